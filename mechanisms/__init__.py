@@ -1,0 +1,1 @@
+"""The privacy library. It imports neither Django nor Celery."""

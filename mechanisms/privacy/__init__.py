@@ -1,0 +1,1 @@
+"""Budgets, noise, the curator and the replay audit."""
