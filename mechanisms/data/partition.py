@@ -1,0 +1,93 @@
+"""One partition's rows, as a query sees them. All of a person's rows lie in one partition."""
+
+import zlib
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mechanisms.data.schema import OTHER, Schema
+
+T = TypeVar("T")
+
+
+class Partition:
+    def __init__(self, schema: Schema, rows: int, read_column: Callable[[str], pa.Array]) -> None:
+        """`read_column` gives text as a dictionary array, and all else as floats."""
+        self.schema = schema
+        self.rows = rows
+        self._read_column = read_column
+        self._remembered: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Let queries share work, such as binning a column."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        value: T = self._remembered[key]
+        return value
+
+    def numbers(self, name: str) -> np.ndarray:
+        """Places on the number line, clamped to the public domain; NaN where missing."""
+        return np.clip(self._read_column(name).to_numpy(zero_copy_only=False), *self.schema.limits(name))
+
+    def codes(self, name: str) -> np.ndarray:
+        """Each row's index in the field's `categories`; one past the last where missing."""
+        categories = self.schema[name].categories
+        column = self._read_column(name)
+        unknown = categories.index(OTHER) if OTHER in categories else len(categories)
+        known = pc.index_in(column.dictionary, pa.array(categories)).fill_null(unknown)
+        return np.asarray(known.take(column.indices).fill_null(len(categories)))
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        """Each row's person, as a number from 0 that means nothing outside this partition."""
+        return np.asarray(self._people.indices) if self.schema.person else np.arange(self.rows)
+
+    @cached_property
+    def rows_of_person(self) -> np.ndarray:
+        """How many rows each person has, by their number."""
+        return np.bincount(self.person)
+
+    def one_number_each(self, name: str) -> np.ndarray:
+        """One of each person's values in a number column."""
+        values = self.numbers(name)
+        values = values + 0.0  # -0.0 and 0.0 must rank alike
+        return values[self._one_row_each(~np.isnan(values), values.view(np.uint64))]
+
+    def one_category_each(self, name: str) -> pa.Array:
+        """One of each person's values in a text column, whether or not the domain names it."""
+        column = self._read_column(name)
+        marks = np.append(_checksums(column.dictionary), np.uint64(0))[np.asarray(column.indices.fill_null(-1))]
+        return column.take(self._one_row_each(np.asarray(column.is_valid()), marks)).dictionary_decode()
+
+    @cached_property
+    def _people(self) -> pa.DictionaryArray:
+        assert self.schema.person
+        return self._read_column(self.schema.person)
+
+    def _one_row_each(self, present: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        """The pick is a hash of the person's id and the value, so neither row order nor other people sway it."""
+        rows = np.flatnonzero(present)
+        if not self.schema.person:
+            return rows
+        person = self.person[rows]
+        rank = _mix(_mix(_checksums(self._people.dictionary))[person] ^ marks[rows])
+        lowest = np.full(len(self.rows_of_person), np.iinfo(np.uint64).max, dtype=np.uint64)
+        np.minimum.at(lowest, person, rank)
+        winners = np.flatnonzero(rank == lowest[person])
+        return rows[winners[np.unique(person[winners], return_index=True)[1]]]
+
+
+def _checksums(texts: pa.Array) -> np.ndarray:
+    encoded = texts.cast(pa.binary()).to_pylist()
+    return np.array([zlib.crc32(text) << 32 | zlib.adler32(text) for text in encoded], dtype=np.uint64)
+
+
+def _mix(bits: np.ndarray) -> np.ndarray:
+    """A one-to-one scramble of 64-bit values."""
+    for _ in range(2):
+        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return bits

@@ -1,0 +1,26 @@
+"""Opens stored raw data. Only the curator's mappers and provider-only modules may import this."""
+
+from collections.abc import Callable
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mechanisms.data.partition import Partition
+from mechanisms.data.schema import Schema
+
+Opener = Callable[[], BinaryIO]
+
+
+def open_partition(schema: Schema, opener: Opener) -> Partition:
+    """The file is held compressed, and a column is decoded only when a query asks for it."""
+    with opener() as file:
+        content = pa.BufferReader(file.read())
+    text = [field.name for field in schema.fields if field.is_category or field.name == schema.person]
+    parquet = pq.ParquetFile(content, read_dictionary=text)
+
+    def read_column(name: str) -> pa.Array:
+        # By position, since Parquet reads a dot in a name as nesting.
+        return parquet.reader.read_column(parquet.schema_arrow.get_field_index(name)).combine_chunks()
+
+    return Partition(schema, parquet.metadata.num_rows, read_column)

@@ -1,0 +1,120 @@
+"""The curator stands between a product and the rows: it maps, sums, adds noise, journals and meters."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mechanisms.privacy.budget import Budget, total
+from mechanisms.privacy.journal import Entry, Journal
+from mechanisms.privacy.mapping import Mapper
+from mechanisms.privacy.noise import KeySearch, Noise, NoiseSource, Selection
+from mechanisms.privacy.queries import Query
+from mechanisms.privacy.samplers import ExactNoise
+from mechanisms.privacy.scores import Scores
+
+
+class RefusedError(Exception):
+    """The request would break the promise."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    values: np.ndarray
+    noise: Noise
+
+    @property
+    def variance(self) -> float:
+        return self.noise.variance
+
+
+@dataclass(frozen=True)
+class Spend:
+    label: str
+    budget: Budget
+
+
+class Curator:
+    def __init__(
+        self, mapper: Mapper, paid: Budget, journal: Journal, paid_delta: float = 0, source: NoiseSource | None = None
+    ) -> None:
+        """`source` is for tests and benchmarks; nothing that a user can set reaches it."""
+        self.schema = mapper.schema
+        self.spends: list[Spend] = []
+        self._mapper = mapper
+        self._journal = journal
+        self._source = source or ExactNoise()
+        self._left = paid
+        self._delta_left = Fraction(paid_delta)
+        self._step = 0
+        self._scored: dict[Query, np.ndarray] = {}
+
+    def measure(self, query: Query, budget: Budget) -> Measurement:
+        return self.measure_each([query], [budget])[0]
+
+    def measure_each(self, queries: Sequence[Query], budgets: Sequence[Budget]) -> list[Measurement]:
+        """Noisy answers to several queries, from one pass over the rows."""
+        pairs = list(zip(queries, budgets, strict=True))
+        self._pay([Spend(query.label, budget) for query, budget in pairs])
+        noises = [Noise.bought(budget, query.sensitivity(self.schema)) for query, budget in pairs]
+
+        def draw() -> list[Any]:
+            exact = self._exact(queries)
+            return [self._source.add(sums, noise).tolist() for sums, noise in zip(exact, noises, strict=True)]
+
+        answers = self._once(["measure", [[query.to_json(), budget.units] for query, budget in pairs]], draw)
+        return [Measurement(np.array(a, dtype=np.int64), noise) for a, noise in zip(answers, noises, strict=True)]
+
+    def choose(self, scores: Scores, budget: Budget, count: int = 1) -> list[int]:
+        """The indices of `count` different candidates, drawn one after another on equal shares of `budget`."""
+        self._pay([Spend(scores.label, budget)])
+        selection = Selection.bought(budget.split(*[1] * count)[0], scores.sensitivity(self.schema), scores.monotonic)
+
+        def draw() -> list[int]:
+            exact = self._exact(scores.queries)
+            self._scored = dict(zip(scores.queries, exact, strict=True))  # most candidates come back next round
+            values = scores.scores(exact)
+            left = list(range(len(values)))
+            return [left.pop(self._source.select(values[left], selection)) for _ in range(count)]
+
+        chosen: list[int] = self._once(["choose", scores.to_json(), budget.units, count], draw)
+        return chosen
+
+    def find_keys(self, column: str, budget: Budget, delta: float) -> dict[str, int]:
+        """The categories that are common enough to name, with noisy counts of people."""
+        if not 0 < delta <= self._delta_left:
+            raise RefusedError("Finding categories needs more δ than was paid for.")
+        self._pay([Spend(f"categories of {column}", budget)])
+        self._delta_left -= Fraction(delta)
+        search = KeySearch.bought(budget, delta)
+
+        def draw() -> list[list[Any]]:
+            counts = {key: people for key, people in self._mapper.key_counts(column).items() if people >= search.FLOOR}
+            return [list(pair) for pair in self._source.name_keys(counts, search).items()]
+
+        return dict(self._once(["find_keys", column, budget.units, delta], draw))
+
+    def _pay(self, spends: list[Spend]) -> None:
+        price = total([spend.budget for spend in spends])
+        if price.currency != self._left.currency or price.units > self._left.units:
+            raise RefusedError("This step needs more budget than was paid for.")
+        self._left -= price
+        self.spends += spends
+
+    def _once(self, request: list[Any], draw: Callable[[], Any]) -> Any:
+        """The step's one answer. It is in the journal before anyone sees it, and a rival worker's answer wins."""
+        digest = hashlib.sha256(json.dumps(request).encode()).hexdigest()
+        step, self._step = self._step, self._step + 1
+        entry = self._journal.read(step) or self._journal.write(step, Entry(digest, draw()))
+        if entry.request != digest:
+            raise RefusedError(f"Step {step} has already answered a different query.")
+        return entry.answer
+
+    def _exact(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        new = [query for query in queries if query not in self._scored]
+        known = {**self._scored, **dict(zip(new, self._mapper.sums(new) if new else [], strict=True))}
+        return [known[query] for query in queries]

@@ -1,0 +1,95 @@
+"""How much noise a budget buys. The samplers themselves are in `samplers`."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import ndtri
+
+from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.queries import Sensitivity
+
+_ROUND_UP = 1 + 2**-40  # outweighs the float error in a scale, so that rounding only adds noise
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Discrete Laplace noise of scale Δ₁/ε, or discrete Gaussian noise of scale Δ₂/√(2ρ)."""
+
+    currency: Currency
+    scale: float
+    sensitivity: Sensitivity
+
+    @classmethod
+    def bought(cls, budget: Budget, sensitivity: Sensitivity) -> "Noise":
+        amount = float(budget.amount)
+        scale = sensitivity.l2 / math.sqrt(2 * amount) if budget.currency is Currency.RHO else sensitivity.l1 / amount
+        return cls(budget.currency, scale * _ROUND_UP, sensitivity)
+
+    @property
+    def variance(self) -> float:
+        """An upper bound, and close once the scale passes one."""
+        return self.scale**2 * (1 if self.currency is Currency.RHO else 2)
+
+    @property
+    def deviation(self) -> float:
+        return math.sqrt(self.variance)
+
+    @property
+    def mean_error(self) -> float:
+        return self.scale * (math.sqrt(2 / math.pi) if self.currency is Currency.RHO else 1)
+
+    def exceeded(self, chance: float) -> float:
+        """The value that the continuous form of this noise passes with probability `chance`."""
+        return -self.scale * float(ndtri(chance) if self.currency is Currency.RHO else math.log(2 * chance))
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A draw that favours high scores: permute-and-flip for ε, the exponential mechanism (ρ = ε²/8) for ρ.
+
+    The scale is 2Δ/ε, or Δ/ε if adding a person can only raise the scores.
+    """
+
+    currency: Currency
+    scale: float
+    sensitivity: int
+    monotonic: bool
+
+    @classmethod
+    def bought(cls, budget: Budget, sensitivity: int, monotonic: bool) -> "Selection":
+        amount = float(budget.amount)
+        epsilon = math.sqrt(8 * amount) if budget.currency is Currency.RHO else amount
+        return cls(budget.currency, (1 if monotonic else 2) * sensitivity / epsilon * _ROUND_UP, sensitivity, monotonic)
+
+
+@dataclass(frozen=True)
+class KeySearch:
+    """Names the keys whose noisy count of people reaches `threshold`. Each person counts toward one key.
+
+    Keys of fewer than `FLOOR` people are never drawn for, which keeps a column of ids cheap. So a key that one person
+    brings into the draw has a count of exactly `FLOOR`, and is named with probability at most δ.
+    """
+
+    FLOOR = 2
+    noise: Noise
+    threshold: int
+
+    @classmethod
+    def bought(cls, budget: Budget, delta: float) -> "KeySearch":
+        noise = Noise.bought(budget, Sensitivity(l1=1, l2=1))
+        # Discrete noise reaches m + 1 no more often than continuous noise reaches m.
+        return cls(noise, cls.FLOOR + math.ceil(noise.exceeded(delta)) + 1)
+
+
+class NoiseSource(Protocol):
+    def add(self, exact: np.ndarray, noise: Noise) -> np.ndarray: ...
+
+    def select(self, scores: np.ndarray, selection: Selection) -> int: ...
+
+    def name_keys(self, counts: dict[str, int], search: KeySearch) -> dict[str, int]:
+        """The keys that pass, with their noisy counts, sorted by name since any other order could be the data's."""
+        keys = sorted(counts)
+        noisy = self.add(np.array([counts[key] for key in keys], dtype=np.int64), search.noise)
+        return {key: int(count) for key, count in zip(keys, noisy, strict=True) if count >= search.threshold}

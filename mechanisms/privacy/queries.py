@@ -1,0 +1,66 @@
+"""What a product may ask: sums over people of bounded integer contributions."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from mechanisms.data.partition import Partition
+from mechanisms.data.schema import Schema
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """How far adding or removing one person can move an answer."""
+
+    l1: float
+    l2: float
+
+
+class Query(ABC):
+    """A frozen dataclass of JSON values. Its answer over a data set is the sum of its answers over the partitions."""
+
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """What `release.json` calls this step."""
+
+    @abstractmethod
+    def shape(self, schema: Schema) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def sensitivity(self, schema: Schema) -> Sensitivity: ...
+
+    @abstractmethod
+    def answer(self, partition: Partition) -> np.ndarray:
+        """Integers, as many as `shape` holds."""
+
+    def to_json(self) -> dict[str, Any]:
+        kind: type = type(self)
+        return {"kind": kind.__name__, "values": _adapter(kind).dump_python(self, mode="json")}
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+@dataclass(frozen=True)
+class HeadCount(Query):
+    """The number of people. One person moves it by one."""
+
+    @property
+    def label(self) -> str:
+        return "head count"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return ()
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        return Sensitivity(l1=1, l2=1)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        return np.array(np.count_nonzero(partition.rows_of_person))

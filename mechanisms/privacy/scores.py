@@ -1,0 +1,42 @@
+"""The closed set of scores for private selection. They are worked out here so that no product sees an exact sum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mechanisms.data.schema import Schema
+from mechanisms.privacy.queries import Query
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """Scores each query by weight × (‖answer − estimate‖₁ − penalty).
+
+    One person moves an answer by at most its L1 sensitivity, and so the norm too, in either direction.
+    Estimates, penalties and weights are integers that the product made from public or noisy values.
+    """
+
+    queries: Sequence[Query]
+    estimates: Sequence[np.ndarray]
+    penalties: Sequence[int]
+    weights: Sequence[int]
+    label = "choice of what to measure next"
+    monotonic = False
+
+    def sensitivity(self, schema: Schema) -> int:
+        pairs = zip(self.queries, self.weights, strict=True)
+        return max(abs(int(weight)) * int(np.ceil(query.sensitivity(schema).l1)) for query, weight in pairs)
+
+    def scores(self, answers: Sequence[np.ndarray]) -> np.ndarray:
+        pairs = zip(answers, self.estimates, strict=True)
+        gaps = np.array([np.abs(answer - estimate.astype(np.int64)).sum() for answer, estimate in pairs])
+        return np.array(self.weights, dtype=np.int64) * (gaps - np.array(self.penalties, dtype=np.int64))
+
+    def to_json(self) -> Any:
+        parts = zip(self.queries, self.estimates, self.penalties, self.weights, strict=True)
+        return [[query.to_json(), guess.tolist(), int(penalty), int(weight)] for query, guess, penalty, weight in parts]
+
+
+Scores = Misfit

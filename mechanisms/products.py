@@ -1,0 +1,15 @@
+"""The registry that the API, the order form, the command line and the audit all read."""
+
+from typing import Any
+
+from mechanisms.errors import InputError
+from mechanisms.product import Product
+from mechanisms.tables.product import SYNTHETIC_TABLE
+
+PRODUCTS: dict[str, Product[Any, Any]] = {product.name: product for product in [SYNTHETIC_TABLE]}
+
+
+def find_product(name: str) -> Product[Any, Any]:
+    if name not in PRODUCTS:
+        raise InputError(f'There is no product "{name}". Choose one of {", ".join(PRODUCTS)}.', "product")
+    return PRODUCTS[name]

@@ -1,0 +1,87 @@
+"""Runs a product and writes its release: the product's files, and `release.json` with the guarantee."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator, Spend
+from mechanisms.privacy.journal import Journal
+from mechanisms.privacy.mapping import Mapper
+from mechanisms.privacy.noise import NoiseSource
+from mechanisms.product import Options, Product
+
+MANIFEST = "release.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    epsilon: Decimal
+    delta: float
+    budget: Budget
+    listing: Sequence[Spend] = ()
+    """What `budget` has already paid for, where one ε covers the listing too."""
+
+
+def make_release(
+    product: Product[Any, Any],
+    options: Options,
+    mapper: Mapper,
+    guarantee: Guarantee,
+    journal: Journal,
+    seed: int,
+    out: Path,
+    identity: Mapping[str, Any],
+    source: NoiseSource | None = None,
+) -> None:
+    """`seed` drives post-processing only, so the same journal and seed give the same files."""
+    schema, paid = mapper.schema, guarantee.budget
+    budget = Budget(paid.currency, paid.units - sum(spend.budget.units for spend in guarantee.listing))
+    curator = Curator(mapper, budget, journal, source=source)
+    rng = np.random.default_rng(seed)
+    model = product.fit(curator, schema, budget, options, rng)
+    out.mkdir(parents=True, exist_ok=True)
+    product.write(model, options, rng, out)
+    facts = {
+        "format": FORMAT_VERSION,
+        "unit": "person",
+        "person": f'all rows with one value of "{schema.person}"' if schema.person else "one row",
+        "epsilon": float(guarantee.epsilon),
+        "delta": guarantee.delta,
+        "budget": {"currency": paid.currency.value, "units": paid.units},
+        "steps": [
+            {"step": spend.label, paid.currency.value: float(spend.budget.amount)}
+            for spend in [*guarantee.listing, *curator.spends]
+        ],
+        "schema": schema.to_dict(),
+    }
+    _write_manifest(product, options, facts, identity, out)
+
+
+def derive_release(
+    product: Product[Any, Any], options: Options, source: Path, seed: int, out: Path, identity: Mapping[str, Any]
+) -> None:
+    """A release made from an earlier one's files alone. It carries that one's guarantee, and adds no loss."""
+    earlier = read_manifest(source)
+    out.mkdir(parents=True, exist_ok=True)
+    product.derivation_from(earlier["product"]).derive(source, options, np.random.default_rng(seed), out)
+    _write_manifest(product, options, {**earlier, "derived": True}, identity, out)
+
+
+def read_manifest(release: Path) -> dict[str, Any]:
+    manifest: dict[str, Any] = json.loads((release / MANIFEST).read_bytes())
+    return manifest
+
+
+def _write_manifest(
+    product: Product[Any, Any], options: Options, facts: Mapping[str, Any], identity: Mapping[str, Any], out: Path
+) -> None:
+    order = {**identity, "product": product.name, "options": options.model_dump(mode="json")}
+    manifest = order | {key: value for key, value in facts.items() if key not in order}
+    (out / MANIFEST).write_text(json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

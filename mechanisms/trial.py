@@ -1,0 +1,55 @@
+"""A provider's local trial: the same ingest, listing and product as a sale, with no server and no ledger."""
+
+import secrets
+from collections.abc import Mapping
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mechanisms.data.ingest import ingest
+from mechanisms.data.schema import Schema
+from mechanisms.listing import describe, listing_cost
+from mechanisms.privacy.budget import Terms
+from mechanisms.privacy.journal import Journal, MemoryJournal
+from mechanisms.privacy.mapping import ThreadMapper
+from mechanisms.privacy.noise import NoiseSource
+from mechanisms.product import Product
+from mechanisms.releases import Guarantee, make_release
+
+
+def run_trial(
+    product: Product[Any, Any],
+    file: Path,
+    schema: Schema,
+    epsilon: Decimal,
+    terms: Terms,
+    options: Mapping[str, Any],
+    out: Path,
+    *,
+    source: NoiseSource | None = None,
+    seed: int | None = None,
+    journals: tuple[Journal, Journal] | None = None,
+) -> list[str]:
+    """Write a release to `out`, and return notes that are for the provider alone. `epsilon` covers the listing too."""
+    product.parse_options(options, schema)
+    budget = terms.cost(epsilon)
+    cost = listing_cost(schema, terms, budget)
+    for_listing, for_release = journals or (MemoryJournal(), MemoryJournal())
+    with TemporaryDirectory() as folder:
+        stored = ingest(file, schema, Path(folder))
+        openers = [partial(path.open, "rb") for path in stored.partitions]
+        listing = describe(ThreadMapper(schema, openers), cost, for_listing, source)
+        make_release(
+            product,
+            product.parse_options(options, listing.schema),
+            ThreadMapper(listing.schema, openers),
+            Guarantee(epsilon, terms.delta, budget, listing.spends),
+            for_release,
+            secrets.randbits(63) if seed is None else seed,
+            out,
+            {"trial": True, "version": 1},
+            source,
+        )
+    return [*stored.notes, *listing.dropped.values()]
