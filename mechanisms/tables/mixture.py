@@ -1,0 +1,97 @@
+"""The joint distribution: an equal mixture of components, in each of which the columns are independent.
+
+Any marginal is a few matrix products, so there is no limit on which sets of columns may be measured together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+COMPONENTS = 512
+_START_SPREAD = 0.3
+_LEARNING_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A noisy marginal, in shares of all rows."""
+
+    columns: tuple[int, ...]
+    shares: np.ndarray
+    variance: float | np.ndarray
+
+
+def marginal(factors: Sequence[np.ndarray], columns: Sequence[int]) -> np.ndarray:
+    """`factors[c][v, k]` is the chance of value v of column c in component k."""
+    chosen = [factors[column] for column in columns]
+    joint: np.ndarray = _outer(chosen[:-1], chosen[0].shape[1]) @ chosen[-1].T / chosen[0].shape[1]
+    return joint.reshape([len(factor) for factor in chosen])
+
+
+class Fitter:
+    """Weighted least squares by Adam. Each call to `fit` goes on from the last."""
+
+    def __init__(self, one_ways: Sequence[np.ndarray], rng: np.random.Generator) -> None:
+        self._sizes = [len(shares) for shares in one_ways]
+        self._starts = np.cumsum([0, *self._sizes[:-1]])
+        independent = np.log(np.concatenate(one_ways) + 1e-9)[:, None]
+        self._logits = (independent + rng.normal(0, _START_SPREAD, (len(independent), COMPONENTS))).astype(np.float32)
+
+    @property
+    def factors(self) -> list[np.ndarray]:
+        return self._by_column(self._chances())
+
+    def fit(self, observations: Sequence[Observation], steps: int) -> None:
+        finest = min(float(np.min(seen.variance)) for seen in observations)
+        targets = [
+            (seen.columns, seen.shares.astype(np.float32), np.float32(finest) / np.asarray(seen.variance, np.float32))
+            for seen in observations
+        ]
+        mean, square = np.zeros_like(self._logits), np.zeros_like(self._logits)
+        for step in range(1, steps + 1):
+            chances = self._chances()
+            slope = np.zeros_like(chances)
+            factors, slopes = self._by_column(chances), self._by_column(slope)
+            for columns, shares, weight in targets:
+                _add_slopes([factors[c] for c in columns], [slopes[c] for c in columns], shares, weight)
+            slope -= self._column_sums(slope * chances)
+            slope *= chances
+            mean += 0.1 * (slope - mean)
+            square += 0.01 * (slope * slope - square)
+            rate = _LEARNING_RATE * min(1, step / 10, 3 * (1 - step / (steps + 1)))
+            rate *= (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            self._logits -= np.float32(rate) * mean / (np.sqrt(square) + np.float32(1e-12))
+
+    def _chances(self) -> np.ndarray:
+        np.clip(self._logits, -20, 20, out=self._logits)  # keeps float32 clear of overflow and of slow subnormals
+        weights = np.exp(self._logits)
+        chances: np.ndarray = weights / self._column_sums(weights)
+        return chances
+
+    def _by_column(self, stacked: np.ndarray) -> list[np.ndarray]:
+        return [stacked[start : start + size] for start, size in zip(self._starts, self._sizes, strict=True)]
+
+    def _column_sums(self, stacked: np.ndarray) -> np.ndarray:
+        return np.repeat([block.sum(axis=0) for block in self._by_column(stacked)], self._sizes, axis=0)
+
+
+def _outer(factors: Sequence[np.ndarray], components: int) -> np.ndarray:
+    joint = factors[0] if factors else np.ones((1, components), np.float32)
+    for factor in factors[1:]:
+        joint = (joint[:, None] * factor).reshape(-1, components)
+    return joint
+
+
+def _add_slopes(factors: list[np.ndarray], slopes: list[np.ndarray], shares: np.ndarray, weight: np.ndarray) -> None:
+    """Add the gradient of one marginal's weighted squared error to `slopes`."""
+    components = factors[0].shape[1]
+    leading = _outer(factors[:-1], components)
+    residual = (leading @ factors[-1].T / components - shares.reshape(len(leading), -1)) * weight
+    slopes[-1] += residual.T @ leading
+    if len(factors) == 2:
+        slopes[0] += residual @ factors[-1]
+    elif len(factors) == 3:
+        back = (residual @ factors[-1]).reshape(len(factors[0]), len(factors[1]), components)
+        slopes[0] += np.einsum("abk,bk->ak", back, factors[1])
+        slopes[1] += np.einsum("abk,ak->bk", back, factors[0])

@@ -1,0 +1,59 @@
+"""The fitted model, as a buyer gets it. It holds noisy values only."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mechanisms.data.schema import Schema
+
+FILE = "model.json"
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ColumnModel:
+    cuts: np.ndarray
+    """Where a number column's fine cells begin."""
+    merged: np.ndarray
+    """The coarse cell of each fine cell. The last fine cell is missing values."""
+    fine_shares: np.ndarray
+    factor: np.ndarray
+    """The chance of each coarse cell (rows) in each component of the mixture (columns)."""
+
+
+@dataclass(frozen=True)
+class TableModel:
+    schema: Schema
+    rows: int
+    columns: list[ColumnModel]
+    group_shares: np.ndarray
+    """The share of people with one row, with two, and so on."""
+    measured: list[list[str]]
+    """The sets of columns that were measured together."""
+
+    def save(self, folder: Path) -> None:
+        written = {
+            "format": _FORMAT_VERSION,
+            "schema": self.schema.to_dict(),
+            "rows": self.rows,
+            "group_shares": self.group_shares.tolist(),
+            "measured": self.measured,
+            "columns": [
+                {
+                    "cuts": column.cuts.tolist(),
+                    "merged": column.merged.tolist(),
+                    "fine_shares": column.fine_shares.tolist(),
+                    "factor": column.factor.astype(float).round(6).tolist(),
+                }
+                for column in self.columns
+            ],
+        }
+        (folder / FILE).write_text(json.dumps(written, separators=(",", ":")), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "TableModel":
+        read = json.loads((folder / FILE).read_bytes())
+        columns = [ColumnModel(**{key: np.array(values) for key, values in each.items()}) for each in read["columns"]]
+        return cls(Schema.parse(read["schema"]), read["rows"], columns, np.array(read["group_shares"]), read["measured"])
