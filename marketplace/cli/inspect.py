@@ -1,0 +1,70 @@
+"""`stoa inspect`: how a provider's file is read."""
+
+from pathlib import Path
+
+import click
+
+from mechanisms.data.profile import ColumnProfile, Profile, profile
+from mechanisms.data.propose import Proposal, propose
+from mechanisms.data.schema import Schema
+from mechanisms.data.wording import printable, quoted
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command("inspect")
+@click.argument("file", type=_FILE)
+@click.option("--schema", "schema_file", type=_FILE, help="The schema to read it by. Without one, Stoa proposes one.")
+def command(file: Path, schema_file: Path | None) -> None:
+    """Show how a file is read: types, counts, ranges, first rows and what is dropped.
+
+    The output is exact, so it is for the provider's eyes only.
+    """
+    if schema_file:
+        schema = Schema.parse(schema_file.read_bytes().decode("utf-8-sig", "replace"))
+        advice = []
+    else:
+        proposal = propose(file)
+        schema, advice = proposal.schema, _advice(proposal)
+    found = profile(file, schema)
+    advice += [
+        f"Column {quoted(name)} looks like an id, and its values repeat. If they are people, make it privacy.person."
+        for name in found.repeating_ids
+    ]
+    sections = {
+        "Rows": found.notes,
+        "Columns": _columns(found, schema),
+        "First rows": _aligned([[column.name for column in found.columns], *found.first_rows]),
+        "To decide": advice,
+    }
+    click.echo("\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines))
+
+
+def _advice(proposal: Proposal) -> list[str]:
+    person = proposal.suggested_person
+    return [
+        *([f"Column {quoted(person)} may be the person."] if person else []),
+        *(f"Column {quoted(name)}: {question}" for name, question in proposal.questions.items()),
+        *(f"Consider leaving out {quoted(name)}. {why}" for name, why in proposal.drop.items() if name != person),
+    ]
+
+
+def _columns(found: Profile, schema: Schema) -> list[str]:
+    rows = [["name", "type", "people", "missing", "unreadable", "distinct", "values"]]
+    for column in found.columns:
+        counts = (column.people, column.missing, column.unreadable, column.distinct)
+        kind = "person" if column.name == schema.person else column.type
+        rows.append([column.name, kind, *(f"{count:,}" for count in counts), _values(column, schema)])
+    return _aligned(rows)
+
+
+def _values(column: ColumnProfile, schema: Schema) -> str:
+    if column.minimum is not None and column.maximum is not None:
+        return f"{schema.spell(column.name, column.minimum)} to {schema.spell(column.name, column.maximum)}"
+    return ", ".join(f"{name} ({people:,})" for name, people in column.top)
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]

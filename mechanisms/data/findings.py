@@ -1,0 +1,79 @@
+"""When odd values are a few people's, which is noted, and when they show that the schema does not fit.
+
+A refusal counts people and never rows, and takes at least two, so no one person's rows can cause it.
+"""
+
+from dataclasses import dataclass
+
+from mechanisms.data.schema import OTHER, Field
+from mechanisms.data.spellings import Finding
+from mechanisms.data.wording import counted, listed, quoted
+from mechanisms.errors import InputError
+
+UNREADABLE_SHARE = 0.1
+AMBIGUOUS_SHARE = 0.01  # low, since the ambiguous values are no random few: they are, say, all from 1,000 up
+UNDECLARED_SHARE = 0.95
+
+
+@dataclass(frozen=True)
+class Tally:
+    values: int
+    people: int
+    example: str
+
+
+def check_findings(field: Field, tallies: dict[Finding, Tally], people: int) -> None:
+    """`people` are those who have anything in this column."""
+
+    def widespread(finding: Finding, share: float) -> Tally | None:
+        tally = tallies.get(finding)
+        return tally if tally and tally.people > 1 and tally.people >= share * people else None
+
+    if tally := widespread(Finding.AMBIGUOUS, AMBIGUOUS_SHARE):
+        problem = f"has values such as {tally.example} that {_ambiguity(field)}"
+    elif tally := widespread(Finding.UNREADABLE, UNREADABLE_SHARE):
+        problem = (
+            f"cannot be read as {field.type} for {tally.people:,} of {counted(people, 'person')}, "
+            f"with values such as {tally.example}. {_remedy(field)}"
+        )
+    elif (against := widespread(Finding.AGAINST_MARK, AMBIGUOUS_SHARE)) and (tally := widespread(Finding.BY_MARK, 0)):
+        problem = f"has {against.example}, so values such as {tally.example} {_ambiguity(field)}"
+    elif tally := widespread(Finding.UNDECLARED, UNDECLARED_SHARE):
+        problem = (
+            f"has values such as {tally.example}, and almost none of its declared categories "
+            f"({listed(list(field.constraints.enum or ()))}). Correct the enum in the schema, or remove it."
+        )
+    else:
+        return
+    raise InputError(f"Column {quoted(field.name)} {problem}", "schema")
+
+
+def describe_findings(field: Field, tallies: dict[Finding, Tally]) -> list[str]:
+    fates = {
+        Finding.UNREADABLE: "could not be read, and became missing",
+        Finding.AMBIGUOUS: "could be read in two ways, and became missing",
+        Finding.UNDECLARED: f'outside the declared categories will count as "{OTHER}"',
+        Finding.ROUNDED: "had to be rounded",
+    }
+    return [
+        f"Column {quoted(field.name)}: {counted(tally.values, 'value')} {fates[finding]}, such as {tally.example}."
+        for finding, tally in tallies.items()
+        if finding in fates
+    ]
+
+
+def _ambiguity(field: Field) -> str:
+    if field.is_time:
+        return (
+            "could be day first or month first, or in another century. "
+            "Choose a format in the schema, such as %d/%m/%Y or %m/%d/%y."
+        )
+    return 'could have a decimal mark or a thousands mark. Set decimalChar in the schema to the right one, "." or ",".'
+
+
+def _remedy(field: Field) -> str:
+    setting = "format" if field.is_time else "trueValues and falseValues" if field.type == "boolean" else ""
+    return (
+        f"Change the column's type{setting and ' or its '}{setting} in the schema, "
+        "or add the value to missingValues if it means missing."
+    )

@@ -1,0 +1,46 @@
+"""Telling which columns look as if they name a person. This only ever advises the provider."""
+
+import re
+from collections.abc import Sequence
+
+_PEOPLE = (
+    "person|customer|cust|user|patient|client|member|subject|participant|respondent|employee|student|account"
+    "|subscriber|visitor|player|driver|rider|buyer|donor|device"
+)
+_ID = "id|uuid|guid|key|no|nr|num|number|code|ref|name"
+_PERSON_NAME = re.compile(rf"(?:.* )?(?:(?:{_PEOPLE}) ?(?:{_ID})|e ?mail(?: address)?|ssn|mrn|msisdn|uid)|{_PEOPLE}")
+_ID_NAME = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier|phone|passport|login)(?: .*)?|pid|(?:full )?name")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+")
+_TOKEN = re.compile(r"[0-9a-f-]{20,}|[a-z]{1,8}[-_]?\d{3,}", re.IGNORECASE)
+
+
+def names_a_person(name: str) -> bool:
+    return bool(_PERSON_NAME.fullmatch(_words(name)))
+
+
+def names_an_id(name: str) -> bool:
+    return names_a_person(name) or bool(_ID_NAME.fullmatch(_words(name)))
+
+
+def are_emails(values: Sequence[str]) -> bool:
+    return _mostly(_EMAIL, values)
+
+
+def is_id_like(name: str, distinct: Sequence[str]) -> bool:
+    """`distinct` are the column's different values, from the start of the file."""
+    if names_a_person(name) or are_emails(distinct):
+        return True
+    return len(distinct) > 1 if _words(name) == "id" else len(distinct) > 20 and _is_code(name, distinct)
+
+
+def _is_code(name: str, distinct: Sequence[str]) -> bool:
+    return names_an_id(name) or _mostly(_TOKEN, distinct)
+
+
+def _mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
+    sample = values[:200]
+    return sum(bool(pattern.fullmatch(value)) for value in sample) * 2 > len(sample)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()

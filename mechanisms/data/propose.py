@@ -1,0 +1,224 @@
+"""A schema for the provider to confirm, detected from the start of their file.
+
+It never holds a domain, since that would copy values from the file into what is public.
+"""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import pydantic
+
+from mechanisms.data.identifiers import are_emails, is_id_like, names_a_person, names_an_id
+from mechanisms.data.schema import MAX_COLUMNS, MAX_MAGNITUDE, Field, Schema
+from mechanisms.data.sources import open_table
+from mechanisms.data.spellings import Finding, by_pattern, read_moment, read_number
+from mechanisms.data.text_table import TextTable
+from mechanisms.data.values import ALWAYS_MISSING, looks_missing
+from mechanisms.data.wording import quoted
+from mechanisms.errors import InputError
+
+_SAMPLE_CELLS = 2_000_000
+_VALUES_TRIED = 1_000
+_FITTING_SHARE = 0.95
+_DAY_ORDERS = ("%d{0}%m{0}%Y", "%m{0}%d{0}%Y", "%d{0}%m{0}%y", "%m{0}%d{0}%y", "%y{0}%m{0}%d", "%d{0}%b{0}%y")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+
+# Pydantic keeps a deprecated method named `schema`, which nothing calls.
+warnings.filterwarnings("ignore", 'Field name "schema" in "Proposal"')
+
+
+class Proposal(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True)
+
+    schema: Schema = pydantic.Field()  # type: ignore[assignment]
+    """Every column of the file, those in `drop` too."""
+    suggested_person: str | None
+    drop: dict[str, str]
+    """Columns that are better left out, each with the reason."""
+    questions: dict[str, str]
+    """Columns that the provider must decide on, each with what is ambiguous."""
+
+    @pydantic.field_serializer("schema")
+    def _as_written(self, schema: Schema) -> dict[str, object]:
+        return schema.to_dict()
+
+
+def propose(source: Path) -> Proposal:
+    table = open_table(source, None)
+    if len(table.names) > MAX_COLUMNS:
+        raise InputError(
+            f"The file has {len(table.names):,} columns, and a data set takes {MAX_COLUMNS}. "
+            "Remove some, or give a schema that names those to keep.",
+            "file",
+        )
+    fields, drop, questions, people = [], {}, {}, []
+    columns = sample(table, table.names)
+    codes = _missing_codes(columns)
+    missing = {"", *codes}
+    for name, texts in columns.items():
+        values = Counter({text: uses for text, uses in texts.items() if not (looks_missing(text) or text in codes)})
+        field, question = _detect(name, values, table.is_typed(name))
+        fields.append(field)
+        if field.type != "string":
+            missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
+        if question := _doubt_header(field) or question:
+            questions[name] = question
+        if reason := _reason_to_drop(field, values):
+            drop[name] = reason
+        if field.type == "string" and is_id_like(name, list(values)):
+            people.append((names_a_person(name), len(values) < values.total(), len(values), name))
+    for field in fields:
+        doubtful = missing - {""} if field.type == "string" else codes
+        if held := sorted(doubtful & columns[field.name].keys()):
+            questions.setdefault(
+                field.name, f"{quoted(held[0])} is taken as missing. If it is not, edit missingValues."
+            )
+    return Proposal(
+        schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(missing))),
+        suggested_person=max(people)[-1] if people and len(fields) > 1 else None,
+        drop=drop,
+        questions=questions,
+    )
+
+
+def sample(table: TextTable, names: list[str]) -> dict[str, Counter[str]]:
+    """How often each text stands in each column, in the first rows."""
+    counts: dict[str, Counter[str]] = {name: Counter() for name in names}
+    rows = 0
+    for batch in table.batches(names) if names else ():
+        for name, texts in zip(names, batch.columns, strict=True):
+            counts[name].update(texts.to_pylist())
+        rows += len(batch.lines)
+        if rows * len(table.names) >= _SAMPLE_CELLS:
+            break
+    if not rows:
+        table.check_losses(0)
+        raise InputError("The file has no rows below its header. Export it again with its data.", "file")
+    return counts
+
+
+def _missing_codes(columns: dict[str, Counter[str]]) -> set[str]:
+    """Words such as "N" or "unknown" that stand alone among many numbers, and among other words nowhere."""
+    codes, categories = set(), set()
+    for texts in columns.values():
+        words = {text for text in texts if text[:1].isalpha() and not looks_missing(text)}
+        if len(words) > 1:
+            categories |= words
+        elif words and texts[word := words.pop()] > 1 and sum(text[:1].isdigit() for text in texts) >= 10:
+            codes.add(word)
+    return codes - categories
+
+
+def _detect(name: str, values: Counter[str], typed: bool) -> tuple[Field, str | None]:
+    # An even sample of the rows, in which a common value keeps its weight.
+    step = len(values) // _VALUES_TRIED + 1
+    tried = +Counter({text: (uses + at % step) // step for at, (text, uses) in enumerate(values.items())})
+    if not values or is_id_like(name, list(values)):
+        return Field(name=name), None
+    if {text.casefold() for text in tried} <= {"true", "false"}:
+        return Field(name=name, type="boolean"), None
+    return _as_time(name, tried) or _as_number(name, tried, typed) or (Field(name=name), None)
+
+
+def _fits(values: Counter[str], reads: Callable[[str], object]) -> bool:
+    """Whether nearly all values can be read. One stray value does not make a column text."""
+    allowed = max((1 - _FITTING_SHARE) * values.total(), 1 if values.total() >= 5 else 0)
+    for text, uses in values.items():
+        allowed -= 0 if reads(text) else uses
+        if allowed < 0:
+            return False
+    return True
+
+
+def _as_number(name: str, values: Counter[str], typed: bool) -> tuple[Field, str | None] | None:
+    if not _fits(values, lambda text: read_number(text, ".", False)[0] is not None):
+        return None
+    if any(re.fullmatch(r"0\d+", text) or (text.isdecimal() and float(text) > MAX_MAGNITUDE) for text in values):
+        return None  # a code, whose digits all matter
+
+    def rows_with(finding: Finding, mark: str | None) -> Counter[str]:
+        return Counter({text: uses for text, uses in values.items() if read_number(text, mark, False)[1] is finding})
+
+    commas, points = (rows_with(Finding.AGAINST_MARK, mark).total() for mark in ".,")
+    unsure = rows_with(Finding.BY_MARK, ".")
+    mark = "," if commas > points else "." if points and any("," in text for text in values) else None
+    question = None
+    if unsure and not (commas or points or typed):
+        example = next(iter(unsure))
+        question = f"Values such as {quoted(example)} could have a decimal mark or a thousands mark. Choose the mark."
+    numbers = (read_number(text, mark, False) for text in values)
+    whole = not question and all(number is None or number.is_integer() for number, _ in numbers)
+    if whole and unsure and not mark:
+        mark = "."
+    return Field.model_validate({"name": name, "type": "integer" if whole else "number", "decimalChar": mark}), question
+
+
+def _as_time(name: str, values: Counter[str]) -> tuple[Field, str | None] | None:
+    def reads(text: str) -> bool:
+        moment, finding = read_moment(text, None)
+        if text.isdecimal():
+            return bool(moment and len(text) == 8 and 1900 <= moment.year <= 2100)
+        return bool(moment) or finding is Finding.AMBIGUOUS
+
+    if not _fits(values, reads):
+        return None
+    readings = {text: read_moment(text, None) for text in values}
+    has_clock = any(
+        moment.hour or moment.minute or moment.second or moment.tzinfo if moment else ":" in text
+        for text, (moment, _) in readings.items()
+    )
+    field = Field(name=name, type="datetime" if has_clock else "date")
+    if all(text.isdecimal() for text in values):
+        return field.model_copy(update={"format": "%Y%m%d"}), None
+    local = [text for text in values if re.match(r"\d\d?[-/.]\w+[-/.]\d", text)]
+    unsure = [text for text, (_, finding) in readings.items() if finding is Finding.AMBIGUOUS]
+    patterns = _best_patterns(local)
+    if len(patterns) == 1:
+        return field.model_copy(update={"format": patterns[0]}), None
+    if not unsure:
+        return field, None
+    if not patterns:
+        return None
+    return field, f"Dates such as {quoted(unsure[0])} could be {' or '.join(patterns)}. Choose a format."
+
+
+def _best_patterns(texts: list[str]) -> list[str]:
+    """The patterns that read the most of these dates."""
+    if not texts:
+        return []
+    gap = re.findall(r"[-/.]", texts[0])[0]
+    orders = [order.format(gap) for order in _DAY_ORDERS if gap != "." or order.startswith("%d")]
+    patterns = [order + clock for order in orders for clock in _CLOCKS]
+    scores = {
+        pattern: sum(bool(by_pattern(text, pattern)) for text in texts)
+        for pattern in patterns
+        if any(by_pattern(text, pattern) for text in texts[:20])
+    }
+    return [pattern for pattern, score in scores.items() if score == max(scores.values())]
+
+
+def _doubt_header(field: Field) -> str | None:
+    if field.type != "string" and (
+        read_number(field.name, ".", False)[0] is not None or read_moment(field.name, None)[0]
+    ):
+        return "Its name looks like a value. Names are public, so add a header if the file's first row is data."
+    return None
+
+
+def _reason_to_drop(field: Field, values: Counter[str]) -> str | None:
+    if not values:
+        return "It is empty."
+    if field.type != "string":
+        return None
+    if are_emails(list(values)):
+        return "It holds e-mail addresses."
+    rows = values.total()
+    if len(values) > rows / 2 and sum(len(text.split()) for text in values) >= 5 * len(values):
+        return "It holds free text."
+    if len(values) >= 0.9 * rows and (rows >= 20 or names_an_id(field.name)):
+        return "Nearly every row differs."
+    return None

@@ -1,0 +1,36 @@
+"""Telling a provider's file by its content, and opening it as columns of text."""
+
+from pathlib import Path
+
+from mechanisms.data.csv_table import CsvTable
+from mechanisms.data.header import find_header, guess_header
+from mechanisms.data.parquet_table import ParquetTable
+from mechanisms.data.schema import Schema
+from mechanisms.data.text_lines import head
+from mechanisms.data.text_table import MAX_FILE_BYTES, TextTable
+from mechanisms.errors import InputError
+
+_ZIP_AND_XLS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def open_table(source: Path, schema: Schema | None) -> TextTable:
+    """Reads no further than the header. With no schema, the layout of a text file is guessed."""
+    try:
+        size = source.stat().st_size
+        with source.open("rb") as file:
+            start = file.read(5)
+    except OSError as error:
+        raise InputError(f"The file cannot be opened: {error.strerror}.", "file") from None
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"The file is larger than {MAX_FILE_BYTES / 1e9:.0f} GB. Upload it in parts.", "file")
+    if start.startswith(_ZIP_AND_XLS):
+        raise InputError('The file is a workbook or a zip archive. Save the table as "CSV UTF-8" or Parquet.', "file")
+
+    names = [field.name for field in schema.fields] if schema else []
+    table: TextTable
+    if start == b"PAR1\x15":  # the fifth byte tells Parquet from a column named PAR1
+        table = ParquetTable(source)
+    else:
+        table = CsvTable(source, find_header(head(source), names) if names else guess_header(head(source)))
+    table.require(names)
+    return table

@@ -1,0 +1,101 @@
+"""What every kind of source file becomes: named columns of text, read in batches."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mechanisms.data.wording import listed
+from mechanisms.errors import InputError
+
+MAX_FILE_BYTES = 10 * 10**9
+MAX_FILE_COLUMNS = 5_000
+MAX_VALUE_LENGTH = 1_000
+CELLS_A_BATCH = 1_000_000
+
+
+@dataclass(frozen=True)
+class TextBatch:
+    lines: pa.Array
+    """Where each row starts in the file."""
+    columns: list[pa.Array]
+
+
+@dataclass
+class Skipped:
+    """Rows that were left out for one reason."""
+
+    count: int = 0
+    first_lines: list[int] = field(default_factory=list)
+
+    def add(self, line: int) -> None:
+        self.count += 1
+        if len(self.first_lines) < 5:
+            self.first_lines.append(line)
+
+
+class TextTable:
+    place = "line"
+    """The word for a position in this kind of file."""
+
+    def __init__(self, header: Sequence[str]) -> None:
+        if len(header) > MAX_FILE_COLUMNS:
+            raise InputError(
+                f"The file has {len(header):,} columns, and the limit is {MAX_FILE_COLUMNS:,}. Remove some.", "file"
+            )
+        self.names = column_names(header)
+        self._positions = {name_key(name): position for position, name in enumerate(self.names)}
+
+    def position(self, name: str) -> int:
+        return self._positions[name_key(name)]
+
+    def require(self, names: Sequence[str]) -> None:
+        if absent := [name for name in names if name_key(name) not in self._positions]:
+            raise InputError(
+                f"The file has no column {listed(absent)}. Its columns are {listed(self.names, 30)}. "
+                "Correct the name in the schema or in the file's header.",
+                "schema",
+            )
+
+    def batches(self, names: Sequence[str], person: str | None = None) -> Iterator[TextBatch]:
+        """The named columns, tidied. `person` only serves to tell how many people have damaged rows."""
+        raise NotImplementedError
+
+    def is_typed(self, name: str) -> bool:
+        """Whether the file stores numbers or times in this column, whose text is then in the standard spelling."""
+        return False
+
+    def notes(self) -> list[str]:
+        """What the last reading left out."""
+        return []
+
+    def check_losses(self, people: int) -> None:
+        """Refuse the file if the last reading lost the rows of many people, beside the `people` that it kept."""
+
+
+def name_key(name: str) -> str:
+    """Names match whatever their case and spacing."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").casefold().split())
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """A distinct name for each column. Every use of a repeated name is numbered, so none is taken for another."""
+    names = [" ".join(cell.replace("\ufeff", "").split())[:190].strip() for cell in header]
+    names = [name or f"column {number}" for number, name in enumerate(names, 1)]
+    uses = Counter(name_key(name) for name in names)
+    numbers: Counter[str] = Counter()
+    for position, name in enumerate(names):
+        key = name_key(name)
+        while uses[key] > 1 and name_key(names[position]) in uses:
+            numbers[key] += 1
+            names[position] = f"{name} ({numbers[key]})"
+    return names
+
+
+def tidied(texts: pa.Array) -> pa.Array:
+    """Trimmed, and cut just past the longest value that is read, so that huge text costs no more memory."""
+    trimmed = pc.utf8_trim_whitespace(texts.fill_null(""))
+    return pc.utf8_slice_codeunits(trimmed, 0, MAX_VALUE_LENGTH + 1).cast(pa.string())

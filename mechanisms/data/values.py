@@ -1,0 +1,144 @@
+"""Text to stored values. Each value is read by the schema alone, whatever stands in other rows."""
+
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from datetime import date
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mechanisms.data.schema import MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema
+from mechanisms.data.spellings import Finding, decimal_mark, read_moment, read_number
+from mechanisms.data.text_table import MAX_VALUE_LENGTH, name_key
+
+ALWAYS_MISSING = frozenset({"", "NULL", "null", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "\\N"})
+MISSING_WORDS = frozenset({word.casefold() for word in ALWAYS_MISSING} | {"na", "n.a.", "none", "nil", "nat"})
+MISSING_SIGNS = frozenset({"-", "--", "–", "—", "?", "."})
+TRUE_WORDS = ("true", "yes", "1", "t", "y", "1.0")
+FALSE_WORDS = ("false", "no", "0", "f", "n", "0.0")
+
+_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
+_WHOLE = r"^-?[0-9]{1,15}$"
+_WHOLE_OR_POINT = r"^-?([0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,}))?|(0|[0-9]{4,15})\.[0-9]{3})$"
+
+Reading = tuple[float | str | None, Finding]
+Key = TypeVar("Key", bound=Hashable)
+
+
+def is_text(field: Field, schema: Schema) -> bool:
+    """Whether the column is stored as text, and not on the number line."""
+    return field.is_category or field.name == schema.person
+
+
+def looks_missing(text: str) -> bool:
+    return text in MISSING_SIGNS or text.casefold() in MISSING_WORDS
+
+
+class ColumnReader:
+    def __init__(self, field: Field, schema: Schema, typed: bool = False) -> None:
+        """`typed` says that the text was made from stored numbers or times, so the field's spelling does not apply."""
+        self._field, self._zone = field, schema.zone
+        self._missing = {"", *(text.strip() for text in schema.missing_values)}
+        self._mark = "." if typed else decimal_mark(field)
+        self._pattern = field.time_format
+        self._is_free_text = field.name == schema.person or (field.type == "string" and not field.is_declared)
+        self.type = pa.string() if is_text(field, schema) else pa.float64()
+
+        declared = field.constraints.enum or ()
+        self._declared = {name.strip(): name for name in declared} | {name: name for name in declared}
+        self._by_key = _unambiguous((name_key(name), name) for name in declared)
+        self._by_number = _unambiguous((read_number(name, ".", False)[0], name) for name in declared)
+        truths = {"true": TRUE_WORDS, "false": FALSE_WORDS}, {"true": field.true_values, "false": field.false_values}
+        self._truths = {name_key(word): truth for table in truths for truth, words in table.items() for word in words}
+        self.read_one = lru_cache(maxsize=4_096)(self._read_one)
+
+    def read(self, texts: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
+        """The stored values, and a `Finding` for each."""
+        encoded = texts.dictionary_encode()
+        distinct = encoded.dictionary
+        plain = self._plain(distinct)
+        readings = [self.read_one(text) for text in distinct.filter(pc.invert(plain)).to_pylist()]
+        values = pc.replace_with_mask(
+            pc.if_else(plain, distinct, None).cast(self.type),
+            pc.invert(plain),
+            pa.array([value for value, _ in readings], self.type),
+        )
+        if self.type == pa.float64():
+            values = pc.add(values, 0.0)  # so that -0 is 0
+        findings = np.zeros(len(distinct), np.int8)
+        findings[~plain.to_numpy(zero_copy_only=False)] = [finding for _, finding in readings]
+        return values.take(encoded.indices), findings[encoded.indices.to_numpy()]
+
+    def _plain(self, texts: pa.Array) -> pa.Array:
+        """The values for which a cast gives what `read_one` would, many times faster."""
+        if self._is_free_text:
+            plain = pc.match_substring_regex(texts, "^[ -~]{1,200}$")
+        elif self._field.is_category or self._field.is_time:
+            return pa.repeat(False, len(texts))
+        else:
+            plain = pc.match_substring_regex(
+                texts, _WHOLE if self._field.is_whole or self._mark == "," else _WHOLE_OR_POINT
+            )
+        return pc.and_not(plain, pc.is_in(texts, pa.array(self._missing | ALWAYS_MISSING, pa.string())))
+
+    def _read_one(self, text: str) -> Reading:
+        if text in self._declared:
+            return self._declared[text], Finding.NONE
+        if text in self._missing:
+            return None, Finding.NONE
+        if len(text) > MAX_VALUE_LENGTH or "\0" in text:
+            return None, Finding.UNREADABLE
+        if self._is_free_text:
+            # "NA" and "None" can be a country or an answer, so here only the schema makes them missing.
+            return None if text in ALWAYS_MISSING else unicodedata.normalize("NFC", text), Finding.NONE
+        value, finding = self._read_typed(text)
+        return (None, Finding.NONE) if finding and looks_missing(text) else (value, finding)
+
+    def _read_typed(self, text: str) -> Reading:
+        if self._field.type == "boolean":
+            truth = self._truths.get(name_key(text))
+            return truth, Finding.NONE if truth else Finding.UNREADABLE
+        if self._field.is_category:
+            return self._read_category(text)
+        return self._read_time(text) if self._field.is_time else self._read_number(text)
+
+    def _read_category(self, text: str) -> Reading:
+        name = self._by_key.get(name_key(text))
+        if name is None and self._by_number:
+            number, finding = read_number(text, self._mark, self._field.type == "integer")
+            if finding is Finding.AMBIGUOUS and self._field.type != "string":
+                return None, finding
+            name = None if number is None else self._by_number.get(number)
+        return (text, Finding.UNDECLARED) if name is None else (name, Finding.NONE)
+
+    def _read_number(self, text: str) -> Reading:
+        number, finding = read_number(text, self._mark, self._field.is_whole)
+        if number is None:
+            return None, finding
+        number = max(-MAX_MAGNITUDE, min(MAX_MAGNITUDE, number))
+        if self._field.is_whole and not number.is_integer():
+            return float(round(number)), finding if finding is Finding.AGAINST_MARK else Finding.ROUNDED
+        return number, finding
+
+    def _read_time(self, text: str) -> Reading:
+        moment, finding = read_moment(text, self._pattern)
+        if moment is None:
+            return None, finding
+        if self._field.type == "date":
+            return float(moment.toordinal() - 1 + _FIRST_DAY), finding
+        seconds = math.floor((moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).timestamp())
+        if not _FIRST_DAY <= seconds // SECONDS_A_DAY <= _LAST_DAY:
+            return None, Finding.UNREADABLE
+        return float(seconds), finding
+
+
+def _unambiguous(pairs: Iterable[tuple[Key | None, str]]) -> dict[Key, str]:
+    listed = list(pairs)
+    uses = Counter(key for key, _ in listed)
+    return {key: name for key, name in listed if key is not None and uses[key] == 1}
