@@ -1,0 +1,62 @@
+import uuid
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+from marketplace.records import PLAIN_TEXT, Record
+
+
+class Organisation(Record):
+    name = models.CharField(max_length=200, unique=True, validators=PLAIN_TEXT)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class User(AbstractUser):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.is_superuser
+
+    @property
+    def organisation(self) -> Organisation | None:
+        return self.membership.organisation if hasattr(self, "membership") else None
+
+    @property
+    def is_provider(self) -> bool:
+        return hasattr(self, "membership") and self.membership.is_provider
+
+    @property
+    def is_buyer(self) -> bool:
+        return hasattr(self, "membership") and self.membership.is_buyer
+
+    def provides_for(self, organisation_id: uuid.UUID) -> bool:
+        return self.is_provider and self.membership.organisation_id == organisation_id
+
+    def buys_for(self, organisation_id: uuid.UUID) -> bool:
+        return self.is_buyer and self.membership.organisation_id == organisation_id
+
+
+class Membership(Record):
+    """A user acts for one organisation, so no request has to say which."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="membership")
+    organisation = models.ForeignKey(Organisation, models.PROTECT, related_name="memberships")
+    is_provider = models.BooleanField(default=False)
+    is_buyer = models.BooleanField(default=False)
+
+
+class Token(Record):
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100, validators=PLAIN_TEXT)
+    prefix = models.CharField(max_length=12, help_text="The first characters, by which its holder can tell it.")
+    digest = models.CharField(max_length=64, unique=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-created_at"]

@@ -1,0 +1,76 @@
+"""Making accounts, and issuing tokens."""
+
+import hashlib
+import secrets
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from marketplace.accounts.models import Membership, Organisation, Token, User
+from marketplace.accounts.roles import require_admin
+from marketplace.errors import Forbidden, validate
+from mechanisms.errors import InputError
+
+
+def create_admin(username: str, password: str) -> User:
+    """For the operator's command line, which needs no sign-in."""
+    return _create_user(User(username=username, is_superuser=True), password)
+
+
+def create_organisation(by: User, name: str) -> Organisation:
+    require_admin(by)
+    organisation = Organisation(name=name.strip())
+    validate(organisation)
+    organisation.save()
+    return organisation
+
+
+@transaction.atomic
+def create_member(
+    by: User, organisation: Organisation, username: str, password: str, *, provider: bool = False, buyer: bool = False
+) -> User:
+    require_admin(by)
+    if not (provider or buyer):
+        raise InputError("A member needs a role. Choose provider, buyer or both.")
+    user = _create_user(User(username=username), password)
+    Membership.objects.create(user=user, organisation=organisation, is_provider=provider, is_buyer=buyer)
+    return user
+
+
+def issue_token(user: User, name: str) -> tuple[Token, str]:
+    """The token and its secret, which is not stored and cannot be shown again."""
+    secret = f"stoa_{secrets.token_urlsafe(32)}"
+    token = Token(user=user, name=name.strip(), prefix=secret[:10], digest=_digest(secret))
+    validate(token)
+    token.save()
+    return token, secret
+
+
+def revoke_token(by: User, token: Token) -> None:
+    if token.user_id != by.pk and not by.is_admin:
+        raise Forbidden("Only its holder or an admin can revoke a token.")
+    Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
+    token.refresh_from_db()
+
+
+def user_for_token(secret: str) -> User | None:
+    users = User.objects.select_related("membership__organisation")
+    return users.filter(is_active=True, tokens__digest=_digest(secret), tokens__revoked_at=None).first()
+
+
+def _create_user(user: User, password: str) -> User:
+    try:
+        validate_password(password, user)
+    except ValidationError as error:
+        raise InputError(" ".join(error.messages), "password") from None
+    user.set_password(password)
+    validate(user)
+    user.save()
+    return user
+
+
+def _digest(secret: str) -> str:
+    # A secret has 256 random bits, so it needs neither a salt nor a slow hash.
+    return hashlib.sha256(secret.encode()).hexdigest()

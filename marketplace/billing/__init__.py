@@ -1,0 +1,1 @@
+"""Wallets, prices, receipts and earnings."""

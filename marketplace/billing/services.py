@@ -1,0 +1,108 @@
+"""Moving credits. An order holds its price, and the hold ends once: freed, refunded or paid."""
+
+from decimal import Decimal
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet, Sum
+
+from marketplace.accounts.models import Organisation, User
+from marketplace.accounts.roles import require_admin
+from marketplace.billing.models import Account, Transfer, Wallet
+from marketplace.billing.money import from_cents, parse_credits, to_cents
+from marketplace.errors import InsufficientCredits, validate
+from mechanisms.errors import InputError
+
+
+def wallet_of(organisation: Organisation) -> Wallet:
+    return Wallet.objects.get_or_create(organisation=organisation)[0]
+
+
+def statement(organisation: Organisation) -> QuerySet[Transfer]:
+    return Transfer.objects.filter(Q(source=organisation) | Q(target=organisation)).select_related("source", "target")
+
+
+def receipts(buyer: Organisation) -> QuerySet[Transfer]:
+    return statement(buyer).filter(kind=Transfer.Kind.PAYMENT, source=buyer)
+
+
+def sales(provider: Organisation) -> QuerySet[Transfer]:
+    return statement(provider).filter(kind=Transfer.Kind.PAYMENT, target=provider)
+
+
+def earnings(provider: Organisation) -> Decimal:
+    return from_cents(sales(provider).aggregate(cents=Sum("cents", default=0))["cents"])
+
+
+@transaction.atomic
+def top_up(by: User, organisation: Organisation, amount: object, memo: str = "") -> Transfer:
+    require_admin(by)
+    cents = to_cents(parse_credits(amount, "amount"))
+    if not cents:
+        raise InputError("amount must be above 0.", "amount")
+    transfer = Transfer(
+        kind=Transfer.Kind.TOP_UP,
+        source=organisation,
+        source_account=Account.ISSUED,
+        target=organisation,
+        target_account=Account.AVAILABLE,
+        cents=cents,
+        memo=memo,
+        by=by,
+    )
+    validate(transfer)
+    transfer.save()
+    Wallet.objects.filter(pk=wallet_of(organisation).pk).update(available_cents=F("available_cents") + cents)
+    return transfer
+
+
+@transaction.atomic
+def hold(buyer: Organisation, price: Decimal, memo: str) -> Transfer:
+    cents = to_cents(price)
+    if not reserve_credits(wallet_of(buyer), cents):
+        raise InsufficientCredits(price, wallet_of(buyer).available)
+    return Transfer.objects.create(
+        kind=Transfer.Kind.HOLD,
+        source=buyer,
+        source_account=Account.AVAILABLE,
+        target=buyer,
+        target_account=Account.HELD,
+        cents=cents,
+        memo=memo,
+    )
+
+
+def reserve_credits(wallet: Wallet, cents: int) -> bool:
+    """The guard of a wallet: the check and the write are one statement."""
+    enough = Wallet.objects.filter(pk=wallet.pk, available_cents__gte=cents)
+    return bool(enough.update(available_cents=F("available_cents") - cents, held_cents=F("held_cents") + cents))
+
+
+def free(held: Transfer) -> Transfer:
+    return _settle(held, Transfer.Kind.FREE, held.source, Account.AVAILABLE)
+
+
+def refund(held: Transfer) -> Transfer:
+    return _settle(held, Transfer.Kind.REFUND, held.source, Account.AVAILABLE)
+
+
+def pay(held: Transfer, provider: Organisation) -> Transfer:
+    """The transfer is the buyer's receipt."""
+    return _settle(held, Transfer.Kind.PAYMENT, provider, Account.EARNED)
+
+
+@transaction.atomic
+def _settle(held: Transfer, kind: Transfer.Kind, target: Organisation, account: Account) -> Transfer:
+    returned = held.cents if account == Account.AVAILABLE else 0
+    Wallet.objects.filter(organisation=held.source).update(
+        held_cents=F("held_cents") - held.cents, available_cents=F("available_cents") + returned
+    )
+    return Transfer.objects.create(
+        kind=kind,
+        source=held.source,
+        source_account=Account.HELD,
+        target=target,
+        target_account=account,
+        cents=held.cents,
+        memo=held.memo,
+        settles=held,
+    )

@@ -1,0 +1,1 @@
+"""Data sets, from upload to listing, and their versions."""

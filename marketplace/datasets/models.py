@@ -1,0 +1,125 @@
+from decimal import ROUND_CEILING, Decimal
+
+from django.core.validators import MaxLengthValidator
+from django.db import models
+
+from marketplace.accounts.models import Organisation, User
+from marketplace.billing.money import CENT, from_cents
+from marketplace.ledger.models import Entry, Ledger
+from marketplace.ledger.spending import Limits
+from marketplace.records import PLAIN_TEXT, Record
+from mechanisms.data.schema import Schema
+
+DEFAULT_LICENCE = (
+    "Your organisation may use this release, and what it derives from it, for any lawful purpose. "
+    "It may not resell or publish the release's files, or try to learn about any one person from them."
+)
+
+
+class Dataset(Record):
+    """Once it is listed, all of this is public. What only the provider may see is in `Upload`."""
+
+    class Status(models.TextChoices):
+        DRAFT = "draft"
+        INGESTING = "ingesting"
+        LISTED = "listed"
+        FAILED = "failed"
+
+    class Approval(models.TextChoices):
+        MANUAL = "manual"
+        AUTOMATIC = "automatic"
+
+    provider = models.ForeignKey(Organisation, models.PROTECT, related_name="datasets")
+    ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="datasets", blank=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.DRAFT)
+    title = models.CharField(max_length=200, validators=PLAIN_TEXT)
+    description = models.TextField(blank=True, validators=[*PLAIN_TEXT, MaxLengthValidator(10_000)])
+    licence = models.TextField(default=DEFAULT_LICENCE, validators=[*PLAIN_TEXT, MaxLengthValidator(50_000)])
+    approval = models.CharField(max_length=10, choices=Approval, default=Approval.MANUAL)
+    max_order_epsilon = models.DecimalField(max_digits=10, decimal_places=6, default=Decimal(1))
+    buyer_share = models.DecimalField(max_digits=7, decimal_places=6, default=Decimal("0.5"))
+    base_price_cents = models.PositiveBigIntegerField(default=1_000)
+    price_per_epsilon_cents = models.PositiveBigIntegerField(default=10_000)
+    people = models.PositiveBigIntegerField(null=True, blank=True, help_text="A noisy count, made when listed.")
+    people_error = models.PositiveBigIntegerField(null=True, blank=True)
+    latest = models.ForeignKey("Version", models.PROTECT, null=True, blank=True, related_name="+")
+    listing_hold = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="listed_dataset")
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def schema(self) -> Schema | None:
+        """The public schema of the latest version."""
+        return self.latest.schema if self.latest else None
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_order_epsilon, self.buyer_share)
+
+    @property
+    def base_price(self) -> Decimal:
+        return from_cents(self.base_price_cents)
+
+    @property
+    def price_per_epsilon(self) -> Decimal:
+        return from_cents(self.price_per_epsilon_cents)
+
+    def price(self, epsilon: Decimal) -> Decimal:
+        return (self.base_price + self.price_per_epsilon * epsilon).quantize(CENT, ROUND_CEILING)
+
+
+class Version(Record):
+    """What orders are filled from. It never changes."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    schema_json = models.JSONField()
+    partitions = models.JSONField(help_text="Storage keys, which only `raw` opens.")
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [models.UniqueConstraint(fields=["dataset", "number"], name="one_version_a_number")]
+
+    @property
+    def schema(self) -> Schema:
+        return Schema.parse(self.schema_json)
+
+
+class Upload(Record):
+    """A file on its way to becoming a version, and all that was learnt from it. It is its provider's alone."""
+
+    class Mode(models.TextChoices):
+        FIRST = "first"
+        APPEND = "append"
+        REPLACE = "replace"
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        LISTED = "listed"
+        FAILED = "failed"
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="uploads")
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    mode = models.CharField(max_length=10, choices=Mode)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    file_name = models.CharField(max_length=255)
+    file_key = models.CharField(max_length=400, blank=True, help_text="Blank once the file is deleted.")
+    period_end = models.CharField(max_length=10, blank=True)
+    schema_json = models.JSONField(null=True, help_text="The schema that the provider last reviewed or confirmed.")
+    cap_units = models.PositiveBigIntegerField(default=0, help_text="The cap by which the listing was priced.")
+    proposal = models.JSONField(null=True)
+    profile = models.JSONField(null=True)
+    notes = models.JSONField(default=list)
+    error = models.TextField(blank=True)
+    version = models.OneToOneField(Version, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    @property
+    def schema(self) -> Schema:
+        return Schema.parse(self.schema_json or {})

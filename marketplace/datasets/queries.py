@@ -1,0 +1,39 @@
+"""Who may see what of a data set."""
+
+from django.db.models import Q, QuerySet
+
+from marketplace.accounts.models import User
+from marketplace.accounts.roles import provided_by, require_provider_of
+from marketplace.datasets.models import Dataset, Upload
+from marketplace.ledger.queries import BudgetSummary, summarise
+
+
+def catalogue() -> QuerySet[Dataset]:
+    return _datasets().filter(status=Dataset.Status.LISTED)
+
+
+def own_datasets(user: User) -> QuerySet[Dataset]:
+    return _datasets().filter(provided_by(user, "provider"))
+
+
+def visible_datasets(user: User) -> QuerySet[Dataset]:
+    """The catalogue and the user's own. An admin sees no one's drafts or failures."""
+    return _datasets().filter(Q(status=Dataset.Status.LISTED) | provided_by(user, "provider"))
+
+
+def visible_uploads(user: User) -> QuerySet[Upload]:
+    return Upload.objects.filter(provided_by(user, "dataset__provider")).select_related("dataset", "version")
+
+
+def first_upload(user: User, dataset: Dataset) -> Upload:
+    """It holds a draft's proposal, profile, notes and error."""
+    require_provider_of(user, dataset.provider_id)
+    return dataset.uploads.get(mode=Upload.Mode.FIRST)
+
+
+def budget_summary(user: User, dataset: Dataset) -> BudgetSummary:
+    return summarise(dataset.ledger, dataset.limits, user.organisation if user.is_buyer else None)
+
+
+def _datasets() -> QuerySet[Dataset]:
+    return Dataset.objects.select_related("provider", "ledger", "latest")

@@ -1,0 +1,159 @@
+"""What a provider does with a data set."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.core.files import File
+from django.db import transaction
+
+from marketplace.accounts.models import User
+from marketplace.accounts.roles import require_provider, require_provider_of
+from marketplace.datasets import raw
+from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets.offer import apply_offer
+from marketplace.datasets.queries import first_upload
+from marketplace.errors import Conflict
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.ledger import caps, spending
+from marketplace.ledger.models import Ledger
+from marketplace.ledger.queries import own_ledgers
+from mechanisms.data.schema import Schema
+from mechanisms.errors import InputError
+from mechanisms.listing import ListingCost, listing_cost
+
+GivenSchema = Schema | str | Mapping[str, Any]
+
+
+def upload(
+    by: User,
+    file: File,
+    *,
+    title: str,
+    schema: GivenSchema | None = None,
+    epsilon_cap: object = None,
+    delta: object = None,
+    ledger: UUID | str | None = None,
+    **offer: object,
+) -> Dataset:
+    """With a schema, the data set goes on to be listed. Without one, it waits as a draft."""
+    dataset = Dataset(provider=require_provider(by))
+    apply_offer(dataset, {"title": title, **offer})
+    confirmed = None if schema is None else _parse(schema)
+    first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST)
+    with raw.receiving(first, file, confirmed), transaction.atomic():
+        dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
+        dataset.save()
+        first.save()
+        if confirmed:
+            _start_listing(by, dataset, first, confirmed)
+        else:
+            jobs.enqueue(Job.Task.PROPOSE, first.pk)
+    return dataset
+
+
+def cost_of_listing(dataset: Dataset, schema: Schema) -> ListingCost:
+    return listing_cost(schema, dataset.ledger.terms, dataset.ledger.cap)
+
+
+def review(by: User, dataset: Dataset, schema: GivenSchema) -> None:
+    """Have a worker profile the file under `schema`, at no charge. A failed data set becomes a draft again."""
+    first, chosen = _checked_draft(by, dataset, schema)
+    with transaction.atomic():
+        _leave_draft(dataset, first, Dataset.Status.DRAFT)
+        _set_schema(first, chosen)
+        jobs.enqueue(Job.Task.PROFILE, first.pk)
+
+
+def confirm(by: User, dataset: Dataset, schema: GivenSchema) -> None:
+    """List a draft, or try a failed data set again on the same ledger."""
+    first, confirmed = _checked_draft(by, dataset, schema)
+    with transaction.atomic():
+        _start_listing(by, dataset, first, confirmed)
+
+
+@transaction.atomic
+def discard(by: User, dataset: Dataset) -> None:
+    """Delete a draft or a failed data set, with its file. Its ledger stays."""
+    first = first_upload(by, dataset)
+    _leave_draft(dataset, first, Dataset.Status.FAILED)
+    Dataset.objects.filter(pk=dataset.pk).delete()
+    transaction.on_commit(lambda: raw.delete_file(first))
+    transaction.on_commit(lambda: raw.delete_partitions(first))
+
+
+def update_offer(by: User, dataset: Dataset, **offer: object) -> None:
+    """Orders already placed keep their price and licence."""
+    require_provider_of(by, dataset.provider_id)
+    dataset.save(update_fields=apply_offer(dataset, offer))
+
+
+def add_version(by: User, dataset: Dataset, file: File, mode: str, period_end: str | None = None) -> Upload:
+    """Uploads become versions one at a time, in the order in which they came."""
+    require_provider_of(by, dataset.provider_id)
+    if mode not in (Upload.Mode.APPEND, Upload.Mode.REPLACE):
+        raise InputError('mode must be "append" or "replace".', "mode")
+    if dataset.schema is None:
+        raise Conflict("Only a listed data set takes a new version.")
+    schema = dataset.schema.extended_until(period_end) if period_end else dataset.schema
+    later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
+    with raw.receiving(later, file, schema), transaction.atomic():
+        lock(dataset)
+        if not dataset.uploads.filter(status=Upload.Status.PENDING).exists():
+            jobs.enqueue(Job.Task.ADD_VERSION, later.pk)
+        later.save()
+    return later
+
+
+def lock(dataset: Dataset) -> None:
+    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+
+
+def _parse(schema: GivenSchema) -> Schema:
+    return schema if isinstance(schema, Schema) else Schema.parse(schema)
+
+
+def _ledger_for(by: User, shared: UUID | str | None, epsilon_cap: object, delta: object) -> Ledger:
+    if shared is None:
+        if epsilon_cap is None:
+            raise InputError("Give an epsilon_cap, or the ledger of a data set about the same people.", "epsilon_cap")
+        return caps.open_ledger(by, epsilon_cap, delta)
+    if epsilon_cap is not None or delta is not None:
+        raise InputError("A shared ledger has its own cap. Leave out epsilon_cap and delta.", "ledger")
+    try:
+        return own_ledgers(by).get(pk=shared)
+    except (Ledger.DoesNotExist, ValidationError):
+        raise InputError("Your organisation has no such ledger. Choose one of its own.", "ledger") from None
+
+
+def _checked_draft(by: User, dataset: Dataset, given: GivenSchema) -> tuple[Upload, Schema]:
+    first, schema = first_upload(by, dataset), _parse(given)
+    if not first.file_key:
+        raise Conflict("This data set is already listed.")
+    raw.check_upload(first, schema)
+    return first, schema
+
+
+def _leave_draft(dataset: Dataset, first: Upload, status: Dataset.Status) -> None:
+    jobs.withdraw(first.pk)
+    editable = Dataset.objects.filter(pk=dataset.pk, status__in=[Dataset.Status.DRAFT, Dataset.Status.FAILED])
+    if not editable.update(status=status):
+        raise Conflict("This data set's schema is already confirmed.")
+    dataset.refresh_from_db()
+
+
+def _set_schema(first: Upload, schema: Schema, cap_units: int = 0) -> None:
+    Upload.objects.filter(pk=first.pk).update(
+        schema_json=schema.to_dict(), cap_units=cap_units, profile=None, error="", status=Upload.Status.PENDING
+    )
+
+
+def _start_listing(by: User, dataset: Dataset, first: Upload, schema: Schema) -> None:
+    cap_units, cost = dataset.ledger.cap_units, cost_of_listing(dataset, schema)
+    _leave_draft(dataset, first, Dataset.Status.INGESTING)
+    _set_schema(first, schema, cap_units)
+    dataset.listing_hold = spending.hold_for_listing(by, dataset.ledger, cost.budget, cost.searches)
+    dataset.save(update_fields=["listing_hold"])
+    jobs.enqueue(Job.Task.LIST, first.pk)

@@ -1,0 +1,121 @@
+"""What workers do with an upload."""
+
+from typing import Any
+
+from marketplace.datasets import raw
+from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets.services import lock
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.ledger import spending
+from marketplace.ledger.journal import DatabaseJournal
+from marketplace.ledger.models import Entry
+from mechanisms.data.schema import Schema
+from mechanisms.errors import InputError
+from mechanisms.listing import describe, listing_cost
+from mechanisms.privacy.budget import Budget
+
+
+def propose(job: Job) -> None:
+    proposal = raw.propose_schema(_upload(job))
+    with jobs.finishing(job):
+        _update(job, proposal=proposal)
+
+
+def profile(job: Job) -> None:
+    found = raw.profile_upload(_upload(job))
+    with jobs.finishing(job):
+        _update(job, profile=found)
+
+
+def fail_profile(job: Job, cause: str) -> None:
+    with jobs.finishing(job):
+        _update(job, error=cause)
+
+
+def list_dataset(job: Job) -> None:
+    """Ingest, which is for the provider alone; then charge; then measure what buyers will see."""
+    upload = _upload(job)
+    dataset, terms = upload.dataset, upload.dataset.ledger.terms
+    partitions, notes = raw.ingest_upload(upload, upload.schema, job.folder)
+    with jobs.holding(job):
+        charge = _charge_listing(dataset)
+    cost = listing_cost(upload.schema, terms, Budget(terms.currency, upload.cap_units))
+    listing = describe(raw.mapper(upload.schema, partitions), cost, DatabaseJournal(charge))
+    notes += [f'Column "{column}" is not listed. {why}' for column, why in listing.dropped.items()]
+    with jobs.finishing(job):
+        _publish(job, dataset, listing.schema, partitions, notes)
+        Dataset.objects.filter(pk=dataset.pk).update(
+            status=Dataset.Status.LISTED, people=listing.people, people_error=listing.people_error
+        )
+    _tidy(upload, job)
+
+
+def fail_listing(job: Job, cause: str) -> None:
+    """The file stays, so that the provider can correct the schema."""
+    with jobs.finishing(job):
+        upload = _upload(job)
+        _update(job, status=Upload.Status.FAILED, error=cause)
+        Dataset.objects.filter(pk=upload.dataset_id).update(status=Dataset.Status.FAILED)
+        hold = upload.dataset.listing_hold
+        if hold and not spending.settlement_of(hold):
+            spending.free(hold)
+        raw.delete_partitions(upload)
+
+
+def add_version(job: Job) -> None:
+    """Free of charge: nothing public is measured."""
+    upload = _upload(job)
+    latest = upload.dataset.versions.latest("number")
+    schema = latest.schema.extended_until(upload.period_end) if upload.period_end else latest.schema
+    previous = latest.partitions if upload.mode == Upload.Mode.APPEND else ()
+    partitions, notes = raw.ingest_upload(upload, schema, job.folder, previous)
+    with jobs.finishing(job):
+        _publish(job, upload.dataset, schema, partitions, notes)
+        _start_next_version(upload.dataset)
+    _tidy(upload, job)
+
+
+def fail_version(job: Job, cause: str) -> None:
+    with jobs.finishing(job):
+        upload = _upload(job)
+        _update(job, status=Upload.Status.FAILED, error=cause, file_key="")
+        _start_next_version(upload.dataset)
+    raw.delete_file(upload)
+    raw.delete_partitions(upload)
+
+
+def _upload(job: Job) -> Upload:
+    return Upload.objects.select_related("dataset__ledger").get(pk=job.subject)
+
+
+def _update(job: Job, **values: Any) -> None:
+    Upload.objects.filter(pk=job.subject).update(**values)
+
+
+def _charge_listing(dataset: Dataset) -> Entry:
+    hold = Entry.objects.get(listed_dataset=dataset)
+    charge = spending.settlement_of(hold) or spending.charge(hold)
+    if charge is None:
+        raise InputError("The cap was lowered, and no longer covers this listing. Confirm the schema again.")
+    return charge
+
+
+def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], notes: list[str]) -> None:
+    version = dataset.versions.create(
+        number=dataset.versions.count() + 1, schema_json=schema.to_dict(), partitions=partitions
+    )
+    Dataset.objects.filter(pk=dataset.pk).update(latest=version)
+    # The proposal and the profile quote the file, so they go with it.
+    _update(job, status=Upload.Status.LISTED, version=version, notes=notes, file_key="", proposal=None, profile=None)
+
+
+def _start_next_version(dataset: Dataset) -> None:
+    lock(dataset)
+    if waiting := dataset.uploads.filter(status=Upload.Status.PENDING).order_by("created_at").first():
+        jobs.enqueue(Job.Task.ADD_VERSION, waiting.pk)
+
+
+def _tidy(upload: Upload, job: Job) -> None:
+    raw.delete_file(upload)
+    raw.delete_partitions(upload, but_attempt=job.folder)

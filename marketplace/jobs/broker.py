@@ -1,0 +1,43 @@
+"""The broker: Redis, or by default a SQLite file behind kombu's SQLAlchemy transport."""
+
+import sqlite3
+from contextlib import closing
+from functools import cache
+from typing import Any
+
+from celery import Celery
+from django.conf import settings
+from kombu.transport.sqlalchemy import Transport
+
+_EMBEDDED = "sqla+sqlite:///"
+
+# As a transport option, this would be passed on to SQLAlchemy, which refuses it.
+Transport.polling_interval = 0.1
+
+
+def configuration(**transport_options: Any) -> dict[str, Any]:
+    embedded = settings.STOA_BROKER_URL.startswith(_EMBEDDED)
+    timeouts = {"connect_args": {"timeout": 10}} if embedded else {"socket_connect_timeout": 2, "socket_timeout": 10}
+    return {
+        "broker_url": settings.STOA_BROKER_URL,
+        "broker_transport_options": timeouts | transport_options,
+        "task_ignore_result": True,
+    }
+
+
+def send(task: str, job_id: str) -> None:
+    _sender().send_task(task, [job_id], retry=False)
+
+
+def prune() -> None:
+    """The embedded broker hides the messages that it has delivered, and never deletes them."""
+    if settings.STOA_BROKER_URL.startswith(_EMBEDDED):
+        with closing(sqlite3.connect(settings.STOA_BROKER_URL.removeprefix(_EMBEDDED), timeout=10)) as file, file:
+            if file.execute("SELECT 1 FROM sqlite_master WHERE name = 'kombu_message'").fetchone():
+                file.execute("DELETE FROM kombu_message WHERE NOT visible")
+
+
+@cache
+def _sender() -> Celery:
+    """Gives up at once on a broker that is down, since a request is waiting."""
+    return Celery("stoa", set_as_current=False, config_source=configuration(max_retries=0))

@@ -1,0 +1,1 @@
+"""Lifetime privacy budgets, and the record of what spent them."""

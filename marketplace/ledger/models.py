@@ -1,0 +1,101 @@
+from decimal import Decimal
+
+from django.db import models
+
+from marketplace.accounts.models import Organisation, User
+from marketplace.records import PLAIN_TEXT, AppendOnly, Record
+from mechanisms.privacy.budget import Budget, Terms
+
+
+class Ceilings(AppendOnly):
+    """The most that a new ledger may open with. The newest row stands."""
+
+    epsilon = models.DecimalField(max_digits=10, decimal_places=6, default=Decimal(10))
+    delta = models.FloatField(default=1e-6)
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+
+
+class Ledger(Record):
+    """The lifetime budget of one group of people. Its totals follow its entries, so that updates can guard them."""
+
+    owner = models.ForeignKey(Organisation, models.PROTECT, related_name="ledgers")
+    delta = models.FloatField()
+    epsilon_cap = models.DecimalField(max_digits=10, decimal_places=6)
+    highest_epsilon_cap = models.DecimalField(max_digits=10, decimal_places=6, help_text="The guarantee.")
+    cap_units = models.PositiveBigIntegerField()
+    held_units = models.PositiveBigIntegerField(default=0)
+    spent_units = models.PositiveBigIntegerField(default=0)
+    searches = models.PositiveSmallIntegerField(default=0, help_text="Searches for categories, held or spent.")
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.delta)
+
+    @property
+    def cap(self) -> Budget:
+        return Budget(self.terms.currency, self.cap_units)
+
+    @property
+    def free_units(self) -> int:
+        return max(0, self.cap_units - self.spent_units - self.held_units)
+
+
+class Entry(AppendOnly):
+    class Kind(models.TextChoices):
+        CAP = "cap"
+        HOLD = "hold"
+        FREE = "free"
+        CHARGE = "charge"
+
+    ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="entries")
+    kind = models.CharField(max_length=10, choices=Kind)
+    units = models.PositiveBigIntegerField()
+    epsilon = models.DecimalField(max_digits=10, decimal_places=6, help_text="What the units come to on their own.")
+    searches = models.PositiveSmallIntegerField(default=0)
+    purpose = models.CharField(max_length=300)
+    buyer = models.ForeignKey(Organisation, models.PROTECT, null=True, related_name="+")
+    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    consented_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    settles = models.OneToOneField("self", models.PROTECT, null=True, related_name="settlement")
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.ledger.terms.currency, self.units)
+
+
+class CapRequest(Record):
+    """A provider's request to raise a cap."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        CONSENTED = "consented"
+        DECLINED = "declined"
+        WITHDRAWN = "withdrawn"
+
+    ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="cap_requests")
+    epsilon_cap = models.DecimalField(max_digits=10, decimal_places=6)
+    reason = models.CharField(max_length=1000, blank=True, validators=PLAIN_TEXT)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    requested_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    decided_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+
+    class Meta:
+        ordering = ["-created_at"]
+
+
+class Answer(AppendOnly):
+    """One noisy answer that a charge paid for."""
+
+    charge = models.ForeignKey(Entry, models.PROTECT, related_name="answers")
+    step = models.PositiveIntegerField()
+    request = models.CharField(max_length=64)
+    json = models.TextField()  # text, since PostgreSQL's JSON type reorders keys and respells numbers
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["charge", "step"], name="one_answer_a_step")]

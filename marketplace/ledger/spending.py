@@ -1,0 +1,124 @@
+"""Holding and spending budget. A hold ends once: freed, or charged for good."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.db import transaction
+from django.db.models import F, Sum
+
+from marketplace.accounts.models import Organisation, User
+from marketplace.errors import BudgetExceeded, Limit
+from marketplace.ledger.models import Entry, Ledger
+from mechanisms.privacy.budget import CATEGORY_SEARCHES, Budget
+
+_CAUSES: dict[Limit, str] = {
+    "epsilon_cap": "what is left of the data set's budget",
+    "max_order_epsilon": "the provider's limit for one order",
+    "buyer_share": "what is left of your organisation's share of the budget",
+}
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a data set allows one buyer. The share counts the buyer's orders on every data set of the ledger."""
+
+    max_order_epsilon: Decimal
+    buyer_share: Decimal
+
+
+def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> tuple[Decimal, Limit]:
+    """The largest ε that fits now, and the limit that sets it."""
+    room: list[tuple[Decimal, Limit]] = [
+        (ledger.terms.largest_epsilon(ledger.free_units), "epsilon_cap"),
+        (ledger.terms.largest_epsilon(_share_left(ledger, limits, buyer)), "buyer_share"),
+        (limits.max_order_epsilon, "max_order_epsilon"),
+    ]
+    return min(room, key=lambda option: option[0])
+
+
+@transaction.atomic
+def hold_for_order(
+    by: User, ledger: Ledger, buyer: Organisation, epsilon: Decimal, limits: Limits, purpose: str
+) -> Entry:
+    units = ledger.terms.cost(epsilon).units
+    with transaction.atomic():
+        if epsilon <= limits.max_order_epsilon and reserve_budget(ledger, units):
+            if within_share(ledger, limits, buyer, units):
+                return ledger.entries.create(
+                    kind=Entry.Kind.HOLD, units=units, epsilon=epsilon, purpose=purpose, buyer=buyer, by=by
+                )
+            transaction.set_rollback(True)
+    ledger.refresh_from_db()
+    largest, limit = largest_order(ledger, limits, buyer)
+    way_out = f"The largest order that fits is ε = {largest.normalize():f}." if largest else "No new order fits."
+    raise BudgetExceeded(f"ε = {epsilon.normalize():f} is above {_CAUSES[limit]} ({limit}). {way_out}", limit, largest)
+
+
+@transaction.atomic
+def hold_for_listing(by: User, ledger: Ledger, budget: Budget, searches: int) -> Entry:
+    epsilon = ledger.terms.epsilon_spent(budget.units)
+    if reserve_budget(ledger, budget.units, searches):
+        # No title: admins read the entries, and a draft is its provider's alone.
+        return ledger.entries.create(
+            kind=Entry.Kind.HOLD, units=budget.units, epsilon=epsilon, searches=searches, purpose="Listing", by=by
+        )
+    ledger.refresh_from_db()
+    largest = ledger.terms.largest_epsilon(ledger.free_units)
+    if ledger.searches + searches > CATEGORY_SEARCHES:
+        message = f"This ledger has used its {CATEGORY_SEARCHES} searches for categories. Declare them in the schema."
+        raise BudgetExceeded(message, "category_searches", largest)
+    raise BudgetExceeded(
+        f"Listing costs ε = {epsilon.normalize():f}, and the ledger has room for {largest.normalize():f}. "
+        "Declare more domains in the schema, or ask an admin to raise the cap.",
+        "epsilon_cap",
+        largest,
+    )
+
+
+def reserve_budget(ledger: Ledger, units: int, searches: int = 0) -> bool:
+    """The guard of the cap: the check and the write are one statement. It locks the ledger until the commit."""
+    room = Ledger.objects.filter(
+        pk=ledger.pk,
+        cap_units__gte=F("spent_units") + F("held_units") + units,
+        searches__lte=CATEGORY_SEARCHES - searches,
+    )
+    return bool(room.update(held_units=F("held_units") + units, searches=F("searches") + searches))
+
+
+def within_share(ledger: Ledger, limits: Limits, buyer: Organisation, units: int) -> bool:
+    """The guard of a buyer's share. It reads under the lock that `reserve_budget` took."""
+    return units <= _share_left(Ledger.objects.get(pk=ledger.pk), limits, buyer)
+
+
+@transaction.atomic
+def free(hold: Entry) -> Entry:
+    Ledger.objects.filter(pk=hold.ledger_id).update(
+        held_units=F("held_units") - hold.units, searches=F("searches") - hold.searches
+    )
+    return _settle(hold, Entry.Kind.FREE)
+
+
+@transaction.atomic
+def charge(hold: Entry) -> Entry | None:
+    """Spend a hold for good. None if the cap has since been lowered too far for it; the hold then stands."""
+    room = Ledger.objects.filter(pk=hold.ledger_id, cap_units__gte=F("spent_units") + hold.units)
+    if room.update(held_units=F("held_units") - hold.units, spent_units=F("spent_units") + hold.units):
+        return _settle(hold, Entry.Kind.CHARGE)
+    return None
+
+
+def settlement_of(hold: Entry) -> Entry | None:
+    return Entry.objects.filter(settles=hold).first()
+
+
+def _settle(hold: Entry, kind: Entry.Kind) -> Entry:
+    copied = ("ledger_id", "units", "epsilon", "searches", "purpose", "buyer_id", "by_id")
+    return Entry.objects.create(kind=kind, settles=hold, **{name: getattr(hold, name) for name in copied})
+
+
+def _share_left(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> int:
+    share = int(ledger.cap_units * limits.buyer_share)
+    if buyer is None:
+        return share
+    taken = ledger.entries.filter(kind=Entry.Kind.HOLD, buyer=buyer).exclude(settlement__kind=Entry.Kind.FREE)
+    return share - taken.aggregate(units=Sum("units", default=0))["units"]

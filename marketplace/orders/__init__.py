@@ -1,0 +1,1 @@
+"""Quotes, orders and the releases that fill them."""

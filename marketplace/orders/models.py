@@ -1,0 +1,126 @@
+import secrets
+from decimal import Decimal
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from marketplace.accounts.models import Organisation, User
+from marketplace.billing.models import Transfer
+from marketplace.billing.money import from_cents
+from marketplace.datasets.models import Dataset, Version
+from marketplace.errors import Conflict
+from marketplace.ledger.models import Entry
+from marketplace.records import AppendOnly, Record
+
+
+def new_seed() -> int:
+    return secrets.randbits(63)
+
+
+class Release(AppendOnly):
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="releases")
+    version = models.ForeignKey(Version, models.PROTECT, related_name="releases")
+    product = models.CharField(max_length=50)
+    options = models.JSONField()
+    epsilon = models.DecimalField(max_digits=10, decimal_places=6)
+    charge = models.OneToOneField(Entry, models.PROTECT, null=True, related_name="release")
+    source = models.ForeignKey("self", models.PROTECT, null=True, related_name="derived")
+    manifest = models.JSONField(help_text="release.json, which is for those who bought the release.")
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(charge__isnull=False) | models.Q(source__isnull=False), name="charged_or_derived"
+            )
+        ]
+
+    @property
+    def price(self) -> Decimal:
+        """What a resale costs today."""
+        return self.dataset.price(self.epsilon)
+
+
+class ReleaseFile(AppendOnly):
+    release = models.ForeignKey(Release, models.PROTECT, related_name="files")
+    name = models.CharField(max_length=100)
+    key = models.CharField(max_length=400)
+    size = models.PositiveBigIntegerField()
+    sha256 = models.CharField(max_length=64)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["release", "name"], name="one_file_a_name")]
+
+
+class Order(Record):
+    class Kind(models.TextChoices):
+        NEW = "new"
+        RESALE = "resale"
+        DERIVED = "derived"
+
+    class Status(models.TextChoices):
+        AWAITING_APPROVAL = "awaiting_approval"
+        QUEUED = "queued"
+        RUNNING = "running"
+        DELIVERED = "delivered"
+        REJECTED = "rejected"
+        CANCELLED = "cancelled"
+        EXPIRED = "expired"
+        FAILED = "failed"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    status = models.CharField(max_length=20, choices=Status, default=Status.AWAITING_APPROVAL, db_index=True)
+    buyer = models.ForeignKey(Organisation, models.PROTECT, related_name="orders")
+    placed_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="orders")
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    product = models.CharField(max_length=50)
+    options = models.JSONField()
+    epsilon = models.DecimalField(max_digits=10, decimal_places=6)
+    price_cents = models.PositiveBigIntegerField()
+    licence = models.TextField(help_text="The text that `placed_by` accepted by ordering.")
+    source = models.ForeignKey(
+        Release, models.PROTECT, null=True, related_name="+", help_text="Resold or derived from."
+    )
+    release = models.ForeignKey(Release, models.PROTECT, null=True, related_name="orders", help_text="Once delivered.")
+    budget_hold = models.OneToOneField(Entry, models.PROTECT, null=True, related_name="order")
+    money_hold = models.OneToOneField(Transfer, models.PROTECT, null=True, related_name="order")
+    seed = models.PositiveBigIntegerField(default=new_seed, help_text="For post-processing; never for noise.")
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    request_digest = models.CharField(max_length=64)
+    decided_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    reason = models.CharField(max_length=1000, blank=True, help_text="Why it was rejected.")
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["buyer", "idempotency_key"], condition=~models.Q(idempotency_key=""), name="one_order_a_key"
+            )
+        ]
+
+    @property
+    def price(self) -> Decimal:
+        return from_cents(self.price_cents)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in (self.Status.AWAITING_APPROVAL, self.Status.QUEUED, self.Status.RUNNING)
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def receipt(self) -> Transfer | None:
+        return Transfer.objects.filter(settles__order=self, kind=Transfer.Kind.PAYMENT).first()
+
+    def advance(self, before: list[Status], after: Status, **values: Any) -> None:
+        """The guard of an order: one conditional update, so that of two who race for it one is refused."""
+        moved = Order.objects.filter(pk=self.pk, status__in=before).update(status=after, expires_at=None, **values)
+        self.refresh_from_db()
+        if not moved:
+            raise Conflict(f"This order's status is {self.status}, so it cannot become {after.value}.")

@@ -1,0 +1,115 @@
+"""What a worker does with an order: charge, then read, then publish once."""
+
+import hashlib
+import json
+from pathlib import Path
+from uuid import uuid5
+
+from django.utils import timezone
+
+from marketplace import storage
+from marketplace.billing import services as billing
+from marketplace.datasets import raw
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.ledger import spending
+from marketplace.ledger.journal import DatabaseJournal
+from marketplace.ledger.models import Entry
+from marketplace.orders.models import Order, Release, ReleaseFile
+from marketplace.orders.services import Status, deliver, free_holds
+from mechanisms.products import find_product
+from mechanisms.releases import Guarantee, derive_release, make_release
+
+CAP_LOWERED = "The provider lowered the data set's cap, and this order no longer fits."
+
+
+def fill(job: Job) -> None:
+    with jobs.holding(job):
+        order = Order.objects.get(pk=job.subject)
+        if order.status == Status.QUEUED:
+            _begin(order)
+        if order.status != Status.RUNNING:
+            jobs.withdraw(order.pk)
+            return
+    release = Release(
+        id=uuid5(order.pk, "release"),  # the same on every attempt
+        dataset=order.dataset,
+        version=order.version,
+        product=order.product,
+        options=order.options,
+        epsilon=order.epsilon,
+        charge=spending.settlement_of(order.budget_hold) if order.budget_hold else None,
+        source=order.source,
+    )
+    with storage.scratch() as out:
+        if release.charge:
+            _make(order, release, release.charge, out)
+        elif release.source:
+            _derive(order, release, release.source, out)
+        release.manifest = json.loads((out / "release.json").read_bytes())
+        files = [_store(release, path, f"releases/{order.pk}/{job.folder}") for path in sorted(out.iterdir())]
+    with jobs.finishing(job):
+        release.save()
+        ReleaseFile.objects.bulk_create(files)
+        deliver(order, Status.RUNNING, release)
+    storage.delete_folder(f"releases/{order.pk}", but=job.folder)
+
+
+def fail(job: Job, cause: str) -> None:
+    """The money goes back, and a charge stays. The cause may depend on the data, so it is not kept."""
+    with jobs.finishing(job):
+        order = Order.objects.get(pk=job.subject)
+        if not order.is_open:
+            return
+        order.advance([Status.QUEUED, Status.RUNNING], Status.FAILED)
+        if order.budget_hold and not spending.settlement_of(order.budget_hold):
+            spending.free(order.budget_hold)
+        if order.money_hold:
+            billing.refund(order.money_hold)
+    storage.delete_folder(f"releases/{order.pk}")
+
+
+def _begin(order: Order) -> None:
+    order.advance([Status.QUEUED], Status.RUNNING)
+    if order.budget_hold and not spending.charge(order.budget_hold):
+        order.advance([Status.RUNNING], Status.REJECTED, reason=CAP_LOWERED)
+        free_holds(order)
+
+
+def _make(order: Order, release: Release, charge: Entry, out: Path) -> None:
+    product, schema = find_product(order.product), order.version.schema
+    make_release(
+        product,
+        product.parse_options(order.options, schema),
+        raw.mapper(schema, order.version.partitions),
+        Guarantee(order.epsilon, charge.ledger.delta, charge.budget),
+        DatabaseJournal(charge),
+        order.seed,
+        out,
+        _identity(release),
+    )
+
+
+def _derive(order: Order, release: Release, source: Release, out: Path) -> None:
+    product = find_product(order.product)
+    options = product.derivation_from(source.product).parse_options(order.options, order.version.schema)
+    with storage.scratch() as folder:
+        for file in source.files.all():
+            storage.fetch(file.key, folder / file.name)
+        derive_release(product, options, folder, order.seed, out, _identity(release) | {"derived_from": str(source.pk)})
+
+
+def _identity(release: Release) -> dict[str, object]:
+    return {
+        "id": str(release.pk),
+        "dataset": {"id": str(release.dataset.pk), "title": release.dataset.title},
+        "version": release.version.number,
+        "created_at": timezone.now().isoformat(timespec="minutes"),
+    }
+
+
+def _store(release: Release, path: Path, folder: str) -> ReleaseFile:
+    with path.open("rb") as content:
+        checksum = hashlib.file_digest(content, "sha256").hexdigest()
+    key = storage.put(path, folder)
+    return ReleaseFile(release=release, name=path.name, key=key, size=path.stat().st_size, sha256=checksum)

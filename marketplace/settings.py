@@ -1,0 +1,119 @@
+"""Settings. Each STOA_ variable has a default that runs one node on loopback with no other server."""
+
+from pathlib import Path
+
+import environ
+
+from marketplace.api.settings import *  # noqa: F403
+from marketplace.home import open_home, secret_key
+
+env = environ.Env()
+_TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
+
+STOA_HOME = open_home()
+STOA_BROKER_URL = env.str("STOA_BROKER_URL", f"sqla+sqlite:///{STOA_HOME / 'broker.sqlite3'}")
+STOA_MAX_UPLOAD_BYTES = env.int("STOA_MAX_UPLOAD_BYTES", 10 * 2**30)
+STOA_APPROVAL_DAYS = env.int("STOA_APPROVAL_DAYS", 7)
+STOA_DERIVATIONS_PER_HOUR = env.int("STOA_DERIVATIONS_PER_HOUR", 30)
+
+DEBUG = False
+SECRET_KEY = env.str("STOA_SECRET_KEY", "") or secret_key(STOA_HOME)
+ALLOWED_HOSTS = env.list("STOA_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+CSRF_TRUSTED_ORIGINS = env.list("STOA_TRUSTED_ORIGINS", default=[])
+
+if env.bool("STOA_BEHIND_HTTPS_PROXY", False):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 86_400
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "marketplace.accounts",
+    "marketplace.billing",
+    "marketplace.datasets",
+    "marketplace.jobs",
+    "marketplace.ledger",
+    "marketplace.orders",
+    "marketplace.portal",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "marketplace.urls"
+WSGI_APPLICATION = "marketplace.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_TEMPLATES],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+_database = (
+    env.db_url("STOA_DATABASE_URL")
+    if env.str("STOA_DATABASE_URL", "")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": STOA_HOME / "stoa.sqlite3"}
+)
+if _database["ENGINE"] == "django.db.backends.sqlite3":
+    _database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        # Without recursive triggers, REPLACE would slip past the append-only tables' guard.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON",
+    }
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "/sign-in/"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
+
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+MEDIA_ROOT = STOA_HOME / "files"  # private: no URL serves it
+FILE_UPLOAD_TEMP_DIR = STOA_HOME / "tmp"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the schema form has several inputs for each column
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_TEMPLATES / "static"]
+WHITENOISE_USE_FINDERS = True
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": env.str("STOA_LOG_LEVEL", "WARNING")},
+}

@@ -1,0 +1,58 @@
+"""Django for the tests: a throwaway STOA_HOME, and SQLite unless STOA_TEST_DATABASE_URL names another database."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+import django
+import pytest
+from django.apps import apps
+from django.conf import settings
+from django.db import connection
+
+HOME = tempfile.mkdtemp(prefix="stoa-test-")
+atexit.register(shutil.rmtree, HOME, ignore_errors=True)
+os.environ.update(STOA_HOME=HOME, DJANGO_SETTINGS_MODULE="marketplace.settings")
+os.environ.pop("STOA_BROKER_URL", None)
+os.environ["STOA_DATABASE_URL"] = os.environ.get("STOA_TEST_DATABASE_URL", "")
+settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+del os.environ["STOA_DATABASE_URL"]  # servers that tests start choose their own
+if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    settings.DATABASES["default"]["TEST"] = {"NAME": f"{HOME}/test.sqlite3"}  # a file, which threads can share
+django.setup()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _flush_past_append_only_triggers():
+    """Django empties the tables after a transactional test, and then sends the signal that puts the triggers back."""
+    from marketplace.records import AppendOnly
+
+    operations = type(connection.ops)
+    flush = operations.execute_sql_flush
+    tables = [model._meta.db_table for model in apps.get_models() if issubclass(model, AppendOnly)]
+    drop = "DROP TRIGGER {}_no_delete" if connection.vendor == "sqlite" else "DROP TRIGGER append_only ON {}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "execute_sql_flush", lambda self, sql: flush(self, [*map(drop.format, tables), *sql]))
+        yield
+
+
+@pytest.fixture
+def admin(db):
+    from tests.market import factories
+
+    return factories.admin()
+
+
+@pytest.fixture
+def provider(db):
+    from tests.market import factories
+
+    return factories.provider()
+
+
+@pytest.fixture
+def buyer(db):
+    from tests.market import factories
+
+    return factories.buyer()

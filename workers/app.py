@@ -1,0 +1,22 @@
+"""The Celery app: `celery -A workers.app worker`. Every worker also sweeps, so there is no beat process."""
+
+import os
+
+import django
+from celery import Celery
+
+from marketplace.jobs import broker
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load the whole web site into each worker
+django.setup()
+
+app = Celery("stoa", include=["workers.tasks", "workers.sweeper"])
+app.conf.update(
+    broker.configuration(),
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_enable_remote_control=False,
+    worker_pool_start_method="spawn",  # numerical libraries' threads do not survive a fork
+    worker_prefetch_multiplier=1,
+)

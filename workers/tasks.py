@@ -1,0 +1,32 @@
+"""One task for each kind of job. A message carries only the job's id."""
+
+from marketplace.datasets import work as datasets
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.orders import work as orders
+from workers.app import app
+
+
+@app.task(name=Job.Task.PROPOSE.value)
+def propose(job_id: str) -> None:
+    jobs.run(job_id, datasets.propose, datasets.fail_listing)
+
+
+@app.task(name=Job.Task.PROFILE.value)
+def profile(job_id: str) -> None:
+    jobs.run(job_id, datasets.profile, datasets.fail_profile)
+
+
+@app.task(name=Job.Task.LIST.value)
+def list_dataset(job_id: str) -> None:
+    jobs.run(job_id, datasets.list_dataset, datasets.fail_listing)
+
+
+@app.task(name=Job.Task.ADD_VERSION.value)
+def add_version(job_id: str) -> None:
+    jobs.run(job_id, datasets.add_version, datasets.fail_version)
+
+
+@app.task(name=Job.Task.RELEASE.value)
+def release(job_id: str) -> None:
+    jobs.run(job_id, orders.fill, orders.fail)
