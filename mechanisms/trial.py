@@ -1,7 +1,7 @@
 """A provider's local trial: the same ingest, listing and product as a sale, with no server and no ledger."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -30,23 +30,22 @@ def run_trial(
     *,
     source: NoiseSource | None = None,
     seed: int | None = None,
-    journals: tuple[Journal, Journal] | None = None,
+    new_journal: Callable[[], Journal] = MemoryJournal,
 ) -> list[str]:
     """Write a release to `out`, and return notes that are for the provider alone. `epsilon` covers the listing too."""
     product.parse_options(options, schema)
     budget = terms.cost(epsilon)
     cost = listing_cost(schema, terms, budget)
-    for_listing, for_release = journals or (MemoryJournal(), MemoryJournal())
     with TemporaryDirectory() as folder:
         stored = ingest(file, schema, Path(folder))
         openers = [partial(path.open, "rb") for path in stored.partitions]
-        listing = describe(ThreadMapper(schema, openers), cost, for_listing, source)
+        listing = describe(ThreadMapper(schema, openers), cost, new_journal(), source)
         make_release(
             product,
             product.parse_options(options, listing.schema),
             ThreadMapper(listing.schema, openers),
             Guarantee(epsilon, terms.delta, budget, listing.spends),
-            for_release,
+            new_journal(),
             secrets.randbits(63) if seed is None else seed,
             out,
             {"trial": True, "version": 1},

@@ -31,7 +31,9 @@ def command(
 ) -> None:
     """Make PRODUCT from your own FILE, with no server and no ledger."""
     if out.resolve() == file.resolve().parent:
-        raise click.BadParameter("choose a folder that does not hold FILE, which could be overwritten.", param_hint="--out")
+        raise click.BadParameter(
+            "choose a folder that does not hold FILE, which could be overwritten.", param_hint="--out"
+        )
     parsed = Schema.parse(schema.read_bytes())
     for note in run_trial(find_product(product), file, parsed, parse_epsilon(epsilon), Terms(delta), options, out):
         click.echo(note, err=True)

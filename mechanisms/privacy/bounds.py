@@ -1,4 +1,4 @@
-"""Finding the range of a number or time column with DP: a wide fixed grid, then a fine one inside what it found."""
+"""Finding the range of a number or time column with DP: a wide fixed grid, then finer ones inside what it found."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query, Sensitivity
 
-_WIDE_SHARE = 0.6
+_WIDE_SHARE, _FINE_SHARES = 0.55, (0.3, 0.15)
 _FINE_CELLS = 50
 _FALSE_ALARM = 1e-6  # for one cell; a column has a few hundred
 _ONE_PERSON = Sensitivity(l1=1, l2=1)
@@ -42,18 +42,21 @@ class PeopleByRange(Query):
 
 def find_bounds(curator: Curator, field: Field, budget: Budget) -> tuple[float, float] | None:
     """Bounds that hold nearly everyone, or None if no range stands out from the noise."""
-    for_wide, for_fine = budget.split(_WIDE_SHARE, 1 - _WIDE_SHARE)
+    for_wide, *for_zooms = budget.split(_WIDE_SHARE, *_FINE_SHARES)
     edges = _wide_edges(field)
     wide = curator.measure(PeopleByRange(field.name, tuple(edges)), for_wide)
     span = _occupied(wide, edges)
     if span is None:
         return None
     low, high = (0.0 if abs(edge) == _ZERO_WIDTH else edge for edge in (edges[span.start], edges[span.stop]))
-    if low < high:
+    people = wide.values[span].sum()
+    for for_fine in for_zooms if low < high else ():
         edges = _fine_edges(low, high, field)
         fine = curator.measure(PeopleByRange(field.name, tuple(edges)), for_fine)
-        span = _crowded(fine, people=wide.values[span].sum())
+        span = _crowded(fine, people)
         low, high = edges[span.start], edges[span.stop]
+        if span.stop - span.start > len(edges) / 4 or len(edges) <= _FINE_CELLS:
+            break  # another zoom would gain little
     if field.is_whole:
         low, high = math.ceil(low), max(math.ceil(low), math.floor(high))
     declared_low, declared_high = curator.schema.limits(field.name)
@@ -82,7 +85,7 @@ def _fine_edges(low: float, high: float, field: Field) -> list[float]:
     if field.is_whole:
         low, high = math.ceil(low), math.floor(high)
         return [float(edge) for edge in np.unique(np.r_[np.linspace(low, high, _FINE_CELLS + 1).round(), high + 0.5])]
-    return [float(f"{edge:.12g}") for edge in np.linspace(low, high, _FINE_CELLS + 1)]
+    return [float(f"{edge:.14g}") for edge in np.linspace(low, high, _FINE_CELLS + 1)]
 
 
 def _occupied(wide: Measurement, edges: list[float]) -> slice | None:

@@ -26,7 +26,9 @@ class ExactNoise(NoiseSource):
         distance = dp.metrics.linf_distance(T="i64", monotonic=selection.monotonic)
         pure = selection.currency is Currency.EPSILON
         measure = dp.measures.max_divergence() if pure else dp.measures.zero_concentrated_divergence()
-        return int(dp.measurements.make_noisy_max(integers, distance, measure, selection.scale)(scores.astype(np.int64)))
+        return int(
+            dp.measurements.make_noisy_max(integers, distance, measure, selection.scale)(scores.astype(np.int64))
+        )
 
 
 def _opendp() -> ModuleType:

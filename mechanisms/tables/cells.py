@@ -1,4 +1,4 @@
-"""How a column becomes cells: a fine grid measured once, then merged into the few cells that the joint model can afford."""
+"""How a column becomes cells: a fine grid measured once, then merged into the few that the model can afford."""
 
 import math
 from dataclasses import dataclass

@@ -56,4 +56,6 @@ class TableModel:
     def load(cls, folder: Path) -> "TableModel":
         read = json.loads((folder / FILE).read_bytes())
         columns = [ColumnModel(**{key: np.array(values) for key, values in each.items()}) for each in read["columns"]]
-        return cls(Schema.parse(read["schema"]), read["rows"], columns, np.array(read["group_shares"]), read["measured"])
+        return cls(
+            Schema.parse(read["schema"]), read["rows"], columns, np.array(read["group_shares"]), read["measured"]
+        )

@@ -1,0 +1,170 @@
+"""The replay audit: run a product on one file, then replay its noisy answers on a file that differs by one person.
+
+If the product learns only through the curator, the replay asks the same questions and writes the same release.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.journal import Entry, Journal, MemoryJournal
+from mechanisms.privacy.noise import KeySearch, Noise, NoiseSource, Selection
+
+Run = Callable[[Path, NoiseSource, Callable[[], Journal], Path], object]
+"""Makes a release from a raw file, with a noise source and a maker of journals, in a folder."""
+Mechanism = Noise | Selection | KeySearch
+
+
+class AuditError(Exception):
+    """The product could leak."""
+
+
+@dataclass(frozen=True)
+class _Draw:
+    mechanism: Mechanism
+    exact: Any
+    outcome: Any
+
+
+def replay_audit(run: Run, without: Path, with_person: Path, charge: Budget, delta: float, source: NoiseSource) -> None:
+    """Raise `AuditError` unless `run` keeps the promise between the two files, within `charge` and `delta`."""
+    for first, second, sign in ((without, with_person, 1), (with_person, without, -1)):
+        recorder = _Recorder(source)
+        journals: list[MemoryJournal] = []
+        with TemporaryDirectory() as recorded, TemporaryDirectory() as replayed:
+            run(first, recorder, _keeping(journals), Path(recorded))
+            _check_spend(recorder.draws, charge, delta)
+            replayer = _Replayer(iter(recorder.draws), sign)
+            run(second, replayer, _expecting(iter(journals)), Path(replayed))
+            if replayer.faults:
+                raise AuditError(replayer.faults[0])
+            if next(replayer.draws, None):
+                raise AuditError("The queries differ: the replay asked fewer.")
+            _check_same_files(Path(recorded), Path(replayed))
+
+
+class _Recorder(NoiseSource):
+    def __init__(self, source: NoiseSource) -> None:
+        self.source = source
+        self.draws: list[_Draw] = []
+
+    def add(self, exact: np.ndarray, noise: Noise) -> Any:
+        return self._record(noise, exact, self.source.add(exact, noise))
+
+    def select(self, scores: np.ndarray, selection: Selection) -> Any:
+        return self._record(selection, scores, self.source.select(scores, selection))
+
+    def name_keys(self, counts: dict[str, int], search: KeySearch) -> Any:
+        return self._record(search, counts, self.source.name_keys(counts, search))
+
+    def _record(self, mechanism: Mechanism, exact: Any, outcome: Any) -> Any:
+        self.draws.append(_Draw(mechanism, exact, outcome))
+        return outcome
+
+
+class _Replayer(NoiseSource):
+    """Gives the recorded outcomes, and checks how far the exact values moved. `sign` is 1 if a person was added."""
+
+    def __init__(self, draws: Iterator[_Draw], sign: int) -> None:
+        self.draws = draws
+        self.sign = sign
+        self.faults: list[str] = []  # raised last, since a changed query also moves the sums
+
+    def add(self, exact: np.ndarray, noise: Noise) -> Any:
+        draw = self._next(noise)
+        moved = self._moved(draw, exact)
+        l1, l2 = np.abs(moved).sum(), np.sqrt(np.square(moved).sum())
+        if l1 > noise.sensitivity.l1 or l2 > noise.sensitivity.l2 * (1 + 1e-12):
+            self.faults.append(f"A sum moved by {l1:g} in L1 and {l2:g} in L2, past its stated {noise.sensitivity}.")
+        return draw.outcome
+
+    def select(self, scores: np.ndarray, selection: Selection) -> Any:
+        draw = self._next(selection)
+        moved = self._moved(draw, scores)
+        if np.abs(moved).max() > selection.sensitivity:
+            self.faults.append(f"A score moved past its stated sensitivity of {selection.sensitivity}.")
+        if selection.monotonic and moved.min() < 0:
+            self.faults.append("A score moved against its stated direction.")
+        return draw.outcome
+
+    def name_keys(self, counts: dict[str, int], search: KeySearch) -> Any:
+        draw = self._next(search)
+        unseen = search.FLOOR - 1
+        moved = sum(abs(counts.get(key, unseen) - draw.exact.get(key, unseen)) for key in {*counts, *draw.exact})
+        if moved > search.noise.sensitivity.l1:
+            self.faults.append(f"Counts of categories moved by {moved}, past their stated sensitivity.")
+        return draw.outcome
+
+    def _next(self, mechanism: Mechanism) -> _Draw:
+        draw = next(self.draws, None)
+        if draw is None or draw.mechanism != mechanism:
+            raise AuditError("The queries differ: the replay asked for other noise.")
+        return draw
+
+    def _moved(self, draw: _Draw, exact: np.ndarray) -> np.ndarray:
+        if exact.shape != draw.exact.shape:
+            raise AuditError("The queries differ: an answer has another shape.")
+        return np.asarray(self.sign * (exact - draw.exact), dtype=float)
+
+
+@dataclass
+class _ExpectingJournal:
+    """Looks empty, so that the curator works out each exact answer again, and insists on the recorded requests."""
+
+    recorded: MemoryJournal
+
+    def read(self, step: int) -> Entry | None:
+        return None
+
+    def write(self, step: int, entry: Entry) -> Entry:
+        if self.recorded.read(step) != entry:
+            raise AuditError(f"The queries differ at step {step}.")
+        return entry
+
+
+def _keeping(journals: list[MemoryJournal]) -> Callable[[], Journal]:
+    def make() -> Journal:
+        journals.append(MemoryJournal())
+        return journals[-1]
+
+    return make
+
+
+def _expecting(journals: Iterator[MemoryJournal]) -> Callable[[], Journal]:
+    return lambda: _ExpectingJournal(next(journals))
+
+
+def _check_spend(draws: list[_Draw], charge: Budget, delta: float) -> None:
+    """Worked out from the scales that were used, apart from the curator's own meter."""
+    mechanisms = [draw.mechanism for draw in draws]
+    spend = math.fsum(_loss(mechanism, charge.currency) for mechanism in mechanisms)
+    searches = [mechanism for mechanism in mechanisms if isinstance(mechanism, KeySearch)]
+    risk = math.fsum(ndtr((search.FLOOR + 1 - search.threshold) / search.noise.scale) for search in searches)
+    if spend > charge.amount or risk > delta:
+        raise AuditError(f"The noise used spends {spend:g} and δ {risk:g}, more than the charge.")
+
+
+def _loss(mechanism: Mechanism, currency: Currency) -> float:
+    if isinstance(mechanism, KeySearch):
+        return _loss(mechanism.noise, currency)
+    if mechanism.currency is not currency:
+        return math.inf
+    if isinstance(mechanism, Selection):
+        epsilon = mechanism.sensitivity / mechanism.scale * (1 if mechanism.monotonic else 2)
+        return epsilon**2 / 8 if currency is Currency.RHO else epsilon
+    if currency is Currency.RHO:
+        return (mechanism.sensitivity.l2 / mechanism.scale) ** 2 / 2
+    return mechanism.sensitivity.l1 / mechanism.scale
+
+
+def _check_same_files(first: Path, second: Path) -> None:
+    one, other = ({path.name: path.read_bytes() for path in folder.iterdir()} for folder in (first, second))
+    if different := sorted(name for name in {*one, *other} if one.get(name) != other.get(name)):
+        raise AuditError(f"The releases differ in {', '.join(different)}.")

@@ -1,0 +1,106 @@
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+import pytest
+
+from benchmarks.noise_sources import SeededNoise
+from mechanisms.privacy.audit import AuditError, replay_audit
+from mechanisms.privacy.budget import Terms
+from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.queries import HeadCount, Sensitivity
+from mechanisms.privacy.scores import Misfit
+from mechanisms.products import PRODUCTS
+from mechanisms.trial import run_trial
+from tests.tables import samples
+
+TABLE_PRODUCTS = [name for name, product in PRODUCTS.items() if "table" in product.takes]
+PLAN = Marginal((Axis("plan"),))
+
+
+def audit(folder, product, person, delta=1e-9, declared=True):
+    frame, schema, terms, epsilon = samples.customers(400), samples.schema(declared), Terms(delta), Decimal(8)
+
+    def run(file, source, new_journal, out):
+        run_trial(product, file, schema, epsilon, terms, {}, out, source=source, seed=0, new_journal=new_journal)
+
+    without = samples.saved(frame, folder / "without.csv")
+    with_person = samples.saved(frame, folder / "with.csv", samples.EXTREME_PEOPLE[person])
+    replay_audit(run, without, with_person, terms.cost(epsilon), terms.search_delta, SeededNoise())
+
+
+def planted(fit):
+    """A product that releases whatever `fit` returns."""
+    return replace(
+        PRODUCTS["synthetic-table"],
+        fit=lambda curator, schema, budget, options, rng: fit(curator, budget),
+        write=lambda model, options, rng, out: (out / "model.txt").write_text(str(model)),
+    )
+
+
+def exact_count(curator):
+    return int(curator._mapper.sums([HeadCount()])[0])
+
+
+@pytest.mark.parametrize("person", samples.EXTREME_PEOPLE)
+@pytest.mark.parametrize(("delta", "declared"), [(0, True), (1e-9, False)])
+@pytest.mark.parametrize("name", TABLE_PRODUCTS)
+def test_every_table_product_passes_the_audit(tmp_path, name, delta, declared, person):
+    assert audit(tmp_path, PRODUCTS[name], person, delta, declared) is None
+
+
+def test_audit_passes_the_honest_form_of_the_planted_products(tmp_path):
+    product = planted(lambda curator, budget: curator.measure(PLAN, budget).values)
+    assert audit(tmp_path, product, "very many rows") is None
+
+
+def test_audit_catches_an_understated_sensitivity(tmp_path):
+    @dataclass(frozen=True)
+    class Understated(Marginal):
+        def sensitivity(self, schema):
+            return Sensitivity(l1=1, l2=1)
+
+    with pytest.raises(AuditError, match="past its stated"):
+        audit(
+            tmp_path, planted(lambda curator, budget: curator.measure(Understated(PLAN.axes), budget)), "very many rows"
+        )
+
+
+def test_audit_catches_an_exact_row_count_in_the_output(tmp_path):
+    with pytest.raises(AuditError, match="releases differ"):
+        audit(tmp_path, planted(lambda curator, budget: exact_count(curator)), "all values missing")
+
+
+def test_audit_catches_a_branch_on_raw_data(tmp_path):
+    def fit(curator, budget):
+        curator.measure(Marginal((Axis("age", (30.0 if exact_count(curator) % 2 else 40.0,)),)), budget)
+
+    with pytest.raises(AuditError, match="queries differ"):
+        audit(tmp_path, planted(fit), "all values missing")
+
+
+def test_audit_catches_a_score_that_moves_the_wrong_way(tmp_path):
+    class ClaimsToRise(Misfit):
+        monotonic = True
+
+    def fit(curator, budget):
+        too_high = curator.measure(PLAN, budget.share(0.5)).values + 1000
+        curator.choose(ClaimsToRise([PLAN], [too_high], [0], [1]), budget.share(0.4))
+
+    with pytest.raises(AuditError, match="direction"):
+        audit(tmp_path, planted(fit), "very many rows")
+
+
+def test_audit_catches_spending_past_the_charge(tmp_path, monkeypatch):
+    monkeypatch.setattr(Curator, "_pay", lambda self, spends: None)
+    with pytest.raises(AuditError, match="more than the charge"):
+        audit(tmp_path, planted(lambda curator, budget: curator.measure(PLAN, budget + budget)), "very many rows")
+
+
+def test_audit_catches_a_category_search_that_counts_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "mechanisms.data.partition.Partition.one_category_each",
+        lambda self, name: self._read_column(name).dictionary_decode().drop_null(),
+    )
+    with pytest.raises(AuditError, match="categories moved"):
+        audit(tmp_path, planted(lambda curator, budget: None), "very many rows", declared=False)
