@@ -8,6 +8,7 @@ from typing import Any
 from celery.signals import worker_ready
 from django.db import connection
 
+from marketplace.datasets.work import delete_used_files
 from marketplace.jobs import broker
 from marketplace.jobs.services import resend_stalled
 from marketplace.orders.services import expire_overdue
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def sweep() -> None:
-    for chore in (resend_stalled, expire_overdue, broker.prune):
+    for chore in (resend_stalled, expire_overdue, delete_used_files, broker.prune):
         try:
             chore()
         except Exception:

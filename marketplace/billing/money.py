@@ -1,4 +1,4 @@
-"""Credits are decimals with two places. They are stored as whole cents, since SQLite would keep a decimal as a float."""
+"""Credits have two decimals. They are stored as whole cents, since SQLite would keep a decimal as a float."""
 
 from decimal import Decimal, InvalidOperation
 

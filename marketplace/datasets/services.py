@@ -130,7 +130,7 @@ def _ledger_for(by: User, shared: UUID | str | None, epsilon_cap: object, delta:
 
 def _checked_draft(by: User, dataset: Dataset, given: GivenSchema) -> tuple[Upload, Schema]:
     first, schema = first_upload(by, dataset), _parse(given)
-    if not first.file_key:
+    if first.status == Upload.Status.LISTED:
         raise Conflict("This data set is already listed.")
     raw.check_upload(first, schema)
     return first, schema

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.db.models import Q
+
 from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.services import lock
@@ -79,10 +81,18 @@ def add_version(job: Job) -> None:
 def fail_version(job: Job, cause: str) -> None:
     with jobs.finishing(job):
         upload = _upload(job)
-        _update(job, status=Upload.Status.FAILED, error=cause, file_key="")
+        _update(job, status=Upload.Status.FAILED, error=cause)
         _start_next_version(upload.dataset)
-    raw.delete_file(upload)
+    delete_used_files()
     raw.delete_partitions(upload)
+
+
+def delete_used_files() -> None:
+    """Only a first upload that is not yet listed can be tried again. The sweeper calls this too, after a crash."""
+    kept = Q(status=Upload.Status.PENDING) | Q(status=Upload.Status.FAILED, mode=Upload.Mode.FIRST)
+    for upload in Upload.objects.exclude(kept).exclude(file_key=""):
+        raw.delete_file(upload)
+        Upload.objects.filter(pk=upload.pk).update(file_key="")
 
 
 def _upload(job: Job) -> Upload:
@@ -107,7 +117,7 @@ def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], 
     )
     Dataset.objects.filter(pk=dataset.pk).update(latest=version)
     # The proposal and the profile quote the file, so they go with it.
-    _update(job, status=Upload.Status.LISTED, version=version, notes=notes, file_key="", proposal=None, profile=None)
+    _update(job, status=Upload.Status.LISTED, version=version, notes=notes, proposal=None, profile=None)
 
 
 def _start_next_version(dataset: Dataset) -> None:
@@ -117,5 +127,5 @@ def _start_next_version(dataset: Dataset) -> None:
 
 
 def _tidy(upload: Upload, job: Job) -> None:
-    raw.delete_file(upload)
+    delete_used_files()
     raw.delete_partitions(upload, but_attempt=job.folder)

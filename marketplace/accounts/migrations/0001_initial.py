@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 import uuid
 
 import django.contrib.auth.models

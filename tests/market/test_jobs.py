@@ -1,0 +1,98 @@
+from contextlib import suppress
+from datetime import timedelta
+from unittest.mock import Mock
+
+import pytest
+from django.utils import timezone
+
+from marketplace.billing import services as billing
+from marketplace.datasets import work as dataset_work
+from marketplace.jobs import broker
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.ledger.models import Answer, Entry
+from marketplace.orders import work
+from marketplace.orders.models import Release
+from marketplace.verification import verify
+from tests.market import factories as make
+
+
+def outlive_leases():
+    past = timezone.now() - timedelta(minutes=1)
+    Job.objects.update(leased_until=past, sent_at=past)
+
+
+def test_a_retry_replays_the_journal_and_makes_the_same_files(buyer, monkeypatch):
+    order, real, made = make.order(buyer, make.dataset()), work.make_release, []
+
+    def crash_once(*arguments):
+        real(*arguments)
+        made.append(((arguments[-2] / "data.csv").read_bytes(), Answer.objects.count()))
+        if len(made) == 1:
+            raise OSError
+
+    monkeypatch.setattr(work, "make_release", crash_once)
+    assert make.finished(order).status == "delivered"
+    assert made[0] == made[1]
+    assert Entry.objects.filter(kind="charge", buyer=buyer.organisation).count() == 1
+
+
+def test_a_retried_listing_is_charged_once(db, monkeypatch):
+    real, listings = dataset_work.describe, []
+
+    def crash_once(*arguments):
+        assert Entry.objects.filter(kind="charge").count() == 1
+        listings.append(real(*arguments))
+        return listings[1]
+
+    monkeypatch.setattr(dataset_work, "describe", crash_once)
+    assert make.dataset().people == listings[0].people == listings[1].people
+
+
+def test_a_failure_returns_money_but_not_budget_and_logs_no_value(buyer, monkeypatch, caplog):
+    order, value = make.order(buyer, make.dataset()), "a raw value"
+    monkeypatch.setattr(work, "make_release", failing := Mock(side_effect=ValueError(value)))
+    assert (make.finished(order).status, order.reason, failing.call_count) == ("failed", "", jobs.MAX_ATTEMPTS)
+    assert (order.budget_hold.settlement.kind, billing.wallet_of(buyer.organisation).available) == ("charge", 10_000)
+    assert "ValueError" in caplog.text
+    assert value not in caplog.text
+    assert verify() == []
+
+
+def test_a_worker_that_was_taken_over_cannot_publish(buyer, monkeypatch):
+    order, real = make.order(buyer, make.dataset()), work.make_release
+    job_id = Job.objects.get().pk
+    slow = jobs.claim(job_id)
+    assert jobs.claim(job_id) is None
+
+    def be_taken_over(*arguments):
+        real(*arguments)
+        monkeypatch.undo()
+        outlive_leases()
+        jobs.run(job_id, work.fill, work.fail)
+
+    monkeypatch.setattr(work, "make_release", be_taken_over)
+    with pytest.raises(jobs.LeaseLost):
+        work.fill(slow)
+    assert (make.finished(order).status, Release.objects.count(), verify()) == ("delivered", 1, [])
+
+
+def test_a_job_that_keeps_killing_its_worker_is_given_up(buyer):
+    order = make.order(buyer, make.dataset())
+    job_id = Job.objects.get().pk
+    for _ in range(jobs.MAX_ATTEMPTS + 1):
+        with suppress(SystemExit):
+            jobs.run(job_id, Mock(side_effect=SystemExit), work.fail)
+        outlive_leases()
+    assert (make.finished(order).status, order.budget_hold.settlement.kind, verify()) == ("failed", "free", [])
+
+
+def test_a_broker_that_is_down_fails_no_request(buyer, monkeypatch, django_capture_on_commit_callbacks):
+    dataset = make.dataset()
+    monkeypatch.setattr(broker, "send", send := Mock(side_effect=[ConnectionError, None]))
+    with django_capture_on_commit_callbacks(execute=True):
+        make.order(buyer, dataset)
+    outlive_leases()
+    jobs.resend_stalled()
+    jobs.resend_stalled()
+    assert [call.args for call in send.call_args_list] == [("stoa.release", str(Job.objects.get().pk))] * 2
