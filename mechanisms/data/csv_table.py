@@ -8,29 +8,39 @@ from pathlib import Path
 import pyarrow as pa
 
 from mechanisms.data.header import Header
+from mechanisms.data.schema import Schema
 from mechanisms.data.text_lines import check_encoding, check_packing, lines
-from mechanisms.data.text_table import CELLS_A_BATCH, Skipped, TextBatch, TextTable, tidied
+from mechanisms.data.text_table import CELLS_A_BATCH, Skipped, TextBatch, TextTable, name_key, tidied
 from mechanisms.data.wording import counted
 from mechanisms.errors import InputError
 
 MISSHAPEN_SHARE = 0.25
 _LETTERS_A_BATCH = 32_000_000
+_TOTALS = frozenset(
+    case(word) + end
+    for word in ("total", "totals", "grand total", "subtotal")
+    for case in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+)
+_KEPT_TOTALS = "Found {} that may hold totals of other people's rows, which you must remove from the file"
 
 
 class CsvTable(TextTable):
-    def __init__(self, source: Path, header: Header) -> None:
+    def __init__(self, source: Path, header: Header, schema: Schema | None) -> None:
         super().__init__(header.cells)
         self._source, self._header = source, header
         self._width = len(header.cells)
         self._named_width = max((at + 1 for at, cell in enumerate(header.cells) if cell.strip()), default=1)
+        self._person = schema and schema.person
+        self._drops_totals = schema is not None and _cannot_be_totals(self.names[0], schema)
         self._start_reading()
 
     def _start_reading(self) -> None:
-        self._misshapen, self._headers, self._spanning = Skipped(), Skipped(), Skipped()
+        self._misshapen, self._headers, self._spanning, self._totals = Skipped(), Skipped(), Skipped(), Skipped()
         self._misshapen_owners: tuple[set[int], set[int]] = (set(), set())
         self._letters = 0
 
-    def batches(self, names: Sequence[str], person: str | None = None) -> Iterator[TextBatch]:
+    def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
         check_packing(self._source)
         self._start_reading()
         positions = [self.position(name) for name in names]
@@ -42,8 +52,12 @@ class CsvTable(TextTable):
                 continue
             if self._named_width <= len(row) < width:
                 row += [""] * (width - len(row))
+            if row[0] in _TOTALS:
+                self._totals.add(line)
+                if self._drops_totals:
+                    continue
             if len(row) != width:
-                self._drop_misshapen(line, row, person)
+                self._drop_misshapen(line, row)
             elif row == header:
                 self._headers.add(line)
             else:
@@ -59,6 +73,7 @@ class CsvTable(TextTable):
         sentences = (
             (self._misshapen, f"Dropped {{}} without the header's {counted(self._width, 'field')}"),
             (self._headers, "Dropped {} that only repeated the header"),
+            (self._totals, "Dropped {} of totals" if self._drops_totals else _KEPT_TOTALS),
             (self._spanning, "Read {} with a line break inside quotes"),
         )
         return [
@@ -81,14 +96,14 @@ class CsvTable(TextTable):
         columns = [tidied(pa.array(cells[position :: self._width], pa.string())) for position in positions]
         return TextBatch(pa.array(starts, pa.int64()), columns)
 
-    def _drop_misshapen(self, line: int, row: list[str], person: str | None) -> None:
+    def _drop_misshapen(self, line: int, row: list[str]) -> None:
         self._misshapen.add(line)
         if len(row) == 1 or len(self._misshapen_owners[0]) > CELLS_A_BATCH:
             return
         # The person's cell may have moved, so it is counted from each end, and the count with fewer people holds.
-        at = self.position(person) if person else 0
+        at = self.position(self._person) if self._person else 0
         for owners, place in zip(self._misshapen_owners, (at, at and at + len(row) - self._width), strict=True):
-            owners.add(hash(tuple(row[place : place + 1])) if person else line)
+            owners.add(hash(tuple(row[place : place + 1])) if self._person else line)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each record below the header, with the line where it starts."""
@@ -129,6 +144,16 @@ class CsvTable(TextTable):
         widths = [line.count(self._header.separator) + 1 for line in record if line.strip()]
         whole_rows = self._width > 1 and all(width == self._width for width in widths)
         return whole_rows and (len(widths) > 2 or len(row) != self._width)
+
+
+def _cannot_be_totals(name: str, schema: Schema) -> bool:
+    """Whether the schema shows that "Total" is no value of this column."""
+    return any(
+        (field.name == schema.person or field.type != "string" or field.is_declared)
+        and _TOTALS.isdisjoint(field.constraints.enum or ())
+        for field in schema.fields
+        if name_key(field.name) == name_key(name)
+    )
 
 
 def _open_quote(line: int) -> InputError:

@@ -19,21 +19,21 @@ UNDECLARED_SHARE = 0.95
 class Tally:
     values: int
     people: int
+    share: float
+    """Of the column's values, with each person's values together weighing the same."""
     example: str
 
 
-def check_findings(field: Field, tallies: dict[Finding, Tally], people: int) -> None:
-    """`people` are those who have anything in this column."""
-
+def check_findings(field: Field, tallies: dict[Finding, Tally]) -> None:
     def widespread(finding: Finding, share: float) -> Tally | None:
         tally = tallies.get(finding)
-        return tally if tally and tally.people > 1 and tally.people >= share * people else None
+        return tally if tally and tally.people > 1 and tally.share >= share else None
 
     if tally := widespread(Finding.AMBIGUOUS, AMBIGUOUS_SHARE):
         problem = f"has values such as {tally.example} that {_ambiguity(field)}"
     elif tally := widespread(Finding.UNREADABLE, UNREADABLE_SHARE):
         problem = (
-            f"cannot be read as {field.type} for {tally.people:,} of {counted(people, 'person')}, "
+            f"cannot be read as {field.type} for {counted(tally.people, 'person')}, "
             f"with values such as {tally.example}. {_remedy(field)}"
         )
     elif (against := widespread(Finding.AGAINST_MARK, AMBIGUOUS_SHARE)) and (tally := widespread(Finding.BY_MARK, 0)):

@@ -28,13 +28,11 @@ def are_emails(values: Sequence[str]) -> bool:
 
 def is_id_like(name: str, distinct: Sequence[str]) -> bool:
     """`distinct` are the column's different values, from the start of the file."""
-    if names_a_person(name) or are_emails(distinct):
+    if re.fullmatch(_PEOPLE, _words(name)):
+        return len(distinct) > 2  # "member" may as well be yes or no
+    if names_a_person(name) or _words(name) == "id" or are_emails(distinct):
         return True
-    return len(distinct) > 1 if _words(name) == "id" else len(distinct) > 20 and _is_code(name, distinct)
-
-
-def _is_code(name: str, distinct: Sequence[str]) -> bool:
-    return names_an_id(name) or _mostly(_TOKEN, distinct)
+    return len(distinct) > 20 and (names_an_id(name) or _mostly(_TOKEN, distinct))
 
 
 def _mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:

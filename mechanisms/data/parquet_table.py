@@ -44,7 +44,7 @@ class ParquetTable(TextTable):
     def is_typed(self, name: str) -> bool:
         return pa.types.is_primitive(self._type(name)) or pa.types.is_decimal(self._type(name))
 
-    def batches(self, names: Sequence[str], person: str | None = None) -> Iterator[TextBatch]:
+    def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
         stored = [self._stored.names[self.position(name)] for name in names]
         start = 1
         with _refusing_damage(), self._source.open("rb") as file:

@@ -6,7 +6,8 @@ It never holds a domain, since that would copy values from the file into what is
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from itertools import islice
 from pathlib import Path
 
 import pydantic
@@ -55,13 +56,17 @@ def propose(source: Path) -> Proposal:
             "Remove some, or give a schema that names those to keep.",
             "file",
         )
+    if not table.names:
+        raise InputError("The file has no column of plain values. Flatten its lists and records.", "file")
     fields, drop, questions, people = [], {}, {}, []
     columns = sample(table, table.names)
+    columns = {name: texts for name, texts in columns.items() if name not in table.unnamed or any(texts)}
     codes = _missing_codes(columns)
+    file_mark = _decimal_mark([text for texts in columns.values() for text in islice(texts, 100)])
     missing = {"", *codes}
     for name, texts in columns.items():
         values = Counter({text: uses for text, uses in texts.items() if not (looks_missing(text) or text in codes)})
-        field, question = _detect(name, values, table.is_typed(name))
+        field, question = _detect(name, values, "." if table.is_typed(name) else file_mark)
         fields.append(field)
         if field.type != "string":
             missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
@@ -74,6 +79,7 @@ def propose(source: Path) -> Proposal:
     for field in fields:
         doubtful = missing - {""} if field.type == "string" else codes
         if held := sorted(doubtful & columns[field.name].keys()):
+            codes = codes - {held[0]}  # asked once
             questions.setdefault(
                 field.name, f"{quoted(held[0])} is taken as missing. If it is not, edit missingValues."
             )
@@ -89,7 +95,7 @@ def sample(table: TextTable, names: list[str]) -> dict[str, Counter[str]]:
     """How often each text stands in each column, in the first rows."""
     counts: dict[str, Counter[str]] = {name: Counter() for name in names}
     rows = 0
-    for batch in table.batches(names) if names else ():
+    for batch in table.batches(names):
         for name, texts in zip(names, batch.columns, strict=True):
             counts[name].update(texts.to_pylist())
         rows += len(batch.lines)
@@ -113,7 +119,7 @@ def _missing_codes(columns: dict[str, Counter[str]]) -> set[str]:
     return codes - categories
 
 
-def _detect(name: str, values: Counter[str], typed: bool) -> tuple[Field, str | None]:
+def _detect(name: str, values: Counter[str], file_mark: str | None) -> tuple[Field, str | None]:
     # An even sample of the rows, in which a common value keeps its weight.
     step = len(values) // _VALUES_TRIED + 1
     tried = +Counter({text: (uses + at % step) // step for at, (text, uses) in enumerate(values.items())})
@@ -121,7 +127,7 @@ def _detect(name: str, values: Counter[str], typed: bool) -> tuple[Field, str | 
         return Field(name=name), None
     if {text.casefold() for text in tried} <= {"true", "false"}:
         return Field(name=name, type="boolean"), None
-    return _as_time(name, tried) or _as_number(name, tried, typed) or (Field(name=name), None)
+    return _as_time(name, tried) or _as_number(name, tried, file_mark) or (Field(name=name), None)
 
 
 def _fits(values: Counter[str], reads: Callable[[str], object]) -> bool:
@@ -134,27 +140,27 @@ def _fits(values: Counter[str], reads: Callable[[str], object]) -> bool:
     return True
 
 
-def _as_number(name: str, values: Counter[str], typed: bool) -> tuple[Field, str | None] | None:
+def _as_number(name: str, values: Counter[str], file_mark: str | None) -> tuple[Field, str | None] | None:
     if not _fits(values, lambda text: read_number(text, ".", False)[0] is not None):
         return None
     if any(re.fullmatch(r"0\d+", text) or (text.isdecimal() and float(text) > MAX_MAGNITUDE) for text in values):
         return None  # a code, whose digits all matter
 
-    def rows_with(finding: Finding, mark: str | None) -> Counter[str]:
-        return Counter({text: uses for text, uses in values.items() if read_number(text, mark, False)[1] is finding})
+    mark = _decimal_mark(values)
+    unsure = [text for text in values if read_number(text, ".", False)[1] is Finding.BY_MARK]
+    if unsure and not (mark := mark or file_mark):
+        doubt = f"Values such as {quoted(unsure[0])} could have a decimal mark or a thousands mark. Choose the mark."
+        return Field(name=name, type="number"), doubt
+    whole = all((read_number(text, mark, False)[0] or 0.0).is_integer() for text in values)
+    if mark == "." and not (unsure and (whole or any("," in text for text in unsure))):
+        mark = None  # it goes without saying
+    return Field.model_validate({"name": name, "type": "integer" if whole else "number", "decimalChar": mark}), None
 
-    commas, points = (rows_with(Finding.AGAINST_MARK, mark).total() for mark in ".,")
-    unsure = rows_with(Finding.BY_MARK, ".")
-    mark = "," if commas > points else "." if points and any("," in text for text in values) else None
-    question = None
-    if unsure and not (commas or points or typed):
-        example = next(iter(unsure))
-        question = f"Values such as {quoted(example)} could have a decimal mark or a thousands mark. Choose the mark."
-    numbers = (read_number(text, mark, False) for text in values)
-    whole = not question and all(number is None or number.is_integer() for number, _ in numbers)
-    if whole and unsure and not mark:
-        mark = "."
-    return Field.model_validate({"name": name, "type": "integer" if whole else "number", "decimalChar": mark}), question
+
+def _decimal_mark(texts: Collection[str]) -> str | None:
+    """The mark that most of the numbers plainly use."""
+    commas, points = (sum(read_number(text, mark, False)[1] is Finding.AGAINST_MARK for text in texts) for mark in ".,")
+    return "," if commas > points else "." if points > commas else None
 
 
 def _as_time(name: str, values: Counter[str]) -> tuple[Field, str | None] | None:
@@ -213,7 +219,8 @@ def _reason_to_drop(field: Field, values: Counter[str]) -> str | None:
     if not values:
         return "It is empty."
     if field.type != "string":
-        return None
+        counts_up = len(values) >= 20 and all(str(number) in values for number in range(1, values.total()))
+        return "It only numbers the rows." if counts_up else None
     if are_emails(list(values)):
         return "It holds e-mail addresses."
     rows = values.total()

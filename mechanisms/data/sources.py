@@ -31,6 +31,6 @@ def open_table(source: Path, schema: Schema | None) -> TextTable:
     if start == b"PAR1\x15":  # the fifth byte tells Parquet from a column named PAR1
         table = ParquetTable(source)
     else:
-        table = CsvTable(source, find_header(head(source), names) if names else guess_header(head(source)))
+        table = CsvTable(source, find_header(head(source), names) if names else guess_header(head(source)), schema)
     table.require(names)
     return table

@@ -3,6 +3,7 @@
 import enum
 import math
 import re
+from contextlib import suppress
 from datetime import datetime
 
 from mechanisms.data.schema import Field
@@ -28,6 +29,7 @@ _EITHER_MARK = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<group>[., '])(?:\d{2,3}(?P=group))*\d{3}(?P<rest>(?!(?P=group))[.,]\d*)?")
 _SIGNED = re.compile(r"([+-]?)[$€£¥₹]? ?([+-]?)([\d.,].*?) ?[$€£¥₹%]?(-?)")
 _TYPOGRAPHY = str.maketrans({"−": "-", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "})
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def decimal_mark(field: Field) -> str | None:
@@ -36,7 +38,7 @@ def decimal_mark(field: Field) -> str | None:
 
 def read_number(text: str, mark: str | None, whole: bool) -> tuple[float | None, Finding]:
     """`mark` is the declared decimal mark. Without one, 1.234 is a fraction, and 1,234 could be either."""
-    text = text.translate(_TYPOGRAPHY)
+    text = text if text.isascii() else text.translate(_TYPOGRAPHY | _FULL_WIDTH)
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = f"-{text[1:-1]}"
     signed = _SIGNED.fullmatch(text)
@@ -77,19 +79,20 @@ _DATE_AND_CLOCK = re.compile(
 
 def by_pattern(text: str, pattern: str) -> datetime | None:
     try:
-        return datetime.strptime(text, pattern)
+        moment = datetime.strptime(text, pattern)
     except (ValueError, re.error):
         return None
+    # strptime would take 202411 for 1 January.
+    return None if text.isdecimal() and len(text) < len(moment.replace(year=2000).strftime(pattern)) else moment
 
 
 def read_moment(text: str, pattern: str | None) -> tuple[datetime | None, Finding]:
     """By the column's pattern, else as ISO 8601, else in any spelling that has only one meaning."""
     if pattern and (moment := by_pattern(text, pattern)):
         return moment, Finding.NONE
-    try:
-        return datetime.fromisoformat(text), Finding.NONE
-    except ValueError:
-        pass
+    if not text[:9].isdecimal() or len(text) == 8:  # Python would find a date in a longer run of digits
+        with suppress(ValueError):
+            return datetime.fromisoformat(text), Finding.NONE
     parts = _DATE_AND_CLOCK.fullmatch(" ".join(text.lower().split()))
     if not parts:
         return None, Finding.UNREADABLE

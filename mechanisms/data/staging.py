@@ -18,6 +18,8 @@ from mechanisms.data.values import ColumnReader, is_text
 from mechanisms.data.wording import counted, listed, quoted
 from mechanisms.errors import InputError
 
+_LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)
+
 
 @dataclass(frozen=True)
 class Staged:
@@ -53,18 +55,16 @@ def stage(table: TextTable, schema: Schema, scratch: Scratch) -> Staged:
         (first,) = scratch.row("SELECT min(line) FROM nameless")
         notes.append(f"Dropped {counted(nameless, 'row')} with no person, first at {table.place} {first}.")
     wanted = {name_key(field.name) for field in schema.fields}
-    if unused := [name for name in table.names if name_key(name) not in wanted]:
+    if unused := [name for name in table.names if name_key(name) not in wanted and name not in table.unnamed]:
         notes.append(f"Dropped {counted(len(unused), 'column')} that the schema leaves out: {listed(unused)}.")
     unreadable = {}
-    for field, tallies in zip(schema.fields, _tallies(schema, scratch, table.place), strict=True):
-        if tallies:
-            check_findings(field, tallies, _people_with_text(field, schema, scratch))
+    with_findings = {position for (position,) in scratch.rows("SELECT DISTINCT field FROM findings")}
+    for position, field in enumerate(schema.fields):
+        tallies = _tallies(position, schema, scratch, table.place) if position in with_findings else {}
+        check_findings(field, tallies)
         notes += describe_findings(field, tallies) + _describe_clamping(field, schema, scratch)
         unreadable[field.name] = sum(tally.values for finding, tally in tallies.items() if finding in _LOST)
     return Staged(notes, unreadable)
-
-
-_LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)
 
 
 def _load(table: TextTable, schema: Schema, scratch: Scratch) -> int:
@@ -78,7 +78,7 @@ def _load(table: TextTable, schema: Schema, scratch: Scratch) -> int:
         CREATE TABLE findings (field INTEGER, finding TINYINT, owner {owner_type}, line BIGINT, text VARCHAR)
     """)
     readers = [ColumnReader(field, schema, table.is_typed(field.name)) for field in schema.fields]
-    for batch in table.batches([field.name for field in schema.fields], schema.person):
+    for batch in table.batches([field.name for field in schema.fields]):
         _load_batch(batch, readers, schema, scratch)
     return int(scratch.row("SELECT count(*) FROM nameless")[0])
 
@@ -98,25 +98,23 @@ def _load_batch(batch: TextBatch, readers: list[ColumnReader], schema: Schema, s
     scratch.append("findings", pa.concat_tables(found))
 
 
-def _tallies(schema: Schema, scratch: Scratch, place: str) -> list[dict[Finding, Tally]]:
-    tallies: list[dict[Finding, Tally]] = [{} for _ in schema.fields]
-    for position, finding, values, people, line, text in scratch.rows("""
-        SELECT field, finding, count(*), count(DISTINCT owner), min(line), arg_min(text, line)
-        FROM findings GROUP BY ALL ORDER BY ALL
-    """):
-        tallies[position][Finding(finding)] = Tally(values, people, f"{quoted(text)} at {place} {line}")
-    return tallies
-
-
-def _people_with_text(field: Field, schema: Schema, scratch: Scratch) -> int:
+def _tallies(position: int, schema: Schema, scratch: Scratch, place: str) -> dict[Finding, Tally]:
     owner = sql_name(schema, schema.person) if schema.person else "line"
     query = f"""
-        SELECT count(*) FROM (
-            SELECT {owner} FROM staged WHERE {sql_name(schema, field.name)} IS NOT NULL
-            UNION SELECT owner FROM findings WHERE field = ?
-        )
+        WITH found AS (FROM findings WHERE field = {position}),
+        texts AS (
+            SELECT {owner} AS owner FROM staged WHERE c{position} IS NOT NULL
+            UNION ALL SELECT owner FROM found WHERE list_contains(?, finding)
+        ),
+        weights AS (SELECT owner, 1 / count(*) AS weight FROM texts GROUP BY owner)
+        SELECT finding, count(*), count(DISTINCT owner), sum(weight) / (SELECT count(*) FROM weights),
+            min(line), arg_min(text, line)
+        FROM found JOIN weights USING (owner) GROUP BY finding ORDER BY finding
     """
-    return int(scratch.row(query, schema.fields.index(field))[0])
+    return {
+        Finding(finding): Tally(values, people, share, f"{quoted(text)} at {place} {line}")
+        for finding, values, people, share, line, text in scratch.rows(query, [int(lost) for lost in _LOST])
+    }
 
 
 def _describe_clamping(field: Field, schema: Schema, scratch: Scratch) -> list[str]:

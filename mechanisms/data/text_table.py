@@ -16,6 +16,8 @@ MAX_FILE_COLUMNS = 5_000
 MAX_VALUE_LENGTH = 1_000
 CELLS_A_BATCH = 1_000_000
 
+_PADDING = "".join(letter for letter in map(chr, range(0x3001)) if letter.isspace()) + "\0\u200b\ufeff"
+
 
 @dataclass(frozen=True)
 class TextBatch:
@@ -48,6 +50,7 @@ class TextTable:
             )
         self.names = column_names(header)
         self._positions = {name_key(name): position for position, name in enumerate(self.names)}
+        self.unnamed = {name for name, cell in zip(self.names, header, strict=True) if not cell.strip()}
 
     def position(self, name: str) -> int:
         return self._positions[name_key(name)]
@@ -60,8 +63,8 @@ class TextTable:
                 "schema",
             )
 
-    def batches(self, names: Sequence[str], person: str | None = None) -> Iterator[TextBatch]:
-        """The named columns, tidied. `person` only serves to tell how many people have damaged rows."""
+    def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        """The named columns, tidied."""
         raise NotImplementedError
 
     def is_typed(self, name: str) -> bool:
@@ -78,7 +81,7 @@ class TextTable:
 
 def name_key(name: str) -> str:
     """Names match whatever their case and spacing."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -97,5 +100,5 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 def tidied(texts: pa.Array) -> pa.Array:
     """Trimmed, and cut just past the longest value that is read, so that huge text costs no more memory."""
-    trimmed = pc.utf8_trim_whitespace(texts.fill_null(""))
+    trimmed = pc.utf8_trim(texts.fill_null(""), _PADDING)
     return pc.utf8_slice_codeunits(trimmed, 0, MAX_VALUE_LENGTH + 1).cast(pa.string())

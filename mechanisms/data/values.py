@@ -56,14 +56,14 @@ class ColumnReader:
         self._by_number = _unambiguous((read_number(name, ".", False)[0], name) for name in declared)
         truths = {"true": TRUE_WORDS, "false": FALSE_WORDS}, {"true": field.true_values, "false": field.false_values}
         self._truths = {name_key(word): truth for table in truths for truth, words in table.items() for word in words}
-        self.read_one = lru_cache(maxsize=4_096)(self._read_one)
+        self._read_cached = lru_cache(maxsize=4_096)(self._read_one)
 
     def read(self, texts: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
         """The stored values, and a `Finding` for each."""
         encoded = texts.dictionary_encode()
         distinct = encoded.dictionary
         plain = self._plain(distinct)
-        readings = [self.read_one(text) for text in distinct.filter(pc.invert(plain)).to_pylist()]
+        readings = [self._read_cached(text) for text in distinct.filter(pc.invert(plain)).to_pylist()]
         values = pc.replace_with_mask(
             pc.if_else(plain, distinct, None).cast(self.type),
             pc.invert(plain),
@@ -76,7 +76,7 @@ class ColumnReader:
         return values.take(encoded.indices), findings[encoded.indices.to_numpy()]
 
     def _plain(self, texts: pa.Array) -> pa.Array:
-        """The values for which a cast gives what `read_one` would, many times faster."""
+        """The values for which a cast gives what `_read_one` would, many times faster."""
         if self._is_free_text:
             plain = pc.match_substring_regex(texts, "^[ -~]{1,200}$")
         elif self._field.is_category or self._field.is_time:
@@ -96,7 +96,8 @@ class ColumnReader:
             return None, Finding.UNREADABLE
         if self._is_free_text:
             # "NA" and "None" can be a country or an answer, so here only the schema makes them missing.
-            return None if text in ALWAYS_MISSING else unicodedata.normalize("NFC", text), Finding.NONE
+            spelling = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+            return None if text in ALWAYS_MISSING else spelling, Finding.NONE
         value, finding = self._read_typed(text)
         return (None, Finding.NONE) if finding and looks_missing(text) else (value, finding)
 
