@@ -7,7 +7,14 @@ import click
 
 from mechanisms.errors import InputError
 
-_MODULES = {"serve": "serve", "demo": "demo", "inspect": "inspect", "try": "trial", "verify": "verify"}
+_MODULES = {
+    "serve": "serve",
+    "demo": "demo",
+    "create-admin": "create_admin",
+    "inspect": "inspect",
+    "try": "trial",
+    "verify": "verify",
+}
 
 
 class _Stoa(click.Group):

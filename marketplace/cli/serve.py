@@ -1,0 +1,19 @@
+"""`stoa serve`."""
+
+import click
+from django.contrib.auth import get_user_model
+
+from marketplace.cli.node import port_option, running_node, set_up_django
+
+
+@click.command("serve")
+@port_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+def command(port: int, host: str) -> None:
+    """Migrate, then run the web server and the workers."""
+    set_up_django()
+    with running_node(host, port) as node:
+        click.echo(f"Stoa is at {node.url}. Press Ctrl+C to stop.")
+        if not get_user_model().objects.filter(is_superuser=True).exists():
+            click.echo("There is no admin yet. Make the first, with the same settings: stoa create-admin USERNAME")
+        node.watch()

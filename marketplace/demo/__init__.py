@@ -1,0 +1,1 @@
+"""What `stoa demo` adds to a node: accounts, generated data and a first purchase."""

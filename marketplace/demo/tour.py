@@ -1,0 +1,68 @@
+"""Lists the example data and buys from it over REST, as any client would."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
+from marketplace.demo.examples import Example, subscribers
+from mechanisms.errors import InputError
+
+_PATIENCE_SECONDS = 300
+_UNDER_WAY = ("ingesting", "queued", "running")
+
+
+def run(url: str, tokens: dict[str, str]) -> Iterator[str]:
+    """Yields a line for each step. A restart finds the same listing and the same order, and spends nothing."""
+    with _client(url, tokens["provider"]) as provider, _client(url, tokens["buyer"]) as buyer:
+        yield "Starting a market. Its example data is generated, and describes no real person."
+        dataset = _listed(provider, subscribers())
+        yield f'The provider listed "{dataset["title"]}".'
+        wish = {"dataset": dataset["id"], "product": "synthetic-table", "epsilon": 1, "version": 1}
+        order = _json(buyer.post("orders/", json=wish, headers={"Idempotency-Key": "demo"}))
+        order = _wait(buyer, f"orders/{order['id']}/", "delivered")
+        rows = buyer.get(f"releases/{order['release']}/files/data.csv").raise_for_status().text.count("\n") - 1
+        yield f"The buyer bought a synthetic copy at ε = 1 over REST, and downloaded {rows:,} rows."
+        budget = _json(buyer.get(f"datasets/{dataset['id']}/budget/"))
+        yield f"The data set has spent ε = {budget['epsilon_spent']:.2f} of its {budget['epsilon_cap']:g}."
+
+
+def _client(url: str, token: str) -> httpx.Client:
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx.Client(base_url=f"{url}/api/v1/", headers=headers, timeout=_PATIENCE_SECONDS, trust_env=False)
+
+
+def _listed(provider: httpx.Client, example: Example) -> Any:
+    page = {"next": "datasets/"}
+    while page["next"]:
+        page = _json(provider.get(page["next"]))
+        results: Any = page["results"]
+        for dataset in results:
+            if dataset["title"] == example.title:
+                return _wait(provider, f"datasets/{dataset['id']}/", "listed")
+    form = {
+        "title": example.title,
+        "description": example.description,
+        "schema": json.dumps(example.schema.to_dict()),
+        "epsilon_cap": "10",
+        "approval": "automatic",
+    }
+    dataset = _json(provider.post("datasets/", data=form, files={"file": ("example.csv", example.content)}))
+    return _wait(provider, f"datasets/{dataset['id']}/", "listed")
+
+
+def _wait(client: httpx.Client, path: str, wanted: str) -> Any:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while (state := _json(client.get(path)))["status"] in _UNDER_WAY and time.monotonic() < deadline:
+        time.sleep(0.25)
+    if state["status"] != wanted:
+        raise InputError(f"The demo stopped: {path} is {state['status']}. Try again with an empty STOA_HOME.")
+    return state
+
+
+def _json(response: httpx.Response) -> Any:
+    if not response.is_success:
+        raise InputError(f"The demo stopped: {response.url.path} answered {response.status_code}. {response.text}")
+    return response.json()

@@ -1,0 +1,94 @@
+"""A real `stoa demo`, with its web server and Celery workers."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+STOA = Path(sys.executable).with_name("stoa")
+
+
+def wait_for(check, what, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.2)
+    return result
+
+
+def environment(home, **settings):
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(("STOA_", "DJANGO_"))}
+    return inherited | {"STOA_HOME": str(home)} | settings
+
+
+@dataclass
+class Market:
+    home: Path
+    url: str
+    tokens: dict
+    passwords: dict
+
+    def client(self, role):
+        headers = {"Authorization": f"Bearer {self.tokens[role]}"}
+        return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60, trust_env=False)
+
+    def call(self, role, method, path, **request):
+        with self.client(role) as client:
+            response = client.request(method, path, **request)
+        assert response.is_success, response.text
+        return response
+
+    def settled(self, role, path):
+        def state():
+            body = self.call(role, "GET", path).json()
+            return body["status"] not in ("ingesting", "queued", "running") and body
+
+        return wait_for(state, path)
+
+    def list(self, file, schema, **terms):
+        form = {"title": file.name, "schema": json.dumps(schema), "epsilon_cap": 4, "approval": "automatic"} | terms
+        made = self.call("provider", "POST", "datasets/", data=form, files={"file": (file.name, file.read_bytes())})
+        dataset = self.settled("provider", f"datasets/{made.json()['id']}/")
+        assert dataset["status"] == "listed", dataset
+        return dataset["id"]
+
+    def buy(self, **order):
+        placed = self.call("buyer", "POST", "orders/", json=order).json()
+        done = self.settled("buyer", f"orders/{placed['id']}/")
+        assert done["status"] == "delivered", done
+        return done["release"]
+
+    def download(self, release, name):
+        return self.call("buyer", "GET", f"releases/{release}/files/{name}").content
+
+
+@contextmanager
+def started(command, log, **popen):
+    """A process, and in the end none of its children."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, **popen)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def running_demo(folder, stoa=STOA, **settings):
+    home, log = folder / "home", folder / "demo.log"
+    (home / "demo.json").unlink(missing_ok=True)
+    with started([stoa, "demo", "--port", "0"], log, cwd=folder, env=environment(home, **settings)) as process:
+        wait_for(lambda: (home / "demo.json").exists() or process.poll() is not None, "the demo")
+        assert process.poll() is None, log.read_text()
+        yield Market(home, **json.loads((home / "demo.json").read_text()))
