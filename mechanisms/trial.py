@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -38,12 +37,11 @@ def run_trial(
     cost = listing_cost(schema, terms, budget)
     with TemporaryDirectory() as folder:
         stored = ingest(file, schema, Path(folder))
-        openers = [partial(path.open, "rb") for path in stored.partitions]
-        listing = describe(ThreadMapper(schema, openers), cost, new_journal(), source)
+        listing = describe(ThreadMapper.over_files(schema, stored.partitions), cost, new_journal(), source)
         make_release(
             product,
             product.parse_options(options, listing.schema),
-            ThreadMapper(listing.schema, openers),
+            ThreadMapper.over_files(listing.schema, stored.partitions),
             Guarantee(epsilon, terms.delta, budget, listing.spends),
             new_journal(),
             secrets.randbits(63) if seed is None else seed,

@@ -96,7 +96,7 @@ def _occupied(wide: Measurement, edges: list[float]) -> slice | None:
         runs = np.convolve(counts, np.ones(3), "same")
         if runs.max() < max(bar * math.sqrt(3), 2):
             return None
-        found = runs.argmax(keepdims=True)
+        found = np.array([runs.argmax()])
     first, last = int(found[0]), int(found[-1])
     likely = counts > max(1.5 * wide.noise.deviation, 1)
     # Weak evidence never gives a column a new sign.

@@ -4,7 +4,10 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from functools import partial
+from io import FileIO
+from pathlib import Path
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -33,6 +36,10 @@ class ThreadMapper:
     def __init__(self, schema: Schema, openers: Sequence[Opener]) -> None:
         self.schema = schema
         self._openers = openers
+
+    @classmethod
+    def over_files(cls, schema: Schema, partitions: Sequence[Path]) -> Self:
+        return cls(schema, [partial(FileIO, path) for path in partitions])
 
     def sums(self, queries: Sequence[Query]) -> list[np.ndarray]:
         sums = [np.zeros(query.shape(self.schema), dtype=np.int64) for query in queries]

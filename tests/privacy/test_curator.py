@@ -1,6 +1,5 @@
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
 
 import numpy as np
 import pytest
@@ -28,7 +27,7 @@ def mapper(tmp_path_factory):
     for name, half in (("a", frame[:1000]), ("b", frame[1000:])):
         (folder / name).mkdir()
         paths += ingest(samples.saved(half, folder / f"{name}.csv"), samples.schema(), folder / name).partitions
-    return ThreadMapper(samples.schema(), [partial(path.open, "rb") for path in paths])
+    return ThreadMapper.over_files(samples.schema(), paths)
 
 
 def test_an_answer_is_the_sum_over_partitions(mapper):

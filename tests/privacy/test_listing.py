@@ -1,5 +1,4 @@
 from decimal import Decimal
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,8 +18,8 @@ CAP = Terms().cost(Decimal(4))
 
 
 def listed(folder, file, schema):
-    openers = [partial(path.open, "rb") for path in ingest(file, schema, folder).partitions]
-    return describe(ThreadMapper(schema, openers), listing_cost(schema, Terms(), CAP), MemoryJournal(), SeededNoise())
+    mapper = ThreadMapper.over_files(schema, ingest(file, schema, folder).partitions)
+    return describe(mapper, listing_cost(schema, Terms(), CAP), MemoryJournal(), SeededNoise())
 
 
 @pytest.mark.parametrize(("people", "shows"), [(1, False), (300, True)])
