@@ -1,4 +1,41 @@
 """Settings of the REST API and its OpenAPI document."""
 
-REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
-SPECTACULAR_SETTINGS = {"TITLE": "Stoa", "SWAGGER_UI_DIST": "SIDECAR", "SWAGGER_UI_FAVICON_HREF": "SIDECAR"}
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["marketplace.api.protocol.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["marketplace.api.protocol.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "marketplace.api.protocol.OneFormat",
+    "DEFAULT_PAGINATION_CLASS": "marketplace.api.protocol.Pages",
+    "DEFAULT_SCHEMA_CLASS": "marketplace.api.openapi.SchemaWithProblems",
+    "DEFAULT_METADATA_CLASS": None,
+    "EXCEPTION_HANDLER": "marketplace.api.problems.handle",
+    # To the minute, since how long a run took depends on the data.
+    "DATETIME_FORMAT": "%Y-%m-%dT%H:%M:00Z",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Stoa",
+    "DESCRIPTION": "A data marketplace that sells only differentially private releases.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "ENUM_NAME_OVERRIDES": {
+        "DatasetStatus": "marketplace.datasets.models.Dataset.Status",
+        "UploadStatus": "marketplace.datasets.models.Upload.Status",
+        "UploadMode": "marketplace.datasets.models.Upload.Mode",
+        "VersionMode": ["append", "replace"],
+        "DataKind": ["table", "mobility"],
+        "OrderStatus": "marketplace.orders.models.Order.Status",
+        "OrderKind": "marketplace.orders.models.Order.Kind",
+        "EntryKind": "marketplace.ledger.models.Entry.Kind",
+        "CapRequestStatus": "marketplace.ledger.models.CapRequest.Status",
+        "TransferKind": "marketplace.billing.models.Transfer.Kind",
+        "Account": "marketplace.billing.models.Account",
+    },
+}

@@ -1,3 +1,32 @@
-from django.urls import URLPattern
+from django.urls import path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from marketplace.api.problems import unknown_path
+from marketplace.api.views import accounts, datasets, ledgers, orders
+
+router = SimpleRouter(use_regex_path=False)
+router.register("datasets", datasets.Datasets, "dataset")
+router.register("uploads", datasets.Uploads, "upload")
+router.register("budgets", ledgers.Budgets, "budget")
+router.register("ledgers", ledgers.Ledgers, "ledger")
+router.register("cap-requests", ledgers.CapRequests, "cap-request")
+router.register("products", orders.Products, "product")
+router.register("quotes", orders.Quotes, "quote")
+router.register("orders", orders.Orders, "order")
+router.register("releases", orders.Releases, "release")
+router.register("tokens", accounts.Tokens, "token")
+router.register("organisations", accounts.Organisations, "organisation")
+
+app_name = "api"
+urlpatterns = [
+    *router.urls,
+    path("releases/<uuid:pk>/files/<str:name>", orders.Releases.as_view({"get": "file"}), name="release-file"),
+    path("me/", accounts.Me.as_view({"get": "retrieve"}), name="me"),
+    path("wallet/", accounts.Wallet.as_view({"get": "retrieve"}), name="wallet"),
+    path("wallet/transfers/", accounts.Wallet.as_view({"get": "transfers"}), name="transfers"),
+    path("wallet/receipts/", accounts.Wallet.as_view({"get": "receipts"}), name="receipts"),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerView.as_view(url_name="api:schema"), name="docs"),
+    re_path("", unknown_path),
+]

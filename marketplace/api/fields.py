@@ -1,0 +1,79 @@
+"""The values that calls share. Services hold the rules; these give each value its JSON form."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.http import QueryDict
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from marketplace.billing.money import parse_credits
+from mechanisms.data.schema import Schema
+from mechanisms.errors import InputError
+from mechanisms.privacy.budget import parse_epsilon
+
+MAX_SCHEMA_BYTES = 10 * 2**20
+
+
+class Input(serializers.Serializer):
+    """Refuses unknown and repeated fields: a misspelt limit would otherwise fall back to its default unseen."""
+
+    @classmethod
+    def read(cls, given: object) -> dict[str, Any]:
+        if not isinstance(given, Mapping):
+            raise InputError("The body must be a JSON object.")
+        body = cls(data=given)
+        for name in given:
+            if name not in body.fields:
+                raise InputError(f'This call takes no "{name}". Its fields are {", ".join(body.fields)}.', name)
+            if isinstance(given, QueryDict) and len(given.getlist(name)) > 1:
+                raise InputError(f"{name} is given more than once. Send one.", name)
+        body.is_valid(raise_exception=True)
+        return dict(body.validated_data)
+
+
+@extend_schema_field({"type": ["number", "string"], "examples": [1]})
+class Epsilon(serializers.Field):
+    def to_internal_value(self, data: object) -> Decimal:
+        return parse_epsilon(data, str(self.field_name))
+
+
+@extend_schema_field({"type": "string", "format": "decimal", "examples": ["10.00"]})
+class Credits(serializers.Field):
+    def to_internal_value(self, data: object) -> Decimal:
+        return parse_credits(data, str(self.field_name))
+
+    def to_representation(self, value: Decimal) -> str:
+        return f"{value:.2f}"
+
+
+@extend_schema_field({"type": "number"})
+class Number(serializers.CharField):
+    """Passed on as it was written, for a service to judge."""
+
+
+@extend_schema_field({"type": ["object", "string"]})
+class GivenSchema(serializers.Field):
+    """An object, JSON text, or a file of it."""
+
+    def to_internal_value(self, data: object) -> Schema:
+        if isinstance(data, UploadedFile):
+            data = data.read(MAX_SCHEMA_BYTES).decode("utf-8-sig", "replace")
+        if not isinstance(data, str | dict):
+            raise InputError("schema must be a JSON object with fields.", "schema")
+        return Schema.parse(data)
+
+
+@extend_schema_field({"type": "object"})
+class JsonObject(serializers.JSONField):
+    pass
+
+
+class ProductName(serializers.CharField):
+    """The OpenAPI document lists the registry's names for it."""
+
+
+class ProductOptions(serializers.JSONField):
+    """The OpenAPI document lists the registry's option types for it."""

@@ -1,0 +1,58 @@
+"""What the OpenAPI generator cannot work out by itself."""
+
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerFieldExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import Direction
+from rest_framework import serializers
+
+from marketplace.api.problems import MEDIA_TYPE
+from mechanisms.products import PRODUCTS
+
+
+class Problem(serializers.Serializer):
+    """An RFC 9457 problem."""
+
+    type = serializers.CharField()
+    title = serializers.CharField()
+    status = serializers.IntegerField()
+    detail = serializers.CharField()
+    field = serializers.CharField(required=False, help_text="With 400: the input at fault.")
+    price = serializers.CharField(required=False, help_text="With 402.")
+    available = serializers.CharField(required=False, help_text="With 402.")
+    limit = serializers.CharField(required=False, help_text="With 409: the budget limit that was met.")
+    largest_order_epsilon = serializers.FloatField(required=False, help_text="With `limit`.")
+
+
+class SchemaWithProblems(AutoSchema):
+    def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        if operation := super().get_operation(*args, **kwargs):
+            content = {MEDIA_TYPE: {"schema": self.resolve_serializer(Problem(), "response").ref}}
+            operation["responses"]["default"] = {"description": "A refusal or a failure.", "content": content}
+        return operation
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = "marketplace.api.protocol.BearerAuthentication"
+    name = "bearer"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class ProductNames(OpenApiSerializerFieldExtension):
+    target_class = "marketplace.api.fields.ProductName"
+
+    def map_serializer_field(self, auto_schema: AutoSchema, direction: Direction) -> dict[str, Any]:
+        return {"type": "string", "enum": list(PRODUCTS)}
+
+
+class OptionTypes(OpenApiSerializerFieldExtension):
+    target_class = "marketplace.api.fields.ProductOptions"
+
+    def map_serializer_field(self, auto_schema: AutoSchema, direction: Direction) -> dict[str, Any]:
+        models: dict[Any, None] = dict.fromkeys(
+            orderable.options for product in PRODUCTS.values() for orderable in (product, *product.derivations.values())
+        )
+        return {"anyOf": [auto_schema.resolve_serializer(model, "response").ref for model in models]}

@@ -1,0 +1,63 @@
+"""Every failure as an RFC 9457 problem."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.http import Http404, HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework import exceptions
+
+from marketplace.errors import BudgetExceeded, InsufficientCredits, RateLimited, Refusal
+from mechanisms.errors import InputError
+
+MEDIA_TYPE = "application/problem+json"
+
+log = logging.getLogger(__name__)
+
+
+def problem(status: int, detail: str, headers: dict[str, str] | None = None, **more: object) -> JsonResponse:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    body |= {name: value for name, value in more.items() if value is not None}
+    return JsonResponse(body, status=status, headers=headers, content_type=MEDIA_TYPE)
+
+
+def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
+    match error:
+        case InputError():
+            return problem(400, str(error), field=error.field)
+        case exceptions.ValidationError(detail=dict(causes)):
+            detail = " ".join(f"{field}: {messages[0]}" for field, messages in causes.items())
+            return problem(400, detail, field=next(iter(causes)))
+        case BudgetExceeded():
+            largest = float(error.largest_epsilon)
+            return problem(error.status, str(error), limit=error.limit, largest_order_epsilon=largest)
+        case InsufficientCredits():
+            return problem(error.status, str(error), price=str(error.price), available=str(error.available))
+        case RateLimited():
+            return problem(error.status, str(error), {"Retry-After": str(error.retry_after)})
+        case Refusal():
+            return problem(error.status, str(error))
+        case Http404():
+            return problem(404, "There is nothing with this id that you can see.")
+        case exceptions.NotAuthenticated():
+            return problem(401, 'Send a token, as "Authorization: Bearer TOKEN".', {"WWW-Authenticate": "Bearer"})
+        case exceptions.AuthenticationFailed():
+            return problem(401, str(error), {"WWW-Authenticate": "Bearer"})
+        case exceptions.UnsupportedMediaType():
+            return problem(415, f"{error} Send {context['request'].parsers[0].media_type}.")
+        case exceptions.APIException():
+            return problem(error.status_code, str(error))
+        case RequestDataTooBig():
+            return problem(413, f"Apart from files, a body may have {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes.")
+        case SuspiciousOperation():
+            return problem(400, "The request has too many fields or files.")
+    log.error("A call to %s failed.", context["request"].path, exc_info=error)
+    return problem(500, "The server could not answer. Try again, and tell the operator if it happens again.")
+
+
+@csrf_exempt
+def unknown_path(request: HttpRequest) -> JsonResponse:
+    return problem(404, "There is no such call. Check the id and the final slash; /api/v1/docs/ lists every call.")

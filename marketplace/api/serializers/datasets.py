@@ -1,0 +1,113 @@
+from typing import Any, get_args
+
+from rest_framework import serializers
+
+from marketplace.api.fields import Credits, Epsilon, GivenSchema, Input, JsonObject, Number
+from marketplace.datasets.models import Dataset, Upload, Version
+from marketplace.datasets.queries import first_upload
+from mechanisms.data.schema import Kind
+
+KINDS = get_args(Kind)
+
+
+class OfferSerializer(Input):
+    title = serializers.CharField(required=False)
+    description = serializers.CharField(required=False, allow_blank=True)
+    licence = serializers.CharField(required=False)
+    approval = serializers.ChoiceField(
+        Dataset.Approval.choices,
+        required=False,
+        help_text="`manual` at first.",
+        error_messages={"invalid_choice": 'Choose "manual" or "automatic".'},
+    )
+    max_order_epsilon = Epsilon(required=False, help_text="The largest single order; 1 at first.")
+    buyer_share = Number(required=False, help_text="The share of the budget that one buyer may use; 0.5 at first.")
+    base_price = Credits(required=False, help_text="10.00 at first.")
+    price_per_epsilon = Credits(required=False, help_text="100.00 at first.")
+
+
+class NewDatasetSerializer(OfferSerializer):
+    file = serializers.FileField(allow_empty_file=True)
+    title = serializers.CharField()
+    schema = GivenSchema(required=False, help_text="JSON text. Without it, the data set waits as a draft.")
+    epsilon_cap = Epsilon(required=False, help_text="The lifetime budget. Give this or `ledger`.")
+    delta = Number(required=False, help_text="1e-9 by default; 0 for pure ε.")
+    ledger = serializers.UUIDField(required=False, help_text="The ledger of a data set about the same people.")
+
+
+class DatasetSerializer(serializers.ModelSerializer):
+    provider = serializers.CharField(source="provider.name")
+    kind = serializers.ChoiceField(KINDS, source="schema.kind", allow_null=True)
+    node = serializers.CharField(default=None, allow_null=True, help_text="Null when the data set is local.")
+    schema = JsonObject(source="latest.schema_json", allow_null=True, help_text="Null until it is listed.")
+    version = serializers.IntegerField(source="latest.number", allow_null=True)
+    delta = serializers.FloatField(source="ledger.delta")
+    max_order_epsilon = serializers.FloatField()
+    buyer_share = serializers.FloatField()
+    base_price = Credits()
+    price_per_epsilon = Credits()
+    ledger = serializers.UUIDField(source="ledger_id", required=False, help_text="For its provider only.")
+    notes = serializers.ListField(child=serializers.CharField(), required=False, help_text="For its provider only.")
+    error = serializers.CharField(required=False, help_text="For its provider only: why it failed.")
+
+    class Meta:
+        model = Dataset
+        fields = [
+            *("id", "status", "title", "description", "provider", "kind", "node", "schema", "version"),
+            *("people", "people_error", "delta", "licence", "approval", "max_order_epsilon", "buyer_share"),
+            *("base_price", "price_per_epsilon", "created_at", "ledger", "notes", "error"),
+        ]
+
+    def to_representation(self, instance: Dataset) -> dict[str, Any]:
+        shown, user = super().to_representation(instance), self.context["request"].user
+        if user.provides_for(instance.provider_id):
+            first = first_upload(user, instance)
+            return shown | {"notes": first.notes, "error": first.error}
+        del shown["ledger"]
+        return shown
+
+
+class SchemaChoiceSerializer(Input):
+    schema = GivenSchema()
+
+
+class DraftSerializer(serializers.Serializer):
+    status = serializers.ChoiceField(Dataset.Status.choices, source="dataset.status")
+    proposal = JsonObject(allow_null=True, help_text="A schema guessed from the file. Null until a worker has read it.")
+    schema = JsonObject(source="schema_json", allow_null=True, help_text="The one last reviewed or confirmed.")
+    profile = JsonObject(allow_null=True, help_text="How the file reads under the reviewed schema.")
+    error = serializers.CharField()
+
+
+class ListingCostSerializer(serializers.Serializer):
+    epsilon = serializers.FloatField()
+    share = serializers.FloatField(help_text="Of the budget.")
+    people_needed = serializers.DictField(
+        child=serializers.IntegerField(),
+        help_text="For each undeclared column, to have a category or its bounds found.",
+    )
+
+
+class NewVersionSerializer(Input):
+    file = serializers.FileField(allow_empty_file=True)
+    mode = serializers.ChoiceField(
+        ["append", "replace"], error_messages={"invalid_choice": 'Choose "append" or "replace".'}
+    )
+    period_end = serializers.CharField(required=False, help_text="A later last day, such as 2025-01-31.")
+
+
+class VersionSerializer(serializers.ModelSerializer):
+    schema = JsonObject(source="schema_json")
+
+    class Meta:
+        model = Version
+        fields = ["number", "schema", "created_at"]
+
+
+class UploadSerializer(serializers.ModelSerializer):
+    version = serializers.IntegerField(source="version.number", allow_null=True)
+    notes = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Upload
+        fields = ["id", "status", "dataset", "mode", "file_name", "version", "notes", "error", "created_at"]

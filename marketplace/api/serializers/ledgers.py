@@ -1,0 +1,56 @@
+from rest_framework import serializers
+
+from marketplace.api.fields import Epsilon, Input
+from marketplace.ledger.models import CapRequest, Entry
+
+
+class BudgetSerializer(serializers.Serializer):
+    currency = serializers.CharField(help_text="`epsilon` at δ=0, and otherwise `rho`.")
+    delta = serializers.FloatField()
+    epsilon_cap = serializers.FloatField()
+    highest_epsilon_cap = serializers.FloatField(help_text="The guarantee.")
+    epsilon_spent = serializers.FloatField(help_text="All charges, composed.")
+    epsilon_remaining = serializers.FloatField()
+    share_used = serializers.FloatField()
+    share_held = serializers.FloatField(help_text="By orders that have not run yet.")
+    largest_order_epsilon = serializers.FloatField(help_text="The largest order that the caller can place now.")
+
+
+class DatasetBudgetSerializer(BudgetSerializer):
+    dataset = serializers.UUIDField()
+    title = serializers.CharField()
+    ledger = serializers.UUIDField(required=False, help_text="For the provider and admins only.")
+
+
+class LedgerSerializer(BudgetSerializer):
+    id = serializers.UUIDField(source="ledger")
+
+
+class EntrySerializer(serializers.ModelSerializer):
+    epsilon = serializers.FloatField(help_text="What the entry comes to on its own.")
+    buyer = serializers.CharField(source="buyer.name", allow_null=True)
+    by = serializers.CharField(source="by.username", allow_null=True)
+    consented_by = serializers.CharField(source="consented_by.username", allow_null=True)
+
+    class Meta:
+        model = Entry
+        fields = ["id", "kind", "epsilon", "units", "purpose", "buyer", "by", "consented_by", "settles", "created_at"]
+
+
+class NewCapSerializer(Input):
+    epsilon_cap = Epsilon()
+    reason = serializers.CharField(required=False, allow_blank=True, help_text="For the admin who decides on a raise.")
+
+
+class CapRequestSerializer(serializers.ModelSerializer):
+    epsilon_cap = serializers.FloatField()
+    current_epsilon_cap = serializers.FloatField(source="ledger.epsilon_cap")
+    provider = serializers.CharField(source="ledger.owner.name")
+    decided_by = serializers.CharField(source="decided_by.username", allow_null=True)
+
+    class Meta:
+        model = CapRequest
+        fields = [
+            *("id", "status", "ledger", "provider", "epsilon_cap", "current_epsilon_cap"),
+            *("reason", "decided_by", "created_at"),
+        ]

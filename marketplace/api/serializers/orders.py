@@ -1,0 +1,125 @@
+from typing import Any
+
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
+from marketplace.api.serializers.datasets import KINDS
+from marketplace.orders.models import Order, Release, ReleaseFile
+from mechanisms.product import Product
+
+
+class NewOrderSerializer(Input):
+    """Give `dataset`, `product` and `epsilon`; or `release`; or `from_release`."""
+
+    dataset = serializers.UUIDField(required=False, allow_null=True)
+    product = ProductName(required=False, allow_null=True)
+    epsilon = Epsilon(required=False, allow_null=True)
+    options = ProductOptions(required=False, allow_null=True)
+    version = serializers.IntegerField(required=False, allow_null=True, help_text="The latest by default.")
+    release = serializers.UUIDField(required=False, allow_null=True, help_text="Buys a release already made.")
+    from_release = serializers.UUIDField(required=False, allow_null=True, help_text="Derives from one of your own.")
+
+
+class OrderFilterSerializer(serializers.Serializer):
+    status = serializers.ChoiceField(Order.Status.choices, required=False)
+    dataset = serializers.UUIDField(required=False)
+
+
+class RejectionSerializer(Input):
+    reason = serializers.CharField(required=False, allow_blank=True, help_text="The buyer sees it.")
+
+
+class OrderSerializer(serializers.ModelSerializer):
+    buyer = serializers.CharField(source="buyer.name")
+    version = serializers.IntegerField(source="version.number")
+    options = JsonObject()
+    epsilon = serializers.FloatField()
+    price = Credits()
+
+    class Meta:
+        model = Order
+        fields = [
+            *("id", "status", "kind", "release", "buyer", "dataset", "version", "product", "options"),
+            *("epsilon", "price", "licence", "reason", "created_at", "expires_at"),
+        ]
+
+
+class ReleaseSerializer(serializers.ModelSerializer):
+    """What anyone may know of a release."""
+
+    version = serializers.IntegerField(source="version.number")
+    options = JsonObject()
+    epsilon = serializers.FloatField()
+    delta = serializers.FloatField(source="dataset.ledger.delta")
+    derived_from = serializers.UUIDField(source="source_id", allow_null=True)
+
+    class Meta:
+        model = Release
+        fields = ["id", "dataset", "version", "product", "options", "epsilon", "delta", "derived_from", "created_at"]
+
+
+class ReleaseOnSaleSerializer(ReleaseSerializer):
+    price = Credits()
+
+    class Meta(ReleaseSerializer.Meta):
+        fields = [*ReleaseSerializer.Meta.fields, "price"]
+
+
+class FileSerializer(serializers.ModelSerializer):
+    url = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ReleaseFile
+        fields = ["name", "size", "sha256", "url"]
+
+    def get_url(self, file: ReleaseFile) -> str:
+        return self.context["request"].build_absolute_uri(
+            reverse("api:release-file", args=[file.release_id, file.name])
+        )
+
+
+class OwnedReleaseSerializer(ReleaseSerializer):
+    files = FileSerializer(many=True)
+
+    class Meta(ReleaseSerializer.Meta):
+        fields = [*ReleaseSerializer.Meta.fields, "files"]
+
+
+class ExpectedErrorSerializer(serializers.Serializer):
+    measure = serializers.CharField()
+    value = serializers.FloatField()
+    explanation = serializers.CharField()
+
+
+class QuoteSerializer(serializers.Serializer):
+    kind = serializers.ChoiceField(Order.Kind.choices)
+    dataset = serializers.UUIDField(source="dataset.pk")
+    version = serializers.IntegerField(source="version.number")
+    product = serializers.CharField()
+    options = JsonObject()
+    epsilon = serializers.FloatField()
+    price = Credits()
+    licence = serializers.CharField(source="dataset.licence", help_text="Ordering accepts it.")
+    needs_approval = serializers.BooleanField()
+    expected_error = ExpectedErrorSerializer(allow_null=True)
+    largest_order_epsilon = serializers.FloatField(allow_null=True)
+    existing_releases = ReleaseOnSaleSerializer(source="existing", many=True, help_text="They cost no budget.")
+
+
+class ProductSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    title = serializers.CharField()
+    summary = serializers.CharField()
+    takes = serializers.ListField(child=serializers.ChoiceField(KINDS))
+    options = serializers.SerializerMethodField(help_text="A JSON Schema.")
+    derivations = serializers.SerializerMethodField(help_text="The options for deriving it, by the source's product.")
+
+    @extend_schema_field(JsonObject)
+    def get_options(self, product: Product[Any, Any]) -> dict[str, Any]:
+        return product.options.model_json_schema()
+
+    @extend_schema_field(JsonObject)
+    def get_derivations(self, product: Product[Any, Any]) -> dict[str, Any]:
+        return {source: way.options.model_json_schema() for source, way in product.derivations.items()}

@@ -1,0 +1,100 @@
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from marketplace.accounts import services
+from marketplace.accounts.models import Organisation, Token
+from marketplace.accounts.roles import require_admin
+from marketplace.api.serializers import accounts as shapes
+from marketplace.api.views.base import Resource
+from marketplace.billing import services as billing
+from marketplace.errors import Forbidden
+
+
+class Me(Resource):
+    serializer_class = shapes.UserSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        """Whose token this is, with their organisation and roles."""
+        return self.show(self.user)
+
+
+class Tokens(ListModelMixin, Resource):
+    """The caller's tokens."""
+
+    serializer_class = shapes.TokenSerializer
+
+    def get_queryset(self) -> QuerySet[Token]:
+        return self.user.tokens.all()
+
+    @extend_schema(request=shapes.NameSerializer)
+    def create(self, request: Request) -> Response:
+        """Make a token. Its `secret` is shown this once."""
+        token, secret = services.issue_token(self.user, **shapes.NameSerializer.read(request.data))
+        return Response(shapes.TokenSerializer(token, context={"secret": secret}).data, 201)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Revoke a token."""
+        services.revoke_token(self.user, self.get_object())
+        return Response(status=204)
+
+
+class Wallet(Resource):
+    serializer_class = shapes.WalletSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        """The credits of the caller's organisation."""
+        wallet = billing.wallet_of(self._organisation)
+        earned = billing.earnings(self._organisation)
+        return self.show({"available": wallet.available, "held": wallet.held, "earned": earned})
+
+    @extend_schema(responses=shapes.TransferSerializer(many=True))
+    def transfers(self, request: Request) -> Response:
+        """Every movement of the organisation's credits, newest first."""
+        return self.show_page(billing.statement(self._organisation), shapes.TransferSerializer)
+
+    @extend_schema(responses=shapes.ReceiptSerializer(many=True))
+    def receipts(self, request: Request) -> Response:
+        """A receipt for each order that the organisation paid for."""
+        receipts = billing.receipts(self._organisation).select_related("settles__order")
+        return self.show_page(receipts, shapes.ReceiptSerializer)
+
+    @property
+    def _organisation(self) -> Organisation:
+        if self.user.organisation is None:
+            raise Forbidden("Only a member of an organisation has a wallet.")
+        return self.user.organisation
+
+
+class Organisations(ListModelMixin, Resource):
+    """Every organisation. For admins."""
+
+    serializer_class = shapes.OrganisationSerializer
+
+    def get_queryset(self) -> QuerySet[Organisation]:
+        require_admin(self.user)
+        return Organisation.objects.all()
+
+    @extend_schema(request=shapes.NameSerializer)
+    def create(self, request: Request) -> Response:
+        """Add an organisation. For admins."""
+        return self.show(
+            services.create_organisation(self.user, **shapes.NameSerializer.read(request.data)), status=201
+        )
+
+    @extend_schema(request=shapes.NewMemberSerializer, responses={201: shapes.UserSerializer})
+    @action(detail=True, methods=["post"])
+    def members(self, request: Request, pk: str) -> Response:
+        """Add a provider or a buyer. For admins."""
+        member = services.create_member(self.user, self.get_object(), **shapes.NewMemberSerializer.read(request.data))
+        return self.show(member, shapes.UserSerializer, 201)
+
+    @extend_schema(request=shapes.TopUpSerializer, responses={201: shapes.TransferSerializer})
+    @action(detail=True, methods=["post"], url_path="top-ups")
+    def top_up(self, request: Request, pk: str) -> Response:
+        """Add credits to the organisation's wallet. For admins."""
+        transfer = billing.top_up(self.user, self.get_object(), **shapes.TopUpSerializer.read(request.data))
+        return self.show(transfer, shapes.TransferSerializer, 201)

@@ -1,0 +1,143 @@
+from django.conf import settings
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from marketplace.accounts.roles import require_provider, require_provider_of
+from marketplace.api.protocol import JsonParser
+from marketplace.api.serializers import datasets as shapes
+from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
+from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
+from marketplace.api.views.base import Resource
+from marketplace.api.views.ledgers import budget_of
+from marketplace.datasets import queries, services
+from marketplace.datasets.models import Dataset, Upload
+from marketplace.errors import Conflict
+from marketplace.orders.queries import releases_on_sale
+from mechanisms.data.dummy import dummy_csv
+from mechanisms.errors import InputError
+
+
+@extend_schema_view(
+    list=extend_schema(description="The catalogue, and the caller's own data sets that are not listed yet."),
+    retrieve=extend_schema(description="One data set. After an upload, poll until `status` is `listed` or `failed`."),
+)
+class Datasets(ListModelMixin, RetrieveModelMixin, Resource):
+    serializer_class = shapes.DatasetSerializer
+    parser_classes = [MultiPartParser, JsonParser]
+
+    def get_queryset(self) -> QuerySet[Dataset]:
+        return queries.visible_datasets(self.user)
+
+    @extend_schema(request={"multipart/form-data": shapes.NewDatasetSerializer})
+    def create(self, request: Request) -> Response:
+        """Upload a file. With a schema it goes on to be listed, and without one it waits as a draft."""
+        require_provider(self.user)
+        _refuse_oversized(request)
+        return self.show(services.upload(self.user, **shapes.NewDatasetSerializer.read(request.data)), status=201)
+
+    @extend_schema(request={"application/json": shapes.OfferSerializer})
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Change the offer. Orders already placed keep their price and licence."""
+        dataset = self._own()
+        services.update_offer(self.user, dataset, **shapes.OfferSerializer.read(request.data))
+        return self.show(dataset)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Discard a draft or a failed data set, with its file."""
+        services.discard(self.user, self.get_object())
+        return Response(status=204)
+
+    @extend_schema(responses=shapes.DraftSerializer)
+    @action(detail=True)
+    def draft(self, request: Request, pk: str) -> Response:
+        """The proposed schema, and how the file reads under the reviewed one. For the provider only."""
+        return self.show(queries.first_upload(self.user, self.get_object()), shapes.DraftSerializer)
+
+    @extend_schema(request={"application/json": shapes.SchemaChoiceSerializer}, responses=shapes.ListingCostSerializer)
+    @action(detail=True, methods=["post"])
+    def review(self, request: Request, pk: str) -> Response:
+        """What listing a draft under this schema would cost. Free. The draft then gains a `profile`."""
+        dataset = self._own()
+        schema = shapes.SchemaChoiceSerializer.read(request.data)["schema"]
+        cost = services.cost_of_listing(dataset, schema)
+        services.review(self.user, dataset, schema)
+        shown = {
+            "epsilon": dataset.ledger.terms.epsilon_spent(cost.budget.units),
+            "share": cost.budget.units / dataset.ledger.cap_units,
+            "people_needed": {field.name: cost.people_needed(field) for field in schema.undeclared},
+        }
+        return self.show(shown, shapes.ListingCostSerializer)
+
+    @extend_schema(request={"application/json": shapes.SchemaChoiceSerializer})
+    @action(detail=True, methods=["post"])
+    def confirm(self, request: Request, pk: str) -> Response:
+        """Confirm the schema of a draft or a failed data set, and list it."""
+        dataset = self._own()
+        services.confirm(self.user, dataset, **shapes.SchemaChoiceSerializer.read(request.data))
+        return self.show(dataset)
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=True)
+    def sample(self, request: Request, pk: str) -> HttpResponse:
+        """Dummy rows made from the public schema alone. Free."""
+        schema = self.get_object().schema
+        if schema is None:
+            raise Conflict("This data set is not listed, so it has no public schema to make a sample from.")
+        return HttpResponse(dummy_csv(schema), content_type="text/csv; charset=utf-8")
+
+    @extend_schema(responses=DatasetBudgetSerializer)
+    @action(detail=True)
+    def budget(self, request: Request, pk: str) -> Response:
+        """What the data set's ledger stands at, and the largest order that the caller can place."""
+        return self.show(budget_of(self.user, self.get_object()), DatasetBudgetSerializer)
+
+    @extend_schema(responses=ReleaseOnSaleSerializer(many=True))
+    @action(detail=True)
+    def releases(self, request: Request, pk: str) -> Response:
+        """Releases already made, which can be bought at no budget."""
+        return self.show_page(releases_on_sale().filter(dataset=self.get_object()), ReleaseOnSaleSerializer)
+
+    @extend_schema(responses=shapes.VersionSerializer(many=True))
+    @action(detail=True)
+    def versions(self, request: Request, pk: str) -> Response:
+        """The versions that can be ordered from, newest first."""
+        return self.show_page(self.get_object().versions.all(), shapes.VersionSerializer)
+
+    @extend_schema(
+        request={"multipart/form-data": shapes.NewVersionSerializer}, responses={201: shapes.UploadSerializer}
+    )
+    @versions.mapping.post
+    def add_version(self, request: Request, pk: str) -> Response:
+        """Upload a later file, on the same ledger. Poll `uploads/ID/` for the result."""
+        dataset = self._own()
+        _refuse_oversized(request)
+        upload = services.add_version(self.user, dataset, **shapes.NewVersionSerializer.read(request.data))
+        return self.show(upload, shapes.UploadSerializer, 201)
+
+    def _own(self) -> Dataset:
+        """Checked before the body is read."""
+        dataset = self.get_object()
+        require_provider_of(self.user, dataset.provider_id)
+        return dataset
+
+
+class Uploads(ListModelMixin, RetrieveModelMixin, Resource):
+    """The caller's own uploads, each with its notes or the cause of its failure."""
+
+    serializer_class = shapes.UploadSerializer
+
+    def get_queryset(self) -> QuerySet[Upload]:
+        return queries.visible_uploads(self.user)
+
+
+def _refuse_oversized(request: Request) -> None:
+    """Before the body is read, so that it never reaches the disk."""
+    most = settings.STOA_MAX_UPLOAD_BYTES
+    if int(request.headers.get("Content-Length") or 0) > most + settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        raise InputError(f"The file is larger than the limit of {most:,} bytes.", "file")

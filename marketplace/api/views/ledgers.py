@@ -1,0 +1,92 @@
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from marketplace.accounts.models import User
+from marketplace.accounts.roles import require_admin
+from marketplace.api.serializers import ledgers as shapes
+from marketplace.api.views.base import Resource
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.queries import budget_summary, catalogue
+from marketplace.ledger import caps, queries
+from marketplace.ledger.models import CapRequest, Ledger
+
+
+def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:
+    budget = asdict(budget_summary(user, dataset)) | {"dataset": dataset.pk, "title": dataset.title}
+    if not (user.is_admin or user.provides_for(dataset.provider_id)):
+        del budget["ledger"]
+    return budget
+
+
+class Budgets(Resource):
+    serializer_class = shapes.DatasetBudgetSerializer
+
+    def list(self, request: Request) -> Response:
+        """The budget of every listed data set. For admins."""
+        require_admin(self.user)
+        return self.show_page(catalogue(), self.serializer_class, lambda dataset: budget_of(self.user, dataset))
+
+
+class Ledgers(Resource):
+    serializer_class = shapes.LedgerSerializer
+
+    def get_queryset(self) -> QuerySet[Ledger]:
+        return queries.visible_ledgers(self.user)
+
+    def list(self, request: Request) -> Response:
+        """A provider's own ledgers. An admin sees all that have spent anything."""
+        return self.show_page(self.get_queryset(), self.serializer_class, queries.summarise)
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        """What a ledger stands at."""
+        return self.show(queries.summarise(self.get_object()))
+
+    @extend_schema(responses=shapes.EntrySerializer(many=True))
+    @action(detail=True)
+    def entries(self, request: Request, pk: str) -> Response:
+        """Every cap, hold, freed hold and charge, newest first."""
+        entries = queries.visible_entries(self.user).filter(ledger=self.get_object())
+        return self.show_page(entries, shapes.EntrySerializer)
+
+    @extend_schema(
+        request=shapes.NewCapSerializer, responses={200: shapes.LedgerSerializer, 201: shapes.CapRequestSerializer}
+    )
+    @action(detail=True, methods=["post"])
+    def cap(self, request: Request, pk: str) -> Response:
+        """Lower the cap at once (200), or ask an admin to raise it (201)."""
+        ledger = self.get_object()
+        if asked := caps.change_cap(self.user, ledger, **shapes.NewCapSerializer.read(request.data)):
+            return self.show(asked, shapes.CapRequestSerializer, 201)
+        return self.show(queries.summarise(ledger))
+
+
+class CapRequests(ListModelMixin, RetrieveModelMixin, Resource):
+    """Requests to raise a cap: a provider's own, or all for an admin."""
+
+    serializer_class = shapes.CapRequestSerializer
+
+    def get_queryset(self) -> QuerySet[CapRequest]:
+        return queries.visible_cap_requests(self.user)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def consent(self, request: Request, pk: str) -> Response:
+        """Raise the cap, with the admin's name on the ledger."""
+        asked = self.get_object()
+        caps.consent(self.user, asked)
+        return self.show(asked)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def decline(self, request: Request, pk: str) -> Response:
+        """Leave the cap as it is. For admins."""
+        asked = self.get_object()
+        caps.decline(self.user, asked)
+        return self.show(asked)

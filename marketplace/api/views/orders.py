@@ -1,0 +1,104 @@
+from django.db.models import QuerySet
+from django.http import FileResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.decorators import action
+from rest_framework.mixins import RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from marketplace.api.serializers import orders as shapes
+from marketplace.api.views.base import Resource
+from marketplace.orders import queries, services
+from marketplace.orders.models import Order, Release
+from marketplace.orders.quotes import OrderRequest, quote
+from mechanisms.products import PRODUCTS
+
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key", str, OpenApiParameter.HEADER, description="Sent again, it answers with the first order."
+)
+
+
+class Products(Resource):
+    serializer_class = shapes.ProductSerializer
+
+    def list(self, request: Request) -> Response:
+        """What can be ordered, with each product's options."""
+        return self.show_page([*PRODUCTS.values()], self.serializer_class)
+
+
+class Quotes(Resource):
+    serializer_class = shapes.QuoteSerializer
+
+    @extend_schema(request=shapes.NewOrderSerializer, responses={200: shapes.QuoteSerializer})
+    def create(self, request: Request) -> Response:
+        """The price of an order, the error expected from noise, and releases already made that would do. Free."""
+        return self.show(quote(self.user, OrderRequest(**shapes.NewOrderSerializer.read(request.data))))
+
+
+class Orders(RetrieveModelMixin, Resource):
+    """An order. Poll it until it is `delivered`, and then fetch its `release`."""
+
+    serializer_class = shapes.OrderSerializer
+
+    def get_queryset(self) -> QuerySet[Order]:
+        return queries.visible_orders(self.user)
+
+    @extend_schema(parameters=[shapes.OrderFilterSerializer])
+    def list(self, request: Request) -> Response:
+        """The organisation's purchases and sales, newest first. An admin sees all."""
+        wanted = shapes.OrderFilterSerializer(data=request.query_params)
+        wanted.is_valid(raise_exception=True)
+        return self.show_page(self.get_queryset().filter(**wanted.validated_data), self.serializer_class)
+
+    @extend_schema(request=shapes.NewOrderSerializer, parameters=[IDEMPOTENCY_KEY])
+    def create(self, request: Request) -> Response:
+        """Order a release, which accepts the licence. 402 without the credits; 409 past a budget limit."""
+        wanted = OrderRequest(**shapes.NewOrderSerializer.read(request.data))
+        return self.show(services.place(self.user, wanted, request.headers.get(IDEMPOTENCY_KEY.name, "")), status=201)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def approve(self, request: Request, pk: str) -> Response:
+        """Let the order run. For the provider."""
+        order = self.get_object()
+        services.approve(self.user, order)
+        return self.show(order)
+
+    @extend_schema(request=shapes.RejectionSerializer)
+    @action(detail=True, methods=["post"])
+    def reject(self, request: Request, pk: str) -> Response:
+        """Refuse the order, which frees its credits and budget. For the provider."""
+        order = self.get_object()
+        services.reject(self.user, order, **shapes.RejectionSerializer.read(request.data))
+        return self.show(order)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """Withdraw an order that has not started, which frees its credits and budget. For the buyer."""
+        order = self.get_object()
+        services.cancel(self.user, order)
+        return self.show(order)
+
+
+class Releases(Resource):
+    serializer_class = shapes.OwnedReleaseSerializer
+
+    def get_queryset(self) -> QuerySet[Release]:
+        return queries.releases_on_sale() | queries.owned_releases(self.user)
+
+    def list(self, request: Request) -> Response:
+        """The releases that the caller's organisation has bought or derived."""
+        return self.show_page(queries.owned_releases(self.user).prefetch_related("files"), self.serializer_class)
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        """A release's files with their checksums, for those who bought it."""
+        release = self.get_object()
+        queries.require_owner(self.user, release)
+        return self.show(release)
+
+    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    def file(self, request: Request, pk: str, name: str) -> FileResponse:
+        """One file, for those who bought the release."""
+        stored, content = queries.open_file(self.user, self.get_object(), name)
+        return FileResponse(content, as_attachment=True, filename=stored.name)
