@@ -58,3 +58,9 @@ class Pages(PageNumberPagination):
     page_size = 50
     page_size_query_param = "page_size"
     max_page_size = 200
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        """DRF marks the links as nullable in a way that OpenAPI 3.1 ignores."""
+        page = super().get_paginated_response_schema(schema)
+        page["properties"] |= {link: {"type": ["string", "null"], "format": "uri"} for link in ("next", "previous")}
+        return page

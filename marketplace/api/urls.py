@@ -1,4 +1,4 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
@@ -18,8 +18,7 @@ router.register("releases", orders.Releases, "release")
 router.register("tokens", accounts.Tokens, "token")
 router.register("organisations", accounts.Organisations, "organisation")
 
-app_name = "api"
-urlpatterns = [
+calls = [
     *router.urls,
     path("releases/<uuid:pk>/files/<str:name>", orders.Releases.as_view({"get": "file"}), name="release-file"),
     path("me/", accounts.Me.as_view({"get": "retrieve"}), name="me"),
@@ -28,5 +27,7 @@ urlpatterns = [
     path("wallet/receipts/", accounts.Wallet.as_view({"get": "receipts"}), name="receipts"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", SpectacularSwaggerView.as_view(url_name="api:schema"), name="docs"),
-    re_path("", unknown_path),
 ]
+
+app_name = "api"
+urlpatterns = [path("v1/", include(calls)), re_path("", unknown_path)]
