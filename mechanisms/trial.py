@@ -38,15 +38,16 @@ def run_trial(
     with TemporaryDirectory() as folder:
         stored = ingest(file, schema, Path(folder))
         listing = describe(ThreadMapper.over_files(schema, stored.partitions), cost, new_journal(), source)
+        public = listing.schema.public()
         make_release(
             product,
-            product.parse_options(options, listing.schema),
-            ThreadMapper.over_files(listing.schema, stored.partitions),
+            product.parse_options(options, public),
+            ThreadMapper.over_files(public, stored.partitions),
             Guarantee(epsilon, terms.delta, budget, listing.spends),
             new_journal(),
             secrets.randbits(63) if seed is None else seed,
             out,
-            {"trial": True, "version": 1},
+            {"trial": True, "version": 1, "people": listing.people, "people_error": listing.people_error},
             source,
         )
     return [*stored.notes, *listing.dropped.values()]

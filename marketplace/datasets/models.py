@@ -43,7 +43,7 @@ class Dataset(Record):
     people = models.PositiveBigIntegerField(null=True, blank=True, help_text="A noisy count, made when listed.")
     people_error = models.PositiveBigIntegerField(null=True, blank=True)
     latest = models.ForeignKey("Version", models.PROTECT, null=True, blank=True, related_name="+")
-    listing_hold = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="listed_dataset")
+    listing_charge = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="listed_dataset")
 
     class Meta:
         ordering = ["-created_at"]
@@ -85,8 +85,13 @@ class Version(Record):
         constraints = [models.UniqueConstraint(fields=["dataset", "number"], name="one_version_a_number")]
 
     @property
-    def schema(self) -> Schema:
+    def reading_schema(self) -> Schema:
+        """How the next file is read. It is the provider's alone."""
         return Schema.parse(self.schema_json)
+
+    @property
+    def schema(self) -> Schema:
+        return self.reading_schema.public()
 
 
 class Upload(Record):

@@ -48,7 +48,7 @@ def upload(
         dataset.save()
         first.save()
         if confirmed:
-            _start_listing(by, dataset, first, confirmed)
+            _start_listing(dataset, first, confirmed)
         else:
             jobs.enqueue(Job.Task.PROPOSE, first.pk)
     return dataset
@@ -71,7 +71,7 @@ def confirm(by: User, dataset: Dataset, schema: GivenSchema) -> None:
     """List a draft, or try a failed data set again on the same ledger."""
     first, confirmed = _checked_draft(by, dataset, schema)
     with transaction.atomic():
-        _start_listing(by, dataset, first, confirmed)
+        _start_listing(dataset, first, confirmed)
 
 
 @transaction.atomic
@@ -95,9 +95,9 @@ def add_version(by: User, dataset: Dataset, file: File, mode: str, period_end: s
     require_provider_of(by, dataset.provider_id)
     if mode not in (Upload.Mode.APPEND, Upload.Mode.REPLACE):
         raise InputError('mode must be "append" or "replace".', "mode")
-    if dataset.schema is None:
+    if dataset.latest is None:
         raise Conflict("Only a listed data set takes a new version.")
-    schema = dataset.schema.extended_until(period_end) if period_end else dataset.schema
+    schema = dataset.latest.reading_schema.extended_until(period_end)
     later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
     with raw.receiving(later, file, schema), transaction.atomic():
         lock(dataset)
@@ -150,10 +150,10 @@ def _set_schema(first: Upload, schema: Schema, cap_units: int = 0) -> None:
     )
 
 
-def _start_listing(by: User, dataset: Dataset, first: Upload, schema: Schema) -> None:
+def _start_listing(dataset: Dataset, first: Upload, schema: Schema) -> None:
     cap_units, cost = dataset.ledger.cap_units, cost_of_listing(dataset, schema)
+    spending.check_room_for_listing(dataset.ledger, cost.budget, cost.searches)
     _leave_draft(dataset, first, Dataset.Status.INGESTING)
     _set_schema(first, schema, cap_units)
-    dataset.listing_hold = spending.hold_for_listing(by, dataset.ledger, cost.budget, cost.searches)
-    dataset.save(update_fields=["listing_hold"])
+    Dataset.objects.filter(pk=dataset.pk).update(listing_charge=None)
     jobs.enqueue(Job.Task.LIST, first.pk)

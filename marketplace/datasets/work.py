@@ -7,6 +7,7 @@ from django.db.models import Q
 from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.services import lock
+from marketplace.errors import BudgetExceeded
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger import spending
@@ -14,7 +15,7 @@ from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
-from mechanisms.listing import describe, listing_cost
+from mechanisms.listing import ListingCost, describe, listing_cost
 from mechanisms.privacy.budget import Budget
 
 
@@ -40,9 +41,9 @@ def list_dataset(job: Job) -> None:
     upload = _upload(job)
     dataset, terms = upload.dataset, upload.dataset.ledger.terms
     partitions, notes = raw.ingest_upload(upload, upload.schema, job.folder)
-    with jobs.holding(job):
-        charge = _charge_listing(dataset)
     cost = listing_cost(upload.schema, terms, Budget(terms.currency, upload.cap_units))
+    with jobs.holding(job):
+        charge = _charge_listing(upload, cost)
     listing = describe(raw.mapper(upload.schema, partitions), cost, DatabaseJournal(charge))
     notes += [f'Column "{column}" is not listed. {why}' for column, why in listing.dropped.items()]
     with jobs.finishing(job):
@@ -59,9 +60,6 @@ def fail_listing(job: Job, cause: str) -> None:
         upload = _upload(job)
         _update(job, status=Upload.Status.FAILED, error=cause)
         Dataset.objects.filter(pk=upload.dataset_id).update(status=Dataset.Status.FAILED)
-        hold = upload.dataset.listing_hold
-        if hold and not spending.settlement_of(hold):
-            spending.free(hold)
         raw.delete_partitions(upload)
 
 
@@ -69,7 +67,7 @@ def add_version(job: Job) -> None:
     """Free of charge: nothing public is measured."""
     upload = _upload(job)
     latest = upload.dataset.versions.latest("number")
-    schema = latest.schema.extended_until(upload.period_end) if upload.period_end else latest.schema
+    schema = latest.reading_schema.extended_until(upload.period_end)
     previous = latest.partitions if upload.mode == Upload.Mode.APPEND else ()
     partitions, notes = raw.ingest_upload(upload, schema, job.folder, previous)
     with jobs.finishing(job):
@@ -103,12 +101,16 @@ def _update(job: Job, **values: Any) -> None:
     Upload.objects.filter(pk=job.subject).update(**values)
 
 
-def _charge_listing(dataset: Dataset) -> Entry:
-    hold = Entry.objects.get(listed_dataset=dataset)
-    charge = spending.settlement_of(hold) or spending.charge(hold)
-    if charge is None:
-        raise InputError("The cap was lowered, and no longer covers this listing. Confirm the schema again.")
-    return charge
+def _charge_listing(upload: Upload, cost: ListingCost) -> Entry:
+    """Once: a retry finds the charge, and replays its journal."""
+    dataset = Dataset.objects.get(pk=upload.dataset_id)
+    if dataset.listing_charge is None:
+        try:
+            dataset.listing_charge = spending.charge_listing(upload.by, dataset.ledger, cost.budget, cost.searches)
+        except BudgetExceeded as refusal:
+            raise InputError(str(refusal)) from None
+        dataset.save(update_fields=["listing_charge"])
+    return dataset.listing_charge
 
 
 def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], notes: list[str]) -> None:

@@ -54,20 +54,33 @@ def hold_for_order(
     raise BudgetExceeded(f"ε = {epsilon.normalize():f} is above {_CAUSES[limit]} ({limit}). {way_out}", limit, largest)
 
 
+def check_room_for_listing(ledger: Ledger, budget: Budget, searches: int) -> None:
+    """Holds nothing: a hold would show buyers of a shared ledger that an upload was tried."""
+    if budget.units > ledger.free_units or ledger.searches + searches > CATEGORY_SEARCHES:
+        raise _no_room_for_listing(ledger, budget, searches)
+
+
 @transaction.atomic
-def hold_for_listing(by: User, ledger: Ledger, budget: Budget, searches: int) -> Entry:
+def charge_listing(by: User, ledger: Ledger, budget: Budget, searches: int) -> Entry:
+    if not reserve_budget(ledger, budget.units, searches):
+        ledger.refresh_from_db()
+        raise _no_room_for_listing(ledger, budget, searches)
     epsilon = ledger.terms.epsilon_spent(budget.units)
-    if reserve_budget(ledger, budget.units, searches):
-        # No title: admins read the entries, and a draft is its provider's alone.
-        return ledger.entries.create(
-            kind=Entry.Kind.HOLD, units=budget.units, epsilon=epsilon, searches=searches, purpose="Listing", by=by
-        )
-    ledger.refresh_from_db()
-    largest = ledger.terms.largest_epsilon(ledger.free_units)
+    # No title: admins read the entries, and a data set is its provider's alone until it is listed.
+    hold = ledger.entries.create(
+        kind=Entry.Kind.HOLD, units=budget.units, epsilon=epsilon, searches=searches, purpose="Listing", by=by
+    )
+    charged = charge(hold)
+    assert charged  # the ledger has been locked since it had room
+    return charged
+
+
+def _no_room_for_listing(ledger: Ledger, budget: Budget, searches: int) -> BudgetExceeded:
+    epsilon, largest = ledger.terms.epsilon_spent(budget.units), ledger.terms.largest_epsilon(ledger.free_units)
     if ledger.searches + searches > CATEGORY_SEARCHES:
         message = f"This ledger has used its {CATEGORY_SEARCHES} searches for categories. Declare them in the schema."
-        raise BudgetExceeded(message, "category_searches", largest)
-    raise BudgetExceeded(
+        return BudgetExceeded(message, "category_searches", largest)
+    return BudgetExceeded(
         f"Listing costs ε = {epsilon.normalize():f}, and the ledger has room for {largest.normalize():f}. "
         "Declare more domains in the schema, or ask an admin to raise the cap.",
         "epsilon_cap",

@@ -109,6 +109,13 @@ class Privacy(_Part):
     person: str | None = None
     max_rows_per_person: Annotated[int, pydantic.Field(ge=1, le=MAX_ROWS_PER_PERSON)] = DEFAULT_ROWS_PER_PERSON
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _has_a_person_to_limit(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("maxRowsPerPerson", 1) != 1 and not given.get("person"):
+            raise ValueError("maxRowsPerPerson needs the person column. Name it in privacy.person")
+        return given
+
 
 class Schema(_Part):
     fields: Annotated[tuple[Field, ...], pydantic.Field(min_length=1, max_length=MAX_COLUMNS)]
@@ -187,11 +194,18 @@ class Schema(_Part):
             return (_EPOCH + timedelta(seconds=position)).isoformat()
         return int(position) if field.is_whole else float(position)
 
+    def public(self) -> "Schema":
+        """Without the spellings that only ingest needs, which a proposal may have taken from someone's row."""
+        spellings = {"decimal_char", "group_char", "true_values", "false_values"}
+        return Schema.parse(self.model_dump(exclude={"missing_values": True, "fields": {"__all__": spellings}}))
+
     def with_fields(self, fields: list[Field]) -> "Schema":
         return Schema.parse({**dict(self), "fields": fields})
 
-    def extended_until(self, end: str) -> "Schema":
+    def extended_until(self, end: str | None) -> "Schema":
         """The schema of a later version, whose dates and times may run to the ISO date `end`, inclusive."""
+        if not end:
+            return self
         try:
             day = datetime.strptime(end, "%Y-%m-%d").replace(tzinfo=self.zone)
         except ValueError:

@@ -35,8 +35,9 @@ class Misfit:
         return np.array(self.weights, dtype=np.int64) * (gaps - np.array(self.penalties, dtype=np.int64))
 
     def to_json(self) -> Any:
-        parts = zip(self.queries, self.estimates, self.penalties, self.weights, strict=True)
-        return [[query.to_json(), guess.tolist(), int(penalty), int(weight)] for query, guess, penalty, weight in parts]
+        """Estimates are left out: a float fit can differ between processors, and a retry must still replay."""
+        parts = zip(self.queries, self.penalties, self.weights, strict=True)
+        return [[query.to_json(), int(penalty), int(weight)] for query, penalty, weight in parts]
 
 
 Scores = Misfit

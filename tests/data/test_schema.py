@@ -18,6 +18,7 @@ def one(**field):
         (one() | {"privcy": {"person": "x"}}, "privcy"),
         (one() | {"privacy": {"person": "y"}}, '"y"'),
         (one() | {"privacy": {"person": "x"}}, "besides the person"),
+        (one() | {"privacy": {"maxRowsPerPerson": 5}}, "needs the person"),
         (one(type="money"), "type"),
         (one(type="integer", constraints={"minimum": 2, "maximum": 1}), '"x" has a minimum above'),
         (one(type="number", constraints={"minimum": "nan"}), '"x" has the bound'),
@@ -35,6 +36,12 @@ def test_a_bad_schema_is_refused_with_the_cause(given, names):
 
 def test_a_schema_survives_being_stored():
     assert Schema.parse(samples.schema().to_dict()) == samples.schema()
+
+
+def test_the_public_schema_holds_no_spelling_from_the_file():
+    schema = Schema.parse(one(type="boolean", trueValues=["Ann agreed"]) | {"missingValues": ["Ann declined"]})
+    assert "Ann" in str(schema.to_dict())
+    assert schema.public().to_dict() == one(type="boolean")
 
 
 def test_a_period_only_grows():

@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 
 from benchmarks.noise_sources import SeededNoise
+from mechanisms.listing import describe
 from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator
@@ -69,6 +70,20 @@ def test_audit_catches_an_understated_sensitivity(tmp_path):
 def test_audit_catches_an_exact_row_count_in_the_output(tmp_path):
     with pytest.raises(AuditError, match="releases differ"):
         audit(tmp_path, planted(lambda curator, budget: exact_count(curator)), "all values missing")
+
+
+def test_audit_catches_an_exact_head_count_in_the_listing(tmp_path, monkeypatch):
+    def leaky(mapper, *rest):
+        return replace(describe(mapper, *rest), people=int(mapper.sums([HeadCount()])[0]))
+
+    monkeypatch.setattr("mechanisms.trial.describe", leaky)
+    with pytest.raises(AuditError, match="releases differ"):
+        audit(tmp_path, planted(lambda curator, budget: None), "all values missing")
+
+
+def test_the_audit_passes_over_many_partitions(tmp_path, monkeypatch):
+    monkeypatch.setattr("mechanisms.data.ingest.ROWS_A_PARTITION", 100)
+    assert audit(tmp_path, PRODUCTS["synthetic-table"], "very many rows", declared=False) is None
 
 
 def test_audit_catches_a_branch_on_raw_data(tmp_path):

@@ -87,7 +87,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "listing_hold",
+                    "listing_charge",
                     models.OneToOneField(
                         blank=True,
                         null=True,
