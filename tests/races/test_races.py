@@ -1,0 +1,83 @@
+"""Sixteen processes race for what has room for five."""
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+
+from tests.support import need
+
+REFUSED_BY = {
+    "one_budget": "epsilon_cap",
+    "two_datasets_on_one_ledger": "epsilon_cap",
+    "one_wallet": "credits",
+    "one_share": "buyer_share",
+}
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return f"sqlite:///{tmp_path / 'race.sqlite3'}"
+
+
+@pytest.fixture
+def postgres():
+    url = need(os.environ.get("STOA_TEST_POSTGRES_URL"), "PostgreSQL at STOA_TEST_POSTGRES_URL")
+    name = f"race_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        yield urlsplit(url)._replace(path=f"/{name}").geturl()
+        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def race(tmp_path):
+    def run(scenario, database_url, guard="guarded"):
+        environment = {"STOA_HOME": str(tmp_path / "home"), "STOA_DATABASE_URL": database_url}
+        driver = subprocess.run(
+            [sys.executable, "-m", "tests.races.driver", scenario, guard],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | environment,
+            stdout=subprocess.PIPE,
+            check=True,
+        )
+        return json.loads(driver.stdout)
+
+    return run
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+@pytest.mark.parametrize("scenario", REFUSED_BY)
+def test_racing_orders_are_granted_exactly_what_fits(request, race, scenario, database):
+    assert race(scenario, request.getfixturevalue(database)) == {
+        "endings": {"granted": 5, REFUSED_BY[scenario]: 11},
+        "epsilon_ordered": 5,
+        "problems": [],
+    }
+
+
+@pytest.mark.parametrize("scenario", REFUSED_BY)
+def test_without_its_guard_the_same_race_overspends(race, postgres, scenario):
+    outcome = race(scenario, postgres, "unguarded")
+    assert set(outcome["endings"]) <= {"granted", REFUSED_BY[scenario]}
+    assert outcome["epsilon_ordered"] > 5
+
+
+def test_postgres_refuses_to_rewrite_ledger_and_money_entries(race, postgres):
+    race("one_budget", postgres)
+    with psycopg.connect(postgres, autocommit=True) as database:
+        for table, amount in [("ledger_entry", "units"), ("billing_transfer", "cents")]:
+            read = f"SELECT * FROM {table} ORDER BY id"
+            before = database.execute(read).fetchall()
+            for change in (f"UPDATE {table} SET {amount} = 0", f"DELETE FROM {table}", f"TRUNCATE {table} CASCADE"):
+                with pytest.raises(psycopg.IntegrityError, match="append-only"):
+                    database.execute(change)
+            assert before
+            assert database.execute(read).fetchall() == before
+        assert database.execute("UPDATE billing_wallet SET held_cents = 0").rowcount  # other tables can be changed
