@@ -29,7 +29,7 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
         case InputError():
             return problem(400, str(error), field=error.field)
         case exceptions.ValidationError(detail=dict(causes)):
-            detail = " ".join(f"{field}: {messages[0]}" for field, messages in causes.items())
+            detail = " ".join(f"{field}: {message}" for field, messages in causes.items() for message in messages)
             return problem(400, detail, field=next(iter(causes)))
         case BudgetExceeded():
             largest = float(error.largest_epsilon)

@@ -25,17 +25,6 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
-    "ENUM_NAME_OVERRIDES": {
-        "DatasetStatus": "marketplace.datasets.models.Dataset.Status",
-        "UploadStatus": "marketplace.datasets.models.Upload.Status",
-        "UploadMode": "marketplace.datasets.models.Upload.Mode",
-        "VersionMode": ["append", "replace"],
-        "DataKind": ["table", "mobility"],
-        "OrderStatus": "marketplace.orders.models.Order.Status",
-        "OrderKind": "marketplace.orders.models.Order.Kind",
-        "EntryKind": "marketplace.ledger.models.Entry.Kind",
-        "CapRequestStatus": "marketplace.ledger.models.CapRequest.Status",
-        "TransferKind": "marketplace.billing.models.Transfer.Kind",
-        "Account": "marketplace.billing.models.Account",
-    },
+    # Enums stay in place: named after their fields, those of two products' options could collide.
+    "POSTPROCESSING_HOOKS": [],
 }

@@ -46,7 +46,7 @@ def test_a_new_product_appears_with_its_typed_options(buyer, monkeypatch):
     monkeypatch.setitem(PRODUCTS, "paint", paint)
     shapes = ok(Api().get("schema/"))["components"]["schemas"]
     order = shapes["NewOrderRequest"]["properties"]
-    assert "paint" in shapes["ProductEnum"]["enum"]
+    assert "paint" in order["product"]["enum"]
     assert "PaintOptions" in str(order["options"])
     assert shapes["PaintOptions"]["properties"]["colour"]["enum"] == ["red", "blue"]
     assert Api(buyer).rows("products/")[-1]["options"] == PaintOptions.model_json_schema()

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.urls import reverse
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
@@ -9,7 +9,14 @@ from marketplace.api.serializers.datasets import KINDS
 from marketplace.orders.models import Order, Release, ReleaseFile
 from mechanisms.product import Product
 
+_EXAMPLES = {
+    "A new release": {"dataset": "ID", "product": "synthetic-table", "epsilon": 1, "options": {"rows": 1000}},
+    "A release already made": {"release": "ID"},
+    "More rows from your own release": {"from_release": "ID", "options": {"rows": 5000}},
+}
 
+
+@extend_schema_serializer(examples=[OpenApiExample(name, body, request_only=True) for name, body in _EXAMPLES.items()])
 class NewOrderSerializer(Input):
     """Give `dataset`, `product` and `epsilon`; or `release`; or `from_release`."""
 
