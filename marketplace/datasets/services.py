@@ -36,9 +36,10 @@ def upload(
     epsilon_cap: object = None,
     delta: object = None,
     ledger: UUID | str | None = None,
+    review_first: bool = False,
     **offer: object,
 ) -> Dataset:
-    """With a schema, the data set goes on to be listed. Without one, it waits as a draft."""
+    """With a schema, the data set goes on to be listed. Without one, or with `review_first`, it waits as a draft."""
     dataset = Dataset(provider=require_provider(by))
     apply_offer(dataset, {"title": title, **offer})
     confirmed = None if schema is None else _parse(schema)
@@ -47,7 +48,10 @@ def upload(
         dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
         dataset.save()
         first.save()
-        if confirmed:
+        if confirmed and review_first:
+            _set_schema(first, confirmed)
+            jobs.enqueue(Job.Task.PROFILE, first.pk)
+        elif confirmed:
             _start_listing(dataset, first, confirmed)
         else:
             jobs.enqueue(Job.Task.PROPOSE, first.pk)

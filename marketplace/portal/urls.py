@@ -1,3 +1,45 @@
-from django.urls import URLPattern
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from marketplace.portal.views import account, admin, buying, catalogue, drafts, orders, providing
+
+app_name = "portal"
+urlpatterns = [
+    path("", catalogue.catalogue, name="catalogue"),
+    path("sign-in/", LoginView.as_view(template_name="portal/sign_in.html"), name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("tokens/", account.tokens, name="tokens"),
+    path("tokens/<uuid:pk>/revoke/", account.revoke, name="revoke"),
+    path("wallet/", account.wallet, name="wallet"),
+    path("datasets/<uuid:pk>/", catalogue.listing, name="listing"),
+    path("datasets/<uuid:pk>/sample/", catalogue.sample, name="sample"),
+    path("datasets/<uuid:pk>/order/<slug:name>/", buying.new, name="buy"),
+    path("orders/", orders.purchases, name="purchases"),
+    path("orders/<uuid:pk>/", orders.order, name="order"),
+    path("orders/<uuid:pk>/approve/", orders.approve, name="approve"),
+    path("orders/<uuid:pk>/reject/", orders.reject, name="reject"),
+    path("orders/<uuid:pk>/cancel/", orders.cancel, name="cancel"),
+    path("releases/<uuid:pk>/", orders.release, name="release"),
+    path("releases/<uuid:pk>/buy/", buying.resale, name="resale"),
+    path("releases/<uuid:pk>/derive/<slug:name>/", buying.derive, name="derive"),
+    path("releases/<uuid:pk>/files/<str:name>", orders.download, name="download"),
+    path("sales/", orders.sales, name="sales"),
+    path("provide/", providing.datasets, name="datasets"),
+    path("provide/upload/", drafts.upload, name="upload"),
+    path("provide/<uuid:pk>/", providing.manage, name="manage"),
+    path("provide/<uuid:pk>/columns/", drafts.columns, name="columns"),
+    path("provide/<uuid:pk>/review/", drafts.review, name="review"),
+    path("provide/<uuid:pk>/discard/", drafts.discard, name="discard"),
+    path("provide/<uuid:pk>/terms/", providing.offer, name="offer"),
+    path("provide/<uuid:pk>/version/", providing.version, name="version"),
+    path("ledgers/<uuid:pk>/", providing.ledger, name="ledger"),
+    path("ledgers/<uuid:pk>/cap/", providing.cap, name="cap"),
+    path("admin/", admin.budgets, name="budgets"),
+    path("admin/ceilings/", admin.ceilings, name="ceilings"),
+    path("admin/cap-requests/<uuid:pk>/consent/", admin.consent, name="consent"),
+    path("admin/cap-requests/<uuid:pk>/decline/", admin.decline, name="decline"),
+    path("admin/organisations/", admin.organisations, name="organisations"),
+    path("admin/organisations/new/", admin.new_organisation, name="new-organisation"),
+    path("admin/organisations/<uuid:pk>/member/", admin.new_member, name="new-member"),
+    path("admin/organisations/<uuid:pk>/top-up/", admin.top_up, name="top-up"),
+]

@@ -1,0 +1,104 @@
+"""What finding a draft's domains will cost, and which columns may not survive it.
+
+It rests on the exact profile, so it is for the provider alone. A suggestion is public only once they declare it.
+"""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.services import cost_of_listing
+from mechanisms.data.profile import ColumnProfile, Profile
+from mechanisms.data.schema import Constraints, Field, Schema
+
+HANDFUL = 10
+"""A category of fewer people is never suggested."""
+_CATEGORY_MARGIN = 1.5  # at the threshold itself, a category is a coin toss
+_BOUNDS_MARGIN = 3  # bounds that are only just found cut off the tails
+_TOLERATED_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Risk:
+    field: Field
+    people: int
+    """Those in the commonest category, or those with a value."""
+    people_needed: int
+    may_be_left_out: bool
+    share_unnamed: float
+    """The share of people whose category may become "other"."""
+    suggestion: Constraints
+    withheld: int
+    """Categories that are too rare to suggest."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    epsilon: Decimal
+    share: float
+    largest_order_after: Decimal
+    risks: list[Risk]
+
+    @property
+    def may_lose_columns(self) -> bool:
+        return any(risk.may_be_left_out for risk in self.risks)
+
+
+def outlook(dataset: Dataset, schema: Schema, profile: Profile) -> Outlook:
+    ledger, cost = dataset.ledger, cost_of_listing(dataset, schema)
+    columns = {column.name: column for column in profile.columns}
+    risks = [
+        _category_risk(field, columns[field.name], cost.people_needed(field))
+        if field.is_category
+        else _bounds_risk(field, columns[field.name], cost.people_needed(field), schema)
+        for field in schema.undeclared
+    ]
+    return Outlook(
+        epsilon=ledger.terms.epsilon_spent(cost.budget.units),
+        share=cost.budget.units / ledger.cap_units,
+        largest_order_after=ledger.terms.largest_epsilon(ledger.free_units - cost.budget.units),
+        risks=[risk for risk in risks if risk],
+    )
+
+
+def _category_risk(field: Field, column: ColumnProfile, threshold: int) -> Risk | None:
+    needed = math.ceil(threshold * _CATEGORY_MARGIN)
+    # The profile counts a person under each of their categories, and the search under only one.
+    scale = min(1.0, column.people / max(1, sum(people for _, people in column.top)))
+    counts = [round(people * scale) for _, people in column.top]
+    named = sum(people for people in counts if people >= needed)
+    share_unnamed = max(0.0, 1 - named / max(1, column.people))
+    if share_unnamed <= _TOLERATED_SHARE:
+        return None
+    common = sorted(name for name, people in column.top if people >= HANDFUL and name.isprintable())
+    suggestion = Constraints(enum=tuple(common) or None)
+    return Risk(
+        field, max(counts, default=0), needed, not named, share_unnamed, suggestion, column.distinct - len(common)
+    )
+
+
+def _bounds_risk(field: Field, column: ColumnProfile, threshold: int, schema: Schema) -> Risk | None:
+    needed = threshold * _BOUNDS_MARGIN
+    if column.people >= needed:
+        return None
+    rounded = _rounded_bounds(field, column, schema)
+    suggestion = rounded.model_copy(update=field.constraints.model_dump(exclude_none=True))
+    return Risk(field, column.people, needed, True, 0.0, suggestion, 0)
+
+
+def _rounded_bounds(field: Field, column: ColumnProfile, schema: Schema) -> Constraints:
+    """Whole years, or round numbers beyond the extremes, since an extreme is one person's value."""
+    low, high = column.minimum, column.maximum
+    if low is None or high is None or column.people < HANDFUL:
+        return Constraints()
+    if field.is_time:
+        first, last = (str(schema.spell(field.name, extreme))[:4] for extreme in (low, high))
+        end_of_day = "T23:59:59" if field.type == "datetime" else ""
+        return Constraints(minimum=f"{first}-01-01", maximum=f"{last}-12-31{end_of_day}")
+    power = math.floor(math.log10(high - low or abs(high) or 1))
+    step = Decimal(10) ** power
+    below = (math.ceil(Decimal(str(low)) / step) - 1) * step if low else Decimal(0)
+    above = (math.floor(Decimal(str(high)) / step) + 1) * step
+    spell = int if power >= 0 else float
+    return Constraints(minimum=spell(below), maximum=spell(above))

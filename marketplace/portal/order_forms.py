@@ -1,0 +1,81 @@
+"""Order forms, made from a product's typed options."""
+
+import hashlib
+import uuid
+from typing import Any
+
+from django import forms
+
+from marketplace.orders.quotes import Quote
+from marketplace.portal.forms import number
+from mechanisms.data.schema import Schema
+from mechanisms.product import Options
+
+_COLUMN_OPTIONS = ("target", "label", "columns")
+_PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
+
+
+class OptionsForm(forms.Form):
+    def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
+        super().__init__(**bound)
+        described = options.model_json_schema()
+        self._names = list(described["properties"])
+        for name, option in described["properties"].items():
+            self.fields[name] = _field(name, _plain(option, described), name in described.get("required", ()), schema)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """An option left blank takes the product's default."""
+        return {name: self.cleaned_data[name] for name in self._names if self.cleaned_data[name] not in (None, "", [])}
+
+
+class OrderForm(OptionsForm):
+    epsilon = number("Privacy budget (ε)", "A larger ε has less noise, and costs more.")
+
+
+class AcceptForm(forms.Form):
+    key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid.uuid4)
+    terms = forms.CharField(widget=forms.HiddenInput)
+    accept = forms.BooleanField(label="I accept the licence for my organisation")
+
+    def __init__(self, quote: Quote, data: Any = None) -> None:
+        terms = hashlib.sha256(f"{quote.price} {quote.dataset.licence}".encode()).hexdigest()
+        changed = data is not None and data.get("terms") != terms
+        if changed:
+            data = {"key": data.get("key"), "terms": terms}
+        super().__init__(data, initial={"terms": terms})
+        if changed:
+            self.add_error(None, "The price or the licence has just changed. Read them again before you order.")
+
+
+def _plain(option: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:
+    """An option's JSON schema, without "or null" and references."""
+    inner = next((choice for choice in option.get("anyOf", ()) if choice.get("type") != "null"), option)
+    return described.get("$defs", {}).get(inner.get("$ref", "").rpartition("/")[2], {}) | inner | option
+
+
+def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) -> forms.Field:
+    shared = {"label": option.get("title", name), "help_text": option.get("description", ""), "required": required}
+    values = [field.name for field in schema.columns] if name in _COLUMN_OPTIONS else option.get("enum")
+    if option.get("type") == "array":
+        if values:
+            return forms.MultipleChoiceField(
+                choices=[(value, value) for value in values], widget=forms.CheckboxSelectMultiple, **shared
+            )
+        return _ListField(**shared)
+    default = option.get("default")
+    if values:
+        by_text = {str(value): value for value in values}
+        blank = "Choose…" if required else "Default" if default is None else f"Default ({default})"
+        choices = [("", blank), *((text, text) for text in by_text)]
+        return forms.TypedChoiceField(choices=choices, coerce=by_text.__getitem__, **shared)
+    limits = {"min_value": option.get("minimum"), "max_value": option.get("maximum")}
+    kind = _PLAIN_FIELDS.get(option.get("type", ""))
+    field = kind(**limits, **shared) if kind else forms.CharField(**shared)
+    field.widget.attrs["placeholder"] = "" if default is None else default
+    return field
+
+
+class _ListField(forms.CharField):
+    def clean(self, value: Any) -> list[str]:
+        return [item.strip() for item in super().clean(value).split(",") if item.strip()]

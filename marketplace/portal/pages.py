@@ -1,0 +1,77 @@
+"""What every page shares: sign-in, and turning a service's refusal into words on the page."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from marketplace.accounts.models import User
+from marketplace.errors import Forbidden, NotFound, Refusal
+from mechanisms.errors import InputError
+
+PAGE_SIZE = 30
+
+Response = HttpResponseBase
+
+
+class Request(HttpRequest):
+    user: User
+
+
+def page(view: Callable[..., Response]) -> Callable[..., Response]:
+    @wraps(view)
+    def guarded(request: Request, **arguments: Any) -> Response:
+        try:
+            return view(request, **arguments)
+        except Refusal as refusal:
+            return render(request, "portal/refused.html", {"cause": refusal}, status=refusal.status)
+        except InputError as error:
+            return render(request, "portal/refused.html", {"cause": error}, status=400)
+
+    return never_cache(login_required(guarded))
+
+
+@contextmanager
+def errors_on(form: forms.BaseForm) -> Iterator[None]:
+    """Put what the user can correct on the form, so that the page comes back as it was typed."""
+    try:
+        yield
+    except (Forbidden, NotFound):
+        raise
+    except Refusal as refusal:
+        form.add_error(None, str(refusal))
+    except InputError as error:
+        if error.field in form.fields:
+            cause = str(error).removeprefix(f"{error.field}: ")
+            form.add_error(error.field, re.sub(f"^{error.field} ", "This ", cause))  # its label names it
+        else:
+            form.add_error(None, str(error))
+
+
+def posted(request: Request) -> dict[str, Any]:
+    """The arguments that bind a form, if one was sent."""
+    return {"data": request.POST, "files": request.FILES} if request.method == "POST" else {}
+
+
+def done(request: Request, message: str, to: str, *arguments: object) -> Response:
+    messages.success(request, message)
+    return redirect(to, *arguments)
+
+
+def form_page(request: Request, form: forms.BaseForm, title: str, button: str, lead: str = "") -> Response:
+    return render(request, "portal/form.html", {"form": form, "title": title, "button": button, "lead": lead})
+
+
+def paged(request: Request, rows: QuerySet[Any]) -> "Page[Any]":
+    return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))

@@ -1,0 +1,225 @@
+"""A draft's schema as forms. A domain enters the schema only where the provider chose to declare it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from marketplace.datasets.models import Upload
+from marketplace.datasets.outlook import Outlook, Risk
+from mechanisms.data.propose import Proposal
+from mechanisms.data.schema import MAX_ROWS_PER_PERSON, Constraints, Field, Schema
+
+ONE_ROW_EACH = "rows"
+FIND, DECLARE = "find", "declare"
+_TYPES = {
+    "string": "Category",
+    "integer": "Whole number",
+    "number": "Decimal number",
+    "boolean": "True or false",
+    "date": "Date",
+    "datetime": "Date and time",
+}
+
+
+class DomainForm(forms.Form):
+    categories = forms.CharField(label="Categories, one a line", required=False, widget=forms.Textarea({"rows": 4}))
+    minimum = forms.CharField(required=False)
+    maximum = forms.CharField(required=False)
+
+    def __init__(self, column: Field, shown: Constraints, initial: Mapping[str, Any], **bound: Any) -> None:
+        domain = {"categories": "\n".join(shown.enum or ()), "minimum": shown.minimum, "maximum": shown.maximum}
+        super().__init__(initial={**domain, **initial}, **bound)
+        self.column = column
+
+    def declared(self, kind: str) -> dict[str, Any]:
+        """The constraints as typed, for a column of type `kind`."""
+        given = self.cleaned_data
+        if kind == "string" or (kind == self.column.type and self.column.constraints.enum):
+            names = list(dict.fromkeys(_lines(given.get("categories", ""))))
+            if not names:
+                self.add_error("categories", "Name at least one category, or have them found with DP.")
+            return {"enum": names}
+        bounds = {end: _bound(given[end]) for end in ("minimum", "maximum") if given.get(end)}
+        if not bounds:
+            self.add_error("minimum", "Give the bounds, or have them found with DP.")
+        return bounds
+
+
+class ColumnForm(DomainForm):
+    keep = forms.BooleanField(required=False)
+    type = forms.ChoiceField(choices=_TYPES)
+    format = forms.CharField(
+        label="Date format", required=False, widget=forms.TextInput({"list": "formats", "placeholder": "2025-01-31"})
+    )
+    decimal_char = forms.ChoiceField(
+        label="Decimal mark", required=False, choices={"": "Not stated", ".": "Point: 1.5", ",": "Comma: 1,5"}
+    )
+    domain = forms.ChoiceField(
+        label="Categories or bounds", choices={FIND: "Find with DP", DECLARE: "Declare as public"}
+    )
+
+    def __init__(self, column: Field, keep: bool, advice: str, **bound: Any) -> None:
+        initial = {
+            "keep": keep,
+            "type": column.type,
+            "format": column.time_format,
+            "decimal_char": column.decimal_char,
+            "domain": DECLARE if column.constraints.model_dump(exclude_defaults=True, exclude={"required"}) else FIND,
+        }
+        super().__init__(column, column.constraints, initial, **bound)
+        self.advice = advice
+
+    def described(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        declares = given["domain"] == DECLARE and given["type"] != "boolean"
+        return self.column.model_dump() | {
+            "type": given["type"],
+            "format": given["format"] or "default",
+            "decimal_char": given["decimal_char"] or None,
+            "constraints": self.declared(given["type"]) if declares else {},
+        }
+
+
+class SchemaForm(forms.Form):
+    person = forms.ChoiceField(
+        label="Which column tells one person from another?",
+        help_text="The guarantee covers a person with all their rows. Releases give this column fresh ids.",
+    )
+    max_rows = forms.IntegerField(
+        label="Most rows for one person",
+        min_value=1,
+        max_value=MAX_ROWS_PER_PERSON,
+        help_text="Rows beyond this are dropped. A higher number keeps more rows, and adds more noise.",
+    )
+    missing_values = forms.CharField(
+        label="Values that mean missing, one a line",
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="An empty cell always does. These words are public.",
+    )
+
+    def __init__(self, upload: Upload, **bound: Any) -> None:
+        proposal = Proposal.model_validate(upload.proposal) if upload.proposal else None
+        self._base = proposal.schema if proposal and not upload.schema_json else upload.schema
+        columns = {field.name: field for field in (*(proposal.schema.fields if proposal else ()), *self._base.fields)}
+        drop, questions = (proposal.drop, proposal.questions) if proposal else ({}, {})
+        self.suggested_person = proposal.suggested_person if proposal else None
+        if upload.schema_json:
+            kept = {field.name for field in self._base.fields}
+            person = _person_choice(self._base.person) if self._base.person else ONE_ROW_EACH
+        else:
+            kept = columns.keys() - drop.keys()
+            person = _person_choice(self.suggested_person) if self.suggested_person else ""
+        initial = {
+            "person": person,
+            "max_rows": self._base.privacy.max_rows_per_person,
+            "missing_values": "\n".join(filter(None, self._base.missing_values)),
+        }
+        super().__init__(initial=initial, **bound)
+        self["person"].field.choices = [  # type: ignore[attr-defined]
+            ("", "Choose…"),
+            (ONE_ROW_EACH, "None: each row is a different person"),
+            *((_person_choice(name), name) for name in columns),
+        ]
+        self.columns = [
+            ColumnForm(
+                field, name in kept, f"{drop.get(name, '')} {questions.get(name, '')}".strip(), prefix=f"c{at}", **bound
+            )
+            for at, (name, field) in enumerate(columns.items())
+        ]
+
+    def schema(self) -> Schema | None:
+        """None while a field has an error."""
+        if not all(form.is_valid() for form in (self, *self.columns)):
+            return None
+        given, person, fields = self.cleaned_data, None, []
+        for form in self.columns:
+            if given["person"] == _person_choice(form.column.name):
+                person = form.column.name
+                fields.append({"name": person})
+            elif form.cleaned_data["keep"]:
+                fields.append(form.described())
+        if not fields:
+            self.add_error(None, "Every column is dropped. Keep at least one.")
+        if self.has_errors:
+            return None
+        privacy = {"person": person, "max_rows_per_person": given["max_rows"]} if person else {}
+        missing = ["", *_lines(given["missing_values"])]
+        return Schema.parse(dict(self._base) | {"fields": fields, "missing_values": missing, "privacy": privacy})
+
+    @property
+    def has_errors(self) -> bool:
+        return any(form.errors for form in (self, *self.columns))
+
+
+class RiskForm(DomainForm):
+    declare = forms.BooleanField(label="Declare these, and make them public", required=False)
+
+    def __init__(self, risk: Risk, **bound: Any) -> None:
+        super().__init__(risk.field, risk.suggestion, {}, **bound)
+        self.risk = risk
+
+
+class ReviewForm(forms.Form):
+    reviewed = forms.CharField(widget=forms.HiddenInput)
+    one_row_each = forms.BooleanField(label="I confirm that each row is a different person", required=False)
+    accept_losses = forms.BooleanField(label="List it even though columns may be left out", required=False)
+
+    def __init__(self, schema: Schema, outlook: Outlook, **bound: Any) -> None:
+        super().__init__(initial={"reviewed": _digest(schema)}, **bound)
+        self._schema = schema
+        self.risks = [RiskForm(risk, prefix=f"r{at}", **bound) for at, risk in enumerate(outlook.risks)]
+        if schema.person:
+            del self.fields["one_row_each"]
+        if not outlook.may_lose_columns:
+            del self.fields["accept_losses"]
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the schema changed after this form was shown, as in another tab."""
+        return self.is_bound and self.data.get("reviewed") != _digest(self._schema)
+
+    @property
+    def declares(self) -> bool:
+        return any(form["declare"].value() for form in self.risks)
+
+    def with_declarations(self) -> Schema | None:
+        ticked = [form for form in self.risks if form["declare"].value()]
+        domains = {form.column.name: form.declared(form.column.type) for form in ticked if form.is_valid()}
+        if any(form.errors for form in ticked):
+            return None
+        fields = [
+            field.model_dump() | {"constraints": domains[field.name]} if field.name in domains else field
+            for field in self._schema.fields
+        ]
+        return Schema.parse(dict(self._schema) | {"fields": fields})
+
+    def is_confirmed(self) -> bool:
+        for name in self.fields:
+            if not self[name].value():
+                self.add_error(name, "Tick this to list the data set.")
+        return self.is_valid()
+
+
+def _person_choice(column: str) -> str:
+    return f"column:{column}"
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _bound(text: str) -> int | float | str:
+    """A number where it is one; the schema judges the rest."""
+    try:
+        number = float(text)
+    except ValueError:
+        return text
+    return int(number) if number.is_integer() else number
+
+
+def _digest(schema: Schema) -> str:
+    return hashlib.sha256(json.dumps(schema.to_dict(), sort_keys=True).encode()).hexdigest()

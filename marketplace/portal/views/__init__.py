@@ -1,0 +1,1 @@
+"""One module for each job that a user comes to do."""

@@ -1,0 +1,76 @@
+"""From a quote to an order. A quote is a GET, so the order that is posted is the one that was priced."""
+
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.http import Http404
+from django.shortcuts import get_object_or_404, redirect, render
+
+from marketplace.accounts.roles import require_buyer
+from marketplace.billing.services import wallet_of
+from marketplace.datasets.queries import budget_summary, catalogue
+from marketplace.orders import services as orders
+from marketplace.orders.queries import owned_releases, purchases, releases_on_sale
+from marketplace.orders.quotes import OrderRequest, quote
+from marketplace.portal.order_forms import AcceptForm, OptionsForm, OrderForm
+from marketplace.portal.pages import Request, Response, errors_on, page
+from marketplace.portal.templatetags.portal import at_least
+from mechanisms.product import Product
+from mechanisms.products import PRODUCTS
+
+_USUAL_EPSILON = Decimal(1)
+
+
+@page
+def new(request: Request, pk: UUID, name: str) -> Response:
+    require_buyer(request.user)
+    dataset, product = get_object_or_404(catalogue(), pk=pk), _product(name)
+    largest = budget_summary(request.user, dataset).largest_order_epsilon
+    first_try = {"epsilon": at_least(min(largest, _USUAL_EPSILON) or _USUAL_EPSILON)}
+    form = OrderForm(product.options, dataset.versions.latest("number").schema, data=request.GET or first_try)
+    if not request.GET and not form.is_valid():
+        form = OrderForm(product.options, dataset.versions.latest("number").schema, initial=first_try)
+    context = {"dataset": dataset, "product": product, "form": form, "largest": largest}
+    if form.is_valid():
+        with errors_on(form):
+            wanted = OrderRequest(dataset.pk, name, form.cleaned_data["epsilon"], form.options)
+            return _checkout(request, wanted, context)
+    return render(request, "portal/checkout.html", context)
+
+
+@page
+def resale(request: Request, pk: UUID) -> Response:
+    release = get_object_or_404(releases_on_sale(), pk=pk)
+    context = {"dataset": release.dataset, "product": _product(release.product)}
+    return _checkout(request, OrderRequest(release=release.pk), context)
+
+
+@page
+def derive(request: Request, pk: UUID, name: str) -> Response:
+    source, product = get_object_or_404(owned_releases(request.user), pk=pk), _product(name)
+    form = OptionsForm(product.derivation_from(source.product).options, source.version.schema, data=request.GET)
+    context = {"dataset": source.dataset, "product": product, "form": form}
+    if form.is_valid():
+        with errors_on(form):
+            return _checkout(request, OrderRequest(from_release=pk, product=name, options=form.options), context)
+    return render(request, "portal/checkout.html", context)
+
+
+def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any]) -> Response:
+    offered = quote(request.user, wanted)
+    accept = AcceptForm(offered, request.POST if request.method == "POST" else None)
+    if accept.is_valid():
+        with errors_on(accept):
+            return redirect("portal:order", orders.place(request.user, wanted, str(accept.cleaned_data["key"])).pk)
+    elif accept.is_bound and (placed := purchases(request.user).filter(idempotency_key=accept.cleaned_data.get("key"))):
+        # The first of two clicks can change the quote: a release that one now owns is free.
+        return redirect("portal:order", placed[0].pk)
+    wallet = wallet_of(require_buyer(request.user))
+    return render(request, "portal/checkout.html", context | {"quote": offered, "accept": accept, "wallet": wallet})
+
+
+def _product(name: str) -> Product[Any, Any]:
+    if name not in PRODUCTS:
+        raise Http404
+    return PRODUCTS[name]

@@ -1,0 +1,112 @@
+"""From a file to a listing: upload, columns, review. Nothing is charged before the last step."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from marketplace.accounts.roles import require_provider
+from marketplace.datasets import services
+from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets.outlook import HANDFUL, outlook
+from marketplace.datasets.queries import first_upload, own_datasets
+from marketplace.portal.forms import OfferForm, UploadForm
+from marketplace.portal.pages import Request, Response, done, errors_on, page, posted
+from marketplace.portal.schema_forms import ReviewForm, SchemaForm
+from mechanisms.data.profile import Profile
+from mechanisms.data.schema import Schema
+from mechanisms.errors import InputError
+
+_EDITABLE = (Dataset.Status.DRAFT, Dataset.Status.FAILED)
+
+
+@page
+def upload(request: Request) -> Response:
+    require_provider(request.user)
+    form = UploadForm(request.user, **posted(request))
+    if form.is_valid():
+        given = form.cleaned_data
+        with errors_on(form):
+            dataset = services.upload(
+                request.user,
+                given["file"],
+                title=given["title"],
+                description=given["description"],
+                schema=Schema.parse(given["schema"]) if given["schema"] else None,
+                review_first=True,
+                **form.budget,
+            )
+            return redirect("portal:manage", dataset.pk)
+    return render(request, "portal/upload.html", {"form": form})
+
+
+@page
+def columns(request: Request, pk: UUID) -> Response:
+    dataset, first = _draft(request, pk)
+    if dataset.status not in _EDITABLE:
+        return redirect("portal:manage", pk)
+    if not (first.proposal or first.schema_json):
+        return render(request, "portal/waiting.html", {"dataset": dataset, "step": 2, "error": first.error})
+    form = SchemaForm(first, **posted(request))
+    with errors_on(form):
+        if schema := form.schema():
+            services.cost_of_listing(dataset, schema)  # refuses what cannot be listed at this δ
+            services.review(request.user, dataset, schema)
+            return redirect("portal:review", pk)
+    return render(request, "portal/columns.html", {"dataset": dataset, "form": form, "error": first.error})
+
+
+@page
+def review(request: Request, pk: UUID) -> Response:
+    dataset, first = _draft(request, pk)
+    if dataset.status != Dataset.Status.DRAFT:
+        return redirect("portal:manage", pk)
+    if first.error or not first.schema_json:
+        return redirect("portal:columns", pk)
+    if not first.profile:
+        return render(request, "portal/waiting.html", {"dataset": dataset, "step": 3})
+    schema, profile = first.schema, Profile.model_validate(first.profile)
+    try:
+        ahead = outlook(dataset, schema, profile)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("portal:columns", pk)
+    form, offer = ReviewForm(schema, ahead, **posted(request)), OfferForm(dataset, **posted(request))
+    if form.is_stale:
+        messages.error(request, "The columns changed after that page was shown. Review them again.")
+        return redirect("portal:review", pk)
+    if offer.is_valid():
+        with errors_on(offer):
+            services.update_offer(request.user, dataset, **offer.cleaned_data)
+    if offer.is_valid():
+        with errors_on(form):
+            if _submit(request, dataset, schema, form):
+                return redirect("portal:manage", pk)
+    context = {"dataset": dataset, "schema": schema, "profile": profile, "outlook": ahead, "handful": HANDFUL}
+    return render(request, "portal/review.html", context | {"form": form, "offer": offer})
+
+
+@require_POST
+@page
+def discard(request: Request, pk: UUID) -> Response:
+    services.discard(request.user, _draft(request, pk)[0])
+    return done(request, "The draft and its file are deleted.", "portal:datasets")
+
+
+def _submit(request: Request, dataset: Dataset, schema: Schema, form: ReviewForm) -> bool:
+    """A declaration changes the cost, so it leads to another review and never straight to a charge."""
+    if form.declares:
+        if declared := form.with_declarations():
+            services.review(request.user, dataset, declared)
+        return declared is not None
+    if "list" not in request.POST:
+        form.add_error(None, "No column is ticked. Tick those that you want to declare.")
+    elif form.is_confirmed():
+        services.confirm(request.user, dataset, schema)
+    return not form.errors
+
+
+def _draft(request: Request, pk: UUID) -> tuple[Dataset, Upload]:
+    dataset = get_object_or_404(own_datasets(request.user), pk=pk)
+    return dataset, first_upload(request.user, dataset)

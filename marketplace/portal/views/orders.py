@@ -1,0 +1,78 @@
+from uuid import UUID
+
+from django.http import FileResponse
+from django.shortcuts import get_object_or_404, render
+from django.template.loader import select_template
+from django.views.decorators.http import require_POST
+
+from marketplace.accounts.roles import require_buyer, require_provider
+from marketplace.orders import queries, services
+from marketplace.orders.models import Order
+from marketplace.portal.pages import Request, Response, done, page, paged
+from mechanisms.products import PRODUCTS
+
+
+@page
+def purchases(request: Request) -> Response:
+    require_buyer(request.user)
+    return render(request, "portal/purchases.html", {"rows": paged(request, queries.purchases(request.user))})
+
+
+@page
+def sales(request: Request) -> Response:
+    require_provider(request.user)
+    orders = queries.sales(request.user)
+    waiting = orders.filter(status=Order.Status.AWAITING_APPROVAL)
+    rest = orders.exclude(status=Order.Status.AWAITING_APPROVAL)
+    return render(request, "portal/sales.html", {"waiting": waiting, "rows": paged(request, rest)})
+
+
+@page
+def order(request: Request, pk: UUID) -> Response:
+    shown = _order(request, pk)
+    decides = shown.status == Order.Status.AWAITING_APPROVAL and request.user.provides_for(shown.dataset.provider_id)
+    context = {"order": shown, "decides": decides, "is_buyer": request.user.buys_for(shown.buyer_id)}
+    return render(request, "portal/order.html", context)
+
+
+@require_POST
+@page
+def approve(request: Request, pk: UUID) -> Response:
+    services.approve(request.user, _order(request, pk))
+    return done(request, "The order is approved.", "portal:sales")
+
+
+@require_POST
+@page
+def reject(request: Request, pk: UUID) -> Response:
+    services.reject(request.user, _order(request, pk), request.POST.get("reason", ""))
+    return done(request, "The order is rejected. Its budget and credits are free again.", "portal:sales")
+
+
+@require_POST
+@page
+def cancel(request: Request, pk: UUID) -> Response:
+    services.cancel(request.user, _order(request, pk))
+    return done(request, "The order is cancelled.", "portal:order", pk)
+
+
+@page
+def release(request: Request, pk: UUID) -> Response:
+    shown = get_object_or_404(queries.owned_releases(request.user), pk=pk)
+    context = {
+        "release": shown,
+        "derivable": [product for product in PRODUCTS.values() if shown.product in product.derivations],
+        "picture": select_template([f"portal/products/{shown.product}.html", "portal/products/_columns.html"]),
+    }
+    return render(request, "portal/release.html", context)
+
+
+@page
+def download(request: Request, pk: UUID, name: str) -> Response:
+    bought = get_object_or_404(queries.owned_releases(request.user), pk=pk)
+    file, content = queries.open_file(request.user, bought, name)
+    return FileResponse(content, as_attachment=True, filename=file.name)
+
+
+def _order(request: Request, pk: UUID) -> Order:
+    return get_object_or_404(queries.visible_orders(request.user), pk=pk)

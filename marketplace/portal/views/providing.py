@@ -1,0 +1,112 @@
+"""A provider's data sets, and the ledgers behind them."""
+
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404, redirect, render
+
+from marketplace.accounts.roles import require_provider
+from marketplace.datasets import services
+from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets.queries import catalogue, first_upload, own_datasets, visible_uploads
+from marketplace.ledger import caps
+from marketplace.ledger.models import CapRequest, Entry
+from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, visible_ledgers
+from marketplace.orders.models import Order
+from marketplace.orders.queries import sales
+from marketplace.portal.forms import CapForm, OfferForm, VersionForm
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
+from marketplace.portal.templatetags.portal import exact
+
+
+@page
+def datasets(request: Request) -> Response:
+    require_provider(request.user)
+    rows = paged(request, own_datasets(request.user))
+    context = {
+        "rows": rows,
+        "budgets": [(dataset, summarise(dataset.ledger, dataset.limits)) for dataset in rows],
+        "waiting": sales(request.user).filter(status=Order.Status.AWAITING_APPROVAL).count(),
+    }
+    return render(request, "portal/datasets.html", context)
+
+
+@page
+def manage(request: Request, pk: UUID) -> Response:
+    dataset = _own(request, pk)
+    if dataset.status == Dataset.Status.INGESTING:
+        return render(request, "portal/waiting.html", {"dataset": dataset})
+    first = first_upload(request.user, dataset)
+    if dataset.schema is None:
+        return redirect("portal:review" if first.schema_json and not first.error else "portal:columns", pk)
+    uploads = visible_uploads(request.user).filter(dataset=dataset)
+    listed = {field.name for field in dataset.schema.fields}
+    context = {
+        "dataset": dataset,
+        "budget": summarise(dataset.ledger, dataset.limits),
+        "uploads": uploads,
+        "is_ingesting": any(upload.status == Upload.Status.PENDING for upload in uploads),
+        "left_out": [field.name for field in first.schema.fields if field.name not in listed],
+        "waiting": sales(request.user).filter(dataset=dataset, status=Order.Status.AWAITING_APPROVAL),
+        "cap_request": dataset.ledger.cap_requests.exclude(status=CapRequest.Status.WITHDRAWN).first(),
+    }
+    return render(request, "portal/manage.html", context)
+
+
+@page
+def offer(request: Request, pk: UUID) -> Response:
+    dataset = _own(request, pk)
+    title, form = f"Terms of {dataset.title}", OfferForm(dataset, **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            services.update_offer(request.user, dataset, **form.cleaned_data)
+            return done(request, "The terms are saved.", "portal:manage", pk)
+    return form_page(request, form, title, "Save the terms", "Orders already placed keep their price and licence.")
+
+
+@page
+def version(request: Request, pk: UUID) -> Response:
+    dataset, form = _own(request, pk), VersionForm(**posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            services.add_version(request.user, dataset, **form.cleaned_data)
+            return redirect("portal:manage", pk)
+    lead = "A version keeps the same ledger and the published domains, and costs no budget."
+    return form_page(request, form, f"Add a version of {dataset.title}", "Add the version", lead)
+
+
+@page
+def cap(request: Request, pk: UUID) -> Response:
+    shown, form = get_object_or_404(own_ledgers(request.user), pk=pk), CapForm(**posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            asked = caps.change_cap(request.user, shown, **form.cleaned_data)
+            outcome = (
+                "The admins are asked to raise the cap." if asked else f"The cap is ε = {exact(shown.epsilon_cap)}."
+            )
+            return done(request, outcome, "portal:ledger", pk)
+    lead = (
+        f"The cap is ε = {exact(shown.epsilon_cap)}. A lower one applies at once. A higher one weakens the "
+        "guarantee for good, so it waits for an admin's consent, even after you have lowered it yourself."
+    )
+    return form_page(request, form, "Change the cap", "Change the cap", lead)
+
+
+@page
+def ledger(request: Request, pk: UUID) -> Response:
+    shown = get_object_or_404(visible_ledgers(request.user), pk=pk)
+    entries = visible_entries(request.user).filter(ledger=shown)
+    standing = entries.exclude(kind=Entry.Kind.FREE).filter(settlement=None)
+    rows = paged(request, entries if "all" in request.GET else standing)
+    context = {
+        "ledger": shown,
+        "budget": summarise(shown),
+        "datasets": catalogue().filter(ledger=shown),
+        "rows": rows,
+        "entries": [(entry, entry.units / shown.cap_units) for entry in rows],
+        "is_own": request.user.provides_for(shown.owner_id),
+    }
+    return render(request, "portal/ledger.html", context)
+
+
+def _own(request: Request, pk: UUID) -> Dataset:
+    return get_object_or_404(own_datasets(request.user), pk=pk)
