@@ -2,12 +2,16 @@
 
 import math
 
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch
 from mechanisms.data.staging import count_people, sql_name, sql_names
 from mechanisms.data.wording import counted
 
-_ROWS_A_ROUND = 500_000  # ranking many more at once all but stops under the memory limit
+_ROWS_A_ROUND = 2_000_000
 
 
 def cap_rows(schema: Schema, scratch: Scratch) -> list[str]:
@@ -26,28 +30,47 @@ def cap_rows(schema: Schema, scratch: Scratch) -> list[str]:
         heavy, their_rows = scratch.row("SELECT count(*), coalesce(sum(size), 0) FROM heavy")
         rounds = math.ceil(their_rows / _ROWS_A_ROUND)
         for number in range(rounds):
-            _delete_surplus(schema, scratch, person, f"(FROM heavy WHERE hash({person}) % {rounds} = {number})")
+            people = f"(SELECT rowid AS owner, {person} FROM heavy WHERE hash({person}) % {rounds} = {number})"
+            _delete_surplus(schema, scratch, person, people)
         surplus = their_rows - heavy * schema.max_rows
         if surplus:
             notes.append(
                 f"Dropped {counted(surplus, 'row')} of {counted(heavy, 'person')} with more than "
                 f"{counted(schema.max_rows, 'row')}. Raise privacy.maxRowsPerPerson to keep more, with more noise."
             )
-    rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
-    whose = f" of {counted(people, 'person')}" if schema.person else ", each taken to be a different person"
+    rows, owners = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
+    whose = f" of {counted(owners, 'person')}" if schema.person else ", each taken to be a different person"
     return [*notes, f"Kept {counted(rows, 'row')}{whose}."]
 
 
 def _delete_surplus(schema: Schema, scratch: Scratch, person: str, people: str) -> None:
-    scratch.db.execute(f"""
-        DELETE FROM staged WHERE rowid IN (
-            WITH digests AS (
-                SELECT rowid AS id, line, {person},
-                    CAST(md5_number(CAST(row({", ".join(sql_names(schema))}) AS VARCHAR)) >> 64 AS UBIGINT) AS digest
-                FROM staged SEMI JOIN {people} USING ({person})
-            ),
-            copies AS (SELECT *, row_number() OVER (PARTITION BY {person}, digest ORDER BY line) AS copy FROM digests)
-            SELECT id FROM copies
-            QUALIFY row_number() OVER (PARTITION BY {person} ORDER BY hash(xor(digest, hash(copy)))) > {schema.max_rows}
-        )
-    """)
+    """Ranked in NumPy, since DuckDB's windows all but stop once they near the memory limit."""
+    rows = scratch.db.sql(f"""
+        SELECT staged.rowid AS id, owner,
+            CAST(md5_number(CAST(row({", ".join(sql_names(schema))}) AS VARCHAR)) >> 64 AS UBIGINT) AS digest
+        FROM staged JOIN {people} USING ({person})
+    """).to_arrow_table()
+    ids, owners, digests = (column.to_numpy() for column in rows.columns)
+    copies = _ranks(digests, np.argsort(digests))
+    draws = _scrambled(digests + _scrambled(copies))
+    kept = ids[_ranks(owners, np.lexsort((draws, owners))) < schema.max_rows]
+    scratch.db.execute("CREATE OR REPLACE TABLE kept (id BIGINT)")
+    scratch.append("kept", pa.table({"id": kept}))
+    scratch.db.execute(
+        f"DELETE FROM staged WHERE {person} IN (SELECT {person} FROM {people}) AND rowid NOT IN (FROM kept)"
+    )
+
+
+def _ranks(groups: NDArray[np.integer], order: NDArray[np.intp]) -> NDArray[np.uint64]:
+    """Each row's place in its group, from 0, given an `order` that sorts the groups."""
+    grouped = groups[order]
+    ranks = np.empty(len(order), np.uint64)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(grouped, grouped)
+    return ranks
+
+
+def _scrambled(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The mixing step of SplitMix64."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
+    return numbers
