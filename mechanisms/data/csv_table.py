@@ -10,18 +10,12 @@ import pyarrow as pa
 from mechanisms.data.header import Header
 from mechanisms.data.schema import Schema
 from mechanisms.data.text_lines import check_encoding, check_packing, lines
-from mechanisms.data.text_table import CELLS_A_BATCH, Skipped, TextBatch, TextTable, name_key, tidied
+from mechanisms.data.text_table import CELLS_A_BATCH, TOTALS, Skipped, TextBatch, TextTable, name_key, tidied
 from mechanisms.data.wording import counted
 from mechanisms.errors import InputError
 
 MISSHAPEN_SHARE = 0.25
 _LETTERS_A_BATCH = 32_000_000
-_TOTALS = frozenset(
-    case(word) + end
-    for word in ("total", "totals", "grand total", "subtotal")
-    for case in (str.lower, str.upper, str.title, str.capitalize)
-    for end in ("", ":")
-)
 _KEPT_TOTALS = "Found {} that may hold totals of other people's rows, which you must remove from the file"
 
 
@@ -52,7 +46,7 @@ class CsvTable(TextTable):
                 continue
             if self._named_width <= len(row) < width:
                 row += [""] * (width - len(row))
-            if row[0] in _TOTALS:
+            if row[0] in TOTALS:
                 self._totals.add(line)
                 if self._drops_totals:
                     continue
@@ -132,25 +126,24 @@ class CsvTable(TextTable):
                 # Text after a closing quote, which troubles no other line.
                 row = next(csv.reader(record, delimiter=separator, skipinitialspace=True))
             if len(record) > 1:
-                if self._swallows_rows(record, row):
+                if self._swallows_rows(record):
                     raise _open_quote(start)
                 self._spanning.add(start)
             yield start, row
             start += len(record)
             record.clear()
 
-    def _swallows_rows(self, record: list[str], row: list[str]) -> bool:
-        """Two stray quotes can pair up into valid CSV. Then each line between them is a whole row."""
-        widths = [line.count(self._header.separator) + 1 for line in record if line.strip()]
-        whole_rows = self._width > 1 and all(width == self._width for width in widths)
-        return whole_rows and (len(widths) > 2 or len(row) != self._width)
+    def _swallows_rows(self, record: list[str]) -> bool:
+        """Two stray quotes can pair up into valid CSV. Then the record starts and ends with all of a row's fields."""
+        first, *between, last = (line.count(self._header.separator) + 1 for line in record)
+        return min(first, last) >= self._width and self._width in (*between, last)
 
 
 def _cannot_be_totals(name: str, schema: Schema) -> bool:
     """Whether the schema shows that "Total" is no value of this column."""
     return any(
         (field.name == schema.person or field.type != "string" or field.is_declared)
-        and _TOTALS.isdisjoint(field.constraints.enum or ())
+        and TOTALS.isdisjoint(field.constraints.enum or ())
         for field in schema.fields
         if name_key(field.name) == name_key(name)
     )
@@ -158,7 +151,7 @@ def _cannot_be_totals(name: str, schema: Schema) -> bool:
 
 def _open_quote(line: int) -> InputError:
     return InputError(
-        f"The row at line {line:,} opens a quote that is not closed properly, which would swallow the rows below. "
-        'Close it or remove it; inside quotes, a quote is written twice ("").',
+        f"The row at line {line:,} opens a quote that would swallow the rows below. Close it on that line or remove "
+        'it; inside quotes, a quote is written twice (""). If the line breaks are meant, save the table as Parquet.',
         "file",
     )

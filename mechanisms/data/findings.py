@@ -1,6 +1,6 @@
 """When odd values are a few people's, which is noted, and when they show that the schema does not fit.
 
-A refusal counts people and never rows, and takes at least two, so no one person's rows can cause it.
+A refusal counts people and never rows, and takes at least two. It costs nothing, and only the provider sees it.
 """
 
 from dataclasses import dataclass

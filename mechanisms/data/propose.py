@@ -70,7 +70,7 @@ def propose(source: Path) -> Proposal:
         fields.append(field)
         if field.type != "string":
             missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
-        if question := _doubt_header(field) or question:
+        if question := _doubt_header(field, texts) or question:
             questions[name] = question
         if reason := _reason_to_drop(field, values):
             drop[name] = reason
@@ -207,10 +207,9 @@ def _best_patterns(texts: list[str]) -> list[str]:
     return [pattern for pattern, score in scores.items() if score == max(scores.values())]
 
 
-def _doubt_header(field: Field) -> str | None:
-    if field.type != "string" and (
-        read_number(field.name, ".", False)[0] is not None or read_moment(field.name, None)[0]
-    ):
+def _doubt_header(field: Field, texts: Counter[str]) -> str | None:
+    numeric = read_number(field.name, ".", False)[0] is not None or read_moment(field.name, None)[0]
+    if field.name in texts or (field.type != "string" and numeric):
         return "Its name looks like a value. Names are public, so add a header if the file's first row is data."
     return None
 

@@ -15,6 +15,12 @@ MAX_FILE_BYTES = 10 * 10**9
 MAX_FILE_COLUMNS = 5_000
 MAX_VALUE_LENGTH = 1_000
 CELLS_A_BATCH = 1_000_000
+TOTALS = frozenset(
+    case(word) + end
+    for word in ("total", "totals", "grand total", "subtotal")
+    for case in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+)
 
 _PADDING = "".join(letter for letter in map(chr, range(0x3001)) if letter.isspace()) + "\0\u200b\ufeff"
 

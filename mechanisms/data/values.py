@@ -1,10 +1,12 @@
 """Text to stored values. Each value is read by the schema alone, whatever stands in other rows."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from datetime import date
+from decimal import Context, Decimal
 from functools import lru_cache
 from typing import TypeVar
 
@@ -15,7 +17,7 @@ from numpy.typing import NDArray
 
 from mechanisms.data.schema import MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema
 from mechanisms.data.spellings import Finding, decimal_mark, read_moment, read_number
-from mechanisms.data.text_table import MAX_VALUE_LENGTH, name_key
+from mechanisms.data.text_table import MAX_VALUE_LENGTH, TOTALS, name_key
 
 ALWAYS_MISSING = frozenset({"", "NULL", "null", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "\\N"})
 MISSING_WORDS = frozenset({word.casefold() for word in ALWAYS_MISSING} | {"na", "n.a.", "none", "nil", "nat"})
@@ -26,6 +28,8 @@ FALSE_WORDS = ("false", "no", "0", "f", "n", "0.0")
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _WHOLE = r"^-?[0-9]{1,15}$"
 _WHOLE_OR_POINT = r"^-?([0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,}))?|(0|[0-9]{4,15})\.[0-9]{3})$"
+_WHOLE_AS_FLOAT = r"-?[0-9]+\.0+|-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}"
+_UUID = r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"
 
 Reading = tuple[float | str | None, Finding]
 Key = TypeVar("Key", bound=Hashable)
@@ -48,6 +52,8 @@ class ColumnReader:
         self._mark = "." if typed else decimal_mark(field)
         self._pattern = field.time_format
         self._is_free_text = field.name == schema.person or (field.type == "string" and not field.is_declared)
+        self._is_person = field.name == schema.person
+        self._numeric_id = _WHOLE_AS_FLOAT + ("" if field.type == "string" else "|0[0-9]+")
         self.type = pa.string() if is_text(field, schema) else pa.float64()
 
         declared = field.constraints.enum or ()
@@ -79,6 +85,9 @@ class ColumnReader:
         """The values for which a cast gives what `_read_one` would, many times faster."""
         if self._is_free_text:
             plain = pc.match_substring_regex(texts, "^[ -~]{1,200}$")
+            if self._is_person:
+                respelt = pc.match_substring_regex(texts, f"^({self._numeric_id}|{_UUID})$")
+                plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(TOTALS))))
         elif self._field.is_category or self._field.is_time:
             return pa.repeat(False, len(texts))
         else:
@@ -94,12 +103,22 @@ class ColumnReader:
             return None, Finding.NONE
         if len(text) > MAX_VALUE_LENGTH or "\0" in text:
             return None, Finding.UNREADABLE
+        if self._is_person:
+            text = self._one_spelling_of_id(text)
         if self._is_free_text:
             # "NA" and "None" can be a country or an answer, so here only the schema makes them missing.
             spelling = unicodedata.normalize("NFC", text).replace("\xa0", " ")
             return None if text in ALWAYS_MISSING else spelling, Finding.NONE
         value, finding = self._read_typed(text)
         return (None, Finding.NONE) if finding and looks_missing(text) else (value, finding)
+
+    def _one_spelling_of_id(self, text: str) -> str:
+        """Exports spell one id in several ways, and a person who is taken for two loses twice the privacy."""
+        if re.fullmatch(self._numeric_id, text):
+            return f"{Decimal(text).normalize(Context(prec=MAX_VALUE_LENGTH)):f}"
+        if re.fullmatch(_UUID, text):
+            return text.replace("-", "").lower()
+        return "" if text in TOTALS else text
 
     def _read_typed(self, text: str) -> Reading:
         if self._field.type == "boolean":

@@ -64,6 +64,7 @@ def test_a_failed_ingest_spends_nothing_and_can_be_discarded(provider):
     dataset.refresh_from_db()
     assert (dataset.status, dataset.ledger.spent_units, dataset.ledger.held_units) == ("failed", 0, 0)
     assert queries.first_upload(provider, dataset).error
+    assert [entry.kind for entry in dataset.ledger.entries.all()] == ["cap"]  # not even a hold that buyers could see
     services.discard(provider, dataset)
     assert (Dataset.objects.count(), verify()) == (0, [])
 
