@@ -69,7 +69,7 @@ def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) ->
         blank = "Choose…" if required else "Default" if default is None else f"Default ({default})"
         choices = [("", blank), *((text, text) for text in by_text)]
         return forms.TypedChoiceField(choices=choices, coerce=by_text.__getitem__, **shared)
-    limits = {"min_value": option.get("minimum"), "max_value": option.get("maximum")}
+    limits: dict[str, Any] = {"min_value": option.get("minimum"), "max_value": option.get("maximum")}
     kind = _PLAIN_FIELDS.get(option.get("type", ""))
     field = kind(**limits, **shared) if kind else forms.CharField(**shared)
     field.widget.attrs["placeholder"] = "" if default is None else default

@@ -52,7 +52,9 @@ class ColumnForm(DomainForm):
     keep = forms.BooleanField(required=False)
     type = forms.ChoiceField(choices=_TYPES)
     format = forms.CharField(
-        label="Date format", required=False, widget=forms.TextInput({"list": "formats", "placeholder": "2025-01-31"})
+        label="Date format",
+        required=False,
+        widget=forms.TextInput({"list": "formats", "placeholder": "Year first (ISO)"}),
     )
     decimal_char = forms.ChoiceField(
         label="Decimal mark", required=False, choices={"": "Not stated", ".": "Point: 1.5", ",": "Comma: 1,5"}
@@ -169,7 +171,8 @@ class ReviewForm(forms.Form):
     accept_losses = forms.BooleanField(label="List it even though columns may be left out", required=False)
 
     def __init__(self, schema: Schema, outlook: Outlook, **bound: Any) -> None:
-        super().__init__(initial={"reviewed": _digest(schema)}, **bound)
+        reviewed = hashlib.sha256(json.dumps([schema.to_dict(), str(outlook.epsilon)]).encode()).hexdigest()
+        super().__init__(initial={"reviewed": reviewed}, **bound)
         self._schema = schema
         self.risks = [RiskForm(risk, prefix=f"r{at}", **bound) for at, risk in enumerate(outlook.risks)]
         if schema.person:
@@ -179,8 +182,8 @@ class ReviewForm(forms.Form):
 
     @property
     def is_stale(self) -> bool:
-        """Whether the schema changed after this form was shown, as in another tab."""
-        return self.is_bound and self.data.get("reviewed") != _digest(self._schema)
+        """Whether the schema or its cost changed after this form was shown, as in another tab."""
+        return self.is_bound and self.data.get("reviewed") != self.initial["reviewed"]
 
     @property
     def declares(self) -> bool:
@@ -219,7 +222,3 @@ def _bound(text: str) -> int | float | str:
     except ValueError:
         return text
     return int(number) if number.is_integer() else number
-
-
-def _digest(schema: Schema) -> str:
-    return hashlib.sha256(json.dumps(schema.to_dict(), sort_keys=True).encode()).hexdigest()

@@ -47,7 +47,7 @@ def send_review(client, dataset, **changes):
 
 
 def test_the_review_suggests_no_rare_category_and_no_exact_extreme(client):
-    dataset = draft(client, small_table())
+    dataset = draft(client, small_table(), epsilon_cap=1)
     send_columns(client, dataset)
     shown = client.get(url("review", dataset.pk)).context
     suggested = {risk.field.name: risk.suggestion for risk in shown["outlook"].risks}
@@ -58,7 +58,7 @@ def test_the_review_suggests_no_rare_category_and_no_exact_extreme(client):
 
 
 def test_a_suggestion_is_declared_only_when_ticked_and_is_reviewed_before_any_charge(client):
-    dataset = draft(client, small_table())
+    dataset = draft(client, small_table(), epsilon_cap=1)
     send_columns(client, dataset)
     send_review(client, dataset, **{"r0-declare": "on", "list": "", "one_row_each": "on", "accept_losses": "on"})
     assert [field.name for field in dataset.uploads.get().schema.fields if field.is_declared] == ["age"]

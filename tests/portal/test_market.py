@@ -168,3 +168,12 @@ def test_an_admin_sets_up_a_buyer_who_can_sign_in(admin):
     client.post(url("top-up", made.pk), {"amount": "1250.50"})
     newcomer.post(url("sign-in"), sign_in)
     assert "1,250.50" in newcomer.get(url("wallet")).text
+
+
+def test_more_rows_cost_no_credits_and_the_wallet_shows_one_payment(buyer):
+    client = signed_in(buyer)
+    address = url("derive", factories.release(buyer, factories.dataset()).pk, "synthetic-table") + "?rows=25"
+    client.post(address, accepted(client, address))
+    more = factories.finished(Order.objects.get(kind="derived"))
+    assert len(client.get(url("download", more.release_id, "data.csv")).getvalue().splitlines()) == 26
+    assert [transfer.kind for transfer in client.get(url("wallet")).context["rows"]] == ["payment", "top_up"]

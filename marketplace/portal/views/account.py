@@ -5,6 +5,7 @@ from django.views.decorators.http import require_POST
 
 from marketplace.accounts import services as accounts
 from marketplace.billing import services as billing
+from marketplace.billing.models import Transfer
 from marketplace.errors import Forbidden
 from marketplace.portal.forms import TokenForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
@@ -32,9 +33,11 @@ def wallet(request: Request) -> Response:
     organisation = request.user.organisation
     if organisation is None:
         raise Forbidden("A wallet belongs to an organisation, and you are a member of none.")
+    # A hold that was paid would read as a second payment.
+    statement = billing.statement(organisation).exclude(settlement__kind=Transfer.Kind.PAYMENT)
     context = {
         "wallet": billing.wallet_of(organisation),
         "earnings": billing.earnings(organisation),
-        "rows": paged(request, billing.statement(organisation).select_related("settles__order")),
+        "rows": paged(request, statement.select_related("settles__order")),
     }
     return render(request, "portal/wallet.html", context)

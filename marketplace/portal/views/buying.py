@@ -67,7 +67,9 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any]) -
         # The first of two clicks can change the quote: a release that one now owns is free.
         return redirect("portal:order", placed[0].pk)
     wallet = wallet_of(require_buyer(request.user))
-    return render(request, "portal/checkout.html", context | {"quote": offered, "accept": accept, "wallet": wallet})
+    owned = set(owned_releases(request.user).filter(dataset=offered.dataset).values_list("pk", flat=True))
+    context = context | {"quote": offered, "accept": accept, "wallet": wallet, "owned": owned}
+    return render(request, "portal/checkout.html", context)
 
 
 def _product(name: str) -> Product[Any, Any]:

@@ -74,7 +74,7 @@ def review(request: Request, pk: UUID) -> Response:
         return redirect("portal:columns", pk)
     form, offer = ReviewForm(schema, ahead, **posted(request)), OfferForm(dataset, **posted(request))
     if form.is_stale:
-        messages.error(request, "The columns changed after that page was shown. Review them again.")
+        messages.error(request, "The columns or their cost changed after that page was shown. Review them again.")
         return redirect("portal:review", pk)
     if offer.is_valid():
         with errors_on(offer):
