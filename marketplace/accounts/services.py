@@ -39,6 +39,12 @@ def create_member(
     return user
 
 
+def deactivate(by: User, member: User) -> None:
+    """Ends a member's sign-ins and all their tokens. What they did stays on record."""
+    require_admin(by)
+    User.objects.filter(pk=member.pk).update(is_active=False)
+
+
 def issue_token(user: User, name: str) -> tuple[Token, str]:
     """The token and its secret, which is not stored and cannot be shown again."""
     secret = f"stoa_{secrets.token_urlsafe(32)}"

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from mechanisms.data.profile import ColumnProfile, Profile, profile
-from mechanisms.data.propose import Proposal, propose
+from mechanisms.data.proposal import Proposal
+from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.data.wording import printable, quoted
 

@@ -1,4 +1,5 @@
 from decimal import ROUND_CEILING, Decimal
+from typing import Any
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
@@ -8,6 +9,7 @@ from marketplace.billing.money import CENT, from_cents
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.spending import Limits
 from marketplace.records import PLAIN_TEXT, Record
+from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import Schema
 
 DEFAULT_LICENCE = (
@@ -128,3 +130,8 @@ class Upload(Record):
     @property
     def schema(self) -> Schema:
         return Schema.parse(self.schema_json or {})
+
+    @property
+    def advice(self) -> dict[str, Any] | None:
+        """The proposal, with a schema that is safe to confirm as it stands."""
+        return self.proposal and self.proposal | {"schema": Proposal.model_validate(self.proposal).advised().to_dict()}

@@ -36,6 +36,8 @@ def place(by: User, request: OrderRequest, idempotency_key: str = "") -> Order:
                 raise Conflict("This Idempotency-Key was used for a different order. Send a new key.")
             return earlier
         offered = quote(by, request)
+        if offered.kind == Order.Kind.RESALE and (bought := buyer.orders.filter(release=offered.source).first()):
+            return bought
         order = _with_holds(by, buyer, offered)
         order.idempotency_key, order.request_digest = idempotency_key, request.digest
         order.save()

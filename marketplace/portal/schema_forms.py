@@ -9,8 +9,9 @@ from django import forms
 
 from marketplace.datasets.models import Upload
 from marketplace.datasets.outlook import Outlook, Risk
-from mechanisms.data.propose import Proposal
+from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import MAX_ROWS_PER_PERSON, Constraints, Field, Schema
+from mechanisms.data.wording import listed
 
 ONE_ROW_EACH = "rows"
 FIND, DECLARE = "find", "declare"
@@ -100,7 +101,7 @@ class SchemaForm(forms.Form):
         label="Values that mean missing, one a line",
         required=False,
         widget=forms.Textarea({"rows": 2}),
-        help_text="An empty cell always does. These words are public.",
+        help_text="An empty cell always does.",
     )
 
     def __init__(self, upload: Upload, **bound: Any) -> None:
@@ -168,15 +169,22 @@ class RiskForm(DomainForm):
 class ReviewForm(forms.Form):
     reviewed = forms.CharField(widget=forms.HiddenInput)
     one_row_each = forms.BooleanField(label="I confirm that each row is a different person", required=False)
+    names_are_public = forms.BooleanField(required=False)
     accept_losses = forms.BooleanField(label="List it even though columns may be left out", required=False)
 
-    def __init__(self, schema: Schema, outlook: Outlook, **bound: Any) -> None:
+    def __init__(self, upload: Upload, outlook: Outlook, **bound: Any) -> None:
+        schema = upload.schema
         reviewed = hashlib.sha256(json.dumps([schema.to_dict(), str(outlook.epsilon)]).encode()).hexdigest()
         super().__init__(initial={"reviewed": reviewed}, **bound)
         self._schema = schema
         self.risks = [RiskForm(risk, prefix=f"r{at}", **bound) for at, risk in enumerate(outlook.risks)]
         if schema.person:
             del self.fields["one_row_each"]
+        if upload.proposal and upload.proposal["header_in_doubt"]:
+            names = listed([field.name for field in schema.fields])
+            self.fields["names_are_public"].label = f"The first row ({names}) names columns, and is no one's data"
+        else:
+            del self.fields["names_are_public"]
         if not outlook.may_lose_columns:
             del self.fields["accept_losses"]
 

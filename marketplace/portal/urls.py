@@ -41,5 +41,6 @@ urlpatterns = [
     path("admin/organisations/", admin.organisations, name="organisations"),
     path("admin/organisations/new/", admin.new_organisation, name="new-organisation"),
     path("admin/organisations/<uuid:pk>/member/", admin.new_member, name="new-member"),
+    path("admin/members/<uuid:pk>/deactivate/", admin.deactivate, name="deactivate"),
     path("admin/organisations/<uuid:pk>/top-up/", admin.top_up, name="top-up"),
 ]

@@ -4,15 +4,13 @@ It never holds a domain, since that would copy values from the file into what is
 """
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection
 from itertools import islice
 from pathlib import Path
 
-import pydantic
-
 from mechanisms.data.identifiers import are_emails, is_id_like, names_a_person, names_an_id
+from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import MAX_COLUMNS, MAX_MAGNITUDE, Field, Schema
 from mechanisms.data.sources import open_table
 from mechanisms.data.spellings import Finding, by_pattern, read_moment, read_number
@@ -24,28 +22,9 @@ from mechanisms.errors import InputError
 _SAMPLE_CELLS = 2_000_000
 _VALUES_TRIED = 1_000
 _FITTING_SHARE = 0.95
+_STRAY_SHARE = 0.002
 _DAY_ORDERS = ("%d{0}%m{0}%Y", "%m{0}%d{0}%Y", "%d{0}%m{0}%y", "%m{0}%d{0}%y", "%y{0}%m{0}%d", "%d{0}%b{0}%y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-
-
-# Pydantic keeps a deprecated method named `schema`, which nothing calls.
-warnings.filterwarnings("ignore", 'Field name "schema" in "Proposal"')
-
-
-class Proposal(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(frozen=True)
-
-    schema: Schema = pydantic.Field()  # type: ignore[assignment]
-    """Every column of the file, those in `drop` too."""
-    suggested_person: str | None
-    drop: dict[str, str]
-    """Columns that are better left out, each with the reason."""
-    questions: dict[str, str]
-    """Columns that the provider must decide on, each with what is ambiguous."""
-
-    @pydantic.field_serializer("schema")
-    def _as_written(self, schema: Schema) -> dict[str, object]:
-        return schema.to_dict()
 
 
 def propose(source: Path) -> Proposal:
@@ -88,6 +67,7 @@ def propose(source: Path) -> Proposal:
         suggested_person=max(people)[-1] if people and len(fields) > 1 else None,
         drop=drop,
         questions=questions,
+        header_in_doubt=any(_doubt_header(field, columns[field.name]) for field in fields),
     )
 
 
@@ -140,6 +120,11 @@ def _fits(values: Counter[str], reads: Callable[[str], object]) -> bool:
     return True
 
 
+def _common(values: Counter[str], some: list[str]) -> bool:
+    """Types and formats become public, so a few stray rows in a large file do not decide them."""
+    return sum(values[text] for text in some) > _STRAY_SHARE * values.total()
+
+
 def _as_number(name: str, values: Counter[str], file_mark: str | None) -> tuple[Field, str | None] | None:
     if not _fits(values, lambda text: read_number(text, ".", False)[0] is not None):
         return None
@@ -151,7 +136,7 @@ def _as_number(name: str, values: Counter[str], file_mark: str | None) -> tuple[
     if unsure and not (mark := mark or file_mark):
         doubt = f"Values such as {quoted(unsure[0])} could have a decimal mark or a thousands mark. Choose the mark."
         return Field(name=name, type="number"), doubt
-    whole = all((read_number(text, mark, False)[0] or 0.0).is_integer() for text in values)
+    whole = not _common(values, [text for text in values if (read_number(text, mark, False)[0] or 0) % 1])
     if mark == "." and not (unsure and (whole or any("," in text for text in unsure))):
         mark = None  # it goes without saying
     return Field.model_validate({"name": name, "type": "integer" if whole else "number", "decimalChar": mark}), None
@@ -173,19 +158,20 @@ def _as_time(name: str, values: Counter[str]) -> tuple[Field, str | None] | None
     if not _fits(values, reads):
         return None
     readings = {text: read_moment(text, None) for text in values}
-    has_clock = any(
-        moment.hour or moment.minute or moment.second or moment.tzinfo if moment else ":" in text
+    clocked = [
+        text
         for text, (moment, _) in readings.items()
-    )
-    field = Field(name=name, type="datetime" if has_clock else "date")
+        if (moment.hour or moment.minute or moment.second or moment.tzinfo if moment else ":" in text)
+    ]
+    field = Field(name=name, type="datetime" if _common(values, clocked) else "date")
     if all(text.isdecimal() for text in values):
         return field.model_copy(update={"format": "%Y%m%d"}), None
     local = [text for text in values if re.match(r"\d\d?[-/.]\w+[-/.]\d", text)]
     unsure = [text for text, (_, finding) in readings.items() if finding is Finding.AMBIGUOUS]
-    patterns = _best_patterns(local)
+    patterns = _best_patterns(local) if _common(values, local) else []
     if len(patterns) == 1:
         return field.model_copy(update={"format": patterns[0]}), None
-    if not unsure:
+    if not _common(values, unsure):
         return field, None
     if not patterns:
         return None

@@ -10,7 +10,6 @@ from mechanisms.data.schema import OTHER, Field, Schema
 from mechanisms.privacy.curator import Measurement
 from mechanisms.privacy.marginals import Axis
 
-_FINE_CELLS = 128
 _FALSE_ALARM = 1e-5
 
 
@@ -27,18 +26,18 @@ class Coarsening:
         return np.bincount(self.axis.merged, self.fine_shares)
 
 
-def fine_axis(schema: Schema, field: Field) -> Axis:
+def fine_axis(schema: Schema, field: Field, cells: int) -> Axis:
     """An even grid, with finer cells toward zero for long tails, and cells of their own for zero and the bounds."""
     if field.is_category:
         return Axis(field.name)
     low, high = schema.limits(field.name)
-    if field.is_whole and high - low < _FINE_CELLS:
+    if field.is_whole and high - low < cells:
         return Axis(field.name, tuple(np.arange(low + 1, high + 1).tolist()))
-    width = (high - low) / _FINE_CELLS
-    cuts = [*np.linspace(low, high, _FINE_CELLS + 1)]
+    width = (high - low) / cells
+    cuts = [*np.linspace(low, high, cells + 1)]
     if not field.is_time:
         origin = min(max(0.0, low), high)
-        near = width * 2.0 ** np.arange(-6, 2, 0.5)
+        near = width * 2.0 ** np.linspace(-1 - cells / 26, 1, cells // 8)
         cuts += [*(origin - near), *(origin + near)]
         for spike in (low, origin):
             cuts += [spike, spike + 1 if field.is_whole else math.nextafter(spike, math.inf)]

@@ -13,12 +13,12 @@ from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.noise import Noise
 from mechanisms.product import Derivation, ExpectedError, Options, Product
-from mechanisms.tables.cells import fine_axis
 from mechanisms.tables.model import TableModel
 from mechanisms.tables.sampler import sample
-from mechanisms.tables.synthesizer import one_way_budgets, synthesize
+from mechanisms.tables.synthesizer import plan_one_ways, synthesize
 
 MAX_ROWS = 10_000_000
+MAX_VALUES = 200_000_000
 _REPORTED_CELLS = 32
 
 
@@ -27,6 +27,10 @@ class RowOptions(Options):
         None, ge=1, le=MAX_ROWS, title="Rows", description="By default, about as many as the data set has."
     )
 
+    def check(self, schema: Schema) -> None:
+        if (self.rows or 0) > _most_rows(schema):
+            raise InputError(f"rows: A table this wide can have at most {_most_rows(schema):,} rows.", "options")
+
 
 class TableOptions(RowOptions):
     target: str | None = pydantic.Field(
@@ -34,8 +38,13 @@ class TableOptions(RowOptions):
     )
 
     def check(self, schema: Schema) -> None:
+        super().check(schema)
         if self.target is not None and self.target not in (field.name for field in schema.columns):
             raise InputError(f'target: This data set has no column "{self.target}" to predict.', "options")
+
+
+def _most_rows(schema: Schema) -> int:
+    return min(MAX_ROWS, MAX_VALUES // len(schema.fields))
 
 
 def _fit(
@@ -46,7 +55,7 @@ def _fit(
 
 def _write(model: TableModel, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
     model.save(out)
-    write_rows(model.schema, sample(model, options.rows or min(model.rows, MAX_ROWS), rng), out)
+    write_rows(model.schema, sample(model, options.rows or min(model.rows, _most_rows(model.schema)), rng), out)
 
 
 def _more_rows(source: Path, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
@@ -55,8 +64,8 @@ def _more_rows(source: Path, options: RowOptions, rng: np.random.Generator, out:
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: TableOptions) -> ExpectedError:
     errors = []
-    for field, share in zip(schema.columns, one_way_budgets(schema, budget), strict=True):
-        query = Marginal((fine_axis(schema, field),))
+    for field, axis, share in zip(schema.columns, *plan_one_ways(schema, budget, people), strict=True):
+        query = Marginal((axis,))
         cells = query.shape(schema)[0]
         bins = cells if field.is_category else min(cells, _REPORTED_CELLS)
         misplaced = Noise.bought(share, query.sensitivity(schema)).mean_error * (cells * bins) ** 0.5 / 2

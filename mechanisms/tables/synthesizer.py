@@ -8,7 +8,7 @@ import numpy as np
 
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
-from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.budget import Budget, Currency, total
 from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import Noise
@@ -18,8 +18,7 @@ from mechanisms.tables.cells import Coarsening, coarsen, fine_axis
 from mechanisms.tables.mixture import Fitter, Observation, marginal
 from mechanisms.tables.model import ColumnModel, TableModel
 
-_ONE_WAY_SHARE = 0.15
-_PERSON_SHARE = 0.02
+_PEOPLE_SHARE = 0.02
 _SELECTION_SHARE = 0.1
 _MAX_ROUNDS = 10
 _STEPS_A_ROUND, _FINAL_STEPS = 80, 300
@@ -48,27 +47,26 @@ class PeopleByRows(Query):
         return np.bincount(partition.rows_of_person, minlength=partition.schema.max_rows + 1)[1:]
 
 
-def one_way_budgets(schema: Schema, budget: Budget) -> tuple[Budget, ...]:
-    """Larger grids get more, in the proportion that makes the summed error least."""
+def plan_one_ways(schema: Schema, budget: Budget, people: int) -> tuple[list[Axis], tuple[Budget, ...]]:
+    """Each column's fine grid and its budget. Few people get coarser grids, and a larger share for them."""
+    noise = Noise.bought(budget.share(1 / len(schema.columns)), Marginal(()).sensitivity(schema))
+    clarity = max(people, 1) / noise.deviation
+    axes = [fine_axis(schema, field, int(np.clip(clarity / 4, 8, 128))) for field in schema.columns]
+    share = float(np.clip(3 / math.sqrt(clarity), 0.15, 0.5)) if len(axes) > 1 else 1 - 2 * _PEOPLE_SHARE
+    # Larger grids get more, in the proportion that makes the summed error least.
     power = 2 / 3 if budget.currency is Currency.RHO else 1 / 2
-    share = _ONE_WAY_SHARE if len(schema.columns) > 1 else 1 - _PERSON_SHARE
-    return budget.share(share).split(*(fine_axis(schema, field).size(schema) ** power for field in schema.columns))
+    return axes, budget.share(share).split(*(axis.size(schema) ** power for axis in axes))
 
 
 def synthesize(
     curator: Curator, schema: Schema, budget: Budget, target: str | None, rng: np.random.Generator
 ) -> TableModel:
-    fine = [fine_axis(schema, field) for field in schema.columns]
-    budgets = one_way_budgets(schema, budget)
+    for_people = budget.share(_PEOPLE_SHARE if schema.max_rows > 1 else _PEOPLE_SHARE / 4)
+    people = curator.measure(PeopleByRows(), for_people)
+    fine, budgets = plan_one_ways(schema, budget, int(people.values.sum()))
     one_ways = curator.measure_each([Marginal((axis,)) for axis in fine], budgets)
-    left = Budget(budget.currency, budget.units - sum(part.units for part in budgets))
+    left = budget - for_people - total(budgets)
     rows = _row_count(one_ways)
-    group_shares = np.ones(1)
-    if schema.max_rows > 1:
-        for_people = budget.share(_PERSON_SHARE * 0.99)
-        group_shares = _group_shares(curator.measure(PeopleByRows(), for_people))
-        left -= for_people
-
     plan = _Plan.afforded(schema, left, rows)
     coarse = [
         coarsen(field, axis, measured, rows, plan.least_rows, plan.most_cells)
@@ -80,7 +78,8 @@ def synthesize(
         ColumnModel(np.array(each.axis.cuts), np.array(each.axis.merged), each.fine_shares, factor)
         for each, factor in zip(coarse, factors, strict=True)
     ]
-    return TableModel(schema, round(rows), columns, group_shares, [[names[c] for c in group] for group in measured])
+    named = [[names[column] for column in group] for group in measured]
+    return TableModel(schema, round(rows), columns, _group_shares(people), named)
 
 
 @dataclass(frozen=True)

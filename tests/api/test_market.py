@@ -201,3 +201,24 @@ def test_pages_hold_every_row_once(buyer):
     second = api.read(first["next"])
     assert (first["count"], second["next"]) == (3, None)
     assert len({row["id"] for row in first["results"] + second["results"]}) == 3
+
+
+def test_confirming_the_proposal_as_it_stands_publishes_no_text_of_one_person(provider, buyer):
+    rows = [f"user{row}@example.org,{row % 70}" for row in range(3000)] + ["ann@example.org,Ann declined"] * 200
+    api = Api(provider)
+    made = factories.dataset(provider, csv_file("email,age\n" + "\n".join(rows)), schema=None)
+    path = f"datasets/{made.pk}/"
+    proposed = api.read(f"{path}draft/")["proposal"]["schema"]
+    assert (proposed["privacy"]["person"], "Ann declined" in proposed["missingValues"]) == ("email", True)
+    ok(api.post(f"{path}confirm/", {"schema": proposed}))
+    run_jobs()
+    for seen in ("datasets/", path, f"{path}versions/"):
+        shown = json.dumps(Api(buyer).read(seen))
+        assert "maximum" in shown
+        assert "Ann" not in shown
+        assert "ann@" not in shown
+
+
+def test_buying_a_release_again_answers_with_the_order_that_bought_it(buyer):
+    first = factories.finished(factories.order(buyer, factories.dataset()))
+    assert ok(Api(buyer).post("orders/", {"release": str(first.release_id)}), 201)["id"] == str(first.pk)

@@ -3,7 +3,8 @@ from click.testing import CliRunner
 
 from marketplace.cli import stoa
 from mechanisms.data.profile import Profile, profile
-from mechanisms.data.propose import Proposal, propose
+from mechanisms.data.proposal import Proposal
+from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 
 SHOP = "Sales report;;;;;\n\ncustomer_id;zip;day;paid;items;email\n" + "".join(

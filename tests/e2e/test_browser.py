@@ -113,5 +113,5 @@ def test_a_small_table_with_no_schema_reaches_a_usable_listing(sign_in, tmp_path
     assert 600 < len(copy) < 1000
     assert copy["town"].str.startswith("Town ").mean() > 0.8
     assert copy["plan"].isin(["basic", "plus"]).mean() > 0.8
-    assert 30 < copy["age"].astype(float).mean() < 75  # the truth is about 52, and 800 people leave much noise
+    assert 42 < copy["age"].astype(float).mean() < 63  # the truth is about 52, and 800 people leave much noise
     assert "Hermitage" not in set(copy["town"])

@@ -39,7 +39,7 @@ class DatasetSerializer(serializers.ModelSerializer):
     provider = serializers.CharField(source="provider.name")
     kind = serializers.ChoiceField(KINDS, source="schema.kind", allow_null=True)
     node = serializers.CharField(default=None, allow_null=True, help_text="Null when the data set is local.")
-    schema = JsonObject(source="latest.schema_json", allow_null=True, help_text="Null until it is listed.")
+    schema = JsonObject(source="schema.to_dict", allow_null=True, help_text="Null until it is listed.")
     version = serializers.IntegerField(source="latest.number", allow_null=True)
     delta = serializers.FloatField(source="ledger.delta")
     max_order_epsilon = serializers.FloatField()
@@ -73,7 +73,9 @@ class SchemaChoiceSerializer(Input):
 
 class DraftSerializer(serializers.Serializer):
     status = serializers.ChoiceField(Dataset.Status.choices, source="dataset.status")
-    proposal = JsonObject(allow_null=True, help_text="A schema guessed from the file. Null until a worker has read it.")
+    proposal = JsonObject(
+        source="advice", allow_null=True, help_text="A schema guessed from the file. Null until a worker has read it."
+    )
     schema = JsonObject(source="schema_json", allow_null=True, help_text="The one last reviewed or confirmed.")
     profile = JsonObject(allow_null=True, help_text="How the file reads under the reviewed schema.")
     error = serializers.CharField()
@@ -97,7 +99,7 @@ class NewVersionSerializer(Input):
 
 
 class VersionSerializer(serializers.ModelSerializer):
-    schema = JsonObject(source="schema_json")
+    schema = JsonObject(source="schema.to_dict")
 
     class Meta:
         model = Version

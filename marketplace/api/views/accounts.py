@@ -23,12 +23,12 @@ class Me(Resource):
 
 
 class Tokens(ListModelMixin, Resource):
-    """The caller's tokens."""
+    """The caller's tokens. An admin can revoke anyone's."""
 
     serializer_class = shapes.TokenSerializer
 
     def get_queryset(self) -> QuerySet[Token]:
-        return self.user.tokens.all()
+        return Token.objects.all() if self.user.is_admin and self.action == "destroy" else self.user.tokens.all()
 
     @extend_schema(request=shapes.NameSerializer)
     def create(self, request: Request) -> Response:

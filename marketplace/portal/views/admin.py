@@ -4,11 +4,12 @@ from uuid import UUID
 
 from django.db.models import F, FloatField, Prefetch
 from django.db.models.functions import Cast
+from django.forms import Form
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts import services as accounts
-from marketplace.accounts.models import Organisation
+from marketplace.accounts.models import Membership, Organisation
 from marketplace.accounts.roles import require_admin
 from marketplace.billing import services as billing
 from marketplace.datasets.queries import catalogue
@@ -91,6 +92,16 @@ def new_member(request: Request, pk: UUID) -> Response:
             member = accounts.create_member(request.user, organisation, **form.cleaned_data)
             return done(request, f"{member} can now sign in.", "portal:organisations")
     return form_page(request, form, f"New member of {organisation}", "Create the member")
+
+
+@page
+def deactivate(request: Request, pk: UUID) -> Response:
+    require_admin(request.user)
+    member = get_object_or_404(Membership, pk=pk).user
+    if request.method == "POST":
+        accounts.deactivate(request.user, member)
+        return done(request, f"{member} can no longer sign in or use a token.", "portal:organisations")
+    return form_page(request, Form(), f"Remove {member}", "Remove the member", "Their sign-in and tokens end for good.")
 
 
 @page

@@ -72,7 +72,7 @@ def review(request: Request, pk: UUID) -> Response:
     except InputError as error:
         messages.error(request, str(error))
         return redirect("portal:columns", pk)
-    form, offer = ReviewForm(schema, ahead, **posted(request)), OfferForm(dataset, **posted(request))
+    form, offer = ReviewForm(first, ahead, **posted(request)), OfferForm(dataset, **posted(request))
     if form.is_stale:
         messages.error(request, "The columns or their cost changed after that page was shown. Review them again.")
         return redirect("portal:review", pk)

@@ -1,0 +1,36 @@
+"""What detection suggests to a provider. It quotes their file, so it is theirs alone."""
+
+import warnings
+
+import pydantic
+
+from mechanisms.data.schema import Schema
+
+# Pydantic keeps a deprecated method named `schema`, which nothing calls.
+warnings.filterwarnings("ignore", 'Field name "schema" in "Proposal"')
+
+
+class Proposal(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True)
+
+    schema: Schema = pydantic.Field()  # type: ignore[assignment]
+    """Every column of the file, those in `drop` too."""
+    suggested_person: str | None
+    drop: dict[str, str]
+    """Columns that are better left out, each with the reason."""
+    questions: dict[str, str]
+    """Columns that the provider must decide on, each with what is ambiguous."""
+    header_in_doubt: bool = False
+    """Whether the names may be someone's row."""
+
+    @pydantic.field_serializer("schema")
+    def _as_written(self, schema: Schema) -> dict[str, object]:
+        return schema.to_dict()
+
+    def advised(self) -> Schema:
+        """With the suggested person, and without the columns that are better left out."""
+        person = self.suggested_person
+        kept = [field for field in self.schema.fields if field.name == person or field.name not in self.drop]
+        if all(field.name == person for field in kept):
+            kept = list(self.schema.fields)
+        return Schema.parse({**dict(self.schema), "fields": kept, "privacy": {"person": person}})
