@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	$(BIN)/stoa demo --port $(PORT)
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: export STOA_HOME = $(CURDIR)/.mypy_cache/home
 lint: $(INSTALLED)
