@@ -17,9 +17,11 @@ os.environ.update(STOA_HOME=HOME, DJANGO_SETTINGS_MODULE="marketplace.settings")
 os.environ.pop("STOA_BROKER_URL", None)
 os.environ["STOA_DATABASE_URL"] = os.environ.get("STOA_TEST_DATABASE_URL", "")
 settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-del os.environ["STOA_DATABASE_URL"]  # servers that tests start choose their own
+# Servers that tests start, and the other test process, choose their own.
+del os.environ["STOA_DATABASE_URL"], os.environ["DJANGO_SETTINGS_MODULE"]
 if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    settings.DATABASES["default"]["TEST"] = {"NAME": f"{HOME}/test.sqlite3"}  # a file, which threads can share
+    # A file, which threads can share.
+    settings.DATABASES["default"].setdefault("TEST", {})["NAME"] = f"{HOME}/test.sqlite3"
 django.setup()
 
 

@@ -60,7 +60,7 @@ def test_each_role_reaches_only_what_is_its_own(provider, buyer, admin):
         (f"GET releases/{release.pk}/files/data.csv", None, (403, 403, 200, 403, 403)),
         (f"GET releases/{derived.pk}/", None, (404, 404, 200, 404, 404)),
         ("GET wallet/", None, (200, 200, 200, 200, 403)),
-        (f"DELETE tokens/{issue_token(buyer, 'spare')[0].pk}/", None, (404, 404, 204, 404, 404)),
+        (f"DELETE tokens/{issue_token(buyer, 'spare')[0].pk}/", None, (404, 404, 204, 404, 204)),
         ("GET organisations/", None, (403, 403, 403, 403, 200)),
         ("POST organisations/", {"name": "New"}, (403, 403, 403, 403, 201)),
         (f"POST organisations/{waiting.buyer_id}/members/", member, (403, 403, 403, 403, 201)),

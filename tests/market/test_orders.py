@@ -179,7 +179,7 @@ def test_a_resale_costs_the_same_price_and_no_budget_and_needs_approval(provider
     assert not queries.owns(other, release)
     services.approve(provider, order)
     assert queries.owns(other, release)
-    assert services.place(other, OrderRequest(release=release.pk)).price == 0
+    assert services.place(other, OrderRequest(release=release.pk)) == order
     assert balances(other, dataset) == (10_000 - 110, 0, 0, spent)
 
 
