@@ -68,10 +68,15 @@ def describe(mapper: Mapper, cost: ListingCost, journal: Journal, source: NoiseS
     count = curator.measure(HeadCount(), cost.head_count)
     found = {field.name: _with_domain(curator, field, cost) for field in curator.schema.undeclared}
     dropped = {name: _advice(curator.schema[name], cost) for name, field in found.items() if field is None}
-    if len(dropped) == len(curator.schema.columns):
+    roles = curator.schema.mobility
+    needed = {roles.time, roles.latitude, roles.longitude} if roles else set()
+    if len(dropped) == len(curator.schema.columns) or needed & dropped.keys():
         raise InputError(" ".join(dropped.values()), "schema")
     fields = [found.get(field.name, field) for field in curator.schema.fields]
-    schema = curator.schema.with_fields([field for field in fields if field])
+    schema = curator.schema
+    if roles and roles.mode in dropped:
+        schema = schema.model_copy(update={"mobility": roles.model_copy(update={"mode": None})})
+    schema = schema.with_fields([field for field in fields if field])
     return Listing(schema, max(0, int(count.values)), math.ceil(count.noise.exceeded(0.025)), dropped, curator.spends)
 
 
@@ -83,6 +88,12 @@ def _with_domain(curator: Curator, field: Field, cost: ListingCost) -> Field | N
     limits = bounds.find_bounds(curator, field, cost.each_domain)
     if limits is None:
         return None
+    roles = curator.schema.mobility
+    if roles and field.name in (roles.latitude, roles.longitude):
+        widest = 90 if field.name == roles.latitude else 180
+        limits = max(limits[0], -widest), min(limits[1], widest)
+        if limits[0] >= limits[1]:
+            return None
     low, high = (curator.schema.spell(field.name, limit) for limit in limits)
     return field.constrained(minimum=low, maximum=high)
 

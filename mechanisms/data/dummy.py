@@ -19,7 +19,7 @@ def dummy_csv(schema: Schema) -> bytes:
 
 def _column(schema: Schema, field: Field, rng: np.random.Generator) -> np.ndarray:
     if field.name == schema.person:
-        return np.arange(_ROWS) // min(schema.max_rows, 5) + 1
+        return np.arange(_ROWS) // (5 if schema.mobility else min(schema.max_rows, 5)) + 1
     if field.is_category:
         return rng.integers(len(field.constraints.enum or field.categories), size=_ROWS)
     low, high = schema.limits(field.name)

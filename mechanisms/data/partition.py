@@ -31,7 +31,10 @@ class Partition:
 
     def numbers(self, name: str) -> np.ndarray:
         """Places on the number line, clamped to the public domain; NaN where missing."""
-        return np.clip(self._read_column(name).to_numpy(zero_copy_only=False), *self.schema.limits(name))
+        return np.clip(self.unclamped(name), *self.schema.limits(name))
+
+    def unclamped(self, name: str) -> np.ndarray:
+        return np.asarray(self._read_column(name).to_numpy(zero_copy_only=False))
 
     def codes(self, name: str) -> np.ndarray:
         """Each row's index in the field's `categories`; one past the last where missing."""

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pydantic
 from pydantic.alias_generators import to_camel
@@ -117,10 +117,30 @@ class Privacy(_Part):
         return given
 
 
+class Mobility(_Part):
+    time: str
+    latitude: str
+    longitude: str
+    timezone: str = "UTC"
+    mode: str | None = None
+    tower: str | None = None
+    """The column of tower ids, in a file that has those in place of coordinates."""
+
+    @pydantic.field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f'"{name}" is not a time zone such as America/New_York') from None
+        return name
+
+
 class Schema(_Part):
     fields: Annotated[tuple[Field, ...], pydantic.Field(min_length=1, max_length=MAX_COLUMNS)]
     missing_values: tuple[str, ...] = ("",)
     privacy: Privacy = Privacy()
+    mobility: Mobility | None = None
     name: str = ""
     title: str = ""
     description: str = ""
@@ -139,7 +159,10 @@ class Schema(_Part):
             {"name": field.name, "type": field.type, **rest}
             for field, rest in zip(self.fields, written["fields"], strict=True)
         ]
-        if self.person:
+        if self.mobility:
+            written["privacy"] = {"person": self.person}
+            written["mobility"] = self.mobility.model_dump(exclude_none=True)
+        elif self.person:
             written["privacy"] = self.privacy.model_dump(by_alias=True)
         return written
 
@@ -151,7 +174,7 @@ class Schema(_Part):
 
     @property
     def kind(self) -> Kind:
-        return "table"
+        return "mobility" if self.mobility else "table"
 
     @property
     def person(self) -> str | None:
@@ -160,12 +183,14 @@ class Schema(_Part):
     @property
     def max_rows(self) -> int:
         """The most rows that one person has in a stored table."""
+        if self.mobility:
+            raise TypeError("Mobility is stored whole, so each query must bound each person itself.")
         return self.privacy.max_rows_per_person if self.person else 1
 
     @property
     def zone(self) -> ZoneInfo:
-        """The zone of times that have none."""
-        return ZoneInfo("UTC")
+        """Local time, and the zone of times that have none."""
+        return ZoneInfo(self.mobility.timezone if self.mobility else "UTC")
 
     @property
     def columns(self) -> tuple[Field, ...]:
@@ -244,7 +269,24 @@ class Schema(_Part):
             raise ValueError("It needs a column besides the person")
         for field in self.columns:
             self._check_domain(field)
+        if self.mobility:
+            self._check_mobility(self.mobility)
         return self
+
+    def _check_mobility(self, roles: Mobility) -> None:
+        if self.person is None:
+            raise ValueError("Mobility data needs a person column. Name it in privacy.person")
+        types = {field.name: "category" if field.is_category else field.type for field in self.columns}
+        needs = {"time": "datetime", "latitude": "number", "longitude": "number", "mode": "category"}
+        for role, needed in needs.items():
+            if (name := getattr(roles, role)) is not None and types.get(name) != needed:
+                raise ValueError(f'mobility.{role} is "{name}", which must be a {needed} column among the fields')
+        if roles.latitude == roles.longitude:
+            raise ValueError("mobility.latitude and mobility.longitude must be different columns")
+        for name, widest in ((roles.latitude, 90), (roles.longitude, 180)):
+            low, high = self.limits(name)
+            if low == high or any(widest < abs(limit) < math.inf for limit in (low, high)):
+                raise ValueError(f'Column "{name}" needs two different bounds within ±{widest}. Are the two swapped?')
 
     def _check_person(self, person: str) -> None:
         if person not in (field.name for field in self.fields):
