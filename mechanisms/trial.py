@@ -27,6 +27,7 @@ def run_trial(
     options: Mapping[str, Any],
     out: Path,
     *,
+    towers: Path | None = None,
     source: NoiseSource | None = None,
     seed: int | None = None,
     new_journal: Callable[[], Journal] = MemoryJournal,
@@ -36,7 +37,7 @@ def run_trial(
     budget = terms.cost(epsilon)
     cost = listing_cost(schema, terms, budget)
     with TemporaryDirectory() as folder:
-        stored = ingest(file, schema, Path(folder))
+        stored = ingest(file, schema, Path(folder), towers=towers)
         listing = describe(ThreadMapper.over_files(schema, stored.partitions), cost, new_journal(), source)
         public = listing.schema.public()
         make_release(

@@ -16,7 +16,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.command("inspect")
 @click.argument("file", type=_FILE)
 @click.option("--schema", "schema_file", type=_FILE, help="The schema to read it by. Without one, Stoa proposes one.")
-def command(file: Path, schema_file: Path | None) -> None:
+@click.option("--towers", type=_FILE, help="For call records: the table of towers, with their ids and coordinates.")
+def command(file: Path, schema_file: Path | None, towers: Path | None) -> None:
     """Show how a file is read: types, counts, ranges, first rows and what is dropped.
 
     The output is exact, so it is for the provider's eyes only.
@@ -25,9 +26,10 @@ def command(file: Path, schema_file: Path | None) -> None:
         schema = Schema.parse(schema_file.read_bytes().decode("utf-8-sig", "replace"))
         advice = []
     else:
-        proposal = propose(file)
-        schema, advice = proposal.schema, _advice(proposal)
-    found = profile(file, schema)
+        proposal = propose(file, towers)
+        schema = proposal.advised() if proposal.suggested_mobility else proposal.schema
+        advice = _advice(proposal)
+    found = profile(file, schema, towers)
     advice += [
         f"Column {quoted(name)} looks like an id, and its values repeat. If they are people, make it privacy.person."
         for name in found.repeating_ids
@@ -43,7 +45,9 @@ def command(file: Path, schema_file: Path | None) -> None:
 
 def _advice(proposal: Proposal) -> list[str]:
     person = proposal.suggested_person
+    roles = ", ".join(f"{role} {quoted(name)}" for role, name in (proposal.suggested_mobility or {}).items())
     return [
+        *([f"These look like location records: {roles}. Declare mobility, with its timezone."] if roles else []),
         *([f"Column {quoted(person)} may be the person."] if person else []),
         *(f"Column {quoted(name)}: {question}" for name, question in proposal.questions.items()),
         *(f"Consider leaving out {quoted(name)}. {why}" for name, why in proposal.drop.items() if name != person),

@@ -22,12 +22,20 @@ def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
 @click.argument("product")
 @click.argument("file", type=_FILE)
 @click.option("--schema", required=True, type=_FILE, help="The schema, as JSON.")
+@click.option("--towers", type=_FILE, help="For call records: the table of towers, with their ids and coordinates.")
 @click.option("--epsilon", required=True, help="Covers everything, the head count and finding domains too.")
 @click.option("--delta", type=float, default=DEFAULT_DELTA, show_default=True, help="0 gives pure ε-DP.")
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A product option.")
 @click.option("--out", required=True, type=click.Path(file_okay=False, writable=True, path_type=Path))
 def command(
-    product: str, file: Path, schema: Path, epsilon: str, delta: float, options: dict[str, str], out: Path
+    product: str,
+    file: Path,
+    schema: Path,
+    towers: Path | None,
+    epsilon: str,
+    delta: float,
+    options: dict[str, str],
+    out: Path,
 ) -> None:
     """Make PRODUCT from your own FILE, with no server and no ledger."""
     if out.resolve() == file.resolve().parent:
@@ -35,6 +43,9 @@ def command(
             "choose a folder that does not hold FILE, which could be overwritten.", param_hint="--out"
         )
     parsed = Schema.parse(schema.read_bytes())
-    for note in run_trial(find_product(product), file, parsed, parse_epsilon(epsilon), Terms(delta), options, out):
+    notes = run_trial(
+        find_product(product), file, parsed, parse_epsilon(epsilon), Terms(delta), options, out, towers=towers
+    )
+    for note in notes:
         click.echo(note, err=True)
     click.echo(f"Wrote {product} to {out}. No ledger records a trial: each one that you share adds its ε to the loss.")

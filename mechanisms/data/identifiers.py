@@ -15,11 +15,11 @@ _TOKEN = re.compile(r"[0-9a-f-]{20,}|[a-z]{1,8}[-_]?\d{3,}", re.IGNORECASE)
 
 
 def names_a_person(name: str) -> bool:
-    return bool(_PERSON_NAME.fullmatch(_words(name)))
+    return bool(_PERSON_NAME.fullmatch(words(name)))
 
 
 def names_an_id(name: str) -> bool:
-    return names_a_person(name) or bool(_ID_NAME.fullmatch(_words(name)))
+    return names_a_person(name) or bool(_ID_NAME.fullmatch(words(name)))
 
 
 def are_emails(values: Sequence[str]) -> bool:
@@ -28,9 +28,9 @@ def are_emails(values: Sequence[str]) -> bool:
 
 def is_id_like(name: str, distinct: Sequence[str]) -> bool:
     """`distinct` are the column's different values, from the start of the file."""
-    if re.fullmatch(_PEOPLE, _words(name)):
+    if re.fullmatch(_PEOPLE, words(name)):
         return len(distinct) > 2  # "member" may as well be yes or no
-    if names_a_person(name) or _words(name) == "id" or are_emails(distinct):
+    if names_a_person(name) or words(name) == "id" or are_emails(distinct):
         return True
     return len(distinct) > 20 and (names_an_id(name) or _mostly(_TOKEN, distinct))
 
@@ -40,5 +40,5 @@ def _mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
     return sum(bool(pattern.fullmatch(value)) for value in sample) * 2 > len(sample)
 
 
-def _words(name: str) -> str:
+def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()

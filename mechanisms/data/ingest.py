@@ -1,22 +1,27 @@
 """A provider's file to Parquet partitions, each of which holds all the rows of its people."""
 
 import math
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mechanisms.data.capping import cap_rows
+from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_name
+from mechanisms.data.locations import Locations
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
 from mechanisms.data.sources import open_table
 from mechanisms.data.staging import sql_name, sql_names, stage
+from mechanisms.data.text_table import TextTable
 from mechanisms.data.wording import counted
+from mechanisms.errors import InputError
 
-FORMAT_METADATA = {"stoa.format": "1"}
-ROWS_A_PARTITION = 1_000_000
 _ROWS_A_GROUP = 100_000
 
 
@@ -28,29 +33,46 @@ class IngestReport:
     notes: list[str]
 
 
-def check_fit(source: Path, schema: Schema) -> None:
-    """Refuse what the header alone shows to be wrong."""
-    open_table(source, schema)
+def check_fit(source: Path, schema: Schema, towers: Path | None = None) -> None:
+    """Refuse what the header alone, or the table of towers, shows to be wrong."""
+    if schema.mobility:
+        Locations(source, schema, towers)
+    else:
+        open_plain_table(source, schema, towers)
 
 
-def ingest(source: Path, schema: Schema, into: Path, previous: Sequence[Path] = ()) -> IngestReport:
+def open_plain_table(source: Path, schema: Schema, towers: Path | None) -> TextTable:
+    if towers:
+        raise InputError("A table of towers needs a schema with the key mobility. Add it, or give no towers.", "towers")
+    return open_table(source, schema)
+
+
+def ingest(
+    source: Path, schema: Schema, into: Path, previous: Sequence[Path] = (), towers: Path | None = None
+) -> IngestReport:
     """Store the file's rows, together with those of the `previous` partitions. A refusal writes nothing."""
-    table = open_table(source, schema)
+    if schema.mobility:
+        with TemporaryDirectory(prefix="stoa-") as folder:
+            written, staged = Locations(source, schema, towers).store(Path(folder), previous)
+            into.mkdir(parents=True, exist_ok=True)
+            paths = [Path(shutil.move(path, into / partition_name(at))) for at, path in enumerate(written)]
+        return IngestReport(paths, staged.notes)
+    table = open_plain_table(source, schema, towers)
     with scratch_space() as scratch:
         notes = stage(table, schema, scratch).notes
         if previous:
-            notes.append(f"Added them to the last version's {counted(_add_stored(previous, schema, scratch), 'row')}.")
+            notes.append(f"Added them to the last version's {counted(add_stored(previous, schema, scratch), 'row')}.")
         notes += cap_rows(schema, scratch)
         return IngestReport(_write_partitions(schema, scratch, into), notes)
 
 
-def _add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> int:
+def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> int:
     names = [field.name for field in schema.fields]
     added = 0
     for partition in partitions:
         with pq.ParquetFile(partition) as file:
             for batch in file.iter_batches(_ROWS_A_GROUP):
-                columns = [pa.repeat(0, batch.num_rows), *(batch[name] for name in names)]
+                columns = [np.arange(added, added + batch.num_rows), *(batch[name] for name in names)]
                 scratch.append("staged", pa.table(columns, ["line", *sql_names(schema)]))
                 added += batch.num_rows
     return added
@@ -60,7 +82,7 @@ def _write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path
     count = math.ceil(scratch.row("SELECT count(*) FROM staged")[0] / ROWS_A_PARTITION)
     owner = sql_name(schema, schema.person) if schema.person else "rowid"
     into.mkdir(parents=True, exist_ok=True)
-    paths = [into / f"part-{number:04}.parquet" for number in range(count)]
+    paths = [into / partition_name(number) for number in range(count)]
     for number, path in enumerate(paths):
         query = f"SELECT * EXCLUDE line FROM staged WHERE hash({owner}) % {count} = {number} ORDER BY {owner}, rowid"
         batches = scratch.db.sql(query).to_arrow_reader(_ROWS_A_GROUP)

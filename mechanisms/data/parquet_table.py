@@ -1,6 +1,6 @@
 """A provider's Parquet file as a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mechanisms.data.text_table import CELLS_A_BATCH, MAX_FILE_BYTES, TextBatch, TextTable, tidied
+from mechanisms.data.text_table import CELLS_A_BATCH, MAX_FILE_BYTES, TextBatch, TextTable, as_text
 from mechanisms.data.wording import quoted
 from mechanisms.errors import InputError
 
 MAX_PARQUET_ROWS = 500_000_000
+_STORED_ROWS_A_BATCH = 500_000
 
 
 class ParquetTable(TextTable):
@@ -45,28 +46,34 @@ class ParquetTable(TextTable):
         return pa.types.is_primitive(self._type(name)) or pa.types.is_decimal(self._type(name))
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        return self._batches(names, min(100_000, CELLS_A_BATCH // len(names)), as_text)
+
+    def stored_batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        return self._batches(names, _STORED_ROWS_A_BATCH, _readable)
+
+    def _batches(self, names: Sequence[str], size: int, convert: Callable[[pa.Array], pa.Array]) -> Iterator[TextBatch]:
         stored = [self._stored.names[self.position(name)] for name in names]
         start = 1
         with _refusing_damage(), self._source.open("rb") as file:
             # As dictionaries, so that a huge value that repeats is cut before it is copied.
-            parquet = pq.ParquetFile(file, read_dictionary=stored)
-            for batch in parquet.iter_batches(min(100_000, CELLS_A_BATCH // len(stored)), columns=stored):
+            parquet = pq.ParquetFile(file, read_dictionary=stored, pre_buffer=False)
+            for batch in parquet.iter_batches(size, columns=stored):
                 rows = pa.array(np.arange(start, start + batch.num_rows))
-                yield TextBatch(rows, [_as_text(batch[name]) for name in stored])
+                yield TextBatch(rows, [convert(batch[name]) for name in stored])
                 start += batch.num_rows
 
     def _type(self, name: str) -> pa.DataType:
         return self._stored.types[self.position(name)]
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def _readable(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
-        return _as_text(column.dictionary).take(column.indices).fill_null("")
-    if isinstance(column, pa.ExtensionArray):
-        column = column.storage
-    if pa.types.is_fixed_size_binary(column.type):  # such as a UUID
-        column = pa.array([value and value.hex() for value in column.to_pylist()], pa.string())
-    return tidied(column.cast(pa.large_string()))
+        texts = pa.concat_arrays([as_text(column.dictionary), pa.array([""])])
+        return pa.DictionaryArray.from_arrays(column.indices.cast(pa.int32()).fill_null(len(texts) - 1), texts)
+    is_plain = (
+        pa.types.is_integer(column.type) or pa.types.is_float64(column.type) or pa.types.is_timestamp(column.type)
+    )
+    return column if is_plain else as_text(column)
 
 
 @contextmanager

@@ -1,17 +1,19 @@
 """What ingest would store, summed up for the provider alone: all of it is exact, and none of it is private."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pydantic
 
 from mechanisms.data.capping import cap_rows
 from mechanisms.data.identifiers import is_id_like
+from mechanisms.data.ingest import add_stored, open_plain_table
+from mechanisms.data.locations import Locations
 from mechanisms.data.propose import sample
 from mechanisms.data.schema import Field, FieldType, Schema
 from mechanisms.data.scratch import Scratch, scratch_space
-from mechanisms.data.sources import open_table
-from mechanisms.data.staging import count_people, sql_name, stage
+from mechanisms.data.staging import Staged, count_people, create_staged, sql_name, stage
 from mechanisms.data.text_table import TextTable
 from mechanisms.data.values import ALWAYS_MISSING, is_text, looks_missing
 
@@ -47,11 +49,16 @@ class Profile(pydantic.BaseModel):
     """Where the schema has no person: the file's columns that look like one, and repeat."""
 
 
-def profile(source: Path, schema: Schema) -> Profile:
-    table = open_table(source, schema)
+def profile(source: Path, schema: Schema, towers: Path | None = None) -> Profile:
     with scratch_space() as scratch:
-        staged = stage(table, schema, scratch)
-        notes = staged.notes + cap_rows(schema, scratch)
+        if schema.mobility:
+            staged = _stage_locations(Locations(source, schema, towers), schema, scratch)
+            notes, repeating_ids = staged.notes, []
+        else:
+            table = open_plain_table(source, schema, towers)
+            staged = stage(table, schema, scratch)
+            notes = staged.notes + cap_rows(schema, scratch)
+            repeating_ids = [] if schema.person else _repeating_ids(table, scratch)
         rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
         return Profile(
             rows=rows,
@@ -62,8 +69,16 @@ def profile(source: Path, schema: Schema) -> Profile:
                 [_spelt(value, field, schema) for value, field in zip(row, schema.fields, strict=True)]
                 for row in scratch.rows(f"SELECT * EXCLUDE line FROM staged ORDER BY line LIMIT {FIRST_ROWS}")
             ],
-            repeating_ids=[] if schema.person else _repeating_ids(table, scratch),
+            repeating_ids=repeating_ids,
         )
+
+
+def _stage_locations(locations: Locations, schema: Schema, scratch: Scratch) -> Staged:
+    with TemporaryDirectory(prefix="stoa-") as folder:
+        partitions, staged = locations.store(Path(folder))
+        create_staged(schema, scratch)
+        add_stored(partitions, schema, scratch)
+    return staged
 
 
 def _column(field: Field, schema: Schema, scratch: Scratch, unreadable: int) -> ColumnProfile:

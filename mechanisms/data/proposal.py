@@ -20,6 +20,8 @@ class Proposal(pydantic.BaseModel):
     """Columns that are better left out, each with the reason."""
     questions: dict[str, str]
     """Columns that the provider must decide on, each with what is ambiguous."""
+    suggested_mobility: dict[str, str] | None = None
+    """The columns for `time`, `latitude`, `longitude` and maybe `mode` or `tower`, if these look like locations."""
     header_in_doubt: bool = False
     """Whether the names may be someone's row."""
 
@@ -28,8 +30,12 @@ class Proposal(pydantic.BaseModel):
         return schema.to_dict()
 
     def advised(self) -> Schema:
-        """With the suggested person, and without the columns that are better left out."""
+        """With the suggested person and mobility, and without the columns that are better left out."""
         person = self.suggested_person
+        if person and self.suggested_mobility:
+            return Schema.parse(
+                {**dict(self.schema), "privacy": {"person": person}, "mobility": self.suggested_mobility}
+            )
         kept = [field for field in self.schema.fields if field.name == person or field.name not in self.drop]
         if all(field.name == person for field in kept):
             kept = list(self.schema.fields)

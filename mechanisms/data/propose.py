@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mechanisms.data.identifiers import are_emails, is_id_like, names_a_person, names_an_id
 from mechanisms.data.proposal import Proposal
+from mechanisms.data.roles import has_role, suggest_mobility
 from mechanisms.data.schema import MAX_COLUMNS, MAX_MAGNITUDE, Field, Schema
 from mechanisms.data.sources import open_table
 from mechanisms.data.spellings import Finding, by_pattern, read_moment, read_number
@@ -27,7 +28,7 @@ _DAY_ORDERS = ("%d{0}%m{0}%Y", "%m{0}%d{0}%Y", "%d{0}%m{0}%y", "%m{0}%d{0}%y", "
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
-def propose(source: Path) -> Proposal:
+def propose(source: Path, towers: Path | None = None) -> Proposal:
     table = open_table(source, None)
     if len(table.names) > MAX_COLUMNS:
         raise InputError(
@@ -62,12 +63,20 @@ def propose(source: Path) -> Proposal:
             questions.setdefault(
                 field.name, f"{quoted(held[0])} is taken as missing. If it is not, edit missingValues."
             )
+    if towers:
+        axes = [
+            name for name in open_table(towers, None).names if has_role(name, "latitude") or has_role(name, "longitude")
+        ]
+        fields += [Field(name=name, type="number") for name in axes if not table.has(name)]
+    mobility = suggest_mobility(fields, towers is not None)
+    people = [person for person in people if person[-1] not in (mobility or {}).values()]
     return Proposal(
         schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(missing))),
         suggested_person=max(people)[-1] if people and len(fields) > 1 else None,
+        suggested_mobility=mobility,
         drop=drop,
         questions=questions,
-        header_in_doubt=any(_doubt_header(field, columns[field.name]) for field in fields),
+        header_in_doubt=any(_doubt_header(field, columns.get(field.name, Counter())) for field in fields),
     )
 
 

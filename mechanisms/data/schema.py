@@ -271,6 +271,9 @@ class Schema(_Part):
             self._check_domain(field)
         if self.mobility:
             self._check_mobility(self.mobility)
+            # No product reads another column, so none is stored, published or searched for its domain.
+            used = {self.person, *self.mobility.model_dump(exclude={"timezone", "tower"}).values()}
+            object.__setattr__(self, "fields", tuple(field for field in self.fields if field.name in used))
         return self
 
     def _check_mobility(self, roles: Mobility) -> None:
@@ -281,6 +284,8 @@ class Schema(_Part):
         for role, needed in needs.items():
             if (name := getattr(roles, role)) is not None and types.get(name) != needed:
                 raise ValueError(f'mobility.{role} is "{name}", which must be a {needed} column among the fields')
+        if roles.tower in (self.person, roles.time, roles.latitude, roles.longitude, roles.mode or ""):
+            raise ValueError(f'mobility.tower is "{roles.tower}", which already has another use')
         if roles.latitude == roles.longitude:
             raise ValueError("mobility.latitude and mobility.longitude must be different columns")
         for name, widest in ((roles.latitude, 90), (roles.longitude, 180)):

@@ -14,7 +14,11 @@ _ZIP_AND_XLS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def open_table(source: Path, schema: Schema | None) -> TextTable:
-    """Reads no further than the header. With no schema, the layout of a text file is guessed."""
+    return open_columns(source, [field.name for field in schema.fields] if schema else [], schema)
+
+
+def open_columns(source: Path, names: list[str], schema: Schema | None = None) -> TextTable:
+    """Reads no further than the header. With no names, the layout of a text file is guessed."""
     try:
         size = source.stat().st_size
         with source.open("rb") as file:
@@ -26,7 +30,6 @@ def open_table(source: Path, schema: Schema | None) -> TextTable:
     if start.startswith(_ZIP_AND_XLS):
         raise InputError('The file is a workbook or a zip archive. Save the table as "CSV UTF-8" or Parquet.', "file")
 
-    names = [field.name for field in schema.fields] if schema else []
     table: TextTable
     if start == b"PAR1\x15":  # the fifth byte tells Parquet from a column named PAR1
         table = ParquetTable(source)

@@ -79,7 +79,7 @@ _DATE_AND_CLOCK = re.compile(
 
 def by_pattern(text: str, pattern: str) -> datetime | None:
     try:
-        moment = datetime.strptime(text, pattern)
+        moment = datetime.strptime(text, re.sub(r"(?<!%)Z$", "%z", pattern))  # a final Z means UTC
     except (ValueError, re.error):
         return None
     # strptime would take 202411 for 1 January.

@@ -4,6 +4,7 @@ The table `staged` has `line` and a column for each field, named by position (c0
 is ever part of a query.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,36 +45,52 @@ def count_people(schema: Schema) -> str:
 def stage(table: TextTable, schema: Schema, scratch: Scratch) -> Staged:
     nameless = _load(table, schema, scratch)
     rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
-    if nameless and not rows:
-        raise InputError(f"The person column {quoted(schema.person or '')} is always blank. Choose another.", "schema")
-    table.check_losses(people)
-    if not rows:
-        raise InputError("The file has no rows below its header. Export it again with its data.", "file")
-
-    notes = [f"Read {counted(rows + nameless, 'row')}.", *table.notes()]
-    if nameless:
-        (first,) = scratch.row("SELECT min(line) FROM nameless")
-        notes.append(f"Dropped {counted(nameless, 'row')} with no person, first at {table.place} {first}.")
-    wanted = {name_key(field.name) for field in schema.fields}
-    if unused := [name for name in table.names if name_key(name) not in wanted and name not in table.unnamed]:
-        notes.append(f"Dropped {counted(len(unused), 'column')} that the schema leaves out: {listed(unused)}.")
+    check_rows(table, schema, rows, people, nameless)
+    (first_nameless,) = scratch.row("SELECT min(line) FROM nameless")
+    notes = describe_reading(table, [field.name for field in schema.fields], rows, nameless, first_nameless)
     unreadable = {}
     with_findings = {position for (position,) in scratch.rows("SELECT DISTINCT field FROM findings")}
     for position, field in enumerate(schema.fields):
         tallies = _tallies(position, schema, scratch, table.place) if position in with_findings else {}
         check_findings(field, tallies)
         notes += describe_findings(field, tallies) + _describe_clamping(field, schema, scratch)
-        unreadable[field.name] = sum(tally.values for finding, tally in tallies.items() if finding in _LOST)
+        unreadable[field.name] = unreadable_values(tallies)
     return Staged(notes, unreadable)
+
+
+def check_rows(table: TextTable, schema: Schema, rows: int, people: int, nameless: int) -> None:
+    if nameless and not rows:
+        raise InputError(f"The person column {quoted(schema.person or '')} is always blank. Choose another.", "schema")
+    table.check_losses(people)
+    if not rows:
+        raise InputError("The file has no rows below its header. Export it again with its data.", "file")
+
+
+def describe_reading(table: TextTable, used: Iterable[str], rows: int, nameless: int, first_nameless: int) -> list[str]:
+    notes = [f"Read {counted(rows + nameless, 'row')}.", *table.notes()]
+    if nameless:
+        notes.append(f"Dropped {counted(nameless, 'row')} with no person, first at {table.place} {first_nameless}.")
+    wanted = {name_key(name) for name in used}
+    if unused := [name for name in table.names if name_key(name) not in wanted and name not in table.unnamed]:
+        notes.append(f"Dropped {counted(len(unused), 'column')} that the schema leaves out: {listed(unused)}.")
+    return notes
+
+
+def unreadable_values(tallies: dict[Finding, Tally]) -> int:
+    return sum(tally.values for finding, tally in tallies.items() if finding in _LOST)
+
+
+def create_staged(schema: Schema, scratch: Scratch) -> None:
+    types = ("VARCHAR" if is_text(field, schema) else "DOUBLE" for field in schema.fields)
+    columns = ", ".join(f"{name} {kind}" for name, kind in zip(sql_names(schema), types, strict=True))
+    scratch.db.execute(f"CREATE TABLE staged (line BIGINT, {columns})")
 
 
 def _load(table: TextTable, schema: Schema, scratch: Scratch) -> int:
     """Fill the tables, and count the rows that have no person."""
-    types = ("VARCHAR" if is_text(field, schema) else "DOUBLE" for field in schema.fields)
-    columns = ", ".join(f"{name} {kind}" for name, kind in zip(sql_names(schema), types, strict=True))
+    create_staged(schema, scratch)
     owner_type = "VARCHAR" if schema.person else "BIGINT"
     scratch.db.execute(f"""
-        CREATE TABLE staged (line BIGINT, {columns});
         CREATE TABLE nameless (line BIGINT);
         CREATE TABLE findings (field INTEGER, finding TINYINT, owner {owner_type}, line BIGINT, text VARCHAR)
     """)

@@ -61,8 +61,11 @@ class TextTable:
     def position(self, name: str) -> int:
         return self._positions[name_key(name)]
 
+    def has(self, name: str) -> bool:
+        return name_key(name) in self._positions
+
     def require(self, names: Sequence[str]) -> None:
-        if absent := [name for name in names if name_key(name) not in self._positions]:
+        if absent := [name for name in names if not self.has(name)]:
             raise InputError(
                 f"The file has no column {listed(absent)}. Its columns are {listed(self.names, 30)}. "
                 "Correct the name in the schema or in the file's header.",
@@ -72,6 +75,10 @@ class TextTable:
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
         """The named columns, tidied."""
         raise NotImplementedError
+
+    def stored_batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        """As `batches`, but a column may keep the file's own type, which `ColumnReader` reads faster than text."""
+        return self.batches(names)
 
     def is_typed(self, name: str) -> bool:
         """Whether the file stores numbers or times in this column, whose text is then in the standard spelling."""
@@ -102,6 +109,16 @@ def column_names(header: Sequence[str]) -> list[str]:
             numbers[key] += 1
             names[position] = f"{name} ({numbers[key]})"
     return names
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return as_text(column.dictionary).take(column.indices).fill_null("")
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    if pa.types.is_fixed_size_binary(column.type):  # such as a UUID
+        column = pa.array([value and value.hex() for value in column.to_pylist()], pa.string())
+    return tidied(column.cast(pa.large_string()))
 
 
 def tidied(texts: pa.Array) -> pa.Array:

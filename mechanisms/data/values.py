@@ -15,9 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mechanisms.data.clocks import iso_seconds, timestamp_seconds
 from mechanisms.data.schema import MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema
 from mechanisms.data.spellings import Finding, decimal_mark, read_moment, read_number
-from mechanisms.data.text_table import MAX_VALUE_LENGTH, TOTALS, name_key
+from mechanisms.data.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key
 
 ALWAYS_MISSING = frozenset({"", "NULL", "null", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "\\N"})
 MISSING_WORDS = frozenset({word.casefold() for word in ALWAYS_MISSING} | {"na", "n.a.", "none", "nil", "nat"})
@@ -28,6 +29,7 @@ FALSE_WORDS = ("false", "no", "0", "f", "n", "0.0")
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _WHOLE = r"^-?[0-9]{1,15}$"
 _WHOLE_OR_POINT = r"^-?([0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,}))?|(0|[0-9]{4,15})\.[0-9]{3})$"
+_DEGREES = r"^-?[0-9]{1,3}(\.[0-9]{1,30})?$"
 _WHOLE_AS_FLOAT = r"-?[0-9]+\.0+|-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}"
 _UUID = r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"
 
@@ -49,7 +51,9 @@ class ColumnReader:
         """`typed` says that the text was made from stored numbers or times, so the field's spelling does not apply."""
         self._field, self._zone = field, schema.zone
         self._missing = {"", *(text.strip() for text in schema.missing_values)}
-        self._mark = "." if typed else decimal_mark(field)
+        roles = schema.mobility
+        self._is_degrees = roles is not None and field.name in (roles.latitude, roles.longitude)
+        self._mark = "." if typed or self._is_degrees else decimal_mark(field)
         self._pattern = field.time_format
         self._is_free_text = field.name == schema.person or (field.type == "string" and not field.is_declared)
         self._is_person = field.name == schema.person
@@ -64,37 +68,79 @@ class ColumnReader:
         self._truths = {name_key(word): truth for table in truths for truth, words in table.items() for word in words}
         self._read_cached = lru_cache(maxsize=4_096)(self._read_one)
 
-    def read(self, texts: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
-        """The stored values, and a `Finding` for each."""
+    def read(self, column: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
+        """The stored values, and a `Finding` for each. A typed column gives what its text would."""
+        if column.type == pa.string():
+            return self._read_texts(column)
+        if pa.types.is_dictionary(column.type):
+            values, findings = self.read(column.dictionary)
+            return values.take(column.indices), findings[np.asarray(column.indices)]
+        numbers = self._plain_numbers(column)
+        if numbers is None:
+            encoded = column.dictionary_encode(null_encoding="encode")
+            return self.read(pa.DictionaryArray.from_arrays(encoded.indices, as_text(encoded.dictionary)))
+        findings = np.zeros(len(column), np.int8)
+        if len(odd := np.flatnonzero(np.isnan(numbers))):
+            values, findings[odd] = self._read_texts(as_text(column.take(odd)))
+            numbers[odd] = values.to_numpy(zero_copy_only=False)
+        return pa.array(numbers, from_pandas=bool(len(odd))), findings
+
+    def read_ids(self, column: pa.Array) -> pa.DictionaryArray:
+        """The person column, with each id read once. An id may stand in the dictionary twice."""
+        encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+        if pa.types.is_integer(column.type):
+            ids = encoded.dictionary.cast(pa.string())
+            ids = pc.if_else(pc.is_in(ids, pa.array(self._missing)), None, ids)
+        else:
+            ids = self.read(encoded.dictionary)[0]
+        indices = pc.if_else(ids.is_valid().take(encoded.indices), encoded.indices, None)
+        return pa.DictionaryArray.from_arrays(indices, ids.fill_null(""))
+
+    def _plain_numbers(self, column: pa.Array) -> np.ndarray | None:
+        """NaN for each value that must be read as text, or None if all must."""
+        if pa.types.is_timestamp(column.type) and self._field.type == "datetime":
+            if any(":" in text for text in self._missing):
+                return None
+            return timestamp_seconds(column, self._zone)
+        if pa.types.is_float64(column.type) and self._is_degrees:
+            numbers = column.to_numpy(zero_copy_only=False) + 0.0
+            codes = [number for text in self._missing if (number := read_number(text, ".", False)[0]) is not None]
+            numbers[(np.abs(numbers) > MAX_MAGNITUDE) | np.isin(numbers, codes)] = np.nan
+            return np.asarray(numbers)
+        return None
+
+    def _read_texts(self, texts: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
         encoded = texts.dictionary_encode()
         distinct = encoded.dictionary
-        plain = self._plain(distinct)
+        quick = self._quickly(distinct)
+        plain = pc.and_not(quick.is_valid(), pc.is_in(distinct, pa.array(self._missing | ALWAYS_MISSING, pa.string())))
         readings = [self._read_cached(text) for text in distinct.filter(pc.invert(plain)).to_pylist()]
-        values = pc.replace_with_mask(
-            pc.if_else(plain, distinct, None).cast(self.type),
-            pc.invert(plain),
-            pa.array([value for value, _ in readings], self.type),
-        )
+        values = pc.replace_with_mask(quick, pc.invert(plain), pa.array([value for value, _ in readings], self.type))
         if self.type == pa.float64():
             values = pc.add(values, 0.0)  # so that -0 is 0
         findings = np.zeros(len(distinct), np.int8)
         findings[~plain.to_numpy(zero_copy_only=False)] = [finding for _, finding in readings]
         return values.take(encoded.indices), findings[encoded.indices.to_numpy()]
 
-    def _plain(self, texts: pa.Array) -> pa.Array:
-        """The values for which a cast gives what `_read_one` would, many times faster."""
+    def _quickly(self, texts: pa.Array) -> pa.Array:
+        """What `_read_one` would give for the commonest spellings, many times faster. Null for the others."""
         if self._is_free_text:
             plain = pc.match_substring_regex(texts, "^[ -~]{1,200}$")
             if self._is_person:
                 respelt = pc.match_substring_regex(texts, f"^({self._numeric_id}|{_UUID})$")
                 plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(TOTALS))))
+        elif self._field.type == "datetime" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
+            return pa.array(iso_seconds(texts, self._zone), from_pandas=True)
         elif self._field.is_category or self._field.is_time:
-            return pa.repeat(False, len(texts))
+            return pa.nulls(len(texts), self.type)
+        elif self._is_degrees:
+            texts = pc.replace_substring(texts, ",", ".")
+            plain = pc.match_substring_regex(texts, _DEGREES)
         else:
             plain = pc.match_substring_regex(
                 texts, _WHOLE if self._field.is_whole or self._mark == "," else _WHOLE_OR_POINT
             )
-        return pc.and_not(plain, pc.is_in(texts, pa.array(self._missing | ALWAYS_MISSING, pa.string())))
+        return pc.if_else(plain, texts, None).cast(self.type)
 
     def _read_one(self, text: str) -> Reading:
         if text in self._declared:
@@ -138,7 +184,11 @@ class ColumnReader:
         return (text, Finding.UNDECLARED) if name is None else (name, Finding.NONE)
 
     def _read_number(self, text: str) -> Reading:
-        number, finding = read_number(text, self._mark, self._field.is_whole)
+        if self._is_degrees:  # they have no thousands, so either mark is the decimal one
+            number, finding = read_number(text.replace(",", ".").removesuffix("°"), ".", False)
+            finding = finding if number is None else Finding.NONE
+        else:
+            number, finding = read_number(text, self._mark, self._field.is_whole)
         if number is None:
             return None, finding
         number = max(-MAX_MAGNITUDE, min(MAX_MAGNITUDE, number))
