@@ -33,7 +33,7 @@ _CENTRES = np.array(
     ]
 )
 _COUNTRYSIDE, _EMPLOYED, _NIGHT_SHIFT = 0.07, 0.72, 0.08
-_JOBS_SEEN, _JOB_PULL_MILES = 8, 7.0
+_JOBS_SEEN, _JOB_PULL_MILES = 8, 10.0
 _ERRANDS = 3
 # How busy each hour is, on weekdays and at weekends.
 _RHYTHMS = np.array(

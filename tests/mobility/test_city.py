@@ -41,7 +41,7 @@ def test_the_median_commute_is_near_seven_miles():
 
 def test_people_keep_to_their_true_homes_and_shifts(records):
     frame, truth = records[0], residents(PEOPLE, seed=3)
-    hour, weekday = frame.local.dt.hour, frame.local.dt.dayofweek < 5
+    hour, weekday = frame.local.dt.hour, frame.local.dt.day_of_week < 5
     nights, days = truth.night_shift[frame.person], (truth.has_work & ~truth.night_shift)[frame.person]
     assert share_at(frame[days & (hour == 3)], truth.home) > 0.95
     assert share_at(frame[days & weekday & (hour == 11)], truth.work) > 0.85
