@@ -3,10 +3,11 @@
 from typing import Any
 
 from mechanisms.errors import InputError
+from mechanisms.mobility.product import SYNTHETIC_MOBILITY
 from mechanisms.product import Product
 from mechanisms.tables.product import SYNTHETIC_TABLE
 
-PRODUCTS: dict[str, Product[Any, Any]] = {product.name: product for product in [SYNTHETIC_TABLE]}
+PRODUCTS: dict[str, Product[Any, Any]] = {product.name: product for product in [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY]}
 
 
 def find_product(name: str) -> Product[Any, Any]:

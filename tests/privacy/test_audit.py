@@ -13,20 +13,32 @@ from mechanisms.privacy.queries import HeadCount, Sensitivity
 from mechanisms.privacy.scores import Misfit
 from mechanisms.products import PRODUCTS
 from mechanisms.trial import run_trial
+from tests.mobility import samples as traces
 from tests.tables import samples
 
 TABLE_PRODUCTS = [name for name, product in PRODUCTS.items() if "table" in product.takes]
+MOBILITY_PRODUCTS = [
+    *((name, {}) for name, product in PRODUCTS.items() if "mobility" in product.takes),
+    ("synthetic-mobility", {"method": "dp-where"}),
+]
 PLAN = Marginal((Axis("plan"),))
 
 
-def audit(folder, product, person, delta=1e-9, declared=True):
-    frame, schema, terms, epsilon = samples.customers(400), samples.schema(declared), Terms(delta), Decimal(8)
+def audit(folder, product, person, delta=1e-9, declared=True, options=None):
+    extra = samples.EXTREME_PEOPLE[person]
+    return audit_files(folder, product, samples.customers(400), extra, samples.schema(declared), delta, options)
+
+
+def audit_files(folder, product, frame, extra, schema, delta, options):
+    terms, epsilon = Terms(delta), Decimal(8)
 
     def run(file, source, new_journal, out):
-        run_trial(product, file, schema, epsilon, terms, {}, out, source=source, seed=0, new_journal=new_journal)
+        run_trial(
+            product, file, schema, epsilon, terms, options or {}, out, source=source, seed=0, new_journal=new_journal
+        )
 
     without = samples.saved(frame, folder / "without.csv")
-    with_person = samples.saved(frame, folder / "with.csv", samples.EXTREME_PEOPLE[person])
+    with_person = samples.saved(frame, folder / "with.csv", extra)
     replay_audit(run, without, with_person, terms.cost(epsilon), terms.search_delta, SeededNoise())
 
 
@@ -48,6 +60,23 @@ def exact_count(curator):
 @pytest.mark.parametrize("name", TABLE_PRODUCTS)
 def test_every_table_product_passes_the_audit(tmp_path, name, delta, declared, person):
     assert audit(tmp_path, PRODUCTS[name], person, delta, declared) is None
+
+
+@pytest.mark.parametrize(
+    ("person", "delta", "declared"),
+    [*((person, 0, True) for person in traces.EXTREME_PEOPLE), ("very many records", 1e-9, False)],
+)
+@pytest.mark.parametrize(("name", "options"), MOBILITY_PRODUCTS)
+def test_every_mobility_product_passes_the_audit(tmp_path, name, options, person, delta, declared):
+    frame, extra = traces.commuters(300, records=12), traces.EXTREME_PEOPLE[person]
+    assert audit_files(tmp_path, PRODUCTS[name], frame, extra, traces.schema(declared), delta, options) is None
+
+
+def test_audit_catches_records_that_are_not_weighted_by_person(tmp_path, monkeypatch):
+    monkeypatch.setattr("mechanisms.mobility.traces.share_out", lambda person: person * 0 + 100)
+    frame, extra = traces.commuters(300, records=12), traces.EXTREME_PEOPLE["dense fixes"]
+    with pytest.raises(AuditError, match="past its stated"):
+        audit_files(tmp_path, PRODUCTS["synthetic-mobility"], frame, extra, traces.schema(), 0, {})
 
 
 def test_audit_passes_the_honest_form_of_the_planted_products(tmp_path):

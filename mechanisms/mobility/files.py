@@ -1,0 +1,97 @@
+"""The files of a mobility release, all made from the model."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from mechanisms.data.output import Columns, write_rows
+from mechanisms.data.schema import Schema
+from mechanisms.mobility.geography import Box, utc_seconds
+from mechanisms.mobility.model import MobilityModel
+
+MAX_RECORDS = 100_000_000
+_PERSON_DAYS_A_BATCH = 100_000
+_FLOW_ZONES = 16
+_FLOW_DRAWS = 200_000
+
+
+def write_records(model: MobilityModel, people: int, days: range, rng: np.random.Generator, out: Path) -> None:
+    layout = Schema.parse(
+        {
+            "fields": [
+                {"name": "person", "type": "integer"},
+                {"name": "time", "type": "datetime"},
+                {"name": "latitude", "type": "number"},
+                {"name": "longitude", "type": "number"},
+            ],
+            "privacy": {"person": "person"},
+            "mobility": {"time": "time", "latitude": "latitude", "longitude": "longitude"}
+            | {"timezone": model.schema.zone.key},
+        }
+    )
+    write_rows(layout, _batches(model, people, days, rng), out)
+
+
+def write_density(model: MobilityModel, out: Path) -> None:
+    box = Box.of(model.schema)
+    cells, shares = model.hourly_density()
+    square_miles = np.prod((cells[:, 2:] - cells[:, :2]) * box.miles, axis=1)
+    sides = zip(box.longitude(cells[:, ::2]).tolist(), box.latitude(cells[:, 1::2]).tolist(), strict=True)
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {
+                "type": "Polygon",
+                "coordinates": [[[west, south], [east, south], [east, north], [west, north], [west, south]]],
+            },
+            "properties": {"square_miles": float(f"{area:.4g}"), "shares": hourly},
+        }
+        for ((west, east), (south, north)), area, hourly in zip(
+            sides, square_miles, shares.T.round(8).tolist(), strict=True
+        )
+    ]
+    layer = {"type": "FeatureCollection", "bbox": [box.west, box.south, box.east, box.north], "features": features}
+    (out / "density.geojson").write_text(json.dumps(layer, separators=(",", ":")), encoding="utf-8")
+
+
+def write_flows(model: MobilityModel, rng: np.random.Generator, out: Path) -> None:
+    box = Box.of(model.schema)
+    zones = np.minimum(np.hstack(model.commutes(_FLOW_DRAWS, rng)) * _FLOW_ZONES, _FLOW_ZONES - 1).astype(int)
+    shape = [_FLOW_ZONES] * 4
+    pairs, counts = np.unique(np.ravel_multi_index(tuple(zones.T), shape), return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    home_x, home_y, work_x, work_y = (np.array(np.unravel_index(pairs[order], shape)) + 0.5) / _FLOW_ZONES
+    shares = counts[order] / _FLOW_DRAWS
+    table = {
+        "home_latitude": box.latitude(home_y),
+        "home_longitude": box.longitude(home_x),
+        "work_latitude": box.latitude(work_y),
+        "work_longitude": box.longitude(work_x),
+        "share": shares,
+        "people": (shares * model.people).round(2),
+    }
+    _write_csv(pa.table(table), out / "flows.csv")
+
+
+def _write_csv(table: pa.Table, path: Path) -> None:
+    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_header="none"))
+
+
+def _batches(model: MobilityModel, people: int, days: range, rng: np.random.Generator) -> Iterator[Columns]:
+    box, most_a_day = Box.of(model.schema), MAX_RECORDS // (people * len(days))
+    step = max(1, _PERSON_DAYS_A_BATCH // len(days))
+    for first in range(0, people, step):
+        made = model.records(min(step, people - first), days, most_a_day, rng)
+        time = utc_seconds(model.schema, made.local)
+        order = np.lexsort((time, made.person))
+        x, y = made.position[order].T
+        yield {
+            "person": first + 1 + made.person[order],
+            "time": time[order].astype(float),
+            "latitude": box.latitude(y),
+            "longitude": box.longitude(x),
+        }
