@@ -47,6 +47,10 @@ def propose(source: Path, towers: Path | None = None) -> Proposal:
     for name, texts in columns.items():
         values = Counter({text: uses for text, uses in texts.items() if not (looks_missing(text) or text in codes)})
         field, question = _detect(name, values, "." if table.is_typed(name) else file_mark)
+        if name == table.person:
+            field = Field(name=name)
+        elif field.type == "integer" and _is_axis(name):
+            field = Field(name=name, type="number")
         fields.append(field)
         if field.type != "string":
             missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
@@ -64,20 +68,22 @@ def propose(source: Path, towers: Path | None = None) -> Proposal:
                 field.name, f"{quoted(held[0])} is taken as missing. If it is not, edit missingValues."
             )
     if towers:
-        axes = [
-            name for name in open_table(towers, None).names if has_role(name, "latitude") or has_role(name, "longitude")
-        ]
+        axes = filter(_is_axis, open_table(towers, None).names)
         fields += [Field(name=name, type="number") for name in axes if not table.has(name)]
     mobility = suggest_mobility(fields, towers is not None)
     people = [person for person in people if person[-1] not in (mobility or {}).values()]
     return Proposal(
         schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(missing))),
-        suggested_person=max(people)[-1] if people and len(fields) > 1 else None,
+        suggested_person=table.person or (max(people)[-1] if people and len(fields) > 1 else None),
         suggested_mobility=mobility,
         drop=drop,
         questions=questions,
         header_in_doubt=any(_doubt_header(field, columns.get(field.name, Counter())) for field in fields),
     )
+
+
+def _is_axis(name: str) -> bool:
+    return has_role(name, "latitude") or has_role(name, "longitude")
 
 
 def sample(table: TextTable, names: list[str]) -> dict[str, Counter[str]]:

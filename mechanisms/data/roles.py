@@ -17,7 +17,7 @@ _NAMES = {
 def suggest_mobility(fields: Sequence[Field], with_towers: bool) -> dict[str, str] | None:
     """It takes a time, and exactly one latitude and one longitude: a table of trips has two of each."""
     times = [field.name for field in fields if field.type == "datetime"]
-    types = {"latitude": ("number",), "longitude": ("number",), "mode": ("string",)}
+    types: dict[str, tuple[str, ...]] = {"latitude": ("number",), "longitude": ("number",), "mode": ("string",)}
     types |= {"tower": ("string", "integer")} if with_towers else {}
     roles = {}
     for role, allowed in types.items():

@@ -13,7 +13,7 @@ _BUCKETS = 4_096
 
 
 class Spill:
-    """Each batch is saved in order of its people's buckets, so a partition is one slice of each. Threads may share it."""
+    """Each batch is saved in order of its people's buckets, so a partition is a slice of each. Thread-safe."""
 
     def __init__(self, folder: Path, scratch: Scratch) -> None:
         self._folder, self._scratch = folder, scratch
