@@ -1,5 +1,6 @@
 """Private files, reached only through Django's storage so that they need not be on this machine."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -16,6 +17,34 @@ def scratch() -> Iterator[Path]:
     """A private temporary folder, for libraries that need paths."""
     with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
         yield Path(folder)
+
+
+class NodeFile(File):
+    """A file that is already on this machine. It stays its owner's, and is never moved or changed."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.open("rb"), path.name)
+        self.path = path.resolve()
+
+
+def keep(file: File, key: str) -> str:
+    """A node's file gets a second name in place of a copy, where it shares a file system with the storage."""
+    if isinstance(file, NodeFile) and (link := _path(key)):
+        with suppress(OSError):
+            link.parent.mkdir(0o700, parents=True, exist_ok=True)
+            os.link(file.path, link)
+            return key
+    return default_storage.save(key, file)
+
+
+@contextmanager
+def readable(key: str) -> Iterator[Path]:
+    """A stored file's path, for reading only. It is a copy only where the storage is elsewhere."""
+    if path := _path(key):
+        yield path
+    else:
+        with scratch() as folder:
+            yield fetch(key, folder / Path(key).name)
 
 
 def put(path: Path, folder: str) -> str:
@@ -41,3 +70,10 @@ def delete_folder(folder: str, but: str | None = None) -> None:
                 delete_folder(f"{folder}/{name}")
         if but is None:
             default_storage.delete(folder)
+
+
+def _path(key: str) -> Path | None:
+    try:
+        return Path(default_storage.path(key))
+    except NotImplementedError:
+        return None

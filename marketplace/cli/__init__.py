@@ -11,6 +11,7 @@ _MODULES = {
     "serve": "serve",
     "demo": "demo",
     "create-admin": "create_admin",
+    "import": "import_file",
     "inspect": "inspect",
     "try": "trial",
     "verify": "verify",

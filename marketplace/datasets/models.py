@@ -115,6 +115,7 @@ class Upload(Record):
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     file_name = models.CharField(max_length=255)
     file_key = models.CharField(max_length=400, blank=True, help_text="Blank once the file is deleted.")
+    towers_key = models.CharField(max_length=400, blank=True, help_text="Blank if no towers came with the file.")
     period_end = models.CharField(max_length=10, blank=True)
     schema_json = models.JSONField(null=True, help_text="The schema that the provider last reviewed or confirmed.")
     cap_units = models.PositiveBigIntegerField(default=0, help_text="The cap by which the listing was priced.")
@@ -130,6 +131,12 @@ class Upload(Record):
     @property
     def schema(self) -> Schema:
         return Schema.parse(self.schema_json or {})
+
+    @property
+    def towers_in_force(self) -> str:
+        """The key of its own table of towers, or else of the last one that was listed."""
+        earlier = Upload.objects.filter(dataset=self.dataset_id, status=self.Status.LISTED).exclude(towers_key="")
+        return self.towers_key or earlier.values_list("towers_key", flat=True).first() or ""
 
     @property
     def advice(self) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ It rests on the exact profile, so it is for the provider alone. A suggestion is 
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 
 from marketplace.datasets.models import Dataset
@@ -17,6 +18,7 @@ HANDFUL = 10
 _CATEGORY_MARGIN = 1.5  # at the threshold itself, a category is a coin toss
 _BOUNDS_MARGIN = 3  # bounds that are only just found cut off the tails
 _TOLERATED_SHARE = 0.05
+_FINEST_BOX_POWER = -1  # a tenth of a degree, or about seven miles
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,32 @@ def _category_risk(field: Field, column: ColumnProfile, threshold: int) -> Risk 
 
 def _bounds_risk(field: Field, column: ColumnProfile, threshold: int, schema: Schema) -> Risk | None:
     needed = threshold * _BOUNDS_MARGIN
-    if column.people >= needed:
+    roles = schema.mobility
+    # A box and a period are always offered: they are seldom secret, and records outside found ones are dropped.
+    frames = roles is not None and field.name in (roles.time, roles.latitude, roles.longitude)
+    if column.people >= needed and not frames:
         return None
-    rounded = _rounded_bounds(field, column, schema)
+    rounded = (_rounded_frame if frames else _rounded_bounds)(field, column, schema)
     suggestion = rounded.model_copy(update=field.constraints.model_dump(exclude_none=True))
-    return Risk(field, column.people, needed, True, 0.0, suggestion, 0)
+    return Risk(field, column.people, needed, column.people < needed, 0.0, suggestion, 0)
+
+
+def _rounded_frame(field: Field, column: ColumnProfile, schema: Schema) -> Constraints:
+    """Whole local days, or round degrees. Wider ones would spread a release over empty days and places."""
+    low, high = column.minimum, column.maximum
+    if low is None or high is None or column.people < HANDFUL:
+        return Constraints()
+    if field.is_time:
+        first, last = (datetime.fromtimestamp(extreme, schema.zone).date() for extreme in (low, high))
+        return Constraints(minimum=f"{first}T00:00:00", maximum=f"{last}T23:59:59")
+    widest = 90 if schema.mobility and field.name == schema.mobility.latitude else 180
+    step = Decimal(10) ** max(_FINEST_BOX_POWER, math.floor(math.log10((high - low) / 3 or 0.1)))
+    below, above = _beyond(low, high, step)
+    return Constraints(minimum=float(max(below, -widest)), maximum=float(min(above, widest)))
+
+
+def _beyond(low: float, high: float, step: Decimal) -> tuple[Decimal, Decimal]:
+    return (math.ceil(Decimal(str(low)) / step) - 1) * step, (math.floor(Decimal(str(high)) / step) + 1) * step
 
 
 def _rounded_bounds(field: Field, column: ColumnProfile, schema: Schema) -> Constraints:
@@ -97,8 +120,6 @@ def _rounded_bounds(field: Field, column: ColumnProfile, schema: Schema) -> Cons
         end_of_day = "T23:59:59" if field.type == "datetime" else ""
         return Constraints(minimum=f"{first}-01-01", maximum=f"{last}-12-31{end_of_day}")
     power = math.floor(math.log10(high - low or abs(high) or 1))
-    step = Decimal(10) ** power
-    below = (math.ceil(Decimal(str(low)) / step) - 1) * step if low else Decimal(0)
-    above = (math.floor(Decimal(str(high)) / step) + 1) * step
+    below, above = _beyond(low, high, Decimal(10) ** power)
     spell = int if power >= 0 else float
-    return Constraints(minimum=spell(below), maximum=spell(above))
+    return Constraints(minimum=spell(below if low else 0), maximum=spell(above))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,46 +22,45 @@ from mechanisms.privacy.mapping import ThreadMapper
 
 
 @contextmanager
-def receiving(upload: Upload, file: File, schema: Schema | None) -> Iterator[None]:
+def receiving(upload: Upload, file: File, towers: File | None, schema: Schema | None) -> Iterator[None]:
     """Store a file that fits `schema`, and keep it only if the block succeeds."""
-    if not file.size:
-        raise InputError("The file is empty. Upload one with a header and rows.", "file")
-    if file.size > settings.STOA_MAX_UPLOAD_BYTES:
-        raise InputError(f"The file is larger than the limit of {settings.STOA_MAX_UPLOAD_BYTES:,} bytes.", "file")
-    upload.file_name = re.sub(r"[^\w .-]", "_", Path(file.name or "").name)[-60:].strip(". ") or "upload"
+    upload.file_name = _checked_name(file, "file")
     try:
-        upload.file_key = default_storage.save(f"uploads/{upload.pk}/file", file)
+        if towers is not None:
+            # Always a copy, since later versions rely on it long after the original may have changed.
+            upload.towers_key = default_storage.save(f"towers/{upload.pk}/{_checked_name(towers, 'towers')}", towers)
+        upload.file_key = storage.keep(file, f"uploads/{upload.pk}/{upload.file_name}")
         if schema:
             check_upload(upload, schema)
         yield
     except BaseException:
         delete_file(upload)
+        delete_towers(upload)
         raise
 
 
 def check_upload(upload: Upload, schema: Schema) -> None:
-    with _local(upload) as path:
-        check_fit(path, schema)
+    with _local(upload) as (path, towers):
+        check_fit(path, schema, towers=towers)
 
 
 def propose_schema(upload: Upload) -> dict[str, Any]:
-    with _local(upload) as path:
+    with storage.readable(upload.file_key) as path:
         return propose(path).model_dump(mode="json")
 
 
 def profile_upload(upload: Upload) -> dict[str, Any]:
-    with _local(upload) as path:
-        return profile(path, upload.schema).model_dump(mode="json")
+    with _local(upload) as (path, towers):
+        return profile(path, upload.schema, towers=towers).model_dump(mode="json")
 
 
 def ingest_upload(
     upload: Upload, schema: Schema, attempt: str, previous: Sequence[str] = ()
 ) -> tuple[list[str], list[str]]:
     """The keys of the new partitions, and notes for the provider. Each attempt writes to a folder of its own."""
-    with _local(upload) as path, storage.scratch() as folder:
-        earlier = [storage.fetch(key, folder / "previous" / Path(key).name) for key in previous]
-        (into := folder / "new").mkdir()
-        report = ingest(path, schema, into, earlier)
+    with _local(upload) as (path, towers), storage.scratch() as into, ExitStack() as opened:
+        earlier = [opened.enter_context(storage.readable(key)) for key in previous]
+        report = ingest(path, schema, into, earlier, towers=towers)
         return [storage.put(partition, f"raw/{upload.pk}/{attempt}") for partition in report.partitions], report.notes
 
 
@@ -73,6 +72,10 @@ def delete_file(upload: Upload) -> None:
     storage.delete_folder(f"uploads/{upload.pk}")
 
 
+def delete_towers(upload: Upload) -> None:
+    storage.delete_folder(f"towers/{upload.pk}")
+
+
 def delete_partitions(upload: Upload, but_attempt: str | None = None) -> None:
     storage.delete_folder(f"raw/{upload.pk}", but_attempt)
 
@@ -81,7 +84,17 @@ def _open(key: str) -> Any:
     return default_storage.open(key)
 
 
+def _checked_name(file: File, field: str) -> str:
+    what = "table of towers" if field == "towers" else "file"
+    if not file.size:
+        raise InputError(f"The {what} is empty. Upload one with a header and rows.", field)
+    if file.size > settings.STOA_MAX_UPLOAD_BYTES and not isinstance(file, storage.NodeFile):
+        raise InputError(f"The {what} is larger than the limit of {settings.STOA_MAX_UPLOAD_BYTES:,} bytes.", field)
+    return re.sub(r"[^\w .-]", "_", Path(file.name or "").name)[-60:].strip(". ") or "upload"
+
+
 @contextmanager
-def _local(upload: Upload) -> Iterator[Path]:
-    with storage.scratch() as folder:
-        yield storage.fetch(upload.file_key, folder / upload.file_name)
+def _local(upload: Upload) -> Iterator[tuple[Path, Path | None]]:
+    key = upload.towers_in_force
+    with storage.readable(upload.file_key) as path, storage.readable(key) if key else nullcontext() as towers:
+        yield path, towers

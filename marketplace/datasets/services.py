@@ -33,6 +33,7 @@ def upload(
     *,
     title: str,
     schema: GivenSchema | None = None,
+    towers: File | None = None,
     epsilon_cap: object = None,
     delta: object = None,
     ledger: UUID | str | None = None,
@@ -44,7 +45,7 @@ def upload(
     apply_offer(dataset, {"title": title, **offer})
     confirmed = None if schema is None else _parse(schema)
     first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST)
-    with raw.receiving(first, file, confirmed), transaction.atomic():
+    with raw.receiving(first, file, towers, confirmed), transaction.atomic():
         dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
         dataset.save()
         first.save()
@@ -85,6 +86,7 @@ def discard(by: User, dataset: Dataset) -> None:
     _leave_draft(dataset, first, Dataset.Status.FAILED)
     Dataset.objects.filter(pk=dataset.pk).delete()
     transaction.on_commit(lambda: raw.delete_file(first))
+    transaction.on_commit(lambda: raw.delete_towers(first))
     transaction.on_commit(lambda: raw.delete_partitions(first))
 
 
@@ -94,7 +96,9 @@ def update_offer(by: User, dataset: Dataset, **offer: object) -> None:
     dataset.save(update_fields=apply_offer(dataset, offer))
 
 
-def add_version(by: User, dataset: Dataset, file: File, mode: str, period_end: str | None = None) -> Upload:
+def add_version(
+    by: User, dataset: Dataset, file: File, mode: str, period_end: str | None = None, towers: File | None = None
+) -> Upload:
     """Uploads become versions one at a time, in the order in which they came."""
     require_provider_of(by, dataset.provider_id)
     if mode not in (Upload.Mode.APPEND, Upload.Mode.REPLACE):
@@ -103,7 +107,7 @@ def add_version(by: User, dataset: Dataset, file: File, mode: str, period_end: s
         raise Conflict("Only a listed data set takes a new version.")
     schema = dataset.latest.reading_schema.extended_until(period_end)
     later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
-    with raw.receiving(later, file, schema), transaction.atomic():
+    with raw.receiving(later, file, towers, schema), transaction.atomic():
         lock(dataset)
         if not dataset.uploads.filter(status=Upload.Status.PENDING).exists():
             jobs.enqueue(Job.Task.ADD_VERSION, later.pk)

@@ -82,6 +82,7 @@ def fail_version(job: Job, cause: str) -> None:
         _update(job, status=Upload.Status.FAILED, error=cause)
         _start_next_version(upload.dataset)
     delete_used_files()
+    raw.delete_towers(upload)
     raw.delete_partitions(upload)
 
 

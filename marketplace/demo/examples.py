@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from marketplace.storage import scratch
 from mechanisms.data.output import write_csv
 from mechanisms.data.schema import Schema
+from mechanisms.mobility.city import write_city
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,7 @@ class Example:
     title: str
     description: str
     schema: Schema
+    file_name: str
     content: bytes
 
 
@@ -45,4 +48,11 @@ def subscribers(people: int = 20_000) -> Example:
     file = io.BytesIO()
     write_csv(schema, columns, file)
     description = "Subscribers of an imaginary service. A program generated these rows; none describes a real person."
-    return Example("Example subscribers (generated data)", description, schema, file.getvalue())
+    return Example("Example subscribers (generated data)", description, schema, "subscribers.csv", file.getvalue())
+
+
+def city(people: int = 3_000, days: int = 7) -> Example:
+    with scratch() as folder:
+        schema = write_city(path := folder / "city.parquet", people, days, 0)
+        description = "Phones in an imaginary city. A program generated these records; none describes a real person."
+        return Example("Example city (generated data)", description, schema, path.name, path.read_bytes())

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from marketplace.demo.examples import Example, subscribers
+from marketplace.demo.examples import Example, city, subscribers
 from mechanisms.errors import InputError
 
 _PATIENCE_SECONDS = 300
@@ -18,7 +18,8 @@ def run(url: str, tokens: dict[str, str]) -> Iterator[str]:
     """Yields a line for each step. A restart finds the same listing and the same order, and spends nothing."""
     with _client(url, tokens["provider"]) as provider, _client(url, tokens["buyer"]) as buyer:
         yield "Starting a market. Its example data is generated, and describes no real person."
-        dataset = _listed(provider, subscribers())
+        table_path, city_path = (_uploaded(provider, example) for example in (subscribers(), city()))
+        dataset = _wait(provider, table_path, "listed")
         yield f'The provider listed "{dataset["title"]}".'
         wish = {"dataset": dataset["id"], "product": "synthetic-table", "epsilon": 1, "version": 1}
         order = _json(buyer.post("orders/", json=wish, headers={"Idempotency-Key": "demo"}))
@@ -27,6 +28,8 @@ def run(url: str, tokens: dict[str, str]) -> Iterator[str]:
         yield f"The buyer bought a synthetic copy at ε = 1 over REST, and downloaded {rows:,} rows."
         budget = _json(buyer.get(f"datasets/{dataset['id']}/budget/"))
         yield f"The data set has spent ε = {budget['epsilon_spent']:.2f} of its {budget['epsilon_cap']:g}."
+        mobility = _wait(provider, city_path, "listed")
+        yield f'The provider also listed "{mobility["title"]}". Order from it as the buyer, to see its map.'
 
 
 def _client(url: str, token: str) -> httpx.Client:
@@ -34,14 +37,14 @@ def _client(url: str, token: str) -> httpx.Client:
     return httpx.Client(base_url=f"{url}/api/v1/", headers=headers, timeout=_PATIENCE_SECONDS, trust_env=False)
 
 
-def _listed(provider: httpx.Client, example: Example) -> Any:
+def _uploaded(provider: httpx.Client, example: Example) -> str:
     page = {"next": "datasets/"}
     while page["next"]:
         page = _json(provider.get(page["next"]))
         results: Any = page["results"]
         for dataset in results:
             if dataset["title"] == example.title:
-                return _wait(provider, f"datasets/{dataset['id']}/", "listed")
+                return f"datasets/{dataset['id']}/"
     form = {
         "title": example.title,
         "description": example.description,
@@ -49,8 +52,8 @@ def _listed(provider: httpx.Client, example: Example) -> Any:
         "epsilon_cap": "10",
         "approval": "automatic",
     }
-    dataset = _json(provider.post("datasets/", data=form, files={"file": ("example.csv", example.content)}))
-    return _wait(provider, f"datasets/{dataset['id']}/", "listed")
+    dataset = _json(provider.post("datasets/", data=form, files={"file": (example.file_name, example.content)}))
+    return f"datasets/{dataset['id']}/"
 
 
 def _wait(client: httpx.Client, path: str, wanted: str) -> Any:

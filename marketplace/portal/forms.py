@@ -29,7 +29,14 @@ def paragraph(label: str, help_text: str = "", required: bool = False) -> forms.
 class UploadForm(forms.Form):
     title = forms.CharField(max_length=200, help_text="Public once the data set is listed.")
     description = paragraph("Description", "Optional, and public too.")
-    file = forms.FileField(label="Data file", help_text="CSV, gzipped CSV or Parquet. No buyer or admin can see it.")
+    file = forms.FileField(
+        label="Data file", help_text="CSV, gzipped CSV, Parquet, GPX, or a zip of tracks. No buyer or admin can see it."
+    )
+    towers = forms.FileField(
+        label="Table of towers",
+        required=False,
+        help_text="Each tower's id, latitude and longitude, for records that name a tower in place of coordinates.",
+    )
     ledger = forms.ChoiceField(
         label="Is this about the same people as a data set that you already uploaded?",
         widget=forms.RadioSelect,
@@ -101,6 +108,7 @@ class OfferForm(forms.Form):
 
 class VersionForm(forms.Form):
     file = forms.FileField(label="Data file", help_text="With the same columns as before.")
+    towers = forms.FileField(label="Table of towers", required=False, help_text="Optional: the last one is kept.")
     mode = forms.ChoiceField(
         label="What does it hold?",
         widget=forms.RadioSelect,
@@ -112,6 +120,13 @@ class VersionForm(forms.Form):
         widget=forms.TextInput({"type": "date"}),
         help_text="Optional, and public. Dates after the published period count as its last day.",
     )
+
+    def __init__(self, dataset: Dataset, **bound: Any) -> None:
+        super().__init__(**bound)
+        if dataset.schema and dataset.schema.mobility:
+            self.fields["period_end"].help_text = "Public. Records after the published period are dropped."
+        if not dataset.uploads.exclude(towers_key="").exists():
+            del self.fields["towers"]
 
 
 class CapForm(forms.Form):

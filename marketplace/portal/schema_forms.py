@@ -9,6 +9,7 @@ from django import forms
 
 from marketplace.datasets.models import Upload
 from marketplace.datasets.outlook import Outlook, Risk
+from marketplace.portal.mobility_form import ROLE_TYPES, MobilityForm
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import MAX_ROWS_PER_PERSON, Constraints, Field, Schema
 from mechanisms.data.wording import listed
@@ -75,8 +76,8 @@ class ColumnForm(DomainForm):
         super().__init__(column, column.constraints, initial, **bound)
         self.advice = advice
 
-    def described(self) -> dict[str, Any]:
-        given = self.cleaned_data
+    def described(self, needed_type: str | None = None) -> dict[str, Any]:
+        given = self.cleaned_data | ({"type": needed_type} if needed_type else {})
         declares = given["domain"] == DECLARE and given["type"] != "boolean"
         return self.column.model_dump() | {
             "type": given["type"],
@@ -93,6 +94,7 @@ class SchemaForm(forms.Form):
     )
     max_rows = forms.IntegerField(
         label="Most rows for one person",
+        required=False,
         min_value=1,
         max_value=MAX_ROWS_PER_PERSON,
         help_text="Rows beyond this are dropped. A higher number keeps more rows, and adds more noise.",
@@ -127,6 +129,8 @@ class SchemaForm(forms.Form):
             (ONE_ROW_EACH, "None: each row is a different person"),
             *((_person_choice(name), name) for name in columns),
         ]
+        self.mobility = MobilityForm(upload, proposal, list(columns), **bound)
+        columns |= {name: Field(name=name, type="number") for name in self.mobility.from_towers if name not in columns}
         self.columns = [
             ColumnForm(
                 field, name in kept, f"{drop.get(name, '')} {questions.get(name, '')}".strip(), prefix=f"c{at}", **bound
@@ -136,26 +140,32 @@ class SchemaForm(forms.Form):
 
     def schema(self) -> Schema | None:
         """None while a field has an error."""
-        if not all(form.is_valid() for form in (self, *self.columns)):
+        if not all(form.is_valid() for form in (self, self.mobility, *self.columns)):
             return None
-        given, person, fields = self.cleaned_data, None, []
+        given, roles, person, fields = self.cleaned_data, self.mobility.roles, None, []
+        needed_types = {roles[role]: kind for role, kind in ROLE_TYPES.items() if role in roles}
         for form in self.columns:
             if given["person"] == _person_choice(form.column.name):
                 person = form.column.name
                 fields.append({"name": person})
-            elif form.cleaned_data["keep"]:
-                fields.append(form.described())
+            elif form.column.name in needed_types if roles else form.cleaned_data["keep"]:
+                fields.append(form.described(needed_types.get(form.column.name)))
+        if roles and (person is None or person in (*needed_types, roles.get("tower"))):
+            self.add_error("person", "Location data needs a column of its own that tells whose each record is.")
+        if person and not roles and not given["max_rows"]:
+            self.add_error("max_rows", "Give a number.")
         if not fields:
             self.add_error(None, "Every column is dropped. Keep at least one.")
         if self.has_errors:
             return None
-        privacy = {"person": person, "max_rows_per_person": given["max_rows"]} if person else {}
+        privacy = {"person": person} | ({"max_rows_per_person": given["max_rows"]} if person and not roles else {})
         missing = ["", *_lines(given["missing_values"])]
-        return Schema.parse(dict(self._base) | {"fields": fields, "missing_values": missing, "privacy": privacy})
+        chosen = {"fields": fields, "missing_values": missing, "privacy": privacy, "mobility": roles or None}
+        return Schema.parse(dict(self._base) | chosen)
 
     @property
     def has_errors(self) -> bool:
-        return any(form.errors for form in (self, *self.columns))
+        return any(form.errors for form in (self, self.mobility, *self.columns))
 
 
 class RiskForm(DomainForm):
@@ -185,6 +195,8 @@ class ReviewForm(forms.Form):
             self.fields["names_are_public"].label = f"The first row ({names}) names columns, and is no one's data"
         else:
             del self.fields["names_are_public"]
+        if schema.mobility:
+            self.fields["accept_losses"].label = "Try it, though listing may fail and still spend its charge"
         if not outlook.may_lose_columns:
             del self.fields["accept_losses"]
 

@@ -21,13 +21,20 @@ document.querySelector("[data-quote]")?.addEventListener("input", () => {
   document.querySelector("#quote button")?.setAttribute("disabled", "");
 });
 
-const person = document.querySelector(".schema [name=person]");
-if (person) {
-  const markPerson = () => {
-    for (const column of document.querySelectorAll("[data-person]")) {
-      column.classList.toggle("person", column.dataset.person === person.value);
+const schema = document.querySelector("form.schema");
+if (schema) {
+  const markColumns = () => {
+    const isMobility = schema.elements.is_mobility.checked;
+    const roles = isMobility ? [...schema.querySelectorAll("[data-type]")] : [];
+    for (const column of schema.querySelectorAll("[data-column]")) {
+      const isPerson = column.dataset.person === schema.elements.person.value;
+      const role = roles.find((choice) => choice.value === column.dataset.column);
+      if (role) column.querySelector(".field-type select").value = role.dataset.type;
+      column.classList.toggle("person", isPerson);
+      column.classList.toggle("role", Boolean(role));
+      column.classList.toggle("unused", isMobility && !role && !isPerson);
     }
   };
-  person.addEventListener("change", markPerson);
-  markPerson();
+  schema.addEventListener("change", markColumns);
+  markColumns();
 }

@@ -1,58 +1,12 @@
 """The portal in Chromium, on a running market with real workers."""
 
-import shutil
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from benchmarks import table_measures as measures
 from mechanisms.data.schema import Schema
+from tests.e2e.browser import follow, press, upload
 from tests.portal.pages import small_table
-from tests.support import need, real_data
-
-PATIENCE_MS = 240_000
-
-
-@pytest.fixture
-def sign_in(market):
-    """Opens a page for a role. No page may raise an error or ask another host for anything."""
-    chromium, faults = need(shutil.which("chromium"), "Chromium on the path"), []
-
-    def open_page(role):
-        page = browser.new_context(base_url=market.url).new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("request", lambda sent: sent.url.startswith((market.url, "data:")) or faults.append(sent.url))
-        page.goto("/")
-        page.get_by_label("Username").fill(role)
-        page.get_by_label("Password").fill(market.passwords[role])
-        press(page, "Sign in")
-        return page
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield open_page
-    assert not faults
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-
-
-def upload(provider, title, file, schema=None):
-    press(provider, "Upload a data set")
-    provider.get_by_label("Title").fill(title)
-    provider.get_by_label("Data file").set_input_files(file)
-    provider.get_by_label("No, these are other people").check()
-    if schema:
-        provider.get_by_text("bring a schema file").click()
-        provider.get_by_label("Schema file").set_input_files(schema)
-    press(provider, "Upload")
+from tests.support import real_data
 
 
 def list_it(provider):

@@ -30,6 +30,9 @@ class NewDatasetSerializer(OfferSerializer):
     file = serializers.FileField(allow_empty_file=True)
     title = serializers.CharField()
     schema = GivenSchema(required=False, help_text="JSON text. Without it, the data set waits as a draft.")
+    towers = serializers.FileField(
+        required=False, allow_empty_file=True, help_text="Each tower's id, latitude and longitude, for call records."
+    )
     epsilon_cap = Epsilon(required=False, help_text="The lifetime budget. Give this or `ledger`.")
     delta = Number(required=False, help_text="1e-9 by default; 0 for pure ε.")
     ledger = serializers.UUIDField(required=False, help_text="The ledger of a data set about the same people.")
@@ -95,6 +98,7 @@ class NewVersionSerializer(Input):
     mode = serializers.ChoiceField(
         ["append", "replace"], error_messages={"invalid_choice": 'Choose "append" or "replace".'}
     )
+    towers = serializers.FileField(required=False, allow_empty_file=True, help_text="By default, the last one sent.")
     period_end = serializers.CharField(required=False, help_text="A later last day, such as 2025-01-31.")
 
 

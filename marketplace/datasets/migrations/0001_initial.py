@@ -147,6 +147,10 @@ class Migration(migrations.Migration):
                 ),
                 ("file_name", models.CharField(max_length=255)),
                 ("file_key", models.CharField(blank=True, help_text="Blank once the file is deleted.", max_length=400)),
+                (
+                    "towers_key",
+                    models.CharField(blank=True, help_text="Blank if no towers came with the file.", max_length=400),
+                ),
                 ("period_end", models.CharField(blank=True, max_length=10)),
                 (
                     "schema_json",

@@ -1,10 +1,13 @@
 """How pages spell numbers, domains and products."""
 
+from datetime import datetime
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from typing import Any
 
 from django import template
+from django.conf import settings
 
-from mechanisms.data.schema import Field
+from mechanisms.data.schema import Field, Schema
 from mechanisms.products import PRODUCTS
 
 register = template.Library()
@@ -49,6 +52,34 @@ def domain(field: Field) -> str:
         return ", ".join(field.categories)
     low, high = field.constraints.minimum, field.constraints.maximum
     return f"{'?' if low is None else low} to {'?' if high is None else high}"
+
+
+@register.inclusion_tag("portal/_frame.html")
+def frame(schema: Schema) -> dict[str, Any]:
+    """A listed mobility data set's box, period and zone."""
+    assert schema.mobility
+    south, west, north, east = _box(schema)
+    first, last = (datetime.fromtimestamp(end, schema.zone) for end in schema.limits(schema.mobility.time))
+    return {
+        "latitudes": " to ".join(f"{abs(side):g}°{'S' if side < 0 else 'N'}" for side in (south, north)),
+        "longitudes": " to ".join(f"{abs(side):g}°{'W' if side < 0 else 'E'}" for side in (west, east)),
+        "first": first.date(),
+        "last": last.date(),
+        "zone": schema.zone.key,
+    }
+
+
+@register.inclusion_tag("portal/_map.html")
+def box_map(schema: Schema) -> dict[str, Any]:
+    """An empty map of the box, for a product's script to draw on with `openMap` from map.js."""
+    box = ",".join(map(str, _box(schema)))
+    return {"box": box, "tiles": settings.STOA_TILE_URL, "attribution": settings.STOA_TILE_ATTRIBUTION}
+
+
+def _box(schema: Schema) -> tuple[float, float, float, float]:
+    assert schema.mobility
+    (south, north), (west, east) = schema.limits(schema.mobility.latitude), schema.limits(schema.mobility.longitude)
+    return south, west, north, east
 
 
 @register.filter

@@ -34,6 +34,7 @@ def upload(request: Request) -> Response:
                 title=given["title"],
                 description=given["description"],
                 schema=Schema.parse(given["schema"]) if given["schema"] else None,
+                towers=given["towers"],
                 review_first=True,
                 **form.budget,
             )

@@ -65,7 +65,8 @@ def offer(request: Request, pk: UUID) -> Response:
 
 @page
 def version(request: Request, pk: UUID) -> Response:
-    dataset, form = _own(request, pk), VersionForm(**posted(request))
+    dataset = _own(request, pk)
+    form = VersionForm(dataset, **posted(request))
     if form.is_valid():
         with errors_on(form):
             services.add_version(request.user, dataset, **form.cleaned_data)

@@ -1,0 +1,92 @@
+"""`stoa import`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+import click
+
+from marketplace.cli.node import set_up_django
+from marketplace.errors import Refusal
+from marketplace.storage import NodeFile
+from mechanisms.data.schema import Schema
+
+if TYPE_CHECKING:
+    from marketplace.accounts.models import User
+    from marketplace.datasets.models import Dataset
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOR_A_VERSION = {"mode", "period_end"}
+
+
+@click.command("import")
+@click.argument("file", type=_FILE)
+@click.option("--provider", required=True, metavar="USERNAME", help="The member in whose name it is uploaded.")
+@click.option("--towers", type=_FILE, help="For call records: each tower's id, latitude and longitude.")
+@click.option("--title", help="A new data set needs one.")
+@click.option("--schema", type=_FILE, help="The schema, as JSON. Without it, the data set waits as a draft.")
+@click.option("--epsilon-cap", help="The lifetime budget. Give this or --ledger.")
+@click.option("--delta", help="1e-9 by default; 0 for pure ε.")
+@click.option("--ledger", type=click.UUID, help="The ledger of a data set about the same people.")
+@click.option("--description")
+@click.option("--licence")
+@click.option("--approval", type=click.Choice(["manual", "automatic"]), help="manual by default.")
+@click.option("--max-order-epsilon", help="The largest single order; 1 by default.")
+@click.option("--buyer-share", help="The share of the budget that one buyer may use; 0.5 by default.")
+@click.option("--base-price", help="10 by default.")
+@click.option("--price-per-epsilon", help="100 by default.")
+@click.option("--dataset", type=click.UUID, help="Add a version to this data set, in place of making a new one.")
+@click.option("--mode", type=click.Choice(["append", "replace"]), help="A version needs one.")
+@click.option("--period-end", help="For a version: a later last day, such as 2025-01-31.")
+def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None, **options: Any) -> None:
+    """Take in a FILE that is already on this node, as an upload would. The original is left as it is."""
+    given = {name: value for name, value in options.items() if value is not None}
+    _check_options(set(given), is_version=dataset is not None)
+    set_up_django()
+    from marketplace.datasets import services
+
+    if "schema" in given:
+        given["schema"] = Schema.parse(given["schema"].read_bytes().decode("utf-8-sig", "replace"))
+    by = _member(provider)
+    try:
+        with ExitStack() as opened:
+            source = opened.enter_context(NodeFile(file))
+            given["towers"] = opened.enter_context(NodeFile(towers)) if towers else None
+            if dataset:
+                services.add_version(by, _own_dataset(by, dataset), source, **given)
+            else:
+                dataset = services.upload(by, source, **given).pk
+    except Refusal as refusal:
+        raise click.ClickException(str(refusal)) from None
+    click.echo(dataset)
+    step = "add the version" if "mode" in given else "list it" if "schema" in given else "propose its columns"
+    click.echo(
+        f"The file is queued. The workers of `stoa serve` will {step}: now if it is running, or else when it starts.\n"
+        f"{provider} can follow it in the portal at /provide/{dataset}/. Do not write to the file until it is listed.",
+        err=True,
+    )
+
+
+def _check_options(given: set[str], is_version: bool) -> None:
+    if misplaced := given - _FOR_A_VERSION if is_version else given & _FOR_A_VERSION:
+        option = min(misplaced).replace("_", "-")
+        raise click.UsageError(f"--{option} {'does not go with' if is_version else 'needs'} --dataset.")
+    if (needed := "mode" if is_version else "title") not in given:
+        raise click.UsageError(f"Missing option '--{needed}'.")
+
+
+def _member(username: str) -> "User":
+    from marketplace.accounts.models import User
+
+    if user := User.objects.filter(username=username, is_active=True).first():
+        return user
+    raise click.ClickException(f'There is no member "{username}". Check the name, and set STOA_HOME as for stoa serve.')
+
+
+def _own_dataset(by: "User", pk: UUID) -> "Dataset":
+    from marketplace.datasets.queries import own_datasets
+
+    if dataset := own_datasets(by).filter(pk=pk).first():
+        return dataset
+    raise click.ClickException(f"{by.username} provides no data set {pk}. Copy its id from its address in the portal.")

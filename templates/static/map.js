@@ -1,0 +1,36 @@
+// What every product's map shares. The page makes the element with the `box_map` tag.
+
+export function openMap() {
+  const element = document.querySelector(".map");
+  const { box, tiles, attribution } = element.dataset;
+  const [south, west, north, east] = box.split(",").map(Number);
+  const bounds = L.latLngBounds([south, west], [north, east]);
+  const map = L.map(element, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 18, scrollWheelZoom: false });
+  map.fitBounds(bounds, { padding: [12, 12] });
+  map.attributionControl.setPrefix(false);
+  if (tiles) L.tileLayer(tiles, { attribution: asText(attribution).innerHTML, referrerPolicy: "origin" }).addTo(map);
+  L.control.scale().addTo(map);
+  const outline = { renderer: L.svg({ pane: "shadowPane" }), color: "#4a5568", weight: 1.5, dashArray: "5 5" };
+  L.rectangle(bounds, { ...outline, fill: false, interactive: false }).addTo(map);
+  return map;
+}
+
+export async function fetchText(url) {
+  try {
+    const response = await fetch(url, { redirect: "error" }); // a redirect is the sign-in page
+    if (!response.ok) throw new Error(`${url} answered ${response.status}`);
+    return await response.text();
+  } catch (error) {
+    document.querySelector("[data-map-error]").hidden = false;
+    throw error;
+  }
+}
+
+// Leaflet reads a string as HTML.
+export function asText(text) {
+  return Object.assign(document.createElement("span"), { textContent: text });
+}
+
+export function place({ lat, lng }) {
+  return `${lat.toFixed(3)}, ${lng.toFixed(3)}`;
+}
