@@ -32,8 +32,10 @@ _CENTRES = np.array(
         (54, 114, 1.6, 0.04),
     ]
 )
-_COUNTRYSIDE, _EMPLOYED, _NIGHT_SHIFT = 0.07, 0.72, 0.08
+_COUNTRYSIDE, _EMPLOYED, _NIGHT_SHIFT = 0.07, 0.75, 0.03
 _JOBS_SEEN, _JOB_PULL_MILES = 8, 10.0
+_DOWNTOWN = 0.15
+"""The radius of a centre's jobs, as a share of that of its homes."""
 _ERRANDS = 3
 # How busy each hour is, on weekdays and at weekends.
 _RHYTHMS = np.array(
@@ -74,16 +76,16 @@ def city_schema(days: int) -> Schema:
 def residents(people: int, seed: int = 0) -> Residents:
     """The people whose records `write_city` writes for the same count and seed."""
     rng = np.random.default_rng([seed, 0])
-    home = _in_towns(people, 1, rng)
+    home = _in_towns(people, _CENTRES[:, 3], 1, rng)
     rural = rng.random(people) < _COUNTRYSIDE
     home[rural] = rng.random((np.count_nonzero(rural), 2))
     has_work = rng.random(people) < _EMPLOYED
     return Residents(
         home=home,
-        work=np.where(has_work[:, None], _in_reach(home, 0.45, rng), home),
+        work=np.where(has_work[:, None], _downtown(home, rng), home),
         has_work=has_work,
         night_shift=has_work & (rng.random(people) < _NIGHT_SHIFT),
-        evening=np.where(rng.random((people, 1)) < 0.5, _in_reach(home, 0.3, rng), _around(home, 1.2, rng)),
+        evening=np.where(rng.random((people, 1)) < 0.5, _downtown(home, rng), _around(home, 1.2, rng)),
         errands=np.stack([_around(home, 0.5 * 2**rank, rng) for rank in range(_ERRANDS)], axis=1),
         records_a_day=rng.gamma(3, RECORDS_A_DAY / 3, people),
     )
@@ -135,16 +137,16 @@ def _one_day(
     return batch[who], second, places.reshape(-1, 2).take(who * places.shape[1] + place, axis=0) + scatter
 
 
-def _in_towns(count: int, sprawl: float, rng: np.random.Generator) -> np.ndarray:
-    centres = _CENTRES[invert(_CENTRES[:, 3], rng.random(count))]
+def _in_towns(count: int, shares: np.ndarray, sprawl: float, rng: np.random.Generator) -> np.ndarray:
+    centres = _CENTRES[invert(shares, rng.random(count))]
     return _around(centres[:, :2] / BOX.miles, centres[:, 2] * sprawl, rng)
 
 
-def _in_reach(home: np.ndarray, sprawl: float, rng: np.random.Generator) -> np.ndarray:
-    """One of several places in town, the nearer the likelier, or else a local one."""
-    best, appeal = _around(home, 2.0, rng), rng.gumbel(-1.5, 1, len(home))
+def _downtown(home: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One of several places downtown, likelier if near or in a large centre, or else a local one."""
+    best, appeal = _around(home, 2.0, rng), rng.gumbel(-1.0, 1, len(home))
     for _ in range(_JOBS_SEEN):
-        offer = _in_towns(len(home), sprawl, rng)
+        offer = _in_towns(len(home), _CENTRES[:, 3] ** 2, _DOWNTOWN, rng)
         offered = rng.gumbel(-BOX.distance(*(offer - home).T) / _JOB_PULL_MILES)
         best, appeal = np.where((offered > appeal)[:, None], offer, best), np.maximum(offered, appeal)
     return best

@@ -20,6 +20,7 @@ MAX_COMMUTE_CELLS = 50_000
 _SPLIT = {"count": 2, "median": 6, "homes": 22, "work": 16, "commutes": 10, "activity": 8, "classes": 12, "hourly": 24}
 _ROUNDS = (1, 1, 2)
 _FINEST_DEGREES = 0.001
+_DEVIATIONS_A_CELL = 4  # with fewer, the noise that repair leaves in empty cells outweighs the finer map
 _MAX_BASE_CELLS, _MAX_GROUPS = 256**2, 64**2
 _MEDIAN_BANDS, _LONGEST_COMMUTE_MILES = 12, 100
 _FEWEST_A_DAY, _USUAL_A_DAY, _MOST_A_DAY = 1 / 8, 2, 256
@@ -54,7 +55,7 @@ def fit(curator: Curator, schema: Schema, budget: Budget, commute_grid: float, r
         """How many cells could each hold as many people as their noise."""
         return people / max(Noise.bought(spent, ONE_PERSON).deviation, 1)
 
-    base, groups = _grids(box, clarity(share["homes"]), clarity(hours[0]))
+    base, groups = _grids(box, clarity(share["homes"]) / _DEVIATIONS_A_CELL, clarity(hours[0]) / _DEVIATIONS_A_CELL)
     coarse = Grid.of_degrees(box, commute_grid)
     activity_bands = int(np.clip(math.sqrt(clarity(share["activity"])), 5, 22))
     activity_edges = np.geomspace(_FEWEST_A_DAY, _MOST_A_DAY, activity_bands + 1).round(3)

@@ -76,7 +76,8 @@ class WhereModel:
     def from_json(cls, schema: Schema, written: dict[str, Any]) -> Self:
         grids = {name: Grid(**value) for name, value in written.items() if isinstance(value, dict)}
         arrays = {name: np.array(value) for name, value in written.items() if isinstance(value, list)}
-        return cls(schema, **(written | grids | arrays))
+        values: dict[str, Any] = {**written, **grids, **arrays}
+        return cls(schema, **values)
 
     def _homes(self, people: int, rng: np.random.Generator) -> np.ndarray:
         return self.base.point(spread(self.homes, people, rng), rng.random((people, 2)))
