@@ -103,7 +103,7 @@ def _rounded_frame(field: Field, column: ColumnProfile, schema: Schema) -> Const
     widest = 90 if schema.mobility and field.name == schema.mobility.latitude else 180
     step = Decimal(10) ** max(_FINEST_BOX_POWER, math.floor(math.log10((high - low) / 3 or 0.1)))
     below, above = _beyond(low, high, step)
-    return Constraints(minimum=float(max(below, -widest)), maximum=float(min(above, widest)))
+    return Constraints(minimum=max(float(below), -widest), maximum=min(float(above), widest))
 
 
 def _beyond(low: float, high: float, step: Decimal) -> tuple[Decimal, Decimal]:

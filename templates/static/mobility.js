@@ -52,9 +52,8 @@ function drawFlows(map, csv) {
   flows.forEach(({ home, work, share, people }, rank) => {
     const miles = (home.distanceTo(work) / METRES_A_MILE).toFixed(1);
     const row = table.tBodies[0].insertRow();
-    [rank + 1, place(home), place(work), miles, percent(share), Math.round(people).toLocaleString("en")].forEach((text, at) => {
-      Object.assign(row.insertCell(), { textContent: text }).dataset.label = table.rows[0].cells[at].textContent;
-    });
+    const texts = [rank + 1, place(home), place(work), miles, percent(share), Math.round(people).toLocaleString("en")];
+    for (const text of texts) row.insertCell().textContent = text;
     const line = { color: "#0b5cad", weight: 1 + (5 * share) / flows[0].share };
     L.polyline([home, work], line).bindTooltip(asText(`Flow ${rank + 1}: ${percent(share)}`), { sticky: true }).addTo(layer);
     L.circleMarker(work, { ...line, weight: 2, radius: 5, fillColor: "#fff", fillOpacity: 1 }).bindTooltip("Work").addTo(layer);

@@ -70,3 +70,11 @@ def test_a_map_names_a_tile_server_only_when_one_is_set(buyer, settings):
     assert 'data-tiles=""' in client.get(url("release", release.pk)).text
     settings.STOA_TILE_URL, settings.STOA_TILE_ATTRIBUTION = "/tiles/{z}/{x}/{y}.png", "<Maps>"
     assert '"/tiles/{z}/{x}/{y}.png" data-attribution="&lt;Maps&gt;"' in client.get(url("release", release.pk)).text
+
+
+def test_columns_named_like_parts_of_a_schema_do_not_confuse_a_listing(client):
+    fields = [{"name": name, "constraints": {"enum": ["a"]}} for name in ("mobility", "person", "fields")]
+    listed = factories.dataset(
+        file=factories.csv_file("mobility,person,fields\n" + "a,a,a\n" * 50), schema={"fields": fields}
+    )
+    assert "each row is a different person" in client.get(url("listing", listed.pk)).text

@@ -47,6 +47,12 @@ def product_title(name: str) -> str:
 
 
 @register.filter
+def part(schema: Schema, name: str) -> Any:
+    """In a template, `schema.person` would find a column named "person" first."""
+    return getattr(schema, name)
+
+
+@register.filter
 def domain(field: Field) -> str:
     if field.is_category:
         return ", ".join(field.categories)
