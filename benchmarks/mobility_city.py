@@ -110,8 +110,8 @@ def print_row(name, scores):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=250_000)
-    parser.add_argument("--days", type=int, default=14, help="of real records")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--days", type=int, default=7, help="of real records")
+    parser.add_argument("--runs", type=int, default=1)
     given = parser.parse_args()
     with TemporaryDirectory() as name:
         path, stored = Path(name) / "city.parquet", Path(name) / "stored"

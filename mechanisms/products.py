@@ -7,7 +7,8 @@ from mechanisms.mobility.product import SYNTHETIC_MOBILITY
 from mechanisms.product import Product
 from mechanisms.tables.product import SYNTHETIC_TABLE
 
-PRODUCTS: dict[str, Product[Any, Any]] = {product.name: product for product in [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY]}
+_ALL: list[Product[Any, Any]] = [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY]
+PRODUCTS = {product.name: product for product in _ALL}
 
 
 def find_product(name: str) -> Product[Any, Any]:

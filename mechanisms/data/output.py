@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import time, timedelta, timezone
 from pathlib import Path
 from typing import BinaryIO
 
@@ -71,4 +72,13 @@ def _spelled(schema: Schema, field: Field, values: np.ndarray) -> pa.Array:
         moments = pc.dictionary_encode(typed)
         spelled = [inert(moment.strftime(field.time_format)) for moment in moments.dictionary.to_pylist()]
         return pa.array(spelled, pa.string()).take(moments.indices)
-    return typed if field.type == "date" else pc.strftime(typed, "%Y-%m-%dT%H:%M:%S%Ez")
+    return typed if field.type == "date" else _iso_times(typed)
+
+
+def _iso_times(moments: pa.Array) -> pa.Array:
+    """Many times faster than Arrow's `strftime`."""
+    clock = pc.local_timestamp(moments)
+    offsets = pc.dictionary_encode(pc.subtract(clock.cast(pa.int64()), moments.cast(pa.int64())))
+    zones = [time(tzinfo=timezone(timedelta(seconds=each))).isoformat()[8:] for each in offsets.dictionary.to_pylist()]
+    spelled = pc.binary_replace_slice(clock.cast(pa.string()), 10, 11, "T")
+    return pc.binary_join_element_wise(spelled, pa.array(zones, pa.string()).take(offsets.indices), "")

@@ -37,7 +37,7 @@ class SizeOptions(Options):
     )
 
     def check(self, schema: Schema) -> None:
-        if (self.people or 1) * len(self.calendar(schema)) > MAX_PERSON_DAYS:
+        if (self.people or 1) * (self.days or _USUAL_DAYS) > MAX_PERSON_DAYS:
             raise InputError(f"people × days must be at most {MAX_PERSON_DAYS:,}. Ask for fewer.", "options")
 
     def calendar(self, schema: Schema) -> range:

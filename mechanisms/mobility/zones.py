@@ -13,13 +13,19 @@ from mechanisms.mobility.traces import Traces
 
 _BITS = 16
 CODES = 4**_BITS
+_TABLE_STEP = CODES // 4**9
 _SPACED = sum((np.arange(2**_BITS) >> bit & 1) << 2 * bit for bit in range(_BITS))
 """Each number's bits, with a zero after each."""
 
 
 def zone_of_records(partition: Partition, starts: Sequence[int]) -> np.ndarray:
-    traces = Traces.of(partition)
-    return containing(np.asarray(starts), partition.remember("zone codes", lambda: codes(traces.x, traces.y)))
+    traces, zones = Traces.of(partition), np.asarray(starts)
+    positions = partition.remember("zone codes", lambda: codes(traces.x, traces.y))
+    # A table answers for most records at once. Only those in the smallest zones need a search.
+    found = containing(zones, np.arange(0, CODES, _TABLE_STEP))[positions // _TABLE_STEP]
+    finer = np.flatnonzero((lengths(zones) < _TABLE_STEP)[found])
+    found[finer] = containing(zones, positions[finer])
+    return found
 
 
 def codes(x: np.ndarray, y: np.ndarray) -> np.ndarray:

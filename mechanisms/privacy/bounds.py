@@ -110,7 +110,8 @@ def _occupied(wide: Measurement, edges: list[float]) -> slice | None:
 def _crowded(fine: Measurement, people: int) -> slice:
     """The run of cells that best stands above a low floor, with any cell that stands out alone."""
     counts = fine.values
-    floor = min(fine.noise.deviation / 2, people / len(counts) / 4)
+    typical = np.sum(np.square(counts.astype(float)) - fine.variance) / max(people, 1)  # a typical person's cell
+    floor = min(0.75 * fine.noise.deviation, max(typical, people / len(counts)) / 4)
     running = np.r_[0, np.cumsum(counts - floor)]
     stop = max(1, int(np.argmax(running - np.minimum.accumulate(running))))
     start = int(np.argmin(running[:stop]))

@@ -28,7 +28,7 @@ def commuters(people, records=30, span=pd.Timedelta(days=14)):  # noqa: B008
     rng = np.random.default_rng(0)
     person = np.repeat(np.arange(people), records)
     time = START + pd.to_timedelta(rng.integers(span.total_seconds(), size=len(person)), unit="s")
-    at_work = (time.hour >= 9) & (time.hour < 17) & (time.dayofweek < 5)
+    at_work = (time.hour >= 9) & (time.hour < 17) & (time.day_of_week < 5)
     home, work = (rng.normal(centre, 0.015, (people, 2))[person] for centre in (HOME, WORK))
     latitude, longitude = np.where(at_work[:, None], work, home).round(5).T
     return pd.DataFrame({"id": person, "time": time, "latitude": latitude, "longitude": longitude})

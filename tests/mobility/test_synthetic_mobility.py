@@ -36,7 +36,7 @@ def release(tmp_path_factory):
 
 def test_people_are_at_work_on_weekdays_and_at_home_otherwise(release):
     records = pd.read_parquet(release / "data.parquet")
-    midday, weekend = records.time.dt.hour.between(10, 15), records.time.dt.dayofweek >= 5
+    midday, weekend = records.time.dt.hour.between(10, 15), records.time.dt.day_of_week >= 5
     assert near(records[midday & ~weekend], samples.WORK).mean() > 0.85
     assert near(records[midday & weekend], samples.HOME).mean() > 0.85
     assert near(records[records.time.dt.hour < 6], samples.HOME).mean() > 0.95

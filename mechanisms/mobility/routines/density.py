@@ -13,8 +13,8 @@ from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
 
 _ROUND_SHARES = (1, 1, 1)
-_FIRST_HALVINGS = (4, 10)
-_MOST_HALVINGS = 4
+_FIRST_HALVINGS = (4, 7)
+_MOST_HALVINGS = 5
 _DEVIATIONS_A_ZONE = 1.6
 _MOST_ZONES = 1_200
 _SITES = 500
@@ -27,7 +27,7 @@ _SMOOTHING = 0.5
 class _Round:
     starts: np.ndarray
     people: np.ndarray
-    noise: Noise
+    variance: float
 
 
 def measure_density(curator: Curator, budget: Budget, people: float) -> tuple[np.ndarray, np.ndarray]:
@@ -42,7 +42,7 @@ def measure_density(curator: Curator, budget: Budget, people: float) -> tuple[np
         times = np.minimum(wanted, _MOST_HALVINGS) if rounds else np.clip(wanted - 1, *_FIRST_HALVINGS)
         starts = zones.halved(starts, np.minimum(times, _room(box, starts)))
         measured = curator.measure(Presence(tuple(starts.tolist())), share)
-        rounds.append(_Round(starts, measured.values / WEIGHT, noise))
+        rounds.append(_Round(starts, measured.values / WEIGHT, noise.variance))
         masses = _consistent(rounds, people)
     return _sites(box, starts, masses / masses.sum())
 
@@ -58,12 +58,15 @@ def _room(box: Box, starts: np.ndarray) -> np.ndarray:
 
 def _consistent(rounds: list[_Round], people: float) -> np.ndarray:
     """People in the last round's zones. Evidence is pooled upward by inverse variance, then shared out downward."""
-    pooled = [(rounds[-1].people, np.full(len(rounds[-1].starts), rounds[-1].noise.variance))]
+    if len(rounds[0].starts) > 32:  # an unmeasured level above, so that faint zones are judged beside their neighbours
+        above = rounds[0].starts[:: len(rounds[0].starts) // 16]
+        rounds = [_Round(above, np.zeros(len(above)), np.inf), *rounds]
+    pooled = [(rounds[-1].people, np.full(len(rounds[-1].starts), rounds[-1].variance))]
     for coarse, fine in zip(rounds[-2::-1], rounds[:0:-1], strict=True):
         parent = zones.containing(coarse.starts, fine.starts)
         summed, variance = (np.bincount(parent, values) for values in pooled[0])
-        precision = 1 / variance + 1 / coarse.noise.variance
-        pooled.insert(0, ((summed / variance + coarse.people / coarse.noise.variance) / precision, 1 / precision))
+        precision = 1 / variance + 1 / coarse.variance
+        pooled.insert(0, ((summed / variance + coarse.people / coarse.variance) / precision, 1 / precision))
     starts, masses = np.zeros(1, dtype=np.int64), np.array([max(pooled[0][0].sum(), people / 2)])
     for measured, (estimates, variances) in zip(rounds, pooled, strict=True):
         parent = zones.containing(starts, measured.starts)

@@ -21,7 +21,7 @@ _HEAD_COUNT_SHARE = 0.02
 # Shares of the rest: the map, roles by zone, hours, rhythm, daily range, commutes and records a day.
 _FEW_PEOPLE = np.array([0.56, 0.04, 0.15, 0.03, 0.16, 0.03, 0.03])
 _MANY_PEOPLE = np.array([0.35, 0.38, 0.03, 0.10, 0.04, 0.08, 0.02])
-_DEVIATIONS_A_ROLE_ZONE = 40
+_DEVIATIONS_A_ROLE_ZONE = 60
 _TRIAL_PEOPLE, _TRIAL_DAYS = 1_000, range(14)
 
 
@@ -53,9 +53,8 @@ def fit(curator: Curator, schema: Schema, budget: Budget, rng: np.random.Generat
     ]
     by_zone, hours, rhythm, ranges, commutes, daily = curator.measure_each(asked, shares)
 
-    unsure = by_zone.noise.deviation * math.sqrt(len(role_zones))
-    kinds = _shares(by_zone.values.sum(axis=0), unsure, np.array([4, 4, 4, 1]))
-    mass = _by_site(by_zone, kinds, density, zones.containing(role_zones, sites))
+    zone = zones.containing(role_zones, sites)
+    mass = _mix_by_zone(by_zone, role_zones, np.bincount(zone, density) * people * WEIGHT)[zone].T * density
     places, late = mass[: queries.ROLES].copy(), mass[queries.ROLES]
     places[queries.HOME] += late
     roles = places.sum(axis=1)
@@ -99,10 +98,23 @@ def _daily_counts(daily: Measurement) -> np.ndarray:
     return _shares(kept, daily.noise.deviation, 0.3 ** np.arange(len(kept)))
 
 
-def _by_site(by_zone: Measurement, kinds: np.ndarray, density: np.ndarray, zone: np.ndarray) -> np.ndarray:
-    """The map, shared out among the kinds of record as each site's zone has them."""
-    mix = np.maximum(by_zone.values + 3 * by_zone.noise.deviation * kinds, by_zone.noise.deviation * kinds / 10)
-    return np.asarray((mix / mix.sum(axis=1, keepdims=True))[zone].T * density)
+def _mix_by_zone(by_zone: Measurement, starts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Each zone's shares of the kinds of record. From the whole box down, an area departs from the one around it
+    only as far as areas of its size differ by more than noise."""
+    whole = _shares(by_zone.values.sum(axis=0), by_zone.noise.deviation * len(starts) ** 0.5, np.array([4, 4, 4, 1]))
+    mix, most, areas = np.tile(whole, (len(starts), 1)), expected.sum(), starts[:1]
+    while len(areas) < len(starts):
+        most /= 6
+        areas = zones.grouped(starts, expected, most)
+        first, area = np.searchsorted(starts, areas), zones.containing(areas, starts)
+        counts = np.add.reduceat(by_zone.values, first)
+        noise = by_zone.variance * np.bincount(area)[:, None]
+        size = np.maximum(counts.sum(axis=1, keepdims=True), np.bincount(area, expected)[:, None] / 2)
+        surprise = counts - mix[first] * size
+        doubt = noise.sum() + 2 * np.sqrt(2 * np.sum(noise**2))  # noise alone rarely passes this
+        spread = np.maximum(np.sum(surprise**2, axis=0) - doubt, 0) / np.sum(size**2)
+        mix = np.maximum(mix[first] + surprise * spread * size / (spread * size**2 + noise), whole / 100)[area]
+    return np.asarray(mix / mix.sum(axis=1, keepdims=True))
 
 
 def _smooth_hours(hours: Measurement) -> np.ndarray:
@@ -123,7 +135,7 @@ def _rhythm(measured: Measurement, hours: np.ndarray, roles: np.ndarray) -> np.n
     prior[:, (clock >= 20) | (clock < 7), queries.HOME] *= 3
     prior[0, (clock >= 9) & (clock < 17), queries.WORK] *= 6
     deviation = measured.noise.deviation
-    rhythm = np.where(measured.values > 3 * deviation, measured.values, 0) + deviation * prior / prior.mean()
+    rhythm = np.where(measured.values > 2 * deviation, measured.values, 0) + deviation * prior / prior.mean() / 2
     for _ in range(20):
         rhythm *= roles / rhythm.sum(axis=(0, 1))
         rhythm *= (hours / rhythm.sum(axis=(0, 2)))[:, None]
