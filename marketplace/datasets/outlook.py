@@ -5,16 +5,14 @@ It rests on the exact profile, so it is for the provider alone. A suggestion is 
 
 import math
 from dataclasses import dataclass
-from datetime import datetime
 from decimal import Decimal
 
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.services import cost_of_listing
-from mechanisms.data.profile import ColumnProfile, Profile
+from mechanisms.data.clocks import local_date
+from mechanisms.data.profile import HANDFUL, ColumnProfile, Profile
 from mechanisms.data.schema import Constraints, Field, Schema
 
-HANDFUL = 10
-"""A category of fewer people is never suggested."""
 _CATEGORY_MARGIN = 1.5  # at the threshold itself, a category is a coin toss
 _BOUNDS_MARGIN = 3  # bounds that are only just found cut off the tails
 _TOLERATED_SHARE = 0.05
@@ -94,11 +92,11 @@ def _bounds_risk(field: Field, column: ColumnProfile, threshold: int, schema: Sc
 
 def _rounded_frame(field: Field, column: ColumnProfile, schema: Schema) -> Constraints:
     """Whole local days, or round degrees. Wider ones would spread a release over empty days and places."""
-    low, high = column.minimum, column.maximum
-    if low is None or high is None or column.people < HANDFUL:
+    if not column.shared_range:
         return Constraints()
+    low, high = column.shared_range
     if field.is_time:
-        first, last = (datetime.fromtimestamp(extreme, schema.zone).date() for extreme in (low, high))
+        first, last = (local_date(extreme, schema.zone) for extreme in (low, high))
         return Constraints(minimum=f"{first}T00:00:00", maximum=f"{last}T23:59:59")
     widest = 90 if schema.mobility and field.name == schema.mobility.latitude else 180
     step = Decimal(10) ** max(_FINEST_BOX_POWER, math.floor(math.log10((high - low) / 3 or 0.1)))
@@ -111,10 +109,10 @@ def _beyond(low: float, high: float, step: Decimal) -> tuple[Decimal, Decimal]:
 
 
 def _rounded_bounds(field: Field, column: ColumnProfile, schema: Schema) -> Constraints:
-    """Whole years, or round numbers beyond the extremes, since an extreme is one person's value."""
-    low, high = column.minimum, column.maximum
-    if low is None or high is None or column.people < HANDFUL:
+    """Whole years, or round numbers beyond the range, since each of its ends is one person's value."""
+    if not column.shared_range:
         return Constraints()
+    low, high = column.shared_range
     if field.is_time:
         first, last = (str(schema.spell(field.name, extreme))[:4] for extreme in (low, high))
         end_of_day = "T23:59:59" if field.type == "datetime" else ""

@@ -45,8 +45,8 @@ def check_upload(upload: Upload, schema: Schema) -> None:
 
 
 def propose_schema(upload: Upload) -> dict[str, Any]:
-    with storage.readable(upload.file_key) as path:
-        return propose(path).model_dump(mode="json")
+    with _local(upload) as (path, towers):
+        return propose(path, towers).model_dump(mode="json")
 
 
 def profile_upload(upload: Upload) -> dict[str, Any]:

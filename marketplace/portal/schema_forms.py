@@ -12,6 +12,7 @@ from marketplace.datasets.outlook import Outlook, Risk
 from marketplace.portal.mobility_form import ROLE_TYPES, MobilityForm
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import MAX_ROWS_PER_PERSON, Constraints, Field, Schema
+from mechanisms.data.track_paths import RULES
 from mechanisms.data.wording import listed
 
 ONE_ROW_EACH = "rows"
@@ -129,6 +130,7 @@ class SchemaForm(forms.Form):
             (ONE_ROW_EACH, "None: each row is a different person"),
             *((_person_choice(name), name) for name in columns),
         ]
+        self["person"].help_text += "".join(f" {questions[rule]}" for rule in RULES if rule in questions)
         self.mobility = MobilityForm(upload, proposal, list(columns), **bound)
         columns |= {name: Field(name=name, type="number") for name in self.mobility.from_towers if name not in columns}
         self.columns = [

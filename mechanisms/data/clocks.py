@@ -1,6 +1,6 @@
 """Times to seconds since 1970, a column at once. What this cannot settle is left to `spellings.read_moment`."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -14,6 +14,12 @@ _OFFSET = r"(Z|[+-](0\d|1[0-4])(:?[0-5]\d)?)"
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _FARTHEST_SECOND = 2**33
 _HOUR = 3_600
+
+
+def local_date(seconds: float, zone: ZoneInfo) -> date:
+    """Held two days inside the calendar's ends, past which a zone could push it."""
+    first, last = -62_135_424_000, 253_402_127_999
+    return datetime.fromtimestamp(min(max(seconds, first), last), zone).date()
 
 
 def iso_seconds(texts: pa.Array, zone: ZoneInfo) -> np.ndarray:

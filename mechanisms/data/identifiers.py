@@ -5,17 +5,26 @@ from collections.abc import Sequence
 
 _PEOPLE = (
     "person|customer|cust|user|patient|client|member|subject|participant|respondent|employee|student|account"
-    "|subscriber|visitor|player|driver|rider|buyer|donor|device"
+    "|subscriber|visitor|player|driver|rider|buyer|donor|device|caller"
 )
 _ID = "id|uuid|guid|key|no|nr|num|number|code|ref|name"
-_PERSON_NAME = re.compile(rf"(?:.* )?(?:(?:{_PEOPLE}) ?(?:{_ID})|e ?mail(?: address)?|ssn|mrn|msisdn|uid)|{_PEOPLE}")
-_ID_NAME = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier|phone|passport|login)(?: .*)?|pid|(?:full )?name")
+_PERSON_NAME = re.compile(
+    rf"(?:.* )?(?:(?:{_PEOPLE}) ?(?:{_ID})|e ?mail(?: address)?|ssn|mrn|msisdn|imsi|imei|uid)|{_PEOPLE}|(?:full )?name"
+)
+_THINGS = "trip|track|trajectory|traj|session|ride|order|visit|tower|cell|antenna|bts|site"
+_THING_NAME = re.compile(rf"(?:.* )?(?:{_THINGS})s? ?(?:{_ID}|uid|identifier)?(?: (?:hash|\d+))?")
+_ID_NAME = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier|phone|passport|login)(?: .*)?|pid")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+")
 _TOKEN = re.compile(r"[0-9a-f-]{20,}|[a-z]{1,8}[-_]?\d{3,}", re.IGNORECASE)
 
 
 def names_a_person(name: str) -> bool:
     return bool(_PERSON_NAME.fullmatch(words(name)))
+
+
+def names_a_thing(name: str) -> bool:
+    """Such as a trip or a tower, of which one person has many."""
+    return bool(_THING_NAME.fullmatch(words(name)))
 
 
 def names_an_id(name: str) -> bool:

@@ -7,7 +7,7 @@ weigh each person the same.
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 from mechanisms.data.fates import Fate, check_fates, decide, describe_fates
 from mechanisms.data.findings import Tally, check_findings, describe_findings
-from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_name
+from mechanisms.data.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, ROWS_A_PARTITION, partition_name
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import scratch_space
 from mechanisms.data.sources import open_columns, open_table
@@ -81,7 +81,7 @@ class Locations:
             )
             _in_threads(lambda path: self._add_stored(path, spill), previous)
             shares = {into / partition_name(at): share for at, share in enumerate(spill.shares(ROWS_A_PARTITION))}
-            _in_threads(lambda path: self._write(spill.read(shares[path]), path), shares)
+            _in_threads(lambda path: self._write(spill.read(shares[path], MAX_RECORDS_A_PERSON), path), shares)
         return [path for path in shares if path.exists()], self._judge()
 
     def _read(self, batch: TextBatch, spill: Spill) -> None:
@@ -128,31 +128,56 @@ class Locations:
         self._count(stored=len(stored))
         spill.add(values.pop("person").dictionary_encode(), dict(sorted((values | marks).items())))
 
-    def _write(self, rows: pa.RecordBatch, path: Path) -> None:
-        people = rows["person"].dictionary_encode()
-        person, fates = _ranks(people), np.asarray(rows[_FATE])
-        new = fates != Fate.STORED
-        self._weigh(rows if new.all() else rows.filter(new), person[new])
-        kept = np.flatnonzero((fates == Fate.KEPT) | ~new)
-        if not len(kept):
+    def _write(self, pieces: Iterator[pa.RecordBatch], path: Path) -> None:
+        """Nearly always there is one piece. Each further one joins what is kept so far, as an append would."""
+        rows = next(pieces)
+        order, tally = self._sift(rows)
+        tallies = [tally]
+        for piece in pieces:
+            stored = pa.array(np.full(len(order), Fate.STORED, np.int8))
+            so_far = rows.take(order).set_column(rows.schema.get_field_index(_FATE), _FATE, stored)
+            rows = pa.concat_batches([so_far, piece])
+            order, tally = self._sift(rows)
+            tallies.append(tally)
+        self._weigh(pa.concat_tables(tallies))
+        if not len(order):
             return
-        places = [rows[axis].to_numpy(zero_copy_only=False) for axis in _AXES]
-        modes = [_ranks(rows["mode"].fill_null("").dictionary_encode())] if "mode" in self._names else []
-        order = _ordered_without_duplicates(kept, [person, *places], modes)
-        self._count(
-            kept=len(order), duplicates=len(kept) - len(order), people=np.count_nonzero(np.bincount(person[order]))
-        )
+        self._count(kept=len(order), people=np.count_nonzero(tally["kept"]))
         columns = {name: rows[role].take(order) for role, name in self._names.items()}
         table = pa.table({field.name: columns[field.name] for field in self._schema.fields}, metadata=FORMAT_METADATA)
         texts = [field.name for field in table.schema if field.type == pa.string()]
         pq.write_table(table, path, compression="lz4", use_dictionary=texts, write_statistics=False)
 
-    def _weigh(self, rows: pa.RecordBatch, person: np.ndarray) -> None:
+    def _sift(self, rows: pa.RecordBatch) -> tuple[np.ndarray, pa.Table]:
+        """The rows to keep, in order, and for each person the numbers of records: read, kept and with each mark."""
+        people = rows["person"].dictionary_encode()
+        person, fates = _ranks(people), np.asarray(rows[_FATE])
+        new = fates != Fate.STORED
+        kept = np.flatnonzero((fates == Fate.KEPT) | ~new)
+        places = [rows[axis].to_numpy(zero_copy_only=False) for axis in _AXES]
+        modes = [_ranks(rows["mode"].fill_null("").dictionary_encode())] if "mode" in self._names else []
+        order = distinct = _ordered_without_duplicates(kept, [person, *places], modes)
+        if len(order) > MAX_RECORDS_A_PERSON:
+            owners = person[order]
+            order = order[np.arange(len(order)) - np.searchsorted(owners, owners) < MAX_RECORDS_A_PERSON]
+        self._count(duplicates=len(kept) - len(distinct), surplus=len(distinct) - len(order))
+        marked = {str(key): new & (np.asarray(rows[key[0]]) == key[1]) for key in self._weighed()}
+        counts = {
+            name: np.bincount(np.asarray(people.indices)[which], minlength=len(people.dictionary))
+            for name, which in {"read": new, "kept": order, **marked}.items()
+        }
+        return order, pa.table({"person": people.dictionary, **counts})
+
+    def _weighed(self) -> list[Mark]:
+        return [(_FATE, int(Fate.KEPT)), *self._examples]
+
+    def _weigh(self, tallies: pa.Table) -> None:
         """Sum, for each mark, its records, its people, and its share of each person's records."""
-        sizes = np.bincount(person)
+        person = np.asarray(tallies["person"].combine_chunks().dictionary_encode().indices)
+        sizes = np.bincount(person, np.asarray(tallies["read"]))
         self._count(read_people=np.count_nonzero(sizes))
-        for key in [(_FATE, int(Fate.KEPT)), *self._examples]:
-            marked = np.bincount(person[np.asarray(rows[key[0]]) == key[1]], minlength=len(sizes))
+        for key in self._weighed():
+            marked = np.bincount(person, np.asarray(tallies[str(key)]))
             sums = np.array([marked.sum(), np.count_nonzero(marked), (marked / np.maximum(sizes, 1)).sum()])
             with self._lock:
                 self._sums[key] = self._sums.get(key, 0) + sums
@@ -195,6 +220,11 @@ class Locations:
         if counts["duplicates"]:
             notes.append(
                 f"Dropped {counted(counts['duplicates'], 'duplicate record')}: the same person, time and place."
+            )
+        if counts["surplus"]:
+            notes.append(
+                f"Dropped {counted(counts['surplus'], 'record')} of people with more than "
+                f"{MAX_RECORDS_A_PERSON:,}. Each keeps their earliest."
             )
         notes.append(f"Kept {counted(counts['kept'], 'record')} of {counted(counts['people'], 'person')}.")
         return Staged(notes, unreadable)

@@ -19,6 +19,8 @@ from mechanisms.data.values import ALWAYS_MISSING, is_text, looks_missing
 
 FIRST_ROWS = 10
 TOP_CATEGORIES = 200
+HANDFUL = 10
+"""No suggestion rests on fewer people."""
 
 
 class ColumnProfile(pydantic.BaseModel):
@@ -33,6 +35,8 @@ class ColumnProfile(pydantic.BaseModel):
     distinct: int
     minimum: float | None
     maximum: float | None
+    shared_range: tuple[float, float] | None = None
+    """The values that a handful of people reach, from below and from above."""
     top: list[tuple[str, int]]
     """Categories with their numbers of people, commonest first."""
 
@@ -103,8 +107,19 @@ def _column(field: Field, schema: Schema, scratch: Scratch, unreadable: int) -> 
         distinct=distinct,
         minimum=minimum,
         maximum=maximum,
+        shared_range=None if minimum is None or with_value < HANDFUL else _shared_range(column, schema, scratch),
         top=top,
     )
+
+
+def _shared_range(column: str, schema: Schema, scratch: Scratch) -> tuple[float, float] | None:
+    ends = f"SELECT {column} AS low, {column} AS high FROM staged"
+    if schema.person:
+        ends = (
+            f"SELECT min({column}) AS low, max({column}) AS high FROM staged GROUP BY {sql_name(schema, schema.person)}"
+        )
+    low, high = scratch.row(f"SELECT min(low, {HANDFUL})[-1], max(high, {HANDFUL})[-1] FROM ({ends})")
+    return (low, high) if low <= high else None  # they cross where there are few people
 
 
 def _spelt(value: str | float | None, field: Field, schema: Schema) -> str:

@@ -9,13 +9,15 @@ from collections.abc import Callable, Collection
 from itertools import islice
 from pathlib import Path
 
-from mechanisms.data.identifiers import are_emails, is_id_like, names_a_person, names_an_id
+from mechanisms.data.identifiers import are_emails, is_id_like, names_a_person, names_a_thing, names_an_id
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.roles import has_role, suggest_mobility
 from mechanisms.data.schema import MAX_COLUMNS, MAX_MAGNITUDE, Field, Schema
 from mechanisms.data.sources import open_table
 from mechanisms.data.spellings import Finding, by_pattern, read_moment, read_number
 from mechanisms.data.text_table import TextTable
+from mechanisms.data.track_paths import RULES, describe_rule, owners, suggest_rule
+from mechanisms.data.track_table import TrackTable
 from mechanisms.data.values import ALWAYS_MISSING, looks_missing
 from mechanisms.data.wording import quoted
 from mechanisms.errors import InputError
@@ -39,26 +41,32 @@ def propose(source: Path, towers: Path | None = None) -> Proposal:
     if not table.names:
         raise InputError("The file has no column of plain values. Flatten its lists and records.", "file")
     fields, drop, questions, people = [], {}, {}, []
+    paths = table.paths if isinstance(table, TrackTable) else []
+    rules = [rule for rule in RULES if any(rule in owners(path) for path in paths)]
     columns = sample(table, table.names)
-    columns = {name: texts for name, texts in columns.items() if name not in table.unnamed or any(texts)}
+    columns = {
+        name: texts
+        for name, texts in columns.items()
+        if name not in table.unnamed or (name in rules if paths else any(texts))
+    }
     codes = _missing_codes(columns)
     file_mark = _decimal_mark([text for texts in columns.values() for text in islice(texts, 100)])
     missing = {"", *codes}
     for name, texts in columns.items():
         values = Counter({text: uses for text, uses in texts.items() if not (looks_missing(text) or text in codes)})
         field, question = _detect(name, values, "." if table.is_typed(name) else file_mark)
-        if name == table.person:
-            field = Field(name=name)
+        if name in rules:
+            field, question = Field(name=name), describe_rule(name, paths)
         elif field.type == "integer" and _is_axis(name):
             field = Field(name=name, type="number")
         fields.append(field)
         if field.type != "string":
             missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
-        if question := _doubt_header(field, texts) or question:
+        if question := question if name in rules else _doubt_header(field, texts) or question:
             questions[name] = question
         if reason := _reason_to_drop(field, values):
             drop[name] = reason
-        if field.type == "string" and is_id_like(name, list(values)):
+        if field.type == "string" and is_id_like(name, list(values)) and not names_a_thing(name):
             people.append((names_a_person(name), len(values) < values.total(), len(values), name))
     for field in fields:
         doubtful = missing - {""} if field.type == "string" else codes
@@ -71,10 +79,15 @@ def propose(source: Path, towers: Path | None = None) -> Proposal:
         axes = filter(_is_axis, open_table(towers, None).names)
         fields += [Field(name=name, type="number") for name in axes if not table.has(name)]
     mobility = suggest_mobility(fields, towers is not None)
-    people = [person for person in people if person[-1] not in (mobility or {}).values()]
+    if mobility or towers:
+        people = [person for person in people if person[0] and person[-1] not in (mobility or {}).values()]
+    if mobility:
+        zone = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
+        questions[mobility["time"]] = f"{questions.get(mobility['time'], '')} {zone}".strip()
+    likeliest = max(people)[-1] if people and len(fields) > 1 else None
     return Proposal(
         schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(missing))),
-        suggested_person=table.person or (max(people)[-1] if people and len(fields) > 1 else None),
+        suggested_person=suggest_rule(paths) if paths else likeliest,
         suggested_mobility=mobility,
         drop=drop,
         questions=questions,

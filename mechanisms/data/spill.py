@@ -2,6 +2,7 @@
 
 import math
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -39,10 +40,23 @@ class Spill:
         count = min(_BUCKETS, math.ceil(sum(starts[-1] for _, starts in self._batches) / rows_each))
         return [range(number * _BUCKETS // count, (number + 1) * _BUCKETS // count) for number in range(count)]
 
-    def read(self, buckets: range) -> pa.RecordBatch:
-        slices = []
+    def read(self, buckets: range, rows_each: int) -> Iterator[pa.RecordBatch]:
+        """In pieces of about so many rows, since one person may have any number."""
+        slices: list[pa.RecordBatch] = []
+        held = 0
         for path, starts in self._batches:
+            if held > rows_each:
+                yield _joined(slices)
+                held = 0
+            held += starts[buckets.stop] - starts[buckets.start]
             with pa.memory_map(str(path)) as file:
                 rows = pa.ipc.open_file(file).get_batch(0)[starts[buckets.start] : starts[buckets.stop]]
                 slices.append(pa.concat_batches([rows]))  # a copy, since mapped pages count as memory until let go
-        return pa.concat_batches(slices)
+        yield _joined(slices)
+
+
+def _joined(slices: list[pa.RecordBatch]) -> pa.RecordBatch:
+    """Empties the list, so that the rows are held only once."""
+    rows = pa.concat_batches(slices)
+    slices.clear()
+    return rows

@@ -48,8 +48,6 @@ class Skipped:
 class TextTable:
     place = "line"
     """The word for a position in this kind of file."""
-    person: str | None = None
-    """The person column, where the kind of file has one."""
 
     def __init__(self, header: Sequence[str]) -> None:
         if len(header) > MAX_FILE_COLUMNS:

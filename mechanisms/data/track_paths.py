@@ -1,40 +1,71 @@
-"""Whose track a file in a zip is, by its own path alone.
-
-The highest folder that could be a name is taken. If that is wrong it usually joins people, which costs accuracy,
-where a lower one would split a person, which costs privacy.
-"""
+"""Whose track a file in a zip is, by a declared rule that sees its own path alone."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import PurePosixPath
 
-from mechanisms.data.identifiers import words
+from mechanisms.data.text_table import name_key
+from mechanisms.data.wording import counted, quoted
 
-_WRAPPER_WORDS = re.compile(
-    r"data|datasets?|exports?|archives?|backup|downloads?|uploads?|files|all|raw|my|gps|gpx|plt|geolife|logs"
-    r"|tracks?|traces?|trajectory|trajectories|trips|routes|activities|workouts|people|users|participants"
-)
-_DATE = re.compile(r"(199|20[0-3])\d([-_. ]?[01]\d([-_. ]?[0-3]\d)?)?")
-
-
-def person_folder(folders: Sequence[str]) -> str:
-    """Blank if no folder could be a name."""
-    return next(iter(_from_person(folders)), "")
+DEPTHS = tuple(f"folder {depth}" for depth in range(1, 10))
+RULES = ("folder", "file", *DEPTHS)
+_DATE = re.compile(r"(19|20)\d\d([-_. ]?\d\d){0,2}")
 
 
-def is_in_doubt(folders: Sequence[str]) -> bool:
-    """Whether the person's folder looks like a date, or another below it could as well be the person's."""
-    person, *below = _from_person(folders) or [""]
-    named = [folder for folder in below if not _is_wrapper(folder)]
-    return bool(_DATE.fullmatch(person) or (named and not _DATE.fullmatch(named[0])))
+def owners(path: PurePosixPath) -> dict[str, str]:
+    """The person by each rule that gives one."""
+    depths = dict(zip(DEPTHS, map(name_key, path.parent.parts), strict=False))
+    return {"file": name_key(path.stem), **depths} | ({"folder": held[-1]} if (held := _holder(path)) else {})
 
 
-def _from_person(folders: Sequence[str]) -> Sequence[str]:
-    if len(folders) > 2 and (folders[-3].casefold(), folders[-1].casefold()) == ("data", "trajectory"):
-        return folders[-2:]  # GeoLife's own layout, whatever holds it
-    return next((folders[at:] for at, folder in enumerate(folders) if not _is_wrapper(folder)), [])
+def describe_rule(rule: str, paths: Sequence[PurePosixPath]) -> str:
+    people = [owners(path).get(rule) for path in paths]
+    examples = ", ".join(
+        f"{quoted(people[at] or '') if people[at] else 'no one'} for {quoted(str(paths[at]))}"
+        for at in sorted({0, min(1, len(paths) - 1), len(paths) - 1})
+    )
+    return f'As the person, "{rule}" gives {counted(len(set(people) - {None}), "person")}: {examples}.'
 
 
-def _is_wrapper(folder: str) -> bool:
-    """Such as "export" or "Geolife Trajectories 1.3". With a number, as in "track 7", it may name a person."""
-    parts = words(re.sub(rf"\b{_DATE.pattern}\b|\d+\.\d+$", " ", folder.replace("_", " "))).split()
-    return bool(parts) and all(_WRAPPER_WORDS.fullmatch(part) for part in parts)
+def why_folder_splits(paths: Sequence[PurePosixPath]) -> str | None:
+    """It takes two top folders, so that nothing within one person's own is a cause."""
+    below = _below_shared(paths)
+    holders = Counter(folders[0] for folders in set(below) if folders)
+    if len(nested := sorted(top for top, count in holders.items() if count > 1)) > 1:
+        return f"{quoted(nested[0])} and {quoted(nested[1])} each hold tracks in several folders"
+    if len(names := _recurring_names(paths)) > 1:
+        return f"file names such as {quoted(names[0])} and {quoted(names[1])} recur under several folders"
+    return None
+
+
+def suggest_rule(paths: Sequence[PurePosixPath]) -> str | None:
+    """Only advice, and only for folders side by side: a file's name may as well be a trip's as a person's."""
+    if len(paths) == 1:
+        return "file"
+    below = set(_below_shared(paths))
+    side_by_side = all(len(folders) == 1 for folders in below)
+    if not side_by_side or _recurring_names(paths) or all(_DATE.fullmatch(folders[0]) for folders in below):
+        return None
+    return "folder"
+
+
+def _holder(path: PurePosixPath) -> tuple[str, ...]:
+    folders = tuple(map(name_key, path.parent.parts))
+    return folders[:-1] if folders[-1:] == ("trajectory",) else folders
+
+
+def _below_shared(paths: Sequence[PurePosixPath]) -> list[tuple[str, ...]]:
+    """The folders down to each track's holder, without those that all tracks share."""
+    holders = [_holder(path) for path in paths]
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*holders, strict=False))))
+    return [folders[shared:] for folders in holders]
+
+
+def _recurring_names(paths: Sequence[PurePosixPath]) -> list[str]:
+    """File names that stand under several top folders, if most do."""
+    places = {(name_key(path.stem), folders[:1]) for path, folders in zip(paths, _below_shared(paths), strict=True)}
+    uses = Counter(name for name, _ in places)
+    recurring = sorted(name for name, count in uses.items() if count > 1)
+    return recurring if 2 * len(recurring) > len(uses) else []

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from mechanisms.data.text_table import MAX_FILE_BYTES, TextBatch, TextTable, name_key, tidied
 from mechanisms.data.track_formats import BrokenTrackError, Point, read_gpx, read_plt
-from mechanisms.data.track_paths import is_in_doubt, person_folder
+from mechanisms.data.track_paths import DEPTHS, RULES, describe_rule, owners, why_folder_splits
 from mechanisms.data.wording import counted, listed, quoted
 from mechanisms.errors import InputError
 
@@ -20,38 +20,39 @@ NOT_A_TABLE = 'The file is a workbook, or a zip with no .gpx or .plt tracks. Sav
 _POINTS_A_BATCH = 100_000
 _READERS = {".gpx": read_gpx, ".plt": read_plt}
 _POINT = ("time", "latitude", "longitude")
-_DEPTHS = tuple(f"folder {depth}" for depth in range(1, 10))
-_OWNERS = ("person", "folder", "file", *_DEPTHS)
 _LONE_TRACK = PurePosixPath("track.gpx")
 
 
 class TrackTable(TextTable):
     place = "point"
-    person = "person"
 
     def __init__(self, source: Path, zipped: bool, person: str | None) -> None:
-        super().__init__([*_OWNERS, *_POINT])
+        super().__init__([*RULES, *_POINT])
         self._source, self._rule = source, name_key(person or "")
         self._members = _list_tracks(source) if zipped else []
-        self._paths = [_path(member) for member in self._members] or [_LONE_TRACK]
-        self._doubtful = [path for path in self._paths if is_in_doubt(path.parent.parts)]
+        self.paths = [_path(member) for member in self._members] or [_LONE_TRACK]
         self._broken: list[str] = []
-        depth = max((len(path.parent.parts) for path in self._doubtful), default=0)
-        self.names = [name for name in self.names if name not in _DEPTHS[depth:]]
-        self.unnamed = set(_OWNERS)
-        if self._rule in ("person", "folder"):
-            self._check_folders()
+        depth = max(len(path.parent.parts) for path in self.paths)
+        self.unnamed = set(RULES)
+        if zipped:
+            self.names = [name for name in self.names if name not in DEPTHS[depth:]]
+        if self._rule == "folder" and (cause := why_folder_splits(self.paths)):
+            choices = " ".join(describe_rule(rule, self.paths) for rule in (*DEPTHS[:depth], "file"))
+            raise InputError(
+                f'The rule "folder" may take one person for several: {cause}. Set privacy.person to another. {choices}',
+                "schema",
+            )
 
     def is_typed(self, name: str) -> bool:
         return name_key(name) in _POINT
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
         points: list[Point] = []
-        tracks: list[tuple[PurePosixPath, int]] = []
+        tracks: list[tuple[dict[str, str], int]] = []
         start = 1
-        for path, track in self._tracks():
+        for owner, track in self._tracks():
             points += track
-            tracks.append((path, len(track)))
+            tracks.append((owner, len(track)))
             if len(points) >= _POINTS_A_BATCH:
                 yield _batch(names, points, tracks, start)
                 points, tracks, start = [], [], start + len(points)
@@ -59,18 +60,11 @@ class TrackTable(TextTable):
             yield _batch(names, points, tracks, start)
 
     def notes(self) -> list[str]:
-        notes = [f"Read {counted(len(self._paths) - len(self._broken), 'track')}."]
+        notes = [f"Read {counted(len(self.paths) - len(self._broken), 'track')}."]
         if self._broken:
             notes.append(f"Dropped {counted(len(self._broken), 'broken track')}. {' '.join(self._broken[:5])}")
-        loose = [path for path in self._paths if self._rule == "file" or not person_folder(path.parent.parts)]
-        if self._rule in ("person", "file") and self._members and loose:
-            notes.append(
-                f"Took the name of {counted(len(loose), 'file')}, such as {quoted(str(loose[0]))}, as the person. "
-                "If one person has several files, put them in one folder and use that, or their privacy is weaker."
-            )
-        if self._rule in ("person", "folder") and self._doubtful:
-            path = self._doubtful[0]
-            notes.append(f"Took {quoted(person_folder(path.parent.parts))} as the person of {quoted(str(path))}.")
+        if self._members and self._rule in RULES:
+            notes.append(f"{describe_rule(self._rule, self.paths)} Check that no person is taken for several.")
         return notes
 
     def check_losses(self, people: int) -> None:
@@ -78,34 +72,19 @@ class TrackTable(TextTable):
             cause = self._broken[0] if self._broken else "There are only waypoints, routes or empty tracks."
             raise InputError(f"No track point can be read. {cause} Export the recorded tracks again.", "file")
 
-    def _check_folders(self) -> None:
-        everyone, doubtful = (
-            {person_folder(path.parent.parts) for path in some} for some in (self._paths, self._doubtful)
-        )
-        if 2 * len(doubtful) > len(everyone - {""}):
-            path = self._doubtful[0]
-            choices = ", ".join(
-                f'"{name}" for {quoted(part)}' for name, part in zip(_DEPTHS, path.parent.parts, strict=False)
-            )
-            raise InputError(
-                f"Paths such as {quoted(str(path))} do not show which folder is the person's. "
-                f'Set privacy.person to its depth ({choices}), or to "file" if each file is named after its person.',
-                "schema",
-            )
-
-    def _tracks(self) -> Iterator[tuple[PurePosixPath, list[Point]]]:
+    def _tracks(self) -> Iterator[tuple[dict[str, str], list[Point]]]:
         self._broken = []
         if not self._members:
             try:
                 _check_size(self._source.stat().st_size)
-                yield _LONE_TRACK, read_gpx(self._source.read_bytes())
+                yield dict.fromkeys(RULES, _LONE_TRACK.stem), read_gpx(self._source.read_bytes())
             except BrokenTrackError as error:
                 self._broken.append(f"The file {error}.")
             return
         with ZipFile(self._source) as archive:
-            for member, path in zip(self._members, self._paths, strict=True):
+            for member, path in zip(self._members, self.paths, strict=True):
                 try:
-                    yield path, _READERS[path.suffix.lower()](_unpacked(archive, member))
+                    yield owners(path), _READERS[path.suffix.lower()](_unpacked(archive, member))
                 except BrokenTrackError as error:
                     self._broken.append(f"{quoted(str(path))} {error}.")
 
@@ -132,7 +111,8 @@ def _list_tracks(source: Path) -> list[ZipInfo]:
         raise InputError(NOT_A_TABLE + (f" It holds {listed(held, 3)}." if held else ""), "file")
     # Unpacking stops at each member's stated size, so the stated sizes can be trusted.
     limit = min(MAX_FILE_BYTES, MAX_TRACK_BYTES + 100 * source.stat().st_size)
-    if len(tracks) > MAX_TRACKS or sum(member.file_size for member in tracks) > limit:
+    unpacked = sum(member.file_size for member in tracks if member.file_size <= MAX_TRACK_BYTES)
+    if len(tracks) > MAX_TRACKS or unpacked > limit:
         raise InputError(
             f"The zip unpacks to more than its limit of {limit / 1e6:,.0f} MB or {MAX_TRACKS:,} tracks. "
             "Upload it in parts.",
@@ -157,20 +137,15 @@ def _unpacked(archive: ZipFile, member: ZipInfo) -> bytes:
         raise BrokenTrackError("is damaged or needs a password") from None
 
 
-def _owners(path: PurePosixPath) -> dict[str, str]:
-    folder = person_folder(path.parent.parts)
-    depths = dict(zip(_DEPTHS, path.parent.parts, strict=False))
-    return {"person": folder or path.stem, "folder": folder, "file": path.stem, **depths}
-
-
-def _batch(names: Sequence[str], points: list[Point], tracks: list[tuple[PurePosixPath, int]], start: int) -> TextBatch:
-    owners = [_owners(path) for path, _ in tracks]
+def _batch(
+    names: Sequence[str], points: list[Point], tracks: list[tuple[dict[str, str], int]], start: int
+) -> TextBatch:
     track_of_point = np.repeat(np.arange(len(tracks)), [size for _, size in tracks])
 
     def column(name: str) -> pa.Array:
         if name in _POINT:
             at = _POINT.index(name)
             return tidied(pa.array([point[at] for point in points], pa.string()))
-        return tidied(pa.array([owner.get(name, "") for owner in owners], pa.string())).take(track_of_point)
+        return tidied(pa.array([owner.get(name, "") for owner, _ in tracks], pa.string())).take(track_of_point)
 
     return TextBatch(pa.array(np.arange(start, start + len(points))), [column(name_key(name)) for name in names])

@@ -8,7 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from marketplace.cli.inspect import command as inspect
+from marketplace.datasets.outlook import _rounded_frame
+from marketplace.portal.templatetags.portal import frame
 from mechanisms.data.ingest import check_fit, ingest
+from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.data.values import ColumnReader
@@ -154,3 +157,48 @@ def test_inspect_reads_calls_without_a_schema(save):
     calls = CALLS.replace("person", "user_id")
     result = CliRunner().invoke(inspect, [str(save(calls)), "--towers", str(save(TOWERS))])
     assert "Kept 2 records of 2 people." in result.output
+
+
+@pytest.mark.parametrize(
+    ("name", "is_person"),
+    [("cell_id", False), ("trip_uid", False), ("id", False), ("caller", True), ("IMSI", True), ("name", True)],
+)
+def test_only_a_column_that_names_a_person_is_suggested(save, name, is_person):
+    rows = "".join(f"x{row % 30},2024-06-01 12:00:00,41.5,-74.5\n" for row in range(60))
+    proposal = propose(save(f"{name},seen,lat,lon\n{rows}"))
+    assert proposal.suggested_person == (name if is_person else None)
+    assert "UTC" in proposal.questions["seen"]
+
+
+def test_a_person_keeps_their_earliest_records_across_versions(stored, monkeypatch):
+    monkeypatch.setattr("mechanisms.data.locations.MAX_RECORDS_A_PERSON", 5)
+    monkeypatch.setattr("mechanisms.data.csv_table.CELLS_A_BATCH", 16)
+    lines = [f"a,2024-06-01T12:00:{second:02}Z,41,-74\n" for second in range(40)]
+    random.Random(0).shuffle(lines)
+    _, first = stored(HEADER + "b,2024-06-01T12:00:59Z,41,-74\n" + "".join(lines[:20]), SCHEMA)
+    rows, second = stored(HEADER + "".join(lines[20:]), SCHEMA, first.partitions)
+    assert sorted(rows) == [*(("a", NOON + at, 41, -74) for at in range(5)), ("b", NOON + 59, 41, -74)]
+    assert any("Dropped 15 records of people" in note for note in first.notes)
+    assert second.notes[-1] == "Kept 6 records of 2 people."
+
+
+@pytest.mark.parametrize("zone", ["Asia/Shanghai", "America/New_York"])
+def test_nine_extreme_people_do_not_move_the_suggested_box_and_period(save, zone):
+    fields = [{key: value for key, value in field.items() if key != "constraints"} for field in SCHEMA["fields"]]
+    schema = Schema.parse(SCHEMA | {"fields": fields, "mobility": SCHEMA["mobility"] | {"timezone": zone}})
+    usual = "".join(f"{who},2024-06-01T12:00Z,41.05,-74.05\n" for who in range(30))
+
+    def suggested(extremes):
+        ends = ("0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z")
+        odd = "".join(f"x{who},{end},{y},{y}\n" for who in range(extremes) for end in ends for y in (-80, 80))
+        columns = profile(save(HEADER + odd + usual), schema).columns[1:]
+        return [_rounded_frame(schema[column.name], column, schema) for column in columns]
+
+    assert suggested(9) == suggested(0) != suggested(10)
+
+
+def test_a_period_at_the_ends_of_the_calendar_is_shown():
+    whole = {"minimum": "0001-01-01T00:00:00Z", "maximum": "9999-12-31T23:59:59Z"}
+    fields = [field | {"constraints": whole} if field["name"] == "time" else field for field in SCHEMA["fields"]]
+    shown = frame(Schema.parse(SCHEMA | {"fields": fields}))
+    assert (shown["first"].year, shown["last"].year) == (1, 9999)

@@ -3,7 +3,11 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
+from click.testing import CliRunner
 
+from marketplace.cli.inspect import command as inspect
+from marketplace.datasets.models import Upload
+from marketplace.portal.schema_forms import SchemaForm
 from mechanisms.data.propose import propose
 from mechanisms.errors import InputError
 
@@ -15,7 +19,7 @@ PLT = "header\r\n" * 6 + "40.5,116.25,0,492,45444.5,2024-06-01,12:00:00\r\n"
 ENTITIES = '<?xml version="1.0"?><!DOCTYPE gpx [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><gpx>&b;</gpx>'
 
 
-def schema(person="person"):
+def schema(person="folder"):
     axes = {"time": "datetime", "latitude": "number", "longitude": "number"}
     return {
         "fields": [{"name": person}, *({"name": name, "type": kind} for name, kind in axes.items())],
@@ -31,8 +35,9 @@ def zipped(files):
     return content.getvalue()
 
 
-def test_a_gpx_file_gives_its_track_points(stored):
-    assert stored("\ufeff" + GPX, schema())[0] == [("track", NOON, 40.5, 116.25)]
+@pytest.mark.parametrize("rule", ["folder", "file", "folder 2"])
+def test_a_gpx_file_is_one_person_under_any_rule(stored, rule):
+    assert stored("\ufeff" + GPX, schema(rule))[0] == [("track", NOON, 40.5, 116.25)]
 
 
 @pytest.mark.parametrize(
@@ -40,9 +45,9 @@ def test_a_gpx_file_gives_its_track_points(stored):
     [
         ("Geolife Trajectories 1.3/Data/000/Trajectory/x.plt", "folder", "000"),
         ("000/Trajectory/x.plt", "folder", "000"),
-        ("export/alice/2024/03/a.gpx", "folder", "alice"),
-        ("export_2024-06-01\\alice\\a.GPX", "person", "alice"),
-        ("tracks/alice.gpx", "person", "alice"),
+        ("gps_2001/c.gpx", "folder", "gps_2001"),
+        ("export_2024-06-01\\Alice\\a.GPX", "folder", "alice"),
+        ("Alice/data/2023/Trajectory/a.gpx", "folder 1", "alice"),
         ("2024/alice.gpx", "file", "alice"),
         ("study/alice/holiday/a.gpx", "folder 2", "alice"),
     ],
@@ -52,10 +57,10 @@ def test_the_person_comes_from_the_path(stored, path, rule, person):
     assert stored(zipped(files), schema(rule))[0] == [(person, NOON, 40.5, 116.25)]
 
 
-@pytest.mark.parametrize("tops", [("2023", "2024"), ("walks", "rides"), ("study",)])
-def test_folders_that_may_split_or_join_people_need_a_depth(stored, tops):
+@pytest.mark.parametrize("tops", [("2023", "2024"), ("walks", "rides")])
+def test_folders_that_may_split_people_need_a_depth(stored, tops):
     content = zipped({f"{top}/{name}/a.gpx": GPX for top in tops for name in ("alice", "bob")})
-    with pytest.raises(InputError, match='"folder 2" for "alice"'):
+    with pytest.raises(InputError, match='"folder 2" gives 2 people: "alice" for'):
         stored(content, schema())
     assert [row[0] for row in stored(content, schema("folder 2"))[0]] == ["alice", "bob"]
 
@@ -67,14 +72,45 @@ def test_one_broken_track_fails_nothing(stored, broken):
     assert any("1 broken track" in note for note in report.notes)
 
 
+def test_file_names_that_recur_under_folders_refuse_the_rule_folder(stored):
+    content = zipped({f"{month}/{name}.gpx": GPX for month in ("March", "April") for name in ("alice", "bob")})
+    with pytest.raises(InputError, match="recur"):
+        stored(content, schema())
+    assert [row[0] for row in stored(content, schema("file"))[0]] == ["alice", "bob"]
+
+
+def test_one_persons_paths_and_oversize_track_refuse_nothing(stored, monkeypatch):
+    monkeypatch.setattr("mechanisms.data.track_table.MAX_TRACK_BYTES", 1_000)
+    odd = {f"bob/{year}/{name}.gpx": GPX for year in (2023, 2024) for name in "xyz"}
+    rows, report = stored(zipped({"alice/a.gpx": GPX, "bob/b.gpx": " " * 10**7, **odd}), schema())
+    assert "alice" in [row[0] for row in rows]
+    assert any('"alice" for "alice/a.gpx"' in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    "paths", [("March/al", "April/al"), ("activities/111", "activities/112"), ("2023/a", "2024/b")]
+)
+def test_unclear_paths_get_examples_and_no_suggested_person(save, paths):
+    proposal = propose(save(zipped({f"{path}.gpx": GPX for path in paths})))
+    assert proposal.suggested_person is None
+    assert all(paths[0] in proposal.questions[rule] for rule in ("folder", "folder 1", "file"))
+
+
 def test_entities_and_zip_bombs_are_refused(stored, monkeypatch):
     with pytest.raises(InputError, match="DOCTYPE"):
         stored(ENTITIES, schema())
-    monkeypatch.setattr("mechanisms.data.track_table.MAX_TRACK_BYTES", 1_000)
+    monkeypatch.setattr("mechanisms.data.track_table.MAX_TRACK_BYTES", 10**5)
     with pytest.raises(InputError, match="unpacks to more than"):
-        stored(zipped({"a/a.gpx": " " * 10**6}), schema())
+        stored(zipped({f"a/{at}.gpx": " " * 10**5 for at in range(20)}), schema())
 
 
 def test_tracks_are_proposed_as_mobility(save):
-    advised = propose(save(zipped({"1/a.gpx": GPX, "2/a.gpx": GPX}))).advised()
-    assert (advised.kind, advised.person) == ("mobility", "person")
+    advised = propose(save(zipped({"1/a.gpx": GPX, "2/b.gpx": GPX}))).advised()
+    assert (advised.kind, advised.person) == ("mobility", "folder")
+
+
+def test_inspect_and_the_form_show_whom_each_rule_gives(save):
+    source = save(zipped({"March/al.gpx": GPX, "April/al.gpx": GPX}))
+    form = SchemaForm(Upload(proposal=propose(source).model_dump(mode="json")))
+    for shown in (CliRunner().invoke(inspect, [str(source)]).output, form["person"].help_text):
+        assert '"file" gives 1 person: "al" for "March/al.gpx"' in shown

@@ -52,7 +52,7 @@ def test_the_review_suggests_no_rare_category_and_no_exact_extreme(client):
     shown = client.get(url("review", dataset.pk)).context
     suggested = {risk.field.name: risk.suggestion for risk in shown["outlook"].risks}
     assert suggested["town"].enum == tuple(sorted(f"Town {number}" for number in range(1, 13)))
-    assert (suggested["income"].minimum, suggested["income"].maximum) == (0, 200_000)
+    assert (suggested["income"].minimum, suggested["income"].maximum) == (10_000, 90_000)
     assert (suggested["joined"].minimum, suggested["joined"].maximum) == ("2023-01-01", "2023-12-31")
     assert Ledger.objects.get().spent_units == Ledger.objects.get().held_units == 0
 

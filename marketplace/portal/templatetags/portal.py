@@ -1,12 +1,12 @@
 """How pages spell numbers, domains and products."""
 
-from datetime import datetime
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
 from django import template
 from django.conf import settings
 
+from mechanisms.data.clocks import local_date
 from mechanisms.data.schema import Field, Schema
 from mechanisms.products import PRODUCTS
 
@@ -65,12 +65,12 @@ def frame(schema: Schema) -> dict[str, Any]:
     """A listed mobility data set's box, period and zone."""
     assert schema.mobility
     south, west, north, east = _box(schema)
-    first, last = (datetime.fromtimestamp(end, schema.zone) for end in schema.limits(schema.mobility.time))
+    first, last = (local_date(end, schema.zone) for end in schema.limits(schema.mobility.time))
     return {
         "latitudes": " to ".join(f"{abs(side):g}°{'S' if side < 0 else 'N'}" for side in (south, north)),
         "longitudes": " to ".join(f"{abs(side):g}°{'W' if side < 0 else 'E'}" for side in (west, east)),
-        "first": first.date(),
-        "last": last.date(),
+        "first": first,
+        "last": last,
         "zone": schema.zone.key,
     }
 
