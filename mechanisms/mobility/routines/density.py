@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
 from mechanisms.mobility import zones
 from mechanisms.mobility.geography import Box
@@ -19,7 +20,8 @@ _DEVIATIONS_A_ZONE = 1.6
 _MOST_ZONES = 1_200
 _SITES = 500
 _FINEST_MILES = 0.05
-_PRIOR_SPREAD = 2.2
+_PRIOR_SPREADS = np.arange(1, 4, 0.5)
+_POWER = 0.3  # a mean of this power lets empty zones stay nearly empty
 _SMOOTHING = 0.5
 
 
@@ -71,18 +73,21 @@ def _consistent(rounds: list[_Round], people: float) -> np.ndarray:
     for measured, (estimates, variances) in zip(rounds, pooled, strict=True):
         parent = zones.containing(starts, measured.starts)
         even = (masses / np.bincount(parent))[parent]
-        likely = _posterior_mean(estimates, np.sqrt(variances), even)
+        likely = _likely_counts(estimates, np.sqrt(variances), even)
         starts, masses = measured.starts, likely * (masses / np.bincount(parent, likely))[parent]
     return masses
 
 
-def _posterior_mean(estimates: np.ndarray, deviations: np.ndarray, even: np.ndarray) -> np.ndarray:
-    """People crowd, so a zone's count is taken to be log-normal, and mostly well under an even share of its parent."""
+def _likely_counts(estimates: np.ndarray, deviations: np.ndarray, even: np.ndarray) -> np.ndarray:
+    """People crowd, so a zone's count is taken to be log-normal, and mostly well under an even share of its parent.
+    The spread is the one that best explains all the estimates."""
     steps = np.linspace(-4, 4, 161)
-    counts = even[:, None] * np.exp(_PRIOR_SPREAD * (steps - _PRIOR_SPREAD / 2))
+    spreads = _PRIOR_SPREADS[:, None, None]
+    counts = even[:, None] * np.exp(spreads * (steps - spreads / 2))
     belief = -(steps**2) / 2 - np.abs(counts - estimates[:, None]) / deviations[:, None] * 2**0.5
-    belief = np.exp(belief - belief.max(axis=1, keepdims=True))
-    return np.where(estimates > 8 * deviations, estimates, (belief * counts).sum(axis=1) / belief.sum(axis=1))
+    best = logsumexp(belief, axis=2).sum(axis=1).argmax()
+    counts, belief = counts[best], softmax(belief[best], axis=1)
+    return np.where(estimates > 8 * deviations, estimates, (belief * counts**_POWER).sum(axis=1) ** (1 / _POWER))
 
 
 def _sites(box: Box, starts: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

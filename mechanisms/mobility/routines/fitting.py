@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from mechanisms.data.schema import SECONDS_A_DAY, Schema
-from mechanisms.mobility import zones
 from mechanisms.mobility.anchors import PLACE_MILES
 from mechanisms.mobility.geography import HOURS, Box, period_days
 from mechanisms.mobility.routines import queries
+from mechanisms.mobility.routines.areas import mix_by_site, nested_areas
 from mechanisms.mobility.routines.density import measure_density
 from mechanisms.mobility.routines.model import RoutineModel
 from mechanisms.mobility.traces import ONE_PERSON, WEIGHT, run_starts
@@ -18,10 +18,9 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import HeadCount
 
 _HEAD_COUNT_SHARE = 0.02
-# Shares of the rest: the map, roles by zone, hours, rhythm, daily range, commutes and records a day.
-_FEW_PEOPLE = np.array([0.56, 0.04, 0.15, 0.03, 0.16, 0.03, 0.03])
+# Shares of the rest: the map, roles by area, hours, rhythm, daily range, commutes and records a day.
+_FEW_PEOPLE = np.array([0.55, 0.07, 0.14, 0.03, 0.15, 0.03, 0.03])
 _MANY_PEOPLE = np.array([0.35, 0.38, 0.03, 0.10, 0.04, 0.08, 0.02])
-_DEVIATIONS_A_ROLE_ZONE = 60
 _TRIAL_PEOPLE, _TRIAL_DAYS = 1_000, range(14)
 
 
@@ -40,21 +39,20 @@ def fit(curator: Curator, schema: Schema, budget: Budget, rng: np.random.Generat
     sites, density = measure_density(curator, for_map, people)
 
     role_noise, _, _, range_noise, commute_noise, _ = (Noise.bought(share, ONE_PERSON).deviation for share in shares)
-    role_zones = zones.grouped(sites, density * people, _DEVIATIONS_A_ROLE_ZONE * role_noise)
+    levels = nested_areas(sites, density * people, role_noise)
     range_cuts, commute_cuts = (_distance_cuts(Box.of(schema), people / each) for each in (range_noise, commute_noise))
     full_days = int(np.clip(len(period_days(schema)) // 5, 1, 64))
     asked = [
-        queries.RolesByZone(tuple(role_zones.tolist())),
+        queries.RolesByArea(tuple(sites.tolist()), tuple(levels[-1].tolist())),
         queries.Hours(),
         queries.Rhythm(),
         queries.DailyRanges(range_cuts, full_days),
         queries.Commutes(commute_cuts),
         queries.DailyCounts(),
     ]
-    by_zone, hours, rhythm, ranges, commutes, daily = curator.measure_each(asked, shares)
+    by_area, hours, rhythm, ranges, commutes, daily = curator.measure_each(asked, shares)
 
-    zone = zones.containing(role_zones, sites)
-    mass = _mix_by_zone(by_zone, role_zones, np.bincount(zone, density) * people * WEIGHT)[zone].T * density
+    mass = mix_by_site(by_area, levels, density * people * WEIGHT).T * density
     places, late = mass[: queries.ROLES].copy(), mass[queries.ROLES]
     places[queries.HOME] += late
     roles = places.sum(axis=1)
@@ -98,25 +96,6 @@ def _daily_counts(daily: Measurement) -> np.ndarray:
     return _shares(kept, daily.noise.deviation, 0.3 ** np.arange(len(kept)))
 
 
-def _mix_by_zone(by_zone: Measurement, starts: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Each zone's shares of the kinds of record. From the whole box down, an area departs from the one around it
-    only as far as areas of its size differ by more than noise."""
-    whole = _shares(by_zone.values.sum(axis=0), by_zone.noise.deviation * len(starts) ** 0.5, np.array([4, 4, 4, 1]))
-    mix, most, areas = np.tile(whole, (len(starts), 1)), expected.sum(), starts[:1]
-    while len(areas) < len(starts):
-        most /= 6
-        areas = zones.grouped(starts, expected, most)
-        first, area = np.searchsorted(starts, areas), zones.containing(areas, starts)
-        counts = np.add.reduceat(by_zone.values, first)
-        noise = by_zone.variance * np.bincount(area)[:, None]
-        size = np.maximum(counts.sum(axis=1, keepdims=True), np.bincount(area, expected)[:, None] / 2)
-        surprise = counts - mix[first] * size
-        doubt = noise.sum() + 2 * np.sqrt(2 * np.sum(noise**2))  # noise alone rarely passes this
-        spread = np.maximum(np.sum(surprise**2, axis=0) - doubt, 0) / np.sum(size**2)
-        mix = np.maximum(mix[first] + surprise * spread * size / (spread * size**2 + noise), whole / 100)[area]
-    return np.asarray(mix / mix.sum(axis=1, keepdims=True))
-
-
 def _smooth_hours(hours: Measurement) -> np.ndarray:
     """Each harmonic of the day shrinks by the share of its power that noise explains."""
     harmonics = np.fft.rfft(hours.values)
@@ -125,7 +104,8 @@ def _smooth_hours(hours: Measurement) -> np.ndarray:
     kept = np.maximum(1 - HOURS * hours.variance / np.maximum(power, 1), 0)
     kept[0] = 1
     smooth = np.fft.irfft(harmonics * kept, HOURS)
-    return _shares(smooth, 3 * hours.noise.deviation, np.ones(HOURS))
+    floored = np.maximum(smooth, hours.noise.deviation / 2)  # noise cannot show that an hour is emptier than this
+    return np.asarray(floored / floored.sum())
 
 
 def _rhythm(measured: Measurement, hours: np.ndarray, roles: np.ndarray) -> np.ndarray:

@@ -42,21 +42,23 @@ class Presence(_Weighted):
 
 
 @dataclass(frozen=True)
-class RolesByZone(_Weighted):
-    """Each person's weight, shared among zones and roles as their records are. A last cell takes, from the role
+class RolesByArea(_Weighted):
+    """Each person's weight, shared among areas and roles as their records are. A last cell takes, from the role
     of home, the records in the small hours."""
 
     zones: tuple[int, ...]
-    label = "homes, workplaces and other places by zone"
+    areas: tuple[int, ...]
+    """The area of each zone."""
+    label = "homes, workplaces and other places by area"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (len(self.zones), ROLES + 1)
+        return (max(self.areas) + 1, ROLES + 1)
 
     def answer(self, partition: Partition) -> np.ndarray:
         traces, roles = Traces.of(partition), _roles(partition)
         kinds = np.where((roles == HOME) & (traces.hour < SMALL_HOURS), ROLES, roles)
-        cells = zone_of_records(partition, self.zones) * (ROLES + 1) + kinds
-        return tally(cells, traces.weights, len(self.zones) * (ROLES + 1))
+        cells = np.array(self.areas)[zone_of_records(partition, self.zones)] * (ROLES + 1) + kinds
+        return tally(cells, traces.weights, (max(self.areas) + 1) * (ROLES + 1))
 
 
 @dataclass(frozen=True)
