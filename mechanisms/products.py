@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from mechanisms.clusters.product import CLUSTERS
 from mechanisms.errors import InputError
 from mechanisms.mobility.product import SYNTHETIC_MOBILITY
 from mechanisms.product import Product
 from mechanisms.tables.product import SYNTHETIC_TABLE
 
-_ALL: list[Product[Any, Any]] = [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY]
+_ALL: list[Product[Any, Any]] = [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY, CLUSTERS]
 PRODUCTS = {product.name: product for product in _ALL}
 
 

@@ -33,7 +33,7 @@ def spread_within(groups: np.ndarray, weights: np.ndarray, rng: np.random.Genera
 
 
 def quantiles(count: int, rng: np.random.Generator) -> np.ndarray:
-    """Uniform values of which any run is evenly spread. Each call steps by its own irrational, so calls are unrelated."""
+    """Uniform values of which any run is evenly spread. Each call has its own step, so calls are unrelated."""
     step = 0.0
     for term in rng.integers(1, 4, size=24):  # a continued fraction with small terms is far from every simple ratio
         step = 1 / (term + step)

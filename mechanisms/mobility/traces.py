@@ -1,4 +1,4 @@
-"""A partition's location records, as mobility queries see them. Each value depends on its own person's records alone."""
+"""A partition's location records, as queries see them. Each value depends on its own person's records alone."""
 
 from functools import cached_property
 

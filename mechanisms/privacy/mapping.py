@@ -18,6 +18,7 @@ from mechanisms.privacy.queries import Query
 
 T = TypeVar("T")
 _MAX_THREADS = 4  # each holds a partition in memory
+_MOST_KEPT = 2  # data of so few partitions stays decoded between steps
 
 
 class Mapper(Protocol):
@@ -36,6 +37,7 @@ class ThreadMapper:
     def __init__(self, schema: Schema, openers: Sequence[Opener]) -> None:
         self.schema = schema
         self._openers = openers
+        self._kept: dict[int, Partition] = {}
 
     @classmethod
     def over_files(cls, schema: Schema, partitions: Sequence[Path]) -> Self:
@@ -56,4 +58,10 @@ class ThreadMapper:
 
     def _map(self, work: Callable[[Partition], T]) -> Iterator[T]:
         with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
-            yield from pool.map(lambda opener: work(open_partition(self.schema, opener)), self._openers)
+            yield from pool.map(lambda number: work(self._partition(number)), range(len(self._openers)))
+
+    def _partition(self, number: int) -> Partition:
+        partition = self._kept.get(number) or open_partition(self.schema, self._openers[number])
+        if len(self._openers) <= _MOST_KEPT:
+            self._kept[number] = partition
+        return partition

@@ -1,0 +1,138 @@
+"""Private k-means. Centres grow from the middle of the space by splitting, and each round moves them by noisy offsets."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechanisms.clusters.merging import merge
+from mechanisms.clusters.offsets import LENGTH_STEPS, OFFSET_UNITS, Offsets
+from mechanisms.clusters.space import Space
+from mechanisms.data.schema import Schema
+from mechanisms.mobility.traces import ONE_PERSON, WEIGHT
+from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import HeadCount
+
+_HEAD_COUNT_SHARE = 0.02
+_COUNT_UNITS, _LAST_COUNT_UNITS, _LENGTH_UNITS = 640, 1_024, 4 * LENGTH_STEPS
+_RADIUS_OVER_MEAN, _LAST_RADIUS_OVER_MEAN = 1.0, 1.3
+_FIRST_SHARE, _LAST_SHARE = 0.6, 2.5
+_ROUNDS_FACTOR = 0.6
+_CLARITY_A_SPARE = 60
+_OVERSHOOT = 1.4
+_MOST_SPARES = 4
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """Centres are in the scaled space, and errors are the deviations of the last round's noise."""
+
+    schema: Schema
+    columns: tuple[str, ...]
+    centres: np.ndarray
+    centre_errors: np.ndarray
+    sizes: np.ndarray
+    size_error: float
+
+
+@dataclass(frozen=True)
+class _Round:
+    centres: np.ndarray
+    errors: np.ndarray
+    sizes: np.ndarray
+    size_error: float
+    lengths: np.ndarray
+    """How far each cluster's points lay from its centre, on average."""
+    mean_length: float
+
+
+def clarity(budget: Budget, people: float, k: int, width: int) -> float:
+    """A cluster's size over the noise in one centre, were the whole budget spent on one round."""
+    spread = width if budget.currency is Currency.EPSILON else math.sqrt(width)
+    return max(people, 1) / (k * spread * Noise.bought(budget, ONE_PERSON).deviation / math.sqrt(2))
+
+
+def plan(budget: Budget, people: float, k: int, width: int) -> tuple[list[int], tuple[Budget, ...]]:
+    """Each round's number of centres, and its budget. With people to spare, extra centres are grown and then merged."""
+    clear = clarity(budget, people, k, width)
+    if k == 1:
+        return [1, 1], budget.split(1, 2)
+    rounds = int(np.clip(round(_ROUNDS_FACTOR * math.sqrt(clear)), 1, 6))
+    most = int(k * np.clip(clear / _CLARITY_A_SPARE, 1, _MOST_SPARES))
+    counts = [1] + [k] * rounds
+    if most > k:
+        counts = [1, max(k, most // 2), *[most] * (rounds - 3), k, k]
+    return counts, budget.split(_FIRST_SHARE, *[1] * (len(counts) - 2), _LAST_SHARE)
+
+
+def cluster(
+    curator: Curator, schema: Schema, budget: Budget, columns: tuple[str, ...], k: int, rng: np.random.Generator
+) -> Clustering:
+    for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
+    count = curator.measure(HeadCount(), for_count)
+    counts, budgets = plan(rest, max(float(count.values), count.noise.deviation), k, len(columns))
+    sides = Space.of(schema, columns).sides
+    diagonal = float(np.linalg.norm(sides, 2 if budget.currency is Currency.RHO else 1)) or 1.0
+    found = _move(curator, columns, sides[None] / 2, 0.35 * diagonal, budgets[0], sides, stride=1)
+    length = min(found.mean_length, 0.35 * diagonal) / 2
+    for number, (wanted, share) in enumerate(zip(counts[1:], budgets[1:], strict=True), start=2):
+        last = number == len(counts)
+        radius = max(length, diagonal / 1_000) * (_LAST_RADIUS_OVER_MEAN if last else _RADIUS_OVER_MEAN)
+        stride = 1 if last or wanted != len(found.centres) else _OVERSHOOT
+        found = _move(curator, columns, _reseeded(found, wanted, sides, rng), radius, share, sides, stride, last)
+        length = float(np.clip(found.mean_length, radius / 4, 2 * radius))
+    order = np.argsort(-found.sizes, kind="stable")
+    return Clustering(schema, columns, found.centres[order], found.errors[order], found.sizes[order], found.size_error)
+
+
+def _move(
+    curator: Curator,
+    columns: tuple[str, ...],
+    centres: np.ndarray,
+    radius: float,
+    budget: Budget,
+    sides: np.ndarray,
+    stride: float,
+    last: bool = False,
+) -> _Round:
+    """One round. Every cluster gets noise, empty or not, and one that is faint moves only part of the way."""
+    count_units, length_units = (_LAST_COUNT_UNITS, 0) if last else (_COUNT_UNITS, _LENGTH_UNITS)
+    # Rounded, so that a retry on another processor asks the same query.
+    centres, radius = centres.round(6), round(radius, 6)
+    asked = tuple(map(tuple, centres.tolist()))
+    query = Offsets(columns, asked, radius, budget.currency is Currency.RHO, count_units, length_units)
+    measured = curator.measure(query, budget)
+    sums, deviation = measured.values / WEIGHT, measured.noise.deviation / WEIGHT
+    sizes, size_error = np.maximum(sums[:, -2] / count_units, 0), deviation / count_units
+    safe_sizes = np.hypot(sizes, size_error / 2)
+    errors = deviation / OFFSET_UNITS * radius / safe_sizes
+    moves = sums[:, :-2] / OFFSET_UNITS * radius / safe_sizes[:, None]
+    trust = 1 / (1 + len(columns) * (2 * errors / radius) ** 2)
+    total = 2 * radius * sums[:, -1] / max(length_units, 1)
+    mean_length = float(total.sum() / safe_sizes.sum())
+    doubt = 2 * deviation / max(length_units, 1)
+    lengths = np.maximum(total + doubt * mean_length, 0) / (safe_sizes + doubt)
+    moved = np.clip(centres + stride * trust[:, None] * moves, 0, sides)
+    return _Round(moved, errors, sizes, size_error, lengths, mean_length)
+
+
+def _reseeded(found: _Round, wanted: int, sides: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`wanted` centres: faint clusters go, spare ones merge, and new ones split from the largest and widest."""
+    alive = (found.sizes > min(2 * found.size_error, found.sizes.mean() / 4)) | (found.sizes == found.sizes.max())
+    centres, sizes = found.centres[alive], found.sizes[alive] + 1e-9
+    if len(centres) >= wanted:
+        return merge(centres, sizes, wanted, rng)
+    scatter, parts = sizes * (found.lengths[alive] + 1e-6) ** 2, np.ones(len(centres), dtype=int)
+    for _ in range(wanted - len(centres)):
+        parts[np.argmax(scatter / parts)] += 1
+    step = max(found.mean_length, 1e-3) / (20 * len(sides))
+    return np.vstack([centre + step * _fan(count, sides, rng) for centre, count in zip(centres, parts, strict=True)])
+
+
+def _fan(count: int, sides: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random directions that balance, so that the centres which they place share the cluster out among them."""
+    directions = rng.normal(size=(count, len(sides))) * (sides > 0)
+    directions -= directions.mean(axis=0)
+    return np.asarray(directions / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-12))

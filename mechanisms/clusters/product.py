@@ -1,0 +1,101 @@
+"""`clusters`, as the registry knows it."""
+
+import csv
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+
+from mechanisms.clusters import kmeans
+from mechanisms.clusters.space import Space
+from mechanisms.data.output import inert
+from mechanisms.data.schema import Schema
+from mechanisms.errors import InputError
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator
+from mechanisms.product import ExpectedError, Options, Product
+
+MAX_K = 100
+MAX_COLUMNS = 100
+_DEVIATIONS = 2
+
+
+class ClusterOptions(Options):
+    k: int = pydantic.Field(5, ge=1, le=MAX_K, title="Clusters (k)")
+    columns: list[str] | None = pydantic.Field(
+        None, min_length=1, title="Columns", description="By default, every number column of a table, or the position."
+    )
+
+    @pydantic.field_validator("columns", mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+
+    def check(self, schema: Schema) -> None:
+        numeric = numeric_columns(schema)
+        if not numeric:
+            raise InputError("This data set has no number column to cluster.", "product")
+        for name in self.columns or ():
+            if name not in numeric:
+                raise InputError(
+                    f'columns: "{name}" is not a number column. Choose from {", ".join(numeric)}.', "options"
+                )
+        if schema.mobility and set(self.columns or numeric) != set(numeric):
+            raise InputError("columns: Positions are clustered by latitude and longitude together.", "options")
+        if len(self.chosen(schema)) > MAX_COLUMNS:
+            raise InputError(f"columns: Choose at most {MAX_COLUMNS}.", "options")
+
+    def chosen(self, schema: Schema) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.columns)) if self.columns and not schema.mobility else numeric_columns(schema)
+
+
+def numeric_columns(schema: Schema) -> tuple[str, ...]:
+    if schema.mobility:
+        return schema.mobility.latitude, schema.mobility.longitude
+    return tuple(field.name for field in schema.columns if not (field.is_category or field.is_time))
+
+
+def _fit(
+    curator: Curator, schema: Schema, budget: Budget, options: ClusterOptions, rng: np.random.Generator
+) -> kmeans.Clustering:
+    return kmeans.cluster(curator, schema, budget, options.chosen(schema), options.k, rng)
+
+
+def _write(found: kmeans.Clustering, options: ClusterOptions, rng: np.random.Generator, out: Path) -> None:
+    space = Space.of(found.schema, found.columns)
+    header = [*("size (column)" if name == "size" else inert(name) for name in found.columns), "size"]
+    centres = np.clip(space.low + space.unscaled(found.centres), space.low, space.low + space.span)
+    margins = space.unscaled(np.minimum(_DEVIATIONS * found.centre_errors[:, None], space.sides))
+    sizes = [round(size) for size in found.sizes]
+    _write_csv(out / "clusters.csv", header, centres, sizes, digits=12)
+    _write_csv(out / "errors.csv", header, margins, [math.ceil(_DEVIATIONS * found.size_error)] * len(sizes), digits=3)
+
+
+def _write_csv(path: Path, header: list[str], values: np.ndarray, sizes: Iterable[int], digits: int) -> None:
+    rows = [[*(float(f"{value:.{digits}g}") for value in row), size] for row, size in zip(values, sizes, strict=True)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+
+
+def _expected_error(schema: Schema, budget: Budget, people: int, options: ClusterOptions) -> ExpectedError:
+    """For clusters of equal size whose points lie a tenth of each range from their centre."""
+    width = len(options.chosen(schema))
+    last = kmeans.plan(budget, people, options.k, width)[1][-1]
+    error = min(1.0, 0.2 / kmeans.clarity(last, people, options.k, width))
+    explanation = f"Noise may move a centre by about {error:.1%} of each column's range, and a small cluster's by more."
+    return ExpectedError("centre error", float(f"{error:.2g}"), explanation)
+
+
+CLUSTERS = Product(
+    name="clusters",
+    title="Clusters",
+    summary="The centres and sizes of k groups, with error bars. It never says which group a row is in.",
+    takes=("table", "mobility"),
+    options=ClusterOptions,
+    fit=_fit,
+    write=_write,
+    expected_error=_expected_error,
+)
