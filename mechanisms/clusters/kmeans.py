@@ -16,13 +16,14 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import HeadCount
 
 _HEAD_COUNT_SHARE = 0.02
-_COUNT_UNITS, _LAST_COUNT_UNITS, _LENGTH_UNITS = 640, 1_024, 4 * LENGTH_STEPS
-_RADIUS_OVER_MEAN, _LAST_RADIUS_OVER_MEAN = 1.0, 1.3
+_COUNT_UNITS, _LAST_COUNT_UNITS, _LENGTH_UNITS = 1_024, 1_280, 4 * LENGTH_STEPS
+_RADIUS_OVER_MEAN, _LAST_RADIUS_OVER_MEAN = 1.0, 1.5
 _FIRST_SHARE, _LAST_SHARE = 0.6, 2.5
 _ROUNDS_FACTOR = 0.6
-_CLARITY_A_SPARE = 60
-_OVERSHOOT = 1.4
+_CLARITY_A_SPARE = 120
 _MOST_SPARES = 4
+_FIRST_RADIUS, _LIKELY_LENGTH = 0.3, 0.12  # as shares of the diagonal
+_LENGTH_DOUBT = 0.3
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class _Round:
     lengths: np.ndarray
     """How far each cluster's points lay from its centre, on average."""
     mean_length: float
+    length_error: float
 
 
 def clarity(budget: Budget, people: float, k: int, width: int) -> float:
@@ -75,14 +77,15 @@ def cluster(
     counts, budgets = plan(rest, max(float(count.values), count.noise.deviation), k, len(columns))
     sides = Space.of(schema, columns).sides
     diagonal = float(np.linalg.norm(sides, 2 if budget.currency is Currency.RHO else 1)) or 1.0
-    found = _move(curator, columns, sides[None] / 2, 0.35 * diagonal, budgets[0], sides, stride=1)
-    length = min(found.mean_length, 0.35 * diagonal) / 2
+    found = _move(curator, columns, sides[None] / 2, _FIRST_RADIUS * diagonal, budgets[0], sides)
+    length = diagonal * _LIKELY_LENGTH
     for number, (wanted, share) in enumerate(zip(counts[1:], budgets[1:], strict=True), start=2):
         last = number == len(counts)
         radius = max(length, diagonal / 1_000) * (_LAST_RADIUS_OVER_MEAN if last else _RADIUS_OVER_MEAN)
-        stride = 1 if last or wanted != len(found.centres) else _OVERSHOOT
-        found = _move(curator, columns, _reseeded(found, wanted, sides, rng), radius, share, sides, stride, last)
-        length = float(np.clip(found.mean_length, radius / 4, 2 * radius))
+        found = _move(curator, columns, _reseeded(found, wanted, sides, rng), radius, share, sides, last)
+        # The measured length counts for as much as its noise allows, and the next round's will be a little shorter.
+        trust = 1 / (1 + (found.length_error / (_LENGTH_DOUBT * length)) ** 2)
+        length = max(length + trust * (found.mean_length * 0.9 - length), radius / 4)
     order = np.argsort(-found.sizes, kind="stable")
     return Clustering(schema, columns, found.centres[order], found.errors[order], found.sizes[order], found.size_error)
 
@@ -94,7 +97,6 @@ def _move(
     radius: float,
     budget: Budget,
     sides: np.ndarray,
-    stride: float,
     last: bool = False,
 ) -> _Round:
     """One round. Every cluster gets noise, empty or not, and one that is faint moves only part of the way."""
@@ -112,10 +114,11 @@ def _move(
     trust = 1 / (1 + len(columns) * (2 * errors / radius) ** 2)
     total = 2 * radius * sums[:, -1] / max(length_units, 1)
     mean_length = float(total.sum() / safe_sizes.sum())
+    length_error = 2 * radius * deviation / max(length_units, 1) * len(centres) ** 0.5 / safe_sizes.sum()
     doubt = 2 * deviation / max(length_units, 1)
     lengths = np.maximum(total + doubt * mean_length, 0) / (safe_sizes + doubt)
-    moved = np.clip(centres + stride * trust[:, None] * moves, 0, sides)
-    return _Round(moved, errors, sizes, size_error, lengths, mean_length)
+    moved = np.clip(centres + trust[:, None] * moves, 0, sides)
+    return _Round(moved, errors, sizes, size_error, lengths, mean_length, length_error)
 
 
 def _reseeded(found: _Round, wanted: int, sides: np.ndarray, rng: np.random.Generator) -> np.ndarray:

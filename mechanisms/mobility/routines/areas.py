@@ -30,6 +30,7 @@ def mix_by_site(measured: Measurement, levels: list[np.ndarray], weights: np.nda
     whole /= whole.sum()
     mix = np.tile(whole, (len(weights), 1))
     a_site_of_each = np.unique(levels[-1], return_index=True)[1]
+    larger = np.zeros(len(weights), dtype=int)
     for area in levels:
         members = area[a_site_of_each]
         counts = np.column_stack([np.bincount(members, kind) for kind in measured.values.T])
@@ -39,5 +40,8 @@ def mix_by_site(measured: Measurement, levels: list[np.ndarray], weights: np.nda
         surprise = counts - around * size
         doubt = noise.sum() + _DOUBT * np.sqrt(2 * np.sum(noise**2))  # noise alone rarely passes this
         spread = np.maximum(np.sum(surprise**2, axis=0) - doubt, 0) / np.sum(size**2)
-        mix = np.maximum(around + surprise * spread * size / (spread * size**2 + noise), whole / 100)[area]
+        finer = np.maximum(around + surprise * spread * size / (spread * size**2 + noise), whole / 100)[area]
+        # The larger area keeps its totals, or the noise of many small ones would move people between towns.
+        before, after = (np.column_stack([np.bincount(larger, weights * kind) for kind in m.T]) for m in (mix, finer))
+        mix, larger = finer * (before / after)[larger], area
     return np.asarray(mix / mix.sum(axis=1, keepdims=True))
