@@ -1,8 +1,10 @@
 """Settings. Each STOA_ variable has a default that runs one node on loopback with no other server."""
 
 from pathlib import Path
+from typing import Any
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from marketplace.api.settings import *  # noqa: F403
 from marketplace.home import open_home, secret_key
@@ -96,10 +98,27 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "/sign-in/"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
 
-STORAGES = {
+STORAGES: dict[str, dict[str, Any]] = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if _bucket := env.str("STOA_STORAGE_BUCKET", ""):
+    # Without keys boto would look for others, and without one secret each machine would make its own.
+    for _name in ("STOA_STORAGE_ACCESS_KEY", "STOA_STORAGE_SECRET_KEY", "STOA_SECRET_KEY"):
+        if not env.str(_name, ""):
+            raise ImproperlyConfigured(f"STOA_STORAGE_BUCKET needs {_name}. Set it to the same value on every machine.")
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": _bucket,
+            "endpoint_url": env.str("STOA_STORAGE_ENDPOINT", "") or None,
+            "region_name": env.str("STOA_STORAGE_REGION", "us-east-1"),
+            "access_key": env.str("STOA_STORAGE_ACCESS_KEY"),
+            "secret_key": env.str("STOA_STORAGE_SECRET_KEY"),
+            "file_overwrite": False,  # as on a file system
+            "max_memory_size": 32 * 2**20,  # by default, an open file of any size stays in memory
+        },
+    }
 MEDIA_ROOT = STOA_HOME / "files"  # private: no URL serves it
 FILE_UPLOAD_TEMP_DIR = STOA_HOME / "tmp"
 FILE_UPLOAD_PERMISSIONS = 0o600

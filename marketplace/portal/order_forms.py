@@ -8,10 +8,11 @@ from django import forms
 
 from marketplace.orders.quotes import Quote
 from marketplace.portal.forms import number
+from mechanisms.clusters.product import numeric_columns
 from mechanisms.data.schema import Schema
 from mechanisms.product import Options
 
-_COLUMN_OPTIONS = ("target", "label", "columns")
+_COLUMN_OPTIONS = ("target", "label")
 _PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
 
 
@@ -19,9 +20,11 @@ class OptionsForm(forms.Form):
     def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
         super().__init__(**bound)
         described = options.model_json_schema()
-        self._names = list(described["properties"])
-        for name, option in described["properties"].items():
-            self.fields[name] = _field(name, _plain(option, described), name in described.get("required", ()), schema)
+        # Location data is clustered by position, which leaves no columns to choose.
+        self._names = [name for name in described["properties"] if not (name == "columns" and schema.mobility)]
+        for name in self._names:
+            option = _plain(described["properties"][name], described)
+            self.fields[name] = _field(name, option, name in described.get("required", ()), schema)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -57,8 +60,10 @@ def _plain(option: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:
 def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) -> forms.Field:
     shared = {"label": option.get("title", name), "help_text": option.get("description", ""), "required": required}
     values = [field.name for field in schema.columns] if name in _COLUMN_OPTIONS else option.get("enum")
+    if name == "columns":
+        values = numeric_columns(schema)
     if option.get("type") == "array":
-        if values:
+        if values is not None:
             return forms.MultipleChoiceField(
                 choices=[(value, value) for value in values], widget=forms.CheckboxSelectMultiple, **shared
             )

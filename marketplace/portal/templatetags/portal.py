@@ -90,4 +90,7 @@ def _box(schema: Schema) -> tuple[float, float, float, float]:
 
 @register.filter
 def chosen(options: dict[str, object]) -> str:
-    return ", ".join(f"{name}: {value}" for name, value in options.items() if value is not None) or "Defaults"
+    spelled = {
+        name: ", ".join(map(str, value)) if isinstance(value, list) else value for name, value in options.items()
+    }
+    return ", ".join(f"{name}: {value}" for name, value in spelled.items() if value is not None) or "Defaults"

@@ -1,0 +1,22 @@
+// A clusters release of location data: each centre, with its size and its error bars.
+
+import { asText, openMap, place } from "./map.js";
+
+const COLOUR = "#0b5cad";
+const LARGEST_RADIUS = 26;
+
+const map = openMap();
+const { values, errors } = JSON.parse(document.querySelector("#clusters").textContent);
+const largest = Math.max(1, ...values.map(([, , size]) => size));
+values.forEach(([lat, lng, size], at) => {
+  const [tall, wide, sizeError] = errors[at];
+  const bars = [[[lat - tall, lng], [lat + tall, lng]], [[lat, lng - wide], [lat, lng + wide]]];
+  L.polyline(bars, { color: COLOUR, weight: 1.5, opacity: 0.6, interactive: false }).addTo(map);
+  const radius = Math.max(2, LARGEST_RADIUS * Math.sqrt(Math.max(size, 0) / largest));
+  const people = `${size.toLocaleString("en")} ± ${sizeError.toLocaleString("en")} people`;
+  L.circleMarker([lat, lng], { radius, color: COLOUR, weight: 1, fillOpacity: 0.25 })
+    .bindTooltip(asText(`Cluster ${at + 1}: ${people} around ${place({ lat, lng })}`))
+    .addTo(map);
+  const label = { content: asText(at + 1), permanent: true, direction: "center", offset: [9, -9], className: "cluster-number" };
+  L.tooltip([lat, lng], label).addTo(map);
+});
