@@ -9,6 +9,9 @@ from mechanisms.errors import InputError
 
 _MODULES = {
     "serve": "serve",
+    "web": "web",
+    "worker": "worker",
+    "migrate": "migrate",
     "demo": "demo",
     "create-admin": "create_admin",
     "import": "import_file",

@@ -14,7 +14,11 @@ import click
 import django
 from django.core.management import call_command
 
+from marketplace.jobs import broker
+
 _STOP_SECONDS = 10
+# Arrow follows OpenMP's limit.
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "ARROW_IO_THREADS")
 
 
 def set_up_django(migrate: bool = True) -> None:
@@ -24,29 +28,73 @@ def set_up_django(migrate: bool = True) -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
 
 
+@dataclass(frozen=True)
+class Program:
+    name: str
+    module_and_arguments: tuple[str, ...]
+    one_thread: bool = False
+
+    @property
+    def command(self) -> list[str]:
+        # -P keeps the working folder off the import path, where a folder named "workers" would shadow ours.
+        return [sys.executable, "-P", "-m", *self.module_and_arguments]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, **dict.fromkeys(_THREAD_LIMITS if self.one_thread else (), "1")}
+
+
+def web_program(listener: socket.socket) -> Program:
+    options = ("--workers=2", "--threads=8", "--log-level=warning", "--no-control-socket")
+    return Program("The web server", ("gunicorn", f"--bind=fd://{listener.fileno()}", *options, "marketplace.wsgi"))
+
+
+def worker_program(pool: str, concurrency: int) -> Program:
+    """A map worker's process uses one core, so that a pool's size says how many it takes."""
+    maps = pool == "map"
+    options = [f"--concurrency={concurrency}", f"--hostname={pool}@%h", "--loglevel=warning"]
+    if maps:
+        options += [f"--queues={broker.MAP_QUEUE}", f"--pool={'solo' if concurrency == 1 else 'prefork'}"]
+    return Program(f"The {pool} pool", ("celery", "--app=workers.app", "--quiet", "worker", *options), maps)
+
+
+def become(program: Program) -> None:
+    """Replace this process, so that signals reach the program itself."""
+    os.execve(sys.executable, program.command, program.environment)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port))
+    except OSError as error:
+        raise click.ClickException(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+        ) from None
+
+
 @dataclass
 class Node:
     listener: socket.socket
-    _children: dict[tuple[str, ...], subprocess.Popen[bytes]] = field(default_factory=dict)
+    _children: dict[Program, subprocess.Popen[bytes]] = field(default_factory=dict)
 
     @property
     def url(self) -> str:
         host, port = self.listener.getsockname()[:2]
         return f"http://{host}:{port}"
 
-    def start(self, *module_and_arguments: str) -> None:
-        # -P keeps the working folder off the import path, where a folder named "workers" would shadow ours.
-        command = [sys.executable, "-P", "-m", *module_and_arguments]
-        self._children[module_and_arguments] = subprocess.Popen(command, pass_fds=[self.listener.fileno()])
+    def start(self, program: Program) -> None:
+        self._children[program] = subprocess.Popen(
+            program.command, env=program.environment, pass_fds=[self.listener.fileno()]
+        )
 
     def watch(self) -> None:
         """Run until interrupted, restarting any child that ends."""
         while True:
             time.sleep(1)
-            for command, child in list(self._children.items()):
+            for program, child in list(self._children.items()):
                 if child.poll() is not None:
-                    click.echo(f"{command[0]} ended with status {child.returncode}, and is restarting.", err=True)
-                    self.start(*command)
+                    click.echo(f"{program.name} ended with status {child.returncode}, and is restarting.", err=True)
+                    self.start(program)
 
     def stop(self) -> None:
         """A job that is cut short is sent again at the next start."""
@@ -61,18 +109,13 @@ class Node:
 
 @contextmanager
 def running_node(host: str, port: int) -> Iterator[Node]:
-    try:
-        node = Node(socket.create_server((host, port)))
-    except OSError as error:
-        raise click.ClickException(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
-        ) from None
+    node = Node(listen(host, port))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        bind = f"--bind=fd://{node.listener.fileno()}"
-        web = ("--workers=2", "--threads=8", "--log-level=warning", "--no-control-socket")
-        node.start("gunicorn", bind, *web, "marketplace.wsgi")
-        node.start("celery", "--app=workers.app", "--quiet", "worker", "--concurrency=2", "--loglevel=warning")
+        node.start(web_program(node.listener))
+        node.start(worker_program("jobs", 2))
+        if broker.is_redis():
+            node.start(worker_program("map", 2))
         yield node
     except KeyboardInterrupt:
         pass

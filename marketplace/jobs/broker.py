@@ -9,10 +9,16 @@ from celery import Celery
 from django.conf import settings
 from kombu.transport.sqlalchemy import Transport
 
+MAP_QUEUE = "map"
+MAP_TASK = "stoa.map"
 _EMBEDDED = "sqla+sqlite:///"
 
 # As a transport option, this would be passed on to SQLAlchemy, which refuses it.
 Transport.polling_interval = 0.1
+
+
+def is_redis() -> bool:
+    return bool(settings.STOA_BROKER_URL.startswith(("redis://", "rediss://", "redis+socket://")))
 
 
 def configuration(**transport_options: Any) -> dict[str, Any]:
@@ -22,11 +28,17 @@ def configuration(**transport_options: Any) -> dict[str, Any]:
         "broker_url": settings.STOA_BROKER_URL,
         "broker_transport_options": timeouts | transport_options,
         "task_ignore_result": True,
+        "task_routes": {MAP_TASK: {"queue": MAP_QUEUE}},
     }
 
 
-def send(task: str, job_id: str) -> None:
-    _sender().send_task(task, [job_id], retry=False)
+def send(task: str, row_id: str) -> None:
+    _sender().send_task(task, [row_id], retry=False)
+
+
+def map_queue_is_empty() -> bool:
+    with _sender().pool.acquire(block=True) as connection:
+        return not connection.default_channel.client.llen(MAP_QUEUE)
 
 
 def prune() -> None:

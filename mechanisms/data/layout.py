@@ -1,7 +1,9 @@
 """How stored partitions are sized, named and marked."""
 
+import os
+
 FORMAT_METADATA = {"stoa.format": "1"}
-ROWS_A_PARTITION = 1_000_000
+ROWS_A_PARTITION = int(os.environ.get("STOA_ROWS_A_PARTITION") or 1_000_000)
 MAX_RECORDS_A_PERSON = 2_000_000
 
 

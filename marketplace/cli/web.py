@@ -1,0 +1,16 @@
+"""`stoa web`."""
+
+import click
+
+from marketplace.cli.node import become, listen, port_option, web_program
+
+
+@click.command("web")
+@port_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+def command(port: int, host: str) -> None:
+    """Run the web server alone."""
+    listener = listen(host, port)
+    listener.set_inheritable(True)
+    click.echo(f"Stoa is at http://{host}:{listener.getsockname()[1]}. Press Ctrl+C to stop.")
+    become(web_program(listener))
