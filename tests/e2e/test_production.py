@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import socket
 import subprocess
@@ -25,6 +26,7 @@ SECRETS = {
     f"STOA_{name}": uuid.uuid4().hex
     for name in ("SECRET_KEY", "DATABASE_PASSWORD", "BROKER_PASSWORD", "STORAGE_SECRET_KEY")
 }
+BROKER_DATABASE = "9"
 NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true"}
 ACCOUNTS = """
 import django, json
@@ -56,9 +58,10 @@ def postgres():
 
 @pytest.fixture
 def broker():
-    url = urlsplit(need(os.environ.get("STOA_TEST_REDIS_URL"), "Redis at STOA_TEST_REDIS_URL"))._replace(path="/9")
-    with redis.Redis.from_url(url.geturl()) as server:
-        yield url.geturl()
+    shared = need(os.environ.get("STOA_TEST_REDIS_URL"), "Redis at STOA_TEST_REDIS_URL")
+    url = urlsplit(shared)._replace(path=f"/{BROKER_DATABASE}").geturl()
+    with redis.Redis.from_url(url) as server:
+        yield url
         server.flushdb()
 
 
@@ -81,6 +84,11 @@ def free_port():
 def listening(port):
     with socket.socket() as client:
         return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def waiting_workers(broker):
+    with redis.Redis.from_url(broker) as server:
+        return sum(client["cmd"] == "brpop" and client["db"] == BROKER_DATABASE for client in server.client_list())
 
 
 def services_of(config):
@@ -120,7 +128,6 @@ def test_an_upload_becomes_a_release_on_workers_that_share_no_folder(tmp_path, c
         "STOA_BROKER_URL": broker,
         "STOA_STORAGE_ENDPOINT": bucket.meta.client.meta.endpoint_url,
         "STOA_ROWS_A_PARTITION": "1000",
-        "STOA_LOG_LEVEL": "INFO",
     }
 
     def command(name):
@@ -131,9 +138,6 @@ def test_an_upload_becomes_a_release_on_workers_that_share_no_folder(tmp_path, c
         home.mkdir(exist_ok=True)
         return {"cwd": home, "env": environment(home, **services[name]["environment"] | servers)}
 
-    def log(name, number):
-        return tmp_path / f"{name}-{number}.log"
-
     draw, table = random.Random(0), tmp_path / "blobs.csv"
     table.write_text("x,y\n" + "".join(f"{draw.gauss(at, 3)},{draw.gauss(at, 3)}\n" for at in [20, 80] * 3000))
     fields = [{"name": name, "type": "number", "constraints": {"minimum": 0, "maximum": 100}} for name in "xy"]
@@ -142,12 +146,13 @@ def test_an_upload_becomes_a_release_on_workers_that_share_no_folder(tmp_path, c
     with ExitStack() as running:
         for name in ("web", "jobs", "map"):
             for number in range(services[name].get("deploy", {}).get("replicas", 1)):
-                running.enter_context(started(command(name), log(name, number), **machine(name, number)))
+                log = tmp_path / f"{name}-{number}.log"
+                running.enter_context(started(command(name), log, **machine(name, number)))
         operator = machine("migrate")
         operator["env"]["DJANGO_SETTINGS_MODULE"] = "marketplace.settings"
         passwords, tokens = json.loads(subprocess.check_output([sys.executable, "-c", ACCOUNTS], **operator))
         wait_for(lambda: listening(port), "the web server")
-        wait_for(lambda: all("ready." in log("map", number).read_text() for number in range(2)), "the map workers")
+        wait_for(lambda: waiting_workers(broker) == 3, "a job worker and two map workers")
         market = Market(tmp_path, f"http://127.0.0.1:{port}", tokens, passwords)
         dataset = market.list(table, {"fields": fields}, delta=0)
         release = market.buy(dataset=dataset, product="clusters", epsilon=1, options={"k": 2})
@@ -157,7 +162,8 @@ def test_an_upload_becomes_a_release_on_workers_that_share_no_folder(tmp_path, c
     low, high = sorted([float(cell) for cell in line.split(",")] for line in lines)
     assert [*low[:2], *high[:2]] == pytest.approx([20, 20, 80, 80], abs=5)
     assert [low[2], high[2]] == pytest.approx([3000, 3000], rel=0.2)
-    assert all("succeeded" in log("map", number).read_text() for number in range(2))
+    mapped = re.findall(r"PUT /stoa/partials/\S+/(\d+)-[\w-]+ HTTP", (tmp_path / "s3.log").read_text())
+    assert set(mapped) == set("012345")
     folders = [stored.key.split("/")[0] for stored in bucket.objects.all()]
     assert set(folders) == {"raw", "releases"}
     assert folders.count("raw") == 6
