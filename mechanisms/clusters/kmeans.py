@@ -1,4 +1,4 @@
-"""Private k-means. Centres grow from the middle of the space by splitting, and each round moves them by noisy offsets."""
+"""Private k-means. Centres grow from the middle of the space by splitting, and move by noisy offsets each round."""
 
 import math
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import HeadCount
 
 _HEAD_COUNT_SHARE = 0.02
-_COUNT_UNITS, _LAST_COUNT_UNITS, _LENGTH_UNITS = 1_024, 1_280, 4 * LENGTH_STEPS
-_RADIUS_OVER_MEAN, _LAST_RADIUS_OVER_MEAN = 1.0, 1.5
+_COUNT_UNITS, _LENGTH_UNITS = 960, 8 * LENGTH_STEPS
+_RADIUS_OVER_MEAN, _LAST_RADIUS_OVER_MEAN = 0.85, 1.25
 _FIRST_SHARE, _LAST_SHARE = 0.6, 2.5
 _ROUNDS_FACTOR = 0.6
 _CLARITY_A_SPARE = 120
@@ -100,7 +100,7 @@ def _move(
     last: bool = False,
 ) -> _Round:
     """One round. Every cluster gets noise, empty or not, and one that is faint moves only part of the way."""
-    count_units, length_units = (_LAST_COUNT_UNITS, 0) if last else (_COUNT_UNITS, _LENGTH_UNITS)
+    count_units, length_units = _COUNT_UNITS, 0 if last else _LENGTH_UNITS
     # Rounded, so that a retry on another processor asks the same query.
     centres, radius = centres.round(6), round(radius, 6)
     asked = tuple(map(tuple, centres.tolist()))
