@@ -10,6 +10,7 @@ from django.db import connection
 
 from marketplace.datasets.work import delete_used_files
 from marketplace.jobs import broker
+from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.services import resend_stalled
 from marketplace.orders.services import expire_overdue
 
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def sweep() -> None:
-    for chore in (resend_stalled, expire_overdue, delete_used_files, broker.prune):
+    for chore in (resend_stalled, expire_overdue, delete_used_files, delete_abandoned_partials, broker.prune):
         try:
             chore()
         except Exception:

@@ -1,6 +1,7 @@
-"""One task for each kind of job. A message carries only the job's id."""
+"""One task for each kind of job, and one for the map step. A message carries only a row's id."""
 
 from marketplace.datasets import work as datasets
+from marketplace.jobs import broker
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.orders import work as orders
@@ -30,3 +31,8 @@ def add_version(job_id: str) -> None:
 @app.task(name=Job.Task.RELEASE.value)
 def release(job_id: str) -> None:
     jobs.run(job_id, orders.fill, orders.fail)
+
+
+@app.task(name=broker.MAP_TASK)
+def map_partition(task_id: str) -> None:
+    datasets.map_partition(task_id)

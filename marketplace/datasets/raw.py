@@ -13,12 +13,15 @@ from django.core.files.storage import default_storage
 
 from marketplace import storage
 from marketplace.datasets.models import Upload
+from marketplace.jobs import broker, mapreduce
+from marketplace.jobs.models import Job
+from marketplace.ledger.models import Entry
 from mechanisms.data.ingest import check_fit, ingest
 from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
-from mechanisms.privacy.mapping import ThreadMapper
+from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
 
 
 @contextmanager
@@ -64,8 +67,14 @@ def ingest_upload(
         return [storage.put(partition, f"raw/{upload.pk}/{attempt}") for partition in report.partitions], report.notes
 
 
-def mapper(schema: Schema, partitions: Sequence[str]) -> ThreadMapper:
+def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -> Mapper:
+    if broker.is_redis() and len(partitions) > 1:
+        return RemoteMapper(schema, partitions, lambda request: mapreduce.gather(job, charge, request, len(partitions)))
     return ThreadMapper(schema, [partial(_open, key) for key in partitions])
+
+
+def map_partition(request: bytes, number: int) -> bytes:
+    return answer_request(request, number, lambda key: partial(_open, key))
 
 
 def delete_file(upload: Upload) -> None:

@@ -8,6 +8,7 @@ from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.services import lock
 from marketplace.errors import BudgetExceeded
+from marketplace.jobs import mapreduce
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger import spending
@@ -44,7 +45,7 @@ def list_dataset(job: Job) -> None:
     cost = listing_cost(upload.schema, terms, Budget(terms.currency, upload.cap_units))
     with jobs.holding(job):
         charge = _charge_listing(upload, cost)
-    listing = describe(raw.mapper(upload.schema, partitions), cost, DatabaseJournal(charge))
+    listing = describe(raw.mapper(upload.schema, partitions, job, charge), cost, DatabaseJournal(charge))
     notes += [f'Column "{column}" is not listed. {why}' for column, why in listing.dropped.items()]
     with jobs.finishing(job):
         _publish(job, dataset, listing.schema, partitions, notes)
@@ -84,6 +85,10 @@ def fail_version(job: Job, cause: str) -> None:
     delete_used_files()
     raw.delete_towers(upload)
     raw.delete_partitions(upload)
+
+
+def map_partition(task_id: str) -> None:
+    mapreduce.run(task_id, raw.map_partition)
 
 
 def delete_used_files() -> None:

@@ -1,5 +1,6 @@
 from django.db import models
 
+from marketplace.ledger.models import Entry
 from marketplace.records import Record
 
 
@@ -26,3 +27,19 @@ class Job(Record):
     def folder(self) -> str:
         """A name for this attempt's files, so that a worker that was taken over cannot overwrite another's."""
         return f"{self.pk}-{self.attempt}"
+
+
+class MapTask(Record):
+    """One partition's part in one round of a job's map step. The row is deleted when the round ends."""
+
+    job = models.UUIDField()
+    attempt = models.PositiveSmallIntegerField()
+    charge = models.ForeignKey(Entry, models.PROTECT, related_name="+")
+    folder = models.CharField(max_length=200, db_index=True, help_text="The round's place in storage.")
+    partition = models.PositiveIntegerField()
+    tries = models.PositiveSmallIntegerField(default=0)
+    leased_until = models.DateTimeField(null=True)
+    partial = models.CharField(max_length=300, blank=True, help_text="The storage key of the answer that counts.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["folder", "partition"], name="one_task_a_partition")]

@@ -51,7 +51,7 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
     job = claim(job_id)
     if job is None:
         return
-    with _heartbeat(job), suppress(LeaseLost):
+    with heartbeat(lambda: renew(job), HEARTBEAT), suppress(LeaseLost):
         if job.attempt > MAX_ATTEMPTS:
             fail(job, FAULT)
             return
@@ -62,9 +62,7 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
         except InputError as error:
             cause = str(error)
         except Exception as error:
-            # An exception's message may quote a raw value, so only its type and place are logged.
-            place = "".join(traceback.format_tb(error.__traceback__))
-            log.error("%s %s, attempt %d: %s\n%s", job.task, job.subject, job.attempt, type(error).__name__, place)
+            log_fault(f"{job.task} {job.subject}, attempt {job.attempt}", error)
             cause = FAULT
         else:
             return
@@ -73,6 +71,11 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
             fail(job, cause)
             return
     _held(job).update(leased_until=None, sent_at=None)
+
+
+def log_fault(what: str, error: Exception) -> None:
+    """An exception's message may quote a raw value, so only its type and place are logged."""
+    log.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
 
 
 @transaction.atomic
@@ -122,13 +125,13 @@ def _send(job: Job) -> bool:
 
 
 @contextmanager
-def _heartbeat(job: Job) -> Iterator[None]:
+def heartbeat(renew_lease: Callable[[], object], interval: timedelta) -> Iterator[None]:
     done = threading.Event()
 
     def beat() -> None:
-        while not done.wait(HEARTBEAT.total_seconds()):
+        while not done.wait(interval.total_seconds()):
             with suppress(DatabaseError):
-                renew(job)
+                renew_lease()
             connection.close()
 
     thread = threading.Thread(target=beat, daemon=True)

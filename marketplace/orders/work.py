@@ -43,7 +43,7 @@ def fill(job: Job) -> None:
     )
     with storage.scratch() as out:
         if release.charge:
-            _make(order, release, release.charge, out)
+            _make(job, order, release, release.charge, out)
         elif release.source:
             _derive(order, release, release.source, out)
         release.manifest = json.loads((out / "release.json").read_bytes())
@@ -76,12 +76,12 @@ def _begin(order: Order) -> None:
         free_holds(order)
 
 
-def _make(order: Order, release: Release, charge: Entry, out: Path) -> None:
+def _make(job: Job, order: Order, release: Release, charge: Entry, out: Path) -> None:
     product, schema = find_product(order.product), order.version.schema
     make_release(
         product,
         product.parse_options(order.options, schema),
-        raw.mapper(schema, order.version.partitions),
+        raw.mapper(schema, order.version.partitions, job, charge),
         Guarantee(order.epsilon, charge.ledger.delta, charge.budget),
         DatabaseJournal(charge),
         order.seed,

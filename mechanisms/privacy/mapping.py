@@ -1,13 +1,14 @@
 """The curator's map step: exact answers, which are as secret as the rows."""
 
+import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from io import FileIO
+from io import BytesIO, FileIO
 from pathlib import Path
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -44,17 +45,10 @@ class ThreadMapper:
         return cls(schema, [partial(FileIO, path) for path in partitions])
 
     def sums(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        sums = [np.zeros(query.shape(self.schema), dtype=np.int64) for query in queries]
-        for answers in self._map(lambda partition: [query.answer(partition) for query in queries]):
-            for total, answer in zip(sums, answers, strict=True):
-                total += answer.reshape(total.shape)  # NumPy refuses floats here
-        return sums
+        return _added(self.schema, queries, self._map(lambda partition: [query.answer(partition) for query in queries]))
 
     def key_counts(self, column: str) -> Counter[str]:
-        counts: Counter[str] = Counter()
-        for tally in self._map(lambda partition: partition.one_category_each(column).value_counts()):
-            counts.update(dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True)))
-        return counts
+        return _merged(self._map(lambda partition: _tally(partition, column)))
 
     def _map(self, work: Callable[[Partition], T]) -> Iterator[T]:
         with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
@@ -65,3 +59,54 @@ class ThreadMapper:
         if len(self._openers) <= _MOST_KEPT:
             self._kept[number] = partition
         return partition
+
+
+class RemoteMapper:
+    """Maps elsewhere. `gather` has `answer_request` run on each partition, and gives each one's answer exactly once."""
+
+    def __init__(self, schema: Schema, partitions: Sequence[str], gather: Callable[[bytes], Iterable[bytes]]) -> None:
+        self.schema = schema
+        self._partitions = list(partitions)
+        self._gather = gather
+
+    def sums(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        partials = self._ask(queries=[query.to_json() for query in queries])
+        return _added(self.schema, queries, (np.load(BytesIO(each), allow_pickle=False).values() for each in partials))
+
+    def key_counts(self, column: str) -> Counter[str]:
+        return _merged(map(json.loads, self._ask(column=column)))
+
+    def _ask(self, **question: Any) -> Iterable[bytes]:
+        request = {"schema": self.schema.to_dict(), "partitions": self._partitions, **question}
+        return self._gather(json.dumps(request).encode())
+
+
+def answer_request(request: bytes, number: int, opener_of: Callable[[str], Opener]) -> bytes:
+    """One partition's exact answer to a `RemoteMapper`."""
+    asked = json.loads(request)
+    partition = open_partition(Schema.parse(asked["schema"]), opener_of(asked["partitions"][number]))
+    if "column" in asked:
+        return json.dumps(_tally(partition, asked["column"])).encode()
+    file = BytesIO()
+    np.savez(file, *(Query.from_json(query).answer(partition) for query in asked["queries"]), allow_pickle=False)
+    return file.getvalue()
+
+
+def _added(schema: Schema, queries: Sequence[Query], partials: Iterable[Iterable[np.ndarray]]) -> list[np.ndarray]:
+    sums = [np.zeros(query.shape(schema), dtype=np.int64) for query in queries]
+    for answers in partials:
+        for total, answer in zip(sums, answers, strict=True):
+            total += answer.reshape(total.shape)  # NumPy refuses floats here
+    return sums
+
+
+def _tally(partition: Partition, column: str) -> dict[str, int]:
+    tally = partition.one_category_each(column).value_counts()
+    return dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
+
+
+def _merged(tallies: Iterable[dict[str, int]]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for tally in tallies:
+        counts.update(tally)
+    return counts

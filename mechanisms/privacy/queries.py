@@ -1,8 +1,10 @@
 """What a product may ask: sums over people of bounded integer contributions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from inspect import isabstract
 from typing import Any
 
 import numpy as np
@@ -40,7 +42,26 @@ class Query(ABC):
 
     def to_json(self) -> dict[str, Any]:
         kind: type = type(self)
-        return {"kind": kind.__name__, "values": _adapter(kind).dump_python(self, mode="json")}
+        return {"kind": _name(kind), "values": _adapter(kind).dump_python(self, mode="json")}
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> "Query":
+        """Only a query of this library that is already loaded: a name never causes an import."""
+        known = {_name(kind): kind for kind in _descendants(Query) if not isabstract(kind)}
+        if data["kind"] not in known or not data["kind"].startswith("mechanisms."):
+            raise ValueError(f"{data['kind']} does not name a kind of query.")
+        query: Query = _adapter(known[data["kind"]]).validate_python(data["values"])
+        return query
+
+
+def _name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _descendants(kind: type[object]) -> Iterator[type]:
+    for child in kind.__subclasses__():
+        yield child
+        yield from _descendants(child)
 
 
 @cache

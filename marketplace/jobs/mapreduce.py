@@ -1,0 +1,157 @@
+"""One round of a job's map step, spread over the map workers.
+
+A `MapTask` row stands for each partition. The request and the exact partial answers lie in private storage. A row names
+a partial only once it is whole, and only the first, so the reducer reads exactly one from each partition.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from marketplace import storage
+from marketplace.jobs import broker
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job, MapTask
+from marketplace.ledger.models import Entry
+
+LEASE = timedelta(seconds=4)
+HEARTBEAT = timedelta(seconds=1)
+MAX_TRIES = 5
+RESEND_SECONDS = 3
+RESEND_TO_A_BUSY_QUEUE_SECONDS = 120
+GIVE_UP_SECONDS = 900
+_POLL_SECONDS = (0.01, 0.25)
+_ROOT = "partials"
+
+log = logging.getLogger(__name__)
+
+
+class RoundFailed(Exception):
+    """A partition keeps failing, or no map worker answers."""
+
+
+def gather(job: Job, charge: Entry, request: bytes, partitions: int) -> Iterator[bytes]:
+    """Each partition's answer to `request`, in order."""
+    folder = f"{_ROOT}/{_attempt_name(job.subject, job.attempt)}/{uuid4()}"
+    tasks = MapTask.objects.filter(folder=folder)
+    try:
+        default_storage.save(f"{folder}/request.json", ContentFile(request))
+        MapTask.objects.bulk_create(
+            MapTask(job=job.pk, attempt=job.attempt, charge=charge, folder=folder, partition=number)
+            for number in range(partitions)
+        )
+        _wait(job, tasks)
+        keys = dict(tasks.values_list("partition", "partial"))
+        if len(keys) != partitions:
+            raise jobs.LeaseLost
+        for number in range(partitions):
+            yield _read(keys[number])
+    finally:
+        tasks.delete()
+        _discard(folder)
+
+
+def run(task_id: str, answer: Callable[[bytes, int], bytes]) -> None:
+    """Answer for one partition, unless it is answered, a mapper holds it, or no live charge covers it."""
+    task = MapTask.objects.filter(pk=task_id, charge__kind=Entry.Kind.CHARGE).first()
+    if task is None or not _leased_jobs().filter(pk=task.job, attempt=task.attempt).exists() or not claim(task):
+        return
+    row = MapTask.objects.filter(pk=task.pk)
+    try:
+        with jobs.heartbeat(lambda: row.update(leased_until=timezone.now() + LEASE), HEARTBEAT):
+            partial = answer(_read(f"{task.folder}/request.json"), task.partition)
+            key = default_storage.save(f"{task.folder}/{task.partition}-{uuid4()}", ContentFile(partial))
+    except Exception as error:
+        jobs.log_fault(f"{broker.MAP_TASK} {task.pk}", error)
+    else:
+        if not accept(task, key):
+            default_storage.delete(key)
+
+
+def claim(task: MapTask) -> bool:
+    now = timezone.now()
+    free = MapTask.objects.filter(Q(leased_until=None) | Q(leased_until__lt=now), pk=task.pk, partial="")
+    return bool(free.update(tries=F("tries") + 1, leased_until=now + LEASE))
+
+
+def accept(task: MapTask, key: str) -> bool:
+    """The guard of the sensitivity: a partition has one partial, however often its message is delivered."""
+    return bool(MapTask.objects.filter(pk=task.pk, partial="").update(partial=key))
+
+
+def delete_abandoned_partials() -> None:
+    """What a crash leaves. Rounds are listed before jobs, so that one which begins meanwhile is safe."""
+    rounds = set(MapTask.objects.values_list("job", "attempt"))
+    try:
+        folders, _ = default_storage.listdir(_ROOT)
+    except FileNotFoundError:
+        folders = []
+    live = list(Job.objects.all())
+    for job, attempt in rounds - {(job.pk, job.attempt) for job in live}:
+        MapTask.objects.filter(job=job, attempt=attempt).delete()
+    for name in set(folders) - {_attempt_name(job.subject, job.attempt) for job in live}:
+        _discard(f"{_ROOT}/{name}")
+
+
+def _wait(job: Job, tasks: QuerySet[MapTask]) -> None:
+    sent: dict[UUID, tuple[float, int]] = {}  # when, and after how many tries
+    began = progressed = time.monotonic()
+    left = 0
+    while missing := list(tasks.filter(partial="").order_by("partition").values_list("pk", "tries", "leased_until")):
+        now = time.monotonic()
+        if len(missing) != left:
+            left, progressed = len(missing), now
+        if now - progressed > GIVE_UP_SECONDS:
+            log.error("No map worker has answered for %d seconds. Run: stoa worker --pool map", GIVE_UP_SECONDS)
+            raise RoundFailed
+        if not Job.objects.filter(pk=job.pk, attempt=job.attempt).exists():
+            raise jobs.LeaseLost
+        unheld = {pk: tries for pk, tries, until in missing if until is None or until < timezone.now()}
+        if any(tries >= MAX_TRIES for tries in unheld.values()):
+            raise RoundFailed
+        _send_due(unheld, sent, now - progressed)
+        time.sleep(min(max((now - began) / 50, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
+
+
+def _send_due(unheld: dict[UUID, int], sent: dict[UUID, tuple[float, int]], stalled_seconds: float) -> None:
+    """A task whose mapper died goes at once. One that nobody took may only be waiting, unless the queue is empty."""
+    now = time.monotonic()
+    due = [pk for pk, tries in unheld.items() if pk not in sent or tries > sent[pk][1]]
+    waited = {pk: now - sent[pk][0] for pk in unheld if pk not in due and now - sent[pk][0] > RESEND_SECONDS}
+    try:
+        if waited and broker.map_queue_is_empty():
+            due += waited
+        else:
+            due += [pk for pk in waited if min(waited[pk], stalled_seconds) > RESEND_TO_A_BUSY_QUEUE_SECONDS]
+        for pk in due:
+            broker.send(broker.MAP_TASK, str(pk))
+            sent[pk] = now, unheld[pk]
+    except Exception as error:
+        log.warning("The broker did not take a map task (%s). It will be sent again.", type(error).__name__)
+        time.sleep(RESEND_SECONDS)
+
+
+def _leased_jobs() -> QuerySet[Job]:
+    return Job.objects.filter(leased_until__gte=timezone.now())
+
+
+def _attempt_name(subject: UUID, attempt: int) -> str:
+    return f"{subject}-{attempt}"
+
+
+def _read(key: str) -> bytes:
+    with default_storage.open(key) as file:
+        return bytes(file.read())
+
+
+def _discard(folder: str) -> None:
+    with suppress(OSError):  # a late mapper may still be writing; the sweeper comes back
+        storage.delete_folder(folder)
