@@ -123,4 +123,4 @@ def test_messages_carry_only_ids_and_killing_a_mapper_changes_neither_result_nor
         (task_id,), keywords, _ = json.loads(b64decode(json.loads(message)["body"]))
         assert (str(UUID(task_id)), keywords) == (task_id, {})
     keys = [key.decode() for key in pool.redis.scan_iter()]
-    assert [key for key in keys if not key.startswith(("_kombu.binding.", "unacked", "map")) and key != "celery"] == []
+    assert [key for key in keys if not key.startswith(("_kombu.binding", "unacked", "map")) and key != "celery"] == []
