@@ -1,10 +1,13 @@
 """Private files, reached only through Django's storage so that they need not be on this machine."""
 
+import fcntl
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from django.conf import settings
@@ -15,8 +18,26 @@ from django.core.files.storage import default_storage
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A private temporary folder, for libraries that need paths."""
-    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
+    with tempfile.TemporaryDirectory(dir=process_folder()) as folder:
         yield Path(folder)
+
+
+@cache
+def process_folder() -> str:
+    """This process's temporary files. It holds a lock on the folder for as long as it lives."""
+    folder = tempfile.mkdtemp(prefix="process-", dir=settings.FILE_UPLOAD_TEMP_DIR)
+    fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
+    return folder
+
+
+def delete_abandoned_scratch() -> None:
+    """Copies of raw data that a killed process left. A new folder may not be locked yet."""
+    for folder in Path(settings.FILE_UPLOAD_TEMP_DIR).glob("process-*"):
+        with suppress(OSError), ExitStack() as stack:
+            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            if folder.stat().st_mtime < time.time() - 5:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(folder)
 
 
 class NodeFile(File):

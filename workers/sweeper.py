@@ -1,11 +1,12 @@
 """The sweeper. It runs on a thread of each worker, since as a task it could be lost, or wait behind long jobs."""
 
 import logging
+import tempfile
 import threading
 import time
 from typing import Any
 
-from celery.signals import worker_ready
+from celery.signals import task_prerun, worker_ready
 from django.db import connection
 
 from marketplace.datasets.work import delete_used_files
@@ -13,6 +14,7 @@ from marketplace.jobs import broker
 from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.services import resend_stalled
 from marketplace.orders.services import expire_overdue
+from marketplace.storage import delete_abandoned_scratch, process_folder
 
 INTERVAL_SECONDS = 5
 
@@ -20,11 +22,18 @@ log = logging.getLogger(__name__)
 
 
 def sweep() -> None:
-    for chore in (resend_stalled, expire_overdue, delete_used_files, delete_abandoned_partials, broker.prune):
+    deletions = (delete_used_files, delete_abandoned_partials, delete_abandoned_scratch, broker.prune)
+    for chore in (resend_stalled, expire_overdue, *deletions):
         try:
             chore()
         except Exception:
             log.exception("The sweeper could not %s.", chore.__name__)
+
+
+@task_prerun.connect
+def keep_temporary_files_in_reach(**_: Any) -> None:
+    """Ingest spills raw rows to temporary folders, which must be where the sweeper looks."""
+    tempfile.tempdir = process_folder()
 
 
 @worker_ready.connect

@@ -69,7 +69,8 @@ def ingest_upload(
 
 def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -> Mapper:
     if broker.is_redis() and len(partitions) > 1:
-        return RemoteMapper(schema, partitions, lambda request: mapreduce.gather(job, charge, request, len(partitions)))
+        gather = partial(mapreduce.gather, job, charge, partitions=len(partitions), answer=map_partition)
+        return RemoteMapper(schema, partitions, gather)
     return ThreadMapper(schema, [partial(_open, key) for key in partitions])
 
 

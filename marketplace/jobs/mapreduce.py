@@ -26,19 +26,19 @@ LEASE = timedelta(seconds=4)
 HEARTBEAT = timedelta(seconds=1)
 MAX_TRIES = 5
 RESEND_SECONDS = 3
-RESEND_TO_A_BUSY_QUEUE_SECONDS = 120
-GIVE_UP_SECONDS = 900
+STAND_IN_SECONDS = 60
 _POLL_SECONDS = (0.01, 0.25)
 _ROOT = "partials"
+Answer = Callable[[bytes, int], bytes]
 
 log = logging.getLogger(__name__)
 
 
 class RoundFailed(Exception):
-    """A partition keeps failing, or no map worker answers."""
+    """A partition keeps failing."""
 
 
-def gather(job: Job, charge: Entry, request: bytes, partitions: int) -> Iterator[bytes]:
+def gather(job: Job, charge: Entry, request: bytes, partitions: int, answer: Answer) -> Iterator[bytes]:
     """Each partition's answer to `request`, in order."""
     folder = f"{_ROOT}/{_attempt_name(job.subject, job.attempt)}/{uuid4()}"
     tasks = MapTask.objects.filter(folder=folder)
@@ -48,7 +48,7 @@ def gather(job: Job, charge: Entry, request: bytes, partitions: int) -> Iterator
             MapTask(job=job.pk, attempt=job.attempt, charge=charge, folder=folder, partition=number)
             for number in range(partitions)
         )
-        _wait(job, tasks)
+        _wait(job, tasks, answer)
         keys = dict(tasks.values_list("partition", "partial"))
         if len(keys) != partitions:
             raise jobs.LeaseLost
@@ -59,7 +59,7 @@ def gather(job: Job, charge: Entry, request: bytes, partitions: int) -> Iterator
         _discard(folder)
 
 
-def run(task_id: str, answer: Callable[[bytes, int], bytes]) -> None:
+def run(task_id: str, answer: Answer) -> None:
     """Answer for one partition, unless it is answered, a mapper holds it, or no live charge covers it."""
     task = MapTask.objects.filter(pk=task_id, charge__kind=Entry.Kind.CHARGE).first()
     if task is None or not _leased_jobs().filter(pk=task.job, attempt=task.attempt).exists() or not claim(task):
@@ -94,14 +94,14 @@ def delete_abandoned_partials() -> None:
         folders, _ = default_storage.listdir(_ROOT)
     except FileNotFoundError:
         folders = []
-    live = list(Job.objects.all())
+    live = list(Job.objects.filter(leased_until__gte=timezone.now() - jobs.LEASE))
     for job, attempt in rounds - {(job.pk, job.attempt) for job in live}:
         MapTask.objects.filter(job=job, attempt=attempt).delete()
     for name in set(folders) - {_attempt_name(job.subject, job.attempt) for job in live}:
         _discard(f"{_ROOT}/{name}")
 
 
-def _wait(job: Job, tasks: QuerySet[MapTask]) -> None:
+def _wait(job: Job, tasks: QuerySet[MapTask], answer: Answer) -> None:
     sent: dict[UUID, tuple[float, int]] = {}  # when, and after how many tries
     began = progressed = time.monotonic()
     left = 0
@@ -109,28 +109,28 @@ def _wait(job: Job, tasks: QuerySet[MapTask]) -> None:
         now = time.monotonic()
         if len(missing) != left:
             left, progressed = len(missing), now
-        if now - progressed > GIVE_UP_SECONDS:
-            log.error("No map worker has answered for %d seconds. Run: stoa worker --pool map", GIVE_UP_SECONDS)
-            raise RoundFailed
         if not Job.objects.filter(pk=job.pk, attempt=job.attempt).exists():
             raise jobs.LeaseLost
         unheld = {pk: tries for pk, tries, until in missing if until is None or until < timezone.now()}
         if any(tries >= MAX_TRIES for tries in unheld.values()):
             raise RoundFailed
-        _send_due(unheld, sent, now - progressed)
+        _send_due(unheld, sent)
+        if unheld and now - progressed > STAND_IN_SECONDS:
+            # Failing here would waste the charge, and tell the buyer that the data passed one partition.
+            log.warning("No map worker answers, so this worker maps. Run: stoa worker --pool map")
+            for pk in unheld:
+                run(str(pk), answer)
         time.sleep(min(max((now - began) / 50, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
 
 
-def _send_due(unheld: dict[UUID, int], sent: dict[UUID, tuple[float, int]], stalled_seconds: float) -> None:
+def _send_due(unheld: dict[UUID, int], sent: dict[UUID, tuple[float, int]]) -> None:
     """A task whose mapper died goes at once. One that nobody took may only be waiting, unless the queue is empty."""
     now = time.monotonic()
     due = [pk for pk, tries in unheld.items() if pk not in sent or tries > sent[pk][1]]
-    waited = {pk: now - sent[pk][0] for pk in unheld if pk not in due and now - sent[pk][0] > RESEND_SECONDS}
+    waited = [pk for pk in unheld if pk not in due and now - sent[pk][0] > RESEND_SECONDS]
     try:
         if waited and broker.map_queue_is_empty():
             due += waited
-        else:
-            due += [pk for pk in waited if min(waited[pk], stalled_seconds) > RESEND_TO_A_BUSY_QUEUE_SECONDS]
         for pk in due:
             broker.send(broker.MAP_TASK, str(pk))
             sent[pk] = now, unheld[pk]

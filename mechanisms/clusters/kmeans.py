@@ -7,9 +7,9 @@ import numpy as np
 
 from mechanisms.clusters.merging import merge
 from mechanisms.clusters.offsets import LENGTH_STEPS, OFFSET_UNITS, Offsets
-from mechanisms.clusters.space import Space
+from mechanisms.clusters.space import WEIGHT, Space
 from mechanisms.data.schema import Schema
-from mechanisms.mobility.traces import ONE_PERSON, WEIGHT
+from mechanisms.mobility.traces import ONE_PERSON
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from mechanisms.clusters.space import weighted_points
+from mechanisms.clusters.space import WEIGHT, weighted_points
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
-from mechanisms.mobility.traces import WEIGHT
 from mechanisms.privacy.queries import Query, Sensitivity
 
 OFFSET_UNITS = 4_096

@@ -8,7 +8,11 @@ import numpy as np
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.mobility.geography import Box
-from mechanisms.mobility.traces import WEIGHT, Traces
+from mechanisms.mobility.traces import WEIGHT as _TRACE_WEIGHT
+from mechanisms.mobility.traces import Traces
+
+WEIGHT = 128 * _TRACE_WEIGHT
+"""What a person counts for. Even at 1,000 rows, equal whole shares of it lose under 1%."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,9 @@ def _weighted_points(partition: Partition, columns: tuple[str, ...]) -> tuple[np
     space = Space.of(partition.schema, columns)
     if partition.schema.mobility:
         traces = Traces.of(partition)
-        return (np.array([traces.y, traces.x]) * space.sides[:, None]).astype(np.float32), traces.weights
+        return (np.array([traces.y, traces.x]) * space.sides[:, None]).astype(np.float32), traces.weights * (
+            WEIGHT // _TRACE_WEIGHT
+        )
     points = np.empty((len(columns), partition.rows), dtype=np.float32)
     for at, name in enumerate(columns):
         points[at] = (partition.numbers(name) - space.low[at]) / (space.span[at] or 1)

@@ -59,7 +59,7 @@ def test_a_reducer_that_takes_every_partial_counts_a_duplicate_twice(head_count,
         return accept(task, key)
 
     monkeypatch.setattr(mapreduce, "accept", accept_all)
-    monkeypatch.setattr(mapreduce, "gather", lambda *arguments: list(gather(*arguments)) and partials)
+    monkeypatch.setattr(mapreduce, "gather", lambda *given, **named: list(gather(*given, **named)) and partials)
     assert count_with_duplicates(head_count, monkeypatch) == 2 * PEOPLE
 
 
@@ -76,11 +76,10 @@ def test_a_lost_task_is_sent_again_and_its_half_written_partial_never_counts(hea
     assert (head_count(deliver), stored()) == (PEOPLE, [])
 
 
-def test_a_busy_queue_is_not_flooded_and_the_wait_is_bounded(head_count, monkeypatch):
+def test_a_busy_queue_is_not_flooded_and_the_reducer_stands_in(head_count, monkeypatch):
     monkeypatch.setattr(broker, "map_queue_is_empty", lambda: False)
-    monkeypatch.setattr(mapreduce, "GIVE_UP_SECONDS", 0.3)
-    with pytest.raises(mapreduce.RoundFailed):
-        head_count(deliver := Mock())
+    monkeypatch.setattr(mapreduce, "STAND_IN_SECONDS", 0.3)
+    assert head_count(deliver := Mock()) == PEOPLE
     assert (deliver.call_count, stored()) == (PARTITIONS, [])
 
 

@@ -17,7 +17,7 @@ from django.db import connection
 from redis import Redis
 
 from benchmarks.noise_sources import SeededNoise
-from marketplace.jobs import broker, mapreduce
+from marketplace.jobs import broker
 from marketplace.jobs.models import MapTask
 from marketplace.ledger.models import Entry
 from marketplace.orders.models import Order
@@ -56,7 +56,7 @@ def pool(settings, monkeypatch):
     pool = Pool(urlsplit(server)._replace(path=str(number)).geturl(), settings)
     monkeypatch.setattr("mechanisms.data.ingest.ROWS_A_PARTITION", 100)
     monkeypatch.setattr("mechanisms.privacy.curator.ExactNoise", SeededNoise)
-    monkeypatch.setattr(mapreduce, "GIVE_UP_SECONDS", 40)
+    monkeypatch.setattr("marketplace.datasets.raw.map_partition", None)  # the reducer must not stand in
     yield pool
     for worker in pool.workers:
         worker.kill()
