@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from mechanisms.clusters.merging import merge
 from mechanisms.clusters.offsets import LENGTH_STEPS, OFFSET_UNITS, Offsets
@@ -17,7 +18,7 @@ from mechanisms.privacy.queries import HeadCount
 
 _HEAD_COUNT_SHARE = 0.02
 _COUNT_UNITS, _LENGTH_UNITS = 1_024, 6 * LENGTH_STEPS
-_RADIUS_OVER_MEAN, _LAST_RADIUS_OVER_MEAN = 1.0, 1.4
+_LAST_RADIUS_OVER_MEAN = 1.4
 _FIRST_SHARE, _LAST_SHARE = 0.6, 2.5
 _ROUNDS_FACTOR = 0.6
 _CLARITY_A_SPARE = 120
@@ -46,6 +47,8 @@ class _Round:
     size_error: float
     lengths: np.ndarray
     """How far each cluster's points lay from its centre, on average."""
+    least_lengths: np.ndarray
+    """The same, less all that noise could explain."""
     mean_length: float
     length_error: float
 
@@ -77,15 +80,18 @@ def cluster(
     counts, budgets = plan(rest, max(float(count.values), count.noise.deviation), k, len(columns))
     sides = Space.of(schema, columns).sides
     diagonal = float(np.linalg.norm(sides, 2 if budget.currency is Currency.RHO else 1)) or 1.0
-    found = _move(curator, columns, sides[None] / 2, _FIRST_RADIUS * diagonal, budgets[0], sides)
+    found = _move(curator, columns, sides[None] / 2, np.array([_FIRST_RADIUS * diagonal]), budgets[0], sides)
     length = diagonal * _LIKELY_LENGTH
     for number, (wanted, share) in enumerate(zip(counts[1:], budgets[1:], strict=True), start=2):
         last = number == len(counts)
-        radius = max(length, diagonal / 1_000) * (_LAST_RADIUS_OVER_MEAN if last else _RADIUS_OVER_MEAN)
-        found = _move(curator, columns, _reseeded(found, wanted, sides, rng), radius, share, sides, last)
+        centres = _reseeded(found, wanted, sides, rng)
+        # A cluster that is surely wider than most gets a longer radius, or its centre would lag.
+        own = np.minimum(found.least_lengths, 4 * length)[cdist(centres, found.centres).argmin(axis=1)] * (number > 2)
+        radii = np.maximum(own, length) * (_LAST_RADIUS_OVER_MEAN if last else 1)
+        found = _move(curator, columns, centres, radii, share, sides, last)
         # The measured length counts for as much as its noise allows, and the next round's will be a little shorter.
         trust = 1 / (1 + (found.length_error / (_LENGTH_DOUBT * length)) ** 2)
-        length = max(length + trust * (found.mean_length * 0.9 - length), radius / 4)
+        length = max(length + trust * (found.mean_length * 0.9 - length), length / 4, diagonal / 1_000)
     order = np.argsort(-found.sizes, kind="stable")
     return Clustering(schema, columns, found.centres[order], found.errors[order], found.sizes[order], found.size_error)
 
@@ -94,31 +100,31 @@ def _move(
     curator: Curator,
     columns: tuple[str, ...],
     centres: np.ndarray,
-    radius: float,
+    radii: np.ndarray,
     budget: Budget,
     sides: np.ndarray,
     last: bool = False,
 ) -> _Round:
     """One round. Every cluster gets noise, empty or not, and one that is faint moves only part of the way."""
-    count_units, length_units = _COUNT_UNITS, 0 if last else _LENGTH_UNITS
+    length_units = 0 if last else _LENGTH_UNITS
     # Rounded, so that a retry on another processor asks the same query.
-    centres, radius = centres.round(6), round(radius, 6)
-    asked = tuple(map(tuple, centres.tolist()))
-    query = Offsets(columns, asked, radius, budget.currency is Currency.RHO, count_units, length_units)
+    centres, radii = centres.round(6), radii.round(6)
+    asked, euclidean = tuple(map(tuple, centres.tolist())), budget.currency is Currency.RHO
+    query = Offsets(columns, asked, tuple(radii.tolist()), euclidean, _COUNT_UNITS, length_units)
     measured = curator.measure(query, budget)
     sums, deviation = measured.values / WEIGHT, measured.noise.deviation / WEIGHT
-    sizes, size_error = np.maximum(sums[:, -2] / count_units, 0), deviation / count_units
+    sizes, size_error = np.maximum(sums[:, -2] / _COUNT_UNITS, 0), deviation / _COUNT_UNITS
     safe_sizes = np.hypot(sizes, size_error / 2)
-    errors = deviation / OFFSET_UNITS * radius / safe_sizes
-    moves = sums[:, :-2] / OFFSET_UNITS * radius / safe_sizes[:, None]
-    trust = 1 / (1 + len(columns) * (2 * errors / radius) ** 2)
-    total = 2 * radius * sums[:, -1] / max(length_units, 1)
-    mean_length = float(total.sum() / safe_sizes.sum())
-    length_error = 2 * radius * deviation / max(length_units, 1) * len(centres) ** 0.5 / safe_sizes.sum()
-    doubt = 2 * deviation / max(length_units, 1)
-    lengths = np.maximum(total + doubt * mean_length, 0) / (safe_sizes + doubt)
-    moved = np.clip(centres + trust[:, None] * moves, 0, sides)
-    return _Round(moved, errors, sizes, size_error, lengths, mean_length, length_error)
+    unit = radii / OFFSET_UNITS / safe_sizes
+    trust = 1 / (1 + len(columns) * (2 * deviation * unit / radii) ** 2)
+    moved = np.clip(centres + (trust * unit)[:, None] * sums[:, :-2], 0, sides)
+
+    total, total_error = (2 * radii * part / max(length_units, 1) for part in (sums[:, -1], deviation))
+    mean, mean_error = (float(part / safe_sizes.sum()) for part in (total.sum(), np.linalg.norm(total_error)))
+    doubt = total_error / radii
+    lengths = np.maximum(total + doubt * mean, 0) / (safe_sizes + doubt)
+    at_least = (total - 3 * total_error) / safe_sizes
+    return _Round(moved, deviation * unit, sizes, size_error, lengths, at_least, mean, mean_error)
 
 
 def _reseeded(found: _Round, wanted: int, sides: np.ndarray, rng: np.random.Generator) -> np.ndarray:

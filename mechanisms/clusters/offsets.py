@@ -12,6 +12,8 @@ from mechanisms.privacy.queries import Query, Sensitivity
 
 OFFSET_UNITS = 4_096
 """What an offset of a full radius counts for, at a weight of one."""
+LENGTH_STEPS = 64
+"""`length_units` is a multiple of this."""
 _BLOCK = 256
 
 
@@ -19,7 +21,7 @@ _BLOCK = 256
 class Offsets(Query):
     """For each centre: the sum of offsets in each column, the sum of weights, and the sum of offsets' lengths.
 
-    A point of weight w adds an offset that is cut to `radius` and scaled to at most w × OFFSET_UNITS, in the L2 norm if
+    A point of weight w adds an offset that is cut to its centre's radius and scaled to at most w × OFFSET_UNITS, in the L2 norm if
     `euclidean` and else in L1. Rounding is toward zero, and the norm is checked again in integers. It adds
     w × `count_units` to the count, and at most w × `length_units` to the lengths. A person's weights sum to at most
     WEIGHT, so the norm of all that they add is at most WEIGHT times that of one point. A missing value has no offset.
@@ -27,7 +29,7 @@ class Offsets(Query):
 
     columns: tuple[str, ...]
     centres: tuple[tuple[float, ...], ...]
-    radius: float
+    radii: tuple[float, ...]
     euclidean: bool
     count_units: int
     length_units: int
@@ -43,18 +45,16 @@ class Offsets(Query):
 
     def answer(self, partition: Partition) -> np.ndarray:
         points, weights = weighted_points(partition, self.columns)
-        sums = _sums(points, weights, np.array(self.centres, dtype=np.float32), self.radius, self.euclidean)
+        sums = _sums(points, weights, np.array(self.centres, dtype=np.float32), np.array(self.radii), self.euclidean)
         sums[:, -2] *= self.count_units
         sums[:, -1] *= self.length_units // LENGTH_STEPS
         return np.asarray(sums)
 
 
-LENGTH_STEPS = 64
-"""`length_units` is a multiple of this."""
-
-
 @numba.njit(nogil=True, cache=True)
-def _sums(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, radius: float, euclidean: bool) -> np.ndarray:
+def _sums(
+    points: np.ndarray, weights: np.ndarray, centres: np.ndarray, radii: np.ndarray, euclidean: bool
+) -> np.ndarray:
     """Plain loops, not BLAS, whose rounding for one point can depend on how many others there are."""
     width, count = points.shape
     sums = np.zeros((len(centres), width + 2), dtype=np.int64)
@@ -62,7 +62,7 @@ def _sums(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, radius: 
     for start in range(0, count, _BLOCK):
         block = np.ascontiguousarray(points[:, start : start + _BLOCK])
         for at, centre in enumerate(_nearest(block, centres)):
-            length = 0.0
+            length, radius = 0.0, radii[centre]
             for column in range(width):
                 gap = block[column, at] - centres[centre, column]
                 offset[column] = gap = gap if gap == gap else 0.0

@@ -43,9 +43,8 @@ def _weighted_points(partition: Partition, columns: tuple[str, ...]) -> tuple[np
     space = Space.of(partition.schema, columns)
     if partition.schema.mobility:
         traces = Traces.of(partition)
-        return (np.array([traces.y, traces.x]) * space.sides[:, None]).astype(np.float32), traces.weights * (
-            WEIGHT // _TRACE_WEIGHT
-        )
+        positions = np.array([traces.y, traces.x]) * space.sides[:, None]
+        return positions.astype(np.float32), traces.weights * (WEIGHT // _TRACE_WEIGHT)
     points = np.empty((len(columns), partition.rows), dtype=np.float32)
     for at, name in enumerate(columns):
         points[at] = (partition.numbers(name) - space.low[at]) / (space.span[at] or 1)

@@ -71,7 +71,7 @@ def test_the_compiled_sums_match_brute_force_and_keep_their_bound(seed, rows, ra
     nearest = cdist(points, centres).argmin(axis=1)
     offsets = points - centres[nearest]
     cut = offsets / np.maximum(np.linalg.norm(offsets, 2 if euclidean else 1, axis=1), radius)[:, None]
-    sums = _sums(np.ascontiguousarray(points.T), np.ones(rows, dtype=np.int64), centres, radius, euclidean)
+    sums = _sums(np.ascontiguousarray(points.T), np.ones(rows, dtype=np.int64), centres, np.full(3, radius), euclidean)
     assert sums[:, 4].tolist() == np.bincount(nearest, minlength=3).tolist()
     assert np.abs(sums[:, :4] - (nearest == np.arange(3)[:, None]) @ cut * OFFSET_UNITS).max() <= rows
     assert np.linalg.norm(sums[:, :4].ravel(), 2 if euclidean else 1) <= rows * OFFSET_UNITS
