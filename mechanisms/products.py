@@ -7,8 +7,9 @@ from mechanisms.errors import InputError
 from mechanisms.mobility.product import SYNTHETIC_MOBILITY
 from mechanisms.product import Product
 from mechanisms.tables.product import SYNTHETIC_TABLE
+from mechanisms.trees.product import DECISION_TREE
 
-_ALL: list[Product[Any, Any]] = [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY, CLUSTERS]
+_ALL: list[Product[Any, Any]] = [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY, CLUSTERS, DECISION_TREE]
 PRODUCTS = {product.name: product for product in _ALL}
 
 

@@ -15,11 +15,11 @@ from scipy.special import ndtr
 
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.journal import Entry, Journal, MemoryJournal
-from mechanisms.privacy.noise import KeySearch, Noise, NoiseSource, Selection
+from mechanisms.privacy.noise import KeySearch, Noise, NoiseSource, Selection, TreeChoice
 
 Run = Callable[[Path, NoiseSource, Callable[[], Journal], Path], object]
 """Makes a release from a raw file, with a noise source and a maker of journals, in a folder."""
-Mechanism = Noise | Selection | KeySearch
+Mechanism = Noise | Selection | KeySearch | TreeChoice
 
 
 class AuditError(Exception):
@@ -64,6 +64,9 @@ class _Recorder(NoiseSource):
     def name_keys(self, counts: dict[str, int], search: KeySearch) -> Any:
         return self._record(search, counts, self.source.name_keys(counts, search))
 
+    def grow(self, counts: np.ndarray, choice: TreeChoice) -> Any:
+        return self._record(choice, counts, self.source.grow(counts, choice))
+
     def _record(self, mechanism: Mechanism, exact: Any, outcome: Any) -> Any:
         self.draws.append(_Draw(mechanism, exact, outcome))
         return outcome
@@ -100,6 +103,16 @@ class _Replayer(NoiseSource):
         moved = sum(abs(counts.get(key, unseen) - draw.exact.get(key, unseen)) for key in {*counts, *draw.exact})
         if moved > search.noise.sensitivity.l1:
             self.faults.append(f"Counts of categories moved by {moved}, past their stated sensitivity.")
+        return draw.outcome
+
+    def grow(self, counts: np.ndarray, choice: TreeChoice) -> Any:
+        """Every tree's score rises by at most the number of rows added, if the counts moved as added rows would."""
+        draw = self._next(choice)
+        moved = self._moved(draw, counts).reshape(*counts.shape[:2], -1)
+        if moved[..., 0].sum() > choice.selection.sensitivity:
+            self.faults.append(f"A tree's score moved past its stated sensitivity of {choice.selection.sensitivity}.")
+        if moved.min() < 0 or (moved > moved[..., :1]).any():
+            self.faults.append("A tree's score moved against its stated direction.")
         return draw.outcome
 
     def _next(self, mechanism: Mechanism) -> _Draw:
@@ -154,6 +167,8 @@ def _check_spend(draws: list[_Draw], charge: Budget, delta: float) -> None:
 def _loss(mechanism: Mechanism, currency: Currency) -> float:
     if isinstance(mechanism, KeySearch):
         return _loss(mechanism.noise, currency)
+    if isinstance(mechanism, TreeChoice):
+        return _loss(mechanism.selection, currency)
     if mechanism.currency is not currency:
         return math.inf
     if isinstance(mechanism, Selection):

@@ -12,10 +12,11 @@ import numpy as np
 from mechanisms.privacy.budget import Budget, total
 from mechanisms.privacy.journal import Entry, Journal
 from mechanisms.privacy.mapping import Mapper
-from mechanisms.privacy.noise import KeySearch, Noise, NoiseSource, Selection
+from mechanisms.privacy.noise import KeySearch, Noise, NoiseSource, Selection, TreeChoice
 from mechanisms.privacy.queries import Query
 from mechanisms.privacy.samplers import ExactNoise
 from mechanisms.privacy.scores import Scores
+from mechanisms.privacy.tree_counts import Conjunctions, Shape
 
 
 class RefusedError(Exception):
@@ -83,6 +84,15 @@ class Curator:
 
         chosen: list[int] = self._once(["choose", scores.to_json(), budget.units, count], draw)
         return chosen
+
+    def choose_tree(self, layer: Conjunctions, log_prior: np.ndarray, budget: Budget) -> Shape:
+        """The layer's tree, with a subtree drawn at each of its roots. A row is under one root, so it is charged once."""
+        self._pay([Spend(layer.label, budget)])
+        selection = Selection.bought(budget, self.schema.max_rows, monotonic=True)
+        choice = TreeChoice(selection, tuple(layer.roots), tuple(log_prior.tolist()))
+        request = ["choose_tree", layer.to_json(), choice.log_prior, budget.units]
+        grown = self._once(request, lambda: self._source.grow(self._mapper.sums([layer])[0], choice))
+        return tuple(sorted([*layer.tree, *((node, split) for node, split in grown)]))
 
     def find_keys(self, column: str, budget: Budget, delta: float) -> dict[str, int]:
         """The categories that are common enough to name, with noisy counts of people."""

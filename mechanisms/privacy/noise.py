@@ -9,7 +9,9 @@ from scipy.special import ndtri
 
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.queries import Sensitivity
+from mechanisms.privacy.tree_draw import draw_subtree
 
+_LOG_STEPS, _LOG_FLOOR = 2**30, -(2**32)
 _ROUND_UP = 1 + 2**-40  # outweighs the float error in a scale, so that rounding only adds noise
 
 
@@ -83,6 +85,15 @@ class KeySearch:
         return cls(noise, cls.FLOOR + math.ceil(noise.exceeded(delta)) + 1)
 
 
+@dataclass(frozen=True)
+class TreeChoice:
+    """The exponential mechanism in either currency, over the subtrees that grow from `roots`."""
+
+    selection: Selection
+    roots: tuple[int, ...]
+    log_prior: tuple[float, ...]
+
+
 class NoiseSource(Protocol):
     def add(self, exact: np.ndarray, noise: Noise) -> np.ndarray: ...
 
@@ -93,3 +104,14 @@ class NoiseSource(Protocol):
         keys = sorted(counts)
         noisy = self.add(np.array([counts[key] for key in keys], dtype=np.int64), search.noise)
         return {key: int(count) for key, count in zip(keys, noisy, strict=True) if count >= search.threshold}
+
+    def grow(self, counts: np.ndarray, choice: TreeChoice) -> list[list[int]]:
+        """The inner nodes of a subtree for each root, with their splits."""
+        prior, scale = np.array(choice.log_prior), choice.selection.scale
+        blocks = zip(counts, choice.roots, strict=True)
+        return [node for block, root in blocks for node in draw_subtree(block, prior, scale, root, self.pick)]
+
+    def pick(self, log_weights: np.ndarray) -> int:
+        """By the exact sampler on fixed-point log-weights, so that no outcome underflows to impossible."""
+        steps = np.rint(np.maximum(log_weights - log_weights.max(), _LOG_FLOOR) * _LOG_STEPS).astype(np.int64)
+        return self.select(steps, Selection(Currency.RHO, float(_LOG_STEPS), 1, monotonic=True))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mechanisms.data.schema import Schema
+from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.queries import Query
 
 
@@ -40,4 +41,31 @@ class Misfit:
         return [[query.to_json(), int(penalty), int(weight)] for query, penalty, weight in parts]
 
 
-Scores = Misfit
+@dataclass(frozen=True)
+class Purity:
+    """Scores each table, whose last axis is the class, by the sum over its cells of the largest weighted class count.
+
+    A row raises one count by one, so a score never falls, and rises by at most the largest weight for each row.
+    Classes past the last weight are ignored.
+    """
+
+    queries: Sequence[Marginal]
+    weights: Sequence[int]
+    label = "choice of columns"
+    monotonic = True
+
+    def sensitivity(self, schema: Schema) -> int:
+        return int(self._weights.max()) * schema.max_rows
+
+    def scores(self, answers: Sequence[np.ndarray]) -> np.ndarray:
+        return np.array([(answer[..., : len(self.weights)] * self._weights).max(axis=-1).sum() for answer in answers])
+
+    def to_json(self) -> Any:
+        return [[query.to_json() for query in self.queries], self._weights.tolist()]
+
+    @property
+    def _weights(self) -> np.ndarray:
+        return np.maximum(np.array(self.weights, dtype=np.int64), 1)
+
+
+Scores = Misfit | Purity

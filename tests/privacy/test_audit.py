@@ -31,10 +31,20 @@ def audit(folder, product, person, delta=1e-9, declared=True, options=None):
 
 def audit_files(folder, product, frame, extra, schema, delta, options):
     terms, epsilon = Terms(delta), Decimal(8)
+    label = {"label": "plan"} if "label" in product.options.model_fields else {}
 
     def run(file, source, new_journal, out):
         run_trial(
-            product, file, schema, epsilon, terms, options or {}, out, source=source, seed=0, new_journal=new_journal
+            product,
+            file,
+            schema,
+            epsilon,
+            terms,
+            (options or {}) | label,
+            out,
+            source=source,
+            seed=0,
+            new_journal=new_journal,
         )
 
     without = samples.saved(frame, folder / "without.csv")

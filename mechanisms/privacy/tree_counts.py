@@ -1,0 +1,141 @@
+"""Class counts under a tree. Nodes are numbered as in a heap: the root is 1, and n has the children 2n and 2n + 1."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from mechanisms.data.partition import Partition
+from mechanisms.data.schema import Schema
+from mechanisms.privacy.marginals import Axis
+from mechanisms.privacy.queries import Query, Sensitivity
+
+Shape = tuple[tuple[int, int], ...]
+"""Each inner node with the index of its split, in order of node."""
+
+
+@dataclass(frozen=True)
+class Split:
+    axis: int
+    left: tuple[int, ...]
+    """The cells of that axis that go left."""
+
+
+@dataclass(frozen=True)
+class TreeSpace:
+    """What trees can be made of. Rows whose label is not among the first `classes` categories are left out."""
+
+    axes: tuple[Axis, ...]
+    splits: tuple[Split, ...]
+    label: str
+    classes: int
+
+    def goes_left(self, partition: Partition) -> np.ndarray:
+        """For each split, whether each row goes left."""
+
+        def side(split: Split) -> np.ndarray:
+            axis = self.axes[split.axis]
+            return np.isin(np.arange(axis.size(partition.schema)), split.left).take(axis.cells(partition))
+
+        return partition.remember(self, lambda: np.array([side(split) for split in self.splits]))
+
+    def nodes(self, partition: Partition, shape: Shape) -> np.ndarray:
+        """The leaf that each row reaches. A row reaches one, so leaves never overlap."""
+        node = np.ones(partition.rows, dtype=np.int32)
+        for inner, split in shape:
+            node = np.where(node == inner, 2 * inner + 1 - self.goes_left(partition)[split], node)
+        return node
+
+
+def leaves(shape: Shape) -> list[int]:
+    inner = {node for node, _ in shape}
+    return sorted(({1} | {2 * node + side for node in inner for side in (0, 1)}) - inner)
+
+
+@dataclass(frozen=True)
+class LeafCounts(Query):
+    """Rows of each class in each leaf. A row is in one cell, so both sensitivities are `max_rows`."""
+
+    space: TreeSpace
+    tree: Shape
+    label = "class counts in the leaves"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (len(leaves(self.tree)), self.space.classes)
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        return Sensitivity(l1=schema.max_rows, l2=schema.max_rows)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        ends, classes, labels = leaves(self.tree), self.space.classes, partition.codes(self.space.label)
+        cells = np.searchsorted(ends, self.space.nodes(partition, self.tree)) * classes + labels
+        return np.bincount(cells[labels < classes], minlength=len(ends) * classes)
+
+
+@dataclass(frozen=True)
+class Conjunctions(Query):
+    """In each of the tree's leaves at `depth`, the rows of each class that go left at all of `height` splits.
+
+    Index 0 of a split axis is a split at which every row goes left. These counts fix the score of every subtree of that
+    height. They are for `choose_tree`; as a sum, a row could add one to every cell of its leaf and class.
+    """
+
+    space: TreeSpace
+    tree: Shape
+    depth: int
+    height: int
+    label = "choice of splits"
+
+    @property
+    def roots(self) -> list[int]:
+        return [leaf for leaf in leaves(self.tree) if leaf >> self.depth == 1]
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (len(self.roots), self.space.classes, *[len(self.space.splits) + 1] * self.height)
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        cells = (len(self.space.splits) + 1) ** self.height
+        return Sensitivity(l1=schema.max_rows * cells, l2=schema.max_rows * cells**0.5)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        nodes, labels = self.space.nodes(partition, self.tree), partition.codes(self.space.label)
+        counts = np.zeros(self.shape(partition.schema), dtype=np.int32)
+        for block, root in zip(counts, self.roots, strict=True):
+            for label, cells in enumerate(block):
+                sides = self.space.goes_left(partition).compress((nodes == root) & (labels == label), axis=1)
+                if sides.size:
+                    bits = _packed(sides)
+                    _count(bits, bits[0], cells)
+        return counts
+
+
+def _packed(sides: np.ndarray) -> np.ndarray:
+    """A bit for each row, under a first split that every row passes."""
+    padded = np.zeros((len(sides) + 1, -(-sides.shape[1] // 64) * 64), dtype=bool)
+    padded[0, : sides.shape[1]], padded[1:, : sides.shape[1]] = True, sides
+    return np.packbits(padded, axis=1).view(np.uint64)
+
+
+def _count(bits: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    if out.ndim == 1:
+        out[:] = np.bitwise_count(bits & rows).sum(axis=1)
+    elif out.ndim == 2:
+        _count_pairs(bits & rows, out)
+    else:
+        for passing, cells in zip(bits, out, strict=True):
+            _count(bits, rows & passing, cells)
+
+
+@numba.njit(nogil=True, cache=True)
+def _count_pairs(bits: np.ndarray, out: np.ndarray) -> None:
+    for first in range(len(bits)):
+        for second in range(first + 1):
+            total = np.uint64(0)
+            for word in range(bits.shape[1]):
+                # The compiler knows this sum of bits, and uses the processor's instruction for it.
+                x = bits[first, word] & bits[second, word]
+                x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
+                x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
+                x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+                total += (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
+            out[first, second] = out[second, first] = total

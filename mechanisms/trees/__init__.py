@@ -1,0 +1,1 @@
+"""The product `decision-tree`."""

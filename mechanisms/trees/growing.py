@@ -1,0 +1,119 @@
+"""Grows a tree in layers of blocks. Each layer is one draw, and the layers' costs add."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechanisms.data.schema import Field, Schema
+from mechanisms.labels import classes_of, features
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.noise import Selection
+from mechanisms.privacy.scores import Purity
+from mechanisms.privacy.tree_counts import Conjunctions, LeafCounts, Shape
+from mechanisms.trees import candidates
+from mechanisms.trees.model import Tree, build_tree
+
+FEWEST_SPLITS = 12
+_MOST_COUNTS, _MOST_WORK, _MOST_SPLITS = 30_000_000, 400_000_000, 100
+_COUNT_SHARE = 0.02
+_SURVEY_FROM, _SURVEY_SHARE, _CLARITY_A_COLUMN = 550, 0.25, 1_500
+_LEAF_SHARE = 0.15
+_DEPTHS = ((100, 2), (2_500, 3), (8_000, 5), (100_000, 6))
+
+
+@dataclass(frozen=True)
+class Plan:
+    depth: int
+    embedding: int
+
+    @property
+    def layers(self) -> list[tuple[int, int]]:
+        """Each layer's depth and height."""
+        return [(top, min(self.embedding, self.depth - top)) for top in range(0, self.depth, self.embedding)]
+
+    def most_splits(self, classes: int) -> int:
+        """How many candidates leave every layer small enough to compute."""
+        room = (
+            (min(_MOST_COUNTS, _MOST_WORK / 2 ** (height - 1)) / classes / 2**top) ** (1 / height)
+            for top, height in self.layers
+        )
+        return min(_MOST_SPLITS, *(math.floor(size) - 1 for size in room))
+
+
+def public_split_count(schema: Schema, label: str) -> int:
+    return sum(len(candidates.public_splits(schema, field).lefts) for field in features(schema, label))
+
+
+def is_computable(plan: Plan, schema: Schema, label: str) -> bool:
+    return plan.most_splits(len(classes_of(schema[label]))) >= min(FEWEST_SPLITS, public_split_count(schema, label))
+
+
+def clarity(schema: Schema, budget: Budget, rows: float) -> float:
+    """How many times the data outweighs the scale of one draw on the whole budget."""
+    return max(rows, 1) / Selection.bought(budget, schema.max_rows, monotonic=True).scale
+
+
+def choose_plan(schema: Schema, label: str, clear: float, depth: int | None, embedding: int | None) -> Plan:
+    """Deeper with more to spend, and as many levels in a draw as leave room for the likely splits."""
+    classes, offered = len(classes_of(schema[label])), public_split_count(schema, label)
+    deepest = depth or max(embedding or 1, next((levels for below, levels in _DEPTHS if clear < below), 8))
+    if embedding:
+        plans = [Plan(levels, embedding) for levels in ([depth] if depth else range(deepest, embedding - 1, -1))]
+        return next((plan for plan in plans if is_computable(plan, schema, label)), plans[-1])
+    if (depth or deepest) in (3, 4) and (depth == 4 or (not depth and clear > 500)):
+        if Plan(4, 4).most_splits(classes) >= 0.8 * offered:
+            return Plan(4, 4)
+    plans = [Plan(deepest, height) for height in range(min(3, deepest), 0, -1)]
+    return next((plan for plan in plans if plan.most_splits(classes) >= min(offered, 50)), plans[-1])
+
+
+def grow(
+    curator: Curator, schema: Schema, budget: Budget, label: str, depth: int | None, embedding: int | None
+) -> Tree:
+    classes = len(classes_of(schema[label]))
+    for_count, left = budget.split(_COUNT_SHARE, 1 - _COUNT_SHARE)
+    counted = curator.measure(Marginal((Axis(label),)), for_count)
+    by_class = np.maximum(counted.values[:classes], counted.noise.deviation)
+    clear = clarity(schema, budget, float(counted.values[:classes].sum()))
+    plan = choose_plan(schema, label, clear, depth, embedding)
+
+    columns = {field.name: candidates.public_splits(schema, field) for field in features(schema, label)}
+    wide = [field for field in features(schema, label) if candidates.is_wide(schema, field)]
+    if wide and clear >= _SURVEY_FROM:
+        for_survey, left = left.split(_SURVEY_SHARE, 1 - _SURVEY_SHARE)
+        columns |= _survey(curator, wide, label, by_class, for_survey, math.ceil(clear / _CLARITY_A_COLUMN))
+    space, log_prior = candidates.tree_space(list(columns.values()), label, classes, plan.most_splits(classes))
+
+    for_leaves, left = left.split(_LEAF_SHARE, 1 - _LEAF_SHARE)
+    shape: Shape = ()
+    for (top, height), share in zip(plan.layers, left.split(*(h for _, h in plan.layers)), strict=True):
+        layer = Conjunctions(space, shape, top, height)
+        if layer.roots and space.splits:
+            shape = curator.choose_tree(layer, log_prior, share)
+        else:
+            for_leaves += share
+    in_leaves = curator.measure(LeafCounts(space, shape), for_leaves)
+    return build_tree(schema, space, shape, in_leaves.values, in_leaves.noise.deviation)
+
+
+def _survey(
+    curator: Curator, wide: list[Field], label: str, by_class: np.ndarray, budget: Budget, most: int
+) -> dict[str, candidates.ColumnSplits]:
+    """Measure the columns that tell most about the label against it, to find their cuts and groups."""
+    schema = curator.schema
+    tables = [Marginal((candidates.axis_of(schema, field), Axis(label))) for field in wide]
+    chosen = list(range(len(wide)))
+    if most < len(wide):
+        for_choice, budget = budget.split(1, 3)
+        weights = np.ceil(8 * np.minimum(np.sqrt(np.median(by_class) / by_class), 1)).astype(int)
+        chosen = curator.choose(Purity(tables, weights.tolist()), for_choice, most)
+    answers = curator.measure_each([tables[at] for at in chosen], budget.split(*[1] * len(chosen)))
+    return {
+        wide[at].name: candidates.surveyed_splits(
+            schema, wide[at], answer.values[:, : len(by_class)], answer.noise.deviation
+        )
+        for at, answer in zip(chosen, answers, strict=True)
+    }

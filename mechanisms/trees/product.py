@@ -1,0 +1,76 @@
+"""`decision-tree`, as the registry knows it."""
+
+from pathlib import Path
+
+import numpy as np
+import pydantic
+
+from mechanisms.data.schema import Schema
+from mechanisms.errors import InputError
+from mechanisms.labels import LabelOptions
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator
+from mechanisms.product import ExpectedError, Product
+from mechanisms.trees import growing
+from mechanisms.trees.model import Tree
+
+MAX_DEPTH = 10
+
+
+class ShapeOptions(LabelOptions):
+    depth: int | None = pydantic.Field(
+        None, ge=1, le=MAX_DEPTH, title="Depth", description="By default, deeper with more people and a larger ε."
+    )
+    embedding: int | None = pydantic.Field(
+        None, ge=1, le=MAX_DEPTH, title="Embedding", description="Levels chosen in one draw. By default, three or four."
+    )
+
+    def check(self, schema: Schema) -> None:
+        super().check(schema)
+        if self.depth and self.embedding and self.embedding > self.depth:
+            raise InputError("embedding cannot be more than depth.", "options")
+
+
+class TreeOptions(ShapeOptions):
+    def check(self, schema: Schema) -> None:
+        super().check(schema)
+        if self.embedding and not schema.undeclared:
+            plan = growing.Plan(self.depth or self.embedding, self.embedding)
+            if not growing.is_computable(plan, schema, self.label):
+                raise InputError(
+                    f"embedding: {self.embedding} levels in one draw are too many to compute at depth {plan.depth}. "
+                    "Choose fewer, or derive the tree from a synthetic table.",
+                    "options",
+                )
+
+
+def _fit(curator: Curator, schema: Schema, budget: Budget, options: TreeOptions, rng: np.random.Generator) -> Tree:
+    return growing.grow(curator, schema, budget, options.label, options.depth, options.embedding)
+
+
+def _write(tree: Tree, options: ShapeOptions, rng: np.random.Generator, out: Path) -> None:
+    tree.save(out)
+
+
+def _expected_error(schema: Schema, budget: Budget, people: int, options: TreeOptions) -> ExpectedError:
+    """A draw falls short of the best tree by about its scale times the log of the number of trees that matter."""
+    clear = growing.clarity(schema, budget, people)
+    plan = growing.choose_plan(schema, options.label, clear, options.depth, options.embedding)
+    choices = 2 * plan.depth * np.log(growing.public_split_count(schema, options.label) + 1)
+    loss = min(0.5, float(choices * len(plan.layers) / clear))
+    explanation = (
+        f"Noise may cost about {100 * loss:.2g} points of accuracy, beside the best tree of depth {plan.depth}."
+    )
+    return ExpectedError("accuracy lost", float(f"{loss:.2g}"), explanation)
+
+
+DECISION_TREE = Product(
+    name="decision-tree",
+    title="Decision tree",
+    summary="A small tree that predicts one column from the others, as JSON, ONNX and a picture.",
+    takes=("table",),
+    options=TreeOptions,
+    fit=_fit,
+    write=_write,
+    expected_error=_expected_error,
+)
