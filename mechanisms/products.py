@@ -6,10 +6,11 @@ from mechanisms.clusters.product import CLUSTERS
 from mechanisms.errors import InputError
 from mechanisms.mobility.product import SYNTHETIC_MOBILITY
 from mechanisms.product import Product
+from mechanisms.ranking.product import ATTRIBUTE_RANKING
 from mechanisms.tables.product import SYNTHETIC_TABLE
 from mechanisms.trees.product import DECISION_TREE
 
-_ALL: list[Product[Any, Any]] = [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY, CLUSTERS, DECISION_TREE]
+_ALL: list[Product[Any, Any]] = [SYNTHETIC_TABLE, SYNTHETIC_MOBILITY, CLUSTERS, DECISION_TREE, ATTRIBUTE_RANKING]
 PRODUCTS = {product.name: product for product in _ALL}
 
 

@@ -1,0 +1,1 @@
+"""Which attributes drive a label, and how sure that is."""

@@ -1,0 +1,149 @@
+"""Be Top-K and Be Larger: their features, their training on simulations, and their ONNX files."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+RANKING, BTK, BL, ATTRIBUTES = "ranking.json", "btk.onnx", "bl.onnx", "attributes.json"
+_CLEAR = 12  # a gap of this many spreads leaves no doubt
+_LEAST_SPREAD = 1e-6
+_MINOR = 0.05  # scales a feature down, so that regularisation keeps it from memorising the simulated order
+_MOST_PAIRS = 20_000
+_FEATURES = {
+    BTK: ["gap_to_kth_rival", "gap_to_next_rivals", "gain", "rank", "values", "unmeasured_gap"],
+    BL: ["gap", "gain", "rank", "values", "unmeasured_gap"],
+}
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """What the classifiers know of each attribute. Strengths are square roots of gains."""
+
+    names: list[str]
+    values: list[int]
+    measured: list[bool]
+    seen: list[float]
+    """The strength in the release's source."""
+    estimate: list[float]
+    spread: list[float]
+
+    def save(self, folder: Path) -> None:
+        _write_json(folder / ATTRIBUTES, asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Attributes":
+        return cls(**json.loads((folder / ATTRIBUTES).read_bytes()))
+
+
+@dataclass(frozen=True)
+class Simulations:
+    """Each array is (simulation, attribute)."""
+
+    truth: np.ndarray
+    estimate: np.ndarray
+    spread: np.ndarray
+
+
+def write_ranking(known: Attributes, simulated: Simulations, k: int, rng: np.random.Generator, out: Path) -> None:
+    top, pairs, is_top, is_larger = [], [], [], []
+    first, second = np.triu_indices(len(known.names), 1)
+    for truth, estimate, spread in zip(simulated.truth, simulated.estimate, simulated.spread, strict=True):
+        ranks = np.argsort(np.lexsort([rng.random(len(truth)), -truth]))
+        some = rng.permutation(len(first))[: _MOST_PAIRS // len(simulated.truth)]
+        of_each, of_pairs = _features(known, estimate, spread, k)
+        top.append(of_each)
+        is_top.append(ranks < k)
+        pairs.append(of_pairs[first[some], second[some]])
+        is_larger.append(ranks[first[some]] < ranks[second[some]])
+    _save(_train(np.array(top), np.array(is_top)), out / BTK)
+    _save(_train(np.array(pairs), np.array(is_larger)), out / BL)
+    known.save(out)
+    _write_json(out / RANKING, classify(out, np.array(known.seen), k))
+
+
+def classify(release: Path, strengths: np.ndarray, k: int) -> dict[str, Any]:
+    """Run a release's classifiers. A strength that disagrees with the release's source is trusted that much less."""
+    known = Attributes.load(release)
+    change = strengths - known.seen
+    of_each, of_pairs = _features(known, known.estimate + change, np.hypot(known.spread, change), k)
+    top = _run(release / BTK, of_each)
+    larger = _run(release / BL, of_pairs.reshape(-1, of_pairs.shape[-1])).reshape(len(top), -1).round(6)
+    larger = np.triu(larger, 1) + np.tril(1 - larger.T, -1)
+    order, names = np.lexsort([-larger.sum(axis=1), -top.round(6)]), known.names
+    return {
+        "be_top_k": {names[a]: round(float(top[a]), 6) for a in order},
+        "be_larger": {names[a]: {names[b]: round(float(larger[a, b]), 6) for b in order if b != a} for a in order},
+    }
+
+
+def _features(known: Attributes, estimate: np.ndarray, spread: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of each attribute, and of each ordered pair. Swapping a pair negates its features."""
+    count = len(estimate)
+    gaps = (estimate[:, None] - estimate) / np.maximum(np.hypot(spread[:, None], spread), _LEAST_SPREAD)
+    gaps = np.clip(gaps, -_CLEAR, _CLEAR)
+    rank = np.sign(gaps).sum(axis=1) / count
+    own = _MINOR * np.column_stack([estimate**2, rank, np.log10(known.values) / 3])
+    unmeasured = ~np.array(known.measured)
+    doubtful = _MINOR * np.tanh(gaps) * (unmeasured[:, None] | unmeasured)
+    of_pairs = np.dstack([gaps, own[:, None] - own, doubtful])
+    rivals = np.sort(gaps[~np.eye(count, dtype=bool)].reshape(count, -1), axis=1)
+    rivals = np.pad(rivals, ((0, 0), (0, 2)), constant_values=_CLEAR)
+    kth = rivals[:, k - 1]
+    beside = np.tanh(rivals[:, k] - kth) - (np.tanh(kth - rivals[:, k - 2]) if k > 1 else 1)
+    of_each = np.column_stack([kth, beside, own - own.mean(axis=0), _MINOR * np.tanh(kth) * unmeasured])
+    return of_each, of_pairs
+
+
+def _train(features: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """A logistic regression's weights, scaled so that it is calibrated on simulations that it has not seen."""
+    halves = [slice(0, None, 2), slice(1, None, 2)]
+    weights = [_regress(features[half], answers[half]) for half in halves]
+    unseen = np.concatenate([features[half] @ each for half, each in zip(halves, weights[::-1], strict=True)])
+    mean = np.mean(weights, axis=0)
+    scale = _regress(unseen[..., None] / mean[0], np.concatenate([answers[half] for half in halves]))
+    return np.asarray(mean * scale / mean[0])
+
+
+def _regress(features: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Examples of normal errors in the first feature decide the slope where the simulations all agree."""
+    from sklearn.linear_model import LogisticRegression
+
+    gaps = np.linspace(-3, 3, 24)
+    normal = np.outer(gaps, np.eye(features.shape[-1])[0])
+    rows = np.vstack([features.reshape(-1, features.shape[-1]), normal, normal])
+    labels = np.concatenate([answers.ravel(), np.repeat([True, False], len(gaps))])
+    weights = np.concatenate([np.ones(answers.size), 8 * ndtr(gaps), 8 * ndtr(-gaps)])
+    return np.asarray(LogisticRegression(fit_intercept=False, max_iter=500).fit(rows, labels, weights).coef_[0])
+
+
+def _save(weights: np.ndarray, path: Path) -> None:
+    from onnx import TensorProto, helper
+
+    graph = helper.make_graph(
+        [
+            helper.make_node("MatMul", ["features", "weights"], ["score"]),
+            helper.make_node("Sigmoid", ["score"], ["probability"]),
+        ],
+        path.stem,
+        [helper.make_tensor_value_info("features", TensorProto.FLOAT, ["rows", len(weights)])],
+        [helper.make_tensor_value_info("probability", TensorProto.FLOAT, ["rows", 1])],
+        [helper.make_tensor("weights", TensorProto.FLOAT, [len(weights), 1], weights.tolist())],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    helper.set_model_props(model, {"features": ",".join(_FEATURES[path.name])})
+    path.write_bytes(model.SerializeToString())
+
+
+def _run(path: Path, features: np.ndarray) -> np.ndarray:
+    from onnxruntime import InferenceSession
+
+    session = InferenceSession(path.read_bytes(), providers=["CPUExecutionProvider"])
+    return np.asarray(session.run(None, {"features": features.astype(np.float32)})[0][:, 0], dtype=float).clip(0, 1)
+
+
+def _write_json(path: Path, content: dict[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
