@@ -86,7 +86,7 @@ class Curator:
         return chosen
 
     def choose_tree(self, layer: Conjunctions, log_prior: np.ndarray, budget: Budget) -> Shape:
-        """The layer's tree, with a subtree drawn at each of its roots. A row is under one root, so it is charged once."""
+        """The layer's tree, with a subtree drawn at each of its roots. A row is under one root, so all cost as one."""
         self._pay([Spend(layer.label, budget)])
         selection = Selection.bought(budget, self.schema.max_rows, monotonic=True)
         choice = TreeChoice(selection, tuple(layer.roots), tuple(log_prior.tolist()))

@@ -1,8 +1,9 @@
 """The exponential mechanism over whole subtrees, drawn exactly.
 
-A subtree's weight is prior × exp(score / scale), and its score is the sum of its leaves' majority counts. So the normaliser
-factorises: Z(node, h) is the weight of stopping, plus the sum over splits of the product of the children's Z(child, h − 1).
-A person adds at most `max_rows` to the summed scores of all sibling subtrees and never lowers one, so the scale is Δ/ε.
+A subtree's weight is prior × exp(score / scale), and its score is the sum of its leaves' majority counts. So the
+normaliser factorises: Z(node, h) is the weight of stopping, plus the sum over splits of the product of the children's
+Z(child, h − 1). A person adds at most `max_rows` to the summed scores of all sibling subtrees and never lowers one, so
+the scale is Δ/ε.
 """
 
 from collections.abc import Callable
@@ -29,7 +30,7 @@ def draw_subtree(counts: np.ndarray, log_prior: np.ndarray, scale: float, root: 
 
 
 def log_weights(counts: np.ndarray, height: int, log_prior: np.ndarray, scale: float) -> np.ndarray:
-    """Of stopping and of each split, along the last axis. `counts` has classes, then any nodes, then `height` splits."""
+    """Of stopping and of each split, on the last axis. `counts` has classes, any nodes, then `height` splits."""
     whole = counts[(..., slice(1), *[slice(None)] * (height - 1))]
     stop = whole[(..., *[0] * (height - 1))].max(axis=0) / scale
     step, parts = max(1, _CELLS_AT_ONCE // whole.size), [stop]

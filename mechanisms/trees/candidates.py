@@ -11,7 +11,7 @@ from mechanisms.privacy.tree_counts import Split, TreeSpace
 
 FEW_VALUES = 5
 """Every grouping of so few categories is a candidate."""
-_STOP_CHANCE = 0.3
+_STOP_CHANCE = 0.5
 _FINE_CELLS, _EVEN_CUTS, _SURVEYED_SPLITS = 32, 8, 7
 
 

@@ -19,8 +19,10 @@ from mechanisms.trees.model import Tree, build_tree
 FEWEST_SPLITS = 12
 _MOST_COUNTS, _MOST_WORK, _MOST_SPLITS = 30_000_000, 400_000_000, 100
 _COUNT_SHARE = 0.02
-_SURVEY_FROM, _SURVEY_SHARE, _CLARITY_A_COLUMN = 550, 0.25, 1_500
-_LEAF_SHARE = 0.15
+_CLARITY_A_COLUMN = 1_500
+_SURVEY_SHARES = ((4_000, 30_000), (0.42, 0.18))  # by clarity
+_LEAF_SHARES = ((500, 5_000), (0.28, 0.12))
+_LEAN = 1.5
 _DEPTHS = ((100, 2), (2_500, 3), (8_000, 5), (100_000, 6))
 
 
@@ -63,9 +65,9 @@ def choose_plan(schema: Schema, label: str, clear: float, depth: int | None, emb
     if embedding:
         plans = [Plan(levels, embedding) for levels in ([depth] if depth else range(deepest, embedding - 1, -1))]
         return next((plan for plan in plans if is_computable(plan, schema, label)), plans[-1])
-    if (depth or deepest) in (3, 4) and (depth == 4 or (not depth and clear > 500)):
-        if Plan(4, 4).most_splits(classes) >= 0.8 * offered:
-            return Plan(4, 4)
+    wants_four = depth == 4 if depth else deepest == 3 and clear > 500
+    if wants_four and Plan(4, 4).most_splits(classes) >= 0.8 * offered:
+        return Plan(4, 4)
     plans = [Plan(deepest, height) for height in range(min(3, deepest), 0, -1)]
     return next((plan for plan in plans if plan.most_splits(classes) >= min(offered, 50)), plans[-1])
 
@@ -82,12 +84,12 @@ def grow(
 
     columns = {field.name: candidates.public_splits(schema, field) for field in features(schema, label)}
     wide = [field for field in features(schema, label) if candidates.is_wide(schema, field)]
-    if wide and clear >= _SURVEY_FROM:
-        for_survey, left = left.split(_SURVEY_SHARE, 1 - _SURVEY_SHARE)
+    if wide and clear >= _CLARITY_A_COLUMN:
+        for_survey, left = _set_aside(left, clear, _SURVEY_SHARES)
         columns |= _survey(curator, wide, label, by_class, for_survey, math.ceil(clear / _CLARITY_A_COLUMN))
     space, log_prior = candidates.tree_space(list(columns.values()), label, classes, plan.most_splits(classes))
 
-    for_leaves, left = left.split(_LEAF_SHARE, 1 - _LEAF_SHARE)
+    for_leaves, left = _set_aside(left, clear, _LEAF_SHARES)
     shape: Shape = ()
     for (top, height), share in zip(plan.layers, left.split(*(h for _, h in plan.layers)), strict=True):
         layer = Conjunctions(space, shape, top, height)
@@ -96,7 +98,12 @@ def grow(
         else:
             for_leaves += share
     in_leaves = curator.measure(LeafCounts(space, shape), for_leaves)
-    return build_tree(schema, space, shape, in_leaves.values, in_leaves.noise.deviation)
+    return build_tree(schema, space, shape, in_leaves.values, _LEAN * in_leaves.noise.deviation)
+
+
+def _set_aside(budget: Budget, clear: float, shares: tuple[tuple[float, float], ...]) -> tuple[Budget, ...]:
+    share = round(float(np.interp(clear, shares[0], shares[1])), 3)
+    return budget.split(share, 1 - share)
 
 
 def _survey(

@@ -9,6 +9,7 @@ from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.noise import Selection
 from mechanisms.privacy.queries import HeadCount, Sensitivity
 from mechanisms.privacy.scores import Misfit
 from mechanisms.products import PRODUCTS
@@ -143,6 +144,14 @@ def test_audit_catches_a_score_that_moves_the_wrong_way(tmp_path):
 
     with pytest.raises(AuditError, match="direction"):
         audit(tmp_path, planted(fit), "very many rows")
+
+
+def test_audit_catches_a_tree_drawn_as_if_people_had_one_row(tmp_path, monkeypatch):
+    bought = Selection.bought
+    monkeypatch.setattr("mechanisms.trees.growing._CLARITY_A_COLUMN", 10**9)  # no other selection
+    monkeypatch.setattr(Selection, "bought", lambda budget, rows, monotonic: bought(budget, 1, monotonic))
+    with pytest.raises(AuditError, match="tree's score moved past"):
+        audit(tmp_path, PRODUCTS["decision-tree"], "very many rows", options={"depth": 2})
 
 
 def test_audit_catches_spending_past_the_charge(tmp_path, monkeypatch):
