@@ -17,6 +17,7 @@ _MODULES = {
     "import": "import_file",
     "inspect": "inspect",
     "try": "trial",
+    "predict": "predict",
     "rank": "rank",
     "verify": "verify",
 }

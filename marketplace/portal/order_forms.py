@@ -12,7 +12,6 @@ from mechanisms.clusters.product import numeric_columns
 from mechanisms.data.schema import Schema
 from mechanisms.product import Options
 
-_COLUMN_OPTIONS = ("target", "label")
 _PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
 
 
@@ -59,7 +58,9 @@ def _plain(option: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:
 
 def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) -> forms.Field:
     shared = {"label": option.get("title", name), "help_text": option.get("description", ""), "required": required}
-    values = [field.name for field in schema.columns] if name in _COLUMN_OPTIONS else option.get("enum")
+    values = [field.name for field in schema.columns] if name == "target" else option.get("enum")
+    if name == "label":
+        values = [field.name for field in schema.columns if field.is_category]
     if name == "columns":
         values = numeric_columns(schema)
     if option.get("type") == "array":

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import pydantic
 
+from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Field, Schema
+from mechanisms.errors import InputError
 from mechanisms.labels import classes_of
 from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves
 
@@ -44,11 +47,35 @@ class Tree(pydantic.BaseModel):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls.model_validate_json((folder / FILE).read_bytes())
+        try:
+            return cls.model_validate_json((folder / FILE).read_bytes())
+        except (OSError, pydantic.ValidationError):
+            raise InputError(
+                f"{folder} has no readable {FILE}. Give the folder of a decision-tree release, as it was downloaded.",
+                "release",
+            ) from None
+
+    @cached_property
+    def public_schema(self) -> Schema:
+        return Schema.parse(self.table_schema)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it asks about."""
+
+        def under(node: Branch | Leaf) -> list[str]:
+            return [] if isinstance(node, Leaf) else [node.column, *under(node.left), *under(node.right)]
+
+        return list(dict.fromkeys(under(self.root)))
+
+    def predict_rows(self, rows: Partition) -> np.ndarray:
+        schema = self.public_schema
+        columns = {name: rows.codes(name) if schema[name].is_category else rows.numbers(name) for name in self.columns}
+        return self.predict(columns, rows.rows)
 
     def predict(self, columns: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
         """Each row's index in `classes`. Columns are as `Partition` gives them: category codes, or numbers with NaN."""
-        schema, predicted = Schema.parse(self.table_schema), np.empty(rows, dtype=np.int64)
+        schema, predicted = self.public_schema, np.empty(rows, dtype=np.int64)
 
         def descend(node: Branch | Leaf, here: np.ndarray) -> None:
             if isinstance(node, Leaf):
@@ -102,9 +129,14 @@ def _question(schema: Schema, space: TreeSpace, index: int) -> dict[str, Any]:
     return question
 
 
+def sides_of(branch: Branch, field: Field) -> np.ndarray:
+    """Whether each category code goes left."""
+    among = set(branch.among or ())
+    return np.array([*(name in among for name in field.categories), branch.missing == "left"])
+
+
 def _goes_left(branch: Branch, field: Field, values: np.ndarray) -> np.ndarray:
     if field.is_category:
-        sides = [name in (branch.among or ()) for name in field.categories]
-        return np.asarray(np.array([*sides, branch.missing == "left"])[values])
+        return np.asarray(sides_of(branch, field)[values])
     below = -math.inf if branch.below is None else branch.below
     return np.where(np.isnan(values), branch.missing == "left", values < below)

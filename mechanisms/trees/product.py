@@ -10,9 +10,11 @@ from mechanisms.errors import InputError
 from mechanisms.labels import LabelOptions
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
-from mechanisms.product import ExpectedError, Product
+from mechanisms.product import Derivation, ExpectedError, Product
 from mechanisms.trees import growing
+from mechanisms.trees.deriving import derive_tree
 from mechanisms.trees.model import Tree
+from mechanisms.trees.picture import to_svg
 
 MAX_DEPTH = 10
 
@@ -49,7 +51,15 @@ def _fit(curator: Curator, schema: Schema, budget: Budget, options: TreeOptions,
 
 
 def _write(tree: Tree, options: ShapeOptions, rng: np.random.Generator, out: Path) -> None:
+    from mechanisms.trees.onnx_file import to_onnx  # the web server loads the registry, and has no use for onnx
+
     tree.save(out)
+    (out / "tree.onnx").write_bytes(to_onnx(tree))
+    (out / "tree.svg").write_text(to_svg(tree), encoding="utf-8")
+
+
+def _derive(source: Path, options: ShapeOptions, rng: np.random.Generator, out: Path) -> None:
+    _write(derive_tree(source, options.label, options.depth, options.embedding, rng), options, rng, out)
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: TreeOptions) -> ExpectedError:
@@ -73,4 +83,5 @@ DECISION_TREE = Product(
     fit=_fit,
     write=_write,
     expected_error=_expected_error,
+    derivations={"synthetic-table": Derivation(ShapeOptions, _derive)},
 )

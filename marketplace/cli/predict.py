@@ -1,0 +1,25 @@
+"""`stoa predict`."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+from mechanisms.data.rows import RowReader
+from mechanisms.trees.model import Tree
+
+
+@click.command("predict")
+@click.argument("release", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def command(release: Path, file: Path) -> None:
+    """Print the label that the tree in DIR gives each row of FILE, one a line."""
+    tree = Tree.load(release)
+    reader = RowReader(file, tree.public_schema, tree.columns)
+    # Nothing is printed until the whole file is read, so a refusal leaves no partial answer.
+    batches = [tree.predict_rows(rows).astype(np.uint8) for rows in reader.batches()]
+    lines = [" ".join(label.splitlines()) + "\n" for label in tree.classes]
+    for batch in batches:
+        click.echo("".join(lines[at] for at in batch), nl=False)
+    for note in reader.notes():
+        click.echo(note, err=True)

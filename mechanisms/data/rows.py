@@ -1,0 +1,114 @@
+"""A buyer's own file, read by ingest's rules but with every row kept, in order."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from mechanisms.data.csv_table import CsvTable
+from mechanisms.data.header import find_header
+from mechanisms.data.partition import Partition
+from mechanisms.data.schema import Schema
+from mechanisms.data.sources import open_columns
+from mechanisms.data.spellings import Finding
+from mechanisms.data.text_lines import check_packing, head
+from mechanisms.data.text_table import CELLS_A_BATCH, TextBatch
+from mechanisms.data.values import ColumnReader
+from mechanisms.data.wording import counted, quoted
+from mechanisms.errors import InputError
+
+_NOTES = {Finding.UNREADABLE: "could not be read, and counted as missing", Finding.UNDECLARED: 'counted as "other"'}
+
+
+class RowReader:
+    def __init__(self, source: Path, schema: Schema, names: Sequence[str]) -> None:
+        """The file needs only the columns `names`."""
+        self._schema, self._names = schema, list(names)
+        self._table = open_columns(source, self._names)
+        if isinstance(self._table, CsvTable):
+            header = find_header(head(source), [field.name for field in schema.fields])
+            self._table = _EveryRow(source, header, None)
+            self._table.require(names)
+        self._readers = {name: ColumnReader(schema[name], schema, self._table.is_typed(name)) for name in names}
+        self._found: Counter[tuple[str, Finding]] = Counter()
+        self._read: Counter[str] = Counter()
+        self._examples: dict[tuple[str, Finding], str] = {}
+
+    def batches(self) -> Iterator[Partition]:
+        """After the last batch, it refuses a column that was probably misread."""
+        for batch in self._table.batches(self._names or self._table.names[:1]):
+            columns = {name: self._column(name, batch, at) for at, name in enumerate(self._names)}
+            yield Partition(self._schema, len(batch.lines), columns.__getitem__)
+        for name in self._names:
+            self._check(name)
+
+    def notes(self) -> list[str]:
+        return [
+            f"Column {quoted(name)}: {counted(count, 'value')} {_NOTES[finding]}, "
+            f"such as {self._examples[name, finding]}."
+            for (name, finding), count in self._found.items()
+            if finding in _NOTES
+        ]
+
+    def _column(self, name: str, batch: TextBatch, at: int) -> pa.Array:
+        texts = batch.columns[at]
+        values, findings = self._readers[name].read(texts)
+        self._read[name] += len(values) - values.null_count
+        for finding in map(Finding, np.unique(findings[findings != Finding.NONE])):
+            rows = np.flatnonzero(findings == finding)
+            self._found[name, finding] += len(rows)
+            example = f"{quoted(texts[rows[0]].as_py())} at {self._table.place} {batch.lines[rows[0]].as_py():,}"
+            self._examples.setdefault((name, finding), example)
+        return values.dictionary_encode() if self._schema[name].is_category else values
+
+    def _check(self, name: str) -> None:
+        field, found = self._schema[name], {finding: self._found[name, finding] for finding in Finding}
+        if found[Finding.AMBIGUOUS] or (found[Finding.BY_MARK] and found[Finding.AGAINST_MARK]):
+            finding, problem = Finding.AMBIGUOUS if found[Finding.AMBIGUOUS] else Finding.BY_MARK, "have two meanings"
+        elif found[Finding.UNREADABLE] > self._read[name]:
+            finding, problem = Finding.UNREADABLE, f"are no {field.type}"
+        else:
+            return
+        plainly = {"date": "2025-01-31", "datetime": "2025-01-31T18:30:00Z", "boolean": "true or false"}
+        raise InputError(
+            f"Column {quoted(name)} has values that {problem}, such as {self._examples[name, finding]}. "
+            f"Write them as {plainly.get(field.type, '1234 or 1234.5')}.",
+            "file",
+        )
+
+
+class _EveryRow(CsvTable):
+    def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        check_packing(self._source)
+        positions = [self.position(name) for name in names]
+        starts: list[int] = []
+        cells: list[str] = []
+        for line, row in self._kept_rows():
+            if not self._named_width <= len(row) <= self._width:
+                raise InputError(
+                    f"Line {line:,} has {counted(len(row), 'field')}, and the header has {self._width:,}. Give every "
+                    "row one field for each column, and put quotes around values that hold the separator.",
+                    "file",
+                )
+            if row == self._header.cells:
+                raise InputError(f"Line {line:,} repeats the header. Remove it.", "file")
+            starts.append(line)
+            cells += row + [""] * (self._width - len(row))
+            if len(cells) >= CELLS_A_BATCH:
+                yield self._batch(starts, cells, positions)
+                starts, cells = [], []
+        if starts:
+            yield self._batch(starts, cells, positions)
+
+    def _kept_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """An empty line is no row, except in a file of one column, where it is a missing value if a row follows."""
+        empty: list[int] = []
+        for line, row in self._rows():
+            if row and (len(row) > 1 or self._width == 1 or row[0].strip()):
+                yield from ((each, [""]) for each in empty)
+                yield line, row
+                empty.clear()
+            elif self._width == 1:
+                empty.append(line)

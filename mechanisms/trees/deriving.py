@@ -1,0 +1,58 @@
+"""Grows a tree from a synthetic table that the buyer owns. Its rows are already released, so it costs no budget."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mechanisms.data.partition import Partition
+from mechanisms.data.schema import Field, Schema
+from mechanisms.labels import classes_of, features
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.tree_counts import LeafCounts
+from mechanisms.releases import read_manifest
+from mechanisms.trees import candidates, mcmc
+from mechanisms.trees.model import Tree, build_tree
+
+_MOST_ROWS, _MOST_VALUES, _MOST_SPLITS = 100_000, 10_000_000, 300
+_DEPTH, _EMBEDDING = 6, 3
+_SCALE = 1.0
+"""With the prior, a split must put about five more rows right to be worth keeping."""
+
+
+def derive_tree(source: Path, label: str, depth: int | None, embedding: int | None, rng: np.random.Generator) -> Tree:
+    schema = Schema.parse(read_manifest(source)["schema"])
+    rows, classes = _first_rows(source / "data.parquet", schema), len(classes_of(schema[label]))
+    columns = [_splits(rows, field, label, classes) for field in features(schema, label)]
+    space, log_prior = candidates.tree_space(columns, label, classes, _MOST_SPLITS)
+    depth = depth or max(_DEPTH, embedding or 1)
+    shape = mcmc.search(rows, space, log_prior, _SCALE, depth, embedding or _EMBEDDING, rng)
+    return build_tree(schema, space, shape, LeafCounts(space, shape).answer(rows).reshape(-1, classes), 0)
+
+
+def _first_rows(file: Path, schema: Schema) -> Partition:
+    """A synthetic table's rows are in random order, so its first ones are a fair sample."""
+    with pq.ParquetFile(file) as parquet:
+        batch = next(parquet.iter_batches(min(_MOST_ROWS, _MOST_VALUES // len(schema.fields))))
+
+    def read_column(name: str) -> pa.Array:
+        field, column = schema[name], batch[name]
+        if field.is_category:
+            return column.cast(pa.string()).dictionary_encode()
+        if field.type == "date":
+            column = column.cast(pa.int32())
+        elif field.type == "datetime":
+            column = column.cast(pa.timestamp("s", column.type.tz)).cast(pa.int64())
+        return column.cast(pa.float64())
+
+    return Partition(schema, batch.num_rows, read_column)
+
+
+def _splits(rows: Partition, field: Field, label: str, classes: int) -> candidates.ColumnSplits:
+    schema = rows.schema
+    if not candidates.is_wide(schema, field):
+        return candidates.public_splits(schema, field)
+    table = Marginal((candidates.axis_of(schema, field), Axis(label)))
+    counts = table.answer(rows).reshape(table.shape(schema))
+    return candidates.surveyed_splits(schema, field, counts[:, :classes], deviation=1)
