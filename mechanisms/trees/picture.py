@@ -6,8 +6,8 @@ from html import escape
 from mechanisms.trees.model import Branch, Leaf, Tree
 from mechanisms.trees.rules import condition, support
 
-_WIDTH, _ACROSS, _DOWN, _LINE, _PADDING, _MARGIN = 176, 40, 10, 16, 7, 12
-_LETTERS, _MOST_LINES = 24, 6
+_WIDTH, _ACROSS, _DOWN, _LINE, _PADDING, _MARGIN = 170, 40, 10, 16, 7, 12
+_LETTERS, _MOST_LINES = 23, 7
 _STYLE = 'font-family="system-ui, sans-serif" font-size="12" fill="#1c2430"'
 
 
