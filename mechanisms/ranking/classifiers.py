@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import ndtr
 
 RANKING, BTK, BL, ATTRIBUTES = "ranking.json", "btk.onnx", "bl.onnx", "attributes.json"
@@ -14,7 +15,7 @@ _LEAST_SPREAD = 1e-6
 _MINOR = 0.05  # scales a feature down, so that regularisation keeps it from memorising the simulated order
 _MOST_PAIRS = 20_000
 _FEATURES = {
-    BTK: ["gap_to_kth_rival", "gap_to_next_rivals", "gain", "rank", "values", "unmeasured_gap"],
+    BTK: ["gap_to_bar", "gain", "rank", "values", "unmeasured_gap"],
     BL: ["gap", "gain", "rank", "values", "unmeasured_gap"],
 }
 
@@ -90,12 +91,18 @@ def _features(known: Attributes, estimate: np.ndarray, spread: np.ndarray, k: in
     unmeasured = ~np.array(known.measured)
     doubtful = _MINOR * np.tanh(gaps) * (unmeasured[:, None] | unmeasured)
     of_pairs = np.dstack([gaps, own[:, None] - own, doubtful])
-    rivals = np.sort(gaps[~np.eye(count, dtype=bool)].reshape(count, -1), axis=1)
-    rivals = np.pad(rivals, ((0, 0), (0, 2)), constant_values=_CLEAR)
-    kth = rivals[:, k - 1]
-    beside = np.tanh(rivals[:, k] - kth) - (np.tanh(kth - rivals[:, k - 2]) if k > 1 else 1)
-    of_each = np.column_stack([kth, beside, own - own.mean(axis=0), _MINOR * np.tanh(kth) * unmeasured])
+    margin = _margins(estimate, np.maximum(spread, _LEAST_SPREAD), k)
+    of_each = np.column_stack([margin, own - own.mean(axis=0), _MINOR * np.tanh(margin) * unmeasured])
     return of_each, of_pairs
+
+
+def _margins(estimate: np.ndarray, spread: np.ndarray, k: int) -> np.ndarray:
+    """How many spreads each attribute lies above the bar that `k` of them are expected to pass."""
+    if k == len(estimate):
+        return np.full(k, _CLEAR)
+    reach = _CLEAR * spread.max()
+    bar = brentq(lambda bar: ndtr((estimate - bar) / spread).sum() - k, estimate.min() - reach, estimate.max() + reach)
+    return np.asarray(np.clip((estimate - bar) / spread, -_CLEAR, _CLEAR))
 
 
 def _train(features: np.ndarray, answers: np.ndarray) -> np.ndarray:

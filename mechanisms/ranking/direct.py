@@ -10,8 +10,10 @@ from mechanisms.ranking.classifiers import Attributes, Simulations
 from mechanisms.ranking.gains import by_class, label_tables
 from mechanisms.ranking.posterior import Layout, draw_tables
 
-_MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 32, 4, 30_000
-_VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.5, 0.05
+_MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 20, 4, 15_000
+_VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.25, 0.03
+_PRIOR_ERROR = 1.0  # in spreads: real tables stray from the prior, while simulated ones never do
+_TRUTHS_A_CHAIN = 4
 _SIZE_POWER = {Currency.EPSILON: 1 / 2, Currency.RHO: 2 / 3}
 
 
@@ -29,12 +31,17 @@ def measure(
     names = [query.axes[0].column for query in queries]
     priors = [_prior(schema[name], len(table)) for name, table in zip(names, tables, strict=True)]
     layout, noisy = Layout([answer.noise for answer in answers], priors), np.concatenate(tables).astype(float)
-    chains = int(np.clip(_CELLS_A_SWEEP // noisy.size, _LEAST_CHAINS, _MOST_CHAINS))
+    chains = int(np.clip(_CELLS_A_SWEEP // noisy.size, _LEAST_CHAINS, _MOST_CHAINS)) // 2 * 2  # for two equal halves
     possible, strengths = draw_tables(layout, np.repeat(noisy[None], chains, axis=0), rng)
     _, simulated = draw_tables(layout, layout.noised(possible, rng), rng)
     estimate, spread = strengths.mean(axis=(0, 1)).tolist(), strengths.std(axis=(0, 1)).tolist()
     known = Attributes(names, layout.sizes, [True] * len(names), estimate, estimate, spread)
-    return known, Simulations(layout.strengths(possible), simulated.mean(axis=0), simulated.std(axis=0))
+    spreads = simulated.std(axis=0)
+    truth = rng.normal(layout.strengths(possible), _PRIOR_ERROR * spreads, (_TRUTHS_A_CHAIN, *spreads.shape))
+    repeats = (_TRUTHS_A_CHAIN, 1)
+    return known, Simulations(
+        np.concatenate(truth), np.tile(simulated.mean(axis=0), repeats), np.tile(spreads, repeats)
+    )
 
 
 def _prior(field: Field, values: int) -> np.ndarray:

@@ -15,8 +15,8 @@ from mechanisms.privacy.budget import Currency
 from mechanisms.privacy.noise import Noise
 from mechanisms.ranking.gains import strength
 
-_SWEEPS, _KEEP_EVERY = 300, 10
-_LOG_CONCENTRATION, _LOG_CONCENTRATION_SPREAD = 2.5, 2.0
+_SWEEPS, _KEEP_EVERY = 600, 10
+_LOG_CONCENTRATION, _LOG_CONCENTRATION_SPREAD = 3.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -107,9 +107,7 @@ class _Chains:
         proposed = now + self._rng.normal(size=now.shape)
         density = self._log_density(self.tables, proposed)
         rise = np.add.reduceat(density - self._density, self._starts, axis=1)
-        rise += ((now - _LOG_CONCENTRATION) ** 2 - (proposed - _LOG_CONCENTRATION) ** 2) / (
-            2 * _LOG_CONCENTRATION_SPREAD**2
-        )
+        rise += _log_hyperprior(proposed) - _log_hyperprior(now)
         accepted = rise > -self._rng.exponential(size=now.shape)
         np.copyto(now, proposed, where=accepted)
         np.copyto(self._density, density, where=accepted[:, self._owner])
@@ -124,6 +122,12 @@ class _Chains:
         rows = np.einsum("cvk->cv", tables)
         of_rows = gammaln(rows + self._prior) - gammaln(rows + concentration[:, self._owner])
         return np.asarray(np.einsum("cvk->cv", cells) + of_rows + constant[:, self._owner])
+
+
+def _log_hyperprior(log_concentration: np.ndarray) -> np.ndarray:
+    """Narrow, so that noise does not set attributes apart, but with tails that let clear evidence do so."""
+    away = log_concentration - _LOG_CONCENTRATION
+    return np.asarray(-1.5 * np.log1p((away / _LOG_CONCENTRATION_SPREAD) ** 2) - (away / 6) ** 2)
 
 
 def _start(noisy: np.ndarray, totals: np.ndarray, noise: Noise) -> np.ndarray:
