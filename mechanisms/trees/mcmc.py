@@ -40,18 +40,19 @@ def search(
         affordable = _WORK * height / depth / (words * 4 * height)
         steps = int(min(affordable, _STEPS_A_CHOICE * len(log_prior) * (2**height - 1)))
         for root in roots:
-            bits, ends = pack(sides, [(nodes == root) & (labels == label) for label in range(space.classes)])
+            here = np.flatnonzero(nodes == root)
+            bits, ends = pack(sides, [here[labels[here] == label] for label in range(space.classes)])
             shape += walk(bits, ends, log_prior, scale, root, height, steps, rng)
     return tuple(sorted(shape))
 
 
 def pack(sides: np.ndarray, by_class: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """A bit for each row, under a first split that every row passes, and the words at which classes start and end."""
-    ends = np.cumsum([0, *(-(-int(rows.sum()) // 64) for rows in by_class)])
+    ends = np.cumsum([0, *(-(-len(rows) // 64) for rows in by_class)])
     padded = np.zeros((len(sides) + 1, 64 * ends[-1]), dtype=bool)
     for rows, start in zip(by_class, 64 * ends[:-1], strict=True):
-        span = slice(start, start + rows.sum())
-        padded[0, span], padded[1:, span] = True, sides.compress(rows, axis=1)
+        span = slice(start, start + len(rows))
+        padded[0, span], padded[1:, span] = True, sides.take(rows, axis=1)
     return np.packbits(padded, axis=1).view(np.uint64), ends
 
 

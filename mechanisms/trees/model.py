@@ -123,7 +123,8 @@ def _question(schema: Schema, space: TreeSpace, index: int) -> dict[str, Any]:
     present = [cell for cell in split.left if cell != missing]
     question: dict[str, Any] = {"column": axis.column, "missing": "left" if missing in split.left else "right"}
     if present and field.is_category:
-        question["among"] = [field.categories[cell] for cell in present]
+        categories = field.categories
+        question["among"] = [categories[cell] for cell in present]
     elif present:
         question["below"] = axis.cuts[max(present)]
     return question

@@ -37,7 +37,7 @@ def condition(schema: Schema, steps: list[tuple[Branch, bool]]) -> str:
     if field.is_category:
         sets = [(set(branch.among or ()), left) for branch, left in steps]
         kept = [name for name in field.categories if all((name in among) == left for among, left in sets)]
-        rest = [name for name in field.categories if name not in kept]
+        rest = [name for name in field.categories if any((name in among) != left for among, left in sets)]
         if len(rest) + (not missing) < len(kept):
             return f"{field.name} is not {_either(rest, not missing)}"
         return f"{field.name} is {_either(kept, missing)}"

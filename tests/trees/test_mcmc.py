@@ -33,7 +33,7 @@ def weights(node, rows, height):
 
 def fit_to_exact(scale):
     exact, rng = weights(1, np.ones(40, dtype=bool), 2), np.random.default_rng(1)
-    bits, ends = mcmc.pack(SIDES, [label == LABELS for label in range(3)])
+    bits, ends = mcmc.pack(SIDES, [np.flatnonzero(label == LABELS) for label in range(3)])
     seen = Counter(mcmc.walk(bits, ends, np.log(PRIOR), scale, 1, 2, 400, rng) for _ in range(CHAINS))
     expected = np.array(list(exact.values()))
     return chisquare([seen[shape] for shape in exact], CHAINS * expected / expected.sum()).pvalue
