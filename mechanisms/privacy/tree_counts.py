@@ -41,9 +41,9 @@ class TreeSpace:
 
     def nodes(self, partition: Partition, shape: Shape) -> np.ndarray:
         """The leaf that each row reaches. A row reaches one, so leaves never overlap."""
-        node = np.ones(partition.rows, dtype=np.int32)
+        node, sides = np.ones(partition.rows, dtype=np.int32), self.goes_left(partition)
         for inner, split in shape:
-            node = np.where(node == inner, 2 * inner + 1 - self.goes_left(partition)[split], node)
+            node = np.where(node == inner, 2 * inner + 1 - sides[split], node)
         return node
 
 

@@ -7,6 +7,7 @@ the scale is Δ/ε.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -31,11 +32,16 @@ def draw_subtree(counts: np.ndarray, log_prior: np.ndarray, scale: float, root: 
 
 def log_weights(counts: np.ndarray, height: int, log_prior: np.ndarray, scale: float) -> np.ndarray:
     """Of stopping and of each split, on the last axis. `counts` has classes, any nodes, then `height` splits."""
-    whole = counts[(..., slice(1), *[slice(None)] * (height - 1))]
-    stop = whole[(..., *[0] * (height - 1))].max(axis=0) / scale
-    step, parts = max(1, _CELLS_AT_ONCE // whole.size), [stop]
+
+    def at_splits(first: int, stop: int) -> np.ndarray:
+        index: tuple[Any, ...] = (..., slice(first, stop), *[slice(None)] * (height - 1))
+        return counts[index]
+
+    whole = at_splits(0, 1)
+    here = whole.reshape(*whole.shape[: whole.ndim - height + 1], -1)[..., 0]
+    step, parts = max(1, _CELLS_AT_ONCE // whole.size), [here.max(axis=0) / scale]
     for first in range(1, len(log_prior), step):
-        left = counts[(..., slice(first, first + step), *[slice(None)] * (height - 1))]
+        left = at_splits(first, first + step)
         parts.append(sum(_log_normaliser(side, height - 1, log_prior, scale) for side in (left, whole - left)))
     return np.asarray(np.concatenate(parts, axis=-1) + log_prior)
 

@@ -75,8 +75,13 @@ def tree_space(columns: list[ColumnSplits], label: str, classes: int, most: int)
     """The `most` likeliest splits, and the log of the prior: first of stopping, then of each split."""
     offered = [(at, rank) for at, column in enumerate(columns) for rank in range(len(column.lefts))]
     chances = {(at, rank): columns[at].weight / len(columns[at].lefts) for at, rank in offered}
-    # Trimming starts with the late splits of the columns that have most.
-    kept = sorted(sorted(offered, key=lambda pair: (pair[1] + 1) / chances[pair] ** 0.5)[:most])
+
+    def dispensable(pair: tuple[int, int]) -> float:
+        """A surveyed column keeps its best split. Trimming starts with the late splits of columns that have most."""
+        at, rank = pair
+        return 0 if columns[at].weight > 1 and not rank else (rank + 1) / chances[pair] ** 0.5
+
+    kept = sorted(sorted(offered, key=dispensable)[:most])
     splits = tuple(Split(at, columns[at].lefts[rank]) for at, rank in kept)
     prior = np.array([chances[pair] for pair in kept])
     space = TreeSpace(tuple(column.axis for column in columns), splits, label, classes)

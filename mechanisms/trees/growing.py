@@ -18,6 +18,8 @@ from mechanisms.trees.model import Tree, build_tree
 
 FEWEST_SPLITS = 12
 _MOST_COUNTS, _MOST_WORK, _MOST_SPLITS = 30_000_000, 400_000_000, 100
+_MOST_ROW_WORK = 30_000_000_000_000
+_MOST_CELLS_A_TABLE, _MOST_SURVEYED = 5_000, 30
 _COUNT_SHARE = 0.02
 _CLARITY_A_COLUMN = 1_500
 _SURVEY_SHARES = ((4_000, 30_000), (0.42, 0.18))  # by clarity
@@ -83,11 +85,21 @@ def grow(
     plan = choose_plan(schema, label, clear, depth, embedding)
 
     columns = {field.name: candidates.public_splits(schema, field) for field in features(schema, label)}
-    wide = [field for field in features(schema, label) if candidates.is_wide(schema, field)]
-    if wide and clear >= _CLARITY_A_COLUMN:
+    in_time = int((_MOST_ROW_WORK / max(by_class.sum(), 1)) ** (1 / plan.embedding))
+    room = min(plan.most_splits(classes), max(in_time, FEWEST_SPLITS))
+    # With more columns than room, the survey also decides which are in the running.
+    crowded = len(columns) > room
+    wide = [
+        field
+        for field in features(schema, label)
+        if (crowded or candidates.is_wide(schema, field))
+        and columns[field.name].axis.size(schema) * classes <= _MOST_CELLS_A_TABLE
+    ]
+    if wide and (crowded or clear >= _CLARITY_A_COLUMN):
         for_survey, left = _set_aside(left, clear, _SURVEY_SHARES)
-        columns |= _survey(curator, wide, label, by_class, for_survey, math.ceil(clear / _CLARITY_A_COLUMN))
-    space, log_prior = candidates.tree_space(list(columns.values()), label, classes, plan.most_splits(classes))
+        most = min(math.ceil(clear / _CLARITY_A_COLUMN), _MOST_SURVEYED, room)
+        columns |= _survey(curator, wide, label, by_class, for_survey, most)
+    space, log_prior = candidates.tree_space(list(columns.values()), label, classes, room)
 
     for_leaves, left = _set_aside(left, clear, _LEAF_SHARES)
     shape: Shape = ()

@@ -47,6 +47,16 @@ def test_a_deep_embedding_finds_what_no_single_split_shows(tmp_path, embedding, 
     assert (accuracy(tmp_path, lambda a, b, **_: a ^ b, epsilon="0.05", depth=2, embedding=embedding) > 0.99) == finds
 
 
+def test_a_late_column_of_a_very_wide_table_is_found(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(2, size=(2000, 130))).add_prefix("c")
+    frame["kind"] = frame.c125
+    schema = Schema.parse({"fields": [{"name": name, "type": "boolean"} for name in frame]})
+    out = samples.trial(
+        "decision-tree", samples.saved(frame, tmp_path / "t.csv"), schema, tmp_path, label="kind", depth=1
+    )
+    assert Tree.load(out).root.column == "c125"
+
+
 @pytest.mark.parametrize(
     ("options", "says"),
     [
