@@ -12,8 +12,7 @@ from mechanisms.ranking.posterior import Layout, draw_tables
 
 _MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 20, 4, 15_000
 _VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.25, 0.03
-_PRIOR_ERROR = 1.0  # in spreads: real tables stray from the prior, while simulated ones never do
-_TRUTHS_A_CHAIN = 4
+_TINY = 1e-12
 _SIZE_POWER = {Currency.EPSILON: 1 / 2, Currency.RHO: 2 / 3}
 
 
@@ -36,12 +35,9 @@ def measure(
     _, simulated = draw_tables(layout, layout.noised(possible, rng), rng)
     estimate, spread = strengths.mean(axis=(0, 1)).tolist(), strengths.std(axis=(0, 1)).tolist()
     known = Attributes(names, layout.sizes, [True] * len(names), estimate, estimate, spread)
-    spreads = simulated.std(axis=0)
-    truth = rng.normal(layout.strengths(possible), _PRIOR_ERROR * spreads, (_TRUTHS_A_CHAIN, *spreads.shape))
-    repeats = (_TRUTHS_A_CHAIN, 1)
-    return known, Simulations(
-        np.concatenate(truth), np.tile(simulated.mean(axis=0), repeats), np.tile(spreads, repeats)
-    )
+    # A simulation has one chain, which explores less than the many behind the real spread.
+    widening = np.sqrt((strengths.var(axis=(0, 1)) + _TINY) / (strengths.var(axis=0).mean(axis=0) + _TINY))
+    return known, Simulations(layout.strengths(possible), simulated.mean(axis=0), simulated.std(axis=0) * widening)
 
 
 def _prior(field: Field, values: int) -> np.ndarray:
