@@ -4,6 +4,7 @@ A synthetic table errs in two ways. Noise and sampling move what was measured, a
 is missing, but for what other columns carry. Both are simulated, to draw the strengths that the raw data could have.
 """
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,7 @@ def _possible(table: np.ndarray, measured: bool, blur: float, rng: np.random.Gen
     if measured:
         copies += rng.normal(0, blur * rows, copies.shape) * (table.sum(axis=1, keepdims=True) > blur * rows)
     error = np.sqrt(np.mean((strength(np.maximum(copies, 0)) - seen) ** 2) + 1 / (2 * rows))
-    freedom = np.prod([max(np.count_nonzero(table.sum(axis=axis)) - 1, 0) for axis in (0, 1)])
+    freedom = math.prod(max(int(np.count_nonzero(table.sum(axis=axis))) - 1, 0) for axis in (0, 1))
     kept = np.sqrt(max(seen**2 - freedom / (2 * rows), 0))  # sampling alone gives many values some gain
     shown = rng.normal(kept, np.hypot(error, 0 if measured else _CARRIED_ERROR * kept), _DRAWS)
     of_label, of_values = (entr(table.sum(axis=axis) / rows).sum() + _UNSEEN_ENTROPY for axis in (0, 1))
