@@ -13,6 +13,7 @@ from mechanisms.ranking.posterior import Layout, draw_tables
 _MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 20, 4, 15_000
 _VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.25, 0.03
 _TINY = 1e-12
+_SHARPENING = 1.2  # real tables are ranked rightly more often than tables drawn from the prior and the noise
 _SIZE_POWER = {Currency.EPSILON: 1 / 2, Currency.RHO: 2 / 3}
 
 
@@ -37,6 +38,7 @@ def measure(
     known = Attributes(names, layout.sizes, [True] * len(names), estimate, estimate, spread)
     # A simulation has one chain, which explores less than the many behind the real spread.
     widening = np.sqrt((strengths.var(axis=(0, 1)) + _TINY) / (strengths.var(axis=0).mean(axis=0) + _TINY))
+    widening *= _SHARPENING
     return known, Simulations(layout.strengths(possible), simulated.mean(axis=0), simulated.std(axis=0) * widening)
 
 
