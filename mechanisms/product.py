@@ -74,6 +74,8 @@ class Product(_Orderable[O], Generic[O, M]):
     """From the public schema, the budget and the noisy head count."""
     derivations: Mapping[str, Derivation[Any]] = field(default_factory=dict)
     """By the name of the earlier release's product."""
+    add_places: Callable[[Path, Path], None] | None = None
+    """Adds the provider's file of public places to the release in a folder."""
 
     def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
         if schema.kind not in self.takes:

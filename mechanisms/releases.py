@@ -39,6 +39,7 @@ def make_release(
     out: Path,
     identity: Mapping[str, Any],
     source: NoiseSource | None = None,
+    places: Path | None = None,
 ) -> None:
     """`seed` drives post-processing only, so the same journal and seed give the same files."""
     schema, paid = mapper.schema, guarantee.budget
@@ -48,6 +49,8 @@ def make_release(
     model = product.fit(curator, schema, budget, options, rng)
     out.mkdir(parents=True, exist_ok=True)
     product.write(model, options, rng, out)
+    if places and product.add_places:
+        product.add_places(out, places)
     facts = {
         "format": FORMAT_VERSION,
         "unit": "person",

@@ -1,0 +1,1 @@
+"""Location services: the product `lbs-cache`, and the live anonymizer with its predictor."""

@@ -1,0 +1,109 @@
+"""Where and when people would ask a location service: a private all-day map, then its cells by time slot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechanisms.data.partition import Partition
+from mechanisms.data.schema import Schema
+from mechanisms.mobility import zones
+from mechanisms.mobility.geography import HOURS, Box
+from mechanisms.mobility.routines.density import measure_density
+from mechanisms.mobility.traces import ONE_PERSON, WEIGHT, Traces, share_out, tally
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator, Measurement
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import HeadCount, Query, Sensitivity
+
+MOST_MILES = 2.0
+_HEAD_COUNT_SHARE = 0.03
+_MAP_SHARES = ((1_000, 20_000), (0.8, 0.35))  # by people over the noise of the whole budget
+_SLOTS = ((5_000, 3), (50_000, 4), (500_000, 6))
+_MOST_SLOTS, _MOST_CELLS = 12, 6_000
+_SWING = 0.7
+"""By how much, as a share of its all-day demand, a cell's demand in a slot is expected to differ."""
+
+
+@dataclass(frozen=True)
+class SlotDemand(Query):
+    """People in each cell in each time slot. In each slot, a person's weight is shared among cells as their records are.
+
+    So a person adds at most one weight to each slot: `slots` weights in L1, and the root of that in L2.
+    """
+
+    zones: tuple[int, ...]
+    cells: tuple[int, ...]
+    """The cell of each zone."""
+    slots: int
+    label = "demand by place and time of day"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (self.slots, max(self.cells) + 1)
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        return Sensitivity(l1=WEIGHT * self.slots, l2=WEIGHT * self.slots**0.5)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        traces, cell = Traces.of(partition), np.array(self.cells)[zones.zone_of_records(partition, self.zones)]
+        slot, size = traces.hour * self.slots // HOURS, max(self.cells) + 1
+        within = (np.flatnonzero(slot == number) for number in range(self.slots))
+        return np.array([tally(cell[rows], share_out(traces.person[rows]), size) for rows in within])
+
+
+@dataclass(frozen=True)
+class Demand:
+    schema: Schema
+    rectangles: np.ndarray
+    people: np.ndarray
+    """By slot and rectangle."""
+
+
+def measure_demand(curator: Curator, schema: Schema, budget: Budget, k: int) -> Demand:
+    for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
+    count = curator.measure(HeadCount(), for_count)
+    people = max(float(count.values), count.noise.deviation, 1)
+    slots, for_map, for_slots = plan(rest, people)
+    sites, shares = measure_density(curator, for_map, people)
+    noise = Noise.bought(for_slots, SlotDemand((), (), slots).sensitivity(schema)).deviation / WEIGHT
+    starts, all_day, wanted = _cells(Box.of(schema), sites, shares * people, k, noise)
+    # All zones that cannot be released share the last cell, which only completes each slot's total.
+    cells = np.where(wanted, np.cumsum(wanted) - 1, wanted.sum())
+    measured = curator.measure(SlotDemand(tuple(starts.tolist()), tuple(cells.tolist()), slots), for_slots)
+    by_slot = _leaning_on(np.bincount(cells, all_day), measured)
+    return Demand(schema, zones.rectangles(starts)[wanted], by_slot[:, : wanted.sum()])
+
+
+def plan(budget: Budget, people: float) -> tuple[int, Budget, Budget]:
+    """The number of slots, and the budgets of the map and of the slots."""
+    clarity = people / Noise.bought(budget, ONE_PERSON).deviation
+    share = round(float(np.interp(clarity, *_MAP_SHARES)), 3)
+    for_map, for_slots = budget.split(share, 1 - share)
+    return next((slots for below, slots in _SLOTS if clarity < below), _MOST_SLOTS), for_map, for_slots
+
+
+def _cells(
+    box: Box, sites: np.ndarray, people: np.ndarray, k: int, noise: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Zones, their people, and which are worth measuring. A zone is halved while it is crowded or too wide to release."""
+    running, edges = np.r_[0, np.cumsum(people)], np.r_[sites, zones.CODES]
+    faint = max(k / 4, running[-1] / (10 * _MOST_CELLS))
+    crowded = max(6 * k, 4 * noise, 4 * running[-1] / _MOST_CELLS)
+    starts = np.zeros(1, dtype=np.int64)
+    while True:
+        mass = np.diff(np.interp(np.r_[starts, zones.CODES], edges, running))
+        corners = zones.rectangles(starts)
+        side = ((corners[:, 2:] - corners[:, :2]) * box.miles).max(axis=1)
+        halve = np.where(side > MOST_MILES * 0.98, mass >= 2 * faint, (mass > crowded) & (side > 0.1))
+        if not (halve & (zones.lengths(starts) > 1)).any():
+            return starts, mass, (side <= MOST_MILES * 0.98) & (mass >= faint)
+        starts = zones.halved(starts, halve)
+
+
+def _leaning_on(all_day: np.ndarray, measured: Measurement) -> np.ndarray:
+    """Each slot's noisy demand, drawn toward the all-day map as far as it is noisy."""
+    seen, variance, people = measured.values / WEIGHT, measured.variance / WEIGHT**2, all_day.sum()
+    trust = 1 / (1 + variance * len(all_day) / (people / 4) ** 2)
+    active = np.clip(trust * seen.sum(axis=1, keepdims=True) / people + (1 - trust) * 0.8, 0, 1)
+    expected = active * all_day
+    swing = (_SWING * expected) ** 2
+    return np.asarray(expected + (seen - expected) * swing / (swing + variance))

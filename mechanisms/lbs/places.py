@@ -1,0 +1,90 @@
+"""A provider's table of public places."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mechanisms.data.schema import Schema
+from mechanisms.data.sources import open_table
+from mechanisms.data.text_table import name_key
+from mechanisms.data.values import ColumnReader
+from mechanisms.data.wording import listed
+from mechanisms.errors import InputError
+
+MAX_PLACES = 1_000_000
+_NAMES = {
+    "latitude": ("latitude", "lat"),
+    "longitude": ("longitude", "lon", "lng", "long"),
+    "id": ("id", "place_id", "venue_id", "poi_id"),
+    "name": ("name",),
+    "category": ("category",),
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    id: str
+    name: str
+    category: str
+    latitude: float
+    longitude: float
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Places:
+    def __init__(self, places: list[Place]) -> None:
+        self.all = sorted(places, key=lambda place: (place.latitude, place.longitude, place.id))
+        self._latitudes, self._longitudes = (
+            np.array([(p.latitude, p.longitude) for p in self.all]).reshape(-1, 2).T.copy()
+        )
+
+    def within(self, west: float, south: float, east: float, north: float) -> list[Place]:
+        """Edges included."""
+        first, stop = np.searchsorted(self._latitudes, south), np.searchsorted(self._latitudes, north, side="right")
+        band = self._longitudes[first:stop]
+        return [self.all[first + at] for at in np.flatnonzero((west <= band) & (band <= east))]
+
+
+def read_places(file: Path) -> Places:
+    """Only the id, name, category and coordinates are read. Without an id column, places are numbered."""
+    try:
+        return Places(_read(file))
+    except InputError as error:
+        raise InputError(f"The table of places cannot be used. {error}", "places") from None
+
+
+def _read(file: Path) -> list[Place]:
+    table = open_table(file, None)
+    header = {name_key(name): name for name in table.names}
+    found = {role: header[name] for role, names in _NAMES.items() for name in reversed(names) if name in header}
+    if not {"latitude", "longitude"} <= found.keys():
+        raise InputError(f"It needs columns named latitude and longitude, and has {listed(table.names)}.")
+    number = Schema.parse({"fields": [{"name": "degrees", "type": "number"}]})
+    places: list[Place] = []
+    for batch in table.batches(list(found.values())):
+        texts = dict(zip(found, batch.columns, strict=True))
+        values = {role: column.to_pylist() for role, column in texts.items()}
+        for role in ("latitude", "longitude"):
+            values[role] = (
+                ColumnReader(number.fields[0], number, table.is_typed(found[role])).read(texts[role])[0].to_pylist()
+            )
+        for line, *row in zip(batch.lines.to_pylist(), *values.values(), strict=True):
+            given = {"id": str(len(places) + 1), "name": "", "category": ""} | dict(zip(values, row, strict=True))
+            places.append(_checked(Place(**given), f"{table.place} {line}"))
+        if len(places) > MAX_PLACES:
+            raise InputError(f"It has more than the limit of {MAX_PLACES:,} places.")
+    if not places:
+        raise InputError("It has no rows below its header.")
+    if len({place.id for place in places}) < len(places):
+        raise InputError(f'Column "{found["id"]}" repeats an id. Give each place its own, or remove the column.')
+    return places
+
+
+def _checked(place: Place, where: str) -> Place:
+    if None in (place.latitude, place.longitude) or abs(place.latitude) > 90 or abs(place.longitude) > 180:
+        raise InputError(f"The place at {where} has no usable latitude and longitude. Correct it or remove it.")
+    return place

@@ -1,0 +1,84 @@
+"""`lbs-cache`, as the registry knows it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+
+from mechanisms.data.schema import Schema
+from mechanisms.lbs.demand import Demand, measure_demand, plan
+from mechanisms.lbs.places import read_places
+from mechanisms.mobility.geography import HOURS, Box
+from mechanisms.mobility.traces import ONE_PERSON
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.noise import Noise
+from mechanisms.product import ExpectedError, Options, Product
+
+FILE = "cache.geojson"
+
+
+class CacheOptions(Options):
+    k: int = pydantic.Field(
+        10, ge=1, le=1_000_000, title="Least demand (k)", description="The fewest people for whom an area is cached."
+    )
+
+
+def _fit(curator: Curator, schema: Schema, budget: Budget, options: CacheOptions, rng: np.random.Generator) -> Demand:
+    return measure_demand(curator, schema, budget, options.k)
+
+
+def _write(demand: Demand, options: CacheOptions, rng: np.random.Generator, out: Path) -> None:
+    box, hours = Box.of(demand.schema), HOURS // len(demand.people)
+    features = []
+    for slot, cell in np.argwhere(demand.people >= options.k).tolist():
+        corners = demand.rectangles[cell]
+        (west, east), (south, north) = box.longitude(corners[::2]).tolist(), box.latitude(corners[1::2]).tolist()
+        ring = [[west, south], [east, south], [east, north], [west, north], [west, south]]
+        times = {"from_hour": slot * hours, "to_hour": (slot + 1) * hours}
+        features.append(
+            {
+                "type": "Feature",
+                "bbox": [west, south, east, north],
+                "geometry": {"type": "Polygon", "coordinates": [ring]},
+                "properties": times | {"demand": round(demand.people[slot, cell]), "places": []},
+            }
+        )
+    extent = [box.west, box.south, box.east, box.north]
+    _save({"type": "FeatureCollection", "bbox": extent, "timezone": demand.schema.zone.key, "features": features}, out)
+
+
+def _add_places(out: Path, file: Path) -> None:
+    """Places are public, so this reads no one's data."""
+    cache, places = json.loads((out / FILE).read_bytes()), read_places(file)
+    for feature in cache["features"]:
+        feature["properties"]["places"] = [place.to_json() for place in places.within(*feature["bbox"])]
+    _save(cache, out)
+
+
+def _save(cache: dict[str, Any], out: Path) -> None:
+    (out / FILE).write_text(json.dumps(cache, separators=(",", ":")), encoding="utf-8")
+
+
+def _expected_error(schema: Schema, budget: Budget, people: int, options: CacheOptions) -> ExpectedError:
+    slots, for_map, _ = plan(budget, people)
+    error = Noise.bought(for_map.share(1 / 3), ONE_PERSON).deviation
+    explanation = (
+        f"Noise may move an area's demand by about {error:,.0f} people. The day is cut into about {slots} slots."
+    )
+    return ExpectedError("demand error in people", round(error, 1), explanation)
+
+
+LBS_CACHE = Product(
+    name="lbs-cache",
+    title="Location-service cache",
+    summary="The busy areas at each time of day, with their public places, to warm a location service's cache.",
+    takes=("mobility",),
+    options=CacheOptions,
+    fit=_fit,
+    write=_write,
+    expected_error=_expected_error,
+    add_places=_add_places,
+)
