@@ -28,6 +28,7 @@ def run_trial(
     out: Path,
     *,
     towers: Path | None = None,
+    places: Path | None = None,
     source: NoiseSource | None = None,
     seed: int | None = None,
     new_journal: Callable[[], Journal] = MemoryJournal,
@@ -50,5 +51,6 @@ def run_trial(
             out,
             {"trial": True, "version": 1, "people": listing.people, "people_error": listing.people_error},
             source,
+            places,
         )
     return [*stored.notes, *listing.dropped.values()]

@@ -24,6 +24,7 @@ _FOR_A_VERSION = {"mode", "period_end"}
 @click.argument("file", type=_FILE)
 @click.option("--provider", required=True, metavar="USERNAME", help="The member in whose name it is uploaded.")
 @click.option("--towers", type=_FILE, help="For call records: each tower's id, latitude and longitude.")
+@click.option("--places", type=_FILE, help="Public places, for caches and the gateway.")
 @click.option("--title", help="A new data set needs one.")
 @click.option("--schema", type=_FILE, help="The schema, as JSON. Without it, the data set waits as a draft.")
 @click.option("--epsilon-cap", help="The lifetime budget. Give this or --ledger.")
@@ -53,6 +54,8 @@ def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None
         with ExitStack() as opened:
             source = opened.enter_context(NodeFile(file))
             given["towers"] = opened.enter_context(NodeFile(towers)) if towers else None
+            if "places" in given:
+                given["places"] = opened.enter_context(NodeFile(given["places"]))
             if dataset:
                 services.add_version(by, _own_dataset(by, dataset), source, **given)
             else:

@@ -23,6 +23,7 @@ def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
 @click.argument("file", type=_FILE)
 @click.option("--schema", required=True, type=_FILE, help="The schema, as JSON.")
 @click.option("--towers", type=_FILE, help="For call records: the table of towers, with their ids and coordinates.")
+@click.option("--places", type=_FILE, help="For lbs-cache: a table of public places.")
 @click.option("--epsilon", required=True, help="Covers everything, the head count and finding domains too.")
 @click.option("--delta", type=float, default=DEFAULT_DELTA, show_default=True, help="0 gives pure ε-DP.")
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A product option.")
@@ -32,6 +33,7 @@ def command(
     file: Path,
     schema: Path,
     towers: Path | None,
+    places: Path | None,
     epsilon: str,
     delta: float,
     options: dict[str, str],
@@ -43,9 +45,8 @@ def command(
             "choose a folder that does not hold FILE, which could be overwritten.", param_hint="--out"
         )
     parsed = Schema.parse(schema.read_bytes())
-    notes = run_trial(
-        find_product(product), file, parsed, parse_epsilon(epsilon), Terms(delta), options, out, towers=towers
-    )
+    wanted, budget = find_product(product), parse_epsilon(epsilon)
+    notes = run_trial(wanted, file, parsed, budget, Terms(delta), options, out, towers=towers, places=places)
     for note in notes:
         click.echo(note, err=True)
     click.echo(f"Wrote {product} to {out}. No ledger records a trial: each one that you share adds its ε to the loss.")

@@ -44,6 +44,7 @@ class Dataset(Record):
     price_per_epsilon_cents = models.PositiveBigIntegerField(default=10_000)
     people = models.PositiveBigIntegerField(null=True, blank=True, help_text="A noisy count, made when listed.")
     people_error = models.PositiveBigIntegerField(null=True, blank=True)
+    places_key = models.CharField(max_length=400, blank=True)
     latest = models.ForeignKey("Version", models.PROTECT, null=True, blank=True, related_name="+")
     listing_charge = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="listed_dataset")
 

@@ -13,6 +13,7 @@ from marketplace.accounts.roles import require_provider, require_provider_of
 from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.offer import apply_offer
+from marketplace.datasets.places import delete_places, receiving_places
 from marketplace.datasets.queries import first_upload
 from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
@@ -34,6 +35,7 @@ def upload(
     title: str,
     schema: GivenSchema | None = None,
     towers: File | None = None,
+    places: File | None = None,
     epsilon_cap: object = None,
     delta: object = None,
     ledger: UUID | str | None = None,
@@ -45,7 +47,7 @@ def upload(
     apply_offer(dataset, {"title": title, **offer})
     confirmed = None if schema is None else _parse(schema)
     first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST)
-    with raw.receiving(first, file, towers, confirmed), transaction.atomic():
+    with receiving_places(dataset, places), raw.receiving(first, file, towers, confirmed), transaction.atomic():
         dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
         dataset.save()
         first.save()
@@ -87,6 +89,7 @@ def discard(by: User, dataset: Dataset) -> None:
     Dataset.objects.filter(pk=dataset.pk).delete()
     transaction.on_commit(lambda: raw.delete_file(first))
     transaction.on_commit(lambda: raw.delete_towers(first))
+    transaction.on_commit(lambda: delete_places(dataset))
     transaction.on_commit(lambda: raw.delete_partitions(first))
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from marketplace import storage
 from marketplace.billing import services as billing
 from marketplace.datasets import raw
+from marketplace.datasets.places import places_file
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger import spending
@@ -78,16 +79,18 @@ def _begin(order: Order) -> None:
 
 def _make(job: Job, order: Order, release: Release, charge: Entry, out: Path) -> None:
     product, schema = find_product(order.product), order.version.schema
-    make_release(
-        product,
-        product.parse_options(order.options, schema),
-        raw.mapper(schema, order.version.partitions, job, charge),
-        Guarantee(order.epsilon, charge.ledger.delta, charge.budget),
-        DatabaseJournal(charge),
-        order.seed,
-        out,
-        _identity(release),
-    )
+    with places_file(order.dataset) as places:
+        make_release(
+            product,
+            product.parse_options(order.options, schema),
+            raw.mapper(schema, order.version.partitions, job, charge),
+            Guarantee(order.epsilon, charge.ledger.delta, charge.budget),
+            DatabaseJournal(charge),
+            order.seed,
+            out,
+            _identity(release),
+            places=places,
+        )
 
 
 def _derive(order: Order, release: Release, source: Release, out: Path) -> None:

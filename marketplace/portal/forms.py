@@ -37,6 +37,11 @@ class UploadForm(forms.Form):
         required=False,
         help_text="Each tower's id, latitude and longitude, for records that name a tower in place of coordinates.",
     )
+    places = forms.FileField(
+        label="Table of public places",
+        required=False,
+        help_text="Latitude, longitude, name and category. Buyers of caches get these as they are, so list no homes.",
+    )
     ledger = forms.ChoiceField(
         label="Is this about the same people as a data set that you already uploaded?",
         widget=forms.RadioSelect,

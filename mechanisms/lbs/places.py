@@ -13,7 +13,7 @@ from mechanisms.data.values import ColumnReader
 from mechanisms.data.wording import listed
 from mechanisms.errors import InputError
 
-MAX_PLACES = 1_000_000
+MAX_PLACES = 200_000
 _NAMES = {
     "latitude": ("latitude", "lat"),
     "longitude": ("longitude", "lon", "lng", "long"),

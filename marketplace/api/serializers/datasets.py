@@ -33,6 +33,9 @@ class NewDatasetSerializer(OfferSerializer):
     towers = serializers.FileField(
         required=False, allow_empty_file=True, help_text="Each tower's id, latitude and longitude, for call records."
     )
+    places = serializers.FileField(
+        required=False, allow_empty_file=True, help_text="Public places: latitude, longitude, name and category."
+    )
     epsilon_cap = Epsilon(required=False, help_text="The lifetime budget. Give this or `ledger`.")
     delta = Number(required=False, help_text="1e-9 by default; 0 for pure ε.")
     ledger = serializers.UUIDField(required=False, help_text="The ledger of a data set about the same people.")

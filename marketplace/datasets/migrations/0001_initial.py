@@ -76,6 +76,7 @@ class Migration(migrations.Migration):
                     "people",
                     models.PositiveBigIntegerField(blank=True, help_text="A noisy count, made when listed.", null=True),
                 ),
+                ("places_key", models.CharField(blank=True, max_length=400)),
                 ("people_error", models.PositiveBigIntegerField(blank=True, null=True)),
                 (
                     "ledger",

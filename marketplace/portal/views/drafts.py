@@ -35,6 +35,7 @@ def upload(request: Request) -> Response:
                 description=given["description"],
                 schema=Schema.parse(given["schema"]) if given["schema"] else None,
                 towers=given["towers"],
+                places=given["places"],
                 review_first=True,
                 **form.budget,
             )
