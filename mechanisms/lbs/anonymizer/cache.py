@@ -1,0 +1,118 @@
+"""Rectangles in which every place is known. A query is answered only if they cover all that could matter to it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mechanisms.lbs.anonymizer.earth import WORLD, Bounds, metres_between, padded
+from mechanisms.lbs.anonymizer.messages import Found, Position, Query
+from mechanisms.lbs.places import Place
+
+_FIRST_REACH = 250.0
+
+
+class Sheet:
+    """Every place of `categories` (None for all) within `bounds`."""
+
+    def __init__(self, bounds: Bounds, categories: frozenset[str] | None, places: list[Place], expires: float) -> None:
+        self.bounds, self.categories, self.expires = bounds, categories, expires
+        self.places = sorted({place.id: place for place in places}.values(), key=lambda place: place.latitude)
+        self._latitudes = np.array([place.latitude for place in self.places])
+        self._longitudes = np.array([place.longitude for place in self.places])
+
+    def knows(self, category: str | None) -> bool:
+        return self.categories is None or category in self.categories
+
+    def within(self, bounds: Bounds, category: str | None) -> list[Place]:
+        west, south, east, north = bounds
+        first, stop = self._latitudes.searchsorted(south), self._latitudes.searchsorted(north, side="right")
+        band = self._longitudes[first:stop]
+        inside = (self.places[at] for at in (first + ((west <= band) & (band <= east)).nonzero()[0]).tolist())
+        return [place for place in inside if category is None or place.category == category]
+
+
+class Cache:
+    """Never changed once made, so reading it takes no lock."""
+
+    def __init__(self, sheets: Sequence[Sheet] = ()) -> None:
+        self.sheets = tuple(sheets)
+        self._edges = np.array([sheet.bounds for sheet in sheets]).reshape(-1, 4).T.copy()
+        self._expires = np.array([sheet.expires for sheet in sheets])
+
+    def renewed(self, added: Sequence[Sheet], now: float, most_sheets: int, most_places: int) -> "Cache":
+        """Without what has expired, and then without the oldest of what does not fit."""
+        kept: list[Sheet] = []
+        for sheet in reversed((*self.sheets, *added)):
+            if sheet.expires > now and len(kept) < most_sheets and len(sheet.places) <= most_places:
+                kept.append(sheet)
+                most_places -= len(sheet.places)
+        return Cache(kept[::-1])
+
+    def answer(self, position: Position, query: Query, now: float) -> list[Found] | None:
+        """What a direct query would give, or None if that cannot be known."""
+        spot = (position.longitude, position.latitude) * 2
+        reach = query.radius or _FIRST_REACH
+        while True:
+            bounds = padded(spot, reach)
+            places, complete = self._gather(bounds, query.category, now)
+            ranked = _ranked(places, position)
+            if query.nearest is None:
+                return _found([pair for pair in ranked if pair[0] <= reach]) if complete else None
+            ranked = ranked[: query.nearest]
+            enough = len(ranked) == query.nearest
+            if complete and (bounds == WORLD or (enough and ranked[-1][0] <= reach)):
+                return _found(ranked)
+            if not complete and not (enough and ranked[-1][0] < reach):
+                return None
+            reach = ranked[-1][0] if enough else 2 * reach
+
+    def _gather(self, bounds: Bounds, category: str | None, now: float) -> tuple[list[Place], bool]:
+        """The known places within `bounds`, from the newest sheets, and whether those leave no gap."""
+        west, south, east, north = self._edges
+        touching = (west < bounds[2]) & (south < bounds[3]) & (east > bounds[0]) & (north > bounds[1])
+        gaps, places = [bounds], dict[str, Place]()
+        for at in (touching & (self._expires > now)).nonzero()[0][::-1].tolist():
+            sheet = self.sheets[at]
+            if not sheet.knows(category):
+                continue
+            left = []
+            for gap in gaps:
+                if overlap := _overlap(gap, sheet.bounds):
+                    places = {place.id: place for place in sheet.within(overlap, category)} | places
+                    left += _around(overlap, gap)
+                else:
+                    left.append(gap)
+            if not (gaps := left):
+                break
+        return list(places.values()), not gaps
+
+
+def _overlap(one: Bounds, other: Bounds) -> Bounds | None:
+    west, south = max(one[0], other[0]), max(one[1], other[1])
+    east, north = min(one[2], other[2]), min(one[3], other[3])
+    return (west, south, east, north) if west < east and south < north else None
+
+
+def _around(inner: Bounds, outer: Bounds) -> list[Bounds]:
+    west, south, east, north = outer
+    sides = [
+        (west, south, inner[0], north),
+        (inner[2], south, east, north),
+        (inner[0], south, inner[2], inner[1]),
+        (inner[0], inner[3], inner[2], north),
+    ]
+    return [side for side in sides if side[0] < side[2] and side[1] < side[3]]
+
+
+def distances(places: list[Place], latitude: float, longitude: float) -> np.ndarray:
+    latitudes, longitudes = np.array([p.latitude for p in places]), np.array([p.longitude for p in places])
+    return metres_between(latitude, longitude, latitudes, longitudes)
+
+
+def _ranked(places: list[Place], position: Position) -> list[tuple[float, Place]]:
+    metres = distances(places, position.latitude, position.longitude).tolist()
+    return sorted(zip(metres, places, strict=True), key=lambda pair: (pair[0], pair[1].id))
+
+
+def _found(ranked: list[tuple[float, Place]]) -> list[Found]:
+    return [Found(p.id, p.name, p.category, p.latitude, p.longitude, metres) for metres, p in ranked]

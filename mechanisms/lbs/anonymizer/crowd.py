@@ -1,0 +1,79 @@
+"""The people who are about: the only place where ids and positions are held."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from mechanisms.errors import InputError
+
+REMEMBERED_SECONDS = 120
+
+
+class Need(NamedTuple):
+    """A query, rounded up to a public scale. One of `radius` and `nearest` is 0."""
+
+    category: str | None
+    radius: int
+    nearest: int
+
+
+class Point(NamedTuple):
+    seconds: float  # on the person's clock
+    east: float
+    north: float
+    heard: float  # on the anonymizer's clock, which alone decides when it is forgotten
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Person:
+    track: tuple[Point, ...]
+    speed: float | None
+    mode: str | None
+    k: int
+    need: Need
+
+
+class Crowd:
+    def __init__(self, track_length: int, clock: Callable[[], float]) -> None:
+        self._track_length, self._clock = track_length, clock
+        self._people: dict[str, Person] = {}
+        self._lock = threading.Lock()
+
+    def report(self, id: str, person: Person) -> Person:
+        """Adds the one point of `person` to their track. The same time again replaces a point, so a retry is safe."""
+        (point,) = person.track
+        with self._lock:
+            track = _recent(self._people[id].track, point.heard) if id in self._people else ()
+            if track and point.seconds < track[-1].seconds:
+                raise InputError("The time is before this person's last one. Send positions in order of time.", "time")
+            track = (*(earlier for earlier in track if earlier.seconds < point.seconds), point)
+            self._people[id] = person = replace(person, track=track[-self._track_length :])
+        return person
+
+    def around(self, id: str, person: Person) -> list[Person]:
+        """Everyone, once each, in an order that does not depend on who asks. The asker is where they asked from."""
+        now = self._clock()
+        with self._lock:
+            people = dict(self._people)
+        people[id] = person
+        oldest = now - REMEMBERED_SECONDS
+        return [one for _, one in sorted(people.items()) if one is person or one.track[-1].heard > oldest]
+
+    def forget_old(self) -> None:
+        now = self._clock()
+        with self._lock:
+            for id, person in list(self._people.items()):
+                if person.track[0].heard <= now - REMEMBERED_SECONDS:
+                    if track := _recent(person.track, now):
+                        self._people[id] = replace(person, track=track)
+                    else:
+                        del self._people[id]
+
+    def clear(self) -> None:
+        with self._lock:
+            self._people.clear()
+
+
+def _recent(track: tuple[Point, ...], now: float) -> tuple[Point, ...]:
+    return tuple(point for point in track if point.heard > now - REMEMBERED_SECONDS)

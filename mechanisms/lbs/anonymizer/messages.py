@@ -1,0 +1,63 @@
+"""What a person asks and is answered. No id or position shows in a repr or in an error."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import pydantic
+
+from mechanisms.lbs.anonymizer.regions import Region
+from mechanisms.lbs.places import Place
+
+MAX_RADIUS = 10_000
+MAX_NEAREST = 100
+MAX_K = 100
+
+
+class _Message(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class Position(_Message):
+    latitude: float = pydantic.Field(ge=-90, le=90, strict=True, repr=False)
+    longitude: float = pydantic.Field(ge=-180, le=180, strict=True, repr=False)
+
+
+class Query(_Message):
+    category: str | None = pydantic.Field(default=None, min_length=1, max_length=200)
+    radius: float | None = pydantic.Field(default=None, gt=0, strict=True, description="In metres.")
+    nearest: int | None = pydantic.Field(default=None, ge=1, strict=True)
+
+    @pydantic.model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        if (self.radius is None) == (self.nearest is None):
+            raise ValueError("Give exactly one of radius and nearest")
+        return self
+
+
+class Ask(_Message):
+    id: str = pydantic.Field(min_length=1, max_length=200, repr=False)
+    position: Position
+    time: pydantic.AwareDatetime
+    query: Query
+    speed: float | None = pydantic.Field(default=None, ge=0, le=1_000, strict=True, description="In metres a second.")
+    mode: str | None = pydantic.Field(default=None, max_length=200)
+    k: int | None = pydantic.Field(default=None, ge=1, le=MAX_K, strict=True, description="Raises the gateway's k.")
+
+
+@dataclass(frozen=True)
+class Found(Place):
+    distance: float = field(repr=False)  # in metres; three of them would give the position away
+
+
+@dataclass(frozen=True)
+class Answer:
+    places: list[Found] = field(repr=False)  # nearest first, then by id
+    region: Region | None = field(repr=False)  # what went upstream for this answer
+
+    @property
+    def from_cache(self) -> bool:
+        return self.region is None
+
+    @property
+    def fallback(self) -> bool:
+        return self.region is not None and self.region.fallback
