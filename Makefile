@@ -19,11 +19,11 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Records the versions now in .venv as the ones that every install gets.
+# Records the versions now in .venv as the ones that every install gets, less any build tag such as +cpu.
 pin:
-	$(BIN)/pip freeze --exclude-editable > requirements.txt
+	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+.*//' > requirements.txt
 
 $(INSTALLED): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev,lbs]'
 	touch $@

@@ -1,7 +1,11 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/stoa && /opt/stoa/bin/pip install --no-cache-dir --constraint requirements.txt .
+# PyTorch's CPU build comes first, since the default one brings gigabytes of GPU libraries.
+RUN python -m venv /opt/stoa \
+    && /opt/stoa/bin/pip install --no-cache-dir --constraint requirements.txt --no-deps \
+        --index-url https://download.pytorch.org/whl/cpu torch \
+    && /opt/stoa/bin/pip install --no-cache-dir --constraint requirements.txt '.[lbs]'
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --create-home stoa

@@ -17,6 +17,7 @@ LOOKOUTS = np.array([0.0, 1.0, 2.0])
 """The roads are looked up this many steps along the present course."""
 _CELL_METRES = np.array([40.0, 70.0, 120.0, 220.0])
 _HEADINGS = np.array([24, 16, 12, 8])
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _TYPICAL_SPEED = 15.0
 _SHORTEST_STRIDE = 10.0
 
@@ -76,9 +77,7 @@ def _slots(points: np.ndarray, heading: np.ndarray) -> np.ndarray:
     cell = points[..., None] / _CELL_METRES
     key = np.arange(len(_CELL_METRES), dtype=np.uint64)
     for part in (cell.real, cell.imag, np.round(heading[..., None] / (2 * np.pi) * _HEADINGS) % _HEADINGS):
-        key = (key * np.uint64(1_000_003) + np.floor(part).astype(np.int64).view(np.uint64)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
+        key = (key * np.uint64(1_000_003) + np.floor(part).astype(np.int64).view(np.uint64)) * _SCRAMBLE
     return np.asarray((key >> np.uint64(40)) % np.uint64(ROAD_SLOTS), np.int64)
 
 

@@ -15,10 +15,10 @@ class Predictor(Protocol):
     """How many of a track's last rows it reads."""
 
     def predict(self, track: np.ndarray, speed: float | None, mode: str | None) -> np.ndarray:
-        """Up to three rows of (east, north), a step apart. A step is as long as the track's last.
+        """Up to three rows of (east, north), one for each of the person's next reports.
 
         `track` has one or more rows of (seconds, east metres, north metres), oldest first, at rising times.
-        `speed` is in metres a second.
+        Metres are from the south-west corner of the data set's box, and `speed` is in metres a second.
         """
 
 
@@ -41,15 +41,16 @@ class Lstm:
         self._weights = dict(arrays)
         self.known = int(arrays["known"])
         self.modes = tuple(str(mode) for mode in arrays["modes"])
-        self._longest_step = float(arrays["longest_step"])
+        self._shortest_step, self._longest_step = arrays["step_seconds"]
+        self._reads_speed = bool(arrays["reads_speed"])
 
     def predict(self, track: np.ndarray, speed: float | None, mode: str | None) -> np.ndarray:
         track = track[-self.known :]
         steps = np.diff(track[:, 0])
-        if len(track) < self.known or steps.min() <= 0 or steps.max() > self._longest_step:
+        if len(track) < self.known or steps.min() < self._shortest_step or steps.max() > self._longest_step:
             return ConstantVelocity().predict(track, speed, mode)  # it was trained on nothing like this
         code = self.modes.index(mode) if mode in self.modes else len(self.modes)
-        speeds = np.array([np.nan if speed is None else speed])
+        speeds = np.array([speed if self._reads_speed and speed is not None else np.nan])
         return np.asarray(self.predict_many(track[None], speeds, np.array([code]))[0])
 
     def predict_many(self, tracks: np.ndarray, speeds: np.ndarray, modes: np.ndarray) -> np.ndarray:

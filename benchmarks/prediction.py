@@ -1,0 +1,81 @@
+"""The LSTM beside constant velocity, on people left out of training: python -m benchmarks.prediction DATA_DIR"""
+
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import traffic
+from mechanisms.data.ingest import ingest
+from mechanisms.data.schema import Schema
+from mechanisms.lbs import network
+from mechanisms.lbs.motion import steady_course
+from mechanisms.lbs.predictor import load_predictor
+from mechanisms.lbs.training import read_windows, split_people
+from mechanisms.lbs.windows import Records, Windows
+
+SETUPS = ((3, 1), (3, 2), (4, 2), (4, 3))
+NEAR = 50
+FOLDS = 5
+
+
+def simulated(data: Path, known: int, ahead: int) -> Windows:
+    moves = traffic.on_earth(traffic.simulate(data / "roads"))
+    codes = pd.Index(traffic.MODES).get_indexer(moves["mode"])
+    rows = moves[["seconds", "x", "y"]].to_numpy(float)
+    records = Records(moves["person"].to_numpy(), rows, moves["speed"].to_numpy(), codes)
+    return records.windows(records.starts(known + ahead), known, ahead)
+
+
+def lstm_misses(taught: Windows, unseen: Windows, modes: tuple[str, ...]) -> np.ndarray:
+    """With no `modes`, the mode branch is told nothing."""
+    if not modes:
+        taught, unseen = (replace(part, modes=np.zeros_like(part.modes)) for part in (taught, unseen))
+    fitted = network.fit(taught, modes, lambda done: None, seed=0)
+    predictor = load_predictor(network.export(fitted, taught, modes))
+    return unseen.misses(predictor.predict_many(unseen.tracks, unseen.speeds, unseen.modes))
+
+
+def aracaju(data: Path) -> tuple[Windows, tuple[str, ...]]:
+    schema = Schema.model_validate_json((data / "mobility/aracaju-gps.schema.json").read_bytes())
+    with TemporaryDirectory() as folder:
+        stored = ingest(data / "mobility/aracaju-gps.csv.gz", schema, Path(folder))
+        openers = [partial(path.open, "rb") for path in stored.partitions]
+        windows = read_windows(schema, openers, np.random.default_rng(0), lambda done: None)
+    return windows, tuple(schema["mode"].categories)
+
+
+def by_folds(windows: Windows) -> list[tuple[Windows, Windows]]:
+    """Each person is left out once, since a tenth of so few people would say little."""
+    fold = np.unique(windows.people, return_inverse=True)[1] % FOLDS
+    return [(windows[fold != number], windows[fold == number]) for number in range(FOLDS)]
+
+
+def compare(name: str, splits: list[tuple[Windows, Windows]], modes: tuple[str, ...]) -> None:
+    steady = np.vstack([unseen.misses(steady_course(unseen.tracks, unseen.future.shape[1])) for _, unseen in splits])
+    cells = [f"{(steady <= NEAR).mean():.1%}, {steady.mean():.1f}"]
+    for told in (modes, ()):
+        misses = np.vstack([lstm_misses(*split, told) for split in splits])
+        cells.append(f"{(misses <= NEAR).mean():.1%}, {misses.mean():.1f} ({misses.mean() / steady.mean() - 1:+.0%})")
+    print(f"| {name} | {len(steady):,} | {' | '.join(cells)} |", flush=True)
+
+
+def main(data: Path) -> None:
+    print(f"The share of predicted points within {NEAR} units, and their mean error.\n")
+    print("| Known→predicted | Windows | Constant velocity | LSTM | LSTM without mode |\n|---|---|---|---|---|")
+    windows, modes = aracaju(data)
+    compare("Aracaju, 4→3", by_folds(windows), modes)
+    for known, ahead in SETUPS:
+        taught, unseen = split_people(simulated(data, known, ahead), np.random.default_rng(0))
+        compare(f"Simulated, {known}→{ahead}", [(taught, unseen)], traffic.MODES)
+    # Stored traces have no speed, so the last setup is run again as a provider's predictor would be trained.
+    taught, unseen = (replace(part, speeds=part.speeds * np.nan) for part in (taught, unseen))
+    compare(f"Simulated, {known}→{ahead}, no reported speed", [(taught, unseen)], traffic.MODES)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
