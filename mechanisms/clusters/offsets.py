@@ -21,8 +21,8 @@ _BLOCK = 256
 class Offsets(Query):
     """For each centre: the sum of offsets in each column, the sum of weights, and the sum of offsets' lengths.
 
-    A point of weight w adds an offset that is cut to its centre's radius and scaled to at most w × OFFSET_UNITS, in the L2 norm if
-    `euclidean` and else in L1. Rounding is toward zero, and the norm is checked again in integers. It adds
+    A point of weight w adds an offset that is cut to its centre's radius and scaled to at most w × OFFSET_UNITS, in the
+    L2 norm if `euclidean` and else in L1. Rounding is toward zero, and the norm is checked again in integers. It adds
     w × `count_units` to the count, and at most w × `length_units` to the lengths. A person's weights sum to at most
     WEIGHT, so the norm of all that they add is at most WEIGHT times that of one point. A missing value has no offset.
     """

@@ -10,23 +10,28 @@ from mechanisms.mobility import zones
 from mechanisms.mobility.geography import HOURS, Box
 from mechanisms.mobility.routines.density import measure_density
 from mechanisms.mobility.traces import ONE_PERSON, WEIGHT, Traces, share_out, tally
-from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import HeadCount, Query, Sensitivity
 
 MOST_MILES = 2.0
 _HEAD_COUNT_SHARE = 0.03
-_MAP_SHARES = ((1_000, 20_000), (0.8, 0.35))  # by people over the noise of the whole budget
+# Shares for the map, the cells and the slots.
+_FEW_PEOPLE, _MANY_PEOPLE = np.array([0.2, 0.77, 0.03]), np.array([0.25, 0.15, 0.6])
 _SLOTS = ((5_000, 3), (50_000, 4), (500_000, 6))
 _MOST_SLOTS, _MOST_CELLS = 12, 6_000
-_SWING = 0.7
+_CROWDED, _FAINT = 9, 12
+"""A cell is halved above this many times k, and not measured under this part of it."""
+_MAP_DOUBT = 1.2
+"""By how much, as a share of the map's figure, a cell's demand is expected to differ from it."""
+_SWING = 0.3
 """By how much, as a share of its all-day demand, a cell's demand in a slot is expected to differ."""
 
 
 @dataclass(frozen=True)
 class SlotDemand(Query):
-    """People in each cell in each time slot. In each slot, a person's weight is shared among cells as their records are.
+    """People in each cell in each time slot. In a slot, a person's weight is shared among cells as their records are.
 
     So a person adds at most one weight to each slot: `slots` weights in L1, and the root of that in L2.
     """
@@ -51,6 +56,33 @@ class SlotDemand(Query):
 
 
 @dataclass(frozen=True)
+class CellDemand(Query):
+    """Each person's records by cell, scaled to `WEIGHT` and rounded down: in L2 if `euclidean`, and else in L1.
+
+    Gaussian noise pays only for the L2 norm, so someone who visits many cells can count for more in each.
+    """
+
+    zones: tuple[int, ...]
+    cells: tuple[int, ...]
+    euclidean: bool
+    label = "demand by place"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (max(self.cells) + 1,)
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        return Sensitivity(l1=WEIGHT * (self.shape(schema)[0] ** 0.5 if self.euclidean else 1), l2=WEIGHT)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        traces, size = Traces.of(partition), max(self.cells) + 1
+        cell = np.array(self.cells)[zones.zone_of_records(partition, self.zones)]
+        pairs, visits = np.unique(traces.person * size + cell, return_counts=True)
+        person, power = pairs // size, 2 if self.euclidean else 1
+        norms = np.ceil(np.bincount(person, visits**power) ** (1 / power) * 64).astype(np.int64) + self.euclidean
+        return tally(pairs % size, visits * WEIGHT * 64 // norms[person], size)
+
+
+@dataclass(frozen=True)
 class Demand:
     schema: Schema
     rectangles: np.ndarray
@@ -62,32 +94,36 @@ def measure_demand(curator: Curator, schema: Schema, budget: Budget, k: int) -> 
     for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
     count = curator.measure(HeadCount(), for_count)
     people = max(float(count.values), count.noise.deviation, 1)
-    slots, for_map, for_slots = plan(rest, people)
+    slots, (for_map, for_cells, for_slots) = plan(rest, people)
     sites, shares = measure_density(curator, for_map, people)
-    noise = Noise.bought(for_slots, SlotDemand((), (), slots).sensitivity(schema)).deviation / WEIGHT
-    starts, all_day, wanted = _cells(Box.of(schema), sites, shares * people, k, noise)
-    # All zones that cannot be released share the last cell, which only completes each slot's total.
+    euclidean = budget.currency is Currency.RHO
+    starts, guess, wanted = _cells(
+        Box.of(schema), sites, shares * people, k, Noise.bought(for_cells, ONE_PERSON).deviation
+    )
+    # All zones that cannot be released share the last cell, which only completes the totals.
     cells = np.where(wanted, np.cumsum(wanted) - 1, wanted.sum())
-    measured = curator.measure(SlotDemand(tuple(starts.tolist()), tuple(cells.tolist()), slots), for_slots)
-    by_slot = _leaning_on(np.bincount(cells, all_day), measured)
-    return Demand(schema, zones.rectangles(starts)[wanted], by_slot[:, : wanted.sum()])
+    grid = tuple(starts.tolist()), tuple(cells.tolist())
+    asked = [CellDemand(*grid, euclidean), SlotDemand(*grid, slots)]
+    by_cell, by_slot = curator.measure_each(asked, [for_cells, for_slots])
+    all_day = _refined(np.bincount(cells, guess), by_cell)
+    return Demand(schema, zones.rectangles(starts)[wanted], _leaning_on(all_day, by_slot)[:, : wanted.sum()])
 
 
-def plan(budget: Budget, people: float) -> tuple[int, Budget, Budget]:
-    """The number of slots, and the budgets of the map and of the slots."""
-    clarity = people / Noise.bought(budget, ONE_PERSON).deviation
-    share = round(float(np.interp(clarity, *_MAP_SHARES)), 3)
-    for_map, for_slots = budget.split(share, 1 - share)
-    return next((slots for below, slots in _SLOTS if clarity < below), _MOST_SLOTS), for_map, for_slots
+def plan(budget: Budget, people: float) -> tuple[int, tuple[Budget, ...]]:
+    """The number of slots, and the budgets of the map, the cells and the slots."""
+    clarity = max(people, 1) / Noise.bought(budget, ONE_PERSON).deviation
+    plenty = np.interp(np.log10(clarity), [3, 4.3], [0, 1])
+    slots = next((slots for below, slots in _SLOTS if clarity < below), _MOST_SLOTS)
+    return slots, budget.split(*(_FEW_PEOPLE + plenty * (_MANY_PEOPLE - _FEW_PEOPLE)).round(3))
 
 
 def _cells(
     box: Box, sites: np.ndarray, people: np.ndarray, k: int, noise: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Zones, their people, and which are worth measuring. A zone is halved while it is crowded or too wide to release."""
+    """Zones, their people, and which are worth measuring. A zone is halved while it is crowded or too wide."""
     running, edges = np.r_[0, np.cumsum(people)], np.r_[sites, zones.CODES]
-    faint = max(k / 4, running[-1] / (10 * _MOST_CELLS))
-    crowded = max(6 * k, 4 * noise, 4 * running[-1] / _MOST_CELLS)
+    faint = max(k / _FAINT, running[-1] / (10 * _MOST_CELLS))
+    crowded = max(_CROWDED * k, 4 * noise, 4 * running[-1] / _MOST_CELLS)
     starts = np.zeros(1, dtype=np.int64)
     while True:
         mass = np.diff(np.interp(np.r_[starts, zones.CODES], edges, running))
@@ -99,11 +135,19 @@ def _cells(
         starts = zones.halved(starts, halve)
 
 
+def _refined(guess: np.ndarray, measured: Measurement) -> np.ndarray:
+    """The cells' own counts, on the map's scale, and drawn toward the map as far as they are noisy."""
+    scale = WEIGHT * max(1, measured.values.sum() / WEIGHT / guess.sum())
+    doubt = (_MAP_DOUBT * guess) ** 2
+    shift = (measured.values / scale - guess) * doubt / (doubt + measured.variance / scale**2)
+    return np.asarray(np.maximum(guess + shift, guess / 100))
+
+
 def _leaning_on(all_day: np.ndarray, measured: Measurement) -> np.ndarray:
     """Each slot's noisy demand, drawn toward the all-day map as far as it is noisy."""
     seen, variance, people = measured.values / WEIGHT, measured.variance / WEIGHT**2, all_day.sum()
     trust = 1 / (1 + variance * len(all_day) / (people / 4) ** 2)
-    active = np.clip(trust * seen.sum(axis=1, keepdims=True) / people + (1 - trust) * 0.8, 0, 1)
+    active = np.clip(trust * seen.sum(axis=1, keepdims=True) / people + (1 - trust), 0, 1)
     expected = active * all_day
     swing = (_SWING * expected) ** 2
     return np.asarray(expected + (seen - expected) * swing / (swing + variance))

@@ -22,7 +22,7 @@ FILE = "cache.geojson"
 
 class CacheOptions(Options):
     k: int = pydantic.Field(
-        10, ge=1, le=1_000_000, title="Least demand (k)", description="The fewest people for whom an area is cached."
+        4, ge=1, le=1_000_000, title="Least demand (k)", description="The fewest people for whom an area is cached."
     )
 
 
@@ -63,8 +63,8 @@ def _save(cache: dict[str, Any], out: Path) -> None:
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: CacheOptions) -> ExpectedError:
-    slots, for_map, _ = plan(budget, people)
-    error = Noise.bought(for_map.share(1 / 3), ONE_PERSON).deviation
+    slots, (_, for_cells, _) = plan(budget, people)
+    error = Noise.bought(for_cells, ONE_PERSON).deviation
     explanation = (
         f"Noise may move an area's demand by about {error:,.0f} people. The day is cut into about {slots} slots."
     )
