@@ -1,6 +1,6 @@
-"""The LSTM beside constant velocity, on people left out of training: python -m benchmarks.prediction DATA_DIR"""
+"""The LSTM beside constant velocity, on people left out of training. It reads STOA_DATA_DIR."""
 
-import sys
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,8 +23,8 @@ NEAR = 50
 FOLDS = 5
 
 
-def simulated(data: Path, known: int, ahead: int) -> Windows:
-    moves = traffic.on_earth(traffic.simulate(data / "roads"))
+def simulated(data: Path, known: int, ahead: int, seed: int = 0) -> Windows:
+    moves = traffic.on_earth(traffic.simulate(data / "roads", seed=seed))
     codes = pd.Index(traffic.MODES).get_indexer(moves["mode"])
     rows = moves[["seconds", "x", "y"]].to_numpy(float)
     records = Records(moves["person"].to_numpy(), rows, moves["speed"].to_numpy(), codes)
@@ -55,6 +55,12 @@ def by_folds(windows: Windows) -> list[tuple[Windows, Windows]]:
     return [(windows[fold != number], windows[fold == number]) for number in range(FOLDS)]
 
 
+def timed_course(windows: Windows) -> np.ndarray:
+    """Constant velocity with a hint that no predictor has: when the next reports will come."""
+    last, step = windows.tracks[:, -1:], windows.tracks[:, -1:] - windows.tracks[:, -2:-1]
+    return last[..., 1:] + step[..., 1:] / step[..., :1] * (windows.future - last)[..., :1]
+
+
 def compare(name: str, splits: list[tuple[Windows, Windows]], modes: tuple[str, ...]) -> None:
     steady = np.vstack([unseen.misses(steady_course(unseen.tracks, unseen.future.shape[1])) for _, unseen in splits])
     cells = [f"{(steady <= NEAR).mean():.1%}, {steady.mean():.1f}"]
@@ -72,10 +78,12 @@ def main(data: Path) -> None:
     for known, ahead in SETUPS:
         taught, unseen = split_people(simulated(data, known, ahead), np.random.default_rng(0))
         compare(f"Simulated, {known}→{ahead}", [(taught, unseen)], traffic.MODES)
-    # Stored traces have no speed, so the last setup is run again as a provider's predictor would be trained.
+    # The hardest case: stored traces have no speed, and on another day other roads are jammed.
+    unseen = simulated(data, known, ahead, seed=1)
     taught, unseen = (replace(part, speeds=part.speeds * np.nan) for part in (taught, unseen))
-    compare(f"Simulated, {known}→{ahead}, no reported speed", [(taught, unseen)], traffic.MODES)
+    compare(f"Simulated, {known}→{ahead}, no reported speed, another day", [(taught, unseen)], traffic.MODES)
+    print(f"\nAracaju, constant velocity told the next times: {windows.misses(timed_course(windows)).mean():.1f}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(os.environ["STOA_DATA_DIR"]))

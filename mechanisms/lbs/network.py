@@ -62,7 +62,8 @@ def fit(windows: Windows, modes: tuple[str, ...], progress: Callable[[float], No
         no_speed, no_mode = random.random((2, BATCH)) < WITHHELD_SHARE
         motion = Motion.of(batch.tracks, np.where(no_speed, np.nan, batch.speeds))
         inputs = (motion.steps, motion.cells, np.where(no_mode, len(modes), batch.modes))
-        misses = network(*map(torch.from_numpy, inputs)) - torch.from_numpy(motion.corrections(batch.future))
+        wanted = torch.from_numpy(motion.corrections(batch.future[..., 1:]))
+        misses = network(*map(torch.from_numpy, inputs)) - wanted
         network.zero_grad()
         (misses.norm(dim=2) * torch.from_numpy(np.abs(motion.stride))).mean().backward()
         for optimizer, schedule in zip(optimizers, schedules, strict=True):

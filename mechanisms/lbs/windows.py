@@ -19,7 +19,7 @@ class Windows:
     speeds: np.ndarray
     modes: np.ndarray
     future: np.ndarray
-    """By window, step and (east, north)."""
+    """By window, step and (seconds, east, north)."""
 
     def __len__(self) -> int:
         return len(self.people)
@@ -33,7 +33,7 @@ class Windows:
 
     def misses(self, predicted: np.ndarray) -> np.ndarray:
         """In metres, by window and step."""
-        return np.asarray(np.linalg.norm(predicted - self.future, axis=2))
+        return np.asarray(np.linalg.norm(predicted - self.future[..., 1:], axis=2))
 
 
 @dataclass(frozen=True)
@@ -55,4 +55,4 @@ class Records:
 
     def windows(self, starts: np.ndarray, known: int, ahead: int) -> Windows:
         rows, now = self.rows[starts[:, None] + np.arange(known + ahead)], starts + known - 1
-        return Windows(self.people[now], rows[:, :known], self.speeds[now], self.modes[now], rows[:, known:, 1:])
+        return Windows(self.people[now], rows[:, :known], self.speeds[now], self.modes[now], rows[:, known:])
