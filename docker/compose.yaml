@@ -34,6 +34,13 @@ services:
     command: [stoa, web, --host, 0.0.0.0, --port, "8000"]
     ports: ["127.0.0.1:${STOA_PORT:-8000}:8000"]
 
+  # It holds everything in memory, so there is only ever one.
+  gateway:
+    <<: *stoa
+    profiles: [gateway]
+    command: [stoa, gateway, --host, 0.0.0.0, --port, "8100"]
+    ports: ["127.0.0.1:${STOA_GATEWAY_PORT:-8100}:8100"]
+
   jobs:
     <<: *stoa
     command: [stoa, worker, --pool, jobs, --concurrency, "2"]

@@ -17,6 +17,7 @@ STOA_BROKER_URL = env.str("STOA_BROKER_URL", f"sqla+sqlite:///{STOA_HOME / 'brok
 STOA_MAX_UPLOAD_BYTES = env.int("STOA_MAX_UPLOAD_BYTES", 10 * 2**30)
 STOA_APPROVAL_DAYS = env.int("STOA_APPROVAL_DAYS", 7)
 STOA_DERIVATIONS_PER_HOUR = env.int("STOA_DERIVATIONS_PER_HOUR", 30)
+STOA_GATEWAY_PORT = env.int("STOA_GATEWAY_PORT", 8100)
 STOA_TILE_URL = env.str("STOA_TILE_URL", "")
 STOA_TILE_ATTRIBUTION = env.str("STOA_TILE_ATTRIBUTION", "")
 
@@ -43,6 +44,7 @@ INSTALLED_APPS = [
     "marketplace.accounts",
     "marketplace.billing",
     "marketplace.datasets",
+    "marketplace.gateway",
     "marketplace.jobs",
     "marketplace.ledger",
     "marketplace.orders",
@@ -136,5 +138,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    # They would log each region that a gateway fetches.
+    "loggers": {"httpx": {"level": "WARNING"}, "httpcore": {"level": "WARNING"}},
     "root": {"handlers": ["console"], "level": env.str("STOA_LOG_LEVEL", "WARNING")},
 }

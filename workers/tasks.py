@@ -1,6 +1,7 @@
 """One task for each kind of job, and one for the map step. A message carries only a row's id."""
 
 from marketplace.datasets import work as datasets
+from marketplace.gateway import work as gateways
 from marketplace.jobs import broker
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -31,6 +32,11 @@ def add_version(job_id: str) -> None:
 @app.task(name=Job.Task.RELEASE.value)
 def release(job_id: str) -> None:
     jobs.run(job_id, orders.fill, orders.fail)
+
+
+@app.task(name=Job.Task.TRAIN.value)
+def train(job_id: str) -> None:
+    jobs.run(job_id, gateways.train, gateways.fail)
 
 
 @app.task(name=broker.MAP_TASK)

@@ -3,10 +3,12 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
 from marketplace.api.problems import unknown_path
-from marketplace.api.views import accounts, datasets, ledgers, orders
+from marketplace.api.views import accounts, datasets, gateways, ledgers, orders
 
 router = SimpleRouter(use_regex_path=False)
 router.register("datasets", datasets.Datasets, "dataset")
+router.register("datasets", gateways.Gateways, "gateway")
+router.register("location-services", gateways.LocationServices, "location-service")
 router.register("uploads", datasets.Uploads, "upload")
 router.register("budgets", ledgers.Budgets, "budget")
 router.register("ledgers", ledgers.Ledgers, "ledger")

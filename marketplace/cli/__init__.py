@@ -11,6 +11,7 @@ _MODULES = {
     "serve": "serve",
     "web": "web",
     "worker": "worker",
+    "gateway": "gateway",
     "migrate": "migrate",
     "demo": "demo",
     "create-admin": "create_admin",

@@ -1,4 +1,4 @@
-"""A whole node on one machine: the web server and the workers, as child processes."""
+"""A whole node on one machine: the web server, the workers and the gateway, as child processes."""
 
 import os
 import signal
@@ -12,7 +12,10 @@ from dataclasses import dataclass, field
 
 import click
 import django
+from django.apps import apps
+from django.conf import settings
 from django.core.management import call_command
+from django.db import DatabaseError, connection
 
 from marketplace.jobs import broker
 
@@ -33,6 +36,7 @@ class Program:
     name: str
     module_and_arguments: tuple[str, ...]
     one_thread: bool = False
+    listener: socket.socket | None = None
 
     @property
     def command(self) -> list[str]:
@@ -45,8 +49,18 @@ class Program:
 
 
 def web_program(listener: socket.socket) -> Program:
-    options = ("--workers=2", "--threads=8", "--log-level=warning", "--no-control-socket")
-    return Program("The web server", ("gunicorn", f"--bind=fd://{listener.fileno()}", *options, "marketplace.wsgi"))
+    options = ("--workers=2", "--threads=8", "--log-level=warning", "marketplace.wsgi")
+    return Program("The web server", _gunicorn(listener, options), listener=listener)
+
+
+def gateway_program(listener: socket.socket) -> Program:
+    """One process holds everyone's positions. Gunicorn's warnings and errors quote requests, so they are off."""
+    options = ("--workers=1", "--threads=16", "--log-level=critical", "marketplace.gateway.wsgi")
+    return Program("The gateway", _gunicorn(listener, options), one_thread=True, listener=listener)
+
+
+def _gunicorn(listener: socket.socket, options: tuple[str, ...]) -> tuple[str, ...]:
+    return ("gunicorn", f"--bind=fd://{listener.fileno()}", "--no-control-socket", *options)
 
 
 def worker_program(pool: str, concurrency: int) -> Program:
@@ -63,12 +77,12 @@ def become(program: Program) -> None:
     os.execve(sys.executable, program.command, program.environment)
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     try:
         return socket.create_server((host, port))
     except OSError as error:
         raise click.ClickException(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {option}."
         ) from None
 
 
@@ -76,6 +90,8 @@ def listen(host: str, port: int) -> socket.socket:
 class Node:
     listener: socket.socket
     _children: dict[Program, subprocess.Popen[bytes]] = field(default_factory=dict)
+    _has_gateway: bool = False
+    _gateway_error: str = ""
 
     @property
     def url(self) -> str:
@@ -83,18 +99,33 @@ class Node:
         return f"http://{host}:{port}"
 
     def start(self, program: Program) -> None:
-        self._children[program] = subprocess.Popen(
-            program.command, env=program.environment, pass_fds=[self.listener.fileno()]
-        )
+        sockets = [program.listener.fileno()] if program.listener else []
+        self._children[program] = subprocess.Popen(program.command, env=program.environment, pass_fds=sockets)
 
     def watch(self) -> None:
         """Run until interrupted, restarting any child that ends."""
         while True:
+            if not self._has_gateway and _is_gateway_set_up():
+                self._start_gateway()
             time.sleep(1)
             for program, child in list(self._children.items()):
                 if child.poll() is not None:
                     click.echo(f"{program.name} ended with status {child.returncode}, and is restarting.", err=True)
                     self.start(program)
+
+    def _start_gateway(self) -> None:
+        """The market runs on while the port is taken."""
+        host = self.listener.getsockname()[0]
+        try:
+            listener = listen(host, settings.STOA_GATEWAY_PORT, "STOA_GATEWAY_PORT")
+        except click.ClickException as error:
+            if error.message != self._gateway_error:
+                click.echo(f"The gateway is not running. {error.message}", err=True)
+            self._gateway_error = error.message
+        else:
+            self.start(gateway_program(listener))
+            self._has_gateway = True
+            click.echo(f"The gateway is at http://{host}:{listener.getsockname()[1]}.")
 
     def stop(self) -> None:
         """A job that is cut short is sent again at the next start."""
@@ -105,6 +136,14 @@ class Node:
                 child.wait(_STOP_SECONDS)
             except subprocess.TimeoutExpired:
                 child.kill()
+
+
+def _is_gateway_set_up() -> bool:
+    try:
+        return bool(apps.get_model("gateway", "Gateway").objects.exists())
+    except DatabaseError:
+        connection.close()
+        return False
 
 
 @contextmanager

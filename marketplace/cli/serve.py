@@ -10,7 +10,7 @@ from marketplace.cli.node import port_option, running_node, set_up_django
 @port_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 def command(port: int, host: str) -> None:
-    """Migrate, then run the web server and the workers."""
+    """Migrate, then run the web server, the workers, and the gateway once one is set up."""
     set_up_django()
     with running_node(host, port) as node:
         click.echo(f"Stoa is at {node.url}. Press Ctrl+C to stop.")

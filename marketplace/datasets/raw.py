@@ -1,7 +1,7 @@
 """The only module that touches stored raw data: uploads, and the partitions made from them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
+from mechanisms.lbs.training import Trained, train
 from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
 
 
@@ -76,6 +77,11 @@ def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -
 
 def map_partition(request: bytes, number: int) -> bytes:
     return answer_request(request, number, lambda key: partial(_open, key))
+
+
+def train_predictor(schema: Schema, partitions: Sequence[str], progress: Callable[[float], None], seed: int) -> Trained:
+    """For the provider's own gateway. It has no noise, so no release may depend on it."""
+    return train(schema, [partial(_open, key) for key in partitions], progress, seed)
 
 
 def delete_file(upload: Upload) -> None:

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from marketplace.portal.views import account, admin, buying, catalogue, drafts, orders, providing
+from marketplace.portal.views import account, admin, buying, catalogue, drafts, gateways, orders, providing
 
 app_name = "portal"
 urlpatterns = [
@@ -32,12 +32,18 @@ urlpatterns = [
     path("provide/<uuid:pk>/discard/", drafts.discard, name="discard"),
     path("provide/<uuid:pk>/terms/", providing.offer, name="offer"),
     path("provide/<uuid:pk>/version/", providing.version, name="version"),
+    path("provide/<uuid:pk>/gateway/", gateways.gateway, name="gateway"),
+    path("provide/<uuid:pk>/gateway/settings/", gateways.set_up, name="gateway-settings"),
+    path("provide/<uuid:pk>/gateway/train/", gateways.train, name="gateway-train"),
+    path("provide/<uuid:pk>/gateway/remove/", gateways.remove, name="gateway-remove"),
     path("ledgers/<uuid:pk>/", providing.ledger, name="ledger"),
     path("ledgers/<uuid:pk>/cap/", providing.cap, name="cap"),
     path("admin/", admin.budgets, name="budgets"),
     path("admin/ceilings/", admin.ceilings, name="ceilings"),
     path("admin/cap-requests/<uuid:pk>/consent/", admin.consent, name="consent"),
     path("admin/cap-requests/<uuid:pk>/decline/", admin.decline, name="decline"),
+    path("admin/location-services/", gateways.location_services, name="location-services"),
+    path("admin/location-services/<uuid:pk>/withdraw/", gateways.withdraw_service, name="withdraw-service"),
     path("admin/organisations/", admin.organisations, name="organisations"),
     path("admin/organisations/new/", admin.new_organisation, name="new-organisation"),
     path("admin/organisations/<uuid:pk>/member/", admin.new_member, name="new-member"),

@@ -1,0 +1,53 @@
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from marketplace.api.serializers import gateways as shapes
+from marketplace.api.views.base import Resource
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.queries import visible_datasets
+from marketplace.gateway import services
+from marketplace.gateway.models import LocationService
+
+
+class LocationServices(ListModelMixin, Resource):
+    """The location servers that an admin has allowed gateways to call."""
+
+    serializer_class = shapes.LocationServiceSerializer
+
+    def get_queryset(self) -> QuerySet[LocationService]:
+        return services.allowed_services(self.user)
+
+
+class Gateways(Resource):
+    serializer_class = shapes.GatewaySerializer
+
+    def get_queryset(self) -> QuerySet[Dataset]:
+        return visible_datasets(self.user)
+
+    @action(detail=True)
+    def gateway(self, request: Request, pk: str) -> Response:
+        """The gateway's settings, and how its predictor's training stands. For the provider alone."""
+        return self.show(services.gateway_of(self.user, self.get_object()))
+
+    @extend_schema(request=shapes.GatewaySettingsSerializer)
+    @gateway.mapping.put
+    def set_up(self, request: Request, pk: str) -> Response:
+        """Set up a gateway and train its predictor, or replace its settings. It gives k-anonymity, not DP."""
+        dataset = self.get_object()
+        return self.show(services.set_up(self.user, dataset, **shapes.GatewaySettingsSerializer.read(request.data)))
+
+    @gateway.mapping.delete
+    def remove(self, request: Request, pk: str) -> Response:
+        """Stop the gateway, and delete its predictor."""
+        services.remove(self.user, self.get_object())
+        return Response(status=204)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], url_path="gateway/train")
+    def train(self, request: Request, pk: str) -> Response:
+        """Train the predictor again, on the latest version."""
+        return self.show(services.train_again(self.user, self.get_object()))

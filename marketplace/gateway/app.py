@@ -1,0 +1,73 @@
+"""The gateway's one call. It bypasses Django's handler and middleware, which log what a request holds."""
+
+import re
+from collections.abc import Iterable
+from uuid import UUID
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import pydantic
+from django.db import connection
+from django.http import JsonResponse
+from django.urls.converters import UUIDConverter
+
+from marketplace.accounts.models import User
+from marketplace.accounts.services import user_for_token
+from marketplace.api.problems import problem
+from marketplace.errors import Refusal
+from marketplace.gateway.live import LiveGateways
+from marketplace.jobs.services import FAULT, log_fault
+from mechanisms.errors import InputError, explain
+from mechanisms.lbs.anonymizer import Ask, ServerUnavailable
+
+MAX_BODY_BYTES = 4096
+_PATH = re.compile(rf"/api/v1/datasets/({UUIDConverter.regex})/gateway/query/")
+
+
+class Application:
+    def __init__(self, gateways: LiveGateways) -> None:
+        self._gateways = gateways
+
+    def __call__(self, request: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        try:
+            response = self._respond(request)
+        except InputError as error:
+            response = problem(400, str(error), field=error.field)
+        except Refusal as refusal:
+            response = problem(refusal.status, str(refusal))
+        except ServerUnavailable as error:
+            response = problem(502, str(error))
+        except Exception as error:
+            log_fault("A gateway query", error)
+            connection.close()  # each thread keeps its own, which may be what broke
+            response = problem(500, FAULT)
+        headers = [*response.items(), ("Content-Length", str(len(response.content))), ("Cache-Control", "no-store")]
+        start_response(f"{response.status_code} {response.reason_phrase}", headers)
+        return [response.content]
+
+    def _respond(self, request: WSGIEnvironment) -> JsonResponse:
+        if not (path := _PATH.fullmatch(request["PATH_INFO"])):
+            return problem(404, "The gateway has one call: POST /api/v1/datasets/ID/gateway/query/.")
+        if request["REQUEST_METHOD"] != "POST":
+            return problem(405, "Send the query as the JSON body of a POST.", {"Allow": "POST"})
+        if not (user := _user(request)):
+            detail = 'Send a provider\'s token that is not revoked, as "Authorization: Bearer TOKEN".'
+            return problem(401, detail, {"WWW-Authenticate": "Bearer"})
+        anonymizer = self._gateways.anonymizer_for(user, UUID(path[1]))
+        body = request["wsgi.input"].read(MAX_BODY_BYTES + 1)
+        if len(body) > MAX_BODY_BYTES:
+            return problem(413, f"A query may have {MAX_BODY_BYTES:,} bytes. Send one query at a time.")
+        answer = anonymizer.answer(_ask(body))
+        places = [vars(place) for place in answer.places]
+        return JsonResponse({"places": places, "from_cache": answer.from_cache, "fallback": answer.fallback})
+
+
+def _user(request: WSGIEnvironment) -> User | None:
+    scheme, _, secret = request.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return user_for_token(secret.strip()) if scheme.lower() == "bearer" else None
+
+
+def _ask(body: bytes) -> Ask:
+    try:
+        return Ask.model_validate_json(body)
+    except pydantic.ValidationError as error:
+        raise InputError(explain(error), ".".join(map(str, error.errors()[0]["loc"])) or None) from None

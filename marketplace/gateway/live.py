@@ -1,0 +1,113 @@
+"""The anonymizers in memory, kept in step with their settings. Nothing here writes to the database."""
+
+import json
+import threading
+import time
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.core.files.storage import default_storage
+from django.db import connection
+
+from marketplace.accounts.models import User
+from marketplace.datasets.places import places_of
+from marketplace.errors import Conflict, Forbidden, NotFound
+from marketplace.gateway.models import Gateway
+from marketplace.jobs.services import log_fault
+from mechanisms.errors import InputError
+from mechanisms.lbs.anonymizer import Anonymizer, LocationServer, TableServer
+from mechanisms.lbs.ogc import OgcServer
+from mechanisms.lbs.predictor import ConstantVelocity, load_predictor
+from mechanisms.lbs.product import FILE
+from mechanisms.mobility.geography import Box
+
+REFRESH_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class _Running:
+    settings: tuple[object, ...]
+    provider: UUID
+    anonymizer: Anonymizer
+    resources: ExitStack
+
+
+class LiveGateways:
+    def __init__(self) -> None:
+        self._running: dict[UUID, _Running] = {}
+        self._changing = threading.Lock()
+
+    def anonymizer_for(self, user: User, dataset: UUID) -> Anonymizer:
+        if not user.is_provider:
+            raise Forbidden("Only the data set's provider can call its gateway.")
+        running = self._running.get(dataset)
+        if running and user.provides_for(running.provider):
+            return running.anonymizer
+        with self._changing:
+            gateway = Gateway.objects.filter(dataset=dataset, dataset__provider=user.organisation).first()
+            if not gateway:
+                raise NotFound("Your organisation has no gateway for a data set with this id. Set one up first.")
+            if not gateway.has_server:
+                raise Conflict("An admin withdrew this gateway's location service. Choose another in its settings.")
+            return self._update(gateway).anonymizer
+
+    def follow_settings(self) -> None:
+        while True:
+            try:
+                self.refresh()
+            except Exception as error:
+                log_fault("Reading the gateways' settings", error)
+                connection.close()
+            time.sleep(REFRESH_SECONDS)
+
+    def refresh(self) -> None:
+        with self._changing:
+            gateways = [gateway for gateway in Gateway.objects.select_related("dataset") if gateway.has_server]
+            for dataset in self._running.keys() - {gateway.dataset_id for gateway in gateways}:
+                self._stop(dataset)
+            for gateway in gateways:
+                try:
+                    self._update(gateway)
+                except Exception as error:  # one that cannot load must not hold up the others
+                    log_fault(f"Loading the gateway of {gateway.dataset_id}", error)
+
+    def close(self) -> None:
+        with self._changing:
+            for dataset in list(self._running):
+                self._stop(dataset)
+
+    def _update(self, gateway: Gateway) -> _Running:
+        """The old one stops first, so that no query is answered by settings that no longer hold."""
+        dataset, lstm = gateway.dataset, gateway.lstm
+        settings = (gateway.k, gateway.service_id, gateway.cache_id, lstm and lstm.pk, dataset.latest_id)
+        if (running := self._running.get(dataset.pk)) and running.settings == settings:
+            return running
+        self._stop(dataset.pk)
+        schema = dataset.versions.latest("number").schema
+        assert schema.mobility
+        modes = schema[schema.mobility.mode].categories if schema.mobility.mode else ()
+        predictor = load_predictor(bytes(lstm.weights)) if lstm else ConstantVelocity()
+        with ExitStack() as resources:
+            anonymizer = Anonymizer(_server(gateway, resources), predictor, Box.of(schema), gateway.k, modes)
+            resources.callback(anonymizer.close)
+            if gateway.cache:
+                # A release without places has nothing to load.
+                with default_storage.open(gateway.cache.files.get(name=FILE).key) as file, suppress(InputError):
+                    anonymizer.warm(json.load(file), categories=None)
+            running = _Running(settings, dataset.provider_id, anonymizer, resources.pop_all())
+        self._running[dataset.pk] = running
+        return running
+
+    def _stop(self, dataset: UUID) -> None:
+        if running := self._running.pop(dataset, None):
+            running.resources.close()
+
+
+def _server(gateway: Gateway, resources: ExitStack) -> LocationServer:
+    if service := gateway.service:
+        server = OgcServer(service.url, service.name_property, service.category_property)
+        return resources.enter_context(closing(server))
+    places = places_of(gateway.dataset)
+    assert places
+    return TableServer(places)

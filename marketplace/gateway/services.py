@@ -1,0 +1,108 @@
+"""Setting up gateways, and the list of location services that they may call."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from marketplace.accounts.models import User
+from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.services import lock
+from marketplace.errors import Conflict, NotFound, validate
+from marketplace.gateway.models import DEFAULT_K, Gateway, LocationService
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.orders.models import Release
+from mechanisms.errors import InputError
+from mechanisms.lbs.ogc import collection_url
+from mechanisms.lbs.product import LBS_CACHE
+
+
+def allow_service(by: User, name: str, url: str, **properties: str) -> LocationService:
+    require_admin(by)
+    service = LocationService(name=name, url=collection_url(url), allowed_by=by, **properties)
+    validate(service)
+    service.save()
+    return service
+
+
+def withdraw_service(by: User, service: LocationService) -> None:
+    """Gateways that use it refuse queries until their providers choose another server."""
+    require_admin(by)
+    service.delete()
+
+
+def allowed_services(user: User) -> QuerySet[LocationService]:
+    if not user.is_admin:
+        require_provider(user)
+    return LocationService.objects.all()
+
+
+def caches_of(dataset: Dataset) -> QuerySet[Release]:
+    return dataset.releases.filter(product=LBS_CACHE.name)
+
+
+def gateway_of(user: User, dataset: Dataset) -> Gateway:
+    require_provider_of(user, dataset.provider_id)
+    if gateway := Gateway.objects.filter(dataset=dataset).first():
+        return gateway
+    raise NotFound("This data set has no gateway. Set one up first.")
+
+
+def require_mobility(by: User, dataset: Dataset) -> None:
+    require_provider_of(by, dataset.provider_id)
+    if not (dataset.schema and dataset.schema.mobility):
+        raise Conflict("A gateway needs a listed data set of location records.")
+
+
+@transaction.atomic
+def set_up(
+    by: User, dataset: Dataset, k: int = DEFAULT_K, service: UUID | None = None, cache: UUID | None = None
+) -> Gateway:
+    """Make the data set's gateway and start its training, or replace its settings."""
+    require_mobility(by, dataset)
+    if service and not LocationService.objects.filter(pk=service).exists():
+        raise InputError("service is not one that an admin has allowed. Choose one from the list.", "service")
+    if not service and not dataset.places_key:
+        raise InputError(
+            "This data set has no table of places. Choose a location service that an admin allowed.", "service"
+        )
+    if cache and not caches_of(dataset).filter(pk=cache).exists():
+        raise InputError(f"cache must be an {LBS_CACHE.name} release of this data set.", "cache")
+    if cache and service:
+        raise InputError(
+            "cache holds places from the data set's table, which may not be the service's. Choose one of the two.",
+            "cache",
+        )
+    lock(dataset)
+    existing = Gateway.objects.filter(dataset=dataset).first()
+    gateway = existing or Gateway(dataset=dataset)
+    gateway.k, gateway.service_id, gateway.uses_table, gateway.cache_id = k, service, not service, cache
+    validate(gateway)
+    if existing:
+        gateway.save(update_fields=["k", "service", "uses_table", "cache"])
+    else:
+        gateway.save()
+        jobs.enqueue(Job.Task.TRAIN, gateway.pk)
+    return gateway
+
+
+@transaction.atomic
+def train_again(by: User, dataset: Dataset) -> Gateway:
+    """On the latest version. The predictor in use stays until the new one is ready."""
+    gateway = gateway_of(by, dataset)
+    idle = Gateway.objects.filter(pk=gateway.pk, training__in=[Gateway.Training.TRAINED, Gateway.Training.FAILED])
+    if not idle.update(training=Gateway.Training.QUEUED, progress=0, error=""):
+        raise Conflict("The predictor is already being trained. Wait for it to finish.")
+    jobs.enqueue(Job.Task.TRAIN, gateway.pk)
+    gateway.refresh_from_db()
+    return gateway
+
+
+@transaction.atomic
+def remove(by: User, dataset: Dataset) -> None:
+    """Its predictor is deleted with it."""
+    gateway = gateway_of(by, dataset)
+    jobs.withdraw(gateway.pk)
+    gateway.delete()

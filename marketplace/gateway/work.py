@@ -1,0 +1,39 @@
+"""What a worker does for a gateway: training its predictor."""
+
+from typing import Any
+
+from marketplace.datasets import raw
+from marketplace.gateway.models import Gateway, Predictor
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+
+
+def train(job: Job) -> None:
+    def report(share: float) -> None:
+        with jobs.holding(job):
+            _update(job, training=Gateway.Training.RUNNING, progress=share)
+
+    report(0)
+    version = Gateway.objects.get(pk=job.subject).dataset.versions.latest("number")
+    trained = raw.train_predictor(version.schema, version.partitions, report, seed=job.pk.int % 2**32)
+    with jobs.finishing(job):
+        Predictor.objects.filter(gateway=job.subject).delete()
+        Predictor.objects.create(
+            gateway_id=job.subject,
+            version=version.number,
+            weights=trained.weights,
+            error_metres=trained.error_metres,
+            baseline_metres=trained.baseline_metres,
+            people_trained=trained.people_trained,
+            people_validated=trained.people_validated,
+        )
+        _update(job, training=Gateway.Training.TRAINED, progress=1)
+
+
+def fail(job: Job, cause: str) -> None:
+    with jobs.finishing(job):
+        _update(job, training=Gateway.Training.FAILED, error=cause)
+
+
+def _update(job: Job, **values: Any) -> None:
+    Gateway.objects.filter(pk=job.subject).update(**values)
