@@ -16,7 +16,11 @@ from tests.mobility import samples as traces
 from tests.tables import samples
 
 CASES = [
-    *((name, kind, {}) for name, product in PRODUCTS.items() for kind in product.takes),
+    *(
+        (name, kind, {"label": "plan"} if "label" in product.options.model_fields else {})
+        for name, product in PRODUCTS.items()
+        for kind in product.takes
+    ),
     ("synthetic-mobility", "mobility", {"method": "dp-where"}),
 ]
 

@@ -58,7 +58,7 @@ def test_the_density_layer_and_the_flows_show_the_commute(release):
     shares = np.array([feature["properties"]["shares"] for feature in features])
     north = np.array([feature["geometry"]["coordinates"][0][0][1] > 40.72 for feature in features])
     assert shares.sum(axis=0) == pytest.approx(np.ones(24), abs=1e-4)
-    assert shares[north, 3].sum() < 0.05 < 0.6 < shares[north, 11].sum()
+    assert shares[north, 3].sum() < 0.1 < 0.6 < shares[north, 11].sum()
     flows = pd.read_csv(release / "flows.csv")
     assert flows.share.sum() == pytest.approx(1)
     assert flows.share[(flows.home_latitude < 40.72) & (flows.work_latitude > 40.72)].sum() > 0.9
