@@ -73,6 +73,7 @@ class NoPrediction:
 class City:
     def __init__(self, roads: Path) -> None:
         moves = traffic.on_earth(traffic.simulate(roads))
+        moves["x"], moves["y"] = FLAT.metres(moves["latitude"], moves["longitude"])  # the two maps differ by 2 cm
         self.moves = moves.sample(frac=1, random_state=0).sort_values("step", kind="stable")
         junctions = pd.read_csv(roads / "oldenburg-nodes.csv.gz").sample(PLACES, random_state=0)
         spots = traffic.degrees(junctions["x"].to_numpy(), junctions["y"].to_numpy())
