@@ -19,7 +19,7 @@ class GatewayForm(forms.Form):
         initial=DEFAULT_K,
         min_value=LEAST_K,
         max_value=MAX_K,
-        help_text="The fewest different people among whom each query is hidden.",
+        help_text="Each query is hidden among this many people. With fewer about, a coarse fixed tile is used.",
     )
     service = forms.TypedChoiceField(
         label="Location server",
@@ -41,7 +41,8 @@ class GatewayForm(forms.Form):
         super().__init__(initial=initial, **bound)
         fields: dict[str, Any] = self.fields
         services = [(service.pk, service.name) for service in allowed_services(user)]
-        fields["service"].choices = [("", "This data set's table of places"), *services]
+        default = "This data set's table of places" if dataset.places_key else "Choose a service"
+        fields["service"].choices = [("", default), *services]
         caches = [
             (release.pk, f"{release.created_at:%-d %b %Y, %H:%M} · ε {exact(release.epsilon)}")
             for release in caches_of(dataset)

@@ -41,7 +41,7 @@ def test_serve_starts_the_gateway_and_no_position_reaches_a_file_or_log(tmp_path
                 client.post(f"{url}{PERSON}/"),
                 client.post(url, params={"id": PERSON, "padding": "a" * 5000}),
             ]
-        assert [answer.status_code for answer in answers] == [200, 200, 400, 400, 405, 404, 400]
+        assert [answer.status_code for answer in answers] == [200, 200, 400, 400, 405, 404, 414]
         assert not traces_in(stored())
         # The twin: the same search finds what the market does store.
         market.call("provider", "PATCH", f"datasets/{dataset}/", json={"description": json.dumps(PLANTED)})
