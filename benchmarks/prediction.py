@@ -55,6 +55,10 @@ def by_folds(windows: Windows) -> list[tuple[Windows, Windows]]:
     return [(windows[fold != number], windows[fold == number]) for number in range(FOLDS)]
 
 
+def no_speed(windows: Windows) -> Windows:
+    return replace(windows, speeds=np.full(len(windows), np.nan))
+
+
 def timed_course(windows: Windows) -> np.ndarray:
     """Constant velocity with a hint that no predictor has: when the next reports will come."""
     last, step = windows.tracks[:, -1:], windows.tracks[:, -1:] - windows.tracks[:, -2:-1]
@@ -78,10 +82,11 @@ def main(data: Path) -> None:
     for known, ahead in SETUPS:
         taught, unseen = split_people(simulated(data, known, ahead), np.random.default_rng(0))
         compare(f"Simulated, {known}→{ahead}", [(taught, unseen)], traffic.MODES)
-    # The hardest case: stored traces have no speed, and on another day other roads are jammed.
-    unseen = simulated(data, known, ahead, seed=1)
-    taught, unseen = (replace(part, speeds=part.speeds * np.nan) for part in (taught, unseen))
-    compare(f"Simulated, {known}→{ahead}, no reported speed, another day", [(taught, unseen)], traffic.MODES)
+    # Stored traces have no speed, and on another day other roads are jammed.
+    name, another_day = f"Simulated, {known}→{ahead}", simulated(data, known, ahead, seed=1)
+    compare(f"{name}, no reported speed", [(no_speed(taught), no_speed(unseen))], traffic.MODES)
+    compare(f"{name}, another day", [(taught, another_day)], traffic.MODES)
+    compare(f"{name}, no reported speed, another day", [(no_speed(taught), no_speed(another_day))], traffic.MODES)
     print(f"\nAracaju, constant velocity told the next times: {windows.misses(timed_course(windows)).mean():.1f}")
 
 
