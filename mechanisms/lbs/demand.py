@@ -124,11 +124,13 @@ def _cells(
     running, edges = np.r_[0, np.cumsum(people)], np.r_[sites, zones.CODES]
     faint = max(k / _FAINT, running[-1] / (10 * _MOST_CELLS))
     crowded = max(_CROWDED * k, 4 * noise, 4 * running[-1] / _MOST_CELLS)
+    nearest_equator = float(np.clip(0, box.south, box.north))
+    widest = Box(nearest_equator, nearest_equator, box.west, box.east).miles[0], box.miles[1]
     starts = np.zeros(1, dtype=np.int64)
     while True:
         mass = np.diff(np.interp(np.r_[starts, zones.CODES], edges, running))
         corners = zones.rectangles(starts)
-        side = ((corners[:, 2:] - corners[:, :2]) * box.miles).max(axis=1)
+        side = ((corners[:, 2:] - corners[:, :2]) * widest).max(axis=1)
         halve = np.where(side > MOST_MILES * 0.98, mass >= 2 * faint, (mass > crowded) & (side > 0.1))
         if not (halve & (zones.lengths(starts) > 1)).any():
             return starts, mass, (side <= MOST_MILES * 0.98) & (mass >= faint)

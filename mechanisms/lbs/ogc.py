@@ -12,6 +12,7 @@ from mechanisms.lbs.anonymizer.earth import Bounds
 from mechanisms.lbs.places import Place
 
 PAGE_SIZE = 1_000
+MAX_TEXT = 1_000
 MAX_PAGES = 200
 MAX_BYTES = 32 * 2**20
 SECONDS = 10.0
@@ -98,16 +99,18 @@ class OgcServer:
             matched = max(matched, page.matched or 0)
             for feature in page.features:
                 found[object() if feature.id is None else feature.id] = feature
-            following = [link.href for link in page.links if link.rel == "next" and "json" in link.type]
+            onward = sorted((link for link in page.links if link.rel == "next"), key=lambda one: "json" not in one.type)
+            following = [link.href for link in onward]
             if not following:
                 if len(found) < matched:
                     raise _unavailable("sent only some of the places that it found")
                 return list(found.values())
-            url = self._within_origin(url.join(following[0]))
+            url = self._within_collection(url.join(following[0]))
         raise _unavailable(f"has more than {MAX_PAGES} pages for one region")
 
-    def _within_origin(self, url: httpx.URL) -> httpx.URL:
-        if (url.scheme, url.netloc) != (self._items.scheme, self._items.netloc) or url.userinfo:
+    def _within_collection(self, url: httpx.URL) -> httpx.URL:
+        same_host = (url.scheme, url.netloc) == (self._items.scheme, self._items.netloc)
+        if not same_host or url.userinfo or not url.path.startswith(self._items.path):
             raise _unavailable("links its next page to an address that is not allowed")
         return url
 
@@ -130,6 +133,8 @@ class OgcServer:
         values = ((feature.properties or {}).get(key) for key in self._properties)
         name, category = ("" if value is None else str(value) for value in values)
         identifier = f"{category}/{name}@{latitude},{longitude}" if feature.id is None else str(feature.id)
+        if max(map(len, (identifier, name, category))) > MAX_TEXT:
+            raise _unavailable(f"sent an id, a name or a category of over {MAX_TEXT:,} characters")
         return Place(identifier, name, category, latitude, longitude)
 
 

@@ -165,6 +165,7 @@ def test_calls_show_neither_an_exact_position_nor_an_exact_query(town, one, othe
 
 
 def test_that_check_catches_a_region_off_the_grid(town, monkeypatch):
+    monkeypatch.setattr(regions, "_CELLS_A_SIDE", 10**6)
     monkeypatch.setattr(regions, "CELL", 1)
     assert calls_after_a_nudge(town, 0, {"radius": 510}) != calls_after_a_nudge(town, 30, {"radius": 510})
 
@@ -184,7 +185,7 @@ def test_a_region_holds_predicted_points_and_goes_with_its_members_queries(town)
     here.gather(HUDDLE, query={"radius": 100, "category": "cafe"})
     here.now = 5
     answer = here.ask(3, (6_000, 5_700), query={"radius": 100, "category": "bank"})
-    assert answer.region.rectangle == (5_000, 5_000, 7_000, 5_750)
+    assert answer.region.rectangle == (5_000, 5_000, 7_000, 6_000)
     assert here.server.calls[-1][1] == {"cafe", "bank"}
 
 
@@ -328,3 +329,25 @@ def test_a_release_answers_only_what_it_covers(town):
 def test_a_release_that_would_give_wrong_answers_is_refused(town, cache, cause):
     with pytest.raises(InputError, match=cause):
         town().anonymizer.warm(cache, None)
+
+
+@pytest.mark.parametrize(("cells_a_side", "corners"), [(4, 1), (10**6, 4)])
+def test_the_corner_of_a_wide_region_does_not_follow_its_outermost_member(monkeypatch, cells_a_side, corners):
+    monkeypatch.setattr(regions, "_CELLS_A_SIDE", cells_a_side)
+    walk = [np.array([*HUDDLE[:3], (place, place)]) for place in (10_100, 10_600, 11_100, 11_600)]
+    assert len({regions.snapped(points) for points in walk}) == corners
+
+
+def test_a_hopeless_nearest_query_fails_its_asker_and_not_the_neighbours(town):
+    here = town()
+    whole = here.server.fetch
+
+    def only_small_boxes(bbox, categories):
+        if bbox[2] - bbox[0] > 2:
+            raise ServerUnavailable("Too many places.")
+        return whole(bbox, categories)
+
+    here.server.fetch = only_small_boxes
+    with pytest.raises(ServerUnavailable):
+        here.ask("typo", HUDDLE[0], query={"category": "caffe", "nearest": 1})
+    assert here.ask("neighbour", HUDDLE[1], query={"category": "cafe", "radius": 2_000}).places

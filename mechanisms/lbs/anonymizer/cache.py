@@ -40,9 +40,9 @@ class Cache:
         self._expires = np.array([sheet.expires for sheet in sheets])
 
     def renewed(self, added: Sequence[Sheet], now: float, most_sheets: int, most_places: int) -> "Cache":
-        """Without what has expired, and then without the oldest of what does not fit."""
+        """Without what has expired, and then without what expires soonest, until the rest fits."""
         kept: list[Sheet] = []
-        for sheet in reversed((*self.sheets, *added)):
+        for sheet in sorted((*self.sheets, *added)[::-1], key=lambda sheet: -sheet.expires):
             if sheet.expires > now and len(kept) < most_sheets and len(sheet.places) <= most_places:
                 kept.append(sheet)
                 most_places -= len(sheet.places)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mechanisms.errors import InputError
 
 REMEMBERED_SECONDS = 120
+MOST_PEOPLE = 100_000
 
 
 class Need(NamedTuple):
@@ -44,6 +45,8 @@ class Crowd:
         """Adds the one point of `person` to their track. The same time again replaces a point, so a retry is safe."""
         (point,) = person.track
         with self._lock:
+            if len(self._people) >= MOST_PEOPLE and id not in self._people:
+                raise InputError(f"The gateway is serving its limit of {MOST_PEOPLE:,} people. Try again later.", "id")
             track = _recent(self._people[id].track, point.heard) if id in self._people else ()
             if track and point.seconds < track[-1].seconds:
                 raise InputError("The time is before this person's last one. Send positions in order of time.", "time")

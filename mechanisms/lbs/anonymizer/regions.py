@@ -15,6 +15,7 @@ CLEARANCE = 10  # between any member's point and the region's edge
 TILE = 4_000
 LONGEST_SIDE = 2 * TILE  # people who are farther apart are not "about"
 LEAST_PADDING = 500
+_CELLS_A_SIDE = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,9 +47,16 @@ def cloak(asker: Person, people: list[Person], predictor: Predictor, size: tuple
 
 
 def snapped(points: np.ndarray) -> Bounds:
-    west, south = (np.floor((points.min(axis=0) - CLEARANCE) / CELL) * CELL).tolist()
-    east, north = (np.ceil((points.max(axis=0) + CLEARANCE) / CELL) * CELL).tolist()
+    """The grid grows with the region, or a wide region's corner would follow its outermost member."""
+    cell = rounded_up(np.ptp(points, axis=0).max() / _CELLS_A_SIDE, CELL)
+    west, south = (np.floor((points.min(axis=0) - CLEARANCE) / cell) * cell).tolist()
+    east, north = (np.ceil((points.max(axis=0) + CLEARANCE) / cell) * cell).tolist()
     return west, south, east, north
+
+
+def grid_of(rectangle: Bounds) -> int:
+    """The coarsest grid that a region lies on."""
+    return math.gcd(*(round(edge) for edge in rectangle), LONGEST_SIDE)
 
 
 def tile_at(east: float, north: float) -> Bounds:

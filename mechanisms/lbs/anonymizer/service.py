@@ -1,5 +1,6 @@
 """The anonymizer: check, remember, answer from the cache or cloak and fetch, and forget."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -13,16 +14,15 @@ from mechanisms.lbs.anonymizer.crowd import Crowd, Need, Person, Point
 from mechanisms.lbs.anonymizer.earth import Bounds, FlatMap
 from mechanisms.lbs.anonymizer.messages import MAX_NEAREST, MAX_RADIUS, Answer, Ask, Query
 from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, cloak, rounded_up
-from mechanisms.lbs.anonymizer.servers import LocationServer
+from mechanisms.lbs.anonymizer.servers import LocationServer, ServerUnavailable
 from mechanisms.lbs.anonymizer.upstream import Decoys, fetch
-from mechanisms.lbs.places import MAX_PLACES, Place
+from mechanisms.lbs.places import Place
 from mechanisms.lbs.predictor import Predictor
 from mechanisms.mobility.geography import Box
 
 CACHE_SECONDS = 300
-WARM_SECONDS = 24 * 3_600  # a release says nothing of who is about now, so only its places can grow stale
 SWEEP_SECONDS = 5.0
-MOST_SHEETS = 10_000
+MOST_SHEETS, MOST_PLACES = 20_000, 1_000_000
 _LEAST_NEAREST = 8
 _RELEASED_AREAS = pydantic.TypeAdapter(dict[Bounds, list[Place]])
 
@@ -64,7 +64,8 @@ class Anonymizer:
         self._decoys.imitate(region)
         self._keep(sheets)
         places = Cache(sheets).answer(ask.position, ask.query, now=float("-inf"))
-        assert places is not None, "A region's sheets answer all its members."
+        if places is None:
+            raise ServerUnavailable("The location server failed before enough places were found. Ask for fewer.")
         return Answer(places, region)
 
     def warm(self, cache_geojson: dict[str, Any], categories: Collection[str] | None) -> int:
@@ -80,8 +81,9 @@ class Anonymizer:
             raise InputError("This is not the cache.geojson of an lbs-cache release. Choose that file.") from None
         if not any(areas.values()):  # its empty lists mean "unknown", and would be served as "nothing here"
             raise InputError("This release holds no places. Order one from a data set that has a table of places.")
-        complete, expires = None if categories is None else frozenset(categories), self._clock() + WARM_SECONDS
-        self._keep([Sheet(bounds, complete, places, expires) for bounds, places in areas.items()])
+        complete = None if categories is None else frozenset(categories)
+        # A release says nothing of who is about now, and a data set's places never change, so it need not expire.
+        self._keep([Sheet(bounds, complete, places, math.inf) for bounds, places in areas.items()])
         return len(areas)
 
     def close(self) -> None:
@@ -110,7 +112,7 @@ class Anonymizer:
 
     def _keep(self, sheets: Sequence[Sheet]) -> None:
         with self._cache_writing:
-            self._cache = self._cache.renewed(sheets, self._clock(), MOST_SHEETS, MAX_PLACES)
+            self._cache = self._cache.renewed(sheets, self._clock(), MOST_SHEETS, MOST_PLACES)
 
     def _sweep(self) -> None:
         while not self._closed.wait(SWEEP_SECONDS):

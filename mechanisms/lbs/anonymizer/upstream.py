@@ -13,7 +13,7 @@ import numpy as np
 from mechanisms.lbs.anonymizer.cache import Sheet, distances
 from mechanisms.lbs.anonymizer.crowd import REMEMBERED_SECONDS, Need
 from mechanisms.lbs.anonymizer.earth import WORLD, Bounds, FlatMap, metres_between, padded
-from mechanisms.lbs.anonymizer.regions import CELL, LEAST_PADDING, Region, rounded_up, tile_at
+from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, Region, grid_of, rounded_up, tile_at
 from mechanisms.lbs.anonymizer.servers import LocationServer, ServerUnavailable
 
 WAITING_DECOYS = 64
@@ -22,13 +22,22 @@ _SHIFT_CELLS = 8
 
 
 def fetch(server: LocationServer, bounds: Bounds, needs: frozenset[Need], expires: float) -> list[Sheet]:
-    """Sheets that answer every need from every point within `bounds`, wherever the asker stands."""
-    sheets, padding = [], max(LEAST_PADDING, *(need.radius for need in needs))
+    """Sheets that answer every need from every point within `bounds`, wherever the asker stands.
+
+    If the server fails while the box grows for someone's nearest-n, the sheets so far still serve the others.
+    """
+    sheets: list[Sheet] = []
+    padding = max(LEAST_PADDING, *(need.radius for need in needs))
     while needs:
         named = frozenset(need.category for need in needs if need.category is not None)
         categories = None if any(need.category is None for need in needs) else named
         bbox = padded(bounds, padding)
-        sheets.append(sheet := Sheet(bbox, categories, server.fetch(bbox, categories), expires))
+        try:
+            sheets.append(sheet := Sheet(bbox, categories, server.fetch(bbox, categories), expires))
+        except ServerUnavailable:
+            if sheets:
+                return sheets
+            raise
         wanted = {need: _reach(need, bounds, sheet) or 4 * padding for need in needs if need.nearest and bbox != WORLD}
         needs = frozenset(need for need, reach in wanted.items() if reach > padding)
         padding = rounded_up(min((wanted[need] for need in needs), default=0), padding)
@@ -86,7 +95,7 @@ class Decoys:
             self._send(self._invent())
 
     def _send(self, decoy: Region) -> None:
-        with contextlib.suppress(ServerUnavailable):
+        with contextlib.suppress(Exception):  # were this thread to end, every later call would be a real one
             fetch(self._server, self._flat.bounds(decoy.rectangle), decoy.needs, expires=0)
 
     def _invent(self) -> Region:
@@ -96,10 +105,11 @@ class Decoys:
             tile = tile_at(*(self._random.uniform(0, side) for side in self._flat.size))
             return Region(tile, model.needs if model else frozenset({Need(None, LEAST_PADDING, 0)}), fallback=True)
         west, south, east, north = model.rectangle
-        right, up = self._shift(west, east, self._flat.size[0]), self._shift(south, north, self._flat.size[1])
+        cell, (width, height) = grid_of(model.rectangle), self._flat.size
+        right, up = self._shift(west, east, width, cell), self._shift(south, north, height, cell)
         return replace(model, rectangle=(west + right, south + up, east + right, north + up))
 
-    def _shift(self, low: float, high: float, side: float) -> int:
+    def _shift(self, low: float, high: float, side: float, cell: int) -> int:
         """Stays in the box, as real regions do."""
-        back, forth = max(0, int(low // CELL)), max(0, int((side - high) // CELL))
-        return CELL * self._random.randint(-min(back, _SHIFT_CELLS), min(forth, _SHIFT_CELLS))
+        back, forth = max(0, int(low // cell)), max(0, int((side - high) // cell))
+        return cell * self._random.randint(-min(back, _SHIFT_CELLS), min(forth, _SHIFT_CELLS))
