@@ -12,7 +12,7 @@ from tests.e2e.market import Market
 from tests.gateway import town
 from tests.gateway.node import served
 
-PEOPLE, STEPS, STEP_SECONDS = 1_000, 2, 10
+PEOPLE, STEPS, STEP_SECONDS = 1_000, 3, 10
 CANDIDATES = ("me/", "wallet/", "tokens/")
 
 

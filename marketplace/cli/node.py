@@ -79,11 +79,14 @@ def become(program: Program) -> None:
 
 def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     try:
-        return socket.create_server((host, port))
+        listener = socket.create_server((host, port))
     except OSError as error:
         raise click.ClickException(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {option}."
         ) from None
+    # Gunicorn leaves this off on a socket that it is handed, and a small answer then waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @dataclass
