@@ -1,9 +1,9 @@
-"""The anonymizer beside plain per-moment k-anonymity: python -m benchmarks.anonymizer DATA_DIR
+"""The anonymizer beside plain per-moment k-anonymity: python -m benchmarks.anonymizer
 
 Every person asks at every step. A wrong answer, or a region with fewer than k people, stops the run.
 """
 
-import sys
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -227,4 +227,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(os.environ["STOA_DATA_DIR"]))

@@ -73,8 +73,9 @@ def _read(file: Path) -> list[Place]:
                 ColumnReader(number.fields[0], number, table.is_typed(found[role])).read(texts[role])[0].to_pylist()
             )
         for line, *row in zip(batch.lines.to_pylist(), *values.values(), strict=True):
-            given = {"id": str(len(places) + 1), "name": "", "category": ""} | dict(zip(values, row, strict=True))
-            places.append(_checked(Place(**given), f"{table.place} {line}"))
+            given: dict[str, Any] = {"id": str(len(places) + 1), "name": "", "category": ""}
+            place = Place(**given | dict(zip(values, row, strict=True)))
+            places.append(_checked(place, f"{table.place} {line}"))
         if len(places) > MAX_PLACES:
             raise InputError(f"It has more than the limit of {MAX_PLACES:,} places.")
     if not places:

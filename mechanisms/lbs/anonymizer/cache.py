@@ -42,7 +42,7 @@ class Cache:
     def renewed(self, added: Sequence[Sheet], now: float, most_sheets: int, most_places: int) -> "Cache":
         """Without what has expired, and then without what expires soonest, until the rest fits."""
         kept: list[Sheet] = []
-        for sheet in sorted((*self.sheets, *added)[::-1], key=lambda sheet: -sheet.expires):
+        for sheet in sorted((*self.sheets, *added), key=lambda sheet: sheet.expires)[::-1]:
             if sheet.expires > now and len(kept) < most_sheets and len(sheet.places) <= most_places:
                 kept.append(sheet)
                 most_places -= len(sheet.places)
