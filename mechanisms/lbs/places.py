@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from mechanisms.data.schema import Schema
 from mechanisms.data.sources import open_table
@@ -64,20 +65,20 @@ def _read(file: Path) -> list[Place]:
     if not {"latitude", "longitude"} <= found.keys():
         raise InputError(f"It needs columns named latitude and longitude, and has {listed(table.names)}.")
     number = Schema.parse({"fields": [{"name": "degrees", "type": "number"}]})
-    places: list[Place] = []
+    degrees, places = ColumnReader(number.fields[0], number), list[Place]()
     for batch in table.batches(list(found.values())):
         texts = dict(zip(found, batch.columns, strict=True))
         values = {role: column.to_pylist() for role, column in texts.items()}
         for role in ("latitude", "longitude"):
-            values[role] = (
-                ColumnReader(number.fields[0], number, table.is_typed(found[role])).read(texts[role])[0].to_pylist()
-            )
+            # No coordinate reaches a thousand, so a comma is always a decimal mark.
+            values[role] = degrees.read(pc.replace_substring(texts[role], ",", "."))[0].to_pylist()
         for line, *row in zip(batch.lines.to_pylist(), *values.values(), strict=True):
             given: dict[str, Any] = {"id": str(len(places) + 1), "name": "", "category": ""}
             place = Place(**given | dict(zip(values, row, strict=True)))
             places.append(_checked(place, f"{table.place} {line}"))
         if len(places) > MAX_PLACES:
             raise InputError(f"It has more than the limit of {MAX_PLACES:,} places.")
+    table.check_losses(0)  # a row that could not be split would be a place lost
     if not places:
         raise InputError("It has no rows below its header.")
     if len({place.id for place in places}) < len(places):

@@ -11,7 +11,7 @@ from tests.market import factories
 from tests.mobility import samples
 from tests.tables import samples as tables
 
-PLACES = "name,category,lat,lon,owner\nBakery,food,40.62,-74.18,Ann\nLighthouse,sight,40.99,-74.29,Bo\n"
+PLACES = "name,category,lat,lon,owner\nBakery,food,40.621,-74.18,Ann\nLighthouse,sight,40.99,-74.29,Bo\n"
 
 
 def areas_of(text):
@@ -51,7 +51,12 @@ def test_an_unusable_table_of_places_is_refused_and_not_kept(provider, settings,
 
 @pytest.mark.parametrize(
     ("text", "says"),
-    [("lat,lon\n91,0\n", "line 2"), ("id,lat,lon\n1,0,0\n1,1,1\n", "repeats"), ("lat,lon\n", "no rows")],
+    [
+        ("lat,lon\n91,0\n", "line 2"),
+        ("id,lat,lon\n1,0,0\n1,1,1\n", "repeats"),
+        ("lat,lon\n", "no rows"),
+        ("name,lat,lon\nA,1,1\nB,2,2\nC, D,3,3\n", "line 4"),
+    ],
 )
 def test_bad_places_are_refused_with_the_cause(tmp_path, text, says):
     (tmp_path / "p").write_text(text)
