@@ -25,8 +25,8 @@ def outlive_leases():
 def test_a_retry_replays_the_journal_and_makes_the_same_files(buyer, monkeypatch):
     order, real, made = make.order(buyer, make.dataset()), work.make_release, []
 
-    def crash_once(*arguments):
-        real(*arguments)
+    def crash_once(*arguments, **named):
+        real(*arguments, **named)
         made.append(((arguments[-2] / "data.csv").read_bytes(), Answer.objects.count()))
         if len(made) == 1:
             raise OSError
@@ -40,9 +40,9 @@ def test_a_retry_replays_the_journal_and_makes_the_same_files(buyer, monkeypatch
 def test_a_retried_listing_is_charged_once(db, monkeypatch):
     real, listings = dataset_work.describe, []
 
-    def crash_once(*arguments):
+    def crash_once(*arguments, **named):
         assert Entry.objects.filter(kind="charge").count() == 1
-        listings.append(real(*arguments))
+        listings.append(real(*arguments, **named))
         return listings[1]
 
     monkeypatch.setattr(dataset_work, "describe", crash_once)
@@ -65,8 +65,8 @@ def test_a_worker_that_was_taken_over_cannot_publish(buyer, monkeypatch):
     slow = jobs.claim(job_id)
     assert jobs.claim(job_id) is None
 
-    def be_taken_over(*arguments):
-        real(*arguments)
+    def be_taken_over(*arguments, **named):
+        real(*arguments, **named)
         monkeypatch.undo()
         outlive_leases()
         jobs.run(job_id, work.fill, work.fail)
