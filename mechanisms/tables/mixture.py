@@ -11,6 +11,7 @@ import numpy as np
 COMPONENTS = 512
 _START_SPREAD = 0.3
 _LEARNING_RATE = 0.1
+_SIMPLICITY = 0.4  # in deviations of the least noisy observation
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def marginal(factors: Sequence[np.ndarray], columns: Sequence[int]) -> np.ndarra
 
 
 class Fitter:
-    """Weighted least squares by Adam. Each call to `fit` goes on from the last."""
+    """Penalised weighted least squares, by Adam. Each call to `fit` goes on from the last."""
 
     def __init__(self, one_ways: Sequence[np.ndarray], rng: np.random.Generator) -> None:
         self._sizes = [len(shares) for shares in one_ways]
@@ -51,7 +52,8 @@ class Fitter:
         mean, square = np.zeros_like(self._logits), np.zeros_like(self._logits)
         for step in range(1, steps + 1):
             chances = self._chances()
-            slope = np.zeros_like(chances)
+            # A pull toward each column's own shares keeps the components from fitting the noise.
+            slope = np.float32(_SIMPLICITY * finest**0.5) * np.log(chances / chances.mean(axis=1, keepdims=True))
             factors, slopes = self._by_column(chances), self._by_column(slope)
             for columns, shares, weight in targets:
                 _add_slopes([factors[c] for c in columns], [slopes[c] for c in columns], shares, weight)
