@@ -132,6 +132,8 @@ class Node:
 
     def stop(self) -> None:
         """A job that is cut short is sent again at the next start."""
+        for interruption in (signal.SIGINT, signal.SIGTERM):  # a second one would leave children behind
+            signal.signal(interruption, signal.SIG_IGN)
         for child in self._children.values():
             child.send_signal(signal.SIGQUIT)
         for child in self._children.values():
