@@ -50,7 +50,7 @@ def _most_rows(schema: Schema) -> int:
 def _fit(
     curator: Curator, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator
 ) -> TableModel:
-    return synthesize(curator, schema, budget, options.target, rng)
+    return synthesize(curator, schema, budget, options.target, rng).model
 
 
 def _write(model: TableModel, options: RowOptions, rng: np.random.Generator, out: Path) -> None:

@@ -47,6 +47,16 @@ class PeopleByRows(Query):
         return np.bincount(partition.rows_of_person, minlength=partition.schema.max_rows + 1)[1:]
 
 
+@dataclass(frozen=True)
+class Fitted:
+    """The model, and the noisy measurements that it was fitted to."""
+
+    model: TableModel
+    one_ways: list[tuple[Marginal, Measurement]]
+    """Each column on its fine grid, in the schema's order."""
+    joints: list[tuple[Marginal, Measurement]]
+
+
 def plan_one_ways(schema: Schema, budget: Budget, people: int) -> tuple[list[Axis], tuple[Budget, ...]]:
     """Each column's fine grid and its budget. Few people get coarser grids, and a larger share for them."""
     noise = Noise.bought(budget.share(1 / len(schema.columns)), Marginal(()).sensitivity(schema))
@@ -60,11 +70,12 @@ def plan_one_ways(schema: Schema, budget: Budget, people: int) -> tuple[list[Axi
 
 def synthesize(
     curator: Curator, schema: Schema, budget: Budget, target: str | None, rng: np.random.Generator
-) -> TableModel:
+) -> Fitted:
     for_people = budget.share(_PEOPLE_SHARE if schema.max_rows > 1 else _PEOPLE_SHARE / 4)
     people = curator.measure(PeopleByRows(), for_people)
     fine, budgets = plan_one_ways(schema, budget, int(people.values.sum()))
-    one_ways = curator.measure_each([Marginal((axis,)) for axis in fine], budgets)
+    queries = [Marginal((axis,)) for axis in fine]
+    one_ways = curator.measure_each(queries, budgets)
     left = budget - for_people - total(budgets)
     rows = _row_count(one_ways)
     plan = _Plan.afforded(schema, left, rows)
@@ -73,13 +84,14 @@ def synthesize(
         for field, axis, measured in zip(schema.columns, fine, one_ways, strict=True)
     ]
     names = [field.name for field in schema.columns]
-    factors, measured = _fit_joint(curator, coarse, rows, left, plan, names.index(target) if target else None, rng)
+    factors, joints = _fit_joint(curator, coarse, rows, left, plan, names.index(target) if target else None, rng)
     columns = [
         ColumnModel(np.array(each.axis.cuts), np.array(each.axis.merged), each.fine_shares, factor)
         for each, factor in zip(coarse, factors, strict=True)
     ]
-    named = [[names[column] for column in group] for group in measured]
-    return TableModel(schema, round(rows), columns, _group_shares(people), named)
+    named = [[axis.column for axis in query.axes] for query, _ in joints]
+    model = TableModel(schema, round(rows), columns, _group_shares(people), named)
+    return Fitted(model, list(zip(queries, one_ways, strict=True)), joints)
 
 
 @dataclass(frozen=True)
@@ -113,12 +125,13 @@ def _fit_joint(
     plan: _Plan,
     target: int | None,
     rng: np.random.Generator,
-) -> tuple[list[np.ndarray], list[Columns]]:
+) -> tuple[list[np.ndarray], list[tuple[Marginal, Measurement]]]:
     axes = [each.axis for each in coarse]
     sizes = [axis.size(curator.schema) for axis in axes]
     fitter = Fitter([each.shares for each in coarse], rng)
     seen = [Observation((c,), each.counts / rows, each.variances / rows**2) for c, each in enumerate(coarse)]
     measured: list[Columns] = []
+    joints = []
     rounds = min(_MAX_ROUNDS, plan.marginals)
     counts = [len(part) for part in np.array_split(range(plan.marginals), rounds)][::-1] if rounds else []
     for count, for_round in zip(counts, budget.split(*counts), strict=True):
@@ -138,10 +151,11 @@ def _fit_joint(
         chosen = curator.choose(Misfit(queries, estimates, penalties, weights), for_choice, count)
         for index, answer in zip(chosen, curator.measure_each([queries[i] for i in chosen], budgets), strict=True):
             measured.append(candidates[index])
+            joints.append((queries[index], answer))
             seen.append(Observation(candidates[index], answer.values / rows, answer.variance / rows**2))
         fitter.fit(seen, _STEPS_A_ROUND)
     fitter.fit(seen, _FINAL_STEPS)
-    return fitter.factors, measured
+    return fitter.factors, joints
 
 
 def _marginal(axes: list[Axis], columns: Columns) -> Marginal:
