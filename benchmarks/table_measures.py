@@ -14,8 +14,8 @@ def read_real(path, schema):
     )
 
 
-def read_synthetic(file):
-    return pd.read_csv(file, dtype=str, keep_default_na=False, na_values=[""])
+def read_synthetic(file, rows=None):
+    return pd.read_csv(file, nrows=rows, dtype=str, keep_default_na=False, na_values=[""])
 
 
 def split(frame):

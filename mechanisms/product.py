@@ -39,6 +39,8 @@ class ExpectedError:
     measure: str
     value: float
     explanation: str
+    interval: tuple[float, float] | None = None
+    """Holds the error nine times in ten."""
 
 
 @dataclass(frozen=True)

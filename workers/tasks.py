@@ -5,6 +5,7 @@ from marketplace.gateway import work as gateways
 from marketplace.jobs import broker
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.orders import fidelity
 from marketplace.orders import work as orders
 from workers.app import app
 
@@ -32,6 +33,11 @@ def add_version(job_id: str) -> None:
 @app.task(name=Job.Task.RELEASE.value)
 def release(job_id: str) -> None:
     jobs.run(job_id, orders.fill, orders.fail)
+
+
+@app.task(name=Job.Task.COMPARE.value)
+def compare(job_id: str) -> None:
+    jobs.run(job_id, fidelity.compare, fidelity.fail)
 
 
 @app.task(name=Job.Task.TRAIN.value)

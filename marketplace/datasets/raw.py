@@ -21,6 +21,7 @@ from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
+from mechanisms.fidelity.comparisons import COMPARISONS
 from mechanisms.lbs.training import Trained, train
 from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
 
@@ -82,6 +83,16 @@ def map_partition(request: bytes, number: int) -> bytes:
 def train_predictor(schema: Schema, partitions: Sequence[str], progress: Callable[[float], None], seed: int) -> Trained:
     """For the provider's own gateway. It has no noise, so no release may depend on it."""
     return train(schema, [partial(_open, key) for key in partitions], progress, seed)
+
+
+def can_compare(product: str) -> bool:
+    return product in COMPARISONS
+
+
+def compare(product: str, schema: Schema, partitions: Sequence[str], release: Path) -> dict[str, Any]:
+    """For the provider alone: it has no noise."""
+    real = ThreadMapper(schema, [partial(_open, key) for key in partitions])
+    return COMPARISONS[product](real, release).model_dump(mode="json")
 
 
 def delete_file(upload: Upload) -> None:

@@ -13,10 +13,11 @@ class Job(Record):
         LIST = "stoa.list"
         ADD_VERSION = "stoa.add_version"
         RELEASE = "stoa.release"
+        COMPARE = "stoa.compare"
         TRAIN = "stoa.train"
 
     task = models.CharField(max_length=30, choices=Task)
-    subject = models.UUIDField(db_index=True, help_text="The upload, the order or the gateway.")
+    subject = models.UUIDField(db_index=True, help_text="The row that the task works on.")
     attempt = models.PositiveSmallIntegerField(default=0)
     sent_at = models.DateTimeField(null=True)
     leased_until = models.DateTimeField(null=True)

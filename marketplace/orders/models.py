@@ -54,6 +54,19 @@ class ReleaseFile(AppendOnly):
         constraints = [models.UniqueConstraint(fields=["release", "name"], name="one_file_a_name")]
 
 
+class Fidelity(Record):
+    """A release's exact distance from the raw data, for its provider alone."""
+
+    class Status(models.TextChoices):
+        WORKING = "working"
+        READY = "ready"
+        FAILED = "failed"
+
+    release = models.OneToOneField(Release, models.PROTECT, related_name="+")
+    status = models.CharField(max_length=10, choices=Status, default=Status.WORKING)
+    report = models.JSONField(null=True)
+
+
 class Order(Record):
     class Kind(models.TextChoices):
         NEW = "new"

@@ -1,6 +1,5 @@
 """What a worker does with an order: charge, then read, then publish once."""
 
-import hashlib
 import json
 from pathlib import Path
 from uuid import uuid5
@@ -16,6 +15,7 @@ from marketplace.jobs.models import Job
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
+from marketplace.orders.files import fetched, store
 from marketplace.orders.models import Order, Release, ReleaseFile
 from marketplace.orders.services import Status, deliver, free_holds
 from mechanisms.products import find_product
@@ -48,7 +48,7 @@ def fill(job: Job) -> None:
         elif release.source:
             _derive(order, release, release.source, out)
         release.manifest = json.loads((out / "release.json").read_bytes())
-        files = [_store(release, path, f"releases/{order.pk}/{job.folder}") for path in sorted(out.iterdir())]
+        files = [store(release, path, f"releases/{order.pk}/{job.folder}") for path in sorted(out.iterdir())]
     with jobs.finishing(job):
         release.save()
         ReleaseFile.objects.bulk_create(files)
@@ -96,9 +96,7 @@ def _make(job: Job, order: Order, release: Release, charge: Entry, out: Path) ->
 def _derive(order: Order, release: Release, source: Release, out: Path) -> None:
     product = find_product(order.product)
     options = product.derivation_from(source.product).parse_options(order.options, order.version.schema)
-    with storage.scratch() as folder:
-        for file in source.files.all():
-            storage.fetch(file.key, folder / file.name)
+    with fetched(source) as folder:
         derive_release(product, options, folder, order.seed, out, _identity(release) | {"derived_from": str(source.pk)})
 
 
@@ -109,10 +107,3 @@ def _identity(release: Release) -> dict[str, object]:
         "version": release.version.number,
         "created_at": timezone.now().isoformat(timespec="minutes"),
     }
-
-
-def _store(release: Release, path: Path, folder: str) -> ReleaseFile:
-    with path.open("rb") as content:
-        checksum = hashlib.file_digest(content, "sha256").hexdigest()
-    key = storage.put(path, folder)
-    return ReleaseFile(release=release, name=path.name, key=key, size=path.stat().st_size, sha256=checksum)

@@ -23,6 +23,7 @@ urlpatterns = [
     path("releases/<uuid:pk>/buy/", buying.resale, name="resale"),
     path("releases/<uuid:pk>/derive/<slug:name>/", buying.derive, name="derive"),
     path("releases/<uuid:pk>/files/<str:name>", orders.download, name="download"),
+    path("releases/<uuid:pk>/fidelity/", orders.fidelity, name="fidelity"),
     path("sales/", orders.sales, name="sales"),
     path("provide/", providing.datasets, name="datasets"),
     path("provide/upload/", drafts.upload, name="upload"),

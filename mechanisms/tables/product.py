@@ -1,6 +1,7 @@
 """`synthetic-table`, as the registry knows it."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pydantic
@@ -10,16 +11,16 @@ from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
-from mechanisms.privacy.marginals import Marginal
-from mechanisms.privacy.noise import Noise
 from mechanisms.product import Derivation, ExpectedError, Options, Product
+from mechanisms.tables.column_sets import MAX_IN_A_SET, MAX_SETS, check_sets, read_sets
+from mechanisms.tables.forecast import expected_error
 from mechanisms.tables.model import TableModel
+from mechanisms.tables.quality import write_quality
 from mechanisms.tables.sampler import sample
-from mechanisms.tables.synthesizer import plan_one_ways, synthesize
+from mechanisms.tables.synthesizer import Fitted, synthesize
 
 MAX_ROWS = 10_000_000
 MAX_VALUES = 200_000_000
-_REPORTED_CELLS = 32
 
 
 class RowOptions(Options):
@@ -36,11 +37,24 @@ class TableOptions(RowOptions):
     target: str | None = pydantic.Field(
         None, title="Target column", description="A column that you mean to predict. Its relations get more care."
     )
+    marginals: list[list[str]] | None = pydantic.Field(
+        None,
+        max_length=MAX_SETS,
+        title="Sets of columns",
+        description=f"Up to {MAX_SETS} sets of 2 to {MAX_IN_A_SET} columns whose joint counts matter most to you. "
+        "Put commas between columns, and a semicolon or a new line between sets.",
+    )
+
+    @pydantic.field_validator("marginals", mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return read_sets(given) if isinstance(given, str) else given
 
     def check(self, schema: Schema) -> None:
         super().check(schema)
         if self.target is not None and self.target not in (field.name for field in schema.columns):
             raise InputError(f'target: This data set has no column "{self.target}" to predict.', "options")
+        check_sets(self.marginals or (), schema)
 
 
 def _most_rows(schema: Schema) -> int:
@@ -49,30 +63,26 @@ def _most_rows(schema: Schema) -> int:
 
 def _fit(
     curator: Curator, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator
-) -> TableModel:
-    return synthesize(curator, schema, budget, options.target, rng).model
+) -> Fitted:
+    return synthesize(curator, schema, budget, options.target, rng, options.marginals or ())
 
 
-def _write(model: TableModel, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
+def _write(fitted: Fitted, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
+    _write_rows(fitted.model, options, rng, out)
+    write_quality(fitted, rng, out)
+
+
+def _write_rows(model: TableModel, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
     model.save(out)
     write_rows(model.schema, sample(model, options.rows or min(model.rows, _most_rows(model.schema)), rng), out)
 
 
 def _more_rows(source: Path, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
-    _write(TableModel.load(source), options, rng, out)
+    _write_rows(TableModel.load(source), options, rng, out)
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: TableOptions) -> ExpectedError:
-    errors = []
-    for field, axis, share in zip(schema.columns, *plan_one_ways(schema, budget, people), strict=True):
-        query = Marginal((axis,))
-        cells = query.shape(schema)[0]
-        bins = cells if field.is_category else min(cells, _REPORTED_CELLS)
-        misplaced = Noise.bought(share, query.sensitivity(schema)).mean_error * (cells * bins) ** 0.5 / 2
-        errors.append(min(1.0, misplaced / max(people, 1)))
-    error = float(np.mean(errors))
-    explanation = f"Noise may put about {error:.1%} of a column's values in the wrong category or range."
-    return ExpectedError("1-way error", round(error, 4), explanation)
+    return expected_error(schema, budget, people, options.rows)
 
 
 SYNTHETIC_TABLE = Product(

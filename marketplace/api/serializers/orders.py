@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
 from marketplace.api.serializers.datasets import KINDS
-from marketplace.orders.models import Order, Release, ReleaseFile
+from marketplace.orders.models import Fidelity, Order, Release, ReleaseFile
 from mechanisms.product import Product
 
 _EXAMPLES = {
@@ -94,9 +94,31 @@ class OwnedReleaseSerializer(ReleaseSerializer):
         fields = [*ReleaseSerializer.Meta.fields, "files"]
 
 
+class FigureSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    value = serializers.FloatField()
+    explanation = serializers.CharField()
+
+
+class FidelityReportSerializer(serializers.Serializer):
+    figures = FigureSerializer(many=True)
+    columns = FigureSerializer(many=True)
+
+
+class FidelitySerializer(serializers.ModelSerializer):
+    report = FidelityReportSerializer(allow_null=True)
+
+    class Meta:
+        model = Fidelity
+        fields = ["status", "report"]
+
+
 class ExpectedErrorSerializer(serializers.Serializer):
     measure = serializers.CharField()
     value = serializers.FloatField()
+    interval = serializers.ListField(
+        child=serializers.FloatField(), allow_null=True, help_text="Holds the error nine times in ten."
+    )
     explanation = serializers.CharField()
 
 

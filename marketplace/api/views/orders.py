@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from marketplace.api.serializers import orders as shapes
 from marketplace.api.views.base import Resource
 from marketplace.orders import queries, services
+from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.models import Order, Release
 from marketplace.orders.quotes import OrderRequest, quote
 from mechanisms.products import PRODUCTS
@@ -96,6 +97,11 @@ class Releases(Resource):
         release = self.get_object()
         queries.require_owner(self.user, release)
         return self.show(release)
+
+    @action(detail=True, serializer_class=shapes.FidelitySerializer)
+    def fidelity(self, request: Request, pk: str) -> Response:
+        """The release's exact distance from the raw data, for its provider alone. Poll until it is `ready`."""
+        return self.show(fidelity_of(self.user, self.get_object()))
 
     @extend_schema(responses={(200, "application/octet-stream"): bytes})
     def file(self, request: Request, pk: str, name: str) -> FileResponse:

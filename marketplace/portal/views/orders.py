@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.orders import queries, services
+from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.models import Order
 from marketplace.portal.pages import Request, Response, done, page, paged
 from mechanisms.products import PRODUCTS
@@ -30,8 +31,13 @@ def sales(request: Request) -> Response:
 @page
 def order(request: Request, pk: UUID) -> Response:
     shown = _order(request, pk)
-    decides = shown.status == Order.Status.AWAITING_APPROVAL and request.user.provides_for(shown.dataset.provider_id)
-    context = {"order": shown, "decides": decides, "is_buyer": request.user.buys_for(shown.buyer_id)}
+    provides = request.user.provides_for(shown.dataset.provider_id)
+    context = {
+        "order": shown,
+        "decides": provides and shown.status == Order.Status.AWAITING_APPROVAL,
+        "compares": provides and shown.release and is_comparable(shown.release),
+        "is_buyer": request.user.buys_for(shown.buyer_id),
+    }
     return render(request, "portal/order.html", context)
 
 
@@ -72,6 +78,12 @@ def download(request: Request, pk: UUID, name: str) -> Response:
     bought = get_object_or_404(queries.owned_releases(request.user), pk=pk)
     file, content = queries.open_file(request.user, bought, name)
     return FileResponse(content, as_attachment=True, filename=file.name)
+
+
+@page
+def fidelity(request: Request, pk: UUID) -> Response:
+    sold = get_object_or_404(queries.releases_on_sale(), pk=pk)
+    return render(request, "portal/fidelity.html", {"release": sold, "fidelity": fidelity_of(request.user, sold)})
 
 
 def _order(request: Request, pk: UUID) -> Order:

@@ -1,0 +1,50 @@
+"""Runs a method as its own process, for its time and memory, and builds the environments that peers need."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+STOA = Path(sys.executable).with_name("stoa")
+# A process's peak memory counts its parent's at the fork, so a small process stands between.
+_WATCHER = """
+import resource, subprocess, sys
+try:
+    code = subprocess.run(sys.argv[2:], stdout=sys.stderr, timeout=float(sys.argv[1])).returncode
+except subprocess.TimeoutExpired:
+    sys.exit(124)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+sys.exit(code)
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def measured(command, limit=1800):
+    """Raises `TimeoutError` after `limit` seconds."""
+    start = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", _WATCHER, str(limit), *map(str, command)], capture_output=True, text=True
+    )
+    if done.returncode == 124:
+        raise TimeoutError
+    if done.returncode:
+        raise RuntimeError(done.stderr[-2000:])
+    return Cost(time.perf_counter() - start, *map(float, done.stdout.split()))
+
+
+def peer_python(requirement):
+    """The interpreter of an environment that holds `requirement` alone, built on first use."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "stoa-peers", requirement.split("=")[0])
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", requirement], check=True, capture_output=True)
+    return folder / "bin/python"

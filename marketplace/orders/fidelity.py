@@ -1,0 +1,41 @@
+"""A provider's comparison of a release with their raw data, made by a worker when they first ask for it."""
+
+from django.db import transaction
+
+from marketplace.accounts.models import User
+from marketplace.accounts.roles import require_provider_of
+from marketplace.datasets import raw
+from marketplace.errors import NotFound
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.orders.files import fetched
+from marketplace.orders.models import Fidelity, Release
+
+
+def is_comparable(release: Release) -> bool:
+    """What a buyer derives is their own affair."""
+    return release.source_id is None and raw.can_compare(release.product)
+
+
+@transaction.atomic
+def fidelity_of(by: User, release: Release) -> Fidelity:
+    require_provider_of(by, release.dataset.provider_id)
+    if not is_comparable(release):
+        raise NotFound("This release has no comparison with the raw data.")
+    fidelity, is_new = Fidelity.objects.get_or_create(release=release)
+    if is_new:
+        jobs.enqueue(Job.Task.COMPARE, fidelity.pk)
+    return fidelity
+
+
+def compare(job: Job) -> None:
+    release = Fidelity.objects.get(pk=job.subject).release
+    with fetched(release) as folder:
+        report = raw.compare(release.product, release.version.schema, release.version.partitions, folder)
+    with jobs.finishing(job):
+        Fidelity.objects.filter(pk=job.subject).update(status=Fidelity.Status.READY, report=report)
+
+
+def fail(job: Job, cause: str) -> None:
+    with jobs.finishing(job):
+        Fidelity.objects.filter(pk=job.subject).update(status=Fidelity.Status.FAILED)

@@ -1,0 +1,41 @@
+"""What the page of a `synthetic-table` release shows, read from the release's own files."""
+
+import json
+from typing import Any
+
+from django import template
+
+from marketplace.accounts.models import User
+from marketplace.errors import NotFound
+from marketplace.orders import queries
+from marketplace.orders.models import Release
+from mechanisms.tables import quality
+
+register = template.Library()
+_LEAST_SHOWN = 10
+
+
+@register.simple_tag
+def quality_of(release: Release, user: User) -> dict[str, Any] | None:
+    try:
+        with queries.open_file(user, release, quality.FILE)[1] as content:
+            report = json.load(content)
+    except NotFound:
+        return None
+    columns = [each | {"name": each["column"]} for each in report["columns"]]
+    relations = [each | {"name": " × ".join(each["columns"])} for each in report["relations"]]
+    shown = relations[: max(len(columns), _LEAST_SHOWN)]
+    parts = [(title, _bars(rows)) for title, rows in [("Column", columns), ("Measured together", shown)] if rows]
+    return {"overall": _text(report["one_way_error"]), "parts": parts, "more": len(relations) - len(shown)}
+
+
+def _bars(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    scale = 100 / max(0.001, *(row["high"] for row in rows))
+    return [
+        row | {"text": _text(row), "left": row["low"] * scale, "width": max(1, (row["high"] - row["low"]) * scale)}
+        for row in rows
+    ]
+
+
+def _text(interval: dict[str, float]) -> str:
+    return f"{interval['low']:.1%} to {interval['high']:.1%}"

@@ -1,0 +1,1 @@
+"""How close a release came to the raw data. These figures are exact, so they are for the provider alone."""

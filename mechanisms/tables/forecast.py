@@ -1,0 +1,53 @@
+"""The 1-way error to expect of an order, from the public schema and the noisy head count alone.
+
+Noise costs only where rows are, so the same noise does little harm to a column with a few common values, and most to
+an even one. The shapes are not public, so the interval runs from the one kind of table to the other.
+"""
+
+import math
+from statistics import fmean
+
+import numpy as np
+
+from mechanisms.data.schema import Schema
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.noise import Noise
+from mechanisms.product import ExpectedError
+from mechanisms.tables.scoring import BINS, scoring_bins
+from mechanisms.tables.synthesizer import plan_one_ways
+
+_BLUR = 0.3  # the share of rows that a cell spreads into the wrong bins, if it is wider than they are and uneven inside
+
+
+def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None) -> ExpectedError:
+    people = max(people, 1)
+    planned = list(zip(*plan_one_ways(schema, budget, people), strict=True))
+    low = fmean(_error(schema, *each, people * schema.max_rows, rows, worst=False) for each in planned)
+    high = fmean(_error(schema, *each, people, rows, worst=True) for each in planned)
+    value = math.sqrt(low * high)
+    explanation = (
+        f"About {value:.1%} of a column's values may fall in the wrong category or range; "
+        f"nine times in ten, between {low:.1%} and {high:.1%}."
+    )
+    return ExpectedError("1-way error", round(value, 5), explanation, (round(low, 6), round(high, 6)))
+
+
+def _error(schema: Schema, axis: Axis, budget: Budget, real_rows: int, rows: int | None, worst: bool) -> float:
+    noise = Noise.bought(budget, Marginal((axis,)).sensitivity(schema))
+    cells_of_bins = np.bincount(scoring_bins(schema, axis)[:-1])
+    bins = np.count_nonzero(cells_of_bins)
+    used = 1 if worst else 1 / math.sqrt(bins)
+    from_noise = used * noise.mean_error * np.sqrt(cells_of_bins).sum() / 2 / real_rows
+    from_sampling = used * bins / 8 / (rows or real_rows)
+    from_grid = _BLUR * (1 - bins / _bins_possible(schema, axis, bins)) if worst else 0
+    error = math.hypot(from_noise, from_sampling) + from_grid
+    return error / (1 + error)
+
+
+def _bins_possible(schema: Schema, axis: Axis, bins: int) -> float:
+    field = schema[axis.column]
+    if field.is_category:
+        return bins
+    low, high = schema.limits(axis.column)
+    return min(BINS, high - low + 1) if field.is_whole or low == high else BINS

@@ -1,0 +1,24 @@
+"""The bins in which a copy's error is stated, so that the quote and both reports mean the same by it."""
+
+import numpy as np
+
+from mechanisms.data.schema import Field, Schema
+from mechanisms.privacy.marginals import Axis
+
+BINS = 32
+
+
+def scoring_axis(schema: Schema, field: Field) -> Axis:
+    """A column's categories, or equal ranges between its bounds. Missing is one more."""
+    if field.is_category:
+        return Axis(field.name)
+    return Axis(field.name, tuple(np.linspace(*schema.limits(field.name), BINS + 1)[1:-1].tolist()))
+
+
+def scoring_bins(schema: Schema, fine: Axis) -> np.ndarray:
+    """The bin in which each cell of `fine` begins."""
+    field = schema[fine.column]
+    if field.is_category:
+        return np.arange(fine.size(schema))
+    starts = [schema.limits(field.name)[0], *fine.cuts]
+    return np.append(np.searchsorted(scoring_axis(schema, field).cuts, starts, side="right"), BINS)
