@@ -9,6 +9,7 @@ from typing import Any
 
 from mechanisms.data.ingest import ingest
 from mechanisms.data.schema import Schema
+from mechanisms.data.source import File
 from mechanisms.listing import describe, listing_cost
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import Journal, MemoryJournal
@@ -20,7 +21,7 @@ from mechanisms.releases import Guarantee, make_release
 
 def run_trial(
     product: Product[Any, Any],
-    file: Path,
+    file: File,
     schema: Schema,
     epsilon: Decimal,
     terms: Terms,

@@ -8,6 +8,7 @@ from uuid import UUID
 import click
 
 from marketplace.cli.node import set_up_django
+from marketplace.cli.opening import encoding_option, sheet_option
 from marketplace.errors import Refusal
 from marketplace.storage import NodeFile
 from mechanisms.data.schema import Schema
@@ -23,6 +24,8 @@ _FOR_A_VERSION = {"mode", "period_end"}
 @click.command("import")
 @click.argument("file", type=_FILE)
 @click.option("--provider", required=True, metavar="USERNAME", help="The member in whose name it is uploaded.")
+@encoding_option
+@sheet_option
 @click.option("--towers", type=_FILE, help="For call records: each tower's id, latitude and longitude.")
 @click.option("--places", type=_FILE, help="Public places, for caches and the gateway.")
 @click.option("--title", help="A new data set needs one.")
@@ -43,7 +46,7 @@ _FOR_A_VERSION = {"mode", "period_end"}
 def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None, **options: Any) -> None:
     """Take in a FILE that is already on this node, as an upload would. The original is left as it is."""
     given = {name: value for name, value in options.items() if value is not None}
-    _check_options(set(given), is_version=dataset is not None)
+    _check_options(given.keys() - {"encoding", "sheet"}, is_version=dataset is not None)
     set_up_django()
     from marketplace.datasets import services
 

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
+from marketplace.cli.opening import encoding_option, sheet_option
 from mechanisms.data.profile import ColumnProfile, Profile, profile
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
+from mechanisms.data.source import UTF_8, Source
 from mechanisms.data.wording import printable, quoted
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -17,19 +19,22 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.argument("file", type=_FILE)
 @click.option("--schema", "schema_file", type=_FILE, help="The schema to read it by. Without one, Stoa proposes one.")
 @click.option("--towers", type=_FILE, help="For call records: the table of towers, with their ids and coordinates.")
-def command(file: Path, schema_file: Path | None, towers: Path | None) -> None:
+@encoding_option
+@sheet_option
+def command(file: Path, schema_file: Path | None, towers: Path | None, encoding: str | None, sheet: str | None) -> None:
     """Show how a file is read: types, counts, ranges, first rows and what is dropped.
 
     The output is exact, so it is for the provider's eyes only.
     """
+    source = Source(file, encoding or UTF_8, sheet or "")
     if schema_file:
         schema = Schema.parse(schema_file.read_bytes().decode("utf-8-sig", "replace"))
         advice = []
     else:
-        proposal = propose(file, towers)
+        proposal = propose(source, towers)
         schema = proposal.advised() if proposal.suggested_mobility else proposal.schema
         advice = _advice(proposal)
-    found = profile(file, schema, towers)
+    found = profile(source, schema, towers)
     advice += [
         f"Column {quoted(name)} looks like an id, and its values repeat. If they are people, make it privacy.person."
         for name in found.repeating_ids

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
+from marketplace.cli.opening import encoding_option, sheet_option
 from mechanisms.data.schema import Schema
+from mechanisms.data.source import UTF_8, Source
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 from mechanisms.products import find_product
 from mechanisms.trial import run_trial
@@ -22,6 +24,8 @@ def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
 @click.argument("product")
 @click.argument("file", type=_FILE)
 @click.option("--schema", required=True, type=_FILE, help="The schema, as JSON.")
+@encoding_option
+@sheet_option
 @click.option("--towers", type=_FILE, help="For call records: the table of towers, with their ids and coordinates.")
 @click.option("--places", type=_FILE, help="For lbs-cache: a table of public places.")
 @click.option("--epsilon", required=True, help="Covers everything, the head count and finding domains too.")
@@ -32,6 +36,8 @@ def command(
     product: str,
     file: Path,
     schema: Path,
+    encoding: str | None,
+    sheet: str | None,
     towers: Path | None,
     places: Path | None,
     epsilon: str,
@@ -46,7 +52,8 @@ def command(
         )
     parsed = Schema.parse(schema.read_bytes())
     wanted, budget = find_product(product), parse_epsilon(epsilon)
-    notes = run_trial(wanted, file, parsed, budget, Terms(delta), options, out, towers=towers, places=places)
+    source = Source(file, encoding or UTF_8, sheet or "")
+    notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, out, towers=towers, places=places)
     for note in notes:
         click.echo(note, err=True)
     click.echo(f"Wrote {product} to {out}. No ledger records a trial: each one that you share adds its ε to the loss.")

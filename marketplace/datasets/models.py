@@ -11,7 +11,10 @@ from marketplace.ledger.spending import Limits
 from marketplace.records import PLAIN_TEXT, Record
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import Schema
+from mechanisms.data.source import UTF_8, known_encoding
+from mechanisms.errors import InputError
 
+MAX_SHEET_NAME = 100
 DEFAULT_LICENCE = (
     "Your organisation may use this release, and what it derives from it, for any lawful purpose. "
     "It may not resell or publish the release's files, or try to learn about any one person from them."
@@ -117,6 +120,8 @@ class Upload(Record):
     file_name = models.CharField(max_length=255)
     file_key = models.CharField(max_length=400, blank=True, help_text="Blank once the file is deleted.")
     towers_key = models.CharField(max_length=400, blank=True, help_text="Blank if no towers came with the file.")
+    encoding = models.CharField(max_length=20, default=UTF_8)
+    sheet = models.CharField(max_length=MAX_SHEET_NAME, blank=True, default="")
     period_end = models.CharField(max_length=10, blank=True)
     schema_json = models.JSONField(null=True, help_text="The schema that the provider last reviewed or confirmed.")
     cap_units = models.PositiveBigIntegerField(default=0, help_text="The cap by which the listing was priced.")
@@ -132,6 +137,15 @@ class Upload(Record):
     @property
     def schema(self) -> Schema:
         return Schema.parse(self.schema_json or {})
+
+    def pick(self, encoding: str | None, sheet: str | None) -> None:
+        """How to open the file. None leaves a pick as it is."""
+        if encoding:
+            self.encoding = known_encoding(encoding)
+        if sheet is not None:
+            if len(sheet) > MAX_SHEET_NAME or "\0" in sheet:
+                raise InputError("No sheet can have this name. Copy it from the sheet's tab.", "sheet")
+            self.sheet = sheet
 
     @property
     def towers_in_force(self) -> str:

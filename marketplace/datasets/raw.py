@@ -20,6 +20,7 @@ from mechanisms.data.ingest import check_fit, ingest
 from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
+from mechanisms.data.source import Source
 from mechanisms.errors import InputError
 from mechanisms.fidelity.comparisons import COMPARISONS
 from mechanisms.lbs.training import Trained, train
@@ -45,27 +46,27 @@ def receiving(upload: Upload, file: File, towers: File | None, schema: Schema | 
 
 
 def check_upload(upload: Upload, schema: Schema) -> None:
-    with _local(upload) as (path, towers):
-        check_fit(path, schema, towers=towers)
+    with _local(upload) as (source, towers):
+        check_fit(source, schema, towers=towers)
 
 
 def propose_schema(upload: Upload) -> dict[str, Any]:
-    with _local(upload) as (path, towers):
-        return propose(path, towers).model_dump(mode="json")
+    with _local(upload) as (source, towers):
+        return propose(source, towers).model_dump(mode="json")
 
 
 def profile_upload(upload: Upload) -> dict[str, Any]:
-    with _local(upload) as (path, towers):
-        return profile(path, upload.schema, towers=towers).model_dump(mode="json")
+    with _local(upload) as (source, towers):
+        return profile(source, upload.schema, towers=towers).model_dump(mode="json")
 
 
 def ingest_upload(
     upload: Upload, schema: Schema, attempt: str, previous: Sequence[str] = ()
 ) -> tuple[list[str], list[str]]:
     """The keys of the new partitions, and notes for the provider. Each attempt writes to a folder of its own."""
-    with _local(upload) as (path, towers), storage.scratch() as into, ExitStack() as opened:
+    with _local(upload) as (source, towers), storage.scratch() as into, ExitStack() as opened:
         earlier = [opened.enter_context(storage.readable(key)) for key in previous]
-        report = ingest(path, schema, into, earlier, towers=towers)
+        report = ingest(source, schema, into, earlier, towers=towers)
         return [storage.put(partition, f"raw/{upload.pk}/{attempt}") for partition in report.partitions], report.notes
 
 
@@ -121,7 +122,7 @@ def _checked_name(file: File, field: str) -> str:
 
 
 @contextmanager
-def _local(upload: Upload) -> Iterator[tuple[Path, Path | None]]:
+def _local(upload: Upload) -> Iterator[tuple[Source, Path | None]]:
     key = upload.towers_in_force
     with storage.readable(upload.file_key) as path, storage.readable(key) if key else nullcontext() as towers:
-        yield path, towers
+        yield Source(path, upload.encoding, upload.sheet), towers

@@ -14,7 +14,7 @@ from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.offer import apply_offer
 from marketplace.datasets.places import delete_places, receiving_places
-from marketplace.datasets.queries import first_upload
+from marketplace.datasets.queries import first_upload, last_listed_upload
 from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -34,6 +34,8 @@ def upload(
     *,
     title: str,
     schema: GivenSchema | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
     towers: File | None = None,
     places: File | None = None,
     epsilon_cap: object = None,
@@ -47,6 +49,7 @@ def upload(
     apply_offer(dataset, {"title": title, **offer})
     confirmed = None if schema is None else _parse(schema)
     first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST)
+    first.pick(encoding, sheet)
     with receiving_places(dataset, places), raw.receiving(first, file, towers, confirmed), transaction.atomic():
         dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
         dataset.save()
@@ -72,6 +75,19 @@ def review(by: User, dataset: Dataset, schema: GivenSchema) -> None:
         _leave_draft(dataset, first, Dataset.Status.DRAFT)
         _set_schema(first, chosen)
         jobs.enqueue(Job.Task.PROFILE, first.pk)
+
+
+def reread(by: User, dataset: Dataset, encoding: str | None = None, sheet: str | None = None) -> None:
+    """Read a draft's file with another encoding or sheet. Its schema stays if the header still fits it."""
+    first = _unlisted_upload(by, dataset)
+    first.pick(encoding, sheet)
+    changes: dict[str, Any] = {"profile": None, "error": "", "status": Upload.Status.PENDING}
+    if not (keeps_schema := _header_fits(first)):
+        changes |= {"proposal": None, "schema_json": None}
+    with transaction.atomic():
+        _leave_draft(dataset, first, Dataset.Status.DRAFT)
+        Upload.objects.filter(pk=first.pk).update(encoding=first.encoding, sheet=first.sheet, **changes)
+        jobs.enqueue(Job.Task.PROFILE if keeps_schema else Job.Task.PROPOSE, first.pk)
 
 
 def confirm(by: User, dataset: Dataset, schema: GivenSchema) -> None:
@@ -100,9 +116,16 @@ def update_offer(by: User, dataset: Dataset, **offer: object) -> None:
 
 
 def add_version(
-    by: User, dataset: Dataset, file: File, mode: str, period_end: str | None = None, towers: File | None = None
+    by: User,
+    dataset: Dataset,
+    file: File,
+    mode: str,
+    period_end: str | None = None,
+    towers: File | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Upload:
-    """Uploads become versions one at a time, in the order in which they came."""
+    """Uploads become versions one at a time, in the order in which they came. Each is opened as the last one was."""
     require_provider_of(by, dataset.provider_id)
     if mode not in (Upload.Mode.APPEND, Upload.Mode.REPLACE):
         raise InputError('mode must be "append" or "replace".', "mode")
@@ -110,6 +133,9 @@ def add_version(
         raise Conflict("Only a listed data set takes a new version.")
     schema = dataset.latest.reading_schema.extended_until(period_end)
     later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
+    if last := last_listed_upload(dataset):
+        later.pick(last.encoding, last.sheet)
+    later.pick(encoding, sheet)
     with raw.receiving(later, file, towers, schema), transaction.atomic():
         lock(dataset)
         if not dataset.uploads.filter(status=Upload.Status.PENDING).exists():
@@ -139,10 +165,27 @@ def _ledger_for(by: User, shared: UUID | str | None, epsilon_cap: object, delta:
         raise InputError("Your organisation has no such ledger. Choose one of its own.", "ledger") from None
 
 
-def _checked_draft(by: User, dataset: Dataset, given: GivenSchema) -> tuple[Upload, Schema]:
-    first, schema = first_upload(by, dataset), _parse(given)
+def _unlisted_upload(by: User, dataset: Dataset) -> Upload:
+    first = first_upload(by, dataset)
     if first.status == Upload.Status.LISTED:
         raise Conflict("This data set is already listed.")
+    return first
+
+
+def _header_fits(first: Upload) -> bool:
+    if first.schema_json is None:
+        return False
+    try:
+        raw.check_upload(first, first.schema)
+    except InputError as error:
+        if error.field != "schema":
+            raise
+        return False
+    return True
+
+
+def _checked_draft(by: User, dataset: Dataset, given: GivenSchema) -> tuple[Upload, Schema]:
+    first, schema = _unlisted_upload(by, dataset), _parse(given)
     raw.check_upload(first, schema)
     return first, schema
 

@@ -6,10 +6,11 @@ from django import forms
 
 from marketplace.accounts.models import User
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.datasets.queries import own_datasets
+from marketplace.datasets.queries import last_listed_upload, own_datasets
 from marketplace.ledger.caps import ceilings
 from marketplace.ledger.queries import own_ledgers
 from marketplace.portal.templatetags.portal import exact
+from mechanisms.data.source import ENCODINGS
 from mechanisms.privacy.budget import DEFAULT_DELTA
 
 NEW_PEOPLE = "new"
@@ -26,11 +27,23 @@ def paragraph(label: str, help_text: str = "", required: bool = False) -> forms.
     return forms.CharField(label=label, help_text=help_text, required=required, widget=forms.Textarea({"rows": 3}))
 
 
-class UploadForm(forms.Form):
+class OpeningForm(forms.Form):
+    encoding = forms.ChoiceField(
+        choices=ENCODINGS, required=False, help_text="Of a text file. Excel's plain CSV is often Windows-1252."
+    )
+    sheet = forms.CharField(required=False, help_text="Of a workbook with several: the name on its tab.")
+
+    def start_from(self, upload: Upload | None) -> None:
+        if upload:
+            self.initial |= {"encoding": upload.encoding, "sheet": upload.sheet}
+
+
+class UploadForm(OpeningForm):
     title = forms.CharField(max_length=200, help_text="Public once the data set is listed.")
     description = paragraph("Description", "Optional, and public too.")
     file = forms.FileField(
-        label="Data file", help_text="CSV, gzipped CSV, Parquet, GPX, or a zip of tracks. No buyer or admin can see it."
+        label="Data file",
+        help_text="CSV, gzipped CSV, xlsx, Parquet, GPX, or a zip of tracks. No buyer or admin can see it.",
     )
     towers = forms.FileField(
         label="Table of towers",
@@ -111,7 +124,9 @@ class OfferForm(forms.Form):
         super().__init__(initial=initial, **bound)
 
 
-class VersionForm(forms.Form):
+class VersionForm(OpeningForm):
+    field_order = ["file", "encoding", "sheet"]
+
     file = forms.FileField(label="Data file", help_text="With the same columns as before.")
     towers = forms.FileField(label="Table of towers", required=False, help_text="Optional: the last one is kept.")
     mode = forms.ChoiceField(
@@ -128,6 +143,7 @@ class VersionForm(forms.Form):
 
     def __init__(self, dataset: Dataset, **bound: Any) -> None:
         super().__init__(**bound)
+        self.start_from(last_listed_upload(dataset))
         if dataset.schema and dataset.schema.mobility:
             self.fields["period_end"].help_text = "Public. Records after the published period are dropped."
         if not dataset.uploads.exclude(towers_key="").exists():

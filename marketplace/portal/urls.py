@@ -29,6 +29,7 @@ urlpatterns = [
     path("provide/upload/", drafts.upload, name="upload"),
     path("provide/<uuid:pk>/", providing.manage, name="manage"),
     path("provide/<uuid:pk>/columns/", drafts.columns, name="columns"),
+    path("provide/<uuid:pk>/reread/", drafts.reread, name="reread"),
     path("provide/<uuid:pk>/review/", drafts.review, name="review"),
     path("provide/<uuid:pk>/discard/", drafts.discard, name="discard"),
     path("provide/<uuid:pk>/terms/", providing.offer, name="offer"),

@@ -31,6 +31,12 @@ def iso_seconds(texts: pa.Array, zone: ZoneInfo) -> np.ndarray:
     return seconds
 
 
+def iso_days(texts: pa.Array) -> pa.Array:
+    """Days since 1970. Null for all but the spelling 2024-03-04."""
+    spelt = pc.if_else(pc.match_substring_regex(texts, f"^{_DAY}$"), texts, None)
+    return spelt.cast(pa.date32()).cast(pa.int32()).cast(pa.float64())
+
+
 def timestamp_seconds(moments: pa.Array, zone: ZoneInfo) -> np.ndarray:
     """NaN where missing, centuries away, or with no zone in an hour during which the zone's offset changes."""
     ticks = np.asarray(moments.cast(pa.int64()).fill_null(0))

@@ -2,124 +2,99 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import islice
-from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
-from mechanisms.data.header import Header
+from mechanisms.data.header import text_header
+from mechanisms.data.row_table import Row, RowTable
 from mechanisms.data.schema import Schema
-from mechanisms.data.text_lines import check_encoding, check_packing, lines
-from mechanisms.data.text_table import CELLS_A_BATCH, TOTALS, Skipped, TextBatch, TextTable, name_key, tidied
-from mechanisms.data.wording import counted
+from mechanisms.data.source import ENCODINGS, UTF_8, Source
+from mechanisms.data.text_lines import Lines, check_encoding, check_packing
+from mechanisms.data.text_table import CELLS_A_BATCH, TOTALS, TextBatch, tidied
 from mechanisms.errors import InputError
 
-MISSHAPEN_SHARE = 0.25
-_LETTERS_A_BATCH = 32_000_000
-_KEPT_TOTALS = "Found {} that may hold totals of other people's rows, which you must remove from the file"
+_LETTERS_A_CELL = 6
 
 
-class CsvTable(TextTable):
-    def __init__(self, source: Path, header: Header, schema: Schema | None) -> None:
-        super().__init__(header.cells)
-        self._source, self._header = source, header
-        self._width = len(header.cells)
-        self._named_width = max((at + 1 for at, cell in enumerate(header.cells) if cell.strip()), default=1)
-        self._person = schema and schema.person
-        self._drops_totals = schema is not None and _cannot_be_totals(self.names[0], schema)
-        self._start_reading()
-
-    def _start_reading(self) -> None:
-        self._misshapen, self._headers, self._spanning, self._totals = Skipped(), Skipped(), Skipped(), Skipped()
-        self._misshapen_owners: tuple[set[int], set[int]] = (set(), set())
-        self._letters = 0
+class CsvTable(RowTable):
+    def __init__(self, source: Source, names: Sequence[str], schema: Schema | None) -> None:
+        super().__init__(text_header(source, names), schema)
+        self._source = source
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
-        check_packing(self._source)
         self._start_reading()
-        positions = [self.position(name) for name in names]
-        width, header = self._width, self._header.cells
-        starts: list[int] = []
-        cells: list[str] = []
-        for line, row in self._rows():
-            if not row or not (row[0].strip() or "".join(row).strip()):
-                continue
-            if self._named_width <= len(row) < width:
-                row += [""] * (width - len(row))
-            if row[0] in TOTALS:
-                self._totals.add(line)
-                if self._drops_totals:
-                    continue
-            if len(row) != width:
-                self._drop_misshapen(line, row)
-            elif row == header:
-                self._headers.add(line)
+        lines = self._lines_below_header()
+        while block := lines.block():
+            if columns := self._plain_columns(block, names):
+                first, lines.taken = lines.taken + 1, lines.taken + len(columns[0])
+                yield TextBatch(pa.array(np.arange(first, lines.taken + 1)), columns)
             else:
-                starts.append(line)
-                cells += row
-                if len(cells) >= CELLS_A_BATCH or self._letters >= _LETTERS_A_BATCH:
-                    yield self._batch(starts, cells, positions)
-                    starts, cells, self._letters = [], [], 0
-        if starts:
-            yield self._batch(starts, cells, positions)
+                lines.put_back(block)
+                yield from self._sifted(self._records(lines), names)
+
+    def rows(self) -> Iterator[Row]:
+        lines = self._lines_below_header()
+        while lines.put_back(lines.block()):
+            yield from self._records(lines)
 
     def notes(self) -> list[str]:
-        sentences = (
-            (self._misshapen, f"Dropped {{}} without the header's {counted(self._width, 'field')}"),
-            (self._headers, "Dropped {} that only repeated the header"),
-            (self._totals, "Dropped {} of totals" if self._drops_totals else _KEPT_TOTALS),
-            (self._spanning, "Read {} with a line break inside quotes"),
-        )
-        return [
-            f"{sentence.format(counted(rows.count, 'row'))}, first at line {', '.join(map(str, rows.first_lines))}."
-            for rows, sentence in sentences
-            if rows.count
-        ]
+        encoding = self._source.encoding
+        return ([] if encoding == UTF_8 else [f"Read the text as {ENCODINGS[encoding]}."]) + super().notes()
 
-    def check_losses(self, people: int) -> None:
-        lost = min(len(owners) for owners in self._misshapen_owners)
-        if (self._misshapen.count and not people) or (lost > 1 and lost >= MISSHAPEN_SHARE * (people + lost)):
-            raise InputError(
-                f"The header has {counted(self._width, 'field')}, unlike {counted(self._misshapen.count, 'row')}, "
-                f"first at line {self._misshapen.first_lines[0]:,}. Give every row one field for each column, "
-                "and put quotes around values that hold the separator.",
-                "file",
+    def _lines_below_header(self) -> Lines:
+        check_packing(self._source.path)
+        lines = Lines(self._source, _LETTERS_A_CELL * CELLS_A_BATCH)
+        list(islice(lines, self._header.last_line))
+        return lines
+
+    def _plain_columns(self, block: str, names: Sequence[str]) -> list[pa.Array] | None:
+        """What the rules for rows would give, many times faster, if each line is a whole row that they would keep."""
+        separator, keys = self._header.separator, [str(at) for at in range(self._width)]
+        cell = rf'(?:[^"\r\n{separator}]*|"(?:[^"\r\n]|"")*")'
+        wanted = [keys[self.position(name)] for name in names]
+        used = list({keys[0], *wanted})
+        try:
+            content = block.encode()
+            if b"\0" in content or (b'"' in content and not _matches(block, rf"^(?:{cell}[\r\n{separator}])*{cell}$")):
+                return None
+            table = arrow_csv.read_csv(
+                pa.py_buffer(content),
+                arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(content) + 1),
+                arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(used, pa.string()), include_columns=used),
             )
+        except (UnicodeEncodeError, pa.ArrowInvalid):
+            return None
+        columns = {key: tidied(table[key].combine_chunks()) for key in used}
+        blank = reduce(pc.and_, (pc.equal(column, "") for column in columns.values()))
+        odd_starts = tidied(pa.array([*TOTALS, self._header.cells[0]]))
+        if pc.any(pc.or_(blank, pc.is_in(columns[keys[0]], odd_starts))).as_py():
+            return None
+        return [columns[key] for key in wanted]
 
-    def _batch(self, starts: list[int], cells: list[str], positions: list[int]) -> TextBatch:
-        columns = [tidied(pa.array(cells[position :: self._width], pa.string())) for position in positions]
-        return TextBatch(pa.array(starts, pa.int64()), columns)
-
-    def _drop_misshapen(self, line: int, row: list[str]) -> None:
-        self._misshapen.add(line)
-        if len(row) == 1 or len(self._misshapen_owners[0]) > CELLS_A_BATCH:
-            return
-        # The person's cell may have moved, so it is counted from each end, and the count with fewer people holds.
-        at = self.position(self._person) if self._person else 0
-        for owners, place in zip(self._misshapen_owners, (at, at and at + len(row) - self._width), strict=True):
-            owners.add(hash(tuple(row[place : place + 1])) if self._person else line)
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each record below the header, with the line where it starts."""
+    def _records(self, lines: Lines) -> Iterator[Row]:
+        """Until one ends where a block does."""
         record: list[str] = []
-        start = self._header.last_line + 1
 
         def remembered_lines() -> Iterator[str]:
-            for line in islice(lines(self._source), self._header.last_line, None):
+            for line in lines:
                 if not line.isascii():
-                    check_encoding(line, start + len(record))
+                    check_encoding(line, lines.taken, self._source)
                 record.append(line)
-                self._letters += len(line)
                 yield line
             record.append("")  # a quote that is still open has run past its line
 
         separator = self._header.separator
         reader = csv.reader(remembered_lines(), delimiter=separator, skipinitialspace=True, strict=True)
-        while True:
+        while not lines.is_between_blocks:
+            start = lines.taken + 1
             try:
                 row = next(reader)
-            except StopIteration:
-                return
             except csv.Error:
                 if len(record) > 1:
                     raise _open_quote(start) from None
@@ -130,7 +105,6 @@ class CsvTable(TextTable):
                     raise _open_quote(start)
                 self._spanning.add(start)
             yield start, row
-            start += len(record)
             record.clear()
 
     def _swallows_rows(self, record: list[str]) -> bool:
@@ -139,14 +113,8 @@ class CsvTable(TextTable):
         return min(first, last) >= self._width and self._width in (*between, last)
 
 
-def _cannot_be_totals(name: str, schema: Schema) -> bool:
-    """Whether the schema shows that "Total" is no value of this column."""
-    return any(
-        (field.name == schema.person or field.type != "string" or field.is_declared)
-        and TOTALS.isdisjoint(field.constraints.enum or ())
-        for field in schema.fields
-        if name_key(field.name) == name_key(name)
-    )
+def _matches(text: str, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(pa.scalar(text), pattern).as_py())
 
 
 def _open_quote(line: int) -> InputError:

@@ -1,11 +1,12 @@
-"""Finding the separator and the header among a text file's first lines."""
+"""Finding the separator and the header among the first lines of a text file or a sheet."""
 
 import csv
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mechanisms.data.text_lines import MAX_LINE_LENGTH, check_encoding, not_utf8
+from mechanisms.data.source import Source
+from mechanisms.data.text_lines import MAX_LINE_LENGTH, check_encoding, head, wrong_encoding
 from mechanisms.data.text_table import MAX_FILE_COLUMNS, column_names, name_key
 from mechanisms.errors import InputError
 
@@ -25,39 +26,56 @@ class Header:
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
-def find_header(head: list[str], names: Sequence[str]) -> Header:
+def text_header(source: Source, names: Sequence[str]) -> Header:
+    lines = head(source)
+    readings = (
+        reading
+        for start in range(len(lines))
+        for reading in sorted((next(_records(lines, mark, start)) for mark in SEPARATORS), key=lambda r: -len(r.cells))
+    )
+    header = _nearest(readings, names) or _guess([list(_records(lines, separator)) for separator in SEPARATORS])
+    for number, line in enumerate(lines[: header.last_line], 1):
+        check_encoding(line, number, source)
+        if "\0" in line:
+            raise wrong_encoding(f"Line {number:,}", source)
+    return header
+
+
+def sheet_header(rows: list[list[str]], names: Sequence[str]) -> Header:
+    readings = [Header("", cells, number) for number, cells in enumerate(rows, 1)]
+    return _nearest(readings, names) or _guess([readings])
+
+
+def _nearest(readings: Iterable[Header], names: Sequence[str]) -> Header | None:
     """The first line that holds all the schema's names. Nothing below that line has a say.
 
     Where there is none, it is the line that comes nearest, so that an error can tell what is absent.
     """
     wanted = {name_key(name) for name in names}
     nearest, most = None, 0
-    for start in range(len(head)):
-        readings = [next(_records(head, separator, start)) for separator in SEPARATORS]
-        for reading in sorted(readings, key=lambda reading: -len(reading.cells)):
-            present = column_names(reading.cells[:MAX_FILE_COLUMNS])
-            matched = len(wanted.intersection(map(name_key, present)))
-            if matched == len(wanted):
-                return _checked(reading, head)
-            if matched > most:
-                nearest, most = reading, matched
-    return _checked(nearest, head) if nearest else guess_header(head)
+    for reading in readings if names else ():
+        matched = len(wanted.intersection(map(name_key, column_names(reading.cells[:MAX_FILE_COLUMNS]))))
+        if matched == len(wanted):
+            return reading
+        if matched > most:
+            nearest, most = reading, matched
+    return nearest
 
 
-def guess_header(head: list[str]) -> Header:
+def _guess(splittings: list[list[Header]]) -> Header:
     """With no schema: the separator that gives the most rows one width, and the first row that is no title."""
     best: list[Header] = []
-    for separator in SEPARATORS:
-        records = [record for record in _records(head, separator) if record.filled]
+    splittings = [[record for record in records if record.filled] for records in splittings]
+    for records in splittings:
         widths = Counter(len(record.cells) for record in records if len(record.cells) > 1)
         if widths:
             table = _from_header(records, max(widths, key=lambda width: (widths[width], width)))
             if len(table) > len(best) and (2 * len(table) >= len(records) or table[-1] is records[-1]):
                 best = table
-    best = best or [record for record in _records(head, SEPARATORS[0]) if record.filled]
+    best = best or splittings[0]
     if not best:
         raise InputError("The file is empty. It needs a header, and rows below it.", "file")
-    return _checked(best[0], head)
+    return best[0]
 
 
 def _from_header(records: list[Header], width: int) -> list[Header]:
@@ -70,15 +88,7 @@ def _from_header(records: list[Header], width: int) -> list[Header]:
     return []
 
 
-def _records(head: list[str], separator: str, start: int = 0) -> Iterator[Header]:
-    reader = csv.reader(head[start:], delimiter=separator, skipinitialspace=True)
+def _records(lines: list[str], separator: str, start: int = 0) -> Iterator[Header]:
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     for cells in reader:
         yield Header(separator, cells, start + reader.line_num)
-
-
-def _checked(header: Header, head: list[str]) -> Header:
-    for number, line in enumerate(head[: header.last_line], 1):
-        check_encoding(line, number)
-        if "\0" in line:
-            raise not_utf8(number)
-    return header

@@ -16,6 +16,7 @@ from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_
 from mechanisms.data.locations import Locations
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
+from mechanisms.data.source import File
 from mechanisms.data.sources import open_table
 from mechanisms.data.staging import sql_name, sql_names, stage
 from mechanisms.data.text_table import TextTable
@@ -33,7 +34,7 @@ class IngestReport:
     notes: list[str]
 
 
-def check_fit(source: Path, schema: Schema, towers: Path | None = None) -> None:
+def check_fit(source: File, schema: Schema, towers: Path | None = None) -> None:
     """Refuse what the header alone, or the table of towers, shows to be wrong."""
     if schema.mobility:
         Locations(source, schema, towers)
@@ -41,14 +42,14 @@ def check_fit(source: Path, schema: Schema, towers: Path | None = None) -> None:
         open_plain_table(source, schema, towers)
 
 
-def open_plain_table(source: Path, schema: Schema, towers: Path | None) -> TextTable:
+def open_plain_table(source: File, schema: Schema, towers: Path | None) -> TextTable:
     if towers:
         raise InputError("A table of towers needs a schema with the key mobility. Add it, or give no towers.", "towers")
     return open_table(source, schema)
 
 
 def ingest(
-    source: Path, schema: Schema, into: Path, previous: Sequence[Path] = (), towers: Path | None = None
+    source: File, schema: Schema, into: Path, previous: Sequence[Path] = (), towers: Path | None = None
 ) -> IngestReport:
     """Store the file's rows, together with those of the `previous` partitions. A refusal writes nothing."""
     if schema.mobility:

@@ -23,6 +23,7 @@ from mechanisms.data.findings import Tally, check_findings, describe_findings
 from mechanisms.data.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, ROWS_A_PARTITION, partition_name
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import scratch_space
+from mechanisms.data.source import File
 from mechanisms.data.sources import open_columns, open_table
 from mechanisms.data.spellings import Finding
 from mechanisms.data.spill import Spill
@@ -45,7 +46,7 @@ Mark = tuple[str, int]
 class Locations:
     """One reading of a file. Making it checks the headers, and reads the towers."""
 
-    def __init__(self, source: Path, schema: Schema, towers: Path | None) -> None:
+    def __init__(self, source: File, schema: Schema, towers: Path | None) -> None:
         assert schema.mobility
         assert schema.person
         roles = schema.mobility.model_dump(include={*_AXES, "mode"}, exclude_none=True)

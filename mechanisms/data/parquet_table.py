@@ -49,7 +49,7 @@ class ParquetTable(TextTable):
         return self._batches(names, min(100_000, CELLS_A_BATCH // len(names)), as_text)
 
     def stored_batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
-        return self._batches(names, _STORED_ROWS_A_BATCH, _readable)
+        return self._batches(names, min(_STORED_ROWS_A_BATCH, 4 * CELLS_A_BATCH // len(names)), _readable)
 
     def _batches(self, names: Sequence[str], size: int, convert: Callable[[pa.Array], pa.Array]) -> Iterator[TextBatch]:
         stored = [self._stored.names[self.position(name)] for name in names]

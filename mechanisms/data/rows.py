@@ -2,19 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from mechanisms.data.csv_table import CsvTable
-from mechanisms.data.header import find_header
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
-from mechanisms.data.sources import open_columns
+from mechanisms.data.source import File, as_source
+from mechanisms.data.sources import open_by_header
 from mechanisms.data.spellings import Finding
-from mechanisms.data.text_lines import check_packing, head
-from mechanisms.data.text_table import CELLS_A_BATCH, TextBatch
+from mechanisms.data.text_table import TextBatch
 from mechanisms.data.values import ColumnReader
 from mechanisms.data.wording import counted, quoted
 from mechanisms.errors import InputError
@@ -23,14 +20,11 @@ _NOTES = {Finding.UNREADABLE: "could not be read, and counted as missing", Findi
 
 
 class RowReader:
-    def __init__(self, source: Path, schema: Schema, names: Sequence[str]) -> None:
+    def __init__(self, source: File, schema: Schema, names: Sequence[str]) -> None:
         """The file needs only the columns `names`."""
         self._schema, self._names = schema, list(names)
-        self._table = open_columns(source, self._names)
-        if isinstance(self._table, CsvTable):
-            header = find_header(head(source), [field.name for field in schema.fields])
-            self._table = _EveryRow(source, header, None)
-            self._table.require(names)
+        self._table = open_by_header(as_source(source), [field.name for field in schema.fields], None)
+        self._table.require(names)
         self._readers = {name: ColumnReader(schema[name], schema, self._table.is_typed(name)) for name in names}
         self._found: Counter[tuple[str, Finding]] = Counter()
         self._read: Counter[str] = Counter()
@@ -38,7 +32,7 @@ class RowReader:
 
     def batches(self) -> Iterator[Partition]:
         """After the last batch, it refuses a column that was probably misread."""
-        for batch in self._table.batches(self._names or self._table.names[:1]):
+        for batch in self._table.every_row(self._names or self._table.names[:1]):
             columns = {name: self._column(name, batch, at) for at, name in enumerate(self._names)}
             yield Partition(self._schema, len(batch.lines), columns.__getitem__)
         for name in self._names:
@@ -77,38 +71,3 @@ class RowReader:
             f"Write them as {plainly.get(field.type, '1234 or 1234.5')}.",
             "file",
         )
-
-
-class _EveryRow(CsvTable):
-    def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
-        check_packing(self._source)
-        positions = [self.position(name) for name in names]
-        starts: list[int] = []
-        cells: list[str] = []
-        for line, row in self._kept_rows():
-            if not self._named_width <= len(row) <= self._width:
-                raise InputError(
-                    f"Line {line:,} has {counted(len(row), 'field')}, and the header has {self._width:,}. Give every "
-                    "row one field for each column, and put quotes around values that hold the separator.",
-                    "file",
-                )
-            if row == self._header.cells:
-                raise InputError(f"Line {line:,} repeats the header. Remove it.", "file")
-            starts.append(line)
-            cells += row + [""] * (self._width - len(row))
-            if len(cells) >= CELLS_A_BATCH:
-                yield self._batch(starts, cells, positions)
-                starts, cells = [], []
-        if starts:
-            yield self._batch(starts, cells, positions)
-
-    def _kept_rows(self) -> Iterator[tuple[int, list[str]]]:
-        """An empty line is no row, except in a file of one column, where it is a missing value if a row follows."""
-        empty: list[int] = []
-        for line, row in self._rows():
-            if row and (len(row) > 1 or self._width == 1 or row[0].strip()):
-                yield from ((each, [""]) for each in empty)
-                yield line, row
-                empty.clear()
-            elif self._width == 1:
-                empty.append(line)

@@ -21,6 +21,8 @@ MAX_ROWS_PER_PERSON = 1_000
 MAX_MAGNITUDE = 1e15  # below 2**53, so every integer within it is an exact float
 DEFAULT_ROWS_PER_PERSON = 5
 SECONDS_A_DAY = 86_400
+EPOCH_TICKS = {"%s": 1, "%Q": 1_000}
+"""The formats of Unix time, with their ticks a second."""
 OTHER = "other"
 """The one value that stands for every category outside the domain."""
 
@@ -222,7 +224,11 @@ class Schema(_Part):
     def public(self) -> "Schema":
         """Without the spellings that only ingest needs, which a proposal may have taken from someone's row."""
         spellings = {"decimal_char", "group_char", "true_values", "false_values"}
-        return Schema.parse(self.model_dump(exclude={"missing_values": True, "fields": {"__all__": spellings}}))
+        hidden = {
+            at: spellings | ({"format"} if field.time_format in EPOCH_TICKS else set())
+            for at, field in enumerate(self.fields)
+        }
+        return Schema.parse(self.model_dump(exclude={"missing_values": True, "fields": hidden}))
 
     def with_fields(self, fields: list[Field]) -> "Schema":
         return Schema.parse({**dict(self), "fields": fields})

@@ -2,43 +2,67 @@
 
 import re
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from mechanisms.data.csv_table import CsvTable
-from mechanisms.data.header import find_header, guess_header
 from mechanisms.data.parquet_table import ParquetTable
 from mechanisms.data.schema import Schema
-from mechanisms.data.text_lines import head
+from mechanisms.data.sheet_table import SheetTable
+from mechanisms.data.source import File, Source, as_source
+from mechanisms.data.text_lines import first_bytes, is_gzip
 from mechanisms.data.text_table import MAX_FILE_BYTES, TextTable
-from mechanisms.data.track_table import NOT_A_TABLE, TrackTable
+from mechanisms.data.track_table import TrackTable
 from mechanisms.errors import InputError
 
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1\x15"  # the fifth byte tells Parquet from a column named PAR1
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|gpx\s|gpx>|!DOCTYPE|!--)")
+_OTHER_WORKBOOK = (
+    'The file is an .xls, .xlsb or .ods workbook, or has a password. Save it as .xlsx with none, or as "CSV UTF-8".'
+)
 
 
-def open_table(source: Path, schema: Schema | None) -> TextTable:
+def open_table(source: File, schema: Schema | None) -> TextTable:
     return open_columns(source, [field.name for field in schema.fields] if schema else [], schema)
 
 
-def open_columns(source: Path, names: list[str], schema: Schema | None = None) -> TextTable:
-    """Reads no further than the header. With no names, the layout of a text file is guessed."""
+def open_columns(source: File, names: list[str], schema: Schema | None = None) -> TextTable:
+    table = open_by_header(as_source(source), names, schema)
+    table.require(names)
+    return table
+
+
+def open_by_header(source: Source, names: list[str], schema: Schema | None) -> TextTable:
+    """The header is the row that comes nearest to `names`, or with none, a guess. Of text, no more is read."""
     try:
-        size = source.stat().st_size
-        with source.open("rb") as file:
-            start = file.read(100)
+        size, start = source.path.stat().st_size, first_bytes(source.path, 100)
     except OSError as error:
         raise InputError(f"The file cannot be opened: {error.strerror}.", "file") from None
     if size > MAX_FILE_BYTES:
         raise InputError(f"The file is larger than {MAX_FILE_BYTES / 1e9:.0f} GB. Upload it in parts.", "file")
     if start.startswith(_XLS):
-        raise InputError(NOT_A_TABLE, "file")
+        raise InputError(_OTHER_WORKBOOK, "file")
+    if start.startswith((_ZIP, _PARQUET)) and is_gzip(source.path):
+        raise InputError("The file is a workbook, a zip or Parquet inside gzip. Upload it without the gzip.", "file")
+    if start.startswith(_PARQUET):
+        return ParquetTable(source.path)
+    person = schema.person if schema else None
+    if _XML.match(start):
+        return TrackTable(source.path, None, person)
+    if not start.startswith(_ZIP):
+        return CsvTable(source, names, schema)
+    members = _members(source.path)
+    held = {member.filename for member in members}
+    if "xl/workbook.xml" in held:
+        return SheetTable(source, members, names, schema)
+    if "xl/workbook.bin" in held or held >= {"mimetype", "content.xml"}:
+        raise InputError(_OTHER_WORKBOOK, "file")
+    return TrackTable(source.path, members, person)
 
-    table: TextTable
-    if start.startswith(_ZIP) or _XML.match(start):
-        table = TrackTable(source, start.startswith(_ZIP), schema.person if schema else None)
-    elif start.startswith(b"PAR1\x15"):  # the fifth byte tells Parquet from a column named PAR1
-        table = ParquetTable(source)
-    else:
-        table = CsvTable(source, find_header(head(source), names) if names else guess_header(head(source)), schema)
-    table.require(names)
-    return table
+
+def _members(path: Path) -> list[ZipInfo]:
+    try:
+        with ZipFile(path) as archive:
+            return archive.infolist()
+    except (BadZipFile, ValueError, NotImplementedError):
+        raise InputError("The zip or workbook is cut short or damaged. Save it again.", "file") from None

@@ -4,9 +4,9 @@ import enum
 import math
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
-from mechanisms.data.schema import Field
+from mechanisms.data.schema import EPOCH_TICKS, Field
 
 
 class Finding(enum.IntEnum):
@@ -77,7 +77,17 @@ _DATE_AND_CLOCK = re.compile(
 )
 
 
+def _unix_time(text: str, ticks: int) -> datetime | None:
+    number = read_number(text.replace(",", "."), ".", False)[0]
+    try:
+        return None if number is None else datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=number // ticks)
+    except OverflowError:
+        return None
+
+
 def by_pattern(text: str, pattern: str) -> datetime | None:
+    if pattern in EPOCH_TICKS:
+        return _unix_time(text, EPOCH_TICKS[pattern])
     try:
         moment = datetime.strptime(text, re.sub(r"(?<!%)Z$", "%z", pattern))  # a final Z means UTC
     except (ValueError, re.error):

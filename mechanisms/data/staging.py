@@ -14,7 +14,7 @@ from mechanisms.data.findings import Tally, check_findings, describe_findings
 from mechanisms.data.schema import Field, Schema
 from mechanisms.data.scratch import Scratch
 from mechanisms.data.spellings import Finding
-from mechanisms.data.text_table import TextBatch, TextTable, name_key
+from mechanisms.data.text_table import TextBatch, TextTable, as_text, name_key
 from mechanisms.data.values import ColumnReader, is_text
 from mechanisms.data.wording import counted, listed, quoted
 from mechanisms.errors import InputError
@@ -95,7 +95,7 @@ def _load(table: TextTable, schema: Schema, scratch: Scratch) -> int:
         CREATE TABLE findings (field INTEGER, finding TINYINT, owner {owner_type}, line BIGINT, text VARCHAR)
     """)
     readers = [ColumnReader(field, schema, table.is_typed(field.name)) for field in schema.fields]
-    for batch in table.batches([field.name for field in schema.fields]):
+    for batch in table.stored_batches([field.name for field in schema.fields]):
         _load_batch(batch, readers, schema, scratch)
     return int(scratch.row("SELECT count(*) FROM nameless")[0])
 
@@ -110,7 +110,8 @@ def _load_batch(batch: TextBatch, readers: list[ColumnReader], schema: Schema, s
     found = []
     for position, (texts, (_, findings)) in enumerate(zip(batch.columns, readings, strict=True)):
         at = np.flatnonzero(findings * owned)
-        columns = [np.full(len(at), position), findings[at], owners.take(at), batch.lines.take(at), texts.take(at)]
+        shown = as_text(texts.take(at)) if len(at) else pa.array([], pa.string())
+        columns = [np.full(len(at), position), findings[at], owners.take(at), batch.lines.take(at), shown]
         found.append(pa.table(columns, ["field", "finding", "owner", "line", "text"]))
     scratch.append("findings", pa.concat_tables(found))
 

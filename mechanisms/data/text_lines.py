@@ -1,45 +1,74 @@
 """The lines of a text file, plain or gzipped."""
 
 import gzip
+import io
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from mechanisms.data.text_table import MAX_FILE_BYTES
+from mechanisms.data.source import ENCODINGS, UTF_8, Source, where_to_pick
+from mechanisms.data.text_table import unpacked_limit
 from mechanisms.errors import InputError
 
 MAX_LINE_LENGTH = 32_000_000
-MAX_EXPANSION = 100
-FREE_UNPACKED_BYTES = 100 * 10**6
 HEAD_LINES = 200
 HEAD_LENGTH = 500_000
 
 _GZIP_DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
-def lines(source: Path) -> Iterator[str]:
-    """Each line with its ending. Bytes that are not UTF-8 stay in it as surrogates, for `check_encoding`."""
-    opener = gzip.open if _is_gzip(source) else open
-    number = 0
-    try:
-        with opener(source, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-            while line := file.readline(MAX_LINE_LENGTH + 1):
-                number += 1
-                if len(line) > MAX_LINE_LENGTH:
-                    raise InputError(
-                        f"Line {number:,} is longer than the limit of {MAX_LINE_LENGTH:,} characters. "
-                        "Shorten it, and check that the file has one row a line.",
-                        "file",
-                    )
-                yield line
-    except _GZIP_DAMAGE:
-        raise _damaged_gzip(number) from None
+class Lines:
+    """Taken one at a time or a block at a time, with their endings.
+
+    Bytes that are not of the encoding stay in them as surrogates, for `check_encoding`.
+    """
+
+    def __init__(self, source: Source, block_length: int) -> None:
+        self.taken = 0
+        self._waiting: deque[str] = deque()
+        self._blocks = self._read(source, block_length)
+
+    def __iter__(self) -> Iterator[str]:
+        while self._waiting or self.put_back(self.block()):
+            self.taken += 1
+            yield self._waiting.popleft()
+
+    @property
+    def is_between_blocks(self) -> bool:
+        return not self._waiting
+
+    def block(self) -> str:
+        """The next whole lines, which the caller adds to `taken` or puts back. Empty at the file's end."""
+        rest = "".join(self._waiting)
+        self._waiting.clear()
+        return rest or next(self._blocks, "")
+
+    def put_back(self, block: str) -> bool:
+        self._waiting.extend(io.StringIO(block, newline=""))
+        return bool(block)
+
+    def _read(self, source: Source, length: int) -> Iterator[str]:
+        opener = gzip.open if is_gzip(source.path) else open
+        encoding = "utf-8-sig" if source.encoding == UTF_8 else source.encoding
+        try:
+            with opener(source.path, "rt", encoding=encoding, errors="surrogateescape", newline="") as file:
+                while block := file.read(length):
+                    rest = file.readline(MAX_LINE_LENGTH + 1)
+                    start = max(block.rfind("\n"), block.rfind("\r")) + 1
+                    if len(block) - start + len(rest) > MAX_LINE_LENGTH:
+                        raise _long_line(self.taken + len(io.StringIO(block[:start], newline="").readlines()) + 1)
+                    yield block + rest
+        except _GZIP_DAMAGE:
+            raise _damaged_gzip(self.taken) from None
+        except UnicodeError:
+            raise wrong_encoding("The file", source) from None
 
 
-def head(source: Path) -> list[str]:
+def head(source: Source) -> list[str]:
     """The first lines, among which is the header."""
     found, length = [], 0
-    for line in lines(source):
+    for line in Lines(source, 1):
         found.append(line[: HEAD_LENGTH - length])
         length += len(line)
         if len(found) == HEAD_LINES or length >= HEAD_LENGTH:
@@ -47,27 +76,29 @@ def head(source: Path) -> list[str]:
     return found
 
 
-def check_encoding(line: str, number: int) -> None:
+def check_encoding(line: str, number: int, source: Source) -> None:
     try:
         line.encode()
     except UnicodeEncodeError:
-        raise not_utf8(number) from None
+        raise wrong_encoding(f"Line {number:,}", source) from None
 
 
-def not_utf8(number: int) -> InputError:
-    return InputError(
-        f'Line {number:,} is not UTF-8 text. Save the file as "CSV UTF-8" or as Parquet, and try again.', "file"
-    )
+def wrong_encoding(where: str, source: Source) -> InputError:
+    problem, saving = f"{where} is not {ENCODINGS[source.encoding]} text.", 'the file as "CSV UTF-8"'
+    if not source.takes_picks:
+        return InputError(f"{problem} Save {saving}.", "file")
+    picking = f"Pick the file's encoding, such as cp1252 or utf-16, {where_to_pick('encoding')}."
+    return InputError(f"{problem} {picking} Or save {saving}.", "encoding")
 
 
-def check_packing(source: Path) -> None:
+def check_packing(path: Path) -> None:
     """Unpacking is far quicker than parsing, so a first pass refuses a gzip bomb early."""
-    if not _is_gzip(source):
+    if not is_gzip(path):
         return
-    limit = min(MAX_FILE_BYTES, FREE_UNPACKED_BYTES + MAX_EXPANSION * source.stat().st_size)
+    limit = unpacked_limit(path)
     newlines = 0
     try:
-        with gzip.open(source) as file:
+        with gzip.open(path) as file:
             while block := file.read1(1 << 20):
                 newlines += block.count(b"\n")
                 if file.tell() > limit:
@@ -80,9 +111,26 @@ def check_packing(source: Path) -> None:
         raise _damaged_gzip(newlines) from None
 
 
-def _is_gzip(source: Path) -> bool:
-    with source.open("rb") as file:
+def first_bytes(path: Path, count: int) -> bytes:
+    """Of the unpacked content."""
+    try:
+        with (gzip.open if is_gzip(path) else open)(path, "rb") as file:
+            return bytes(file.read(count))
+    except _GZIP_DAMAGE:
+        raise _damaged_gzip(0) from None
+
+
+def is_gzip(path: Path) -> bool:
+    with path.open("rb") as file:
         return file.read(2) == b"\x1f\x8b"
+
+
+def _long_line(number: int) -> InputError:
+    return InputError(
+        f"Line {number:,} is longer than the limit of {MAX_LINE_LENGTH:,} characters. "
+        "Shorten it, and check that the file has one row a line.",
+        "file",
+    )
 
 
 def _damaged_gzip(lines_read: int) -> InputError:

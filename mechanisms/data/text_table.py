@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +13,8 @@ from mechanisms.data.wording import listed
 from mechanisms.errors import InputError
 
 MAX_FILE_BYTES = 10 * 10**9
+MAX_EXPANSION = 100
+FREE_UNPACKED_BYTES = 100 * 10**6
 MAX_FILE_COLUMNS = 5_000
 MAX_VALUE_LENGTH = 1_000
 CELLS_A_BATCH = 1_000_000
@@ -80,6 +83,10 @@ class TextTable:
         """As `batches`, but a column may keep the file's own type, which `ColumnReader` reads faster than text."""
         return self.batches(names)
 
+    def every_row(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        """As `batches`, but with no row left out."""
+        return self.batches(names)
+
     def is_typed(self, name: str) -> bool:
         """Whether the file stores numbers or times in this column, whose text is then in the standard spelling."""
         return False
@@ -90,6 +97,11 @@ class TextTable:
 
     def check_losses(self, people: int) -> None:
         """Refuse the file if the last reading lost the rows of many people, beside the `people` that it kept."""
+
+
+def unpacked_limit(packed: Path) -> int:
+    """The most bytes that a gzip or zip file may unpack to."""
+    return min(MAX_FILE_BYTES, FREE_UNPACKED_BYTES + MAX_EXPANSION * packed.stat().st_size)
 
 
 def name_key(name: str) -> str:
@@ -124,4 +136,6 @@ def as_text(column: pa.Array) -> pa.Array:
 def tidied(texts: pa.Array) -> pa.Array:
     """Trimmed, and cut just past the longest value that is read, so that huge text costs no more memory."""
     trimmed = pc.utf8_trim(texts.fill_null(""), _PADDING)
-    return pc.utf8_slice_codeunits(trimmed, 0, MAX_VALUE_LENGTH + 1).cast(pa.string())
+    if pc.any(pc.greater(pc.binary_length(trimmed), MAX_VALUE_LENGTH)).as_py():
+        trimmed = pc.utf8_slice_codeunits(trimmed, 0, MAX_VALUE_LENGTH + 1)
+    return trimmed.cast(pa.string())

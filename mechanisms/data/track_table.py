@@ -8,7 +8,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 import numpy as np
 import pyarrow as pa
 
-from mechanisms.data.text_table import MAX_FILE_BYTES, TextBatch, TextTable, name_key, tidied
+from mechanisms.data.text_lines import first_bytes
+from mechanisms.data.text_table import TextBatch, TextTable, name_key, tidied, unpacked_limit
 from mechanisms.data.track_formats import BrokenTrackError, Point, read_gpx, read_plt
 from mechanisms.data.track_paths import DEPTHS, RULES, describe_rule, owners, why_folder_splits
 from mechanisms.data.wording import counted, listed, quoted
@@ -16,7 +17,7 @@ from mechanisms.errors import InputError
 
 MAX_TRACK_BYTES = 100 * 10**6
 MAX_TRACKS = 500_000
-NOT_A_TABLE = 'The file is a workbook, or a zip with no .gpx or .plt tracks. Save the table as "CSV UTF-8" or Parquet.'
+_NO_TRACKS = "The file is a zip with no .gpx or .plt tracks. Upload the table itself, plain or gzipped."
 _POINTS_A_BATCH = 100_000
 _READERS = {".gpx": read_gpx, ".plt": read_plt}
 _POINT = ("time", "latitude", "longitude")
@@ -26,10 +27,10 @@ _LONE_TRACK = PurePosixPath("track.gpx")
 class TrackTable(TextTable):
     place = "point"
 
-    def __init__(self, source: Path, zipped: bool, person: str | None) -> None:
+    def __init__(self, source: Path, zipped: list[ZipInfo] | None, person: str | None) -> None:
         super().__init__([*RULES, *_POINT])
         self._source, self._rule = source, name_key(person or "")
-        self._members = _list_tracks(source) if zipped else []
+        self._members = [] if zipped is None else _list_tracks(source, zipped)
         self.paths = [_path(member) for member in self._members] or [_LONE_TRACK]
         self._broken: list[str] = []
         depth = max(len(path.parent.parts) for path in self.paths)
@@ -76,8 +77,9 @@ class TrackTable(TextTable):
         self._broken = []
         if not self._members:
             try:
-                _check_size(self._source.stat().st_size)
-                yield dict.fromkeys(RULES, _LONE_TRACK.stem), read_gpx(self._source.read_bytes())
+                content = first_bytes(self._source, MAX_TRACK_BYTES + 1)
+                _check_size(len(content))
+                yield dict.fromkeys(RULES, _LONE_TRACK.stem), read_gpx(content)
             except BrokenTrackError as error:
                 self._broken.append(f"The file {error}.")
             return
@@ -93,12 +95,7 @@ def _path(member: ZipInfo) -> PurePosixPath:
     return PurePosixPath(member.filename.replace("\\", "/").lstrip("/"))
 
 
-def _list_tracks(source: Path) -> list[ZipInfo]:
-    try:
-        with ZipFile(source) as archive:
-            members = archive.infolist()
-    except (BadZipFile, ValueError, NotImplementedError):
-        raise InputError("The zip or workbook is cut short or damaged. Save it again.", "file") from None
+def _list_tracks(source: Path, members: list[ZipInfo]) -> list[ZipInfo]:
     tracks = [
         member
         for member in members
@@ -108,9 +105,9 @@ def _list_tracks(source: Path) -> list[ZipInfo]:
     ]
     if not tracks:
         held = [member.filename for member in members if not member.is_dir()]
-        raise InputError(NOT_A_TABLE + (f" It holds {listed(held, 3)}." if held else ""), "file")
+        raise InputError(_NO_TRACKS + (f" It holds {listed(held, 3)}." if held else ""), "file")
     # Unpacking stops at each member's stated size, so the stated sizes can be trusted.
-    limit = min(MAX_FILE_BYTES, MAX_TRACK_BYTES + 100 * source.stat().st_size)
+    limit = unpacked_limit(source)
     unpacked = sum(member.file_size for member in tracks if member.file_size <= MAX_TRACK_BYTES)
     if len(tracks) > MAX_TRACKS or unpacked > limit:
         raise InputError(

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mechanisms.data.clocks import iso_seconds, timestamp_seconds
-from mechanisms.data.schema import MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema
+from mechanisms.data.clocks import iso_days, iso_seconds, timestamp_seconds
+from mechanisms.data.schema import EPOCH_TICKS, MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema
 from mechanisms.data.spellings import Finding, decimal_mark, read_moment, read_number
 from mechanisms.data.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key
 
@@ -28,7 +28,9 @@ FALSE_WORDS = ("false", "no", "0", "f", "n", "0.0")
 
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _WHOLE = r"^-?[0-9]{1,15}$"
-_WHOLE_OR_POINT = r"^-?([0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,}))?|(0|[0-9]{4,15})\.[0-9]{3})$"
+_FRACTION = r"^-?[0-9]{1,15}([MARK][0-9]{1,30})?$"
+_LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_EPOCH_TIME = {"%s": "^[0-9]{1,10}$", "%Q": "^[0-9]{1,13}$"}
 _DEGREES = r"^-?[0-9]{1,3}(\.[0-9]{1,30})?$"
 _WHOLE_AS_FLOAT = r"-?[0-9]+\.0+|-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}"
 _UUID = r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"
@@ -102,23 +104,25 @@ class ColumnReader:
             if any(":" in text for text in self._missing):
                 return None
             return timestamp_seconds(column, self._zone)
-        if pa.types.is_float64(column.type) and self._is_degrees:
-            numbers = column.to_numpy(zero_copy_only=False) + 0.0
+        is_number = pa.types.is_float64(column.type) or pa.types.is_integer(column.type)
+        if is_number and self.type == pa.float64() and not self._field.is_time:
+            numbers = column.to_numpy(zero_copy_only=False).astype(np.float64) + 0.0
             codes = [number for text in self._missing if (number := read_number(text, ".", False)[0]) is not None]
             numbers[(np.abs(numbers) > MAX_MAGNITUDE) | np.isin(numbers, codes)] = np.nan
+            if self._field.is_whole:
+                numbers[numbers != np.floor(numbers)] = np.nan
             return np.asarray(numbers)
         return None
 
     def _read_texts(self, texts: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
         encoded = texts.dictionary_encode()
         distinct = encoded.dictionary
-        quick = self._quickly(distinct)
+        quick, findings = self._quickly(distinct), self._quick_findings(distinct)
         plain = pc.and_not(quick.is_valid(), pc.is_in(distinct, pa.array(self._missing | ALWAYS_MISSING, pa.string())))
         readings = [self._read_cached(text) for text in distinct.filter(pc.invert(plain)).to_pylist()]
         values = pc.replace_with_mask(quick, pc.invert(plain), pa.array([value for value, _ in readings], self.type))
         if self.type == pa.float64():
             values = pc.add(values, 0.0)  # so that -0 is 0
-        findings = np.zeros(len(distinct), np.int8)
         findings[~plain.to_numpy(zero_copy_only=False)] = [finding for _, finding in readings]
         return values.take(encoded.indices), findings[encoded.indices.to_numpy()]
 
@@ -131,16 +135,29 @@ class ColumnReader:
                 plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(TOTALS))))
         elif self._field.type == "datetime" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
             return pa.array(iso_seconds(texts, self._zone), from_pandas=True)
+        elif self._field.type == "date" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
+            return iso_days(texts)
+        elif self._field.type == "datetime" and self._pattern in EPOCH_TICKS:
+            ticks = pc.if_else(pc.match_substring_regex(texts, _EPOCH_TIME[self._pattern]), texts, None)
+            return pc.divide(ticks.cast(pa.int64()), EPOCH_TICKS[self._pattern]).cast(self.type)
         elif self._field.is_category or self._field.is_time:
             return pa.nulls(len(texts), self.type)
         elif self._is_degrees:
             texts = pc.replace_substring(texts, ",", ".")
             plain = pc.match_substring_regex(texts, _DEGREES)
+        elif self._field.is_whole:
+            plain = pc.match_substring_regex(texts, _WHOLE)
         else:
-            plain = pc.match_substring_regex(
-                texts, _WHOLE if self._field.is_whole or self._mark == "," else _WHOLE_OR_POINT
-            )
+            plain = pc.match_substring_regex(texts, _FRACTION.replace("MARK", self._mark or "."))
+            texts = pc.replace_substring(texts, ",", ".") if self._mark == "," else texts
         return pc.if_else(plain, texts, None).cast(self.type)
+
+    def _quick_findings(self, texts: pa.Array) -> NDArray[np.int8]:
+        """The findings that go with the values of `_quickly`."""
+        if self.type == pa.string() or self._field.is_whole or self._is_degrees:
+            return np.zeros(len(texts), np.int8)
+        by_mark = np.asarray(pc.match_substring_regex(texts, _LIKE_THOUSANDS))
+        return np.where(by_mark, Finding.BY_MARK, Finding.NONE).astype(np.int8)
 
     def _read_one(self, text: str) -> Reading:
         if text in self._declared:

@@ -99,7 +99,7 @@ def test_unclear_paths_get_examples_and_no_suggested_person(save, paths):
 def test_entities_and_zip_bombs_are_refused(stored, monkeypatch):
     with pytest.raises(InputError, match="DOCTYPE"):
         stored(ENTITIES, schema())
-    monkeypatch.setattr("mechanisms.data.track_table.MAX_TRACK_BYTES", 10**5)
+    monkeypatch.setattr("mechanisms.data.text_table.FREE_UNPACKED_BYTES", 10**5)
     with pytest.raises(InputError, match="unpacks to more than"):
         stored(zipped({f"a/{at}.gpx": " " * 10**5 for at in range(20)}), schema())
 

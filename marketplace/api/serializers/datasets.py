@@ -26,7 +26,12 @@ class OfferSerializer(Input):
     price_per_epsilon = Credits(required=False, help_text="100.00 at first.")
 
 
-class NewDatasetSerializer(OfferSerializer):
+class OpeningSerializer(Input):
+    encoding = serializers.CharField(required=False, help_text="Of a text file, such as cp1252; UTF-8 at first.")
+    sheet = serializers.CharField(required=False, allow_blank=True, help_text="Of a workbook with several.")
+
+
+class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
     file = serializers.FileField(allow_empty_file=True)
     title = serializers.CharField()
     schema = GivenSchema(required=False, help_text="JSON text. Without it, the data set waits as a draft.")
@@ -96,7 +101,7 @@ class ListingCostSerializer(serializers.Serializer):
     )
 
 
-class NewVersionSerializer(Input):
+class NewVersionSerializer(OpeningSerializer):
     file = serializers.FileField(allow_empty_file=True)
     mode = serializers.ChoiceField(
         ["append", "replace"], error_messages={"invalid_choice": 'Choose "append" or "replace".'}
@@ -119,4 +124,16 @@ class UploadSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Upload
-        fields = ["id", "status", "dataset", "mode", "file_name", "version", "notes", "error", "created_at"]
+        fields = [
+            "id",
+            "status",
+            "dataset",
+            "mode",
+            "file_name",
+            "encoding",
+            "sheet",
+            "version",
+            "notes",
+            "error",
+            "created_at",
+        ]

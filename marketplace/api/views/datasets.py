@@ -74,6 +74,14 @@ class Datasets(ListModelMixin, RetrieveModelMixin, Resource):
         }
         return self.show(shown, shapes.ListingCostSerializer)
 
+    @extend_schema(request={"application/json": shapes.OpeningSerializer})
+    @action(detail=True, methods=["post"])
+    def reread(self, request: Request, pk: str) -> Response:
+        """Read the file of a draft or a failed data set again, with another encoding or sheet."""
+        dataset = self._own()
+        services.reread(self.user, dataset, **shapes.OpeningSerializer.read(request.data))
+        return self.show(dataset)
+
     @extend_schema(request={"application/json": shapes.SchemaChoiceSerializer})
     @action(detail=True, methods=["post"])
     def confirm(self, request: Request, pk: str) -> Response:

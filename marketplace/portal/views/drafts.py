@@ -11,8 +11,8 @@ from marketplace.datasets import services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.outlook import HANDFUL, outlook
 from marketplace.datasets.queries import first_upload, own_datasets
-from marketplace.portal.forms import OfferForm, UploadForm
-from marketplace.portal.pages import Request, Response, done, errors_on, page, posted
+from marketplace.portal.forms import OfferForm, OpeningForm, UploadForm
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
 from marketplace.portal.schema_forms import ReviewForm, SchemaForm
 from mechanisms.data.profile import Profile
 from mechanisms.data.schema import Schema
@@ -34,6 +34,8 @@ def upload(request: Request) -> Response:
                 title=given["title"],
                 description=given["description"],
                 schema=Schema.parse(given["schema"]) if given["schema"] else None,
+                encoding=given["encoding"],
+                sheet=given["sheet"],
                 towers=given["towers"],
                 places=given["places"],
                 review_first=True,
@@ -57,6 +59,21 @@ def columns(request: Request, pk: UUID) -> Response:
             services.review(request.user, dataset, schema)
             return redirect("portal:review", pk)
     return render(request, "portal/columns.html", {"dataset": dataset, "form": form, "error": first.error})
+
+
+@page
+def reread(request: Request, pk: UUID) -> Response:
+    dataset, first = _draft(request, pk)
+    if dataset.status not in _EDITABLE:
+        return redirect("portal:manage", pk)
+    form = OpeningForm(**posted(request))
+    form.start_from(first)
+    if form.is_valid():
+        with errors_on(form):
+            services.reread(request.user, dataset, **form.cleaned_data)
+            return redirect("portal:manage", pk)
+    lead = first.error or "Your choices for the columns stay if their names do."
+    return form_page(request, form, f"Encoding and sheet of {first.file_name}", "Read the file again", lead)
 
 
 @page

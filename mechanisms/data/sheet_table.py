@@ -1,0 +1,91 @@
+"""A sheet of an Excel workbook as a table. Each cell is read by itself."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from zipfile import ZipInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mechanisms.data.header import sheet_header
+from mechanisms.data.row_table import Row, RowTable
+from mechanisms.data.schema import Schema
+from mechanisms.data.source import Source, where_to_pick
+from mechanisms.data.text_lines import HEAD_LINES
+from mechanisms.data.text_table import CELLS_A_BATCH, TextBatch, unpacked_limit
+from mechanisms.data.wording import listed, quoted
+from mechanisms.errors import InputError
+
+MAX_WORKBOOK_BYTES = 10**9
+MAX_WORKBOOK_MEMORY = 3 * 10**9
+_SAVE_AS_TEXT = 'save the sheet as "CSV UTF-8"'
+
+
+class SheetTable(RowTable):
+    place = "row"
+
+    def __init__(self, source: Source, members: list[ZipInfo], names: Sequence[str], schema: Schema | None) -> None:
+        limit = min(MAX_WORKBOOK_BYTES, unpacked_limit(source.path))
+        if sum(member.file_size for member in members) > limit:
+            raise InputError(
+                f"The workbook unpacks to more than its limit of {limit / 1e6:,.0f} MB. Please {_SAVE_AS_TEXT}.", "file"
+            )
+        cells = _read(source)
+        self._sheet = cells.schema.metadata[b"sheet"].decode()
+        width = cells.num_columns // 2
+        self._columns = cells.columns[:width]
+        super().__init__(sheet_header([row for _, row in self._rows_between(0, HEAD_LINES)], names), schema)
+        fields = schema.fields if schema else ()
+        texts = {self.position(field.name) for field in fields if field.type == "string" and self.has(field.name)}
+        for at, like_thousands in enumerate(cells.columns[width:]):
+            if at not in texts:  # a number cell's 1.234 becomes 1.2340, which has one meaning under any decimal mark
+                zeros = pc.if_else(like_thousands, "0", "")
+                self._columns[at] = pc.binary_join_element_wise(self._columns[at], zeros, "")
+
+    def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        self._start_reading()
+        return self._sifted(self.rows(), names)
+
+    def rows(self) -> Iterator[Row]:
+        step = CELLS_A_BATCH // self._width
+        for start in range(self._header.last_line, len(self._columns[0]), step):
+            yield from self._rows_between(start, start + step)
+
+    def notes(self) -> list[str]:
+        return [f"Read the sheet {quoted(self._sheet)}.", *super().notes()]
+
+    def _rows_between(self, start: int, stop: int) -> Iterator[Row]:
+        rows = zip(*(column[start:stop].to_pylist() for column in self._columns), strict=True)
+        return enumerate(map(list, rows), start + 1)
+
+
+def _read(source: Source) -> pa.Table:
+    done = subprocess.run(
+        [sys.executable, "-P", Path(__file__).with_name("sheet_cells.py")],
+        input=json.dumps([str(source.path), source.sheet, MAX_WORKBOOK_MEMORY]).encode(),
+        capture_output=True,
+        env=os.environ | {"OMP_NUM_THREADS": "1"},  # each thread's buffers would count towards the limit
+    )
+    if done.returncode:
+        raise InputError(
+            f"The workbook is damaged, or needs more than {MAX_WORKBOOK_MEMORY / 1e9:.0f} GB of memory. "
+            f"Delete any stray cells far from the table and save it again, or {_SAVE_AS_TEXT}.",
+            "file",
+        )
+    cells = pa.ipc.open_stream(done.stdout).read_all()
+    if cells.num_columns:
+        return cells
+    sheets = json.loads(cells.schema.metadata[b"sheets"])
+    if not sheets and not source.sheet:
+        raise InputError("The workbook is empty. It needs a header, and rows below it.", "file")
+    if not source.takes_picks:
+        raise InputError(f"The workbook has several sheets: {listed(sheets, 30)}. Keep only the table's.", "file")
+    problem = f"no sheet {quoted(source.sheet)} with cells" if source.sheet else "several sheets"
+    choices = f": {listed(sheets, 30)}" if sheets else ""
+    raise InputError(
+        f"The workbook has {problem}. Which holds the table{choices}? Pick it {where_to_pick('sheet')}.", "sheet"
+    )
