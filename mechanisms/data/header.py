@@ -1,6 +1,7 @@
 """Finding the separator and the header among the first lines of a text file or a sheet."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from dataclasses import dataclass
 from mechanisms.data.source import Source
 from mechanisms.data.text_lines import MAX_LINE_LENGTH, check_encoding, head, wrong_encoding
 from mechanisms.data.text_table import MAX_FILE_COLUMNS, column_names, name_key
+from mechanisms.data.values import looks_missing
 from mechanisms.errors import InputError
 
 SEPARATORS = ("\t", ";", "|", ",")  # the comma loses a tie, since values hold commas most often
+_NUMERIC = re.compile(r"\W*\d")
 
 csv.field_size_limit(MAX_LINE_LENGTH)
 
@@ -24,6 +27,15 @@ class Header:
     @property
     def filled(self) -> int:
         return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def distinct(self) -> int:
+        return len({name_key(cell) for cell in self.cells} - {""})
+
+    @property
+    def margin(self) -> int:
+        """The blank cells at its left."""
+        return next((at for at, cell in enumerate(self.cells) if cell.strip()), len(self.cells))
 
 
 def text_header(source: Source, names: Sequence[str]) -> Header:
@@ -81,11 +93,35 @@ def _guess(splittings: list[list[Header]]) -> Header:
 def _from_header(records: list[Header], width: int) -> list[Header]:
     """The likely header, and the rows of `width` below it."""
     fullest = max(record.filled for record in records if len(record.cells) == width)
+    margin = min(record.margin for record in records)
     for position, record in enumerate(records):
-        is_title = record.filled * 2 <= fullest and record.cells[0].strip()
+        is_title = record.filled * 2 <= fullest and record.margin == margin
         if not is_title and (len(record.cells) == width or record.filled >= max(2, fullest)):
-            return [record, *(row for row in records[position + 1 :] if len(row.cells) == width)]
+            below = [row for row in records[position + 1 :] if len(row.cells) == width]
+            if not _stands_above_names(record, below):
+                return [record, *below]
     return []
+
+
+def _stands_above_names(record: Header, below: list[Header]) -> bool:
+    """Whether the next row is the header: it has distinct words, even over columns of numbers and dates.
+
+    One such column could hold a person's "unknown", so it decides only where `record` has gaps or repeats.
+    """
+    if len(below) < 3:
+        return False
+    second, rows = below[0], below[1:]
+    numeric = [
+        at
+        for at in range(len(second.cells))
+        if 2 * sum(bool(_NUMERIC.match(row.cells[at])) for row in rows) > len(rows)
+    ]
+    return (
+        second.distinct == second.filled >= record.filled
+        and not any(_NUMERIC.match(cell) or looks_missing(cell.strip()) for cell in second.cells if cell.strip())
+        and all(second.cells[at].strip() for at in numeric)
+        and len(numeric) >= (1 if record.distinct + 1 < second.distinct else 2)
+    )
 
 
 def _records(lines: list[str], separator: str, start: int = 0) -> Iterator[Header]:

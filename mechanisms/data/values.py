@@ -198,7 +198,7 @@ class ColumnReader:
             if finding is Finding.AMBIGUOUS and self._field.type != "string":
                 return None, finding
             name = None if number is None else self._by_number.get(number)
-        return (text, Finding.UNDECLARED) if name is None else (name, Finding.NONE)
+        return (unicodedata.normalize("NFC", text), Finding.UNDECLARED) if name is None else (name, Finding.NONE)
 
     def _read_number(self, text: str) -> Reading:
         if self._is_degrees:  # they have no thousands, so either mark is the decimal one

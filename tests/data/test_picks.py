@@ -1,0 +1,41 @@
+"""The encoding and the sheet that a provider picks, through the API and the portal."""
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from marketplace.datasets.models import Dataset
+from tests.api.calls import Api, ok, problem
+from tests.data.saving import as_workbook
+from tests.market import factories
+from tests.portal.pages import signed_in, url
+
+WINDOWS = "age,plan,café\n30,plus,é\n40,basic,é\n".encode("cp1252")
+
+
+def test_an_encoding_is_asked_for_and_then_kept_for_versions(db):
+    api = Api(factories.provider())
+    assert "encoding" in problem(api.upload(file=SimpleUploadedFile("a", WINDOWS)), 400)["detail"]
+    made = ok(api.upload(file=SimpleUploadedFile("a", WINDOWS), encoding="Windows-1252"), 201)
+    factories.run_jobs()
+    later = ok(api.form(f"datasets/{made['id']}/versions/", file=SimpleUploadedFile("b", WINDOWS), mode="append"), 201)
+    factories.run_jobs()
+    assert api.read(f"uploads/{later['id']}/").items() >= {"status": "listed", "encoding": "cp1252"}.items()
+
+
+def test_a_draft_asks_for_its_sheet_which_no_buyer_learns(db):
+    provider = factories.provider()
+    api, client = Api(provider), signed_in(provider)
+    book = as_workbook({"Notes": [["Ask Ann"]], "Secret": [["age", "plan"], [30, "plus"], [40, "basic"]]})
+    path = f"datasets/{ok(api.upload(file=SimpleUploadedFile('a', book), schema=None), 201)['id']}/"
+    factories.run_jobs()
+    dataset = Dataset.objects.get()
+    assert '"Notes", "Secret"' in api.read(f"{path}draft/")["error"]
+    assert url("reread", dataset.pk) in client.get(url("columns", dataset.pk)).text
+    problem(Api(factories.provider()).post(f"{path}reread/", {"sheet": "Notes"}), 404)
+    assert client.post(url("reread", dataset.pk), {"sheet": "Secret"}).status_code == 302
+    ok(api.post(f"{path}confirm/", {"schema": factories.SCHEMA}))
+    factories.run_jobs()
+    buyer = Api(factories.buyer())
+    assert buyer.read(path)["status"] == "listed"
+    assert "Secret" in api.get(path).text
+    assert "Secret" not in buyer.get(path).text + buyer.get(f"{path}versions/").text
+    problem(api.post(f"{path}reread/", {"sheet": "Notes"}), 409)
