@@ -63,6 +63,10 @@ def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) ->
         values = [field.name for field in schema.columns if field.is_category]
     if name == "columns":
         values = numeric_columns(schema)
+    if name == "marginals":
+        names = [field.name for field in schema.columns]
+        shared["help_text"] += f" The columns are {', '.join(names)}."
+        return forms.CharField(widget=forms.Textarea({"rows": 2, "placeholder": ", ".join(names[:2])}), **shared)
     if option.get("type") == "array":
         if values is not None:
             return forms.MultipleChoiceField(

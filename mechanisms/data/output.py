@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import time, timedelta, timezone
 from pathlib import Path
 from typing import BinaryIO
@@ -22,14 +23,19 @@ _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*\Z)")
 
 def write_rows(schema: Schema, batches: Iterable[Columns], out: Path) -> None:
     """`data.csv` and `data.parquet`, a batch at a time. There must be at least one batch."""
-    with (out / "data.csv").open("wb") as text:
-        parquet = None
+    with (out / "data.csv").open("wb") as text, ThreadPoolExecutor(1) as writer:
+        parquet, writing = None, None
         for batch in batches:
             table = pa.table({field.name: _typed(schema, field, batch[field.name]) for field in schema.fields})
-            write_csv(schema, batch, text, header=parquet is None)
+            if writing:
+                writing.result()
+            # The text is the slow part, so it is written while the next batch is made.
+            writing = writer.submit(write_csv, schema, batch, text, header=parquet is None)
             parquet = parquet or pq.ParquetWriter(out / "data.parquet", table.schema, compression="zstd")
             parquet.write_table(table)
         assert parquet
+        assert writing
+        writing.result()
         parquet.close()
 
 

@@ -9,6 +9,9 @@ from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.queries import Query, Sensitivity
 
+_ROWS_A_BLOCK = 65_536  # fits the processor's cache
+_BUCKETS = 16_384
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -32,13 +35,15 @@ class Axis:
         return partition.remember(self, lambda: self._locate(partition))
 
     def _locate(self, partition: Partition) -> np.ndarray:
-        if partition.schema[self.column].is_category:
-            cells = partition.codes(self.column)
-        else:
-            values = partition.numbers(self.column)
-            cells = np.where(np.isnan(values), len(self.cuts) + 1, np.searchsorted(self.cuts, values, side="right"))
-        cells = np.asarray(self.merged)[cells] if self.merged else cells
-        return cells.astype(np.min_scalar_type(self.size(partition.schema)))
+        schema = partition.schema
+        size = self.size(schema)
+        merged = np.array(self.merged or range(size), np.min_scalar_type(size))
+        if schema[self.column].is_category:
+            return merged.take(partition.codes(self.column))
+        values = partition.numbers(self.column)
+        cells = _cuts_passed(np.array(self.cuts), values)
+        cells[np.isnan(values)] = len(self.cuts) + 1
+        return merged.take(cells)
 
 
 @dataclass(frozen=True)
@@ -63,8 +68,38 @@ class Marginal(Query):
 
     def answer(self, partition: Partition) -> np.ndarray:
         shape = self.shape(partition.schema)
-        cell = self.axes[0].cells(partition).astype(np.int32)
+        cells = math.prod(shape)
+        cell = self.axes[0].cells(partition).astype(np.min_scalar_type(cells))
         for axis, size in zip(self.axes[1:], shape[1:], strict=True):
             cell *= size
             cell += axis.cells(partition)
-        return np.bincount(cell, minlength=math.prod(shape))
+        counts = np.zeros(cells, np.int64)
+        for start in range(0, len(cell), _ROWS_A_BLOCK):
+            counts += np.bincount(cell[start : start + _ROWS_A_BLOCK], minlength=cells)
+        return counts
+
+
+def _cuts_passed(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """As `np.searchsorted(cuts, values, "right")` but for NaN, and several times faster.
+
+    Buckets keep the order of values, so a value need only be compared with the cuts in its own bucket.
+    """
+    if len(cuts) < 2 or not 1e-300 < cuts[-1] - cuts[0] < np.inf:
+        return np.searchsorted(cuts, values, side="right")
+
+    def bucket(positions: np.ndarray) -> np.ndarray:
+        within = np.fmin(np.fmax(positions, cuts[0]), cuts[-1])
+        return np.asarray((within - cuts[0]) * (_BUCKETS / (cuts[-1] - cuts[0])), np.intp)
+
+    held = np.bincount(bucket(cuts))
+    before = np.cumsum(held) - held
+    passed = np.empty(len(values), np.intp)
+    for start in range(0, len(values), _ROWS_A_BLOCK):
+        block = values[start : start + _ROWS_A_BLOCK]
+        buckets = bucket(block)
+        found = before.take(buckets)
+        found += block >= cuts.take(found)
+        crowded = np.flatnonzero(held.take(buckets) > 1)
+        found[crowded] = np.searchsorted(cuts, block[crowded], side="right")
+        passed[start : start + _ROWS_A_BLOCK] = found
+    return passed

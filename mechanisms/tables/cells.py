@@ -1,6 +1,5 @@
 """How a column becomes cells: a fine grid measured once, then merged into the few that the model can afford."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from mechanisms.data.schema import OTHER, Field, Schema
 from mechanisms.privacy.curator import Measurement
 from mechanisms.privacy.marginals import Axis
+from mechanisms.tables.steps import Ruler
 
 _FALSE_ALARM = 1e-5
 
@@ -26,29 +26,24 @@ class Coarsening:
         return np.bincount(self.axis.merged, self.fine_shares)
 
 
-def fine_axis(schema: Schema, field: Field, cells: int) -> Axis:
+def fine_axis(schema: Schema, field: Field, cells: int, step: float | None = None) -> Axis:
     """An even grid, with finer cells toward zero for long tails, and cells of their own for zero and the bounds."""
     if field.is_category:
         return Axis(field.name)
-    low, high = schema.limits(field.name)
-    if field.is_whole and high - low < cells:
-        return Axis(field.name, tuple(np.arange(low + 1, high + 1).tolist()))
-    width = (high - low) / cells
-    cuts = [*np.linspace(low, high, cells + 1)]
+    ruler = Ruler.of(schema, field, step)
+    first, last = ruler.first, ruler.last
+    if last - first < cells:
+        return Axis(field.name, ruler.cuts(np.arange(first, last + 1)))
+    marks = [*np.linspace(first, last, cells + 1)]
     if not field.is_time:
-        origin = min(max(0.0, low), high)
-        near = width * 2.0 ** np.linspace(-1 - cells / 26, 1, cells // 8)
-        cuts += [*(origin - near), *(origin + near)]
-        for spike in (low, origin):
-            cuts += [spike, spike + 1 if field.is_whole else math.nextafter(spike, math.inf)]
-    grid = np.unique(np.ceil(cuts) if field.is_whole else cuts)
-    return Axis(field.name, tuple(grid[(grid > low) & (grid <= high)].tolist()))
+        origin = min(max(0, first), last)
+        near = (last - first) / cells * 2.0 ** np.linspace(-1 - cells / 26, 1, cells // 8)
+        marks += [*(origin - near), *(origin + near), first + 1, origin, origin + 1]
+    return Axis(field.name, ruler.cuts(np.ceil(marks)))
 
 
-def coarsen(field: Field, fine: Axis, measured: Measurement, rows: float, least: float, most: int) -> Coarsening:
-    """Merge fine cells until most hold `least` rows, leaving about `most` at most."""
-    shares = _denoise(field, measured, rows)
-    floor = least / rows
+def coarsen(field: Field, fine: Axis, measured: Measurement, shares: np.ndarray, floor: float, most: int) -> Coarsening:
+    """Merge fine cells until most hold the share `floor`, leaving about `most` at most."""
     merged = _pool_rare(shares, floor, 4 * most) if field.is_category else _join_runs(shares, floor, most)
     # Cells that were judged empty say nothing about the cell that they join.
     live = shares > 0
@@ -57,7 +52,7 @@ def coarsen(field: Field, fine: Axis, measured: Measurement, rows: float, least:
     return Coarsening(Axis(fine.column, fine.cuts, tuple(merged.tolist())), shares, counts, variances)
 
 
-def _denoise(field: Field, measured: Measurement, rows: float) -> np.ndarray:
+def denoise(field: Field, measured: Measurement, rows: float) -> np.ndarray:
     """Shares that sum to one. Missing and "other" values appear only on strong evidence."""
     counts = measured.values.astype(float)
     bar = max(measured.noise.exceeded(_FALSE_ALARM), 0.5)
@@ -66,13 +61,13 @@ def _denoise(field: Field, measured: Measurement, rows: float) -> np.ndarray:
     if field.is_category and field.constraints.enum and OTHER not in field.constraints.enum:
         possible[-2] = counts[-2] > bar
     if not field.is_category:
-        counts[:-1] = _smooth_faint(counts[:-1], measured.noise.deviation)
+        counts[:-1] = _smooth_faint(counts[:-1], measured.noise.deviation, rows - counts[-1] * possible[-1])
     counts[~possible] = 0
     counts[possible] = _project(counts[possible], rows)
     return counts / counts.sum()
 
 
-def _smooth_faint(counts: np.ndarray, deviation: float) -> np.ndarray:
+def _smooth_faint(counts: np.ndarray, deviation: float, rows: float) -> np.ndarray:
     """Keep cells that stand out. Give the rest the mean of the narrowest window that does, or else nothing."""
     faint = counts < 3.5 * deviation
     if faint.all():
@@ -85,6 +80,13 @@ def _smooth_faint(counts: np.ndarray, deviation: float) -> np.ndarray:
         clear = open_cells & (mean > 2.5 * deviation / np.sqrt(cells))
         smooth[clear] = mean[clear]
         open_cells &= ~clear
+    # Rows still unaccounted for lie in a thin tail. Were they dropped, a spike at zero would grow in their place.
+    lost = rows - smooth.sum()
+    tail = uniform_filter1d(smooth * faint, 15, mode="constant") * open_cells
+    if tail.sum() < 1 and lost > 3 * deviation * np.sqrt(np.count_nonzero(~faint)):
+        tail = np.maximum(uniform_filter1d(counts * faint, 31, mode="constant"), 0) * open_cells
+    if lost > 0 and tail.sum() >= 1:
+        smooth += lost * np.where(tail > 1e-6, tail, 0) / tail.sum()
     return smooth
 
 

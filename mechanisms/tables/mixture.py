@@ -91,9 +91,11 @@ def _add_slopes(factors: list[np.ndarray], slopes: list[np.ndarray], shares: np.
     leading = _outer(factors[:-1], components)
     residual = (leading @ factors[-1].T / components - shares.reshape(len(leading), -1)) * weight
     slopes[-1] += residual.T @ leading
-    if len(factors) == 2:
-        slopes[0] += residual @ factors[-1]
-    elif len(factors) == 3:
-        back = (residual @ factors[-1]).reshape(len(factors[0]), len(factors[1]), components)
-        slopes[0] += np.einsum("abk,bk->ak", back, factors[1])
-        slopes[1] += np.einsum("abk,ak->bk", back, factors[0])
+    if len(factors) == 1:
+        return
+    back = residual @ factors[-1]
+    for last in range(len(factors) - 2, 0, -1):
+        back = back.reshape(-1, len(factors[last]), components)
+        slopes[last] += np.einsum("abk,ak->bk", back, _outer(factors[:last], components))
+        back = np.einsum("abk,bk->ak", back, factors[last])
+    slopes[0] += back

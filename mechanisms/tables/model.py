@@ -1,7 +1,7 @@
 """The fitted model, as a buyer gets it. It holds noisy values only."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,12 @@ class ColumnModel:
     fine_shares: np.ndarray
     factor: np.ndarray
     """The chance of each coarse cell (rows) in each component of the mixture (columns)."""
+    step: float | None = None
+    """A number column's values are multiples of this."""
+    spikes: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """Values that stand out within their fine cells."""
+    spike_shares: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """The share of all rows that each spike has beyond an even spread. It is part of its fine cell's share."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,9 @@ class TableModel:
                     "merged": column.merged.tolist(),
                     "fine_shares": column.fine_shares.tolist(),
                     "factor": column.factor.astype(float).round(6).tolist(),
+                    "step": column.step,
+                    "spikes": column.spikes.tolist(),
+                    "spike_shares": column.spike_shares.tolist(),
                 }
                 for column in self.columns
             ],
@@ -55,7 +64,10 @@ class TableModel:
     @classmethod
     def load(cls, folder: Path) -> "TableModel":
         read = json.loads((folder / FILE).read_bytes())
-        columns = [ColumnModel(**{key: np.array(values) for key, values in each.items()}) for each in read["columns"]]
+        columns = [
+            ColumnModel(step=each.pop("step", None), **{key: np.array(values) for key, values in each.items()})
+            for each in read["columns"]
+        ]
         return cls(
             Schema.parse(read["schema"]), read["rows"], columns, np.array(read["group_shares"]), read["measured"]
         )

@@ -1,0 +1,155 @@
+"""Select, measure and fit: each round buys the marginals that the model so far gets most wrong."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from mechanisms.data.schema import Schema
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator, Measurement
+from mechanisms.privacy.marginals import Marginal
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.scores import Misfit
+from mechanisms.tables.cells import Coarsening
+from mechanisms.tables.mixture import Fitter, Observation, marginal
+
+_SELECTION_SHARE = 0.1
+_SHARE_FOR_A_WISH, _SHARE_FOR_ALL_WISHES = 0.2, 0.6
+_MAX_ROUNDS, _FEWEST_ROUNDS, _ROWS_IN_ALL_ROUNDS = 10, 3, 20_000_000
+_STEPS_A_ROUND, _FINAL_STEPS = 80, 300
+_MAX_PAIRS, _MAX_TRIPLES, _ROWS_IN_ALL_TRIPLES = 1_500, 500, 1e9
+_MAX_CELLS = 10_000
+_WANTED_WEIGHT = 2
+_PENALTY = 0.7
+_CLARITY = 250
+_LEAST = 3
+_MOST = 0.5
+
+Columns = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the buyer cares about, by column number."""
+
+    target: int | None
+    sets: Sequence[frozenset[int]]
+
+    @property
+    def share(self) -> float:
+        """The part of the budget for relations that goes to `sets` outright."""
+        return min(_SHARE_FOR_A_WISH * len(self.sets), _SHARE_FOR_ALL_WISHES)
+
+    def cover(self, columns: Columns) -> bool:
+        return self.target in columns or any(each.issuperset(columns) for each in self.sets)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How many marginals to buy and how fine, from the budget and the noisy row count."""
+
+    marginals: int
+    least_rows: float
+    most_cells: int
+
+    @classmethod
+    def afforded(cls, schema: Schema, budget: Budget, rows: float) -> "Plan":
+        width = len(schema.columns)
+        if width == 1:
+            return cls(0, 0, 1)
+        marginals = min(8 * width, math.comb(width, 2) + math.comb(width, 3), 300)
+        while True:
+            clarity = rows / _noise(schema, budget.share(1 / marginals)).deviation
+            if marginals == 1 or clarity >= _CLARITY * marginals / width:
+                break
+            marginals -= 1
+        return cls(marginals, _LEAST * rows / clarity, int(np.clip(_MOST * math.sqrt(clarity), 3, 32)))
+
+
+class Relations:
+    """The joint model, and the marginals bought for it so far."""
+
+    def __init__(
+        self, curator: Curator, coarse: list[Coarsening], rows: float, wishes: Wishes, rng: np.random.Generator
+    ) -> None:
+        self.joints: list[tuple[Marginal, Measurement]] = []
+        self._curator, self._rows, self._wishes, self._rng = curator, rows, wishes, rng
+        self._axes = [each.axis for each in coarse]
+        self._sizes = [axis.size(curator.schema) for axis in self._axes]
+        self._fitter = Fitter([each.shares for each in coarse], rng)
+        self._seen = [Observation((c,), each.counts / rows, each.variances / rows**2) for c, each in enumerate(coarse)]
+
+    def fit(self, budget: Budget, marginals: int) -> list[np.ndarray]:
+        """Spend `budget` on the buyer's sets and on so many chosen marginals. Gives the mixture's factors."""
+        # Each round reads all rows, and many rows afford so many marginals that their order matters little.
+        rounds = min(int(np.clip(_ROWS_IN_ALL_ROUNDS / self._rows, _FEWEST_ROUNDS, _MAX_ROUNDS)), marginals)
+        if self._wishes.sets:
+            for_wishes, budget = budget.split(self._wishes.share, 1 - self._wishes.share)
+            error = _noise(self._curator.schema, for_wishes.share(1 / len(self._wishes.sets))).mean_error
+            parts = {part for each in self._wishes.sets for part in self._legible(tuple(each), error)}
+            self._measure(sorted(parts), for_wishes)
+            self._fitter.fit(self._seen, _STEPS_A_ROUND)
+        counts = [len(part) for part in np.array_split(range(marginals), rounds)][::-1] if rounds else []
+        for count, for_round in zip(counts, budget.split(*counts), strict=True):
+            candidates = self._candidates()
+            if not candidates:
+                break
+            self._measure(*self._select(candidates, min(count, len(candidates)), for_round))
+            self._fitter.fit(self._seen, _STEPS_A_ROUND)
+        self._fitter.fit(self._seen, _FINAL_STEPS)
+        return self._fitter.factors
+
+    def _select(self, candidates: list[Columns], count: int, budget: Budget) -> tuple[list[Columns], Budget]:
+        """The `count` candidates most worth measuring, and what is left of `budget` to measure them with."""
+        for_choice, for_counts = budget.split(_SELECTION_SHARE, 1 - _SELECTION_SHARE)
+        error = _noise(self._curator.schema, for_counts.share(1 / count)).mean_error
+        factors = self._fitter.factors
+        estimates = [np.rint(marginal(factors, columns) * self._rows).astype(np.int64) for columns in candidates]
+        # A marginal is worth buying where the model's error passes what the noise would bring.
+        penalties = [round(_PENALTY * error * estimate.size) for estimate in estimates]
+        weights = [_WANTED_WEIGHT if self._wishes.cover(columns) else 1 for columns in candidates]
+        scores = Misfit([self._query(columns) for columns in candidates], estimates, penalties, weights)
+        return [candidates[index] for index in self._curator.choose(scores, for_choice, count)], for_counts
+
+    def _measure(self, chosen: list[Columns], budget: Budget) -> None:
+        queries = [self._query(columns) for columns in chosen]
+        answers = self._curator.measure_each(queries, budget.split(*[1] * len(chosen)))
+        self.joints += zip(queries, answers, strict=True)
+        for columns, answer in zip(chosen, answers, strict=True):
+            self._seen.append(Observation(columns, answer.values / self._rows, answer.variance / self._rows**2))
+
+    def _legible(self, columns: Columns, error: float) -> set[Columns]:
+        """The set itself, or its largest parts if noise of `error` in each cell would drown it."""
+        if len(columns) == 2 or self._cells(columns) <= min(_MAX_CELLS, 0.5 * self._rows / error):
+            return {self._ordered(columns)}
+        return {part for fewer in combinations(columns, len(columns) - 1) for part in self._legible(fewer, error)}
+
+    def _candidates(self) -> list[Columns]:
+        """Pairs, and triples that extend a measured pair; a random part of them if there are too many."""
+        varying = [column for column, size in enumerate(self._sizes) if size > 1]
+        measured = {pair for seen in self._seen for pair in combinations(seen.columns, 2)}
+        triples = {tuple(sorted({*pair, third})) for pair in measured for third in varying if third not in pair}
+        candidates: list[Columns] = []
+        most_triples = min(_MAX_TRIPLES, math.ceil(_ROWS_IN_ALL_TRIPLES / self._rows))
+        for group, most in ((list(combinations(varying, 2)), _MAX_PAIRS), (sorted(triples), most_triples)):
+            small = [columns for columns in group if self._cells(columns) <= _MAX_CELLS]
+            shuffled = [small[index] for index in self._rng.permutation(len(small))]
+            candidates += sorted(shuffled, key=self._wishes.cover, reverse=True)[:most]
+        return [self._ordered(columns) for columns in candidates]
+
+    def _ordered(self, columns: Columns) -> Columns:
+        """The widest column goes last, where the mixture handles it with one matrix product."""
+        return tuple(sorted(columns, key=lambda column: (self._sizes[column], column)))
+
+    def _cells(self, columns: Columns) -> int:
+        return math.prod(self._sizes[column] for column in columns)
+
+    def _query(self, columns: Columns) -> Marginal:
+        return Marginal(tuple(self._axes[column] for column in columns))
+
+
+def _noise(schema: Schema, budget: Budget) -> Noise:
+    return Noise.bought(budget, Marginal(()).sensitivity(schema))
