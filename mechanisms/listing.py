@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mechanisms.data.schema import MAX_CATEGORIES, Field, Schema
+from mechanisms.data.wording import listed
 from mechanisms.errors import InputError
 from mechanisms.privacy import bounds
 from mechanisms.privacy.budget import Budget, Terms
@@ -16,6 +17,7 @@ from mechanisms.privacy.queries import HeadCount
 HEAD_COUNT_SHARE = 0.01
 SHARE_FOR_A_DOMAIN = 0.05
 SHARE_FOR_ALL_DOMAINS = 0.25
+_MOST_ADVISED = 3
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,14 @@ def describe(mapper: Mapper, cost: ListingCost, journal: Journal, source: NoiseS
     roles = curator.schema.mobility
     needed = {roles.time, roles.latitude, roles.longitude} if roles else set()
     if len(dropped) == len(curator.schema.columns) or needed & dropped.keys():
-        raise InputError(" ".join(dropped.values()), "schema")
+        raise InputError(_refusal(dropped), "schema")
     fields = [found.get(field.name, field) for field in curator.schema.fields]
     schema = curator.schema
     if roles and roles.mode in dropped:
         schema = schema.model_copy(update={"mobility": roles.model_copy(update={"mode": None})})
     schema = schema.with_fields([field for field in fields if field])
-    return Listing(schema, max(0, int(count.values)), math.ceil(count.noise.exceeded(0.025)), dropped, curator.spends)
+    notes = {name: f"Left out: {advice}" for name, advice in dropped.items()}
+    return Listing(schema, max(0, int(count.values)), math.ceil(count.noise.exceeded(0.025)), notes, curator.spends)
 
 
 def _with_domain(curator: Curator, field: Field, cost: ListingCost) -> Field | None:
@@ -100,7 +103,13 @@ def _with_domain(curator: Curator, field: Field, cost: ListingCost) -> Field | N
 
 def _advice(field: Field, cost: ListingCost) -> str:
     domain, who = ("categories", "sharing a category") if field.is_category else ("bounds", "with a value")
+    unless = " If it holds ids or free text, remove it from the schema." if field.is_category else ""
     return (
         f'Column "{field.name}" has too few people for its {domain} to be found: that takes about '
-        f"{cost.people_needed(field):,} {who}. Declare its {domain} in the schema, or choose a higher cap."
+        f"{cost.people_needed(field):,} {who}. Declare its {domain} in the schema, or choose a higher ε.{unless}"
     )
+
+
+def _refusal(dropped: dict[str, str]) -> str:
+    advice, others = list(dropped.values())[:_MOST_ADVISED], list(dropped)[_MOST_ADVISED:]
+    return " ".join([*advice, f"The same holds for {listed(others)}."] if others else advice)

@@ -37,6 +37,9 @@ def test_only_values_that_many_people_share_become_public(tmp_path, people, show
     [
         ("integer", lambda rng, n: rng.integers(1990, 2021, n)),
         ("integer", lambda rng, n: rng.integers(1, 6, n)),
+        ("integer", lambda rng, n: rng.integers(-3, 5001, n)),
+        ("integer", lambda rng, n: 10**9 + rng.integers(1, 100, n)),
+        ("number", lambda rng, n: rng.normal(-1.2345e9, 5, n)),
         ("number", lambda rng, n: rng.normal(-40, 3, n)),
         ("number", lambda rng, n: rng.uniform(-5, 400, n)),
         ("number", lambda rng, n: rng.uniform(0, 0.003, n)),
@@ -48,6 +51,15 @@ def test_found_bounds_hold_nearly_everyone_and_little_else(tmp_path, people, kin
     low, high = listed(tmp_path, file, Schema.parse({"fields": [{"name": "x", "type": kind}]})).schema.limits("x")
     assert np.mean((low <= values) & (values <= high)) > 0.93
     assert high - low <= 5 * np.ptp(values)
+
+
+def test_a_thin_tail_beside_a_spike_is_not_clamped_away(tmp_path):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(5000) < 0.1, rng.integers(2000, 10_000, 5000), 0)
+    file = samples.saved(pd.DataFrame({"x": values}), tmp_path / "t.csv")
+    low, high = listed(tmp_path, file, Schema.parse({"fields": [{"name": "x", "type": "integer"}]})).schema.limits("x")
+    assert low == 0
+    assert 8000 < high <= 20_000
 
 
 def test_a_declared_bound_stands_beside_a_found_one(tmp_path):
