@@ -21,6 +21,12 @@ FIRST_ROWS = 10
 TOP_CATEGORIES = 200
 HANDFUL = 10
 """No suggestion rests on fewer people."""
+_IDS_TRIED = 250
+_CELLS_A_QUERY = 1_000_000
+_ONE_PERSON = (
+    "All of it is one person's. A release hides each person, so it would hold only noise. "
+    "Add other people's data, or check the person column."
+)
 
 
 class ColumnProfile(pydantic.BaseModel):
@@ -67,8 +73,8 @@ def profile(source: Path, schema: Schema, towers: Path | None = None) -> Profile
         return Profile(
             rows=rows,
             people=people,
-            notes=notes,
-            columns=[_column(field, schema, scratch, staged.unreadable[field.name]) for field in schema.fields],
+            notes=[*notes, _ONE_PERSON] if schema.person and people == 1 else notes,
+            columns=_columns(schema, scratch, rows, staged.unreadable),
             first_rows=[
                 [_spelt(value, field, schema) for value, field in zip(row, schema.fields, strict=True)]
                 for row in scratch.rows(f"SELECT * EXCLUDE line FROM staged ORDER BY line LIMIT {FIRST_ROWS}")
@@ -85,41 +91,68 @@ def _stage_locations(locations: Locations, schema: Schema, scratch: Scratch) -> 
     return staged
 
 
-def _column(field: Field, schema: Schema, scratch: Scratch, unreadable: int) -> ColumnProfile:
-    column, people = sql_name(schema, field.name), count_people(schema)
-    with_value, missing, distinct, minimum, maximum = scratch.row(f"""
-        SELECT {people} FILTER ({column} IS NOT NULL), count(*) - count({column}), count(DISTINCT {column}),
-            {"NULL, NULL" if is_text(field, schema) else f"min({column}), max({column})"}
-        FROM staged
-    """)
-    top = []
-    if field.is_category and field.name != schema.person:
-        top = scratch.rows(f"""
-            SELECT {column}, {people} FROM staged WHERE {column} IS NOT NULL
-            GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {TOP_CATEGORIES}
+def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, int]) -> list[ColumnProfile]:
+    """Columns of one kind are summed up together, since in a wide table the time goes to starting queries."""
+    found = {}
+    together = max(1, _CELLS_A_QUERY // max(rows, 1))
+    for as_text in (True, False):
+        fields = [field for field in schema.fields if is_text(field, schema) == as_text]
+        for start in range(0, len(fields), together):
+            group = {sql_name(schema, field.name): field for field in fields[start : start + together]}
+            cells = _cells(list(group), schema)
+            people = "count(DISTINCT owner)" if schema.person else "count(*)"
+            summary = (
+                "count(DISTINCT hash(value)), NULL, NULL"
+                if as_text
+                else "count(DISTINCT value), min(value), max(value)"
+            )
+            sums = {
+                key: rest
+                for key, *rest in scratch.rows(f"SELECT key, count(*), {people}, {summary} FROM {cells} GROUP BY key")
+            }
+            tops = _tops(cells, people, scratch) if as_text else {}
+            ranges = {} if as_text else _shared_ranges(cells, schema, scratch)
+            for key, field in group.items():
+                values, with_value, distinct, minimum, maximum = sums.get(key, (0, 0, 0, None, None))
+                found[field.name] = ColumnProfile(
+                    name=field.name,
+                    type=field.type,
+                    people=with_value,
+                    missing=rows - values,
+                    unreadable=unreadable[field.name],
+                    distinct=distinct,
+                    minimum=minimum,
+                    maximum=maximum,
+                    shared_range=ranges.get(key),
+                    top=[] if field.name == schema.person else tops.get(key, []),
+                )
+    return [found[field.name] for field in schema.fields]
+
+
+def _cells(keys: list[str], schema: Schema) -> str:
+    """The SQL for a row (owner, key, value) for each value in the columns `keys`."""
+    owner, columns = sql_name(schema, schema.person) if schema.person else "line", ", ".join(keys)
+    return f"(FROM (SELECT {owner} AS owner, {columns} FROM staged) UNPIVOT (value FOR key IN ({columns})))"
+
+
+def _tops(cells: str, people: str, scratch: Scratch) -> dict[str, list[tuple[str, int]]]:
+    return dict(
+        scratch.rows(f"""
+            SELECT key, arg_min((value, people), (-people, value), {TOP_CATEGORIES})
+            FROM (SELECT key, value, {people} AS people FROM {cells} GROUP BY key, value) GROUP BY key
         """)
-    return ColumnProfile(
-        name=field.name,
-        type=field.type,
-        people=with_value,
-        missing=missing,
-        unreadable=unreadable,
-        distinct=distinct,
-        minimum=minimum,
-        maximum=maximum,
-        shared_range=None if minimum is None or with_value < HANDFUL else _shared_range(column, schema, scratch),
-        top=top,
     )
 
 
-def _shared_range(column: str, schema: Schema, scratch: Scratch) -> tuple[float, float] | None:
-    ends = f"SELECT {column} AS low, {column} AS high FROM staged"
+def _shared_ranges(cells: str, schema: Schema, scratch: Scratch) -> dict[str, tuple[float, float]]:
+    ends = f"SELECT key, value AS low, value AS high FROM {cells}"
     if schema.person:
-        ends = (
-            f"SELECT min({column}) AS low, max({column}) AS high FROM staged GROUP BY {sql_name(schema, schema.person)}"
-        )
-    low, high = scratch.row(f"SELECT min(low, {HANDFUL})[-1], max(high, {HANDFUL})[-1] FROM ({ends})")
-    return (low, high) if low <= high else None  # they cross where there are few people
+        ends = f"SELECT key, min(value) AS low, max(value) AS high FROM {cells} GROUP BY key, owner"
+    ranges = scratch.rows(f"""
+        SELECT key, min(low, {HANDFUL})[-1], max(high, {HANDFUL})[-1] FROM ({ends})
+        GROUP BY key HAVING count(*) >= {HANDFUL}
+    """)
+    return {key: (low, high) for key, low, high in ranges if low <= high}  # they cross where there are few people
 
 
 def _spelt(value: str | float | None, field: Field, schema: Schema) -> str:
@@ -130,8 +163,8 @@ def _repeating_ids(table: TextTable, scratch: Scratch) -> list[str]:
     """The whole file is searched, since a person's second row may come a month further down."""
     names = [
         name
-        for name, texts in sample(table, table.names).items()
-        if is_id_like(name, [text for text in texts if not looks_missing(text)])
+        for name, texts in sample(table).items()
+        if is_id_like(name, [text for text in texts.unique()[:_IDS_TRIED].to_pylist() if not looks_missing(text)])
     ]
     if not names:
         return []

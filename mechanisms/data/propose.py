@@ -6,8 +6,11 @@ It never holds a domain, since that would copy values from the file into what is
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
+from functools import cache
 from itertools import islice
 from pathlib import Path
+
+import pyarrow as pa
 
 from mechanisms.data.identifiers import are_emails, is_id_like, names_a_person, names_a_thing, names_an_id
 from mechanisms.data.proposal import Proposal
@@ -18,16 +21,23 @@ from mechanisms.data.spellings import Finding, by_pattern, read_moment, read_num
 from mechanisms.data.text_table import TextTable
 from mechanisms.data.track_paths import RULES, describe_rule, owners, suggest_rule
 from mechanisms.data.track_table import TrackTable
-from mechanisms.data.values import ALWAYS_MISSING, looks_missing
+from mechanisms.data.values import ALWAYS_MISSING, FALSE_WORDS, TRUE_WORDS, looks_missing
 from mechanisms.data.wording import quoted
 from mechanisms.errors import InputError
 
 _SAMPLE_CELLS = 2_000_000
+_SAMPLE_BYTES = 50_000_000
 _VALUES_TRIED = 1_000
 _FITTING_SHARE = 0.95
 _STRAY_SHARE = 0.002
+_PLAIN = re.compile(r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,20}))?")  # most numbers, which leave nothing to judge
 _DAY_ORDERS = ("%d{0}%m{0}%Y", "%m{0}%d{0}%Y", "%d{0}%m{0}%y", "%m{0}%d{0}%y", "%y{0}%m{0}%d", "%d{0}%b{0}%y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_ZONED_CLOCKS = (" %H:%M%z", " %H:%M %z", " %H:%M:%S%z", " %H:%M:%S %z")
+_NO_PERSON = (
+    "No column seems to say whose each record is. Name one in privacy.person, or add one to the file: "
+    "taking each record for a different person would not protect someone who has many."
+)
 
 
 def propose(source: Path, towers: Path | None = None) -> Proposal:
@@ -43,7 +53,7 @@ def propose(source: Path, towers: Path | None = None) -> Proposal:
     fields, drop, questions, people = [], {}, {}, []
     paths = table.paths if isinstance(table, TrackTable) else []
     rules = [rule for rule in RULES if any(rule in owners(path) for path in paths)]
-    columns = sample(table, table.names)
+    columns = {name: _tally(texts) for name, texts in sample(table).items()}
     columns = {
         name: texts
         for name, texts in columns.items()
@@ -53,7 +63,7 @@ def propose(source: Path, towers: Path | None = None) -> Proposal:
     file_mark = _decimal_mark([text for texts in columns.values() for text in islice(texts, 100)])
     missing = {"", *codes}
     for name, texts in columns.items():
-        values = Counter({text: uses for text, uses in texts.items() if not (looks_missing(text) or text in codes)})
+        values = _present(texts, codes)
         field, question = _detect(name, values, "." if table.is_typed(name) else file_mark)
         if name in rules:
             field, question = Field(name=name), describe_rule(name, paths)
@@ -81,9 +91,14 @@ def propose(source: Path, towers: Path | None = None) -> Proposal:
     mobility = suggest_mobility(fields, towers is not None)
     if mobility or towers:
         people = [person for person in people if person[0] and person[-1] not in (mobility or {}).values()]
+    if mobility and not people:  # a file of one or two people has too few ids to look like any
+        named = [name for name, texts in columns.items() if names_a_person(name) and not _are_truths(texts)]
+        people = [(True, True, 0, name) for name in named if not names_a_thing(name)]
     if mobility:
         zone = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
         questions[mobility["time"]] = f"{questions.get(mobility['time'], '')} {zone}".strip()
+        if not (people or paths):
+            questions[mobility["time"]] += f" {_NO_PERSON}"
     likeliest = max(people)[-1] if people and len(fields) > 1 else None
     return Proposal(
         schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(missing))),
@@ -95,24 +110,41 @@ def propose(source: Path, towers: Path | None = None) -> Proposal:
     )
 
 
+def _are_truths(texts: Collection[str]) -> bool:
+    return all(looks_missing(text) or text.casefold() in TRUE_WORDS + FALSE_WORDS for text in texts)
+
+
 def _is_axis(name: str) -> bool:
     return has_role(name, "latitude") or has_role(name, "longitude")
 
 
-def sample(table: TextTable, names: list[str]) -> dict[str, Counter[str]]:
-    """How often each text stands in each column, in the first rows."""
-    counts: dict[str, Counter[str]] = {name: Counter() for name in names}
-    rows = 0
-    for batch in table.batches(names):
-        for name, texts in zip(names, batch.columns, strict=True):
-            counts[name].update(texts.to_pylist())
+def sample(table: TextTable) -> dict[str, pa.ChunkedArray]:
+    """Each column's texts in the first rows."""
+    batches = []
+    rows = size = 0
+    for batch in table.batches(table.names):
+        batches.append(batch.columns)
         rows += len(batch.lines)
-        if rows * len(table.names) >= _SAMPLE_CELLS:
+        size += sum(texts.nbytes for texts in batch.columns)
+        if rows * len(table.names) >= _SAMPLE_CELLS or size >= _SAMPLE_BYTES:
             break
     if not rows:
         table.check_losses(0)
         raise InputError("The file has no rows below its header. Export it again with its data.", "file")
-    return counts
+    rows = min(rows, rows * _SAMPLE_BYTES // max(size, 1))
+    return {name: pa.chunked_array(texts)[:rows] for name, *texts in zip(table.names, *batches, strict=True)}
+
+
+def _tally(texts: pa.ChunkedArray) -> Counter[str]:
+    found = texts.value_counts()
+    return Counter(dict(zip(*(part.to_numpy(zero_copy_only=False).tolist() for part in found.flatten()), strict=True)))
+
+
+def _present(texts: Counter[str], codes: set[str]) -> Counter[str]:
+    values = texts.copy()
+    for text in [*codes, *(text for text in texts if not text[-1:].isdigit() and looks_missing(text))]:
+        del values[text]
+    return values
 
 
 def _missing_codes(columns: dict[str, Counter[str]]) -> set[str]:
@@ -130,7 +162,9 @@ def _missing_codes(columns: dict[str, Counter[str]]) -> set[str]:
 def _detect(name: str, values: Counter[str], file_mark: str | None) -> tuple[Field, str | None]:
     # An even sample of the rows, in which a common value keeps its weight.
     step = len(values) // _VALUES_TRIED + 1
-    tried = +Counter({text: (uses + at % step) // step for at, (text, uses) in enumerate(values.items())})
+    tried = Counter(
+        {text: kept for at, (text, uses) in enumerate(values.items()) if (kept := (uses + at % step) // step)}
+    )
     if not values or is_id_like(name, list(values)):
         return Field(name=name), None
     if {text.casefold() for text in tried} <= {"true", "false"}:
@@ -154,17 +188,22 @@ def _common(values: Counter[str], some: list[str]) -> bool:
 
 
 def _as_number(name: str, values: Counter[str], file_mark: str | None) -> tuple[Field, str | None] | None:
-    if not _fits(values, lambda text: read_number(text, ".", False)[0] is not None):
+    @cache
+    def read(text: str) -> tuple[float | None, Finding]:
+        return (float(text), Finding.NONE) if _PLAIN.fullmatch(text) else read_number(text, ".", False)
+
+    if not _fits(values, lambda text: read(text)[0] is not None):
         return None
-    if any(re.fullmatch(r"0\d+", text) or (text.isdecimal() and float(text) > MAX_MAGNITUDE) for text in values):
+    if any(text.isdecimal() and (re.match(r"0\d", text) or float(text) > MAX_MAGNITUDE) for text in values):
         return None  # a code, whose digits all matter
 
-    mark = _decimal_mark(values)
-    unsure = [text for text in values if read_number(text, ".", False)[1] is Finding.BY_MARK]
+    unsure = [text for text in values if read(text)[1] is Finding.BY_MARK]
+    mark = _decimal_mark(values) if unsure or any(read(text)[1] is Finding.AGAINST_MARK for text in values) else None
     if unsure and not (mark := mark or file_mark):
         doubt = f"Values such as {quoted(unsure[0])} could have a decimal mark or a thousands mark. Choose the mark."
         return Field(name=name, type="number"), doubt
-    whole = not _common(values, [text for text in values if (read_number(text, mark, False)[0] or 0) % 1])
+    numbers = {text: (read_number(text, mark, False) if mark == "," else read(text))[0] for text in values}
+    whole = not _common(values, [text for text, number in numbers.items() if (number or 0) % 1])
     if mark == "." and not (unsure and (whole or any("," in text for text in unsure))):
         mark = None  # it goes without saying
     return Field.model_validate({"name": name, "type": "integer" if whole else "number", "decimalChar": mark}), None
@@ -172,20 +211,25 @@ def _as_number(name: str, values: Counter[str], file_mark: str | None) -> tuple[
 
 def _decimal_mark(texts: Collection[str]) -> str | None:
     """The mark that most of the numbers plainly use."""
-    commas, points = (sum(read_number(text, mark, False)[1] is Finding.AGAINST_MARK for text in texts) for mark in ".,")
+    marked = [text for text in texts if not text.isdecimal()]
+    commas, points = (
+        sum(read_number(text, mark, False)[1] is Finding.AGAINST_MARK for text in marked) for mark in ".,"
+    )
     return "," if commas > points else "." if points > commas else None
 
 
 def _as_time(name: str, values: Counter[str]) -> tuple[Field, str | None] | None:
+    read = cache(lambda text: read_moment(text, None))
+
     def reads(text: str) -> bool:
-        moment, finding = read_moment(text, None)
+        moment, finding = read(text)
         if text.isdecimal():
             return bool(moment and len(text) == 8 and 1900 <= moment.year <= 2100)
         return bool(moment) or finding is Finding.AMBIGUOUS
 
     if not _fits(values, reads):
         return None
-    readings = {text: read_moment(text, None) for text in values}
+    readings = {text: read(text) for text in values}
     clocked = [
         text
         for text, (moment, _) in readings.items()
@@ -212,7 +256,7 @@ def _best_patterns(texts: list[str]) -> list[str]:
         return []
     gap = re.findall(r"[-/.]", texts[0])[0]
     orders = [order.format(gap) for order in _DAY_ORDERS if gap != "." or order.startswith("%d")]
-    patterns = [order + clock for order in orders for clock in _CLOCKS]
+    patterns = [order + clock for order in orders for clock in _CLOCKS + _ZONED_CLOCKS]
     scores = {
         pattern: sum(bool(by_pattern(text, pattern)) for text in texts)
         for pattern in patterns
@@ -228,12 +272,19 @@ def _doubt_header(field: Field, texts: Counter[str]) -> str | None:
     return None
 
 
+def _counts_up(values: Counter[str]) -> bool:
+    """Whether no number repeats though they lie close together, as no measurement's do."""
+    if not 20 <= len(values) == values.total() or not all(text.isdecimal() and len(text) < 20 for text in values):
+        return False
+    numbers = list(map(int, values))
+    return max(numbers) - min(numbers) < 2 * len(numbers)
+
+
 def _reason_to_drop(field: Field, values: Counter[str]) -> str | None:
     if not values:
         return "It is empty."
     if field.type != "string":
-        counts_up = len(values) >= 20 and all(str(number) in values for number in range(1, values.total()))
-        return "It only numbers the rows." if counts_up else None
+        return "It only numbers the rows." if field.type == "integer" and _counts_up(values) else None
     if are_emails(list(values)):
         return "It holds e-mail addresses."
     rows = values.total()

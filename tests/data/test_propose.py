@@ -58,6 +58,21 @@ def test_a_profile_counts_people_and_not_rows(save):
     assert Profile.model_validate_json(found.model_dump_json()) == found
 
 
+@pytest.mark.parametrize("cells_a_query", [1, 10**6])
+def test_each_column_of_a_wide_table_has_its_own_profile(save, monkeypatch, cells_a_query):
+    monkeypatch.setattr("mechanisms.data.profile._CELLS_A_QUERY", cells_a_query)
+    rows = [[f"n{at},t{at}" for at in range(12)]]
+    rows += [[f"{at * (row % 30)},{'x' if row < at else ''}" for at in range(12)] for row in range(60)]
+    source = save("".join(",".join(row) + "\n" for row in rows))
+    columns = profile(source, propose(source).schema).columns
+    assert [(column.maximum, column.shared_range) for column in columns[::2]] == [
+        (29 * at, (4 * at, 25 * at)) for at in range(12)
+    ]
+    assert [(column.missing, column.top) for column in columns[1::2]] == [
+        (60 - at, [("x", at)] if at else []) for at in range(12)
+    ]
+
+
 def test_a_repeating_id_is_found_even_outside_the_schema(save):
     assert profile(save(SHOP), Schema.parse({"fields": [{"name": "zip"}]})).repeating_ids == ["customer_id"]
 
