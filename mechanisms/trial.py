@@ -10,6 +10,7 @@ from typing import Any
 from mechanisms.data.ingest import ingest
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import File
+from mechanisms.errors import InputError
 from mechanisms.listing import describe, listing_cost
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import Journal, MemoryJournal
@@ -42,9 +43,13 @@ def run_trial(
         stored = ingest(file, schema, Path(folder), towers=towers)
         listing = describe(ThreadMapper.over_files(schema, stored.partitions), cost, new_journal(), source)
         public = listing.schema.public()
+        try:
+            chosen = product.parse_options(options, public)
+        except InputError as error:
+            raise InputError(" ".join([str(error), *listing.dropped.values()]), error.field) from None
         make_release(
             product,
-            product.parse_options(options, public),
+            chosen,
             ThreadMapper.over_files(public, stored.partitions),
             Guarantee(epsilon, terms.delta, budget, listing.spends),
             new_journal(),

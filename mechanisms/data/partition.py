@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from mechanisms.data.schema import OTHER, Schema
 
 T = TypeVar("T")
+_TEXTS_AT_ONCE = 50_000
 
 
 class Partition:
@@ -60,11 +61,11 @@ class Partition:
         values = values + 0.0  # -0.0 and 0.0 must rank alike
         return values[self._one_row_each(~np.isnan(values), values.view(np.uint64))]
 
-    def one_category_each(self, name: str) -> pa.Array:
+    def one_category_each(self, name: str) -> pa.DictionaryArray:
         """One of each person's values in a text column, whether or not the domain names it."""
         column = self._read_column(name)
-        marks = np.append(_checksums(column.dictionary), np.uint64(0))[np.asarray(column.indices.fill_null(-1))]
-        return column.take(self._one_row_each(np.asarray(column.is_valid()), marks)).dictionary_decode()
+        marks = np.append(checksums(column.dictionary), np.uint64(0))[np.asarray(column.indices.fill_null(-1))]
+        return column.take(self._one_row_each(np.asarray(column.is_valid()), marks))
 
     @cached_property
     def _people(self) -> pa.DictionaryArray:
@@ -77,16 +78,17 @@ class Partition:
         if not self.schema.person:
             return rows
         person = self.person[rows]
-        rank = _mix(_mix(_checksums(self._people.dictionary))[person] ^ marks[rows])
+        rank = _mix(_mix(checksums(self._people.dictionary))[person] ^ marks[rows])
         lowest = np.full(len(self.rows_of_person), np.iinfo(np.uint64).max, dtype=np.uint64)
         np.minimum.at(lowest, person, rank)
         winners = np.flatnonzero(rank == lowest[person])
         return rows[winners[np.unique(person[winners], return_index=True)[1]]]
 
 
-def _checksums(texts: pa.Array) -> np.ndarray:
-    encoded = texts.cast(pa.binary()).to_pylist()
-    return np.array([zlib.crc32(text) << 32 | zlib.adler32(text) for text in encoded], dtype=np.uint64)
+def checksums(texts: pa.Array) -> np.ndarray:
+    encoded = texts.cast(pa.binary())
+    slices = (encoded[start : start + _TEXTS_AT_ONCE].to_pylist() for start in range(0, len(texts), _TEXTS_AT_ONCE))
+    return np.fromiter((zlib.crc32(text) << 32 | zlib.adler32(text) for each in slices for text in each), np.uint64)
 
 
 def _mix(bits: np.ndarray) -> np.ndarray:

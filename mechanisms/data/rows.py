@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from mechanisms.data.output import inert
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import File, as_source
@@ -23,16 +25,20 @@ class RowReader:
     def __init__(self, source: File, schema: Schema, names: Sequence[str]) -> None:
         """The file needs only the columns `names`."""
         self._schema, self._names = schema, list(names)
-        self._table = open_by_header(as_source(source), [field.name for field in schema.fields], None)
-        self._table.require(names)
-        self._readers = {name: ColumnReader(schema[name], schema, self._table.is_typed(name)) for name in names}
+        self._table = table = open_by_header(as_source(source), [field.name for field in schema.fields], None)
+        self._headers = [inert(name) if table.has(inert(name)) and not table.has(name) else name for name in names]
+        table.require(self._headers)
+        self._readers = {
+            name: ColumnReader(schema[name], schema, table.is_typed(header))
+            for name, header in zip(names, self._headers, strict=True)
+        }
         self._found: Counter[tuple[str, Finding]] = Counter()
         self._read: Counter[str] = Counter()
         self._examples: dict[tuple[str, Finding], str] = {}
 
     def batches(self) -> Iterator[Partition]:
         """After the last batch, it refuses a column that was probably misread."""
-        for batch in self._table.every_row(self._names or self._table.names[:1]):
+        for batch in self._table.every_row(self._headers or self._table.names[:1]):
             columns = {name: self._column(name, batch, at) for at, name in enumerate(self._names)}
             yield Partition(self._schema, len(batch.lines), columns.__getitem__)
         for name in self._names:
@@ -47,7 +53,7 @@ class RowReader:
         ]
 
     def _column(self, name: str, batch: TextBatch, at: int) -> pa.Array:
-        texts = batch.columns[at]
+        texts = _unescaped(batch.columns[at], self._schema[name].constraints.enum or ())
         values, findings = self._readers[name].read(texts)
         self._read[name] += len(values) - values.null_count
         for finding in map(Finding, np.unique(findings[findings != Finding.NONE])):
@@ -71,3 +77,11 @@ class RowReader:
             f"Write them as {plainly.get(field.type, '1234 or 1234.5')}.",
             "file",
         )
+
+
+def _unescaped(texts: pa.Array, categories: Sequence[str]) -> pa.Array:
+    """A release's CSV has an apostrophe before any category that a spreadsheet would run."""
+    escaped = set(map(inert, categories)) - set(categories)
+    if not escaped:
+        return texts
+    return pc.if_else(pc.is_in(texts, pa.array(escaped, texts.type)), pc.utf8_slice_codeunits(texts, 1), texts)

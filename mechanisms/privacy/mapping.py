@@ -12,7 +12,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from mechanisms.data.partition import Partition
+from mechanisms.data.partition import Partition, checksums
 from mechanisms.data.schema import Schema
 from mechanisms.data.store import Opener, open_partition
 from mechanisms.privacy.queries import Query
@@ -29,7 +29,7 @@ class Mapper(Protocol):
         """Each query's answer, with every partition counted exactly once."""
 
     def key_counts(self, column: str) -> Counter[str]:
-        """People by category, each person counted toward one of their own."""
+        """People by category, each person counted toward one of their own. Categories of one person are left out."""
 
 
 class ThreadMapper:
@@ -48,7 +48,8 @@ class ThreadMapper:
         return _added(self.schema, queries, self._map(lambda partition: [query.answer(partition) for query in queries]))
 
     def key_counts(self, column: str) -> Counter[str]:
-        return _merged(self._map(lambda partition: _tally(partition, column)))
+        shared = _repeated(self._map(lambda partition: _marks(partition, column)))
+        return _merged(self._map(lambda partition: _tally(partition, column, shared)))
 
     def _map(self, work: Callable[[Partition], T]) -> Iterator[T]:
         with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
@@ -74,7 +75,8 @@ class RemoteMapper:
         return _added(self.schema, queries, (np.load(BytesIO(each), allow_pickle=False).values() for each in partials))
 
     def key_counts(self, column: str) -> Counter[str]:
-        return _merged(map(json.loads, self._ask(column=column)))
+        shared = _repeated(np.frombuffer(marks, np.uint64) for marks in self._ask(column=column))
+        return _merged(map(json.loads, self._ask(column=column, shared=shared.tolist())))
 
     def _ask(self, **question: Any) -> Iterable[bytes]:
         request = {"schema": self.schema.to_dict(), "partitions": self._partitions, **question}
@@ -85,8 +87,10 @@ def answer_request(request: bytes, number: int, opener_of: Callable[[str], Opene
     """One partition's exact answer to a `RemoteMapper`."""
     asked = json.loads(request)
     partition = open_partition(Schema.parse(asked["schema"]), opener_of(asked["partitions"][number]))
+    if "shared" in asked:
+        return json.dumps(_tally(partition, asked["column"], np.array(asked["shared"], np.uint64))).encode()
     if "column" in asked:
-        return json.dumps(_tally(partition, asked["column"])).encode()
+        return _marks(partition, asked["column"]).tobytes()
     file = BytesIO()
     np.savez(file, *(Query.from_json(query).answer(partition) for query in asked["queries"]), allow_pickle=False)
     return file.getvalue()
@@ -100,13 +104,26 @@ def _added(schema: Schema, queries: Sequence[Query], partials: Iterable[Iterable
     return sums
 
 
-def _tally(partition: Partition, column: str) -> dict[str, int]:
-    tally = partition.one_category_each(column).value_counts()
-    return dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
+def _marks(partition: Partition, column: str) -> np.ndarray:
+    """A checksum of each person's category. Only those that repeat are fetched, so free text never fills memory."""
+    chosen = partition.one_category_each(column)
+    return np.asarray(checksums(chosen.dictionary)[np.asarray(chosen.indices)])
+
+
+def _repeated(marks: Iterable[np.ndarray]) -> np.ndarray:
+    distinct, people = np.unique(np.concatenate([np.empty(0, np.uint64), *marks]), return_counts=True)
+    return np.asarray(distinct[people > 1])
+
+
+def _tally(partition: Partition, column: str, shared: np.ndarray) -> dict[str, int]:
+    chosen = partition.one_category_each(column)
+    people = np.bincount(chosen.indices, minlength=len(chosen.dictionary))
+    wanted = np.flatnonzero(np.isin(checksums(chosen.dictionary), shared))
+    return dict(zip(chosen.dictionary.take(wanted).to_pylist(), people[wanted].tolist(), strict=True))
 
 
 def _merged(tallies: Iterable[dict[str, int]]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for tally in tallies:
         counts.update(tally)
-    return counts
+    return Counter({key: people for key, people in counts.items() if people > 1})

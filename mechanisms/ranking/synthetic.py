@@ -4,18 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mechanisms.data.output import inert
-from mechanisms.data.parquet_table import ParquetTable
 from mechanisms.data.rows import RowReader
-from mechanisms.data.schema import Field, Schema
-from mechanisms.data.sources import open_columns
+from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.ranking.gains import by_class, label_tables
 
 
 def read_tables(file: Path, schema: Schema, label: str) -> list[np.ndarray]:
-    if not isinstance(open_columns(file, []), ParquetTable):
-        schema, label = schema.model_copy(update={"fields": tuple(map(_as_in_csv, schema.columns))}), inert(label)
     queries = label_tables(schema, label)
     sums = [np.zeros(query.shape(schema)).ravel() for query in queries]
     reader = RowReader(file, _naming_other(schema), [field.name for field in schema.columns])
@@ -28,12 +23,6 @@ def read_tables(file: Path, schema: Schema, label: str) -> list[np.ndarray]:
             "file",
         )
     return [by_class(query, schema, counts) for query, counts in zip(queries, sums, strict=True)]
-
-
-def _as_in_csv(field: Field) -> Field:
-    """A release's CSV has an apostrophe before any name or category that a spreadsheet would run."""
-    enum = field.constraints.enum
-    return field.constrained(enum=enum and tuple(map(inert, enum))).model_copy(update={"name": inert(field.name)})
 
 
 def _naming_other(schema: Schema) -> Schema:

@@ -163,7 +163,7 @@ def test_audit_catches_spending_past_the_charge(tmp_path, monkeypatch):
 def test_audit_catches_a_category_search_that_counts_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "mechanisms.data.partition.Partition.one_category_each",
-        lambda self, name: self._read_column(name).dictionary_decode().drop_null(),
+        lambda self, name: self._read_column(name).drop_null(),
     )
     with pytest.raises(AuditError, match="categories moved"):
         audit(tmp_path, planted(lambda curator, budget: None), "very many rows", declared=False)

@@ -70,10 +70,10 @@ def test_rank_runs_a_direct_release_on_the_file_that_it_is_given(bought, tmp_pat
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "cannot be read"),
-        ("plan,age\npro,20\n", 'one column "spend"'),
+        ("", "is empty"),
+        ("plan,age\npro,20\n", 'no column "spend"'),
         ("plan,age,spend,day\n", "no row"),
-        ("plan,age,spend,day\npro,old,1,2024-01-01\n", '"age" holds "old"'),
+        ("plan,age,spend,day\npro,old,1,2024-01-01\n", '"age" has values that are no integer, such as "old"'),
     ],
 )
 def test_rank_names_what_is_wrong_with_a_file(bought, tmp_path, text, cause):
