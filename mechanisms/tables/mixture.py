@@ -10,8 +10,8 @@ import numpy as np
 
 COMPONENTS = 512
 _START_SPREAD = 0.3
-_LEARNING_RATE = 0.1
-_SIMPLICITY = 0.4  # in deviations of the least noisy observation
+_LEARNING_RATE = 0.15
+_SIMPLICITY = 0.5  # in deviations of the least noisy observation
 
 
 @dataclass(frozen=True)

@@ -19,14 +19,11 @@ from mechanisms.tables.mixture import Fitter, Observation, marginal
 _SELECTION_SHARE = 0.1
 _SHARE_FOR_A_WISH, _SHARE_FOR_ALL_WISHES = 0.2, 0.6
 _MAX_ROUNDS, _FEWEST_ROUNDS, _ROWS_IN_ALL_ROUNDS = 10, 3, 20_000_000
-_STEPS_A_ROUND, _FINAL_STEPS = 80, 300
+_STEPS_A_ROUND, _FINAL_STEPS = 40, 250
 _MAX_PAIRS, _MAX_TRIPLES, _ROWS_IN_ALL_TRIPLES = 1_500, 500, 1e9
 _MAX_CELLS = 10_000
 _WANTED_WEIGHT = 2
-_PENALTY = 0.7
-_CLARITY = 250
-_LEAST = 3
-_MOST = 0.5
+_CLARITY_NEEDED = 180  # rows ÷ a cell's noise, for each marginal that a column gets
 
 Columns = tuple[int, ...]
 
@@ -63,10 +60,10 @@ class Plan:
         marginals = min(8 * width, math.comb(width, 2) + math.comb(width, 3), 300)
         while True:
             clarity = rows / _noise(schema, budget.share(1 / marginals)).deviation
-            if marginals == 1 or clarity >= _CLARITY * marginals / width:
+            if marginals == 1 or clarity >= _CLARITY_NEEDED * marginals / width:
                 break
             marginals -= 1
-        return cls(marginals, _LEAST * rows / clarity, int(np.clip(_MOST * math.sqrt(clarity), 3, 32)))
+        return cls(marginals, 2.5 * rows / clarity, int(np.clip(0.5 * math.sqrt(clarity), 3, 32)))
 
 
 class Relations:
@@ -109,7 +106,7 @@ class Relations:
         factors = self._fitter.factors
         estimates = [np.rint(marginal(factors, columns) * self._rows).astype(np.int64) for columns in candidates]
         # A marginal is worth buying where the model's error passes what the noise would bring.
-        penalties = [round(_PENALTY * error * estimate.size) for estimate in estimates]
+        penalties = [round(0.7 * error * estimate.size) for estimate in estimates]
         weights = [_WANTED_WEIGHT if self._wishes.cover(columns) else 1 for columns in candidates]
         scores = Misfit([self._query(columns) for columns in candidates], estimates, penalties, weights)
         return [candidates[index] for index in self._curator.choose(scores, for_choice, count)], for_counts

@@ -21,7 +21,6 @@ from mechanisms.tables.steps import Ruler, find_steps
 
 _PEOPLE_SHARE = 0.02
 _ONLY_COLUMN_SHARE = 0.9  # the rest is for its step, its spikes and the head count
-_ONE = 3
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def plan_one_ways(
     clarity = max(people, 1) / noise.deviation
     cells = int(np.clip(clarity / 4, 8, 128))
     axes = [fine_axis(schema, field, cells, (steps or {}).get(field.name)) for field in schema.columns]
-    share = float(np.clip(_ONE / math.sqrt(clarity), 0.15, 0.5)) if len(axes) > 1 else _ONLY_COLUMN_SHARE
+    share = float(np.clip(5 / math.sqrt(clarity), 0.15, 0.5)) if len(axes) > 1 else _ONLY_COLUMN_SHARE
     # Larger grids get more, in the proportion that makes the summed error least.
     power = 2 / 3 if budget.currency is Currency.RHO else 1 / 2
     return axes, budget.share(share).split(*(axis.size(schema) ** power for axis in axes))
