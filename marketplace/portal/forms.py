@@ -35,7 +35,7 @@ class OpeningForm(forms.Form):
 
     def start_from(self, upload: Upload | None) -> None:
         if upload:
-            self.initial |= {"encoding": upload.encoding, "sheet": upload.sheet}
+            self.initial.update(encoding=upload.encoding, sheet=upload.sheet)
 
 
 class UploadForm(OpeningForm):

@@ -25,6 +25,10 @@ class Scratch:
         """Add Arrow rows to a table."""
         self.db.from_arrow(rows).insert_into(table)
 
+    def pack(self) -> None:
+        """Compress what was added, so that far more of it fits in memory."""
+        self.db.execute("CHECKPOINT")
+
 
 @contextmanager
 def scratch_space() -> Iterator[Scratch]:
@@ -36,7 +40,9 @@ def scratch_space() -> Iterator[Scratch]:
             "threads": 2,  # each one needs its own share of the memory
             "temp_directory": folder,
             "preserve_insertion_order": False,
+            "checkpoint_threshold": "1TB",  # only `pack` may make one, since it renumbers rows after a delete
         }
         with duckdb.connect(config=config) as db:
             db.execute("SET enable_progress_bar = false")
+            db.execute("ATTACH ':memory:' AS packed (COMPRESS); USE packed")
             yield Scratch(db)

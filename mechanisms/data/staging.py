@@ -4,11 +4,13 @@ The table `staged` has `line` and a column for each field, named by position (c0
 is ever part of a query.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mechanisms.data.findings import Tally, check_findings, describe_findings
 from mechanisms.data.schema import Field, Schema
@@ -20,6 +22,10 @@ from mechanisms.data.wording import counted, listed, quoted
 from mechanisms.errors import InputError
 
 _LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)
+_BYTES_AN_APPEND = 50_000_000
+
+_Part = dict[str, pa.Table]
+"""Rows for each of the tables."""
 
 
 @dataclass(frozen=True)
@@ -95,25 +101,65 @@ def _load(table: TextTable, schema: Schema, scratch: Scratch) -> int:
         CREATE TABLE findings (field INTEGER, finding TINYINT, owner {owner_type}, line BIGINT, text VARCHAR)
     """)
     readers = [ColumnReader(field, schema, table.is_typed(field.name)) for field in schema.fields]
-    for batch in table.stored_batches([field.name for field in schema.fields]):
-        _load_batch(batch, readers, schema, scratch)
+    batches = table.stored_batches([field.name for field in schema.fields])
+    with ThreadPoolExecutor(1) as writer:
+        writing: Future[None] | None = None
+        for parts in _gathered(_read_batch(batch, readers, schema) for batch in batches):
+            if writing:
+                writing.result()
+            writing = writer.submit(_append, parts, scratch)
+        if writing:
+            writing.result()
     return int(scratch.row("SELECT count(*) FROM nameless")[0])
 
 
-def _load_batch(batch: TextBatch, readers: list[ColumnReader], schema: Schema, scratch: Scratch) -> None:
+def _gathered(parts: Iterable[_Part]) -> Iterator[list[_Part]]:
+    """DuckDB takes a few large appends four times faster than many small ones."""
+    held: list[_Part] = []
+    size = 0
+    for part in parts:
+        held.append(part)
+        size += sum(rows.nbytes for rows in part.values())
+        if size >= _BYTES_AN_APPEND:
+            yield held
+            held, size = [], 0
+    if held:
+        yield held
+
+
+def _append(parts: list[_Part], scratch: Scratch) -> None:
+    for name in parts[0]:
+        scratch.append(name, pa.concat_tables(part[name] for part in parts))
+    if len(parts) > 1:
+        scratch.pack()
+
+
+def _read_batch(batch: TextBatch, readers: list[ColumnReader], schema: Schema) -> _Part:
     readings = [reader.read(texts) for reader, texts in zip(readers, batch.columns, strict=True)]
     rows = pa.table([batch.lines, *(values for values, _ in readings)], ["line", *sql_names(schema)])
     owners = rows[sql_name(schema, schema.person) if schema.person else "line"]
     owned = owners.is_valid().to_numpy()
-    scratch.append("staged", rows.filter(owned))
-    scratch.append("nameless", rows.select(["line"]).filter(~owned))
     found = []
     for position, (texts, (_, findings)) in enumerate(zip(batch.columns, readings, strict=True)):
-        at = np.flatnonzero(findings * owned)
+        at = _worth_keeping(findings * owned, owners)
         shown = as_text(texts.take(at)) if len(at) else pa.array([], pa.string())
         columns = [np.full(len(at), position), findings[at], owners.take(at), batch.lines.take(at), shown]
         found.append(pa.table(columns, ["field", "finding", "owner", "line", "text"]))
-    scratch.append("findings", pa.concat_tables(found))
+    return {
+        "staged": rows if owned.all() else rows.filter(owned),
+        "nameless": rows.select(["line"]).filter(~owned),
+        "findings": pa.concat_tables(found),
+    }
+
+
+def _worth_keeping(findings: np.ndarray, owners: pa.ChunkedArray) -> np.ndarray:
+    """The rows with findings. A column may be all BY_MARK, of which it matters only whether two people have it."""
+    by_mark = np.flatnonzero(findings == Finding.BY_MARK)
+    if len(by_mark) > 2:
+        theirs = owners.take(by_mark)
+        another = int(np.argmax(pc.not_equal(theirs, theirs[0]).to_numpy()))
+        findings[np.delete(by_mark, [0, another])] = Finding.NONE
+    return np.flatnonzero(findings)
 
 
 def _tallies(position: int, schema: Schema, scratch: Scratch, place: str) -> dict[Finding, Tally]:

@@ -74,6 +74,8 @@ class ColumnReader:
         """The stored values, and a `Finding` for each. A typed column gives what its text would."""
         if column.type == pa.string():
             return self._read_texts(column)
+        if pa.types.is_integer(column.type) and self._is_person:
+            return self.read_ids(column).dictionary_decode(), np.zeros(len(column), np.int8)
         if pa.types.is_dictionary(column.type):
             values, findings = self.read(column.dictionary)
             return values.take(column.indices), findings[np.asarray(column.indices)]

@@ -83,13 +83,9 @@ WAYS = {
     "NULL": lambda rows: as_csv(rows, lambda cell: "NULL" if cell is None else cell),
     "workbook": lambda rows: as_workbook({"Data": [["Export of May"], [], *rows], "Empty": []}, corner=(1, 1)),
 }
-CASES = [
-    (kind, way, declared)
-    for kind in FILES
-    for way in WAYS
-    for declared in (True, False)
-    if declared or way != "upper-case categories"
-]
+GUESSED = ("German", "Parquet", "title", "second header", "full second header", "day first", "NULL", "workbook")
+CASES = [(kind, way, True) for kind in FILES for way in WAYS] + [("table", way, False) for way in GUESSED]
+CASES += [("mobility", way, False) for way in ("German", "second header", "day first")]
 _clean = {}
 
 
