@@ -16,10 +16,11 @@ from mechanisms.privacy.scores import Misfit
 from mechanisms.tables.cells import Coarsening
 from mechanisms.tables.mixture import Fitter, Observation, marginal
 
-_SELECTION_SHARE = 0.1
+_SELECTION_SHARE = 0.07
 _SHARE_FOR_A_WISH, _SHARE_FOR_ALL_WISHES = 0.2, 0.6
-_MAX_ROUNDS, _FEWEST_ROUNDS, _ROWS_IN_ALL_ROUNDS = 10, 3, 20_000_000
-_STEPS_A_ROUND, _FINAL_STEPS = 40, 250
+_MAX_ROUNDS, _FEWEST_ROUNDS = 20, 3
+_ROWS_IN_ALL_ROUNDS, _COLUMNS_IN_ALL_ROUNDS = 20_000_000, 1_000
+_STEPS_A_ROUND, _FINAL_STEPS = 30, 250
 _MAX_PAIRS, _MAX_TRIPLES, _ROWS_IN_ALL_TRIPLES = 1_500, 500, 1e9
 _MAX_CELLS = 10_000
 _WANTED_WEIGHT = 2
@@ -81,8 +82,9 @@ class Relations:
 
     def fit(self, budget: Budget, marginals: int) -> list[np.ndarray]:
         """Spend `budget` on the buyer's sets and on so many chosen marginals. Gives the mixture's factors."""
-        # Each round reads all rows, and many rows afford so many marginals that their order matters little.
-        rounds = min(int(np.clip(_ROWS_IN_ALL_ROUNDS / self._rows, _FEWEST_ROUNDS, _MAX_ROUNDS)), marginals)
+        # Each round reads all rows and refits all columns, so a large table gets fewer.
+        quick = min(_ROWS_IN_ALL_ROUNDS / self._rows, _COLUMNS_IN_ALL_ROUNDS / len(self._axes))
+        rounds = min(int(np.clip(quick, _FEWEST_ROUNDS, _MAX_ROUNDS)), marginals)
         if self._wishes.sets:
             for_wishes, budget = budget.split(self._wishes.share, 1 - self._wishes.share)
             error = _noise(self._curator.schema, for_wishes.share(1 / len(self._wishes.sets))).mean_error
