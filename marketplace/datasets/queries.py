@@ -25,10 +25,6 @@ def visible_uploads(user: User) -> QuerySet[Upload]:
     return Upload.objects.filter(provided_by(user, "dataset__provider")).select_related("dataset", "version")
 
 
-def last_listed_upload(dataset: Dataset) -> Upload | None:
-    return dataset.uploads.filter(status=Upload.Status.LISTED).first()
-
-
 def first_upload(user: User, dataset: Dataset) -> Upload:
     """It holds a draft's proposal, profile, notes and error."""
     require_provider_of(user, dataset.provider_id)

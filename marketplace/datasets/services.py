@@ -14,7 +14,7 @@ from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.offer import apply_offer
 from marketplace.datasets.places import delete_places, receiving_places
-from marketplace.datasets.queries import first_upload, last_listed_upload
+from marketplace.datasets.queries import first_upload
 from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -125,7 +125,7 @@ def add_version(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Upload:
-    """Uploads become versions one at a time, in the order in which they came. Each is opened as the last one was."""
+    """Uploads become versions one at a time, in the order in which they came."""
     require_provider_of(by, dataset.provider_id)
     if mode not in (Upload.Mode.APPEND, Upload.Mode.REPLACE):
         raise InputError('mode must be "append" or "replace".', "mode")
@@ -133,8 +133,6 @@ def add_version(
         raise Conflict("Only a listed data set takes a new version.")
     schema = dataset.latest.reading_schema.extended_until(period_end)
     later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
-    if last := last_listed_upload(dataset):
-        later.pick(last.encoding, last.sheet)
     later.pick(encoding, sheet)
     with raw.receiving(later, file, towers, schema), transaction.atomic():
         lock(dataset)

@@ -6,7 +6,7 @@ from django import forms
 
 from marketplace.accounts.models import User
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.datasets.queries import last_listed_upload, own_datasets
+from marketplace.datasets.queries import own_datasets
 from marketplace.ledger.caps import ceilings
 from marketplace.ledger.queries import own_ledgers
 from marketplace.portal.templatetags.portal import exact
@@ -33,9 +33,8 @@ class OpeningForm(forms.Form):
     )
     sheet = forms.CharField(required=False, help_text="Of a workbook with several: the name on its tab.")
 
-    def start_from(self, upload: Upload | None) -> None:
-        if upload:
-            self.initial.update(encoding=upload.encoding, sheet=upload.sheet)
+    def start_from(self, upload: Upload) -> None:
+        self.initial.update(encoding=upload.encoding, sheet=upload.sheet)
 
 
 class UploadForm(OpeningForm):
@@ -143,7 +142,6 @@ class VersionForm(OpeningForm):
 
     def __init__(self, dataset: Dataset, **bound: Any) -> None:
         super().__init__(**bound)
-        self.start_from(last_listed_upload(dataset))
         if dataset.schema and dataset.schema.mobility:
             self.fields["period_end"].help_text = "Public. Records after the published period are dropped."
         if not dataset.uploads.exclude(towers_key="").exists():

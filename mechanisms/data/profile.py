@@ -13,6 +13,7 @@ from mechanisms.data.locations import Locations
 from mechanisms.data.propose import sample
 from mechanisms.data.schema import Field, FieldType, Schema
 from mechanisms.data.scratch import Scratch, scratch_space
+from mechanisms.data.source import File
 from mechanisms.data.staging import Staged, count_people, create_staged, sql_name, stage
 from mechanisms.data.text_table import TextTable
 from mechanisms.data.values import ALWAYS_MISSING, is_text, looks_missing
@@ -59,7 +60,7 @@ class Profile(pydantic.BaseModel):
     """Where the schema has no person: the file's columns that look like one, and repeat."""
 
 
-def profile(source: Path, schema: Schema, towers: Path | None = None) -> Profile:
+def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile:
     with scratch_space() as scratch:
         if schema.mobility:
             staged = _stage_locations(Locations(source, schema, towers), schema, scratch)

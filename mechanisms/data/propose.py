@@ -16,6 +16,7 @@ from mechanisms.data.identifiers import are_emails, is_id_like, names_a_person, 
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.roles import has_role, suggest_mobility
 from mechanisms.data.schema import MAX_COLUMNS, MAX_MAGNITUDE, Field, Schema
+from mechanisms.data.source import File
 from mechanisms.data.sources import open_table
 from mechanisms.data.spellings import Finding, by_pattern, read_moment, read_number
 from mechanisms.data.text_table import TextTable
@@ -40,7 +41,7 @@ _NO_PERSON = (
 )
 
 
-def propose(source: Path, towers: Path | None = None) -> Proposal:
+def propose(source: File, towers: Path | None = None) -> Proposal:
     table = open_table(source, None)
     if len(table.names) > MAX_COLUMNS:
         raise InputError(

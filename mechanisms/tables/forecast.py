@@ -36,7 +36,7 @@ def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None
 def _error(schema: Schema, axis: Axis, budget: Budget, real_rows: int, rows: int | None, worst: bool) -> float:
     noise = Noise.bought(budget, Marginal((axis,)).sensitivity(schema))
     cells_of_bins = np.bincount(scoring_bins(schema, axis)[:-1])
-    bins = np.count_nonzero(cells_of_bins)
+    bins = int(np.count_nonzero(cells_of_bins))
     used = 1 if worst else 1 / math.sqrt(bins)
     from_noise = used * noise.mean_error * np.sqrt(cells_of_bins).sum() / 2 / real_rows
     from_sampling = used * bins / 8 / (rows or real_rows)

@@ -11,12 +11,14 @@ from tests.portal.pages import signed_in, url
 WINDOWS = "age,plan,café\n30,plus,é\n40,basic,é\n".encode("cp1252")
 
 
-def test_an_encoding_is_asked_for_and_then_kept_for_versions(db):
+def test_an_encoding_is_asked_for_of_each_file(db):
     api = Api(factories.provider())
     assert "encoding" in problem(api.upload(file=SimpleUploadedFile("a", WINDOWS)), 400)["detail"]
     made = ok(api.upload(file=SimpleUploadedFile("a", WINDOWS), encoding="Windows-1252"), 201)
     factories.run_jobs()
-    later = ok(api.form(f"datasets/{made['id']}/versions/", file=SimpleUploadedFile("b", WINDOWS), mode="append"), 201)
+    path = f"datasets/{made['id']}/versions/"
+    assert problem(api.form(path, file=SimpleUploadedFile("b", WINDOWS), mode="append"), 400)["field"] == "encoding"
+    later = ok(api.form(path, file=SimpleUploadedFile("b", WINDOWS), mode="append", encoding="cp1252"), 201)
     factories.run_jobs()
     assert api.read(f"uploads/{later['id']}/").items() >= {"status": "listed", "encoding": "cp1252"}.items()
 
