@@ -90,7 +90,8 @@ def _box(schema: Schema) -> tuple[float, float, float, float]:
 
 @register.filter
 def chosen(options: dict[str, object]) -> str:
-    spelled = {
-        name: ", ".join(map(str, value)) if isinstance(value, list) else value for name, value in options.items()
-    }
-    return ", ".join(f"{name}: {value}" for name, value in spelled.items() if value is not None) or "Defaults"
+    return ", ".join(f"{name}: {_spelled(value)}" for name, value in options.items() if value is not None) or "Defaults"
+
+
+def _spelled(value: object, between: str = ", ") -> str:
+    return between.join(_spelled(each, " × ") for each in value) if isinstance(value, list) else str(value)
