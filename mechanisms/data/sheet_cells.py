@@ -39,16 +39,16 @@ def read_sheet(path: Path, pick: str) -> pa.Table:
     texts = {at: _spelt(column, numbers.pop(at)) for at, column in texts.items()}
     doubtful = {at: pc.match_substring_regex(column, _LIKE_THOUSANDS) for at, column in texts.items()}
     if any(pc.any(cells).as_py() for cells in doubtful.values()):
-        # Asked for a time, fastexcel gives one for a number cell, and none for a text cell.
-        times = _columns(_load(book, filled[0], "datetime"))
-        doubtful = {at: pc.and_(cells, times[at].is_valid()) for at, cells in doubtful.items()}
+        # Asked for a truth, fastexcel gives one for a number cell, and none for a text cell.
+        truths = _columns(_load(book, filled[0], "boolean"))
+        doubtful = {at: pc.and_(cells, truths[at].is_valid()) for at, cells in doubtful.items()}
     height, places = len(texts[max(texts)]), range(max(texts) + 1)
     columns = [texts[at] if at in texts else pa.repeat("", height) for at in places]
     columns += [doubtful[at] if at in texts else pa.repeat(False, height) for at in places]
     return pa.table(columns, [str(at) for at in range(len(columns))], metadata={"sheet": filled[0]})
 
 
-def _load(book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float", "datetime"]) -> fastexcel.ExcelSheet:
+def _load(book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float", "boolean"]) -> fastexcel.ExcelSheet:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)
 
 

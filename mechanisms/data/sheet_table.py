@@ -40,10 +40,12 @@ class SheetTable(RowTable):
         self._columns = cells.columns[:width]
         super().__init__(sheet_header([row for _, row in self._rows_between(0, HEAD_LINES)], names), schema)
         fields = schema.fields if schema else ()
-        texts = {self.position(field.name) for field in fields if field.type == "string" and self.has(field.name)}
+        verbatim = [field.name for field in fields if field.type == "string" or field.name == self._person]
+        texts = {self.position(name) for name in verbatim if self.has(name)}
+        codes = pa.array([code.strip() for code in schema.missing_values] if schema else [], pa.string())
         for at, like_thousands in enumerate(cells.columns[width:]):
             if at not in texts:  # a number cell's 1.234 becomes 1.2340, which has one meaning under any decimal mark
-                zeros = pc.if_else(like_thousands, "0", "")
+                zeros = pc.if_else(pc.and_not(like_thousands, pc.is_in(self._columns[at], codes)), "0", "")
                 self._columns[at] = pc.binary_join_element_wise(self._columns[at], zeros, "")
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:

@@ -79,6 +79,14 @@ def test_a_workbook_past_a_limit_or_of_another_kind_is_refused(save, monkeypatch
         open_table(save(content()), None)
 
 
+def test_a_workbook_reads_codes_ids_and_huge_numbers_as_text_would(save):
+    fields = [{"name": "id", "type": "number"}, {"name": "x", "type": "number"}]
+    schema = Schema.parse({"fields": fields, "privacy": {"person": "id"}, "missingValues": ["99.999"]})
+    book = as_workbook({"Data": [["id", "x"], [1.234, 1.234], [2, 99.999], [3, -999_999_999_999]]})
+    rows = [row[1:] for row in texts(open_table(save(book), schema))]
+    assert rows == [("1.234", "1.2340"), ("2", "99.999"), ("3", "-999999999999")]
+
+
 def test_a_gzipped_track_is_read(save):
     track = '<gpx><trk><trkseg><trkpt lat="1" lon="2"><time>2024-03-04T05:06:07Z</time></trkpt></trkseg></trk></gpx>'
     assert texts(open_table(save(gzip.compress(track.encode())), None))[0][-3:] == ("2024-03-04T05:06:07Z", "1", "2")
