@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "marketplace.accounts",
     "marketplace.billing",
     "marketplace.datasets",
+    "marketplace.federation",
     "marketplace.gateway",
     "marketplace.jobs",
     "marketplace.ledger",

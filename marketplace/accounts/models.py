@@ -7,13 +7,26 @@ from marketplace.records import PLAIN_TEXT, Record
 
 
 class Organisation(Record):
-    name = models.CharField(max_length=200, unique=True, validators=PLAIN_TEXT)
+    """One of this node's, or a stand-in for a provider or a buyer at a peer. A stand-in has no members."""
+
+    name = models.CharField(max_length=200, validators=PLAIN_TEXT)
+    peer = models.ForeignKey("federation.Peer", models.PROTECT, null=True, blank=True, related_name="organisations")
+    remote_id = models.UUIDField(null=True, blank=True, help_text="Its id at that peer.")
 
     class Meta:
         ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"],
+                condition=models.Q(peer=None),
+                name="one_organisation_a_name",
+                violation_error_message="An organisation with this name already exists.",
+            ),
+            models.UniqueConstraint(fields=["peer", "remote_id"], name="one_stand_in_an_organisation"),
+        ]
 
     def __str__(self) -> str:
-        return self.name
+        return f"{self.name} at {self.peer}" if self.peer else self.name
 
 
 class User(AbstractUser):

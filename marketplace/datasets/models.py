@@ -6,6 +6,7 @@ from django.db import models
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing.money import CENT, from_cents
+from marketplace.federation.models import Peer
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.spending import Limits
 from marketplace.records import PLAIN_TEXT, Record
@@ -29,6 +30,7 @@ class Dataset(Record):
         INGESTING = "ingesting"
         LISTED = "listed"
         FAILED = "failed"
+        WITHDRAWN = "withdrawn"
 
     class Approval(models.TextChoices):
         MANUAL = "manual"
@@ -45,6 +47,8 @@ class Dataset(Record):
     buyer_share = models.DecimalField(max_digits=7, decimal_places=6, default=Decimal("0.5"))
     base_price_cents = models.PositiveBigIntegerField(default=1_000)
     price_per_epsilon_cents = models.PositiveBigIntegerField(default=10_000)
+    shared = models.BooleanField(default=False, help_text="Whether peers may list it and order from it.")
+    remote_id = models.UUIDField(null=True, blank=True, help_text="For a peer's listing, its id at that peer.")
     people = models.PositiveBigIntegerField(null=True, blank=True, help_text="A noisy count, made when listed.")
     people_error = models.PositiveBigIntegerField(null=True, blank=True)
     places_key = models.CharField(max_length=400, blank=True)
@@ -61,6 +65,11 @@ class Dataset(Record):
     def schema(self) -> Schema | None:
         """The public schema of the latest version."""
         return self.latest.schema if self.latest else None
+
+    @property
+    def peer(self) -> Peer | None:
+        """Where it lives. A peer's listing has no partitions here, and its ledger is a copy of the totals."""
+        return self.provider.peer
 
     @property
     def limits(self) -> Limits:

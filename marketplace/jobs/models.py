@@ -14,6 +14,8 @@ class Job(Record):
         ADD_VERSION = "stoa.add_version"
         RELEASE = "stoa.release"
         COMPARE = "stoa.compare"
+        JOIN = "stoa.join"
+        ANSWER = "stoa.answer"
         TRAIN = "stoa.train"
 
     task = models.CharField(max_length=30, choices=Task)

@@ -19,6 +19,12 @@ def new_seed() -> int:
 
 
 class Release(AppendOnly):
+    class Origin(models.TextChoices):
+        LOCAL = "local"
+        PEER = "peer"
+        JOINT = "joint"
+
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.LOCAL)
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="releases")
     version = models.ForeignKey(Version, models.PROTECT, related_name="releases")
     product = models.CharField(max_length=50)
@@ -32,7 +38,8 @@ class Release(AppendOnly):
         ordering = ["-created_at"]
         constraints = [
             models.CheckConstraint(
-                condition=models.Q(charge__isnull=False) | models.Q(source__isnull=False), name="charged_or_derived"
+                condition=models.Q(charge__isnull=False) | models.Q(source__isnull=False) | ~models.Q(origin="local"),
+                name="charged_or_derived",
             )
         ]
 
@@ -72,6 +79,8 @@ class Order(Record):
         NEW = "new"
         RESALE = "resale"
         DERIVED = "derived"
+        JOINT = "joint"
+        PART = "part"
 
     class Status(models.TextChoices):
         AWAITING_APPROVAL = "awaiting_approval"
@@ -86,7 +95,10 @@ class Order(Record):
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.CharField(max_length=20, choices=Status, default=Status.AWAITING_APPROVAL, db_index=True)
     buyer = models.ForeignKey(Organisation, models.PROTECT, related_name="orders")
-    placed_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    placed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", help_text="None from a peer.")
+    joint = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="parts", help_text="For a part, at the buyer's own node."
+    )
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="orders")
     version = models.ForeignKey(Version, models.PROTECT, related_name="+")
     product = models.CharField(max_length=50)

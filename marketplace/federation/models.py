@@ -1,0 +1,28 @@
+from decimal import Decimal
+
+from django.db import models
+
+from marketplace.records import PLAIN_TEXT, Record
+
+
+class Peer(Record):
+    """A node whose address and key an admin entered. Its organisations appear here with `Organisation.peer` set."""
+
+    name = models.CharField(max_length=100, unique=True, validators=PLAIN_TEXT)
+    address = models.CharField(max_length=300, validators=PLAIN_TEXT)
+    public_key = models.CharField(max_length=100, unique=True, validators=PLAIN_TEXT)
+    share = models.DecimalField(
+        max_digits=7,
+        decimal_places=6,
+        default=Decimal("0.5"),
+        help_text="The share of any ledger's budget that all its buyers together may use.",
+    )
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    harvested_at = models.DateTimeField(null=True, blank=True, help_text="When its listings were last read whole.")
+    error = models.CharField(max_length=500, blank=True, help_text="Why the last harvest failed.")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
