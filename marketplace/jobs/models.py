@@ -21,11 +21,16 @@ class Job(Record):
     task = models.CharField(max_length=30, choices=Task)
     subject = models.UUIDField(db_index=True, help_text="The row that the task works on.")
     attempt = models.PositiveSmallIntegerField(default=0)
+    postponements = models.PositiveSmallIntegerField(default=0, help_text="Attempts that ended only to wait.")
     sent_at = models.DateTimeField(null=True)
     leased_until = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["created_at"]
+
+    @property
+    def tries(self) -> int:
+        return self.attempt - self.postponements
 
     @property
     def folder(self) -> str:

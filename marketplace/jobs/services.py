@@ -29,6 +29,10 @@ class LeaseLost(Exception):
     """Another worker took the job over, or the job was withdrawn."""
 
 
+class Postponed(Exception):
+    """The job waits for another node. It gives up its worker, and is sent again without using up an attempt."""
+
+
 def enqueue(task: Job.Task, subject: UUID) -> None:
     job = Job.objects.create(task=task, subject=subject, sent_at=timezone.now())
     transaction.on_commit(lambda: _send(job))
@@ -51,14 +55,17 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
     job = claim(job_id)
     if job is None:
         return
+    again: dict[str, object] = {"sent_at": None}
     with heartbeat(lambda: renew(job), HEARTBEAT), suppress(LeaseLost):
-        if job.attempt > MAX_ATTEMPTS:
+        if job.tries > MAX_ATTEMPTS:
             fail(job, FAULT)
             return
         try:
             work(job)
         except LeaseLost:
             raise
+        except Postponed:
+            again, cause = {"sent_at": timezone.now(), "postponements": job.postponements + 1}, None
         except InputError as error:
             cause = str(error)
         except Exception as error:
@@ -67,10 +74,14 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
         else:
             return
         # Outside the handlers, so that an error here does not drag that message into the log.
-        if cause != FAULT or job.attempt == MAX_ATTEMPTS:
+        if cause is not None and (cause != FAULT or job.tries == MAX_ATTEMPTS):
             fail(job, cause)
             return
-    _held(job).update(leased_until=None, sent_at=None)
+    _held(job).update(leased_until=None, **again)
+
+
+def unclaimed(task: Job.Task) -> QuerySet[Job]:
+    return _unleased().filter(task=task)
 
 
 def log_fault(what: str, error: Exception) -> None:
