@@ -11,7 +11,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load the whole web site into each worker
 django.setup()
 
-app = Celery("stoa", include=["workers.tasks", "workers.sweeper"])
+app = Celery("stoa", include=["workers.tasks", "workers.sweeper", "workers.peers"])
 app.conf.update(
     broker.configuration(),
     broker_connection_retry_on_startup=True,

@@ -10,6 +10,7 @@ from celery.signals import task_prerun, worker_ready
 from django.db import connection
 
 from marketplace.datasets.work import delete_used_files
+from marketplace.federation.inbound import forget_old_nonces
 from marketplace.jobs import broker
 from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.services import resend_stalled
@@ -22,7 +23,13 @@ log = logging.getLogger(__name__)
 
 
 def sweep() -> None:
-    deletions = (delete_used_files, delete_abandoned_partials, delete_abandoned_scratch, broker.prune)
+    deletions = (
+        delete_used_files,
+        delete_abandoned_partials,
+        delete_abandoned_scratch,
+        broker.prune,
+        forget_old_nonces,
+    )
     for chore in (resend_stalled, expire_overdue, *deletions):
         try:
             chore()

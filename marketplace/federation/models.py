@@ -19,6 +19,7 @@ class Peer(Record):
     )
     revoked_at = models.DateTimeField(null=True, blank=True)
     harvested_at = models.DateTimeField(null=True, blank=True, help_text="When its listings were last read whole.")
+    harvest_began_at = models.DateTimeField(null=True, blank=True, help_text="When a worker last set out to.")
     error = models.CharField(max_length=500, blank=True, help_text="Why the last harvest failed.")
 
     class Meta:
@@ -26,3 +27,17 @@ class Peer(Record):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Nonce(models.Model):
+    """Of a message that was accepted, until the message has expired."""
+
+    peer = models.ForeignKey(Peer, models.CASCADE, related_name="+")
+    value = models.CharField(max_length=64)
+    used_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["peer", "value"], name="one_message_a_nonce")]
+
+    def __str__(self) -> str:
+        return self.value

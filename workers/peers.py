@@ -1,0 +1,15 @@
+"""Each worker runs the chores that call peers, apart from the sweeper."""
+
+import threading
+from typing import Any
+
+from celery.signals import worker_ready
+
+from marketplace.federation import schedule
+
+CHORES: list[schedule.Chore] = []
+
+
+@worker_ready.connect
+def start(**_: Any) -> None:
+    threading.Thread(target=schedule.run_forever, args=(CHORES,), name="peers", daemon=True).start()
