@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "marketplace.ledger",
     "marketplace.orders",
     "marketplace.portal",
+    "marketplace.remote",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -28,6 +28,7 @@ class Account(models.TextChoices):
     AVAILABLE = "available"
     HELD = "held"
     EARNED = "earned"
+    ON_CREDIT = "on_credit"  # a peer's buyer pays at their own node, and that node owes this one
 
 
 class Transfer(AppendOnly):

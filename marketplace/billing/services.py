@@ -9,7 +9,7 @@ from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_admin
 from marketplace.billing.models import Account, Transfer, Wallet
 from marketplace.billing.money import from_cents, parse_credits, to_cents
-from marketplace.errors import InsufficientCredits, validate
+from marketplace.errors import Conflict, InsufficientCredits, validate
 from mechanisms.errors import InputError
 
 
@@ -36,6 +36,8 @@ def earnings(provider: Organisation) -> Decimal:
 @transaction.atomic
 def top_up(by: User, organisation: Organisation, amount: object, memo: str = "") -> Transfer:
     require_admin(by)
+    if organisation.peer_id:
+        raise Conflict("This organisation's wallet is at its own node. Ask that node's admin to top it up.")
     cents = to_cents(parse_credits(amount, "amount"))
     if not cents:
         raise InputError("amount must be above 0.", "amount")
@@ -57,13 +59,15 @@ def top_up(by: User, organisation: Organisation, amount: object, memo: str = "")
 
 @transaction.atomic
 def hold(buyer: Organisation, price: Decimal, memo: str) -> Transfer:
-    cents = to_cents(price)
-    if not reserve_credits(wallet_of(buyer), cents):
+    cents, wallet = to_cents(price), wallet_of(buyer)
+    if buyer.peer_id:
+        Wallet.objects.filter(pk=wallet.pk).update(held_cents=F("held_cents") + cents)
+    elif not reserve_credits(wallet, cents):
         raise InsufficientCredits(price, wallet_of(buyer).available)
     return Transfer.objects.create(
         kind=Transfer.Kind.HOLD,
         source=buyer,
-        source_account=Account.AVAILABLE,
+        source_account=Account.ON_CREDIT if buyer.peer_id else Account.AVAILABLE,
         target=buyer,
         target_account=Account.HELD,
         cents=cents,
@@ -77,12 +81,16 @@ def reserve_credits(wallet: Wallet, cents: int) -> bool:
     return bool(enough.update(available_cents=F("available_cents") - cents, held_cents=F("held_cents") + cents))
 
 
+def is_settled(held: Transfer) -> bool:
+    return Transfer.objects.filter(settles=held).exists()
+
+
 def free(held: Transfer) -> Transfer:
-    return _settle(held, Transfer.Kind.FREE, held.source, Account.AVAILABLE)
+    return _settle(held, Transfer.Kind.FREE, held.source, Account(held.source_account))
 
 
 def refund(held: Transfer) -> Transfer:
-    return _settle(held, Transfer.Kind.REFUND, held.source, Account.AVAILABLE)
+    return _settle(held, Transfer.Kind.REFUND, held.source, Account(held.source_account))
 
 
 def pay(held: Transfer, provider: Organisation) -> Transfer:

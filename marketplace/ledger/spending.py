@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from django.db import transaction
-from django.db.models import F, Sum
+from django.db.models import F, Q, Sum
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.errors import BudgetExceeded, Limit
@@ -15,6 +15,7 @@ _CAUSES: dict[Limit, str] = {
     "epsilon_cap": "what is left of the data set's budget",
     "max_order_epsilon": "the provider's limit for one order",
     "buyer_share": "what is left of your organisation's share of the budget",
+    "peer_share": "what is left of the share of the budget that your node's buyers may use together",
 }
 
 
@@ -30,7 +31,7 @@ def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) ->
     """The largest ε that fits now, and the limit that sets it."""
     room: list[tuple[Decimal, Limit]] = [
         (ledger.terms.largest_epsilon(ledger.free_units), "epsilon_cap"),
-        (ledger.terms.largest_epsilon(_share_left(ledger, limits, buyer)), "buyer_share"),
+        *((ledger.terms.largest_epsilon(units), limit) for units, limit in _shares_left(ledger, limits, buyer)),
         (limits.max_order_epsilon, "max_order_epsilon"),
     ]
     return min(room, key=lambda option: option[0])
@@ -38,7 +39,7 @@ def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) ->
 
 @transaction.atomic
 def hold_for_order(
-    by: User, ledger: Ledger, buyer: Organisation, epsilon: Decimal, limits: Limits, purpose: str
+    by: User | None, ledger: Ledger, buyer: Organisation, epsilon: Decimal, limits: Limits, purpose: str
 ) -> Entry:
     units = ledger.terms.cost(epsilon).units
     with transaction.atomic():
@@ -49,9 +50,12 @@ def hold_for_order(
                 )
             transaction.set_rollback(True)
     ledger.refresh_from_db()
-    largest, limit = largest_order(ledger, limits, buyer)
+    raise too_large(epsilon, *largest_order(ledger, limits, buyer))
+
+
+def too_large(epsilon: Decimal, largest: Decimal, limit: Limit) -> BudgetExceeded:
     way_out = f"The largest order that fits is ε = {largest.normalize():f}." if largest else "No new order fits."
-    raise BudgetExceeded(f"ε = {epsilon.normalize():f} is above {_CAUSES[limit]} ({limit}). {way_out}", limit, largest)
+    return BudgetExceeded(f"ε = {epsilon.normalize():f} is above {_CAUSES[limit]} ({limit}). {way_out}", limit, largest)
 
 
 def check_room_for_listing(ledger: Ledger, budget: Budget, searches: int) -> None:
@@ -99,8 +103,8 @@ def reserve_budget(ledger: Ledger, units: int, searches: int = 0) -> bool:
 
 
 def within_share(ledger: Ledger, limits: Limits, buyer: Organisation, units: int) -> bool:
-    """The guard of a buyer's share. It reads under the lock that `reserve_budget` took."""
-    return units <= _share_left(Ledger.objects.get(pk=ledger.pk), limits, buyer)
+    """The guard of a buyer's share and of their node's. It reads under the lock that `reserve_budget` took."""
+    return all(units <= left for left, _ in _shares_left(Ledger.objects.get(pk=ledger.pk), limits, buyer))
 
 
 @transaction.atomic
@@ -129,9 +133,16 @@ def _settle(hold: Entry, kind: Entry.Kind) -> Entry:
     return Entry.objects.create(kind=kind, settles=hold, **{name: getattr(hold, name) for name in copied})
 
 
-def _share_left(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> int:
-    share = int(ledger.cap_units * limits.buyer_share)
+def _shares_left(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> list[tuple[int, Limit]]:
+    """A peer names its own buyers, so only its share binds a peer that invents them."""
     if buyer is None:
-        return share
-    taken = ledger.entries.filter(kind=Entry.Kind.HOLD, buyer=buyer).exclude(settlement__kind=Entry.Kind.FREE)
-    return share - taken.aggregate(units=Sum("units", default=0))["units"]
+        return [(int(ledger.cap_units * limits.buyer_share), "buyer_share")]
+    shares: list[tuple[int, Limit]] = [(_left(ledger, limits.buyer_share, Q(buyer=buyer)), "buyer_share")]
+    if buyer.peer:
+        shares.append((_left(ledger, buyer.peer.share, Q(buyer__peer=buyer.peer)), "peer_share"))
+    return shares
+
+
+def _left(ledger: Ledger, share: Decimal, whose: Q) -> int:
+    taken = ledger.entries.filter(whose, kind=Entry.Kind.HOLD).exclude(settlement__kind=Entry.Kind.FREE)
+    return int(ledger.cap_units * share) - taken.aggregate(units=Sum("units", default=0))["units"]

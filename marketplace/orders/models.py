@@ -1,4 +1,5 @@
 import secrets
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -92,6 +93,8 @@ class Order(Record):
         EXPIRED = "expired"
         FAILED = "failed"
 
+    OPEN = (Status.AWAITING_APPROVAL, Status.QUEUED, Status.RUNNING)
+
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.CharField(max_length=20, choices=Status, default=Status.AWAITING_APPROVAL, db_index=True)
     buyer = models.ForeignKey(Organisation, models.PROTECT, related_name="orders")
@@ -133,7 +136,7 @@ class Order(Record):
 
     @property
     def is_open(self) -> bool:
-        return self.status in (self.Status.AWAITING_APPROVAL, self.Status.QUEUED, self.Status.RUNNING)
+        return self.status in self.OPEN
 
     @property
     def is_overdue(self) -> bool:
@@ -143,7 +146,11 @@ class Order(Record):
     def receipt(self) -> Transfer | None:
         return Transfer.objects.filter(settles__order=self, kind=Transfer.Kind.PAYMENT).first()
 
-    def advance(self, before: list[Status], after: Status, **values: Any) -> None:
+    def lock(self) -> None:
+        """Read it afresh, and keep others from changing it until the commit."""
+        self.refresh_from_db(from_queryset=Order.objects.select_for_update(no_key=True))
+
+    def advance(self, before: Sequence[Status], after: Status, **values: Any) -> None:
         """The guard of an order: one conditional update, so that of two who race for it one is refused."""
         moved = Order.objects.filter(pk=self.pk, status__in=before).update(status=after, expires_at=None, **values)
         self.refresh_from_db()

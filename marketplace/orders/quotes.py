@@ -14,8 +14,10 @@ from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_buyer
 from marketplace.datasets.models import Dataset, Version
 from marketplace.datasets.queries import budget_summary, catalogue
+from marketplace.federation.models import Peer
 from marketplace.orders.models import Order, Release
 from marketplace.orders.queries import owned_releases, owns, releases_on_sale, require_owner
+from marketplace.remote.models import Offer
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import parse_epsilon
 from mechanisms.product import ExpectedError
@@ -53,12 +55,20 @@ class Quote:
     options: dict[str, Any]
     epsilon: Decimal
     price: Decimal
+    licence: str
     needs_approval: bool
     source: Release | None = None
+    offer: Offer | None = None
+    """In place of `source`, for a peer's release."""
     expected_error: ExpectedError | None = None
     largest_order_epsilon: Decimal | None = None
     existing: list[Release] = field(default_factory=list)
     """Releases already made that would do, and that cost no budget."""
+
+    @property
+    def owner(self) -> Peer | None:
+        """The peer that would fill the order. What is derived is made at home."""
+        return self.dataset.peer if self.kind in (Order.Kind.NEW, Order.Kind.RESALE, Order.Kind.PART) else None
 
 
 def quote(by: User, request: OrderRequest) -> Quote:
@@ -95,6 +105,7 @@ def _new(by: User, request: OrderRequest) -> Quote:
         options=options.model_dump(mode="json"),
         epsilon=epsilon,
         price=dataset.price(epsilon),
+        licence=dataset.licence,
         needs_approval=dataset.approval == Dataset.Approval.MANUAL,
         expected_error=product.expected_error(version.schema, budget, dataset.people or 0, options),
         largest_order_epsilon=budget_summary(by, dataset).largest_order_epsilon,
@@ -113,6 +124,7 @@ def _resale(by: User, release: Release) -> Quote:
         options=release.options,
         epsilon=release.epsilon,
         price=FREE if owned else release.price,
+        licence=release.dataset.licence,
         needs_approval=not owned and release.dataset.approval == Dataset.Approval.MANUAL,
         source=release,
     )
@@ -131,6 +143,7 @@ def _derived(by: User, request: OrderRequest) -> Quote:
         options=options.model_dump(mode="json"),
         epsilon=source.epsilon,
         price=FREE,
+        licence=source.dataset.licence,
         needs_approval=False,
         source=source,
     )

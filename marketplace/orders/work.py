@@ -7,7 +7,6 @@ from uuid import uuid5
 from django.utils import timezone
 
 from marketplace import storage
-from marketplace.billing import services as billing
 from marketplace.datasets import raw
 from marketplace.datasets.places import places_file
 from marketplace.jobs import services as jobs
@@ -15,9 +14,9 @@ from marketplace.jobs.models import Job
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
+from marketplace.orders.endings import Status, deliver, free_holds
 from marketplace.orders.files import fetched, store
 from marketplace.orders.models import Order, Release, ReleaseFile
-from marketplace.orders.services import Status, deliver, free_holds
 from mechanisms.products import find_product
 from mechanisms.releases import Guarantee, derive_release, make_release
 
@@ -63,10 +62,7 @@ def fail(job: Job, cause: str) -> None:
         if not order.is_open:
             return
         order.advance([Status.QUEUED, Status.RUNNING], Status.FAILED)
-        if order.budget_hold and not spending.settlement_of(order.budget_hold):
-            spending.free(order.budget_hold)
-        if order.money_hold:
-            billing.refund(order.money_hold)
+        free_holds(order)
     storage.delete_folder(f"releases/{order.pk}")
 
 

@@ -1,0 +1,21 @@
+"""How an order ends, and what then becomes of its holds."""
+
+from marketplace.billing import services as billing
+from marketplace.ledger import spending
+from marketplace.orders.models import Order, Release
+from marketplace.remote import statements
+
+Status = Order.Status
+
+
+def deliver(order: Order, before: Order.Status, release: Release | None) -> None:
+    order.advance([before], Status.DELIVERED, release=release)
+    statements.earn(order)
+
+
+def free_holds(order: Order) -> None:
+    """For an order that has ended with no release. A charge stays, and so does a payment."""
+    if order.budget_hold and not spending.settlement_of(order.budget_hold):
+        spending.free(order.budget_hold)
+    if order.money_hold and not billing.is_settled(order.money_hold):
+        (billing.refund if order.status == Status.FAILED else billing.free)(order.money_hold)

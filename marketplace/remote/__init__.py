@@ -1,0 +1,1 @@
+"""Orders between nodes, and the statements of what each owes the other."""
