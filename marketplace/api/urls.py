@@ -3,7 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
 from marketplace.api.problems import unknown_path
-from marketplace.api.views import accounts, datasets, gateways, ledgers, orders
+from marketplace.api.views import accounts, datasets, dcat, gateways, ledgers, orders
 
 router = SimpleRouter(use_regex_path=False)
 router.register("datasets", datasets.Datasets, "dataset")
@@ -23,6 +23,7 @@ router.register("organisations", accounts.Organisations, "organisation")
 calls = [
     *router.urls,
     path("releases/<uuid:pk>/files/<str:name>", orders.Releases.as_view({"get": "file"}), name="release-file"),
+    path("catalogue.jsonld", dcat.Dcat.as_view({"get": "retrieve"}), name="dcat"),
     path("me/", accounts.Me.as_view({"get": "retrieve"}), name="me"),
     path("wallet/", accounts.Wallet.as_view({"get": "retrieve"}), name="wallet"),
     path("wallet/transfers/", accounts.Wallet.as_view({"get": "transfers"}), name="transfers"),

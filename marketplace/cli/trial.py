@@ -1,14 +1,20 @@
 """`stoa try`."""
 
+import hashlib
+import shutil
+from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
 from marketplace.cli.opening import encoding_option, sheet_option
+from mechanisms import croissant
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, Source
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 from mechanisms.products import find_product
+from mechanisms.releases import read_manifest
 from mechanisms.trial import run_trial
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -18,6 +24,27 @@ def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     if not all("=" in setting for setting in given):
         raise click.BadParameter("write each as KEY=VALUE.")
     return dict(setting.split("=", 1) for setting in given)
+
+
+def _add_croissant(release: Path) -> None:
+    manifest, files = read_manifest(release), []
+    for path in sorted(release.iterdir()):
+        with path.open("rb") as content:
+            files.append(
+                croissant.File(path.name, path.stat().st_size, hashlib.file_digest(content, "sha256").hexdigest())
+            )
+    schema = Schema.parse(manifest["schema"])
+    publication = croissant.Publication(
+        manifest["product"],
+        manifest["options"],
+        schema,
+        titles=[schema.title or "a provider's own file"],
+        providers=[],
+        licence="A provider's own trial. It grants no licence.",
+        version=manifest["version"],
+        day=date.today(),
+    )
+    (release / croissant.FILE).write_bytes(croissant.describe(publication, manifest, files))
 
 
 @click.command("try")
@@ -53,7 +80,13 @@ def command(
     parsed = Schema.parse(schema.read_bytes())
     wanted, budget = find_product(product), parse_epsilon(epsilon)
     source = Source(file, encoding or UTF_8, sheet or "")
-    notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, out, towers=towers, places=places)
+    with TemporaryDirectory() as folder:  # so that files already in `out` are not described as the release's
+        made = Path(folder)
+        notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, made, towers=towers, places=places)
+        _add_croissant(made)
+        out.mkdir(parents=True, exist_ok=True)
+        for path in made.iterdir():
+            shutil.move(path, out / path.name)
     for note in notes:
         click.echo(note, err=True)
     click.echo(f"Wrote {product} to {out}. No ledger records a trial: each one that you share adds its ε to the loss.")

@@ -1,13 +1,16 @@
 """Who may see which orders and releases."""
 
 from django.core.files import File
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db.models import Q, QuerySet
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import bought_by, provided_by
 from marketplace.errors import Forbidden, NotFound
+from marketplace.metadata.croissant import croissant_of
 from marketplace.orders.models import Order, Release, ReleaseFile
+from mechanisms import croissant
 
 
 def purchases(user: User) -> QuerySet[Order]:
@@ -40,12 +43,25 @@ def require_owner(user: User, release: Release) -> None:
         raise Forbidden("Your organisation has not bought this release. Order it first.")
 
 
+def files_of(user: User, release: Release) -> list[ReleaseFile]:
+    """For an owner: the stored files, and the one that describes them."""
+    return [*release.files.all(), _croissant(user, release)[0]]
+
+
 def open_file(user: User, release: Release, name: str) -> tuple[ReleaseFile, File]:
     require_owner(user, release)
+    if name == croissant.FILE:
+        file, content = _croissant(user, release)
+        return file, ContentFile(content)
     for file in release.files.all():
         if file.name == name:
             return file, default_storage.open(file.key)
     raise NotFound("This release has no such file.")
+
+
+def _croissant(user: User, release: Release) -> tuple[ReleaseFile, bytes]:
+    order = purchases(user).filter(release=release, status=Order.Status.DELIVERED).latest("created_at")
+    return croissant_of(release, order.licence)
 
 
 def _sold_by(user: User) -> Q:

@@ -1,11 +1,12 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from marketplace.portal.views import account, admin, buying, catalogue, drafts, gateways, orders, providing
+from marketplace.portal.views import account, admin, buying, catalogue, dcat, drafts, gateways, orders, providing
 
 app_name = "portal"
 urlpatterns = [
     path("", catalogue.catalogue, name="catalogue"),
+    path("catalogue.jsonld", dcat.download, name="dcat"),
     path("sign-in/", LoginView.as_view(template_name="portal/sign_in.html"), name="sign-in"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("tokens/", account.tokens, name="tokens"),

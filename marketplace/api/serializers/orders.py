@@ -7,6 +7,7 @@ from rest_framework import serializers
 from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
 from marketplace.api.serializers.datasets import KINDS
 from marketplace.orders.models import Fidelity, Order, Release, ReleaseFile
+from marketplace.orders.queries import files_of
 from mechanisms.product import Product
 
 _EXAMPLES = {
@@ -88,10 +89,14 @@ class FileSerializer(serializers.ModelSerializer):
 
 
 class OwnedReleaseSerializer(ReleaseSerializer):
-    files = FileSerializer(many=True)
+    files = serializers.SerializerMethodField()
 
     class Meta(ReleaseSerializer.Meta):
         fields = [*ReleaseSerializer.Meta.fields, "files"]
+
+    @extend_schema_field(FileSerializer(many=True))
+    def get_files(self, release: Release) -> Any:
+        return FileSerializer(files_of(self.context["request"].user, release), many=True, context=self.context).data
 
 
 class FigureSerializer(serializers.Serializer):

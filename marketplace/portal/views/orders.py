@@ -67,6 +67,7 @@ def release(request: Request, pk: UUID) -> Response:
     shown = get_object_or_404(queries.owned_releases(request.user), pk=pk)
     context = {
         "release": shown,
+        "files": queries.files_of(request.user, shown),
         "derivable": [product for product in PRODUCTS.values() if shown.product in product.derivations],
         "picture": select_template([f"portal/products/{shown.product}.html", "portal/products/_columns.html"]),
     }

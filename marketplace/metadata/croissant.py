@@ -1,0 +1,34 @@
+"""A release's `croissant.json`. It is each buyer's own, since it states the licence that their order accepted."""
+
+import hashlib
+
+from marketplace.datasets.models import Dataset
+from marketplace.orders.models import Release, ReleaseFile
+from mechanisms import croissant
+
+
+def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:
+    """The file's row, which is never saved, and its content."""
+    datasets = _made_from(release)
+    publication = croissant.Publication(
+        release.product,
+        release.options,
+        release.version.schema,
+        titles=[dataset.title for dataset in datasets],
+        providers=sorted({dataset.provider.name for dataset in datasets}),
+        licence=licence,
+        version=release.version.number,
+        day=release.created_at.date(),
+    )
+    files = [croissant.File(file.name, file.size, file.sha256) for file in release.files.all()]
+    content = croissant.describe(publication, release.manifest, files)
+    checksum = hashlib.sha256(content).hexdigest()
+    return ReleaseFile(release=release, name=croissant.FILE, size=len(content), sha256=checksum), content
+
+
+def _made_from(release: Release) -> list[Dataset]:
+    while release.source:
+        release = release.source
+    if release.origin == Release.Origin.JOINT:
+        return list(Dataset.objects.filter(orders__joint__release=release).select_related("provider"))
+    return [release.dataset]

@@ -1,0 +1,35 @@
+"""The columns of each release's tabular files, known without opening them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mechanisms.clusters.product import ClusterOptions
+from mechanisms.data.output import inert
+from mechanisms.data.schema import Field, Schema
+
+_FLOWS = ("home_latitude", "home_longitude", "work_latitude", "work_longitude", "share", "people")
+
+
+def tables_of(product: str, options: Mapping[str, Any], schema: Schema) -> dict[str, list[Field]]:
+    """By file. Rows are given as Parquet alone, since a CSV reader takes the category "NA" or "007" for another."""
+    match product:
+        case "synthetic-table":
+            return {"data.parquet": [_as_written(field, schema) for field in schema.fields]}
+        case "synthetic-mobility":
+            who_and_when = [Field(name="person", type="integer"), Field(name="time", type="datetime")]
+            return {"data.parquet": [*who_and_when, *_numbers("latitude", "longitude")], "flows.csv": _numbers(*_FLOWS)}
+        case "clusters":
+            chosen = ClusterOptions.model_validate(options).chosen(schema)
+            centre = _numbers(*("size (column)" if name == "size" else inert(name) for name in chosen))
+            return {name: [*centre, Field(name="size", type="integer")] for name in ("clusters.csv", "errors.csv")}
+    return {}
+
+
+def _numbers(*names: str) -> list[Field]:
+    return [Field.model_construct(name=name, type="number") for name in names]
+
+
+def _as_written(field: Field, schema: Schema) -> Field:
+    """A code with an enum is text, since it may be "other". So is a fresh id, unless its column is an integer."""
+    is_text = field.type != "integer" if field.name == schema.person else field.constraints.enum is not None
+    return field.model_copy(update={"type": "string"}) if is_text else field
