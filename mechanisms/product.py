@@ -11,7 +11,7 @@ import pydantic
 from mechanisms.data.schema import Kind, Schema
 from mechanisms.errors import InputError, explain
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.curator import Curator, Measurer
 
 
 class Options(pydantic.BaseModel):
@@ -78,6 +78,8 @@ class Product(_Orderable[O], Generic[O, M]):
     """By the name of the earlier release's product."""
     add_places: Callable[[Path, Path], None] | None = None
     """Adds the provider's file of public places to the release in a folder."""
+    joint_fit: Callable[[Measurer, Schema, Budget, O, np.random.Generator], M] | None = None
+    """`fit` again, if it can do with noisy measurements alone."""
 
     def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
         if schema.kind not in self.takes:

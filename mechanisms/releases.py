@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Spend
 from mechanisms.privacy.journal import Journal
@@ -27,6 +28,10 @@ class Guarantee:
     budget: Budget
     listing: Sequence[Spend] = ()
     """What `budget` has already paid for, where one ε covers the listing too."""
+
+    def to_json(self) -> dict[str, Any]:
+        paid = {"currency": self.budget.currency.value, "units": self.budget.units}
+        return {"epsilon": float(self.epsilon), "delta": self.delta, "budget": paid}
 
 
 def make_release(
@@ -51,20 +56,22 @@ def make_release(
     product.write(model, options, rng, out)
     if places and product.add_places:
         product.add_places(out, places)
-    facts = {
+    write_manifest(product, options, stated(schema, guarantee, curator.spends), identity, out)
+
+
+def stated(schema: Schema, guarantee: Guarantee, spends: Sequence[Spend]) -> dict[str, Any]:
+    """What `release.json` says of the guarantee."""
+    return {
         "format": FORMAT_VERSION,
         "unit": "person",
         "person": f'all rows with one value of "{schema.person}"' if schema.person else "one row",
-        "epsilon": float(guarantee.epsilon),
-        "delta": guarantee.delta,
-        "budget": {"currency": paid.currency.value, "units": paid.units},
+        **guarantee.to_json(),
         "steps": [
-            {"step": spend.label, paid.currency.value: float(spend.budget.amount)}
-            for spend in [*guarantee.listing, *curator.spends]
+            {"step": spend.label, spend.budget.currency.value: float(spend.budget.amount)}
+            for spend in [*guarantee.listing, *spends]
         ],
         "schema": schema.to_dict(),
     }
-    _write_manifest(product, options, facts, identity, out)
 
 
 def derive_release(
@@ -74,7 +81,7 @@ def derive_release(
     earlier = read_manifest(source)
     out.mkdir(parents=True, exist_ok=True)
     product.derivation_from(earlier["product"]).derive(source, options, np.random.default_rng(seed), out)
-    _write_manifest(product, options, {**earlier, "derived": True}, identity, out)
+    write_manifest(product, options, {**earlier, "derived": True}, identity, out)
 
 
 def read_manifest(release: Path) -> dict[str, Any]:
@@ -82,7 +89,7 @@ def read_manifest(release: Path) -> dict[str, Any]:
     return manifest
 
 
-def _write_manifest(
+def write_manifest(
     product: Product[Any, Any], options: Options, facts: Mapping[str, Any], identity: Mapping[str, Any], out: Path
 ) -> None:
     order = {**identity, "product": product.name, "options": options.model_dump(mode="json")}

@@ -12,7 +12,7 @@ from mechanisms.clusters.space import WEIGHT, Space
 from mechanisms.data.schema import Schema
 from mechanisms.mobility.traces import ONE_PERSON
 from mechanisms.privacy.budget import Budget, Currency
-from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import HeadCount
 
@@ -73,7 +73,7 @@ def plan(budget: Budget, people: float, k: int, width: int) -> tuple[list[int], 
 
 
 def cluster(
-    curator: Curator, schema: Schema, budget: Budget, columns: tuple[str, ...], k: int, rng: np.random.Generator
+    curator: Measurer, schema: Schema, budget: Budget, columns: tuple[str, ...], k: int, rng: np.random.Generator
 ) -> Clustering:
     for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
     count = curator.measure(HeadCount(), for_count)
@@ -97,7 +97,7 @@ def cluster(
 
 
 def _move(
-    curator: Curator,
+    curator: Measurer,
     columns: tuple[str, ...],
     centres: np.ndarray,
     radii: np.ndarray,

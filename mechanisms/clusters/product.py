@@ -15,7 +15,7 @@ from mechanisms.data.output import inert
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.curator import Measurer
 from mechanisms.product import ExpectedError, Options, Product
 
 MAX_K = 100
@@ -59,7 +59,7 @@ def numeric_columns(schema: Schema) -> tuple[str, ...]:
 
 
 def _fit(
-    curator: Curator, schema: Schema, budget: Budget, options: ClusterOptions, rng: np.random.Generator
+    curator: Measurer, schema: Schema, budget: Budget, options: ClusterOptions, rng: np.random.Generator
 ) -> kmeans.Clustering:
     return kmeans.cluster(curator, schema, budget, options.chosen(schema), options.k, rng)
 
@@ -96,6 +96,7 @@ CLUSTERS = Product(
     takes=("table", "mobility"),
     options=ClusterOptions,
     fit=_fit,
+    joint_fit=_fit,
     write=_write,
     expected_error=_expected_error,
 )

@@ -17,7 +17,7 @@ from mechanisms.mobility.routines import fitting
 from mechanisms.mobility.routines.model import RoutineModel
 from mechanisms.mobility.traces import ONE_PERSON
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.product import Derivation, ExpectedError, Options, Product
 
@@ -70,7 +70,7 @@ def load_model(release: Path) -> MobilityModel:
 
 
 def _fit(
-    curator: Curator, schema: Schema, budget: Budget, options: MobilityOptions, rng: np.random.Generator
+    curator: Measurer, schema: Schema, budget: Budget, options: MobilityOptions, rng: np.random.Generator
 ) -> MobilityModel:
     if options.method == "dp-where":
         return where.fit(curator, schema, budget, options.commute_grid, rng)
@@ -110,6 +110,7 @@ SYNTHETIC_MOBILITY = Product(
     takes=("mobility",),
     options=MobilityOptions,
     fit=_fit,
+    joint_fit=_fit,
     write=_write,
     expected_error=_expected_error,
     derivations={"synthetic-mobility": Derivation(SizeOptions, _more_people)},

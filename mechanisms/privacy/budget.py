@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Decimal, InvalidOperation
 from enum import StrEnum
 from fractions import Fraction
@@ -38,6 +38,8 @@ class Currency(StrEnum):
 class Budget:
     currency: Currency
     units: int
+    owners: int = 1
+    """In a joint release, each of so many owners spends `units` on noise of its own."""
 
     def __post_init__(self) -> None:
         if self.units < 0:
@@ -51,16 +53,16 @@ class Budget:
         """Shares in proportion to `weights`, rounded down so that they never sum to more than the whole."""
         exact = [Fraction(float(weight)) for weight in weights]
         whole = sum(exact)
-        return tuple(Budget(self.currency, math.floor(self.units * weight / whole)) for weight in exact)
+        return tuple(replace(self, units=math.floor(self.units * weight / whole)) for weight in exact)
 
     def share(self, fraction: float) -> "Budget":
         return self.split(fraction, 1 - fraction)[0]
 
     def __add__(self, other: "Budget") -> "Budget":
-        return Budget(self.currency, self.units + self._units_of(other))
+        return replace(self, units=self.units + self._units_of(other))
 
     def __sub__(self, other: "Budget") -> "Budget":
-        return Budget(self.currency, self.units - self._units_of(other))
+        return replace(self, units=self.units - self._units_of(other))
 
     def _units_of(self, other: "Budget") -> int:
         if other.currency != self.currency:

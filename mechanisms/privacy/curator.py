@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget, total
 from mechanisms.privacy.journal import Entry, Journal
 from mechanisms.privacy.mapping import Mapper
@@ -39,26 +41,43 @@ class Spend:
     budget: Budget
 
 
-class Curator:
-    def __init__(
-        self, mapper: Mapper, paid: Budget, journal: Journal, paid_delta: float = 0, source: NoiseSource | None = None
-    ) -> None:
-        """`source` is for tests and benchmarks; nothing that a user can set reaches it."""
-        self.schema = mapper.schema
+class Measurer(ABC):
+    """What every curator can do. A product that needs no more than this can be made jointly."""
+
+    def __init__(self, schema: Schema, paid: Budget) -> None:
+        self.schema = schema
         self.spends: list[Spend] = []
-        self._mapper = mapper
-        self._journal = journal
-        self._source = source or ExactNoise()
         self._left = paid
-        self._delta_left = Fraction(paid_delta)
-        self._step = 0
-        self._scored: dict[Query, np.ndarray] = {}
 
     def measure(self, query: Query, budget: Budget) -> Measurement:
         return self.measure_each([query], [budget])[0]
 
+    @abstractmethod
     def measure_each(self, queries: Sequence[Query], budgets: Sequence[Budget]) -> list[Measurement]:
         """Noisy answers to several queries, from one pass over the rows."""
+
+    def _pay(self, spends: list[Spend]) -> None:
+        price = total([spend.budget for spend in spends])
+        if price.currency != self._left.currency or price.units > self._left.units:
+            raise RefusedError("This step needs more budget than was paid for.")
+        self._left -= price
+        self.spends += spends
+
+
+class Curator(Measurer):
+    def __init__(
+        self, mapper: Mapper, paid: Budget, journal: Journal, paid_delta: float = 0, source: NoiseSource | None = None
+    ) -> None:
+        """`source` is for tests and benchmarks; nothing that a user can set reaches it."""
+        super().__init__(mapper.schema, paid)
+        self._mapper = mapper
+        self._journal = journal
+        self._source = source or ExactNoise()
+        self._delta_left = Fraction(paid_delta)
+        self._step = 0
+        self._scored: dict[Query, np.ndarray] = {}
+
+    def measure_each(self, queries: Sequence[Query], budgets: Sequence[Budget]) -> list[Measurement]:
         pairs = list(zip(queries, budgets, strict=True))
         self._pay([Spend(query.label, budget) for query, budget in pairs])
         noises = [Noise.bought(budget, query.sensitivity(self.schema)) for query, budget in pairs]
@@ -107,13 +126,6 @@ class Curator:
             return [list(pair) for pair in self._source.name_keys(counts, search).items()]
 
         return dict(self._once(["find_keys", column, budget.units, delta], draw))
-
-    def _pay(self, spends: list[Spend]) -> None:
-        price = total([spend.budget for spend in spends])
-        if price.currency != self._left.currency or price.units > self._left.units:
-            raise RefusedError("This step needs more budget than was paid for.")
-        self._left -= price
-        self.spends += spends
 
     def _once(self, request: list[Any], draw: Callable[[], Any]) -> Any:
         """The step's one answer. It is in the journal before anyone sees it, and a rival worker's answer wins."""

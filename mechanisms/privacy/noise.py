@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import gammaincc, ndtri
 
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.queries import Sensitivity
@@ -17,22 +17,23 @@ _ROUND_UP = 1 + 2**-40  # outweighs the float error in a scale, so that rounding
 
 @dataclass(frozen=True)
 class Noise:
-    """Discrete Laplace noise of scale Δ₁/ε, or discrete Gaussian noise of scale Δ₂/√(2ρ)."""
+    """Discrete Laplace noise of scale Δ₁/ε, or discrete Gaussian noise of scale Δ₂/√(2ρ); or a sum of `draws` such."""
 
     currency: Currency
     scale: float
     sensitivity: Sensitivity
+    draws: int = 1
 
     @classmethod
     def bought(cls, budget: Budget, sensitivity: Sensitivity) -> "Noise":
         amount = float(budget.amount)
         scale = sensitivity.l2 / math.sqrt(2 * amount) if budget.currency is Currency.RHO else sensitivity.l1 / amount
-        return cls(budget.currency, scale * _ROUND_UP, sensitivity)
+        return cls(budget.currency, scale * _ROUND_UP, sensitivity, budget.owners)
 
     @property
     def variance(self) -> float:
         """An upper bound, and close once the scale passes one."""
-        return self.scale**2 * (1 if self.currency is Currency.RHO else 2)
+        return self.draws * self.scale**2 * (1 if self.currency is Currency.RHO else 2)
 
     @property
     def deviation(self) -> float:
@@ -40,11 +41,22 @@ class Noise:
 
     @property
     def mean_error(self) -> float:
-        return self.scale * (math.sqrt(2 / math.pi) if self.currency is Currency.RHO else 1)
+        if self.currency is Currency.RHO:
+            return self.scale * math.sqrt(2 * self.draws / math.pi)
+        return self.scale * (2 * self.draws * math.comb(2 * self.draws, self.draws) / 4**self.draws)
 
     def exceeded(self, chance: float) -> float:
         """The value that the continuous form of this noise passes with probability `chance`."""
-        return -self.scale * float(ndtri(chance) if self.currency is Currency.RHO else math.log(2 * chance))
+        if self.currency is Currency.RHO:
+            return -self.scale * math.sqrt(self.draws) * float(ndtri(chance))
+        return self.scale * (_passed_by_laplace_sum(chance, self.draws) if self.draws > 1 else -math.log(2 * chance))
+
+
+def _passed_by_laplace_sum(chance: float, draws: int) -> float:
+    """The sum is the difference of two gamma variables, so its tail is a mixture of gamma tails."""
+    values = np.arange(0, 100 + 4 * draws, 1 / 16)
+    tail = sum(math.comb(draws + k - 1, k) / 2 ** (draws + k) * gammaincc(draws - k, values) for k in range(draws))
+    return float(values[np.count_nonzero(tail > chance)])
 
 
 @dataclass(frozen=True)

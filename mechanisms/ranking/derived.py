@@ -45,7 +45,8 @@ def _marginal_noise(source: Path, model: TableModel) -> Noise:
     """The synthesizer's last step is a marginal, and all its marginals get about the same budget."""
     manifest = read_manifest(source)
     currency = Currency(manifest["budget"]["currency"])
-    budget = Budget(currency, max(1, round(manifest["steps"][-1][currency.value] * UNITS)))
+    owners = len(manifest["joint"]["datasets"]) if "joint" in manifest else 1
+    budget = Budget(currency, max(1, round(manifest["steps"][-1][currency.value] * UNITS)), owners)
     return Noise.bought(budget, Marginal(()).sensitivity(model.schema))
 
 

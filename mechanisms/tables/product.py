@@ -10,7 +10,7 @@ from mechanisms.data.output import write_rows
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.curator import Measurer
 from mechanisms.product import Derivation, ExpectedError, Options, Product
 from mechanisms.tables.column_sets import MAX_IN_A_SET, MAX_SETS, check_sets, read_sets
 from mechanisms.tables.forecast import expected_error
@@ -61,9 +61,7 @@ def _most_rows(schema: Schema) -> int:
     return min(MAX_ROWS, MAX_VALUES // len(schema.fields))
 
 
-def _fit(
-    curator: Curator, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator
-) -> Fitted:
+def _fit(curator: Measurer, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator) -> Fitted:
     return synthesize(curator, schema, budget, options.target, rng, options.marginals or ())
 
 
@@ -92,6 +90,7 @@ SYNTHETIC_TABLE = Product(
     takes=("table",),
     options=TableOptions,
     fit=_fit,
+    joint_fit=_fit,
     write=_write,
     expected_error=_expected_error,
     derivations={"synthetic-table": Derivation(RowOptions, _more_rows)},

@@ -9,7 +9,7 @@ import numpy as np
 
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator, Measurement
+from mechanisms.privacy.curator import Curator, Measurement, Measurer
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.scores import Misfit
@@ -71,7 +71,7 @@ class Relations:
     """The joint model, and the marginals bought for it so far."""
 
     def __init__(
-        self, curator: Curator, coarse: list[Coarsening], rows: float, wishes: Wishes, rng: np.random.Generator
+        self, curator: Measurer, coarse: list[Coarsening], rows: float, wishes: Wishes, rng: np.random.Generator
     ) -> None:
         self.joints: list[tuple[Marginal, Measurement]] = []
         self._curator, self._rows, self._wishes, self._rng = curator, rows, wishes, rng
@@ -103,6 +103,7 @@ class Relations:
 
     def _select(self, candidates: list[Columns], count: int, budget: Budget) -> tuple[list[Columns], Budget]:
         """The `count` candidates most worth measuring, and what is left of `budget` to measure them with."""
+        assert isinstance(self._curator, Curator)
         for_choice, for_counts = budget.split(_SELECTION_SHARE, 1 - _SELECTION_SHARE)
         error = _noise(self._curator.schema, for_counts.share(1 / count)).mean_error
         factors = self._fitter.factors

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator, Measurement
+from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import Noise
 from mechanisms.tables.steps import Ruler
@@ -52,7 +52,7 @@ class Search:
         self.spans = [peak for peak in peaks if peak[1] - peak[0] > 1]
 
 
-def find_spikes(curator: Curator, searches: Mapping[str, Search], budget: Budget) -> Budget:
+def find_spikes(curator: Measurer, searches: Mapping[str, Search], budget: Budget) -> Budget:
     """Carry out each column's search, and return the cost. Only a span that could show a spike is paid for."""
     spent = Budget(budget.currency, 0)
     wide = sum(bool(search.spans) for search in searches.values())

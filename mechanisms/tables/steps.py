@@ -8,7 +8,7 @@ import numpy as np
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import SECONDS_A_DAY, Field, Schema
 from mechanisms.privacy.budget import Budget, total
-from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.queries import Query, Sensitivity
 
 _SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL = 0.015, 0.03
@@ -32,7 +32,7 @@ class Ruler:
         low, high = schema.limits(field.name)
         if step is None:
             usual = _places(high - low, _USUAL_DIGITS + 1)
-            step = 1.0 if field.is_whole else max(10.0**-usual, _possible_steps(schema, field)[-1])
+            step = 1.0 if field.is_whole else max(10.0**-usual, possible_steps(schema, field)[-1])
         return cls(step, low, high, field.is_whole)
 
     @property
@@ -96,13 +96,13 @@ class RowsByStep(Query):
         return -np.diff(left, append=0)
 
 
-def find_steps(curator: Curator, budget: Budget) -> tuple[dict[str, float], Budget]:
+def find_steps(curator: Measurer, budget: Budget) -> tuple[dict[str, float], Budget]:
     """The finest step that clearly has rows, for each decimal or date-time column that shows one; and the cost."""
     schema = curator.schema
     fields = [field for field in schema.columns if field.type in ("number", "datetime") and not field.is_category]
     if not fields:
         return {}, Budget(budget.currency, 0)
-    queries = [RowsByStep(field.name, _possible_steps(schema, field)) for field in fields]
+    queries = [RowsByStep(field.name, possible_steps(schema, field)) for field in fields]
     budgets = [budget.share(min(_SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL / len(fields)))] * len(fields)
     steps = {}
     for query, measured in zip(queries, curator.measure_each(queries, budgets), strict=True):
@@ -112,7 +112,7 @@ def find_steps(curator: Curator, budget: Budget) -> tuple[dict[str, float], Budg
     return steps, total(budgets)
 
 
-def _possible_steps(schema: Schema, field: Field) -> tuple[float, ...]:
+def possible_steps(schema: Schema, field: Field) -> tuple[float, ...]:
     if field.is_time:
         return tuple(map(float, _TIME_STEPS))
     most = _places(max(map(abs, schema.limits(field.name))), _MOST_DIGITS)

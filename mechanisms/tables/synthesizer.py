@@ -9,7 +9,7 @@ import numpy as np
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget, Currency, total
-from mechanisms.privacy.curator import Curator, Measurement
+from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query, Sensitivity
@@ -66,7 +66,7 @@ def plan_one_ways(
 
 
 def synthesize(
-    curator: Curator,
+    curator: Measurer,
     schema: Schema,
     budget: Budget,
     target: str | None,

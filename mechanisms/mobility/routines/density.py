@@ -10,7 +10,7 @@ from mechanisms.mobility.geography import Box
 from mechanisms.mobility.routines.queries import Presence
 from mechanisms.mobility.traces import ONE_PERSON, WEIGHT
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
 
 _ROUND_SHARES = (1, 1, 1)
@@ -32,7 +32,7 @@ class _Round:
     variance: float
 
 
-def measure_density(curator: Curator, budget: Budget, people: float) -> tuple[np.ndarray, np.ndarray]:
+def measure_density(curator: Measurer, budget: Budget, people: float) -> tuple[np.ndarray, np.ndarray]:
     """Small zones that tile the box, and the share of people in each."""
     box = Box.of(curator.schema)
     starts, masses, rounds = np.zeros(1, dtype=np.int64), np.array([people]), list[_Round]()

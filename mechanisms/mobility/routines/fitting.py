@@ -13,7 +13,7 @@ from mechanisms.mobility.routines.density import measure_density
 from mechanisms.mobility.routines.model import RoutineModel
 from mechanisms.mobility.traces import ONE_PERSON, WEIGHT, run_starts
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator, Measurement
+from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import HeadCount
 
@@ -31,7 +31,7 @@ def split_budget(budget: Budget, people: float) -> tuple[Budget, ...]:
     return budget.split(*(_FEW_PEOPLE + plenty * (_MANY_PEOPLE - _FEW_PEOPLE)).round(3))
 
 
-def fit(curator: Curator, schema: Schema, budget: Budget, rng: np.random.Generator) -> RoutineModel:
+def fit(curator: Measurer, schema: Schema, budget: Budget, rng: np.random.Generator) -> RoutineModel:
     for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
     count = curator.measure(HeadCount(), for_count)
     people = max(float(count.values), count.noise.deviation, 1)

@@ -13,7 +13,7 @@ from mechanisms.mobility.where import queries
 from mechanisms.mobility.where.grid import Grid
 from mechanisms.mobility.where.model import COMMUTE_BANDS, WhereModel, commute_miles
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator, Measurement
+from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.noise import Noise
 
 MAX_COMMUTE_CELLS = 50_000
@@ -38,7 +38,7 @@ def check(schema: Schema, commute_grid: float) -> None:
         )
 
 
-def fit(curator: Curator, schema: Schema, budget: Budget, commute_grid: float, rng: np.random.Generator) -> WhereModel:
+def fit(curator: Measurer, schema: Schema, budget: Budget, commute_grid: float, rng: np.random.Generator) -> WhereModel:
     box, share = Box.of(schema), dict(zip(_SPLIT, budget.split(*_SPLIT.values()), strict=True))
     rounds, hours = share["classes"].split(*_ROUNDS), share["hourly"].split(*[1] * HOURS)
 
