@@ -24,6 +24,42 @@ if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     settings.DATABASES["default"].setdefault("TEST", {})["NAME"] = f"{HOME}/test.sqlite3"
 django.setup()
 
+# Longest first. The files of each of these share servers, which should start once.
+SHARED_SERVERS = ("nodes", "demo")
+# Its cases share nothing, so they go last and one at a time, and both workers end together.
+FILLER = "tests/privacy/test_audit.py"
+
+
+def group_of(item):
+    file = item.nodeid.split("::")[0]
+    if file.startswith("tests/federation/"):
+        return "nodes"
+    return "demo" if file.startswith("tests/e2e/") and "market" in item.fixturenames else file
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """For `--dist loadgroup`. xdist reads the marks, and pytest-django sorts, in between."""
+    groups = {item: group_of(item) for item in items}
+    for item, group in groups.items():
+        if group != FILLER:
+            item.add_marker(pytest.mark.xdist_group(group))
+    yield
+    ranks = {group: rank for rank, group in enumerate(SHARED_SERVERS, -len(SHARED_SERVERS))} | {FILLER: 1}
+    items.sort(key=lambda item: ranks.get(groups[item], 0))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """Each file goes to one process, and so does all of tests/federation, whose nodes then start once."""
+    from xdist.scheduler import LoadScopeScheduling
+
+    class ByFile(LoadScopeScheduling):
+        def _split_scope(self, nodeid):
+            return "federation" if nodeid.startswith("tests/federation/") else nodeid.split("::")[0]
+
+    return ByFile(config, log)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _flush_past_append_only_triggers():
@@ -37,6 +73,15 @@ def _flush_past_append_only_triggers():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(operations, "execute_sql_flush", lambda self, sql: flush(self, [*map(drop.format, tables), *sql]))
         yield
+
+
+@pytest.fixture
+def short_simulations(monkeypatch):
+    """For tests that judge no accuracy. These loops only refine what was already measured."""
+    monkeypatch.setattr("mechanisms.mobility.files._FLOW_DRAWS", 2_000)
+    monkeypatch.setattr("mechanisms.mobility.routines.fitting._TRIAL_PEOPLE", 50)
+    monkeypatch.setattr("mechanisms.ranking.posterior._SWEEPS", 60)
+    monkeypatch.setattr("mechanisms.tables.relations._FINAL_STEPS", 25)
 
 
 @pytest.fixture

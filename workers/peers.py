@@ -6,8 +6,9 @@ from typing import Any
 from celery.signals import worker_ready
 
 from marketplace.federation import schedule
+from marketplace.federation.harvest import harvest_if_due
 
-CHORES: list[schedule.Chore] = []
+CHORES: list[schedule.Chore] = [harvest_if_due]
 
 
 @worker_ready.connect

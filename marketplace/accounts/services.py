@@ -6,6 +6,7 @@ import secrets
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from marketplace.accounts.models import Membership, Organisation, Token, User
@@ -17,6 +18,12 @@ from mechanisms.errors import InputError
 def create_admin(username: str, password: str) -> User:
     """For the operator's command line, which needs no sign-in."""
     return _create_user(User(username=username, is_superuser=True), password)
+
+
+def own_organisations(by: User) -> QuerySet[Organisation]:
+    """Without the stand-ins for those at peers."""
+    require_admin(by)
+    return Organisation.objects.filter(peer=None)
 
 
 def create_organisation(by: User, name: str) -> Organisation:
@@ -32,6 +39,8 @@ def create_member(
     by: User, organisation: Organisation, username: str, password: str, *, provider: bool = False, buyer: bool = False
 ) -> User:
     require_admin(by)
+    if organisation.peer_id:
+        raise InputError("This organisation belongs to another node. Only that node's admin can give it members.")
     if not (provider or buyer):
         raise InputError("A member needs a role. Choose provider, buyer or both.")
     user = _create_user(User(username=username), password)

@@ -54,6 +54,10 @@ class Number(serializers.CharField):
     """Passed on as it was written, for a service to judge."""
 
 
+class Flag(serializers.BooleanField):
+    default_empty_html = serializers.empty  # a form that leaves it out does not say no
+
+
 @extend_schema_field({"type": ["object", "string"]})
 class GivenSchema(serializers.Field):
     """An object, JSON text, or a file of it."""

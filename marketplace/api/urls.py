@@ -3,7 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
 from marketplace.api.problems import unknown_path
-from marketplace.api.views import accounts, datasets, dcat, gateways, ledgers, orders
+from marketplace.api.views import accounts, datasets, dcat, gateways, ledgers, orders, peers
 
 router = SimpleRouter(use_regex_path=False)
 router.register("datasets", datasets.Datasets, "dataset")
@@ -17,6 +17,7 @@ router.register("products", orders.Products, "product")
 router.register("quotes", orders.Quotes, "quote")
 router.register("orders", orders.Orders, "order")
 router.register("releases", orders.Releases, "release")
+router.register("peers", peers.Peers, "peer")
 router.register("tokens", accounts.Tokens, "token")
 router.register("organisations", accounts.Organisations, "organisation")
 
@@ -24,6 +25,7 @@ calls = [
     *router.urls,
     path("releases/<uuid:pk>/files/<str:name>", orders.Releases.as_view({"get": "file"}), name="release-file"),
     path("catalogue.jsonld", dcat.Dcat.as_view({"get": "retrieve"}), name="dcat"),
+    path("node/", peers.Node.as_view({"get": "retrieve"}), name="node"),
     path("me/", accounts.Me.as_view({"get": "retrieve"}), name="me"),
     path("wallet/", accounts.Wallet.as_view({"get": "retrieve"}), name="wallet"),
     path("wallet/transfers/", accounts.Wallet.as_view({"get": "transfers"}), name="transfers"),

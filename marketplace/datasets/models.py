@@ -49,6 +49,9 @@ class Dataset(Record):
     price_per_epsilon_cents = models.PositiveBigIntegerField(default=10_000)
     shared = models.BooleanField(default=False, help_text="Whether peers may list it and order from it.")
     remote_id = models.UUIDField(null=True, blank=True, help_text="For a peer's listing, its id at that peer.")
+    join_key = models.CharField(
+        max_length=64, blank=True, db_index=True, help_text="Equal for data sets whose latest versions can be joined."
+    )
     people = models.PositiveBigIntegerField(null=True, blank=True, help_text="A noisy count, made when listed.")
     people_error = models.PositiveBigIntegerField(null=True, blank=True)
     places_key = models.CharField(max_length=400, blank=True)

@@ -14,11 +14,17 @@ def _text(given: object, name: str) -> str:
     return str(given).strip()
 
 
+def _flag(given: object, name: str) -> bool:
+    if not isinstance(given, bool):
+        raise InputError(f"{name} must be true or false.", name)
+    return given
+
+
 def _cents(given: object, name: str) -> int:
     return to_cents(parse_credits(given, name))
 
 
-def _share(given: object, name: str) -> Decimal:
+def parse_share(given: object, name: str) -> Decimal:
     try:
         share = round(Decimal(str(given)), 6)
         if 0 < share <= 1:
@@ -34,7 +40,8 @@ _TERMS: dict[str, tuple[str, Callable[[object, str], object]]] = {
     "licence": ("licence", _text),
     "approval": ("approval", _text),
     "max_order_epsilon": ("max_order_epsilon", parse_epsilon),
-    "buyer_share": ("buyer_share", _share),
+    "buyer_share": ("buyer_share", parse_share),
+    "shared": ("shared", _flag),
     "base_price": ("base_price_cents", _cents),
     "price_per_epsilon": ("price_per_epsilon_cents", _cents),
 }

@@ -1,6 +1,8 @@
 """Who may see what of a data set."""
 
-from django.db.models import Q, QuerySet
+from collections.abc import Iterable
+
+from django.db.models import Count, Q, QuerySet
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import provided_by, require_provider_of
@@ -10,6 +12,25 @@ from marketplace.ledger.queries import BudgetSummary, summarise
 
 def catalogue() -> QuerySet[Dataset]:
     return _datasets().filter(status=Dataset.Status.LISTED)
+
+
+def local_catalogue() -> QuerySet[Dataset]:
+    return catalogue().filter(provider__peer=None)
+
+
+def shared_catalogue() -> QuerySet[Dataset]:
+    """All that a peer may know of or order from."""
+    return local_catalogue().filter(shared=True)
+
+
+def joinable_with(dataset: Dataset) -> QuerySet[Dataset]:
+    return catalogue().filter(join_key=dataset.join_key).exclude(pk=dataset.pk)
+
+
+def count_joinable(datasets: Iterable[Dataset]) -> dict[str, int]:
+    """For the join key of each listing, how many other listings have it."""
+    alike = catalogue().filter(join_key__in={dataset.join_key for dataset in datasets})
+    return dict(alike.order_by().values_list("join_key").annotate(others=Count("pk") - 1))
 
 
 def own_datasets(user: User) -> QuerySet[Dataset]:
@@ -36,4 +57,4 @@ def budget_summary(user: User, dataset: Dataset) -> BudgetSummary:
 
 
 def _datasets() -> QuerySet[Dataset]:
-    return Dataset.objects.select_related("provider", "ledger", "latest")
+    return Dataset.objects.select_related("provider__peer", "ledger", "latest")

@@ -14,7 +14,7 @@ from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.offer import apply_offer
 from marketplace.datasets.places import delete_places, receiving_places
-from marketplace.datasets.queries import first_upload
+from marketplace.datasets.queries import catalogue, first_upload
 from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -34,6 +34,7 @@ def upload(
     *,
     title: str,
     schema: GivenSchema | None = None,
+    schema_from: UUID | str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     towers: File | None = None,
@@ -48,10 +49,16 @@ def upload(
     dataset = Dataset(provider=require_provider(by))
     apply_offer(dataset, {"title": title, **offer})
     confirmed = None if schema is None else _parse(schema)
+    if model := _to_adopt(schema_from, schema):
+        confirmed = model.schema
+        if ledger is None and delta is None and not model.ledger.delta:
+            delta = 0
     first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST)
     first.pick(encoding, sheet)
     with receiving_places(dataset, places), raw.receiving(first, file, towers, confirmed), transaction.atomic():
         dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
+        if model:
+            _check_currency(dataset.ledger, model)
         dataset.save()
         first.save()
         if confirmed and review_first:
@@ -148,6 +155,23 @@ def lock(dataset: Dataset) -> None:
 
 def _parse(schema: GivenSchema) -> Schema:
     return schema if isinstance(schema, Schema) else Schema.parse(schema)
+
+
+def _to_adopt(listed: UUID | str | None, own_schema: GivenSchema | None) -> Dataset | None:
+    if listed is None:
+        return None
+    if own_schema is not None:
+        raise InputError("A data set has one schema. Give your own or adopt a listing's, not both.", "schema_from")
+    try:
+        return catalogue().get(pk=listed)
+    except (Dataset.DoesNotExist, ValidationError):
+        raise InputError("schema_from names nothing that is listed. Check the catalogue.", "schema_from") from None
+
+
+def _check_currency(ledger: Ledger, model: Dataset) -> None:
+    if ledger.terms.currency != model.ledger.terms.currency:
+        needed = "above 0" if model.ledger.delta else "of 0"
+        raise InputError(f'To be joined with "{model}", a data set needs a ledger with a δ {needed}.', "delta")
 
 
 def _ledger_for(by: User, shared: UUID | str | None, epsilon_cap: object, delta: object) -> Ledger:

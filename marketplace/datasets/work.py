@@ -16,6 +16,7 @@ from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
+from mechanisms.joint.schemas import join_key
 from mechanisms.listing import ListingCost, describe, listing_cost
 from mechanisms.privacy.budget import Budget
 
@@ -123,7 +124,9 @@ def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], 
     version = dataset.versions.create(
         number=dataset.versions.count() + 1, schema_json=schema.to_dict(), partitions=partitions
     )
-    Dataset.objects.filter(pk=dataset.pk).update(latest=version)
+    Dataset.objects.filter(pk=dataset.pk).update(
+        latest=version, join_key=join_key(version.schema, dataset.ledger.terms)
+    )
     # The proposal and the profile quote the file, so they go with it.
     _update(job, status=Upload.Status.LISTED, version=version, notes=notes, proposal=None, profile=None)
 

@@ -1,12 +1,22 @@
+from datetime import timedelta
 from decimal import Decimal
 
+from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from marketplace.records import PLAIN_TEXT, Record
 
 
 class Peer(Record):
     """A node whose address and key an admin entered. Its organisations appear here with `Organisation.peer` set."""
+
+    class Health(models.TextChoices):
+        WAITING = "waiting"
+        HEALTHY = "healthy"
+        STALE = "stale"
+        FAILING = "failing"
+        REVOKED = "revoked"
 
     name = models.CharField(max_length=100, unique=True, validators=PLAIN_TEXT)
     address = models.CharField(max_length=300, validators=PLAIN_TEXT)
@@ -27,6 +37,17 @@ class Peer(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def health(self) -> Health:
+        if self.revoked_at:
+            return self.Health.REVOKED
+        if self.error:
+            return self.Health.FAILING
+        if self.harvested_at is None:
+            return self.Health.WAITING
+        overdue = timedelta(seconds=3 * settings.STOA_HARVEST_SECONDS + 30)
+        return self.Health.STALE if timezone.now() - self.harvested_at > overdue else self.Health.HEALTHY
 
 
 class Nonce(models.Model):

@@ -1,5 +1,9 @@
 """The calls under /federation/v1/, which only peers make."""
 
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from marketplace.federation import listings
+
+urlpatterns = [
+    path("listings", listings.page),
+]

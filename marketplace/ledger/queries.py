@@ -50,7 +50,9 @@ def own_ledgers(user: User) -> QuerySet[Ledger]:
 def visible_ledgers(user: User) -> QuerySet[Ledger]:
     """A ledger that has spent nothing holds only drafts, so it is its provider's alone."""
     own = provided_by(user, "owner")
-    return Ledger.objects.filter(own | Q(spent_units__gt=0) if user.is_admin else own).select_related("owner")
+    return Ledger.objects.filter(own | Q(spent_units__gt=0, owner__peer=None) if user.is_admin else own).select_related(
+        "owner"
+    )
 
 
 def visible_entries(user: User) -> QuerySet[Entry]:

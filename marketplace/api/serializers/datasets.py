@@ -2,7 +2,7 @@ from typing import Any, get_args
 
 from rest_framework import serializers
 
-from marketplace.api.fields import Credits, Epsilon, GivenSchema, Input, JsonObject, Number
+from marketplace.api.fields import Credits, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.datasets.queries import first_upload
 from mechanisms.data.schema import Kind
@@ -24,6 +24,7 @@ class OfferSerializer(Input):
     buyer_share = Number(required=False, help_text="The share of the budget that one buyer may use; 0.5 at first.")
     base_price = Credits(required=False, help_text="10.00 at first.")
     price_per_epsilon = Credits(required=False, help_text="100.00 at first.")
+    shared = Flag(required=False, help_text="Whether this node's peers list it and sell from it; false at first.")
 
 
 class OpeningSerializer(Input):
@@ -35,6 +36,9 @@ class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
     file = serializers.FileField(allow_empty_file=True)
     title = serializers.CharField()
     schema = GivenSchema(required=False, help_text="JSON text. Without it, the data set waits as a draft.")
+    schema_from = serializers.UUIDField(
+        required=False, help_text="In place of `schema`: a listed data set whose schema to adopt, to be joined with it."
+    )
     towers = serializers.FileField(
         required=False, allow_empty_file=True, help_text="Each tower's id, latitude and longitude, for call records."
     )
@@ -49,7 +53,10 @@ class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
 class DatasetSerializer(serializers.ModelSerializer):
     provider = serializers.CharField(source="provider.name")
     kind = serializers.ChoiceField(KINDS, source="schema.kind", allow_null=True)
-    node = serializers.CharField(default=None, allow_null=True, help_text="Null when the data set is local.")
+    node = serializers.CharField(source="peer.name", allow_null=True, help_text="Null when the data set is local.")
+    harvested_at = serializers.DateTimeField(
+        source="peer.harvested_at", allow_null=True, help_text="When that node's listings were last read."
+    )
     schema = JsonObject(source="schema.to_dict", allow_null=True, help_text="Null until it is listed.")
     version = serializers.IntegerField(source="latest.number", allow_null=True)
     delta = serializers.FloatField(source="ledger.delta")
@@ -67,6 +74,7 @@ class DatasetSerializer(serializers.ModelSerializer):
             *("id", "status", "title", "description", "provider", "kind", "node", "schema", "version"),
             *("people", "people_error", "delta", "licence", "approval", "max_order_epsilon", "buyer_share"),
             *("base_price", "price_per_epsilon", "created_at", "ledger", "notes", "error"),
+            *("shared", "harvested_at", "join_key"),
         ]
 
     def to_representation(self, instance: Dataset) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from rest_framework.response import Response
 
 from marketplace.accounts import services
 from marketplace.accounts.models import Organisation, Token
-from marketplace.accounts.roles import require_admin
 from marketplace.api.serializers import accounts as shapes
 from marketplace.api.views.base import Resource
 from marketplace.billing import services as billing
@@ -75,8 +74,7 @@ class Organisations(ListModelMixin, Resource):
     serializer_class = shapes.OrganisationSerializer
 
     def get_queryset(self) -> QuerySet[Organisation]:
-        require_admin(self.user)
-        return Organisation.objects.all()
+        return services.own_organisations(self.user)
 
     @extend_schema(request=shapes.NameSerializer)
     def create(self, request: Request) -> Response:

@@ -18,7 +18,7 @@ from marketplace.api.views.ledgers import budget_of
 from marketplace.datasets import queries, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.errors import Conflict
-from marketplace.orders.queries import releases_on_sale
+from marketplace.orders.queries import already_made
 from mechanisms.data.dummy import dummy_csv
 from mechanisms.errors import InputError
 
@@ -109,7 +109,13 @@ class Datasets(ListModelMixin, RetrieveModelMixin, Resource):
     @action(detail=True)
     def releases(self, request: Request, pk: str) -> Response:
         """Releases already made, which can be bought at no budget."""
-        return self.show_page(releases_on_sale().filter(dataset=self.get_object()), ReleaseOnSaleSerializer)
+        return self.show_page(already_made(self.get_object()), ReleaseOnSaleSerializer)
+
+    @extend_schema(responses=shapes.DatasetSerializer(many=True))
+    @action(detail=True)
+    def joinable(self, request: Request, pk: str) -> Response:
+        """The listings, here and at peers, that can go into one joint release with this one."""
+        return self.show_page(queries.joinable_with(self.get_object()), shapes.DatasetSerializer)
 
     @extend_schema(responses=shapes.VersionSerializer(many=True))
     @action(detail=True)

@@ -13,14 +13,14 @@ from marketplace.accounts.roles import require_admin
 from marketplace.api.serializers import ledgers as shapes
 from marketplace.api.views.base import Resource
 from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import budget_summary, catalogue
+from marketplace.datasets.queries import budget_summary, local_catalogue
 from marketplace.ledger import caps, queries
 from marketplace.ledger.models import CapRequest, Ledger
 
 
 def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:
     budget = asdict(budget_summary(user, dataset)) | {"dataset": dataset.pk, "title": dataset.title}
-    if not (user.is_admin or user.provides_for(dataset.provider_id)):
+    if dataset.peer or not (user.is_admin or user.provides_for(dataset.provider_id)):
         del budget["ledger"]
     return budget
 
@@ -29,9 +29,9 @@ class Budgets(Resource):
     serializer_class = shapes.DatasetBudgetSerializer
 
     def list(self, request: Request) -> Response:
-        """The budget of every listed data set. For admins."""
+        """The budget of every data set listed at this node. For admins."""
         require_admin(self.user)
-        return self.show_page(catalogue(), self.serializer_class, lambda dataset: budget_of(self.user, dataset))
+        return self.show_page(local_catalogue(), self.serializer_class, lambda dataset: budget_of(self.user, dataset))
 
 
 class Ledgers(Resource):

@@ -12,7 +12,7 @@ from marketplace.accounts import services as accounts
 from marketplace.accounts.models import Membership, Organisation
 from marketplace.accounts.roles import require_admin
 from marketplace.billing import services as billing
-from marketplace.datasets.queries import catalogue
+from marketplace.datasets.queries import local_catalogue
 from marketplace.ledger import caps
 from marketplace.ledger.models import CapRequest
 from marketplace.ledger.queries import summarise, visible_cap_requests, visible_ledgers
@@ -24,15 +24,17 @@ from marketplace.portal.templatetags.portal import exact
 @page
 def budgets(request: Request) -> Response:
     require_admin(request.user)
-    fullest_first = catalogue().order_by(-Cast("ledger__spent_units", FloatField()) / F("ledger__cap_units"), "pk")
+    fullest_first = local_catalogue().order_by(
+        -Cast("ledger__spent_units", FloatField()) / F("ledger__cap_units"), "pk"
+    )
     rows = paged(request, fullest_first)
-    unlisted = visible_ledgers(request.user).filter(spent_units__gt=0).exclude(datasets__in=catalogue())
+    unlisted = visible_ledgers(request.user).filter(spent_units__gt=0).exclude(datasets__in=local_catalogue())
     pending = visible_cap_requests(request.user).filter(status=CapRequest.Status.PENDING)
     context = {
         "rows": rows,
         "budgets": [(dataset, summarise(dataset.ledger, dataset.limits)) for dataset in rows],
         "unlisted": unlisted,
-        "requests": pending.prefetch_related(Prefetch("ledger__datasets", catalogue(), to_attr="listed")),
+        "requests": pending.prefetch_related(Prefetch("ledger__datasets", local_catalogue(), to_attr="listed")),
         "ceilings": caps.ceilings(),
     }
     return render(request, "portal/budgets.html", context)
@@ -66,8 +68,7 @@ def ceilings(request: Request) -> Response:
 
 @page
 def organisations(request: Request) -> Response:
-    require_admin(request.user)
-    rows = paged(request, Organisation.objects.prefetch_related("memberships__user"))
+    rows = paged(request, accounts.own_organisations(request.user).prefetch_related("memberships__user"))
     wallets = [(organisation, billing.wallet_of(organisation)) for organisation in rows]
     return render(request, "portal/organisations.html", {"rows": rows, "wallets": wallets})
 
@@ -85,8 +86,7 @@ def new_organisation(request: Request) -> Response:
 
 @page
 def new_member(request: Request, pk: UUID) -> Response:
-    require_admin(request.user)
-    organisation, form = get_object_or_404(Organisation, pk=pk), MemberForm(**posted(request))
+    organisation, form = _organisation(request, pk), MemberForm(**posted(request))
     if form.is_valid():
         with errors_on(form):
             member = accounts.create_member(request.user, organisation, **form.cleaned_data)
@@ -106,10 +106,13 @@ def deactivate(request: Request, pk: UUID) -> Response:
 
 @page
 def top_up(request: Request, pk: UUID) -> Response:
-    require_admin(request.user)
-    organisation, form = get_object_or_404(Organisation, pk=pk), TopUpForm(**posted(request))
+    organisation, form = _organisation(request, pk), TopUpForm(**posted(request))
     if form.is_valid():
         with errors_on(form):
             transfer = billing.top_up(request.user, organisation, **form.cleaned_data)
             return done(request, f"{organisation} has {transfer.amount:,} more credits.", "portal:organisations")
     return form_page(request, form, f"Top up {organisation}", "Add the credits")
+
+
+def _organisation(request: Request, pk: UUID) -> Organisation:
+    return get_object_or_404(accounts.own_organisations(request.user), pk=pk)

@@ -1,0 +1,33 @@
+from rest_framework import serializers
+
+from marketplace.api.fields import Input, Number
+from marketplace.federation.models import Peer
+
+
+class NodeSerializer(serializers.Serializer):
+    public_key = serializers.CharField(help_text="What another node's admin enters to peer with this one.")
+
+
+class PeerChangeSerializer(Input):
+    name = serializers.CharField(required=False, help_text="What this node's catalogue calls it.")
+    address = serializers.CharField(required=False, help_text="Such as https://stoa.example.org.")
+    share = Number(required=False, help_text="The share of any budget that all its buyers may use; 0.5 at first.")
+
+
+class NewPeerSerializer(PeerChangeSerializer):
+    name = serializers.CharField(help_text="What this node's catalogue calls it.")
+    address = serializers.CharField(help_text="Such as https://stoa.example.org.")
+    public_key = serializers.CharField(help_text="From `node/` at that node.")
+
+
+class PeerSerializer(serializers.ModelSerializer):
+    health = serializers.ChoiceField(Peer.Health.choices)
+    share = serializers.FloatField()
+    listings = serializers.IntegerField(help_text="How many of its data sets are in this catalogue.")
+
+    class Meta:
+        model = Peer
+        fields = [
+            *("id", "name", "address", "public_key", "share", "health", "error", "listings"),
+            *("harvested_at", "created_at", "revoked_at"),
+        ]

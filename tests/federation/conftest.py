@@ -1,0 +1,18 @@
+import pytest
+
+from tests.federation.nodes import running_federation
+
+
+@pytest.fixture(scope="session")
+def _running(tmp_path_factory):
+    with running_federation(tmp_path_factory.mktemp("federation")) as running:
+        yield running
+
+
+@pytest.fixture
+def nodes(_running):
+    """Nodes `a`, `b` and `c`, and their `links`. One that an earlier test left dead is started again."""
+    for node in _running:
+        if node.process is None:
+            node.start()
+    return _running
