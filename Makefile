@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	$(BIN)/stoa demo --port $(PORT)
 
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: export STOA_HOME = $(CURDIR)/.mypy_cache/home
 lint: $(INSTALLED)

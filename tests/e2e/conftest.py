@@ -33,7 +33,8 @@ def sign_in(market):
     assert not faults
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def market(tmp_path_factory):
+    """It stops with this folder's tests, since even idle workers poll."""
     with running_demo(tmp_path_factory.mktemp("market")) as running:
         yield running

@@ -3,10 +3,10 @@
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import httpx
-import pytest
 
 from tests.e2e.market import running_demo
 from tests.support import need
@@ -14,28 +14,19 @@ from tests.support import need
 CHECKOUT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="module")
-def venv(tmp_path_factory):
+def test_the_installed_demo_completes_its_purchase_and_the_wheel_holds_the_same_files(tmp_path):
     need(os.environ.get("STOA_TEST_INSTALL"), "STOA_TEST_INSTALL=1 and a package index")
-    folder = tmp_path_factory.mktemp("venv")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    return folder / "bin"
-
-
-def wheel(folder):
-    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, CHECKOUT], check=True)
-    return next(folder.glob("*.whl"))
-
-
-def git_url(folder):
-    return f"git+{CHECKOUT.as_uri()}"
-
-
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_installed_demo_completes_its_purchase(tmp_path, venv, source):
-    subprocess.run([venv / "pip", "uninstall", "--quiet", "--yes", "stoa-market"], check=True)
-    pinned = ["--constraint", CHECKOUT / "requirements.txt"]
-    subprocess.run([venv / "pip", "install", "--quiet", "--no-compile", *pinned, source(tmp_path)], check=True)
-    with running_demo(tmp_path, venv / "stoa") as market:
+    venv = tmp_path / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    install = [sys.executable, "-m", "pip", "--python", venv / "bin" / "python", "install", "--quiet", "--no-compile"]
+    subprocess.run([*install, "--constraint", CHECKOUT / "requirements.txt", f"git+{CHECKOUT.as_uri()}"], check=True)
+    with running_demo(tmp_path, venv / "bin" / "stoa") as market:
         assert [order["status"] for order in market.call("buyer", "GET", "orders/").json()["results"]] == ["delivered"]
         assert "Sign in" in httpx.get(market.url, follow_redirects=True, trust_env=False).text
+
+    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, CHECKOUT], check=True)  # by way of the sdist
+    (record,) = venv.glob("lib/*/site-packages/stoa_market-*.dist-info/RECORD")
+    installed = {line.split(",")[0] for line in record.read_text().splitlines()}
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        not_shipped = {Path(name).name for name in installed ^ set(wheel.namelist())}
+    assert not_shipped == {"stoa", "INSTALLER", "REQUESTED", "direct_url.json"}  # what pip itself adds

@@ -17,6 +17,8 @@ from mechanisms.trial import run_trial
 from tests.mobility import samples as traces
 from tests.tables import samples
 
+pytestmark = pytest.mark.usefixtures("short_simulations")
+
 TABLE_PRODUCTS = [name for name, product in PRODUCTS.items() if "table" in product.takes]
 MOBILITY_PRODUCTS = [
     *((name, {}) for name, product in PRODUCTS.items() if "mobility" in product.takes),

@@ -1,4 +1,4 @@
-"""Runs one race on the database that the environment names, and prints its outcome as JSON.
+"""Runs one race on the migrated database that the environment names, and prints its outcome as JSON.
 
 It is a process of its own, so that Django is loaded once and each racer is a cheap fork with its own connection.
 """
@@ -11,7 +11,6 @@ from decimal import Decimal
 
 import django
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connections
 
 RACERS = 16
@@ -55,7 +54,6 @@ def main(name, guard):
     from marketplace.verification import verify
     from tests.races.scenarios import SCENARIOS
 
-    call_command("migrate", verbosity=0)
     set_up, remove_guard = SCENARIOS[name]
     attempts = set_up()
     if guard == "unguarded":

@@ -2,15 +2,18 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 
+from tests.e2e.market import STOA, environment
 from tests.support import need
 
 REFUSED_BY = {
@@ -21,29 +24,54 @@ REFUSED_BY = {
 }
 
 
-@pytest.fixture
-def sqlite(tmp_path):
-    return f"sqlite:///{tmp_path / 'race.sqlite3'}"
+def migrate(home, url):
+    subprocess.run([STOA, "migrate"], env=environment(home, STOA_DATABASE_URL=url), check=True)
 
 
-@pytest.fixture
-def postgres():
+@contextmanager
+def postgres_database(template):
     url = need(os.environ.get("STOA_TEST_POSTGRES_URL"), "PostgreSQL at STOA_TEST_POSTGRES_URL")
     name = f"race_{uuid.uuid4().hex}"
     with psycopg.connect(url, autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(url)._replace(path=f"/{name}").geturl()
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        yield name, urlsplit(url)._replace(path=f"/{name}").geturl()
         server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="module")
+def migrated_sqlite(tmp_path_factory):
+    """Migrating takes longer than a race, so each race gets a copy."""
+    home = tmp_path_factory.mktemp("migrated")
+    migrate(home, f"sqlite:///{home / 'race.sqlite3'}")
+    return home
+
+
+@pytest.fixture(scope="module")
+def migrated_postgres(tmp_path_factory):
+    with postgres_database("template1") as (name, url):
+        migrate(tmp_path_factory.mktemp("migrated"), url)
+        yield name
+
+
+@pytest.fixture
+def sqlite(tmp_path, migrated_sqlite):
+    return f"sqlite:///{shutil.copytree(migrated_sqlite, tmp_path / 'copy') / 'race.sqlite3'}"
+
+
+@pytest.fixture
+def postgres(migrated_postgres):
+    with postgres_database(migrated_postgres) as (_, url):
+        yield url
 
 
 @pytest.fixture
 def race(tmp_path):
     def run(scenario, database_url, guard="guarded"):
-        environment = {"STOA_HOME": str(tmp_path / "home"), "STOA_DATABASE_URL": database_url}
+        settings = {"STOA_DATABASE_URL": database_url, "DJANGO_SETTINGS_MODULE": "marketplace.settings"}
         driver = subprocess.run(
             [sys.executable, "-m", "tests.races.driver", scenario, guard],
             cwd=Path(__file__).parents[2],
-            env=os.environ | environment,
+            env=environment(tmp_path / "home", **settings),
             stdout=subprocess.PIPE,
             check=True,
         )
