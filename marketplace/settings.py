@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "marketplace.federation",
     "marketplace.gateway",
     "marketplace.jobs",
+    "marketplace.joint",
     "marketplace.ledger",
     "marketplace.orders",
     "marketplace.portal",

@@ -14,6 +14,8 @@ from marketplace.federation.inbound import forget_old_nonces
 from marketplace.jobs import broker
 from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.services import resend_stalled
+from marketplace.joint.owner import close_abandoned
+from marketplace.joint.services import follow_all
 from marketplace.orders.services import expire_overdue
 from marketplace.storage import delete_abandoned_scratch, process_folder
 
@@ -30,7 +32,7 @@ def sweep() -> None:
         broker.prune,
         forget_old_nonces,
     )
-    for chore in (resend_stalled, expire_overdue, *deletions):
+    for chore in (resend_stalled, expire_overdue, close_abandoned, follow_all, *deletions):
         try:
             chore()
         except Exception:

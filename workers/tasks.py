@@ -5,6 +5,7 @@ from marketplace.gateway import work as gateways
 from marketplace.jobs import broker
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.joint import answering, coordinating
 from marketplace.orders import fidelity
 from marketplace.orders import work as orders
 from workers.app import app
@@ -33,6 +34,16 @@ def add_version(job_id: str) -> None:
 @app.task(name=Job.Task.RELEASE.value)
 def release(job_id: str) -> None:
     jobs.run(job_id, orders.fill, orders.fail)
+
+
+@app.task(name=Job.Task.JOIN.value)
+def join(job_id: str) -> None:
+    jobs.run(job_id, coordinating.coordinate, coordinating.fail)
+
+
+@app.task(name=Job.Task.ANSWER.value)
+def answer(job_id: str) -> None:
+    jobs.run(job_id, answering.answer, answering.fail)
 
 
 @app.task(name=Job.Task.COMPARE.value)

@@ -45,6 +45,12 @@ class Release(AppendOnly):
         ]
 
     @property
+    def joint(self) -> dict[str, Any] | None:
+        """Each data set's guarantee and the composed ones, if it is joint or derived from a joint release."""
+        is_joint = self.origin == self.Origin.JOINT or (self.source and self.source.joint)
+        return self.manifest["joint"] if is_joint else None
+
+    @property
     def price(self) -> Decimal:
         """What a resale costs today."""
         return self.dataset.price(self.epsilon)

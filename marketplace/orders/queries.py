@@ -5,16 +5,19 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db.models import Q, QuerySet
 
-from marketplace.accounts.models import User
+from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import bought_by, provided_by
+from marketplace.datasets.models import Dataset
 from marketplace.errors import Forbidden, NotFound
 from marketplace.metadata.croissant import croissant_of
 from marketplace.orders.models import Order, Release, ReleaseFile
+from marketplace.remote.models import Offer
 from mechanisms import croissant
 
 
 def purchases(user: User) -> QuerySet[Order]:
-    return _orders().filter(bought_by(user, "buyer"))
+    """A joint order stands for its parts."""
+    return _orders().filter(bought_by(user, "buyer")).exclude(kind=Order.Kind.PART)
 
 
 def sales(user: User) -> QuerySet[Order]:
@@ -22,24 +25,45 @@ def sales(user: User) -> QuerySet[Order]:
 
 
 def visible_orders(user: User) -> QuerySet[Order]:
-    return _orders() if user.is_admin else _orders().filter(bought_by(user, "buyer") | _sold_by(user))
+    return _orders() if user.is_admin else purchases(user) | sales(user)
 
 
 def releases_on_sale() -> QuerySet[Release]:
     """Anyone may see their product, options, ε, version and price; the manifest and the files are for owners."""
-    return _releases().filter(source=None)
+    return _releases().filter(source=None, origin=Release.Origin.LOCAL)
+
+
+def offers_on_sale() -> QuerySet[Offer]:
+    """A peer's releases, which only that peer can sell, even once there is a copy here."""
+    offers = Offer.objects.filter(dataset__status=Dataset.Status.LISTED)
+    return offers.select_related("dataset__provider", "dataset__ledger", "version")
+
+
+def already_made(dataset: Dataset) -> QuerySet[Release] | QuerySet[Offer]:
+    """The releases of a data set that can be bought, wherever it lives."""
+    return offers_on_sale().filter(dataset=dataset) if dataset.peer else releases_on_sale().filter(dataset=dataset)
+
+
+def known_releases(buyer: Organisation | None) -> QuerySet[Release]:
+    """What is derived or joint is known only to its buyer."""
+    return _releases().filter(source=None).exclude(origin=Release.Origin.JOINT) | bought(buyer)
+
+
+def bought(buyer: Organisation | None) -> QuerySet[Release]:
+    delivered = Order.objects.filter(buyer=buyer, status=Order.Status.DELIVERED)
+    return _releases().filter(pk__in=delivered.values("release"))
+
+
+def buyer_of(user: User) -> Organisation | None:
+    return user.organisation if user.is_buyer else None
 
 
 def owned_releases(user: User) -> QuerySet[Release]:
-    return _releases().filter(pk__in=purchases(user).filter(status=Order.Status.DELIVERED).values("release"))
+    return bought(buyer_of(user))
 
 
-def owns(user: User, release: Release) -> bool:
-    return owned_releases(user).filter(pk=release.pk).exists()
-
-
-def require_owner(user: User, release: Release) -> None:
-    if not owns(user, release):
+def require_owner(buyer: Organisation | None, release: Release) -> None:
+    if not bought(buyer).filter(pk=release.pk).exists():
         raise Forbidden("Your organisation has not bought this release. Order it first.")
 
 
@@ -49,7 +73,7 @@ def files_of(user: User, release: Release) -> list[ReleaseFile]:
 
 
 def open_file(user: User, release: Release, name: str) -> tuple[ReleaseFile, File]:
-    require_owner(user, release)
+    require_owner(buyer_of(user), release)
     if name == croissant.FILE:
         file, content = _croissant(user, release)
         return file, ContentFile(content)
@@ -65,8 +89,8 @@ def _croissant(user: User, release: Release) -> tuple[ReleaseFile, bytes]:
 
 
 def _sold_by(user: User) -> Q:
-    """What a buyer derives from a release is not a sale."""
-    return provided_by(user, "dataset__provider") & ~Q(kind=Order.Kind.DERIVED)
+    """What a buyer derives from a release is not a sale, and in a joint order each provider sells only a part."""
+    return provided_by(user, "dataset__provider") & ~Q(kind__in=[Order.Kind.DERIVED, Order.Kind.JOINT])
 
 
 def _orders() -> QuerySet[Order]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from decimal import Decimal
 from typing import Any, TypeVar
 from uuid import UUID
@@ -10,15 +10,29 @@ from uuid import UUID
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db.models import Model, QuerySet
 
-from marketplace.accounts.models import User
+from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_buyer
+from marketplace.billing.money import from_cents
 from marketplace.datasets.models import Dataset, Version
-from marketplace.datasets.queries import budget_summary, catalogue
+from marketplace.datasets.queries import catalogue
+from marketplace.errors import Limit
 from marketplace.federation.models import Peer
+from marketplace.ledger.spending import largest_order
 from marketplace.orders.models import Order, Release
-from marketplace.orders.queries import owned_releases, owns, releases_on_sale, require_owner
+from marketplace.orders.queries import (
+    already_made,
+    bought,
+    known_releases,
+    offers_on_sale,
+    releases_on_sale,
+    require_owner,
+)
+from marketplace.remote import asking
+from marketplace.remote.messages import Recipe
 from marketplace.remote.models import Offer
 from mechanisms.errors import InputError
+from mechanisms.joint.releases import joint_budget
+from mechanisms.joint.schemas import MAX_DATASETS, check_joinable
 from mechanisms.privacy.budget import parse_epsilon
 from mechanisms.product import ExpectedError
 from mechanisms.products import find_product
@@ -31,7 +45,7 @@ _Row = TypeVar("_Row", bound=Model)
 
 @dataclass(frozen=True)
 class OrderRequest:
-    """A new release of `dataset`, a resale of `release`, or one derived `from_release`."""
+    """A new release of `dataset` or a joint one of `datasets`, a resale of `release`, or one derived `from_release`."""
 
     dataset: UUID | str | None = None
     product: str | None = None
@@ -40,10 +54,20 @@ class OrderRequest:
     version: int | None = None
     release: UUID | str | None = None
     from_release: UUID | str | None = None
+    datasets: list[UUID] | None = None
+    max_price: Decimal | None = None
+    licence: str | None = None
+    """With `max_price`, the terms that the buyer saw. An order is refused if they no longer hold."""
+
+    @property
+    def goods(self) -> dict[str, Any]:
+        """A stored order's digest has `datasets` only if the order is joint."""
+        apart = ("max_price", "licence", *(["datasets"] if self.datasets is None else []))
+        return {name: given for name, given in asdict(self).items() if name not in apart}
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True, default=str).encode()).hexdigest()
+        return hashlib.sha256(json.dumps(self.goods, sort_keys=True, default=str).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -61,31 +85,52 @@ class Quote:
     offer: Offer | None = None
     """In place of `source`, for a peer's release."""
     expected_error: ExpectedError | None = None
-    largest_order_epsilon: Decimal | None = None
-    existing: list[Release] = field(default_factory=list)
+    room: tuple[Decimal, Limit] | None = None
+    """The largest ε that fits, and the limit that sets it."""
+    existing: list[Release | Offer] = field(default_factory=list)
     """Releases already made that would do, and that cost no budget."""
+    parts: list["Quote"] = field(default_factory=list)
+    """For a joint order, one for each data set."""
+
+    @property
+    def largest_order_epsilon(self) -> Decimal | None:
+        return self.room[0] if self.room else None
 
     @property
     def owner(self) -> Peer | None:
         """The peer that would fill the order. What is derived is made at home."""
-        return self.dataset.peer if self.kind in (Order.Kind.NEW, Order.Kind.RESALE, Order.Kind.PART) else None
+        return self.dataset.peer if self.offer or self.kind in (Order.Kind.NEW, Order.Kind.PART) else None
 
 
 def quote(by: User, request: OrderRequest) -> Quote:
     """Holds nothing. An ε that does not fit is still priced, beside the largest that does."""
-    require_buyer(by)
+    if request.datasets is not None:
+        return _joint(require_buyer(by), request, request.datasets)
+    offered = quote_here(require_buyer(by), request)
+    return _on_owners_terms(require_buyer(by), offered, offered.owner) if offered.owner else offered
+
+
+def quote_here(buyer: Organisation, request: OrderRequest) -> Quote:
+    """From this node's records, which for a peer's listing are as old as the last harvest."""
     if request.options is not None and not isinstance(request.options, dict):
         raise InputError('options must be an object, such as {"rows": 1000}.', "options")
     if request.release is not None:
         _refuse_others(request, "release")
-        return _resale(by, _find(releases_on_sale(), "release", pk=request.release))
+        return _resale(buyer, request.release)
     if request.from_release is not None:
         _refuse_others(request, "from_release", "product", "options")
-        return _derived(by, request)
-    return _new(by, request)
+        return _derived(buyer, request)
+    return _new(buyer, request)
 
 
-def _new(by: User, request: OrderRequest) -> Quote:
+def _on_owners_terms(buyer: Organisation, offered: Quote, owner: Peer) -> Quote:
+    recipe = Recipe.of(offered.version, offered.product, offered.epsilon, offered.options)
+    terms = asking.terms(owner, buyer.pk, offered.offer.remote_id if offered.offer else recipe)
+    price, room = from_cents(terms.price_cents), terms.room or offered.room
+    return replace(offered, price=price, licence=terms.licence, needs_approval=terms.needs_approval, room=room)
+
+
+def _new(buyer: Organisation, request: OrderRequest) -> Quote:
     if request.dataset is None:
         raise InputError("Give a dataset to order from, a release to buy, or a from_release to derive from.", "dataset")
     dataset = _find(catalogue(), "dataset", pk=request.dataset)
@@ -95,7 +140,9 @@ def _new(by: User, request: OrderRequest) -> Quote:
     epsilon = parse_epsilon(request.epsilon)
     options = product.parse_options(request.options or {}, version.schema)
     asked = options.model_dump(mode="json", exclude_defaults=True)
-    as_good = releases_on_sale().filter(version=version, product=product.name, epsilon__gte=epsilon).order_by("epsilon")
+    as_good = (
+        already_made(dataset).filter(version=version, product=product.name, epsilon__gte=epsilon).order_by("epsilon")
+    )
     budget = dataset.ledger.terms.cost(epsilon)
     return Quote(
         kind=Order.Kind.NEW,
@@ -108,14 +155,49 @@ def _new(by: User, request: OrderRequest) -> Quote:
         licence=dataset.licence,
         needs_approval=dataset.approval == Dataset.Approval.MANUAL,
         expected_error=product.expected_error(version.schema, budget, dataset.people or 0, options),
-        largest_order_epsilon=budget_summary(by, dataset).largest_order_epsilon,
+        room=largest_order(dataset.ledger, dataset.limits, buyer),
         existing=[release for release in as_good if asked.items() <= release.options.items()][:MAX_SUGGESTIONS],
     )
 
 
-def _resale(by: User, release: Release) -> Quote:
+def _joint(buyer: Organisation, request: OrderRequest, ids: list[UUID]) -> Quote:
+    _refuse_others(request, "datasets", "product", "epsilon", "options")
+    if not 2 <= len(ids) <= MAX_DATASETS:
+        raise InputError(f"datasets must name 2 to {MAX_DATASETS} data sets. For one, give dataset.", "datasets")
+    if len(set(ids)) < len(ids):
+        raise InputError("datasets names a data set twice. Name each once.", "datasets")
+    datasets, product = [_find(catalogue(), "datasets", pk=pk) for pk in ids], find_product(request.product or "")
+    check_joinable(
+        product, [(each.title, each.versions.latest("number").schema, each.ledger.terms) for each in datasets]
+    )
+    alone = [quote_here(buyer, replace(request, datasets=None, dataset=each.pk)) for each in datasets]
+    parts = [_on_owners_terms(buyer, each, each.owner) if each.owner else each for each in alone]
+    first, schema = parts[0], parts[0].version.schema
+    budget = joint_budget([each.ledger.terms.cost(first.epsilon) for each in datasets])
+    people = sum(each.people or 0 for each in datasets)
+    licences = "\n\n".join(f"{part.dataset.title}: {part.licence}" for part in parts)
+    return replace(
+        first,
+        kind=Order.Kind.JOINT,
+        price=sum((part.price for part in parts), FREE),
+        licence=first.licence if all(part.licence == first.licence for part in parts) else licences,
+        needs_approval=any(part.needs_approval for part in parts),
+        expected_error=product.expected_error(schema, budget, people, product.parse_options(first.options, schema)),
+        room=min(part.room for part in parts if part.room),
+        existing=[],
+        parts=[replace(part, kind=Order.Kind.PART) for part in parts],
+    )
+
+
+def _resale(buyer: Organisation, release_id: UUID | str) -> Quote:
     """No one pays twice for one release."""
-    owned = owns(by, release)
+    copies = bought(buyer).filter(origin=Release.Origin.PEER)
+    release: Release | Offer
+    try:
+        release = _find(releases_on_sale() | copies, "release", pk=release_id)
+    except InputError:
+        release = _find(offers_on_sale(), "release", pk=release_id)
+    owned = bought(buyer).filter(pk=release.pk).exists()
     return Quote(
         kind=Order.Kind.RESALE,
         dataset=release.dataset,
@@ -126,13 +208,14 @@ def _resale(by: User, release: Release) -> Quote:
         price=FREE if owned else release.price,
         licence=release.dataset.licence,
         needs_approval=not owned and release.dataset.approval == Dataset.Approval.MANUAL,
-        source=release,
+        source=release if isinstance(release, Release) else None,
+        offer=release if isinstance(release, Offer) else None,
     )
 
 
-def _derived(by: User, request: OrderRequest) -> Quote:
-    source = _find(releases_on_sale() | owned_releases(by), "from_release", pk=request.from_release)
-    require_owner(by, source)
+def _derived(buyer: Organisation, request: OrderRequest) -> Quote:
+    source = _find(known_releases(buyer), "from_release", pk=request.from_release)
+    require_owner(buyer, source)
     product = find_product(request.product or source.product)
     options = product.derivation_from(source.product).parse_options(request.options or {}, source.version.schema)
     return Quote(
@@ -143,14 +226,14 @@ def _derived(by: User, request: OrderRequest) -> Quote:
         options=options.model_dump(mode="json"),
         epsilon=source.epsilon,
         price=FREE,
-        licence=source.dataset.licence,
+        licence=source.orders.earliest("created_at").licence if source.joint else source.dataset.licence,
         needs_approval=False,
         source=source,
     )
 
 
 def _refuse_others(request: OrderRequest, *allowed: str) -> None:
-    for name, given in asdict(request).items():
+    for name, given in request.goods.items():
         if name not in allowed and given not in (None, {}):
             raise InputError(f"An order with {allowed[0]} takes no {name}. Leave it out.", name)
 

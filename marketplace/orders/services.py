@@ -12,15 +12,15 @@ from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_buyer, require_provider_of
 from marketplace.billing import services as billing
 from marketplace.billing.money import to_cents
-from marketplace.datasets.models import Dataset, Version
-from marketplace.errors import Conflict, Forbidden, RateLimited
+from marketplace.errors import BudgetExceeded, Conflict, Forbidden, InsufficientCredits, RateLimited
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.joint import services as joint
 from marketplace.ledger import spending
 from marketplace.orders.endings import Status, deliver, free_holds
 from marketplace.orders.models import Order
 from marketplace.orders.quotes import OrderRequest, Quote, quote
-from marketplace.remote import statements
+from marketplace.remote import home
 from marketplace.remote.models import Sent
 from mechanisms.errors import InputError
 
@@ -33,32 +33,64 @@ def place(by: User, request: OrderRequest, idempotency_key: str = "") -> Order:
     buyer = require_buyer(by)
     if len(idempotency_key) > 255 or not idempotency_key.isprintable():
         raise InputError("Idempotency-Key must be at most 255 printable characters.", "Idempotency-Key")
+    if earlier := _placed_before(buyer, request, idempotency_key):
+        return earlier
+    offered = quote(by, request)  # before the transaction, since it may ask a peer
     with transaction.atomic():
         lock_buyer(buyer)
-        if idempotency_key and (earlier := buyer.orders.filter(idempotency_key=idempotency_key).first()):
-            if earlier.request_digest != request.digest:
-                raise Conflict("This Idempotency-Key was used for a different order. Send a new key.")
+        if earlier := _placed_before(buyer, request, idempotency_key) or _bought_before(buyer, offered):
             return earlier
-        offered = quote(by, request)
-        if offered.kind == Order.Kind.RESALE and (bought := buyer.orders.filter(release=offered.source).first()):
-            return bought
-        return open_order(by, buyer, offered, idempotency_key=idempotency_key, request_digest=request.digest)
+        _check_terms(request, offered)
+        opening = _open_joint if offered.parts else open_order
+        order = opening(by, buyer, offered, idempotency_key=idempotency_key, request_digest=request.digest)
+    if offered.owner:
+        home.send(order.sent)
+    elif offered.parts:
+        for sent in Sent.objects.filter(order__joint=order):
+            home.send(sent)
+        joint.follow(order)
+    return order
 
 
-def place_part(by: User, joint: Order, dataset: Dataset, version: Version) -> Order:
-    """One data set's part in a joint order. It is held and approved like any order, and then waits as `queued`."""
-    offered = Quote(
-        kind=Order.Kind.PART,
-        dataset=dataset,
-        version=version,
-        product=joint.product,
-        options=joint.options,
-        epsilon=joint.epsilon,
-        price=dataset.price(joint.epsilon),
-        licence=dataset.licence,
-        needs_approval=dataset.approval == Dataset.Approval.MANUAL,
-    )
-    return open_order(by, joint.buyer, offered, joint=joint)
+def _placed_before(buyer: Organisation, request: OrderRequest, key: str) -> Order | None:
+    earlier = buyer.orders.filter(idempotency_key=key).first() if key else None
+    if earlier and earlier.request_digest != request.digest:
+        raise Conflict("This Idempotency-Key was used for a different order. Send a new key.")
+    return earlier
+
+
+def _bought_before(buyer: Organisation, offered: Quote) -> Order | None:
+    resold = offered.kind == Order.Kind.RESALE and (offered.source or offered.offer)
+    return buyer.orders.filter(release=resold.pk).first() if resold else None
+
+
+def _check_terms(request: OrderRequest, offered: Quote) -> None:
+    if request.max_price is not None and offered.price > request.max_price:
+        raise Conflict(f"The price is now {offered.price} credits, which is above max_price. Ask for a new quote.")
+    if request.licence not in (None, offered.licence):
+        raise Conflict("The licence is not the one that you sent. Ask for a new quote, and read it again.")
+    _check_room(offered)
+
+
+def _check_room(offered: Quote) -> None:
+    if offered.owner and offered.room and offered.epsilon > offered.room[0]:
+        raise spending.too_large(offered.epsilon, *offered.room)
+
+
+def _open_joint(by: User, buyer: Organisation, offered: Quote, **more: object) -> Order:
+    """Each part is held and approved like any order, and then waits as `queued` for the others."""
+    if offered.price > (available := billing.wallet_of(buyer).available):
+        raise InsufficientCredits(offered.price, available)
+    joint.lock_ledgers(part.dataset for part in offered.parts)
+    order = _new_order(by, buyer, offered, **more)
+    order.save()
+    for part in offered.parts:
+        try:
+            _check_room(part)
+            open_order(by, buyer, part, joint=order)
+        except BudgetExceeded as error:
+            raise BudgetExceeded(joint.about(part.dataset, str(error)), error.limit, error.largest_epsilon) from None
+    return order
 
 
 @transaction.atomic
@@ -98,7 +130,12 @@ def reject(by: User, order: Order, reason: str = "") -> None:
 def cancel(by: User, order: Order) -> None:
     if not by.buys_for(order.buyer_id):
         raise Forbidden("Only the buyer can cancel an order.")
-    withdraw(order, Status.CANCELLED)
+    if order.kind == Order.Kind.PART:
+        raise Conflict("This is a part of a joint order. Cancel that order.")
+    if hasattr(order, "sent"):
+        home.cancel(order.sent)
+    else:
+        withdraw(order, Status.CANCELLED)
 
 
 @transaction.atomic
@@ -107,20 +144,8 @@ def withdraw(order: Order, ending: Order.Status, reason: str = "") -> None:
     jobs.withdraw(order.pk)
     order.advance(_NOT_BEGUN, ending, reason=reason)
     free_holds(order)
-
-
-@transaction.atomic
-def call_off(part: Order) -> None:
-    """End a part of a joint order, and return what is not yet earned. If a peer fills it, the peer is told later."""
-    part.lock()
-    if not part.is_open:
-        return
-    if part.receipt or (part.buyer.peer and statements.is_owed(part)):
-        ending = Status.DELIVERED
-    else:
-        ending = Status.FAILED if part.status == Status.RUNNING else Status.CANCELLED
-    part.advance(Order.OPEN, ending)
-    free_holds(part)
+    if order.kind == Order.Kind.JOINT:
+        joint.follow(order)
 
 
 def expire_overdue() -> None:
@@ -131,13 +156,12 @@ def expire_overdue() -> None:
             free_holds(order)
 
 
-def _with_holds(by: User | None, buyer: Organisation, offered: Quote, **more: object) -> Order:
-    dataset = offered.dataset
-    order = Order(
+def _new_order(by: User | None, buyer: Organisation, offered: Quote, **more: object) -> Order:
+    return Order(
         kind=offered.kind,
         buyer=buyer,
         placed_by=by,
-        dataset=dataset,
+        dataset=offered.dataset,
         version=offered.version,
         product=offered.product,
         options=offered.options,
@@ -148,6 +172,10 @@ def _with_holds(by: User | None, buyer: Organisation, offered: Quote, **more: ob
         expires_at=None if offered.owner else _deadline(),
         **more,
     )
+
+
+def _with_holds(by: User | None, buyer: Organisation, offered: Quote, **more: object) -> Order:
+    order, dataset = _new_order(by, buyer, offered, **more), offered.dataset
     purpose = f"{offered.product} of {dataset.title}"
     if order.kind == Order.Kind.DERIVED:
         _check_derivation_rate(buyer)

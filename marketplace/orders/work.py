@@ -92,8 +92,11 @@ def _make(job: Job, order: Order, release: Release, charge: Entry, out: Path) ->
 def _derive(order: Order, release: Release, source: Release, out: Path) -> None:
     product = find_product(order.product)
     options = product.derivation_from(source.product).parse_options(order.options, order.version.schema)
+    identity = _identity(release) | {"derived_from": str(source.pk)}
+    if source.joint:
+        del identity["dataset"], identity["version"]
     with fetched(source) as folder:
-        derive_release(product, options, folder, order.seed, out, _identity(release) | {"derived_from": str(source.pk)})
+        derive_release(product, options, folder, order.seed, out, identity)
 
 
 def _identity(release: Release) -> dict[str, object]:

@@ -6,6 +6,8 @@ from typing import Any
 
 from django import forms
 
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.queries import joinable_with
 from marketplace.orders.quotes import Quote
 from marketplace.portal.forms import number
 from mechanisms.clusters.product import numeric_columns
@@ -35,13 +37,33 @@ class OrderForm(OptionsForm):
     epsilon = number("Privacy budget (ε)", "A larger ε has less noise, and costs more.")
 
 
+class JointOrderForm(OrderForm):
+    others = forms.ModelMultipleChoiceField(
+        None,
+        widget=forms.CheckboxSelectMultiple,
+        label="Join it with",
+        help_text="Each data set is charged the whole ε, and its provider is paid their own price.",
+        error_messages={"required": "Choose at least one more data set."},
+    )
+
+    def __init__(self, options: type[Options], dataset: Dataset, **bound: Any) -> None:
+        super().__init__(options, dataset.versions.latest("number").schema, **bound)
+        others: Any = self.fields["others"]
+        others.queryset, others.label_from_instance = joinable_with(dataset), _with_its_place
+        self.order_fields(["others"])
+
+
+def _with_its_place(dataset: Dataset) -> str:
+    return f"{dataset.title} ({dataset.provider})"
+
+
 class AcceptForm(forms.Form):
     key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid.uuid4)
     terms = forms.CharField(widget=forms.HiddenInput)
     accept = forms.BooleanField(label="I accept the licence for my organisation")
 
     def __init__(self, quote: Quote, data: Any = None) -> None:
-        terms = hashlib.sha256(f"{quote.price} {quote.dataset.licence}".encode()).hexdigest()
+        terms = hashlib.sha256(f"{quote.price} {quote.licence}".encode()).hexdigest()
         changed = data is not None and data.get("terms") != terms
         if changed:
             data = {"key": data.get("key"), "terms": terms}

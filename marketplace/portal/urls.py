@@ -1,7 +1,19 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from marketplace.portal.views import account, admin, buying, catalogue, dcat, drafts, gateways, orders, providing
+from marketplace.portal.views import (
+    account,
+    admin,
+    buying,
+    catalogue,
+    dcat,
+    drafts,
+    gateways,
+    orders,
+    peers,
+    providing,
+    statements,
+)
 
 app_name = "portal"
 urlpatterns = [
@@ -15,6 +27,7 @@ urlpatterns = [
     path("datasets/<uuid:pk>/", catalogue.listing, name="listing"),
     path("datasets/<uuid:pk>/sample/", catalogue.sample, name="sample"),
     path("datasets/<uuid:pk>/order/<slug:name>/", buying.new, name="buy"),
+    path("datasets/<uuid:pk>/join/<slug:name>/", buying.joint, name="join"),
     path("orders/", orders.purchases, name="purchases"),
     path("orders/<uuid:pk>/", orders.order, name="order"),
     path("orders/<uuid:pk>/approve/", orders.approve, name="approve"),
@@ -42,11 +55,17 @@ urlpatterns = [
     path("ledgers/<uuid:pk>/", providing.ledger, name="ledger"),
     path("ledgers/<uuid:pk>/cap/", providing.cap, name="cap"),
     path("admin/", admin.budgets, name="budgets"),
+    path("admin/peers/<uuid:pk>/statement/", statements.statement, name="statement"),
     path("admin/ceilings/", admin.ceilings, name="ceilings"),
     path("admin/cap-requests/<uuid:pk>/consent/", admin.consent, name="consent"),
     path("admin/cap-requests/<uuid:pk>/decline/", admin.decline, name="decline"),
     path("admin/location-services/", gateways.location_services, name="location-services"),
     path("admin/location-services/<uuid:pk>/withdraw/", gateways.withdraw_service, name="withdraw-service"),
+    path("admin/peers/", peers.peers, name="peers"),
+    path("admin/peers/new/", peers.add, name="new-peer"),
+    path("admin/peers/<uuid:pk>/", peers.change, name="peer"),
+    path("admin/peers/<uuid:pk>/harvest/", peers.harvest, name="harvest"),
+    path("admin/peers/<uuid:pk>/revoke/", peers.revoke, name="revoke-peer"),
     path("admin/organisations/", admin.organisations, name="organisations"),
     path("admin/organisations/new/", admin.new_organisation, name="new-organisation"),
     path("admin/organisations/<uuid:pk>/member/", admin.new_member, name="new-member"),

@@ -1,4 +1,5 @@
 from typing import Any
+from uuid import UUID
 
 from django.urls import reverse
 from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_schema_serializer
@@ -6,12 +7,16 @@ from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
 from marketplace.api.serializers.datasets import KINDS
+from marketplace.joint.services import parts_of
 from marketplace.orders.models import Fidelity, Order, Release, ReleaseFile
 from marketplace.orders.queries import files_of
+from marketplace.orders.quotes import Quote
+from mechanisms.joint.schemas import MAX_DATASETS
 from mechanisms.product import Product
 
 _EXAMPLES = {
     "A new release": {"dataset": "ID", "product": "synthetic-table", "epsilon": 1, "options": {"rows": 1000}},
+    "A joint release": {"datasets": ["ID", "ID"], "product": "clusters", "epsilon": 1},
     "A release already made": {"release": "ID"},
     "More rows from your own release": {"from_release": "ID", "options": {"rows": 5000}},
 }
@@ -19,15 +24,25 @@ _EXAMPLES = {
 
 @extend_schema_serializer(examples=[OpenApiExample(name, body, request_only=True) for name, body in _EXAMPLES.items()])
 class NewOrderSerializer(Input):
-    """Give `dataset`, `product` and `epsilon`; or `release`; or `from_release`."""
+    """Give `dataset` or `datasets`, `product` and `epsilon`; or `release`; or `from_release`."""
 
     dataset = serializers.UUIDField(required=False, allow_null=True)
+    datasets = serializers.ListField(
+        child=serializers.UUIDField(),
+        required=False,
+        allow_null=True,
+        help_text=f"2 to {MAX_DATASETS} that can be joined, for one joint release. Each is charged `epsilon`.",
+    )
     product = ProductName(required=False, allow_null=True)
     epsilon = Epsilon(required=False, allow_null=True)
     options = ProductOptions(required=False, allow_null=True)
     version = serializers.IntegerField(required=False, allow_null=True, help_text="The latest by default.")
     release = serializers.UUIDField(required=False, allow_null=True, help_text="Buys a release already made.")
     from_release = serializers.UUIDField(required=False, allow_null=True, help_text="Derives from one of your own.")
+    max_price = Credits(required=False, allow_null=True, help_text="The order is refused if it costs more.")
+    licence = serializers.CharField(
+        required=False, allow_null=True, trim_whitespace=False, help_text="The order is refused if it has another."
+    )
 
 
 class OrderFilterSerializer(serializers.Serializer):
@@ -40,7 +55,8 @@ class RejectionSerializer(Input):
 
 
 class OrderSerializer(serializers.ModelSerializer):
-    buyer = serializers.CharField(source="buyer.name")
+    datasets = serializers.SerializerMethodField(help_text="All of a joint order's, or else the one.")
+    buyer = serializers.CharField()
     version = serializers.IntegerField(source="version.number")
     options = JsonObject()
     epsilon = serializers.FloatField()
@@ -49,9 +65,12 @@ class OrderSerializer(serializers.ModelSerializer):
     class Meta:
         model = Order
         fields = [
-            *("id", "status", "kind", "release", "buyer", "dataset", "version", "product", "options"),
+            *("id", "status", "kind", "release", "buyer", "dataset", "datasets", "version", "product", "options"),
             *("epsilon", "price", "licence", "reason", "created_at", "expires_at"),
         ]
+
+    def get_datasets(self, order: Order) -> list[UUID]:
+        return [each.dataset_id for each in (parts_of(order) if order.kind == Order.Kind.JOINT else [order])]
 
 
 class ReleaseSerializer(serializers.ModelSerializer):
@@ -88,11 +107,33 @@ class FileSerializer(serializers.ModelSerializer):
         )
 
 
+class JoinedDatasetSerializer(serializers.Serializer):
+    id = serializers.UUIDField()
+    title = serializers.CharField()
+    provider = serializers.CharField()
+    node = serializers.CharField(allow_null=True)
+    version = serializers.IntegerField()
+    epsilon = serializers.FloatField()
+    delta = serializers.FloatField()
+
+
+class ComposedGuaranteeSerializer(serializers.Serializer):
+    person_in = serializers.IntegerField(help_text="It holds for a person who is in this many of the data sets.")
+    epsilon = serializers.FloatField()
+    delta = serializers.FloatField()
+
+
+class JointSerializer(serializers.Serializer):
+    datasets = JoinedDatasetSerializer(many=True)
+    composed = ComposedGuaranteeSerializer(many=True)
+
+
 class OwnedReleaseSerializer(ReleaseSerializer):
+    joint = JointSerializer(allow_null=True, help_text="If it comes from several data sets. `dataset` is the first.")
     files = serializers.SerializerMethodField()
 
     class Meta(ReleaseSerializer.Meta):
-        fields = [*ReleaseSerializer.Meta.fields, "files"]
+        fields = [*ReleaseSerializer.Meta.fields, "joint", "files"]
 
     @extend_schema_field(FileSerializer(many=True))
     def get_files(self, release: Release) -> Any:
@@ -130,16 +171,20 @@ class ExpectedErrorSerializer(serializers.Serializer):
 class QuoteSerializer(serializers.Serializer):
     kind = serializers.ChoiceField(Order.Kind.choices)
     dataset = serializers.UUIDField(source="dataset.pk")
+    datasets = serializers.SerializerMethodField(help_text="All of a joint order's, or else the one.")
     version = serializers.IntegerField(source="version.number")
     product = serializers.CharField()
     options = JsonObject()
     epsilon = serializers.FloatField()
     price = Credits()
-    licence = serializers.CharField(source="dataset.licence", help_text="Ordering accepts it.")
+    licence = serializers.CharField(help_text="Ordering accepts it.")
     needs_approval = serializers.BooleanField()
     expected_error = ExpectedErrorSerializer(allow_null=True)
     largest_order_epsilon = serializers.FloatField(allow_null=True)
     existing_releases = ReleaseOnSaleSerializer(source="existing", many=True, help_text="They cost no budget.")
+
+    def get_datasets(self, quote: Quote) -> list[UUID]:
+        return [each.dataset.pk for each in quote.parts or [quote]]
 
 
 class ProductSerializer(serializers.Serializer):

@@ -1,5 +1,6 @@
 """From a quote to an order. A quote is a GET, so the order that is posted is the one that was priced."""
 
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -11,9 +12,9 @@ from marketplace.accounts.roles import require_buyer
 from marketplace.billing.services import wallet_of
 from marketplace.datasets.queries import budget_summary, catalogue
 from marketplace.orders import services as orders
-from marketplace.orders.queries import owned_releases, purchases, releases_on_sale
+from marketplace.orders.queries import offers_on_sale, owned_releases, purchases, releases_on_sale
 from marketplace.orders.quotes import OrderRequest, quote
-from marketplace.portal.order_forms import AcceptForm, OptionsForm, OrderForm
+from marketplace.portal.order_forms import AcceptForm, JointOrderForm, OptionsForm, OrderForm
 from marketplace.portal.pages import Request, Response, errors_on, page
 from marketplace.portal.templatetags.portal import at_least
 from mechanisms.product import Product
@@ -40,8 +41,22 @@ def new(request: Request, pk: UUID, name: str) -> Response:
 
 
 @page
+def joint(request: Request, pk: UUID, name: str) -> Response:
+    require_buyer(request.user)
+    dataset, product = get_object_or_404(catalogue(), pk=pk), _product(name)
+    form = JointOrderForm(product.options, dataset, data=request.GET or None, initial={"epsilon": _USUAL_EPSILON})
+    context = {"dataset": dataset, "product": product, "form": form, "is_joint": True}
+    if form.is_valid():
+        with errors_on(form):
+            datasets = [dataset.pk, *(other.pk for other in form.cleaned_data["others"])]
+            wanted = OrderRequest(None, name, form.cleaned_data["epsilon"], form.options, datasets=datasets)
+            return _checkout(request, wanted, context)
+    return render(request, "portal/checkout.html", context)
+
+
+@page
 def resale(request: Request, pk: UUID) -> Response:
-    release = get_object_or_404(releases_on_sale(), pk=pk)
+    release = offers_on_sale().filter(pk=pk).first() or get_object_or_404(releases_on_sale(), pk=pk)
     context = {"dataset": release.dataset, "product": _product(release.product)}
     return _checkout(request, OrderRequest(release=release.pk), context)
 
@@ -62,13 +77,15 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any]) -
     accept = AcceptForm(offered, request.POST if request.method == "POST" else None)
     if accept.is_valid():
         with errors_on(accept):
-            return redirect("portal:order", orders.place(request.user, wanted, str(accept.cleaned_data["key"])).pk)
+            agreed = replace(wanted, max_price=offered.price, licence=offered.licence)
+            return redirect("portal:order", orders.place(request.user, agreed, str(accept.cleaned_data["key"])).pk)
     elif accept.is_bound and (placed := purchases(request.user).filter(idempotency_key=accept.cleaned_data.get("key"))):
         # The first of two clicks can change the quote: a release that one now owns is free.
         return redirect("portal:order", placed[0].pk)
     wallet = wallet_of(require_buyer(request.user))
     owned = set(owned_releases(request.user).filter(dataset=offered.dataset).values_list("pk", flat=True))
     context = context | {"quote": offered, "accept": accept, "wallet": wallet, "owned": owned}
+    context["largest"] = offered.largest_order_epsilon  # an owner knows better than the copy of its totals
     return render(request, "portal/checkout.html", context)
 
 

@@ -4,28 +4,36 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from marketplace.datasets import queries
-from marketplace.orders.queries import owned_releases, releases_on_sale
-from marketplace.portal.pages import Request, Response, page, paged
+from marketplace.datasets.models import Dataset
+from marketplace.errors import NotFound
+from marketplace.orders.queries import already_made, owned_releases
+from marketplace.portal.pages import PAGE_SIZE, Request, Response, page, paged
 from mechanisms.data.dummy import dummy_csv
+from mechanisms.joint.schemas import JOINT_PRODUCTS
 from mechanisms.products import PRODUCTS
 
 
 @page
 def catalogue(request: Request) -> Response:
-    return render(request, "portal/catalogue.html", {"rows": paged(request, queries.catalogue())})
+    rows = paged(request, queries.catalogue())
+    joinable = queries.count_joinable(rows)
+    cards = [(dataset, joinable.get(dataset.join_key)) for dataset in rows]
+    return render(request, "portal/catalogue.html", {"rows": rows, "cards": cards})
 
 
 @page
 def listing(request: Request, pk: UUID) -> Response:
-    dataset = get_object_or_404(queries.catalogue(), pk=pk)
+    dataset = _listed(pk)
     schema = dataset.versions.latest("number").schema
     context = {
         "dataset": dataset,
         "schema": schema,
         "budget": queries.budget_summary(request.user, dataset),
         "products": [product for product in PRODUCTS.values() if schema.kind in product.takes],
-        "rows": paged(request, releases_on_sale().filter(dataset=dataset)),
+        "rows": paged(request, already_made(dataset)),
         "owned": set(owned_releases(request.user).filter(dataset=dataset).values_list("pk", flat=True)),
+        "joinable": queries.joinable_with(dataset)[:PAGE_SIZE],
+        "joint_products": JOINT_PRODUCTS,
         "is_own": request.user.provides_for(dataset.provider_id),
     }
     return render(request, "portal/listing.html", context)
@@ -33,6 +41,12 @@ def listing(request: Request, pk: UUID) -> Response:
 
 @page
 def sample(request: Request, pk: UUID) -> Response:
-    schema = get_object_or_404(queries.catalogue(), pk=pk).versions.latest("number").schema
+    schema = _listed(pk).versions.latest("number").schema
     headers = {"Content-Disposition": 'attachment; filename="dummy-sample.csv"'}
     return HttpResponse(dummy_csv(schema), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+def _listed(pk: UUID) -> Dataset:
+    if Dataset.objects.filter(pk=pk, status=Dataset.Status.WITHDRAWN).exists():
+        raise NotFound("This data set is at another node, and is no longer offered here. What you bought stays yours.")
+    return get_object_or_404(queries.catalogue(), pk=pk)

@@ -6,6 +6,7 @@ from django.template.loader import select_template
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_buyer, require_provider
+from marketplace.joint.services import parts_of
 from marketplace.orders import queries, services
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.models import Order
@@ -34,6 +35,7 @@ def order(request: Request, pk: UUID) -> Response:
     provides = request.user.provides_for(shown.dataset.provider_id)
     context = {
         "order": shown,
+        "parts": parts_of(shown),
         "decides": provides and shown.status == Order.Status.AWAITING_APPROVAL,
         "compares": provides and shown.release and is_comparable(shown.release),
         "is_buyer": request.user.buys_for(shown.buyer_id),

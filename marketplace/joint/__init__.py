@@ -1,0 +1,1 @@
+"""Joint orders: their parts, the job that coordinates them, and each owner's answers to its steps."""

@@ -1,0 +1,30 @@
+"""What an owner's worker does with a step that was taken on, and so is paid for."""
+
+from marketplace.datasets import raw
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.joint.models import PendingStep
+from marketplace.ledger import spending
+from marketplace.ledger.journal import DatabaseJournal
+from marketplace.orders.endings import call_off
+from mechanisms.joint.steps import Step, answer_step
+from mechanisms.products import find_product
+
+
+def answer(job: Job) -> None:
+    pending = PendingStep.objects.get(pk=job.subject)
+    part = pending.part
+    if part.is_open and part.budget_hold and (charge := spending.settlement_of(part.budget_hold)):
+        mapper = raw.mapper(part.version.schema, part.version.partitions, job, charge)
+        step = Step.model_validate_json(pending.json)
+        answer_step(step, find_product(part.product), mapper, charge.budget, DatabaseJournal(charge))
+    with jobs.finishing(job):
+        pending.delete()
+
+
+def fail(job: Job, cause: str) -> None:
+    """The cause may depend on the data, so the asker learns only that the part has ended."""
+    with jobs.finishing(job):
+        pending = PendingStep.objects.get(pk=job.subject)
+        call_off(pending.part)
+        pending.delete()
