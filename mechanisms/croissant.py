@@ -74,7 +74,11 @@ def describe(release: Publication, manifest: Mapping[str, Any], files: Sequence[
     """Files are named by relative addresses, so the result loads from whichever folder holds them."""
     name = f"{release.product} release of {', '.join(release.titles)}"
     guarantee = {key: manifest[key] for key in ("unit", "epsilon", "delta") if key in manifest}
-    stated = ", ".join(f"{key} {value}" for key, value in guarantee.items())
+    if len(release.titles) > 1:  # a joint release, whose `epsilon` is for a person in only one of the data sets
+        for composed in manifest["joint"]["composed"]:
+            where = f"for a person in {composed['person_in']} data sets"
+            guarantee |= {f"{key} {where}": composed[key] for key in ("epsilon", "delta")}
+    stated = ", ".join(f"{key} = {value}" for key, value in guarantee.items())
     tables = tables_of(release.product, release.options, release.schema)
     document = {
         "@context": _CONTEXT,

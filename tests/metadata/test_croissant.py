@@ -21,6 +21,8 @@ from tests.market import factories
 from tests.mobility import samples as traces
 from tests.tables import samples
 
+pytestmark = pytest.mark.usefixtures("short_simulations")
+
 WIDE = {"minimum": 0, "maximum": 100}
 AWKWARD = {
     "who?": ({"type": "number"}, range(200)),
@@ -117,6 +119,17 @@ def test_it_states_the_guarantee_and_the_licence_that_each_buyer_accepted(provid
     assert [each["license"]["description"] for each in (first, second)] == ["First terms", "Second terms"]
     guarantee = {fact["name"]: fact["value"] for fact in first["additionalProperty"]}
     assert guarantee == {"unit": "person", "epsilon": 0.5, "delta": 1e-9}
+
+
+def test_a_joint_release_names_each_data_set_and_the_composed_guarantee(buyer, tmp_path):
+    both = [factories.dataset(title=title, licence=f"{title}'s terms", delta=0).pk for title in ("North", "South")]
+    wanted = OrderRequest(datasets=both, product="synthetic-table", epsilon=1, options={"rows": 5})
+    folder = downloaded(buyer, factories.finished(place(buyer, wanted)).release, tmp_path / "joint")
+    assert len(loaded(folder)["data"]) == 5
+    written = json.loads((folder / "croissant.json").read_text())
+    assert all(each in written["name"] and each in written["license"]["description"] for each in ("North", "South"))
+    guarantee = {fact["name"]: fact["value"] for fact in written["additionalProperty"]}
+    assert (guarantee["epsilon"], guarantee["epsilon for a person in 2 data sets"]) == (1, 2)
 
 
 @pytest.mark.parametrize("name", PRODUCTS)
