@@ -1,4 +1,4 @@
-"""Recomputes every ledger and wallet from its entries, and checks each release against its charge and checksums."""
+"""Recomputes every ledger and wallet from its entries, and checks each order, debt and release against them."""
 
 import hashlib
 from collections import Counter
@@ -12,6 +12,7 @@ from django.db.models import Q
 from marketplace.billing.models import Account, Transfer, Wallet
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.orders.models import Order, Release
+from marketplace.remote.models import Line
 from mechanisms.privacy.budget import CATEGORY_SEARCHES
 
 
@@ -26,8 +27,10 @@ def verify() -> list[str]:
         with transaction.atomic():
             wallet = Wallet.objects.select_for_update(no_key=True).get(pk=wallet_id)
             problems += [f"Wallet of {wallet.organisation}: {problem}" for problem in _wallet_problems(wallet)]
-    for order in Order.objects.select_related("budget_hold__settlement", "money_hold__settlement"):
-        problems += [f"Order {order.pk}: {problem}" for problem in _order_problems(order)]
+    # One query, so that all that belongs to an order is of one moment.
+    related = ("budget_hold__settlement", "money_hold__settlement", "sent", "received", "line", "buyer")
+    for order in Order.objects.select_related(*related):
+        problems += [f"Order {order.pk}: {problem}" for problem in (*_order_problems(order), *_debt_problems(order))]
     for release in Release.objects.select_related("charge__ledger", "dataset", "source").prefetch_related("files"):
         problems += [f"Release {release.pk}: {problem}" for problem in _release_problems(release)]
     return problems
@@ -35,6 +38,10 @@ def verify() -> list[str]:
 
 def _ledger_problems(ledger: Ledger) -> Iterator[str]:
     entries = list(ledger.entries.select_related("settles").order_by("created_at"))
+    if ledger.owner.peer_id:
+        if entries:
+            yield "it is a copy of a peer's totals, but it has entries."
+        return
     units, searches = Counter[str](), Counter[str]()
     caps: list[Decimal] = []
     for entry in entries:
@@ -89,12 +96,43 @@ def _order_problems(order: Order) -> Iterator[str]:
     if order.budget_hold and _end_of(order.budget_hold) not in budget_ends.get(order.status, [Entry.Kind.FREE]):
         yield f"its budget hold does not match its status, {order.status}."
     money_end = None if order.is_open else money_ends.get(order.status, Transfer.Kind.FREE)
-    if order.money_hold and _end_of(order.money_hold) != money_end:
+    is_part = order.kind == Order.Kind.PART
+    is_earned_early = is_part and order.status == Order.Status.RUNNING and _is_paid(order)
+    if order.money_hold and _end_of(order.money_hold) != money_end and not is_earned_early:
         yield f"its money hold does not match its status, {order.status}."
-    if order.price_cents != (order.money_hold.cents if order.money_hold else 0):
+    spends_here = order.kind in (Order.Kind.NEW, Order.Kind.PART) and not hasattr(order, "sent")
+    if spends_here != (order.budget_hold is not None):
+        yield "its budget hold does not match where it is filled."
+    held = order.money_hold.cents if order.money_hold else 0
+    if order.price_cents != (sum(part.price_cents for part in order.parts.all()) + held):
         yield "its money hold does not match its price."
-    if (order.status == Order.Status.DELIVERED) != (order.release_id is not None):
+    if (order.status == Order.Status.DELIVERED and not is_part) != (order.release_id is not None):
         yield f"its release does not match its status, {order.status}."
+
+
+def _debt_problems(order: Order) -> Iterator[str]:
+    sent, received, line = (getattr(order, name, None) for name in ("sent", "received", "line"))
+    is_delivered = order.status == Order.Status.DELIVERED
+    if received:
+        expected = (received.peer_id, Line.Debtor.PEER, received.remote_id, order.price_cents)
+        must_have_line = is_delivered or _is_paid(order)
+        may_have_line = must_have_line or (not order.price_cents and order.status == Order.Status.RUNNING)
+    elif sent:
+        expected = (sent.peer_id, Line.Debtor.THIS_NODE, order.pk, order.price_cents)
+        must_have_line = is_delivered
+        may_have_line = is_delivered or order.kind == Order.Kind.PART or order.status == Order.Status.FAILED
+    else:
+        if line or order.buyer.peer_id:
+            yield "it concerns a peer, but it was neither sent nor received."
+        return
+    if must_have_line and not line:
+        yield "it is missing from the statement with its peer."
+    elif line and not (may_have_line and (line.peer_id, line.debtor, line.reference, line.cents) == expected):
+        yield "its line on the statement does not match it."
+
+
+def _is_paid(order: Order) -> bool:
+    return order.money_hold is not None and _end_of(order.money_hold) == Transfer.Kind.PAYMENT
 
 
 def _end_of(hold: Entry | Transfer) -> str | None:
@@ -108,6 +146,12 @@ def _release_problems(release: Release) -> Iterator[str]:
             yield "it has no charge on its data set's ledger."
         if release.epsilon != charge.epsilon or release.manifest.get("budget") != paid:
             yield "the budget that it states is not the budget that was charged."
+    if release.origin == Release.Origin.PEER and not release.orders.filter(line__debtor=Line.Debtor.THIS_NODE).exists():
+        yield "it is a copy of a peer's release, but no order bought it."
+    if release.origin == Release.Origin.JOINT:
+        parts = Order.objects.filter(joint__release=release)
+        if not parts.exists() or parts.exclude(status=Order.Status.DELIVERED, epsilon=release.epsilon).exists():
+            yield "it is joint, but not every data set in it was charged its ε."
     for file in release.files.all():
         if not default_storage.exists(file.key):
             yield f"{file.name} is missing."

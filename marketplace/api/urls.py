@@ -3,7 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
 from marketplace.api.problems import unknown_path
-from marketplace.api.views import accounts, datasets, dcat, gateways, ledgers, orders, peers
+from marketplace.api.views import accounts, datasets, dcat, gateways, ledgers, orders, peers, statements
 
 router = SimpleRouter(use_regex_path=False)
 router.register("datasets", datasets.Datasets, "dataset")
@@ -18,6 +18,7 @@ router.register("quotes", orders.Quotes, "quote")
 router.register("orders", orders.Orders, "order")
 router.register("releases", orders.Releases, "release")
 router.register("peers", peers.Peers, "peer")
+router.register("peers", statements.Statements, "statement")
 router.register("tokens", accounts.Tokens, "token")
 router.register("organisations", accounts.Organisations, "organisation")
 

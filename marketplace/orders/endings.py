@@ -1,5 +1,7 @@
 """How an order ends, and what then becomes of its holds."""
 
+from django.db import transaction
+
 from marketplace.billing import services as billing
 from marketplace.ledger import spending
 from marketplace.orders.models import Order, Release
@@ -19,3 +21,18 @@ def free_holds(order: Order) -> None:
         spending.free(order.budget_hold)
     if order.money_hold and not billing.is_settled(order.money_hold):
         (billing.refund if order.status == Status.FAILED else billing.free)(order.money_hold)
+
+
+@transaction.atomic
+def call_off(part: Order) -> None:
+    """End a part of a joint order, and return what is not yet earned. If a peer fills it, the peer is told later."""
+    part.lock()
+    if not part.is_open:
+        return
+    is_used = part.joint and part.joint.status == Status.DELIVERED
+    if is_used or part.receipt or (part.buyer.peer and statements.is_owed(part)):
+        ending = Status.DELIVERED
+    else:
+        ending = Status.FAILED if part.status == Status.RUNNING else Status.CANCELLED
+    part.advance(Order.OPEN, ending)
+    free_holds(part)

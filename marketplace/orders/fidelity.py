@@ -13,8 +13,8 @@ from marketplace.orders.models import Fidelity, Release
 
 
 def is_comparable(release: Release) -> bool:
-    """What a buyer derives is their own affair."""
-    return release.source_id is None and raw.can_compare(release.product)
+    """Only what was made from this data set alone, and here. What a buyer derives is their own affair."""
+    return release.charge_id is not None and raw.can_compare(release.product)
 
 
 @transaction.atomic

@@ -7,25 +7,34 @@ from decimal import Decimal
 from django.db import transaction
 from django.db.models import QuerySet
 
+from marketplace.accounts.models import User
+from marketplace.accounts.roles import require_admin
 from marketplace.billing import services as billing
-from marketplace.billing.money import from_cents
-from marketplace.errors import Conflict
+from marketplace.errors import Conflict, Refusal
+from marketplace.federation import client
 from marketplace.federation.models import Peer
 from marketplace.orders.models import Order
+from marketplace.remote.messages import StatementWanted, Total, Totals
 from marketplace.remote.models import Line, Received
+from mechanisms.errors import InputError
 
 
 @dataclass(frozen=True)
-class Total:
-    """One debtor's lines. The digest is the same on both nodes exactly when the lines are."""
-
-    lines: int
-    cents: int
-    digest: str
+class Statement:
+    peer: Peer
+    ours: Totals
+    theirs: Totals | None
+    error: str = ""
+    """Why the peer's copy could not be read."""
 
     @property
-    def amount(self) -> Decimal:
-        return from_cents(self.cents)
+    def matches(self) -> bool | None:
+        return self.theirs and (self.ours.owes, self.ours.is_owed) == (self.theirs.is_owed, self.theirs.owes)
+
+    @property
+    def balance(self) -> Decimal:
+        """What the peer owes this node, less what this node owes it."""
+        return self.ours.is_owed.amount - self.ours.owes.amount
 
 
 @transaction.atomic
@@ -51,11 +60,26 @@ def is_owed(order: Order) -> bool:
     return Line.objects.filter(order=order).exists()
 
 
-def lines(peer: Peer) -> QuerySet[Line]:
+def lines(by: User, peer: Peer) -> QuerySet[Line]:
+    require_admin(by)
     return peer.lines.select_related("order__dataset", "order__buyer")
 
 
-def total(peer: Peer, debtor: Line.Debtor) -> Total:
+def compared(by: User, peer: Peer) -> Statement:
+    """This node's statement beside the peer's copy, which is asked for now."""
+    require_admin(by)
+    try:
+        theirs = client.call(peer, "statement", StatementWanted(), Totals)
+    except (Refusal, InputError) as error:
+        return Statement(peer, totals(peer), None, str(error))
+    return Statement(peer, totals(peer), theirs)
+
+
+def totals(peer: Peer) -> Totals:
+    return Totals(owes=_total(peer, Line.Debtor.THIS_NODE), is_owed=_total(peer, Line.Debtor.PEER))
+
+
+def _total(peer: Peer, debtor: Line.Debtor) -> Total:
     owed = sorted(peer.lines.filter(debtor=debtor).values_list("reference", "cents"))
     digest = hashlib.sha256("".join(f"{reference} {cents}\n" for reference, cents in owed).encode())
-    return Total(len(owed), sum(cents for _, cents in owed), digest.hexdigest())
+    return Total(lines=len(owed), cents=sum(cents for _, cents in owed), digest=digest.hexdigest())

@@ -176,9 +176,9 @@ def test_a_resale_costs_the_same_price_and_no_budget_and_needs_approval(provider
     assert quote(other, OrderRequest(dataset.pk, "synthetic-table", "0.5")).existing == [release]
 
     order = services.place(other, OrderRequest(release=release.pk))
-    assert not queries.owns(other, release)
+    assert release not in queries.owned_releases(other)
     services.approve(provider, order)
-    assert queries.owns(other, release)
+    assert release in queries.owned_releases(other)
     assert services.place(other, OrderRequest(release=release.pk)) == order
     assert balances(other, dataset) == (10_000 - 110, 0, 0, spent)
 

@@ -53,7 +53,7 @@ class Orders(RetrieveModelMixin, Resource):
 
     @extend_schema(request=shapes.NewOrderSerializer, parameters=[IDEMPOTENCY_KEY])
     def create(self, request: Request) -> Response:
-        """Order a release, which accepts the licence. 402 without the credits; 409 past a budget limit."""
+        """Order, which accepts the licence. 402 without credits; 409 past a limit; 503 if its node is down."""
         wanted = OrderRequest(**shapes.NewOrderSerializer.read(request.data))
         return self.show(services.place(self.user, wanted, request.headers.get(IDEMPOTENCY_KEY.name, "")), status=201)
 
@@ -86,7 +86,7 @@ class Releases(Resource):
     serializer_class = shapes.OwnedReleaseSerializer
 
     def get_queryset(self) -> QuerySet[Release]:
-        return queries.releases_on_sale() | queries.owned_releases(self.user)
+        return queries.known_releases(queries.buyer_of(self.user))
 
     def list(self, request: Request) -> Response:
         """The releases that the caller's organisation has bought or derived."""
@@ -95,7 +95,7 @@ class Releases(Resource):
     def retrieve(self, request: Request, pk: str) -> Response:
         """A release's files with their checksums, for those who bought it."""
         release = self.get_object()
-        queries.require_owner(self.user, release)
+        queries.require_owner(queries.buyer_of(self.user), release)
         return self.show(release)
 
     @action(detail=True, serializer_class=shapes.FidelitySerializer)

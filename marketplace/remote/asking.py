@@ -1,0 +1,33 @@
+"""What the buyer's node asks an owner about an order. Never inside a transaction: the owner may be slow."""
+
+from uuid import UUID
+
+from marketplace.federation import client
+from marketplace.federation.models import Peer
+from marketplace.orders.models import Order
+from marketplace.remote.messages import OrderId, Placement, Recipe, Standing, Terms, Wanted, digest_of
+from marketplace.remote.models import Sent
+
+
+def terms(owner: Peer, buyer: UUID, goods: Recipe | UUID) -> Terms:
+    return client.call(owner, "quotes", Wanted(buyer=buyer, goods=goods), Terms)
+
+
+def to_fill(sent: Sent) -> Standing:
+    order = sent.order
+    goods = (
+        sent.offer.remote_id if sent.offer else Recipe.of(order.version, order.product, order.epsilon, order.options)
+    )
+    placement = Placement(
+        order=order.pk,
+        wanted=Wanted(buyer=order.buyer_id, goods=goods),
+        is_part=order.kind == Order.Kind.PART,
+        buyer_name=order.buyer.name,
+        price_cents=order.price_cents,
+        licence_sha256=digest_of(order.licence),
+    )
+    return client.call(sent.peer, "orders", placement, Standing)
+
+
+def to_cancel(sent: Sent) -> Standing:
+    return client.call(sent.peer, "orders/cancel", OrderId(order=sent.order_id), Standing)

@@ -1,0 +1,80 @@
+"""Bringing a release that was bought from a peer into this node's storage."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any
+from uuid import uuid4
+
+from django.conf import settings
+from django.utils import timezone
+
+from marketplace import storage
+from marketplace.errors import Conflict
+from marketplace.federation import client
+from marketplace.orders.files import store
+from marketplace.orders.models import Release, ReleaseFile
+from marketplace.remote.messages import Delivery, FileWanted, to_the_minute
+from marketplace.remote.models import Offer, Sent, local_id
+from mechanisms.releases import MANIFEST
+
+_MAX_MANIFEST_BYTES = 32 * 2**20
+_RECIPE = ("dataset_id", "version_id", "product", "options", "epsilon")
+
+
+@contextmanager
+def fetched(sent: Sent, delivery: Delivery) -> Iterator[Callable[[], Release]]:
+    """Gives the function that publishes the copy. Files that end up unpublished are deleted."""
+    recipe = {name: getattr(sent.order, name) for name in _RECIPE}
+    release = Release(id=local_id(sent.peer, delivery.release), origin=Release.Origin.PEER, **recipe)
+    if sent.offer_id not in (None, release.pk):
+        raise _not_as_ordered(sent, "it is another release")
+    if earlier := Release.objects.filter(pk=release.pk).first():
+        if any(getattr(earlier, name) != value for name, value in recipe.items()):
+            raise _not_as_ordered(sent, "it is another release")
+        yield lambda: earlier
+        return
+    folder = f"releases/{release.pk}/{uuid4()}"
+
+    def publish() -> Release:
+        release.save(force_insert=True)
+        ReleaseFile.objects.bulk_create(files)
+        facts = {"remote_id": delivery.release, "created_at": to_the_minute(timezone.now())}
+        Offer.objects.get_or_create(pk=release.pk, defaults=recipe | facts)
+        return release
+
+    try:
+        with storage.scratch() as scratch:
+            _download(sent, delivery, scratch)
+            release.manifest = _manifest(sent, scratch / MANIFEST)
+            files = [store(release, path, folder) for path in sorted(scratch.iterdir())]
+        yield publish
+    finally:
+        if published := ReleaseFile.objects.filter(release=release.pk).first():
+            storage.delete_folder(f"releases/{release.pk}", but=PurePosixPath(published.key).parent.name)
+        else:
+            storage.delete_folder(folder)
+
+
+def _download(sent: Sent, delivery: Delivery, folder: Path) -> None:
+    if sum(file.size for file in delivery.files) > settings.STOA_MAX_UPLOAD_BYTES:
+        raise _not_as_ordered(sent, "its files are larger than STOA_MAX_UPLOAD_BYTES")
+    for file in delivery.files:
+        wanted = FileWanted(order=sent.order_id, name=file.name)
+        client.download(sent.peer, "orders/file", wanted, folder / file.name, file.sha256, file.size)
+
+
+def _manifest(sent: Sent, path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            manifest: dict[str, Any] = json.loads(file.read(_MAX_MANIFEST_BYTES))
+        if (manifest["product"], manifest["epsilon"]) == (sent.order.product, float(sent.order.epsilon)):
+            return manifest
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        pass
+    raise _not_as_ordered(sent, f"its {MANIFEST} does not state the order's product and ε")
+
+
+def _not_as_ordered(sent: Sent, cause: str) -> Conflict:
+    return Conflict(f"What {sent.peer} delivered for order {sent.order_id} is not accepted: {cause}.")

@@ -1,0 +1,56 @@
+"""The releases that a peer has already made of the listings that it shares."""
+
+from contextlib import suppress
+from datetime import datetime
+from uuid import UUID
+
+from marketplace.datasets.models import Version
+from marketplace.federation import client
+from marketplace.federation.models import Peer
+from marketplace.remote.messages import OFFERS_A_PAGE, OfferFacts, Offers, OffersWanted
+from marketplace.remote.models import Offer, local_id
+from mechanisms.errors import InputError
+from mechanisms.products import find_product
+
+MAX_PAGES = 100
+
+_read_after: dict[UUID, datetime] = {}
+
+
+def follow_offers(peer: Peer) -> None:
+    """Once after each harvest of the peer's listings."""
+    if peer.harvested_at and not peer.revoked_at and _read_after.get(peer.pk) != peer.harvested_at:
+        _read_after[peer.pk] = peer.harvested_at
+        read_offers(peer)
+
+
+def read_offers(peer: Peer) -> None:
+    known = set(Offer.objects.filter(dataset__provider__peer=peer).values_list("remote_id", flat=True))
+    after = None
+    for _ in range(MAX_PAGES):
+        page = client.call(peer, "releases", OffersWanted(after=after), Offers).offers
+        for facts in page:
+            if facts.release not in known:
+                # Its version may come with the next harvest, and its product may be newer than this node.
+                with suppress(Version.DoesNotExist, InputError):
+                    _keep(peer, facts)
+        if len(page) < OFFERS_A_PAGE:
+            return
+        after = page[-1].release
+
+
+def _keep(peer: Peer, facts: OfferFacts) -> None:
+    recipe = facts.recipe
+    versions = Version.objects.filter(dataset__provider__peer=peer, dataset__remote_id=recipe.dataset)
+    version = versions.get(number=recipe.version)
+    options = find_product(recipe.product).parse_options(recipe.options, version.schema)
+    values = {
+        "remote_id": facts.release,
+        "dataset_id": version.dataset_id,
+        "version": version,
+        "product": recipe.product,
+        "options": options.model_dump(mode="json"),
+        "epsilon": recipe.epsilon,
+        "created_at": facts.created_at,
+    }
+    Offer.objects.get_or_create(pk=local_id(peer, facts.release), defaults=values)
