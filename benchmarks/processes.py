@@ -1,6 +1,7 @@
 """Runs a method as its own process, for its time and memory, and builds the environments that peers need."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -11,13 +12,12 @@ STOA = Path(sys.executable).with_name("stoa")
 # A process's peak memory counts its parent's at the fork, so a small process stands between.
 _WATCHER = """
 import resource, subprocess, sys
-try:
-    code = subprocess.run(sys.argv[2:], stdout=sys.stderr, timeout=float(sys.argv[1])).returncode
-except subprocess.TimeoutExpired:
-    sys.exit(124)
+resource.setrlimit(resource.RLIMIT_CPU, (int(sys.argv[1]), resource.RLIM_INFINITY))
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+code = subprocess.run(sys.argv[2:], stdout=sys.stderr).returncode
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
-sys.exit(code)
+sys.exit(abs(code))
 """
 
 
@@ -29,12 +29,12 @@ class Cost:
 
 
 def measured(command, limit=1800):
-    """Raises `TimeoutError` after `limit` seconds."""
+    """Raises `TimeoutError` after `limit` seconds of CPU time."""
     start = time.perf_counter()
     done = subprocess.run(
         [sys.executable, "-c", _WATCHER, str(limit), *map(str, command)], capture_output=True, text=True
     )
-    if done.returncode == 124:
+    if done.returncode == signal.SIGXCPU:
         raise TimeoutError
     if done.returncode:
         raise RuntimeError(done.stderr[-2000:])

@@ -15,6 +15,7 @@ from benchmarks.table_measures import BINS, auc, binned, k_way_error, read_real,
 from mechanisms.data.schema import Schema
 
 LABELS = {"adult": "income", "bank": "y"}
+PARTS = ["speed", "quality", "aim"]
 DELTA = 1e-9
 SCORED_ROWS, SCORED_COLUMNS = 500_000, 20
 
@@ -54,7 +55,7 @@ class Table:
             try:
                 copy, zeros, cost = self.stoa(epsilon) if method == "Stoa" else self.dpmm(method, epsilon)
             except TimeoutError:
-                return print(f"| {self.name} | {epsilon} | {method} | | | | | over 1,800 | | |", flush=True)
+                return print(f"| {self.name} | {epsilon} | {method} | | | | | | over 1,800 | |", flush=True)
             score = auc(copy, self.test, LABELS[self.name]) if self.name in LABELS else np.nan
             errors = [k_way_error(self.real, copy, k) for k in (2, 3)]
             figures.append([*errors, score, zeros - self.zeros(self.train), *astuple(cost)])
@@ -85,14 +86,15 @@ def ten_million_rows(adult):
 
 def hundred_columns(adult):
     """Seven copies of Adult side by side, each in another order."""
-    copies = [adult.train.sample(frac=1, random_state=n).reset_index(drop=True).add_suffix(f" {n}") for n in range(7)]
+    rows = adult.train[adult.real.columns]
+    copies = [rows.sample(frac=1, random_state=n).reset_index(drop=True).add_suffix(f" {n}") for n in range(7)]
     wide = pd.concat(copies, axis=1).iloc[:, :100]
     fields = {field["name"]: field for field in adult.schema.to_dict()["fields"]}
     schema = Schema.parse({"fields": [fields[name[:-2]] | {"name": name} for name in wide.columns]})
     wide.to_csv(adult.folder / "train.csv", index=False)
     cost = try_stoa(adult.folder, schema, 1)
     real, copy = (
-        binned(rows, schema).iloc[:, :SCORED_COLUMNS] for rows in (wide, read_synthetic(adult.folder / "out/data.csv"))
+        binned(each, schema).iloc[:, :SCORED_COLUMNS] for each in (wide, read_synthetic(adult.folder / "out/data.csv"))
     )
     show(
         "adult, 100 columns", 1, "Stoa", [*(k_way_error(real, copy, k) for k in (2, 3)), np.nan, np.nan, *astuple(cost)]
@@ -109,7 +111,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peer-runs", type=int, default=1, help="0 leaves the peers out, which saves an hour")
-    parser.add_argument("--no-scale", action="store_true")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     given = parser.parse_args()
 
     def compare(table, epsilon):
@@ -122,13 +124,14 @@ def main():
     )
     with TemporaryDirectory() as folder:
         adult, bank, acs = (Table(name, Path(folder)) for name in ("adult", "bank", "acs"))
-        compare(adult, 1)
-        if not given.no_scale:
+        if "speed" in given.parts:
+            compare(adult, 1)
             ten_million_rows(adult)
             hundred_columns(adult)
-        for table, epsilon in [(bank, 1), (acs, 1), (adult, 0.1), (adult, 10)]:
-            compare(table, epsilon)
-        if given.peer_runs:
+        if "quality" in given.parts:
+            for table, epsilon in [(bank, 1), (acs, 1), (adult, 0.1), (adult, 10)]:
+                compare(table, epsilon)
+        if "aim" in given.parts and given.peer_runs:
             adult.report("AIM", 1, 1)
 
 
