@@ -1,26 +1,38 @@
 """`stoa demo`."""
 
 import json
+import os
+from contextlib import ExitStack
 
 import click
 from django.conf import settings
 
 from marketplace.cli.node import port_option, running_node, set_up_django
+from marketplace.demo.peer import running_peer
 
 
 @click.command("demo")
 @port_option
-def command(port: int) -> None:
+@click.option("--peer", is_flag=True, help="Also run a second, peered node that shares a table.")
+@click.option("--second", is_flag=True, hidden=True, help="Be the node that --peer starts.")
+def command(port: int, peer: bool, second: bool) -> None:
     """Run a market on loopback with generated data and example accounts, and make one purchase."""
+    os.environ.setdefault("STOA_HARVEST_SECONDS", "3")
     set_up_django()
     from marketplace.demo import accounts, tour
 
     ready = settings.STOA_HOME / "demo.json"
     ready.unlink(missing_ok=True)
-    with running_node("127.0.0.1", port) as node:
+    with ExitStack() as stack:
+        node = stack.enter_context(running_node("127.0.0.1", port))
         passwords, tokens = accounts.set_up()
-        for line in tour.run(node.url, tokens):
+        other = stack.enter_context(running_peer(settings.STOA_HOME / "peer")) if peer else None
+        for line in (tour.run_second if second else tour.run)(node.url, tokens):
             click.echo(line)
+        if other:
+            theirs = other.wait()
+            click.echo(tour.peer_with(node.url, tokens, theirs["url"], theirs["tokens"]))
+            click.echo(f"That node is at {theirs['url']}, and its passwords are in {other.ready_file}.")
         draft = ready.with_suffix(".tmp")
         draft.touch(0o600)
         draft.write_text(json.dumps({"url": node.url, "tokens": tokens, "passwords": passwords}, indent=2))

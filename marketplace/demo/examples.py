@@ -1,7 +1,7 @@
 """Generated example data. No row describes a real person."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Example:
     content: bytes
 
 
-def subscribers(people: int = 20_000) -> Example:
+def subscribers(people: int = 20_000, seed: int = 0) -> Example:
     schema = Schema.parse(
         {
             "fields": [
@@ -33,7 +33,7 @@ def subscribers(people: int = 20_000) -> Example:
             ]
         }
     )
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     age = np.clip(18 + rng.gamma(3, 8, people), 18, 90).round()
     plan = np.digitize(age / 25 + rng.normal(0, 0.6, people), [1.3, 2.1])
     spend = (plan * rng.lognormal(3.2, 0.35, people)).round(2)
@@ -49,6 +49,11 @@ def subscribers(people: int = 20_000) -> Example:
     write_csv(schema, columns, file)
     description = "Subscribers of an imaginary service. A program generated these rows; none describes a real person."
     return Example("Example subscribers (generated data)", description, schema, "subscribers.csv", file.getvalue())
+
+
+def subscribers_elsewhere() -> Example:
+    """Other people under the same schema, so that the two tables can be joined."""
+    return replace(subscribers(seed=1), title="Example subscribers of a second service (generated data)")
 
 
 def city(people: int = 3_000, days: int = 7) -> Example:

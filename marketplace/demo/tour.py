@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from marketplace.demo.examples import Example, city, subscribers
+from marketplace.demo.examples import Example, city, subscribers, subscribers_elsewhere
 from mechanisms.errors import InputError
 
 _PATIENCE_SECONDS = 300
@@ -32,25 +32,58 @@ def run(url: str, tokens: dict[str, str]) -> Iterator[str]:
         yield f'The provider also listed "{mobility["title"]}". Order from it as the buyer, to see its map.'
 
 
+def run_second(url: str, tokens: dict[str, str]) -> Iterator[str]:
+    with _client(url, tokens["provider"]) as provider:
+        dataset = _wait(provider, _uploaded(provider, subscribers_elsewhere()), "listed")
+        yield f'The provider listed "{dataset["title"]}".'
+
+
+def peer_with(url: str, tokens: dict[str, str], other_url: str, other_tokens: dict[str, str]) -> str:
+    """Returns once the other node's table is in this node's catalogue."""
+    with _client(url, tokens["admin"]) as admin, _client(other_url, other_tokens["admin"]) as other_admin:
+        _add_peer(other_admin, "First node", url, _json(admin.get("node/"))["public_key"])
+        path = _add_peer(admin, "Second node", other_url, _json(other_admin.get("node/"))["public_key"])
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while (peer := _json(admin.get(path)))["health"] != "healthy":
+            if time.monotonic() > deadline:
+                raise InputError(f"The demo stopped: its second node is {peer['health']}. {peer['error']}")
+            time.sleep(0.25)
+    return "A second node is peered. Its table is in the catalogue, and can be joined with this node's."
+
+
+def _add_peer(admin: httpx.Client, name: str, address: str, public_key: str) -> str:
+    """After a restart, a node has its old key and a new port."""
+    for known in _rows(admin, "peers/"):
+        if known["public_key"] == public_key and not known["revoked_at"]:
+            _json(admin.patch(path := f"peers/{known['id']}/", json={"address": address}))
+            return path
+    added = _json(admin.post("peers/", json={"name": name, "address": address, "public_key": public_key}))
+    return f"peers/{added['id']}/"
+
+
+def _rows(client: httpx.Client, path: str) -> Iterator[Any]:
+    while path:
+        page = _json(client.get(path))
+        yield from page["results"]
+        path = page["next"]
+
+
 def _client(url: str, token: str) -> httpx.Client:
     headers = {"Authorization": f"Bearer {token}"}
     return httpx.Client(base_url=f"{url}/api/v1/", headers=headers, timeout=_PATIENCE_SECONDS, trust_env=False)
 
 
 def _uploaded(provider: httpx.Client, example: Example) -> str:
-    page = {"next": "datasets/"}
-    while page["next"]:
-        page = _json(provider.get(page["next"]))
-        results: Any = page["results"]
-        for dataset in results:
-            if dataset["title"] == example.title:
-                return f"datasets/{dataset['id']}/"
+    for dataset in _rows(provider, "datasets/"):
+        if dataset["title"] == example.title and dataset["node"] is None:
+            return f"datasets/{dataset['id']}/"
     form = {
         "title": example.title,
         "description": example.description,
         "schema": json.dumps(example.schema.to_dict()),
         "epsilon_cap": "10",
         "approval": "automatic",
+        "shared": "true",
     }
     dataset = _json(provider.post("datasets/", data=form, files={"file": (example.file_name, example.content)}))
     return f"datasets/{dataset['id']}/"

@@ -46,8 +46,12 @@ class Peer(Record):
             return self.Health.FAILING
         if self.harvested_at is None:
             return self.Health.WAITING
-        overdue = timedelta(seconds=3 * settings.STOA_HARVEST_SECONDS + 30)
-        return self.Health.STALE if timezone.now() - self.harvested_at > overdue else self.Health.HEALTHY
+        return self.Health.STALE if self.is_overdue else self.Health.HEALTHY
+
+    @property
+    def is_overdue(self) -> bool:
+        allowed = timedelta(seconds=3 * settings.STOA_HARVEST_SECONDS + 30)
+        return self.harvested_at is not None and timezone.now() - self.harvested_at > allowed
 
 
 class Nonce(models.Model):

@@ -6,7 +6,8 @@ from django import forms
 
 from marketplace.accounts.models import User
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.datasets.queries import own_datasets
+from marketplace.datasets.queries import catalogue, own_datasets
+from marketplace.federation.models import Peer
 from marketplace.ledger.caps import ceilings
 from marketplace.ledger.queries import own_ledgers
 from marketplace.portal.templatetags.portal import exact
@@ -69,11 +70,20 @@ class UploadForm(OpeningForm):
     schema = forms.FileField(
         label="Schema file", required=False, help_text="A Frictionless Table Schema, in place of the next step."
     )
+    schema_from = forms.ChoiceField(
+        label="Adopt a listing's schema",
+        required=False,
+        help_text="Buyers can then order one release from both. Your file needs its columns, and takes its domains.",
+    )
 
-    def __init__(self, user: User, **bound: Any) -> None:
+    def __init__(self, user: User, adopting: str = "", **bound: Any) -> None:
         most = ceilings()
         initial = {"epsilon_cap": f"{min(DEFAULT_CAP, most.epsilon):g}", "delta": f"{min(DEFAULT_DELTA, most.delta):g}"}
         super().__init__(initial=initial, **bound)
+        self.initial["schema_from"] = adopting
+        listed = catalogue().order_by("title").values_list("pk", "title", "provider__peer__name")
+        models = [(str(pk), f"{title}, at {node}" if node else title) for pk, title, node in listed]
+        self["schema_from"].field.choices = [("", "None"), *models]  # type: ignore[attr-defined]
         titles: dict[object, list[str]] = {}
         for ledger_id, title in own_datasets(user).values_list("ledger", "title"):
             titles.setdefault(ledger_id, []).append(title)
@@ -116,6 +126,11 @@ class OfferForm(forms.Form):
         ],
     )
     licence = paragraph("Licence", "A buyer accepts this with each order.", required=True)
+    shared = forms.BooleanField(
+        label="Share with this node's peers",
+        required=False,
+        help_text="Their buyers can then see the listing and order within these limits. The data stays on this node.",
+    )
 
     def __init__(self, dataset: Dataset, **bound: Any) -> None:
         initial = {name: getattr(dataset, name) for name in self.base_fields}
@@ -171,6 +186,23 @@ class MemberForm(forms.Form):
 class TopUpForm(forms.Form):
     amount = number("Credits")
     memo = forms.CharField(max_length=300, required=False, help_text="Optional, such as an invoice number.")
+
+
+class PeerForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What this node's catalogue calls it.")
+    address = forms.CharField(max_length=300, help_text="Such as https://stoa.example.org.")
+    share = number(
+        "Share of a budget", "The part of any budget here that all its buyers together may use: 0.5 is half."
+    )
+
+
+class NewPeerForm(PeerForm):
+    field_order = ["name", "address", "public_key"]
+
+    public_key = forms.CharField(help_text="From that node's Peers page.")
+
+    def __init__(self, **bound: Any) -> None:
+        super().__init__(initial={"share": exact(Peer().share)}, **bound)
 
 
 class CeilingsForm(forms.Form):

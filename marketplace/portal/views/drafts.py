@@ -24,7 +24,7 @@ _EDITABLE = (Dataset.Status.DRAFT, Dataset.Status.FAILED)
 @page
 def upload(request: Request) -> Response:
     require_provider(request.user)
-    form = UploadForm(request.user, **posted(request))
+    form = UploadForm(request.user, request.GET.get("schema_from", ""), **posted(request))
     if form.is_valid():
         given = form.cleaned_data
         with errors_on(form):
@@ -34,6 +34,7 @@ def upload(request: Request) -> Response:
                 title=given["title"],
                 description=given["description"],
                 schema=Schema.parse(given["schema"]) if given["schema"] else None,
+                schema_from=given["schema_from"] or None,
                 encoding=given["encoding"],
                 sheet=given["sheet"],
                 towers=given["towers"],

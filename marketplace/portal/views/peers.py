@@ -1,0 +1,63 @@
+"""An admin's pages about other nodes."""
+
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from marketplace.accounts.roles import require_admin
+from marketplace.federation import peers as services
+from marketplace.federation.models import Peer
+from marketplace.portal.forms import NewPeerForm, PeerForm
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
+from marketplace.portal.templatetags.portal import exact
+
+
+@page
+def peers(request: Request) -> Response:
+    context = {"peers": services.visible_peers(request.user), "own_key": services.own_key(request.user)}
+    return render(request, "portal/peers.html", context)
+
+
+@page
+def add(request: Request) -> Response:
+    require_admin(request.user)
+    form = NewPeerForm(**posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            peer = services.add(request.user, **form.cleaned_data)
+            return done(
+                request, f"{peer} is added. Its listings come once its admin has added this node.", "portal:peers"
+            )
+    lead = "Get the address and the key from its admin, by a way that you trust. A revoked peer's key brings it back."
+    return form_page(request, form, "Add a peer", "Add the peer", lead)
+
+
+@page
+def change(request: Request, pk: UUID) -> Response:
+    peer = _peer(request, pk)
+    title = f"Change {peer}"
+    form = PeerForm(initial={"name": peer.name, "address": peer.address, "share": exact(peer.share)}, **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            services.change(request.user, peer, **form.cleaned_data)
+            return done(request, f"{peer} is saved.", "portal:peers")
+    return form_page(request, form, title, "Save the peer", f"Its public key is {peer.public_key}")
+
+
+@require_POST
+@page
+def harvest(request: Request, pk: UUID) -> Response:
+    services.harvest_soon(request.user, peer := _peer(request, pk))
+    return done(request, f"A worker is about to call {peer}. Reload this page to see how it went.", "portal:peers")
+
+
+@require_POST
+@page
+def revoke(request: Request, pk: UUID) -> Response:
+    services.revoke(request.user, peer := _peer(request, pk))
+    return done(request, f"{peer} is revoked, and its listings are withdrawn.", "portal:peers")
+
+
+def _peer(request: Request, pk: UUID) -> Peer:
+    return get_object_or_404(services.visible_peers(request.user), pk=pk)
