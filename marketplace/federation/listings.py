@@ -1,7 +1,7 @@
 """The listings that a node shows its peers. They hold only what a buyer at this node can see."""
 
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import Field
@@ -61,7 +61,7 @@ class Listing(Message):
     versions: list[PublicVersion] = Field(min_length=1, max_length=MAX_VERSIONS)
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Self:
+    def of(cls, dataset: Dataset) -> "Listing":
         """With its newest versions, as many as fit a page."""
         versions, size = [], 0
         for version in dataset.versions.all()[:MAX_VERSIONS]:
