@@ -21,7 +21,7 @@ _COUNT_UNITS, _LENGTH_UNITS = 1_024, 6 * LENGTH_STEPS
 _LAST_RADIUS_OVER_MEAN = 1.4
 _FIRST_SHARE, _LAST_SHARE = 0.6, 2.5
 _ROUNDS_FACTOR = 0.6
-_CLARITY_A_SPARE = 120
+_CLARITY_A_SPARE, _JOINT_CLARITY_A_SPARE = 120, 40  # summed noise more often ends in a poor local optimum
 _MOST_SPARES = 4
 _FIRST_RADIUS, _LIKELY_LENGTH = 0.3, 0.12  # as shares of the diagonal
 _LENGTH_DOUBT = 0.3
@@ -65,7 +65,8 @@ def plan(budget: Budget, people: float, k: int, width: int) -> tuple[list[int], 
     if k == 1:
         return [1, 1], budget.split(1, 2)
     rounds = int(np.clip(round(_ROUNDS_FACTOR * math.sqrt(clear)), 1, 6))
-    most = int(k * np.clip(clear / _CLARITY_A_SPARE, 1, _MOST_SPARES))
+    for_a_spare = _CLARITY_A_SPARE if budget.owners == 1 else _JOINT_CLARITY_A_SPARE
+    most = int(k * np.clip(clear / for_a_spare, 1, _MOST_SPARES))
     counts = [1] + [k] * rounds
     if most > k:
         counts = [1, max(k, most // 2), *[most] * (rounds - 3), k, k]

@@ -5,7 +5,7 @@ If the product learns only through the curator, the replay asks the same questio
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -129,17 +129,18 @@ class _Replayer(NoiseSource):
 
 @dataclass
 class _ExpectingJournal:
-    """Looks empty, so that the curator works out each exact answer again, and insists on the recorded requests."""
+    """Starts empty, so that the curator works out each exact answer again, and insists on the recorded requests."""
 
     recorded: MemoryJournal
+    replayed: MemoryJournal = field(default_factory=MemoryJournal)
 
     def read(self, step: int) -> Entry | None:
-        return None
+        return self.replayed.read(step)
 
     def write(self, step: int, entry: Entry) -> Entry:
         if self.recorded.read(step) != entry:
             raise AuditError(f"The queries differ at step {step}.")
-        return entry
+        return self.replayed.write(step, entry)
 
 
 def _keeping(journals: list[MemoryJournal]) -> Callable[[], Journal]:

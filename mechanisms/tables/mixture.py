@@ -21,6 +21,8 @@ class Observation:
     columns: tuple[int, ...]
     shares: np.ndarray
     variance: float | np.ndarray
+    pools: tuple[np.ndarray, ...] = ()
+    """If it was measured in coarser cells: for each column, a matrix that adds the model's cells into those."""
 
 
 def marginal(factors: Sequence[np.ndarray], columns: Sequence[int]) -> np.ndarray:
@@ -46,7 +48,7 @@ class Fitter:
     def fit(self, observations: Sequence[Observation], steps: int) -> None:
         finest = min(float(np.min(seen.variance)) for seen in observations)
         targets = [
-            (seen.columns, seen.shares.astype(np.float32), np.float32(finest) / np.asarray(seen.variance, np.float32))
+            (seen, seen.shares.astype(np.float32), np.float32(finest) / np.asarray(seen.variance, np.float32))
             for seen in observations
         ]
         mean, square = np.zeros_like(self._logits), np.zeros_like(self._logits)
@@ -55,8 +57,12 @@ class Fitter:
             # A pull toward each column's own shares keeps the components from fitting the noise.
             slope = np.float32(_SIMPLICITY * finest**0.5) * np.log(chances / chances.mean(axis=1, keepdims=True))
             factors, slopes = self._by_column(chances), self._by_column(slope)
-            for columns, shares, weight in targets:
-                _add_slopes([factors[c] for c in columns], [slopes[c] for c in columns], shares, weight)
+            for seen, shares, weight in targets:
+                own = [factors[c] for c in seen.columns], [slopes[c] for c in seen.columns]
+                if seen.pools:
+                    _add_pooled_slopes(*own, shares, weight, seen.pools)
+                else:
+                    _add_slopes(*own, shares, weight)
             slope -= self._column_sums(slope * chances)
             slope *= chances
             mean += 0.1 * (slope - mean)
@@ -83,6 +89,20 @@ def _outer(factors: Sequence[np.ndarray], components: int) -> np.ndarray:
     for factor in factors[1:]:
         joint = (joint[:, None] * factor).reshape(-1, components)
     return joint
+
+
+def _add_pooled_slopes(
+    factors: list[np.ndarray],
+    slopes: list[np.ndarray],
+    shares: np.ndarray,
+    weight: np.ndarray,
+    pools: Sequence[np.ndarray],
+) -> None:
+    pooled = [pool @ factor for pool, factor in zip(pools, factors, strict=True)]
+    parts = [np.zeros_like(factor) for factor in pooled]
+    _add_slopes(pooled, parts, shares, weight)
+    for slope, pool, part in zip(slopes, pools, parts, strict=True):
+        slope += pool.T @ part
 
 
 def _add_slopes(factors: list[np.ndarray], slopes: list[np.ndarray], shares: np.ndarray, weight: np.ndarray) -> None:

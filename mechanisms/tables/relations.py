@@ -1,4 +1,7 @@
-"""Select, measure and fit: each round buys the marginals that the model so far gets most wrong."""
+"""Select, measure and fit: each round buys the marginals that the model so far gets most wrong.
+
+A joint release has no private selection, so it buys them all at once, after a survey.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,10 +16,14 @@ from mechanisms.privacy.curator import Curator, Measurement, Measurer
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.scores import Misfit
+from mechanisms.tables import survey
 from mechanisms.tables.cells import Coarsening
 from mechanisms.tables.mixture import Fitter, Observation, marginal
+from mechanisms.tables.survey import Columns
 
 _SELECTION_SHARE = 0.07
+_SURVEY_SHARE, _PAIRS_FOR_A_MARGINAL = 0.25, 8
+_SURVEYED_MARGINALS = 0.7  # of those planned, since the survey takes budget from them
 _SHARE_FOR_A_WISH, _SHARE_FOR_ALL_WISHES = 0.2, 0.6
 _MAX_ROUNDS, _FEWEST_ROUNDS = 20, 3
 _ROWS_IN_ALL_ROUNDS, _COLUMNS_IN_ALL_ROUNDS = 20_000_000, 1_000
@@ -25,8 +32,6 @@ _MAX_PAIRS, _MAX_TRIPLES, _ROWS_IN_ALL_TRIPLES = 1_500, 500, 1e9
 _MAX_CELLS = 10_000
 _WANTED_WEIGHT = 2
 _CLARITY_NEEDED = 180  # rows ÷ a cell's noise, for each marginal that a column gets
-
-Columns = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -77,33 +82,76 @@ class Relations:
         self._curator, self._rows, self._wishes, self._rng = curator, rows, wishes, rng
         self._axes = [each.axis for each in coarse]
         self._sizes = [axis.size(curator.schema) for axis in self._axes]
-        self._fitter = Fitter([each.shares for each in coarse], rng)
+        self._shares = [each.shares for each in coarse]
+        self._fitter = Fitter(self._shares, rng)
         self._seen = [Observation((c,), each.counts / rows, each.variances / rows**2) for c, each in enumerate(coarse)]
 
     def fit(self, budget: Budget, marginals: int) -> list[np.ndarray]:
         """Spend `budget` on the buyer's sets and on so many chosen marginals. Gives the mixture's factors."""
-        # Each round reads all rows and refits all columns, so a large table gets fewer.
-        quick = min(_ROWS_IN_ALL_ROUNDS / self._rows, _COLUMNS_IN_ALL_ROUNDS / len(self._axes))
-        rounds = min(int(np.clip(quick, _FEWEST_ROUNDS, _MAX_ROUNDS)), marginals)
         if self._wishes.sets:
             for_wishes, budget = budget.split(self._wishes.share, 1 - self._wishes.share)
             error = _noise(self._curator.schema, for_wishes.share(1 / len(self._wishes.sets))).mean_error
             parts = {part for each in self._wishes.sets for part in self._legible(tuple(each), error)}
             self._measure(sorted(parts), for_wishes)
             self._fitter.fit(self._seen, _STEPS_A_ROUND)
+        if isinstance(self._curator, Curator):
+            self._buy_in_rounds(self._curator, budget, marginals)
+        else:
+            self._buy_after_survey(budget, marginals)
+        self._fitter.fit(self._seen, _FINAL_STEPS)
+        return self._fitter.factors
+
+    def _buy_in_rounds(self, curator: Curator, budget: Budget, marginals: int) -> None:
+        # Each round reads all rows and refits all columns, so a large table gets fewer.
+        quick = min(_ROWS_IN_ALL_ROUNDS / self._rows, _COLUMNS_IN_ALL_ROUNDS / len(self._axes))
+        rounds = min(int(np.clip(quick, _FEWEST_ROUNDS, _MAX_ROUNDS)), marginals)
         counts = [len(part) for part in np.array_split(range(marginals), rounds)][::-1] if rounds else []
         for count, for_round in zip(counts, budget.split(*counts), strict=True):
             candidates = self._candidates()
             if not candidates:
                 break
-            self._measure(*self._select(candidates, min(count, len(candidates)), for_round))
+            self._measure(*self._select(curator, candidates, min(count, len(candidates)), for_round))
             self._fitter.fit(self._seen, _STEPS_A_ROUND)
-        self._fitter.fit(self._seen, _FINAL_STEPS)
-        return self._fitter.factors
 
-    def _select(self, candidates: list[Columns], count: int, budget: Budget) -> tuple[list[Columns], Budget]:
+    def _buy_after_survey(self, budget: Budget, marginals: int) -> None:
+        pairs = [columns for columns in self._candidates() if len(columns) == 2]
+        if not pairs:
+            return
+        marginals = max(1, round(marginals * _SURVEYED_MARGINALS))
+        for_survey, for_counts = budget.split(_SURVEY_SHARE, 1 - _SURVEY_SHARE)
+        strengths = self._survey(pairs[: _PAIRS_FOR_A_MARGINAL * marginals], for_survey)
+        wanted = {
+            pair: value * (_WANTED_WEIGHT if self._wishes.cover(pair) else 1) for pair, value in strengths.items()
+        }
+        error = _noise(self._curator.schema, for_counts.share(1 / marginals)).mean_error
+        chosen = survey.most_worth(wanted, self._sizes, error, marginals, _MAX_CELLS)
+        self._measure([self._ordered(columns) for columns in chosen], for_counts)
+
+    def _survey(self, pairs: list[Columns], budget: Budget) -> dict[Columns, float]:
+        """How strongly each pair's columns depend on each other. The measurements join the fit too."""
+        schema = self._curator.schema
+        cells = [
+            survey.pool(shares, schema[axis.column].is_category)
+            for axis, shares in zip(self._axes, self._shares, strict=True)
+        ]
+        axes = list(map(survey.pooled_axis, self._axes, cells))
+        shares = list(map(np.bincount, cells, self._shares))
+        pools = [np.eye(each.max() + 1, dtype=np.float32)[:, each] for each in cells]
+        queries = [Marginal((axes[a], axes[b])) for a, b in pairs]
+        strengths: dict[Columns, float] = {}
+        for (a, b), seen in zip(
+            pairs, self._curator.measure_each(queries, budget.split(*[1] * len(pairs))), strict=True
+        ):
+            self._seen.append(
+                Observation((a, b), seen.values / self._rows, seen.variance / self._rows**2, (pools[a], pools[b]))
+            )
+            strengths[a, b] = survey.dependence(seen, shares[a], shares[b], self._rows)
+        return strengths
+
+    def _select(
+        self, curator: Curator, candidates: list[Columns], count: int, budget: Budget
+    ) -> tuple[list[Columns], Budget]:
         """The `count` candidates most worth measuring, and what is left of `budget` to measure them with."""
-        assert isinstance(self._curator, Curator)
         for_choice, for_counts = budget.split(_SELECTION_SHARE, 1 - _SELECTION_SHARE)
         error = _noise(self._curator.schema, for_counts.share(1 / count)).mean_error
         factors = self._fitter.factors
@@ -112,7 +160,7 @@ class Relations:
         penalties = [round(0.7 * error * estimate.size) for estimate in estimates]
         weights = [_WANTED_WEIGHT if self._wishes.cover(columns) else 1 for columns in candidates]
         scores = Misfit([self._query(columns) for columns in candidates], estimates, penalties, weights)
-        return [candidates[index] for index in self._curator.choose(scores, for_choice, count)], for_counts
+        return [candidates[index] for index in curator.choose(scores, for_choice, count)], for_counts
 
     def _measure(self, chosen: list[Columns], budget: Budget) -> None:
         queries = [self._query(columns) for columns in chosen]

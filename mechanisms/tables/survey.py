@@ -1,0 +1,75 @@
+"""Chooses marginals from noisy measurements alone: a cheap look at pairs of columns, each pooled into a few cells.
+
+The fitted model has no say, since its single-precision sums differ between processors and a retry must ask the same.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from mechanisms.privacy.curator import Measurement
+from mechanisms.privacy.marginals import Axis
+
+_CELLS = 4
+_TRIPLE_WORTH = 0.7  # of its pairs' dependence
+_NOISE_COST = 0.2  # pooled cells show only part of a dependence, and the fit removes part of the noise
+_WORTH_AGAIN = 0.3  # of a pair that a chosen marginal already holds
+
+Columns = tuple[int, ...]
+
+
+def pool(shares: np.ndarray, is_category: bool) -> np.ndarray:
+    """A pooled cell for each cell. The lightest are joined first, and of a number's cells only neighbours."""
+    order = np.argsort(-shares, kind="stable") if is_category else np.arange(len(shares))
+    groups = [[cell] for cell in order]
+    while len(groups) > _CELLS:
+        mass = np.array([shares[group].sum() for group in groups])
+        at = int(np.argmin((mass[:-1] * mass[1:]).round(12)))
+        groups[at : at + 2] = [groups[at] + groups[at + 1]]
+    pooled = np.empty(len(shares), np.intp)
+    for number, group in enumerate(groups):
+        pooled[group] = number
+    return pooled
+
+
+def pooled_axis(axis: Axis, pooled: np.ndarray) -> Axis:
+    """Without the cuts that part nothing, which keeps many pairs short to send."""
+    merged = pooled[list(axis.merged)]
+    if not axis.cuts:
+        return Axis(axis.column, (), tuple(merged.tolist()))
+    kept = np.flatnonzero(np.diff(merged[:-1]))
+    return Axis(axis.column, tuple(axis.cuts[at] for at in kept), tuple(merged[[0, *(kept + 1), -1]].tolist()))
+
+
+def dependence(seen: Measurement, first: np.ndarray, second: np.ndarray, rows: float) -> float:
+    """About how many rows independent columns with these shares would misplace, beyond what noise explains."""
+    expected = np.outer(first, second) * rows
+    weights = 1 / (expected + 3 * seen.noise.deviation)
+    excess = float(np.sum(weights * ((seen.values - expected) ** 2 - seen.variance)))
+    return math.sqrt(max(excess, 0) * rows)
+
+
+def most_worth(
+    strengths: Mapping[Columns, float], sizes: Sequence[int], error: float, count: int, most_cells: int
+) -> list[Columns]:
+    """The `count` pairs and triples whose dependence most passes a noise of `error` in each cell."""
+    strength = {frozenset(pair): value for pair, value in strengths.items()}
+    strongest = sorted(strength, key=lambda pair: -round(strength[pair]))[:count]
+    triples = {one | other for one, other in combinations(strongest, 2) if one & other}
+    candidates = sorted(tuple(sorted(each)) for each in {*strength, *triples})
+    cells = {each: math.prod(sizes[column] for column in each) for each in candidates}
+    candidates = [each for each in candidates if cells[each] <= most_cells]
+    chosen: list[Columns] = []
+
+    def worth(columns: Columns) -> int:
+        parts = [strength.get(frozenset(pair), 0) for pair in combinations(columns, 2)]
+        return round(sum(parts) * (_TRIPLE_WORTH if len(columns) > 2 else 1) - _NOISE_COST * error * cells[columns])
+
+    while candidates and len(chosen) < count:
+        chosen.append(max(candidates, key=worth))
+        candidates.remove(chosen[-1])
+        for pair in map(frozenset, combinations(chosen[-1], 2)):
+            strength[pair] = strength.get(pair, 0) * _WORTH_AGAIN
+    return chosen
