@@ -4,12 +4,16 @@ Without a guard, every racer checks, waits until all have checked, and then writ
 """
 
 from functools import partial
+from uuid import uuid4
 
 from marketplace.billing import services as billing
 from marketplace.billing.models import Wallet
+from marketplace.federation.models import Peer
+from marketplace.federation.peers import stand_in
 from marketplace.ledger import spending
 from marketplace.ledger.models import Ledger
 from marketplace.orders import services as orders
+from marketplace.orders.quotes import OrderRequest, quote_here
 from tests.market import factories
 from tests.races.driver import RACERS
 
@@ -47,6 +51,15 @@ def one_wallet():
 def one_share():
     dataset = _dataset(epsilon_cap=10, delta=0, buyer_share=0.5)
     return [partial(factories.order, member, dataset) for member in _members_of_one_buyer(RACERS * PRICE)]
+
+
+def one_peer():
+    """Each racer is another buyer at one peer, so only the peer's share binds."""
+    dataset = _dataset(epsilon_cap=10, delta=0)
+    peer = Peer.objects.create(name="Peer", address="http://127.0.0.1:1", public_key="key")
+    buyers = [stand_in(peer, uuid4(), f"Buyer {racer}") for racer in range(RACERS)]
+    wanted = OrderRequest(dataset.pk, "synthetic-table", 1)
+    return [partial(orders.open_order, None, buyer, quote_here(buyer, wanted)) for buyer in buyers]
 
 
 def _unguard_budget(all_have_checked):
@@ -95,4 +108,5 @@ SCENARIOS = {
     "two_datasets_on_one_ledger": (two_datasets_on_one_ledger, _unguard_budget),
     "one_wallet": (one_wallet, _unguard_wallet),
     "one_share": (one_share, _unguard_share),
+    "one_peer": (one_peer, _unguard_share),
 }

@@ -21,6 +21,7 @@ REFUSED_BY = {
     "two_datasets_on_one_ledger": "epsilon_cap",
     "one_wallet": "credits",
     "one_share": "buyer_share",
+    "one_peer": "peer_share",
 }
 
 
