@@ -38,7 +38,7 @@ class OrderForm(OptionsForm):
 
 
 class JointOrderForm(OrderForm):
-    others = forms.ModelMultipleChoiceField(
+    others: "forms.ModelMultipleChoiceField[Dataset]" = forms.ModelMultipleChoiceField(
         None,
         widget=forms.CheckboxSelectMultiple,
         label="Join it with",
