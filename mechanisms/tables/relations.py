@@ -127,7 +127,7 @@ class Relations:
         chosen = survey.most_worth(wanted, self._sizes, error, marginals, _MAX_CELLS)
         self._measure([self._ordered(columns) for columns in chosen], for_counts)
 
-    def _survey(self, pairs: list[Columns], budget: Budget) -> dict[Columns, float]:
+    def _survey(self, pairs: Sequence[Columns], budget: Budget) -> dict[Columns, float]:
         """How strongly each pair's columns depend on each other. The measurements join the fit too."""
         schema = self._curator.schema
         cells = [
