@@ -32,7 +32,9 @@ def command(port: int, peer: bool, second: bool) -> None:
         if other:
             theirs = other.wait()
             click.echo(tour.peer_with(node.url, tokens, theirs["url"], theirs["tokens"]))
-            click.echo(f"That node is at {theirs['url']}, and its passwords are in {other.ready_file}.")
+            # Browsers keep cookies by host, so at one host a sign-in at either node would end the other's.
+            address = theirs["url"].replace("127.0.0.1", "localhost")
+            click.echo(f"That node is at {address}, and its passwords are in {other.ready_file}.")
         draft = ready.with_suffix(".tmp")
         draft.touch(0o600)
         draft.write_text(json.dumps({"url": node.url, "tokens": tokens, "passwords": passwords}, indent=2))

@@ -3,8 +3,9 @@ import pytest
 from tests.federation.nodes import running_federation
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _running(tmp_path_factory):
+    """They stop with this folder's tests, since even idle workers poll."""
     with running_federation(tmp_path_factory.mktemp("federation")) as running:
         yield running
 

@@ -12,7 +12,7 @@ from marketplace.federation.listings import Listing, Page, PageWanted
 from tests.api.calls import Api, everything_stored, ok, problem
 from tests.market import factories
 from tests.peering.other import post, signed
-from tests.portal.pages import signed_in, url
+from tests.portal.pages import as_shown, signed_in, url
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -162,3 +162,12 @@ def test_adopting_a_peers_schema_makes_a_joinable_listing_in_its_currency(provid
     factories.run_jobs()
     assert [row["id"] for row in api.rows(f"datasets/{copy.pk}/joinable/")] == [made["id"]]
     assert made["shared"] is False
+
+
+def test_adopting_in_the_portal_makes_a_draft_with_the_peers_schema(provider, listing, harvested):
+    (copy,) = harvested(listing)
+    pages = signed_in(provider)
+    form = as_shown(pages.get(url("upload"), {"schema_from": copy.pk}).context["form"])
+    pages.post(url("upload"), form | {"title": "Ours", "ledger": "new", "file": factories.csv_file()})
+    draft = Dataset.objects.get(title="Ours")
+    assert (draft.status, draft.uploads.get().schema) == ("draft", copy.schema)
