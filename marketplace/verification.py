@@ -104,7 +104,9 @@ def _order_problems(order: Order) -> Iterator[str]:
     if spends_here != (order.budget_hold is not None):
         yield "its budget hold does not match where it is filled."
     held = order.money_hold.cents if order.money_hold else 0
-    if order.price_cents != (sum(part.price_cents for part in order.parts.all()) + held):
+    if order.kind == Order.Kind.JOINT:
+        held += sum(part.price_cents for part in order.parts.all())
+    if order.price_cents != held:
         yield "its money hold does not match its price."
     if (order.status == Order.Status.DELIVERED and not is_part) != (order.release_id is not None):
         yield f"its release does not match its status, {order.status}."

@@ -29,7 +29,9 @@ class Statement:
 
     @property
     def matches(self) -> bool | None:
-        return self.theirs and (self.ours.owes, self.ours.is_owed) == (self.theirs.is_owed, self.theirs.owes)
+        if self.theirs is None:
+            return None
+        return (self.ours.owes, self.ours.is_owed) == (self.theirs.is_owed, self.theirs.owes)
 
     @property
     def balance(self) -> Decimal:

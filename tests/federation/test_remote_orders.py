@@ -130,11 +130,13 @@ class Frozen:
 
 # A run that is killed waits out its lease of 30 s, so only the long form has that step.
 STEPS = ("delivered", "half_fetched", "made_unheard", "awaiting_approval", "cancelled_unheard", "unsent")
-ROUNDS = [(step,) for step in (*STEPS, "unacknowledged", "running")] if os.getenv("STOA_TEST_EVERY_KILL") else [STEPS]
+ROUNDS = [STEPS]
+if os.getenv("STOA_TEST_EVERY_KILL"):
+    ROUNDS += [(step,) for step in ("running", "unacknowledged", *STEPS)]
 
 
-@pytest.mark.parametrize("steps", ROUNDS, ids="+".join)
 @pytest.mark.parametrize("victim", ["a", "b"])
+@pytest.mark.parametrize("steps", ROUNDS, ids="+".join)
 def test_a_kill_at_any_step_ends_in_one_delivery_or_one_refund(nodes, listings, victim, steps):
     a, b = nodes.a, nodes.b
     ((charges,),), had = b.sql(CHARGES), credits(a)
