@@ -14,6 +14,7 @@ from marketplace.ledger import spending
 from marketplace.ledger.models import Ledger
 from marketplace.orders import services as orders
 from marketplace.orders.quotes import OrderRequest, quote_here
+from marketplace.remote.models import Received
 from tests.market import factories
 from tests.races.driver import RACERS
 
@@ -59,7 +60,13 @@ def one_peer():
     peer = Peer.objects.create(name="Peer", address="http://127.0.0.1:1", public_key="key")
     buyers = [stand_in(peer, uuid4(), f"Buyer {racer}") for racer in range(RACERS)]
     wanted = OrderRequest(dataset.pk, "synthetic-table", 1)
-    return [partial(orders.open_order, None, buyer, quote_here(buyer, wanted)) for buyer in buyers]
+
+    def receive(buyer):
+        """Without the peer's lock, which would stand in for the ledger's."""
+        order = orders.open_order(None, buyer, quote_here(buyer, wanted))
+        Received.objects.create(peer=peer, remote_id=uuid4(), order=order)
+
+    return [partial(receive, buyer) for buyer in buyers]
 
 
 def _unguard_budget(all_have_checked):
