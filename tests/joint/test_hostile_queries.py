@@ -1,5 +1,4 @@
 import math
-import os
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +22,7 @@ from mechanisms.products import PRODUCTS
 from tests.joint.hostile import HONEST, TABLE, TRACES, altered, neighbours
 
 PAID = Budget(Currency.EPSILON, UNITS)
-EXAMPLES = int(os.environ.get("STOA_TEST_EXAMPLES", "3"))
+EXAMPLES = 3
 
 
 def checked(queries, schema, product, units=10**12):
