@@ -49,18 +49,6 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: ranks.get(groups[item], 0))
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_make_scheduler(config, log):
-    """Each file goes to one process, and so does all of tests/federation, whose nodes then start once."""
-    from xdist.scheduler import LoadScopeScheduling
-
-    class ByFile(LoadScopeScheduling):
-        def _split_scope(self, nodeid):
-            return "federation" if nodeid.startswith("tests/federation/") else nodeid.split("::")[0]
-
-    return ByFile(config, log)
-
-
 @pytest.fixture(scope="session", autouse=True)
 def _flush_past_append_only_triggers():
     """Django empties the tables after a transactional test, and then sends the signal that puts the triggers back."""

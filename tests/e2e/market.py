@@ -85,10 +85,11 @@ def started(command, log, **popen):
 
 
 @contextmanager
-def running_demo(folder, stoa=STOA, **settings):
+def running_demo(folder, stoa=STOA, options=(), **settings):
     home, log = folder / "home", folder / "demo.log"
     (home / "demo.json").unlink(missing_ok=True)
-    with started([stoa, "demo", "--port", "0"], log, cwd=folder, env=environment(home, **settings)) as process:
+    command = [stoa, "demo", "--port", "0", *options]
+    with started(command, log, cwd=folder, env=environment(home, **settings)) as process:
         wait_for(lambda: (home / "demo.json").exists() or process.poll() is not None, "the demo")
         assert process.poll() is None, log.read_text()
         yield Market(home, **json.loads((home / "demo.json").read_text()))
