@@ -1,6 +1,5 @@
 """A page of the catalogue as DCAT 3 in JSON-LD. It reads only what a listing shows to everyone."""
 
-from datetime import datetime
 from typing import Any
 
 from django.core.paginator import Page
@@ -9,6 +8,7 @@ from django.urls import reverse
 from rest_framework.utils.urls import replace_query_param
 
 from marketplace.datasets.models import Dataset
+from mechanisms.data.clocks import local_date
 from mechanisms.data.schema import Schema
 
 MEDIA_TYPE = "application/ld+json"
@@ -125,7 +125,7 @@ def _coverage(schema: Schema) -> dict[str, Any]:
         return {}
     (west, east), (south, north) = schema.limits(roles.longitude), schema.limits(roles.latitude)
     corners = ((west, south), (east, south), (east, north), (west, north), (west, south))
-    first, last = (datetime.fromtimestamp(limit, schema.zone).date() for limit in schema.limits(roles.time))
+    first, last = (local_date(limit, schema.zone) for limit in schema.limits(roles.time))
     return {
         "dct:spatial": {
             "@type": "dct:Location",

@@ -112,7 +112,7 @@ def lock_buyer(buyer: Organisation) -> None:
 
 @transaction.atomic
 def approve(by: User, order: Order) -> None:
-    require_provider_of(by, order.dataset.provider_id)
+    _require_decider(by, order)
     if order.is_overdue:
         raise Conflict("This order has expired. The buyer can place it again.")
     _start(order, by)
@@ -120,11 +120,17 @@ def approve(by: User, order: Order) -> None:
 
 @transaction.atomic
 def reject(by: User, order: Order, reason: str = "") -> None:
-    require_provider_of(by, order.dataset.provider_id)
+    _require_decider(by, order)
     if len(reason) > 1000 or "\0" in reason:
         raise InputError("reason must be text of at most 1,000 characters.", "reason")
     order.advance([Status.AWAITING_APPROVAL], Status.REJECTED, decided_by=by, reason=reason)
     free_holds(order)
+
+
+def _require_decider(by: User, order: Order) -> None:
+    require_provider_of(by, order.dataset.provider_id)
+    if order.kind == Order.Kind.JOINT:
+        raise Conflict("Each provider decides only on their own part of a joint order. Find yours among your sales.")
 
 
 def cancel(by: User, order: Order) -> None:

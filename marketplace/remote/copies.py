@@ -66,14 +66,21 @@ def _download(sent: Sent, delivery: Delivery, folder: Path) -> None:
 
 
 def _manifest(sent: Sent, path: Path) -> dict[str, Any]:
+    order = sent.order
+    ordered = {
+        "product": order.product,
+        "unit": "person",
+        "epsilon": float(order.epsilon),
+        "delta": order.dataset.ledger.delta,
+    }
     try:
         with path.open("rb") as file:
             manifest: dict[str, Any] = json.loads(file.read(_MAX_MANIFEST_BYTES))
-        if (manifest["product"], manifest["epsilon"]) == (sent.order.product, float(sent.order.epsilon)):
+        if all(manifest[key] == value for key, value in ordered.items()):
             return manifest
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         pass
-    raise _not_as_ordered(sent, f"its {MANIFEST} does not state the order's product and ε")
+    raise _not_as_ordered(sent, f"its {MANIFEST} does not state the order's product and guarantee")
 
 
 def _not_as_ordered(sent: Sent, cause: str) -> Conflict:

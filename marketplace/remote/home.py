@@ -61,10 +61,18 @@ def _book(sent: Sent, standing: Standing) -> None:
     if _awaits_files(order, standing):
         return
     # A part's answers, or a delivery that came too late for the buyer: the debt stands whoever pays it.
-    if standing.is_owed and (order.kind == Order.Kind.PART or standing.status == Status.DELIVERED):
+    if standing.is_owed and _may_have_earned(order, standing):
         statements.owe(order)
     if standing.status not in Order.OPEN:
         Sent.objects.filter(pk=sent.pk).update(ask_at=None)
+
+
+def _may_have_earned(order: Order, standing: Standing) -> bool:
+    """No owner is asked a step before the joint order runs, whatever it claims."""
+    if order.kind == Order.Kind.PART:
+        ran = (Status.RUNNING, Status.DELIVERED, Status.FAILED)
+        return Order.objects.filter(parts=order, status__in=ran).exists()
+    return standing.status == Status.DELIVERED
 
 
 def _move(order: Order, standing: Standing) -> None:

@@ -1,7 +1,7 @@
 """What a buyer's node and an owner say about orders. Ids are the owner's, but for an order's and a buyer's."""
 
 import hashlib
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated, Self
 from uuid import UUID
@@ -19,6 +19,8 @@ OFFERS_A_PAGE = 200
 Epsilon = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=6)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Moment = Annotated[AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
+"""Far from the ends of the calendar, past which an offset could push a time that is stored."""
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$")]
 
 
@@ -88,7 +90,7 @@ class Standing(Message):
 
     status: Order.Status
     reason: str = Field("", max_length=1000)
-    expires_at: AwareDatetime | None = None
+    expires_at: Moment | None = None
     is_owed: bool = False
     delivery: Delivery | None = None
 
@@ -104,7 +106,7 @@ class OffersWanted(Message):
 class OfferFacts(Message):
     release: UUID
     recipe: Recipe
-    created_at: AwareDatetime
+    created_at: Moment
 
 
 class Offers(Message):

@@ -4,6 +4,7 @@ Numbers, dates and times all lie on one number line: a date is days since 1970, 
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -258,6 +259,8 @@ class Schema(_Part):
             if not field.is_time:
                 return _checked_number(float(bound), field.is_whole)
             moment = _moment(str(bound), field.time_format)
+        except re.error:
+            raise ValueError(f'Column "{field.name}" has a format that names one part of a time twice') from None
         except (ValueError, OverflowError):
             raise ValueError(f'Column "{field.name}" has the bound {bound}, which is no usable {field.type}') from None
         if field.type == "date":

@@ -62,5 +62,12 @@ def _domain(schema: Schema, field: Field) -> str:
         return f"{kind} with no domain"
     if field.is_category:
         return f"{kind} with the categories {json.dumps(field.categories, ensure_ascii=False)}"
-    low, high = (schema.spell(field.name, limit + 0.0) for limit in schema.limits(field.name))
+    low, high = (_spelled(schema, field, limit) for limit in schema.limits(field.name))
     return f"{kind} from {low} to {high}"
+
+
+def _spelled(schema: Schema, field: Field, limit: float) -> object:
+    try:
+        return schema.spell(field.name, limit + 0.0)
+    except OverflowError:  # a zone can push the calendar's first or last day past its ends in UTC
+        return f"{limit:.0f} seconds from 1970"

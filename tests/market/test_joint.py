@@ -316,3 +316,14 @@ def test_the_portal_offers_a_joint_order_from_a_listing_that_can_be_joined(buyer
     assert str(alone.pk) not in quoted.text
     placed = client.post(address, as_shown(quoted.context["accept"]) | {"accept": "on"}, follow=True)
     assert factories.finished(placed.context["order"]).status == "delivered"
+
+
+def test_a_buyer_who_provides_the_first_data_set_decides_only_on_its_part(db):
+    both = factories.member(provider=True, buyer=True)
+    billing.top_up(factories.admin(), both.organisation, CREDITS)
+    order = place(both, [factories.dataset(both, approval="manual"), factories.dataset(approval="manual")])
+    assert url("approve", order.pk) not in signed_in(both).get(url("order", order.pk)).text
+    for decide in (orders.approve, orders.reject):
+        with pytest.raises(Conflict, match="their own part"):
+            decide(both, order)
+    assert factories.finished(order).status == "awaiting_approval"

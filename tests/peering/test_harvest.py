@@ -47,6 +47,10 @@ def with_schema(listing, schema, number=1):
     return listing | {"versions": [{"number": number, "public_schema": schema}]}
 
 
+def bounded(name, kind, low, high):
+    return {"name": name, "type": kind, "constraints": {"minimum": low, "maximum": high}}
+
+
 def test_pages_hold_each_shared_listing_and_nothing_private(peer, provider, listing, harvested, monkeypatch):
     harvested(listing)
     peers.listings_of(peer).update(shared=True)
@@ -96,12 +100,26 @@ def test_a_bad_listing_hides_no_other(peer, listing, harvested):
         changed(listing, "totals", spent_units=2**70),
         listing | {"versions": []},
         with_schema(listing, {"fields": []}),
+        with_schema(listing, {"fields": [bounded("day", "date", "2020-01-01", "2021-01-01") | {"format": "%Y%Y"}]}),
         with_schema(listing, {"fields": [{"name": "undeclared"}]}),
         with_schema(listing, {"fields": [{"name": "a\0", "type": "boolean"}]}),
     ]
     (good,) = harvested(*(each | {"id": str(uuid4())} for each in bad), [], listing)
     assert str(good.remote_id) == listing["id"]
     assert peer.error.startswith(f"{len(bad) + 1} of its listings cannot be shown. offer.title")
+
+
+def test_a_period_at_the_ends_of_the_calendar_breaks_no_page(buyer, listing, harvested):
+    time = bounded("time", "datetime", "0001-01-01T00:00:00+23:00", "9999-12-31T23:59:59")
+    schema = {
+        "fields": [{"name": "id"}, time, bounded("y", "number", 40, 41), bounded("x", "number", 2, 3)],
+        "privacy": {"person": "id"},
+        "mobility": {"time": "time", "latitude": "y", "longitude": "x", "timezone": "America/New_York"},
+    }
+    (copy,) = harvested(with_schema(listing, schema))
+    browser = signed_in(buyer)
+    for path in (url("catalogue"), url("dcat"), url("listing", copy.pk), url("sample", copy.pk)):
+        assert browser.get(path).status_code == 200
 
 
 def test_a_peer_cannot_rewrite_what_was_published(peer, listing, harvested):

@@ -9,7 +9,7 @@ from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.joint.services import parts_of
 from marketplace.orders import queries, services
 from marketplace.orders.fidelity import fidelity_of, is_comparable
-from marketplace.orders.models import Order
+from marketplace.orders.models import Order, Release
 from marketplace.portal.pages import Request, Response, done, page, paged
 from mechanisms.products import PRODUCTS
 
@@ -32,7 +32,7 @@ def sales(request: Request) -> Response:
 @page
 def order(request: Request, pk: UUID) -> Response:
     shown = _order(request, pk)
-    provides = request.user.provides_for(shown.dataset.provider_id)
+    provides = shown.kind != Order.Kind.JOINT and request.user.provides_for(shown.dataset.provider_id)
     context = {
         "order": shown,
         "parts": parts_of(shown),
@@ -71,7 +71,7 @@ def release(request: Request, pk: UUID) -> Response:
         "release": shown,
         "files": queries.files_of(request.user, shown),
         "derivable": [product for product in PRODUCTS.values() if shown.product in product.derivations],
-        "picture": select_template([f"portal/products/{shown.product}.html", "portal/products/_columns.html"]),
+        "picture": _picture(request, shown),
     }
     return render(request, "portal/release.html", context)
 
@@ -87,6 +87,17 @@ def download(request: Request, pk: UUID, name: str) -> Response:
 def fidelity(request: Request, pk: UUID) -> Response:
     sold = get_object_or_404(queries.releases_on_sale(), pk=pk)
     return render(request, "portal/fidelity.html", {"release": sold, "fidelity": fidelity_of(request.user, sold)})
+
+
+def _picture(request: Request, shown: Release) -> str | None:
+    """A peer's files may hold anything, and the page must still offer them."""
+    picture = select_template([f"portal/products/{shown.product}.html", "portal/products/_columns.html"])
+    try:
+        return picture.render({"release": shown}, request)
+    except Exception:
+        if shown.origin != Release.Origin.PEER:
+            raise
+        return None
 
 
 def _order(request: Request, pk: UUID) -> Order:
