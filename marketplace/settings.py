@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "marketplace.joint",
     "marketplace.ledger",
     "marketplace.orders",
+    "marketplace.oversight",
     "marketplace.portal",
     "marketplace.remote",
 ]
