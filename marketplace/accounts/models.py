@@ -12,13 +12,15 @@ class Organisation(Record):
     name = models.CharField(max_length=200, validators=PLAIN_TEXT)
     peer = models.ForeignKey("federation.Peer", models.PROTECT, null=True, blank=True, related_name="organisations")
     remote_id = models.UUIDField(null=True, blank=True, help_text="Its id at that peer.")
+    is_approved = models.BooleanField(default=True, help_text="False from a sign-up until an admin approves it.")
 
     class Meta:
         ordering = ["name"]
         constraints = [
             models.UniqueConstraint(
                 fields=["name"],
-                condition=models.Q(peer=None),
+                # A sign-up can neither reserve a name nor find out who is here.
+                condition=models.Q(peer=None, is_approved=True),
                 name="one_organisation_a_name",
                 violation_error_message="An organisation with this name already exists.",
             ),
@@ -41,12 +43,16 @@ class User(AbstractUser):
         return self.membership.organisation if hasattr(self, "membership") else None
 
     @property
+    def is_approved(self) -> bool:
+        return self.organisation is None or self.organisation.is_approved
+
+    @property
     def is_provider(self) -> bool:
-        return hasattr(self, "membership") and self.membership.is_provider
+        return hasattr(self, "membership") and self.membership.is_provider and self.is_approved
 
     @property
     def is_buyer(self) -> bool:
-        return hasattr(self, "membership") and self.membership.is_buyer
+        return hasattr(self, "membership") and self.membership.is_buyer and self.is_approved
 
     def provides_for(self, organisation_id: uuid.UUID) -> bool:
         return self.is_provider and self.membership.organisation_id == organisation_id
@@ -62,6 +68,20 @@ class Membership(Record):
     organisation = models.ForeignKey(Organisation, models.PROTECT, related_name="memberships")
     is_provider = models.BooleanField(default=False)
     is_buyer = models.BooleanField(default=False)
+
+
+class Invitation(Record):
+    organisation = models.ForeignKey(Organisation, models.CASCADE, related_name="invitations")
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    email = models.EmailField()
+    is_provider = models.BooleanField(default=False)
+    is_buyer = models.BooleanField(default=False)
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    closed_at = models.DateTimeField(null=True, blank=True, help_text="When it was accepted or withdrawn.")
+
+    class Meta:
+        ordering = ["-created_at"]
 
 
 class Token(Record):
