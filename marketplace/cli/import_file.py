@@ -33,6 +33,9 @@ _FOR_A_VERSION = {"mode", "period_end"}
 @click.option("--epsilon-cap", help="The lifetime budget. Give this or --ledger.")
 @click.option("--delta", help="1e-9 by default; 0 for pure ε.")
 @click.option("--ledger", type=click.UUID, help="The ledger of a data set about the same people.")
+@click.option(
+    "--fresh-budget", is_flag=True, default=None, help="Give a file that was uploaded before a second budget."
+)
 @click.option("--description")
 @click.option("--licence")
 @click.option("--approval", type=click.Choice(["manual", "automatic"]), help="manual by default.")

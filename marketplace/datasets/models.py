@@ -30,6 +30,7 @@ class Dataset(Record):
         INGESTING = "ingesting"
         LISTED = "listed"
         FAILED = "failed"
+        PAUSED = "paused"
         WITHDRAWN = "withdrawn"
 
     class Approval(models.TextChoices):
@@ -91,7 +92,7 @@ class Dataset(Record):
 
 
 class Version(Record):
-    """What orders are filled from. It never changes."""
+    """What orders are filled from. Only an erasure changes it, and then only its partitions."""
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
@@ -169,3 +170,32 @@ class Upload(Record):
     def advice(self) -> dict[str, Any] | None:
         """The proposal, with a schema that is safe to confirm as it stands."""
         return self.proposal and self.proposal | {"schema": Proposal.model_validate(self.proposal).advised().to_dict()}
+
+
+class Fingerprint(Record):
+    """Which ledger a file went to. It outlives the file, and is its provider's alone."""
+
+    digest = models.CharField(max_length=64, db_index=True, help_text="Keyed by the organisation.")
+    ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="+")
+    upload = models.OneToOneField(Upload, models.SET_NULL, null=True, related_name="+")
+    charged_as = models.CharField(max_length=200, blank=True, help_text="The title, once listing it was charged.")
+
+
+class Erasure(Record):
+    """A request to erase listed people, or all the raw data. It is its provider's alone, and holds no id."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        DONE = "done"
+        FAILED = "failed"
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="erasures")
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    everything = models.BooleanField(default=False)
+    people_listed = models.PositiveIntegerField(default=0)
+    people_found = models.PositiveIntegerField(null=True, help_text="Null until the versions have new partitions.")
+    readers = models.JSONField(null=True, help_text="The attempts of jobs that may still read the old partitions.")
+
+    class Meta:
+        ordering = ["-created_at"]

@@ -1,5 +1,6 @@
 """The only module that touches stored raw data: uploads, and the partitions made from them."""
 
+import hmac
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -21,10 +22,13 @@ from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import Source
+from mechanisms.data.text_lines import first_bytes
 from mechanisms.errors import InputError
 from mechanisms.fidelity.comparisons import COMPARISONS
 from mechanisms.lbs.training import Trained, train
 from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
+
+_FINGERPRINT_BYTES = 32 * 2**20
 
 
 @contextmanager
@@ -43,6 +47,12 @@ def receiving(upload: Upload, file: File, towers: File | None, schema: Schema | 
         delete_file(upload)
         delete_towers(upload)
         raise
+
+
+def fingerprint(upload: Upload) -> str:
+    """Of how the file begins, without any gzip. Files that agree so far are about the same people."""
+    with storage.readable(upload.file_key) as path:
+        return hmac.digest(upload.dataset.provider_id.bytes, first_bytes(path, _FINGERPRINT_BYTES), "sha256").hex()
 
 
 def check_upload(upload: Upload, schema: Schema) -> None:

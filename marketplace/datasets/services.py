@@ -10,7 +10,7 @@ from django.db import transaction
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
-from marketplace.datasets import raw
+from marketplace.datasets import raw, repeats
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.offer import apply_offer
 from marketplace.datasets.places import delete_places, receiving_places
@@ -42,6 +42,7 @@ def upload(
     epsilon_cap: object = None,
     delta: object = None,
     ledger: UUID | str | None = None,
+    fresh_budget: bool = False,
     review_first: bool = False,
     **offer: object,
 ) -> Dataset:
@@ -55,19 +56,24 @@ def upload(
             delta = 0
     first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST)
     first.pick(encoding, sheet)
-    with receiving_places(dataset, places), raw.receiving(first, file, towers, confirmed), transaction.atomic():
-        dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
-        if model:
-            _check_currency(dataset.ledger, model)
-        dataset.save()
-        first.save()
-        if confirmed and review_first:
-            _set_schema(first, confirmed)
-            jobs.enqueue(Job.Task.PROFILE, first.pk)
-        elif confirmed:
-            _start_listing(dataset, first, confirmed)
-        else:
-            jobs.enqueue(Job.Task.PROPOSE, first.pk)
+    with receiving_places(dataset, places), raw.receiving(first, file, towers, confirmed):
+        digest = raw.fingerprint(first)
+        with transaction.atomic():
+            dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
+            if not fresh_budget:
+                repeats.refuse_second_budget(first, digest)
+            if model:
+                _check_currency(dataset.ledger, model)
+            dataset.save()
+            first.save()
+            repeats.remember(first, digest)
+            if confirmed and review_first:
+                _set_schema(first, confirmed)
+                jobs.enqueue(Job.Task.PROFILE, first.pk)
+            elif confirmed:
+                _start_listing(dataset, first, confirmed)
+            else:
+                jobs.enqueue(Job.Task.PROPOSE, first.pk)
     return dataset
 
 
@@ -109,6 +115,7 @@ def discard(by: User, dataset: Dataset) -> None:
     """Delete a draft or a failed data set, with its file. Its ledger stays."""
     first = first_upload(by, dataset)
     _leave_draft(dataset, first, Dataset.Status.FAILED)
+    repeats.forget_unless_charged(first)
     Dataset.objects.filter(pk=dataset.pk).delete()
     transaction.on_commit(lambda: raw.delete_file(first))
     transaction.on_commit(lambda: raw.delete_towers(first))
@@ -141,11 +148,14 @@ def add_version(
     schema = dataset.latest.reading_schema.extended_until(period_end)
     later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
     later.pick(encoding, sheet)
-    with raw.receiving(later, file, towers, schema), transaction.atomic():
-        lock(dataset)
-        if not dataset.uploads.filter(status=Upload.Status.PENDING).exists():
-            jobs.enqueue(Job.Task.ADD_VERSION, later.pk)
-        later.save()
+    with raw.receiving(later, file, towers, schema):
+        digest = raw.fingerprint(later)
+        with transaction.atomic():
+            lock(dataset)
+            if not dataset.uploads.filter(status=Upload.Status.PENDING).exists():
+                jobs.enqueue(Job.Task.ADD_VERSION, later.pk)
+            later.save()
+            repeats.remember(later, digest)
     return later
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from marketplace.datasets import raw
+from marketplace.datasets import raw, repeats
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.services import lock
 from marketplace.errors import BudgetExceeded
@@ -117,6 +117,7 @@ def _charge_listing(upload: Upload, cost: ListingCost) -> Entry:
         except BudgetExceeded as refusal:
             raise InputError(str(refusal)) from None
         dataset.save(update_fields=["listing_charge"])
+        repeats.remember_for_good(upload)
     return dataset.listing_charge
 
 

@@ -17,6 +17,7 @@ class Job(Record):
         JOIN = "stoa.join"
         ANSWER = "stoa.answer"
         TRAIN = "stoa.train"
+        ERASE = "stoa.erase"
 
     task = models.CharField(max_length=30, choices=Task)
     subject = models.UUIDField(db_index=True, help_text="The row that the task works on.")

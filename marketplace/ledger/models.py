@@ -25,6 +25,7 @@ class Ledger(Record):
     cap_units = models.PositiveBigIntegerField()
     held_units = models.PositiveBigIntegerField(default=0)
     spent_units = models.PositiveBigIntegerField(default=0)
+    reserved_units = models.PositiveBigIntegerField(default=0, help_text="Held back for later versions.")
     searches = models.PositiveSmallIntegerField(default=0, help_text="Searches for categories, held or spent.")
 
     class Meta:
@@ -40,7 +41,7 @@ class Ledger(Record):
 
     @property
     def free_units(self) -> int:
-        return max(0, self.cap_units - self.spent_units - self.held_units)
+        return max(0, self.cap_units - self.spent_units - self.held_units - self.reserved_units)
 
 
 class Entry(AppendOnly):

@@ -37,7 +37,7 @@ class Api:
 
     def upload(self, **fields):
         given = {"file": factories.csv_file(), "schema": json.dumps(factories.SCHEMA), "title": "Customers"}
-        return self.form("datasets/", **given | {"epsilon_cap": 4} | fields)
+        return self.form("datasets/", **given | {"epsilon_cap": 4, "fresh_budget": True} | fields)
 
     def order(self, listed, path="orders/", **fields):
         return self.post(path, {"dataset": str(listed.pk), "product": "synthetic-table", "epsilon": 1} | fields)

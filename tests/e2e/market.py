@@ -53,7 +53,8 @@ class Market:
         return wait_for(state, path)
 
     def list(self, file, schema, **terms):
-        form = {"title": file.name, "schema": json.dumps(schema), "epsilon_cap": 4, "approval": "automatic"} | terms
+        form = {"title": file.name, "schema": json.dumps(schema), "epsilon_cap": 4, "approval": "automatic"}
+        form |= {"fresh_budget": "true"} | terms
         made = self.call("provider", "POST", "datasets/", data=form, files={"file": (file.name, file.read_bytes())})
         dataset = self.settled("provider", f"datasets/{made.json()['id']}/")
         assert dataset["status"] == "listed", dataset

@@ -61,7 +61,7 @@ def run_jobs():
 
 def dataset(by=None, file=None, **given):
     """A listed data set with a cap of 4 and automatic approval. `schema=None` makes a draft."""
-    defaults = {"title": "Customers", "schema": SCHEMA, "approval": "automatic"}
+    defaults = {"title": "Customers", "schema": SCHEMA, "approval": "automatic", "fresh_budget": True}
     if "ledger" not in given:
         defaults["epsilon_cap"] = 4
     made = datasets.upload(by or provider(), file or csv_file(), **defaults | given)

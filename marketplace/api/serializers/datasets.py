@@ -48,6 +48,7 @@ class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
     epsilon_cap = Epsilon(required=False, help_text="The lifetime budget. Give this or `ledger`.")
     delta = Number(required=False, help_text="1e-9 by default; 0 for pure ε.")
     ledger = serializers.UUIDField(required=False, help_text="The ledger of a data set about the same people.")
+    fresh_budget = Flag(required=False, help_text="True gives a file that you uploaded before a second budget.")
 
 
 class DatasetSerializer(serializers.ModelSerializer):

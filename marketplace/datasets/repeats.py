@@ -1,0 +1,44 @@
+"""A file that an organisation uploaded before does not quietly get a second budget."""
+
+from django.db.models import Q
+
+from marketplace.accounts.models import Organisation
+from marketplace.datasets.models import Fingerprint, Upload
+from mechanisms.errors import InputError
+
+
+def refuse_second_budget(first: Upload, digest: str) -> None:
+    """Call it in the transaction that remembers the file, so that of two uploads at once, one sees the other."""
+    dataset = first.dataset
+    lock_provider(dataset.provider)
+    in_use = Q(upload__mode=Upload.Mode.FIRST) | Q(upload__status__in=[Upload.Status.PENDING, Upload.Status.LISTED])
+    same = Fingerprint.objects.filter(in_use | ~Q(charged_as=""), ledger__owner=dataset.provider, digest=digest)
+    earlier = same.order_by("created_at").first()
+    if earlier and not same.filter(ledger=dataset.ledger).exists():
+        name = f'"{earlier.upload.dataset}"' if earlier.upload else f'"{earlier.charged_as}", which was discarded'
+        raise RepeatedFile(
+            f"Your organisation uploaded this file before, for {name}. A second budget would weaken its people's "
+            f"guarantee. Share that data set's ledger ({earlier.ledger_id}), or ask for a fresh budget (fresh_budget).",
+            "ledger",
+        )
+
+
+class RepeatedFile(InputError):
+    """Its own class, so that a form can offer the fresh budget only once it is needed."""
+
+
+def lock_provider(provider: Organisation) -> None:
+    Organisation.objects.select_for_update(no_key=True).get(pk=provider.pk)
+
+
+def remember(upload: Upload, digest: str) -> None:
+    Fingerprint.objects.create(upload=upload, ledger=upload.dataset.ledger, digest=digest)
+
+
+def remember_for_good(upload: Upload) -> None:
+    """Once budget is spent on a file, discarding its data set does not make it new."""
+    Fingerprint.objects.filter(upload=upload).update(charged_as=upload.dataset.title)
+
+
+def forget_unless_charged(upload: Upload) -> None:
+    Fingerprint.objects.filter(upload=upload, charged_as="").delete()
