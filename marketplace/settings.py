@@ -13,6 +13,7 @@ env = environ.Env()
 _TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
 
 STOA_HOME = open_home()
+STOA_URL = (env.str("STOA_URL", "") or "http://127.0.0.1:8000").rstrip("/")
 STOA_BROKER_URL = env.str("STOA_BROKER_URL", f"sqla+sqlite:///{STOA_HOME / 'broker.sqlite3'}")
 STOA_MAX_UPLOAD_BYTES = env.int("STOA_MAX_UPLOAD_BYTES", 10 * 2**30)
 STOA_APPROVAL_DAYS = env.int("STOA_APPROVAL_DAYS", 7)
@@ -30,6 +31,7 @@ CSRF_TRUSTED_ORIGINS = env.list("STOA_TRUSTED_ORIGINS", default=[])
 if env.bool("STOA_BEHIND_HTTPS_PROXY", False):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^health/$"]  # a load balancer asks in plain HTTP
     SECURE_HSTS_SECONDS = 365 * 86_400
 
 INSTALLED_APPS = [

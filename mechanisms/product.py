@@ -39,6 +39,8 @@ class ExpectedError:
     measure: str
     value: float
     explanation: str
+    mostly_noise: bool
+    """Whether the release would show more of the noise than of the data. Each product has its own rule."""
     interval: tuple[float, float] | None = None
     """Holds the error nine times in ten."""
 

@@ -103,7 +103,8 @@ class Node:
 
     def start(self, program: Program) -> None:
         sockets = [program.listener.fileno()] if program.listener else []
-        self._children[program] = subprocess.Popen(program.command, env=program.environment, pass_fds=sockets)
+        environment = {"STOA_URL": self.url} | program.environment
+        self._children[program] = subprocess.Popen(program.command, env=environment, pass_fds=sockets)
 
     def watch(self) -> None:
         """Run until interrupted, restarting any child that ends."""

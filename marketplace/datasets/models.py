@@ -61,6 +61,10 @@ class Dataset(Record):
 
     class Meta:
         ordering = ["-created_at"]
+        indexes = [
+            models.Index(fields=["status", "created_at"], name="catalogue_by_age"),
+            models.Index(fields=["status", "join_key"], name="catalogue_by_join_key"),
+        ]
 
     def __str__(self) -> str:
         return self.title
@@ -98,10 +102,17 @@ class Version(Record):
     number = models.PositiveIntegerField()
     schema_json = models.JSONField()
     partitions = models.JSONField(help_text="Storage keys, which only `raw` opens.")
+    kind = models.CharField(max_length=10, default="", help_text="The schema's, for searches.")
+    words = models.TextField(default="", help_text="The public schema's, for searches.")
 
     class Meta:
         ordering = ["-number"]
         constraints = [models.UniqueConstraint(fields=["dataset", "number"], name="one_version_a_number")]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        schema = self.schema
+        self.kind, self.words = schema.kind, schema.words()
+        super().save(*args, **kwargs)
 
     @property
     def reading_schema(self) -> Schema:
@@ -138,6 +149,7 @@ class Upload(Record):
     period_end = models.CharField(max_length=10, blank=True)
     schema_json = models.JSONField(null=True, help_text="The schema that the provider last reviewed or confirmed.")
     cap_units = models.PositiveBigIntegerField(default=0, help_text="The cap by which the listing was priced.")
+    progress = models.FloatField(null=True, help_text="While a worker reads the file, the share that it has read.")
     proposal = models.JSONField(null=True)
     profile = models.JSONField(null=True)
     notes = models.JSONField(default=list)
@@ -169,7 +181,10 @@ class Upload(Record):
     @property
     def advice(self) -> dict[str, Any] | None:
         """The proposal, with a schema that is safe to confirm as it stands."""
-        return self.proposal and self.proposal | {"schema": Proposal.model_validate(self.proposal).advised().to_dict()}
+        if not self.proposal:
+            return None
+        proposal = Proposal.model_validate(self.proposal)
+        return proposal.model_dump(mode="json", exclude={"coordinates"}) | {"schema": proposal.advised().to_dict()}
 
 
 class Fingerprint(Record):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import provided_by, require_provider_of
@@ -30,7 +30,7 @@ def joinable_with(dataset: Dataset) -> QuerySet[Dataset]:
 def count_joinable(datasets: Iterable[Dataset]) -> dict[str, int]:
     """For the join key of each listing, how many other listings have it."""
     alike = catalogue().filter(join_key__in={dataset.join_key for dataset in datasets})
-    return dict(alike.order_by().values_list("join_key").annotate(others=Count("pk") - 1))
+    return dict(alike.order_by().values_list("join_key").annotate(others=Count("*") - 1))
 
 
 def own_datasets(user: User) -> QuerySet[Dataset]:
@@ -46,10 +46,16 @@ def visible_uploads(user: User) -> QuerySet[Upload]:
     return Upload.objects.filter(provided_by(user, "dataset__provider")).select_related("dataset", "version")
 
 
+def with_first_uploads(user: User, datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
+    """For a list, so that `first_upload` needs no query for each row."""
+    uploads = Upload.objects.filter(provided_by(user, "dataset__provider"), mode=Upload.Mode.FIRST)
+    return datasets.prefetch_related(Prefetch("uploads", uploads.defer("proposal", "profile", "schema_json")))
+
+
 def first_upload(user: User, dataset: Dataset) -> Upload:
     """It holds a draft's proposal, profile, notes and error."""
     require_provider_of(user, dataset.provider_id)
-    return dataset.uploads.get(mode=Upload.Mode.FIRST)
+    return next(upload for upload in dataset.uploads.all() if upload.mode == Upload.Mode.FIRST)
 
 
 def budget_summary(user: User, dataset: Dataset) -> BudgetSummary:

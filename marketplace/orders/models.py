@@ -12,6 +12,7 @@ from marketplace.billing.money import from_cents
 from marketplace.datasets.models import Dataset, Version
 from marketplace.errors import Conflict
 from marketplace.ledger.models import Entry
+from marketplace.orders import mail
 from marketplace.records import AppendOnly, Record
 
 
@@ -162,3 +163,4 @@ class Order(Record):
         self.refresh_from_db()
         if not moved:
             raise Conflict(f"This order's status is {self.status}, so it cannot become {after.value}.")
+        mail.tell_buyer(self)

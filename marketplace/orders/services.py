@@ -17,6 +17,7 @@ from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import services as joint
 from marketplace.ledger import spending
+from marketplace.orders import mail
 from marketplace.orders.endings import Status, deliver, free_holds
 from marketplace.orders.models import Order
 from marketplace.orders.quotes import OrderRequest, Quote, quote
@@ -100,7 +101,9 @@ def open_order(by: User | None, buyer: Organisation, offered: Quote, **more: obj
     order.save()
     if offered.owner:
         Sent.objects.create(peer=offered.owner, order=order, offer=offered.offer, ask_at=timezone.now())
-    elif not offered.needs_approval:
+    elif offered.needs_approval:
+        mail.ask_provider(order)
+    else:
         _start(order)
     return order
 

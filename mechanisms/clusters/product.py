@@ -21,6 +21,7 @@ from mechanisms.product import ExpectedError, Options, Product
 MAX_K = 100
 MAX_COLUMNS = 100
 _DEVIATIONS = 2
+_USELESS_ERROR = 0.1  # a centre would move as far as its points lie from it
 
 
 class ClusterOptions(Options):
@@ -86,7 +87,7 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: Cluste
     last = kmeans.plan(budget, people, options.k, width)[1][-1]
     error = min(1.0, 0.2 / kmeans.clarity(last, people, options.k, width))
     explanation = f"Noise may move a centre by about {error:.1%} of each column's range, and a small cluster's by more."
-    return ExpectedError("centre error", float(f"{error:.2g}"), explanation)
+    return ExpectedError("centre error", float(f"{error:.2g}"), explanation, error >= _USELESS_ERROR)
 
 
 CLUSTERS = Product(

@@ -231,6 +231,11 @@ class Schema(_Part):
         }
         return Schema.parse(self.model_dump(exclude={"missing_values": True, "fields": hidden}))
 
+    def words(self) -> str:
+        """What a search of the catalogue can find in it."""
+        texts = (text for f in self.fields for text in (f.name, f.title, f.description, *(f.constraints.enum or ())))
+        return " ".join(dict.fromkeys(word for text in texts for word in text.replace("\0", " ").split()))
+
     def with_fields(self, fields: list[Field]) -> "Schema":
         return Schema.parse({**dict(self), "fields": fields})
 

@@ -18,6 +18,7 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.product import ExpectedError, Options, Product
 
 FILE = "cache.geojson"
+_BUSY_AREA = 0.05  # the share of all people in one; noise as large as that hides it
 
 
 class CacheOptions(Options):
@@ -68,7 +69,7 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: CacheO
     explanation = (
         f"Noise may move an area's demand by about {error:,.0f} people. The day is cut into about {slots} slots."
     )
-    return ExpectedError("demand error in people", round(error, 1), explanation)
+    return ExpectedError("demand error in people", round(error, 1), explanation, error >= _BUSY_AREA * people)
 
 
 LBS_CACHE = Product(

@@ -24,6 +24,7 @@ from mechanisms.product import Derivation, ExpectedError, Options, Product
 MAX_PERSON_DAYS = 10_000_000
 COMMUTE_GRIDS = (0.01, 0.025, 0.05)
 _USUAL_PEOPLE, _USUAL_DAYS = 10_000, 30
+_USELESS_ZONE = 1 / 16  # of the box, which leaves a map of four zones by four
 _MODEL_FILE, _FORMAT_VERSION = "model.json", 1
 _MODELS: dict[str, type[MobilityModel]] = {"routines": RoutineModel, "dp-where": where.WhereModel}
 
@@ -94,13 +95,14 @@ def _more_people(source: Path, options: SizeOptions, rng: np.random.Generator, o
 def _expected_error(schema: Schema, budget: Budget, people: int, options: MobilityOptions) -> ExpectedError:
     """The side of a zone that would hold as many people as the map's noise, were people spread evenly."""
     noise = Noise.bought(fitting.split_budget(budget, people)[0].share(1 / 3), ONE_PERSON)
-    miles = math.sqrt(math.prod(Box.of(schema).miles) * min(1, noise.mean_error / max(people, 1)))
+    zone = min(1, noise.mean_error / max(people, 1))
+    miles = math.sqrt(math.prod(Box.of(schema).miles) * zone)
     explanation = (
         f"Noise blurs the map over about {miles:.2g} miles where it has average crowding, and less in centres."
     )
     if options.method == "dp-where":
         explanation += " That is the default method's figure: dp-where blurs more."
-    return ExpectedError("blur in miles", float(f"{miles:.3g}"), explanation)
+    return ExpectedError("blur in miles", float(f"{miles:.3g}"), explanation, zone >= _USELESS_ZONE)
 
 
 SYNTHETIC_MOBILITY = Product(

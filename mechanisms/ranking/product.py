@@ -22,6 +22,7 @@ from mechanisms.releases import MANIFEST, read_manifest
 
 DEFAULT_K = 5
 MAX_CELLS = 200_000
+_USELESS_ERROR = 0.2  # few attributes account for a larger share of the rows
 
 Model = tuple[Attributes, Simulations]
 
@@ -82,7 +83,7 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: Rankin
         errors.append(min(1.0, misplaced / max(people, 1)))
     error = float(np.mean(errors))
     explanation = f"Noise may misplace about {error:.1%} of the rows in an attribute's table against the label."
-    return ExpectedError("2-way error", round(error, 4), explanation)
+    return ExpectedError("2-way error", round(error, 4), explanation, error >= _USELESS_ERROR)
 
 
 ATTRIBUTE_RANKING = Product(

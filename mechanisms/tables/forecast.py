@@ -17,6 +17,7 @@ from mechanisms.product import ExpectedError
 from mechanisms.tables.scoring import BINS, scoring_bins
 from mechanisms.tables.synthesizer import plan_one_ways
 
+_USELESS_ERROR = 0.2  # where noise moves a fifth of each column, little is left of their relations
 _BLUR = 0.3  # the share of rows that a cell spreads into the wrong bins, if it is wider than they are and uneven inside
 
 
@@ -30,7 +31,7 @@ def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None
         f"About {value:.1%} of a column's values may fall in the wrong category or range; "
         f"nine times in ten, between {low:.1%} and {high:.1%}."
     )
-    return ExpectedError("1-way error", round(value, 5), explanation, (round(low, 6), round(high, 6)))
+    return ExpectedError("1-way error", round(value, 5), explanation, value >= _USELESS_ERROR, (round(low, 6), round(high, 6)))
 
 
 def _error(schema: Schema, axis: Axis, budget: Budget, real_rows: int, rows: int | None, worst: bool) -> float:

@@ -17,6 +17,7 @@ from mechanisms.trees.model import Tree
 from mechanisms.trees.picture import to_svg
 
 MAX_DEPTH = 10
+_USELESS_LOSS = 0.2  # few trees gain more than this over always guessing the commonest class
 
 
 class ShapeOptions(LabelOptions):
@@ -71,7 +72,7 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: TreeOp
     explanation = (
         f"Noise may cost about {100 * loss:.2g} points of accuracy, beside the best tree of depth {plan.depth}."
     )
-    return ExpectedError("accuracy lost", float(f"{loss:.2g}"), explanation)
+    return ExpectedError("accuracy lost", float(f"{loss:.2g}"), explanation, loss >= _USELESS_LOSS)
 
 
 DECISION_TREE = Product(

@@ -166,6 +166,7 @@ class ExpectedErrorSerializer(serializers.Serializer):
         child=serializers.FloatField(), allow_null=True, help_text="Holds the error nine times in ten."
     )
     explanation = serializers.CharField()
+    mostly_noise = serializers.BooleanField(help_text="A warning: choose a larger ε, or a data set with more people.")
 
 
 class QuoteSerializer(serializers.Serializer):

@@ -13,10 +13,12 @@ from marketplace.api.protocol import JsonParser
 from marketplace.api.serializers import datasets as shapes
 from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
 from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
+from marketplace.api.serializers.search import SearchSerializer
 from marketplace.api.views.base import Resource
 from marketplace.api.views.ledgers import budget_of
 from marketplace.datasets import queries, services
 from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets.search import Search
 from marketplace.errors import Conflict
 from marketplace.orders.queries import already_made
 from mechanisms.data.dummy import dummy_csv
@@ -24,15 +26,21 @@ from mechanisms.errors import InputError
 
 
 @extend_schema_view(
-    list=extend_schema(description="The catalogue, and the caller's own data sets that are not listed yet."),
     retrieve=extend_schema(description="One data set. After an upload, poll until `status` is `listed` or `failed`."),
 )
-class Datasets(ListModelMixin, RetrieveModelMixin, Resource):
+class Datasets(RetrieveModelMixin, Resource):
     serializer_class = shapes.DatasetSerializer
     parser_classes = [MultiPartParser, JsonParser]
 
     def get_queryset(self) -> QuerySet[Dataset]:
         return queries.visible_datasets(self.user)
+
+    @extend_schema(parameters=[SearchSerializer])
+    def list(self, request: Request) -> Response:
+        """The catalogue, and the caller's own data sets that are not listed, newest first."""
+        wanted = SearchSerializer(data=request.query_params)
+        wanted.is_valid(raise_exception=True)
+        return self._show_datasets(Search(**wanted.validated_data).narrow(self.get_queryset()))
 
     @extend_schema(request={"multipart/form-data": shapes.NewDatasetSerializer})
     def create(self, request: Request) -> Response:
@@ -115,7 +123,7 @@ class Datasets(ListModelMixin, RetrieveModelMixin, Resource):
     @action(detail=True)
     def joinable(self, request: Request, pk: str) -> Response:
         """The listings, here and at peers, that can go into one joint release with this one."""
-        return self.show_page(queries.joinable_with(self.get_object()), shapes.DatasetSerializer)
+        return self._show_datasets(queries.joinable_with(self.get_object()))
 
     @extend_schema(responses=shapes.VersionSerializer(many=True))
     @action(detail=True)
@@ -133,6 +141,9 @@ class Datasets(ListModelMixin, RetrieveModelMixin, Resource):
         _refuse_oversized(request)
         upload = services.add_version(self.user, dataset, **shapes.NewVersionSerializer.read(request.data))
         return self.show(upload, shapes.UploadSerializer, 201)
+
+    def _show_datasets(self, datasets: QuerySet[Dataset]) -> Response:
+        return self.show_page(queries.with_first_uploads(self.user, datasets), shapes.DatasetSerializer)
 
     def _own(self) -> Dataset:
         """Checked before the body is read."""

@@ -5,9 +5,11 @@ from django.shortcuts import get_object_or_404, render
 
 from marketplace.datasets import queries
 from marketplace.datasets.models import Dataset
+from marketplace.datasets.search import Search
 from marketplace.errors import NotFound
 from marketplace.orders.queries import already_made, owned_releases
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, page, paged
+from marketplace.portal.search_form import SearchForm
 from mechanisms.data.dummy import dummy_csv
 from mechanisms.joint.schemas import JOINT_PRODUCTS
 from mechanisms.products import PRODUCTS
@@ -15,10 +17,12 @@ from mechanisms.products import PRODUCTS
 
 @page
 def catalogue(request: Request) -> Response:
-    rows = paged(request, queries.catalogue())
+    form = SearchForm(request.GET)
+    found = Search(**form.cleaned_data).narrow(queries.catalogue()) if form.is_valid() else Dataset.objects.none()
+    rows = paged(request, found)
     joinable = queries.count_joinable(rows)
     cards = [(dataset, joinable.get(dataset.join_key)) for dataset in rows]
-    return render(request, "portal/catalogue.html", {"rows": rows, "cards": cards})
+    return render(request, "portal/catalogue.html", {"form": form, "rows": rows, "cards": cards})
 
 
 @page

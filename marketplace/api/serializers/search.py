@@ -1,0 +1,20 @@
+from rest_framework import serializers
+
+from marketplace.api.fields import Credits
+from marketplace.api.serializers.datasets import KINDS
+from marketplace.datasets.search import LOCAL, MAX_TEXT
+from mechanisms.products import PRODUCTS
+
+
+class SearchSerializer(serializers.Serializer):
+    q = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        max_length=MAX_TEXT,
+        help_text="Words that must all be in the title, description, provider, columns or categories.",
+    )
+    kind = serializers.ChoiceField(KINDS, required=False)
+    product = serializers.ChoiceField([*PRODUCTS], required=False, help_text="The kinds of data that it takes.")
+    node = serializers.CharField(required=False, help_text=f"A peer's name, or `{LOCAL}`.")
+    max_price = Credits(required=False, help_text="The most that an order of ε = 1 may cost.")
+    has_budget = serializers.BooleanField(required=False, help_text="True leaves out those with under 1% free.")

@@ -1,0 +1,71 @@
+"""Each column's distribution in a synthetic table, read from the release's own rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from django import template
+
+from marketplace.accounts.models import User
+from marketplace.orders.models import Release
+from marketplace.orders.queries import open_file
+from mechanisms.data.schema import Field, Schema
+
+register = template.Library()
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_BARS = 50_000, 48, 5, 24
+
+
+@register.simple_tag
+def distributions_of(release: Release, user: User) -> dict[str, Any]:
+    schema = release.version.schema
+    fields = schema.columns[:_MOST_COLUMNS]
+    with open_file(user, release, "data.parquet")[1] as content:
+        file = pq.ParquetFile(content)
+        rows = next(file.iter_batches(_MOST_ROWS, columns=[field.name for field in fields], use_threads=False))
+    return {
+        "rows": len(rows),
+        "all_rows": file.metadata.num_rows,
+        "more": len(schema.columns) - len(fields),
+        "columns": [_column(schema, field, rows[field.name]) for field in fields],
+    }
+
+
+def _column(schema: Schema, field: Field, values: pa.Array) -> dict[str, Any]:
+    shown = _categories(values) if field.is_category else _histogram(schema, field, values.drop_null())
+    return shown | {"name": field.name, "missing": values.null_count / len(values)}
+
+
+def _categories(values: pa.Array) -> dict[str, Any]:
+    counted = pc.value_counts(values.drop_null().cast(pa.string())).to_pylist()
+    shares = sorted(((each["values"], each["counts"] / len(values)) for each in counted), key=lambda each: -each[1])
+    if len(shares) > _MOST_CATEGORIES:
+        rest = shares[_MOST_CATEGORIES - 1 :]
+        shares[_MOST_CATEGORIES - 1 :] = [(f"({len(rest):,} more)", sum(share for _, share in rest))]
+    return {"categories": [{"name": name, "share": share, "width": f"{share:.1%}"} for name, share in shares]}
+
+
+def _histogram(schema: Schema, field: Field, values: pa.Array) -> dict[str, Any]:
+    if not len(values):
+        return {}
+    if field.is_time:
+        values = values.cast(pa.int32()) if field.type == "date" else values.cast(pa.timestamp("s")).cast(pa.int64())
+    numbers = values.to_numpy().astype(float)
+    low, high = numbers.min(), numbers.max()
+    # Bars that held unequal numbers of whole values would draw a comb.
+    step = math.ceil((high - low + 1) / _MOST_BARS) if field.is_whole else (high - low) / _MOST_BARS or 1
+    counts = np.bincount(np.minimum((numbers - low) // step, _MOST_BARS - 1).astype(int))
+    heights = 100 * counts / counts.max()
+    return {
+        "bars": [{"y": f"{100 - height:.1f}", "height": f"{height:.1f}"} for height in heights],
+        "ends": [_spelled(schema, field, end) for end in (low, high)],
+        "median": _spelled(schema, field, np.quantile(numbers, 0.5, method="lower")),
+    }
+
+
+def _spelled(schema: Schema, field: Field, position: float) -> str:
+    if field.is_time:
+        return str(schema.spell(field.name, position))[:10]
+    return f"{position:.0f}" if field.is_whole or abs(position) >= 1_000 else f"{position:.4g}"

@@ -1,0 +1,57 @@
+// The quote follows the form. The server makes it, so it is the page that a browser without script would get.
+
+const PAUSE_MS = 150;
+const form = document.querySelector("[data-quote]");
+const offer = document.getElementById("offer");
+const slider = form.querySelector("[data-slider]");
+let timer, asking;
+
+if (slider) {
+  // Each step is the same factor, from a hundredth of the largest order up to all of it.
+  const { epsilon } = form.elements;
+  const largest = Number(slider.dataset.slider);
+  const follow = () => {
+    slider.value = Math.log10(epsilon.value / largest || 1);
+    slider.ariaValueText = epsilon.value;
+  };
+  slider.addEventListener("input", () => {
+    const rounded = Math.max(0.001, Number((largest * 10 ** slider.value).toPrecision(2)));
+    slider.ariaValueText = epsilon.value = Number(slider.value) ? Math.min(largest, rounded) : largest;
+  });
+  epsilon.addEventListener("input", follow);
+  epsilon.after(slider);
+  slider.hidden = false;
+  follow();
+}
+
+form.addEventListener("input", () => {
+  offer.classList.add("outdated");
+  offer.querySelector("form button")?.setAttribute("disabled", "");
+  asking?.abort();
+  clearTimeout(timer);
+  timer = setTimeout(refresh, PAUSE_MS);
+});
+
+async function refresh() {
+  const address = `?${new URLSearchParams(new FormData(form))}`;
+  asking = new AbortController();
+  try {
+    const answer = await fetch(address, { signal: asking.signal });
+    show(new DOMParser().parseFromString(await answer.text(), "text/html"));
+    history.replaceState(null, "", address);
+  } catch (error) {
+    if (error.name !== "AbortError") offer.querySelector("[data-stale]").hidden = false;
+  }
+}
+
+function show(page) {
+  offer.replaceChildren(...page.getElementById("offer").children);
+  offer.classList.remove("outdated");
+  const fresh = page.querySelector("[data-quote]");
+  for (const error of form.querySelectorAll(".wrong, .error")) error.remove();
+  for (const input of form.querySelectorAll("[aria-invalid]")) input.ariaInvalid = null;
+  form.prepend(...fresh.querySelectorAll(".error"));
+  for (const error of fresh.querySelectorAll(".wrong")) {
+    form.getElementsByClassName(error.parentElement.className)[0].append(error);
+  }
+}
