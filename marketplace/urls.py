@@ -1,7 +1,11 @@
 from django.urls import include, path
 
+from marketplace.api.views.oversight import Metrics
+
 urlpatterns = [
+    path("metrics", Metrics.as_view({"get": "retrieve"})),
     path("api/", include("marketplace.api.urls")),
     path("federation/v1/", include("marketplace.federation.urls")),
+    path("", include("marketplace.accounts.urls")),
     path("", include("marketplace.portal.urls")),
 ]

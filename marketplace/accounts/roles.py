@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.errors import Forbidden
+from mechanisms.errors import InputError
 
 NOTHING = Q(pk__in=[])
 
@@ -13,6 +14,17 @@ NOTHING = Q(pk__in=[])
 def require_admin(user: User) -> None:
     if not user.is_admin:
         raise Forbidden("Only an admin can do this.")
+
+
+def require_member(user: User) -> Organisation:
+    if not (user.is_provider or user.is_buyer):
+        raise Forbidden("Only a member of an organisation can do this.")
+    return user.membership.organisation
+
+
+def require_a_role(provider: bool, buyer: bool) -> None:
+    if not (provider or buyer):
+        raise InputError("A member needs a role. Choose provider, buyer or both.")
 
 
 def require_provider(user: User) -> Organisation:

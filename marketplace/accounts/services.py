@@ -10,27 +10,30 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from marketplace.accounts.models import Membership, Organisation, Token, User
-from marketplace.accounts.roles import require_admin
+from marketplace.accounts.roles import require_a_role, require_admin
 from marketplace.errors import Forbidden, validate
+from marketplace.oversight import audit
 from mechanisms.errors import InputError
 
 
 def create_admin(username: str, password: str) -> User:
     """For the operator's command line, which needs no sign-in."""
-    return _create_user(User(username=username, is_superuser=True), password)
+    return create_user(User(username=username, is_superuser=True), password)
 
 
 def own_organisations(by: User) -> QuerySet[Organisation]:
-    """Without the stand-ins for those at peers."""
+    """Without the stand-ins for those at peers, and without sign-ups that wait."""
     require_admin(by)
-    return Organisation.objects.filter(peer=None)
+    return Organisation.objects.filter(peer=None, is_approved=True)
 
 
+@transaction.atomic
 def create_organisation(by: User, name: str) -> Organisation:
     require_admin(by)
     organisation = Organisation(name=name.strip())
     validate(organisation)
     organisation.save()
+    audit.record(by, "created an organisation", organisation)
     return organisation
 
 
@@ -41,51 +44,58 @@ def create_member(
     require_admin(by)
     if organisation.peer_id:
         raise InputError("This organisation belongs to another node. Only that node's admin can give it members.")
-    if not (provider or buyer):
-        raise InputError("A member needs a role. Choose provider, buyer or both.")
-    user = _create_user(User(username=username), password)
+    require_a_role(provider, buyer)
+    user = create_user(User(username=username), password)
     Membership.objects.create(user=user, organisation=organisation, is_provider=provider, is_buyer=buyer)
+    audit.record(by, "created a member", user)
     return user
 
 
+@transaction.atomic
 def deactivate(by: User, member: User) -> None:
     """Ends a member's sign-ins and all their tokens. What they did stays on record."""
     require_admin(by)
     User.objects.filter(pk=member.pk).update(is_active=False)
+    audit.record(by, "removed a member", member)
 
 
 def issue_token(user: User, name: str) -> tuple[Token, str]:
     """The token and its secret, which is not stored and cannot be shown again."""
     secret = f"stoa_{secrets.token_urlsafe(32)}"
-    token = Token(user=user, name=name.strip(), prefix=secret[:10], digest=_digest(secret))
+    token = Token(user=user, name=name.strip(), prefix=secret[:10], digest=digest_of(secret))
     validate(token)
     token.save()
+    audit.record(user, "made a token", token)
     return token, secret
 
 
 def revoke_token(by: User, token: Token) -> None:
     if token.user_id != by.pk and not by.is_admin:
         raise Forbidden("Only its holder or an admin can revoke a token.")
-    Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record(by, "revoked a token", token)
     token.refresh_from_db()
 
 
 def user_for_token(secret: str) -> User | None:
     users = User.objects.select_related("membership__organisation")
-    return users.filter(is_active=True, tokens__digest=_digest(secret), tokens__revoked_at=None).first()
+    user = users.filter(is_active=True, tokens__digest=digest_of(secret), tokens__revoked_at=None).first()
+    return user if user and user.is_approved else None
 
 
-def _create_user(user: User, password: str) -> User:
+def create_user(user: User, password: str) -> User:
     try:
         validate_password(password, user)
     except ValidationError as error:
         raise InputError(" ".join(error.messages), "password") from None
     user.set_password(password)
     validate(user)
+    if User.objects.filter(username__iexact=user.username).exists():
+        raise InputError("A user with that username already exists.", "username")
     user.save()
     return user
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     # A secret has 256 random bits, so it needs neither a salt nor a slow hash.
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -56,3 +56,13 @@ class OptionTypes(OpenApiSerializerFieldExtension):
             orderable.options for product in PRODUCTS.values() for orderable in (product, *product.derivations.values())
         )
         return {"anyOf": [auto_schema.resolve_serializer(model, "response").ref for model in models]}
+
+
+def describe_decimal_choices(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """Client generators drop a whole type over an enum of decimals, so the choices become a range and words."""
+    for shape in result["components"]["schemas"].values():
+        for field in shape.get("properties", {}).values():
+            if field.get("type") == "number" and (choices := field.pop("enum", None)):
+                words = f"{field.get('description', '')} One of {', '.join(map(str, choices))}."
+                field.update(minimum=min(choices), maximum=max(choices), description=words.strip())
+    return result

@@ -32,6 +32,8 @@ class Request(HttpRequest):
 def page(view: Callable[..., Response]) -> Callable[..., Response]:
     @wraps(view)
     def guarded(request: Request, **arguments: Any) -> Response:
+        if not request.user.is_approved:
+            return render(request, "portal/unapproved.html", status=200 if request.path == "/" else 403)
         try:
             return view(request, **arguments)
         except Refusal as refusal:

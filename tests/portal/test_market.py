@@ -166,7 +166,7 @@ def test_an_admin_sets_up_a_buyer_who_can_sign_in(admin):
     made, sign_in = Organisation.objects.get(name="Newcomers"), {"username": "new", "password": factories.PASSWORD}
     client.post(url("new-member", made.pk), sign_in | {"buyer": "on"})
     client.post(url("top-up", made.pk), {"amount": "1250.50"})
-    newcomer.post(url("sign-in"), sign_in)
+    newcomer.post("/sign-in/", sign_in | {"login": "new"})
     assert "1,250.50" in newcomer.get(url("wallet")).text
 
 

@@ -2,21 +2,22 @@
 
 from uuid import UUID
 
-from django.db.models import F, FloatField, Prefetch
-from django.db.models.functions import Cast
+from django.db.models import Prefetch
 from django.forms import Form
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts import services as accounts
+from marketplace.accounts import sign_ups
 from marketplace.accounts.models import Membership, Organisation
 from marketplace.accounts.roles import require_admin
 from marketplace.billing import services as billing
-from marketplace.datasets.queries import local_catalogue
 from marketplace.ledger import caps
 from marketplace.ledger.models import CapRequest
-from marketplace.ledger.queries import summarise, visible_cap_requests, visible_ledgers
+from marketplace.ledger.queries import summarise, visible_cap_requests
+from marketplace.oversight.budgets import WARNING_SHARE, count_nearly_spent, ever_listed, ledgers_fullest_first
 from marketplace.portal.forms import CeilingsForm, MemberForm, OrganisationForm, TopUpForm
+from marketplace.portal.oversight_forms import search_text
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
 
@@ -24,17 +25,21 @@ from marketplace.portal.templatetags.portal import exact
 @page
 def budgets(request: Request) -> Response:
     require_admin(request.user)
-    fullest_first = local_catalogue().order_by(
-        -Cast("ledger__spent_units", FloatField()) / F("ledger__cap_units"), "pk"
-    )
-    rows = paged(request, fullest_first)
-    unlisted = visible_ledgers(request.user).filter(spent_units__gt=0).exclude(datasets__in=local_catalogue())
+    search = search_text(request.GET)
+    rows = paged(request, ledgers_fullest_first(search))
     pending = visible_cap_requests(request.user).filter(status=CapRequest.Status.PENDING)
     context = {
         "rows": rows,
-        "budgets": [(dataset, summarise(dataset.ledger, dataset.limits)) for dataset in rows],
-        "unlisted": unlisted,
-        "requests": pending.prefetch_related(Prefetch("ledger__datasets", local_catalogue(), to_attr="listed")),
+        "search": search,
+        "budgets": [
+            (ledger, dataset, summarise(ledger, dataset.limits if dataset else None))
+            for ledger in rows
+            for dataset in ledger.listed or [None]
+        ],
+        "warning_share": WARNING_SHARE,
+        "nearly_spent": count_nearly_spent(),
+        "sign_ups": sign_ups.waiting(request.user).count(),
+        "requests": pending.prefetch_related(Prefetch("ledger__datasets", ever_listed(), to_attr="listed")),
         "ceilings": caps.ceilings(),
     }
     return render(request, "portal/budgets.html", context)
@@ -68,9 +73,10 @@ def ceilings(request: Request) -> Response:
 
 @page
 def organisations(request: Request) -> Response:
-    rows = paged(request, accounts.own_organisations(request.user).prefetch_related("memberships__user"))
+    rows = paged(request, accounts.own_organisations(request.user).prefetch_related("memberships__user", "suspension"))
     wallets = [(organisation, billing.wallet_of(organisation)) for organisation in rows]
-    return render(request, "portal/organisations.html", {"rows": rows, "wallets": wallets})
+    context = {"rows": rows, "wallets": wallets, "sign_ups": sign_ups.waiting(request.user).count()}
+    return render(request, "portal/organisations.html", context)
 
 
 @page

@@ -1,0 +1,65 @@
+"""Organisations that signed up. A buyer's share of a budget is its organisation's, so an admin vets each new one."""
+
+from allauth.account.models import EmailAddress
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.urls import reverse
+
+from marketplace.accounts import mail
+from marketplace.accounts.models import Membership, Organisation, User
+from marketplace.accounts.roles import require_admin
+from marketplace.errors import Conflict
+from marketplace.oversight import audit
+
+
+def found(user: User, name: str, *, provider: bool, buyer: bool) -> None:
+    organisation = Organisation.objects.create(name=name, is_approved=False)
+    Membership.objects.create(user=user, organisation=organisation, is_provider=provider, is_buyer=buyer)
+
+
+def waiting(by: User) -> QuerySet[Membership]:
+    """Each one's founder, with `is_verified` for their address. Verified ones first, then the oldest."""
+    require_admin(by)
+    founders = Membership.objects.filter(organisation__is_approved=False).select_related("user", "organisation")
+    verified = EmailAddress.objects.filter(user=OuterRef("user"), verified=True)
+    return founders.annotate(is_verified=Exists(verified)).order_by("-is_verified", "created_at")
+
+
+@transaction.atomic
+def approve(by: User, organisation: Organisation) -> None:
+    founder = _founder(by, organisation)
+    if not EmailAddress.objects.filter(user=founder, verified=True).exists():
+        raise Conflict(f"{founder} has not verified their e-mail address. Approve the sign-up once they have.")
+    if Organisation.objects.filter(peer=None, is_approved=True, name__iexact=organisation.name).exists():
+        raise Conflict(f"{organisation} is already here. Decline the sign-up; a member can then invite {founder}.")
+    organisation.is_approved = True
+    organisation.save(update_fields=["is_approved"])
+    audit.record(by, "approved an organisation", organisation)
+    _mail_later(founder.email, "Your organisation is approved", "approved", "portal:catalogue", organisation)
+
+
+@transaction.atomic
+def decline(by: User, organisation: Organisation) -> None:
+    """Deletes the account, which frees its username and address."""
+    founder = _founder(by, organisation)
+    audit.record(by, "declined an organisation", organisation)
+    if EmailAddress.objects.filter(user=founder, verified=True).exists():
+        _mail_later(founder.email, "Your sign-up was declined", "declined", "account_signup", organisation)
+    founder.delete()
+    organisation.delete()
+
+
+def tell_admins(organisation: Organisation) -> None:
+    for admin in User.objects.filter(is_superuser=True, is_active=True).exclude(email=""):
+        _mail_later(admin.email, "A sign-up is waiting", "signed_up", "portal:sign-ups", organisation)
+
+
+def _founder(by: User, organisation: Organisation) -> User:
+    require_admin(by)
+    if not Organisation.objects.select_for_update().filter(pk=organisation.pk, is_approved=False).first():
+        raise Conflict("This sign-up has already been decided.")
+    return organisation.memberships.get().user
+
+
+def _mail_later(to: str, subject: str, template: str, page: str, organisation: Organisation) -> None:
+    transaction.on_commit(lambda: mail.send(to, subject, template, reverse(page), name=organisation.name), robust=True)

@@ -1,0 +1,27 @@
+from rest_framework import serializers
+
+from marketplace.accounts.models import Invitation
+from marketplace.api.fields import Input
+
+
+class SignUpSerializer(serializers.Serializer):
+    id = serializers.UUIDField(source="organisation_id", help_text="The organisation's.")
+    name = serializers.CharField(source="organisation.name")
+    username = serializers.CharField(source="user.username")
+    email = serializers.CharField(source="user.email")
+    is_verified = serializers.BooleanField(help_text="Whether they proved that the address is theirs.")
+    is_provider = serializers.BooleanField()
+    is_buyer = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+
+
+class NewInvitationSerializer(Input):
+    email = serializers.EmailField()
+    provider = serializers.BooleanField(default=False)
+    buyer = serializers.BooleanField(default=False)
+
+
+class InvitationSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Invitation
+        fields = ["id", "email", "is_provider", "is_buyer", "created_at", "expires_at"]

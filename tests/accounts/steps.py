@@ -1,0 +1,34 @@
+"""What a visitor does to get in."""
+
+import re
+
+from django.core import mail
+from django.test import Client
+
+from marketplace.accounts.models import User
+from tests.market.factories import PASSWORD
+
+
+def mailed_path(to):
+    """Of the link in the last mail to this address."""
+    body = next(sent for sent in reversed(mail.outbox) if sent.to == [to]).body
+    return re.search(r"https?://[^/\s]+(/\S*)", body)[1]
+
+
+def sign_up(username="ann", organisation="Acme", verify=True, **headers):
+    client, email = Client(headers=headers), f"{username}@acme.example"
+    form = {"organisation": organisation, "roles": "buyer", "username": username, "email": email}
+    assert client.post("/sign-up/", form | {"password1": PASSWORD}).status_code == 302
+    if verify:
+        client.post(mailed_path(email))
+    return client, User.objects.get(username=username)
+
+
+def sign_in(user, password=PASSWORD, **headers):
+    client = Client(headers=headers)
+    client.post("/sign-in/", {"login": str(user), "password": password})
+    return client
+
+
+def is_signed_in(client):
+    return client.get("/account/").status_code == 200
