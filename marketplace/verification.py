@@ -79,7 +79,13 @@ def _wallet_problems(wallet: Wallet) -> Iterator[str]:
             balances[transfer.source_account] -= transfer.cents
         if transfer.target_id == owner:
             balances[transfer.target_account] += transfer.cents
-    for account, cents in ((Account.AVAILABLE, wallet.available_cents), (Account.HELD, wallet.held_cents)):
+    if balances[Account.EARNED] < 0:
+        yield f"{-balances[Account.EARNED]} cents more were paid out than earned."
+    for account, cents in (
+        (Account.AVAILABLE, wallet.available_cents),
+        (Account.HELD, wallet.held_cents),
+        (Account.PAID_OUT, wallet.paid_out_cents),
+    ):
         if cents != balances[account]:
             yield f"{cents} cents are {account.value}, but its transfers give {balances[account]}."
 

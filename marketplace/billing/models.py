@@ -13,6 +13,7 @@ class Wallet(Record):
     organisation = models.OneToOneField(Organisation, models.PROTECT, related_name="+")
     available_cents = models.PositiveBigIntegerField(default=0)
     held_cents = models.PositiveBigIntegerField(default=0)
+    paid_out_cents = models.PositiveBigIntegerField(default=0)
 
     @property
     def available(self) -> Decimal:
@@ -22,12 +23,17 @@ class Wallet(Record):
     def held(self) -> Decimal:
         return from_cents(self.held_cents)
 
+    @property
+    def paid_out(self) -> Decimal:
+        return from_cents(self.paid_out_cents)
+
 
 class Account(models.TextChoices):
     ISSUED = "issued"
     AVAILABLE = "available"
     HELD = "held"
     EARNED = "earned"
+    PAID_OUT = "paid_out"
     ON_CREDIT = "on_credit"  # a peer's buyer pays at their own node, and that node owes this one
 
 
@@ -40,6 +46,7 @@ class Transfer(AppendOnly):
         FREE = "free"
         REFUND = "refund"
         PAYMENT = "payment"
+        PAYOUT = "payout"
 
     kind = models.CharField(max_length=10, choices=Kind)
     source = models.ForeignKey(Organisation, models.PROTECT, related_name="+")

@@ -10,6 +10,7 @@ from marketplace.accounts.roles import require_admin
 from marketplace.billing.models import Account, Transfer, Wallet
 from marketplace.billing.money import from_cents, parse_credits, to_cents
 from marketplace.errors import Conflict, InsufficientCredits, validate
+from marketplace.oversight import audit
 from mechanisms.errors import InputError
 
 
@@ -53,6 +54,7 @@ def top_up(by: User, organisation: Organisation, amount: object, memo: str = "")
     )
     validate(transfer)
     transfer.save()
+    audit.record(by, f"added {transfer.amount:,} credits", organisation, memo)
     Wallet.objects.filter(pk=wallet_of(organisation).pk).update(available_cents=F("available_cents") + cents)
     return transfer
 

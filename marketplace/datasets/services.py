@@ -10,8 +10,8 @@ from django.db import transaction
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
-from marketplace.datasets import raw, repeats
-from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets import changes, raw, repeats
+from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.offer import apply_offer
 from marketplace.datasets.places import delete_places, receiving_places
 from marketplace.datasets.queries import catalogue, first_upload
@@ -21,6 +21,7 @@ from marketplace.jobs.models import Job
 from marketplace.ledger import caps, spending
 from marketplace.ledger.models import Ledger
 from marketplace.ledger.queries import own_ledgers
+from marketplace.oversight import audit
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.listing import ListingCost, listing_cost
@@ -127,6 +128,8 @@ def update_offer(by: User, dataset: Dataset, **offer: object) -> None:
     """Orders already placed keep their price and licence."""
     require_provider_of(by, dataset.provider_id)
     dataset.save(update_fields=apply_offer(dataset, offer))
+    if dataset.latest_id:
+        audit.record(by, "changed a listing's terms", dataset)
 
 
 def add_version(
@@ -143,24 +146,37 @@ def add_version(
     require_provider_of(by, dataset.provider_id)
     if mode not in (Upload.Mode.APPEND, Upload.Mode.REPLACE):
         raise InputError('mode must be "append" or "replace".', "mode")
-    if dataset.latest is None:
-        raise Conflict("Only a listed data set takes a new version.")
-    schema = dataset.latest.reading_schema.extended_until(period_end)
+    schema = _to_build_on(dataset).reading_schema.extended_until(period_end)
     later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
     later.pick(encoding, sheet)
     with raw.receiving(later, file, towers, schema):
         digest = raw.fingerprint(later)
         with transaction.atomic():
             lock(dataset)
-            if not dataset.uploads.filter(status=Upload.Status.PENDING).exists():
-                jobs.enqueue(Job.Task.ADD_VERSION, later.pk)
+            _to_build_on(dataset)
             later.save()
             repeats.remember(later, digest)
+            changes.start_next(dataset)
     return later
 
 
 def lock(dataset: Dataset) -> None:
     dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+
+
+def require_raw_data(dataset: Dataset) -> Version:
+    """The latest version."""
+    if dataset.latest is None:
+        raise Conflict("This data set was never listed. Discard it, to delete its file.")
+    if dataset.erasures.filter(everything=True).exclude(status=Erasure.Status.FAILED).exists():
+        raise Conflict("All of this data set's raw data is erased already, or is about to be.")
+    return dataset.latest
+
+
+def _to_build_on(dataset: Dataset) -> Version:
+    if dataset.latest is None or dataset.status == Dataset.Status.WITHDRAWN:
+        raise Conflict("Only a listed or paused data set takes a new version.")
+    return dataset.latest
 
 
 def _parse(schema: GivenSchema) -> Schema:
@@ -208,12 +224,12 @@ def _header_fits(first: Upload) -> bool:
     if first.schema_json is None:
         return False
     try:
-        raw.check_upload(first, first.schema)
+        # Where it cannot be checked now, a schema that came with the file stays, and a detected one is made anew.
+        return raw.check_upload(first, first.schema) or first.proposal is None
     except InputError as error:
         if error.field != "schema":
             raise
         return False
-    return True
 
 
 def _checked_draft(by: User, dataset: Dataset, given: GivenSchema) -> tuple[Upload, Schema]:
@@ -224,6 +240,7 @@ def _checked_draft(by: User, dataset: Dataset, given: GivenSchema) -> tuple[Uplo
 
 def _leave_draft(dataset: Dataset, first: Upload, status: Dataset.Status) -> None:
     jobs.withdraw(first.pk)
+    Upload.objects.filter(pk=first.pk).update(progress=None)
     editable = Dataset.objects.filter(pk=dataset.pk, status__in=[Dataset.Status.DRAFT, Dataset.Status.FAILED])
     if not editable.update(status=status):
         raise Conflict("This data set's schema is already confirmed.")

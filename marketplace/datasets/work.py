@@ -4,9 +4,8 @@ from typing import Any
 
 from django.db.models import Q
 
-from marketplace.datasets import raw, repeats
+from marketplace.datasets import changes, raw, repeats
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.datasets.services import lock
 from marketplace.errors import BudgetExceeded
 from marketplace.jobs import mapreduce
 from marketplace.jobs import services as jobs
@@ -14,7 +13,9 @@ from marketplace.jobs.models import Job
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
+from marketplace.oversight import audit
 from mechanisms.data.schema import Schema
+from mechanisms.data.source import Progress
 from mechanisms.errors import InputError
 from mechanisms.joint.schemas import join_key
 from mechanisms.listing import ListingCost, describe, listing_cost
@@ -28,7 +29,7 @@ def propose(job: Job) -> None:
 
 
 def profile(job: Job) -> None:
-    found = raw.profile_upload(_upload(job))
+    found = raw.profile_upload(_upload(job), _reporter(job))
     with jobs.finishing(job):
         _update(job, profile=found)
 
@@ -42,7 +43,7 @@ def list_dataset(job: Job) -> None:
     """Ingest, which is for the provider alone; then charge; then measure what buyers will see."""
     upload = _upload(job)
     dataset, terms = upload.dataset, upload.dataset.ledger.terms
-    partitions, notes = raw.ingest_upload(upload, upload.schema, job.folder)
+    partitions, notes = raw.ingest_upload(upload, upload.schema, job.folder, _reporter(job))
     cost = listing_cost(upload.schema, terms, Budget(terms.currency, upload.cap_units))
     with jobs.holding(job):
         charge = _charge_listing(upload, cost)
@@ -71,10 +72,10 @@ def add_version(job: Job) -> None:
     latest = upload.dataset.versions.latest("number")
     schema = latest.reading_schema.extended_until(upload.period_end)
     previous = latest.partitions if upload.mode == Upload.Mode.APPEND else ()
-    partitions, notes = raw.ingest_upload(upload, schema, job.folder, previous)
+    partitions, notes = raw.ingest_upload(upload, schema, job.folder, _reporter(job), previous)
     with jobs.finishing(job):
         _publish(job, upload.dataset, schema, partitions, notes)
-        _start_next_version(upload.dataset)
+        changes.start_next(upload.dataset)
     _tidy(upload, job)
 
 
@@ -82,7 +83,7 @@ def fail_version(job: Job, cause: str) -> None:
     with jobs.finishing(job):
         upload = _upload(job)
         _update(job, status=Upload.Status.FAILED, error=cause)
-        _start_next_version(upload.dataset)
+        changes.start_next(upload.dataset)
     delete_used_files()
     raw.delete_towers(upload)
     raw.delete_partitions(upload)
@@ -105,7 +106,23 @@ def _upload(job: Job) -> Upload:
 
 
 def _update(job: Job, **values: Any) -> None:
-    Upload.objects.filter(pk=job.subject).update(**values)
+    """An outcome ends the progress."""
+    Upload.objects.filter(pk=job.subject).update(**{"progress": None} | values)
+
+
+def _reporter(job: Job) -> Progress:
+    """Records each whole per cent. A job that was withdrawn stops reading there."""
+    recorded = -1
+
+    def report(share: float) -> None:
+        nonlocal recorded
+        if (percent := int(share * 100)) > recorded:
+            recorded = percent
+            with jobs.holding(job):
+                _update(job, progress=percent / 100)
+
+    report(0)
+    return report
 
 
 def _charge_listing(upload: Upload, cost: ListingCost) -> Entry:
@@ -128,14 +145,10 @@ def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], 
     Dataset.objects.filter(pk=dataset.pk).update(
         latest=version, join_key=join_key(version.schema, dataset.ledger.terms)
     )
+    action = f"added version {version.number}" if version.number > 1 else "listed a data set"
+    audit.record(_upload(job).by, action, dataset)
     # The proposal and the profile quote the file, so they go with it.
     _update(job, status=Upload.Status.LISTED, version=version, notes=notes, proposal=None, profile=None)
-
-
-def _start_next_version(dataset: Dataset) -> None:
-    lock(dataset)
-    if waiting := dataset.uploads.filter(status=Upload.Status.PENDING).order_by("created_at").first():
-        jobs.enqueue(Job.Task.ADD_VERSION, waiting.pk)
 
 
 def _tidy(upload: Upload, job: Job) -> None:

@@ -17,6 +17,7 @@ from marketplace.datasets.offer import parse_share
 from marketplace.errors import Conflict, validate
 from marketplace.federation import keys
 from marketplace.federation.models import Peer
+from marketplace.oversight import audit
 from mechanisms.errors import InputError
 
 _SHORTEST_SECRET = 32
@@ -47,6 +48,7 @@ def add(by: User, name: str, address: str, public_key: str, share: object = None
     peer.revoked_at, peer.harvest_began_at, peer.harvested_at, peer.error = None, None, None, ""
     _apply(peer, name, address, share)
     peer.save()
+    audit.record(by, "added a peer", peer, peer.address)
     return peer
 
 
@@ -54,6 +56,7 @@ def change(by: User, peer: Peer, name: str | None = None, address: str | None = 
     require_admin(by)
     _apply(peer, name, address, share)
     peer.save(update_fields=["name", "address", "share"])
+    audit.record(by, "changed a peer", peer, f"{peer.address}, with a share of {peer.share.normalize():f}")
     harvest_soon(by, peer)
 
 
@@ -68,6 +71,7 @@ def revoke(by: User, peer: Peer) -> None:
     require_admin(by)
     Peer.objects.filter(pk=peer.pk, revoked_at=None).update(revoked_at=timezone.now())
     listings_of(peer).update(status=Dataset.Status.WITHDRAWN)
+    audit.record(by, "revoked a peer", peer)
     peer.refresh_from_db()
 
 

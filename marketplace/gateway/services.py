@@ -10,10 +10,11 @@ from marketplace.accounts.roles import require_admin, require_provider, require_
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.services import lock
 from marketplace.errors import Conflict, NotFound, validate
-from marketplace.gateway.models import DEFAULT_K, Gateway, LocationService
+from marketplace.gateway.models import DEFAULT_K, Gateway, LocationService, Predictor
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.orders.models import Release
+from marketplace.oversight import audit
 from mechanisms.errors import InputError
 from mechanisms.lbs.ogc import collection_url
 from mechanisms.lbs.product import LBS_CACHE
@@ -24,12 +25,14 @@ def allow_service(by: User, name: str, url: str, **properties: str) -> LocationS
     service = LocationService(name=name, url=collection_url(url), allowed_by=by, **properties)
     validate(service)
     service.save()
+    audit.record(by, "allowed a location service", service)
     return service
 
 
 def withdraw_service(by: User, service: LocationService) -> None:
     """Gateways that use it refuse queries until their providers choose another server."""
     require_admin(by)
+    audit.record(by, "withdrew a location service", service)
     service.delete()
 
 
@@ -106,3 +109,12 @@ def remove(by: User, dataset: Dataset) -> None:
     gateway = gateway_of(by, dataset)
     jobs.withdraw(gateway.pk)
     gateway.delete()
+
+
+def forget_predictor(dataset: Dataset) -> None:
+    """It has seen rows that are now erased. Training again is left to the provider, since admins see such jobs."""
+    if gateway := Gateway.objects.filter(dataset=dataset).first():
+        jobs.withdraw(gateway.pk)
+        Predictor.objects.filter(gateway=gateway).delete()
+        cause = "The predictor was deleted, since it had learnt from rows that you erased."
+        Gateway.objects.filter(pk=gateway.pk).update(training=Gateway.Training.FAILED, error=cause)

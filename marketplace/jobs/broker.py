@@ -36,6 +36,12 @@ def send(task: str, row_id: str) -> None:
     _sender().send_task(task, [row_id], retry=False)
 
 
+def ping() -> None:
+    """Raises if the broker does not answer."""
+    with _sender().connection_for_write() as connection:
+        connection.default_channel.queue_declare(_sender().conf.task_default_queue)
+
+
 def map_queue_is_empty() -> bool:
     with _sender().pool.acquire(block=True) as connection:
         return not connection.default_channel.client.llen(MAP_QUEUE)

@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 from django.db import models
+from django.utils import timezone
 
 from marketplace.ledger.models import Entry
 from marketplace.records import Record
@@ -53,3 +56,22 @@ class MapTask(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["folder", "partition"], name="one_task_a_partition")]
+
+
+class Worker(Record):
+    class Pool(models.TextChoices):
+        JOBS = "jobs"
+        MAP = "map"
+
+    SILENT_AFTER = timedelta(minutes=1)
+
+    name = models.CharField(max_length=300, unique=True)
+    pool = models.CharField(max_length=10, choices=Pool)
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["name"]
+
+    @property
+    def is_alive(self) -> bool:
+        return timezone.now() - self.seen_at < self.SILENT_AFTER

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from marketplace.datasets.models import Dataset
 from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -12,8 +13,9 @@ from marketplace.joint.models import PendingStep
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
-from marketplace.orders.endings import Status, call_off
+from marketplace.orders.endings import WITHDRAWN, Status, call_off
 from marketplace.orders.models import Order
+from marketplace.oversight.guards import require_unstopped
 from marketplace.remote import statements
 from mechanisms.joint.schemas import join_key
 from mechanisms.joint.steps import Step, StepAnswer, check_step, recall_step
@@ -76,6 +78,8 @@ def _hold_of(part: Order) -> Entry:
         raise Conflict("This order has expired, so it answers no steps.")
     if part.status not in (Status.QUEUED, Status.RUNNING):
         raise Conflict(f"This order's status is {part.status}, so it answers no steps.")
+    if part.status == Status.QUEUED and part.dataset.status == Dataset.Status.WITHDRAWN:
+        raise Conflict(WITHDRAWN)
     return part.budget_hold
 
 
@@ -89,6 +93,7 @@ def _recall(hold: Entry, step: Step) -> StepAnswer | None:
 
 
 def _charge(part: Order, hold: Entry) -> None:
+    require_unstopped(part.buyer, part.dataset)
     if not spending.charge(hold):
         raise Conflict(_CAP_LOWERED)
     part.advance([Status.QUEUED], Status.RUNNING)

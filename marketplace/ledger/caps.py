@@ -1,13 +1,16 @@
 """Opening a ledger and changing its cap."""
 
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 
 from django.db import transaction
+from django.db.models import F
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
 from marketplace.errors import Conflict, validate
 from marketplace.ledger.models import CapRequest, Ceilings, Entry, Ledger
+from marketplace.oversight import audit
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 
@@ -16,9 +19,12 @@ def ceilings() -> Ceilings:
     return Ceilings.objects.order_by("created_at").last() or Ceilings()
 
 
+@transaction.atomic
 def set_ceilings(by: User, epsilon: object, delta: object) -> Ceilings:
     require_admin(by)
-    return Ceilings.objects.create(epsilon=parse_epsilon(epsilon), delta=_parse_delta(delta), by=by)
+    most = Ceilings.objects.create(epsilon=parse_epsilon(epsilon), delta=_parse_delta(delta), by=by)
+    audit.record(by, f"set the ceilings to ε {most.epsilon.normalize():f} and δ {most.delta:g}", most)
+    return most
 
 
 @transaction.atomic
@@ -48,21 +54,42 @@ def change_cap(by: User, ledger: Ledger, epsilon_cap: object, reason: str = "") 
     ledger.cap_requests.filter(status=CapRequest.Status.PENDING).update(status=CapRequest.Status.WITHDRAWN)
     if epsilon > ledger.epsilon_cap:
         request.save()
+        _audit(by, "asked to raise a cap", ledger, epsilon, reason)
         return request
     if epsilon < ledger.epsilon_cap:
         _record_cap(ledger, epsilon, "Cap lowered", by)
+        _audit(by, "lowered a cap", ledger, epsilon, reason)
     return None
+
+
+@transaction.atomic
+def hold_back(by: User, ledger: Ledger, share: object) -> None:
+    """Keep a share of the cap from all new orders, until the provider frees it for a later version."""
+    require_provider_of(by, ledger.owner_id)
+    _lock(ledger)
+    units = int(ledger.cap_units * _parse_share(share))
+    room = Ledger.objects.filter(pk=ledger.pk)
+    if units > ledger.reserved_units:
+        room = room.filter(cap_units__gte=F("spent_units") + F("held_units") + units)
+    if not room.update(reserved_units=units):
+        most = max(0, ledger.cap_units - ledger.spent_units - ledger.held_units) * 10_000 // ledger.cap_units
+        raise Conflict(f"Only {most / 100:g}% of the budget is neither spent nor held by orders. Hold back no more.")
+    ledger.reserved_units = units
+    if ledger.spent_units:  # until then it holds only drafts
+        audit.record(by, "set the share held back for later versions", ledger, f"{units / ledger.cap_units:.1%}")
 
 
 @transaction.atomic
 def consent(by: User, request: CapRequest) -> None:
     _decide(by, request, CapRequest.Status.CONSENTED)
     _record_cap(request.ledger, request.epsilon_cap, "Cap raised", request.requested_by, consented_by=by)
+    _audit(by, "consented to raise a cap", request.ledger, request.epsilon_cap)
 
 
 @transaction.atomic
 def decline(by: User, request: CapRequest) -> None:
     _decide(by, request, CapRequest.Status.DECLINED)
+    _audit(by, "declined to raise a cap", request.ledger, request.epsilon_cap)
 
 
 def _decide(by: User, request: CapRequest, status: CapRequest.Status) -> None:
@@ -75,6 +102,12 @@ def _decide(by: User, request: CapRequest, status: CapRequest.Status) -> None:
     request.refresh_from_db(fields=["status", "decided_by"])
 
 
+def _audit(by: User, action: str, ledger: Ledger, epsilon: Decimal, reason: str = "") -> None:
+    """A ledger that has spent nothing holds only drafts. An admin knows of one only by being asked to raise it."""
+    if ledger.spent_units or by.is_admin:
+        audit.record(by, f"{action} to ε {epsilon.normalize():f}", ledger, reason)
+
+
 def _lock(ledger: Ledger) -> None:
     ledger.refresh_from_db(from_queryset=Ledger.objects.select_for_update(no_key=True))
 
@@ -82,11 +115,20 @@ def _lock(ledger: Ledger) -> None:
 def _record_cap(ledger: Ledger, epsilon: Decimal, purpose: str, by: User, consented_by: User | None = None) -> None:
     ledger.epsilon_cap = epsilon
     ledger.highest_epsilon_cap = max(ledger.highest_epsilon_cap, epsilon)
-    ledger.cap_units = ledger.terms.cost(epsilon).units
+    before, ledger.cap_units = ledger.cap_units, ledger.terms.cost(epsilon).units
+    if ledger.reserved_units:
+        ledger.reserved_units = ledger.reserved_units * ledger.cap_units // before
     ledger.save()
     ledger.entries.create(
         kind=Entry.Kind.CAP, units=ledger.cap_units, epsilon=epsilon, purpose=purpose, by=by, consented_by=consented_by
     )
+
+
+def _parse_share(given: object) -> Decimal:
+    with suppress(InvalidOperation):
+        if 0 <= (share := round(Decimal(str(given)), 6)) <= 1:
+            return share
+    raise InputError("share must be from 0 to 1, such as 0.25.", "share")
 
 
 def _parse_delta(given: object) -> float:

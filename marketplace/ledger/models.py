@@ -1,10 +1,13 @@
 from decimal import Decimal
 
 from django.db import models
+from django.db.models.functions import Cast
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.records import PLAIN_TEXT, AppendOnly, Record
 from mechanisms.privacy.budget import Budget, Terms
+
+SHARE_USED = Cast("spent_units", models.FloatField()) / models.F("cap_units")
 
 
 class Ceilings(AppendOnly):
@@ -30,6 +33,7 @@ class Ledger(Record):
 
     class Meta:
         ordering = ["-created_at"]
+        indexes = [models.Index(SHARE_USED.desc(), "id", name="fullest_ledgers_first")]
 
     @property
     def terms(self) -> Terms:

@@ -27,6 +27,7 @@ from marketplace.orders.queries import (
     releases_on_sale,
     require_owner,
 )
+from marketplace.oversight.guards import require_unstopped
 from marketplace.remote import asking
 from marketplace.remote.messages import Recipe
 from marketplace.remote.models import Offer
@@ -112,6 +113,12 @@ def quote(by: User, request: OrderRequest) -> Quote:
 
 def quote_here(buyer: Organisation, request: OrderRequest) -> Quote:
     """From this node's records, which for a peer's listing are as old as the last harvest."""
+    offered = _by_kind(buyer, request)
+    require_unstopped(buyer, offered.dataset)
+    return offered
+
+
+def _by_kind(buyer: Organisation, request: OrderRequest) -> Quote:
     if request.options is not None and not isinstance(request.options, dict):
         raise InputError('options must be an object, such as {"rows": 1000}.', "options")
     if request.release is not None:

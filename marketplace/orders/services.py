@@ -12,15 +12,18 @@ from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_buyer, require_provider_of
 from marketplace.billing import services as billing
 from marketplace.billing.money import to_cents
+from marketplace.datasets.models import Dataset
 from marketplace.errors import BudgetExceeded, Conflict, Forbidden, InsufficientCredits, RateLimited
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import services as joint
 from marketplace.ledger import spending
 from marketplace.orders import mail
-from marketplace.orders.endings import Status, deliver, free_holds
+from marketplace.orders.endings import WITHDRAWN, Status, deliver, free_holds
 from marketplace.orders.models import Order
 from marketplace.orders.quotes import OrderRequest, Quote, quote
+from marketplace.oversight import audit
+from marketplace.oversight.guards import require_unstopped
 from marketplace.remote import home
 from marketplace.remote.models import Sent
 from mechanisms.errors import InputError
@@ -85,6 +88,7 @@ def _open_joint(by: User, buyer: Organisation, offered: Quote, **more: object) -
     joint.lock_ledgers(part.dataset for part in offered.parts)
     order = _new_order(by, buyer, offered, **more)
     order.save()
+    _record_placement(order)
     for part in offered.parts:
         try:
             _check_room(part)
@@ -99,6 +103,8 @@ def open_order(by: User | None, buyer: Organisation, offered: Quote, **more: obj
     """Hold what a quote names. The order then starts, or waits for its provider, or is due to be sent to its owner."""
     order = _with_holds(by, buyer, offered, **more)
     order.save()
+    if not order.joint:
+        _record_placement(order)
     if offered.owner:
         Sent.objects.create(peer=offered.owner, order=order, offer=offered.offer, ask_at=timezone.now())
     elif offered.needs_approval:
@@ -106,6 +112,11 @@ def open_order(by: User | None, buyer: Organisation, offered: Quote, **more: obj
     else:
         _start(order)
     return order
+
+
+def _record_placement(order: Order) -> None:
+    goods = f"{order.product} at ε {order.epsilon.normalize():f} for {order.price:,} credits"
+    audit.record(order.placed_by, "placed an order", order, f"{order.buyer}: {goods}")
 
 
 def lock_buyer(buyer: Organisation) -> None:
@@ -118,7 +129,11 @@ def approve(by: User, order: Order) -> None:
     _require_decider(by, order)
     if order.is_overdue:
         raise Conflict("This order has expired. The buyer can place it again.")
+    if order.dataset.status == Dataset.Status.WITHDRAWN:
+        raise Conflict(WITHDRAWN)
+    require_unstopped(order.buyer, order.dataset)
     _start(order, by)
+    audit.record(by, "approved an order", order)
 
 
 @transaction.atomic
@@ -128,6 +143,7 @@ def reject(by: User, order: Order, reason: str = "") -> None:
         raise InputError("reason must be text of at most 1,000 characters.", "reason")
     order.advance([Status.AWAITING_APPROVAL], Status.REJECTED, decided_by=by, reason=reason)
     free_holds(order)
+    audit.record(by, "rejected an order", order, reason)
 
 
 def _require_decider(by: User, order: Order) -> None:
@@ -145,6 +161,7 @@ def cancel(by: User, order: Order) -> None:
         home.cancel(order.sent)
     else:
         withdraw(order, Status.CANCELLED)
+    audit.record(by, "cancelled an order", order)
 
 
 @transaction.atomic

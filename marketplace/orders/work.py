@@ -8,15 +8,17 @@ from django.utils import timezone
 
 from marketplace import storage
 from marketplace.datasets import raw
+from marketplace.datasets.models import Dataset
 from marketplace.datasets.places import places_file
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
-from marketplace.orders.endings import Status, deliver, free_holds
+from marketplace.orders.endings import WITHDRAWN, Status, deliver, free_holds
 from marketplace.orders.files import fetched, store
 from marketplace.orders.models import Order, Release, ReleaseFile
+from marketplace.oversight.guards import stop_on
 from mechanisms.products import find_product
 from mechanisms.releases import Guarantee, derive_release, make_release
 
@@ -68,7 +70,11 @@ def fail(job: Job, cause: str) -> None:
 
 def _begin(order: Order) -> None:
     order.advance([Status.QUEUED], Status.RUNNING)
-    if order.budget_hold and not spending.charge(order.budget_hold):
+    is_withdrawn = order.budget_hold and order.dataset.status == Dataset.Status.WITHDRAWN
+    if refusal := WITHDRAWN if is_withdrawn else stop_on(order.buyer, order.dataset):
+        order.advance([Status.RUNNING], Status.REJECTED, reason=str(refusal))
+        free_holds(order)
+    elif order.budget_hold and not spending.charge(order.budget_hold):
         order.advance([Status.RUNNING], Status.REJECTED, reason=CAP_LOWERED)
         free_holds(order)
 

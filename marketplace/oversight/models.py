@@ -1,7 +1,7 @@
 from django.db import models
 
-from marketplace.accounts.models import User
-from marketplace.records import AppendOnly
+from marketplace.accounts.models import Organisation, User
+from marketplace.records import AppendOnly, Record
 
 
 class Event(AppendOnly):
@@ -16,3 +16,21 @@ class Event(AppendOnly):
 
     class Meta:
         ordering = ["-created_at"]
+
+
+class Stop(Record):
+    """It stands until an admin undoes it. Its history is in the audit log."""
+
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    reason = models.TextField()
+
+    class Meta:
+        abstract = True
+
+
+class Freeze(Stop):
+    dataset = models.OneToOneField("datasets.Dataset", models.CASCADE, related_name="freeze")
+
+
+class Suspension(Stop):
+    buyer = models.OneToOneField(Organisation, models.CASCADE, related_name="suspension")

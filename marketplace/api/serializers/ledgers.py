@@ -1,6 +1,6 @@
 from rest_framework import serializers
 
-from marketplace.api.fields import Epsilon, Input
+from marketplace.api.fields import Epsilon, Input, Number
 from marketplace.ledger.models import CapRequest, Entry
 
 
@@ -13,12 +13,14 @@ class BudgetSerializer(serializers.Serializer):
     epsilon_remaining = serializers.FloatField()
     share_used = serializers.FloatField()
     share_held = serializers.FloatField(help_text="By orders that have not run yet.")
+    share_reserved = serializers.FloatField(help_text="Held back by the provider for later versions.")
     largest_order_epsilon = serializers.FloatField(help_text="The largest order that the caller can place now.")
 
 
 class DatasetBudgetSerializer(BudgetSerializer):
     dataset = serializers.UUIDField()
     title = serializers.CharField()
+    frozen = serializers.BooleanField(help_text="By an admin. It takes no orders until it is unfrozen.")
     ledger = serializers.UUIDField(required=False, help_text="For the provider and admins only.")
 
 
@@ -40,6 +42,10 @@ class EntrySerializer(serializers.ModelSerializer):
 class NewCapSerializer(Input):
     epsilon_cap = Epsilon()
     reason = serializers.CharField(required=False, allow_blank=True, help_text="For the admin who decides on a raise.")
+
+
+class ReserveSerializer(Input):
+    share = Number(help_text="Of the whole budget, from 0 to 1.")
 
 
 class CapRequestSerializer(serializers.ModelSerializer):

@@ -13,13 +13,15 @@ from marketplace.accounts.roles import require_admin
 from marketplace.api.serializers import ledgers as shapes
 from marketplace.api.views.base import Resource
 from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import budget_summary, local_catalogue
+from marketplace.datasets.queries import budget_summary
 from marketplace.ledger import caps, queries
 from marketplace.ledger.models import CapRequest, Ledger
+from marketplace.oversight.budgets import local_listings
 
 
 def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:
     budget = asdict(budget_summary(user, dataset)) | {"dataset": dataset.pk, "title": dataset.title}
+    budget["frozen"] = hasattr(dataset, "freeze")
     if dataset.peer or not (user.is_admin or user.provides_for(dataset.provider_id)):
         del budget["ledger"]
     return budget
@@ -31,7 +33,7 @@ class Budgets(Resource):
     def list(self, request: Request) -> Response:
         """The budget of every data set listed at this node. For admins."""
         require_admin(self.user)
-        return self.show_page(local_catalogue(), self.serializer_class, lambda dataset: budget_of(self.user, dataset))
+        return self.show_page(local_listings(), self.serializer_class, lambda dataset: budget_of(self.user, dataset))
 
 
 class Ledgers(Resource):
@@ -64,6 +66,14 @@ class Ledgers(Resource):
         ledger = self.get_object()
         if asked := caps.change_cap(self.user, ledger, **shapes.NewCapSerializer.read(request.data)):
             return self.show(asked, shapes.CapRequestSerializer, 201)
+        return self.show(queries.summarise(ledger))
+
+    @extend_schema(request=shapes.ReserveSerializer)
+    @action(detail=True, methods=["post"])
+    def reserve(self, request: Request, pk: str) -> Response:
+        """Hold a share of the budget back for later versions. No order can use it until a lower share frees it."""
+        ledger = self.get_object()
+        caps.hold_back(self.user, ledger, **shapes.ReserveSerializer.read(request.data))
         return self.show(queries.summarise(ledger))
 
 

@@ -1,0 +1,60 @@
+"""The work that an admin may see: orders. Uploads, reports and training are their provider's alone."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Min, Q
+from django.db.models.functions import TruncMinute
+from django.utils import timezone
+
+from marketplace.jobs.models import Job
+from marketplace.orders.models import Order
+
+LATEST_FAILURES = 30
+_QUEUES = {
+    Job.Task.RELEASE: "Releases",
+    Job.Task.JOIN: "Joint releases",
+    Job.Task.ANSWER: "Steps of joint releases",
+}
+_KINDS = {
+    Order.Kind.NEW: "New release",
+    Order.Kind.RESALE: "Resale",
+    Order.Kind.DERIVED: "Derived release",
+    Order.Kind.JOINT: "Joint release",
+    Order.Kind.PART: "Part of a joint release",
+}
+
+
+@dataclass(frozen=True)
+class Queue:
+    task: str
+    title: str
+    waiting: int
+    running: int
+    waiting_since: datetime | None
+
+
+@dataclass(frozen=True)
+class Failures:
+    kind: str
+    ordered_at: datetime
+    """Not when they failed, which would tell how long they ran."""
+    count: int
+
+
+def queues() -> list[Queue]:
+    held = Q(leased_until__gte=timezone.now())
+    totals = {
+        "waiting": Count("pk", filter=~held),
+        "running": Count("pk", filter=held),
+        "waiting_since": Min("created_at", filter=~held),
+    }
+    return [
+        Queue(task.value, title, **Job.objects.filter(task=task).aggregate(**totals)) for task, title in _QUEUES.items()
+    ]
+
+
+def failures() -> list[Failures]:
+    failed = Order.objects.filter(status=Order.Status.FAILED).annotate(minute=TruncMinute("created_at"))
+    counted = failed.values_list("kind", "minute").annotate(Count("pk")).order_by("-minute", "kind")
+    return [Failures(_KINDS[Order.Kind(kind)], minute, count) for kind, minute, count in counted[:LATEST_FAILURES]]

@@ -1,0 +1,79 @@
+"""Freezing a data set and suspending a buyer. Either rejects the orders that have not begun; a running one finishes."""
+
+from contextlib import suppress
+
+from django.db import transaction
+from django.db.models import Model, Q, QuerySet
+
+from marketplace.accounts.models import Organisation, User
+from marketplace.accounts.roles import require_admin
+from marketplace.datasets.models import Dataset
+from marketplace.errors import Conflict
+from marketplace.orders.models import Order
+from marketplace.orders.services import withdraw
+from marketplace.oversight import audit
+from marketplace.oversight.budgets import ever_listed
+from marketplace.oversight.guards import stop_on
+from marketplace.oversight.models import Freeze, Suspension
+from mechanisms.errors import InputError
+
+MAX_REASON = 1000
+
+
+def freezable(by: User) -> QuerySet[Dataset]:
+    """A peer's listing too, which is then frozen for this node's buyers."""
+    require_admin(by)
+    return ever_listed()
+
+
+def suspendable(by: User) -> QuerySet[Organisation]:
+    """A peer's buyer too, which is then suspended from this node's data sets."""
+    require_admin(by)
+    return Organisation.objects.all()
+
+
+def freeze(by: User, dataset: Dataset, reason: str) -> None:
+    with transaction.atomic():
+        _record(by, "froze a data set", dataset, reason)
+        if not Freeze.objects.get_or_create(dataset=dataset, defaults={"by": by, "reason": reason})[1]:
+            raise Conflict("This data set is already frozen.")
+    reject_stopped()
+
+
+@transaction.atomic
+def unfreeze(by: User, dataset: Dataset, reason: str) -> None:
+    _record(by, "unfroze a data set", dataset, reason)
+    if not Freeze.objects.filter(dataset=dataset).delete()[0]:
+        raise Conflict("This data set is not frozen.")
+
+
+def suspend(by: User, buyer: Organisation, reason: str) -> None:
+    with transaction.atomic():
+        _record(by, "suspended a buyer", buyer, reason)
+        if not Suspension.objects.get_or_create(buyer=buyer, defaults={"by": by, "reason": reason})[1]:
+            raise Conflict("This buyer is already suspended.")
+    reject_stopped()
+
+
+@transaction.atomic
+def reinstate(by: User, buyer: Organisation, reason: str) -> None:
+    _record(by, "reinstated a buyer", buyer, reason)
+    if not Suspension.objects.filter(buyer=buyer).delete()[0]:
+        raise Conflict("This buyer is not suspended.")
+
+
+def reject_stopped() -> None:
+    """The sweeper repeats it, for an order that was placed in the same instant as the stop."""
+    stopped = Q(dataset__freeze__isnull=False) | Q(buyer__suspension__isnull=False)
+    for order in Order.objects.filter(stopped, status__in=[Order.Status.AWAITING_APPROVAL, Order.Status.QUEUED]):
+        if refusal := stop_on(order.buyer, order.dataset):
+            for each in filter(None, (order.joint, order)):
+                with suppress(Conflict):  # it has begun or ended since
+                    withdraw(each, Order.Status.REJECTED, str(refusal))
+
+
+def _record(by: User, action: str, subject: Model, reason: str) -> None:
+    require_admin(by)
+    if not reason.strip() or len(reason) > MAX_REASON or "\0" in reason:
+        raise InputError(f"reason must say why, in at most {MAX_REASON:,} characters.", "reason")
+    audit.record(by, action, subject, reason)
