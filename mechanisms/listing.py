@@ -58,10 +58,19 @@ def listing_cost(schema: Schema, terms: Terms, cap: Budget) -> ListingCost:
         raise InputError(f"Categories cannot be found at δ=0. Declare those of {names}, or set δ above 0.", "schema")
     domains = len(schema.undeclared)
     head_count = cap.share(HEAD_COUNT_SHARE)
-    each = cap.share(min(SHARE_FOR_A_DOMAIN, SHARE_FOR_ALL_DOMAINS / max(domains, 1)))
+    each = cap.share(_share_for_each(domains))
     delta = terms.search_delta if unnamed else 0.0
     budget = head_count + Budget(cap.currency, each.units * domains)
     return ListingCost(head_count, each, budget, delta, math.nextafter(delta / max(len(unnamed), 1), 0))
+
+
+def listing_share(domains: int) -> float:
+    """The share of the cap that listing takes, with so many domains to find."""
+    return HEAD_COUNT_SHARE + domains * _share_for_each(domains)
+
+
+def _share_for_each(domains: int) -> float:
+    return min(SHARE_FOR_A_DOMAIN, SHARE_FOR_ALL_DOMAINS / max(domains, 1))
 
 
 def describe(mapper: Mapper, cost: ListingCost, journal: Journal, source: NoiseSource | None = None) -> Listing:

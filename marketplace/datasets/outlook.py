@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from marketplace.datasets.models import Dataset
+from marketplace.datasets.presets import Room, room
 from marketplace.datasets.services import cost_of_listing
 from mechanisms.data.clocks import local_date
 from mechanisms.data.profile import HANDFUL, ColumnProfile, Profile
@@ -38,6 +39,7 @@ class Outlook:
     epsilon: Decimal
     share: float
     largest_order_after: Decimal
+    orders_after: list[Room]
     risks: list[Risk]
 
     @property
@@ -58,6 +60,7 @@ def outlook(dataset: Dataset, schema: Schema, profile: Profile) -> Outlook:
         epsilon=ledger.terms.epsilon_spent(cost.budget.units),
         share=cost.budget.units / ledger.cap_units,
         largest_order_after=ledger.terms.largest_epsilon(ledger.free_units - cost.budget.units),
+        orders_after=room(ledger.terms, ledger.free_units - cost.budget.units),
         risks=[risk for risk in risks if risk],
     )
 

@@ -1,27 +1,32 @@
 """The only module that touches stored raw data: uploads, and the partitions made from them."""
 
 import hmac
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.core.files import File
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from marketplace import storage
-from marketplace.datasets.models import Upload
+from marketplace.datasets.models import Erasure, Upload, Version
 from marketplace.jobs import broker, mapreduce
 from marketplace.jobs.models import Job
 from marketplace.ledger.models import Entry
+from mechanisms.data import erasing
 from mechanisms.data.ingest import check_fit, ingest
 from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
-from mechanisms.data.source import Source
+from mechanisms.data.source import Progress, Source, unwatched
 from mechanisms.data.text_lines import first_bytes
 from mechanisms.errors import InputError
 from mechanisms.fidelity.comparisons import COMPARISONS
@@ -29,6 +34,7 @@ from mechanisms.lbs.training import Trained, train
 from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
 
 _FINGERPRINT_BYTES = 32 * 2**20
+_MAX_LIST_BYTES = 20 * 10**6
 
 
 @contextmanager
@@ -55,9 +61,10 @@ def fingerprint(upload: Upload) -> str:
         return hmac.digest(upload.dataset.provider_id.bytes, first_bytes(path, _FINGERPRINT_BYTES), "sha256").hex()
 
 
-def check_upload(upload: Upload, schema: Schema) -> None:
+def check_upload(upload: Upload, schema: Schema) -> bool:
+    """False if the check is left to the worker that reads the file."""
     with _local(upload) as (source, towers):
-        check_fit(source, schema, towers=towers)
+        return check_fit(source, schema, towers=towers)
 
 
 def propose_schema(upload: Upload) -> dict[str, Any]:
@@ -65,16 +72,16 @@ def propose_schema(upload: Upload) -> dict[str, Any]:
         return propose(source, towers).model_dump(mode="json")
 
 
-def profile_upload(upload: Upload) -> dict[str, Any]:
-    with _local(upload) as (source, towers):
+def profile_upload(upload: Upload, progress: Progress) -> dict[str, Any]:
+    with _local(upload, progress) as (source, towers):
         return profile(source, upload.schema, towers=towers).model_dump(mode="json")
 
 
 def ingest_upload(
-    upload: Upload, schema: Schema, attempt: str, previous: Sequence[str] = ()
+    upload: Upload, schema: Schema, attempt: str, progress: Progress, previous: Sequence[str] = ()
 ) -> tuple[list[str], list[str]]:
     """The keys of the new partitions, and notes for the provider. Each attempt writes to a folder of its own."""
-    with _local(upload) as (source, towers), storage.scratch() as into, ExitStack() as opened:
+    with _local(upload, progress) as (source, towers), storage.scratch() as into, ExitStack() as opened:
         earlier = [opened.enter_context(storage.readable(key)) for key in previous]
         report = ingest(source, schema, into, earlier, towers=towers)
         return [storage.put(partition, f"raw/{upload.pk}/{attempt}") for partition in report.partitions], report.notes
@@ -118,6 +125,63 @@ def delete_partitions(upload: Upload, but_attempt: str | None = None) -> None:
     storage.delete_folder(f"raw/{upload.pk}", but_attempt)
 
 
+@contextmanager
+def receiving_people(erasure: Erasure, schema: Schema, texts: Sequence[str], file: File | None) -> Iterator[None]:
+    """Keep the list only if the block succeeds. It is a file, since a database keeps what it deletes for a while."""
+    if file is not None:
+        if file.size > _MAX_LIST_BYTES:
+            raise InputError(f"The file is larger than the limit of {_MAX_LIST_BYTES:,} bytes. Send only ids.", "file")
+        with storage.scratch() as folder:
+            (folder / "list").write_bytes(file.read())
+            texts = erasing.texts_in_file(folder / "list", schema)
+    people = erasing.read_people(list(texts), schema, "people" if file is None else "file")
+    erasure.people_listed = len(people)
+    try:
+        default_storage.save(_people_key(erasure.pk), ContentFile(json.dumps(people, default=list).encode()))
+        yield
+    except BaseException:
+        delete_people(erasure.pk)
+        raise
+
+
+def partitions_without(erasure: Erasure, versions: Sequence[Version], attempt: str) -> tuple[list[list[str]], int]:
+    """Each version's partitions without the listed people, and how many of them were found. It deletes nothing."""
+    with default_storage.open(_people_key(erasure.pk)) as file:
+        people = json.load(file)
+    ids, found = {each for spellings in people for each in spellings}, set[str]()
+    partitions: list[list[str]] = []
+    for version in versions:
+        partitions.append([])
+        for key in version.partitions:
+            with storage.readable(key) as path, storage.scratch() as into:
+                held, left = erasing.copy_without(path, str(version.reading_schema.person), ids, into / path.name)
+                found |= held
+                if left:
+                    folder = f"raw/{erasure.pk}/{attempt}/{version.number}"
+                    partitions[-1].append(storage.put(into / path.name, folder) if held else key)
+    return partitions, sum(not found.isdisjoint(spellings) for spellings in people)
+
+
+def delete_unused_partitions(owner: UUID, in_use: set[str]) -> None:
+    """Of those that an upload or an erasure wrote, in any attempt."""
+    for key in set(storage.files_in(f"raw/{owner}")) - in_use:
+        default_storage.delete(key)
+
+
+def delete_people(erasure: UUID) -> None:
+    default_storage.delete(_people_key(erasure))
+
+
+def lists_of_people_before(moment: datetime) -> list[UUID]:
+    return [
+        UUID(Path(key).name) for key in storage.files_in("erasures") if default_storage.get_modified_time(key) < moment
+    ]
+
+
+def _people_key(erasure: UUID) -> str:
+    return f"erasures/{erasure}"
+
+
 def _open(key: str) -> Any:
     return default_storage.open(key)
 
@@ -132,7 +196,7 @@ def _checked_name(file: File, field: str) -> str:
 
 
 @contextmanager
-def _local(upload: Upload) -> Iterator[tuple[Source, Path | None]]:
+def _local(upload: Upload, progress: Progress = unwatched) -> Iterator[tuple[Source, Path | None]]:
     key = upload.towers_in_force
     with storage.readable(upload.file_key) as path, storage.readable(key) if key else nullcontext() as towers:
-        yield Source(path, upload.encoding, upload.sheet), towers
+        yield Source(path, upload.encoding, upload.sheet, progress=progress), towers

@@ -1,5 +1,7 @@
 """A file that an organisation uploaded before does not quietly get a second budget."""
 
+from uuid import UUID
+
 from django.db.models import Q
 
 from marketplace.accounts.models import Organisation
@@ -16,15 +18,19 @@ def refuse_second_budget(first: Upload, digest: str) -> None:
     earlier = same.order_by("created_at").first()
     if earlier and not same.filter(ledger=dataset.ledger).exists():
         name = f'"{earlier.upload.dataset}"' if earlier.upload else f'"{earlier.charged_as}", which was discarded'
-        raise RepeatedFile(
-            f"Your organisation uploaded this file before, for {name}. A second budget would weaken its people's "
-            f"guarantee. Share that data set's ledger ({earlier.ledger_id}), or ask for a fresh budget (fresh_budget).",
-            "ledger",
-        )
+        raise RepeatedFile(name, earlier.ledger_id)
 
 
 class RepeatedFile(InputError):
     """Its own class, so that a form can offer the fresh budget only once it is needed."""
+
+    def __init__(self, earlier: str, ledger: UUID) -> None:
+        self.cause = (
+            f"Your organisation uploaded this file before, for {earlier}. "
+            "A second budget would weaken its people's guarantee."
+        )
+        way_out = f"Share that data set's ledger ({ledger}), or ask for a fresh budget (fresh_budget)."
+        super().__init__(f"{self.cause} {way_out}", "ledger")
 
 
 def lock_provider(provider: Organisation) -> None:

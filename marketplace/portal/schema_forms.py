@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from django import forms
 from marketplace.datasets.models import Upload
 from marketplace.datasets.outlook import Outlook, Risk
 from marketplace.portal.mobility_form import ROLE_TYPES, MobilityForm
+from mechanisms.data.identifiers import HOLDS_IDS
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import MAX_ROWS_PER_PERSON, Constraints, Field, Schema
 from mechanisms.data.track_paths import RULES
@@ -17,6 +19,7 @@ from mechanisms.data.wording import listed
 
 ONE_ROW_EACH = "rows"
 FIND, DECLARE = "find", "declare"
+_SCHEMA_KEY = re.compile(r" \((missingValues|privacy\.person|mobility\.timezone)\)")  # for those who write a schema
 _TYPES = {
     "string": "Category",
     "integer": "Whole number",
@@ -43,11 +46,11 @@ class DomainForm(forms.Form):
         if kind == "string" or (kind == self.column.type and self.column.constraints.enum):
             names = list(dict.fromkeys(_lines(given.get("categories", ""))))
             if not names:
-                self.add_error("categories", "Name at least one category, or have them found with DP.")
+                self.add_error("categories", "Name at least one category, or have them found privately.")
             return {"enum": names}
         bounds = {end: _bound(given[end]) for end in ("minimum", "maximum") if given.get(end)}
         if not bounds:
-            self.add_error("minimum", "Give the bounds, or have them found with DP.")
+            self.add_error("minimum", "Give the bounds, or have them found privately.")
         return bounds
 
 
@@ -63,10 +66,11 @@ class ColumnForm(DomainForm):
         label="Decimal mark", required=False, choices={"": "Not stated", ".": "Point: 1.5", ",": "Comma: 1,5"}
     )
     domain = forms.ChoiceField(
-        label="Categories or bounds", choices={FIND: "Find with DP", DECLARE: "Declare as public"}
+        label="Categories or bounds",
+        choices={FIND: "Find privately", DECLARE: "Declare as public"},
     )
 
-    def __init__(self, column: Field, keep: bool, advice: str, **bound: Any) -> None:
+    def __init__(self, column: Field, keep: bool, flag: str, question: str, **bound: Any) -> None:
         initial = {
             "keep": keep,
             "type": column.type,
@@ -75,7 +79,7 @@ class ColumnForm(DomainForm):
             "domain": DECLARE if column.constraints.model_dump(exclude_defaults=True, exclude={"required"}) else FIND,
         }
         super().__init__(column, column.constraints, initial, **bound)
-        self.advice = advice
+        self.flag, self.question = flag, _SCHEMA_KEY.sub("", question)
 
     def described(self, needed_type: str | None = None) -> dict[str, Any]:
         given = self.cleaned_data | ({"type": needed_type} if needed_type else {})
@@ -112,7 +116,10 @@ class SchemaForm(forms.Form):
         self._base = proposal.schema if proposal and not upload.schema_json else upload.schema
         columns = {field.name: field for field in (*(proposal.schema.fields if proposal else ()), *self._base.fields)}
         drop, questions = (proposal.drop, proposal.questions) if proposal else ({}, {})
+        self.coordinates = proposal.coordinates if proposal else {}
         self.suggested_person = proposal.suggested_person if proposal else None
+        if self.suggested_person:  # in case the provider chooses another
+            drop = {self.suggested_person: HOLDS_IDS} | drop
         if upload.schema_json:
             kept = {field.name for field in self._base.fields}
             person = _person_choice(self._base.person) if self._base.person else ONE_ROW_EACH
@@ -134,9 +141,7 @@ class SchemaForm(forms.Form):
         self.mobility = MobilityForm(upload, proposal, list(columns), **bound)
         columns |= {name: Field(name=name, type="number") for name in self.mobility.from_towers if name not in columns}
         self.columns = [
-            ColumnForm(
-                field, name in kept, f"{drop.get(name, '')} {questions.get(name, '')}".strip(), prefix=f"c{at}", **bound
-            )
+            ColumnForm(field, name in kept, drop.get(name, ""), questions.get(name, ""), prefix=f"c{at}", **bound)
             for at, (name, field) in enumerate(columns.items())
         ]
 
@@ -190,6 +195,8 @@ class ReviewForm(forms.Form):
         super().__init__(initial={"reviewed": reviewed}, **bound)
         self._schema = schema
         self.risks = [RiskForm(risk, prefix=f"r{at}", **bound) for at, risk in enumerate(outlook.risks)]
+        flags = upload.proposal["drop"] if upload.proposal and not schema.mobility else {}
+        self.flagged = {field.name: flags[field.name] for field in schema.columns if field.name in flags}
         if schema.person:
             del self.fields["one_row_each"]
         if upload.proposal and upload.proposal["header_in_doubt"]:

@@ -36,6 +36,7 @@ class CsvTable(RowTable):
             else:
                 lines.put_back(block)
                 yield from self._sifted(self._records(lines), names)
+            self._source.progress(lines.share_read)
 
     def rows(self) -> Iterator[Row]:
         lines = self._lines_below_header()

@@ -16,8 +16,8 @@ from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_
 from mechanisms.data.locations import Locations
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
-from mechanisms.data.source import File
-from mechanisms.data.sources import open_table
+from mechanisms.data.source import File, as_source
+from mechanisms.data.sources import is_large_workbook, open_table
 from mechanisms.data.staging import sql_name, sql_names, stage
 from mechanisms.data.text_table import TextTable
 from mechanisms.data.wording import counted
@@ -34,12 +34,15 @@ class IngestReport:
     notes: list[str]
 
 
-def check_fit(source: File, schema: Schema, towers: Path | None = None) -> None:
-    """Refuse what the header alone, or the table of towers, shows to be wrong."""
+def check_fit(source: File, schema: Schema, towers: Path | None = None) -> bool:
+    """Refuse what the header alone, or the table of towers, shows to be wrong. False if that would take long."""
+    if any(is_large_workbook(as_source(file).path) for file in (source, towers) if file):
+        return False
     if schema.mobility:
         Locations(source, schema, towers)
     else:
         open_plain_table(source, schema, towers)
+    return True
 
 
 def open_plain_table(source: File, schema: Schema, towers: Path | None) -> TextTable:

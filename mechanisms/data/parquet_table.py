@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mechanisms.data.source import Progress
 from mechanisms.data.text_table import CELLS_A_BATCH, MAX_FILE_BYTES, TextBatch, TextTable, as_text
 from mechanisms.data.wording import quoted
 from mechanisms.errors import InputError
@@ -19,8 +20,8 @@ _STORED_ROWS_A_BATCH = 500_000
 class ParquetTable(TextTable):
     place = "row"
 
-    def __init__(self, source: Path) -> None:
-        self._source = source
+    def __init__(self, source: Path, progress: Progress) -> None:
+        self._source, self._progress = source, progress
         with _refusing_damage(), source.open("rb") as file:
             parquet = pq.ParquetFile(file)
             self._stored, metadata = parquet.schema_arrow, parquet.metadata
@@ -61,6 +62,7 @@ class ParquetTable(TextTable):
                 rows = pa.array(np.arange(start, start + batch.num_rows))
                 yield TextBatch(rows, [convert(batch[name]) for name in stored])
                 start += batch.num_rows
+                self._progress((start - 1) / parquet.metadata.num_rows)
 
     def _type(self, name: str) -> pa.DataType:
         return self._stored.types[self.position(name)]

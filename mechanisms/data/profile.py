@@ -7,6 +7,7 @@ import pyarrow as pa
 import pydantic
 
 from mechanisms.data.capping import cap_rows
+from mechanisms.data.coordinates import POINTS_SHOWN
 from mechanisms.data.identifiers import is_id_like
 from mechanisms.data.ingest import add_stored, open_plain_table
 from mechanisms.data.locations import Locations
@@ -58,6 +59,8 @@ class Profile(pydantic.BaseModel):
     """As they were read, in the order of `columns`. Missing is empty."""
     repeating_ids: list[str]
     """Where the schema has no person: the file's columns that look like one, and repeat."""
+    points: list[tuple[float, float]] = []
+    """Of location data: the latitude and longitude of some records, from all over the file."""
 
 
 def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile:
@@ -81,7 +84,16 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
                 for row in scratch.rows(f"SELECT * EXCLUDE line FROM staged ORDER BY line LIMIT {FIRST_ROWS}")
             ],
             repeating_ids=repeating_ids,
+            points=_points(schema, scratch),
         )
+
+
+def _points(schema: Schema, scratch: Scratch) -> list[tuple[float, float]]:
+    if not (roles := schema.mobility):
+        return []
+    time, latitude, longitude = (sql_name(schema, name) for name in (roles.time, roles.latitude, roles.longitude))
+    place = f"{latitude}, {longitude}"
+    return scratch.rows(f"SELECT {place} FROM staged ORDER BY hash({time}, {place}) LIMIT {POINTS_SHOWN}")
 
 
 def _stage_locations(locations: Locations, schema: Schema, scratch: Scratch) -> Staged:

@@ -24,6 +24,8 @@ class Proposal(pydantic.BaseModel):
     """The columns for `time`, `latitude`, `longitude` and maybe `mode` or `tower`, if these look like locations."""
     header_in_doubt: bool = False
     """Whether the names may be someone's row."""
+    coordinates: dict[str, list[float | None]] = pydantic.Field(default={}, repr=False)
+    """Some rows of the columns that could be degrees, for the map on which the box is drawn."""
 
     @pydantic.field_serializer("schema")
     def _as_written(self, schema: Schema) -> dict[str, object]:

@@ -12,9 +12,17 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from mechanisms.data.identifiers import are_emails, is_id_like, names_a_person, names_a_thing, names_an_id
+from mechanisms.data.coordinates import sample_coordinates
+from mechanisms.data.identifiers import (
+    HOLDS_IDS,
+    is_id_like,
+    names_a_person,
+    names_a_thing,
+    names_an_id,
+    why_it_identifies,
+)
 from mechanisms.data.proposal import Proposal
-from mechanisms.data.roles import has_role, suggest_mobility
+from mechanisms.data.roles import is_axis, suggest_mobility
 from mechanisms.data.schema import MAX_COLUMNS, MAX_MAGNITUDE, Field, Schema
 from mechanisms.data.source import File
 from mechanisms.data.sources import open_table
@@ -36,7 +44,7 @@ _DAY_ORDERS = ("%d{0}%m{0}%Y", "%m{0}%d{0}%Y", "%d{0}%m{0}%y", "%m{0}%d{0}%y", "
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _ZONED_CLOCKS = (" %H:%M%z", " %H:%M %z", " %H:%M:%S%z", " %H:%M:%S %z")
 _NO_PERSON = (
-    "No column seems to say whose each record is. Name one in privacy.person, or add one to the file: "
+    "No column seems to say whose each record is. Choose one (privacy.person), or add one to the file: "
     "taking each record for a different person would not protect someone who has many."
 )
 
@@ -54,7 +62,8 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
     fields, drop, questions, people = [], {}, {}, []
     paths = table.paths if isinstance(table, TrackTable) else []
     rules = [rule for rule in RULES if any(rule in owners(path) for path in paths)]
-    columns = {name: _tally(texts) for name, texts in sample(table).items()}
+    sampled = sample(table)
+    columns = {name: _tally(texts) for name, texts in sampled.items()}
     columns = {
         name: texts
         for name, texts in columns.items()
@@ -68,7 +77,7 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         field, question = _detect(name, values, "." if table.is_typed(name) else file_mark)
         if name in rules:
             field, question = Field(name=name), describe_rule(name, paths)
-        elif field.type == "integer" and _is_axis(name):
+        elif field.type == "integer" and is_axis(name):
             field = Field(name=name, type="number")
         fields.append(field)
         if field.type != "string":
@@ -78,29 +87,34 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         if reason := _reason_to_drop(field, values):
             drop[name] = reason
         if field.type == "string" and is_id_like(name, list(values)) and not names_a_thing(name):
-            people.append((names_a_person(name), len(values) < values.total(), len(values), name))
+            repeats = len(values) < values.total()
+            people.append((names_a_person(name), repeats, len(values), reason in (None, HOLDS_IDS), name))
     for field in fields:
         doubtful = missing - {""} if field.type == "string" else codes
         if held := sorted(doubtful & columns[field.name].keys()):
             codes = codes - {held[0]}  # asked once
             questions.setdefault(
-                field.name, f"{quoted(held[0])} is taken as missing. If it is not, edit missingValues."
+                field.name,
+                f"{quoted(held[0])} is taken as missing. If it is not, edit the missing values (missingValues).",
             )
     if towers:
-        axes = filter(_is_axis, open_table(towers, None).names)
-        fields += [Field(name=name, type="number") for name in axes if not table.has(name)]
+        sampled = sample(open_table(towers, None))
+        fields += [Field(name=name, type="number") for name in filter(is_axis, sampled) if not table.has(name)]
     mobility = suggest_mobility(fields, towers is not None)
     if mobility or towers:
         people = [person for person in people if person[0] and person[-1] not in (mobility or {}).values()]
     if mobility and not people:  # a file of one or two people has too few ids to look like any
         named = [name for name, texts in columns.items() if names_a_person(name) and not _are_truths(texts)]
-        people = [(True, True, 0, name) for name in named if not names_a_thing(name)]
+        people = [(True, True, 0, True, name) for name in named if not names_a_thing(name)]
     if mobility:
         zone = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
         questions[mobility["time"]] = f"{questions.get(mobility['time'], '')} {zone}".strip()
         if not (people or paths):
             questions[mobility["time"]] += f" {_NO_PERSON}"
     likeliest = max(people)[-1] if people and len(fields) > 1 else None
+    if likeliest and drop.get(likeliest) == HOLDS_IDS:
+        del drop[likeliest]
+    has_times = any(field.is_time for field in fields)
     return Proposal(
         schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(missing))),
         suggested_person=suggest_rule(paths) if paths else likeliest,
@@ -108,15 +122,12 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         drop=drop,
         questions=questions,
         header_in_doubt=any(_doubt_header(field, columns.get(field.name, Counter())) for field in fields),
+        coordinates=sample_coordinates(fields, sampled) if has_times else {},
     )
 
 
 def _are_truths(texts: Collection[str]) -> bool:
     return all(looks_missing(text) or text.casefold() in TRUE_WORDS + FALSE_WORDS for text in texts)
-
-
-def _is_axis(name: str) -> bool:
-    return has_role(name, "latitude") or has_role(name, "longitude")
 
 
 def sample(table: TextTable) -> dict[str, pa.ChunkedArray]:
@@ -284,11 +295,11 @@ def _counts_up(values: Counter[str]) -> bool:
 def _reason_to_drop(field: Field, values: Counter[str]) -> str | None:
     if not values:
         return "It is empty."
+    rows = values.total()
+    if field.type in ("string", "integer") and (reason := why_it_identifies(field.name, list(values), rows)):
+        return reason
     if field.type != "string":
         return "It only numbers the rows." if field.type == "integer" and _counts_up(values) else None
-    if are_emails(list(values)):
-        return "It holds e-mail addresses."
-    rows = values.total()
     if len(values) > rows / 2 and sum(len(text.split()) for text in values) >= 5 * len(values):
         return "It holds free text."
     if len(values) >= 0.9 * rows and (rows >= 20 or names_an_id(field.name)):

@@ -29,5 +29,9 @@ def suggest_mobility(fields: Sequence[Field], with_towers: bool) -> dict[str, st
     return None
 
 
+def is_axis(name: str) -> bool:
+    return has_role(name, "latitude") or has_role(name, "longitude")
+
+
 def has_role(name: str, role: str) -> bool:
     return bool(re.fullmatch(_NAMES[role], words(name)))

@@ -34,7 +34,7 @@ class SheetTable(RowTable):
             raise InputError(
                 f"The workbook unpacks to more than its limit of {limit / 1e6:,.0f} MB. Please {_SAVE_AS_TEXT}.", "file"
             )
-        cells = _read(source)
+        cells, self._progress = _read(source), source.progress
         self._sheet = cells.schema.metadata[b"sheet"].decode()
         width = cells.num_columns // 2
         self._columns = cells.columns[:width]
@@ -54,8 +54,10 @@ class SheetTable(RowTable):
 
     def rows(self) -> Iterator[Row]:
         step = CELLS_A_BATCH // self._width
-        for start in range(self._header.last_line, len(self._columns[0]), step):
+        height = len(self._columns[0])
+        for start in range(self._header.last_line, height, step):
             yield from self._rows_between(start, start + step)
+            self._progress(min(1, (start + step) / height))
 
     def notes(self) -> list[str]:
         return [f"Read the sheet {quoted(self._sheet)}.", *super().notes()]

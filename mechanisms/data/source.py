@@ -1,6 +1,7 @@
 """A provider's file, with what only they can say about how to open it. None of this is public."""
 
 import codecs
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,14 @@ ENCODINGS = {
 }
 
 
+Progress = Callable[[float], None]
+"""Told the share of a file's rows that has been read, which starts again with each pass."""
+
+
+def unwatched(share: float) -> None:
+    """The progress that no one asked for."""
+
+
 @dataclass(frozen=True)
 class Source:
     path: Path
@@ -44,6 +53,7 @@ class Source:
     sheet: str = ""
     """For a workbook. It may be blank if only one sheet has cells."""
     takes_picks: bool = True
+    progress: Progress = unwatched
 
 
 File = Source | Path

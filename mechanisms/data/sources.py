@@ -14,6 +14,8 @@ from mechanisms.data.text_table import MAX_FILE_BYTES, TextTable
 from mechanisms.data.track_table import TrackTable
 from mechanisms.errors import InputError
 
+QUICK_WORKBOOK_BYTES = 5 * 10**6
+_WORKBOOK = "xl/workbook.xml"
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1\x15"  # the fifth byte tells Parquet from a column named PAR1
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|gpx\s|gpx>|!DOCTYPE|!--)")
@@ -45,19 +47,29 @@ def open_by_header(source: Source, names: list[str], schema: Schema | None) -> T
     if start.startswith((_ZIP, _PARQUET)) and is_gzip(source.path):
         raise InputError("The file is a workbook, a zip or Parquet inside gzip. Upload it without the gzip.", "file")
     if start.startswith(_PARQUET):
-        return ParquetTable(source.path)
+        return ParquetTable(source.path, source.progress)
     person = schema.person if schema else None
     if _XML.match(start):
-        return TrackTable(source.path, None, person)
+        return TrackTable(source.path, None, person, source.progress)
     if not start.startswith(_ZIP):
         return CsvTable(source, names, schema)
     members = _members(source.path)
     held = {member.filename for member in members}
-    if "xl/workbook.xml" in held:
+    if _WORKBOOK in held:
         return SheetTable(source, members, names, schema)
     if "xl/workbook.bin" in held or held >= {"mimetype", "content.xml"}:
         raise InputError(_OTHER_WORKBOOK, "file")
-    return TrackTable(source.path, members, person)
+    return TrackTable(source.path, members, person, source.progress)
+
+
+def is_large_workbook(path: Path) -> bool:
+    """A workbook gives its header only once a whole sheet is read, which takes long in a large one."""
+    sizes = (
+        {member.filename: member.file_size for member in _members(path)}
+        if first_bytes(path, 4) == _ZIP and not is_gzip(path)
+        else {}
+    )
+    return _WORKBOOK in sizes and sum(sizes.values()) > QUICK_WORKBOOK_BYTES
 
 
 def _members(path: Path) -> list[ZipInfo]:

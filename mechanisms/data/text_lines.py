@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ class Lines:
 
     def __init__(self, source: Source, block_length: int) -> None:
         self.taken = 0
+        self.share_read = 0.0
         self._waiting: deque[str] = deque()
         self._blocks = self._read(source, block_length)
 
@@ -58,6 +60,8 @@ class Lines:
                     start = max(block.rfind("\n"), block.rfind("\r")) + 1
                     if len(block) - start + len(rest) > MAX_LINE_LENGTH:
                         raise _long_line(self.taken + len(io.StringIO(block[:start], newline="").readlines()) + 1)
+                    # By the bytes on disk, since a gzip file does not state its unpacked size.
+                    self.share_read = os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size
                     yield block + rest
         except _GZIP_DAMAGE:
             raise _damaged_gzip(self.taken) from None

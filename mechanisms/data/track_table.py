@@ -8,6 +8,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 import numpy as np
 import pyarrow as pa
 
+from mechanisms.data.source import Progress
 from mechanisms.data.text_lines import first_bytes
 from mechanisms.data.text_table import TextBatch, TextTable, name_key, tidied, unpacked_limit
 from mechanisms.data.track_formats import BrokenTrackError, Point, read_gpx, read_plt
@@ -27,9 +28,10 @@ _LONE_TRACK = PurePosixPath("track.gpx")
 class TrackTable(TextTable):
     place = "point"
 
-    def __init__(self, source: Path, zipped: list[ZipInfo] | None, person: str | None) -> None:
+    def __init__(self, source: Path, zipped: list[ZipInfo] | None, person: str | None, progress: Progress) -> None:
         super().__init__([*RULES, *_POINT])
         self._source, self._rule = source, name_key(person or "")
+        self._progress = progress
         self._members = [] if zipped is None else _list_tracks(source, zipped)
         self.paths = [_path(member) for member in self._members] or [_LONE_TRACK]
         self._broken: list[str] = []
@@ -51,9 +53,10 @@ class TrackTable(TextTable):
         points: list[Point] = []
         tracks: list[tuple[dict[str, str], int]] = []
         start = 1
-        for owner, track in self._tracks():
+        for read, (owner, track) in enumerate(self._tracks(), 1):
             points += track
             tracks.append((owner, len(track)))
+            self._progress((read + len(self._broken)) / len(self.paths))
             if len(points) >= _POINTS_A_BATCH:
                 yield _batch(names, points, tracks, start)
                 points, tracks, start = [], [], start + len(points)

@@ -2,17 +2,21 @@
 
 export function openMap() {
   const element = document.querySelector(".map");
-  const { box, tiles, attribution } = element.dataset;
-  const [south, west, north, east] = box.split(",").map(Number);
+  const [south, west, north, east] = element.dataset.box.split(",").map(Number);
   const bounds = L.latLngBounds([south, west], [north, east]);
   const map = L.map(element, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 18, scrollWheelZoom: false });
   map.fitBounds(bounds, { padding: [12, 12] });
-  map.attributionControl.setPrefix(false);
-  if (tiles) L.tileLayer(tiles, { attribution: asText(attribution).innerHTML, referrerPolicy: "origin" }).addTo(map);
-  L.control.scale().addTo(map);
+  addBackground(map);
   const outline = { renderer: L.svg({ pane: "shadowPane" }), color: "#4a5568", weight: 1.5, dashArray: "5 5" };
   L.rectangle(bounds, { ...outline, fill: false, interactive: false }).addTo(map);
   return map;
+}
+
+export function addBackground(map) {
+  const { tiles, attribution } = map.getContainer().dataset;
+  map.attributionControl.setPrefix(false);
+  if (tiles) L.tileLayer(tiles, { attribution: asText(attribution).innerHTML, referrerPolicy: "origin" }).addTo(map);
+  L.control.scale().addTo(map);
 }
 
 export async function fetchText(url) {

@@ -42,3 +42,4 @@ def upload(provider, title, file, schema=None):
         provider.get_by_text("bring a schema file").click()
         provider.get_by_label("Schema file").set_input_files(schema)
     press(provider, "Upload")
+    provider.get_by_role("button", name="Discard the draft").wait_for()

@@ -142,6 +142,7 @@ class UploadSerializer(serializers.ModelSerializer):
             "encoding",
             "sheet",
             "version",
+            "progress",
             "notes",
             "error",
             "created_at",

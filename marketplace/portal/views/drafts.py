@@ -1,8 +1,11 @@
 """From a file to a listing: upload, columns, review. Nothing is charged before the last step."""
 
+from collections.abc import Mapping
 from uuid import UUID
 
+from django.conf import settings
 from django.contrib import messages
+from django.http import JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -11,12 +14,16 @@ from marketplace.datasets import services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.outlook import HANDFUL, outlook
 from marketplace.datasets.queries import first_upload, own_datasets
-from marketplace.portal.forms import OfferForm, OpeningForm, UploadForm
+from marketplace.jobs.models import Job
+from marketplace.portal.forms import OfferForm, OpeningForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
 from marketplace.portal.schema_forms import ReviewForm, SchemaForm
+from marketplace.portal.templatetags.portal import percent
+from marketplace.portal.upload_form import UploadForm
 from mechanisms.data.profile import Profile
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
+from mechanisms.listing import SHARE_FOR_A_DOMAIN, listing_share
 
 _EDITABLE = (Dataset.Status.DRAFT, Dataset.Status.FAILED)
 
@@ -27,7 +34,7 @@ def upload(request: Request) -> Response:
     form = UploadForm(request.user, request.GET.get("schema_from", ""), **posted(request))
     if form.is_valid():
         given = form.cleaned_data
-        with errors_on(form):
+        with errors_on(form), form.explaining_repeats():
             dataset = services.upload(
                 request.user,
                 given["file"],
@@ -40,6 +47,7 @@ def upload(request: Request) -> Response:
                 towers=given["towers"],
                 places=given["places"],
                 review_first=True,
+                fresh_budget=given["fresh_budget"],
                 **form.budget,
             )
             return redirect("portal:manage", dataset.pk)
@@ -59,7 +67,18 @@ def columns(request: Request, pk: UUID) -> Response:
             services.cost_of_listing(dataset, schema)  # refuses what cannot be listed at this δ
             services.review(request.user, dataset, schema)
             return redirect("portal:review", pk)
-    return render(request, "portal/columns.html", {"dataset": dataset, "form": form, "error": first.error})
+    shares = [percent(listing_share(domains)) for domains in range(len(form.columns) + 1)]
+    context = {"dataset": dataset, "form": form, "error": first.error, "shares": shares}
+    return render(
+        request, "portal/columns.html", context | {"map": _map(form.coordinates), "each_share": SHARE_FOR_A_DOMAIN}
+    )
+
+
+@page
+def progress(request: Request, pk: UUID) -> Response:
+    """What the waiting page asks for, until there is nothing to wait for."""
+    first = _draft(request, pk)[1]
+    return JsonResponse({"working": Job.objects.filter(subject=first.pk).exists(), "share": first.progress})
 
 
 @page
@@ -104,6 +123,10 @@ def review(request: Request, pk: UUID) -> Response:
             if _submit(request, dataset, schema, form):
                 return redirect("portal:manage", pk)
     context = {"dataset": dataset, "schema": schema, "profile": profile, "outlook": ahead, "handful": HANDFUL}
+    if roles := schema.mobility:
+        axes = roles.latitude, roles.longitude
+        context["map"] = _map({name: [point[at] for point in profile.points] for at, name in enumerate(axes)})
+        context["axes"] = [schema[name] for name in axes]
     return render(request, "portal/review.html", context | {"form": form, "offer": offer})
 
 
@@ -125,6 +148,10 @@ def _submit(request: Request, dataset: Dataset, schema: Schema, form: ReviewForm
     elif form.is_confirmed():
         services.confirm(request.user, dataset, schema)
     return not form.errors
+
+
+def _map(coordinates: Mapping[str, object]) -> dict[str, object]:
+    return {"coordinates": coordinates, "tiles": settings.STOA_TILE_URL, "attribution": settings.STOA_TILE_ATTRIBUTION}
 
 
 def _draft(request: Request, pk: UUID) -> tuple[Dataset, Upload]:

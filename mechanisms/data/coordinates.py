@@ -1,0 +1,24 @@
+"""A few of a file's points, so that its provider has something to draw the box around."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+from mechanisms.data.roles import is_axis
+from mechanisms.data.schema import Field
+from mechanisms.data.spellings import read_number
+
+POINTS_SHOWN = 1_500
+_MOST_COLUMNS = 6
+
+
+def sample_coordinates(fields: Sequence[Field], texts: Mapping[str, pa.ChunkedArray]) -> dict[str, list[float | None]]:
+    """The same rows of each column, since the provider may choose others than those that were proposed."""
+    numbers = [field for field in fields if field.type == "number" and field.name in texts]
+    found = {}
+    for field in sorted(numbers, key=lambda field: not is_axis(field.name))[:_MOST_COLUMNS]:
+        column = texts[field.name]
+        spread = column[:: len(column) // POINTS_SHOWN + 1].to_pylist()
+        read = (read_number(text, field.decimal_char or ".", False)[0] for text in spread)
+        found[field.name] = [round(number, 5) if number is not None and abs(number) <= 180 else None for number in read]
+    return found

@@ -1,0 +1,81 @@
+"""Reading a list of people, and taking their rows out of a stored partition."""
+
+import csv
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mechanisms.data.schema import Schema
+from mechanisms.data.sources import open_columns
+from mechanisms.data.text_table import name_key, tidied
+from mechanisms.data.track_paths import RULES
+from mechanisms.data.values import ColumnReader
+from mechanisms.data.wording import quoted
+from mechanisms.errors import InputError
+
+MAX_PEOPLE = 100_000
+_ROWS_A_GROUP = 100_000
+
+
+def texts_in_file(path: Path, schema: Schema) -> list[str]:
+    """The person column of a table that has one, or else one id a line."""
+    assert schema.person
+    try:
+        table = open_columns(path, [schema.person], schema)
+    except InputError as error:
+        if error.field != "schema":
+            raise
+        return _bare_list(path, schema.person)
+    texts: list[str] = []
+    for batch in table.every_row([schema.person]):
+        texts += batch.columns[0].to_pylist()
+        _check_count(texts, "file")
+    return texts
+
+
+def read_people(texts: list[str], schema: Schema, field: str) -> list[set[str]]:
+    """For each person, the ids under which ingest could have stored them."""
+    assert schema.person
+    _check_count(texts, field)
+    reader = ColumnReader(schema[schema.person], schema)
+    ids = set(reader.read_ids(tidied(pa.array(texts, pa.string()))).to_pylist()) - {None}
+    if not ids:
+        raise InputError(f"The list names no one. Give ids from the column {quoted(schema.person)}.", field)
+    from_paths = schema.mobility is not None and name_key(schema.person) in RULES
+    return [{each, name_key(each)} if from_paths else {each} for each in ids]
+
+
+def copy_without(partition: Path, person: str, ids: set[str], copy: Path) -> tuple[set[str], int]:
+    """The ids that it holds, and the rows that others have. It writes the copy only if there are some of each."""
+    wanted = pa.array(ids, pa.string())
+    with pq.ParquetFile(partition) as file:
+        at = file.schema_arrow.get_field_index(person)
+        people = file.reader.read_column(at)
+        theirs = people.filter(pc.is_in(people, wanted))
+        left = len(people) - len(theirs)
+        if len(theirs) and left:
+            with pq.ParquetWriter(copy, file.schema_arrow, compression="zstd") as writer:
+                for batch in file.iter_batches(_ROWS_A_GROUP):
+                    writer.write_batch(batch.filter(pc.invert(pc.is_in(batch.column(at), wanted))))
+    return set(theirs.unique().to_pylist()), left
+
+
+def _bare_list(path: Path, person: str) -> list[str]:
+    refusal = InputError(f"Give UTF-8 text with one id a line, or a table with the column {quoted(person)}.", "file")
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            filled = ([cell for cell in row if cell.strip()] for row in csv.reader(file))
+            rows = list(islice(filter(None, filled), MAX_PEOPLE + 1))
+    except (UnicodeDecodeError, csv.Error):
+        raise refusal from None
+    if any(len(row) > 1 for row in rows):
+        raise refusal
+    return [row[0] for row in rows]
+
+
+def _check_count(texts: list[str], field: str) -> None:
+    if len(texts) > MAX_PEOPLE:
+        raise InputError(f"The list is longer than the limit of {MAX_PEOPLE:,} ids. Send it in parts.", field)
