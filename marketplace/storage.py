@@ -93,6 +93,15 @@ def delete_folder(folder: str, but: str | None = None) -> None:
             default_storage.delete(folder)
 
 
+def files_in(folder: str) -> Iterator[str]:
+    """The keys of a folder's files, and of its subfolders'."""
+    with suppress(FileNotFoundError):
+        subfolders, files = default_storage.listdir(folder)
+        yield from (f"{folder}/{name}" for name in files)
+        for name in subfolders:
+            yield from files_in(f"{folder}/{name}")
+
+
 def _path(key: str) -> Path | None:
     try:
         return Path(default_storage.path(key))

@@ -1,5 +1,6 @@
 """One task for each kind of job, and one for the map step. A message carries only a row's id."""
 
+from marketplace.datasets import erasure
 from marketplace.datasets import work as datasets
 from marketplace.gateway import work as gateways
 from marketplace.jobs import broker
@@ -29,6 +30,11 @@ def list_dataset(job_id: str) -> None:
 @app.task(name=Job.Task.ADD_VERSION.value)
 def add_version(job_id: str) -> None:
     jobs.run(job_id, datasets.add_version, datasets.fail_version)
+
+
+@app.task(name=Job.Task.ERASE.value)
+def erase(job_id: str) -> None:
+    jobs.run(job_id, erasure.erase, erasure.fail)
 
 
 @app.task(name=Job.Task.RELEASE.value)

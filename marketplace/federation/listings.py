@@ -32,6 +32,7 @@ class Totals(Message):
     highest_epsilon_cap: Epsilon
     held_units: Units
     spent_units: Units
+    reserved_units: Units = 0
 
 
 class Offer(Message):

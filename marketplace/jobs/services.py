@@ -30,7 +30,7 @@ class LeaseLost(Exception):
 
 
 class Postponed(Exception):
-    """The job waits for another node. It gives up its worker, and is sent again without using up an attempt."""
+    """The job waits for another node or job. It gives up its worker, and is sent again without using up an attempt."""
 
 
 def enqueue(task: Job.Task, subject: UUID) -> None:

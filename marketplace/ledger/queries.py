@@ -23,6 +23,7 @@ class BudgetSummary:
     epsilon_remaining: Decimal
     share_used: float
     share_held: float
+    share_reserved: float
     largest_order_epsilon: Decimal
 
 
@@ -38,6 +39,7 @@ def summarise(ledger: Ledger, limits: Limits | None = None, buyer: Organisation 
         epsilon_remaining=max(ledger.epsilon_cap - spent, Decimal(0)),
         share_used=min(1.0, ledger.spent_units / ledger.cap_units),
         share_held=min(1.0, ledger.held_units / ledger.cap_units),
+        share_reserved=min(1.0, ledger.reserved_units / ledger.cap_units),
         largest_order_epsilon=largest_order(ledger, limits or Limits(ledger.epsilon_cap, Decimal(1)), buyer)[0],
     )
 

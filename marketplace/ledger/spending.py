@@ -96,7 +96,7 @@ def reserve_budget(ledger: Ledger, units: int, searches: int = 0) -> bool:
     """The guard of the cap: the check and the write are one statement. It locks the ledger until the commit."""
     room = Ledger.objects.filter(
         pk=ledger.pk,
-        cap_units__gte=F("spent_units") + F("held_units") + units,
+        cap_units__gte=F("spent_units") + F("held_units") + F("reserved_units") + units,
         searches__lte=CATEGORY_SEARCHES - searches,
     )
     return bool(room.update(held_units=F("held_units") + units, searches=F("searches") + searches))

@@ -8,6 +8,7 @@ from marketplace.orders.models import Order, Release
 from marketplace.remote import statements
 
 Status = Order.Status
+WITHDRAWN = "The provider withdrew the data set."
 
 
 def deliver(order: Order, before: Order.Status, release: Release | None) -> None:

@@ -5,6 +5,7 @@ from django.db import transaction
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
 from marketplace.datasets import raw
+from marketplace.datasets.models import Dataset
 from marketplace.errors import NotFound
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -14,7 +15,7 @@ from marketplace.orders.models import Fidelity, Release
 
 def is_comparable(release: Release) -> bool:
     """Only what was made from this data set alone, and here. What a buyer derives is their own affair."""
-    return release.charge_id is not None and raw.can_compare(release.product)
+    return release.charge_id is not None and bool(release.version.partitions) and raw.can_compare(release.product)
 
 
 @transaction.atomic
@@ -26,6 +27,14 @@ def fidelity_of(by: User, release: Release) -> Fidelity:
     if is_new:
         jobs.enqueue(Job.Task.COMPARE, fidelity.pk)
     return fidelity
+
+
+def forget_reports(dataset: Dataset) -> None:
+    """They are exact figures of rows that are now erased. Each is made anew when it is next asked for."""
+    reports = Fidelity.objects.filter(release__dataset=dataset)
+    for report in reports.filter(status=Fidelity.Status.WORKING):
+        jobs.withdraw(report.pk)
+    reports.delete()
 
 
 def compare(job: Job) -> None:

@@ -30,7 +30,12 @@ def visible_orders(user: User) -> QuerySet[Order]:
 
 def releases_on_sale() -> QuerySet[Release]:
     """Anyone may see their product, options, ε, version and price; the manifest and the files are for owners."""
-    return _releases().filter(source=None, origin=Release.Origin.LOCAL)
+    return _releases().filter(source=None, origin=Release.Origin.LOCAL, dataset__status=Dataset.Status.LISTED)
+
+
+def releases_sold(user: User) -> QuerySet[Release]:
+    """What was made from the user's data sets, whether or not it is still on sale."""
+    return _releases().filter(provided_by(user, "dataset__provider"), source=None, origin=Release.Origin.LOCAL)
 
 
 def offers_on_sale() -> QuerySet[Offer]:

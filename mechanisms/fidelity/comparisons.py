@@ -3,8 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from mechanisms.fidelity import tables
+from mechanisms.fidelity import caches, clusters, mobility, ranking, tables, trees
 from mechanisms.fidelity.report import Report
-from mechanisms.privacy.mapping import Mapper
+from mechanisms.privacy.mapping import ThreadMapper
 
-COMPARISONS: dict[str, Callable[[Mapper, Path], Report]] = {"synthetic-table": tables.compare}
+COMPARISONS: dict[str, Callable[[ThreadMapper, Path], Report]] = {
+    "synthetic-table": tables.compare,
+    "synthetic-mobility": mobility.compare,
+    "clusters": clusters.compare,
+    "decision-tree": trees.compare,
+    "attribute-ranking": ranking.compare,
+    "lbs-cache": caches.compare,
+}

@@ -1,5 +1,6 @@
 """What a comparison with the raw data says."""
 
+import numpy as np
 import pydantic
 
 
@@ -13,3 +14,8 @@ class Report(pydantic.BaseModel):
     figures: list[Figure]
     columns: list[Figure] = []
     """Each column's own error, where the product has columns."""
+
+
+def misplaced(real: np.ndarray, copy: np.ndarray) -> float:
+    """The total variation distance between two sets of counts."""
+    return float(np.abs(real / max(real.sum(), 1) - copy / max(copy.sum(), 1)).sum() / 2)

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from mechanisms.data.ingest import ingest
-from mechanisms.fidelity.report import Figure, Report
-from mechanisms.privacy.mapping import Mapper, ThreadMapper
+from mechanisms.fidelity.report import Figure, Report, misplaced
+from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.tables.scoring import BINS, scoring_axis
 
@@ -16,7 +16,7 @@ _MOST_PAIRS = 500
 _MOST_CELLS = 100_000
 
 
-def compare(real: Mapper, release: Path) -> Report:
+def compare(real: ThreadMapper, release: Path) -> Report:
     schema = real.schema
     axes = [scoring_axis(schema, field) for field in schema.columns]
     pairs = [pair for pair in combinations(axes, 2) if pair[0].size(schema) * pair[1].size(schema) <= _MOST_CELLS]
@@ -24,15 +24,11 @@ def compare(real: Mapper, release: Path) -> Report:
     queries = [*(Marginal((axis,)) for axis in axes), *map(Marginal, some_pairs)]
     with TemporaryDirectory(prefix="stoa-") as folder:
         copy = ThreadMapper.over_files(schema, ingest(release / "data.parquet", schema, Path(folder)).partitions)
-        errors = [_distance(*counts) for counts in zip(real.sums(queries), copy.sums(queries), strict=True)]
+        errors = [misplaced(*counts) for counts in zip(real.sums(queries), copy.sums(queries), strict=True)]
     one_ways, two_ways = errors[: len(axes)], errors[len(axes) :]
-    misplaced = f"The share of a column's values in the wrong category, or the wrong one of {BINS} equal ranges."
-    figures = [Figure(name="1-way error", value=float(np.mean(one_ways)), explanation=misplaced)]
+    meaning = f"The share of a column's values in the wrong category, or the wrong one of {BINS} equal ranges."
+    figures = [Figure(name="1-way error", value=float(np.mean(one_ways)), explanation=meaning)]
     if two_ways:
         figures.append(Figure(name="2-way error", value=float(np.mean(two_ways)), explanation="The same for pairs."))
     columns = [Figure(name=axis.column, value=error) for axis, error in zip(axes, one_ways, strict=True)]
     return Report(figures=figures, columns=columns)
-
-
-def _distance(real: np.ndarray, copy: np.ndarray) -> float:
-    return float(np.abs(real / max(real.sum(), 1) - copy / max(copy.sum(), 1)).sum() / 2)

@@ -45,13 +45,13 @@ class ThreadMapper:
         return cls(schema, [partial(FileIO, path) for path in partitions])
 
     def sums(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        return _added(self.schema, queries, self._map(lambda partition: [query.answer(partition) for query in queries]))
+        return _added(self.schema, queries, self.each(lambda partition: [query.answer(partition) for query in queries]))
 
     def key_counts(self, column: str) -> Counter[str]:
-        shared = _repeated(self._map(lambda partition: _marks(partition, column)))
-        return _merged(self._map(lambda partition: _tally(partition, column, shared)))
+        shared = _repeated(self.each(lambda partition: _marks(partition, column)))
+        return _merged(self.each(lambda partition: _tally(partition, column, shared)))
 
-    def _map(self, work: Callable[[Partition], T]) -> Iterator[T]:
+    def each(self, work: Callable[[Partition], T]) -> Iterator[T]:
         with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
             yield from pool.map(lambda number: work(self._partition(number)), range(len(self._openers)))
 

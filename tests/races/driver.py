@@ -32,6 +32,7 @@ def run(attempts):
 
 
 def _race(attempt, start, endings):
+    from marketplace.datasets.repeats import RepeatedFile
     from marketplace.errors import BudgetExceeded, InsufficientCredits
 
     try:
@@ -43,6 +44,8 @@ def _race(attempt, start, endings):
         endings.put(refusal.limit)
     except InsufficientCredits:
         endings.put("credits")
+    except RepeatedFile:
+        endings.put("repeat")
     except Exception as error:
         endings.put(repr(error))
 

@@ -8,6 +8,8 @@ from uuid import uuid4
 
 from marketplace.billing import services as billing
 from marketplace.billing.models import Wallet
+from marketplace.datasets import repeats
+from marketplace.datasets import services as datasets
 from marketplace.federation.models import Peer
 from marketplace.federation.peers import stand_in
 from marketplace.ledger import spending
@@ -69,6 +71,23 @@ def one_peer():
     return [partial(receive, buyer) for buyer in buyers]
 
 
+def one_file():
+    """Not orders: each racer uploads the same file, for a budget of its own."""
+    provider = factories.provider()
+    return [partial(datasets.upload, provider, factories.csv_file(), title="One", epsilon_cap=1) for _ in range(RACERS)]
+
+
+def _unguard_file(all_have_checked):
+    remember = repeats.remember
+
+    def once_all_have_checked(upload, digest):
+        all_have_checked.wait()
+        remember(upload, digest)
+
+    repeats.lock_provider = lambda provider: None
+    repeats.remember = once_all_have_checked
+
+
 def _unguard_budget(all_have_checked):
     def read_then_save(ledger, units):
         ledger = Ledger.objects.get(pk=ledger.pk)
@@ -111,6 +130,7 @@ def _unguard_share(all_have_checked):
 
 
 SCENARIOS = {
+    "one_file": (one_file, _unguard_file),
     "one_budget": (one_budget, _unguard_budget),
     "two_datasets_on_one_ledger": (two_datasets_on_one_ledger, _unguard_budget),
     "one_wallet": (one_wallet, _unguard_wallet),

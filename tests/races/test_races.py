@@ -98,6 +98,14 @@ def test_without_its_guard_the_same_race_overspends(race, postgres, scenario):
     assert outcome["epsilon_ordered"] > 5
 
 
+def test_racing_uploads_of_one_file_open_one_budget(race, postgres):
+    assert race("one_file", postgres)["endings"] == {"granted": 1, "repeat": 15}
+
+
+def test_without_the_lock_each_racing_upload_opens_a_budget(race, postgres):
+    assert race("one_file", postgres, "unguarded")["endings"] == {"granted": 16}
+
+
 def test_postgres_refuses_to_rewrite_ledger_and_money_entries(race, postgres):
     race("one_budget", postgres)
     with psycopg.connect(postgres, autocommit=True) as database:

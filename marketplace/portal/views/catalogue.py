@@ -51,6 +51,7 @@ def sample(request: Request, pk: UUID) -> Response:
 
 
 def _listed(pk: UUID) -> Dataset:
-    if Dataset.objects.filter(pk=pk, status=Dataset.Status.WITHDRAWN).exists():
-        raise NotFound("This data set is at another node, and is no longer offered here. What you bought stays yours.")
+    if off_sale := Dataset.objects.filter(pk=pk, status__in=[Dataset.Status.PAUSED, Dataset.Status.WITHDRAWN]).first():
+        cause = "is at another node, and is no longer offered here" if off_sale.peer else f"is {off_sale.status}"
+        raise NotFound(f"This data set {cause}. What you bought stays yours.")
     return get_object_or_404(queries.catalogue(), pk=pk)

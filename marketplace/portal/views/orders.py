@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.joint.services import parts_of
 from marketplace.orders import queries, services
+from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.models import Order, Release
 from marketplace.portal.pages import Request, Response, done, page, paged
@@ -26,7 +27,9 @@ def sales(request: Request) -> Response:
     orders = queries.sales(request.user)
     waiting = orders.filter(status=Order.Status.AWAITING_APPROVAL)
     rest = orders.exclude(status=Order.Status.AWAITING_APPROVAL)
-    return render(request, "portal/sales.html", {"waiting": waiting, "rows": paged(request, rest)})
+    return render(
+        request, "portal/sales.html", {"waiting": waiting, "rows": paged(request, rest), "earnings": earnings(orders)}
+    )
 
 
 @page
@@ -85,7 +88,7 @@ def download(request: Request, pk: UUID, name: str) -> Response:
 
 @page
 def fidelity(request: Request, pk: UUID) -> Response:
-    sold = get_object_or_404(queries.releases_on_sale(), pk=pk)
+    sold = get_object_or_404(queries.known_releases(None), pk=pk)
     return render(request, "portal/fidelity.html", {"release": sold, "fidelity": fidelity_of(request.user, sold)})
 
 

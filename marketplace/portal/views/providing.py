@@ -6,13 +6,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from marketplace.accounts.roles import require_provider
 from marketplace.datasets import services
-from marketplace.datasets.models import Dataset, Upload
-from marketplace.datasets.queries import catalogue, first_upload, own_datasets, visible_uploads
+from marketplace.datasets.models import Dataset, Erasure, Upload
+from marketplace.datasets.queries import first_upload, own_datasets, visible_uploads
 from marketplace.ledger import caps
 from marketplace.ledger.models import CapRequest, Entry
 from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, visible_ledgers
+from marketplace.orders.earnings import earnings, earnings_by_dataset
+from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.models import Order
-from marketplace.orders.queries import sales
+from marketplace.orders.queries import releases_sold, sales
 from marketplace.portal.forms import CapForm, OfferForm, VersionForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
@@ -22,9 +24,10 @@ from marketplace.portal.templatetags.portal import exact
 def datasets(request: Request) -> Response:
     require_provider(request.user)
     rows = paged(request, own_datasets(request.user))
+    earned = earnings_by_dataset(request.user, list(rows))
     context = {
         "rows": rows,
-        "budgets": [(dataset, summarise(dataset.ledger, dataset.limits)) for dataset in rows],
+        "budgets": [(dataset, summarise(dataset.ledger, dataset.limits), earned[dataset.pk]) for dataset in rows],
         "waiting": sales(request.user).filter(status=Order.Status.AWAITING_APPROVAL).count(),
     }
     return render(request, "portal/datasets.html", context)
@@ -40,8 +43,16 @@ def manage(request: Request, pk: UUID) -> Response:
         return redirect("portal:review" if first.schema_json and not first.error else "portal:columns", pk)
     uploads = visible_uploads(request.user).filter(dataset=dataset)
     listed = {field.name for field in dataset.schema.fields}
+    erasures = list(dataset.erasures.select_related("by"))
+    releases = paged(request, releases_sold(request.user).filter(dataset=dataset))
     context = {
         "dataset": dataset,
+        "earnings": earnings(sales(request.user).filter(dataset=dataset)),
+        "rows": releases,
+        "releases": [(release, is_comparable(release)) for release in releases],
+        "erasures": erasures,
+        "is_erased": any(each.everything and each.status != Erasure.Status.FAILED for each in erasures),
+        "is_erasing": any(each.status == Erasure.Status.PENDING for each in erasures),
         "budget": summarise(dataset.ledger, dataset.limits),
         "uploads": uploads,
         "is_ingesting": any(upload.status == Upload.Status.PENDING for upload in uploads),
@@ -101,7 +112,7 @@ def ledger(request: Request, pk: UUID) -> Response:
     context = {
         "ledger": shown,
         "budget": summarise(shown),
-        "datasets": catalogue().filter(ledger=shown),
+        "datasets": shown.datasets.exclude(latest=None),
         "rows": rows,
         "entries": [(entry, entry.units / shown.cap_units) for entry in rows],
         "is_own": request.user.provides_for(shown.owner_id),

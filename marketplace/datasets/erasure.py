@@ -1,0 +1,147 @@
+"""Erasing listed people, or all the raw data. It leaves no trace that a buyer or an admin can see.
+
+A worker writes new partitions beside the old, and one transaction moves every version to them. The old ones are deleted
+once no job can still be reading them. Each stage can be done again after a crash.
+"""
+
+from collections.abc import Sequence
+
+from django.core.files import File
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from marketplace.accounts.models import User
+from marketplace.accounts.roles import require_provider_of
+from marketplace.datasets import availability, changes, raw
+from marketplace.datasets.models import Dataset, Erasure, Upload, Version
+from marketplace.datasets.services import lock, require_raw_data
+from marketplace.datasets.work import delete_used_files
+from marketplace.errors import Conflict
+from marketplace.gateway.services import forget_predictor
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.orders.fidelity import forget_reports
+from marketplace.orders.models import Order
+from mechanisms.errors import InputError
+
+_READING_TASKS = (Job.Task.RELEASE, Job.Task.ANSWER, Job.Task.COMPARE, Job.Task.TRAIN)
+
+
+def erase_people(by: User, dataset: Dataset, people: Sequence[str] = (), file: File | None = None) -> Erasure:
+    """From every version, and from every upload that came before this call."""
+    require_provider_of(by, dataset.provider_id)
+    schema = require_raw_data(dataset).reading_schema
+    if not schema.person:
+        raise Conflict(
+            "This data set has no person column, so its rows have no ids. Erase all its raw data, "
+            "and upload the file without these people on the same ledger."
+        )
+    if bool(people) == (file is not None):
+        raise InputError("Give either a list of ids or a file of them.", "people")
+    erasure = Erasure(dataset=dataset, by=by)
+    with raw.receiving_people(erasure, schema, people, file), transaction.atomic():
+        _queue(erasure)
+    return erasure
+
+
+@transaction.atomic
+def erase_everything(by: User, dataset: Dataset) -> Erasure:
+    """It withdraws the listing. The ledger, the public schema and the releases stay."""
+    require_provider_of(by, dataset.provider_id)
+    erasure = Erasure(dataset=dataset, by=by, everything=True)
+    _queue(erasure)
+    if dataset.status != Dataset.Status.WITHDRAWN:
+        availability.withdraw(by, dataset)
+    return erasure
+
+
+def erasures_of(user: User, dataset: Dataset) -> QuerySet[Erasure]:
+    require_provider_of(user, dataset.provider_id)
+    return dataset.erasures.all()
+
+
+def erase(job: Job) -> None:
+    erasure = Erasure.objects.select_related("dataset").get(pk=job.subject)
+    dataset = erasure.dataset
+    if erasure.people_found is None:
+        _replace_partitions(job, erasure)
+    raw.delete_people(erasure.pk)
+    _wait_for_readers(job, erasure)
+    # Uploads that came later have no partitions yet, so even a worker that was taken over deletes none in use.
+    owners = [
+        *dataset.uploads.exclude(status=Upload.Status.PENDING),
+        *dataset.erasures.filter(created_at__lte=erasure.created_at),
+    ]
+    with jobs.holding(job):
+        in_use = {key for version in dataset.versions.all() for key in version.partitions}
+    delete_used_files()
+    for owner in owners:
+        raw.delete_unused_partitions(owner.pk, in_use)
+        if erasure.everything and isinstance(owner, Upload):
+            raw.delete_towers(owner)
+    with jobs.finishing(job):
+        if erasure.everything:
+            dataset.uploads.update(towers_key="")
+        _end(erasure, Erasure.Status.DONE)
+
+
+def fail(job: Job, cause: str) -> None:
+    """The next erasure deletes whatever files this one left."""
+    with jobs.finishing(job):
+        _end(Erasure.objects.get(pk=job.subject), Erasure.Status.FAILED)
+    raw.delete_people(job.subject)
+
+
+def delete_abandoned_lists() -> None:
+    """What a crash left of lists of people. A new one's row may not be committed yet."""
+    for pk in raw.lists_of_people_before(timezone.now() - jobs.LEASE * 10):
+        if not Erasure.objects.filter(pk=pk, status=Erasure.Status.PENDING).exists():
+            raw.delete_people(pk)
+
+
+def _queue(erasure: Erasure) -> None:
+    lock(erasure.dataset)
+    require_raw_data(erasure.dataset)
+    erasure.save()
+    changes.start_next(erasure.dataset)
+
+
+def _replace_partitions(job: Job, erasure: Erasure) -> None:
+    dataset = erasure.dataset
+    versions = list(dataset.versions.all())
+    if erasure.everything:
+        # A paid order must not be filled from nothing.
+        if dataset.orders.filter(status=Order.Status.RUNNING, budget_hold__isnull=False).exists():
+            raise jobs.Postponed
+        partitions: list[list[str]] = [[] for _ in versions]
+        found = 0
+    else:
+        partitions, found = raw.partitions_without(erasure, versions, job.folder)
+    with jobs.holding(job):
+        lock(dataset)
+        for version, keys in zip(versions, partitions, strict=True):
+            Version.objects.filter(pk=version.pk).update(partitions=keys)
+        Erasure.objects.filter(pk=erasure.pk).update(people_found=found)
+        # Notes and errors quote files, whose rows ingest may have dropped.
+        dataset.uploads.update(notes=[], error="")
+        if found or erasure.everything:
+            forget_reports(dataset)
+            forget_predictor(dataset)
+
+
+def _wait_for_readers(job: Job, erasure: Erasure) -> None:
+    """A job takes its lease before it looks up partitions, so one that begins from now on sees only the new."""
+    leased = Job.objects.filter(task__in=_READING_TASKS, leased_until__gte=timezone.now())
+    readers = {each.folder for each in leased}
+    if erasure.readers is not None:
+        readers &= set(erasure.readers)
+    if readers:
+        with jobs.holding(job):
+            Erasure.objects.filter(pk=erasure.pk).update(readers=sorted(readers))
+        raise jobs.Postponed
+
+
+def _end(erasure: Erasure, status: Erasure.Status) -> None:
+    Erasure.objects.filter(pk=erasure.pk).update(status=status, readers=None)
+    changes.start_next(erasure.dataset)

@@ -1,0 +1,86 @@
+"""Taking a listing off sale, holding budget back, and erasing."""
+
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from marketplace.datasets import availability, erasure
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.queries import own_datasets
+from marketplace.datasets.services import require_raw_data
+from marketplace.ledger import caps
+from marketplace.ledger.queries import summarise
+from marketplace.portal.care_forms import ErasePeopleForm, ReserveForm, TitleForm
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
+
+
+@page
+@require_POST
+def pause(request: Request, pk: UUID) -> Response:
+    availability.pause(request.user, _own(request, pk))
+    return done(request, "The listing is paused.", "portal:manage", pk)
+
+
+@page
+@require_POST
+def resume(request: Request, pk: UUID) -> Response:
+    availability.resume(request.user, _own(request, pk))
+    return done(request, "The listing is on sale again.", "portal:manage", pk)
+
+
+@page
+def withdraw(request: Request, pk: UUID) -> Response:
+    dataset = _own(request, pk)
+    form = TitleForm(dataset, **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            availability.withdraw(request.user, dataset)
+            return done(request, "The listing is withdrawn.", "portal:manage", pk)
+    return render(request, "portal/withdraw.html", {"dataset": dataset, "form": form})
+
+
+@page
+def reserve(request: Request, pk: UUID) -> Response:
+    ledger = _own(request, pk).ledger
+    form = ReserveForm(**posted(request), initial={"share": f"{round(summarise(ledger).share_reserved * 100, 2):g}"})
+    if form.is_valid():
+        with errors_on(form):
+            caps.hold_back(request.user, ledger, form.cleaned_data["share"] / 100)
+            return done(request, "The share held back is saved.", "portal:manage", pk)
+    lead = (
+        "One budget covers all versions, so today's buyers could use it up. No order can use what you hold back, "
+        "on any data set of this ledger. Free it here once a later version is ready."
+    )
+    return form_page(request, form, "Hold budget back for later versions", "Save the share", lead)
+
+
+@page
+def erase_people(request: Request, pk: UUID) -> Response:
+    dataset, form = _own(request, pk), ErasePeopleForm(**posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            erasure.erase_people(request.user, dataset, **form.cleaned_data)
+            return done(request, "The erasure has begun.", "portal:manage", pk)
+    context = {
+        "dataset": dataset,
+        "form": form,
+        "person": require_raw_data(dataset).reading_schema.person,
+        "others": own_datasets(request.user).filter(ledger=dataset.ledger).exclude(pk=pk),
+    }
+    return render(request, "portal/erase_people.html", context)
+
+
+@page
+def erase_everything(request: Request, pk: UUID) -> Response:
+    dataset = _own(request, pk)
+    form = TitleForm(dataset, **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            erasure.erase_everything(request.user, dataset)
+            return done(request, "The erasure has begun.", "portal:manage", pk)
+    return render(request, "portal/withdraw.html", {"dataset": dataset, "form": form, "erases": True})
+
+
+def _own(request: Request, pk: UUID) -> Dataset:
+    return get_object_or_404(own_datasets(request.user), pk=pk)
