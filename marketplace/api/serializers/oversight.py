@@ -13,7 +13,7 @@ class PayoutSerializer(Input):
     reference = serializers.CharField(help_text="Names the payment. Each is recorded once for a provider.")
 
 
-class EarningsSerializer(serializers.Serializer):
+class PayoutBalanceSerializer(serializers.Serializer):
     earned = Credits()
     paid_out = Credits()
     unpaid = Credits()

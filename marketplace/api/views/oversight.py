@@ -62,7 +62,7 @@ class Suspensions(Resource):
 
 
 class Payouts(Resource):
-    serializer_class = shapes.EarningsSerializer
+    serializer_class = shapes.PayoutBalanceSerializer
 
     def get_queryset(self) -> QuerySet[Organisation]:
         return own_organisations(self.user)
