@@ -35,6 +35,7 @@ def command(port: int, peer: bool, second: bool) -> None:
             # Browsers keep cookies by host, so at one host a sign-in at either node would end the other's.
             address = theirs["url"].replace("127.0.0.1", "localhost")
             click.echo(f"That node is at {address}, and its passwords are in {other.ready_file}.")
+        accounts.give_addresses(passwords)
         draft = ready.with_suffix(".tmp")
         draft.touch(0o600)
         draft.write_text(json.dumps({"url": node.url, "tokens": tokens, "passwords": passwords}, indent=2))

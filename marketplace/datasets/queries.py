@@ -39,7 +39,8 @@ def own_datasets(user: User) -> QuerySet[Dataset]:
 
 def visible_datasets(user: User) -> QuerySet[Dataset]:
     """The catalogue and the user's own. An admin sees no one's drafts or failures."""
-    return _datasets().filter(Q(status=Dataset.Status.LISTED) | provided_by(user, "provider"))
+    # Given this as an OR, SQLite gathers every listing and sorts them all for each page.
+    return _datasets().exclude(~Q(status=Dataset.Status.LISTED) & ~provided_by(user, "provider"))
 
 
 def visible_uploads(user: User) -> QuerySet[Upload]:

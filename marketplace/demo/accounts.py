@@ -1,6 +1,7 @@
 """The demo's three accounts."""
 
 import secrets
+from collections.abc import Iterable
 
 from django.db import transaction
 
@@ -29,6 +30,12 @@ def set_up() -> tuple[dict[str, str], dict[str, str]]:
             services.revoke_token(user, earlier)
         tokens[user.username] = services.issue_token(user, "demo")[1]
     return passwords, tokens
+
+
+def give_addresses(usernames: Iterable[str]) -> None:
+    """So that mail about their orders shows on the console. No server accepts these."""
+    for username in usernames:
+        User.objects.filter(username=username, email="").update(email=f"{username}@example.invalid")
 
 
 def _create(passwords: dict[str, str]) -> None:

@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="dataset",
-            index=models.Index(fields=["status", "created_at"], name="catalogue_by_age"),
+            index=models.Index(fields=["status", "created_at", "provider"], name="catalogue_by_age"),
         ),
         migrations.AddIndex(
             model_name="dataset",
