@@ -1,5 +1,6 @@
 """A ledger's burn-down chart, and who spent what."""
 
+from datetime import datetime
 from typing import Any
 
 from django import template
@@ -15,9 +16,10 @@ _WIDTH, _HEIGHT = 600, 100
 
 @register.inclusion_tag("portal/_spending.html")
 def spending(ledger: Ledger, user: User, most_spenders: int | None = None) -> dict[str, Any]:
-    now, left = timezone.now(), budgets.burn_down(ledger)
+    left, opened = budgets.burn_down(ledger), _minute(ledger.created_at)
+    minutes = _minute(timezone.now()) - opened + 2
     # One step a column, so that a busy ledger's picture is no larger than a quiet one's.
-    steps = {round(_WIDTH * ((when - ledger.created_at) / (now - ledger.created_at))): share for when, share in left}
+    steps = {round(_WIDTH * (_minute(when) - opened + 1) / minutes): share for when, share in left}
     line = "".join(f"H{x}V{_HEIGHT * (1 - share):.1f}" for x, share in steps.items())
     spenders = budgets.spenders(ledger)
     return {
@@ -30,3 +32,8 @@ def spending(ledger: Ledger, user: User, most_spenders: int | None = None) -> di
         "spenders": spenders[:most_spenders],
         "others": len(spenders) - len(spenders[:most_spenders]),
     }
+
+
+def _minute(moment: datetime) -> int:
+    """No finer, since how long a listing took depends on the data."""
+    return int(moment.timestamp() // 60)
