@@ -16,6 +16,7 @@ from marketplace.accounts.roles import require_a_role, require_member
 from marketplace.accounts.services import create_user, digest_of
 from marketplace.errors import Conflict, Forbidden, NotFound, RateLimited, Refusal, validate
 from marketplace.oversight import audit
+from mechanisms.errors import InputError
 
 DAYS_VALID = 7
 MOST_A_DAY = 50
@@ -76,6 +77,8 @@ def accept(invitation: Invitation, username: str, password: str) -> User:
         raise Conflict("This invitation has just been used or withdrawn. Ask a member for a new one.")
     if EmailAddress.objects.filter(email=invitation.email, verified=True).exists():
         raise Conflict(f"{invitation.email} already has an account. Ask for an invitation to another address.")
+    if User.objects.filter(username__iexact=username).exists():  # as at sign-up: "Admin" is not free
+        raise InputError("A user with that username already exists.", "username")
     user = create_user(User(username=username, email=invitation.email), password)
     EmailAddress.objects.create(user=user, email=user.email, verified=True, primary=True)
     roles = {"is_provider": invitation.is_provider, "is_buyer": invitation.is_buyer}

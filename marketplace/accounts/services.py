@@ -90,8 +90,6 @@ def create_user(user: User, password: str) -> User:
         raise InputError(" ".join(error.messages), "password") from None
     user.set_password(password)
     validate(user)
-    if User.objects.filter(username__iexact=user.username).exists():
-        raise InputError("A user with that username already exists.", "username")
     user.save()
     return user
 

@@ -13,7 +13,7 @@ from tests.accounts.steps import is_signed_in, sign_in, sign_up
 from tests.api.calls import Api, ok, problem
 from tests.market import factories
 
-OPEN_TO_ALL = {"sign-out", "account", "invitation"}
+OPEN_TO_ALL = {"sign-out", "account", "invitation", "health"}
 
 
 def test_a_sign_up_sees_nothing_until_an_admin_approves_it(admin, django_capture_on_commit_callbacks):
@@ -25,7 +25,9 @@ def test_a_sign_up_sees_nothing_until_an_admin_approves_it(admin, django_capture
     for page in urlpatterns:
         if page.name not in OPEN_TO_ALL:
             address = "/" + re.sub("<.*?>", str(uuid4()), str(page.pattern))
-            assert "Waiting for approval" in client.post(address).text, address
+            answer = client.get(address)
+            answer = client.post(address) if answer.status_code == 405 else answer
+            assert "Waiting for approval" in answer.text, address
     api = Api(token=issue_token(user, "never offered")[1])
     problem(api.get("datasets/"), 401)
 

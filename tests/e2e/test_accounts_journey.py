@@ -29,7 +29,6 @@ def test_an_organisation_signs_up_is_approved_and_invites_a_colleague(live_serve
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         founder = visit("/")
-        look(founder, "sign-in")
         follow(founder, "Sign up your organisation")
         fill(founder, Organisation="Acme", Username="ann", mail="ann@acme.example", Password="password")
         founder.get_by_label("Buy releases").check()
@@ -42,7 +41,6 @@ def test_an_organisation_signs_up_is_approved_and_invites_a_colleague(live_serve
         founder.goto(mailed_path("ann@acme.example"))
         press(founder, "Confirm")
         founder.get_by_role("heading", name="Waiting for approval").wait_for()
-        look(founder, "unapproved")
 
         approver = visit("/admin/organisations/")
         fill(approver, Username="admin", Password=PASSWORD)
@@ -69,6 +67,6 @@ def test_an_organisation_signs_up_is_approved_and_invites_a_colleague(live_serve
         press(colleague, "Activate")
         fill(colleague, Password=PASSWORD)
         press(colleague, "Confirm")
-        colleague.get_by_label("Authenticator secret").wait_for()
+        colleague.get_by_alt_text("QR code").wait_for()
         look(colleague, "two-factor")
     assert not faults
