@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.federation.models import Peer
@@ -17,6 +18,11 @@ def number(label: str, help_text: str = "", required: bool = True) -> forms.Char
 
 def paragraph(label: str, help_text: str = "", required: bool = False) -> forms.CharField:
     return forms.CharField(label=label, help_text=help_text, required=required, widget=forms.Textarea({"rows": 3}))
+
+
+def data_file(help_text: str) -> forms.FileField:
+    widget = forms.FileInput({"data-most-bytes": settings.STOA_MAX_UPLOAD_BYTES})  # so that the browser refuses at once
+    return forms.FileField(label="Data file", help_text=help_text, widget=widget)
 
 
 class OpeningForm(forms.Form):
@@ -59,7 +65,7 @@ class OfferForm(forms.Form):
 class VersionForm(OpeningForm):
     field_order = ["file", "encoding", "sheet"]
 
-    file = forms.FileField(label="Data file", help_text="With the same columns as before.")
+    file = data_file("With the same columns as before.")
     towers = forms.FileField(label="Table of towers", required=False, help_text="Optional: the last one is kept.")
     mode = forms.ChoiceField(
         label="What does it hold?",

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from django import forms
-from django.conf import settings
 
 from marketplace.accounts.models import User
 from marketplace.datasets.presets import DEFAULT_PRESET, presets
@@ -13,7 +12,7 @@ from marketplace.datasets.queries import catalogue, own_datasets
 from marketplace.datasets.repeats import RepeatedFile
 from marketplace.ledger.caps import ceilings
 from marketplace.ledger.queries import own_ledgers
-from marketplace.portal.forms import OpeningForm, number, paragraph
+from marketplace.portal.forms import OpeningForm, data_file, number, paragraph
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms
 
 NEW_PEOPLE = "new"
@@ -24,10 +23,7 @@ MAX_SCHEMA_BYTES = 10**7
 class UploadForm(OpeningForm):
     title = forms.CharField(max_length=200, help_text="Public once the data set is listed.")
     description = paragraph("Description", "Optional, and public too.")
-    file = forms.FileField(
-        label="Data file",
-        help_text="CSV, gzipped CSV, xlsx, Parquet, GPX, or a zip of tracks. No buyer or admin can see it.",
-    )
+    file = data_file("CSV, gzipped CSV, xlsx, Parquet, GPX, or a zip of tracks. No buyer or admin can see it.")
     towers = forms.FileField(
         label="Table of towers",
         required=False,
@@ -73,7 +69,6 @@ class UploadForm(OpeningForm):
         super().__init__(initial={"preset": chosen, "delta": f"{delta:g}", "schema_from": adopting}, **bound)
         self["preset"].field.choices = [(name, name) for name in (*self.presets, OWN_CAP)]  # type: ignore[attr-defined]
         self.fields["epsilon_cap"].help_text = f"Lower is safer. This node allows up to {float(most.epsilon):g}."
-        self.fields["file"].widget.attrs["data-most-bytes"] = settings.STOA_MAX_UPLOAD_BYTES
         self.is_repeat = bool(self["fresh_budget"].value())
         """A second budget is offered only for a file that was refused one."""
         listed = catalogue().order_by("title").values_list("pk", "title", "provider__peer__name")

@@ -30,6 +30,7 @@ export class BoxMap {
   #points = [];
   #axes;
   #start;
+  #fit = () => {};
 
   // Without `onDrawn`, the box is only shown.
   constructor(onDrawn) {
@@ -67,9 +68,10 @@ export class BoxMap {
     const wanted = L.latLngBounds(this.#points.length ? corners(extent(this.#points)) : []);
     if (isWhole(box)) wanted.extend(corners(box));
     if (isNew) this.map.invalidateSize();
-    if (wanted.isValid() && (isNew || !this.map.getBounds().contains(wanted))) {
-      this.map.fitBounds(wanted.pad(0.2), { animate: false, maxZoom: 14 });
-    }
+    if (!wanted.isValid()) return;
+    const fit = () => this.map.fitBounds(wanted.pad(0.2), { animate: false, maxZoom: 14 });
+    if (isNew || !this.map.getBounds().contains(wanted)) fit();
+    this.map.off("resize", this.#fit).on("resize", (this.#fit = fit));
   }
 
   #showPoints(axes) {
@@ -91,7 +93,8 @@ export class BoxMap {
     }
     this.outline.setBounds(corners(box)).addTo(this.map);
     const inside = this.#points.filter((point) => this.outline.getBounds().contains(point)).length;
-    const holds = this.#points.length ? ` It holds ${Math.floor((100 * inside) / this.#points.length)}% of the dots.` : "";
+    const share = Math.floor((100 * inside) / this.#points.length);
+    const holds = this.#points.length && !this.button.hidden ? ` It holds ${share}% of the dots.` : "";
     this.status.textContent = `Latitude ${box[0].join(" to ")}, longitude ${box[1].join(" to ")}.${holds}`;
   }
 

@@ -12,7 +12,8 @@ const map = new BoxMap(axes.every(({ column }) => column) ? fillIn : undefined);
 function show() {
   const box = axes.map(({ column, declared }) => (column ? typedBounds(column) : declared));
   map.show(axes.map(({ name }) => name), box);
-  if (axes.some(({ column }) => column)) map.status.append(" To use it, declare it below.");
+  const isOpen = axes.some(({ column }) => column);
+  map.status.append(isOpen ? " To use this box, declare it below." : " Records outside it are dropped, and not shown.");
 }
 
 function fillIn(box) {

@@ -82,8 +82,7 @@ def version(request: Request, pk: UUID) -> Response:
         with errors_on(form):
             services.add_version(request.user, dataset, **form.cleaned_data)
             return redirect("portal:manage", pk)
-    lead = "A version keeps the same ledger and the published domains, and costs no budget."
-    return form_page(request, form, f"Add a version of {dataset.title}", "Add the version", lead)
+    return render(request, "portal/version.html", {"dataset": dataset, "form": form})
 
 
 @page
