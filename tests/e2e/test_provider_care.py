@@ -38,7 +38,7 @@ def test_a_provider_pauses_holds_back_erases_and_withdraws(market, sign_in, tmp_
     page.get_by_label("Share to hold back").fill("40")
     press(page, "Save the share")
     press(page, "Pause")
-    follow(page, "Erase people")
+    press(page, "Erase people")
     page.get_by_label("Ids, one a line").fill("M1\nM2\nno one")
     look(page, "care-erase-people")
     press(page, "Erase these people")
@@ -47,7 +47,7 @@ def test_a_provider_pauses_holds_back_erases_and_withdraws(market, sign_in, tmp_
     press(page, "Resume")
     assert market.call("buyer", "GET", f"datasets/{dataset}/budget/").json()["share_reserved"] > 0.399
 
-    follow(page, "Erase all raw data")
+    press(page, "Erase all raw data")
     page.get_by_label("title to confirm").fill("Members")
     press(page, "Erase all raw data")
     look(page, "care-erase-everything")
