@@ -14,6 +14,8 @@ from marketplace.ledger.queries import summarise
 from marketplace.portal.care_forms import ErasePeopleForm, ReserveForm, TitleForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
 
+_BEGUN = "The erasure has begun. Its outcome will be further down this page."
+
 
 @page
 @require_POST
@@ -61,7 +63,7 @@ def erase_people(request: Request, pk: UUID) -> Response:
     if form.is_valid():
         with errors_on(form):
             erasure.erase_people(request.user, dataset, **form.cleaned_data)
-            return done(request, "The erasure has begun.", "portal:manage", pk)
+            return done(request, _BEGUN, "portal:manage", pk)
     context = {
         "dataset": dataset,
         "form": form,
@@ -78,7 +80,7 @@ def erase_everything(request: Request, pk: UUID) -> Response:
     if form.is_valid():
         with errors_on(form):
             erasure.erase_everything(request.user, dataset)
-            return done(request, "The erasure has begun.", "portal:manage", pk)
+            return done(request, _BEGUN, "portal:manage", pk)
     return render(request, "portal/withdraw.html", {"dataset": dataset, "form": form, "erases": True})
 
 
