@@ -14,7 +14,7 @@ def record(by: User | None, action: str, subject: Model, reason: str = "") -> No
     Event.objects.create(
         by=by,
         action=action,
-        subject_kind=subject._meta.verbose_name or "",
+        subject_kind=str(subject._meta.verbose_name),
         subject_id=str(subject.pk),
         subject_name=_name_of(subject),
         reason=reason,

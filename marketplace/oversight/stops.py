@@ -67,9 +67,8 @@ def reject_stopped() -> None:
     stopped = Q(dataset__freeze__isnull=False) | Q(buyer__suspension__isnull=False)
     for order in Order.objects.filter(stopped, status__in=[Order.Status.AWAITING_APPROVAL, Order.Status.QUEUED]):
         if refusal := stop_on(order.buyer, order.dataset):
-            for each in filter(None, (order.joint, order)):
-                with suppress(Conflict):  # it has begun or ended since
-                    withdraw(each, Order.Status.REJECTED, str(refusal))
+            with suppress(Conflict):  # it has begun or ended since
+                withdraw(order.joint or order, Order.Status.REJECTED, str(refusal))
 
 
 def _record(by: User, action: str, subject: Model, reason: str) -> None:

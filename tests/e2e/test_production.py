@@ -158,6 +158,8 @@ def test_an_upload_becomes_a_release_on_workers_that_share_no_folder(tmp_path, c
         release = market.buy(dataset=dataset, product="clusters", epsilon=1, options={"k": 2})
         _header, *lines = market.download(release, "clusters.csv").decode().splitlines()
         subprocess.run([STOA, "verify"], check=True, **operator)
+        assert set(market.call("buyer", "GET", f"{market.url}/health/").json().values()) == {"up"}
+        assert 'stoa_workers{pool="map"} 2' in market.call("admin", "GET", f"{market.url}/metrics").text
 
     low, high = sorted([float(cell) for cell in line.split(",")] for line in lines)
     assert [*low[:2], *high[:2]] == pytest.approx([20, 20, 80, 80], abs=5)
