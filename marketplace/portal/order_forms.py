@@ -34,7 +34,9 @@ class OptionsForm(forms.Form):
 
 
 class OrderForm(OptionsForm):
-    epsilon = number("Privacy budget (ε)", "How much of the data set's privacy you use. More gives a sharper result, and costs more.")
+    epsilon = number(
+        "Privacy budget (ε)", "How much of the data set's privacy you use. More gives a sharper result, and costs more."
+    )
 
 
 class JointOrderForm(OrderForm):

@@ -25,7 +25,7 @@ class SearchForm(forms.Form):
     )
     node = forms.ChoiceField(required=False)
     max_price = forms.DecimalField(
-        label="Most credits at ε = 1", required=False, min_value=0, max_value=MAX_CREDITS, decimal_places=2
+        label="Top price at ε = 1", required=False, min_value=0, max_value=MAX_CREDITS, decimal_places=2
     )
     has_budget = forms.BooleanField(label="Has budget left", required=False)
 

@@ -31,7 +31,8 @@ def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None
         f"About {value:.1%} of a column's values may fall in the wrong category or range; "
         f"nine times in ten, between {low:.1%} and {high:.1%}."
     )
-    return ExpectedError("1-way error", round(value, 5), explanation, value >= _USELESS_ERROR, (round(low, 6), round(high, 6)))
+    interval = round(low, 6), round(high, 6)
+    return ExpectedError("1-way error", round(value, 5), explanation, value >= _USELESS_ERROR, interval)
 
 
 def _error(schema: Schema, axis: Axis, budget: Budget, real_rows: int, rows: int | None, worst: bool) -> float:

@@ -4,6 +4,7 @@ const PAUSE_MS = 150;
 const form = document.querySelector("[data-quote]");
 const offer = document.getElementById("offer");
 const slider = form.querySelector("[data-slider]");
+const summary = form.querySelector("output"); // for a phone, where the quote is out of sight
 let timer, asking;
 
 if (slider) {
@@ -19,8 +20,8 @@ if (slider) {
     slider.ariaValueText = epsilon.value = Number(slider.value) ? Math.min(largest, rounded) : largest;
   });
   epsilon.addEventListener("input", follow);
-  epsilon.after(slider);
-  slider.hidden = false;
+  epsilon.after(slider, summary);
+  slider.hidden = summary.hidden = false;
   follow();
 }
 
@@ -48,6 +49,7 @@ function show(page) {
   offer.replaceChildren(...page.getElementById("offer").children);
   offer.classList.remove("outdated");
   const fresh = page.querySelector("[data-quote]");
+  summary?.replaceChildren(...(fresh.querySelector("output")?.childNodes ?? []));
   for (const error of form.querySelectorAll(".wrong, .error")) error.remove();
   for (const input of form.querySelectorAll("[aria-invalid]")) input.ariaInvalid = null;
   form.prepend(...fresh.querySelectorAll(".error"));

@@ -79,6 +79,15 @@ def test_the_catalogue_makes_as_many_queries_for_many_listings_as_for_three(prov
     assert {row["provider"] for row in rows if row.get("notes")} == {provider.organisation.name}
 
 
+def test_the_order_form_and_a_quote_warn_alike_of_noise(buyer):
+    dataset = factories.dataset()
+    for epsilon, warns in (("0.01", True), ("1", False)):
+        page = signed_in(buyer).get(url("buy", dataset.pk, "synthetic-table"), {"epsilon": epsilon})
+        wanted = {"dataset": dataset.pk, "product": "synthetic-table", "epsilon": epsilon}
+        quote = rest(buyer).post("/api/v1/quotes/", wanted, "application/json").json()
+        assert ("This would be mostly noise" in page.text) == quote["expected_error"]["mostly_noise"] == warns
+
+
 def test_listings_of_an_earlier_release_become_searchable(provider, peer):
     bulk_listings(1, provider, peer)
     Version.objects.update(kind="", words="")

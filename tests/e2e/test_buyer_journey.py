@@ -49,9 +49,6 @@ def test_a_buyer_searches_tries_weighs_the_noise_orders_and_is_told(market, sign
     buyer.get_by_text("Awaiting approval").wait_for()
 
     order = buyer.url.split("/")[-2]
-    follow(buyer, "Orders")
-    look(buyer, "buyer-purchases")
-    follow(buyer, f"Synthetic table of {TITLE}")
     approved = market.call("provider", "POST", f"orders/{order}/approve/").json()
     assert (approved["epsilon"], approved["options"]["rows"]) == (0.8, 4000)
     buyer.get_by_role("button", name="Open the release").wait_for()

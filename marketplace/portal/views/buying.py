@@ -45,7 +45,8 @@ def joint(request: Request, pk: UUID, name: str) -> Response:
     require_buyer(request.user)
     dataset, product = get_object_or_404(catalogue(), pk=pk), _product(name)
     form = JointOrderForm(product.options, dataset, data=request.GET or None, initial={"epsilon": _USUAL_EPSILON})
-    context = {"dataset": dataset, "product": product, "form": form, "is_joint": True}
+    largest = budget_summary(request.user, dataset).largest_order_epsilon
+    context = {"dataset": dataset, "product": product, "form": form, "is_joint": True, "largest": largest}
     if form.is_valid():
         with errors_on(form):
             datasets = [dataset.pk, *(other.pk for other in form.cleaned_data["others"])]
