@@ -1,6 +1,6 @@
 """The admin's dashboard and `GET budgets/` with 100 listings, and with 10,000 and their 100,000 ledger entries.
 
-python -m benchmarks.dashboard     on a throwaway SQLite database, or on an empty one at STOA_DATABASE_URL
+Run `python -m benchmarks.dashboard`. Its throwaway database is SQLite, whose work counts in the CPU time.
 """
 
 import os
@@ -16,7 +16,7 @@ PATHS = ("/admin/", "/api/v1/budgets/")
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as home:
-        os.environ.update(STOA_HOME=home, DJANGO_SETTINGS_MODULE="marketplace.settings")
+        os.environ.update(STOA_HOME=home, STOA_DATABASE_URL="", DJANGO_SETTINGS_MODULE="marketplace.settings")
         django.setup()
         measure()
 
@@ -34,7 +34,7 @@ def measure() -> None:
     admin = create_admin("benchmark", os.urandom(16).hex())
     client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {issue_token(admin, 'benchmark')[1]}"})
     client.force_login(admin)
-    print("| Page | Listings | Queries | Median ms | Against 100 |\n|---|---|---|---|---|")
+    print("| Page | Listings | Queries | Median ms | CPU ms | CPU against 100 |\n|---|---|---|---|---|---|")
     listed, smallest = 0, dict[str, float]()
     for size in SIZES:
         add_listings(size - listed)
@@ -42,14 +42,14 @@ def measure() -> None:
         for path in PATHS:
             with CaptureQueriesContext(connection) as queries:
                 assert client.get(path).status_code == 200
-            count, seconds = len(queries), []
+            count, seconds, cpu_began = len(queries), [], time.process_time()
             for _ in range(ROUNDS):
                 began = time.perf_counter()
                 client.get(path)
                 seconds.append(time.perf_counter() - began)
-            median = statistics.median(seconds)
-            ratio = median / smallest.setdefault(path, median)
-            print(f"| `{path}` | {size:,} | {count} | {1000 * median:.0f} | {ratio:.2f} |")
+            median, cpu = statistics.median(seconds), (time.process_time() - cpu_began) / ROUNDS
+            ratio = cpu / smallest.setdefault(path, cpu)
+            print(f"| `{path}` | {size:,} | {count} | {1000 * median:.0f} | {1000 * cpu:.0f} | {ratio:.2f} |")
 
 
 if __name__ == "__main__":
