@@ -33,8 +33,8 @@ def earnings(orders: QuerySet[Order]) -> Earnings:
 
 
 def earnings_by_dataset(user: User, datasets: list[Dataset]) -> dict[UUID, Earnings]:
-    rows = sales(user).filter(dataset__in=datasets).order_by().values("dataset").annotate(**_TOTALS)
-    return {each.pk: _earnings(0, 0, 0) for each in datasets} | {row.pop("dataset"): _earnings(**row) for row in rows}
+    rows = sales(user).filter(dataset__in=datasets).order_by().values_list("dataset").annotate(**_TOTALS)
+    return {each.pk: _earnings(0, 0, 0) for each in datasets} | {row[0]: _earnings(*row[1:]) for row in rows}
 
 
 def _earnings(cents: int, delivered: int, waiting: int) -> Earnings:

@@ -26,7 +26,7 @@ def texts_in_file(path: Path, schema: Schema) -> list[str]:
     try:
         table = open_columns(path, [schema.person], schema)
     except InputError as error:
-        if error.field != "schema":
+        if error.field not in ("schema", "encoding"):
             raise
         return _bare_list(path, schema.person)
     texts: list[str] = []

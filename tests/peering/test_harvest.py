@@ -186,6 +186,6 @@ def test_adopting_in_the_portal_makes_a_draft_with_the_peers_schema(provider, li
     (copy,) = harvested(listing)
     pages = signed_in(provider)
     form = as_shown(pages.get(url("upload"), {"schema_from": copy.pk}).context["form"])
-    pages.post(url("upload"), form | {"title": "Ours", "ledger": "new", "file": factories.csv_file()})
+    pages.post(url("upload"), form | {"title": "Ours", "ledger": "new", "file": factories.csv_file(rows=50)})
     draft = Dataset.objects.get(title="Ours")
     assert (draft.status, draft.uploads.get().schema) == ("draft", copy.schema)
