@@ -27,7 +27,7 @@ def test_a_bad_upload_is_refused_by_name(provider):
     cases = [
         ({"file": None}, "file", "file"),
         ({"file": csv_file("")}, "file", "empty"),
-        ({"file": SimpleUploadedFile("people.csv", bytes(range(256)) * 9)}, "file", "file"),
+        ({"file": SimpleUploadedFile("people.csv", bytes(range(256)) * 9)}, "encoding", "file"),
         ({"file": [csv_file(), csv_file()]}, "file", "more than once"),
         ({"schema": "{"}, "schema", "JSON"),
         ({"schema": json.dumps(other_columns)}, "schema", "income"),

@@ -1,4 +1,4 @@
-"""Joint releases across three real nodes. STOA_TEST_ALL_KILLS=1 kills at every step, and waits for real leases."""
+"""Joint releases across three real nodes. STOA_TEST_EVERY_KILL=1 kills at every step, and waits for real leases."""
 
 import io
 import json
@@ -26,7 +26,7 @@ from tests.e2e.market import wait_for
 from tests.federation.nodes import at_once
 from tests.support import real_data
 
-ALL_KILLS = bool(os.environ.get("STOA_TEST_ALL_KILLS"))
+ALL_KILLS = bool(os.environ.get("STOA_TEST_EVERY_KILL"))
 PRICE = 110
 SCHEMA = {
     "fields": [
