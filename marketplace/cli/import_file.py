@@ -49,7 +49,7 @@ _FOR_A_VERSION = {"mode", "period_end"}
 def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None, **options: Any) -> None:
     """Take in a FILE that is already on this node, as an upload would. The original is left as it is."""
     given = {name: value for name, value in options.items() if value is not None}
-    _check_options(given.keys() - {"encoding", "sheet"}, is_version=dataset is not None)
+    _check_options(given.keys() - {"encoding", "sheet", "fresh_budget"}, is_version=dataset is not None)
     set_up_django()
     from marketplace.datasets import services
 

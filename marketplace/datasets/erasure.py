@@ -111,8 +111,9 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
     dataset = erasure.dataset
     versions = list(dataset.versions.all())
     if erasure.everything:
-        # A paid order must not be filled from nothing.
-        if dataset.orders.filter(status=Order.Status.RUNNING, budget_hold__isnull=False).exists():
+        # A paid order must not be filled from nothing. A queued one is about to be rejected, or is just beginning.
+        paid = dataset.orders.filter(budget_hold__isnull=False)
+        if paid.filter(status__in=[Order.Status.QUEUED, Order.Status.RUNNING]).exists():
             raise jobs.Postponed
         partitions: list[list[str]] = [[] for _ in versions]
         found = 0

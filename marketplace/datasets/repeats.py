@@ -1,7 +1,5 @@
 """A file that an organisation uploaded before does not quietly get a second budget."""
 
-from uuid import UUID
-
 from django.db.models import Q
 
 from marketplace.accounts.models import Organisation
@@ -9,28 +7,32 @@ from marketplace.datasets.models import Fingerprint, Upload
 from mechanisms.errors import InputError
 
 
-def refuse_second_budget(first: Upload, digest: str) -> None:
+def refuse_second_budget(upload: Upload, digest: str) -> None:
     """Call it in the transaction that remembers the file, so that of two uploads at once, one sees the other."""
-    dataset = first.dataset
+    dataset = upload.dataset
     lock_provider(dataset.provider)
     in_use = Q(upload__mode=Upload.Mode.FIRST) | Q(upload__status__in=[Upload.Status.PENDING, Upload.Status.LISTED])
     same = Fingerprint.objects.filter(in_use | ~Q(charged_as=""), ledger__owner=dataset.provider, digest=digest)
     earlier = same.order_by("created_at").first()
     if earlier and not same.filter(ledger=dataset.ledger).exists():
-        name = f'"{earlier.upload.dataset}"' if earlier.upload else f'"{earlier.charged_as}", which was discarded'
-        raise RepeatedFile(name, earlier.ledger_id)
+        raise RepeatedFile(upload, earlier)
 
 
 class RepeatedFile(InputError):
     """Its own class, so that a form can offer the fresh budget only once it is needed."""
 
-    def __init__(self, earlier: str, ledger: UUID) -> None:
+    def __init__(self, upload: Upload, earlier: Fingerprint) -> None:
+        name = f'"{earlier.upload.dataset}"' if earlier.upload else f'"{earlier.charged_as}", which was discarded'
         self.cause = (
-            f"Your organisation uploaded this file before, for {earlier}. "
+            f"Your organisation uploaded this file before, for {name}. "
             "A second budget would weaken its people's guarantee."
         )
-        way_out = f"Share that data set's ledger ({ledger}), or ask for a fresh budget (fresh_budget)."
-        super().__init__(f"{self.cause} {way_out}", "ledger")
+        if upload.mode == Upload.Mode.FIRST:
+            way_out, field = "Share that data set's ledger", "ledger"
+        else:
+            way_out, field = "Add it to a data set on that ledger", "file"
+        consent = "or ask for a fresh budget (fresh_budget)"
+        super().__init__(f"{self.cause} {way_out} ({earlier.ledger_id}), {consent}.", field)
 
 
 def lock_provider(provider: Organisation) -> None:

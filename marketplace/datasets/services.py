@@ -141,6 +141,7 @@ def add_version(
     towers: File | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    fresh_budget: bool = False,
 ) -> Upload:
     """Uploads become versions one at a time, in the order in which they came."""
     require_provider_of(by, dataset.provider_id)
@@ -152,6 +153,8 @@ def add_version(
     with raw.receiving(later, file, towers, schema):
         digest = raw.fingerprint(later)
         with transaction.atomic():
+            if not fresh_budget:
+                repeats.refuse_second_budget(later, digest)
             lock(dataset)
             _to_build_on(dataset)
             later.save()

@@ -86,6 +86,7 @@ def set_up(
     if existing:
         gateway.save(update_fields=["k", "service", "uses_table", "cache"])
     else:
+        require_raw_data(dataset)
         gateway.save()
         jobs.enqueue(Job.Task.TRAIN, gateway.pk)
     return gateway

@@ -1,11 +1,14 @@
 """The portal's plain forms. They gather text; the services hold the rules."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django import forms
 from django.conf import settings
 
 from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets.repeats import RepeatedFile
 from marketplace.federation.models import Peer
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.data.source import ENCODINGS
@@ -14,6 +17,14 @@ from mechanisms.data.source import ENCODINGS
 def number(label: str, help_text: str = "", required: bool = True) -> forms.CharField:
     widget = forms.TextInput({"inputmode": "decimal"})
     return forms.CharField(label=label, help_text=help_text, required=required, widget=widget)
+
+
+def second_budget() -> forms.BooleanField:
+    return forms.BooleanField(
+        label="Open a second budget for this file anyway",
+        required=False,
+        help_text="Its people could then lose both caps together, which is more than either listing promises.",
+    )
 
 
 def paragraph(label: str, help_text: str = "", required: bool = False) -> forms.CharField:
@@ -85,6 +96,17 @@ class VersionForm(OpeningForm):
             self.fields["period_end"].help_text = "Public. Records after the published period are dropped."
         if not dataset.uploads.exclude(towers_key="").exists():
             del self.fields["towers"]
+        if self.data.get("fresh_budget"):
+            self.fields["fresh_budget"] = second_budget()
+
+    @contextmanager
+    def explaining_repeats(self) -> Iterator[None]:
+        """A second budget is offered only for a file that was refused one."""
+        try:
+            yield
+        except RepeatedFile as repeat:
+            self.add_error("file", f"{repeat.cause} Add it to a data set on that ledger instead.")
+            self.fields["fresh_budget"] = second_budget()
 
 
 class CapForm(forms.Form):

@@ -12,7 +12,7 @@ from marketplace.datasets.queries import catalogue, own_datasets
 from marketplace.datasets.repeats import RepeatedFile
 from marketplace.ledger.caps import ceilings
 from marketplace.ledger.queries import own_ledgers
-from marketplace.portal.forms import OpeningForm, data_file, number, paragraph
+from marketplace.portal.forms import OpeningForm, data_file, number, paragraph, second_budget
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms
 
 NEW_PEOPLE = "new"
@@ -39,11 +39,7 @@ class UploadForm(OpeningForm):
         widget=forms.RadioSelect,
         help_text="Data sets about the same people must share one budget, or their privacy losses add up unseen.",
     )
-    fresh_budget = forms.BooleanField(
-        label="Open a second budget for this file anyway",
-        required=False,
-        help_text="Its people could then lose both caps together, which is more than either listing promises.",
-    )
+    fresh_budget = second_budget()
     preset = forms.ChoiceField(required=False)
     epsilon_cap = number("Lifetime cap (ε)", required=False)
     delta = number(

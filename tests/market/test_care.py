@@ -105,6 +105,20 @@ def test_a_file_uploaded_before_gets_no_second_budget_unasked(provider):
     assert make.dataset(provider, fresh_budget=True).ledger != first.ledger
 
 
+def test_a_file_uploaded_before_reaches_another_ledger_as_a_version_only_if_asked(provider):
+    again(provider, title="Spring")
+    again(provider, make.csv_file(rows=21))
+    other, client, api = again(provider, make.csv_file(rows=20)), signed_in(provider), Api(provider)
+    path, page, before = f"datasets/{other.pk}/versions/", url("version", other.pk), other.uploads.count()
+    assert '"Spring"' in problem(api.form(path, file=make.csv_file(), mode="append"), 400)["detail"]
+    assert "fresh_budget" not in client.get(page).text
+    assert 'name="fresh_budget"' in client.post(page, {"file": make.csv_file(), "mode": "append"}).text
+    assert other.uploads.count() == before
+    client.post(page, {"file": make.csv_file(), "mode": "append", "fresh_budget": "on"})
+    ok(api.form(path, file=make.csv_file(rows=21), mode="append", fresh_budget=True), 201)
+    assert other.uploads.count() == before + 2
+
+
 def test_organisations_are_never_compared(provider):
     assert again(provider).status == again(make.provider()).status == "listed"
     assert len(set(Fingerprint.objects.values_list("digest"))) == 2

@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from marketplace.datasets import erasure, raw, services
 from marketplace.datasets.models import Erasure
+from marketplace.errors import Conflict
+from marketplace.gateway import services as gateways
 from marketplace.gateway.models import Gateway, Predictor
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -156,6 +158,19 @@ def test_erasing_everything_waits_for_a_paid_order_and_keeps_the_books(provider,
     assert not verify()
 
 
+def test_erasing_everything_waits_for_an_order_that_began_just_before_the_withdrawal(
+    provider, dataset, buyer, monkeypatch
+):
+    make.order(buyer, dataset, **TREE)
+    # Until its worker commits, such an order looks queued, and cannot be rejected.
+    monkeypatch.setattr(erasure.availability, "reject_orders_of_withdrawn", lambda: None)
+    erasure.erase_everything(provider, dataset)
+    run_once(Job.Task.ERASE)
+    assert len(stored_people()) == 40
+    make.run_jobs()
+    assert not stored_people()
+
+
 def test_location_records_the_predictor_and_at_last_the_towers_go(provider):
     dataset = make.dataset(provider, calls.records(), schema=calls.SCHEMA, towers=calls.towers())
     gateway = Gateway.objects.create(dataset=dataset, training="trained")
@@ -169,6 +184,10 @@ def test_location_records_the_predictor_and_at_last_the_towers_go(provider):
     erasure.erase_everything(provider, dataset)
     make.run_jobs()
     assert not [path for path in default_storage.base_location.rglob("*") if path.is_file()]
+    gateway.delete()
+    service = gateways.allow_service(make.admin(), "Places", "https://places.example/collections/all")
+    with pytest.raises(Conflict, match="erased"):
+        gateways.set_up(provider, dataset, service=service.pk)
 
 
 def test_a_bare_list_is_read_by_the_schemas_rules_and_a_bad_one_changes_nothing(provider):

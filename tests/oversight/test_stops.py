@@ -48,7 +48,11 @@ def test_new_waiting_resold_and_joint_orders_all_stop(stop, buyer):
     dataset.save()
     api, resale = Api(buyer), {"release": str(release.pk)}
     waiting += [Order.objects.get(pk=ok(api.post("orders/", resale), 201)["id"]), factories.order(buyer, dataset)]
+    client, page = signed_in(buyer), url("listing", dataset.pk)
+    buttons = ("Order: ", "Order jointly: ", "Buy this release")
+    assert all(button in client.get(page).text for button in buttons)
     word = stop(buyer.organisation, dataset)
+    assert not any(button in client.get(page).text for button in buttons)
     factories.run_jobs()
     for order in waiting:
         assert_rejected_for_free(order, word)

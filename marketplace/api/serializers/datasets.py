@@ -117,6 +117,7 @@ class NewVersionSerializer(OpeningSerializer):
     )
     towers = serializers.FileField(required=False, allow_empty_file=True, help_text="By default, the last one sent.")
     period_end = serializers.CharField(required=False, help_text="A later last day, such as 2025-01-31.")
+    fresh_budget = Flag(required=False, help_text="True accepts a file that you uploaded before on another ledger.")
 
 
 class VersionSerializer(serializers.ModelSerializer):

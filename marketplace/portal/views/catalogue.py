@@ -8,6 +8,7 @@ from marketplace.datasets.models import Dataset
 from marketplace.datasets.search import Search
 from marketplace.errors import NotFound
 from marketplace.orders.queries import already_made, owned_releases
+from marketplace.oversight.guards import stop_on
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, page, paged
 from marketplace.portal.search_form import SearchForm
 from mechanisms.data.dummy import dummy_csv
@@ -38,6 +39,7 @@ def listing(request: Request, pk: UUID) -> Response:
         "owned": set(owned_releases(request.user).filter(dataset=dataset).values_list("pk", flat=True)),
         "joinable": queries.joinable_with(dataset)[:PAGE_SIZE],
         "joint_products": JOINT_PRODUCTS,
+        "may_order": request.user.is_buyer and not stop_on(request.user.membership.organisation, dataset),
         "is_own": request.user.provides_for(dataset.provider_id),
     }
     return render(request, "portal/listing.html", context)

@@ -79,7 +79,7 @@ def version(request: Request, pk: UUID) -> Response:
     dataset = _own(request, pk)
     form = VersionForm(dataset, **posted(request))
     if form.is_valid():
-        with errors_on(form):
+        with errors_on(form), form.explaining_repeats():
             services.add_version(request.user, dataset, **form.cleaned_data)
             return redirect("portal:manage", pk)
     return render(request, "portal/version.html", {"dataset": dataset, "form": form})
