@@ -49,7 +49,7 @@ class Program:
 
 
 def web_program(listener: socket.socket) -> Program:
-    options = ("--workers=2", "--threads=8", "--log-level=warning", "marketplace.wsgi")
+    options = ("--workers=2", "--threads=8", "--preload", "--log-level=warning", "marketplace.wsgi")
     return Program("The web server", _gunicorn(listener, options), listener=listener)
 
 

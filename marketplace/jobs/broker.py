@@ -14,7 +14,7 @@ MAP_TASK = "stoa.map"
 _EMBEDDED = "sqla+sqlite:///"
 
 # As a transport option, this would be passed on to SQLAlchemy, which refuses it.
-Transport.polling_interval = 0.1
+Transport.polling_interval = 0.25
 
 
 def is_redis() -> bool:

@@ -3,8 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.metrics import pairwise_distances_argmin_min
 
 from mechanisms.clusters.product import ClusterOptions
 from mechanisms.clusters.space import Space, weighted_points
@@ -17,6 +15,10 @@ _SAMPLE = 20_000
 
 
 def compare(real: ThreadMapper, release: Path) -> Report:
+    # Here, since loading scikit-learn would add a quarter to the start of every process.
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import pairwise_distances_argmin_min
+
     columns = ClusterOptions.model_validate(read_manifest(release)["options"]).chosen(real.schema)
     space = Space.of(real.schema, columns)
     with (release / "clusters.csv").open(encoding="utf-8") as file:

@@ -33,7 +33,7 @@ def run(text, market, folder):
     settings = environment(market.home, no_proxy="127.0.0.1", STOA_ADMIN_PASSWORD="a long test passphrase")
     settings["PATH"] = f"{STOA.parent}:{settings['PATH']}"
     # `curl -s` alone would take an error page for an answer.
-    (folder / ".curlrc").write_text("fail-with-body\n")
+    (folder / ".curlrc").write_text("fail\n")
     settings["CURL_HOME"] = str(folder)
     command = ["bash", "-euo", "pipefail", "-c", text.replace("http://127.0.0.1:8000", market.url)]
     return subprocess.run(command, cwd=folder, env=settings, capture_output=True, text=True, timeout=600)

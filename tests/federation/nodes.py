@@ -20,7 +20,7 @@ from tests.e2e.market import STOA, Market, environment, wait_for
 from tests.federation.links import Links
 
 NAMES = ("a", "b", "c")
-SETTINGS = {"STOA_HARVEST_SECONDS": "1", "OMP_NUM_THREADS": "1"}
+SETTINGS = {"STOA_HARVEST_SECONDS": "4", "OMP_NUM_THREADS": "1"}
 _ACCOUNTS = """
 from marketplace.demo.accounts import set_up
 print(json.dumps(set_up()))
