@@ -14,11 +14,10 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import Noise
 from mechanisms.product import ExpectedError
-from mechanisms.tables.scoring import BINS, scoring_bins
+from mechanisms.tables.scoring import blur, scoring_bins
 from mechanisms.tables.synthesizer import plan_one_ways
 
 _USELESS_ERROR = 0.2  # where noise moves a fifth of each column, little is left of their relations
-_BLUR = 0.3  # the share of rows that a cell spreads into the wrong bins, if it is wider than they are and uneven inside
 
 
 def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None) -> ExpectedError:
@@ -42,14 +41,6 @@ def _error(schema: Schema, axis: Axis, budget: Budget, real_rows: int, rows: int
     used = 1 if worst else 1 / math.sqrt(bins)
     from_noise = used * noise.mean_error * np.sqrt(cells_of_bins).sum() / 2 / real_rows
     from_sampling = used * bins / 8 / (rows or real_rows)
-    from_grid = _BLUR * (1 - bins / _bins_possible(schema, axis, bins)) if worst else 0
+    from_grid = blur(schema, axis) if worst else 0
     error = math.hypot(from_noise, from_sampling) + from_grid
     return error / (1 + error)
-
-
-def _bins_possible(schema: Schema, axis: Axis, bins: int) -> float:
-    field = schema[axis.column]
-    if field.is_category:
-        return bins
-    low, high = schema.limits(axis.column)
-    return min(BINS, high - low + 1) if field.is_whole or low == high else BINS

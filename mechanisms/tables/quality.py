@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from mechanisms import formats
 from mechanisms.tables.mixture import marginal
-from mechanisms.tables.scoring import scoring_bins
+from mechanisms.tables.scoring import blur, scoring_bins
 from mechanisms.tables.synthesizer import Fitted
 
 FILE = "quality.json"
-_FORMAT_VERSION = 1
 _DRAWS = 100
 _NOISE_LEFT = 0.3  # pooling measurements removes much of each one's noise, but seldom more than the rest
 
@@ -20,7 +20,7 @@ Interval = tuple[float, float]
 def write_quality(fitted: Fitted, rng: np.random.Generator, out: Path) -> None:
     columns, relations = _column_errors(fitted, rng), _relation_errors(fitted, rng)
     report = {
-        "format": _FORMAT_VERSION,
+        "format": formats.VERSION,
         "one_way_error": _shown(*np.mean([interval for _, interval in columns], axis=0)),
         "columns": [{"column": name, **_shown(*interval)} for name, interval in columns],
         "relations": [{"columns": names, **_shown(*interval)} for names, interval in relations],
@@ -37,7 +37,8 @@ def _column_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[str, 
         bins = scoring_bins(model.schema, axis)
         deviation = measured.noise.deviation * np.sqrt(np.bincount(bins)) / model.rows
         seen = np.bincount(bins, measured.values) / model.rows
-        errors.append((axis.column, _interval(np.bincount(bins, shares), seen, deviation, rng)))
+        low, high = _interval(np.bincount(bins, shares), seen, deviation, rng)
+        errors.append((axis.column, (low, min(high + blur(model.schema, axis), 1))))
     return errors
 
 

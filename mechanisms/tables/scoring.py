@@ -6,6 +6,7 @@ from mechanisms.data.schema import Field, Schema
 from mechanisms.privacy.marginals import Axis
 
 BINS = 32
+_BLUR = 0.3  # the share of rows that a cell spreads into the wrong bins, if it is wider than they are and uneven inside
 
 
 def scoring_axis(schema: Schema, field: Field) -> Axis:
@@ -22,3 +23,13 @@ def scoring_bins(schema: Schema, fine: Axis) -> np.ndarray:
         return np.arange(fine.size(schema))
     starts = [schema.limits(field.name)[0], *fine.cuts]
     return np.append(np.searchsorted(scoring_axis(schema, field).cuts, starts, side="right"), BINS)
+
+
+def blur(schema: Schema, fine: Axis) -> float:
+    """The error that no measurement on `fine` can show, since some of its cells span several bins."""
+    field = schema[fine.column]
+    if field.is_category:
+        return 0
+    low, high = schema.limits(field.name)
+    possible = min(BINS, high - low + 1) if field.is_whole or low == high else BINS
+    return _BLUR * (1 - len(np.unique(scoring_bins(schema, fine)[:-1])) / possible)
