@@ -28,6 +28,7 @@ services:
     restart: "no"
     depends_on:
       database: {condition: service_healthy}
+      storage: {condition: service_started}
 
   web:
     <<: *stoa

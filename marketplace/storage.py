@@ -12,6 +12,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.files import File
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 
@@ -73,6 +74,24 @@ def put(path: Path, folder: str) -> str:
         return default_storage.save(f"{folder}/{path.name}", File(content))
 
 
+def write_once(key: str, content: bytes) -> None:
+    """The file appears whole or not at all, and outlasts a power cut. One that is there already stays."""
+    if default_storage.exists(key):
+        return
+    if not (path := _path(key)):
+        default_storage.save(key, ContentFile(content))
+        return
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix="draft-", delete=False) as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path)
+    with ExitStack() as stack:
+        stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+        os.fsync(folder)
+
+
 def fetch(key: str, path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with default_storage.open(key) as stored, path.open("wb") as copy:
@@ -100,6 +119,13 @@ def files_in(folder: str) -> Iterator[str]:
         yield from (f"{folder}/{name}" for name in files)
         for name in subfolders:
             yield from files_in(f"{folder}/{name}")
+
+
+def folders_in(folder: str) -> list[str]:
+    try:
+        return default_storage.listdir(folder)[0]
+    except FileNotFoundError:
+        return []
 
 
 def _path(key: str) -> Path | None:

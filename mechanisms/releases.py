@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mechanisms import formats
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Spend
@@ -18,7 +19,6 @@ from mechanisms.privacy.noise import NoiseSource
 from mechanisms.product import Options, Product
 
 MANIFEST = "release.json"
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def make_release(
 def stated(schema: Schema, guarantee: Guarantee, spends: Sequence[Spend]) -> dict[str, Any]:
     """What `release.json` says of the guarantee."""
     return {
-        "format": FORMAT_VERSION,
+        "format": formats.VERSION,
         "unit": "person",
         "person": f'all rows with one value of "{schema.person}"' if schema.person else "one row",
         **guarantee.to_json(),
@@ -85,8 +85,7 @@ def derive_release(
 
 
 def read_manifest(release: Path) -> dict[str, Any]:
-    manifest: dict[str, Any] = json.loads((release / MANIFEST).read_bytes())
-    return manifest
+    return formats.parse((release / MANIFEST).read_bytes(), MANIFEST)
 
 
 def write_manifest(

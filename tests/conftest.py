@@ -4,6 +4,8 @@ import atexit
 import os
 import shutil
 import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import django
 import pytest
@@ -60,6 +62,34 @@ def _flush_past_append_only_triggers():
     drop = "DROP TRIGGER {}_no_delete" if connection.vendor == "sqlite" else "DROP TRIGGER append_only ON {}"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(operations, "execute_sql_flush", lambda self, sql: flush(self, [*map(drop.format, tables), *sql]))
+        yield
+
+
+@contextmanager
+def _files_rolled_back():
+    """A test's rows are rolled back. Its receipts and releases must go too, or the next test would see a restore."""
+
+    def stored():
+        return {path for name in ("receipts", "releases") for path in Path(HOME, "files", name).rglob("*")}
+
+    before = stored()
+    yield
+    for path in stored() - before:
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _files_of_a_module():
+    with _files_rolled_back():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _files_of_a_test():
+    with _files_rolled_back():
         yield
 
 

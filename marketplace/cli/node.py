@@ -16,6 +16,7 @@ from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
+from django.db.migrations.loader import MigrationLoader
 
 from marketplace.jobs import broker
 
@@ -28,7 +29,20 @@ def set_up_django(migrate: bool = True) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
     django.setup()
     if migrate:
+        require_known_tables()
         call_command("migrate", verbosity=0, skip_checks=True)
+        from marketplace import restoring
+
+        restoring.complete_receipts()
+        for problem in restoring.problems():
+            click.echo(problem, err=True)
+
+
+def require_known_tables() -> None:
+    """The migrations that a database has had are its format's version."""
+    loader = MigrationLoader(connection)
+    if unknown := sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
+        raise click.ClickException(f"A newer Stoa has changed this database ({'.'.join(unknown[0])}). Upgrade Stoa.")
 
 
 @dataclass(frozen=True)

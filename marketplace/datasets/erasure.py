@@ -21,6 +21,7 @@ from marketplace.errors import Conflict
 from marketplace.gateway.services import forget_predictor
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.ledger import receipts
 from marketplace.orders.fidelity import forget_reports
 from marketplace.orders.models import Order
 from mechanisms.errors import InputError
@@ -64,6 +65,7 @@ def erasures_of(user: User, dataset: Dataset) -> QuerySet[Erasure]:
 def erase(job: Job) -> None:
     erasure = Erasure.objects.select_related("dataset").get(pk=job.subject)
     dataset = erasure.dataset
+    keep_receipt(erasure)
     if erasure.people_found is None:
         _replace_partitions(job, erasure)
     raw.delete_people(erasure.pk)
@@ -100,10 +102,16 @@ def delete_abandoned_lists() -> None:
             raw.delete_people(pk)
 
 
+def keep_receipt(erasure: Erasure) -> None:
+    facts = {"dataset": erasure.dataset_id, "by": erasure.by_id, "everything": erasure.everything}
+    receipts.keep(erasure.dataset.ledger, kind="erasure", id=erasure.pk, at=erasure.created_at, **facts)
+
+
 def _queue(erasure: Erasure) -> None:
     lock(erasure.dataset)
     require_raw_data(erasure.dataset)
     erasure.save()
+    transaction.on_commit(lambda: keep_receipt(erasure), robust=True)
     changes.start_next(erasure.dataset)
 
 

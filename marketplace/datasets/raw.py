@@ -20,6 +20,7 @@ from marketplace import storage
 from marketplace.datasets.models import Erasure, Upload, Version
 from marketplace.jobs import broker, mapreduce
 from marketplace.jobs.models import Job
+from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry
 from mechanisms.data import erasing
 from mechanisms.data.ingest import check_fit, ingest
@@ -88,6 +89,9 @@ def ingest_upload(
 
 
 def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -> Mapper:
+    """Every paid read starts here, once its charge is committed, so none comes before the receipt."""
+    receipts.keep_entry(charge)
+    receipts.require_up_to_date(charge.ledger_id)
     if broker.is_redis() and len(partitions) > 1:
         gather = partial(mapreduce.gather, job, charge, partitions=len(partitions), answer=map_partition)
         return RemoteMapper(schema, partitions, gather)

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from marketplace.datasets import changes, raw, repeats
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.errors import BudgetExceeded
+from marketplace.errors import Conflict
 from marketplace.jobs import mapreduce
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -131,7 +131,7 @@ def _charge_listing(upload: Upload, cost: ListingCost) -> Entry:
     if dataset.listing_charge is None:
         try:
             dataset.listing_charge = spending.charge_listing(upload.by, dataset.ledger, cost.budget, cost.searches)
-        except BudgetExceeded as refusal:
+        except Conflict as refusal:
             raise InputError(str(refusal)) from None
         dataset.save(update_fields=["listing_charge"])
         repeats.remember_for_good(upload)

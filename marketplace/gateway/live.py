@@ -15,6 +15,7 @@ from marketplace.datasets.places import places_of
 from marketplace.errors import Conflict, Forbidden, NotFound
 from marketplace.gateway.models import Gateway
 from marketplace.jobs.services import log_fault
+from mechanisms import formats
 from mechanisms.errors import InputError
 from mechanisms.lbs.anonymizer import Anonymizer, LocationServer, TableServer
 from mechanisms.lbs.ogc import OgcServer
@@ -92,6 +93,7 @@ class LiveGateways:
             anonymizer = Anonymizer(_server(gateway, resources), predictor, Box.of(schema), gateway.k, modes)
             resources.callback(anonymizer.close)
             if gateway.cache:
+                formats.check(gateway.cache.manifest.get("format", 1), "The release that warms the cache")
                 # A release without places has nothing to load.
                 with default_storage.open(gateway.cache.files.get(name=FILE).key) as file, suppress(InputError):
                     anonymizer.warm(json.load(file), categories=None)

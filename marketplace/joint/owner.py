@@ -10,7 +10,7 @@ from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint.models import PendingStep
-from marketplace.ledger import spending
+from marketplace.ledger import receipts, spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
 from marketplace.orders.endings import WITHDRAWN, Status, call_off
@@ -30,6 +30,7 @@ _CAP_LOWERED = "The provider lowered the data set's cap, and this order no longe
 def confirm(part: Order, key: str) -> None:
     """Refuses a part that could not be charged now, so that the asker can stop before any owner is."""
     hold = _hold_of(part)
+    receipts.require_up_to_date(hold.ledger_id)
     if key != join_key(part.version.schema, hold.ledger.terms):
         raise Conflict("The data set's schema or currency is not that of the others. Check them in the catalogue.")
     if part.status == Status.QUEUED and hold.ledger.spent_units + hold.units > hold.ledger.cap_units:

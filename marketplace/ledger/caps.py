@@ -9,10 +9,13 @@ from django.db.models import F
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
 from marketplace.errors import Conflict, validate
+from marketplace.ledger import receipts
 from marketplace.ledger.models import CapRequest, Ceilings, Entry, Ledger
 from marketplace.oversight import audit
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
+
+RESTORED = "Cap put back after a restore"
 
 
 def ceilings() -> Ceilings:
@@ -38,6 +41,7 @@ def open_ledger(by: User, epsilon_cap: object, delta: object = None) -> Ledger:
         raise InputError(message, "epsilon_cap")
     if terms.delta > most.delta:
         raise InputError(f"delta is above this market's ceiling. Choose {most.delta:g} or less.", "delta")
+    receipts.require_no_lost_ledger(owner.pk)
     ledger = Ledger(owner=owner, delta=terms.delta, highest_epsilon_cap=epsilon)
     _record_cap(ledger, epsilon, "Ledger opened", by)
     return ledger
@@ -92,6 +96,17 @@ def decline(by: User, request: CapRequest) -> None:
     _audit(by, "declined to raise a cap", request.ledger, request.epsilon_cap)
 
 
+def restore(ledger: Ledger, lost: list[receipts.Receipt]) -> None:
+    """The guarantee takes in every lost cap and all that was spent. A lowered cap returns; a raised one does not."""
+    standing = [cap for cap in (ledger.epsilon_cap, *(receipt.epsilon for receipt in lost[-1:])) if cap]
+    for receipt in lost:
+        _record_cap(ledger, receipt.epsilon, RESTORED, None, id=receipt.id)
+    if not ledger.highest_epsilon_cap or ledger.spent_units > ledger.terms.cost(ledger.highest_epsilon_cap).units:
+        _record_cap(ledger, ledger.terms.epsilon_spent(max(ledger.spent_units, 1)), RESTORED, None)
+    if standing and min(standing) != ledger.epsilon_cap:
+        _record_cap(ledger, min(standing), RESTORED, None)
+
+
 def _decide(by: User, request: CapRequest, status: CapRequest.Status) -> None:
     require_admin(by)
     _lock(request.ledger)
@@ -112,16 +127,17 @@ def _lock(ledger: Ledger) -> None:
     ledger.refresh_from_db(from_queryset=Ledger.objects.select_for_update(no_key=True))
 
 
-def _record_cap(ledger: Ledger, epsilon: Decimal, purpose: str, by: User, consented_by: User | None = None) -> None:
+def _record_cap(ledger: Ledger, epsilon: Decimal, purpose: str, by: User | None, **more: object) -> None:
     ledger.epsilon_cap = epsilon
     ledger.highest_epsilon_cap = max(ledger.highest_epsilon_cap, epsilon)
     before, ledger.cap_units = ledger.cap_units, ledger.terms.cost(epsilon).units
     if ledger.reserved_units:
         ledger.reserved_units = ledger.reserved_units * ledger.cap_units // before
     ledger.save()
-    ledger.entries.create(
-        kind=Entry.Kind.CAP, units=ledger.cap_units, epsilon=epsilon, purpose=purpose, by=by, consented_by=consented_by
+    entry = ledger.entries.create(
+        kind=Entry.Kind.CAP, units=ledger.cap_units, epsilon=epsilon, purpose=purpose, by=by, **more
     )
+    transaction.on_commit(lambda: receipts.keep_entry(entry), robust=True)
 
 
 def _parse_share(given: object) -> Decimal:

@@ -8,6 +8,7 @@ from django.db.models import F, Q, Sum
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.errors import BudgetExceeded, Limit
+from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry, Ledger
 from mechanisms.privacy.budget import CATEGORY_SEARCHES, Budget
 
@@ -41,6 +42,7 @@ def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) ->
 def hold_for_order(
     by: User | None, ledger: Ledger, buyer: Organisation, epsilon: Decimal, limits: Limits, purpose: str
 ) -> Entry:
+    receipts.require_up_to_date(ledger.pk)
     units = ledger.terms.cost(epsilon).units
     with transaction.atomic():
         if epsilon <= limits.max_order_epsilon and reserve_budget(ledger, units):
@@ -118,10 +120,27 @@ def free(hold: Entry) -> Entry:
 @transaction.atomic
 def charge(hold: Entry) -> Entry | None:
     """Spend a hold for good. None if the cap has since been lowered too far for it; the hold then stands."""
+    receipts.require_up_to_date(hold.ledger_id)
     room = Ledger.objects.filter(pk=hold.ledger_id, cap_units__gte=F("spent_units") + hold.units)
     if room.update(held_units=F("held_units") - hold.units, spent_units=F("spent_units") + hold.units):
         return _settle(hold, Entry.Kind.CHARGE)
     return None
+
+
+def recharge(ledger: Ledger, receipt: receipts.Receipt) -> None:
+    """Charge again what a restore lost, whatever the cap: the data has been read. The caller locks the ledger."""
+    facts = {
+        "units": receipt.units,
+        "epsilon": receipt.epsilon,
+        "searches": receipt.searches,
+        "purpose": f"Charged again after a restore, for {receipt.at:%Y-%m-%d}",
+        "buyer": Organisation.objects.filter(pk=receipt.buyer).first() if receipt.buyer else None,
+    }
+    hold = ledger.entries.create(kind=Entry.Kind.HOLD, **facts)
+    ledger.entries.create(id=receipt.id, kind=Entry.Kind.CHARGE, settles=hold, **facts)
+    ledger.spent_units += receipt.units
+    ledger.searches += receipt.searches
+    ledger.save(update_fields=["spent_units", "searches"])
 
 
 def settlement_of(hold: Entry) -> Entry | None:

@@ -15,6 +15,7 @@ from marketplace.jobs.models import Job
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
+from marketplace.ledger.receipts import LedgerBehind
 from marketplace.orders.endings import WITHDRAWN, Status, deliver, free_holds
 from marketplace.orders.files import fetched, store
 from marketplace.orders.models import Order, Release, ReleaseFile
@@ -71,23 +72,29 @@ def fail(job: Job, cause: str) -> None:
 def _begin(order: Order) -> None:
     order.advance([Status.QUEUED], Status.RUNNING)
     is_withdrawn = order.budget_hold and order.dataset.status == Dataset.Status.WITHDRAWN
-    if refusal := WITHDRAWN if is_withdrawn else stop_on(order.buyer, order.dataset):
+    if refusal := WITHDRAWN if is_withdrawn else stop_on(order.buyer, order.dataset) or _charge(order):
         order.advance([Status.RUNNING], Status.REJECTED, reason=str(refusal))
         free_holds(order)
-    elif order.budget_hold and not spending.charge(order.budget_hold):
-        order.advance([Status.RUNNING], Status.REJECTED, reason=CAP_LOWERED)
-        free_holds(order)
+
+
+def _charge(order: Order) -> str | None:
+    """Why it could not be charged, if so."""
+    try:
+        return CAP_LOWERED if order.budget_hold and not spending.charge(order.budget_hold) else None
+    except LedgerBehind as refusal:
+        return str(refusal)
 
 
 def _make(job: Job, order: Order, release: Release, charge: Entry, out: Path) -> None:
     product, schema = find_product(order.product), order.version.schema
+    has_files = any(storage.files_in(f"releases/{order.pk}"))  # then every answer has been drawn
     with places_file(order.dataset) as places:
         make_release(
             product,
             product.parse_options(order.options, schema),
             raw.mapper(schema, order.version.partitions, job, charge),
             Guarantee(order.epsilon, charge.ledger.delta, charge.budget),
-            DatabaseJournal(charge),
+            DatabaseJournal(charge, is_complete=has_files),
             order.seed,
             out,
             _identity(release),

@@ -2,7 +2,10 @@
 
 import os
 
-FORMAT_METADATA = {"stoa.format": "1"}
+from mechanisms import formats
+
+FORMAT_KEY = "stoa.format"
+FORMAT_METADATA = {FORMAT_KEY: str(formats.VERSION)}
 ROWS_A_PARTITION = int(os.environ.get("STOA_ROWS_A_PARTITION") or 1_000_000)
 MAX_RECORDS_A_PERSON = 2_000_000
 

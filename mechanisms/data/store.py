@@ -6,6 +6,8 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mechanisms import formats
+from mechanisms.data.layout import FORMAT_KEY
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 
@@ -18,6 +20,7 @@ def open_partition(schema: Schema, opener: Opener) -> Partition:
         content = pa.BufferReader(file.read())
     text = [field.name for field in schema.fields if field.is_category or field.name == schema.person]
     parquet = pq.ParquetFile(content, read_dictionary=text)
+    formats.check(int((parquet.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1)), "A stored partition")
 
     def read_column(name: str) -> pa.Array:
         # By position, since Parquet reads a dot in a name as nesting.

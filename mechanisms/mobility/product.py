@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pydantic
 
+from mechanisms import formats
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.mobility import files, where
@@ -25,7 +26,7 @@ MAX_PERSON_DAYS = 10_000_000
 COMMUTE_GRIDS = (0.01, 0.025, 0.05)
 _USUAL_PEOPLE, _USUAL_DAYS = 10_000, 30
 _USELESS_ZONE = 1 / 16  # of the box, which leaves a map of four zones by four
-_MODEL_FILE, _FORMAT_VERSION = "model.json", 1
+_MODEL_FILE = "model.json"
 _MODELS: dict[str, type[MobilityModel]] = {"routines": RoutineModel, "dp-where": where.WhereModel}
 
 
@@ -66,7 +67,7 @@ class MobilityOptions(SizeOptions):
 
 
 def load_model(release: Path) -> MobilityModel:
-    written = json.loads((release / _MODEL_FILE).read_bytes())
+    written = formats.parse((release / _MODEL_FILE).read_bytes(), _MODEL_FILE)
     return _MODELS[written["method"]].from_json(Schema.parse(written["schema"]), written["model"])
 
 
@@ -80,7 +81,7 @@ def _fit(
 
 def _write(model: MobilityModel, options: SizeOptions, rng: np.random.Generator, out: Path) -> None:
     method = next(name for name, kind in _MODELS.items() if type(model) is kind)
-    written = {"format": _FORMAT_VERSION, "method": method, "schema": model.schema.to_dict(), "model": model.to_json()}
+    written = {"format": formats.VERSION, "method": method, "schema": model.schema.to_dict(), "model": model.to_json()}
     (out / _MODEL_FILE).write_text(json.dumps(written, separators=(",", ":")), encoding="utf-8")
     people = options.people or min(max(model.people, 1), _USUAL_PEOPLE)
     files.write_records(model, people, options.calendar(model.schema), rng, out)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from mechanisms import formats
 from mechanisms.data.schema import Schema
 
 FILE = "model.json"
-_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class TableModel:
 
     def save(self, folder: Path) -> None:
         written = {
-            "format": _FORMAT_VERSION,
+            "format": formats.VERSION,
             "schema": self.schema.to_dict(),
             "rows": self.rows,
             "group_shares": self.group_shares.tolist(),
@@ -63,7 +63,7 @@ class TableModel:
 
     @classmethod
     def load(cls, folder: Path) -> "TableModel":
-        read = json.loads((folder / FILE).read_bytes())
+        read = formats.parse((folder / FILE).read_bytes(), FILE)
         columns = [
             ColumnModel(step=each.pop("step", None), **{key: np.array(values) for key, values in each.items()})
             for each in read["columns"]

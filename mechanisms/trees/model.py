@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pydantic
 
+from mechanisms import formats
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Field, Schema
 from mechanisms.errors import InputError
@@ -48,8 +49,10 @@ class Tree(pydantic.BaseModel):
     @classmethod
     def load(cls, folder: Path) -> Self:
         try:
-            return cls.model_validate_json((folder / FILE).read_bytes())
-        except (OSError, pydantic.ValidationError):
+            return cls.model_validate(formats.parse((folder / FILE).read_bytes(), FILE))
+        except formats.NewerFormat:
+            raise
+        except (OSError, ValueError, RecursionError):
             raise InputError(
                 f"{folder} has no readable {FILE}. Give the folder of a decision-tree release, as it was downloaded.",
                 "release",

@@ -167,6 +167,6 @@ def test_an_upload_becomes_a_release_on_workers_that_share_no_folder(tmp_path, c
     mapped = re.findall(r"PUT /stoa/partials/\S+/(\d+)-[\w-]+ HTTP", (tmp_path / "s3.log").read_text())
     assert set(mapped) == set("012345")
     folders = [stored.key.split("/")[0] for stored in bucket.objects.all()]
-    assert set(folders) == {"raw", "releases"}
+    assert set(folders) == {"raw", "receipts", "releases"}
     assert folders.count("raw") == 6
     assert not list(tmp_path.glob("*/files"))

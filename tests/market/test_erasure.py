@@ -183,7 +183,8 @@ def test_location_records_the_predictor_and_at_last_the_towers_go(provider):
     assert lingers("40.217")
     erasure.erase_everything(provider, dataset)
     make.run_jobs()
-    assert not [path for path in default_storage.base_location.rglob("*") if path.is_file()]
+    left = [path.relative_to(default_storage.base_location) for path in default_storage.base_location.rglob("*")]
+    assert {path.parts[0] for path in left if (default_storage.base_location / path).is_file()} == {"receipts"}
     gateway.delete()
     service = gateways.allow_service(make.admin(), "Places", "https://places.example/collections/all")
     with pytest.raises(Conflict, match="erased"):

@@ -1,0 +1,117 @@
+"""Receipts: what a restored database must not forget, kept in file storage, which a restore never rolls back.
+
+A receipt is written only after its row is committed, and is listed before its row is looked for. So one with no row
+always means that the database went back in time, never that a process crashed or is halfway through.
+"""
+
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from pathlib import PurePosixPath
+from typing import Literal
+from uuid import UUID
+
+import pydantic
+from django.apps import apps
+from django.core.files.storage import default_storage
+
+from marketplace import storage
+from marketplace.errors import Conflict
+from marketplace.ledger.models import Entry, Ledger
+from mechanisms import formats
+
+BEHIND = "This node was restored from a backup, and its operator must bring the ledger up to date. Try again later."
+KINDS_OF_ENTRY = (Entry.Kind.CHARGE, Entry.Kind.CAP)
+_ROOT = "receipts/ledgers"
+
+
+class LedgerBehind(Conflict):
+    def __init__(self) -> None:
+        super().__init__(BEHIND)
+
+
+class Receipt(pydantic.BaseModel):
+    """Of a charge, a cap or an erasure, whose id it has. It holds nothing about any person."""
+
+    format: int = formats.VERSION
+    kind: Literal["charge", "cap", "erasure"]
+    id: UUID
+    at: datetime
+    ledger: UUID
+    owner: UUID
+    delta: float
+    epsilon: Decimal = Decimal(0)
+    units: int = 0
+    searches: int = 0
+    buyer: UUID | None = None
+    order: UUID | None = None
+    fingerprints: dict[str, str] = {}
+    """For a listing: the title under which each file was charged to the ledger."""
+    dataset: UUID | None = None
+    by: UUID | None = None
+    everything: bool = False
+
+
+def keep(ledger: Ledger, **facts: object) -> None:
+    receipt = Receipt.model_validate({"ledger": ledger.pk, "owner": ledger.owner_id, "delta": ledger.delta} | facts)
+    storage.write_once(f"{_ROOT}/{ledger.pk}/{receipt.id}.json", receipt.model_dump_json(exclude_none=True).encode())
+
+
+def keep_entry(entry: Entry) -> None:
+    """For a committed charge or cap. Doing it again changes nothing."""
+    facts = {name: getattr(entry, name) for name in ("kind", "id", "epsilon", "units", "searches")}
+    if order := getattr(entry.settles, "order", None):
+        facts["order"] = order.pk
+    elif entry.kind == Entry.Kind.CHARGE:
+        files = apps.get_model("datasets", "Fingerprint").objects.filter(ledger=entry.ledger_id).exclude(charged_as="")
+        facts["fingerprints"] = dict(files.values_list("digest", "charged_as"))
+    keep(entry.ledger, at=entry.created_at, buyer=entry.buyer_id, **facts)
+
+
+def require_up_to_date(ledger: UUID) -> None:
+    """The guard against a restore."""
+    if lost(ledger):
+        raise LedgerBehind
+
+
+def require_no_lost_ledger(owner: UUID) -> None:
+    """A provider whose ledger was lost would otherwise upload the same people again, for a fresh budget."""
+    unknown = set(ledgers()) - set(Ledger.objects.values_list("pk", flat=True))
+    if any(_read(key).owner == owner for ledger in unknown for key in list(keys(ledger).values())[:1]):
+        raise LedgerBehind
+
+
+def ledgers() -> list[UUID]:
+    return [UUID(name) for name in storage.folders_in(_ROOT)]
+
+
+def keys(ledger: UUID) -> dict[UUID, str]:
+    """By the receipt's id. Where two processes wrote one at once, a bucket adds a suffix to the second's name."""
+    found = {}
+    for key in storage.files_in(f"{_ROOT}/{ledger}"):
+        with suppress(ValueError):  # a draft that a crash left
+            found[UUID(PurePosixPath(key).name[:36])] = key
+    return found
+
+
+def all_of(ledger: UUID) -> list[Receipt]:
+    return [_read(key) for key in keys(ledger).values()]
+
+
+def lost(ledger: UUID) -> list[Receipt]:
+    """Those that the database does not know, the oldest first."""
+    stored = keys(ledger)
+    entries = Entry.objects.filter(ledger=ledger, kind__in=KINDS_OF_ENTRY).order_by().values_list("pk", flat=True)
+    unknown = stored.keys() - set(entries)
+    if not unknown:
+        return []
+    erasures = list(Ledger.objects.filter(pk=ledger).values_list("datasets", "datasets__erasures"))
+    found = [_read(stored[pk]) for pk in unknown - {erasure for _, erasure in erasures}]
+    # An erasure needs no putting back where the database has lost its whole data set.
+    datasets = {None, *(dataset for dataset, _ in erasures)}
+    return sorted((receipt for receipt in found if receipt.dataset in datasets), key=lambda receipt: receipt.at)
+
+
+def _read(key: str) -> Receipt:
+    with default_storage.open(key) as file:
+        return Receipt.model_validate(formats.parse(file.read(), key))

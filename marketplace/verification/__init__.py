@@ -1,0 +1,31 @@
+"""Recomputes every ledger and wallet from its entries, and checks each order, debt and release against them."""
+
+from django.db import transaction
+
+from marketplace import restoring
+from marketplace.billing.models import Wallet
+from marketplace.ledger.models import Ledger
+from marketplace.orders.models import Order, Release
+from marketplace.verification.books import ledger_problems, wallet_problems
+from marketplace.verification.orders import debt_problems, order_problems
+from marketplace.verification.releases import release_problems
+
+
+def verify() -> list[str]:
+    """One sentence for each problem. Safe to run while the market is open."""
+    problems = list(restoring.problems())
+    for ledger_id in list(Ledger.objects.values_list("pk", flat=True)):
+        with transaction.atomic():
+            ledger = Ledger.objects.select_for_update(no_key=True).get(pk=ledger_id)
+            problems += [f"Ledger {ledger_id}: {problem}" for problem in ledger_problems(ledger)]
+    for wallet_id in list(Wallet.objects.values_list("pk", flat=True)):
+        with transaction.atomic():
+            wallet = Wallet.objects.select_for_update(no_key=True).get(pk=wallet_id)
+            problems += [f"Wallet of {wallet.organisation}: {problem}" for problem in wallet_problems(wallet)]
+    # One query, so that all that belongs to an order is of one moment.
+    related = ("budget_hold__settlement", "money_hold__settlement", "sent", "received", "line", "buyer")
+    for order in Order.objects.select_related(*related):
+        problems += [f"Order {order.pk}: {problem}" for problem in (*order_problems(order), *debt_problems(order))]
+    for release in Release.objects.select_related("charge__ledger", "dataset", "source").prefetch_related("files"):
+        problems += [f"Release {release.pk}: {problem}" for problem in release_problems(release)]
+    return problems

@@ -1,0 +1,66 @@
+"""A ledger's and a wallet's totals, against their entries."""
+
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+
+from django.db.models import Q
+
+from marketplace.billing.models import Account, Transfer, Wallet
+from marketplace.ledger.caps import RESTORED
+from marketplace.ledger.models import Entry, Ledger
+from mechanisms.privacy.budget import CATEGORY_SEARCHES
+
+
+def ledger_problems(ledger: Ledger) -> Iterator[str]:
+    entries = list(ledger.entries.select_related("settles").order_by("created_at"))
+    if ledger.owner.peer_id:
+        if entries:
+            yield "it is a copy of a peer's totals, but it has entries."
+        return
+    units, searches = Counter[str](), Counter[str]()
+    caps: list[Decimal] = []
+    for entry in entries:
+        units[entry.kind] += entry.units
+        searches[entry.kind] += entry.searches
+        if entry.kind == Entry.Kind.CAP:
+            if caps and entry.epsilon > caps[-1] and not entry.consented_by_id and entry.purpose != RESTORED:
+                yield f"entry {entry.pk} raises the cap without an admin's consent."
+            caps.append(entry.epsilon)
+        elif entry.kind != Entry.Kind.HOLD and (not entry.settles or entry.settles.units != entry.units):
+            yield f"entry {entry.pk} does not match a hold."
+    if not caps:
+        yield "no entry sets its cap."
+        return
+    recomputed = {
+        "epsilon_cap": caps[-1],
+        "highest_epsilon_cap": max(caps),
+        "cap_units": next(entry.units for entry in reversed(entries) if entry.kind == Entry.Kind.CAP),
+        "spent_units": units[Entry.Kind.CHARGE],
+        "held_units": units[Entry.Kind.HOLD] - units[Entry.Kind.FREE] - units[Entry.Kind.CHARGE],
+        "searches": searches[Entry.Kind.HOLD] - searches[Entry.Kind.FREE],
+    }
+    for name, value in recomputed.items():
+        if getattr(ledger, name) != value:
+            yield f"{name} is {getattr(ledger, name)}, but its entries give {value}."
+    if units[Entry.Kind.CHARGE] > ledger.terms.cost(max(caps)).units or searches[Entry.Kind.CHARGE] > CATEGORY_SEARCHES:
+        yield "its charges are above the highest cap that it ever had."
+
+
+def wallet_problems(wallet: Wallet) -> Iterator[str]:
+    owner = wallet.organisation_id
+    balances = Counter[str]()
+    for transfer in Transfer.objects.filter(Q(source=owner) | Q(target=owner)):
+        if transfer.source_id == owner:
+            balances[transfer.source_account] -= transfer.cents
+        if transfer.target_id == owner:
+            balances[transfer.target_account] += transfer.cents
+    if balances[Account.EARNED] < 0:
+        yield f"{-balances[Account.EARNED]} cents more were paid out than earned."
+    for account, cents in (
+        (Account.AVAILABLE, wallet.available_cents),
+        (Account.HELD, wallet.held_cents),
+        (Account.PAID_OUT, wallet.paid_out_cents),
+    ):
+        if cents != balances[account]:
+            yield f"{cents} cents are {account.value}, but its transfers give {balances[account]}."
