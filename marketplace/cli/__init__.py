@@ -21,6 +21,7 @@ _MODULES = {
     "predict": "predict",
     "rank": "rank",
     "verify": "verify",
+    "audit": "audit",
 }
 
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from marketplace.cli.opening import encoding_option, sheet_option
+from marketplace.cli.opening import FILE, encoding_option, set_option, sheet_option, towers_option
 from mechanisms import croissant
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, Source
@@ -16,14 +16,6 @@ from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 from mechanisms.products import find_product
 from mechanisms.releases import read_manifest
 from mechanisms.trial import run_trial
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in setting for setting in given):
-        raise click.BadParameter("write each as KEY=VALUE.")
-    return dict(setting.split("=", 1) for setting in given)
 
 
 def _add_croissant(release: Path) -> None:
@@ -49,15 +41,15 @@ def _add_croissant(release: Path) -> None:
 
 @click.command("try")
 @click.argument("product")
-@click.argument("file", type=_FILE)
-@click.option("--schema", required=True, type=_FILE, help="The schema, as JSON.")
+@click.argument("file", type=FILE)
+@click.option("--schema", required=True, type=FILE, help="The schema, as JSON.")
 @encoding_option
 @sheet_option
-@click.option("--towers", type=_FILE, help="For call records: the table of towers, with their ids and coordinates.")
-@click.option("--places", type=_FILE, help="For lbs-cache: a table of public places.")
+@towers_option
+@click.option("--places", type=FILE, help="For lbs-cache: a table of public places.")
 @click.option("--epsilon", required=True, help="Covers everything, the head count and finding domains too.")
 @click.option("--delta", type=float, default=DEFAULT_DELTA, show_default=True, help="0 gives pure ε-DP.")
-@click.option("--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A product option.")
+@set_option
 @click.option("--out", required=True, type=click.Path(file_okay=False, writable=True, path_type=Path))
 def command(
     product: str,

@@ -16,6 +16,7 @@ from scipy.special import ndtr
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.journal import Entry, Journal, MemoryJournal
 from mechanisms.privacy.noise import KeySearch, Noise, NoiseSource, Selection, TreeChoice
+from mechanisms.privacy.samplers import ExactNoise
 
 Run = Callable[[Path, NoiseSource, Callable[[], Journal], Path], object]
 """Makes a release from a raw file, with a noise source and a maker of journals, in a folder."""
@@ -33,16 +34,23 @@ class _Draw:
     outcome: Any
 
 
-def replay_audit(run: Run, without: Path, with_person: Path, charge: Budget, delta: float, source: NoiseSource) -> None:
+def replay_audit(
+    run: Run, without: Path, with_person: Path, charge: Budget, delta: float, source: NoiseSource | None = None
+) -> None:
     """Raise `AuditError` unless `run` keeps the promise between the two files, within `charge` and `delta`."""
     for first, second, sign in ((without, with_person, 1), (with_person, without, -1)):
-        recorder = _Recorder(source)
+        recorder = _Recorder(source or ExactNoise())
         journals: list[MemoryJournal] = []
         with TemporaryDirectory() as recorded, TemporaryDirectory() as replayed:
             run(first, recorder, _keeping(journals), Path(recorded))
             _check_spend(recorder.draws, charge, delta)
             replayer = _Replayer(iter(recorder.draws), sign)
-            run(second, replayer, _expecting(iter(journals)), Path(replayed))
+            try:
+                run(second, replayer, _expecting(iter(journals)), Path(replayed))
+            except AuditError:
+                raise
+            except Exception as error:
+                raise AuditError(f"One person decides whether the run fails: {error!r}") from error
             if replayer.faults:
                 raise AuditError(replayer.faults[0])
             if next(replayer.draws, None):

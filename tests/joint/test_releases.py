@@ -127,7 +127,7 @@ def write_model(model, options, rng, out):
 def audit(folder, name, options, delta):
     """The audited owner is one of two. Its person moves its own sums, and nothing else may change."""
     if name == "synthetic-mobility":
-        schema, frame, extra = traces.schema(), traces.commuters(60, 12), traces.EXTREME_PEOPLE["very many records"]
+        schema, frame, extra = traces.schema(), traces.commuters(60, 12), traces.EXTREME_PEOPLE["very many rows"]
     else:
         schema, frame, extra = samples.schema(), samples.customers(300), samples.EXTREME_PEOPLE["very many rows"]
     files = samples.saved(frame, folder / "without.csv"), samples.saved(frame, folder / "with.csv", extra)

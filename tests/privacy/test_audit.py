@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 
 from benchmarks.noise_sources import SeededNoise
+from mechanisms.auditing.neighbours import trial_of
 from mechanisms.listing import describe
 from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.budget import Terms
@@ -13,7 +14,6 @@ from mechanisms.privacy.noise import Selection
 from mechanisms.privacy.queries import HeadCount, Sensitivity
 from mechanisms.privacy.scores import Misfit
 from mechanisms.products import PRODUCTS
-from mechanisms.trial import run_trial
 from tests.mobility import samples as traces
 from tests.tables import samples
 
@@ -35,21 +35,7 @@ def audit(folder, product, person, delta=1e-9, declared=True, options=None):
 def audit_files(folder, product, frame, extra, schema, delta, options):
     terms, epsilon = Terms(delta), Decimal(8)
     label = {"label": "plan"} if "label" in product.options.model_fields else {}
-
-    def run(file, source, new_journal, out):
-        run_trial(
-            product,
-            file,
-            schema,
-            epsilon,
-            terms,
-            (options or {}) | label,
-            out,
-            source=source,
-            seed=0,
-            new_journal=new_journal,
-        )
-
+    run = trial_of(product, schema, epsilon, terms, (options or {}) | label)
     without = samples.saved(frame, folder / "without.csv")
     with_person = samples.saved(frame, folder / "with.csv", extra)
     replay_audit(run, without, with_person, terms.cost(epsilon), terms.search_delta, SeededNoise())
@@ -77,7 +63,7 @@ def test_every_table_product_passes_the_audit(tmp_path, name, delta, declared, p
 
 @pytest.mark.parametrize(
     ("person", "delta", "declared"),
-    [*((person, 0, True) for person in traces.EXTREME_PEOPLE), ("very many records", 1e-9, False)],
+    [*((person, 0, True) for person in traces.EXTREME_PEOPLE), ("very many rows", 1e-9, False)],
 )
 @pytest.mark.parametrize(("name", "options"), MOBILITY_PRODUCTS)
 def test_every_mobility_product_passes_the_audit(tmp_path, name, options, person, delta, declared):
@@ -169,3 +155,8 @@ def test_audit_catches_a_category_search_that_counts_rows(tmp_path, monkeypatch)
     )
     with pytest.raises(AuditError, match="categories moved"):
         audit(tmp_path, planted(lambda curator, budget: None), "very many rows", declared=False)
+
+
+def test_audit_catches_a_job_that_one_person_can_fail(tmp_path):
+    with pytest.raises(AuditError, match="decides whether the run fails"):
+        audit(tmp_path, planted(lambda curator, budget: 1 / (exact_count(curator) - 401)), "all values missing")

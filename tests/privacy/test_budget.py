@@ -57,3 +57,9 @@ def test_bad_epsilon_is_refused_by_name(given):
 def test_bad_delta_is_refused(delta):
     with pytest.raises(InputError, match="δ"):
         Terms(delta)
+
+
+@given(all_terms, st.lists(st.decimals("0.001", "50", places=6), min_size=2, max_size=6))
+def test_orders_compose_to_at_least_the_largest_and_at_delta_zero_to_their_sum(terms, orders):
+    spent = terms.epsilon_spent(sum(terms.cost(epsilon).units for epsilon in orders))
+    assert spent > max(orders) if terms.delta else spent == sum(orders)

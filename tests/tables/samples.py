@@ -7,30 +7,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.noise_sources import SeededNoise
+from mechanisms.auditing.examples import SCHEMAS
+from mechanisms.auditing.people import extreme_people
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Terms
 from mechanisms.products import find_product
 from mechanisms.trial import run_trial
 
-SCHEMA = {
-    "fields": [
-        {"name": "id"},
-        {"name": "plan", "constraints": {"enum": ["basic", "plus", "pro"]}},
-        {"name": "age", "type": "integer", "constraints": {"minimum": 18, "maximum": 90}},
-        {"name": "spend", "type": "number", "constraints": {"minimum": 0, "maximum": 500}},
-        {"name": "day", "type": "date", "constraints": {"minimum": "2024-01-01", "maximum": "2024-12-31"}},
-    ],
-    "privacy": {"person": "id", "maxRowsPerPerson": 3},
-}
-
-EXTREME_PEOPLE = {
-    "very many rows": [["x", "pro", 20 + row % 60, row % 500, "2024-03-01"] for row in range(5000)],
-    "every value at a bound": [["x", "pro", 90, 500, "2024-12-31"]] * 4,
-    "far outside the domain": [["x", "pro", -(10**14), 1e300, "9999-12-31"]] * 4,
-    "all values missing": [["x", "", "", "", ""]] * 4,
-    "the only one of a category": [["x", f"unique-{row}", 30, 1, "2024-01-01"] for row in range(4)],
-    "unreadable values": [["x", "pro", "old", "NaN", "someday"]],
-}
+SCHEMA = SCHEMAS["table"].to_dict()
+EXTREME_PEOPLE = extreme_people(SCHEMAS["table"])
 
 
 def schema(declared=True, **changes):

@@ -1,0 +1,1 @@
+"""What `stoa audit` gives the replay audit: data, extreme people, and a product to run."""
