@@ -19,6 +19,7 @@ STOA_BROKER_URL = env.str("STOA_BROKER_URL", f"sqla+sqlite:///{STOA_HOME / 'brok
 STOA_MAX_UPLOAD_BYTES = env.int("STOA_MAX_UPLOAD_BYTES", 10 * 2**30)
 STOA_APPROVAL_DAYS = env.int("STOA_APPROVAL_DAYS", 7)
 STOA_DERIVATIONS_PER_HOUR = env.int("STOA_DERIVATIONS_PER_HOUR", 30)
+STOA_CALLS_PER_MINUTE = env.int("STOA_CALLS_PER_MINUTE", 3000)
 STOA_HARVEST_SECONDS = env.float("STOA_HARVEST_SECONDS", 60)
 STOA_GATEWAY_PORT = env.int("STOA_GATEWAY_PORT", 8100)
 STOA_TILE_URL = env.str("STOA_TILE_URL", "")
@@ -34,7 +35,10 @@ if env.bool("STOA_BEHIND_HTTPS_PROXY", False):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = ["^health/$"]  # a load balancer asks in plain HTTP
     ALLAUTH_TRUSTED_PROXY_COUNT = 1  # or else all visitors would share the proxy's rate limit
+    REST_FRAMEWORK["NUM_PROXIES"] = 1  # noqa: F405
     SECURE_HSTS_SECONDS = 365 * 86_400
+    # HSTS for subdomains and for browsers' preload lists binds other sites, so it is for the domain's owner to send.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -65,6 +69,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "marketplace.safeguards.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -155,7 +160,13 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    # They would log each region that a gateway fetches.
-    "loggers": {"httpx": {"level": "WARNING"}, "httpcore": {"level": "WARNING"}},
+    "filters": {"without_messages": {"()": "marketplace.safeguards.WithoutMessages"}},
+    "loggers": {
+        "django.request": {"filters": ["without_messages"]},
+        "marketplace.api.problems": {"filters": ["without_messages"]},
+        # They would log each region that a gateway fetches.
+        "httpx": {"level": "WARNING"},
+        "httpcore": {"level": "WARNING"},
+    },
     "root": {"handlers": ["console"], "level": env.str("STOA_LOG_LEVEL", "WARNING")},
 }

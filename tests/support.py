@@ -19,3 +19,7 @@ def real_data(name):
     """The file and the schema of a public research data set, such as "tables/adult"."""
     folder = Path(need(os.environ.get("STOA_DATA_DIR"), "real data in STOA_DATA_DIR"))
     return next(folder.glob(f"{name}.csv*")), folder / f"{name}.schema.json"
+
+
+THOROUGH = bool(os.environ.get("STOA_TEST_THOROUGH"))
+"""Asks for the long form of the tests that have one."""

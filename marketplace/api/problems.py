@@ -38,6 +38,10 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
             return problem(error.status, str(error), price=str(error.price), available=str(error.available))
         case RateLimited():
             return problem(error.status, str(error), {"Retry-After": str(error.retry_after)})
+        case exceptions.Throttled():
+            wait = getattr(error, "wait", None) or 1
+            detail = f"You may make {settings.STOA_CALLS_PER_MINUTE:,} calls a minute. Try again in {wait} seconds."
+            return problem(429, detail, {"Retry-After": str(wait)})
         case Refusal():
             return problem(error.status, str(error))
         case Http404():

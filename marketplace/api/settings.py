@@ -1,6 +1,8 @@
 """Settings of the REST API and its OpenAPI document."""
 
-REST_FRAMEWORK = {
+from typing import Any
+
+REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["marketplace.api.protocol.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["marketplace.api.protocol.JsonParser"],
@@ -8,6 +10,8 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "marketplace.api.protocol.OneFormat",
     "DEFAULT_PAGINATION_CLASS": "marketplace.api.protocol.Pages",
     "DEFAULT_SCHEMA_CLASS": "marketplace.api.openapi.SchemaWithProblems",
+    "DEFAULT_THROTTLE_CLASSES": ["marketplace.api.throttling.CallsPerMinute"],
+    "NUM_PROXIES": 0,  # or else a caller could name their own address
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "marketplace.api.problems.handle",
     # To the minute, since how long a run took depends on the data.

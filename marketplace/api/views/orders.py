@@ -103,7 +103,7 @@ class Releases(Resource):
         """The release's exact distance from the raw data, for its provider alone. Poll until it is `ready`."""
         return self.show(fidelity_of(self.user, self.get_object()))
 
-    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    @extend_schema(responses={(200, "application/octet-stream", "*/*"): bytes})
     def file(self, request: Request, pk: str, name: str) -> FileResponse:
         """One file, for those who bought the release."""
         stored, content = queries.open_file(self.user, self.get_object(), name)
