@@ -49,10 +49,11 @@ def test_more_rows_from_the_demos_purchase_cost_no_budget_and_the_records_agree(
 def test_the_demo_runs_on_redis_with_a_joinable_peer_and_a_restart_spends_nothing(tmp_path):
     redis = need(os.environ.get("STOA_TEST_REDIS_URL"), "Redis at STOA_TEST_REDIS_URL")
     budgets = []
-    for _ in range(2):
-        with running_demo(tmp_path, options=["--peer"], STOA_BROKER_URL=redis) as market:
-            (theirs,) = [row for row in market.call("buyer", "GET", "datasets/").json()["results"] if row["node"]]
-            assert market.call("buyer", "GET", f"datasets/{theirs['id']}/joinable/").json()["count"] == 1
+    for options in ([], ["--peer"]):
+        with running_demo(tmp_path, options=options, STOA_BROKER_URL=redis) as market:
+            theirs = [row["id"] for row in market.call("buyer", "GET", "datasets/").json()["results"] if row["node"]]
+            joinable = [market.call("buyer", "GET", f"datasets/{each}/joinable/").json()["count"] for each in theirs]
+            assert joinable == ([1] if options else [])
             budgets.append(market.call("admin", "GET", "budgets/").json()["results"])
     assert budgets[0] == budgets[1]
     assert max(budget["epsilon_spent"] for budget in budgets[0]) > 1
