@@ -1,5 +1,6 @@
 import gzip
 from itertools import product
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -74,6 +75,15 @@ def test_onnx_agrees_with_predict_at_cuts_and_bounds(tmp_path, root):
 )
 def test_predict_labels_every_row_in_order(tmp_path, content):
     assert predict(tmp_path, content).stdout.split() == list("abbcda")
+
+
+def test_the_manuals_snippet_labels_rows_as_predict_does(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/tree-files.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    Path("tree.onnx").write_bytes(to_onnx(tree_of(ROOT)))
+    Path("rows.csv").write_text(CSV.replace("\n", ",unused\n"))
+    exec(manual.split("```python")[1].split("```")[0], names := {})
+    assert names["labels"].tolist() == list("abbcda")
 
 
 def test_predict_keeps_every_row_of_one_person_or_none(tmp_path):
