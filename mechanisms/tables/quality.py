@@ -1,6 +1,7 @@
 """The buyer's quality report: how far the model is from the real table, judged by the noisy measurements alone."""
 
 import json
+import math
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ def _column_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[str, 
         deviation = measured.noise.deviation * np.sqrt(np.bincount(bins)) / model.rows
         seen = np.bincount(bins, measured.values) / model.rows
         low, high = _interval(np.bincount(bins, shares), seen, deviation, rng)
-        errors.append((axis.column, (low, min(high + blur(model.schema, axis), 1))))
+        errors.append((axis.column, (low, min(math.hypot(high, blur(model.schema, axis)), 1))))
     return errors
 
 
