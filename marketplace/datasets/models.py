@@ -37,6 +37,8 @@ class Dataset(Record):
         MANUAL = "manual"
         AUTOMATIC = "automatic"
 
+    EDITABLE = (Status.DRAFT, Status.FAILED)
+
     provider = models.ForeignKey(Organisation, models.PROTECT, related_name="datasets")
     ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="datasets", blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.DRAFT)

@@ -7,9 +7,9 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 
+from marketplace.datasets.drafts import estimate
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.presets import Room, room
-from marketplace.datasets.services import cost_of_listing
 from mechanisms.data.clocks import local_date
 from mechanisms.data.profile import HANDFUL, ColumnProfile, Profile
 from mechanisms.data.schema import Constraints, Field, Schema
@@ -48,19 +48,19 @@ class Outlook:
 
 
 def outlook(dataset: Dataset, schema: Schema, profile: Profile) -> Outlook:
-    ledger, cost = dataset.ledger, cost_of_listing(dataset, schema)
+    ledger, cost = dataset.ledger, estimate(dataset, schema)
     columns = {column.name: column for column in profile.columns}
     risks = [
-        _category_risk(field, columns[field.name], cost.people_needed(field))
+        _category_risk(field, columns[field.name], cost.people_needed[field.name])
         if field.is_category
-        else _bounds_risk(field, columns[field.name], cost.people_needed(field), schema)
+        else _bounds_risk(field, columns[field.name], cost.people_needed[field.name], schema)
         for field in schema.undeclared
     ]
     return Outlook(
-        epsilon=ledger.terms.epsilon_spent(cost.budget.units),
-        share=cost.budget.units / ledger.cap_units,
-        largest_order_after=ledger.terms.largest_epsilon(ledger.free_units - cost.budget.units),
-        orders_after=room(ledger.terms, ledger.free_units - cost.budget.units),
+        epsilon=cost.epsilon,
+        share=cost.share,
+        largest_order_after=ledger.terms.largest_epsilon(ledger.free_units - cost.units),
+        orders_after=room(ledger.terms, ledger.free_units - cost.units),
         risks=[risk for risk in risks if risk],
     )
 

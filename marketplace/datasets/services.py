@@ -1,7 +1,5 @@
-"""What a provider does with a data set."""
+"""Taking in a provider's files, as a new data set or a later version, and changing its offer."""
 
-from collections.abc import Mapping
-from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
@@ -10,23 +8,17 @@ from django.db import transaction
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
-from marketplace.datasets import changes, raw, repeats
+from marketplace.datasets import changes, drafts, raw, repeats
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.offer import apply_offer
-from marketplace.datasets.places import delete_places, receiving_places
-from marketplace.datasets.queries import catalogue, first_upload
+from marketplace.datasets.places import receiving_places
+from marketplace.datasets.queries import catalogue
 from marketplace.errors import Conflict
-from marketplace.jobs import services as jobs
-from marketplace.jobs.models import Job
-from marketplace.ledger import caps, spending
+from marketplace.ledger import caps
 from marketplace.ledger.models import Ledger
 from marketplace.ledger.queries import own_ledgers
 from marketplace.oversight import audit
-from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
-from mechanisms.listing import ListingCost, listing_cost
-
-GivenSchema = Schema | str | Mapping[str, Any]
 
 
 def upload(
@@ -34,7 +26,7 @@ def upload(
     file: File,
     *,
     title: str,
-    schema: GivenSchema | None = None,
+    schema: drafts.GivenSchema | None = None,
     schema_from: UUID | str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -50,7 +42,7 @@ def upload(
     """With a schema, the data set goes on to be listed. Without one, or with `review_first`, it waits as a draft."""
     dataset = Dataset(provider=require_provider(by))
     apply_offer(dataset, {"title": title, **offer})
-    confirmed = None if schema is None else _parse(schema)
+    confirmed = None if schema is None else drafts.as_schema(schema)
     if model := _to_adopt(schema_from, schema):
         confirmed = model.schema
         if ledger is None and delta is None and not model.ledger.delta:
@@ -68,60 +60,8 @@ def upload(
             dataset.save()
             first.save()
             repeats.remember(first, digest)
-            if confirmed and review_first:
-                _set_schema(first, confirmed)
-                jobs.enqueue(Job.Task.PROFILE, first.pk)
-            elif confirmed:
-                _start_listing(dataset, first, confirmed)
-            else:
-                jobs.enqueue(Job.Task.PROPOSE, first.pk)
+            drafts.begin(first, confirmed, review_first)
     return dataset
-
-
-def cost_of_listing(dataset: Dataset, schema: Schema) -> ListingCost:
-    return listing_cost(schema, dataset.ledger.terms, dataset.ledger.cap)
-
-
-def review(by: User, dataset: Dataset, schema: GivenSchema) -> None:
-    """Have a worker profile the file under `schema`, at no charge. A failed data set becomes a draft again."""
-    first, chosen = _checked_draft(by, dataset, schema)
-    with transaction.atomic():
-        _leave_draft(dataset, first, Dataset.Status.DRAFT)
-        _set_schema(first, chosen)
-        jobs.enqueue(Job.Task.PROFILE, first.pk)
-
-
-def reread(by: User, dataset: Dataset, encoding: str | None = None, sheet: str | None = None) -> None:
-    """Read a draft's file with another encoding or sheet. Its schema stays if the header still fits it."""
-    first = _unlisted_upload(by, dataset)
-    first.pick(encoding, sheet)
-    changes: dict[str, Any] = {"profile": None, "error": "", "status": Upload.Status.PENDING}
-    if not (keeps_schema := _header_fits(first)):
-        changes |= {"proposal": None, "schema_json": None}
-    with transaction.atomic():
-        _leave_draft(dataset, first, Dataset.Status.DRAFT)
-        Upload.objects.filter(pk=first.pk).update(encoding=first.encoding, sheet=first.sheet, **changes)
-        jobs.enqueue(Job.Task.PROFILE if keeps_schema else Job.Task.PROPOSE, first.pk)
-
-
-def confirm(by: User, dataset: Dataset, schema: GivenSchema) -> None:
-    """List a draft, or try a failed data set again on the same ledger."""
-    first, confirmed = _checked_draft(by, dataset, schema)
-    with transaction.atomic():
-        _start_listing(dataset, first, confirmed)
-
-
-@transaction.atomic
-def discard(by: User, dataset: Dataset) -> None:
-    """Delete a draft or a failed data set, with its file. Its ledger stays."""
-    first = first_upload(by, dataset)
-    _leave_draft(dataset, first, Dataset.Status.FAILED)
-    repeats.forget_unless_charged(first)
-    Dataset.objects.filter(pk=dataset.pk).delete()
-    transaction.on_commit(lambda: raw.delete_file(first))
-    transaction.on_commit(lambda: raw.delete_towers(first))
-    transaction.on_commit(lambda: delete_places(dataset))
-    transaction.on_commit(lambda: raw.delete_partitions(first))
 
 
 def update_offer(by: User, dataset: Dataset, **offer: object) -> None:
@@ -182,11 +122,7 @@ def _to_build_on(dataset: Dataset) -> Version:
     return dataset.latest
 
 
-def _parse(schema: GivenSchema) -> Schema:
-    return schema if isinstance(schema, Schema) else Schema.parse(schema)
-
-
-def _to_adopt(listed: UUID | str | None, own_schema: GivenSchema | None) -> Dataset | None:
+def _to_adopt(listed: UUID | str | None, own_schema: drafts.GivenSchema | None) -> Dataset | None:
     if listed is None:
         return None
     if own_schema is not None:
@@ -214,52 +150,3 @@ def _ledger_for(by: User, shared: UUID | str | None, epsilon_cap: object, delta:
         return own_ledgers(by).get(pk=shared)
     except (Ledger.DoesNotExist, ValidationError):
         raise InputError("Your organisation has no such ledger. Choose one of its own.", "ledger") from None
-
-
-def _unlisted_upload(by: User, dataset: Dataset) -> Upload:
-    first = first_upload(by, dataset)
-    if first.status == Upload.Status.LISTED:
-        raise Conflict("This data set is already listed.")
-    return first
-
-
-def _header_fits(first: Upload) -> bool:
-    if first.schema_json is None:
-        return False
-    try:
-        # Where it cannot be checked now, a schema that came with the file stays, and a detected one is made anew.
-        return raw.check_upload(first, first.schema) or first.proposal is None
-    except InputError as error:
-        if error.field != "schema":
-            raise
-        return False
-
-
-def _checked_draft(by: User, dataset: Dataset, given: GivenSchema) -> tuple[Upload, Schema]:
-    first, schema = _unlisted_upload(by, dataset), _parse(given)
-    raw.check_upload(first, schema)
-    return first, schema
-
-
-def _leave_draft(dataset: Dataset, first: Upload, status: Dataset.Status) -> None:
-    jobs.withdraw(first.pk)
-    Upload.objects.filter(pk=first.pk).update(progress=None)
-    editable = Dataset.objects.filter(pk=dataset.pk, status__in=[Dataset.Status.DRAFT, Dataset.Status.FAILED])
-    if not editable.update(status=status):
-        raise Conflict("This data set's schema is already confirmed.")
-    dataset.refresh_from_db()
-
-
-def _set_schema(first: Upload, schema: Schema, cap_units: int = 0) -> None:
-    Upload.objects.filter(pk=first.pk).update(
-        schema_json=schema.to_dict(), cap_units=cap_units, profile=None, error="", status=Upload.Status.PENDING
-    )
-
-
-def _start_listing(dataset: Dataset, first: Upload, schema: Schema) -> None:
-    cap_units, cost = dataset.ledger.cap_units, cost_of_listing(dataset, schema)
-    spending.check_room_for_listing(dataset.ledger, cost.budget, cost.searches)
-    _leave_draft(dataset, first, Dataset.Status.INGESTING)
-    _set_schema(first, schema, cap_units)
-    Dataset.objects.filter(pk=dataset.pk).update(listing_charge=None)
-    jobs.enqueue(Job.Task.LIST, first.pk)

@@ -1,14 +1,14 @@
 from django.urls import reverse
 
 from marketplace.accounts.services import issue_token, user_for_token
-from marketplace.datasets import services
+from marketplace.datasets import drafts
 from tests.market import factories
 
 
 def test_a_first_row_that_looks_like_data_is_not_listed_unasked(client, provider):
     file = factories.csv_file("47,HIV positive\n" + "".join(f"{row % 60},negative\n" for row in range(2000)))
     draft = factories.dataset(provider, file, schema=None)
-    services.review(provider, draft, draft.uploads.get().advice["schema"])
+    drafts.review(provider, draft, draft.uploads.get().advice["schema"])
     factories.run_jobs()
     client.force_login(provider)
     form = client.get(reverse("portal:review", args=[draft.pk])).context["form"]

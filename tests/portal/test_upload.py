@@ -9,11 +9,11 @@ from django.core.handlers.wsgi import WSGIRequest
 from django.test import RequestFactory
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from marketplace.datasets import raw, services
+from marketplace.datasets import drafts, raw, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.presets import presets
 from marketplace.ledger.models import Ledger
-from marketplace.portal.views import drafts
+from marketplace.portal.views.drafts import upload as upload_page
 from mechanisms.data import sheet_table, sources
 from mechanisms.data.schema import Schema
 from mechanisms.listing import listing_cost
@@ -72,7 +72,7 @@ def test_a_large_upload_is_never_held_in_memory(provider, tmp_path, monkeypatch)
         request.user = provider
         tracemalloc.start()
         try:
-            assert drafts.upload(request).status_code == 302
+            assert upload_page(request).status_code == 302
             assert tracemalloc.get_traced_memory()[1] < len(content) / 4
         finally:
             tracemalloc.stop()
@@ -108,6 +108,6 @@ def test_a_large_workbook_is_judged_by_a_worker_and_keeps_its_schema(provider, m
     assert (Dataset.objects.get().status, Ledger.objects.get().spent_units) == ("failed", 0)
     with monkeypatch.context() as in_a_request:
         in_a_request.delattr(sheet_table, "_read")
-        services.reread(provider, dataset, sheet="Data")
+        drafts.reread(provider, dataset, sheet="Data")
     factories.run_jobs()
     assert Upload.objects.get().profile["first_rows"] == [["40", "plus"]]

@@ -16,7 +16,7 @@ from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
 from marketplace.api.serializers.search import SearchSerializer
 from marketplace.api.views.base import Resource
 from marketplace.api.views.ledgers import budget_of
-from marketplace.datasets import queries, services
+from marketplace.datasets import drafts, queries, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.search import Search
 from marketplace.errors import Conflict
@@ -58,7 +58,7 @@ class Datasets(RetrieveModelMixin, Resource):
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Discard a draft or a failed data set, with its file."""
-        services.discard(self.user, self.get_object())
+        drafts.discard(self.user, self.get_object())
         return Response(status=204)
 
     @extend_schema(responses=shapes.DraftSerializer)
@@ -72,22 +72,15 @@ class Datasets(RetrieveModelMixin, Resource):
     def review(self, request: Request, pk: str) -> Response:
         """What listing a draft under this schema would cost. Free. The draft then gains a `profile`."""
         dataset = self._own()
-        schema = shapes.SchemaChoiceSerializer.read(request.data)["schema"]
-        cost = services.cost_of_listing(dataset, schema)
-        services.review(self.user, dataset, schema)
-        shown = {
-            "epsilon": dataset.ledger.terms.epsilon_spent(cost.budget.units),
-            "share": cost.budget.units / dataset.ledger.cap_units,
-            "people_needed": {field.name: cost.people_needed(field) for field in schema.undeclared},
-        }
-        return self.show(shown, shapes.ListingCostSerializer)
+        cost = drafts.review(self.user, dataset, **shapes.SchemaChoiceSerializer.read(request.data))
+        return self.show(cost, shapes.ListingCostSerializer)
 
     @extend_schema(request={"application/json": shapes.OpeningSerializer})
     @action(detail=True, methods=["post"])
     def reread(self, request: Request, pk: str) -> Response:
         """Read the file of a draft or a failed data set again, with another encoding or sheet."""
         dataset = self._own()
-        services.reread(self.user, dataset, **shapes.OpeningSerializer.read(request.data))
+        drafts.reread(self.user, dataset, **shapes.OpeningSerializer.read(request.data))
         return self.show(dataset)
 
     @extend_schema(request={"application/json": shapes.SchemaChoiceSerializer})
@@ -95,7 +88,7 @@ class Datasets(RetrieveModelMixin, Resource):
     def confirm(self, request: Request, pk: str) -> Response:
         """Confirm the schema of a draft or a failed data set, and list it."""
         dataset = self._own()
-        services.confirm(self.user, dataset, **shapes.SchemaChoiceSerializer.read(request.data))
+        drafts.confirm(self.user, dataset, **shapes.SchemaChoiceSerializer.read(request.data))
         return self.show(dataset)
 
     @extend_schema(responses={(200, "text/csv"): str})

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_provider
-from marketplace.datasets import services
+from marketplace.datasets import drafts, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.outlook import HANDFUL, outlook
 from marketplace.datasets.queries import first_upload, own_datasets
@@ -24,8 +24,6 @@ from mechanisms.data.profile import Profile
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.listing import SHARE_FOR_A_DOMAIN, listing_share
-
-_EDITABLE = (Dataset.Status.DRAFT, Dataset.Status.FAILED)
 
 
 @page
@@ -57,15 +55,14 @@ def upload(request: Request) -> Response:
 @page
 def columns(request: Request, pk: UUID) -> Response:
     dataset, first = _draft(request, pk)
-    if dataset.status not in _EDITABLE:
+    if dataset.status not in Dataset.EDITABLE:
         return redirect("portal:manage", pk)
     if not (first.proposal or first.schema_json):
         return render(request, "portal/waiting.html", {"dataset": dataset, "step": 2, "error": first.error})
     form = SchemaForm(first, **posted(request))
     with errors_on(form):
         if schema := form.schema():
-            services.cost_of_listing(dataset, schema)  # refuses what cannot be listed at this δ
-            services.review(request.user, dataset, schema)
+            drafts.review(request.user, dataset, schema)
             return redirect("portal:review", pk)
     shares = [percent(listing_share(domains)) for domains in range(len(form.columns) + 1)]
     context = {"dataset": dataset, "form": form, "error": first.error, "shares": shares}
@@ -84,13 +81,13 @@ def progress(request: Request, pk: UUID) -> Response:
 @page
 def reread(request: Request, pk: UUID) -> Response:
     dataset, first = _draft(request, pk)
-    if dataset.status not in _EDITABLE:
+    if dataset.status not in Dataset.EDITABLE:
         return redirect("portal:manage", pk)
     form = OpeningForm(**posted(request))
     form.start_from(first)
     if form.is_valid():
         with errors_on(form):
-            services.reread(request.user, dataset, **form.cleaned_data)
+            drafts.reread(request.user, dataset, **form.cleaned_data)
             return redirect("portal:manage", pk)
     lead = first.error or "Your choices for the columns stay if their names do."
     return form_page(request, form, f"Encoding and sheet of {first.file_name}", "Read the file again", lead)
@@ -133,7 +130,7 @@ def review(request: Request, pk: UUID) -> Response:
 @require_POST
 @page
 def discard(request: Request, pk: UUID) -> Response:
-    services.discard(request.user, _draft(request, pk)[0])
+    drafts.discard(request.user, _draft(request, pk)[0])
     return done(request, "The draft and its file are deleted.", "portal:datasets")
 
 
@@ -141,12 +138,12 @@ def _submit(request: Request, dataset: Dataset, schema: Schema, form: ReviewForm
     """A declaration changes the cost, so it leads to another review and never straight to a charge."""
     if form.declares:
         if declared := form.with_declarations():
-            services.review(request.user, dataset, declared)
+            drafts.review(request.user, dataset, declared)
         return declared is not None
     if "list" not in request.POST:
         form.add_error(None, "No column is ticked. Tick those that you want to declare.")
     elif form.is_confirmed():
-        services.confirm(request.user, dataset, schema)
+        drafts.confirm(request.user, dataset, schema)
     return not form.errors
 
 
