@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from marketplace.billing import services as billing
-from marketplace.datasets import availability, services
+from marketplace.datasets import availability, drafts, services
 from marketplace.datasets.models import Fingerprint
 from marketplace.datasets.queries import shared_catalogue
 from marketplace.errors import BudgetExceeded, Conflict
@@ -125,11 +125,11 @@ def test_organisations_are_never_compared(provider):
 
 
 def test_a_discarded_draft_counts_only_if_it_spent(provider):
-    services.discard(provider, again(provider, schema=None))
+    drafts.discard(provider, again(provider, schema=None))
     unfindable = {"fields": [{"name": "plan", "type": "string"}]}
     assert again(provider).status == "listed"
     failed = again(provider, make.csv_file(rows=2), schema=unfindable, title="Tiny")
     assert failed.status == "failed"
-    services.discard(provider, failed)
+    drafts.discard(provider, failed)
     with pytest.raises(InputError, match='"Tiny", which was discarded'):
         again(provider, make.csv_file(rows=2))

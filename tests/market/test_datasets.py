@@ -1,7 +1,7 @@
 import pytest
 from django.core.files.storage import default_storage
 
-from marketplace.datasets import queries, services
+from marketplace.datasets import drafts, queries, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.errors import Conflict, Forbidden
 from marketplace.ledger.models import Ledger
@@ -13,7 +13,7 @@ from tests.market import factories as make
 
 def test_a_draft_is_reviewed_for_free_and_is_its_providers_alone(admin, provider, buyer):
     draft = make.dataset(provider, schema=None)
-    services.review(provider, draft, make.SCHEMA)
+    drafts.review(provider, draft, make.SCHEMA)
     make.run_jobs()
     first = queries.first_upload(provider, draft)
     assert [field["name"] for field in first.proposal["schema"]["fields"]] == ["age", "plan"]
@@ -21,11 +21,11 @@ def test_a_draft_is_reviewed_for_free_and_is_its_providers_alone(admin, provider
     for other in (admin, buyer, make.provider()):
         assert not [*queries.visible_datasets(other), *queries.visible_uploads(other), *visible_ledgers(other)]
         with pytest.raises(Forbidden):
-            services.confirm(other, draft, make.SCHEMA)
+            drafts.confirm(other, draft, make.SCHEMA)
 
-    services.confirm(provider, draft, make.SCHEMA)
+    drafts.confirm(provider, draft, make.SCHEMA)
     with pytest.raises(Conflict):
-        services.confirm(provider, draft, make.SCHEMA)
+        drafts.confirm(provider, draft, make.SCHEMA)
     make.run_jobs()
     assert list(queries.visible_datasets(buyer)) == [draft]
     assert not default_storage.exists(first.file_key)
@@ -65,7 +65,7 @@ def test_a_failed_ingest_spends_nothing_and_can_be_discarded(provider):
     assert (dataset.status, dataset.ledger.spent_units, dataset.ledger.held_units) == ("failed", 0, 0)
     assert queries.first_upload(provider, dataset).error
     assert [entry.kind for entry in dataset.ledger.entries.all()] == ["cap"]  # not even a hold that buyers could see
-    services.discard(provider, dataset)
+    drafts.discard(provider, dataset)
     assert (Dataset.objects.count(), verify()) == (0, [])
 
 
@@ -73,7 +73,7 @@ def test_a_listing_with_no_column_left_keeps_its_charge_and_can_be_corrected(pro
     dataset = make.dataset(provider, make.csv_file(rows=3), schema={"fields": [{"name": "plan"}]})
     spent = dataset.ledger.spent_units
     assert (dataset.status, spent > 0) == ("failed", True)
-    services.confirm(provider, dataset, make.SCHEMA)
+    drafts.confirm(provider, dataset, make.SCHEMA)
     make.run_jobs()
     dataset.refresh_from_db()
     assert (dataset.status, dataset.ledger.spent_units > spent, verify()) == ("listed", True, [])

@@ -10,7 +10,7 @@ from marketplace.accounts import invitations, sign_ups
 from marketplace.accounts import services as accounts
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing import services as billing
-from marketplace.datasets import erasure
+from marketplace.datasets import drafts, erasure
 from marketplace.datasets import services as datasets
 from marketplace.federation import peers
 from marketplace.gateway import services as gateways
@@ -86,7 +86,7 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
     words = {"title": HOSTILE, "description": LINES, "licence": LINES}
     listed = factories.dataset(provider, table(), schema=SCHEMA, epsilon_cap=8, **words)
     draft = factories.dataset(provider, table(), schema=None, **words)
-    datasets.review(provider, draft, SCHEMA)
+    drafts.review(provider, draft, SCHEMA)
     failed = factories.dataset(provider, misfit(), **words)
     manual = factories.dataset(provider, approval="manual", **words)
     datasets.add_version(provider, manual, misfit(), mode="append", fresh_budget=True)
