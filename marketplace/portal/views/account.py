@@ -1,6 +1,9 @@
 from uuid import UUID
 
+from allauth.mfa.utils import is_mfa_enabled
+from django.contrib.auth.decorators import login_required
 from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts import services as accounts
@@ -9,6 +12,13 @@ from marketplace.billing.models import Transfer
 from marketplace.errors import Forbidden
 from marketplace.portal.forms import TokenForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
+
+
+@never_cache
+@login_required
+def account(request: Request) -> Response:
+    """Open to a sign-up that still waits, too."""
+    return render(request, "portal/account.html", {"has_two_factors": is_mfa_enabled(request.user)})
 
 
 @page

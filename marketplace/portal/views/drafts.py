@@ -17,7 +17,8 @@ from marketplace.datasets.queries import first_upload, own_datasets
 from marketplace.jobs.models import Job
 from marketplace.portal.forms import OfferForm, OpeningForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
-from marketplace.portal.schema_forms import ReviewForm, SchemaForm
+from marketplace.portal.review_forms import ReviewForm
+from marketplace.portal.schema_forms import SchemaForm
 from marketplace.portal.templatetags.portal import percent
 from marketplace.portal.upload_form import UploadForm
 from mechanisms.data.profile import Profile

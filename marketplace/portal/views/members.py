@@ -2,9 +2,7 @@
 
 from uuid import UUID
 
-from allauth.mfa.utils import is_mfa_enabled
 from django.contrib.auth import login
-from django.contrib.auth.decorators import login_required
 from django.forms import Form
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
@@ -15,13 +13,6 @@ from marketplace.accounts.roles import require_member
 from marketplace.errors import NotFound
 from marketplace.portal.member_forms import AcceptanceForm, InvitationForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
-
-
-@never_cache
-@login_required
-def account(request: Request) -> Response:
-    """Open to a sign-up that still waits, too."""
-    return render(request, "portal/account.html", {"has_two_factors": is_mfa_enabled(request.user)})
 
 
 @page
