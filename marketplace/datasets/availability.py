@@ -37,7 +37,7 @@ def reject_orders_of_withdrawn() -> None:
         dataset__status=Status.WITHDRAWN,
         dataset__provider__peer=None,
         kind__in=[Order.Kind.NEW, Order.Kind.RESALE, Order.Kind.PART],
-        status__in=[Order.Status.AWAITING_APPROVAL, Order.Status.QUEUED],
+        status__in=Order.NOT_BEGUN,
     )
     for order in waiting:
         with suppress(Conflict):

@@ -6,6 +6,7 @@ from django.db import models
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing.money import CENT, from_cents
+from marketplace.errors import Conflict
 from marketplace.federation.models import Peer
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.spending import Limits
@@ -75,6 +76,16 @@ class Dataset(Record):
     def schema(self) -> Schema | None:
         """The public schema of the latest version."""
         return self.latest.schema if self.latest else None
+
+    def require_schema(self) -> Schema:
+        if self.latest is None:
+            raise Conflict("This data set is not listed, so it has no public schema.")
+        return self.latest.schema
+
+    @property
+    def is_erased(self) -> bool:
+        """Whether all its raw data is gone, or is about to be."""
+        return self.erasures.filter(everything=True).exclude(status=Erasure.Status.FAILED).exists()
 
     @property
     def peer(self) -> Peer | None:

@@ -1,6 +1,8 @@
 """Who may see what of a data set."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
 
 from django.db.models import Count, Prefetch, Q, QuerySet
 
@@ -14,13 +16,9 @@ def catalogue() -> QuerySet[Dataset]:
     return _datasets().filter(status=Dataset.Status.LISTED)
 
 
-def local_catalogue() -> QuerySet[Dataset]:
-    return catalogue().filter(provider__peer=None)
-
-
 def shared_catalogue() -> QuerySet[Dataset]:
     """All that a peer may know of or order from."""
-    return local_catalogue().filter(shared=True)
+    return catalogue().filter(provider__peer=None, shared=True)
 
 
 def joinable_with(dataset: Dataset) -> QuerySet[Dataset]:
@@ -61,6 +59,15 @@ def first_upload(user: User, dataset: Dataset) -> Upload:
 
 def budget_summary(user: User, dataset: Dataset) -> BudgetSummary:
     return summarise(dataset.ledger, dataset.limits, user.organisation if user.is_buyer else None)
+
+
+def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:
+    """A ledger's id would show a buyer which data sets are about the same people."""
+    budget = asdict(budget_summary(user, dataset)) | {"dataset": dataset.pk, "title": dataset.title}
+    budget["frozen"] = hasattr(dataset, "freeze")
+    if dataset.peer or not (user.is_admin or user.provides_for(dataset.provider_id)):
+        del budget["ledger"]
+    return budget
 
 
 def _datasets() -> QuerySet[Dataset]:

@@ -9,7 +9,7 @@ from django.db import transaction
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
 from marketplace.datasets import changes, drafts, raw, repeats
-from marketplace.datasets.models import Dataset, Erasure, Upload, Version
+from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.datasets.offer import apply_offer
 from marketplace.datasets.places import receiving_places
 from marketplace.datasets.queries import catalogue
@@ -111,7 +111,7 @@ def require_raw_data(dataset: Dataset) -> Version:
     """The latest version."""
     if dataset.latest is None:
         raise Conflict("This data set was never listed. Discard it, to delete its file.")
-    if dataset.erasures.filter(everything=True).exclude(status=Erasure.Status.FAILED).exists():
+    if dataset.is_erased:
         raise Conflict("All of this data set's raw data is erased already, or is about to be.")
     return dataset.latest
 

@@ -85,7 +85,7 @@ class LiveGateways:
         if (running := self._running.get(dataset.pk)) and running.settings == settings:
             return running
         self._stop(dataset.pk)
-        schema = dataset.versions.latest("number").schema
+        schema = dataset.require_schema()
         assert schema.mobility
         modes = schema[schema.mobility.mode].categories if schema.mobility.mode else ()
         predictor = load_predictor(bytes(lstm.weights)) if lstm else ConstantVelocity()

@@ -17,7 +17,6 @@ from marketplace.orders.models import Order
 from marketplace.remote import statements
 
 LONGEST_SILENCE_BEFORE_READS = timedelta(minutes=10)
-_NOT_BEGUN = (Status.AWAITING_APPROVAL, Status.QUEUED)
 
 
 def parts_of(order: Order) -> list[Order]:
@@ -50,7 +49,7 @@ def follow(order: Order) -> None:
 
 
 def follow_all() -> None:
-    unsettled = Q(status__in=_NOT_BEGUN) | (Q(parts__status__in=Order.OPEN) & ~Q(status=Status.RUNNING))
+    unsettled = Q(status__in=Order.NOT_BEGUN) | (Q(parts__status__in=Order.OPEN) & ~Q(status=Status.RUNNING))
     for order in Order.objects.filter(unsettled, kind=Order.Kind.JOINT).distinct():
         follow(order)
 

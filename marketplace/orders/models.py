@@ -100,7 +100,8 @@ class Order(Record):
         EXPIRED = "expired"
         FAILED = "failed"
 
-    OPEN = (Status.AWAITING_APPROVAL, Status.QUEUED, Status.RUNNING)
+    NOT_BEGUN = (Status.AWAITING_APPROVAL, Status.QUEUED)
+    OPEN = (*NOT_BEGUN, Status.RUNNING)
 
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.CharField(max_length=20, choices=Status, default=Status.AWAITING_APPROVAL, db_index=True)

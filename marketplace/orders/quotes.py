@@ -105,10 +105,11 @@ class Quote:
 
 def quote(by: User, request: OrderRequest) -> Quote:
     """Holds nothing. An ε that does not fit is still priced, beside the largest that does."""
+    buyer = require_buyer(by)
     if request.datasets is not None:
-        return _joint(require_buyer(by), request, request.datasets)
-    offered = quote_here(require_buyer(by), request)
-    return _on_owners_terms(require_buyer(by), offered, offered.owner) if offered.owner else offered
+        return _joint(buyer, request, request.datasets)
+    offered = quote_here(buyer, request)
+    return _on_owners_terms(buyer, offered, offered.owner) if offered.owner else offered
 
 
 def quote_here(buyer: Organisation, request: OrderRequest) -> Quote:
@@ -174,9 +175,7 @@ def _joint(buyer: Organisation, request: OrderRequest, ids: list[UUID]) -> Quote
     if len(set(ids)) < len(ids):
         raise InputError("datasets names a data set twice. Name each once.", "datasets")
     datasets, product = [_find(catalogue(), "datasets", pk=pk) for pk in ids], find_product(request.product or "")
-    check_joinable(
-        product, [(each.title, each.versions.latest("number").schema, each.ledger.terms) for each in datasets]
-    )
+    check_joinable(product, [(each.title, each.require_schema(), each.ledger.terms) for each in datasets])
     alone = [quote_here(buyer, replace(request, datasets=None, dataset=each.pk)) for each in datasets]
     parts = [_on_owners_terms(buyer, each, each.owner) if each.owner else each for each in alone]
     first, schema = parts[0], parts[0].version.schema

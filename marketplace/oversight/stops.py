@@ -65,7 +65,7 @@ def reinstate(by: User, buyer: Organisation, reason: str) -> None:
 def reject_stopped() -> None:
     """The sweeper repeats it, for an order that was placed in the same instant as the stop."""
     stopped = Q(dataset__freeze__isnull=False) | Q(buyer__suspension__isnull=False)
-    for order in Order.objects.filter(stopped, status__in=[Order.Status.AWAITING_APPROVAL, Order.Status.QUEUED]):
+    for order in Order.objects.filter(stopped, status__in=Order.NOT_BEGUN):
         if refusal := stop_on(order.buyer, order.dataset):
             with suppress(Conflict):  # it has begun or ended since
                 withdraw(order.joint or order, Order.Status.REJECTED, str(refusal))

@@ -49,7 +49,7 @@ class JointOrderForm(OrderForm):
     )
 
     def __init__(self, options: type[Options], dataset: Dataset, **bound: Any) -> None:
-        super().__init__(options, dataset.versions.latest("number").schema, **bound)
+        super().__init__(options, dataset.require_schema(), **bound)
         others: Any = self.fields["others"]
         others.queryset, others.label_from_instance = joinable_with(dataset), _with_its_place
         self.order_fields(["others"])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.contrib import messages
@@ -13,10 +14,12 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from marketplace.accounts.models import User
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.queries import own_datasets
 from marketplace.errors import Forbidden, NotFound, Refusal
 from mechanisms.errors import InputError
 
@@ -77,3 +80,7 @@ def form_page(request: Request, form: forms.BaseForm, title: str, button: str, l
 
 def paged(request: Request, rows: QuerySet[Any]) -> "Page[Any]":
     return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+
+
+def own_dataset(request: Request, pk: UUID) -> Dataset:
+    return get_object_or_404(own_datasets(request.user), pk=pk)

@@ -7,10 +7,10 @@ from rest_framework.response import Response
 
 from marketplace.accounts import services
 from marketplace.accounts.models import Organisation, Token
+from marketplace.accounts.roles import require_member
 from marketplace.api.serializers import accounts as shapes
 from marketplace.api.views.base import Resource
 from marketplace.billing import services as billing
-from marketplace.errors import Forbidden
 
 
 class Me(Resource):
@@ -46,26 +46,20 @@ class Wallet(Resource):
 
     def retrieve(self, request: Request) -> Response:
         """The credits of the caller's organisation."""
-        wallet = billing.wallet_of(self._organisation)
-        earned = billing.earnings(self._organisation)
+        organisation = require_member(self.user)
+        wallet, earned = billing.wallet_of(organisation), billing.earnings(organisation)
         return self.show({"available": wallet.available, "held": wallet.held, "earned": earned})
 
     @extend_schema(responses=shapes.TransferSerializer(many=True))
     def transfers(self, request: Request) -> Response:
         """Every movement of the organisation's credits, newest first."""
-        return self.show_page(billing.statement(self._organisation), shapes.TransferSerializer)
+        return self.show_page(billing.statement(require_member(self.user)), shapes.TransferSerializer)
 
     @extend_schema(responses=shapes.ReceiptSerializer(many=True))
     def receipts(self, request: Request) -> Response:
         """A receipt for each order that the organisation paid for."""
-        receipts = billing.receipts(self._organisation).select_related("settles__order")
+        receipts = billing.receipts(require_member(self.user)).select_related("settles__order")
         return self.show_page(receipts, shapes.ReceiptSerializer)
-
-    @property
-    def _organisation(self) -> Organisation:
-        if self.user.organisation is None:
-            raise Forbidden("Only a member of an organisation has a wallet.")
-        return self.user.organisation
 
 
 class Organisations(ListModelMixin, Resource):

@@ -1,50 +1,43 @@
 """What a provider does with a data set once it is listed."""
 
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import action
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from marketplace.accounts.roles import require_provider_of
 from marketplace.api.protocol import JsonParser
 from marketplace.api.serializers import care as shapes
 from marketplace.api.serializers.datasets import DatasetSerializer
-from marketplace.api.views.base import Resource
+from marketplace.api.views.base import DatasetResource
 from marketplace.datasets import availability, erasure
-from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import visible_datasets
 from marketplace.orders.earnings import earnings
 from marketplace.orders.queries import sales
 
 
-class Care(Resource):
+class Care(DatasetResource):
     serializer_class = DatasetSerializer
     parser_classes = [JsonParser, MultiPartParser]
-
-    def get_queryset(self) -> QuerySet[Dataset]:
-        return visible_datasets(self.user)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def pause(self, request: Request, pk: str) -> Response:
         """Take the listing off sale for now. Orders already placed go on."""
-        availability.pause(self.user, dataset := self._own())
+        availability.pause(self.user, dataset := self.own_dataset())
         return self.show(dataset)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def resume(self, request: Request, pk: str) -> Response:
         """Put a paused listing on sale again."""
-        availability.resume(self.user, dataset := self._own())
+        availability.resume(self.user, dataset := self.own_dataset())
         return self.show(dataset)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def withdraw(self, request: Request, pk: str) -> Response:
         """End the listing for good. Orders that have not begun are rejected, and buyers keep what they bought."""
-        availability.withdraw(self.user, dataset := self._own())
+        availability.withdraw(self.user, dataset := self.own_dataset())
         return self.show(dataset)
 
     @extend_schema(responses=shapes.ErasureSerializer(many=True))
@@ -57,23 +50,17 @@ class Care(Resource):
     @erasures.mapping.post
     def erase(self, request: Request, pk: str) -> Response:
         """Erase people from every version. Poll `erasures/` until it is `done`."""
-        asked = erasure.erase_people(self.user, self._own(), **shapes.NewErasureSerializer.read(request.data))
+        asked = erasure.erase_people(self.user, self.own_dataset(), **shapes.NewErasureSerializer.read(request.data))
         return self.show(asked, shapes.ErasureSerializer, 202)
 
     @extend_schema(request=None, responses={202: shapes.ErasureSerializer})
     @action(detail=True, methods=["post"], url_path="erase-everything")
     def erase_everything(self, request: Request, pk: str) -> Response:
         """Withdraw the listing and erase all its raw data. The ledger and the releases stay."""
-        return self.show(erasure.erase_everything(self.user, self._own()), shapes.ErasureSerializer, 202)
+        return self.show(erasure.erase_everything(self.user, self.own_dataset()), shapes.ErasureSerializer, 202)
 
     @extend_schema(responses=shapes.EarningsSerializer)
     @action(detail=True)
     def earnings(self, request: Request, pk: str) -> Response:
         """What the data set has earned, and how many orders await approval. For its provider only."""
-        return self.show(earnings(sales(self.user).filter(dataset=self._own())), shapes.EarningsSerializer)
-
-    def _own(self) -> Dataset:
-        """Checked before the body is read."""
-        dataset = self.get_object()
-        require_provider_of(self.user, dataset.provider_id)
-        return dataset
+        return self.show(earnings(sales(self.user).filter(dataset=self.own_dataset())), shapes.EarningsSerializer)

@@ -8,18 +8,16 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from marketplace.accounts.roles import require_provider, require_provider_of
+from marketplace.accounts.roles import require_provider
 from marketplace.api.protocol import JsonParser
 from marketplace.api.serializers import datasets as shapes
 from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
 from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
 from marketplace.api.serializers.search import SearchSerializer
-from marketplace.api.views.base import Resource
-from marketplace.api.views.ledgers import budget_of
+from marketplace.api.views.base import DatasetResource, Resource
 from marketplace.datasets import drafts, queries, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.search import Search
-from marketplace.errors import Conflict
 from marketplace.orders.queries import already_made
 from mechanisms.data.dummy import dummy_csv
 from mechanisms.errors import InputError
@@ -28,12 +26,9 @@ from mechanisms.errors import InputError
 @extend_schema_view(
     retrieve=extend_schema(description="One data set. After an upload, poll until `status` is `listed` or `failed`."),
 )
-class Datasets(RetrieveModelMixin, Resource):
+class Datasets(RetrieveModelMixin, DatasetResource):
     serializer_class = shapes.DatasetSerializer
     parser_classes = [MultiPartParser, JsonParser]
-
-    def get_queryset(self) -> QuerySet[Dataset]:
-        return queries.visible_datasets(self.user)
 
     @extend_schema(parameters=[SearchSerializer])
     def list(self, request: Request) -> Response:
@@ -52,7 +47,7 @@ class Datasets(RetrieveModelMixin, Resource):
     @extend_schema(request={"application/json": shapes.OfferSerializer})
     def partial_update(self, request: Request, pk: str) -> Response:
         """Change the offer. Orders already placed keep their price and licence."""
-        dataset = self._own()
+        dataset = self.own_dataset()
         services.update_offer(self.user, dataset, **shapes.OfferSerializer.read(request.data))
         return self.show(dataset)
 
@@ -71,7 +66,7 @@ class Datasets(RetrieveModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def review(self, request: Request, pk: str) -> Response:
         """What listing a draft under this schema would cost. Free. The draft then gains a `profile`."""
-        dataset = self._own()
+        dataset = self.own_dataset()
         cost = drafts.review(self.user, dataset, **shapes.SchemaChoiceSerializer.read(request.data))
         return self.show(cost, shapes.ListingCostSerializer)
 
@@ -79,7 +74,7 @@ class Datasets(RetrieveModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def reread(self, request: Request, pk: str) -> Response:
         """Read the file of a draft or a failed data set again, with another encoding or sheet."""
-        dataset = self._own()
+        dataset = self.own_dataset()
         drafts.reread(self.user, dataset, **shapes.OpeningSerializer.read(request.data))
         return self.show(dataset)
 
@@ -87,7 +82,7 @@ class Datasets(RetrieveModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def confirm(self, request: Request, pk: str) -> Response:
         """Confirm the schema of a draft or a failed data set, and list it."""
-        dataset = self._own()
+        dataset = self.own_dataset()
         drafts.confirm(self.user, dataset, **shapes.SchemaChoiceSerializer.read(request.data))
         return self.show(dataset)
 
@@ -95,16 +90,14 @@ class Datasets(RetrieveModelMixin, Resource):
     @action(detail=True)
     def sample(self, request: Request, pk: str) -> HttpResponse:
         """Dummy rows made from the public schema alone. Free."""
-        schema = self.get_object().schema
-        if schema is None:
-            raise Conflict("This data set is not listed, so it has no public schema to make a sample from.")
+        schema = self.get_object().require_schema()
         return HttpResponse(dummy_csv(schema), content_type="text/csv; charset=utf-8")
 
     @extend_schema(responses=DatasetBudgetSerializer)
     @action(detail=True)
     def budget(self, request: Request, pk: str) -> Response:
         """What the data set's ledger stands at, and the largest order that the caller can place."""
-        return self.show(budget_of(self.user, self.get_object()), DatasetBudgetSerializer)
+        return self.show(queries.budget_of(self.user, self.get_object()), DatasetBudgetSerializer)
 
     @extend_schema(responses=ReleaseOnSaleSerializer(many=True))
     @action(detail=True)
@@ -130,19 +123,13 @@ class Datasets(RetrieveModelMixin, Resource):
     @versions.mapping.post
     def add_version(self, request: Request, pk: str) -> Response:
         """Upload a later file, on the same ledger. Poll `uploads/ID/` for the result."""
-        dataset = self._own()
+        dataset = self.own_dataset()
         _refuse_oversized(request)
         upload = services.add_version(self.user, dataset, **shapes.NewVersionSerializer.read(request.data))
         return self.show(upload, shapes.UploadSerializer, 201)
 
     def _show_datasets(self, datasets: QuerySet[Dataset]) -> Response:
         return self.show_page(queries.with_first_uploads(self.user, datasets), shapes.DatasetSerializer)
-
-    def _own(self) -> Dataset:
-        """Checked before the body is read."""
-        dataset = self.get_object()
-        require_provider_of(self.user, dataset.provider_id)
-        return dataset
 
 
 class Uploads(ListModelMixin, RetrieveModelMixin, Resource):

@@ -6,9 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.api.serializers import gateways as shapes
-from marketplace.api.views.base import Resource
-from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import visible_datasets
+from marketplace.api.views.base import DatasetResource, Resource
 from marketplace.gateway import services
 from marketplace.gateway.models import LocationService
 
@@ -22,11 +20,8 @@ class LocationServices(ListModelMixin, Resource):
         return services.allowed_services(self.user)
 
 
-class Gateways(Resource):
+class Gateways(DatasetResource):
     serializer_class = shapes.GatewaySerializer
-
-    def get_queryset(self) -> QuerySet[Dataset]:
-        return visible_datasets(self.user)
 
     @action(detail=True)
     def gateway(self, request: Request, pk: str) -> Response:

@@ -1,6 +1,3 @@
-from dataclasses import asdict
-from typing import Any
-
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import action
@@ -8,23 +5,13 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin
 from marketplace.api.serializers import ledgers as shapes
 from marketplace.api.views.base import Resource
-from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import budget_summary
+from marketplace.datasets.queries import budget_of
 from marketplace.ledger import caps, queries
 from marketplace.ledger.models import CapRequest, Ledger
 from marketplace.oversight.budgets import local_listings
-
-
-def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:
-    budget = asdict(budget_summary(user, dataset)) | {"dataset": dataset.pk, "title": dataset.title}
-    budget["frozen"] = hasattr(dataset, "freeze")
-    if dataset.peer or not (user.is_admin or user.provides_for(dataset.provider_id)):
-        del budget["ledger"]
-    return budget
 
 
 class Budgets(Resource):

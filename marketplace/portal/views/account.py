@@ -7,9 +7,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts import services as accounts
+from marketplace.accounts.roles import require_member
 from marketplace.billing import services as billing
 from marketplace.billing.models import Transfer
-from marketplace.errors import Forbidden
 from marketplace.portal.forms import TokenForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
 
@@ -40,9 +40,7 @@ def revoke(request: Request, pk: UUID) -> Response:
 
 @page
 def wallet(request: Request) -> Response:
-    organisation = request.user.organisation
-    if organisation is None:
-        raise Forbidden("A wallet belongs to an organisation, and you are a member of none.")
+    organisation = require_member(request.user)
     # A hold that was paid would read as a second payment.
     statement = billing.statement(organisation).exclude(settlement__kind=Transfer.Kind.PAYMENT)
     context = {

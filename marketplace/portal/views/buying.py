@@ -29,9 +29,9 @@ def new(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = get_object_or_404(catalogue(), pk=pk), _product(name)
     largest = budget_summary(request.user, dataset).largest_order_epsilon
     first_try = {"epsilon": at_least(min(largest, _USUAL_EPSILON) or _USUAL_EPSILON)}
-    form = OrderForm(product.options, dataset.versions.latest("number").schema, data=request.GET or first_try)
+    form = OrderForm(product.options, dataset.require_schema(), data=request.GET or first_try)
     if not request.GET and not form.is_valid():
-        form = OrderForm(product.options, dataset.versions.latest("number").schema, initial=first_try)
+        form = OrderForm(product.options, dataset.require_schema(), initial=first_try)
     context = {"dataset": dataset, "product": product, "form": form, "largest": largest}
     if form.is_valid():
         with errors_on(form):

@@ -2,17 +2,16 @@
 
 from uuid import UUID
 
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from marketplace.datasets import availability, erasure
-from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import own_datasets
 from marketplace.datasets.services import require_raw_data
 from marketplace.ledger import caps
 from marketplace.ledger.queries import summarise
 from marketplace.portal.care_forms import ErasePeopleForm, ReserveForm, TitleForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
 
 _BEGUN = "The erasure has begun. Its outcome will be further down this page."
 
@@ -20,20 +19,20 @@ _BEGUN = "The erasure has begun. Its outcome will be further down this page."
 @page
 @require_POST
 def pause(request: Request, pk: UUID) -> Response:
-    availability.pause(request.user, _own(request, pk))
+    availability.pause(request.user, own_dataset(request, pk))
     return done(request, "The listing is paused.", "portal:manage", pk)
 
 
 @page
 @require_POST
 def resume(request: Request, pk: UUID) -> Response:
-    availability.resume(request.user, _own(request, pk))
+    availability.resume(request.user, own_dataset(request, pk))
     return done(request, "The listing is on sale again.", "portal:manage", pk)
 
 
 @page
 def withdraw(request: Request, pk: UUID) -> Response:
-    dataset = _own(request, pk)
+    dataset = own_dataset(request, pk)
     form = TitleForm(dataset, **posted(request))
     if form.is_valid():
         with errors_on(form):
@@ -44,7 +43,7 @@ def withdraw(request: Request, pk: UUID) -> Response:
 
 @page
 def reserve(request: Request, pk: UUID) -> Response:
-    ledger = _own(request, pk).ledger
+    ledger = own_dataset(request, pk).ledger
     form = ReserveForm(**posted(request), initial={"share": f"{round(summarise(ledger).share_reserved * 100, 2):g}"})
     if form.is_valid():
         with errors_on(form):
@@ -59,7 +58,7 @@ def reserve(request: Request, pk: UUID) -> Response:
 
 @page
 def erase_people(request: Request, pk: UUID) -> Response:
-    dataset, form = _own(request, pk), ErasePeopleForm(**posted(request))
+    dataset, form = own_dataset(request, pk), ErasePeopleForm(**posted(request))
     if form.is_valid():
         with errors_on(form):
             erasure.erase_people(request.user, dataset, **form.cleaned_data)
@@ -75,14 +74,10 @@ def erase_people(request: Request, pk: UUID) -> Response:
 
 @page
 def erase_everything(request: Request, pk: UUID) -> Response:
-    dataset = _own(request, pk)
+    dataset = own_dataset(request, pk)
     form = TitleForm(dataset, **posted(request))
     if form.is_valid():
         with errors_on(form):
             erasure.erase_everything(request.user, dataset)
             return done(request, _BEGUN, "portal:manage", pk)
     return render(request, "portal/withdraw.html", {"dataset": dataset, "form": form, "erases": True})
-
-
-def _own(request: Request, pk: UUID) -> Dataset:
-    return get_object_or_404(own_datasets(request.user), pk=pk)

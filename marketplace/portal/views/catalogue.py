@@ -29,7 +29,7 @@ def catalogue(request: Request) -> Response:
 @page
 def listing(request: Request, pk: UUID) -> Response:
     dataset = _listed(pk)
-    schema = dataset.versions.latest("number").schema
+    schema = dataset.require_schema()
     context = {
         "dataset": dataset,
         "schema": schema,
@@ -47,7 +47,7 @@ def listing(request: Request, pk: UUID) -> Response:
 
 @page
 def sample(request: Request, pk: UUID) -> Response:
-    schema = _listed(pk).versions.latest("number").schema
+    schema = _listed(pk).require_schema()
     headers = {"Content-Disposition": 'attachment; filename="dummy-sample.csv"'}
     return HttpResponse(dummy_csv(schema), content_type="text/csv; charset=utf-8", headers=headers)
 

@@ -6,17 +6,17 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.http import JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_provider
 from marketplace.datasets import drafts, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.outlook import HANDFUL, outlook
-from marketplace.datasets.queries import first_upload, own_datasets
+from marketplace.datasets.queries import first_upload
 from marketplace.jobs.models import Job
 from marketplace.portal.forms import OfferForm, OpeningForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
 from marketplace.portal.review_forms import ReviewForm
 from marketplace.portal.schema_forms import SchemaForm
 from marketplace.portal.templatetags.portal import percent
@@ -153,5 +153,5 @@ def _map(coordinates: Mapping[str, object]) -> dict[str, object]:
 
 
 def _draft(request: Request, pk: UUID) -> tuple[Dataset, Upload]:
-    dataset = get_object_or_404(own_datasets(request.user), pk=pk)
+    dataset = own_dataset(request, pk)
     return dataset, first_upload(request.user, dataset)

@@ -7,20 +7,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_admin
-from marketplace.datasets.queries import own_datasets
 from marketplace.gateway import services
 from marketplace.gateway.models import Gateway
 from marketplace.portal.gateway_forms import GatewayForm, LocationServiceForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
 from mechanisms.mobility.geography import Box
 
 
 @page
 def gateway(request: Request, pk: UUID) -> Response:
-    dataset = get_object_or_404(own_datasets(request.user), pk=pk)
+    dataset = own_dataset(request, pk)
     if not (found := Gateway.objects.filter(dataset=dataset).first()):
         return redirect("portal:gateway-settings", pk)
-    box = Box.of(dataset.versions.latest("number").schema)
+    box = Box.of(dataset.require_schema())
     middle = {"latitude": (box.south + box.north) / 2, "longitude": (box.west + box.east) / 2}
     context = {"dataset": dataset, "gateway": found, "port": settings.STOA_GATEWAY_PORT, **middle}
     return render(request, "portal/gateway.html", context)
@@ -28,7 +27,7 @@ def gateway(request: Request, pk: UUID) -> Response:
 
 @page
 def set_up(request: Request, pk: UUID) -> Response:
-    dataset = get_object_or_404(own_datasets(request.user), pk=pk)
+    dataset = own_dataset(request, pk)
     services.require_mobility(request.user, dataset)
     found = Gateway.objects.filter(dataset=dataset).first()
     form = GatewayForm(request.user, dataset, found, **posted(request))
@@ -46,14 +45,14 @@ def set_up(request: Request, pk: UUID) -> Response:
 @require_POST
 @page
 def train(request: Request, pk: UUID) -> Response:
-    services.train_again(request.user, get_object_or_404(own_datasets(request.user), pk=pk))
+    services.train_again(request.user, own_dataset(request, pk))
     return redirect("portal:gateway", pk)
 
 
 @require_POST
 @page
 def remove(request: Request, pk: UUID) -> Response:
-    services.remove(request.user, get_object_or_404(own_datasets(request.user), pk=pk))
+    services.remove(request.user, own_dataset(request, pk))
     return done(request, "The gateway and its predictor are removed.", "portal:manage", pk)
 
 

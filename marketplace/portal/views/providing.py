@@ -16,7 +16,7 @@ from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.models import Order
 from marketplace.orders.queries import releases_sold, sales
 from marketplace.portal.forms import CapForm, OfferForm, VersionForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
 
 
@@ -35,7 +35,7 @@ def datasets(request: Request) -> Response:
 
 @page
 def manage(request: Request, pk: UUID) -> Response:
-    dataset = _own(request, pk)
+    dataset = own_dataset(request, pk)
     if dataset.status == Dataset.Status.INGESTING:
         return render(request, "portal/waiting.html", {"dataset": dataset})
     first = first_upload(request.user, dataset)
@@ -51,7 +51,7 @@ def manage(request: Request, pk: UUID) -> Response:
         "rows": releases,
         "releases": [(release, is_comparable(release)) for release in releases],
         "erasures": erasures,
-        "is_erased": any(each.everything and each.status != Erasure.Status.FAILED for each in erasures),
+        "is_erased": dataset.is_erased,
         "is_erasing": any(each.status == Erasure.Status.PENDING for each in erasures),
         "budget": summarise(dataset.ledger, dataset.limits),
         "uploads": uploads,
@@ -65,7 +65,7 @@ def manage(request: Request, pk: UUID) -> Response:
 
 @page
 def offer(request: Request, pk: UUID) -> Response:
-    dataset = _own(request, pk)
+    dataset = own_dataset(request, pk)
     title, form = f"Terms of {dataset.title}", OfferForm(dataset, **posted(request))
     if form.is_valid():
         with errors_on(form):
@@ -76,7 +76,7 @@ def offer(request: Request, pk: UUID) -> Response:
 
 @page
 def version(request: Request, pk: UUID) -> Response:
-    dataset = _own(request, pk)
+    dataset = own_dataset(request, pk)
     form = VersionForm(dataset, **posted(request))
     if form.is_valid():
         with errors_on(form), form.explaining_repeats():
@@ -117,7 +117,3 @@ def ledger(request: Request, pk: UUID) -> Response:
         "is_own": request.user.provides_for(shown.owner_id),
     }
     return render(request, "portal/ledger.html", context)
-
-
-def _own(request: Request, pk: UUID) -> Dataset:
-    return get_object_or_404(own_datasets(request.user), pk=pk)
