@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from marketplace.datasets.models import Dataset
 from marketplace.errors import Refusal
-from marketplace.federation import client
+from marketplace.federation import client, schedule
 from marketplace.federation.copies import Copy
 from marketplace.federation.listings import Page, PageWanted
 from marketplace.federation.models import Peer
@@ -24,12 +24,15 @@ MAX_PAGES = 100
 _SECONDS_A_PAGE = 15
 
 
+def _is_due(peer: Peer) -> bool:
+    last, interval = peer.harvest_began_at, timedelta(seconds=settings.STOA_HARVEST_SECONDS)
+    return not peer.revoked_at and (last is None or timezone.now() - last >= interval)
+
+
+@schedule.when(_is_due)
 def harvest_if_due(peer: Peer) -> None:
     """Of several workers, one takes each turn."""
-    now, last = timezone.now(), peer.harvest_began_at
-    if peer.revoked_at or (last and now - last < timedelta(seconds=settings.STOA_HARVEST_SECONDS)):
-        return
-    if Peer.objects.filter(pk=peer.pk, harvest_began_at=last).update(harvest_began_at=now):
+    if Peer.objects.filter(pk=peer.pk, harvest_began_at=peer.harvest_began_at).update(harvest_began_at=timezone.now()):
         harvest(peer)
 
 

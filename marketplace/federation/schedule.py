@@ -1,51 +1,71 @@
-"""Chores that call peers. Each runs for each peer on a thread of its own, so a dead peer delays nothing else."""
+"""Chores that call peers. One that is due runs on a thread of its own, so a dead peer delays nothing else."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
-from django.db import DatabaseError, connection
+from django.db import connection
 
 from marketplace.federation.models import Peer
 from marketplace.federation.refusals import PeerUnreachable
 
 TICK_SECONDS = 1
 
-Chore = Callable[[Peer], None]
-"""Called at each tick for each peer, revoked ones too, and perhaps by several workers at once."""
-
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Chore:
+    """For each peer, revoked ones too. Several workers may do it at once."""
+
+    is_due: Callable[[Peer], bool]
+    """Asked at each tick, on the schedule's own thread and connection, so it must not call the peer."""
+    work: Callable[[Peer], None]
+
+    def __call__(self, peer: Peer) -> None:
+        if self.is_due(peer):
+            self.work(peer)
+
+
+Threads = dict[tuple[UUID, Chore], threading.Thread]
+
+
+def when(is_due: Callable[[Peer], bool]) -> Callable[[Callable[[Peer], None]], Chore]:
+    return partial(Chore, is_due)
+
+
 def run_forever(chores: Sequence[Chore]) -> None:
-    threads: dict[tuple[UUID, Chore], threading.Thread] = {}
+    threads: Threads = {}
     while True:
-        for chore in chores:
-            for peer in _peers():
-                earlier = threads.get((peer.pk, chore))
-                if earlier is None or not earlier.is_alive():
-                    threads[peer.pk, chore] = thread = threading.Thread(target=_run, args=(chore, peer), daemon=True)
-                    thread.start()
+        try:
+            start_due(chores, threads)
+        except Exception:
+            log.exception("The schedule could not tell what is due.")
+            connection.close()
         time.sleep(TICK_SECONDS)
 
 
-def _peers() -> list[Peer]:
-    try:
-        return list(Peer.objects.all())
-    except DatabaseError:
-        log.exception("The schedule could not list the peers.")
-        connection.close()
-        return []
+def start_due(chores: Sequence[Chore], threads: Threads) -> None:
+    for peer in Peer.objects.all():
+        for chore in chores:
+            earlier = threads.get((peer.pk, chore))
+            if not (earlier and earlier.is_alive()) and chore.is_due(peer):
+                own = copy(peer)  # a call to a peer refreshes its row
+                threads[peer.pk, chore] = thread = threading.Thread(target=_run, args=(chore, own), daemon=True)
+                thread.start()
 
 
 def _run(chore: Chore, peer: Peer) -> None:
     try:
-        chore(peer)
+        chore.work(peer)
     except PeerUnreachable as error:
-        log.info("%s: %s", chore.__name__, error)
+        log.info("%s: %s", chore.work.__name__, error)
     except Exception:
-        log.exception("The schedule could not %s for %s.", chore.__name__, peer)
+        log.exception("The schedule could not %s for %s.", chore.work.__name__, peer)
     finally:
         connection.close()

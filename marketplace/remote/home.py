@@ -4,9 +4,11 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from marketplace.errors import Conflict, Refusal
+from marketplace.federation import schedule
 from marketplace.federation.models import Peer
 from marketplace.orders.endings import Status, deliver, free_holds
 from marketplace.orders.models import Order
@@ -32,16 +34,25 @@ def cancel(sent: Sent) -> None:
     raise Conflict(f"This order's status is {sent.order.status}, so it cannot become cancelled.")
 
 
+@schedule.when(lambda peer: (_open_orders(peer) if peer.revoked_at else _due(peer)).exists())
 def follow_orders(peer: Peer) -> None:
     """An order whose turn fails goes to the back, so it cannot hold up the others."""
     if peer.revoked_at:
         _refund_all(peer)
         return
-    for sent in Sent.objects.filter(peer=peer, ask_at__lte=timezone.now()).order_by("ask_at"):
+    for sent in _due(peer):
         now = timezone.now()
         pause = min((now - sent.created_at) / 20, LONGEST_PAUSE)
         if Sent.objects.filter(pk=sent.pk, ask_at=sent.ask_at).update(ask_at=now + pause):
             _follow(sent)
+
+
+def _due(peer: Peer) -> QuerySet[Sent]:
+    return Sent.objects.filter(peer=peer, ask_at__lte=timezone.now()).order_by("ask_at")
+
+
+def _open_orders(peer: Peer) -> QuerySet[Order]:
+    return Order.objects.filter(sent__peer=peer, status__in=Order.OPEN)
 
 
 def _follow(sent: Sent) -> None:
@@ -105,7 +116,7 @@ def _collect(sent: Sent, delivery: Delivery) -> None:
 
 def _refund_all(peer: Peer) -> None:
     """Nothing more is fetched from a revoked peer, so none of its open orders can be delivered."""
-    for order in Order.objects.filter(sent__peer=peer, status__in=Order.OPEN):
+    for order in _open_orders(peer):
         with suppress(Conflict), transaction.atomic():
             order.advance(Order.OPEN, Status.FAILED, reason=f"This node's admin revoked {peer}.")
             free_holds(order)

@@ -5,7 +5,7 @@ from datetime import datetime
 from uuid import UUID
 
 from marketplace.datasets.models import Version
-from marketplace.federation import client
+from marketplace.federation import client, schedule
 from marketplace.federation.models import Peer
 from marketplace.remote.messages import OFFERS_A_PAGE, OfferFacts, Offers, OffersWanted
 from marketplace.remote.models import Offer, local_id
@@ -14,14 +14,17 @@ from mechanisms.products import find_product
 
 MAX_PAGES = 100
 
-_read_after: dict[UUID, datetime] = {}
+_read_after: dict[UUID, datetime | None] = {}
 
 
+def _is_newly_harvested(peer: Peer) -> bool:
+    return not peer.revoked_at and peer.harvested_at not in (None, _read_after.get(peer.pk))
+
+
+@schedule.when(_is_newly_harvested)
 def follow_offers(peer: Peer) -> None:
-    """Once after each harvest of the peer's listings."""
-    if peer.harvested_at and not peer.revoked_at and _read_after.get(peer.pk) != peer.harvested_at:
-        _read_after[peer.pk] = peer.harvested_at
-        read_offers(peer)
+    _read_after[peer.pk] = peer.harvested_at
+    read_offers(peer)
 
 
 def read_offers(peer: Peer) -> None:

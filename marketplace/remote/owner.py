@@ -11,6 +11,7 @@ from marketplace.accounts.models import Organisation
 from marketplace.billing.money import to_cents
 from marketplace.datasets.queries import shared_catalogue
 from marketplace.errors import Conflict, NotFound, Refusal
+from marketplace.federation import schedule
 from marketplace.federation.models import Peer
 from marketplace.federation.peers import stand_in
 from marketplace.orders import services as orders
@@ -64,10 +65,10 @@ def lock_peer(peer: Peer) -> None:
     Peer.objects.select_for_update(no_key=True).get(pk=peer.pk)
 
 
+@schedule.when(lambda peer: peer.revoked_at is not None and _open_orders(peer).exists())
 def reject_revoked(peer: Peer) -> None:
-    if peer.revoked_at:
-        for order in Order.objects.filter(received__peer=peer, status__in=Order.OPEN):
-            _stop(order, Status.REJECTED, REVOKED)
+    for order in _open_orders(peer):
+        _stop(order, Status.REJECTED, REVOKED)
 
 
 def bought_file(peer: Peer, order_id: UUID, name: str) -> ReleaseFile:
@@ -81,6 +82,10 @@ def offers(after: UUID | None) -> messages.Offers:
     releases = _shared_releases().order_by("pk")
     page = (releases.filter(pk__gt=after) if after else releases)[: messages.OFFERS_A_PAGE]
     return messages.Offers(offers=[_facts(release) for release in page])
+
+
+def _open_orders(peer: Peer) -> QuerySet[Order]:
+    return Order.objects.filter(received__peer=peer, status__in=Order.OPEN)
 
 
 def _received(peer: Peer, order_id: UUID) -> Received | None:
