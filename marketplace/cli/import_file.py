@@ -8,7 +8,7 @@ from uuid import UUID
 import click
 
 from marketplace.cli.node import set_up_django
-from marketplace.cli.opening import encoding_option, sheet_option
+from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
 from marketplace.errors import Refusal
 from marketplace.storage import NodeFile
 from mechanisms.data.schema import Schema
@@ -17,19 +17,18 @@ if TYPE_CHECKING:
     from marketplace.accounts.models import User
     from marketplace.datasets.models import Dataset
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOR_A_VERSION = {"mode", "period_end"}
 
 
 @click.command("import")
-@click.argument("file", type=_FILE)
+@click.argument("file", type=FILE)
 @click.option("--provider", required=True, metavar="USERNAME", help="The member in whose name it is uploaded.")
 @encoding_option
 @sheet_option
-@click.option("--towers", type=_FILE, help="For call records: each tower's id, latitude and longitude.")
-@click.option("--places", type=_FILE, help="Public places, for caches and the gateway.")
+@towers_option
+@click.option("--places", type=FILE, help="Public places, for caches and the gateway.")
 @click.option("--title", help="A new data set needs one.")
-@click.option("--schema", type=_FILE, help="The schema, as JSON. Without it, the data set waits as a draft.")
+@click.option("--schema", type=FILE, help="The schema, as JSON. Without it, the data set waits as a draft.")
 @click.option("--epsilon-cap", help="The lifetime budget. Give this or --ledger.")
 @click.option("--delta", help="1e-9 by default; 0 for pure ε.")
 @click.option("--ledger", type=click.UUID, help="The ledger of a data set about the same people.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from marketplace.cli.opening import encoding_option, sheet_option
+from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
 from mechanisms.data.profile import ColumnProfile, Profile, profile
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.propose import propose
@@ -12,13 +12,11 @@ from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, Source
 from mechanisms.data.wording import printable, quoted
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
 
 @click.command("inspect")
-@click.argument("file", type=_FILE)
-@click.option("--schema", "schema_file", type=_FILE, help="The schema to read it by. Without one, Stoa proposes one.")
-@click.option("--towers", type=_FILE, help="For call records: the table of towers, with their ids and coordinates.")
+@click.argument("file", type=FILE)
+@click.option("--schema", "schema_file", type=FILE, help="The schema to read it by. Without one, Stoa proposes one.")
+@towers_option
 @encoding_option
 @sheet_option
 def command(file: Path, schema_file: Path | None, towers: Path | None, encoding: str | None, sheet: str | None) -> None:

@@ -18,8 +18,6 @@ from marketplace.federation.models import Peer
 from marketplace.federation.refusals import PeerRefusesUs, PeerUnreachable, Problem, tidy
 from mechanisms.errors import InputError, explain
 
-__all__ = ["PeerRefusesUs", "PeerUnreachable", "call", "download"]
-
 A = TypeVar("A", bound=BaseModel)
 T = TypeVar("T")
 

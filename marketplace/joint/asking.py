@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from marketplace.federation import client
+from marketplace.federation.refusals import PeerRefusesUs, PeerUnreachable
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import answering, messages, owner
@@ -48,9 +49,9 @@ def from_each(job: Job, parts: Sequence[Order], question: Callable[[Order], T | 
             try:
                 if part not in answers and (answer := question(part)) is not None:
                     answers[part] = answer
-            except client.PeerRefusesUs:
+            except PeerRefusesUs:
                 raise
-            except client.PeerUnreachable:
+            except PeerUnreachable:
                 all_heard = False
         if len(answers) == len(parts):
             return [answers[part] for part in parts]

@@ -86,17 +86,12 @@ def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) ->
     if name == "label":
         values = [field.name for field in schema.columns if field.is_category]
     if name == "columns":
-        values = numeric_columns(schema)
+        numeric = {column: column for column in numeric_columns(schema)}
+        return forms.MultipleChoiceField(choices=numeric, widget=forms.CheckboxSelectMultiple, **shared)
     if name == "marginals":
         names = [field.name for field in schema.columns]
         shared["help_text"] += f" The columns are {', '.join(names)}."
         return forms.CharField(widget=forms.Textarea({"rows": 2, "placeholder": ", ".join(names[:2])}), **shared)
-    if option.get("type") == "array":
-        if values is not None:
-            return forms.MultipleChoiceField(
-                choices=[(value, value) for value in values], widget=forms.CheckboxSelectMultiple, **shared
-            )
-        return _ListField(**shared)
     default = option.get("default")
     if values:
         by_text = {str(value): value for value in values}
@@ -108,8 +103,3 @@ def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) ->
     field = kind(**limits, **shared) if kind else forms.CharField(**shared)
     field.widget.attrs["placeholder"] = "" if default is None else default
     return field
-
-
-class _ListField(forms.CharField):
-    def clean(self, value: Any) -> list[str]:
-        return [item.strip() for item in super().clean(value).split(",") if item.strip()]

@@ -11,9 +11,8 @@ import pytest
 
 from marketplace.errors import BudgetExceeded, Conflict, Forbidden, NotFound, RateLimited
 from marketplace.federation import client, peers, signing
-from marketplace.federation.client import PeerRefusesUs, PeerUnreachable
 from marketplace.federation.listings import PageWanted
-from marketplace.federation.refusals import NotAPeer, Problem
+from marketplace.federation.refusals import NotAPeer, PeerRefusesUs, PeerUnreachable, Problem
 from mechanisms.errors import InputError
 from tests.peering.other import as_node
 

@@ -9,6 +9,7 @@ from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import catalogue
 from marketplace.federation import client, harvest, listings, peers
 from marketplace.federation.listings import Listing, Page, PageWanted
+from marketplace.federation.refusals import PeerRefusesUs, PeerUnreachable
 from tests.api.calls import Api, everything_stored, ok, problem
 from tests.market import factories
 from tests.peering.other import post, signed
@@ -73,14 +74,14 @@ def test_pages_hold_each_shared_listing_and_nothing_private(peer, provider, list
 
 def test_a_copy_follows_its_listing_and_keeps_its_id(peer, listing, harvested):
     (first,) = harvested(listing)
-    assert harvested(failure=client.PeerUnreachable("Down.")) == [first]
+    assert harvested(failure=PeerUnreachable("Down.")) == [first]
     assert (peer.health, peer.error) == ("failing", "Down.")
     assert harvested() == []
     later = with_schema(changed(listing, "offer", title="Renamed"), factories.SCHEMA, 2)
     (again,) = harvested(changed(later, "totals", spent_units=7))
     assert (again.pk, again.title, again.latest.number, again.ledger.spent_units) == (first.pk, "Renamed", 2, 7)
     assert peer.health == "healthy"
-    assert harvested(failure=client.PeerRefusesUs("Revoked.")) == []
+    assert harvested(failure=PeerRefusesUs("Revoked.")) == []
 
 
 def test_revoking_withdraws_listings_even_during_a_harvest(admin, peer, listing, harvested):
