@@ -10,11 +10,10 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from marketplace.billing.money import parse_credits
+from marketplace.schema_files import read_uploaded_schema
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import parse_epsilon
-
-MAX_SCHEMA_BYTES = 10 * 2**20
 
 
 class Input(serializers.Serializer):
@@ -64,7 +63,7 @@ class GivenSchema(serializers.Field):
 
     def to_internal_value(self, data: object) -> Schema:
         if isinstance(data, UploadedFile):
-            data = data.read(MAX_SCHEMA_BYTES).decode("utf-8-sig", "replace")
+            return read_uploaded_schema(data)
         if not isinstance(data, str | dict):
             raise InputError("schema must be a JSON object with fields.", "schema")
         return Schema.parse(data)

@@ -10,8 +10,8 @@ import click
 from marketplace.cli.node import set_up_django
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
 from marketplace.errors import Refusal
+from marketplace.schema_files import parse_schema_file
 from marketplace.storage import NodeFile
-from mechanisms.data.schema import Schema
 
 if TYPE_CHECKING:
     from marketplace.accounts.models import User
@@ -53,7 +53,7 @@ def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None
     from marketplace.datasets import services
 
     if "schema" in given:
-        given["schema"] = Schema.parse(given["schema"].read_bytes().decode("utf-8-sig", "replace"))
+        given["schema"] = parse_schema_file(given["schema"].read_bytes())
     by = _member(provider)
     try:
         with ExitStack() as opened:

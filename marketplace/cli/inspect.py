@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
+from marketplace.schema_files import parse_schema_file
 from mechanisms.data.profile import ColumnProfile, Profile, profile
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.propose import propose
@@ -26,7 +27,7 @@ def command(file: Path, schema_file: Path | None, towers: Path | None, encoding:
     """
     source = Source(file, encoding or UTF_8, sheet or "")
     if schema_file:
-        schema = Schema.parse(schema_file.read_bytes().decode("utf-8-sig", "replace"))
+        schema = parse_schema_file(schema_file.read_bytes())
         advice = []
     else:
         proposal = propose(source, towers)

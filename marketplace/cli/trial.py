@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from marketplace.cli.opening import FILE, encoding_option, set_option, sheet_option, towers_option
+from marketplace.schema_files import parse_schema_file
 from mechanisms import croissant
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, Source
@@ -69,7 +70,7 @@ def command(
         raise click.BadParameter(
             "choose a folder that does not hold FILE, which could be overwritten.", param_hint="--out"
         )
-    parsed = Schema.parse(schema.read_bytes())
+    parsed = parse_schema_file(schema.read_bytes())
     wanted, budget = find_product(product), parse_epsilon(epsilon)
     source = Source(file, encoding or UTF_8, sheet or "")
     with TemporaryDirectory() as folder:  # so that files already in `out` are not described as the release's

@@ -17,7 +17,6 @@ from mechanisms.privacy.budget import DEFAULT_DELTA, Terms
 
 NEW_PEOPLE = "new"
 OWN_CAP = "own"
-MAX_SCHEMA_BYTES = 10**7
 
 
 class UploadForm(OpeningForm):
@@ -82,12 +81,6 @@ class UploadForm(OpeningForm):
         self["ledger"].field.choices = [(NEW_PEOPLE, "No, these are other people"), *shared]  # type: ignore[attr-defined]
         if not shared:
             self.initial["ledger"] = NEW_PEOPLE
-
-    def clean_schema(self) -> bytes | None:
-        file = self.cleaned_data["schema"]
-        if file and file.size > MAX_SCHEMA_BYTES:
-            raise forms.ValidationError("This is too large to be a schema. Choose a JSON file of at most 10 MB.")
-        return file.read() if file else None
 
     @property
     def budget(self) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from marketplace.portal.review_forms import ReviewForm
 from marketplace.portal.schema_forms import SchemaForm
 from marketplace.portal.templatetags.portal import percent
 from marketplace.portal.upload_form import UploadForm
+from marketplace.schema_files import read_uploaded_schema
 from mechanisms.data.profile import Profile
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
@@ -39,7 +40,7 @@ def upload(request: Request) -> Response:
                 given["file"],
                 title=given["title"],
                 description=given["description"],
-                schema=Schema.parse(given["schema"]) if given["schema"] else None,
+                schema=read_uploaded_schema(given["schema"]) if given["schema"] else None,
                 schema_from=given["schema_from"] or None,
                 encoding=given["encoding"],
                 sheet=given["sheet"],
