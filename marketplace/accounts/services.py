@@ -1,8 +1,9 @@
-"""Making accounts, and issuing tokens."""
+"""Making and ending accounts, and issuing tokens."""
 
 import hashlib
 import secrets
 
+from allauth.mfa.models import Authenticator
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -57,6 +58,17 @@ def deactivate(by: User, member: User) -> None:
     require_admin(by)
     User.objects.filter(pk=member.pk).update(is_active=False)
     audit.record(by, "removed a member", member)
+
+
+@transaction.atomic
+def reset_two_factor(username: str) -> None:
+    """For the operator's command line, so that an admin who is locked out can be let in too."""
+    user = User.objects.filter(username=username, is_active=True).first()
+    if user is None:
+        raise InputError(f'There is no user "{username}". Check the name, and set STOA_HOME as for stoa serve.')
+    if not Authenticator.objects.filter(user=user).delete()[0]:
+        raise InputError(f"{username} has not set up two-factor, so their password alone signs them in.")
+    audit.record(None, "turned off two-factor sign-in", user, "The operator ran stoa reset-two-factor.")
 
 
 def issue_token(user: User, name: str) -> tuple[Token, str]:

@@ -15,6 +15,7 @@ _MODULES = {
     "migrate": "migrate",
     "demo": "demo",
     "create-admin": "create_admin",
+    "reset-two-factor": "reset_two_factor",
     "import": "import_file",
     "inspect": "inspect",
     "try": "trial",

@@ -2,12 +2,16 @@ import re
 import time
 
 import pytest
+from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from click.testing import CliRunner
 from django.core import mail
 from django.core.cache.backends import locmem
 from django.test import Client
 
 from marketplace.accounts.models import User
+from marketplace.cli import stoa
+from marketplace.oversight.models import Event
 from tests.accounts.steps import is_signed_in, mailed_path, sign_in, sign_up
 from tests.market import factories
 
@@ -120,3 +124,20 @@ def test_no_mailed_link_gets_round_two_factors(buyer):
     assert not is_signed_in(reset_password()[0])
     assert sign_in(buyer, NEW_PASSWORD).get("/account/two-factor/authenticate/").status_code == 200
     assert not is_signed_in(sign_in(buyer, NEW_PASSWORD))
+
+
+def test_an_operator_resets_one_users_two_factors_on_record(buyer, provider, monkeypatch):
+    def reset(username):
+        return CliRunner().invoke(stoa, ["reset-two-factor", username])
+
+    monkeypatch.setattr("marketplace.cli.reset_two_factor.set_up_django", lambda: None)
+    for user in (buyer, provider):
+        turn_on_two_factors(reauthenticated(user))
+    assert not is_signed_in(sign_in(buyer))
+    assert reset(buyer.username).exit_code == 0
+    assert is_signed_in(sign_in(buyer))
+    assert not is_signed_in(sign_in(provider))
+    assert not Authenticator.objects.filter(user=buyer).exists()  # the lost recovery codes would come back
+    assert "has not set up two-factor" in reset(buyer.username).stderr
+    assert 'no user "nobody"' in reset("nobody").stderr
+    assert Event.objects.get(action="turned off two-factor sign-in").subject_name == buyer.username
