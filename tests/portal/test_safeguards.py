@@ -24,3 +24,19 @@ def test_only_an_admin_removes_a_member_and_that_ends_their_tokens(client, admin
     assert user_for_token(secret) == buyer
     client.post(address)
     assert user_for_token(secret) is None
+
+
+def test_columns_named_like_a_schemas_own_parts_do_not_change_its_pages(db, client, short_simulations):
+    both, domain = factories.member(provider=True, buyer=True), {"constraints": {"enum": ["a", "b"]}}
+    schema = {"fields": [{"name": name} | domain for name in ("person", "mobility")]}
+    file = factories.csv_file("person,mobility\n" + "a,b\n" * 300)
+    dataset = factories.dataset(both, file, schema=schema, base_price=0, price_per_epsilon=0)
+    release = factories.release(both, dataset)
+    client.force_login(both)
+    for page, pk, expected, wrong in (
+        ("manage", dataset.pk, "Add a version", "Gateway"),
+        ("withdraw", dataset.pk, "Buyers keep", "Your gateway"),
+        ("release", release.pk, "Other relations", "drawn independently"),
+    ):
+        text = client.get(reverse(f"portal:{page}", args=[pk])).text
+        assert (expected in text, wrong in text) == (True, False), page
