@@ -9,7 +9,7 @@ import pytest
 from tests.e2e.market import STOA, environment
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/api.md", "docs/buyers.md", "docs/operations.md"]
+PAGES = ["README.md", "docs/api.md", "docs/buyers.md", "docs/providers.md", "docs/operations.md"]
 # These build an environment or run until they are stopped. `test_installed` and the `market` fixture run them.
 NOT_RUN = ("make ", "stoa serve")
 

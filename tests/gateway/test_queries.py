@@ -1,6 +1,9 @@
 """The gateway's call: who may make it, what it answers, and how it follows its settings."""
 
+import json
+import re
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -135,3 +138,9 @@ def test_a_loaded_release_answers_the_first_query(gateways, provider, buyer):
     answer = caller(gateways, dataset, issue_token(provider, "app")[1])(question)
     assert answer.json()["from_cache"]
     assert ids(answer) == direct(question) == ["0"]
+
+
+def test_the_guides_query_is_answered(call):
+    guide = (Path(__file__).parents[2] / "docs/gateway.md").read_text()
+    question = json.loads(re.search(r"--json '(.*?)'", guide, re.DOTALL)[1])
+    assert ids(call(question)) == direct(question) != []
