@@ -24,7 +24,8 @@ class RowTable(TextTable):
         self._width = len(header.cells)
         self._named_width = max((at + 1 for at, cell in enumerate(header.cells) if cell.strip()), default=1)
         self._person = schema and schema.person
-        self._drops_totals = schema is not None and _cannot_be_totals(self.names[0], schema)
+        self._margin = min(header.margin, self._width - 1)
+        self._drops_totals = {at for at in (0, self._margin) if schema and _cannot_be_totals(self.names[at], schema)}
         self._start_reading()
 
     def rows(self) -> Iterator[Row]:
@@ -35,7 +36,8 @@ class RowTable(TextTable):
         sentences = (
             (self._misshapen, f"Dropped {{}} without the header's {counted(self._width, 'field')}"),
             (self._headers, "Dropped {} that only repeated the header"),
-            (self._totals, "Dropped {} of totals" if self._drops_totals else _KEPT_TOTALS),
+            (self._totals, "Dropped {} of totals"),
+            (self._kept_totals, _KEPT_TOTALS),
             (self._spanning, "Read {} with a line break inside quotes"),
         )
         return [
@@ -88,7 +90,8 @@ class RowTable(TextTable):
                 empty.append(line)
 
     def _start_reading(self) -> None:
-        self._misshapen, self._headers, self._spanning, self._totals = Skipped(), Skipped(), Skipped(), Skipped()
+        self._misshapen, self._headers, self._spanning = Skipped(), Skipped(), Skipped()
+        self._totals, self._kept_totals = Skipped(), Skipped()
         self._misshapen_owners: tuple[set[int], set[int]] = (set(), set())
 
     def _sifted(self, rows: Iterable[Row], names: Sequence[str]) -> Iterator[TextBatch]:
@@ -100,10 +103,12 @@ class RowTable(TextTable):
                 continue
             if self._named_width <= len(row) < width:
                 row += [""] * (width - len(row))
-            if row[0].strip() in TOTALS:
-                self._totals.add(line)
-                if self._drops_totals:
+            first = 0 if row[0].strip() or len(row) <= self._margin else self._margin
+            if row[first].strip() in TOTALS:
+                if first in self._drops_totals:
+                    self._totals.add(line)
                     continue
+                self._kept_totals.add(line)
             if len(row) != width:
                 self._drop_misshapen(line, row)
             elif row == header:

@@ -4,11 +4,16 @@ fastexcel holds a sheet as a full rectangle and aborts where it cannot, so it ru
 No column's type is inferred: each cell is read by itself.
 """
 
+import io
 import json
+import re
 import resource
+import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import fastexcel
 import numpy as np
@@ -17,6 +22,12 @@ import pyarrow.compute as pc
 
 _DECIMAL = r"^-?[0-9]+(\.[0-9]+)?$"
 _LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_WORKSHEETS = "xl/worksheets/"
+_BYTES_AT_ONCE = 2**24
+_ODD_VALUE = rb"v>(?P<value>#(?!N/A<)[^<]*|-(?:\d{12}|[\d.]+[Ee]\+?\d|(?i:inf))[^<]*)"
+"""An error, or a number far below zero."""
+_FORMULA = rb"<(?:\w+:)?f\b[^<>]*>(?:[^<]*</(?:\w+:)?f>)?"
+_ODD_CELL = re.compile(rb"(?P<tag><(?:\w+:)?c\s[^<>]*>)\s*(?:%b)?\s*<(?:\w+:)?%b" % (_FORMULA, _ODD_VALUE))
 
 
 def read_sheet(path: Path, pick: str) -> pa.Table:
@@ -24,7 +35,7 @@ def read_sheet(path: Path, pick: str) -> pa.Table:
 
     The metadata has the `sheet` that was read. If there is none, it has the `sheets` to pick from.
     """
-    book = fastexcel.read_excel(path.read_bytes())
+    book = fastexcel.read_excel(_mended(path))
     picked = [name for name in book.sheet_names if name.strip().casefold() == pick.strip().casefold()]
     filled, texts = [], {}
     for name in picked or book.sheet_names:
@@ -46,6 +57,39 @@ def read_sheet(path: Path, pick: str) -> pa.Table:
     columns = [texts[at] if at in texts else pa.repeat("", height) for at in places]
     columns += [doubtful[at] if at in texts else pa.repeat(False, height) for at in places]
     return pa.table(columns, [str(at) for at in range(len(columns))], metadata={"sheet": filled[0]})
+
+
+def _mended(path: Path) -> bytes:
+    """The workbook, with the cells respelt for which fastexcel would give up a whole sheet."""
+    with ZipFile(path) as book:
+        sheets = {name for name in book.namelist() if name.startswith(_WORKSHEETS)}
+        if not any(re.search(_ODD_VALUE, rows) for name in sheets for rows in _whole_rows(book.open(name))):
+            return path.read_bytes()
+        mended = io.BytesIO()
+        with ZipFile(mended, "w", ZIP_DEFLATED, compresslevel=1) as copy:
+            for name in book.namelist():
+                with book.open(name) as given, copy.open(name, "w") as member:
+                    if name in sheets:
+                        member.writelines(_ODD_CELL.sub(_respelt, rows) for rows in _whole_rows(given))
+                    else:
+                        shutil.copyfileobj(given, member)
+    return mended.getvalue()
+
+
+def _whole_rows(sheet: IO[bytes]) -> Iterator[bytes]:
+    """Its XML in pieces that split no row."""
+    rest = b""
+    while block := sheet.read(_BYTES_AT_ONCE):
+        rows, end, rest = (rest + block).rpartition(b"row>")
+        yield rows + end
+    yield rest
+
+
+def _respelt(cell: re.Match[bytes]) -> bytes:
+    """fastexcel knows only the old errors, and panics at a date far below zero. With no style, that is a number."""
+    if re.search(rb"""\st=["']e["']""", cell["tag"]):
+        return cell[0].removesuffix(cell["value"]) + b"#N/A"
+    return re.sub(rb"""\ss=["']\d+["']""", b"", cell["tag"]) + cell[0].removeprefix(cell["tag"])
 
 
 def _load(book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float", "boolean"]) -> fastexcel.ExcelSheet:

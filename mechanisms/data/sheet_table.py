@@ -16,7 +16,7 @@ from mechanisms.data.row_table import Row, RowTable
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import Source, where_to_pick
 from mechanisms.data.text_lines import HEAD_LINES
-from mechanisms.data.text_table import CELLS_A_BATCH, TextBatch, unpacked_limit
+from mechanisms.data.text_table import CELLS_A_BATCH, MAX_FILE_COLUMNS, TextBatch, unpacked_limit
 from mechanisms.data.wording import listed, quoted
 from mechanisms.errors import InputError
 
@@ -37,13 +37,13 @@ class SheetTable(RowTable):
         cells, self._progress = _read(source), source.progress
         self._sheet = cells.schema.metadata[b"sheet"].decode()
         width = cells.num_columns // 2
-        self._columns = cells.columns[:width]
+        self._columns = cells.columns[:width][:MAX_FILE_COLUMNS]  # one row's stray cell must not refuse the file
         super().__init__(sheet_header([row for _, row in self._rows_between(0, HEAD_LINES)], names), schema)
         fields = schema.fields if schema else ()
         verbatim = [field.name for field in fields if field.type == "string" or field.name == self._person]
         texts = {self.position(name) for name in verbatim if self.has(name)}
         codes = pa.array([code.strip() for code in schema.missing_values] if schema else [], pa.string())
-        for at, like_thousands in enumerate(cells.columns[width:]):
+        for at, like_thousands in enumerate(cells.columns[width:][:MAX_FILE_COLUMNS]):
             if at not in texts:  # a number cell's 1.234 becomes 1.2340, which has one meaning under any decimal mark
                 zeros = pc.if_else(pc.and_not(like_thousands, pc.is_in(self._columns[at], codes)), "0", "")
                 self._columns[at] = pc.binary_join_element_wise(self._columns[at], zeros, "")

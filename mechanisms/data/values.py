@@ -26,6 +26,7 @@ MISSING_SIGNS = frozenset({"-", "--", "–", "—", "?", "."})
 TRUE_WORDS = ("true", "yes", "1", "t", "y", "1.0")
 FALSE_WORDS = ("false", "no", "0", "f", "n", "0.0")
 
+_NO_ONE = TOTALS | MISSING_SIGNS
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _WHOLE = r"^-?[0-9]{1,15}$"
 _FRACTION = r"^-?[0-9]{1,15}([MARK][0-9]{1,30})?$"
@@ -102,12 +103,14 @@ class ColumnReader:
 
     def _plain_numbers(self, column: pa.Array) -> np.ndarray | None:
         """NaN for each value that must be read as text, or None if all must."""
+        if self.type == pa.string():
+            return None
         if pa.types.is_timestamp(column.type) and self._field.type == "datetime":
             if any(":" in text for text in self._missing):
                 return None
             return timestamp_seconds(column, self._zone)
         is_number = pa.types.is_float64(column.type) or pa.types.is_integer(column.type)
-        if is_number and self.type == pa.float64() and not self._field.is_time:
+        if is_number and not self._field.is_time:
             numbers = column.to_numpy(zero_copy_only=False).astype(np.float64) + 0.0
             codes = [number for text in self._missing if (number := read_number(text, ".", False)[0]) is not None]
             numbers[(np.abs(numbers) > MAX_MAGNITUDE) | np.isin(numbers, codes)] = np.nan
@@ -134,7 +137,7 @@ class ColumnReader:
             plain = pc.match_substring_regex(texts, "^[ -~]{1,200}$")
             if self._is_person:
                 respelt = pc.match_substring_regex(texts, f"^({self._numeric_id}|{_UUID})$")
-                plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(TOTALS))))
+                plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(_NO_ONE))))
         elif self._field.type == "datetime" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
             return pa.array(iso_seconds(texts, self._zone), from_pandas=True)
         elif self._field.type == "date" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
@@ -183,7 +186,7 @@ class ColumnReader:
             return f"{Decimal(text).normalize(Context(prec=MAX_VALUE_LENGTH)):f}"
         if re.fullmatch(_UUID, text):
             return text.replace("-", "").lower()
-        return "" if text in TOTALS else text
+        return "" if text in _NO_ONE else text
 
     def _read_typed(self, text: str) -> Reading:
         if self._field.type == "boolean":

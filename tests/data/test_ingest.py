@@ -133,6 +133,20 @@ def test_total_is_kept_where_it_could_be_a_category(stored):
     assert "may hold totals" in report.notes[1]
 
 
+@pytest.mark.parametrize("sign", ["-", "–", "?"])
+def test_a_sign_for_missing_is_no_person(stored, sign):
+    rows, report = stored(CLEAN.replace(HEADER, f"{HEADER}{sign},,,{sign}\n"), SCHEMA)
+    assert rows == ROWS
+    assert "Dropped 1 row with no person, first at line 2." in report.notes
+
+
+def test_an_id_that_is_a_far_timestamp_does_not_fail_the_ingest(stored):
+    content = parquet(id=pa.array([datetime(2024, 3, 4), datetime(9999, 1, 1)], pa.timestamp("ms")), x=[1, 2])
+    fields = [{"name": "id", "type": "datetime"}, {"name": "x", "type": "integer"}]
+    rows, _ = stored(content, {"fields": fields, "privacy": {"person": "id"}})
+    assert rows == [("2024-03-04 00:00:00.000", 1), ("9999-01-01 00:00:00.000", 2)]
+
+
 def test_check_fit_judges_the_header_alone(save):
     check_fit(save(HEADER.encode() + b'\xff"'), Schema.parse(SCHEMA))
     with pytest.raises(InputError, match='no column "paid"'):

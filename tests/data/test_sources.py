@@ -54,6 +54,43 @@ def test_a_cell_is_read_by_itself_whatever_its_column_holds(stored):
     }
 
 
+def with_cell(cell):
+    """A workbook of three people's days, in which the second one's is this XML. Style 1 is a date's."""
+    days = [["id", "day"], ["a", date(1970, 1, 2)], ["x", date(1970, 1, 1)], ["b", date(1970, 1, 3)]]
+    with ZipFile(io.BytesIO(as_workbook({"Data": days}))) as book:
+        members = {name: book.read(name) for name in book.namelist()}
+    before, after = members["xl/worksheets/sheet1.xml"].split(b'<c r="B3" s="1"><v>25569</v></c>')
+    return zipped(members | {"xl/worksheets/sheet1.xml": before + cell.encode() + after})
+
+
+ODD_CELLS = {
+    "far before the calendar": '<c r="B3" s="1"><v>-999999999999</v></c>',
+    "the same by a formula": '<c r="B3" s="1" t="n"><f>-10^300</f><v>-1.0000000000000001E+300</v></c>',
+    "a new kind of error": '<c r="B3" t="e"><f t="shared" si="0"/><v>#SPILL!</v></c>',
+    "past the last column that is read": '<c r="HZZ3"><v>1</v></c>',
+}
+
+
+@pytest.mark.parametrize("odd", ODD_CELLS)
+def test_one_persons_cell_neither_fails_a_workbook_nor_changes_others(stored, odd):
+    schema = {"fields": [{"name": "id"}, {"name": "day", "type": "date"}], "privacy": {"person": "id"}}
+    assert stored(with_cell(ODD_CELLS[odd]), schema)[0] == [("a", 1), ("b", 2), ("x", None)]
+
+
+def test_a_formulas_text_is_not_taken_for_an_error(save):
+    table = open_table(save(with_cell('<c r="B3" t="str"><f>A1</f><v>#1 fan</v></c>')), None)
+    assert texts(table)[1] == (3, "x", "#1 fan")
+
+
+@pytest.mark.parametrize("saved", [",age,paid\n,30,5\n,Total,5\n", "workbook"])
+def test_totals_are_dropped_from_a_table_with_a_margin(stored, saved):
+    book = as_workbook({"Data": [["age", "paid"], [30, 5], ["Total", 5]]}, corner=(0, 2))
+    fields = [{"name": "age", "type": "integer"}, {"name": "paid", "type": "number"}]
+    rows, report = stored(book if saved == "workbook" else saved, {"fields": fields})
+    assert rows == [(30, 5)]
+    assert "Dropped 1 row of totals" in " ".join(report.notes)
+
+
 def test_several_sheets_get_a_question_that_lists_those_with_cells(save):
     sheets = {"May": [["n"], [5]], "Empty": [], "June": [["n"], [6]], "Lists": [["a"]]}
     path = save(as_workbook(sheets, corner=(0, 1), hidden=["Lists"]))
