@@ -16,7 +16,7 @@ from mechanisms.data.findings import Tally, check_findings, describe_findings
 from mechanisms.data.schema import Field, Schema
 from mechanisms.data.scratch import Scratch
 from mechanisms.data.spellings import Finding
-from mechanisms.data.text_table import TextBatch, TextTable, as_text, name_key
+from mechanisms.data.text_table import NO_ROWS, TextBatch, TextTable, as_text, name_key
 from mechanisms.data.values import ColumnReader, is_text
 from mechanisms.data.wording import counted, listed, quoted
 from mechanisms.errors import InputError
@@ -69,7 +69,7 @@ def check_rows(table: TextTable, schema: Schema, rows: int, people: int, nameles
         raise InputError(f"The person column {quoted(schema.person or '')} is always blank. Choose another.", "schema")
     table.check_losses(people)
     if not rows:
-        raise InputError("The file has no rows below its header. Export it again with its data.", "file")
+        raise InputError(NO_ROWS, "file")
 
 
 def describe_reading(table: TextTable, used: Iterable[str], rows: int, nameless: int, first_nameless: int) -> list[str]:

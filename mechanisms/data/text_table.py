@@ -18,6 +18,7 @@ FREE_UNPACKED_BYTES = 100 * 10**6
 MAX_FILE_COLUMNS = 5_000
 MAX_VALUE_LENGTH = 1_000
 CELLS_A_BATCH = 1_000_000
+NO_ROWS = "The file has no rows below its header. Export it again with its data."
 TOTALS = frozenset(
     case(word) + end
     for word in ("total", "totals", "grand total", "subtotal")
