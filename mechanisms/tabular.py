@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mechanisms.clusters.product import ClusterOptions
-from mechanisms.data.output import inert
+from mechanisms.clusters.product import ClusterOptions, heading
 from mechanisms.data.schema import Field, Schema
 
 _FLOWS = ("home_latitude", "home_longitude", "work_latitude", "work_longitude", "share", "people")
@@ -20,7 +19,7 @@ def tables_of(product: str, options: Mapping[str, Any], schema: Schema) -> dict[
             return {"data.parquet": [*who_and_when, *_numbers("latitude", "longitude")], "flows.csv": _numbers(*_FLOWS)}
         case "clusters":
             chosen = ClusterOptions.model_validate(options).chosen(schema)
-            centre = _numbers(*("size (column)" if name == "size" else inert(name) for name in chosen))
+            centre = _numbers(*map(heading, chosen))
             return {name: [*centre, Field(name="size", type="integer")] for name in ("clusters.csv", "errors.csv")}
     return {}
 

@@ -16,6 +16,7 @@ from mechanisms.auditing.people import extreme_people
 from mechanisms.data.ingest import ingest
 from mechanisms.data.schema import MAX_CATEGORIES, Field, Schema
 from mechanisms.data.source import File
+from mechanisms.data.values import is_text
 from mechanisms.labels import classes_of
 from mechanisms.privacy.audit import Run, replay_audit
 from mechanisms.privacy.budget import Terms
@@ -77,7 +78,7 @@ def trial_of(
 
 def _in_standard_spelling(schema: Schema) -> Schema:
     def respelt(field: Field) -> Field:
-        if field.is_category or field.name == schema.person:
+        if is_text(field, schema):
             return field
         limits = zip(("minimum", "maximum"), schema.limits(field.name), strict=True)
         bounds = {

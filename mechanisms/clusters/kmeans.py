@@ -10,11 +10,10 @@ from mechanisms.clusters.merging import merge
 from mechanisms.clusters.offsets import LENGTH_STEPS, OFFSET_UNITS, Offsets
 from mechanisms.clusters.space import WEIGHT, Space
 from mechanisms.data.schema import Schema
-from mechanisms.mobility.traces import ONE_PERSON
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import HeadCount
+from mechanisms.privacy.queries import ONE_PERSON, HeadCount
 
 _HEAD_COUNT_SHARE = 0.02
 _COUNT_UNITS, _LENGTH_UNITS = 1_024, 6 * LENGTH_STEPS

@@ -59,6 +59,11 @@ def numeric_columns(schema: Schema) -> tuple[str, ...]:
     return tuple(field.name for field in schema.columns if not (field.is_category or field.is_time))
 
 
+def heading(column: str) -> str:
+    """What the release's files call a column, beside their own `size`."""
+    return "size (column)" if column == "size" else inert(column)
+
+
 def _fit(
     curator: Measurer, schema: Schema, budget: Budget, options: ClusterOptions, rng: np.random.Generator
 ) -> kmeans.Clustering:
@@ -67,7 +72,7 @@ def _fit(
 
 def _write(found: kmeans.Clustering, options: ClusterOptions, rng: np.random.Generator, out: Path) -> None:
     space = Space.of(found.schema, found.columns)
-    header = [*("size (column)" if name == "size" else inert(name) for name in found.columns), "size"]
+    header = [*map(heading, found.columns), "size"]
     centres = np.clip(space.low + space.unscaled(found.centres), space.low, space.low + space.span)
     margins = space.unscaled(np.minimum(_DEVIATIONS * found.centre_errors[:, None], space.sides))
     sizes = [round(size) for size in found.sizes]

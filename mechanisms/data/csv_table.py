@@ -35,7 +35,7 @@ class CsvTable(RowTable):
                 yield TextBatch(pa.array(np.arange(first, lines.taken + 1)), columns)
             else:
                 lines.put_back(block)
-                yield from self._sifted(self._records(lines), names)
+                yield from self._batched(self._sifted(self._records(lines)), names)
             self._source.progress(lines.share_read)
 
     def rows(self) -> Iterator[Row]:

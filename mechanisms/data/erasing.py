@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mechanisms.data.layout import ROWS_A_GROUP
 from mechanisms.data.schema import Schema
 from mechanisms.data.sources import open_columns
 from mechanisms.data.text_table import name_key, tidied
@@ -17,7 +18,6 @@ from mechanisms.data.wording import quoted
 from mechanisms.errors import InputError
 
 MAX_PEOPLE = 100_000
-_ROWS_A_GROUP = 100_000
 
 
 def texts_in_file(path: Path, schema: Schema) -> list[str]:
@@ -58,7 +58,7 @@ def copy_without(partition: Path, person: str, ids: set[str], copy: Path) -> tup
         left = len(people) - len(theirs)
         if len(theirs) and left:
             with pq.ParquetWriter(copy, file.schema_arrow, compression="zstd") as writer:
-                for batch in file.iter_batches(_ROWS_A_GROUP):
+                for batch in file.iter_batches(ROWS_A_GROUP):
                     writer.write_batch(batch.filter(pc.invert(pc.is_in(batch.column(at), wanted))))
     return set(theirs.unique().to_pylist()), left
 

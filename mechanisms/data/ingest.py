@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mechanisms.data.capping import cap_rows
-from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_name
+from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITION, partition_name
 from mechanisms.data.locations import Locations
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
@@ -22,8 +22,6 @@ from mechanisms.data.staging import sql_name, sql_names, stage
 from mechanisms.data.text_table import TextTable
 from mechanisms.data.wording import counted
 from mechanisms.errors import InputError
-
-_ROWS_A_GROUP = 100_000
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> 
     added = 0
     for partition in partitions:
         with pq.ParquetFile(partition) as file:
-            for batch in file.iter_batches(_ROWS_A_GROUP):
+            for batch in file.iter_batches(ROWS_A_GROUP):
                 columns = [np.arange(added, added + batch.num_rows), *(batch[name] for name in names)]
                 scratch.append("staged", pa.table(columns, ["line", *sql_names(schema)]))
                 added += batch.num_rows
@@ -89,7 +87,7 @@ def _write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path
     paths = [into / partition_name(number) for number in range(count)]
     for number, path in enumerate(paths):
         query = f"SELECT * EXCLUDE line FROM staged WHERE hash({owner}) % {count} = {number} ORDER BY {owner}, rowid"
-        batches = scratch.db.sql(query).to_arrow_reader(_ROWS_A_GROUP)
+        batches = scratch.db.sql(query).to_arrow_reader(ROWS_A_GROUP)
         names = (field.name for field in schema.fields)
         layout = pa.schema(zip(names, batches.schema.types, strict=True), FORMAT_METADATA)
         with pq.ParquetWriter(path, layout, compression="zstd") as writer:

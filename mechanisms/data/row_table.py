@@ -59,8 +59,9 @@ class RowTable(TextTable):
 
     def every_row(self, names: Sequence[str]) -> Iterator[TextBatch]:
         """As `batches`, but it refuses a row that those would drop."""
-        starts: list[int] = []
-        cells: list[str] = []
+        return self._batched(self._checked_rows(), names)
+
+    def _checked_rows(self) -> Iterator[Row]:
         for line, row in self._rows_but_empty_lines():
             if not self._named_width <= len(row) <= self._width:
                 raise InputError(
@@ -70,13 +71,7 @@ class RowTable(TextTable):
                 )
             if row == self._header.cells:
                 raise InputError(f"{self.place.title()} {line:,} repeats the header. Remove it.", "file")
-            starts.append(line)
-            cells += row + [""] * (self._width - len(row))
-            if len(cells) >= CELLS_A_BATCH:
-                yield self._batch(starts, cells, names)
-                starts, cells = [], []
-        if starts:
-            yield self._batch(starts, cells, names)
+            yield line, row + [""] * (self._width - len(row))
 
     def _rows_but_empty_lines(self) -> Iterator[Row]:
         """An empty line is no row, except in a file of one column, where it is a missing value if a row follows."""
@@ -94,10 +89,8 @@ class RowTable(TextTable):
         self._totals, self._kept_totals = Skipped(), Skipped()
         self._misshapen_owners: tuple[set[int], set[int]] = (set(), set())
 
-    def _sifted(self, rows: Iterable[Row], names: Sequence[str]) -> Iterator[TextBatch]:
+    def _sifted(self, rows: Iterable[Row]) -> Iterator[Row]:
         width, header = self._width, self._header.cells
-        starts: list[int] = []
-        cells: list[str] = []
         for line, row in rows:
             if not row or not (row[0].strip() or "".join(row).strip()):
                 continue
@@ -114,11 +107,17 @@ class RowTable(TextTable):
             elif row == header:
                 self._headers.add(line)
             else:
-                starts.append(line)
-                cells += row
-                if len(cells) >= CELLS_A_BATCH:
-                    yield self._batch(starts, cells, names)
-                    starts, cells = [], []
+                yield line, row
+
+    def _batched(self, rows: Iterable[Row], names: Sequence[str]) -> Iterator[TextBatch]:
+        starts: list[int] = []
+        cells: list[str] = []
+        for line, row in rows:
+            starts.append(line)
+            cells += row
+            if len(cells) >= CELLS_A_BATCH:
+                yield self._batch(starts, cells, names)
+                starts, cells = [], []
         if starts:
             yield self._batch(starts, cells, names)
 

@@ -10,6 +10,7 @@ from mechanisms import formats
 from mechanisms.data.layout import FORMAT_KEY
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
+from mechanisms.data.values import is_text
 
 Opener = Callable[[], BinaryIO]
 
@@ -18,7 +19,7 @@ def open_partition(schema: Schema, opener: Opener) -> Partition:
     """The file is held compressed, and a column is decoded only when a query asks for it."""
     with opener() as file:
         content = pa.BufferReader(file.read())
-    text = [field.name for field in schema.fields if field.is_category or field.name == schema.person]
+    text = [field.name for field in schema.fields if is_text(field, schema)]
     parquet = pq.ParquetFile(content, read_dictionary=text)
     formats.check(int((parquet.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1)), "A stored partition")
 

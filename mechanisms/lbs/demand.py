@@ -9,11 +9,11 @@ from mechanisms.data.schema import Schema
 from mechanisms.mobility import zones
 from mechanisms.mobility.geography import HOURS, Box
 from mechanisms.mobility.routines.density import measure_density
-from mechanisms.mobility.traces import ONE_PERSON, WEIGHT, Traces, share_out, tally
+from mechanisms.mobility.traces import WEIGHT, Traces, share_out, tally
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import HeadCount, Query, Sensitivity
+from mechanisms.privacy.queries import ONE_PERSON, HeadCount, Query, Sensitivity
 
 MOST_MILES = 2.0
 _HEAD_COUNT_SHARE = 0.03

@@ -45,9 +45,9 @@ class Places:
 
     def within(self, west: float, south: float, east: float, north: float) -> list[Place]:
         """Edges included."""
-        first, stop = np.searchsorted(self._latitudes, south), np.searchsorted(self._latitudes, north, side="right")
+        first, stop = self._latitudes.searchsorted(south), self._latitudes.searchsorted(north, side="right")
         band = self._longitudes[first:stop]
-        return [self.all[first + at] for at in np.flatnonzero((west <= band) & (band <= east))]
+        return [self.all[at] for at in (first + ((west <= band) & (band <= east)).nonzero()[0]).tolist()]
 
 
 def read_places(file: Path) -> Places:

@@ -10,11 +10,11 @@ import pydantic
 from mechanisms.data.schema import Schema
 from mechanisms.lbs.demand import Demand, measure_demand, plan
 from mechanisms.lbs.places import read_places
-from mechanisms.mobility.geography import HOURS, Box
-from mechanisms.mobility.traces import ONE_PERSON
+from mechanisms.mobility.geography import HOURS, Box, polygon
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.product import ExpectedError, Options, Product
 
 FILE = "cache.geojson"
@@ -33,17 +33,14 @@ def _fit(curator: Curator, schema: Schema, budget: Budget, options: CacheOptions
 
 def _write(demand: Demand, options: CacheOptions, rng: np.random.Generator, out: Path) -> None:
     box, hours = Box.of(demand.schema), HOURS // len(demand.people)
-    features = []
+    rectangles, features = box.degrees(demand.rectangles), []
     for slot, cell in np.argwhere(demand.people >= options.k).tolist():
-        corners = demand.rectangles[cell]
-        (west, east), (south, north) = box.longitude(corners[::2]).tolist(), box.latitude(corners[1::2]).tolist()
-        ring = [[west, south], [east, south], [east, north], [west, north], [west, south]]
         times = {"from_hour": slot * hours, "to_hour": (slot + 1) * hours}
         features.append(
             {
                 "type": "Feature",
-                "bbox": [west, south, east, north],
-                "geometry": {"type": "Polygon", "coordinates": [ring]},
+                "bbox": rectangles[cell],
+                "geometry": polygon(*rectangles[cell]),
                 "properties": times | {"demand": round(demand.people[slot, cell]), "places": []},
             }
         )

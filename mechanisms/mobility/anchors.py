@@ -22,13 +22,21 @@ class Anchors:
     has_work: np.ndarray
 
 
+def is_night(hour: np.ndarray) -> np.ndarray:
+    return (hour >= 20) | (hour < 7)
+
+
+def is_office_hour(hour: np.ndarray) -> np.ndarray:
+    return (hour >= 9) & (hour < 17)
+
+
 def anchors(partition: Partition) -> Anchors:
     return partition.remember(Anchors, lambda: _infer(Traces.of(partition)))
 
 
 def _infer(traces: Traces) -> Anchors:
-    """Home is the place with most records from 20:00 to 07:00. Work is the other place with most from 09:00 to 17:00
-    on weekdays, if it has at least two records and a fifth of those in these hours."""
+    """Home is the place with most records at night. Work is the other place with most in office hours on weekdays,
+    if it has at least two records and a fifth of those in these hours."""
     if not traces.people:
         return Anchors(np.empty((0, 2)), np.empty((0, 2)), np.empty(0, dtype=bool))
     across, up = (min(miles / PLACE_MILES, 2**_CELL_BITS) for miles in traces.box.miles)
@@ -37,9 +45,9 @@ def _infer(traces: Traces) -> Anchors:
     owner, visits = keys >> 2 * _CELL_BITS, np.bincount(place)
     centre = np.c_[np.bincount(place, traces.x), np.bincount(place, traces.y)] / visits[:, None]
 
-    nights = np.bincount(place, (traces.hour >= 20) | (traces.hour < 7))
+    nights = np.bincount(place, is_night(traces.hour))
     home = _best(owner, nights + visits / traces.counts[owner] / 2)
-    shifts = np.bincount(place, (traces.hour >= 9) & (traces.hour < 17) & ~is_weekend(traces.day))
+    shifts = np.bincount(place, is_office_hour(traces.hour) & ~is_weekend(traces.day))
     away = shifts * (traces.box.distance(*(centre - centre[home][owner]).T) > PLACE_MILES)
     work = _best(owner, away)
     has_work = away[work] >= np.maximum(2, _WORK_SHARE * np.bincount(owner, shifts))

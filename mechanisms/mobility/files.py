@@ -10,7 +10,7 @@ import pyarrow.csv
 
 from mechanisms.data.output import Columns, write_rows
 from mechanisms.data.schema import Schema
-from mechanisms.mobility.geography import Box, utc_seconds
+from mechanisms.mobility.geography import Box, polygon, utc_seconds
 from mechanisms.mobility.model import MobilityModel
 
 MAX_RECORDS = 100_000_000
@@ -40,19 +40,13 @@ def write_density(model: MobilityModel, out: Path) -> None:
     box = Box.of(model.schema)
     cells, shares = model.hourly_density()
     square_miles = np.prod((cells[:, 2:] - cells[:, :2]) * box.miles, axis=1)
-    sides = zip(box.longitude(cells[:, ::2]).tolist(), box.latitude(cells[:, 1::2]).tolist(), strict=True)
     features = [
         {
             "type": "Feature",
-            "geometry": {
-                "type": "Polygon",
-                "coordinates": [[[west, south], [east, south], [east, north], [west, north], [west, south]]],
-            },
+            "geometry": polygon(*sides),
             "properties": {"square_miles": float(f"{area:.4g}"), "shares": hourly},
         }
-        for ((west, east), (south, north)), area, hourly in zip(
-            sides, square_miles, shares.T.round(8).tolist(), strict=True
-        )
+        for sides, area, hourly in zip(box.degrees(cells), square_miles, shares.T.round(8).tolist(), strict=True)
     ]
     layer = {"type": "FeatureCollection", "bbox": [box.west, box.south, box.east, box.north], "features": features}
     (out / "density.geojson").write_text(json.dumps(layer, separators=(",", ":")), encoding="utf-8")
@@ -74,11 +68,7 @@ def write_flows(model: MobilityModel, rng: np.random.Generator, out: Path) -> No
         "share": shares,
         "people": (shares * model.people).round(2),
     }
-    _write_csv(pa.table(table), out / "flows.csv")
-
-
-def _write_csv(table: pa.Table, path: Path) -> None:
-    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_header="none"))
+    pyarrow.csv.write_csv(pa.table(table), out / "flows.csv", pyarrow.csv.WriteOptions(quoting_header="none"))
 
 
 def _batches(model: MobilityModel, people: int, days: range, rng: np.random.Generator) -> Iterator[Columns]:

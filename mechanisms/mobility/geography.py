@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -46,6 +46,19 @@ class Box:
 
     def longitude(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(np.clip((self.west + x * (self.east - self.west)).round(6), self.west, self.east))
+
+    def degrees(self, rectangles: np.ndarray) -> list[list[float]]:
+        """Rows of (west, south, east, north), from the unit square to the map."""
+        west, south, east, north = rectangles.T
+        sides = self.longitude(west), self.latitude(south), self.longitude(east), self.latitude(north)
+        rows: list[list[float]] = np.column_stack(sides).tolist()
+        return rows
+
+
+def polygon(west: float, south: float, east: float, north: float) -> dict[str, Any]:
+    """A rectangle as a GeoJSON geometry."""
+    ring = [[west, south], [east, south], [east, north], [west, north], [west, south]]
+    return {"type": "Polygon", "coordinates": [ring]}
 
 
 def local_seconds(schema: Schema, utc_seconds: np.ndarray) -> np.ndarray:

@@ -16,10 +16,10 @@ from mechanisms.mobility.geography import Box, period_days
 from mechanisms.mobility.model import MobilityModel
 from mechanisms.mobility.routines import fitting
 from mechanisms.mobility.routines.model import RoutineModel
-from mechanisms.mobility.traces import ONE_PERSON
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.product import Derivation, ExpectedError, Options, Product
 
 MAX_PERSON_DAYS = 10_000_000

@@ -12,7 +12,6 @@ from mechanisms.privacy.queries import Sensitivity
 WEIGHT = 1_024
 """What one person counts for, however many records they have."""
 ONE_WEIGHT = Sensitivity(l1=WEIGHT, l2=WEIGHT)
-ONE_PERSON = Sensitivity(l1=1, l2=1)
 _BELOW_ONE = np.nextafter(1.0, 0.0)
 
 

@@ -10,7 +10,7 @@ from mechanisms.data.schema import MAX_MAGNITUDE, Field, Schema
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 
 _WIDE_SHARE = 0.55
 _MOST_FINE_CELLS = 80
@@ -23,7 +23,6 @@ _CLAMPED_SHARE = 0.01
 _RULED_OUT = 4  # in log-likelihood, below the likeliest run of cells
 _FINEST_SPAN = 1e-11  # of a number's size, so that neighbouring edges differ as floats
 _FALSE_ALARM = 1e-6  # for one cell; a column has a few hundred
-_ONE_PERSON = Sensitivity(l1=1, l2=1)
 _ZERO_WIDTH = 1e-12
 
 
@@ -42,7 +41,7 @@ class PeopleByRange(Query):
         return (len(self.edges) - 1,)
 
     def sensitivity(self, schema: Schema) -> Sensitivity:
-        return _ONE_PERSON
+        return ONE_PERSON
 
     def answer(self, partition: Partition) -> np.ndarray:
         return np.histogram(partition.one_number_each(self.column), self.edges)[0]
@@ -84,7 +83,7 @@ def find_bounds(curator: Curator, field: Field, budget: Budget) -> tuple[float, 
 
 def people_needed(budget: Budget) -> int:
     """About how many people must have a value for `find_bounds` to succeed, if they spread over a few cells."""
-    return math.ceil(3 * Noise.bought(budget.share(_WIDE_SHARE), _ONE_PERSON).exceeded(_FALSE_ALARM))
+    return math.ceil(3 * Noise.bought(budget.share(_WIDE_SHARE), ONE_PERSON).exceeded(_FALSE_ALARM))
 
 
 def _zoom(curator: Curator, field: Field, crowd: _Crowd, left: Budget) -> tuple[float, float]:
@@ -109,7 +108,7 @@ def _zoom(curator: Curator, field: Field, crowd: _Crowd, left: Budget) -> tuple[
         may_be_constant = not field.is_whole and cells <= _FEW_CELLS and fine.values.max() > 0.75 * crowd.people
         if cells > len(edges) / 4 and not is_glance:
             break  # another zoom would gain little
-        if left.units and Noise.bought(left, _ONE_PERSON).deviation > _USELESS_NOISE * crowd.people:
+        if left.units and Noise.bought(left, ONE_PERSON).deviation > _USELESS_NOISE * crowd.people:
             break
         margin = (high - low) / cells / 2  # a few people may lie just over an edge
     return _roundest(low, high) if may_be_constant else low, high
@@ -117,7 +116,7 @@ def _zoom(curator: Curator, field: Field, crowd: _Crowd, left: Budget) -> tuple[
 
 def _for_a_glance(left: Budget, crowd: _Crowd) -> Budget:
     for spend in map(left.share, _GLANCE_SHARES):
-        if Noise.bought(spend, _ONE_PERSON).deviation <= _GLANCE_NOISE * crowd.people:
+        if Noise.bought(spend, ONE_PERSON).deviation <= _GLANCE_NOISE * crowd.people:
             return spend
     return left
 

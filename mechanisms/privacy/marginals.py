@@ -7,6 +7,8 @@ import numpy as np
 
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query, Sensitivity
 
 _ROWS_A_BLOCK = 65_536  # fits the processor's cache
@@ -77,6 +79,11 @@ class Marginal(Query):
         for start in range(0, len(cell), _ROWS_A_BLOCK):
             counts += np.bincount(cell[start : start + _ROWS_A_BLOCK], minlength=cells)
         return counts
+
+
+def cell_noise(schema: Schema, budget: Budget) -> Noise:
+    """The noise that `budget` buys in each cell of any marginal."""
+    return Noise.bought(budget, Marginal(()).sensitivity(schema))
 
 
 def _cuts_passed(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaincc, ndtri
 
 from mechanisms.privacy.budget import Budget, Currency
-from mechanisms.privacy.queries import Sensitivity
+from mechanisms.privacy.queries import ONE_PERSON, Sensitivity
 from mechanisms.privacy.tree_draw import draw_subtree
 
 _LOG_STEPS, _LOG_FLOOR = 2**30, -(2**32)
@@ -92,7 +92,7 @@ class KeySearch:
 
     @classmethod
     def bought(cls, budget: Budget, delta: float) -> "KeySearch":
-        noise = Noise.bought(budget, Sensitivity(l1=1, l2=1))
+        noise = Noise.bought(budget, ONE_PERSON)
         # Discrete noise reaches m + 1 no more often than continuous noise reaches m.
         return cls(noise, cls.FLOOR + math.ceil(noise.exceeded(delta)) + 1)
 

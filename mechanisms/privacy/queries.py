@@ -22,6 +22,10 @@ class Sensitivity:
     l2: float
 
 
+ONE_PERSON = Sensitivity(l1=1, l2=1)
+"""Of counts to which a person adds one, in one cell."""
+
+
 class Query(ABC):
     """A frozen dataclass of JSON values. Its answer over a data set is the sum of its answers over the partitions."""
 
@@ -73,15 +77,13 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 class HeadCount(Query):
     """The number of people. One person moves it by one."""
 
-    @property
-    def label(self) -> str:
-        return "head count"
+    label = "head count"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return ()
 
     def sensitivity(self, schema: Schema) -> Sensitivity:
-        return Sensitivity(l1=1, l2=1)
+        return ONE_PERSON
 
     def answer(self, partition: Partition) -> np.ndarray:
         return np.array(np.count_nonzero(partition.rows_of_person))

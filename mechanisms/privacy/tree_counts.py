@@ -1,9 +1,11 @@
 """Class counts under a tree. Nodes are numbered as in a heap: the root is 1, and n has the children 2n and 2n + 1."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
@@ -104,12 +106,12 @@ class Conjunctions(Query):
             for label, cells in enumerate(block):
                 sides = self.space.goes_left(partition).compress((nodes == root) & (labels == label), axis=1)
                 if sides.size:
-                    bits = _packed(sides)
+                    bits = packed(sides)
                     _count(bits, bits[0], cells)
         return counts
 
 
-def _packed(sides: np.ndarray) -> np.ndarray:
+def packed(sides: np.ndarray) -> np.ndarray:
     """A bit for each row, under a first split that every row passes."""
     padded = np.zeros((len(sides) + 1, -(-sides.shape[1] // 64) * 64), dtype=bool)
     padded[0, : sides.shape[1]], padded[1:, : sides.shape[1]] = True, sides
@@ -130,12 +132,13 @@ def _count(bits: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
 def _count_pairs(bits: np.ndarray, out: np.ndarray) -> None:
     for first in range(len(bits)):
         for second in range(first + 1):
-            total = np.uint64(0)
+            total = 0
             for word in range(bits.shape[1]):
-                # The compiler knows this sum of bits, and uses the processor's instruction for it.
-                x = bits[first, word] & bits[second, word]
-                x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
-                x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
-                x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-                total += (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
+                total += ones(bits[first, word] & bits[second, word])
             out[first, second] = out[second, first] = total
+
+
+@intrinsic
+def ones(typing: Any, word: Any) -> Any:
+    """In compiled code, the number of bits that are set in a word."""
+    return numba.int64(numba.uint64), lambda context, builder, signature, words: builder.ctpop(words[0])

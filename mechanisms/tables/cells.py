@@ -8,6 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from mechanisms.data.schema import OTHER, Field, Schema
 from mechanisms.privacy.curator import Measurement
 from mechanisms.privacy.marginals import Axis
+from mechanisms.repair import lowered_to
 from mechanisms.tables.steps import Ruler
 
 _FALSE_ALARM = 1e-5
@@ -63,7 +64,7 @@ def denoise(field: Field, measured: Measurement, rows: float) -> np.ndarray:
     if not field.is_category:
         counts[:-1] = _smooth_faint(counts[:-1], measured.noise.deviation, rows - counts[-1] * possible[-1])
     counts[~possible] = 0
-    counts[possible] = _project(counts[possible], rows)
+    counts[possible] = lowered_to(counts[possible], rows)
     return counts / counts.sum()
 
 
@@ -88,14 +89,6 @@ def _smooth_faint(counts: np.ndarray, deviation: float, rows: float) -> np.ndarr
     if lost > 0 and tail.sum() >= 1:
         smooth += lost * np.where(tail > 1e-6, tail, 0) / tail.sum()
     return smooth
-
-
-def _project(counts: np.ndarray, total: float) -> np.ndarray:
-    """Lower all counts alike until the positive ones sum to no more than `total`."""
-    ordered = np.sort(counts)[::-1]
-    level = np.max((np.cumsum(ordered) - total) / np.arange(1, len(counts) + 1))
-    lowered: np.ndarray = np.maximum(counts - max(level, 0), 0)
-    return lowered if lowered.any() else np.ones(len(counts))
 
 
 def _pool_rare(shares: np.ndarray, floor: float, most: int) -> np.ndarray:

@@ -11,8 +11,7 @@ import numpy as np
 
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.marginals import Axis, Marginal
-from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.marginals import Axis, cell_noise
 from mechanisms.product import ExpectedError
 from mechanisms.tables.scoring import blur, scoring_bins
 from mechanisms.tables.synthesizer import plan_one_ways
@@ -35,7 +34,7 @@ def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None
 
 
 def _error(schema: Schema, axis: Axis, budget: Budget, real_rows: int, rows: int | None, worst: bool) -> float:
-    noise = Noise.bought(budget, Marginal((axis,)).sensitivity(schema))
+    noise = cell_noise(schema, budget)
     cells_of_bins = np.bincount(scoring_bins(schema, axis)[:-1])
     bins = int(np.count_nonzero(cells_of_bins))
     used = 1 if worst else 1 / math.sqrt(bins)

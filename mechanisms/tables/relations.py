@@ -13,8 +13,7 @@ import numpy as np
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurement, Measurer
-from mechanisms.privacy.marginals import Marginal
-from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.marginals import Marginal, cell_noise
 from mechanisms.privacy.scores import Misfit
 from mechanisms.tables import survey
 from mechanisms.tables.cells import Coarsening
@@ -65,7 +64,7 @@ class Plan:
             return cls(0, 0, 1)
         marginals = min(8 * width, math.comb(width, 2) + math.comb(width, 3), 300)
         while True:
-            clarity = rows / _noise(schema, budget.share(1 / marginals)).deviation
+            clarity = rows / cell_noise(schema, budget.share(1 / marginals)).deviation
             if marginals == 1 or clarity >= _CLARITY_NEEDED * marginals / width:
                 break
             marginals -= 1
@@ -90,7 +89,7 @@ class Relations:
         """Spend `budget` on the buyer's sets and on so many chosen marginals. Gives the mixture's factors."""
         if self._wishes.sets:
             for_wishes, budget = budget.split(self._wishes.share, 1 - self._wishes.share)
-            error = _noise(self._curator.schema, for_wishes.share(1 / len(self._wishes.sets))).mean_error
+            error = cell_noise(self._curator.schema, for_wishes.share(1 / len(self._wishes.sets))).mean_error
             parts = {part for each in self._wishes.sets for part in self._legible(tuple(each), error)}
             self._measure(sorted(parts), for_wishes)
             self._fitter.fit(self._seen, _STEPS_A_ROUND)
@@ -123,7 +122,7 @@ class Relations:
         wanted = {
             pair: value * (_WANTED_WEIGHT if self._wishes.cover(pair) else 1) for pair, value in strengths.items()
         }
-        error = _noise(self._curator.schema, for_counts.share(1 / marginals)).mean_error
+        error = cell_noise(self._curator.schema, for_counts.share(1 / marginals)).mean_error
         chosen = survey.most_worth(wanted, self._sizes, error, marginals, _MAX_CELLS)
         self._measure([self._ordered(columns) for columns in chosen], for_counts)
 
@@ -153,7 +152,7 @@ class Relations:
     ) -> tuple[list[Columns], Budget]:
         """The `count` candidates most worth measuring, and what is left of `budget` to measure them with."""
         for_choice, for_counts = budget.split(_SELECTION_SHARE, 1 - _SELECTION_SHARE)
-        error = _noise(self._curator.schema, for_counts.share(1 / count)).mean_error
+        error = cell_noise(self._curator.schema, for_counts.share(1 / count)).mean_error
         factors = self._fitter.factors
         estimates = [np.rint(marginal(factors, columns) * self._rows).astype(np.int64) for columns in candidates]
         # A marginal is worth buying where the model's error passes what the noise would bring.
@@ -197,7 +196,3 @@ class Relations:
 
     def _query(self, columns: Columns) -> Marginal:
         return Marginal(tuple(self._axes[column] for column in columns))
-
-
-def _noise(schema: Schema, budget: Budget) -> Noise:
-    return Noise.bought(budget, Marginal(()).sensitivity(schema))

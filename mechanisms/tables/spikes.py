@@ -7,8 +7,7 @@ import numpy as np
 
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer
-from mechanisms.privacy.marginals import Axis, Marginal
-from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.marginals import Axis, Marginal, cell_noise
 from mechanisms.tables.steps import Ruler
 
 _SHARE_FOR_A_COLUMN, _SHARE_FOR_A_LOOK = 0.015, 0.03
@@ -57,7 +56,7 @@ def find_spikes(curator: Measurer, searches: Mapping[str, Search], budget: Budge
     spent = Budget(budget.currency, 0)
     wide = sum(bool(search.spans) for search in searches.values())
     each = budget.share(min(_SHARE_FOR_A_COLUMN, _SHARE_FOR_A_LOOK / max(wide, 1)))
-    bar = Noise.bought(each, Marginal(()).sensitivity(curator.schema)).exceeded(_FALSE_ALARM)
+    bar = cell_noise(curator.schema, each).exceeded(_FALSE_ALARM)
     for _ in range(_MAX_LOOKS):
         for search in searches.values():
             search.spans = [span for span in search.spans if span[2] > bar]

@@ -10,9 +10,8 @@ from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget, Currency, total
 from mechanisms.privacy.curator import Measurement, Measurer
-from mechanisms.privacy.marginals import Axis, Marginal
-from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.privacy.marginals import Axis, Marginal, cell_noise
+from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 from mechanisms.tables.cells import Coarsening, coarsen, denoise, fine_axis
 from mechanisms.tables.model import ColumnModel, TableModel
 from mechanisms.tables.relations import Plan, Relations, Wishes
@@ -27,15 +26,13 @@ _ONLY_COLUMN_SHARE = 0.9  # the rest is for its step, its spikes and the head co
 class PeopleByRows(Query):
     """People with one row, with two, and so on. A person is in one cell."""
 
-    @property
-    def label(self) -> str:
-        return "rows a person"
+    label = "rows a person"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return (schema.max_rows,)
 
     def sensitivity(self, schema: Schema) -> Sensitivity:
-        return Sensitivity(l1=1, l2=1)
+        return ONE_PERSON
 
     def answer(self, partition: Partition) -> np.ndarray:
         return np.bincount(partition.rows_of_person, minlength=partition.schema.max_rows + 1)[1:]
@@ -55,7 +52,7 @@ def plan_one_ways(
     schema: Schema, budget: Budget, people: int, steps: Mapping[str, float] | None = None
 ) -> tuple[list[Axis], tuple[Budget, ...]]:
     """Each column's fine grid and its budget. Few people get coarser grids, and a larger share for them."""
-    noise = Noise.bought(budget.share(1 / len(schema.columns)), Marginal(()).sensitivity(schema))
+    noise = cell_noise(schema, budget.share(1 / len(schema.columns)))
     clarity = max(people, 1) / noise.deviation
     cells = int(np.clip(clarity / 4, 8, 128))
     axes = [fine_axis(schema, field, cells, (steps or {}).get(field.name)) for field in schema.columns]

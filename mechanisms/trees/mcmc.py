@@ -4,14 +4,11 @@ It aims at the weight that `privacy/tree_draw.py` draws from exactly: prior × e
 choice for every node of the block. Those below a stop score nothing and follow the prior, so the target is unchanged.
 """
 
-from typing import Any
-
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from mechanisms.data.partition import Partition
-from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves
+from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves, ones, packed
 
 _WORK = 3_000_000_000
 """About the most words of 64 rows that one search reads."""
@@ -47,13 +44,9 @@ def search(
 
 
 def pack(sides: np.ndarray, by_class: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """A bit for each row, under a first split that every row passes, and the words at which classes start and end."""
-    ends = np.cumsum([0, *(-(-len(rows) // 64) for rows in by_class)])
-    padded = np.zeros((len(sides) + 1, 64 * ends[-1]), dtype=bool)
-    for rows, start in zip(by_class, 64 * ends[:-1], strict=True):
-        span = slice(start, start + len(rows))
-        padded[0, span], padded[1:, span] = True, sides.take(rows, axis=1)
-    return np.packbits(padded, axis=1).view(np.uint64), ends
+    """Each class's rows as bits, side by side, and the words at which classes start and end."""
+    parts = [packed(sides.take(rows, axis=1)) for rows in by_class]
+    return np.hstack(parts), np.cumsum([0, *(part.shape[1] for part in parts)])
 
 
 def walk(
@@ -142,7 +135,7 @@ def _score(bits: np.ndarray, ends: np.ndarray, choices: np.ndarray, masks: np.nd
             for label in range(len(ends) - 1):
                 rows, count = masks[level, ends[label] : ends[label + 1]], 0
                 for word in range(len(rows)):
-                    count += _ones(rows[word])
+                    count += ones(rows[word])
                 most = max(most, count)
             total += most
             while node != top and node % 2:
@@ -151,8 +144,3 @@ def _score(bits: np.ndarray, ends: np.ndarray, choices: np.ndarray, masks: np.nd
                 return total
             node += 1
         _narrow(bits, choices, masks, node, level)
-
-
-@intrinsic
-def _ones(typing: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda context, builder, signature, words: builder.ctpop(words[0])

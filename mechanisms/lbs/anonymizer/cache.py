@@ -6,7 +6,7 @@ import numpy as np
 
 from mechanisms.lbs.anonymizer.earth import WORLD, Bounds, metres_between, padded
 from mechanisms.lbs.anonymizer.messages import Found, Position, Query
-from mechanisms.lbs.places import Place
+from mechanisms.lbs.places import Place, Places
 
 _FIRST_REACH = 250.0
 
@@ -16,19 +16,13 @@ class Sheet:
 
     def __init__(self, bounds: Bounds, categories: frozenset[str] | None, places: list[Place], expires: float) -> None:
         self.bounds, self.categories, self.expires = bounds, categories, expires
-        self.places = sorted({place.id: place for place in places}.values(), key=lambda place: place.latitude)
-        self._latitudes = np.array([place.latitude for place in self.places])
-        self._longitudes = np.array([place.longitude for place in self.places])
+        self.places = Places(list({place.id: place for place in places}.values()))
 
     def knows(self, category: str | None) -> bool:
         return self.categories is None or category in self.categories
 
     def within(self, bounds: Bounds, category: str | None) -> list[Place]:
-        west, south, east, north = bounds
-        first, stop = self._latitudes.searchsorted(south), self._latitudes.searchsorted(north, side="right")
-        band = self._longitudes[first:stop]
-        inside = (self.places[at] for at in (first + ((west <= band) & (band <= east)).nonzero()[0]).tolist())
-        return [place for place in inside if category is None or place.category == category]
+        return [place for place in self.places.within(*bounds) if category is None or place.category == category]
 
 
 class Cache:
@@ -43,9 +37,9 @@ class Cache:
         """Without what has expired, and then without what expires soonest, until the rest fits."""
         kept: list[Sheet] = []
         for sheet in sorted((*self.sheets, *added), key=lambda sheet: sheet.expires)[::-1]:
-            if sheet.expires > now and len(kept) < most_sheets and len(sheet.places) <= most_places:
+            if sheet.expires > now and len(kept) < most_sheets and len(sheet.places.all) <= most_places:
                 kept.append(sheet)
-                most_places -= len(sheet.places)
+                most_places -= len(sheet.places.all)
         return Cache(kept[::-1])
 
     def answer(self, position: Position, query: Query, now: float) -> list[Found] | None:

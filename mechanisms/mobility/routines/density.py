@@ -8,10 +8,11 @@ from scipy.special import logsumexp, softmax
 from mechanisms.mobility import zones
 from mechanisms.mobility.geography import Box
 from mechanisms.mobility.routines.queries import Presence
-from mechanisms.mobility.traces import ONE_PERSON, WEIGHT
+from mechanisms.mobility.traces import WEIGHT
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
 
 _ROUND_SHARES = (1, 1, 1)
 _FIRST_HALVINGS = (4, 7)

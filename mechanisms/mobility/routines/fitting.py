@@ -5,17 +5,17 @@ import math
 import numpy as np
 
 from mechanisms.data.schema import SECONDS_A_DAY, Schema
-from mechanisms.mobility.anchors import PLACE_MILES
+from mechanisms.mobility.anchors import PLACE_MILES, is_night, is_office_hour
 from mechanisms.mobility.geography import HOURS, Box, period_days
 from mechanisms.mobility.routines import queries
 from mechanisms.mobility.routines.areas import mix_by_site, nested_areas
 from mechanisms.mobility.routines.density import measure_density
 from mechanisms.mobility.routines.model import RoutineModel
-from mechanisms.mobility.traces import ONE_PERSON, WEIGHT, run_starts
+from mechanisms.mobility.traces import WEIGHT, run_starts
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import HeadCount
+from mechanisms.privacy.queries import ONE_PERSON, HeadCount
 
 _HEAD_COUNT_SHARE = 0.02
 # Shares of the rest: the map, roles by area, hours, rhythm, daily range, commutes and records a day.
@@ -112,8 +112,8 @@ def _rhythm(measured: Measurement, hours: np.ndarray, roles: np.ndarray) -> np.n
     """Fitted to the better-known shares of hours and roles. Under heavy noise, the roles' own definitions stand in."""
     clock = np.arange(HOURS)
     prior = np.ones((2, HOURS, queries.ROLES)) * np.array([5, 2])[:, None, None]
-    prior[:, (clock >= 20) | (clock < 7), queries.HOME] *= 3
-    prior[0, (clock >= 9) & (clock < 17), queries.WORK] *= 6
+    prior[:, is_night(clock), queries.HOME] *= 3
+    prior[0, is_office_hour(clock), queries.WORK] *= 6
     deviation = measured.noise.deviation
     rhythm = np.where(measured.values > 2 * deviation, measured.values, 0) + deviation * prior / prior.mean() / 2
     for _ in range(20):

@@ -9,9 +9,9 @@ from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.mobility.anchors import PLACE_MILES, anchors
 from mechanisms.mobility.geography import HOURS, is_weekend
-from mechanisms.mobility.traces import ONE_PERSON, ONE_WEIGHT, WEIGHT, Traces, share_out, tally
+from mechanisms.mobility.traces import ONE_WEIGHT, WEIGHT, Traces, share_out, tally
 from mechanisms.mobility.zones import zone_of_records
-from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 
 HOME, ELSEWHERE, WORK = range(3)
 ROLES = 3

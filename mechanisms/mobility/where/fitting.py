@@ -8,13 +8,15 @@ from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.mobility.anchors import PLACE_MILES
 from mechanisms.mobility.geography import HOURS, Box
-from mechanisms.mobility.traces import ONE_PERSON, WEIGHT
+from mechanisms.mobility.traces import WEIGHT
 from mechanisms.mobility.where import queries
 from mechanisms.mobility.where.grid import Grid
 from mechanisms.mobility.where.model import COMMUTE_BANDS, WhereModel, commute_miles
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
+from mechanisms.repair import lowered_to
 
 MAX_COMMUTE_CELLS = 50_000
 _SPLIT = {"count": 2, "median": 6, "homes": 22, "work": 16, "commutes": 10, "activity": 8, "classes": 12, "hourly": 24}
@@ -101,10 +103,8 @@ def _grids(box: Box, cells: float, groups: float) -> tuple[Grid, Grid]:
 
 
 def _repaired(counts: np.ndarray, total: float) -> np.ndarray:
-    """Shares of the nearest non-negative counts that sum to at most `total`: all fall by one amount, and stop at 0."""
-    levels = (np.cumsum(np.sort(counts)[::-1], dtype=float) - total) / np.arange(1, len(counts) + 1)
-    kept = np.maximum(counts - max(levels.max(), 0), 0)
-    return np.asarray(kept / kept.sum() if kept.any() else np.full(len(counts), 1 / len(counts)))
+    kept = lowered_to(counts, total)
+    return np.asarray(kept / kept.sum())
 
 
 def _commute_cuts(median: float) -> np.ndarray:

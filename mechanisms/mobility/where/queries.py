@@ -8,9 +8,9 @@ from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.mobility.anchors import anchors
 from mechanisms.mobility.geography import HOURS, SECONDS_AN_HOUR, period_days
-from mechanisms.mobility.traces import ONE_PERSON, ONE_WEIGHT, WEIGHT, Traces, run_starts, tally
+from mechanisms.mobility.traces import ONE_WEIGHT, WEIGHT, Traces, run_starts, tally
 from mechanisms.mobility.where.grid import Grid
-from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 
 MAX_RECORDS_AN_HOUR = 120
 HOUR_WEIGHT = 2**20
@@ -28,9 +28,7 @@ class _CountsPeople(Query):
 class KeptPeople(_CountsPeople):
     """The people who never pass the limit of records in an hour."""
 
-    @property
-    def label(self) -> str:
-        return "head count"
+    label = "head count"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return ()
@@ -44,10 +42,7 @@ class HomeCells(_CountsPeople):
     """People by the cell of their one home."""
 
     grid: Grid
-
-    @property
-    def label(self) -> str:
-        return "home cells"
+    label = "home cells"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return (self.grid.size,)
@@ -61,10 +56,7 @@ class WorkCells(_CountsPeople):
     """People by the cell of their one workplace, if they have one."""
 
     grid: Grid
-
-    @property
-    def label(self) -> str:
-        return "work cells"
+    label = "work cells"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return (self.grid.size,)
@@ -103,10 +95,7 @@ class Activity(_CountsPeople):
     """People by the band of their mean and the band of their deviation of records a day, over the public period."""
 
     cuts: tuple[float, ...]
-
-    @property
-    def label(self) -> str:
-        return "records a day"
+    label = "records a day"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return (len(self.cuts) + 1,) * 2
@@ -129,10 +118,7 @@ class ProfileSums(Query):
     """
 
     centres: tuple[tuple[int, ...], ...]
-
-    @property
-    def label(self) -> str:
-        return "time-of-day classes"
+    label = "time-of-day classes"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return (len(self.centres), HOURS)
