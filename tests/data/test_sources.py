@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mechanisms.data.schema import Schema
+from mechanisms.data.sheet_cells import read_sheet
 from mechanisms.data.source import Source
 from mechanisms.data.sources import open_table
 from mechanisms.data.text_table import as_text
@@ -75,6 +76,12 @@ ODD_CELLS = {
 def test_one_persons_cell_neither_fails_a_workbook_nor_changes_others(stored, odd):
     schema = {"fields": [{"name": "id"}, {"name": "day", "type": "date"}], "privacy": {"person": "id"}}
     assert stored(with_cell(ODD_CELLS[odd]), schema)[0] == [("a", 1), ("b", 2), ("x", None)]
+
+
+def test_an_odd_cell_is_mended_wherever_a_piece_of_the_sheet_ends(save, monkeypatch):
+    monkeypatch.setattr("mechanisms.data.sheet_cells._BYTES_AT_ONCE", 7)
+    cells = read_sheet(save(with_cell(ODD_CELLS["far before the calendar"])), "")
+    assert cells["1"].to_pylist() == ["day", "1970-01-02", "-999999999999", "1970-01-03"]
 
 
 def test_a_formulas_text_is_not_taken_for_an_error(save):
