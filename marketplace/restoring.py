@@ -13,7 +13,7 @@ from django.db import transaction
 from marketplace import storage
 from marketplace.accounts.models import Organisation, User
 from marketplace.datasets import changes
-from marketplace.datasets.erasure import keep_receipt
+from marketplace.datasets.erasure import delete_ownerless_files, keep_receipt
 from marketplace.datasets.models import Dataset, Erasure, Fingerprint, Upload
 from marketplace.jobs import services as jobs
 from marketplace.ledger import caps, receipts, spending
@@ -61,7 +61,12 @@ def beyond_repair() -> Iterator[str]:
 def recharge() -> list[str]:
     """One sentence for each thing done. A row takes its receipt's id, so nothing can be put back twice."""
     _keep_receipts_of_unknown_releases()
-    return [line for ledger, lost in _lost(has_provider=True) for line in _bring_up_to_date(ledger, lost[-1])]
+    done = [line for ledger, lost in _lost(has_provider=True) for line in _bring_up_to_date(ledger, lost[-1])]
+    # A database that shares no ledger with the files is another market's, and must not cost this one its data.
+    if set(receipts.ledgers()) & set(Ledger.objects.values_list("pk", flat=True)):
+        deleted = delete_ownerless_files()
+        done += [f"Deleted the raw data of uploads that the database does not know: {deleted}."] * bool(deleted)
+    return done
 
 
 def _lost(has_provider: bool) -> Iterator[tuple[UUID, list[Receipt]]]:

@@ -95,7 +95,7 @@ TEMPLATES = [
     }
 ]
 
-_database = (
+_database: dict[str, Any] = (
     env.db_url("STOA_DATABASE_URL")
     if env.str("STOA_DATABASE_URL", "")
     else {"ENGINE": "django.db.backends.sqlite3", "NAME": STOA_HOME / "stoa.sqlite3"}
@@ -107,6 +107,9 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         # Without recursive triggers, REPLACE would slip past the append-only tables' guard.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON",
     }
+else:
+    # A machine that freezes or drops off the network must not keep a ledger locked for longer than a job's lease.
+    _database["OPTIONS"] = {"options": "-c idle_in_transaction_session_timeout=30s"} | _database.get("OPTIONS", {})
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -144,7 +147,6 @@ if _bucket := env.str("STOA_STORAGE_BUCKET", ""):
         },
     }
 MEDIA_ROOT = STOA_HOME / "files"  # private: no URL serves it
-FILE_UPLOAD_TEMP_DIR = STOA_HOME / "tmp"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the schema form has several inputs for each column

@@ -1,44 +1,17 @@
 """Private files, reached only through Django's storage so that they need not be on this machine."""
 
-import fcntl
 import os
 import shutil
-import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
+from uuid import uuid4
 
-from django.conf import settings
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-
-@contextmanager
-def scratch() -> Iterator[Path]:
-    """A private temporary folder, for libraries that need paths."""
-    with tempfile.TemporaryDirectory(dir=process_folder()) as folder:
-        yield Path(folder)
-
-
-@cache
-def process_folder() -> str:
-    """This process's temporary files. It holds a lock on the folder for as long as it lives."""
-    folder = tempfile.mkdtemp(prefix="process-", dir=settings.FILE_UPLOAD_TEMP_DIR)
-    fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
-    return folder
-
-
-def delete_abandoned_scratch() -> None:
-    """Copies of raw data that a killed process left. A new folder may not be locked yet."""
-    for folder in Path(settings.FILE_UPLOAD_TEMP_DIR).glob("process-*"):
-        with suppress(OSError), ExitStack() as stack:
-            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
-            if folder.stat().st_mtime < time.time() - 5:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder)
+from marketplace.scratch import scratch
 
 
 class NodeFile(File):
@@ -49,14 +22,22 @@ class NodeFile(File):
         self.path = path.resolve()
 
 
+def save(key: str, content: File) -> str:
+    """It is on the disk before a row can refer to it, so it outlasts a power cut as the row does."""
+    key = default_storage.save(key, content)
+    _flush(key)
+    return key
+
+
 def keep(file: File, key: str) -> str:
     """A node's file gets a second name in place of a copy, where it shares a file system with the storage."""
     if isinstance(file, NodeFile) and (link := _path(key)):
         with suppress(OSError):
             link.parent.mkdir(0o700, parents=True, exist_ok=True)
             os.link(file.path, link)
+            _flush(key)
             return key
-    return default_storage.save(key, file)
+    return save(key, file)
 
 
 @contextmanager
@@ -71,7 +52,7 @@ def readable(key: str) -> Iterator[Path]:
 
 def put(path: Path, folder: str) -> str:
     with path.open("rb") as content:
-        return default_storage.save(f"{folder}/{path.name}", File(content))
+        return save(f"{folder}/{path.name}", File(content))
 
 
 def write_once(key: str, content: bytes) -> None:
@@ -81,15 +62,30 @@ def write_once(key: str, content: bytes) -> None:
     if not (path := _path(key)):
         default_storage.save(key, ContentFile(content))
         return
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix="draft-", delete=False) as draft:
-        draft.write(content)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
-    with ExitStack() as stack:
-        stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
-        os.fsync(folder)
+    draft = str(Path(key).with_name(f"draft-{uuid4()}"))
+    try:
+        written = Path(default_storage.path(default_storage.save(draft, ContentFile(content))))
+        _sync(written)
+        written.replace(path)
+    except OSError:
+        default_storage.delete(draft)
+        raise
+    _flush(key)
+
+
+def is_writable() -> bool:
+    """Both the storage and this machine's temporary folder."""
+    key, content = f"health/{uuid4()}", bytes(2**12)
+    try:
+        with scratch() as folder:
+            (folder / "probe").write_bytes(content)
+        try:
+            default_storage.save(key, ContentFile(content))
+        finally:
+            default_storage.delete(key)
+    except Exception:
+        return False
+    return True
 
 
 def fetch(key: str, path: Path) -> Path:
@@ -99,17 +95,14 @@ def fetch(key: str, path: Path) -> Path:
     return path
 
 
-def delete_folder(folder: str, but: str | None = None) -> None:
-    """Delete a folder's files and subfolders, except the subfolder `but`."""
+def delete_folder(folder: str) -> None:
     with suppress(FileNotFoundError):
         subfolders, files = default_storage.listdir(folder)
         for name in files:
             default_storage.delete(f"{folder}/{name}")
         for name in subfolders:
-            if name != but:
-                delete_folder(f"{folder}/{name}")
-        if but is None:
-            default_storage.delete(folder)
+            delete_folder(f"{folder}/{name}")
+        default_storage.delete(folder)
 
 
 def files_in(folder: str) -> Iterator[str]:
@@ -126,6 +119,19 @@ def folders_in(folder: str) -> list[str]:
         return default_storage.listdir(folder)[0]
     except FileNotFoundError:
         return []
+
+
+def _flush(key: str) -> None:
+    """The file, and the folders that lead to it, which may be new."""
+    if path := _path(key):
+        for each in (path, *path.parents[: len(Path(key).parts)]):
+            _sync(each)
+
+
+def _sync(path: Path) -> None:
+    with ExitStack() as stack:
+        stack.callback(os.close, handle := os.open(path, os.O_RDONLY))
+        os.fsync(handle)
 
 
 def _path(key: str) -> Path | None:

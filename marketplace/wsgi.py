@@ -1,8 +1,12 @@
 import os
 
+from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
+from marketplace.scratch import keep_temporary_files_in_reach
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
 application = get_wsgi_application()
+request_started.connect(keep_temporary_files_in_reach)
 reverse("portal:catalogue")  # loads every view once, before the server forks, and not in a first request

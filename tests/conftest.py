@@ -67,10 +67,10 @@ def _flush_past_append_only_triggers():
 
 @contextmanager
 def _files_rolled_back():
-    """A test's rows are rolled back. Its receipts and releases must go too, or the next test would see a restore."""
+    """A test's rows are rolled back. Its files must go too, or the next test would see a restore."""
 
     def stored():
-        return {path for name in ("receipts", "releases") for path in Path(HOME, "files", name).rglob("*")}
+        return set(Path(HOME, "files").glob("*/**/*"))
 
     before = stored()
     yield

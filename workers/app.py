@@ -4,12 +4,15 @@ import os
 
 import django
 from celery import Celery
+from celery.signals import task_prerun
 
 from marketplace.jobs import broker
+from marketplace.scratch import keep_temporary_files_in_reach
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load the whole web site into each worker
 django.setup()
+task_prerun.connect(keep_temporary_files_in_reach)
 
 app = Celery("stoa", include=["workers.tasks", "workers.sweeper", "workers.peers"])
 app.conf.update(

@@ -2,13 +2,12 @@
 
 import logging
 import os
-import tempfile
 import threading
 import time
 from contextlib import suppress
 from typing import Any
 
-from celery.signals import task_prerun, worker_ready, worker_shutdown
+from celery.signals import worker_ready, worker_shutdown
 from django.db import Error, connection
 
 from marketplace.datasets.availability import reject_orders_of_withdrawn
@@ -19,11 +18,12 @@ from marketplace.jobs import broker, presence
 from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.models import Worker
 from marketplace.jobs.services import resend_stalled
+from marketplace.jobs.tentative import delete_abandoned_files
 from marketplace.joint.owner import close_abandoned
 from marketplace.joint.services import follow_all
 from marketplace.orders.services import expire_overdue
 from marketplace.oversight.stops import reject_stopped
-from marketplace.storage import delete_abandoned_scratch, process_folder
+from marketplace.scratch import delete_abandoned_scratch
 
 INTERVAL_SECONDS = 5
 
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 def sweep() -> None:
     deletions = (
         delete_used_files,
+        delete_abandoned_files,
         delete_abandoned_lists,
         delete_abandoned_partials,
         delete_abandoned_scratch,
@@ -45,12 +46,6 @@ def sweep() -> None:
             chore()
         except Exception:
             log.exception("The sweeper could not %s.", chore.__name__)
-
-
-@task_prerun.connect
-def keep_temporary_files_in_reach(**_: Any) -> None:
-    """Ingest spills raw rows to temporary folders, which must be where the sweeper looks."""
-    tempfile.tempdir = process_folder()
 
 
 @worker_ready.connect

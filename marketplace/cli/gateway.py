@@ -3,12 +3,12 @@
 import click
 from django.conf import settings
 
-from marketplace.cli.node import become, gateway_program, listen, set_up_django
+from marketplace.cli.node import become, gateway_program, host_option, listen, set_up_django
 
 
 @click.command("gateway")
 @click.option("--port", type=click.IntRange(0, 65535), help="STOA_GATEWAY_PORT by default. 0 takes any free port.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@host_option
 def command(port: int | None, host: str) -> None:
     """Run the live location anonymizer."""
     set_up_django(migrate=False)

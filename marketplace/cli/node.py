@@ -9,9 +9,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import click
 import django
+from celery.platforms import set_pdeathsig
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
@@ -118,7 +120,11 @@ class Node:
     def start(self, program: Program) -> None:
         sockets = [program.listener.fileno()] if program.listener else []
         environment = {"STOA_URL": self.url} | program.environment
-        self._children[program] = subprocess.Popen(program.command, env=environment, pass_fds=sockets)
+        # If this process is killed outright, children that lived on would keep the port from its next start.
+        end_with_us = partial(set_pdeathsig, "SIGKILL")
+        self._children[program] = subprocess.Popen(
+            program.command, env=environment, pass_fds=sockets, preexec_fn=end_with_us
+        )
 
     def watch(self) -> None:
         """Run until interrupted, restarting any child that ends."""
@@ -182,6 +188,7 @@ def running_node(host: str, port: int) -> Iterator[Node]:
         node.stop()
 
 
+host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 port_option = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port."
 )

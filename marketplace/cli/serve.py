@@ -3,12 +3,12 @@
 import click
 from django.contrib.auth import get_user_model
 
-from marketplace.cli.node import port_option, running_node, set_up_django
+from marketplace.cli.node import host_option, port_option, running_node, set_up_django
 
 
 @click.command("serve")
 @port_option
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@host_option
 def command(port: int, host: str) -> None:
     """Migrate, then run the web server, the workers, and the gateway once one is set up."""
     set_up_django()

@@ -2,12 +2,12 @@
 
 import click
 
-from marketplace.cli.node import become, listen, port_option, web_program
+from marketplace.cli.node import become, host_option, listen, port_option, web_program
 
 
 @click.command("web")
 @port_option
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@host_option
 def command(port: int, host: str) -> None:
     """Run the web server alone."""
     listener = listen(host, port)

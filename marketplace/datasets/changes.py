@@ -7,7 +7,7 @@ from marketplace.jobs.models import Job
 
 def start_next(dataset: Dataset) -> None:
     """Call it in the transaction that adds a change, or that ends one."""
-    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+    dataset.lock()
     waiting: list[Upload | Erasure] = [
         *dataset.uploads.filter(status=Upload.Status.PENDING),
         *dataset.erasures.filter(status=Erasure.Status.PENDING),

@@ -10,10 +10,11 @@ from django.db import transaction
 from marketplace.accounts.models import User
 from marketplace.datasets import raw, repeats
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.datasets.places import delete_places
+from marketplace.datasets.places import places_folder
 from marketplace.datasets.queries import first_upload
 from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
+from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
 from marketplace.ledger import spending
 from mechanisms.data.schema import Schema
@@ -78,6 +79,7 @@ def confirm(by: User, dataset: Dataset, schema: GivenSchema) -> None:
     """List a draft, or try a failed data set again on the same ledger."""
     first, confirmed = _checked_draft(by, dataset, schema)
     with transaction.atomic():
+        repeats.refuse_superseded(first)
         _start_listing(dataset, first, confirmed)
 
 
@@ -88,10 +90,7 @@ def discard(by: User, dataset: Dataset) -> None:
     _leave_draft(dataset, first, Dataset.Status.FAILED)
     repeats.forget_unless_charged(first)
     Dataset.objects.filter(pk=dataset.pk).delete()
-    transaction.on_commit(lambda: raw.delete_file(first))
-    transaction.on_commit(lambda: raw.delete_towers(first))
-    transaction.on_commit(lambda: delete_places(dataset))
-    transaction.on_commit(lambda: raw.delete_partitions(first))
+    tentative.discard(*raw.folders_of(first.pk), places_folder(dataset))
 
 
 def as_schema(schema: GivenSchema) -> Schema:

@@ -11,16 +11,18 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from marketplace import storage
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
 from marketplace.datasets import availability, changes, raw
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
-from marketplace.datasets.services import lock, require_raw_data
+from marketplace.datasets.services import require_raw_data
 from marketplace.datasets.work import delete_used_files
 from marketplace.errors import Conflict
 from marketplace.gateway.services import forget_predictor
 from marketplace.jobs import services as jobs
-from marketplace.jobs.models import Job
+from marketplace.jobs import tentative
+from marketplace.jobs.models import Job, TentativeFiles
 from marketplace.ledger import receipts
 from marketplace.orders.fidelity import forget_reports
 from marketplace.orders.models import Order
@@ -80,8 +82,8 @@ def erase(job: Job) -> None:
     delete_used_files()
     for owner in owners:
         raw.delete_unused_partitions(owner.pk, in_use)
-        if erasure.everything and isinstance(owner, Upload):
-            raw.delete_towers(owner)
+        if erasure.everything:
+            storage.delete_folder(raw.folders_of(owner.pk).towers)
     with jobs.finishing(job):
         if erasure.everything:
             dataset.uploads.update(towers_key="")
@@ -102,13 +104,25 @@ def delete_abandoned_lists() -> None:
             raw.delete_people(pk)
 
 
+def delete_ownerless_files() -> int:
+    """Raw data that a restored database does not know, and that no erasure would reach. Gives how many uploads'."""
+    # In this order, since an upload's files are first tentative and then have a row.
+    owners = raw.owners()
+    in_transit = {folder for files in TentativeFiles.objects.all() for folder in files.folders}
+    owners -= {*Upload.objects.values_list("pk", flat=True), *Erasure.objects.values_list("pk", flat=True)}
+    unknown = [folders for folders in map(raw.folders_of, owners) if in_transit.isdisjoint(folders)]
+    for folders in unknown:
+        tentative.discard(*folders)
+    return len(unknown)
+
+
 def keep_receipt(erasure: Erasure) -> None:
     facts = {"dataset": erasure.dataset_id, "by": erasure.by_id, "everything": erasure.everything}
     receipts.keep(erasure.dataset.ledger, kind="erasure", id=erasure.pk, at=erasure.created_at, **facts)
 
 
 def _queue(erasure: Erasure) -> None:
-    lock(erasure.dataset)
+    erasure.dataset.lock()
     require_raw_data(erasure.dataset)
     erasure.save()
     transaction.on_commit(lambda: keep_receipt(erasure), robust=True)
@@ -118,25 +132,24 @@ def _queue(erasure: Erasure) -> None:
 def _replace_partitions(job: Job, erasure: Erasure) -> None:
     dataset = erasure.dataset
     versions = list(dataset.versions.all())
-    if erasure.everything:
-        # A paid order must not be filled from nothing. A queued one is about to be rejected, or is just beginning.
-        paid = dataset.orders.filter(budget_hold__isnull=False)
-        if paid.filter(status__in=[Order.Status.QUEUED, Order.Status.RUNNING]).exists():
-            raise jobs.Postponed
-        partitions: list[list[str]] = [[] for _ in versions]
-        found = 0
-    else:
-        partitions, found = raw.partitions_without(erasure, versions, job.folder)
-    with jobs.holding(job):
-        lock(dataset)
-        for version, keys in zip(versions, partitions, strict=True):
-            Version.objects.filter(pk=version.pk).update(partitions=keys)
-        Erasure.objects.filter(pk=erasure.pk).update(people_found=found)
-        # Notes and errors quote files, whose rows ingest may have dropped.
-        dataset.uploads.update(notes=[], error="")
-        if found or erasure.everything:
-            forget_reports(dataset)
-            forget_predictor(dataset)
+    # A paid order must not be filled from nothing. A queued one is about to be rejected, or is just beginning.
+    paid = dataset.orders.filter(budget_hold__isnull=False, status__in=[Order.Status.QUEUED, Order.Status.RUNNING])
+    if erasure.everything and paid.exists():
+        raise jobs.Postponed
+    with tentative.writing(folder := raw.attempt_folder(job)) as keep:
+        nothing: list[list[str]] = [[] for _ in versions]
+        partitions, found = (nothing, 0) if erasure.everything else raw.partitions_without(erasure, versions, folder)
+        with jobs.holding(job):
+            keep()
+            dataset.lock()
+            for version, keys in zip(versions, partitions, strict=True):
+                Version.objects.filter(pk=version.pk).update(partitions=keys)
+            Erasure.objects.filter(pk=erasure.pk).update(people_found=found)
+            # Notes and errors quote files, whose rows ingest may have dropped.
+            dataset.uploads.update(notes=[], error="")
+            if found or erasure.everything:
+                forget_reports(dataset)
+                forget_predictor(dataset)
 
 
 def _wait_for_readers(job: Job, erasure: Erasure) -> None:

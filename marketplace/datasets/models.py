@@ -104,6 +104,10 @@ class Dataset(Record):
     def price_per_epsilon(self) -> Decimal:
         return from_cents(self.price_per_epsilon_cents)
 
+    def lock(self) -> None:
+        """Read it afresh, and keep others from changing it until the commit."""
+        self.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+
     def price(self, epsilon: Decimal) -> Decimal:
         return (self.base_price + self.price_per_epsilon * epsilon).quantize(CENT, ROUND_CEILING)
 

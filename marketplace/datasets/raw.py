@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.conf import settings
@@ -22,6 +22,7 @@ from marketplace.jobs import broker, mapreduce
 from marketplace.jobs.models import Job
 from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry
+from marketplace.scratch import scratch
 from mechanisms.data import erasing
 from mechanisms.data.ingest import check_fit, ingest
 from mechanisms.data.profile import profile
@@ -36,24 +37,38 @@ from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answe
 
 _FINGERPRINT_BYTES = 32 * 2**20
 _MAX_LIST_BYTES = 20 * 10**6
+_ROOTS = ("uploads", "towers", "raw")
 
 
-@contextmanager
-def receiving(upload: Upload, file: File, towers: File | None, schema: Schema | None) -> Iterator[None]:
-    """Store a file that fits `schema`, and keep it only if the block succeeds."""
-    upload.file_name = _checked_name(file, "file")
-    try:
-        if towers is not None:
-            # Always a copy, since later versions rely on it long after the original may have changed.
-            upload.towers_key = default_storage.save(f"towers/{upload.pk}/{_checked_name(towers, 'towers')}", towers)
-        upload.file_key = storage.keep(file, f"uploads/{upload.pk}/{upload.file_name}")
-        if schema:
-            check_upload(upload, schema)
-        yield
-    except BaseException:
-        delete_file(upload)
-        delete_towers(upload)
-        raise
+class Folders(NamedTuple):
+    file: str
+    towers: str
+    partitions: str
+
+
+def folders_of(owner: UUID) -> Folders:
+    """Where an upload, or an erasure, keeps raw data."""
+    return Folders(*(f"{root}/{owner}" for root in _ROOTS))
+
+
+def owners() -> set[UUID]:
+    return {UUID(name) for root in _ROOTS for name in storage.folders_in(root)}
+
+
+def attempt_folder(job: Job) -> str:
+    """For the partitions that this attempt writes."""
+    return f"{folders_of(job.subject).partitions}/{job.folder}"
+
+
+def receive(upload: Upload, file: File, towers: File | None, schema: Schema | None) -> None:
+    """Store a file, and check that it fits `schema`."""
+    upload.file_name, folders = _checked_name(file, "file"), folders_of(upload.pk)
+    if towers is not None:
+        # Always a copy, since later versions rely on it long after the original may have changed.
+        upload.towers_key = storage.save(f"{folders.towers}/{_checked_name(towers, 'towers')}", towers)
+    upload.file_key = storage.keep(file, f"{folders.file}/{upload.file_name}")
+    if schema:
+        check_upload(upload, schema)
 
 
 def fingerprint(upload: Upload) -> str:
@@ -79,13 +94,13 @@ def profile_upload(upload: Upload, progress: Progress) -> dict[str, Any]:
 
 
 def ingest_upload(
-    upload: Upload, schema: Schema, attempt: str, progress: Progress, previous: Sequence[str] = ()
+    upload: Upload, schema: Schema, folder: str, progress: Progress, previous: Sequence[str] = ()
 ) -> tuple[list[str], list[str]]:
-    """The keys of the new partitions, and notes for the provider. Each attempt writes to a folder of its own."""
-    with _local(upload, progress) as (source, towers), storage.scratch() as into, ExitStack() as opened:
+    """The keys of the new partitions, and notes for the provider."""
+    with _local(upload, progress) as (source, towers), scratch() as into, ExitStack() as opened:
         earlier = [opened.enter_context(storage.readable(key)) for key in previous]
         report = ingest(source, schema, into, earlier, towers=towers)
-        return [storage.put(partition, f"raw/{upload.pk}/{attempt}") for partition in report.partitions], report.notes
+        return [storage.put(partition, folder) for partition in report.partitions], report.notes
 
 
 def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -> Mapper:
@@ -117,38 +132,26 @@ def compare(product: str, schema: Schema, partitions: Sequence[str], release: Pa
     return COMPARISONS[product](real, release).model_dump(mode="json")
 
 
-def delete_file(upload: Upload) -> None:
-    storage.delete_folder(f"uploads/{upload.pk}")
-
-
-def delete_towers(upload: Upload) -> None:
-    storage.delete_folder(f"towers/{upload.pk}")
-
-
-def delete_partitions(upload: Upload, but_attempt: str | None = None) -> None:
-    storage.delete_folder(f"raw/{upload.pk}", but_attempt)
-
-
 @contextmanager
 def receiving_people(erasure: Erasure, schema: Schema, texts: Sequence[str], file: File | None) -> Iterator[None]:
     """Keep the list only if the block succeeds. It is a file, since a database keeps what it deletes for a while."""
     if file is not None:
         if file.size > _MAX_LIST_BYTES:
             raise InputError(f"The file is larger than the limit of {_MAX_LIST_BYTES:,} bytes. Send only ids.", "file")
-        with storage.scratch() as folder:
+        with scratch() as folder:
             (folder / "list").write_bytes(file.read())
             texts = erasing.texts_in_file(folder / "list", schema)
     people = erasing.read_people(list(texts), schema, "people" if file is None else "file")
     erasure.people_listed = len(people)
     try:
-        default_storage.save(_people_key(erasure.pk), ContentFile(json.dumps(people, default=list).encode()))
+        storage.save(_people_key(erasure.pk), ContentFile(json.dumps(people, default=list).encode()))
         yield
     except BaseException:
         delete_people(erasure.pk)
         raise
 
 
-def partitions_without(erasure: Erasure, versions: Sequence[Version], attempt: str) -> tuple[list[list[str]], int]:
+def partitions_without(erasure: Erasure, versions: Sequence[Version], folder: str) -> tuple[list[list[str]], int]:
     """Each version's partitions without the listed people, and how many of them were found. It deletes nothing."""
     with default_storage.open(_people_key(erasure.pk)) as file:
         people = json.load(file)
@@ -157,18 +160,17 @@ def partitions_without(erasure: Erasure, versions: Sequence[Version], attempt: s
     for version in versions:
         partitions.append([])
         for key in version.partitions:
-            with storage.readable(key) as path, storage.scratch() as into:
+            with storage.readable(key) as path, scratch() as into:
                 held, left = erasing.copy_without(path, str(version.reading_schema.person), ids, into / path.name)
                 found |= held
                 if left:
-                    folder = f"raw/{erasure.pk}/{attempt}/{version.number}"
-                    partitions[-1].append(storage.put(into / path.name, folder) if held else key)
+                    partitions[-1].append(storage.put(into / path.name, f"{folder}/{version.number}") if held else key)
     return partitions, sum(not found.isdisjoint(spellings) for spellings in people)
 
 
 def delete_unused_partitions(owner: UUID, in_use: set[str]) -> None:
     """Of those that an upload or an erasure wrote, in any attempt."""
-    for key in set(storage.files_in(f"raw/{owner}")) - in_use:
+    for key in set(storage.files_in(folders_of(owner).partitions)) - in_use:
         default_storage.delete(key)
 
 

@@ -1,9 +1,9 @@
-"""A file that an organisation uploaded before does not quietly get a second budget."""
+"""A file that an organisation uploaded before does not quietly get a second budget, or count its people twice."""
 
 from django.db.models import Q
 
 from marketplace.accounts.models import Organisation
-from marketplace.datasets.models import Fingerprint, Upload
+from marketplace.datasets.models import Dataset, Fingerprint, Upload
 from mechanisms.errors import InputError
 
 
@@ -16,6 +16,30 @@ def refuse_second_budget(upload: Upload, digest: str) -> None:
     earlier = same.order_by("created_at").first()
     if earlier and not same.filter(ledger=dataset.ledger).exists():
         raise RepeatedFile(upload, earlier)
+
+
+def refuse_superseded(draft: Upload) -> None:
+    """A restore can bring back a draft whose file has since been listed on another ledger."""
+    for own in Fingerprint.objects.filter(upload=draft):
+        since = Fingerprint.objects.filter(digest=own.digest, upload=None, created_at__gt=own.created_at)
+        if other := since.exclude(ledger=own.ledger_id).first():
+            raise InputError(
+                f'This file has since been charged to another ledger, as "{other.charged_as}". '
+                f"Discard this draft, and upload the file on that ledger ({other.ledger_id})."
+            )
+
+
+def refuse_same_rows(dataset: Dataset, digest: str) -> None:
+    """For an append with no person column, where a row sent twice would be one person with twice the influence."""
+    held = dataset.uploads.exclude(status=Upload.Status.FAILED)
+    if replacement := held.filter(mode=Upload.Mode.REPLACE, status=Upload.Status.LISTED).first():
+        held = held.filter(created_at__gte=replacement.created_at)
+    if Fingerprint.objects.filter(upload__in=held, digest=digest).exists():
+        raise InputError(
+            "This data set already has this file's rows, and with no person column each would count twice. "
+            'Append only new rows, or use the mode "replace".',
+            "file",
+        )
 
 
 class RepeatedFile(InputError):

@@ -11,9 +11,10 @@ from marketplace.accounts.roles import require_provider, require_provider_of
 from marketplace.datasets import changes, drafts, raw, repeats
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.datasets.offer import apply_offer
-from marketplace.datasets.places import receiving_places
+from marketplace.datasets.places import places_folder, receive_places
 from marketplace.datasets.queries import catalogue
 from marketplace.errors import Conflict
+from marketplace.jobs import tentative
 from marketplace.ledger import caps
 from marketplace.ledger.models import Ledger
 from marketplace.ledger.queries import own_ledgers
@@ -49,9 +50,13 @@ def upload(
             delta = 0
     first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST)
     first.pick(encoding, sheet)
-    with receiving_places(dataset, places), raw.receiving(first, file, towers, confirmed):
+    with tentative.writing(*raw.folders_of(first.pk), places_folder(dataset)) as keep:
+        if places is not None:
+            receive_places(dataset, places)
+        raw.receive(first, file, towers, confirmed)
         digest = raw.fingerprint(first)
         with transaction.atomic():
+            keep()
             dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
             if not fresh_budget:
                 repeats.refuse_second_budget(first, digest)
@@ -90,21 +95,21 @@ def add_version(
     schema = _to_build_on(dataset).reading_schema.extended_until(period_end)
     later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
     later.pick(encoding, sheet)
-    with raw.receiving(later, file, towers, schema):
+    with tentative.writing(*raw.folders_of(later.pk)) as keep:
+        raw.receive(later, file, towers, schema)
         digest = raw.fingerprint(later)
         with transaction.atomic():
+            keep()
             if not fresh_budget:
                 repeats.refuse_second_budget(later, digest)
-            lock(dataset)
+            dataset.lock()
             _to_build_on(dataset)
+            if mode == Upload.Mode.APPEND and not schema.person:
+                repeats.refuse_same_rows(dataset, digest)
             later.save()
             repeats.remember(later, digest)
             changes.start_next(dataset)
     return later
-
-
-def lock(dataset: Dataset) -> None:
-    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
 
 
 def require_raw_data(dataset: Dataset) -> Version:

@@ -4,10 +4,11 @@ from typing import Any
 
 from django.db.models import Q
 
+from marketplace import storage
 from marketplace.datasets import changes, raw, repeats
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.errors import Conflict
-from marketplace.jobs import mapreduce
+from marketplace.jobs import mapreduce, tentative
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger import spending
@@ -43,18 +44,20 @@ def list_dataset(job: Job) -> None:
     """Ingest, which is for the provider alone; then charge; then measure what buyers will see."""
     upload = _upload(job)
     dataset, terms = upload.dataset, upload.dataset.ledger.terms
-    partitions, notes = raw.ingest_upload(upload, upload.schema, job.folder, _reporter(job))
-    cost = listing_cost(upload.schema, terms, Budget(terms.currency, upload.cap_units))
-    with jobs.holding(job):
-        charge = _charge_listing(upload, cost)
-    listing = describe(raw.mapper(upload.schema, partitions, job, charge), cost, DatabaseJournal(charge))
-    notes += [f'Column "{column}" is not listed. {why}' for column, why in listing.dropped.items()]
-    with jobs.finishing(job):
-        _publish(job, dataset, listing.schema, partitions, notes)
-        Dataset.objects.filter(pk=dataset.pk).update(
-            status=Dataset.Status.LISTED, people=listing.people, people_error=listing.people_error
-        )
-    _tidy(upload, job)
+    with tentative.writing(folder := raw.attempt_folder(job)) as keep:
+        partitions, notes = raw.ingest_upload(upload, upload.schema, folder, _reporter(job))
+        cost = listing_cost(upload.schema, terms, Budget(terms.currency, upload.cap_units))
+        with jobs.holding(job):
+            charge = _charge_listing(upload, cost)
+        listing = describe(raw.mapper(upload.schema, partitions, job, charge), cost, DatabaseJournal(charge))
+        notes += [f'Column "{column}" is not listed. {why}' for column, why in listing.dropped.items()]
+        with jobs.finishing(job):
+            keep()
+            _publish(job, dataset, listing.schema, partitions, notes)
+            Dataset.objects.filter(pk=dataset.pk).update(
+                status=Dataset.Status.LISTED, people=listing.people, people_error=listing.people_error
+            )
+    delete_used_files()
 
 
 def fail_listing(job: Job, cause: str) -> None:
@@ -63,7 +66,6 @@ def fail_listing(job: Job, cause: str) -> None:
         upload = _upload(job)
         _update(job, status=Upload.Status.FAILED, error=cause)
         Dataset.objects.filter(pk=upload.dataset_id).update(status=Dataset.Status.FAILED)
-        raw.delete_partitions(upload)
 
 
 def add_version(job: Job) -> None:
@@ -72,11 +74,13 @@ def add_version(job: Job) -> None:
     latest = upload.dataset.versions.latest("number")
     schema = latest.reading_schema.extended_until(upload.period_end)
     previous = latest.partitions if upload.mode == Upload.Mode.APPEND else ()
-    partitions, notes = raw.ingest_upload(upload, schema, job.folder, _reporter(job), previous)
-    with jobs.finishing(job):
-        _publish(job, upload.dataset, schema, partitions, notes)
-        changes.start_next(upload.dataset)
-    _tidy(upload, job)
+    with tentative.writing(folder := raw.attempt_folder(job)) as keep:
+        partitions, notes = raw.ingest_upload(upload, schema, folder, _reporter(job), previous)
+        with jobs.finishing(job):
+            keep()
+            _publish(job, upload.dataset, schema, partitions, notes)
+            changes.start_next(upload.dataset)
+    delete_used_files()
 
 
 def fail_version(job: Job, cause: str) -> None:
@@ -84,9 +88,7 @@ def fail_version(job: Job, cause: str) -> None:
         upload = _upload(job)
         _update(job, status=Upload.Status.FAILED, error=cause)
         changes.start_next(upload.dataset)
-    delete_used_files()
-    raw.delete_towers(upload)
-    raw.delete_partitions(upload)
+        tentative.discard(*raw.folders_of(upload.pk))
 
 
 def map_partition(task_id: str) -> None:
@@ -97,7 +99,7 @@ def delete_used_files() -> None:
     """Only a first upload that is not yet listed can be tried again. The sweeper calls this too, after a crash."""
     kept = Q(status=Upload.Status.PENDING) | Q(status=Upload.Status.FAILED, mode=Upload.Mode.FIRST)
     for upload in Upload.objects.exclude(kept).exclude(file_key=""):
-        raw.delete_file(upload)
+        storage.delete_folder(raw.folders_of(upload.pk).file)
         Upload.objects.filter(pk=upload.pk).update(file_key="")
 
 
@@ -149,8 +151,3 @@ def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], 
     audit.record(_upload(job).by, action, dataset)
     # The proposal and the profile quote the file, so they go with it.
     _update(job, status=Upload.Status.LISTED, version=version, notes=notes, proposal=None, profile=None)
-
-
-def _tidy(upload: Upload, job: Job) -> None:
-    delete_used_files()
-    raw.delete_partitions(upload, but_attempt=job.folder)

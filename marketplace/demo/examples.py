@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from marketplace.storage import scratch
+from marketplace.scratch import scratch
 from mechanisms.data.output import write_csv
 from mechanisms.data.schema import Schema
 from mechanisms.mobility.city import write_city

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
 from marketplace.datasets.models import Dataset
-from marketplace.datasets.services import lock, require_raw_data
+from marketplace.datasets.services import require_raw_data
 from marketplace.errors import Conflict, NotFound, validate
 from marketplace.gateway.models import DEFAULT_K, Gateway, LocationService, Predictor
 from marketplace.jobs import services as jobs
@@ -78,7 +78,7 @@ def set_up(
             "cache holds places from the data set's table, which may not be the service's. Choose one of the two.",
             "cache",
         )
-    lock(dataset)
+    dataset.lock()
     existing = Gateway.objects.filter(dataset=dataset).first()
     gateway = existing or Gateway(dataset=dataset)
     gateway.k, gateway.service_id, gateway.uses_table, gateway.cache_id = k, service, not service, cache
@@ -96,7 +96,7 @@ def set_up(
 def train_again(by: User, dataset: Dataset) -> Gateway:
     """On the latest version. The predictor in use stays until the new one is ready."""
     gateway = gateway_of(by, dataset)
-    lock(dataset)  # so that an erasure either stops this training or comes before it
+    dataset.lock()  # so that an erasure either stops this training or comes before it
     require_raw_data(dataset)
     idle = Gateway.objects.filter(pk=gateway.pk, training__in=[Gateway.Training.TRAINED, Gateway.Training.FAILED])
     if not idle.update(training=Gateway.Training.QUEUED, progress=0, error=""):

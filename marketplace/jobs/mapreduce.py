@@ -90,10 +90,7 @@ def accept(task: MapTask, key: str) -> bool:
 def delete_abandoned_partials() -> None:
     """What a crash leaves. Rounds are listed before jobs, so that one which begins meanwhile is safe."""
     rounds = set(MapTask.objects.values_list("job", "attempt"))
-    try:
-        folders, _ = default_storage.listdir(_ROOT)
-    except FileNotFoundError:
-        folders = []
+    folders = storage.folders_in(_ROOT)
     live = list(Job.objects.filter(leased_until__gte=timezone.now() - jobs.LEASE))
     for job, attempt in rounds - {(job.pk, job.attempt) for job in live}:
         MapTask.objects.filter(job=job, attempt=attempt).delete()

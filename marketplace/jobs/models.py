@@ -24,8 +24,8 @@ class Job(Record):
 
     task = models.CharField(max_length=30, choices=Task)
     subject = models.UUIDField(db_index=True, help_text="The row that the task works on.")
-    attempt = models.PositiveSmallIntegerField(default=0)
-    postponements = models.PositiveSmallIntegerField(default=0, help_text="Attempts that ended only to wait.")
+    attempt = models.PositiveIntegerField(default=0)
+    postponements = models.PositiveIntegerField(default=0, help_text="Attempts that ended only to wait.")
     sent_at = models.DateTimeField(null=True)
     leased_until = models.DateTimeField(null=True)
 
@@ -46,7 +46,7 @@ class MapTask(Record):
     """One partition's part in one round of a job's map step. The row is deleted when the round ends."""
 
     job = models.UUIDField()
-    attempt = models.PositiveSmallIntegerField()
+    attempt = models.PositiveIntegerField()
     charge = models.ForeignKey(Entry, models.PROTECT, related_name="+")
     folder = models.CharField(max_length=200, db_index=True, help_text="The round's place in storage.")
     partition = models.PositiveIntegerField()
@@ -56,6 +56,13 @@ class MapTask(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["folder", "partition"], name="one_task_a_partition")]
+
+
+class TentativeFiles(Record):
+    """Folders in storage that go unless their writer keeps them, by deleting this row."""
+
+    folders = models.JSONField()
+    leased_until = models.DateTimeField(null=True, help_text="Null once they can no longer be kept.")
 
 
 class Worker(Record):

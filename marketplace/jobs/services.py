@@ -12,6 +12,7 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from marketplace import storage
 from marketplace.jobs import broker
 from marketplace.jobs.models import Job
 from mechanisms.errors import InputError
@@ -55,7 +56,7 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
     job = claim(job_id)
     if job is None:
         return
-    again: dict[str, object] = {"sent_at": None}
+    cause = None
     with heartbeat(lambda: renew(job), HEARTBEAT), suppress(LeaseLost):
         if job.tries > MAX_ATTEMPTS:
             fail(job, FAULT)
@@ -65,19 +66,23 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
         except LeaseLost:
             raise
         except Postponed:
-            again, cause = {"sent_at": timezone.now(), "postponements": job.postponements + 1}, None
+            pass
         except InputError as error:
             cause = str(error)
         except Exception as error:
             log_fault(f"{job.task} {job.subject}, attempt {job.attempt}", error)
-            cause = FAULT
+            # To give up over a full disk would waste the charge.
+            cause = FAULT if storage.is_writable() else None
         else:
             return
         # Outside the handlers, so that an error here does not drag that message into the log.
         if cause is not None and (cause != FAULT or job.tries == MAX_ATTEMPTS):
             fail(job, cause)
             return
-    _held(job).update(leased_until=None, **again)
+    if cause is None:
+        _held(job).update(leased_until=None, sent_at=timezone.now(), postponements=job.postponements + 1)
+    else:
+        _held(job).update(leased_until=None, sent_at=None)
 
 
 def unclaimed(task: Job.Task) -> QuerySet[Job]:

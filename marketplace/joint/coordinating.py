@@ -6,15 +6,15 @@ from uuid import uuid5
 
 from django.utils import timezone
 
-from marketplace import storage
 from marketplace.errors import Refusal
 from marketplace.federation.refusals import PeerRefusesUs, PeerUnreachable
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import asking, services
 from marketplace.orders.endings import Status
-from marketplace.orders.files import store
-from marketplace.orders.models import Order, Release, ReleaseFile
+from marketplace.orders.files import stored
+from marketplace.orders.models import Order, Release
+from marketplace.scratch import scratch
 from mechanisms.errors import InputError
 from mechanisms.joint.curator import BadAnswerError
 from mechanisms.joint.releases import Owner, make_joint_release
@@ -91,17 +91,14 @@ def _fill(job: Job, order: Order, parts: list[Order]) -> None:
     def ask(step: Step) -> list[StepAnswer]:
         return asking.from_each(job, parts, partial(asking.ask, step=step))
 
-    with storage.scratch() as out:
+    with scratch() as out:
         options, owners = product.parse_options(order.options, schema), [_owner(part) for part in parts]
         identity = {"id": str(release.pk), "created_at": timezone.now().isoformat(timespec="minutes")}
         make_joint_release(product, options, schema, owners, ask, order.seed, out, identity)
         release.manifest = read_manifest(out)
-        files = [store(release, path, f"releases/{order.pk}/{job.folder}") for path in sorted(out.iterdir())]
-    with jobs.finishing(job):
-        release.save()
-        ReleaseFile.objects.bulk_create(files)
-        services.end(order, Status.DELIVERED, release=release)
-    storage.delete_folder(f"releases/{order.pk}", but=job.folder)
+        with stored(release, out, f"releases/{order.pk}/{job.folder}") as publish, jobs.finishing(job):
+            publish()
+            services.end(order, Status.DELIVERED, release=release)
 
 
 def _owner(part: Order) -> Owner:
@@ -122,4 +119,3 @@ def _stop(job: Job, ending: Order.Status, reason: str = "") -> None:
         order.lock()
         if order.is_open:
             services.end(order, ending, reason)
-    storage.delete_folder(f"releases/{order.pk}")

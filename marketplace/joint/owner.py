@@ -13,7 +13,7 @@ from marketplace.joint.models import PendingStep
 from marketplace.ledger import receipts, spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
-from marketplace.orders.endings import WITHDRAWN, Status, call_off
+from marketplace.orders.endings import CAP_LOWERED, WITHDRAWN, Status, call_off
 from marketplace.orders.models import Order
 from marketplace.oversight.guards import require_unstopped
 from marketplace.remote import statements
@@ -24,7 +24,6 @@ from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.products import find_product
 
 OPEN_AFTER_CHARGE = timedelta(hours=24)
-_CAP_LOWERED = "The provider lowered the data set's cap, and this order no longer fits."
 
 
 def confirm(part: Order, key: str) -> None:
@@ -34,7 +33,7 @@ def confirm(part: Order, key: str) -> None:
     if key != join_key(part.version.schema, hold.ledger.terms):
         raise Conflict("The data set's schema or currency is not that of the others. Check them in the catalogue.")
     if part.status == Status.QUEUED and hold.ledger.spent_units + hold.units > hold.ledger.cap_units:
-        raise Conflict(_CAP_LOWERED)
+        raise Conflict(CAP_LOWERED)
 
 
 def ask(part: Order, step: Step) -> StepAnswer | None:
@@ -96,7 +95,7 @@ def _recall(hold: Entry, step: Step) -> StepAnswer | None:
 def _charge(part: Order, hold: Entry) -> None:
     require_unstopped(part.buyer, part.dataset)
     if not spending.charge(hold):
-        raise Conflict(_CAP_LOWERED)
+        raise Conflict(CAP_LOWERED)
     part.advance([Status.QUEUED], Status.RUNNING)
     part.expires_at = timezone.now() + OPEN_AFTER_CHARGE
     part.save(update_fields=["expires_at"])

@@ -8,6 +8,7 @@ from marketplace.orders.models import Order, Release
 from marketplace.remote import statements
 
 Status = Order.Status
+CAP_LOWERED = "The provider lowered the data set's cap, and this order no longer fits."
 WITHDRAWN = "The provider withdrew the data set."
 
 

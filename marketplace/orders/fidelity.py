@@ -6,7 +6,6 @@ from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
 from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset
-from marketplace.datasets.services import lock
 from marketplace.errors import NotFound
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -24,7 +23,7 @@ def fidelity_of(by: User, release: Release) -> Fidelity:
     require_provider_of(by, release.dataset.provider_id)
     if not is_comparable(release):
         raise NotFound("This release has no comparison with the raw data.")
-    lock(release.dataset)  # so that an erasure either deletes this report or comes before it
+    release.dataset.lock()  # so that an erasure either deletes this report or comes before it
     fidelity, is_new = Fidelity.objects.get_or_create(release=release)
     if is_new:
         jobs.enqueue(Job.Task.COMPARE, fidelity.pk)

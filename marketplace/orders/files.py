@@ -1,23 +1,39 @@
 """A release's files, between a worker's folder and storage."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from marketplace import storage
+from marketplace.jobs import tentative
 from marketplace.orders.models import Release, ReleaseFile
+from marketplace.scratch import scratch
 
 
 @contextmanager
 def fetched(release: Release) -> Iterator[Path]:
-    with storage.scratch() as folder:
+    with scratch() as folder:
         for file in release.files.all():
             storage.fetch(file.key, folder / file.name)
         yield folder
 
 
-def store(release: Release, path: Path, folder: str) -> ReleaseFile:
+@contextmanager
+def stored(release: Release, made: Path, folder: str) -> Iterator[Callable[[], None]]:
+    """Gives the function that publishes the release. Unless its transaction commits, the files are deleted."""
+    with tentative.writing(folder) as keep:
+        files = [_store(release, path, folder) for path in sorted(made.iterdir())]
+
+        def publish() -> None:
+            keep()
+            release.save(force_insert=True)
+            ReleaseFile.objects.bulk_create(files)
+
+        yield publish
+
+
+def _store(release: Release, path: Path, folder: str) -> ReleaseFile:
     with path.open("rb") as content:
         checksum = hashlib.file_digest(content, "sha256").hexdigest()
     key = storage.put(path, folder)

@@ -29,7 +29,6 @@ from marketplace.remote.models import Sent
 from mechanisms.errors import InputError
 
 _HOUR = timedelta(hours=1)
-_NOT_BEGUN = (Status.AWAITING_APPROVAL, Status.QUEUED)
 
 
 def place(by: User, request: OrderRequest, idempotency_key: str = "") -> Order:
@@ -168,7 +167,7 @@ def cancel(by: User, order: Order) -> None:
 def withdraw(order: Order, ending: Order.Status, reason: str = "") -> None:
     """End an order that has not begun to run."""
     jobs.withdraw(order.pk)
-    order.advance(_NOT_BEGUN, ending, reason=reason)
+    order.advance(Order.NOT_BEGUN, ending, reason=reason)
     free_holds(order)
     if order.kind == Order.Kind.JOINT:
         joint.follow(order)
@@ -176,7 +175,7 @@ def withdraw(order: Order, ending: Order.Status, reason: str = "") -> None:
 
 def expire_overdue() -> None:
     """An order at a peer expires when its owner says so."""
-    for order in Order.objects.filter(status__in=_NOT_BEGUN, expires_at__lte=timezone.now(), sent=None):
+    for order in Order.objects.filter(status__in=Order.NOT_BEGUN, expires_at__lte=timezone.now(), sent=None):
         with suppress(Conflict), transaction.atomic():
             order.advance([Status(order.status)], Status.EXPIRED)
             free_holds(order)

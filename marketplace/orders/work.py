@@ -1,6 +1,5 @@
 """What a worker does with an order: charge, then read, then publish once."""
 
-import json
 from pathlib import Path
 from uuid import uuid5
 
@@ -16,14 +15,13 @@ from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
 from marketplace.ledger.receipts import LedgerBehind
-from marketplace.orders.endings import WITHDRAWN, Status, deliver, free_holds
-from marketplace.orders.files import fetched, store
-from marketplace.orders.models import Order, Release, ReleaseFile
+from marketplace.orders.endings import CAP_LOWERED, WITHDRAWN, Status, deliver, free_holds
+from marketplace.orders.files import fetched, stored
+from marketplace.orders.models import Order, Release
 from marketplace.oversight.guards import stop_on
+from marketplace.scratch import scratch
 from mechanisms.products import find_product
-from mechanisms.releases import Guarantee, derive_release, make_release
-
-CAP_LOWERED = "The provider lowered the data set's cap, and this order no longer fits."
+from mechanisms.releases import Guarantee, derive_release, make_release, read_manifest
 
 
 def fill(job: Job) -> None:
@@ -44,18 +42,15 @@ def fill(job: Job) -> None:
         charge=spending.settlement_of(order.budget_hold) if order.budget_hold else None,
         source=order.source,
     )
-    with storage.scratch() as out:
+    with scratch() as out:
         if release.charge:
             _make(job, order, release, release.charge, out)
         elif release.source:
             _derive(order, release, release.source, out)
-        release.manifest = json.loads((out / "release.json").read_bytes())
-        files = [store(release, path, f"releases/{order.pk}/{job.folder}") for path in sorted(out.iterdir())]
-    with jobs.finishing(job):
-        release.save()
-        ReleaseFile.objects.bulk_create(files)
-        deliver(order, Status.RUNNING, release)
-    storage.delete_folder(f"releases/{order.pk}", but=job.folder)
+        release.manifest = read_manifest(out)
+        with stored(release, out, f"releases/{order.pk}/{job.folder}") as publish, jobs.finishing(job):
+            publish()
+            deliver(order, Status.RUNNING, release)
 
 
 def fail(job: Job, cause: str) -> None:
@@ -66,7 +61,6 @@ def fail(job: Job, cause: str) -> None:
             return
         order.advance([Status.QUEUED, Status.RUNNING], Status.FAILED)
         free_holds(order)
-    storage.delete_folder(f"releases/{order.pk}")
 
 
 def _begin(order: Order) -> None:

@@ -4,11 +4,8 @@ import logging
 import time
 from collections.abc import Callable
 from functools import lru_cache
-from uuid import uuid4
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
-
+from marketplace import storage
 from marketplace.accounts.models import User
 from marketplace.jobs import broker, presence
 
@@ -26,7 +23,7 @@ def checks() -> dict[str, bool]:
 def _probed_in(period: float) -> dict[str, bool]:
     return {
         "database": _answers(User.objects.exists),
-        "storage": _answers(_write_a_file),
+        "storage": storage.is_writable(),
         "broker": _answers(broker.ping),
         "workers": _answers(_find_workers),
     }
@@ -39,10 +36,6 @@ def _answers(probe: Callable[[], object]) -> bool:
         log.warning("The health check's %s failed (%s).", probe.__name__, type(error).__name__)
         return False
     return True
-
-
-def _write_a_file() -> None:
-    default_storage.delete(default_storage.save(f"health/{uuid4()}", ContentFile(b"up")))
 
 
 def _find_workers() -> None:

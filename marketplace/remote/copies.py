@@ -3,20 +3,20 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
 from django.utils import timezone
 
-from marketplace import storage
 from marketplace.errors import Conflict
 from marketplace.federation import client
-from marketplace.orders.files import store
-from marketplace.orders.models import Release, ReleaseFile
+from marketplace.orders.files import stored
+from marketplace.orders.models import Release
 from marketplace.remote.messages import Delivery, FileWanted, to_the_minute
 from marketplace.remote.models import Offer, Sent, local_id
+from marketplace.scratch import scratch
 from mechanisms.releases import MANIFEST
 
 _MAX_MANIFEST_BYTES = 32 * 2**20
@@ -35,26 +35,18 @@ def fetched(sent: Sent, delivery: Delivery) -> Iterator[Callable[[], Release]]:
             raise _not_as_ordered(sent, "it is another release")
         yield lambda: earlier
         return
-    folder = f"releases/{release.pk}/{uuid4()}"
+    with scratch() as folder:
+        _download(sent, delivery, folder)
+        release.manifest = _manifest(sent, folder / MANIFEST)
+        with stored(release, folder, f"releases/{release.pk}/{uuid4()}") as publish_files:
 
-    def publish() -> Release:
-        release.save(force_insert=True)
-        ReleaseFile.objects.bulk_create(files)
-        facts = {"remote_id": delivery.release, "created_at": to_the_minute(timezone.now())}
-        Offer.objects.get_or_create(pk=release.pk, defaults=recipe | facts)
-        return release
+            def publish() -> Release:
+                publish_files()
+                facts = {"remote_id": delivery.release, "created_at": to_the_minute(timezone.now())}
+                Offer.objects.get_or_create(pk=release.pk, defaults=recipe | facts)
+                return release
 
-    try:
-        with storage.scratch() as scratch:
-            _download(sent, delivery, scratch)
-            release.manifest = _manifest(sent, scratch / MANIFEST)
-            files = [store(release, path, folder) for path in sorted(scratch.iterdir())]
-        yield publish
-    finally:
-        if published := ReleaseFile.objects.filter(release=release.pk).first():
-            storage.delete_folder(f"releases/{release.pk}", but=PurePosixPath(published.key).parent.name)
-        else:
-            storage.delete_folder(folder)
+            yield publish
 
 
 def _download(sent: Sent, delivery: Delivery, folder: Path) -> None:

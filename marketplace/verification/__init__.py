@@ -4,10 +4,12 @@ from django.db import transaction
 
 from marketplace import restoring
 from marketplace.billing.models import Wallet
+from marketplace.datasets.models import Version
 from marketplace.ledger.models import Ledger
 from marketplace.orders.models import Order, Release
 from marketplace.verification.books import ledger_problems, wallet_problems
 from marketplace.verification.orders import debt_problems, order_problems
+from marketplace.verification.partitions import version_problems
 from marketplace.verification.releases import release_problems
 
 
@@ -28,4 +30,7 @@ def verify() -> list[str]:
         problems += [f"Order {order.pk}: {problem}" for problem in (*order_problems(order), *debt_problems(order))]
     for release in Release.objects.select_related("charge__ledger", "dataset", "source").prefetch_related("files"):
         problems += [f"Release {release.pk}: {problem}" for problem in release_problems(release)]
+    for version in Version.objects.only("dataset", "number", "partitions"):
+        name = f"Version {version.number} of data set {version.dataset_id}"
+        problems += [f"{name}: {problem}" for problem in version_problems(version)]
     return problems

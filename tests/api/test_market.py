@@ -146,7 +146,7 @@ def test_versions_and_data_sets_about_the_same_people_keep_one_ledger(provider, 
     api, first = Api(provider), factories.dataset(provider)
     ledger = api.read(f"datasets/{first.pk}/")["ledger"]
     second = ok(api.upload(epsilon_cap=None, ledger=ledger), 201)
-    upload = ok(api.form(f"datasets/{first.pk}/versions/", file=csv_file(), mode="append"), 201)
+    upload = ok(api.form(f"datasets/{first.pk}/versions/", file=csv_file(rows=50), mode="append"), 201)
     assert upload["status"] == "pending"
     run_jobs()
     assert api.read(f"uploads/{upload['id']}/").items() >= {"status": "listed", "version": 2}.items()

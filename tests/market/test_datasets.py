@@ -105,3 +105,16 @@ def test_a_version_may_extend_the_period(provider):
     make.run_jobs()
     ends = [version.schema["day"].constraints.maximum for version in dataset.versions.all()]
     assert ends == ["2024-02-29", "2024-01-31"]
+
+
+def test_rows_with_no_person_column_are_not_appended_twice(provider):
+    dataset = make.dataset(provider)
+    services.add_version(provider, dataset, make.csv_file(rows=10), "append")
+    for rows in (300, 10):
+        with pytest.raises(InputError, match="count twice"):
+            services.add_version(provider, dataset, make.csv_file(rows=rows), "append")
+    services.add_version(provider, dataset, make.csv_file(rows=10), "replace")
+    make.run_jobs()
+    services.add_version(provider, dataset, make.csv_file(rows=300), "append")
+    make.run_jobs()
+    assert dataset.versions.count() == 4

@@ -38,7 +38,7 @@ def test_a_file_past_the_upload_limit_is_listed_with_no_copy_and_left_as_it_was(
     dataset = Dataset.objects.get(pk=result.stdout.strip())
     assert file.samefile(default_storage.path(dataset.uploads.get().file_key))
     factories.run_jobs()
-    assert run(file, provider, "--dataset", dataset.pk, "--mode", "append").exit_code == 0
+    assert run(file, provider, "--dataset", dataset.pk, "--mode", "replace").exit_code == 0
     factories.run_jobs()
     dataset.refresh_from_db()
     assert (dataset.status, dataset.latest.number, dataset.base_price) == ("listed", 2, 3)

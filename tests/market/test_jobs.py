@@ -1,8 +1,10 @@
 from contextlib import suppress
 from datetime import timedelta
+from errno import ENOSPC
 from unittest.mock import Mock
 
 import pytest
+from django.core.files.storage import FileSystemStorage
 from django.utils import timezone
 
 from marketplace.billing import services as billing
@@ -10,10 +12,12 @@ from marketplace.datasets import work as dataset_work
 from marketplace.jobs import broker
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Answer, Entry
 from marketplace.orders import work
 from marketplace.orders.models import Release
 from marketplace.verification import verify
+from mechanisms.privacy import journal
 from tests.market import factories as make
 
 
@@ -96,3 +100,22 @@ def test_a_broker_that_is_down_fails_no_request(buyer, monkeypatch, django_captu
     jobs.resend_stalled()
     jobs.resend_stalled()
     assert [call.args for call in send.call_args_list] == [("stoa.release", str(Job.objects.get().pk))] * 2
+
+
+@pytest.mark.parametrize(("is_full", "ending"), [(True, "delivered"), (False, "failed")])
+def test_attempts_on_a_full_disk_do_not_count(buyer, monkeypatch, is_full, ending):
+    order, full = make.order(buyer, make.dataset(), product="clusters"), Mock(side_effect=OSError(ENOSPC, "No space"))
+    job_id = Job.objects.get().pk
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "make_release", full)
+        if is_full:
+            patch.setattr(FileSystemStorage, "_save", full)
+        for _ in range(jobs.MAX_ATTEMPTS + 1):
+            jobs.run(job_id, work.fill, work.fail)
+    assert (make.finished(order).status, verify()) == (ending, [])
+
+
+def test_of_two_draws_at_one_step_both_workers_get_the_first(db):
+    charge = make.dataset().listing_charge
+    given = [DatabaseJournal(charge).write(99, journal.Entry("query", [draw])).answer for draw in (1, 2)]
+    assert given == [[1], [1]]

@@ -16,7 +16,7 @@ from django.db import connection
 
 from marketplace import restoring, storage
 from marketplace.cli import stoa
-from marketplace.datasets import erasure
+from marketplace.datasets import drafts, erasure, services
 from marketplace.datasets.repeats import RepeatedFile
 from marketplace.errors import BudgetExceeded
 from marketplace.jobs.models import Job
@@ -42,11 +42,11 @@ ROOM_FOR_ONE = {"epsilon_cap": 1.5, "delta": 0, "buyer_share": 1}
 class Node:
     def __init__(self, home):
         self.home = home
+        self.names = os.environ | {"STOA_HOME": str(home), "BACKUP": str(home.parent / "backup")}
 
     def run(self, commands):
         connection.close()
-        names = {"STOA_HOME": str(self.home), "BACKUP": str(self.home.parent / "backup")}
-        subprocess.run(["bash", "-euc", commands], env=os.environ | names, check=True)
+        subprocess.run(["bash", "-uc", commands], env=self.names, check=True)
 
     def recharge(self):
         done = [CliRunner().invoke(stoa, line.split()[1:]) for line in RECHARGE.splitlines()][-1]
@@ -229,3 +229,58 @@ def test_a_crash_between_a_charge_and_its_receipt_blocks_nothing_and_charges_onc
     assert charge.pk in receipts.keys(dataset.ledger_id)
     assert DatabaseJournal(charge).read(0)
     assert (restoring.recharge(), verify(), spent(dataset)) == ([], [], before + charge.units)
+
+
+def backed_up_around(node, change):
+    """`change` comes between the copy of the database and that of the files."""
+    *database, files = BACK_UP.strip().splitlines()
+    node.run("\n".join(database).removesuffix("&&"))
+    change()
+    make.run_jobs()
+    node.run(files)
+    node.run(RESTORE)
+
+
+def test_raw_data_that_the_restored_database_does_not_know_is_deleted(node):
+    provider = make.provider()
+    dataset = make.dataset(provider, members(range(20)), schema=SCHEMA)
+    backed_up_around(node, lambda: services.add_version(provider, dataset, members([77]), "append"))
+    assert len(list(storage.files_in("raw"))) == 2
+    assert "does not know: 1" in node.recharge()
+    assert list(storage.files_in("raw")) == dataset.versions.get().partitions
+
+
+def test_another_markets_database_deletes_nothing(node):
+    node.run(BACK_UP)
+    make.dataset()
+    shutil.copytree(node.home / "files/raw", node.home.parent / "backup/files/raw")
+    node.run(RESTORE)
+    node.recharge()
+    assert list(storage.files_in("raw"))
+
+
+def test_verify_finds_a_backup_that_an_erasure_broke(node):
+    provider = make.provider()
+    dataset = make.dataset(provider, members(range(20)), schema=SCHEMA)
+    backed_up_around(node, lambda: erasure.erase_people(provider, dataset, ["who-3"]))
+    assert any("raw data is missing" in problem for problem in verify())
+
+
+def test_a_draft_that_comes_back_gets_no_second_budget(node):
+    provider = make.provider()
+    draft = make.dataset(provider, schema=None, fresh_budget=False)
+    node.run(BACK_UP)
+    drafts.discard(provider, draft)
+    make.dataset(provider, fresh_budget=False)
+    node.run(RESTORE)
+    node.recharge()
+    with pytest.raises(InputError, match="charged to another ledger"):
+        drafts.confirm(provider, draft, make.SCHEMA)
+
+
+def test_a_restore_stops_where_an_earlier_one_was_not_cleared_away(node):
+    node.run(BACK_UP)
+    node.run(RESTORE)
+    before = sorted(node.home.iterdir())
+    subprocess.run(["bash", "-c", RESTORE], env=node.names)
+    assert sorted(node.home.iterdir()) == before

@@ -1,14 +1,27 @@
 import os
+import tempfile
 from pathlib import Path
+from unittest.mock import Mock
 
-from marketplace import storage
+from django.core.files.uploadedfile import TemporaryUploadedFile
+
+from marketplace.scratch import delete_abandoned_scratch, keep_temporary_files_in_reach, scratch
 
 
-def test_the_sweeper_deletes_a_dead_processes_files_and_spares_a_live_ones(settings):
-    dead = Path(settings.FILE_UPLOAD_TEMP_DIR) / "process-dead"
-    (dead / "spill").mkdir(parents=True)
-    with storage.scratch() as live:
-        for folder in (dead, live.parent):
-            os.utime(folder, (0, 0))
-        storage.delete_abandoned_scratch()
-        assert (dead.exists(), live.exists()) == (False, True)
+def test_the_sweeper_deletes_a_dead_processes_upload_and_spares_a_live_ones_files(settings):
+    with scratch() as live:
+        if not (child := os.fork()):
+            keep_temporary_files_in_reach()
+            _held = TemporaryUploadedFile("people.csv", "text/csv", 0, None)
+            os._exit(0)
+        os.waitpid(child, 0)
+        (left,) = Path(settings.STOA_HOME, "tmp").rglob("*.upload.csv")
+        delete_abandoned_scratch()
+        assert (left.exists(), live.exists()) == (False, True)
+
+
+def test_a_process_that_cannot_make_its_folder_stays_out_of_the_systems(settings, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    monkeypatch.setattr("marketplace.scratch._folder_of", Mock(side_effect=OSError))
+    keep_temporary_files_in_reach()
+    assert Path(tempfile.gettempdir()) == settings.STOA_HOME / "tmp"

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from decimal import Decimal
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -56,3 +57,16 @@ def test_one_person_gets_a_category_named_with_chance_at_most_delta(epsilon):
     search = KeySearch.bought(Terms().cost(Decimal(epsilon)), 1e-11)
     weights = np.exp(-(SUPPORT**2) / (2 * search.noise.scale**2))
     assert weights[search.threshold <= search.FLOOR + SUPPORT].sum() / weights.sum() <= 1e-11
+
+
+@pytest.mark.parametrize(("currency", "sampler"), [(Currency.EPSILON, "make_laplace"), (Currency.RHO, "make_gaussian")])
+def test_noise_is_opendps_on_integers_and_never_repeats(currency, sampler, monkeypatch):
+    import opendp.measurements
+
+    monkeypatch.setattr(opendp.measurements, sampler, made := Mock(wraps=getattr(opendp.measurements, sampler)))
+    noise = Noise.bought(Budget(currency, CASES[currency][0]), Sensitivity(l1=2, l2=2))
+    beyond_floats = np.full(200, 2**60 + 1)
+    first, second = (ExactNoise().add(beyond_floats, noise) - beyond_floats for _ in range(2))
+    assert made.call_count == 2
+    assert first.tolist() != second.tolist()
+    assert set(first % 2) == {0, 1}

@@ -19,14 +19,13 @@ from tests.remote.test_orders import order
 
 
 def tamper(monkeypatch, name, change):
-    store = work.store
+    stored = work.stored
 
-    def changed(release, path, folder):
-        if path.name == name:
-            path.write_text(change(path.read_text()))
-        return store(release, path, folder)
+    def changed(release, made, folder):
+        (made / name).write_text(change((made / name).read_text()))
+        return stored(release, made, folder)
 
-    monkeypatch.setattr(work, "store", changed)
+    monkeypatch.setattr(work, "stored", changed)
 
 
 @pytest.mark.parametrize(("reached", "lines"), [("awaiting_approval", 0), ("rejected", 0), ("failed", 1)])

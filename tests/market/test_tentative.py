@@ -1,0 +1,69 @@
+from datetime import timedelta
+
+import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils import timezone
+
+from marketplace import storage
+from marketplace.jobs import tentative
+from marketplace.jobs.models import TentativeFiles
+from marketplace.jobs.services import LeaseLost
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def folder():
+    yield "trial"
+    assert not TentativeFiles.objects.exists()
+    storage.delete_folder("trial")
+
+
+def write(folder):
+    return storage.save(f"{folder}/rows", ContentFile(b"raw"))
+
+
+def lapse():
+    TentativeFiles.objects.update(leased_until=timezone.now() - timedelta(seconds=1))
+    tentative.delete_abandoned_files()
+
+
+def test_kept_files_survive_an_error_after_the_commit(folder):
+    with pytest.raises(ConnectionError), tentative.writing(folder) as keep:  # noqa: PT012
+        key = write(folder)
+        with transaction.atomic():
+            keep()
+        raise ConnectionError
+    lapse()
+    assert default_storage.exists(key)
+
+
+def test_files_go_if_the_commit_fails(folder):
+    with pytest.raises(ConnectionError), tentative.writing(folder) as keep, transaction.atomic():  # noqa: PT012
+        key = write(folder)
+        keep()
+        raise ConnectionError
+    assert not default_storage.exists(key)
+
+
+def test_the_sweeper_waits_for_the_lease_and_a_late_writer_then_keeps_nothing(folder):
+    with tentative.writing(folder) as keep:
+        key = write(folder)
+        tentative.delete_abandoned_files()
+        assert default_storage.exists(key)
+        lapse()
+        assert not default_storage.exists(key)
+        write(folder)
+        with pytest.raises(LeaseLost):
+            keep()
+    assert not default_storage.exists(key)
+
+
+def test_the_sweeper_finishes_a_discard(folder):
+    key = write(folder)
+    tentative.discard(folder)  # the test's transaction never commits, as if the process died just after it did
+    assert default_storage.exists(key)
+    tentative.delete_abandoned_files()
+    assert not default_storage.exists(key)
