@@ -1,8 +1,12 @@
 """What many tests share."""
 
 import os
+import uuid
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 
 
@@ -19,6 +23,17 @@ def real_data(name):
     """The file and the schema of a public research data set, such as "tables/adult"."""
     folder = Path(need(os.environ.get("STOA_DATA_DIR"), "real data in STOA_DATA_DIR"))
     return next(folder.glob(f"{name}.csv*")), folder / f"{name}.schema.json"
+
+
+@contextmanager
+def postgres_database(template="template1"):
+    """The name and the address of a database that lasts for the block."""
+    url = need(os.environ.get("STOA_TEST_POSTGRES_URL"), "PostgreSQL at STOA_TEST_POSTGRES_URL")
+    name = f"scratch_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        yield name, urlsplit(url)._replace(path=f"/{name}").geturl()
+        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 THOROUGH = bool(os.environ.get("STOA_TEST_THOROUGH"))

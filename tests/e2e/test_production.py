@@ -14,12 +14,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import boto3
-import psycopg
 import pytest
 import redis
 
-from tests.e2e.market import STOA, Market, environment, started, wait_for
-from tests.support import need
+from tests.e2e.market import STOA, Market, environment, free_port, started, wait_for
+from tests.stacks import ACCOUNTS
+from tests.support import need, postgres_database
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker" / "compose.yaml"
 SECRETS = {
@@ -28,12 +28,6 @@ SECRETS = {
 }
 BROKER_DATABASE = "9"
 NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true"}
-ACCOUNTS = """
-import django, json
-django.setup()
-from marketplace.demo.accounts import set_up
-print(json.dumps(set_up()))
-"""
 
 
 @pytest.fixture
@@ -48,12 +42,8 @@ def compose(tmp_path):
 
 @pytest.fixture
 def postgres():
-    url = need(os.environ.get("STOA_TEST_POSTGRES_URL"), "PostgreSQL at STOA_TEST_POSTGRES_URL")
-    name = f"production_{uuid.uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(url)._replace(path=f"/{name}").geturl()
-        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with postgres_database() as (_, url):
+        yield url
 
 
 @pytest.fixture
@@ -74,11 +64,6 @@ def bucket(tmp_path, monkeypatch):
         keys = {"aws_access_key_id": "stoa", "aws_secret_access_key": SECRETS["STOA_STORAGE_SECRET_KEY"]}
         storage = boto3.resource("s3", endpoint_url=f"http://127.0.0.1:{port}", region_name="us-east-1", **keys)
         yield storage.create_bucket(Bucket="stoa")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def listening(port):

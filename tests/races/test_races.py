@@ -1,20 +1,16 @@
 """Sixteen processes race for what has room for five."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
-import uuid
-from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 
 from tests.e2e.market import STOA, environment
-from tests.support import need
+from tests.support import postgres_database
 
 REFUSED_BY = {
     "one_budget": "epsilon_cap",
@@ -29,16 +25,6 @@ def migrate(home, url):
     subprocess.run([STOA, "migrate"], env=environment(home, STOA_DATABASE_URL=url), check=True)
 
 
-@contextmanager
-def postgres_database(template):
-    url = need(os.environ.get("STOA_TEST_POSTGRES_URL"), "PostgreSQL at STOA_TEST_POSTGRES_URL")
-    name = f"race_{uuid.uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        yield name, urlsplit(url)._replace(path=f"/{name}").geturl()
-        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
-
-
 @pytest.fixture(scope="module")
 def migrated_sqlite(tmp_path_factory):
     """Migrating takes longer than a race, so each race gets a copy."""
@@ -49,7 +35,7 @@ def migrated_sqlite(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def migrated_postgres(tmp_path_factory):
-    with postgres_database("template1") as (name, url):
+    with postgres_database() as (name, url):
         migrate(tmp_path_factory.mktemp("migrated"), url)
         yield name
 
