@@ -110,7 +110,7 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
 else:
     # A machine that freezes or drops off the network must not keep a ledger locked for longer than a job's lease.
     _database["OPTIONS"] = {"options": "-c idle_in_transaction_session_timeout=30s"} | _database.get("OPTIONS", {})
-DATABASES = {"default": _database}
+DATABASES = {"default": {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True} | _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "accounts.User"

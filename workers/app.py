@@ -5,6 +5,7 @@ import os
 import django
 from celery import Celery
 from celery.signals import task_prerun
+from django.db import close_old_connections
 
 from marketplace.jobs import broker
 from marketplace.scratch import keep_temporary_files_in_reach
@@ -13,6 +14,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load the whole web site into each worker
 django.setup()
 task_prerun.connect(keep_temporary_files_in_reach)
+# Celery does this only in forked processes. A spawned one would keep a connection that a database's restart has cut.
+task_prerun.connect(close_old_connections)
 
 app = Celery("stoa", include=["workers.tasks", "workers.sweeper", "workers.peers"])
 app.conf.update(
