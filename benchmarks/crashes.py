@@ -6,6 +6,7 @@ import shutil
 import statistics
 import sys
 import tempfile
+import threading
 import traceback
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -16,17 +17,20 @@ from tests.crashes.trials import running_rig
 from tests.stacks import STACKS
 
 TRIES = 3
+NODES = {"embedded": 3, "production": 6}
+"""At once, since most of a trial is waiting for a lease. Together they take about 14 GB."""
+interrupted = threading.Event()
 
 
-def run_share(name, share, shares, given, outcomes):
+def run_share(name, share, given, outcomes):
     """One node's part of the trials, and the number that went wrong. After such a one, a new node takes over."""
     wrong, plan = 0, None
-    while plan is None or plan:
+    while plan != [] and not interrupted.is_set():
         folder = Path(tempfile.mkdtemp(prefix=f"stoa-crashes-{name}-"))
         with running_rig(folder, name) as rig:
-            plan = plan or _plan(rig, name, given)[share::shares]
+            plan = plan or _plan(rig, name, given)[share :: NODES[name]]
             is_sound = True
-            while plan and is_sound:
+            while plan and is_sound and not interrupted.is_set():
                 is_sound = _try(rig, *plan.pop(), outcomes)
             if problems := rig.stack.problems():
                 print(problems, file=sys.stderr)
@@ -61,12 +65,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stacks", nargs="+", choices=STACKS, default=STACKS)
     parser.add_argument("--faults", nargs="+", help="all by default")
-    parser.add_argument("--nodes", type=int, default=3, help="of each stack at once, since most of a trial is waiting")
     parser.add_argument("--seed", type=int, default=0)
     given, outcomes = parser.parse_args(), defaultdict(list)
-    shares = [(name, share) for name in given.stacks for share in range(given.nodes)]
+    shares = [(name, share) for name in given.stacks for share in range(NODES[name])]
     with ThreadPoolExecutor(len(shares)) as nodes:
-        wrong = sum(nodes.map(lambda each: run_share(*each, given.nodes, given, outcomes), shares))
+        try:
+            wrong = sum(nodes.map(lambda each: run_share(*each, given, outcomes), shares))
+        finally:
+            interrupted.set()
     print("| Stack | Fault | Trials | Delivered | Refunded | Median seconds | Most |\n" + "|---" * 7 + "|")
     for name in given.stacks:
         for fault in KILLS[name] + MISHAPS[name]:

@@ -58,7 +58,11 @@ class Server:
         return self
 
     def __exit__(self, *_):
-        self.kill()
+        everything = family_of(self.process)
+        with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+            self.process.terminate()
+            self.process.wait(15)
+        kill(everything)
 
     def start(self):
         with self.log.open("ab") as output:

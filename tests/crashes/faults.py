@@ -8,6 +8,7 @@ import time
 from contextlib import closing, contextmanager, suppress
 from uuid import UUID
 
+import psutil
 from celery import Celery
 
 from tests.e2e.market import wait_for
@@ -70,7 +71,8 @@ def two_workers(trial):
     try:
         trial.wait_for_the_journey(trial.lease_seconds * 1.5)
     finally:
-        trial.process.resume()
+        with suppress(psutil.NoSuchProcess):  # the web server ends a process that is silent for long
+            trial.process.resume()
 
 
 def full_disk(trial):

@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 
 STOA = Path(sys.executable).with_name("stoa")
+_TLS = httpx.create_ssl_context()  # once, since loading the certificates takes longer than a call
 
 
 def wait_for(check, what, seconds=240):
@@ -43,7 +44,7 @@ class Market:
 
     def client(self, role):
         headers = {"Authorization": f"Bearer {self.tokens[role]}"}
-        return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60, trust_env=False)
+        return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60, trust_env=False, verify=_TLS)
 
     def call(self, role, method, path, **request):
         with self.client(role) as client:
