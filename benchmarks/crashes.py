@@ -22,43 +22,59 @@ NODES = {"embedded": 3, "production": 6}
 interrupted = threading.Event()
 
 
-def run_share(name, share, given, outcomes):
-    """One node's part of the trials, and the number that went wrong. After such a one, a new node takes over."""
-    wrong, plan = 0, None
-    while plan != [] and not interrupted.is_set():
-        folder = Path(tempfile.mkdtemp(prefix=f"stoa-crashes-{name}-"))
-        with running_rig(folder, name) as rig:
-            plan = plan or _plan(rig, name, given)[share :: NODES[name]]
-            is_sound = True
-            while plan and is_sound and not interrupted.is_set():
-                is_sound = _try(rig, *plan.pop(), outcomes)
-            if problems := rig.stack.problems():
-                print(problems, file=sys.stderr)
-        if is_sound and not problems:
-            shutil.rmtree(folder)
+class Run:
+    """One stack's trials, which its nodes take from one list."""
+
+    def __init__(self, name, seed, only):
+        self.name, self.seed = name, seed
+        self.faults = [fault for fault in KILLS[name] + MISHAPS[name] if not only or fault.__name__ in only]
+        self.outcomes, self.unreached, self.broken = defaultdict(list), [], []
+        self._waiting, self._lock = None, threading.Lock()
+
+    def work(self):
+        """After a trial that breaks a rule, a new node takes over, and the old one's logs are kept."""
+        while self._waiting != [] and not interrupted.is_set():
+            folder = Path(tempfile.mkdtemp(prefix=f"stoa-crashes-{self.name}-"))
+            try:
+                with running_rig(folder, self.name) as rig:
+                    while not interrupted.is_set() and (trial := self._next(rig)):
+                        self._try(rig, *trial)
+                    assert not (problems := rig.stack.problems()), problems
+            except Exception:
+                self.broken.append(folder)
+                print(f"{traceback.format_exc()}The logs are in {folder}", file=sys.stderr)
+                if self._waiting is None:
+                    raise
+            else:
+                shutil.rmtree(folder)
+
+    def rows(self):
+        for fault in filter(self.outcomes.get, self.faults):
+            seconds = [each.seconds for each in self.outcomes[fault]]
+            delivered = sum(each.status == "delivered" for each in self.outcomes[fault])
+            times = f"{statistics.median(seconds):.0f} | {max(seconds):.0f}"
+            yield f"| {self.name} | {fault.__name__} | {delivered} | {len(seconds) - delivered} | {times} |"
+
+    def _next(self, rig):
+        with self._lock:
+            if self._waiting is None:
+                chance = random.Random(self.seed)
+                faults = [fault for fault in self.faults if fault is not full_disk or rig.can_fill_disk]
+                self._waiting = [(fault, step, chance.random()) for fault in faults for step in sorted(rig.visits)]
+                chance.shuffle(self._waiting)
+                print(f"{self.name}: {len(rig.visits)} steps", flush=True)
+            return self._waiting and self._waiting.pop()
+
+    def _try(self, rig, fault, step, seed):
+        outcome = "broke a rule"
+        try:
+            outcome = next(filter(None, (rig.run(fault, step, seed) for _ in range(TRIES))), None)
+        finally:
+            print(f"{self.name}, {fault.__name__}, {step}: {outcome or 'not reached'}", file=sys.stderr, flush=True)
+        if outcome:
+            self.outcomes[fault].append(outcome)
         else:
-            wrong += 1
-            print(f"The logs are in {folder}", file=sys.stderr)
-    return wrong
-
-
-def _plan(rig, name, given):
-    faults = [fault for fault in KILLS[name] + MISHAPS[name] if fault is not full_disk or rig.can_fill_disk]
-    chance = random.Random(given.seed)
-    plan = [(fault, step, chance.random()) for fault in faults for step in sorted(rig.visits)]
-    chance.shuffle(plan)
-    return [trial for trial in plan if not given.faults or trial[0].__name__ in given.faults]
-
-
-def _try(rig, fault, step, seed, outcomes):
-    try:
-        outcome = next(filter(None, (rig.run(fault, step, seed) for _ in range(TRIES))), None)
-    except Exception:
-        outcome = traceback.format_exc()
-    print(f"{rig.stack.name}, {fault.__name__}, {step}: {outcome or 'not reached'}", file=sys.stderr, flush=True)
-    if outcome and not isinstance(outcome, str):
-        outcomes[rig.stack.name, fault].append(outcome)
-    return not isinstance(outcome, str)
+            self.unreached.append(step)
 
 
 def main():
@@ -66,25 +82,19 @@ def main():
     parser.add_argument("--stacks", nargs="+", choices=STACKS, default=STACKS)
     parser.add_argument("--faults", nargs="+", help="all by default")
     parser.add_argument("--seed", type=int, default=0)
-    given, outcomes = parser.parse_args(), defaultdict(list)
-    shares = [(name, share) for name in given.stacks for share in range(NODES[name])]
-    with ThreadPoolExecutor(len(shares)) as nodes:
+    given = parser.parse_args()
+    runs = [Run(name, given.seed, given.faults) for name in given.stacks]
+    with ThreadPoolExecutor(sum(NODES.values())) as nodes:
         try:
-            wrong = sum(nodes.map(lambda each: run_share(*each, given, outcomes), shares))
+            list(nodes.map(Run.work, [run for run in runs for _ in range(NODES[run.name])]))
         finally:
             interrupted.set()
-    print("| Stack | Fault | Trials | Delivered | Refunded | Median seconds | Most |\n" + "|---" * 7 + "|")
-    for name in given.stacks:
-        for fault in KILLS[name] + MISHAPS[name]:
-            if ended := outcomes[name, fault]:
-                seconds, delivered = [each.seconds for each in ended], sum(each.status == "delivered" for each in ended)
-                counts = f"{len(ended)} | {delivered} | {len(ended) - delivered}"
-                print(
-                    f"| {name} | {fault.__name__} | {counts} | {statistics.median(seconds):.0f} | {max(seconds):.0f} |"
-                )
-    kills = sum(len(outcomes[name, fault]) for name in given.stacks for fault in KILLS[name])
-    print(f"{kills} kills. Trials that broke a rule: {wrong}.")
-    sys.exit(bool(wrong))
+    print("| Stack | Fault | Delivered | Refunded | Median seconds | Most |\n" + "|---" * 6 + "|")
+    print(*(row for run in runs for row in run.rows()), sep="\n")
+    kills = sum(len(run.outcomes[fault]) for run in runs for fault in KILLS[run.name])
+    broken, unreached = sum(len(run.broken) for run in runs), sum(len(run.unreached) for run in runs)
+    print(f"{kills} kills. Trials that broke a rule: {broken}. Trials whose step never came: {unreached}.")
+    sys.exit(bool(broken or unreached))
 
 
 if __name__ == "__main__":

@@ -76,6 +76,8 @@ def run(stack, clients, seconds):
 
     assert statuses.keys() <= {200, 201, 409}, statuses
     assert ended == {"delivered": statuses[201]}, ended
+    scarce = market.call("admin", "GET", f"datasets/{datasets[0]}/budget/").json()
+    assert scarce["largest_order_epsilon"] < EPSILON, "the scarce budget was never fought over"
     assert not stack.rows("SELECT id FROM ledger_ledger WHERE spent_units > cap_units OR held_units > 0")
     assert not (problems := stack.problems()), problems
 

@@ -6,6 +6,8 @@ from typing import Any
 from django.apps import AppConfig
 from django.core.validators import ProhibitNullCharactersValidator
 from django.db import connections, models
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
 
 PLAIN_TEXT = [ProhibitNullCharactersValidator()]
 
@@ -53,4 +55,11 @@ def _triggers(vendor: str, table: str) -> list[str]:
     ]
 
 
+def limit_idle_transactions(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    """A machine that freezes or drops off the network must not keep a ledger locked for longer than a job's lease."""
+    if connection.vendor == "postgresql":
+        connection.connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+
+
+connection_created.connect(limit_idle_transactions)
 models.signals.post_migrate.connect(install_append_only_triggers)

@@ -13,7 +13,7 @@ from django.db import transaction
 from marketplace import storage
 from marketplace.accounts.models import Organisation, User
 from marketplace.datasets import changes
-from marketplace.datasets.erasure import delete_ownerless_files, keep_receipt
+from marketplace.datasets.erasure import keep_receipt
 from marketplace.datasets.models import Dataset, Erasure, Fingerprint, Upload
 from marketplace.jobs import services as jobs
 from marketplace.ledger import caps, receipts, spending
@@ -61,12 +61,7 @@ def beyond_repair() -> Iterator[str]:
 def recharge() -> list[str]:
     """One sentence for each thing done. A row takes its receipt's id, so nothing can be put back twice."""
     _keep_receipts_of_unknown_releases()
-    done = [line for ledger, lost in _lost(has_provider=True) for line in _bring_up_to_date(ledger, lost[-1])]
-    # A database that shares no ledger with the files is another market's, and must not cost this one its data.
-    if set(receipts.ledgers()) & set(Ledger.objects.values_list("pk", flat=True)):
-        deleted = delete_ownerless_files()
-        done += [f"Deleted the raw data of uploads that the database does not know: {deleted}."] * bool(deleted)
-    return done
+    return [line for ledger, lost in _lost(has_provider=True) for line in _bring_up_to_date(ledger, lost)]
 
 
 def _lost(has_provider: bool) -> Iterator[tuple[UUID, list[Receipt]]]:
@@ -76,12 +71,14 @@ def _lost(has_provider: bool) -> Iterator[tuple[UUID, list[Receipt]]]:
 
 
 @transaction.atomic
-def _bring_up_to_date(pk: UUID, sample: Receipt) -> list[str]:
+def _bring_up_to_date(pk: UUID, lost: list[Receipt]) -> list[str]:
     unopened = {"epsilon_cap": Decimal(0), "highest_epsilon_cap": Decimal(0), "cap_units": 1}  # until `caps.restore`
     ledger, _ = Ledger.objects.select_for_update(no_key=True).get_or_create(
-        pk=pk, defaults={"owner_id": sample.owner, "delta": sample.delta, **unopened}
+        pk=pk, defaults={"owner_id": lost[-1].owner, "delta": lost[-1].delta, **unopened}
     )
-    if not (lost := receipts.lost(pk)):  # again, under the lock
+    # Again, under the lock. Reading the files here too could outlast the limit on an idle transaction.
+    known = {*ledger.entries.values_list("pk", flat=True), *ledger.datasets.values_list("erasures", flat=True)}
+    if not (lost := [receipt for receipt in lost if receipt.id not in known]):
         return []
     done = [f"Ledger {pk}: put back {_counted(lost)}."]
     for receipt in lost:

@@ -15,15 +15,16 @@ from django.conf import settings
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A private temporary folder, for libraries that need paths."""
-    with tempfile.TemporaryDirectory(dir=_folder_of(os.getpid())) as folder:
+    with tempfile.TemporaryDirectory(dir=_own_folder()) as folder:
         yield Path(folder)
 
 
 def keep_temporary_files_in_reach(**_: object) -> None:
     """For those that libraries make, such as an upload in transit and what ingest spills."""
-    tempfile.tempdir = str(_root())
-    with suppress(OSError):  # a full disk must not stop a request that writes nothing
-        tempfile.tempdir = _folder_of(os.getpid())
+    try:
+        tempfile.tempdir = _own_folder()
+    except OSError:  # a full disk must not stop a request that writes nothing
+        tempfile.tempdir = str(_root())
 
 
 def delete_abandoned_scratch() -> None:
@@ -34,10 +35,17 @@ def delete_abandoned_scratch() -> None:
             shutil.rmtree(folder)
 
 
+def _own_folder() -> str:
+    if not Path(_folder_of(os.getpid())).exists():  # an operator has cleared it away
+        _folder_of.cache_clear()
+    return _folder_of(os.getpid())
+
+
 @cache
 def _folder_of(process: int) -> str:
     """It is locked for as long as the process lives, and gets the name that is swept only once it is."""
     delete_abandoned_scratch()  # a machine with no worker has no sweeper
+    _root().mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=f"{process}-", dir=_root()))
     fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
     return str(folder.rename(folder.with_name(f"process-{folder.name}")))

@@ -107,9 +107,6 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         # Without recursive triggers, REPLACE would slip past the append-only tables' guard.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON",
     }
-else:
-    # A machine that freezes or drops off the network must not keep a ledger locked for longer than a job's lease.
-    _database["OPTIONS"] = {"options": "-c idle_in_transaction_session_timeout=30s"} | _database.get("OPTIONS", {})
 DATABASES = {"default": {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True} | _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -11,7 +11,6 @@ from celery.signals import worker_ready, worker_shutdown
 from django.db import Error, connection
 
 from marketplace.datasets.availability import reject_orders_of_withdrawn
-from marketplace.datasets.erasure import delete_abandoned_lists
 from marketplace.datasets.work import delete_used_files
 from marketplace.federation.inbound import forget_old_nonces
 from marketplace.jobs import broker, presence
@@ -34,7 +33,6 @@ def sweep() -> None:
     deletions = (
         delete_used_files,
         delete_abandoned_files,
-        delete_abandoned_lists,
         delete_abandoned_partials,
         delete_abandoned_scratch,
         broker.prune,

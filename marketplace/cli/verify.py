@@ -10,10 +10,13 @@ from marketplace.cli.node import require_known_tables, set_up_django
 @click.option(
     "--recharge", is_flag=True, help="First put back what a restored database has lost, so that sales resume."
 )
-def command(recharge: bool) -> None:
+@click.option("--prune", is_flag=True, help="First delete, for good, raw data that the database does not know.")
+def command(recharge: bool, prune: bool) -> None:
     """Recompute every ledger and wallet, and check each release against its charge and checksums."""
     set_up_django(migrate=False)
     from marketplace import restoring
+    from marketplace.datasets.erasure import ownerless_folders
+    from marketplace.jobs import tentative
     from marketplace.verification import verify
 
     if not connection.introspection.table_names():
@@ -22,6 +25,13 @@ def command(recharge: bool) -> None:
     if recharge:
         for line in restoring.recharge():
             click.echo(line)
+    if ownerless := ownerless_folders():
+        found = f"the raw data of uploads that the database does not know ({len(ownerless)})"
+        if prune:
+            tentative.discard(*(folder for folders in ownerless for folder in folders))
+            click.echo(f"Deleted {found}.")
+        else:
+            click.echo(f"Warning: No erasure reaches {found}. If this is the right database, add --prune.", err=True)
     problems = verify()
     for line in restoring.beyond_repair():
         click.echo(f"Warning: {line} If those people are uploaded again, lower the new cap by as much.", err=True)

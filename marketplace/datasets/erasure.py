@@ -43,8 +43,11 @@ def erase_people(by: User, dataset: Dataset, people: Sequence[str] = (), file: F
     if bool(people) == (file is not None):
         raise InputError("Give either a list of ids or a file of them.", "people")
     erasure = Erasure(dataset=dataset, by=by)
-    with raw.receiving_people(erasure, schema, people, file), transaction.atomic():
-        _queue(erasure)
+    with tentative.writing(raw.folders_of(erasure.pk).file) as keep:
+        raw.receive_people(erasure, schema, people, file)
+        with transaction.atomic():
+            keep()
+            _queue(erasure)
     return erasure
 
 
@@ -70,7 +73,7 @@ def erase(job: Job) -> None:
     keep_receipt(erasure)
     if erasure.people_found is None:
         _replace_partitions(job, erasure)
-    raw.delete_people(erasure.pk)
+    storage.delete_folder(raw.folders_of(erasure.pk).file)
     _wait_for_readers(job, erasure)
     # Uploads that came later have no partitions yet, so even a worker that was taken over deletes none in use.
     owners = [
@@ -94,26 +97,16 @@ def fail(job: Job, cause: str) -> None:
     """The next erasure deletes whatever files this one left."""
     with jobs.finishing(job):
         _end(Erasure.objects.get(pk=job.subject), Erasure.Status.FAILED)
-    raw.delete_people(job.subject)
+        tentative.discard(raw.folders_of(job.subject).file)
 
 
-def delete_abandoned_lists() -> None:
-    """What a crash left of lists of people. A new one's row may not be committed yet."""
-    for pk in raw.lists_of_people_before(timezone.now() - jobs.LEASE * 10):
-        if not Erasure.objects.filter(pk=pk, status=Erasure.Status.PENDING).exists():
-            raw.delete_people(pk)
-
-
-def delete_ownerless_files() -> int:
-    """Raw data that a restored database does not know, and that no erasure would reach. Gives how many uploads'."""
+def ownerless_folders() -> list[raw.Folders]:
+    """Raw data that a restored database does not know, and that no erasure would reach."""
     # In this order, since an upload's files are first tentative and then have a row.
     owners = raw.owners()
     in_transit = {folder for files in TentativeFiles.objects.all() for folder in files.folders}
     owners -= {*Upload.objects.values_list("pk", flat=True), *Erasure.objects.values_list("pk", flat=True)}
-    unknown = [folders for folders in map(raw.folders_of, owners) if in_transit.isdisjoint(folders)]
-    for folders in unknown:
-        tentative.discard(*folders)
-    return len(unknown)
+    return [folders for folders in map(raw.folders_of, owners) if in_transit.isdisjoint(folders)]
 
 
 def keep_receipt(erasure: Erasure) -> None:

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -132,9 +131,8 @@ def compare(product: str, schema: Schema, partitions: Sequence[str], release: Pa
     return COMPARISONS[product](real, release).model_dump(mode="json")
 
 
-@contextmanager
-def receiving_people(erasure: Erasure, schema: Schema, texts: Sequence[str], file: File | None) -> Iterator[None]:
-    """Keep the list only if the block succeeds. It is a file, since a database keeps what it deletes for a while."""
+def receive_people(erasure: Erasure, schema: Schema, texts: Sequence[str], file: File | None) -> None:
+    """The list is stored as a file, since a database keeps what it deletes for a while."""
     if file is not None:
         if file.size > _MAX_LIST_BYTES:
             raise InputError(f"The file is larger than the limit of {_MAX_LIST_BYTES:,} bytes. Send only ids.", "file")
@@ -143,12 +141,7 @@ def receiving_people(erasure: Erasure, schema: Schema, texts: Sequence[str], fil
             texts = erasing.texts_in_file(folder / "list", schema)
     people = erasing.read_people(list(texts), schema, "people" if file is None else "file")
     erasure.people_listed = len(people)
-    try:
-        storage.save(_people_key(erasure.pk), ContentFile(json.dumps(people, default=list).encode()))
-        yield
-    except BaseException:
-        delete_people(erasure.pk)
-        raise
+    storage.save(_people_key(erasure.pk), ContentFile(json.dumps(people, default=list).encode()))
 
 
 def partitions_without(erasure: Erasure, versions: Sequence[Version], folder: str) -> tuple[list[list[str]], int]:
@@ -174,18 +167,8 @@ def delete_unused_partitions(owner: UUID, in_use: set[str]) -> None:
         default_storage.delete(key)
 
 
-def delete_people(erasure: UUID) -> None:
-    default_storage.delete(_people_key(erasure))
-
-
-def lists_of_people_before(moment: datetime) -> list[UUID]:
-    return [
-        UUID(Path(key).name) for key in storage.files_in("erasures") if default_storage.get_modified_time(key) < moment
-    ]
-
-
 def _people_key(erasure: UUID) -> str:
-    return f"erasures/{erasure}"
+    return f"{folders_of(erasure).file}/people"
 
 
 def _open(key: str) -> Any:

@@ -3,7 +3,7 @@
 from django.db.models import Q
 
 from marketplace.accounts.models import Organisation
-from marketplace.datasets.models import Dataset, Fingerprint, Upload
+from marketplace.datasets.models import Fingerprint, Upload
 from mechanisms.errors import InputError
 
 
@@ -29,12 +29,14 @@ def refuse_superseded(draft: Upload) -> None:
             )
 
 
-def refuse_same_rows(dataset: Dataset, digest: str) -> None:
+def refuse_same_rows(upload: Upload, digest: str) -> None:
     """For an append with no person column, where a row sent twice would be one person with twice the influence."""
-    held = dataset.uploads.exclude(status=Upload.Status.FAILED)
+    held = upload.dataset.uploads.exclude(status=Upload.Status.FAILED)
     if replacement := held.filter(mode=Upload.Mode.REPLACE, status=Upload.Status.LISTED).first():
         held = held.filter(created_at__gte=replacement.created_at)
-    if Fingerprint.objects.filter(upload__in=held, digest=digest).exists():
+    sheets = Fingerprint.objects.filter(upload__in=held, digest=digest).values_list("upload__sheet", flat=True)
+    wanted = upload.sheet.strip().casefold()
+    if any(not (sheet and wanted) or sheet.strip().casefold() == wanted for sheet in sheets):
         raise InputError(
             "This data set already has this file's rows, and with no person column each would count twice. "
             'Append only new rows, or use the mode "replace".',

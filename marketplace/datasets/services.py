@@ -105,7 +105,7 @@ def add_version(
             dataset.lock()
             _to_build_on(dataset)
             if mode == Upload.Mode.APPEND and not schema.person:
-                repeats.refuse_same_rows(dataset, digest)
+                repeats.refuse_same_rows(later, digest)
             later.save()
             repeats.remember(later, digest)
             changes.start_next(dataset)

@@ -1,5 +1,6 @@
 """Sending jobs, and running each under a lease."""
 
+import errno
 import logging
 import threading
 import traceback
@@ -21,6 +22,7 @@ LEASE = timedelta(seconds=30)
 HEARTBEAT = timedelta(seconds=5)
 RESEND_AFTER = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
+WAIT_FOR_ROOM = timedelta(days=1)
 FAULT = "The server could not finish this. Try again, and tell the operator if it happens again."
 
 log = logging.getLogger(__name__)
@@ -71,8 +73,7 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
             cause = str(error)
         except Exception as error:
             log_fault(f"{job.task} {job.subject}, attempt {job.attempt}", error)
-            # To give up over a full disk would waste the charge.
-            cause = FAULT if storage.is_writable() else None
+            cause = None if _waits_for_room(job, error) else FAULT
         else:
             return
         # Outside the handlers, so that an error here does not drag that message into the log.
@@ -121,6 +122,13 @@ def finishing(job: Job) -> Iterator[None]:
 def renew(job: Job) -> bool:
     """The guard of a job: a worker that was taken over can no longer write."""
     return bool(_held(job).update(leased_until=timezone.now() + LEASE))
+
+
+def _waits_for_room(job: Job, error: Exception) -> bool:
+    """To give up over a full disk would waste a charge. An upload that alone fills it has cost nothing, and fails."""
+    is_paid = job.task in (Job.Task.RELEASE, Job.Task.JOIN, Job.Task.ANSWER)
+    ran_out = is_paid and isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return timezone.now() < job.created_at + WAIT_FOR_ROOM and (ran_out or not storage.is_writable())
 
 
 def _held(job: Job) -> QuerySet[Job]:

@@ -1,8 +1,9 @@
 """Stored files that no row refers to, yet or any more. They are mostly raw data, so not even a crash may leave them."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,17 +12,18 @@ from marketplace import storage
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import TentativeFiles
 
+SWEPT_FOR = timedelta(days=1)
+"""A writer that lost its lease may still be writing, and may then be killed."""
+
 log = logging.getLogger(__name__)
 
 
 @contextmanager
 def writing(*folders: str) -> Iterator[Callable[[], None]]:
     """Gives `keep`. Call it in the transaction that records the files: unless that commits, they are deleted."""
-    held = TentativeFiles.objects.filter(
-        pk=TentativeFiles.objects.create(folders=folders, leased_until=timezone.now() + jobs.LEASE).pk,
-        leased_until__isnull=False,
-    )
-    may_be_kept = False
+    files = TentativeFiles.objects.create(folders=folders, leased_until=timezone.now() + jobs.LEASE)
+    row = TentativeFiles.objects.filter(pk=files.pk)
+    held, may_be_kept = row.exclude(leased_until=None), False
 
     def keep() -> None:
         nonlocal may_be_kept
@@ -33,32 +35,36 @@ def writing(*folders: str) -> Iterator[Callable[[], None]]:
         with jobs.heartbeat(lambda: held.update(leased_until=timezone.now() + jobs.LEASE), jobs.HEARTBEAT):
             yield keep
     finally:
-        # A commit can succeed and still raise, so once `keep` has run only the database knows.
-        try:
-            if not may_be_kept or held.exists():
-                _delete(folders)
-                held.delete()
-        except Exception as error:
-            log.warning("Unused files are left to the sweeper (%s).", type(error).__name__)
+        with _leaving_faults_to_the_sweeper():
+            # A commit can raise and still succeed. An update, unlike a read, waits for one that is under way.
+            if not may_be_kept or row.update(leased_until=None):
+                _delete(files)
 
 
 def discard(*folders: str) -> None:
     """Delete folders if the caller's transaction commits."""
     files = TentativeFiles.objects.create(folders=folders)
-    transaction.on_commit(lambda: _sweep(files), robust=True)
+    transaction.on_commit(lambda: _delete(files), robust=True)
 
 
 def delete_abandoned_files() -> None:
-    TentativeFiles.objects.filter(leased_until__lt=timezone.now()).update(leased_until=None)
+    now = timezone.now()
+    TentativeFiles.objects.filter(leased_until__lt=now).update(leased_until=None)
     for files in TentativeFiles.objects.filter(leased_until=None):
-        _sweep(files)
+        with _leaving_faults_to_the_sweeper():
+            _delete(files, for_good=files.created_at < now - SWEPT_FOR)
 
 
-def _sweep(files: TentativeFiles) -> None:
-    _delete(files.folders)
-    files.delete()
-
-
-def _delete(folders: Sequence[str]) -> None:
-    for folder in folders:
+def _delete(files: TentativeFiles, for_good: bool = True) -> None:
+    for folder in files.folders:
         storage.delete_folder(folder)
+    if for_good:
+        files.delete()
+
+
+@contextmanager
+def _leaving_faults_to_the_sweeper() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.warning("Unused files could not be deleted (%s). The sweeper will try again.", type(error).__name__)

@@ -91,4 +91,5 @@ def leftovers(stack):
     found = {path for folder in ("files", "tmp") for path in (stack.home / folder).rglob("*") if path.is_file()}
     unknown = found - {stack.home / "files" / key for key in known}
     files = [str(path) for path in unknown if not path.is_relative_to(stack.home / "files/receipts")]
-    return stack.rows("SELECT task FROM jobs_job") + files
+    tentative = stack.rows("SELECT id FROM jobs_tentativefiles WHERE leased_until IS NOT NULL")
+    return stack.rows("SELECT task FROM jobs_job") + tentative + files

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests.crashes import faults
+from tests.crashes.steps import Steps
 from tests.crashes.trials import running_rig
 from tests.stacks import CAN_RUN_PRODUCTION
 from tests.support import need
@@ -59,3 +60,10 @@ def test_the_trial_catches_a_listing_that_is_charged_again(embedded):
     with pytest.raises(AssertionError, match="not charged once"):
         embedded.run(faults.two_workers, at(embedded, "stoa.list: store in ledger.journal"))
     embedded.steps.planted_fault.unlink()
+
+
+def test_the_trial_catches_a_second_draw_and_allows_a_replay(tmp_path):
+    steps = Steps(tmp_path)
+    for step, digest in [(0, "same"), (0, "same"), (1, "one"), (1, "another")]:
+        steps.note_answer("charge", step, digest)
+    assert steps.drawn_twice() == ["charge/1"]

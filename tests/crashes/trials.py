@@ -36,7 +36,7 @@ class Rig:
     def run(self, fault, step, seed=0):
         """None if the journey did not pass the step, as when the sweeper was quicker to do it."""
         trial = Trial(self, step, random.Random(seed))
-        self.steps.begin(step, trial.chance.randint(1, min(self.visits[step], _SURE_VISITS)))
+        self.steps.begin(step, trial.chance.randint(1, min(self.visits[step] or 1, _SURE_VISITS)))
         journey = Journey(self.stack)
         with ThreadPoolExecutor(1) as client:
             trial.journey = client.submit(lambda: (journey.run(), time.monotonic())[1])

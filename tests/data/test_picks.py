@@ -41,3 +41,10 @@ def test_a_draft_asks_for_its_sheet_which_no_buyer_learns(db):
     assert "Secret" in api.get(path).text
     assert "Secret" not in buyer.get(path).text + buyer.get(f"{path}versions/").text
     problem(api.post(f"{path}reread/", {"sheet": "Notes"}), 409)
+
+
+def test_another_sheet_of_one_workbook_can_be_appended_and_the_same_one_cannot(provider):
+    book = as_workbook({name: [["age", "plan"], [age, "plus"]] for name, age in [("Jan", 30), ("Feb", 40)]})
+    path = f"datasets/{factories.dataset(provider, SimpleUploadedFile('a', book), sheet='Jan').pk}/versions/"
+    given = [{"file": SimpleUploadedFile("a", book), "mode": "append", "sheet": name} for name in ("Feb", "jan")]
+    assert [Api(provider).form(path, **each).status_code for each in given] == [201, 400]

@@ -1,12 +1,11 @@
 """Erasing people, or all the raw data."""
 
 import json
-from datetime import timedelta
+from unittest.mock import Mock
 
 import pyarrow.parquet as pq
 import pytest
 from django.core.files.storage import default_storage
-from django.utils import timezone
 
 from marketplace.datasets import erasure, raw, services
 from marketplace.datasets.models import Erasure
@@ -14,6 +13,7 @@ from marketplace.errors import Conflict
 from marketplace.gateway import services as gateways
 from marketplace.gateway.models import Gateway, Predictor
 from marketplace.jobs import services as jobs
+from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
 from marketplace.orders import work
 from marketplace.orders.fidelity import fidelity_of
@@ -212,9 +212,12 @@ def test_a_bare_list_is_read_by_the_schemas_rules_and_a_bad_one_changes_nothing(
 
 def test_the_sweeper_deletes_a_list_that_a_crash_left_and_no_other(provider, dataset, monkeypatch):
     erasure.erase_people(provider, dataset, ["kept-for-now"])
-    erasure.erase_people(provider, dataset, ["left-behind"]).delete()
-    later = timezone.now() + timedelta(hours=1)
-    monkeypatch.setattr(timezone, "now", lambda: later)
-    erasure.delete_abandoned_lists()
+    with monkeypatch.context() as killed:
+        killed.setattr(erasure, "_queue", Mock(side_effect=SystemExit))
+        killed.setattr(tentative, "_delete", Mock())
+        with pytest.raises(SystemExit):
+            erasure.erase_people(provider, dataset, ["left-behind"])
+    assert lingers("left-behind")
+    tentative.delete_abandoned_files()
     assert lingers("kept-for-now")
     assert not lingers("left-behind")

@@ -102,14 +102,23 @@ def test_a_broker_that_is_down_fails_no_request(buyer, monkeypatch, django_captu
     assert [call.args for call in send.call_args_list] == [("stoa.release", str(Job.objects.get().pk))] * 2
 
 
-@pytest.mark.parametrize(("is_full", "ending"), [(True, "delivered"), (False, "failed")])
-def test_attempts_on_a_full_disk_do_not_count(buyer, monkeypatch, is_full, ending):
-    order, full = make.order(buyer, make.dataset(), product="clusters"), Mock(side_effect=OSError(ENOSPC, "No space"))
+@pytest.mark.parametrize(
+    ("error", "is_writable", "hours", "ending"),
+    [
+        (OSError(ENOSPC, "No space"), True, 1, "delivered"),
+        (ConnectionError(), False, 1, "delivered"),
+        (ConnectionError(), True, 1, "failed"),
+        (OSError(ENOSPC, "No space"), False, 25, "failed"),
+    ],
+)
+def test_for_a_day_attempts_without_room_do_not_count(buyer, monkeypatch, error, is_writable, hours, ending):
+    order = make.order(buyer, make.dataset(), product="clusters")
     job_id = Job.objects.get().pk
+    Job.objects.update(created_at=timezone.now() - timedelta(hours=hours))
     with monkeypatch.context() as patch:
-        patch.setattr(work, "make_release", full)
-        if is_full:
-            patch.setattr(FileSystemStorage, "_save", full)
+        patch.setattr(work, "make_release", Mock(side_effect=error))
+        if not is_writable:
+            patch.setattr(FileSystemStorage, "_save", Mock(side_effect=error))
         for _ in range(jobs.MAX_ATTEMPTS + 1):
             jobs.run(job_id, work.fill, work.fail)
     assert (make.finished(order).status, verify()) == (ending, [])

@@ -241,22 +241,14 @@ def backed_up_around(node, change):
     node.run(RESTORE)
 
 
-def test_raw_data_that_the_restored_database_does_not_know_is_deleted(node):
+def test_raw_data_that_the_restored_database_does_not_know_is_deleted_on_request(node):
     provider = make.provider()
     dataset = make.dataset(provider, members(range(20)), schema=SCHEMA)
     backed_up_around(node, lambda: services.add_version(provider, dataset, members([77]), "append"))
+    assert "add --prune" in node.recharge()
     assert len(list(storage.files_in("raw"))) == 2
-    assert "does not know: 1" in node.recharge()
+    assert "Deleted" in CliRunner().invoke(stoa, ["verify", "--prune"]).output
     assert list(storage.files_in("raw")) == dataset.versions.get().partitions
-
-
-def test_another_markets_database_deletes_nothing(node):
-    node.run(BACK_UP)
-    make.dataset()
-    shutil.copytree(node.home / "files/raw", node.home.parent / "backup/files/raw")
-    node.run(RESTORE)
-    node.recharge()
-    assert list(storage.files_in("raw"))
 
 
 def test_verify_finds_a_backup_that_an_erasure_broke(node):

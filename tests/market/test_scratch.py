@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from unittest.mock import Mock
@@ -22,6 +23,14 @@ def test_the_sweeper_deletes_a_dead_processes_upload_and_spares_a_live_ones_file
 
 def test_a_process_that_cannot_make_its_folder_stays_out_of_the_systems(settings, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", None)
-    monkeypatch.setattr("marketplace.scratch._folder_of", Mock(side_effect=OSError))
+    monkeypatch.setattr("marketplace.scratch._own_folder", Mock(side_effect=OSError))
     keep_temporary_files_in_reach()
     assert Path(tempfile.gettempdir()) == settings.STOA_HOME / "tmp"
+
+
+def test_a_process_outlives_the_clearing_of_its_folder(settings):
+    with scratch() as folder:
+        pass
+    shutil.rmtree(folder.parent)
+    with scratch() as again:
+        assert again.is_relative_to(settings.STOA_HOME)

@@ -1,9 +1,11 @@
+import threading
+import time
 from datetime import timedelta
 
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from marketplace import storage
@@ -17,6 +19,8 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture
 def folder():
     yield "trial"
+    TentativeFiles.objects.update(created_at=timezone.now() - tentative.SWEPT_FOR)
+    tentative.delete_abandoned_files()
     assert not TentativeFiles.objects.exists()
     storage.delete_folder("trial")
 
@@ -56,6 +60,9 @@ def test_the_sweeper_waits_for_the_lease_and_a_late_writer_then_keeps_nothing(fo
         lapse()
         assert not default_storage.exists(key)
         write(folder)
+        tentative.delete_abandoned_files()
+        assert not default_storage.exists(key)
+        write(folder)
         with pytest.raises(LeaseLost):
             keep()
     assert not default_storage.exists(key)
@@ -67,3 +74,20 @@ def test_the_sweeper_finishes_a_discard(folder):
     assert default_storage.exists(key)
     tentative.delete_abandoned_files()
     assert not default_storage.exists(key)
+
+
+def test_files_survive_a_commit_that_lands_after_its_error(transactional_db, folder):
+    def commit_slowly():
+        with transaction.atomic():
+            keep()
+            is_under_way.set()
+            time.sleep(0.5)
+        connection.close()
+
+    is_under_way = threading.Event()
+    with tentative.writing(folder) as keep:
+        key = write(folder)
+        (committing := threading.Thread(target=commit_slowly)).start()
+        is_under_way.wait()
+    committing.join()
+    assert default_storage.exists(key)
