@@ -97,9 +97,12 @@ def test_nothing_that_a_buyer_or_an_admin_sees_changes(provider, dataset, buyer,
         problem(api.post(f"{path}erase-everything/"), 403)
 
 
-@pytest.mark.parametrize("stage", ["delete_people", "delete_unused_partitions", "partitions_without"])
-def test_a_crash_at_any_stage_is_made_good(provider, dataset, monkeypatch, stage):
-    real = getattr(raw, stage)
+@pytest.mark.parametrize(
+    ("module", "stage"),
+    [(raw, "partitions_without"), (erasure, "_wait_for_readers"), (raw, "delete_unused_partitions")],
+)
+def test_a_crash_at_any_stage_is_made_good(provider, dataset, monkeypatch, module, stage):
+    real = getattr(module, stage)
 
     def crash(*given):
         real(*given)
@@ -107,7 +110,7 @@ def test_a_crash_at_any_stage_is_made_good(provider, dataset, monkeypatch, stage
         raise OSError
 
     asked = erasure.erase_people(provider, dataset, ["who-33"])
-    monkeypatch.setattr(raw, stage, crash)
+    monkeypatch.setattr(module, stage, crash)
     make.run_jobs()
     asked.refresh_from_db()
     assert (asked.status, asked.people_found, len(stored_people())) == ("done", 1, 39)
