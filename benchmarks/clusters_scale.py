@@ -23,7 +23,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from redis import Redis, RedisError
 
-from marketplace.cli.node import set_up_django, worker_program
+from marketplace.cli.node import set_up_django
+from marketplace.cli.programs import worker_program
 from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_name
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Terms

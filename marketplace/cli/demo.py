@@ -7,7 +7,9 @@ from contextlib import ExitStack
 import click
 from django.conf import settings
 
-from marketplace.cli.node import port_option, running_node, set_up_django
+from marketplace.cli.node import set_up_django
+from marketplace.cli.programs import port_option
+from marketplace.cli.supervisor import running_node
 from marketplace.demo.peer import running_peer
 
 

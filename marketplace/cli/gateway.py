@@ -3,7 +3,8 @@
 import click
 from django.conf import settings
 
-from marketplace.cli.node import become, gateway_program, host_option, listen, set_up_django
+from marketplace.cli.node import set_up_django
+from marketplace.cli.programs import become, gateway_program, host_option, listen
 
 
 @click.command("gateway")

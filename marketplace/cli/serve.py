@@ -3,7 +3,9 @@
 import click
 from django.contrib.auth import get_user_model
 
-from marketplace.cli.node import host_option, port_option, running_node, set_up_django
+from marketplace.cli.node import set_up_django
+from marketplace.cli.programs import host_option, port_option
+from marketplace.cli.supervisor import running_node
 
 
 @click.command("serve")

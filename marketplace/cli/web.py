@@ -2,7 +2,7 @@
 
 import click
 
-from marketplace.cli.node import become, host_option, listen, port_option, web_program
+from marketplace.cli.programs import become, host_option, listen, port_option, web_program
 
 
 @click.command("web")

@@ -2,7 +2,8 @@
 
 import click
 
-from marketplace.cli.node import become, set_up_django, worker_program
+from marketplace.cli.node import set_up_django
+from marketplace.cli.programs import become, worker_program
 from marketplace.jobs import broker
 
 

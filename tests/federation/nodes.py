@@ -18,13 +18,10 @@ import httpx
 
 from tests.e2e.market import STOA, Market, environment, wait_for
 from tests.federation.links import Links
+from tests.stacks import ACCOUNTS
 
 NAMES = ("a", "b", "c")
 SETTINGS = {"STOA_HARVEST_SECONDS": "4", "OMP_NUM_THREADS": "1"}
-_ACCOUNTS = """
-from marketplace.demo.accounts import set_up
-print(json.dumps(set_up()))
-"""
 
 
 @dataclass
@@ -151,5 +148,5 @@ def _nodes(folder):
 
 
 def _set_up(node):
-    node.passwords, node.tokens = json.loads(node.python(_ACCOUNTS))
+    node.passwords, node.tokens = json.loads(node.python(ACCOUNTS))
     node.start()

@@ -1,0 +1,77 @@
+"""The programs that make up a node: the web server, the workers and the gateway."""
+
+import os
+import socket
+import sys
+from dataclasses import dataclass
+
+import click
+
+from marketplace.jobs import broker
+
+# Arrow follows OpenMP's limit.
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "ARROW_IO_THREADS")
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    module_and_arguments: tuple[str, ...]
+    one_thread: bool = False
+    listener: socket.socket | None = None
+
+    @property
+    def command(self) -> list[str]:
+        # -P keeps the working folder off the import path, where a folder named "workers" would shadow ours.
+        return [sys.executable, "-P", "-m", *self.module_and_arguments]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, **dict.fromkeys(_THREAD_LIMITS if self.one_thread else (), "1")}
+
+
+def web_program(listener: socket.socket) -> Program:
+    options = ("--workers=2", "--threads=8", "--preload", "--log-level=warning", "marketplace.wsgi")
+    return Program("The web server", _gunicorn(listener, options), listener=listener)
+
+
+def gateway_program(listener: socket.socket) -> Program:
+    """One process holds everyone's positions. Gunicorn's warnings and errors quote requests, so they are off."""
+    options = ("--workers=1", "--threads=16", "--log-level=critical", "marketplace.gateway.wsgi")
+    return Program("The gateway", _gunicorn(listener, options), one_thread=True, listener=listener)
+
+
+def _gunicorn(listener: socket.socket, options: tuple[str, ...]) -> tuple[str, ...]:
+    return ("gunicorn", f"--bind=fd://{listener.fileno()}", "--no-control-socket", *options)
+
+
+def worker_program(pool: str, concurrency: int) -> Program:
+    """A map worker's process uses one core, so that a pool's size says how many it takes."""
+    maps = pool == "map"
+    options = [f"--concurrency={concurrency}", f"--hostname={pool}@%h", "--loglevel=warning"]
+    if maps:
+        options += [f"--queues={broker.MAP_QUEUE}", f"--pool={'solo' if concurrency == 1 else 'prefork'}"]
+    return Program(f"The {pool} pool", ("celery", "--app=workers.app", "--quiet", "worker", *options), maps)
+
+
+def become(program: Program) -> None:
+    """Replace this process, so that signals reach the program itself."""
+    os.execve(sys.executable, program.command, program.environment)
+
+
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
+    try:
+        listener = socket.create_server((host, port))
+    except OSError as error:
+        raise click.ClickException(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {option}."
+        ) from None
+    # Gunicorn leaves this off on a socket that it is handed, and a small answer then waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port."
+)
