@@ -93,8 +93,9 @@ def main():
     print(*(row for run in runs for row in run.rows()), sep="\n")
     kills = sum(len(run.outcomes[fault]) for run in runs for fault in KILLS[run.name])
     broken, unreached = sum(len(run.broken) for run in runs), sum(len(run.unreached) for run in runs)
-    print(f"{kills} kills. Trials that broke a rule: {broken}. Trials whose step never came: {unreached}.")
-    sys.exit(bool(broken or unreached))
+    late = sum(each.seconds > 60 for run in runs for ended in run.outcomes.values() for each in ended)
+    print(f"{kills} kills. {broken} trials broke a rule, {late} took over a minute, and {unreached} missed their step.")
+    sys.exit(bool(broken or late or unreached))
 
 
 if __name__ == "__main__":

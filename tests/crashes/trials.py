@@ -1,21 +1,24 @@
 """One fault at one step of a journey, on a running node."""
 
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from tests.crashes.faults import small_disk
+from tests.crashes.faults import node, small_disk
 from tests.crashes.journey import ROWS, Journey, leftovers
 from tests.crashes.steps import Steps
 from tests.e2e.market import wait_for
 from tests.stacks import running_stack
 
 _SURE_VISITS = 2
+_ONE_RESTART = threading.Lock()
+"""Whole nodes that start at once would time each other's use of the cores, and not their own recovery."""
 
 
 @dataclass
@@ -38,7 +41,9 @@ class Rig:
         trial = Trial(self, step, random.Random(seed))
         self.steps.begin(step, trial.chance.randint(1, min(self.visits[step] or 1, _SURE_VISITS)))
         journey = Journey(self.stack)
-        with ThreadPoolExecutor(1) as client:
+        with ThreadPoolExecutor(1) as client, ExitStack() as turn:
+            if fault is node:
+                turn.enter_context(_ONE_RESTART)
             trial.journey = client.submit(lambda: (journey.run(), time.monotonic())[1])
             wait_for(lambda: self.steps.stopped_process() or (trial.journey.done() and not leftovers(self.stack)), step)
             if not (stopped := self.steps.stopped_process()):
@@ -51,6 +56,7 @@ class Rig:
                 trial.go_on()
             mended_at = time.monotonic()
             trial.restart()
+            turn.close()
             seconds = trial.journey.result() - mended_at
         self._wait_until_tidy()
         journey.check()
