@@ -73,6 +73,7 @@ class Run:
             print(f"{self.name}, {fault.__name__}, {step}: {outcome or 'not reached'}", file=sys.stderr, flush=True)
         if outcome:
             self.outcomes[fault].append(outcome)
+            assert outcome.seconds <= 60, "the order took over a minute"
         else:
             self.unreached.append(step)
 
@@ -93,9 +94,8 @@ def main():
     print(*(row for run in runs for row in run.rows()), sep="\n")
     kills = sum(len(run.outcomes[fault]) for run in runs for fault in KILLS[run.name])
     broken, unreached = sum(len(run.broken) for run in runs), sum(len(run.unreached) for run in runs)
-    late = sum(each.seconds > 60 for run in runs for ended in run.outcomes.values() for each in ended)
-    print(f"{kills} kills. {broken} trials broke a rule, {late} took over a minute, and {unreached} missed their step.")
-    sys.exit(bool(broken or late or unreached))
+    print(f"{kills} kills. {broken} trials broke a rule, and {unreached} missed their step.")
+    sys.exit(bool(broken or unreached))
 
 
 if __name__ == "__main__":

@@ -24,5 +24,6 @@ app.conf.update(
     broker_connection_max_retries=None,
     worker_enable_remote_control=False,
     worker_pool_start_method="spawn",  # numerical libraries' threads do not survive a fork
+    worker_proc_alive_timeout=120,  # on a busy machine, a process takes longer to load than the usual 4 seconds
     worker_prefetch_multiplier=1,
 )

@@ -73,9 +73,10 @@ class Node:
             signal.signal(interruption, signal.SIG_IGN)
         for child in self._children.values():
             child.send_signal(signal.SIGQUIT)
+        deadline = time.monotonic() + _STOP_SECONDS
         for child in self._children.values():
             try:
-                child.wait(_STOP_SECONDS)
+                child.wait(deadline - time.monotonic())
             except subprocess.TimeoutExpired:
                 child.kill()
 
