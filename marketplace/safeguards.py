@@ -3,6 +3,7 @@
 import logging
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 
 from django.http import HttpRequest, HttpResponseBase
 
@@ -18,6 +19,19 @@ def content_security_policy(get_response: View) -> View:
         response = get_response(request)
         is_swagger = request.resolver_match and request.resolver_match.view_name == "api:docs"
         response["Content-Security-Policy"] = _POLICY if is_swagger else f"script-src 'self'; {_POLICY}"
+        return response
+
+    return middleware
+
+
+def delete_uploads_in_transit(get_response: View) -> View:
+    """Django leaves an upload that an error cut short, as a full disk does, until Python collects the garbage."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        for handler in request.upload_handlers:
+            with suppress(OSError):  # closing deletes the file even if it cannot be flushed
+                handler.upload_interrupted()
         return response
 
     return middleware
