@@ -15,8 +15,7 @@ from mechanisms.privacy.budget import Terms
 from mechanisms.tables.product import SYNTHETIC_TABLE
 from mechanisms.trial import run_trial
 
-TUNED_ON = ["adult", "bank", "acs", "blood"]
-HELD_OUT = ["magic", "mushroom", "nursery"]
+TABLES = ["adult", "bank", "acs", "blood", "magic", "mushroom", "nursery"]
 
 
 def run(train, schema, epsilon):
@@ -36,7 +35,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--epsilons", type=Decimal, nargs="+", default=[Decimal("0.1"), Decimal(1), Decimal(10)])
-    parser.add_argument("--tables", nargs="+", default=TUNED_ON + HELD_OUT)
+    parser.add_argument("--tables", nargs="+", default=TABLES)
     given = parser.parse_args()
     folder = Path(os.environ["STOA_DATA_DIR"]) / "tables"
     print("| Table | ε | 1-way error | Quote | Held | Report | Held |\n" + "|---" * 7 + "|")

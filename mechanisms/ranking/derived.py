@@ -21,7 +21,7 @@ from mechanisms.releases import read_manifest
 from mechanisms.tables.model import TableModel
 
 _DRAWS, _SIMULATIONS, _NOISY_COPIES = 4000, 200, 32
-_MISSED, _MISSED_POWER, _MISSED_SHAPE = 0.5, 0.22, 6.0
+_MISSED, _MISSED_POWER, _MISSED_SHAPE = 0.5, 0.22, 9.0
 _MISSED_IF_MEASURED = 0.3  # the synthesizer merges cells, which hides some of a relation
 _CARRIED_ERROR = 0.25  # how far off, in proportion, a relation is that only other columns carry
 _UNSEEN_ENTROPY = 0.2  # of rare values, which a synthetic table loses

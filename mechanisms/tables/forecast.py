@@ -17,6 +17,7 @@ from mechanisms.tables.scoring import blur, scoring_bins
 from mechanisms.tables.synthesizer import plan_one_ways
 
 _USELESS_ERROR = 0.2  # where noise moves a fifth of each column, little is left of their relations
+_SPREAD_OF_ONE_BIN = 1.645 * math.sqrt(math.pi / 2 - 1)  # a half-normal's deviation over its mean, for 90%
 
 
 def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None) -> ExpectedError:
@@ -25,6 +26,9 @@ def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None
     low = fmean(_error(schema, *each, people * schema.max_rows, rows, worst=False) for each in planned)
     high = fmean(_error(schema, *each, people, rows, worst=True) for each in planned)
     value = math.sqrt(low * high)
+    # Both ends are means. One run's sum of absolute errors strays from its mean, the more so over few bins.
+    spread = 1 + _SPREAD_OF_ONE_BIN / math.sqrt(sum(len(set(scoring_bins(schema, axis))) for axis, _ in planned))
+    low, high = low / spread, min(high * spread, 1)
     explanation = (
         f"About {value:.1%} of a column's values may fall in the wrong category or range; "
         f"nine times in ten, between {low:.1%} and {high:.1%}."
