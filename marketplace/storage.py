@@ -1,5 +1,6 @@
 """Private files, reached only through Django's storage so that they need not be on this machine."""
 
+import logging
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from marketplace.scratch import scratch
+
+log = logging.getLogger(__name__)
 
 
 class NodeFile(File):
@@ -83,7 +86,8 @@ def is_writable() -> bool:
             default_storage.save(key, ContentFile(content))
         finally:
             default_storage.delete(key)
-    except Exception:
+    except Exception as error:
+        log.warning("A file could not be written (%s).", type(error).__name__)
         return False
     return True
 
