@@ -17,8 +17,9 @@ def test_an_encoding_is_asked_for_of_each_file(db):
     made = ok(api.upload(file=SimpleUploadedFile("a", WINDOWS), encoding="Windows-1252"), 201)
     factories.run_jobs()
     path = f"datasets/{made['id']}/versions/"
-    assert problem(api.form(path, file=SimpleUploadedFile("b", WINDOWS), mode="replace"), 400)["field"] == "encoding"
-    later = ok(api.form(path, file=SimpleUploadedFile("b", WINDOWS), mode="replace", encoding="cp1252"), 201)
+    more = WINDOWS.replace(b"30,", b"31,").replace(b"40,", b"41,")
+    assert problem(api.form(path, file=SimpleUploadedFile("b", more), mode="append"), 400)["field"] == "encoding"
+    later = ok(api.form(path, file=SimpleUploadedFile("b", more), mode="append", encoding="cp1252"), 201)
     factories.run_jobs()
     assert api.read(f"uploads/{later['id']}/").items() >= {"status": "listed", "encoding": "cp1252"}.items()
 

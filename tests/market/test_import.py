@@ -38,11 +38,13 @@ def test_a_file_past_the_upload_limit_is_listed_with_no_copy_and_left_as_it_was(
     dataset = Dataset.objects.get(pk=result.stdout.strip())
     assert file.samefile(default_storage.path(dataset.uploads.get().file_key))
     factories.run_jobs()
-    assert run(file, provider, "--dataset", dataset.pk, "--mode", "replace").exit_code == 0
+    (more := file.with_name("more.csv")).write_bytes(factories.csv_file(rows=50).read())
+    more_before = state(more)
+    assert run(more, provider, "--dataset", dataset.pk, "--mode", "append").exit_code == 0
     factories.run_jobs()
     dataset.refresh_from_db()
     assert (dataset.status, dataset.latest.number, dataset.base_price) == ("listed", 2, 3)
-    assert state(file) == before
+    assert (state(file), state(more)) == (before, more_before)
 
 
 def test_a_file_on_another_file_system_is_copied(file, provider, monkeypatch):

@@ -46,7 +46,7 @@ class Node:
 
     def run(self, commands):
         connection.close()
-        subprocess.run(["bash", "-uc", commands], env=self.names, check=True)
+        subprocess.run(["bash", "-euc", commands], env=self.names, check=True)
 
     def recharge(self):
         done = [CliRunner().invoke(stoa, line.split()[1:]) for line in RECHARGE.splitlines()][-1]
