@@ -155,8 +155,6 @@ class SchemaForm(forms.Form):
                 fields.append(form.described(needed_types.get(form.column.name)))
         if roles and (person is None or person in (*needed_types, roles.get("tower"))):
             self.add_error("person", "Location data needs a column of its own that tells whose each record is.")
-        if person and not roles and not given["max_rows"]:
-            self.add_error("max_rows", "Give a number.")
         if not fields:
             self.add_error(None, "Every column is dropped. Keep at least one.")
         if self.has_errors:

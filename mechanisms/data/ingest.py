@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mechanisms.data.capping import cap_rows
+from mechanisms.data.file_formats import is_large_workbook
 from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITION, partition_name
 from mechanisms.data.locations import Locations
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
 from mechanisms.data.source import File, as_source
-from mechanisms.data.sources import is_large_workbook, open_table
+from mechanisms.data.sources import open_table
 from mechanisms.data.staging import sql_name, sql_names, stage
 from mechanisms.data.text_table import TextTable
 from mechanisms.data.wording import counted

@@ -5,13 +5,12 @@ It never holds a domain, since that would copy values from the file into what is
 
 from collections import Counter
 from collections.abc import Collection
-from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
+from mechanisms.data.column_advice import advise_columns
 from mechanisms.data.coordinates import sample_coordinates
-from mechanisms.data.detection import commonest_mark, detect_field
 from mechanisms.data.identifiers import (
     HOLDS_IDS,
     is_id_like,
@@ -25,12 +24,10 @@ from mechanisms.data.roles import is_axis, suggest_mobility
 from mechanisms.data.schema import MAX_COLUMNS, Field, Schema
 from mechanisms.data.source import File
 from mechanisms.data.sources import open_table
-from mechanisms.data.spellings import read_moment, read_number
 from mechanisms.data.text_table import NO_ROWS, TextTable
 from mechanisms.data.track_paths import RULES, describe_rule, owners, suggest_rule
 from mechanisms.data.track_table import TrackTable
-from mechanisms.data.values import ALWAYS_MISSING, FALSE_WORDS, TRUE_WORDS, looks_missing
-from mechanisms.data.wording import quoted
+from mechanisms.data.values import FALSE_WORDS, TRUE_WORDS, looks_missing
 from mechanisms.errors import InputError
 
 _SAMPLE_CELLS = 2_000_000
@@ -51,44 +48,18 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         )
     if not table.names:
         raise InputError("The file has no column of plain values. Flatten its lists and records.", "file")
-    fields, drop, questions, people = [], {}, {}, []
     paths = table.paths if isinstance(table, TrackTable) else []
-    rules = [rule for rule in RULES if any(rule in owners(path) for path in paths)]
+    rules = {rule: describe_rule(rule, paths) for rule in RULES if any(rule in owners(path) for path in paths)}
     sampled = sample(table)
-    columns = {name: _tally(texts) for name, texts in sampled.items()}
-    columns = {
-        name: texts
-        for name, texts in columns.items()
-        if name not in table.unnamed or (name in rules if paths else any(texts))
-    }
-    codes = _missing_codes(columns)
-    file_mark = commonest_mark([text for texts in columns.values() for text in islice(texts, 100)])
-    missing = {"", *codes}
-    for name, texts in columns.items():
-        values = _present(texts, codes)
-        field, question = detect_field(name, values, "." if table.is_typed(name) else file_mark)
-        if name in rules:
-            field, question = Field(name=name), describe_rule(name, paths)
-        elif field.type == "integer" and is_axis(name):
-            field = Field(name=name, type="number")
-        fields.append(field)
-        if field.type != "string":
-            missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
-        if question := question if name in rules else _doubt_header(field, texts) or question:
-            questions[name] = question
+    advice = advise_columns(table, sampled, rules)
+    fields, questions, drop, people = list(advice.fields), dict(advice.questions), {}, []
+    for field in fields:
+        name, values = field.name, advice.values[field.name]
         if reason := _reason_to_drop(field, values):
             drop[name] = reason
         if field.type == "string" and is_id_like(name, list(values)) and not names_a_thing(name):
             repeats = len(values) < values.total()
             people.append((names_a_person(name), repeats, len(values), reason in (None, HOLDS_IDS), name))
-    for field in fields:
-        doubtful = missing - {""} if field.type == "string" else codes
-        if held := sorted(doubtful & columns[field.name].keys()):
-            codes = codes - {held[0]}  # asked once
-            questions.setdefault(
-                field.name,
-                f"{quoted(held[0])} is taken as missing. If it is not, edit the missing values (missingValues).",
-            )
     if towers:
         sampled = sample(open_table(towers, None))
         fields += [Field(name=name, type="number") for name in filter(is_axis, sampled) if not table.has(name)]
@@ -96,7 +67,7 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
     if mobility or towers:
         people = [person for person in people if person[0] and person[-1] not in (mobility or {}).values()]
     if mobility and not people:  # a file of one or two people has too few ids to look like any
-        named = [name for name, texts in columns.items() if names_a_person(name) and not _are_truths(texts)]
+        named = [name for name, texts in advice.values.items() if names_a_person(name) and not _are_truths(texts)]
         people = [(True, True, 0, True, name) for name in named if not names_a_thing(name)]
     if mobility:
         zone = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
@@ -108,12 +79,12 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         del drop[likeliest]
     has_times = any(field.is_time for field in fields)
     return Proposal(
-        schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(missing))),
+        schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(advice.missing))),
         suggested_person=suggest_rule(paths) if paths else likeliest,
         suggested_mobility=mobility,
         drop=drop,
         questions=questions,
-        header_in_doubt=any(_doubt_header(field, columns.get(field.name, Counter())) for field in fields),
+        header_in_doubt=advice.header_in_doubt,
         coordinates=sample_coordinates(fields, sampled) if has_times else {},
     )
 
@@ -137,37 +108,6 @@ def sample(table: TextTable) -> dict[str, pa.ChunkedArray]:
         raise InputError(NO_ROWS, "file")
     rows = min(rows, rows * _SAMPLE_BYTES // max(size, 1))
     return {name: pa.chunked_array(texts)[:rows] for name, *texts in zip(table.names, *batches, strict=True)}
-
-
-def _tally(texts: pa.ChunkedArray) -> Counter[str]:
-    found = texts.value_counts()
-    return Counter(dict(zip(*(part.to_numpy(zero_copy_only=False).tolist() for part in found.flatten()), strict=True)))
-
-
-def _present(texts: Counter[str], codes: set[str]) -> Counter[str]:
-    values = texts.copy()
-    for text in [*codes, *(text for text in texts if not text[-1:].isdigit() and looks_missing(text))]:
-        del values[text]
-    return values
-
-
-def _missing_codes(columns: dict[str, Counter[str]]) -> set[str]:
-    """Words such as "N" or "unknown" that stand alone among many numbers, and among other words nowhere."""
-    codes, categories = set(), set()
-    for texts in columns.values():
-        words = {text for text in texts if text[:1].isalpha() and not looks_missing(text)}
-        if len(words) > 1:
-            categories |= words
-        elif words and texts[word := words.pop()] > 1 and sum(text[:1].isdigit() for text in texts) >= 10:
-            codes.add(word)
-    return codes - categories
-
-
-def _doubt_header(field: Field, texts: Counter[str]) -> str | None:
-    numeric = read_number(field.name, ".", False)[0] is not None or read_moment(field.name, None)[0]
-    if field.name in texts or (field.type != "string" and numeric):
-        return "Its name looks like a value. Names are public, so add a header if the file's first row is data."
-    return None
 
 
 def _counts_up(values: Counter[str]) -> bool:

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mechanisms.data.file_formats import open_by_header
 from mechanisms.data.output import inert
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import File, as_source
-from mechanisms.data.sources import open_by_header
 from mechanisms.data.spellings import Finding
 from mechanisms.data.text_table import TextBatch
 from mechanisms.data.values import ColumnReader

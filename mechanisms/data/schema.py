@@ -110,14 +110,22 @@ class Field(_Part):
 
 class Privacy(_Part):
     person: str | None = None
-    max_rows_per_person: Annotated[int, pydantic.Field(ge=1, le=MAX_ROWS_PER_PERSON)] = DEFAULT_ROWS_PER_PERSON
+    max_rows_per_person: Annotated[int, pydantic.Field(ge=1, le=MAX_ROWS_PER_PERSON)] | None = None
+    each_row_is_a_person: pydantic.StrictBool = False
+    """The provider's word that rows are different people, although a column that looks like an id repeats."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
     def _has_a_person_to_limit(cls, given: Any) -> Any:
-        if isinstance(given, Mapping) and given.get("maxRowsPerPerson", 1) != 1 and not given.get("person"):
+        if isinstance(given, Mapping) and given.get("maxRowsPerPerson") not in (None, 1) and not given.get("person"):
             raise ValueError("maxRowsPerPerson needs the person column. Name it in privacy.person")
         return given
+
+    @pydantic.model_validator(mode="after")
+    def _names_the_person_once(self) -> Self:
+        if self.person and self.each_row_is_a_person:
+            raise ValueError("eachRowIsAPerson is for a table with no person column. Remove it, or privacy.person")
+        return self
 
 
 class Mobility(_Part):
@@ -163,10 +171,8 @@ class Schema(_Part):
             for field, rest in zip(self.fields, written["fields"], strict=True)
         ]
         if self.mobility:
-            written["privacy"] = {"person": self.person}
+            written["privacy"].pop("maxRowsPerPerson", None)
             written["mobility"] = self.mobility.model_dump(exclude_none=True)
-        elif self.person:
-            written["privacy"] = self.privacy.model_dump(by_alias=True)
         return written
 
     def __getitem__(self, name: str) -> Field:
@@ -188,7 +194,7 @@ class Schema(_Part):
         """The most rows that one person has in a stored table."""
         if self.mobility:
             raise TypeError("Mobility is stored whole, so each query must bound each person itself.")
-        return self.privacy.max_rows_per_person if self.person else 1
+        return (self.privacy.max_rows_per_person or DEFAULT_ROWS_PER_PERSON) if self.person else 1
 
     @property
     def zone(self) -> ZoneInfo:

@@ -14,7 +14,7 @@ from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.presets import presets
 from marketplace.ledger.models import Ledger
 from marketplace.portal.views.drafts import upload as upload_page
-from mechanisms.data import sheet_table, sources
+from mechanisms.data import file_formats, sheet_table
 from mechanisms.data.schema import Schema
 from mechanisms.listing import listing_cost
 from mechanisms.privacy.budget import Terms
@@ -98,7 +98,7 @@ def test_only_the_provider_sees_how_far_the_file_is_read(provider, monkeypatch):
 
 
 def test_a_large_workbook_is_judged_by_a_worker_and_keeps_its_schema(provider, monkeypatch):
-    monkeypatch.setattr(sources, "QUICK_WORKBOOK_BYTES", 100)
+    monkeypatch.setattr(file_formats, "QUICK_WORKBOOK_BYTES", 100)
     book = SimpleUploadedFile("a.xlsx", as_workbook({"Notes": [["x"], [1]], "Data": [["age", "plan"], [40, "plus"]]}))
     with monkeypatch.context() as in_a_request:
         in_a_request.delattr(sheet_table, "_read")

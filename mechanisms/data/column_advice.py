@@ -1,0 +1,91 @@
+"""How each column of a file seems to be written. This only ever advises the provider."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+
+from mechanisms.data.detection import commonest_mark, detect_field
+from mechanisms.data.roles import is_axis
+from mechanisms.data.schema import Field
+from mechanisms.data.spellings import read_moment, read_number
+from mechanisms.data.text_table import TextTable
+from mechanisms.data.values import ALWAYS_MISSING, looks_missing
+from mechanisms.data.wording import quoted
+
+
+@dataclass(frozen=True)
+class ColumnAdvice:
+    fields: list[Field]
+    values: dict[str, Counter[str]]
+    """For each field, the sample's texts that are not missing."""
+    missing: set[str]
+    questions: dict[str, str]
+    header_in_doubt: bool
+
+
+def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules: dict[str, str]) -> ColumnAdvice:
+    """`rules` are the columns that come from tracks' paths, each with its description."""
+    columns = {name: _tally(texts) for name, texts in sampled.items()}
+    columns = {
+        name: texts
+        for name, texts in columns.items()
+        if name not in table.unnamed or (name in rules if rules else any(texts))
+    }
+    codes = _missing_codes(columns)
+    file_mark = commonest_mark([text for texts in columns.values() for text in islice(texts, 100)])
+    fields, present, questions, missing = [], {}, {}, {"", *codes}
+    for name, texts in columns.items():
+        present[name] = values = _present(texts, codes)
+        field, question = detect_field(name, values, "." if table.is_typed(name) else file_mark)
+        if name in rules:
+            field, question = Field(name=name), rules[name]
+        elif field.type == "integer" and is_axis(name):
+            field = Field(name=name, type="number")
+        fields.append(field)
+        if field.type != "string":
+            missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
+        if question := question if name in rules else _doubt_header(field, texts) or question:
+            questions[name] = question
+    for field in fields:
+        doubtful = missing - {""} if field.type == "string" else codes
+        if held := sorted(doubtful & columns[field.name].keys()):
+            codes = codes - {held[0]}  # asked once
+            questions.setdefault(
+                field.name,
+                f"{quoted(held[0])} is taken as missing. If it is not, edit the missing values (missingValues).",
+            )
+    in_doubt = any(_doubt_header(field, columns[field.name]) for field in fields)
+    return ColumnAdvice(fields, present, missing, questions, in_doubt)
+
+
+def _tally(texts: pa.ChunkedArray) -> Counter[str]:
+    found = texts.value_counts()
+    return Counter(dict(zip(*(part.to_numpy(zero_copy_only=False).tolist() for part in found.flatten()), strict=True)))
+
+
+def _present(texts: Counter[str], codes: set[str]) -> Counter[str]:
+    values = texts.copy()
+    for text in [*codes, *(text for text in texts if not text[-1:].isdigit() and looks_missing(text))]:
+        del values[text]
+    return values
+
+
+def _missing_codes(columns: dict[str, Counter[str]]) -> set[str]:
+    """Words such as "N" or "unknown" that stand alone among many numbers, and among other words nowhere."""
+    codes, categories = set(), set()
+    for texts in columns.values():
+        words = {text for text in texts if text[:1].isalpha() and not looks_missing(text)}
+        if len(words) > 1:
+            categories |= words
+        elif words and texts[word := words.pop()] > 1 and sum(text[:1].isdigit() for text in texts) >= 10:
+            codes.add(word)
+    return codes - categories
+
+
+def _doubt_header(field: Field, texts: Counter[str]) -> str | None:
+    numeric = read_number(field.name, ".", False)[0] is not None or read_moment(field.name, None)[0]
+    if field.name in texts or (field.type != "string" and numeric):
+        return "Its name looks like a value. Names are public, so add a header if the file's first row is data."
+    return None
