@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import ROWS_A_GROUP
 from mechanisms.data.schema import Schema
 from mechanisms.data.sources import open_columns
@@ -50,16 +51,16 @@ def read_people(texts: list[str], schema: Schema, field: str) -> list[set[str]]:
 
 def copy_without(partition: Path, person: str, ids: set[str], copy: Path) -> tuple[set[str], int]:
     """The ids that it holds, and the rows that others have. It writes the copy only if there are some of each."""
-    wanted = pa.array(ids, pa.string())
+    wanted = plain_ids(pa.array(ids, pa.string()))
     with pq.ParquetFile(partition) as file:
         at = file.schema_arrow.get_field_index(person)
-        people = file.reader.read_column(at)
+        people = plain_ids(file.reader.read_column(at))
         theirs = people.filter(pc.is_in(people, wanted))
         left = len(people) - len(theirs)
         if len(theirs) and left:
             with pq.ParquetWriter(copy, file.schema_arrow, compression="zstd") as writer:
                 for batch in file.iter_batches(ROWS_A_GROUP):
-                    writer.write_batch(batch.filter(pc.invert(pc.is_in(batch.column(at), wanted))))
+                    writer.write_batch(batch.filter(pc.invert(pc.is_in(plain_ids(batch.column(at)), wanted))))
     return set(theirs.unique().to_pylist()), left
 
 

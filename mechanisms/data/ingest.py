@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from mechanisms.data.capping import cap_rows
 from mechanisms.data.file_formats import is_large_workbook
+from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITION, partition_name
 from mechanisms.data.locations import Locations
 from mechanisms.data.schema import Schema
@@ -75,7 +76,8 @@ def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> 
     for partition in partitions:
         with pq.ParquetFile(partition) as file:
             for batch in file.iter_batches(ROWS_A_GROUP):
-                columns = [np.arange(added, added + batch.num_rows), *(batch[name] for name in names)]
+                stored = (plain_ids(batch[name]) if name == schema.person else batch[name] for name in names)
+                columns = [np.arange(added, added + batch.num_rows), *stored]
                 scratch.append("staged", pa.table(columns, ["line", *sql_names(schema)]))
                 added += batch.num_rows
     return added

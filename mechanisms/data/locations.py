@@ -20,6 +20,7 @@ import pyarrow.parquet as pq
 
 from mechanisms.data.fates import Fate, check_fates, decide, describe_fates
 from mechanisms.data.findings import Tally, check_findings, describe_findings
+from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, ROWS_A_PARTITION, partition_name
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import scratch_space
@@ -127,7 +128,7 @@ class Locations:
         marks = {mark: np.zeros(len(stored), np.int8) for mark in self._marks.values()}
         marks[_FATE] = np.full(len(stored), Fate.STORED, np.int8)
         self._count(stored=len(stored))
-        spill.add(values.pop("person").dictionary_encode(), dict(sorted((values | marks).items())))
+        spill.add(plain_ids(values.pop("person")).dictionary_encode(), dict(sorted((values | marks).items())))
 
     def _write(self, pieces: Iterator[pa.RecordBatch], path: Path) -> None:
         """Nearly always there is one piece. Each further one joins what is kept so far, as an append would."""

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mechanisms.data.clocks import iso_days, iso_seconds, timestamp_seconds
+from mechanisms.data.ids import plain_ids
 from mechanisms.data.schema import EPOCH_TICKS, MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema
 from mechanisms.data.spellings import Finding, decimal_mark, read_moment, read_number
 from mechanisms.data.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key
@@ -60,7 +61,6 @@ class ColumnReader:
         self._pattern = field.time_format
         self._is_free_text = field.name == schema.person or (field.type == "string" and not field.is_declared)
         self._is_person = field.name == schema.person
-        self._numeric_id = _WHOLE_AS_FLOAT + ("" if field.type == "string" else "|0[0-9]+")
         self.type = pa.string() if is_text(field, schema) else pa.float64()
 
         declared = field.constraints.enum or ()
@@ -128,6 +128,8 @@ class ColumnReader:
         values = pc.replace_with_mask(quick, pc.invert(plain), pa.array([value for value, _ in readings], self.type))
         if self.type == pa.float64():
             values = pc.add(values, 0.0)  # so that -0 is 0
+        elif self._is_person:
+            values = plain_ids(values)
         findings[~plain.to_numpy(zero_copy_only=False)] = [finding for _, finding in readings]
         return values.take(encoded.indices), findings[encoded.indices.to_numpy()]
 
@@ -136,7 +138,7 @@ class ColumnReader:
         if self._is_free_text:
             plain = pc.match_substring_regex(texts, "^[ -~]{1,200}$")
             if self._is_person:
-                respelt = pc.match_substring_regex(texts, f"^({self._numeric_id}|{_UUID})$")
+                respelt = pc.match_substring_regex(texts, f"^({_WHOLE_AS_FLOAT}|{_UUID})$")
                 plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(_NO_ONE))))
         elif self._field.type == "datetime" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
             return pa.array(iso_seconds(texts, self._zone), from_pandas=True)
@@ -182,10 +184,10 @@ class ColumnReader:
 
     def _one_spelling_of_id(self, text: str) -> str:
         """Exports spell one id in several ways, and a person who is taken for two loses twice the privacy."""
-        if re.fullmatch(self._numeric_id, text):
+        if re.fullmatch(_WHOLE_AS_FLOAT, text):
             return f"{Decimal(text).normalize(Context(prec=MAX_VALUE_LENGTH)):f}"
         if re.fullmatch(_UUID, text):
-            return text.replace("-", "").lower()
+            return text.replace("-", "")
         return "" if text in _NO_ONE else text
 
     def _read_typed(self, text: str) -> Reading:

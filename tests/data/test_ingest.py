@@ -23,8 +23,8 @@ SCHEMA = {
     "privacy": {"person": "id", "maxRowsPerPerson": 3},
 }
 HEADER = "id,city,day,paid\n"
-CLEAN = HEADER + "01,Zürich,1970-01-02,1.5\n1,Paris,1970-01-03,\n2,Paris,1970-01-04,250\n"
-ROWS = [("01", "Zürich", 1, 1.5), ("1", "Paris", 2, None), ("2", "Paris", 3, 250)]
+CLEAN = HEADER + "0,Zürich,1970-01-02,1.5\n1,Paris,1970-01-03,\n2,Paris,1970-01-04,250\n"
+ROWS = [("0", "Zürich", 1, 1.5), ("1", "Paris", 2, None), ("2", "Paris", 3, 250)]
 
 
 def parquet(**columns):
@@ -50,7 +50,7 @@ SAVED = {
     "space after quotes": CLEAN.replace("Paris", '"Paris" '),
     "parquet": parquet(
         paid=[1.5, float("nan"), 250],
-        id=["01", "1", "2"],
+        id=["0", "1", "2"],
         city=["Zürich", "paris", "Paris"],
         day=[date(1970, 1, day) for day in (2, 3, 4)],
         extra=[[1], [2], []],
@@ -185,7 +185,7 @@ def test_the_cap_keeps_repeated_rows_in_proportion(stored):
 def test_a_person_is_capped_across_appended_files(stored):
     _, first = stored(CLEAN + "x,Paris,,1\n" * 3, SCHEMA)
     rows, _ = stored(HEADER + "x,Paris,,2\n" * 3 + "y,,,\n", SCHEMA, first.partitions)
-    assert Counter(row[0] for row in rows) == {"01": 1, "1": 1, "2": 1, "x": 3, "y": 1}
+    assert Counter(row[0] for row in rows) == {"0": 1, "1": 1, "2": 1, "x": 3, "y": 1}
 
 
 def test_a_person_lies_in_one_partition(stored, monkeypatch):

@@ -25,7 +25,10 @@ def people(folder, text, id_type="string", previous=()):
         (["12345678901", "1.2345678901e+10"], "string", 1),
         ([UUID, UUID.upper(), UUID.replace("-", "")], "string", 1),
         (["007", "7"], "integer", 1),
-        (["007", "7"], "string", 2),
+        (["007", "7"], "string", 1),
+        (["Ab007", "aB7", "AB07"], "string", 1),
+        (["007-x", "7-X"], "string", 1),
+        (["a10", "a100", "10a", "0", "00"], "string", 4),
         (["7", "Total"], "string", 1),
     ],
 )

@@ -37,7 +37,7 @@ def test_a_cell_is_read_by_itself_whatever_its_column_holds(stored):
     rows = [
         ["id", "size", "code", "paid"],
         [7.0, 3.0, 1.234, 1.234],
-        ["007", "3", date(2024, 3, 4), "1.234"],
+        ["008", "3", date(2024, 3, 4), "1.234"],
         [123456789012345, 3, True, 1e-12],
         ["x", 3, datetime(2024, 3, 4, 5, 6), 0.1 + 0.2],
     ]
@@ -49,7 +49,7 @@ def test_a_cell_is_read_by_itself_whatever_its_column_holds(stored):
         kept |= {row[0]: row[1:] for row in found}
     assert kept == {
         "7": (3, "1.234", 1.234),
-        "007": (3, "2024-03-04", 1234),
+        "8": (3, "2024-03-04", 1234),
         "123456789012345": (3, "true", 1e-12),
         "x": (3, "2024-03-04 05:06:00", 0.3),
     }

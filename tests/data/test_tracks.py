@@ -43,8 +43,8 @@ def test_a_gpx_file_is_one_person_under_any_rule(stored, rule):
 @pytest.mark.parametrize(
     ("path", "rule", "person"),
     [
-        ("Geolife Trajectories 1.3/Data/000/Trajectory/x.plt", "folder", "000"),
-        ("000/Trajectory/x.plt", "folder", "000"),
+        ("Geolife Trajectories 1.3/Data/000/Trajectory/x.plt", "folder", "0"),
+        ("000/Trajectory/x.plt", "folder", "0"),
         ("gps_2001/c.gpx", "folder", "gps_2001"),
         ("export_2024-06-01\\Alice\\a.GPX", "folder", "alice"),
         ("Alice/data/2023/Trajectory/a.gpx", "folder 1", "alice"),

@@ -181,7 +181,7 @@ def test_location_records_the_predictor_and_at_last_the_towers_go(provider):
     Predictor.objects.create(gateway=gateway, weights=b"", **figures)
     erasure.erase_people(provider, dataset, file=make.csv_file("\ufeffreason;Caller\r\nasked;C3\r\nasked;C4\r\n"))
     make.run_jobs()
-    assert stored_people() == {f"C{n}" for n in range(50)} - {"C3", "C4"}
+    assert stored_people() == {f"c{n}" for n in range(50)} - {"c3", "c4"}
     assert not Predictor.objects.exists()
     assert lingers("40.217")
     erasure.erase_everything(provider, dataset)
