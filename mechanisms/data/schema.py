@@ -6,7 +6,7 @@ Numbers, dates and times all lie on one number line: a date is days since 1970, 
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -18,7 +18,9 @@ from mechanisms.errors import InputError, explain
 
 MAX_COLUMNS = 500
 MAX_CATEGORIES = 2_000
+MAX_CODES = 20
 MAX_ROWS_PER_PERSON = 1_000
+MAX_LISTING_SHARE = 0.9
 MAX_MAGNITUDE = 1e15  # below 2**53, so every integer within it is an exact float
 DEFAULT_ROWS_PER_PERSON = 5
 SECONDS_A_DAY = 86_400
@@ -71,6 +73,20 @@ class Field(_Part):
     true_values: tuple[str, ...] = ("true", "yes", "1")
     false_values: tuple[str, ...] = ("false", "no", "0")
     constraints: Constraints = Constraints()
+    codes: Annotated[tuple[Bound, ...], pydantic.Field(max_length=MAX_CODES)] = ()
+    """Values outside the bounds that are kept as they are, such as 9999-12-31 for "still open"."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _with_usual_range(cls, given: Any) -> Any:
+        """The way back from `Schema._as_published`."""
+        if not isinstance(given, Mapping) or "usualRange" not in given:
+            return given
+        rest, constraints = dict(given), given.get("constraints", {})
+        usual = rest.pop("usualRange")
+        if not isinstance(usual, list | tuple) or len(usual) != 2 or not isinstance(constraints, Mapping):
+            raise ValueError("usualRange needs a minimum and a maximum, such as [0, 100]")
+        return rest | {"constraints": {**constraints, "minimum": usual[0], "maximum": usual[1]}}
 
     @property
     def is_category(self) -> bool:
@@ -113,6 +129,10 @@ class Privacy(_Part):
     max_rows_per_person: Annotated[int, pydantic.Field(ge=1, le=MAX_ROWS_PER_PERSON)] | None = None
     each_row_is_a_person: pydantic.StrictBool = False
     """The provider's word that rows are different people, although a column that looks like an id repeats."""
+    listing_share: Annotated[float, pydantic.Field(ge=0.001, le=MAX_LISTING_SHARE)] | None = None
+    """The share of the cap to spend on finding domains. By default it follows from the noisy head count."""
+    declared: tuple[str, ...] | None = None
+    """Set by a listing: the columns whose domain came from the provider, wholly or in part, outside the guarantee."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -167,13 +187,25 @@ class Schema(_Part):
     def to_dict(self) -> dict[str, Any]:
         written = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         written["fields"] = [
-            {"name": field.name, "type": field.type, **rest}
+            self._as_published(field, {"name": field.name, "type": field.type, **rest})
             for field, rest in zip(self.fields, written["fields"], strict=True)
         ]
         if self.mobility:
             written["privacy"].pop("maxRowsPerPerson", None)
             written["mobility"] = self.mobility.model_dump(exclude_none=True)
         return written
+
+    def _as_published(self, field: Field, written: dict[str, Any]) -> dict[str, Any]:
+        """Other programs take the constraints to hold for every value, so those take in the codes."""
+        if field.is_category or not field.is_declared or not (field.codes or self._crosses_180(field)):
+            return written
+        usual = [written["constraints"][end] for end in ("minimum", "maximum")]
+        every = sorted([*usual, *written.get("codes", ())], key=lambda bound: self._position(field, bound))
+        low, high = (-180, 180) if self._crosses_180(field) else (every[0], every[-1])
+        return written | {
+            "constraints": written["constraints"] | {"minimum": low, "maximum": high},
+            "usualRange": usual,
+        }
 
     def __getitem__(self, name: str) -> Field:
         for field in self.fields:
@@ -211,13 +243,34 @@ class Schema(_Part):
         return tuple(field for field in self.columns if not field.is_declared)
 
     def limits(self, name: str) -> tuple[float, float]:
-        """A column's bounds on the number line, infinite where undeclared."""
+        """A column's bounds on the number line, infinite where undeclared. A box that crosses 180° ends above 180."""
         field = self[name]
         low, high = field.constraints.minimum, field.constraints.maximum
         return (
             -math.inf if low is None else self._position(field, low),
-            math.inf if high is None else self._position(field, high),
+            math.inf if high is None else self._position(field, high) + 360 * self._crosses_180(field),
         )
+
+    def codes(self, name: str) -> list[float]:
+        """The places of a column's codes that lie outside its bounds, in rising order."""
+        low, high = self.limits(name)
+        return sorted({at for code in self[name].codes if not low <= (at := self._position(self[name], code)) <= high})
+
+    def is_longitude(self, name: str) -> bool:
+        return self.mobility is not None and name == self.mobility.longitude
+
+    def _crosses_180(self, field: Field) -> bool:
+        """As in GeoJSON, such a box has its western edge above its eastern one."""
+        west, east = field.constraints.minimum, field.constraints.maximum
+        if west is None or east is None or not self.is_longitude(field.name):
+            return False
+        return self._position(field, west) > 0 > self._position(field, east)
+
+    def declaring(self, names: Iterable[str]) -> "Schema":
+        """With these columns too among those whose domain came from the provider."""
+        declared = {*(self.privacy.declared or ()), *names}
+        ordered = tuple(field.name for field in self.columns if field.name in declared)
+        return self.model_copy(update={"privacy": self.privacy.model_copy(update={"declared": ordered})})
 
     def spell(self, name: str, position: float) -> Bound:
         """A place on the number line as a schema writes it."""
@@ -235,7 +288,9 @@ class Schema(_Part):
             at: spellings | ({"format"} if field.time_format in EPOCH_TICKS else set())
             for at, field in enumerate(self.fields)
         }
-        return Schema.parse(self.model_dump(exclude={"missing_values": True, "fields": hidden}))
+        return Schema.parse(
+            self.model_dump(exclude={"missing_values": True, "privacy": {"listing_share"}, "fields": hidden})
+        )
 
     def words(self) -> str:
         """What a search of the catalogue can find in it."""
@@ -310,6 +365,7 @@ class Schema(_Part):
             raise ValueError("mobility.latitude and mobility.longitude must be different columns")
         for name, widest in ((roles.latitude, 90), (roles.longitude, 180)):
             low, high = self.limits(name)
+            high -= 360 * self._crosses_180(self[name])
             if low == high or any(widest < abs(limit) < math.inf for limit in (low, high)):
                 raise ValueError(f'Column "{name}" needs two different bounds within ±{widest}. Are the two swapped?')
 
@@ -324,6 +380,10 @@ class Schema(_Part):
         domain = field.constraints
         if field.decimal_char and field.decimal_char == field.group_char:
             raise ValueError(f'Column "{field.name}" has the same decimalChar and groupChar')
+        if field.codes and (field.is_category or self.mobility):
+            raise ValueError(f'Column "{field.name}" has codes, which only the numbers and times of a table take')
+        for code in field.codes:
+            self._position(field, code)
         if domain.enum is not None:
             if field.is_time or field.type == "boolean":
                 raise ValueError(f'Column "{field.name}" is a {field.type}, which takes no enum')
