@@ -16,6 +16,7 @@ from mechanisms.data.file_formats import is_large_workbook
 from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITION, partition_name
 from mechanisms.data.locations import Locations
+from mechanisms.data.person_check import check_person
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
 from mechanisms.data.source import File, as_source
@@ -66,6 +67,7 @@ def ingest(
         notes = stage(table, schema, scratch).notes
         if previous:
             notes.append(f"Added them to the last version's {counted(add_stored(previous, schema, scratch), 'row')}.")
+        check_person(table, schema, scratch)
         notes += cap_rows(schema, scratch)
         return IngestReport(_write_partitions(schema, scratch, into), notes)
 
