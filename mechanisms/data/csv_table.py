@@ -1,6 +1,7 @@
 """Separated text as a table. Each row is read by the header alone."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import islice
@@ -10,33 +11,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from mechanisms.data.header import text_header
+from mechanisms.data.header import read_records, text_header
+from mechanisms.data.row_names import FEWEST_PEOPLE, FULL_SHARE, unclear_layout, with_row_names
 from mechanisms.data.row_table import Row, RowTable
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import ENCODINGS, UTF_8, Source
 from mechanisms.data.text_lines import Lines, check_encoding, check_packing
-from mechanisms.data.text_table import CELLS_A_BATCH, TOTALS, TextBatch, tidied
+from mechanisms.data.text_table import CELLS_A_BATCH, TextBatch, tidied
+from mechanisms.data.totals import may_hold_label
 from mechanisms.errors import InputError
 
 _LETTERS_A_CELL = 6
+_OTHER_SEPARATORS = ",;|"  # which may trail the values of a lone column
+_MOST_TRAILING = 100  # lines with more separators at their end are read the slow way
+_ROW_NAMES = "Took each row's first field for a row name, as R writes them, since the header has one field fewer."
 
 
 class CsvTable(RowTable):
     def __init__(self, source: Source, names: Sequence[str], schema: Schema | None) -> None:
-        super().__init__(text_header(source, names), schema)
+        super().__init__(with_row_names(text_header(source, names), source, schema), schema)
         self._source = source
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
-        self._start_reading()
-        lines = self._lines_below_header()
-        while block := lines.block():
-            if columns := self._plain_columns(block, names):
-                first, lines.taken = lines.taken + 1, lines.taken + len(columns[0])
-                yield TextBatch(pa.array(np.arange(first, lines.taken + 1)), columns)
-            else:
-                lines.put_back(block)
-                yield from self._batched(self._sifted(self._records(lines)), names)
-            self._source.progress(lines.share_read)
+        if not self._header.has_row_names:
+            yield from self._batches(names)
+            return
+        person = [self._person] if self._person and self.has(self._person) else []
+        for batch in self._batches([*names, self._all_names[-1], *person]):
+            last, *ids = batch.columns[len(names) :]
+            if len(self._full_owners) < CELLS_A_BATCH:
+                owners = (ids[0] if ids else batch.lines).filter(pc.not_equal(last, ""))
+                self._full_owners.update(owners.unique().to_pylist())
+            yield TextBatch(batch.lines, batch.columns[: len(names)])
 
     def rows(self) -> Iterator[Row]:
         lines = self._lines_below_header()
@@ -45,7 +51,38 @@ class CsvTable(RowTable):
 
     def notes(self) -> list[str]:
         encoding = self._source.encoding
-        return ([] if encoding == UTF_8 else [f"Read the text as {ENCODINGS[encoding]}."]) + super().notes()
+        return [
+            *([] if encoding == UTF_8 else [f"Read the text as {ENCODINGS[encoding]}."]),
+            *([_ROW_NAMES] if self._header.has_row_names else []),
+            *super().notes(),
+        ]
+
+    def check_losses(self, people: int) -> None:
+        super().check_losses(people)
+        # The first rows chose the layout, and all of them must bear it out.
+        if self._header.has_row_names:
+            is_unclear = len(self._full_owners) < FULL_SHARE * min(people, CELLS_A_BATCH)
+        else:
+            is_unclear = min(map(len, self._misshapen_owners)) >= FEWEST_PEOPLE and self._surplus > self._exact
+        if is_unclear:
+            raise unclear_layout(self._written_width)
+
+    def _start_reading(self) -> None:
+        super()._start_reading()
+        self._full_owners: set[str | int] = set()
+        self._exact = self._surplus = 0
+        """Rows with just the header's fields, and rows with a value in one more."""
+
+    def _batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        self._start_reading()
+        lines = self._lines_below_header()
+        while block := lines.block():
+            if batch := self._plain_batch(block, lines, names):
+                yield from [batch] if len(batch.lines) else []
+            else:
+                lines.put_back(block)
+                yield from self._batched(self._records(lines), names)
+            self._source.progress(lines.share_read)
 
     def _lines_below_header(self) -> Lines:
         check_packing(self._source.path)
@@ -53,12 +90,28 @@ class CsvTable(RowTable):
         list(islice(lines, self._header.last_line))
         return lines
 
-    def _plain_columns(self, block: str, names: Sequence[str]) -> list[pa.Array] | None:
+    def _plain_batch(self, block: str, lines: Lines, names: Sequence[str]) -> TextBatch | None:
         """What the rules for rows would give, many times faster, if each line is a whole row that they would keep."""
-        separator, keys = self._header.separator, [str(at) for at in range(self._width)]
+        wanted = [self.position(name) for name in names]
+        leading = self._totals.positions if may_hold_label(block) else []
+        if not (columns := self._plain_columns(block, {0, *wanted, *leading})):
+            return None
+        first, lines.taken = lines.taken + 1, lines.taken + len(columns[0])
+        batch = TextBatch(pa.array(np.arange(first, lines.taken + 1)), [columns[at] for at in wanted])
+        if leading:
+            return batch.where(self._totals.sift(batch.lines, [columns[at] for at in leading]))
+        self._totals.skip(batch.lines)
+        return batch
+
+    def _plain_columns(self, block: str, positions: set[int]) -> dict[int, pa.Array] | None:
+        separator = self._header.separator
         cell = rf'(?:[^"\r\n{separator}]*|"(?:[^"\r\n]|"")*")'
-        wanted = [keys[self.position(name)] for name in names]
-        used = list({keys[0], *wanted})
+        first_line = re.match(r"[^\r\n]*", block)
+        width = len(next(read_records([first_line[0] if first_line else ""], separator)))
+        if not self._named_width <= width <= self._width + _MOST_TRAILING:
+            return None
+        keys, trailing = [str(at) for at in range(width)], range(self._width, width)
+        used = [keys[at] for at in {*positions, *trailing} if at < width]
         try:
             content = block.encode()
             if b"\0" in content or (b'"' in content and not _matches(block, rf"^(?:{cell}[\r\n{separator}])*{cell}$")):
@@ -71,12 +124,15 @@ class CsvTable(RowTable):
             )
         except (UnicodeEncodeError, pa.ArrowInvalid):
             return None
-        columns = {key: tidied(table[key].combine_chunks()) for key in used}
+        columns = {int(key): tidied(table[key].combine_chunks()) for key in used}
+        if self._width == 1:
+            columns[0] = tidied(pc.utf8_rtrim(table[keys[0]].combine_chunks(), _OTHER_SEPARATORS))
         blank = reduce(pc.and_, (pc.equal(column, "") for column in columns.values()))
-        odd_starts = tidied(pa.array([*TOTALS, self._header.cells[0]]))
-        if pc.any(pc.or_(blank, pc.is_in(columns[keys[0]], odd_starts))).as_py():
+        is_odd = pc.or_(blank, pc.is_in(columns[0], tidied(pa.array(self._header.cells[:1]))))
+        if pc.any(is_odd).as_py() or any(pc.any(pc.not_equal(table[keys[at]], "")).as_py() for at in trailing):
             return None
-        return [columns[key] for key in wanted]
+        self._exact += len(table) * (width == self._width)
+        return {at: columns[at] if at < width else pa.repeat("", len(table)) for at in positions}
 
     def _records(self, lines: Lines) -> Iterator[Row]:
         """Until one ends where a block does."""
@@ -91,7 +147,7 @@ class CsvTable(RowTable):
             record.append("")  # a quote that is still open has run past its line
 
         separator = self._header.separator
-        reader = csv.reader(remembered_lines(), delimiter=separator, skipinitialspace=True, strict=True)
+        reader = read_records(remembered_lines(), separator, strict=True)
         while not lines.is_between_blocks:
             start = lines.taken + 1
             try:
@@ -100,11 +156,17 @@ class CsvTable(RowTable):
                 if len(record) > 1:
                     raise _open_quote(start) from None
                 # Text after a closing quote, which troubles no other line.
-                row = next(csv.reader(record, delimiter=separator, skipinitialspace=True))
+                row = next(read_records(record, separator))
             if len(record) > 1:
                 if self._swallows_rows(record):
                     raise _open_quote(start)
                 self._spanning.add(start)
+            if len(row) == self._width == 1:
+                row = [row[0].rstrip(_OTHER_SEPARATORS)]
+            if len(row) == self._width:
+                self._exact += 1
+            elif len(row) == self._width + 1 and row[-1].strip():
+                self._surplus += 1
             yield start, row
             record.clear()
 

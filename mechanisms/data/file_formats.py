@@ -37,7 +37,7 @@ def open_by_header(source: Source, names: list[str], schema: Schema | None) -> T
     if start.startswith((_ZIP, _PARQUET)) and is_gzip(source.path):
         raise InputError("The file is a workbook, a zip or Parquet inside gzip. Upload it without the gzip.", "file")
     if start.startswith(_PARQUET):
-        return ParquetTable(source.path, source.progress)
+        return ParquetTable(source.path, schema, source.progress)
     person = schema.person if schema else None
     if _XML.match(start):
         return TrackTable(source.path, None, person, source.progress)

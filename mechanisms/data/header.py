@@ -1,10 +1,11 @@
 """Finding the separator and the header among the first lines of a text file or a sheet."""
 
+import _csv
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mechanisms.data.source import Source
 from mechanisms.data.text_lines import MAX_LINE_LENGTH, check_encoding, head, wrong_encoding
@@ -13,6 +14,7 @@ from mechanisms.data.values import looks_missing
 from mechanisms.errors import InputError
 
 SEPARATORS = ("\t", ";", "|", ",")  # the comma loses a tie, since values hold commas most often
+_QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+\s*')
 _NUMERIC = re.compile(r"\W*\d")
 
 csv.field_size_limit(MAX_LINE_LENGTH)
@@ -23,6 +25,8 @@ class Header:
     separator: str
     cells: list[str]
     last_line: int
+    has_row_names: bool = False
+    """Whether the first of the cells was added, for a field that only the rows have."""
 
     @property
     def filled(self) -> int:
@@ -40,17 +44,20 @@ class Header:
 
 def text_header(source: Source, names: Sequence[str]) -> Header:
     lines = head(source)
+    # R's write.table separates by spaces unless told otherwise, and quotes every name.
+    separators = (" ", *SEPARATORS) if lines and _QUOTED_NAMES.fullmatch(lines[0]) else SEPARATORS
     readings = (
         reading
         for start in range(len(lines))
-        for reading in sorted((next(_records(lines, mark, start)) for mark in SEPARATORS), key=lambda r: -len(r.cells))
+        for reading in sorted((next(_records(lines, mark, start)) for mark in separators), key=lambda r: -len(r.cells))
     )
-    header = _nearest(readings, names) or _guess([list(_records(lines, separator)) for separator in SEPARATORS])
+    header = _nearest(readings, names) or _guess([list(_records(lines, separator)) for separator in separators])
     for number, line in enumerate(lines[: header.last_line], 1):
         check_encoding(line, number, source)
         if "\0" in line:
             raise wrong_encoding(f"Line {number:,}", source)
-    return header
+    # Under a single name, a comma is a value's own.
+    return header if len(header.cells) > 1 else replace(header, separator="\t")
 
 
 def sheet_header(rows: list[list[str]], names: Sequence[str]) -> Header:
@@ -96,11 +103,23 @@ def _from_header(records: list[Header], width: int) -> list[Header]:
     margin = min(record.margin for record in records)
     for position, record in enumerate(records):
         is_title = record.filled * 2 <= fullest and record.margin == margin
-        if not is_title and (len(record.cells) == width or record.filled >= max(2, fullest)):
-            below = [row for row in records[position + 1 :] if len(row.cells) == width]
-            if not _stands_above_names(record, below):
-                return [record, *below]
+        below = [row for row in records[position + 1 :] if len(row.cells) == width]
+        may_be_header = not is_title and (len(record.cells) == width or record.filled >= max(2, fullest))
+        if (may_be_header and not _stands_above_names(record, below)) or _heads_longer_rows(record, below):
+            return [record, *below]
     return []
+
+
+def _heads_longer_rows(record: Header, below: list[Header]) -> bool:
+    """Whether it has a name for all but one field of the next row, and that row is someone's and so no header."""
+    if not below or not record.distinct == len(record.cells) == len(below[0].cells) - 1:
+        return False
+    first, rest = below[0].cells, [row.cells for row in below[1:] if row.cells != below[0].cells]
+    recurs = any(cell.strip() and cell == row[at] for row in rest for at, cell in enumerate(first))
+    numbers = sum(bool(_NUMERIC.match(cell)) for cell in first)
+    is_data = bool(_NUMERIC.match(first[0])) or 2 * numbers > len(first) or recurs
+    is_data |= len(first) == 2 and not first[1].strip()  # one column, with a trailing separator
+    return is_data and below[0].last_line == record.last_line + 1
 
 
 def _stands_above_names(record: Header, below: list[Header]) -> bool:
@@ -124,7 +143,11 @@ def _stands_above_names(record: Header, below: list[Header]) -> bool:
     )
 
 
+def read_records(lines: Iterable[str], separator: str, strict: bool = False) -> "_csv.Reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+
+
 def _records(lines: list[str], separator: str, start: int = 0) -> Iterator[Header]:
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    reader = read_records(lines[start:], separator)
     for cells in reader:
         yield Header(separator, cells, start + reader.line_num)

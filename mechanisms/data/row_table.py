@@ -6,12 +6,12 @@ import pyarrow as pa
 
 from mechanisms.data.header import Header
 from mechanisms.data.schema import Schema
-from mechanisms.data.text_table import CELLS_A_BATCH, TOTALS, Skipped, TextBatch, TextTable, name_key, tidied
+from mechanisms.data.text_table import CELLS_A_BATCH, Skipped, TextBatch, TextTable, tidied
+from mechanisms.data.totals import Totals, may_hold_label
 from mechanisms.data.wording import counted
 from mechanisms.errors import InputError
 
 MISSHAPEN_SHARE = 0.25
-_KEPT_TOTALS = "Found {} that may hold totals of other people's rows, which you must remove from the file"
 
 Row = tuple[int, list[str]]
 """Where a row starts in the file, and its cells."""
@@ -24,8 +24,9 @@ class RowTable(TextTable):
         self._width = len(header.cells)
         self._named_width = max((at + 1 for at, cell in enumerate(header.cells) if cell.strip()), default=1)
         self._person = schema and schema.person
-        self._margin = min(header.margin, self._width - 1)
-        self._drops_totals = {at for at in (0, self._margin) if schema and _cannot_be_totals(self.names[at], schema)}
+        self._schema, self._all_names = schema, self.names
+        self._written_width = self._width - header.has_row_names
+        self.names = self.names[header.has_row_names :]
         self._start_reading()
 
     def rows(self) -> Iterator[Row]:
@@ -33,37 +34,34 @@ class RowTable(TextTable):
         raise NotImplementedError
 
     def notes(self) -> list[str]:
-        sentences = (
-            (self._misshapen, f"Dropped {{}} without the header's {counted(self._width, 'field')}"),
-            (self._headers, "Dropped {} that only repeated the header"),
-            (self._totals, "Dropped {} of totals"),
-            (self._kept_totals, _KEPT_TOTALS),
-            (self._spanning, "Read {} with a line break inside quotes"),
-        )
+        fields = counted(self._written_width, "field") + (" and a row name" if self._header.has_row_names else "")
         return [
-            f"{sentence.format(counted(rows.count, 'row'))}, "
-            f"first at {self.place} {', '.join(map(str, rows.first_lines))}."
-            for rows, sentence in sentences
-            if rows.count
+            *self._misshapen.note(f"Dropped {{}} without the header's {fields}", self.place),
+            *self._headers.note("Dropped {} that only repeated the header", self.place),
+            *self._totals.notes(),
+            *self._spanning.note("Read {} with a line break inside quotes", self.place),
         ]
 
     def check_losses(self, people: int) -> None:
+        self._totals.check()
         lost = min(len(owners) for owners in self._misshapen_owners)
         if (self._misshapen.count and not people) or (lost > 1 and lost >= MISSHAPEN_SHARE * (people + lost)):
             raise InputError(
-                f"The header has {counted(self._width, 'field')}, unlike {counted(self._misshapen.count, 'row')}, "
-                f"first at line {self._misshapen.first_lines[0]:,}. Give every row one field for each column, "
+                f"The header has {counted(self._written_width, 'field')}, "
+                f"unlike {counted(self._misshapen.count, 'row')}, first at line {self._misshapen.first_lines[0]:,}. "
+                "Give every row one field for each column, "
                 "and put quotes around values that hold the separator.",
                 "file",
             )
 
     def every_row(self, names: Sequence[str]) -> Iterator[TextBatch]:
         """As `batches`, but it refuses a row that those would drop."""
-        return self._batched(self._checked_rows(), names)
+        return (self._batch(starts, cells, names) for starts, cells in _gathered(self._checked_rows()))
 
     def _checked_rows(self) -> Iterator[Row]:
         for line, row in self._rows_but_empty_lines():
-            if not self._named_width <= len(row) <= self._width:
+            row = self._fitted(row)
+            if len(row) != self._width:
                 raise InputError(
                     f"Line {line:,} has {counted(len(row), 'field')}, and the header has {self._width:,}. Give every "
                     "row one field for each column, and put quotes around values that hold the separator.",
@@ -71,7 +69,7 @@ class RowTable(TextTable):
                 )
             if row == self._header.cells:
                 raise InputError(f"{self.place.title()} {line:,} repeats the header. Remove it.", "file")
-            yield line, row + [""] * (self._width - len(row))
+            yield line, row
 
     def _rows_but_empty_lines(self) -> Iterator[Row]:
         """An empty line is no row, except in a file of one column, where it is a missing value if a row follows."""
@@ -86,40 +84,39 @@ class RowTable(TextTable):
 
     def _start_reading(self) -> None:
         self._misshapen, self._headers, self._spanning = Skipped(), Skipped(), Skipped()
-        self._totals, self._kept_totals = Skipped(), Skipped()
+        self._totals = Totals(self._all_names, self.unnamed, self._schema, self.place)
         self._misshapen_owners: tuple[set[int], set[int]] = (set(), set())
+
+    def _fitted(self, row: list[str]) -> list[str]:
+        """With as many trailing separators as the header has, if that is all that differs."""
+        if len(row) < self._named_width or "".join(row[self._width :]).strip():
+            return row
+        return row[: self._width] + [""] * (self._width - len(row))
 
     def _sifted(self, rows: Iterable[Row]) -> Iterator[Row]:
         width, header = self._width, self._header.cells
         for line, row in rows:
             if not row or not (row[0].strip() or "".join(row).strip()):
                 continue
-            if self._named_width <= len(row) < width:
-                row += [""] * (width - len(row))
-            first = 0 if row[0].strip() or len(row) <= self._margin else self._margin
-            if row[first].strip() in TOTALS:
-                if first in self._drops_totals:
-                    self._totals.add(line)
-                    continue
-                self._kept_totals.add(line)
-            if len(row) != width:
-                self._drop_misshapen(line, row)
+            if len(row) != width and len(row := self._fitted(row)) != width:
+                if len(row) > width or not self._totals.takes(line, row):
+                    self._drop_misshapen(line, row)
             elif row == header:
                 self._headers.add(line)
             else:
                 yield line, row
 
     def _batched(self, rows: Iterable[Row], names: Sequence[str]) -> Iterator[TextBatch]:
-        starts: list[int] = []
-        cells: list[str] = []
-        for line, row in rows:
-            starts.append(line)
-            cells += row
-            if len(cells) >= CELLS_A_BATCH:
-                yield self._batch(starts, cells, names)
-                starts, cells = [], []
-        if starts:
-            yield self._batch(starts, cells, names)
+        """Without the rows that the rules drop."""
+        for starts, cells in _gathered(self._sifted(rows)):
+            batch = self._batch(starts, cells, names)
+            if may_hold_label("\n".join(cells)):
+                leading = [pa.array(cells[at :: self._width], pa.string()) for at in self._totals.positions]
+                batch = batch.where(self._totals.sift(batch.lines, leading))
+            else:
+                self._totals.skip(batch.lines)
+            if len(batch.lines):
+                yield batch
 
     def _batch(self, starts: list[int], cells: list[str], names: Sequence[str]) -> TextBatch:
         columns = [tidied(pa.array(cells[self.position(name) :: self._width], pa.string())) for name in names]
@@ -135,11 +132,15 @@ class RowTable(TextTable):
             owners.add(hash(tuple(row[place : place + 1])) if self._person else line)
 
 
-def _cannot_be_totals(name: str, schema: Schema) -> bool:
-    """Whether the schema shows that "Total" is no value of this column."""
-    return any(
-        (field.name == schema.person or field.type != "string" or field.is_declared)
-        and TOTALS.isdisjoint(field.constraints.enum or ())
-        for field in schema.fields
-        if name_key(field.name) == name_key(name)
-    )
+def _gathered(rows: Iterable[Row]) -> Iterator[tuple[list[int], list[str]]]:
+    """Where the rows of each batch start, and all their cells."""
+    starts: list[int] = []
+    cells: list[str] = []
+    for line, row in rows:
+        starts.append(line)
+        cells += row
+        if len(cells) >= CELLS_A_BATCH:
+            yield starts, cells
+            starts, cells = [], []
+    if starts:
+        yield starts, cells

@@ -50,7 +50,7 @@ class SheetTable(RowTable):
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
         self._start_reading()
-        return self._batched(self._sifted(self.rows()), names)
+        return self._batched(self.rows(), names)
 
     def rows(self) -> Iterator[Row]:
         step = CELLS_A_BATCH // self._width

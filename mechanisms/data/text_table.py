@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.data.wording import listed
+from mechanisms.data.wording import counted, listed
 from mechanisms.errors import InputError
 
 MAX_FILE_BYTES = 10 * 10**9
@@ -26,6 +27,7 @@ TOTALS = frozenset(
     for end in ("", ":")
 )
 
+_LINES_SHOWN = 5
 _PADDING = "".join(letter for letter in map(chr, range(0x3001)) if letter.isspace()) + "\0\u200b\ufeff"
 
 
@@ -34,6 +36,9 @@ class TextBatch:
     lines: pa.Array
     """Where each row starts in the file."""
     columns: list[pa.Array]
+
+    def where(self, keep: np.ndarray) -> "TextBatch":
+        return self if keep.all() else TextBatch(self.lines.filter(keep), [each.filter(keep) for each in self.columns])
 
 
 @dataclass
@@ -45,8 +50,17 @@ class Skipped:
 
     def add(self, line: int) -> None:
         self.count += 1
-        if len(self.first_lines) < 5:
+        if len(self.first_lines) < _LINES_SHOWN:
             self.first_lines.append(line)
+
+    def add_all(self, lines: np.ndarray) -> None:
+        self.count += len(lines)
+        self.first_lines = sorted(self.first_lines + lines[:_LINES_SHOWN].tolist())[:_LINES_SHOWN]
+
+    def note(self, sentence: str, place: str) -> list[str]:
+        """The sentence with the number of rows at its first `{}`, if there are any."""
+        where = f"first at {place} {', '.join(map(str, self.first_lines))}"
+        return [f"{sentence.replace('{}', counted(self.count, 'row'), 1)}, {where}."] if self.count else []
 
 
 class TextTable:

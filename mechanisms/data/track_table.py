@@ -7,6 +7,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mechanisms.data.source import Progress
 from mechanisms.data.text_lines import first_bytes
@@ -22,6 +23,7 @@ _NO_TRACKS = "The file is a zip with no .gpx or .plt tracks. Upload the table it
 _POINTS_A_BATCH = 100_000
 _READERS = {".gpx": read_gpx, ".plt": read_plt}
 _POINT = ("time", "latitude", "longitude")
+_NO_OFFSET = r"([T ]\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)$"  # GPX says that such a time is UTC
 _LONE_TRACK = PurePosixPath("track.gpx")
 
 
@@ -145,7 +147,8 @@ def _batch(
     def column(name: str) -> pa.Array:
         if name in _POINT:
             at = _POINT.index(name)
-            return tidied(pa.array([point[at] for point in points], pa.string()))
+            texts = tidied(pa.array([point[at] for point in points], pa.string()))
+            return pc.replace_substring_regex(texts, _NO_OFFSET, r"\1Z") if name == "time" else texts
         return tidied(pa.array([owner.get(name, "") for owner, _ in tracks], pa.string())).take(track_of_point)
 
     return TextBatch(pa.array(np.arange(start, start + len(points))), [column(name_key(name)) for name in names])

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from mechanisms.data import csv_table, parquet_table
+from mechanisms.data import csv_table, typed_table
 from mechanisms.data.propose import propose
 from mechanisms.data.source import Source
 from mechanisms.data.sources import open_table
@@ -54,7 +54,7 @@ def zipped_tracks(rows):
 )
 def test_progress_rises_to_the_whole_file(save, monkeypatch, saved):
     monkeypatch.setattr(csv_table, "CELLS_A_BATCH", 10_000)
-    monkeypatch.setattr(parquet_table, "CELLS_A_BATCH", 5_000)
+    monkeypatch.setattr(typed_table, "CELLS_A_BATCH", 5_000)
     draw, shares = random.Random(0), []
     rows = [["time", "note"], *([str(at), draw.randbytes(30).hex()] for at in range(20_000))]
     list(open_table(Source(save(saved(rows)), progress=shares.append), None).batches(["time"]))

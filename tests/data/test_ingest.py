@@ -128,9 +128,9 @@ def test_a_rare_odd_value_of_every_person_is_no_misfit(stored):
 
 
 def test_total_is_kept_where_it_could_be_a_category(stored):
-    rows, report = stored("surgery,age\nTotal,70\n", {"fields": [{"name": "surgery"}]})
-    assert rows == [("Total",)]
-    assert "may hold totals" in report.notes[1]
+    rows, report = stored("surgery,side,age\nTotal,left,70\nPartial,left,60\n", {"fields": [{"name": "surgery"}]})
+    assert rows == [("Total",), ("Partial",)]
+    assert 'Kept 1 row with a word such as "Total" in column "surgery"' in report.notes[1]
 
 
 @pytest.mark.parametrize("sign", ["-", "–", "?"])

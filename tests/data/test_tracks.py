@@ -96,6 +96,12 @@ def test_unclear_paths_get_examples_and_no_suggested_person(save, paths):
     assert all(paths[0] in proposal.questions[rule] for rule in ("folder", "folder 1", "file"))
 
 
+@pytest.mark.parametrize("time", ["2024-06-01T12:00:00", "2024-06-01T12:00:00.000", "2024-06-01T14:00:00+02:00"])
+def test_a_gpx_time_with_no_offset_is_utc_in_any_zone(stored, time):
+    track = f'<gpx><trk><trkseg><trkpt lat="40.5" lon="116.25"><time>{time}</time></trkpt></trkseg></trk></gpx>'
+    assert stored(track, schema())[0][0][1] == NOON
+
+
 def test_entities_and_zip_bombs_are_refused(stored, monkeypatch):
     with pytest.raises(InputError, match="DOCTYPE"):
         stored(ENTITIES, schema())
