@@ -1,78 +1,87 @@
-"""Telling which columns look as if they name a person. This only ever advises the provider."""
+"""Telling which columns are better left out, such as ids and names. This only ever advises the provider."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
+from mechanisms.data.column_names import Noun, meaning
+from mechanisms.data.column_names import words as words
+from mechanisms.data.id_shapes import Look, Shape, mostly, shape_of
+from mechanisms.data.schema import Field
+
 HOLDS_IDS = "It seems to hold ids."
-_PEOPLE = (
-    "person|customer|cust|user|patient|client|member|subject|participant|respondent|employee|student|account"
-    "|subscriber|visitor|player|driver|rider|buyer|donor|device|caller"
-)
-_ID = "id|uuid|guid|key|no|nr|num|number|code|ref|name"
-_PERSON_NAME = re.compile(
-    rf"(?:.* )?(?:(?:{_PEOPLE}) ?(?:{_ID})|e ?mail(?: address)?|ssn|mrn|msisdn|imsi|imei|uid)|{_PEOPLE}|(?:full )?name"
-)
-_THINGS = "trip|track|trajectory|traj|session|ride|order|visit|tower|cell|antenna|bts|site"
-_THING_NAME = re.compile(rf"(?:.* )?(?:{_THINGS})s? ?(?:{_ID}|uid|identifier)?(?: (?:hash|\d+))?")
-_ID_NAME = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier|phone|passport|login)(?: .*)?|pid")
-_EMAIL = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+")
-_TOKEN = re.compile(r"[0-9a-f-]{20,}|[a-z]{1,8}[-_]?\d{3,}", re.IGNORECASE)
-_OWN_NAME = re.compile(
-    rf"(?:.* )?(?:first|last|middle|given|family|maiden|full|sur|fore|nick|contact|{_PEOPLE}) ?names?(?: \d+)?"
-    r"|[fl]?names?|vorname|nachname|nom|pr[eé]nom|nombre|apellidos?"
+_PART_OF_A_NAME = re.compile(
+    r"(?:.* )?(?:first|last|middle|given|family|maiden|sur|fore|nick|contact) ?names?(?: \d+)?"
+    r"|[fl]name|names|vorname|nachname|nom|pr[eé]nom|nombre|apellidos?"
 )
 _CONTACT = re.compile(r"(?:.* )?(?:(?:tele)?phone|mobile|tel|fax|address|street|ip|iban)(?: (?:line|no|number))? ?\d?")
 _FULL_NAME = re.compile(r"[^\W\d_][^\W\dA-Z_]+,?(?: [A-ZÀ-Þ][^\s\d]*){1,2}")
+_SHORT_NUMBER = re.compile(r"-?[\d.,]{1,6}")
 _MANY = 20
-
-
-def why_it_identifies(name: str, distinct: Sequence[str], rows: int) -> str | None:
-    """Whether or not values repeat: a person's name is on each of their rows."""
-    if are_emails(distinct):
-        return "It holds e-mail addresses."
-    if len(distinct) <= 2:
-        return None
-    many = len(distinct) > min(_MANY, rows / 2)
-    seldom_shared = len(distinct) > max(_MANY, rows / _MANY)
-    if _OWN_NAME.fullmatch(words(name)) or (seldom_shared and _mostly(_FULL_NAME, distinct)):
-        return "It seems to hold people's names."
-    if many and _CONTACT.fullmatch(words(name)):
-        return "It seems to hold addresses or phone numbers."
-    if (many and names_an_id(name)) or (seldom_shared and is_id_like(name, distinct)):
-        return HOLDS_IDS
-    return None
-
-
-def names_a_person(name: str) -> bool:
-    return bool(_PERSON_NAME.fullmatch(words(name)))
-
-
-def names_a_thing(name: str) -> bool:
-    """Such as a trip or a tower, of which one person has many."""
-    return bool(_THING_NAME.fullmatch(words(name)))
-
-
-def names_an_id(name: str) -> bool:
-    return names_a_person(name) or bool(_ID_NAME.fullmatch(words(name)))
-
-
-def are_emails(values: Sequence[str]) -> bool:
-    return _mostly(_EMAIL, values)
+_MOST_THINGS = 1_000  # more stores or wards than this, and hardly one has the people to be named in a release
+_ROWS_A_THING = 5
 
 
 def is_id_like(name: str, distinct: Sequence[str]) -> bool:
-    """`distinct` are the column's different values, from the start of the file."""
-    if re.fullmatch(_PEOPLE, words(name)):
-        return len(distinct) > 2  # "member" may as well be yes or no
-    if names_a_person(name) or words(name) == "id" or are_emails(distinct):
+    """Whether the values are labels, even if written in digits. `distinct` are from the start of the file."""
+    named, shape = meaning(name), shape_of(distinct)
+    if shape is Shape.EMAIL or (named.says_id and (named.noun <= Noun.WORKER or len(distinct) > _MANY)):
         return True
-    return len(distinct) > _MANY and (names_an_id(name) or _mostly(_TOKEN, distinct))
+    if named.noun <= Noun.WORKER and shape is not Shape.QUANTITY:
+        return len(distinct) > (_MANY if named.says_number else 2)  # "member" may as well be yes or no
+    return len(distinct) > _MANY and shape is Shape.TOKEN
 
 
-def _mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
-    sample = values[:200]
-    return sum(bool(pattern.fullmatch(value)) for value in sample) * 2 > len(sample)
+def reason_to_drop(field: Field, look: Look, values: Counter[str]) -> str | None:
+    """Whether or not values repeat: a person's name is on each of their rows."""
+    if not values:
+        return "It is empty."
+    if field.type not in ("string", "integer"):
+        return None
+    if reason := _why_it_identifies(look, list(values)):
+        return reason
+    rows = values.total()
+    if field.type == "integer":
+        return "It only numbers the rows." if look.noun is not Noun.MEASURE and _counts_up(values) else None
+    if len(values) > rows / 2 and sum(len(text.split()) for text in values) >= 5 * len(values):
+        return "It holds free text."
+    if len(values) >= 0.9 * rows and (rows >= 20 or look.meaning.says_id):
+        return "Nearly every row differs."
+    return None
 
 
-def words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+def _why_it_identifies(look: Look, distinct: Sequence[str]) -> str | None:
+    if look.shape is Shape.EMAIL:
+        return "It holds e-mail addresses."
+    if look.values <= 2:
+        return None
+    many = look.values > min(_MANY, look.rows / 2)
+    seldom_shared = look.values > max(_MANY, look.rows / _MANY)
+    is_named_so = look.noun in (Noun.OWN_NAME, Noun.ANY_NAME) or _PART_OF_A_NAME.fullmatch(words(look.name))
+    if is_named_so or (seldom_shared and mostly(_FULL_NAME, distinct)):
+        return "It seems to hold people's names."
+    if many and _CONTACT.fullmatch(words(look.name)) and not mostly(_SHORT_NUMBER, distinct):
+        return "It seems to hold addresses or phone numbers."
+    return HOLDS_IDS if many and _holds_ids(look, seldom_shared) else None
+
+
+def _holds_ids(look: Look, seldom_shared: bool) -> bool:
+    """The code of a thing with few values, such as a store, is a category that buyers want."""
+    named = look.meaning
+    if look.shape is Shape.TOKEN and seldom_shared and look.noun is not Noun.THING:
+        return True
+    if not named.says_id and (look.is_measured or look.shape is Shape.QUANTITY):
+        return False
+    if look.noun <= Noun.CONTACT:
+        return True
+    if look.noun in (Noun.EVENT, Noun.ROW, Noun.BYSTANDER) and named.says_id:
+        return True
+    return named.is_key and look.values > min(_MOST_THINGS, max(_MANY, look.rows / _ROWS_A_THING))
+
+
+def _counts_up(values: Counter[str]) -> bool:
+    """Whether no number repeats though they lie close together, as no measurement's do."""
+    if not 20 <= len(values) == values.total() or not all(text.isdecimal() and len(text) < 20 for text in values):
+        return False
+    numbers = list(map(int, values))
+    return max(numbers) - min(numbers) < 2 * len(numbers)

@@ -3,27 +3,23 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow as pa
 import pydantic
 
 from mechanisms.data.capping import cap_rows
 from mechanisms.data.coordinates import POINTS_SHOWN
-from mechanisms.data.identifiers import is_id_like
 from mechanisms.data.ingest import add_stored, open_plain_table
 from mechanisms.data.locations import Locations
-from mechanisms.data.propose import sample
+from mechanisms.data.person_check import doubt_person
 from mechanisms.data.schema import Field, FieldType, Schema
 from mechanisms.data.scratch import Scratch, scratch_space
 from mechanisms.data.source import File
 from mechanisms.data.staging import Staged, count_people, create_staged, sql_name, stage
-from mechanisms.data.text_table import TextTable
-from mechanisms.data.values import ALWAYS_MISSING, is_text, looks_missing
+from mechanisms.data.values import is_text
 
 FIRST_ROWS = 10
 TOP_CATEGORIES = 200
 HANDFUL = 10
 """No suggestion rests on fewer people."""
-_IDS_TRIED = 250
 _CELLS_A_QUERY = 1_000_000
 _ONE_PERSON = (
     "All of it is one person's. A release hides each person, so it would hold only noise. "
@@ -59,6 +55,8 @@ class Profile(pydantic.BaseModel):
     """As they were read, in the order of `columns`. Missing is empty."""
     repeating_ids: list[str]
     """Where the schema has no person: the file's columns that look like one, and repeat."""
+    person_doubt: str = ""
+    """What speaks against the schema's choice of person, or of none."""
     points: list[tuple[float, float]] = []
     """Of location data: the latitude and longitude of some records, from all over the file."""
 
@@ -67,12 +65,12 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
     with scratch_space() as scratch:
         if schema.mobility:
             staged = _stage_locations(Locations(source, schema, towers), schema, scratch)
-            notes, repeating_ids = staged.notes, []
+            notes, doubt = staged.notes, None
         else:
             table = open_plain_table(source, schema, towers)
             staged = stage(table, schema, scratch)
+            doubt = doubt_person(table, schema, scratch)
             notes = staged.notes + cap_rows(schema, scratch)
-            repeating_ids = [] if schema.person else _repeating_ids(table, scratch)
         rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
         return Profile(
             rows=rows,
@@ -83,7 +81,8 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
                 [_spelt(value, field, schema) for value, field in zip(row, schema.fields, strict=True)]
                 for row in scratch.rows(f"SELECT * EXCLUDE line FROM staged ORDER BY line LIMIT {FIRST_ROWS}")
             ],
-            repeating_ids=repeating_ids,
+            repeating_ids=doubt.columns if doubt and not schema.person else [],
+            person_doubt=doubt.message if doubt else "",
             points=_points(schema, scratch),
         )
 
@@ -170,23 +169,3 @@ def _shared_ranges(cells: str, schema: Schema, scratch: Scratch) -> dict[str, tu
 
 def _spelt(value: str | float | None, field: Field, schema: Schema) -> str:
     return str(schema.spell(field.name, value)) if isinstance(value, float) else value or ""
-
-
-def _repeating_ids(table: TextTable, scratch: Scratch) -> list[str]:
-    """The whole file is searched, since a person's second row may come a month further down."""
-    names = [
-        name
-        for name, texts in sample(table).items()
-        if is_id_like(name, [text for text in texts.unique()[:_IDS_TRIED].to_pylist() if not looks_missing(text)])
-    ]
-    if not names:
-        return []
-    scratch.db.execute("CREATE TABLE ids (field INTEGER, id VARCHAR)")
-    for batch in table.batches(names):
-        for position, ids in enumerate(batch.columns):
-            scratch.append("ids", pa.table({"field": pa.repeat(position, len(ids)), "id": ids}))
-    repeating = scratch.rows(
-        "SELECT field FROM ids WHERE NOT list_contains(?, id) GROUP BY 1 HAVING count(DISTINCT id) < count(*)",
-        sorted(ALWAYS_MISSING),
-    )
-    return [names[position] for (position,) in sorted(repeating)]

@@ -1,45 +1,92 @@
-"""A schema for the provider to confirm, detected from the start of their file.
+"""A schema for the provider to confirm, detected from their file.
 
 It never holds a domain, since that would copy values from the file into what is public.
 """
 
-from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-import pyarrow as pa
-
-from mechanisms.data.column_advice import advise_columns
+from mechanisms.data.column_advice import ColumnAdvice, advise_columns
+from mechanisms.data.column_names import Noun
 from mechanisms.data.coordinates import sample_coordinates
-from mechanisms.data.identifiers import (
-    HOLDS_IDS,
-    is_id_like,
-    names_a_person,
-    names_a_thing,
-    names_an_id,
-    why_it_identifies,
-)
+from mechanisms.data.id_shapes import Shape
+from mechanisms.data.identifiers import HOLDS_IDS, reason_to_drop
+from mechanisms.data.person_choice import MANY
+from mechanisms.data.person_search import Verdict, search
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.roles import is_axis, suggest_mobility
+from mechanisms.data.samples import sample
 from mechanisms.data.schema import MAX_COLUMNS, Field, Schema
 from mechanisms.data.source import File
 from mechanisms.data.sources import open_table
-from mechanisms.data.text_table import NO_ROWS, TextTable
+from mechanisms.data.text_table import TextTable
 from mechanisms.data.track_paths import RULES, describe_rule, owners, suggest_rule
 from mechanisms.data.track_table import TrackTable
-from mechanisms.data.values import FALSE_WORDS, TRUE_WORDS, looks_missing
+from mechanisms.data.wording import quoted
 from mechanisms.errors import InputError
 
-_SAMPLE_CELLS = 2_000_000
-_SAMPLE_BYTES = 50_000_000
 _NO_PERSON = (
     "No column seems to say whose each record is. Choose one (privacy.person), or add one to the file: "
     "taking each record for a different person would not protect someone who has many."
 )
+_NO_ZONE = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
+_FEW_ROWS = 100
 
 
 def propose(source: File, towers: Path | None = None) -> Proposal:
     table = open_table(source, None)
+    _check_width(table)
+    paths = table.paths if isinstance(table, TrackTable) else []
+    rules = {rule: describe_rule(rule, paths) for rule in RULES if any(rule in owners(path) for path in paths)}
+    first = sample(table)
+    advice = advise_columns(table, first.columns, rules)
+    verdict = search(table, first)
+    fields, sampled = list(advice.fields), first.columns
+    if towers:
+        sampled = sample(open_table(towers, None)).columns
+        fields += [Field(name=name, type="number") for name in filter(is_axis, sampled) if not table.has(name)]
+    mobility = suggest_mobility(fields, towers is not None)
+    if paths:
+        person, asked = suggest_rule(paths), []
+    elif mobility or towers:
+        person, asked = _owner_of_records(verdict, (mobility or {}).values(), towers is not None)
+        if not (towers or asked or verdict.trail or (person and _has_many_records(verdict, person))):
+            mobility = None  # separate events, or people with one place each
+    else:
+        person, asked = verdict.person.column.name if verdict.person else None, verdict.asked_names
+    drop = _better_dropped(advice, verdict, person, asked)
+
+    needed = {*mobility.values()} if mobility and person else {field.name for field in fields} - drop.keys()
+    questions = {
+        name: text
+        for name, text in advice.questions.items()
+        if (
+            not person
+            if name in rules
+            else advice.header_in_doubt or (name in needed and "(missingValues)" not in text)
+        )
+    }
+    remarks = {name: text for name, text in advice.questions.items() if name not in questions}
+    if mobility and "timezone" not in mobility:
+        _add(remarks, mobility["time"], _NO_ZONE)
+    if asked:
+        _add(questions, asked[0], _ask_between(asked, mobility is not None))
+    elif not (person or paths) and (time := mobility["time"] if mobility else verdict.trail):
+        _add(questions, time, _NO_PERSON)
+    return Proposal(
+        schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(advice.missing))),
+        suggested_person=person,
+        suggested_mobility=mobility,
+        drop=drop,
+        questions=questions,
+        candidates=[verdict.describe(name) for name in asked],
+        remarks=remarks,
+        header_in_doubt=advice.header_in_doubt,
+        coordinates=sample_coordinates(fields, sampled) if any(field.is_time for field in fields) else {},
+    )
+
+
+def _check_width(table: TextTable) -> None:
     if len(table.names) > MAX_COLUMNS:
         raise InputError(
             f"The file has {len(table.names):,} columns, and a data set takes {MAX_COLUMNS}. "
@@ -48,86 +95,49 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         )
     if not table.names:
         raise InputError("The file has no column of plain values. Flatten its lists and records.", "file")
-    paths = table.paths if isinstance(table, TrackTable) else []
-    rules = {rule: describe_rule(rule, paths) for rule in RULES if any(rule in owners(path) for path in paths)}
-    sampled = sample(table)
-    advice = advise_columns(table, sampled, rules)
-    fields, questions, drop, people = list(advice.fields), dict(advice.questions), {}, []
-    for field in fields:
-        name, values = field.name, advice.values[field.name]
-        if reason := _reason_to_drop(field, values):
+
+
+def _owner_of_records(verdict: Verdict, roles: Collection[str], has_towers: bool) -> tuple[str | None, list[str]]:
+    """The person of location records, or those to ask about. A trip's id groups them just as a person's does."""
+    found = verdict.person
+    if found and (found.column.noun not in (Noun.ANYONE, Noun.UNKNOWN) or found.fixes_sex_or_birth):
+        return found.column.name, []
+    # The records of a few people have too few ids to look like any.
+    is_of_few = has_towers or verdict.trail or max(look.rows for look in verdict.columns.values()) < _FEW_ROWS
+    named = [
+        name
+        for name, look in verdict.columns.items()
+        if look.noun < Noun.UNKNOWN and look.noun is not Noun.ANYONE and name not in roles
+        if (look.shape is not Shape.QUANTITY or look.meaning.says_id) and look.values
+        if is_of_few or (look.noun <= Noun.BELONGING and look.shape is not Shape.WORDS and look.values < MANY)
+    ]
+    crossing = [other for other in verdict.repeating if named and not verdict.covers(named[0], other)]
+    if len(named) == 1 and not crossing:
+        return named[0], []
+    return None, verdict.asked_names or [other.column.name for other in verdict.repeating]
+
+
+def _has_many_records(verdict: Verdict, person: str) -> bool:
+    found = verdict.ids.get(person)
+    return not found or found.rows < _FEW_ROWS or bool(found.repeated)
+
+
+def _better_dropped(advice: ColumnAdvice, verdict: Verdict, person: str | None, asked: list[str]) -> dict[str, str]:
+    ids, drop = {*asked, *verdict.other_ids}, {}
+    for field in advice.fields:
+        name = field.name
+        reason = reason_to_drop(field, verdict.columns[name], advice.values[name]) if name in verdict.columns else None
+        if name != person and (reason := reason or (HOLDS_IDS if name in ids else None)):
             drop[name] = reason
-        if field.type == "string" and is_id_like(name, list(values)) and not names_a_thing(name):
-            repeats = len(values) < values.total()
-            people.append((names_a_person(name), repeats, len(values), reason in (None, HOLDS_IDS), name))
-    if towers:
-        sampled = sample(open_table(towers, None))
-        fields += [Field(name=name, type="number") for name in filter(is_axis, sampled) if not table.has(name)]
-    mobility = suggest_mobility(fields, towers is not None)
-    if mobility or towers:
-        people = [person for person in people if person[0] and person[-1] not in (mobility or {}).values()]
-    if mobility and not people:  # a file of one or two people has too few ids to look like any
-        named = [name for name, texts in advice.values.items() if names_a_person(name) and not _are_truths(texts)]
-        people = [(True, True, 0, True, name) for name in named if not names_a_thing(name)]
-    if mobility:
-        zone = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
-        questions[mobility["time"]] = f"{questions.get(mobility['time'], '')} {zone}".strip()
-        if not (people or paths):
-            questions[mobility["time"]] += f" {_NO_PERSON}"
-    likeliest = max(people)[-1] if people and len(fields) > 1 else None
-    if likeliest and drop.get(likeliest) == HOLDS_IDS:
-        del drop[likeliest]
-    has_times = any(field.is_time for field in fields)
-    return Proposal(
-        schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(advice.missing))),
-        suggested_person=suggest_rule(paths) if paths else likeliest,
-        suggested_mobility=mobility,
-        drop=drop,
-        questions=questions,
-        header_in_doubt=advice.header_in_doubt,
-        coordinates=sample_coordinates(fields, sampled) if has_times else {},
-    )
+    return drop
 
 
-def _are_truths(texts: Collection[str]) -> bool:
-    return all(looks_missing(text) or text.casefold() in TRUE_WORDS + FALSE_WORDS for text in texts)
+def _ask_between(names: list[str], is_mobility: bool) -> str:
+    doubt = " or ".join(map(quoted, names))
+    other = "add a column that says so" if is_mobility else "confirm that each row is a different person"
+    key = "" if is_mobility else " (privacy.eachRowIsAPerson)"
+    return f"It is unclear who the person is: it could be {doubt}. Choose the column (privacy.person), or {other}{key}."
 
 
-def sample(table: TextTable) -> dict[str, pa.ChunkedArray]:
-    """Each column's texts in the first rows."""
-    batches = []
-    rows = size = 0
-    for batch in table.batches(table.names):
-        batches.append(batch.columns)
-        rows += len(batch.lines)
-        size += sum(texts.nbytes for texts in batch.columns)
-        if rows * len(table.names) >= _SAMPLE_CELLS or size >= _SAMPLE_BYTES:
-            break
-    if not rows:
-        table.check_losses(0)
-        raise InputError(NO_ROWS, "file")
-    rows = min(rows, rows * _SAMPLE_BYTES // max(size, 1))
-    return {name: pa.chunked_array(texts)[:rows] for name, *texts in zip(table.names, *batches, strict=True)}
-
-
-def _counts_up(values: Counter[str]) -> bool:
-    """Whether no number repeats though they lie close together, as no measurement's do."""
-    if not 20 <= len(values) == values.total() or not all(text.isdecimal() and len(text) < 20 for text in values):
-        return False
-    numbers = list(map(int, values))
-    return max(numbers) - min(numbers) < 2 * len(numbers)
-
-
-def _reason_to_drop(field: Field, values: Counter[str]) -> str | None:
-    if not values:
-        return "It is empty."
-    rows = values.total()
-    if field.type in ("string", "integer") and (reason := why_it_identifies(field.name, list(values), rows)):
-        return reason
-    if field.type != "string":
-        return "It only numbers the rows." if field.type == "integer" and _counts_up(values) else None
-    if len(values) > rows / 2 and sum(len(text.split()) for text in values) >= 5 * len(values):
-        return "It holds free text."
-    if len(values) >= 0.9 * rows and (rows >= 20 or names_an_id(field.name)):
-        return "Nearly every row differs."
-    return None
+def _add(texts: dict[str, str], column: str, text: str) -> None:
+    texts[column] = f"{texts.get(column, '')} {text}".strip()
