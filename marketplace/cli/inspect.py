@@ -1,9 +1,11 @@
 """`stoa inspect`: how a provider's file is read."""
 
+import json
 from pathlib import Path
 
 import click
 
+from marketplace.cli.advice import choices, questions, sections
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
 from marketplace.schema_files import parse_schema_file
 from mechanisms.data.profile import ColumnProfile, Profile, profile
@@ -11,51 +13,71 @@ from mechanisms.data.proposal import Proposal
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, Source
-from mechanisms.data.wording import printable, quoted
+from mechanisms.data.wording import listed, printable
+from mechanisms.errors import InputError
 
 
 @click.command("inspect")
 @click.argument("file", type=FILE)
 @click.option("--schema", "schema_file", type=FILE, help="The schema to read it by. Without one, Stoa proposes one.")
+@click.option(
+    "--save-schema", type=click.Path(dir_okay=False, path_type=Path), help="A new file for the proposed schema."
+)
 @towers_option
 @encoding_option
 @sheet_option
-def command(file: Path, schema_file: Path | None, towers: Path | None, encoding: str | None, sheet: str | None) -> None:
-    """Show how a file is read: types, counts, ranges, first rows and what is dropped.
+def command(
+    file: Path,
+    schema_file: Path | None,
+    save_schema: Path | None,
+    towers: Path | None,
+    encoding: str | None,
+    sheet: str | None,
+) -> None:
+    """Show how a file would be listed: the person, types, counts, ranges, first rows and what is dropped.
 
     The output is exact, so it is for the provider's eyes only.
     """
+    if schema_file and save_schema:
+        raise click.UsageError("--save-schema saves the proposal, so it does not go with --schema.")
     source = Source(file, encoding or UTF_8, sheet or "")
     if schema_file:
-        schema = parse_schema_file(schema_file.read_bytes())
-        advice = []
+        schema, chosen, asked = parse_schema_file(schema_file.read_bytes()), [], []
     else:
         proposal = propose(source, towers)
-        schema = proposal.advised() if proposal.suggested_mobility else proposal.schema
-        advice = _advice(proposal)
-    found = profile(source, schema, towers)
-    advice += [
-        f"Column {quoted(name)} looks like an id, and its values repeat. If they are people, make it privacy.person."
-        for name in found.repeating_ids
-    ]
-    sections = {
+        schema, chosen, asked = proposal.advised(), choices(proposal), questions(proposal)
+        if save_schema:
+            _save(proposal, save_schema)
+    try:
+        found = profile(source, schema, towers)
+    except InputError:
+        click.echo(sections({"Proposed": chosen, "To decide": asked}), err=True)  # an answer may be the way out
+        raise
+    if schema_file and found.person_doubt and not schema.privacy.each_row_is_a_person:
+        asked.append(found.person_doubt)
+    shown = {
         "Rows": found.notes,
         "Columns": _columns(found, schema),
         "First rows": _aligned([[column.name for column in found.columns], *found.first_rows]),
-        "To decide": advice,
+        "Proposed": chosen,
+        "To decide": asked,
     }
-    click.echo("\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines))
+    click.echo(sections(shown))
 
 
-def _advice(proposal: Proposal) -> list[str]:
-    person = proposal.suggested_person
-    roles = ", ".join(f"{role} {quoted(name)}" for role, name in (proposal.suggested_mobility or {}).items())
-    return [
-        *([f"These look like location records: {roles}. Declare mobility, with its timezone."] if roles else []),
-        *([f"Column {quoted(person)} may be the person."] if person else []),
-        *(f"Column {quoted(name)}: {question}" for name, question in proposal.questions.items()),
-        *(f"Consider leaving out {quoted(name)}. {why}" for name, why in proposal.drop.items() if name != person),
-    ]
+def _save(proposal: Proposal, path: Path) -> None:
+    written = proposal.advised().to_dict()
+    if proposal.suggested_mobility and not proposal.suggested_person:  # all but the person, which is left to fill in
+        written = proposal.schema.to_dict() | {"privacy": {"person": None}, "mobility": proposal.suggested_mobility}
+    elif proposal.candidates:
+        asked = {each.column for each in proposal.candidates} - {field["name"] for field in written["fields"]}
+        click.echo(f"To name {listed(sorted(asked))} as the person, add it to the fields too.", err=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(json.dumps(written, indent=2, ensure_ascii=False) + "\n")
+    except OSError as error:
+        raise click.BadParameter(f"{error.strerror}. Choose another name.", param_hint="--save-schema") from None
+    click.echo(f"Saved the proposed schema as {path}.", err=True)
 
 
 def _columns(found: Profile, schema: Schema) -> list[str]:

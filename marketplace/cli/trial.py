@@ -8,9 +8,11 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from marketplace.cli.advice import choices, questions, sections
 from marketplace.cli.opening import FILE, encoding_option, set_option, sheet_option, towers_option
 from marketplace.schema_files import parse_schema_file
 from mechanisms import croissant
+from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, Source
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
@@ -40,10 +42,21 @@ def _add_croissant(release: Path) -> None:
     (release / croissant.FILE).write_bytes(croissant.describe(publication, manifest, files))
 
 
+def _proposed(source: Source, towers: Path | None) -> Schema:
+    proposal = propose(source, towers)
+    click.echo(sections({"Proposed": choices(proposal), "To decide": questions(proposal)}), err=True)
+    if proposal.needs_answer:
+        raise click.ClickException(
+            "The file leaves a question open, so nothing was made. Save the proposal with "
+            "`stoa inspect FILE --save-schema schema.json`, answer in it, and add `--schema schema.json`."
+        )
+    return proposal.advised()
+
+
 @click.command("try")
 @click.argument("product")
 @click.argument("file", type=FILE)
-@click.option("--schema", required=True, type=FILE, help="The schema, as JSON.")
+@click.option("--schema", type=FILE, help="The schema, as JSON. Without one, Stoa uses its own proposal.")
 @encoding_option
 @sheet_option
 @towers_option
@@ -55,7 +68,7 @@ def _add_croissant(release: Path) -> None:
 def command(
     product: str,
     file: Path,
-    schema: Path,
+    schema: Path | None,
     encoding: str | None,
     sheet: str | None,
     towers: Path | None,
@@ -70,9 +83,9 @@ def command(
         raise click.BadParameter(
             "choose a folder that does not hold FILE, which could be overwritten.", param_hint="--out"
         )
-    parsed = parse_schema_file(schema.read_bytes())
     wanted, budget = find_product(product), parse_epsilon(epsilon)
     source = Source(file, encoding or UTF_8, sheet or "")
+    parsed = parse_schema_file(schema.read_bytes()) if schema else _proposed(source, towers)
     with TemporaryDirectory() as folder:  # so that files already in `out` are not described as the release's
         made = Path(folder)
         notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, made, towers=towers, places=places)

@@ -8,14 +8,17 @@ from django import forms
 
 from marketplace.datasets.models import Upload
 from marketplace.portal.mobility_form import ROLE_TYPES, MobilityForm
+from marketplace.portal.typed_bounds import read_bound, shown_bound
 from mechanisms.data.identifiers import HOLDS_IDS
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import MAX_ROWS_PER_PERSON, Constraints, Field, Schema
 from mechanisms.data.track_paths import RULES
+from mechanisms.errors import InputError
 
 ONE_ROW_EACH = "rows"
 FIND, DECLARE = "find", "declare"
-_SCHEMA_KEY = re.compile(r" \((missingValues|privacy\.person|mobility\.timezone)\)")  # for those who write a schema
+_ENDS = ("minimum", "maximum")
+_SCHEMA_KEY = re.compile(r" \((missingValues|privacy\.\w+|mobility\.timezone)\)")  # for those who write a schema
 _TYPES = {
     "string": "Category",
     "integer": "Whole number",
@@ -32,21 +35,26 @@ class DomainForm(forms.Form):
     maximum = forms.CharField(required=False)
 
     def __init__(self, column: Field, shown: Constraints, initial: Mapping[str, Any], **bound: Any) -> None:
-        domain = {"categories": "\n".join(shown.enum or ()), "minimum": shown.minimum, "maximum": shown.maximum}
-        super().__init__(initial={**domain, **initial}, **bound)
-        self.column = column
+        domain = {end: shown_bound(getattr(shown, end), column) for end in _ENDS}
+        super().__init__(initial={"categories": "\n".join(shown.enum or ()), **domain, **initial}, **bound)
+        self.column, self._shown = column, shown
 
-    def declared(self, kind: str) -> dict[str, Any]:
-        """The constraints as typed, for a column of type `kind`."""
+    def declared(self, kind: str, **spelling: Any) -> dict[str, Any]:
+        """The constraints as typed, for a column of type `kind`. `spelling` replaces the column's format or mark."""
         given = self.cleaned_data
         if kind == "string" or (kind == self.column.type and self.column.constraints.enum):
             names = list(dict.fromkeys(_lines(given.get("categories", ""))))
             if not names:
                 self.add_error("categories", "Name at least one category, or have them found privately.")
             return {"enum": names}
-        bounds = {end: _bound(given[end]) for end in ("minimum", "maximum") if given.get(end)}
-        if not bounds:
+        if not (typed := {end: given[end] for end in _ENDS if given.get(end)}):
             self.add_error("minimum", "Give the bounds, or have them found privately.")
+        column, bounds = self.column.model_copy(update={"type": kind, **spelling}), {}
+        for end, text in typed.items():
+            try:
+                bounds[end] = read_bound(text, column) if end in self.changed_data else getattr(self._shown, end)
+            except InputError as error:
+                self.add_error(end, str(error))
         return bounds
 
 
@@ -80,12 +88,17 @@ class ColumnForm(DomainForm):
     def described(self, needed_type: str | None = None) -> dict[str, Any]:
         given = self.cleaned_data | ({"type": needed_type} if needed_type else {})
         declares = given["domain"] == DECLARE and given["type"] != "boolean"
+        spelling = {"format": given["format"] or "default", "decimal_char": given["decimal_char"] or None}
+        domain = self.declared(given["type"], **spelling) if declares else {}
         return self.column.model_dump() | {
+            **spelling,
             "type": given["type"],
-            "format": given["format"] or "default",
-            "decimal_char": given["decimal_char"] or None,
-            "constraints": self.declared(given["type"]) if declares else {},
+            "constraints": {"required": self.column.constraints.required, **domain},
+            "codes": self.column.codes if given["type"] == self.column.type and not needed_type else (),
         }
+
+    def as_person(self) -> dict[str, Any]:
+        return self.column.model_dump(exclude={"constraints", "codes"})
 
 
 class SchemaForm(forms.Form):
@@ -98,7 +111,8 @@ class SchemaForm(forms.Form):
         required=False,
         min_value=1,
         max_value=MAX_ROWS_PER_PERSON,
-        help_text="Rows beyond this are dropped. A higher number keeps more rows, and adds more noise.",
+        widget=forms.NumberInput({"placeholder": "No limit"}),
+        help_text="Optional. Left empty, all rows are kept, and each order bounds how much one person counts.",
     )
     missing_values = forms.CharField(
         label="Values that mean missing, one a line",
@@ -111,17 +125,18 @@ class SchemaForm(forms.Form):
         proposal = Proposal.model_validate(upload.proposal) if upload.proposal else None
         self._base = proposal.schema if proposal and not upload.schema_json else upload.schema
         columns = {field.name: field for field in (*(proposal.schema.fields if proposal else ()), *self._base.fields)}
-        drop, questions = (proposal.drop, proposal.questions) if proposal else ({}, {})
+        drop, advice = (proposal.drop, _advice(proposal)) if proposal else ({}, {})
+        self.candidates = proposal.candidates if proposal else []
         self.coordinates = proposal.coordinates if proposal else {}
         self.suggested_person = proposal.suggested_person if proposal else None
-        if self.suggested_person:  # in case the provider chooses another
-            drop = {self.suggested_person: HOLDS_IDS} | drop
+        # In case the provider chooses another.
+        drop = {name: HOLDS_IDS for name in (self.suggested_person, self._base.person) if name} | drop
         if upload.schema_json:
-            kept = {field.name for field in self._base.fields}
+            kept = {field.name for field in self._base.columns}
             person = _person_choice(self._base.person) if self._base.person else ONE_ROW_EACH
         else:
             kept = columns.keys() - drop.keys()
-            person = _person_choice(self.suggested_person) if self.suggested_person else ""
+            person = _suggested_choice(proposal) if proposal else ""
         initial = {
             "person": person,
             "max_rows": self._base.privacy.max_rows_per_person,
@@ -133,11 +148,11 @@ class SchemaForm(forms.Form):
             (ONE_ROW_EACH, "None: each row is a different person"),
             *((_person_choice(name), name) for name in columns),
         ]
-        self["person"].help_text += "".join(f" {questions[rule]}" for rule in RULES if rule in questions)
+        self["person"].help_text += "".join(f" {advice[rule]}" for rule in RULES if rule in advice)
         self.mobility = MobilityForm(upload, proposal, list(columns), **bound)
         columns |= {name: Field(name=name, type="number") for name in self.mobility.from_towers if name not in columns}
         self.columns = [
-            ColumnForm(field, name in kept, drop.get(name, ""), questions.get(name, ""), prefix=f"c{at}", **bound)
+            ColumnForm(field, name in kept, drop.get(name, ""), advice.get(name, ""), prefix=f"c{at}", **bound)
             for at, (name, field) in enumerate(columns.items())
         ]
 
@@ -150,7 +165,7 @@ class SchemaForm(forms.Form):
         for form in self.columns:
             if given["person"] == _person_choice(form.column.name):
                 person = form.column.name
-                fields.append({"name": person})
+                fields.append(form.as_person())
             elif form.column.name in needed_types if roles else form.cleaned_data["keep"]:
                 fields.append(form.described(needed_types.get(form.column.name)))
         if roles and (person is None or person in (*needed_types, roles.get("tower"))):
@@ -159,7 +174,11 @@ class SchemaForm(forms.Form):
             self.add_error(None, "Every column is dropped. Keep at least one.")
         if self.has_errors:
             return None
-        privacy = {"person": person} | ({"max_rows_per_person": given["max_rows"]} if person and not roles else {})
+        privacy = dict(self._base.privacy) | {
+            "person": person,
+            "max_rows_per_person": given["max_rows"] if person and not roles else None,
+            "each_row_is_a_person": self._base.privacy.each_row_is_a_person and not person,
+        }
         missing = ["", *_lines(given["missing_values"])]
         chosen = {"fields": fields, "missing_values": missing, "privacy": privacy, "mobility": roles or None}
         return Schema.parse(dict(self._base) | chosen)
@@ -169,18 +188,20 @@ class SchemaForm(forms.Form):
         return any(form.errors for form in (self, self.mobility, *self.columns))
 
 
+def _advice(proposal: Proposal) -> dict[str, str]:
+    both = (proposal.questions, proposal.remarks)
+    return {name: " ".join(each[name] for each in both if name in each) for texts in both for name in texts}
+
+
+def _suggested_choice(proposal: Proposal) -> str:
+    if proposal.suggested_person:
+        return _person_choice(proposal.suggested_person)
+    return "" if proposal.needs_answer else ONE_ROW_EACH
+
+
 def _person_choice(column: str) -> str:
     return f"column:{column}"
 
 
 def _lines(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
-
-
-def _bound(text: str) -> int | float | str:
-    """A number where it is one; the schema judges the rest."""
-    try:
-        number = float(text)
-    except ValueError:
-        return text
-    return int(number) if number.is_integer() else number

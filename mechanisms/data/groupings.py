@@ -140,7 +140,8 @@ class Cells:
         key, scratch = self._key(column), self._scratch
         scratch.db.execute(f"""
             CREATE OR REPLACE TABLE sizes AS
-            SELECT {key} AS id, count(*) AS size, max(line) - min(line) + 1 AS span FROM cells WHERE {key} > 0 GROUP BY 1
+            SELECT {key} AS id, count(*) AS size, max(line) - min(line) + 1 AS span
+            FROM cells WHERE {key} > 0 GROUP BY 1
         """)
         rows, values, repeated, most_rows, unbroken = scratch.row("""
             SELECT coalesce(sum(size), 0), count(*), count(*) FILTER (size > 1), coalesce(max(size), 0),

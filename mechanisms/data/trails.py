@@ -1,6 +1,7 @@
 """Telling the trail of someone who moves from a list of separate events, each at its own place."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -29,5 +30,5 @@ def time_of_trail(columns: Mapping[str, pa.ChunkedArray]) -> str | None:
 
 
 def _are_rising_times(texts: list[str]) -> bool:
-    rises = [":" in later and later >= earlier for earlier, later in zip(texts, texts[1:], strict=False)]
+    rises = [":" in later and later >= earlier for earlier, later in pairwise(texts)]
     return sum(rises) > 0.8 * len(rises) and len(set(texts)) > 1

@@ -9,11 +9,11 @@ PEOPLE = _words("""
     person pers individual indiv ind customer cust user usr patient pat pt client member subject subj participant
     respondent resp student pupil learner subscriber visitor player athlete rider buyer shopper donor caller guest
     passenger borrower applicant candidate beneficiary bene enrollee insured policyholder cardholder holder claimant
-    citizen resident voter tenant consumer panelist volunteer child infant woman offender inmate defendant reviewer contestant
-    sender traveler traveller taxpayer
-    kunde kunden patienten personen mitglied mitglieds nutzer benutzer teilnehmer proband probanden versicherten schuler
-    cliente paciente usuario persona socio alumno estudiante afiliado participante pessoa aluno utente paziente individuo
-    personne individu utilisateur adherent abonne eleve etudiant klant gebruiker persoon deelnemer
+    citizen resident voter tenant consumer panelist volunteer child infant woman offender inmate defendant
+    reviewer contestant sender traveler traveller taxpayer
+    kunde kunden patienten personen mitglied mitglieds nutzer benutzer teilnehmer proband probanden versicherten
+    schuler cliente paciente usuario persona socio alumno estudiante afiliado participante pessoa aluno utente
+    paziente individuo personne individu utilisateur adherent abonne eleve etudiant klant gebruiker persoon deelnemer
     kund kundi asiakas potilas klient klienta pacjent pacjenta uzytkownik musteri hasta pelanggan pasien
     клиент клиента пациент пациента пользователь пользователя 客户 用户 患者 会员 顧客 会員 고객 회원 환자
 """)

@@ -114,5 +114,5 @@ export class BoxMap {
 
 // The minimum and the maximum that a column's part of the form holds.
 export const boundInputs = (column) => [...column.querySelectorAll(":is(.field-minimum, .field-maximum) input")];
-export const typedBounds = (column) => boundInputs(column).map((input) => parseFloat(input.value));
+export const typedBounds = (column) => boundInputs(column).map((input) => parseFloat(input.value.replace(",", ".")));
 export const columnNamed = (name) => document.querySelector(`[data-column="${CSS.escape(name)}"]`);

@@ -16,6 +16,8 @@ function markColumns() {
     const isPerson = column.dataset.person === form.elements.person.value;
     const role = roles.find((each) => each.value === column.dataset.column);
     if (role) choice(column, "type").value = role.dataset.type;
+    // What was taken for the person's id is no column to publish.
+    if (column.matches(".person") && !isPerson) column.querySelector(".keep input").checked = false;
     column.classList.toggle("person", isPerson);
     column.classList.toggle("role", Boolean(role));
     column.classList.toggle("unused", isMobility && !role && !isPerson);

@@ -167,7 +167,8 @@ def test_only_a_column_that_names_a_person_is_suggested(save, name, is_person):
     rows = "".join(f"x{row % 30},2024-06-01 12:00:00,41.5,-74.5\n" for row in range(60))
     proposal = propose(save(f"{name},seen,lat,lon\n{rows}"))
     assert proposal.suggested_person == (name if is_person else None)
-    assert "UTC" in proposal.questions["seen"]
+    assert proposal.needs_answer == (name in ("trip_uid", "id"))
+    assert ("UTC" in proposal.remarks.get("seen", "")) == (name != "cell_id")
 
 
 def test_a_person_keeps_their_earliest_records_across_versions(stored, monkeypatch):

@@ -100,7 +100,7 @@ def test_a_repeating_id_with_no_person_column_is_warned_of(client, person, warne
         ({"person": ""}, "required"),
         ({"c1-domain": "declare"}, "Name at least one category"),
         ({"c0-domain": "declare", "c0-minimum": "90", "c0-maximum": "1"}, "minimum above its maximum"),
-        ({"c0-domain": "declare", "c0-minimum": "nan", "c0-maximum": "inf"}, "no usable integer"),
+        ({"c0-domain": "declare", "c0-minimum": "nan", "c0-maximum": "inf"}, "is not a number"),
     ],
 )
 def test_bad_columns_are_explained_and_what_was_typed_stays(client, changes, message):
