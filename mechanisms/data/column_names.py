@@ -62,9 +62,14 @@ _NOUNS = {
     }.items()
     for word in some
 }
+_ENDINGS = ["year", "date", "time", "day", "wgt", "wt", "fip"]
+_ENDINGS += sorted(word for word, noun in _NOUNS.items() if noun >= Noun.THING and len(word) > 4)
+"""Words that name a thing or a measure at the end of a longer one too, as in "pulocation"."""
 _KEYS = vocabulary.ID_WORDS | vocabulary.NUMBER_WORDS | vocabulary.CODE_WORDS
 _PARTS = _KEYS | _NOUNS.keys() | {"name"}
-_COUNT = re.compile(r"(n|(no|nr|num|number) of|is|has|total|count) .*|(num|number) \w+s( .*)?|.* per .*")
+_COUNT = re.compile(
+    r"(n|(no|nr|num|number) of|is|has|total|count) .*|(num|number) \w+s( .*)?|id [a-z]{4,}(?<![eu])s|.* per .*"
+)
 _SEX_OR_BIRTH = re.compile(
     r"(.* )?(p?sex[eo]?|p?gender|geschlecht|geslacht|genero|sesso|(fe)?male|пол|性别|性別"
     r"|dob|yob|born|b ?year|birth ?(date|day|dt|year|yr)|(date|year|yr) ?(of )?birth|geb(urts)? ?(datum|jahr)"
@@ -124,9 +129,8 @@ def _plain(name: str) -> str:
 def _noun(word: str, is_key: bool) -> Noun:
     if word in _NOUNS:
         return _NOUNS[word]
-    if word.endswith(("year", "date", "time", "day", "count", "amount", "weight", "wgt", "fip", "fips")):
-        return Noun.THING if "fip" in word else Noun.MEASURE
-    singular = _NOUNS.get(word.removesuffix("s"), Noun.UNKNOWN)
+    stem = word.removesuffix("s")
+    singular = _NOUNS.get(stem) or next((_NOUNS[end] for end in _ENDINGS if stem.endswith(end)), Noun.UNKNOWN)
     return singular if is_key or singular is Noun.UNKNOWN else Noun.MEASURE  # "visitors" counts them
 
 

@@ -54,6 +54,8 @@ class Look:
     """Whether its numbers leave hardly a gap."""
     is_measured: bool = False
     """Whether its numbers are spread as amounts and years are: often round, or rarer the larger they are."""
+    is_uneven: bool = False
+    """Whether some numbers are used far more than their neighbours, as busy people's ids are."""
 
     @property
     def noun(self) -> Noun:
@@ -96,12 +98,12 @@ def shape_of(distinct: Sequence[str]) -> Shape:
     return Shape.CODE if mostly(re.compile(r".*\d.*"), values) else Shape.WORDS
 
 
-def _spread(distinct: pa.Array, uses: np.ndarray) -> tuple[bool, bool]:
-    """`is_serial` and `is_measured`."""
+def _spread(distinct: pa.Array, uses: np.ndarray) -> tuple[bool, bool, bool]:
+    """`is_serial`, `is_measured` and `is_uneven`."""
     whole = pc.match_substring_regex(distinct, r"^[0-9]{1,15}(\.0+)?$")
     numbers, uses = distinct.filter(whole).cast(pa.float64()).to_numpy(), uses[np.asarray(whole)]
     if len(numbers) < 2:
-        return False, False
+        return False, False, False
     order = np.argsort(numbers)
     numbers, uses = numbers[order], uses[order]
     is_serial = bool(np.mean(np.diff(numbers) == 1) > 0.9)
@@ -109,4 +111,7 @@ def _spread(distinct: pa.Array, uses: np.ndarray) -> tuple[bool, bool]:
     # Ids are used alike all along their range, where amounts thin out towards their top.
     fifths = [part.mean() for part in np.array_split(np.minimum(uses, np.quantile(uses, 0.98)), min(5, len(uses)))]
     thin_out = max(fifths) > 4 * fifths[-1] and not 100 < numbers[-1] - numbers[0] < 1.02 * len(numbers)
-    return is_serial, bool(are_round or thin_out or 1900 <= numbers[0] < numbers[-1] <= 2100)
+    are_years = 1900 <= numbers[0] < numbers[-1] <= 2100
+    between = uses[1:-1]  # amounts pile up at their limits
+    is_uneven = np.sum(np.diff(between) ** 2) > 4 * between.sum()  # twice what chance gives
+    return is_serial, bool(are_round or thin_out or are_years), bool(is_uneven)

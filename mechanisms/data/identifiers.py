@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from mechanisms.data.column_names import Noun, meaning
 from mechanisms.data.column_names import words as words
 from mechanisms.data.id_shapes import Look, Shape, mostly, shape_of
+from mechanisms.data.person_choice import MANY
 from mechanisms.data.schema import Field
 
 HOLDS_IDS = "It seems to hold ids."
@@ -17,7 +18,7 @@ _PART_OF_A_NAME = re.compile(
 _CONTACT = re.compile(r"(?:.* )?(?:(?:tele)?phone|mobile|tel|fax|address|street|ip|iban)(?: (?:line|no|number))? ?\d?")
 _FULL_NAME = re.compile(r"[^\W\d_][^\W\dA-Z_]+,?(?: [A-ZÀ-Þ][^\s\d]*){1,2}")
 _SHORT_NUMBER = re.compile(r"-?[\d.,]{1,6}")
-_MANY = 20
+_SEVERAL = 20
 _MOST_THINGS = 1_000  # more stores or wards than this, and hardly one has the people to be named in a release
 _ROWS_A_THING = 5
 
@@ -25,11 +26,11 @@ _ROWS_A_THING = 5
 def is_id_like(name: str, distinct: Sequence[str]) -> bool:
     """Whether the values are labels, even if written in digits. `distinct` are from the start of the file."""
     named, shape = meaning(name), shape_of(distinct)
-    if shape is Shape.EMAIL or (named.says_id and (named.noun <= Noun.WORKER or len(distinct) > _MANY)):
+    if shape is Shape.EMAIL or (named.says_id and (named.noun <= Noun.WORKER or len(distinct) > _SEVERAL)):
         return True
     if named.noun <= Noun.WORKER and named.noun is not Noun.ANYONE and shape is not Shape.QUANTITY:
-        return len(distinct) > (_MANY if named.says_number else 2)  # "member" may as well be yes or no
-    return len(distinct) > _MANY and shape is Shape.TOKEN
+        return len(distinct) > (_SEVERAL if named.says_number else 2)  # "member" may as well be yes or no
+    return len(distinct) > _SEVERAL and shape is Shape.TOKEN
 
 
 def reason_to_drop(field: Field, look: Look, values: Counter[str]) -> str | None:
@@ -55,8 +56,8 @@ def _why_it_identifies(look: Look, distinct: Sequence[str]) -> str | None:
         return "It holds e-mail addresses."
     if look.values <= 2:
         return None
-    many = look.values > min(_MANY, look.rows / 2)
-    seldom_shared = look.values > max(_MANY, look.rows / _MANY)
+    many = look.values > min(_SEVERAL, look.rows / 2)
+    seldom_shared = look.values > max(_SEVERAL, look.rows / _SEVERAL)
     is_named_so = look.noun in (Noun.OWN_NAME, Noun.ANY_NAME) or _PART_OF_A_NAME.fullmatch(words(look.name))
     if is_named_so or (seldom_shared and mostly(_FULL_NAME, distinct)):
         return "It seems to hold people's names."
@@ -73,10 +74,10 @@ def _holds_ids(look: Look, seldom_shared: bool) -> bool:
     if not named.says_id and (look.is_measured or look.shape is Shape.QUANTITY):
         return False
     if look.noun <= Noun.CONTACT:
-        return True
+        return not named.says_code or look.values >= MANY
     if look.noun in (Noun.EVENT, Noun.ROW, Noun.BYSTANDER) and named.says_id:
         return True
-    return named.is_key and look.values > min(_MOST_THINGS, max(_MANY, look.rows / _ROWS_A_THING))
+    return named.is_key and look.values > min(_MOST_THINGS, max(_SEVERAL, look.rows / _ROWS_A_THING))
 
 
 def _counts_up(values: Counter[str]) -> bool:

@@ -10,6 +10,7 @@ from mechanisms.data.id_shapes import Look, Shape
 MANY = 30
 """With fewer values, a column is a code unless its name says otherwise. Lists of states or wards end about here."""
 _PLENTY = 100
+_MORE_THAN_DAYS = 400
 _MOST_IDS_A_PERSON = 5
 _NAMES = (Noun.CONTACT, Noun.OWN_NAME, Noun.ANY_NAME)
 
@@ -79,7 +80,16 @@ def choose(groupings: Sequence[Grouping]) -> tuple[Grouping | None, list[Groupin
         best += [found for found in open_ones if found is not best[0] and _rivals(found, best[0])]
     if len(best) == 1 or (best and not any(found.repeated for found in best)):
         return best[0], []
-    return None, best or [found for found in open_ones if found.repeated]
+    asked = best or [found for found in open_ones if found.repeated]
+    events = [found for found in asked if found.column.noun is Noun.EVENT]
+    owners = [found for found in ranked if all(found is not other for other in asked) and _owns(found, events)]
+    return None, owners + asked
+
+
+def _owns(found: Grouping, events: list[Grouping]) -> bool:
+    """Whether each order has one value of it, so that it could be the customer."""
+    is_open = found.column.noun is Noun.UNKNOWN and found.values >= MANY and not found.mixes_people
+    return is_open and any(event.values > found.values and event.lies_within(found) for event in events)
 
 
 def _possible_if(condition: bool) -> Standing:
@@ -140,6 +150,8 @@ def _by_values(found: Grouping) -> Standing:
         return Standing.POSSIBLE
     if found.values < _PLENTY or not _repeats_in_earnest(found):
         return Standing.UNLIKELY
+    if column.is_serial and column.is_uneven and found.values >= _MORE_THAN_DAYS:
+        return Standing.POSSIBLE
     return _possible_if(column.shape is Shape.TOKEN or len(found.traits) > 2 or (is_made_up and found.has_runs))
 
 

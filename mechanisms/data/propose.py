@@ -46,8 +46,9 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         sampled = sample(open_table(towers, None)).columns
         fields += [Field(name=name, type="number") for name in filter(is_axis, sampled) if not table.has(name)]
     mobility = suggest_mobility(fields, towers is not None)
+    asked: list[str] = []
     if paths:
-        person, asked = suggest_rule(paths), []
+        person = suggest_rule(paths)
     elif mobility or towers:
         person, asked = _owner_of_records(verdict, (mobility or {}).values(), towers is not None)
         if not (towers or asked or verdict.trail or (person and _has_many_records(verdict, person))):

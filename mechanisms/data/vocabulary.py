@@ -44,7 +44,7 @@ THINGS = _words("""
     store shop branch outlet warehouse vendor supplier merchant company firm employer business bank plant
     ward department dept unit division team office hospital hosp clinic facility provider center centre site
     school sch class classroom course college university program programme campaign promotion coupon offer plan
-    zip zipcode postcode postal post fips puma tract block county state province region district dist city town village
+    zip zipcode postcode postal post fip fips puma tract block county state province region district dist city town village
     country nation municipality neighborhood neighbourhood borough area zone location place venue poi station stop
     route road street tower cell antenna bts node edge airport carrier flight origin dest destination aisle room bed
     diagnosis diag dx icd procedure drug medication drg cpt test lab occupation occ industry job
@@ -53,7 +53,7 @@ THINGS = _words("""
     artikel produkt filiale plz producto tienda produit magasin
 """)
 MEASURES = _words("""
-    age year yr month week day date time timestamp hour minute second quarter period wave duration dob yob born birth
+    age year yr month week day date time timestamp hour minute second quarter period step wave duration dob yob born birth
     count total sum mean avg amount amt price cost fee value balance income salary wage earnings revenue sales spend
     pay rent tax limit quantity qty size weight wgt wt fnlwgt height length distance area score rating rank rate
     percent pct share points population pop n
