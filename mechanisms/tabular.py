@@ -29,6 +29,9 @@ def _numbers(*names: str) -> list[Field]:
 
 
 def _as_written(field: Field, schema: Schema) -> Field:
-    """A code with an enum is text, since it may be "other". So is a fresh id, unless its column is an integer."""
-    is_text = field.type != "integer" if field.name == schema.person else field.constraints.enum is not None
+    """Parquet has no months, so they are text. So is a fresh id, unless its column is an integer."""
+    if field.name == schema.person:
+        is_text = field.type != "integer"
+    else:
+        is_text = field.type == "yearmonth" or (field.constraints.enum is not None and field.category_numbers is None)
     return field.model_copy(update={"type": "string"}) if is_text else field

@@ -1,5 +1,7 @@
 """Times to seconds since 1970, a column at once. What this cannot settle is left to `spellings.read_moment`."""
 
+import re
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -11,6 +13,14 @@ import pyarrow.compute as pc
 _DAY = r"(19|20)\d\d-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 _CLOCK = r"[T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
 _OFFSET = r"(Z|[+-](0\d|1[0-4])(:?[0-5]\d)?)"
+_TIME_OF_DAY = (
+    r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?(?: ?(?P<half>[AaPp])[Mm])?"
+)
+_DAY_AND_CLOCK = (
+    rf"^(?P<day>[0-9A-Za-z][0-9A-Za-z/.,-]*(?: [0-9A-Za-z,]+)*?),? {_TIME_OF_DAY}"
+    r"(?: ?(?P<sign>[+-])(?P<hours>0\d|1[0-4]):?(?P<minutes>[0-5]\d))?(?P<year> \d{4})?$"
+)
+_PLAIN_PATTERN = re.compile(r"(?:%[dmbBYyE]|[-/., ])+(?:%H:%M(?::%S)?|%I:%M(?::%S)? ?%p)?(?: ?%z)?")
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _FARTHEST_SECOND = 2**33
 _HOUR = 3_600
@@ -35,6 +45,44 @@ def iso_days(texts: pa.Array) -> pa.Array:
     """Days since 1970. Null for all but the spelling 2024-03-04."""
     spelt = pc.if_else(pc.match_substring_regex(texts, f"^{_DAY}$"), texts, None)
     return spelt.cast(pa.date32()).cast(pa.int32()).cast(pa.float64())
+
+
+def clock_seconds(texts: pa.Array) -> np.ndarray:
+    """Seconds since midnight. NaN for all but spellings such as 9:05, 21:05:30 and 9:05 PM."""
+    return _since_midnight(pc.extract_regex(texts, f"^{_TIME_OF_DAY}$"))
+
+
+def has_plain_clock(pattern: str | None) -> bool:
+    """Whether a pattern leaves the clock to mean what `local_seconds` takes it for."""
+    return pattern is None or bool(_PLAIN_PATTERN.fullmatch(pattern))
+
+
+def local_seconds(texts: pa.Array, zone: ZoneInfo, read_day: Callable[[str], datetime | None]) -> np.ndarray:
+    """For a day in any spelling and then a plain clock, else NaN. Days are few, so each is read only once."""
+    parts = pc.extract_regex(texts, _DAY_AND_CLOCK)
+    written = pc.binary_join_element_wise(_part(parts, "day"), _part(parts, "year"), "").dictionary_encode()
+    days = pa.array([read_day(text.lower()) for text in written.dictionary.to_pylist()], pa.timestamp("s"))
+    shown = days.cast(pa.int64()).take(written.indices).to_numpy(zero_copy_only=False) + _since_midnight(parts)
+    local = timestamp_seconds(pa.array(shown, from_pandas=True).cast(pa.int64()).cast(pa.timestamp("s")), zone)
+    east, west = (np.asarray(pc.equal(_part(parts, "sign"), sign)) for sign in "+-")
+    offset = (_count(parts, "hours") * _HOUR + _count(parts, "minutes") * 60) * np.where(west, -1, 1)
+    return np.where(east | west, np.where(np.abs(shown) < _FARTHEST_SECOND, shown - offset, np.nan), local)
+
+
+def _part(parts: pa.StructArray, name: str) -> pa.Array:
+    return pc.struct_field(parts, name).fill_null("")
+
+
+def _count(parts: pa.StructArray, name: str) -> np.ndarray:
+    return np.asarray(pc.utf8_lpad(_part(parts, name), 1, "0").cast(pa.int64()))
+
+
+def _since_midnight(parts: pa.StructArray) -> np.ndarray:
+    hour, half = _count(parts, "hour"), pc.ascii_lower(_part(parts, "half"))
+    morning, afternoon = (np.asarray(pc.equal(half, letter)) for letter in "ap")
+    hour = np.where(morning | afternoon, hour % 12 + 12 * afternoon, hour)
+    seconds = hour * _HOUR + _count(parts, "minute") * 60 + _count(parts, "second")
+    return np.where(np.asarray(parts.is_valid()), seconds, np.nan)
 
 
 def timestamp_seconds(moments: pa.Array, zone: ZoneInfo) -> np.ndarray:

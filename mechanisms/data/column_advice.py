@@ -6,8 +6,12 @@ from itertools import islice
 
 import pyarrow as pa
 
+from mechanisms.data.code_detection import are_codes
 from mechanisms.data.detection import commonest_mark, detect_field
+from mechanisms.data.made_columns import made_texts
+from mechanisms.data.place_advice import with_made_fields
 from mechanisms.data.roles import is_axis
+from mechanisms.data.sampled_values import thinned
 from mechanisms.data.schema import Field
 from mechanisms.data.spellings import read_moment, read_number
 from mechanisms.data.text_table import TextTable
@@ -18,6 +22,7 @@ from mechanisms.data.wording import quoted
 @dataclass(frozen=True)
 class ColumnAdvice:
     fields: list[Field]
+    """One that has `made_from` need not be a column of the file."""
     values: dict[str, Counter[str]]
     """For each field, the sample's texts that are not missing."""
     missing: set[str]
@@ -36,6 +41,7 @@ def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules:
     codes = _missing_codes(columns)
     file_mark = commonest_mark([text for texts in columns.values() for text in islice(texts, 100)])
     fields, present, questions, missing = [], {}, {}, {"", *codes}
+    of_words = set()
     for name, texts in columns.items():
         present[name] = values = _present(texts, codes)
         field, question = detect_field(name, values, "." if table.is_typed(name) else file_mark)
@@ -44,12 +50,14 @@ def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules:
         elif field.type == "integer" and is_axis(name):
             field = Field(name=name, type="number")
         fields.append(field)
-        if field.type != "string":
+        if field.type == "string" and not (values and are_codes(name, thinned(values))):
+            of_words.add(name)
+        else:
             missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
         if question := question if name in rules else _doubt_header(field, texts) or question:
             questions[name] = question
     for field in fields:
-        doubtful = missing - {""} if field.type == "string" else codes
+        doubtful = missing - {""} if field.name in of_words else codes
         if held := sorted(doubtful & columns[field.name].keys()):
             codes = codes - {held[0]}  # asked once
             questions.setdefault(
@@ -57,7 +65,16 @@ def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules:
                 f"{quoted(held[0])} is taken as missing. If it is not, edit the missing values (missingValues).",
             )
     in_doubt = any(_doubt_header(field, columns[field.name]) for field in fields)
-    return ColumnAdvice(fields, present, missing, questions, in_doubt)
+    fields = with_made_fields(fields, present, sampled)
+    for field in fields:
+        if recipe := field.made_from:
+            made = made_texts(recipe, [sampled[name].combine_chunks() for name in recipe.columns])
+            present[field.name] = _present(_tally(pa.chunked_array([made])), codes)
+            if recipe.date in questions:  # its format is now this field's
+                questions[field.name] = questions.pop(recipe.date)
+    names = [field.name for field in fields]
+    asked = {name: question for name, question in questions.items() if name in names}
+    return ColumnAdvice(fields, {name: present[name] for name in names}, missing, asked, in_doubt)
 
 
 def _tally(texts: pa.ChunkedArray) -> Counter[str]:
@@ -76,7 +93,7 @@ def _missing_codes(columns: dict[str, Counter[str]]) -> set[str]:
     """Words such as "N" or "unknown" that stand alone among many numbers, and among other words nowhere."""
     codes, categories = set(), set()
     for texts in columns.values():
-        words = {text for text in texts if text[:1].isalpha() and not looks_missing(text)}
+        words = {text for text in texts if text[:1].isalpha() and not text[-1].isdigit() and not looks_missing(text)}
         if len(words) > 1:
             categories |= words
         elif words and texts[word := words.pop()] > 1 and sum(text[:1].isdigit() for text in texts) >= 10:

@@ -13,6 +13,10 @@ from mechanisms.errors import InputError
 UNREADABLE_SHARE = 0.1
 AMBIGUOUS_SHARE = 0.01  # low, since the ambiguous values are no random few: they are, say, all from 1,000 up
 UNDECLARED_SHARE = 0.95
+SHORTENED = (
+    "that a spreadsheet has shortened. Their last digits are lost, so different ones now look the same. "
+    "Export the file again from its source, with this column as text."
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,11 @@ def check_findings(field: Field, tallies: dict[Finding, Tally]) -> None:
         tally = tallies.get(finding)
         return tally if tally and tally.people > 1 and tally.share >= share else None
 
-    if tally := widespread(Finding.AMBIGUOUS, AMBIGUOUS_SHARE):
+    # Shortening makes many people look like one, so here one id is enough if it is on most rows.
+    tally = tallies.get(Finding.SHORTENED)
+    if tally and tally.values > 1 and tally.share >= (AMBIGUOUS_SHARE if tally.people > 1 else 0.5):
+        problem = f"has ids such as {tally.example} {SHORTENED}"
+    elif tally := widespread(Finding.AMBIGUOUS, AMBIGUOUS_SHARE):
         problem = f"has values such as {tally.example} that {_ambiguity(field)}"
     elif tally := widespread(Finding.UNREADABLE, UNREADABLE_SHARE):
         problem = (
@@ -54,6 +62,7 @@ def describe_findings(field: Field, tallies: dict[Finding, Tally]) -> list[str]:
         Finding.AMBIGUOUS: "could be read in two ways, and became missing",
         Finding.UNDECLARED: f'outside the declared categories will count as "{OTHER}"',
         Finding.ROUNDED: "had to be rounded",
+        Finding.SHORTENED: "may have lost digits in a spreadsheet",
     }
     return [
         f"Column {quoted(field.name)}: {counted(tally.values, 'value')} {fates[finding]}, such as {tally.example}."
@@ -63,6 +72,13 @@ def describe_findings(field: Field, tallies: dict[Finding, Tally]) -> list[str]:
 
 
 def _ambiguity(field: Field) -> str:
+    if "%y" in (field.time_format or "") and field.latest_year is None:
+        return (
+            "do not say their century. Set latestYear in the schema to the last year that the column can hold: "
+            "with 2025, the year 25 is 2025 and 26 is 1926."
+        )
+    if field.type == "yearmonth":
+        return "could be in another century, or be days. Choose a format in the schema, such as %b-%y."
     if field.is_time:
         return (
             "could be day first or month first, or in another century. "
@@ -72,7 +88,7 @@ def _ambiguity(field: Field) -> str:
 
 
 def _remedy(field: Field) -> str:
-    setting = "format" if field.is_time else "trueValues and falseValues" if field.type == "boolean" else ""
+    setting = "trueValues and falseValues" if field.type == "boolean" else "" if field.is_number else "format"
     return (
         f"Change the column's type{setting and ' or its '}{setting} in the schema, "
         "or add the value to missingValues if it means missing."

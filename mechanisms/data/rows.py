@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mechanisms.data.file_formats import open_by_header
-from mechanisms.data.output import inert
+from mechanisms.data.formulas import inert
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import File, as_source
@@ -72,6 +72,7 @@ class RowReader:
         else:
             return
         plainly = {"date": "2025-01-31", "datetime": "2025-01-31T18:30:00Z", "boolean": "true or false"}
+        plainly |= {"time": "18:30:00", "yearmonth": "2025-01"}
         raise InputError(
             f"Column {quoted(name)} has values that {problem}, such as {self._examples[name, finding]}. "
             f"Write them as {plainly.get(field.type, '1234 or 1234.5')}.",

@@ -1,19 +1,22 @@
 """The schema: a Frictionless Table Schema with the keys `privacy` and `mobility`.
 
-Numbers, dates and times all lie on one number line: a date is days since 1970, and a time is seconds since 1970 in UTC.
+Numbers, dates and times all lie on one number line. A date is days since 1970, a month is months since 1970, a datetime
+is seconds since 1970 in UTC, and a time of day is seconds since midnight.
 """
 
 import math
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pydantic
 from pydantic.alias_generators import to_camel
 
+from mechanisms.data import publishing, standard
 from mechanisms.errors import InputError, explain
 
 MAX_COLUMNS = 500
@@ -26,31 +29,39 @@ DEFAULT_ROWS_PER_PERSON = 5
 SECONDS_A_DAY = 86_400
 EPOCH_TICKS = {"%s": 1, "%Q": 1_000}
 """The formats of Unix time, with their ticks a second."""
+SERIAL = "%E"
+"""The format of a spreadsheet's dates, which are days since 30 December 1899."""
 OTHER = "other"
 """The one value that stands for every category outside the domain."""
 
 Kind = Literal["table", "mobility"]
-FieldType = Literal["string", "integer", "number", "boolean", "date", "datetime"]
+FieldType = Literal["string", "integer", "number", "boolean", "date", "datetime", "time", "yearmonth"]
 Bound = pydantic.StrictInt | pydantic.StrictFloat | str
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# Frictionless keys that change neither how a row is read nor what is public.
-_UNUSED_KEYS = frozenset(
-    {"$schema", "primaryKey", "foreignKeys", "uniqueKeys", "fieldsMatch", "example", "rdfType", "bareNumber"}
-    | {"unique", "pattern", "minLength", "maxLength"}
-)
+_FIRST_MONTH, _LAST_MONTH = -1969 * 12, 8030 * 12 - 1
+_EXCLUSIVE_STEP = 1e-9  # of a decimal bound: finer than any release, and coarser than a float's rounding
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f'"{name}" is not a time zone such as America/New_York') from None
+    return name
+
+
+Zone = Annotated[str, pydantic.AfterValidator(_known_zone)]
 
 
 class _Part(pydantic.BaseModel):
-    # An unknown key is refused, since a misspelt "privacy" would silently protect rows in place of people.
     model_config = pydantic.ConfigDict(
         frozen=True, extra="forbid", alias_generator=to_camel, populate_by_name=True, coerce_numbers_to_str=True
     )
 
-    @pydantic.model_validator(mode="before")
     @classmethod
-    def _without_unused_keys(cls, given: Any) -> Any:
-        return {k: v for k, v in given.items() if k not in _UNUSED_KEYS} if isinstance(given, Mapping) else given
+    def names(cls) -> list[str]:
+        return [to_camel(name) for name in cls.model_fields]
 
 
 class Constraints(_Part):
@@ -59,7 +70,30 @@ class Constraints(_Part):
     enum: Annotated[tuple[str, ...], pydantic.Field(min_length=1, max_length=MAX_CATEGORIES)] | None = None
     minimum: Bound | None = None
     maximum: Bound | None = None
+    exclusive_minimum: Bound | None = None
+    exclusive_maximum: Bound | None = None
+    """A schema turns these two into the nearest bounds that are inclusive."""
     required: bool = False
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _without_unused_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        return {key: value for key, value in given.items() if key not in standard.UNUSED_KEYS and ":" not in key}
+
+
+class MadeFrom(_Part):
+    """The file's columns that give a field's values: a date and a clock, or points such as POINT(4.9 52.4)."""
+
+    date: str | None = None
+    clock: str | None = None
+    latitude: str | None = None
+    longitude: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.model_dump(exclude_none=True).values())
 
 
 class Field(_Part):
@@ -69,31 +103,53 @@ class Field(_Part):
     title: str = ""
     description: str = ""
     decimal_char: Literal[".", ","] | None = None
-    group_char: Literal[".", ",", " ", "'"] | None = None
+    group_char: Annotated[str, pydantic.StringConstraints(pattern=r"^\D?$")] | None = None
+    bare_number: bool = True
     true_values: tuple[str, ...] = ("true", "yes", "1")
     false_values: tuple[str, ...] = ("false", "no", "0")
+    missing_values: tuple[str, ...] | None = None
+    """In place of the schema's."""
+    latest_year: Annotated[int, pydantic.Field(ge=100, le=9999)] | None = None
+    """A year of two digits lies in the hundred years that end with this one."""
+    written_in: Zone | None = None
+    """The zone of times that have no offset, where it is not the schema's."""
+    made_from: MadeFrom | None = None
+    category_labels: tuple[tuple[str, str], ...] = ()
+    categories_ordered: bool = False
     constraints: Constraints = Constraints()
     codes: Annotated[tuple[Bound, ...], pydantic.Field(max_length=MAX_CODES)] = ()
     """Values outside the bounds that are kept as they are, such as 9999-12-31 for "still open"."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _with_usual_range(cls, given: Any) -> Any:
-        """The way back from `Schema._as_published`."""
-        if not isinstance(given, Mapping) or "usualRange" not in given:
+    def _from_the_standard(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
             return given
-        rest, constraints = dict(given), given.get("constraints", {})
-        usual = rest.pop("usualRange")
-        if not isinstance(usual, list | tuple) or len(usual) != 2 or not isinstance(constraints, Mapping):
-            raise ValueError("usualRange needs a minimum and a maximum, such as [0, 100]")
-        return rest | {"constraints": {**constraints, "minimum": usual[0], "maximum": usual[1]}}
+        own = [*cls.names(), "categories", "usualRange"]
+        elsewhere = [*Constraints.names(), *Privacy.names(), "privacy", "mobility"]
+        return standard.without_custom_keys(standard.field_keys(given), own, elsewhere)
+
+    @pydantic.model_validator(mode="after")
+    def _without_what_says_nothing(self) -> Self:
+        named = self.constraints.enum or ()
+        labels = dict(self.category_labels)
+        object.__setattr__(self, "category_labels", tuple((name, labels[name]) for name in named if name in labels))
+        if OTHER in named and self.missing_values == ("",):
+            object.__setattr__(self, "missing_values", None)
+        return self
 
     @property
     def is_category(self) -> bool:
         return self.type in ("string", "boolean") or self.constraints.enum is not None
 
     @property
+    def is_number(self) -> bool:
+        """Whether its places on the number line are its values, as they are not for dates, months and times."""
+        return self.type in ("integer", "number") and not self.is_category
+
+    @property
     def is_time(self) -> bool:
+        """Whether it is days or seconds since 1970."""
         return self.type in ("date", "datetime")
 
     @property
@@ -104,13 +160,14 @@ class Field(_Part):
     @property
     def time_format(self) -> str | None:
         """The `strptime` pattern, if the schema gives one."""
-        return self.format.removeprefix("fmt:") if self.is_time and "%" in self.format else None
+        takes_one = self.is_time or self.type in ("time", "yearmonth")
+        return self.format.removeprefix("fmt:") if takes_one and "%" in self.format else None
 
     @property
     def is_declared(self) -> bool:
         if self.is_category:
             return self.type == "boolean" or self.constraints.enum is not None
-        return self.constraints.minimum is not None and self.constraints.maximum is not None
+        return self.type == "time" or (self.constraints.minimum is not None and self.constraints.maximum is not None)
 
     @property
     def categories(self) -> tuple[str, ...]:
@@ -119,6 +176,18 @@ class Field(_Part):
             return ("false", "true")
         named = self.constraints.enum or ()
         return named if OTHER in named else (*named, OTHER)
+
+    @property
+    def category_numbers(self) -> list[float] | None:
+        """The enum of an integer or a number column, as numbers. None if it holds anything else."""
+        if self.type not in ("integer", "number") or self.constraints.enum is None:
+            return None
+        try:
+            numbers = [_checked_number(float(name), self.is_whole) for name in self.constraints.enum]
+        except ValueError:
+            return None
+        pairs = zip(self.constraints.enum, numbers, strict=True)
+        return [int(number) if self.is_whole or name.lstrip("-").isdecimal() else number for name, number in pairs]
 
     def constrained(self, **changes: Any) -> "Field":
         return self.model_copy(update={"constraints": self.constraints.model_copy(update=changes)})
@@ -152,19 +221,10 @@ class Mobility(_Part):
     time: str
     latitude: str
     longitude: str
-    timezone: str = "UTC"
+    timezone: Zone = "UTC"
     mode: str | None = None
     tower: str | None = None
     """The column of tower ids, in a file that has those in place of coordinates."""
-
-    @pydantic.field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f'"{name}" is not a time zone such as America/New_York') from None
-        return name
 
 
 class Schema(_Part):
@@ -175,37 +235,31 @@ class Schema(_Part):
     name: str = ""
     title: str = ""
     description: str = ""
+    other_value: Literal["other"] | None = None
+    """Set in a public schema whose releases may hold a category outside an enum."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_the_standard(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        elsewhere = [*Privacy.names(), "timezone", "constraints", "decimalChar", "groupChar", "latestYear"]
+        return standard.without_custom_keys(standard.schema_keys(given), cls.names(), elsewhere)
 
     @classmethod
     def parse(cls, given: str | bytes | Mapping[str, Any]) -> Self:
         """Read a schema from JSON text or a dictionary."""
         try:
-            return cls.model_validate(given) if isinstance(given, Mapping) else cls.model_validate_json(given)
+            if isinstance(given, Mapping):
+                return cls.model_validate(given)
+            # Some Windows editors put a byte-order mark before UTF-8.
+            text = given.removeprefix("\ufeff") if isinstance(given, str) else given.removeprefix(BOM_UTF8)
+            return cls.model_validate_json(text)
         except pydantic.ValidationError as error:
             raise InputError(f"The schema is not valid. {explain(error)}", "schema") from None
 
     def to_dict(self) -> dict[str, Any]:
-        written = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        written["fields"] = [
-            self._as_published(field, {"name": field.name, "type": field.type, **rest})
-            for field, rest in zip(self.fields, written["fields"], strict=True)
-        ]
-        if self.mobility:
-            written["privacy"].pop("maxRowsPerPerson", None)
-            written["mobility"] = self.mobility.model_dump(exclude_none=True)
-        return written
-
-    def _as_published(self, field: Field, written: dict[str, Any]) -> dict[str, Any]:
-        """Other programs take the constraints to hold for every value, so those take in the codes."""
-        if field.is_category or not field.is_declared or not (field.codes or self._crosses_180(field)):
-            return written
-        usual = [written["constraints"][end] for end in ("minimum", "maximum")]
-        every = sorted([*usual, *written.get("codes", ())], key=lambda bound: self._position(field, bound))
-        low, high = (-180, 180) if self._crosses_180(field) else (every[0], every[-1])
-        return written | {
-            "constraints": written["constraints"] | {"minimum": low, "maximum": high},
-            "usualRange": usual,
-        }
+        return publishing.as_written(self)
 
     def __getitem__(self, name: str) -> Field:
         for field in self.fields:
@@ -246,25 +300,26 @@ class Schema(_Part):
         """A column's bounds on the number line, infinite where undeclared. A box that crosses 180° ends above 180."""
         field = self[name]
         low, high = field.constraints.minimum, field.constraints.maximum
+        least, most = (0.0, SECONDS_A_DAY - 1.0) if field.type == "time" else (-math.inf, math.inf)
         return (
-            -math.inf if low is None else self._position(field, low),
-            math.inf if high is None else self._position(field, high) + 360 * self._crosses_180(field),
+            least if low is None else self.position(field, low),
+            most if high is None else self.position(field, high) + 360 * self.crosses_180(field),
         )
 
     def codes(self, name: str) -> list[float]:
         """The places of a column's codes that lie outside its bounds, in rising order."""
         low, high = self.limits(name)
-        return sorted({at for code in self[name].codes if not low <= (at := self._position(self[name], code)) <= high})
+        return sorted({at for code in self[name].codes if not low <= (at := self.position(self[name], code)) <= high})
 
     def is_longitude(self, name: str) -> bool:
         return self.mobility is not None and name == self.mobility.longitude
 
-    def _crosses_180(self, field: Field) -> bool:
+    def crosses_180(self, field: Field) -> bool:
         """As in GeoJSON, such a box has its western edge above its eastern one."""
         west, east = field.constraints.minimum, field.constraints.maximum
         if west is None or east is None or not self.is_longitude(field.name):
             return False
-        return self._position(field, west) > 0 > self._position(field, east)
+        return self.position(field, west) > 0 > self.position(field, east)
 
     def declaring(self, names: Iterable[str]) -> "Schema":
         """With these columns too among those whose domain came from the provider."""
@@ -279,18 +334,22 @@ class Schema(_Part):
             return (_EPOCH + timedelta(days=position)).date().isoformat()
         if field.type == "datetime":
             return (_EPOCH + timedelta(seconds=position)).isoformat()
+        if field.type == "time":
+            return (_EPOCH + timedelta(seconds=min(max(position, 0), SECONDS_A_DAY - 1))).time().isoformat()
+        if field.type == "yearmonth":
+            years, month = divmod(int(min(max(position, _FIRST_MONTH), _LAST_MONTH)), 12)
+            return f"{1970 + years:04}-{month + 1:02}"
         return int(position) if field.is_whole else float(position)
 
     def public(self) -> "Schema":
         """Without the spellings that only ingest needs, which a proposal may have taken from someone's row."""
-        spellings = {"decimal_char", "group_char", "true_values", "false_values"}
-        hidden = {
-            at: spellings | ({"format"} if field.time_format in EPOCH_TICKS else set())
-            for at, field in enumerate(self.fields)
-        }
-        return Schema.parse(
-            self.model_dump(exclude={"missing_values": True, "privacy": {"listing_share"}, "fields": hidden})
-        )
+        shown = self.model_dump(exclude={"missing_values": True, "privacy": {"listing_share"}, "fields": True})
+        has_other = any(field.constraints.enum and OTHER not in field.constraints.enum for field in self.columns)
+        fields = [publishing.public_field(self, field) for field in self.fields]
+        return Schema.parse(shown | {"fields": fields, "other_value": OTHER if has_other else None})
+
+    def missing_in(self, field: Field) -> tuple[str, ...]:
+        return self.missing_values if field.missing_values is None else field.missing_values
 
     def words(self) -> str:
         """What a search of the catalogue can find in it."""
@@ -309,29 +368,30 @@ class Schema(_Part):
         except ValueError:
             raise InputError(f'"{end}" is not a date such as 2025-01-31.', "period_end") from None
         ends = {"date": day.date().isoformat(), "datetime": day.replace(hour=23, minute=59, second=59).isoformat()}
-        if not any(field.is_time for field in self.columns):
+        ends["yearmonth"] = ends["date"][:7]
+        if not any(field.type in ends for field in self.columns):
             raise InputError("This data set has no date or time column, so it has no period to extend.", "period_end")
         return self.with_fields(
             [
                 field.constrained(maximum=ends[field.type])
-                if field.is_time and self._position(field, ends[field.type]) > self.limits(field.name)[1]
+                if field.type in ends and self.position(field, ends[field.type]) > self.limits(field.name)[1]
                 else field
                 for field in self.fields
             ]
         )
 
-    def _position(self, field: Field, bound: Bound) -> float:
+    def position(self, field: Field, bound: Bound) -> float:
+        """A bound's place on the number line."""
         try:
-            if not field.is_time:
-                return _checked_number(float(bound), field.is_whole)
-            moment = _moment(str(bound), field.time_format)
+            if field.type in ("integer", "number"):
+                spelt = str(bound).replace(",", ".") if field.decimal_char == "," else bound
+                return _checked_number(float(spelt), field.is_whole)
+            moment = _moment(str(bound), field)
         except re.error:
             raise ValueError(f'Column "{field.name}" has a format that names one part of a time twice') from None
         except (ValueError, OverflowError):
             raise ValueError(f'Column "{field.name}" has the bound {bound}, which is no usable {field.type}') from None
-        if field.type == "date":
-            return float((moment.date() - _EPOCH.date()).days)
-        return float(math.floor((moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).timestamp()))
+        return place_of(moment, field.type, self.zone)
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
@@ -342,6 +402,9 @@ class Schema(_Part):
             self._check_person(self.person)
         if not self.columns:
             raise ValueError("It needs a column besides the person")
+        object.__setattr__(self, "fields", tuple(map(self._with_inclusive_bounds, self.fields)))
+        for field in self.fields:
+            _check_made_from(field)
         for field in self.columns:
             self._check_domain(field)
         if self.mobility:
@@ -350,6 +413,22 @@ class Schema(_Part):
             used = {self.person, *self.mobility.model_dump(exclude={"timezone", "tower"}).values()}
             object.__setattr__(self, "fields", tuple(field for field in self.fields if field.name in used))
         return self
+
+    def _with_inclusive_bounds(self, field: Field) -> Field:
+        for end, inward in (("minimum", 1), ("maximum", -1)):
+            if (bound := getattr(field.constraints, f"exclusive_{end}")) is None:
+                continue
+            if field.type in ("string", "boolean") or field.name == self.person:
+                raise ValueError(f'Column "{field.name}" takes no bounds')
+            at = self.position(field, bound)
+            at = at + inward if field.is_whole else float(f"{at + inward * _EXCLUSIVE_STEP * (abs(at) or 1):.12g}")
+            if (inclusive := getattr(field.constraints, end)) is not None:
+                at = inward * max(inward * at, inward * self.position(field, inclusive))
+            try:
+                field = field.constrained(**{end: self.spell(field.name, at), f"exclusive_{end}": None})
+            except OverflowError:
+                raise ValueError(f'Column "{field.name}" has no value beyond the bound {bound}') from None
+        return field
 
     def _check_mobility(self, roles: Mobility) -> None:
         if self.person is None:
@@ -365,7 +444,7 @@ class Schema(_Part):
             raise ValueError("mobility.latitude and mobility.longitude must be different columns")
         for name, widest in ((roles.latitude, 90), (roles.longitude, 180)):
             low, high = self.limits(name)
-            high -= 360 * self._crosses_180(self[name])
+            high -= 360 * self.crosses_180(self[name])
             if low == high or any(widest < abs(limit) < math.inf for limit in (low, high)):
                 raise ValueError(f'Column "{name}" needs two different bounds within ±{widest}. Are the two swapped?')
 
@@ -383,9 +462,9 @@ class Schema(_Part):
         if field.codes and (field.is_category or self.mobility):
             raise ValueError(f'Column "{field.name}" has codes, which only the numbers and times of a table take')
         for code in field.codes:
-            self._position(field, code)
+            self.position(field, code)
         if domain.enum is not None:
-            if field.is_time or field.type == "boolean":
+            if field.type not in ("string", "integer", "number"):
                 raise ValueError(f'Column "{field.name}" is a {field.type}, which takes no enum')
             if len(set(domain.enum)) < len(domain.enum) or "" in domain.enum:
                 raise ValueError(f'Column "{field.name}" has a blank or repeated category')
@@ -402,11 +481,40 @@ def _checked_number(value: float, whole: bool) -> float:
     return value
 
 
-def _moment(text: str, pattern: str | None) -> datetime:
+def _check_made_from(field: Field) -> None:
+    if field.made_from is None:
+        return
+    parts = tuple(field.made_from.model_dump(exclude_none=True))
+    if field.type != {("date", "clock"): "datetime", ("latitude",): "number", ("longitude",): "number"}.get(parts):
+        raise ValueError(
+            f'Column "{field.name}" has a madeFrom that does not fit. A datetime is made from a "date" and a "clock", '
+            'and a number from the "latitude" or the "longitude" of a column of points'
+        )
+
+
+def place_of(moment: datetime, kind: FieldType, zone: ZoneInfo) -> float:
+    """On the number line of a column of this kind. `zone` is for a moment that has none."""
+    if kind == "date":
+        return float((moment.date() - _EPOCH.date()).days)
+    if kind == "yearmonth":
+        return float((moment.year - 1970) * 12 + moment.month - 1)
+    if kind == "time":
+        return float(moment.hour * 3600 + moment.minute * 60 + moment.second)
+    return float(math.floor((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()))
+
+
+def in_century(moment: datetime, latest_year: int) -> datetime:
+    return moment.replace(year=latest_year - (latest_year - moment.year) % 100)
+
+
+def _moment(text: str, field: Field) -> datetime:
     """A bound is written in its column's format or in ISO 8601."""
-    if pattern:
+    if pattern := field.time_format:
         try:
-            return datetime.strptime(text, pattern)
+            moment = datetime.strptime(text, pattern)
+            return in_century(moment, field.latest_year) if field.latest_year and "%y" in pattern else moment
         except ValueError:
             pass
-    return datetime.fromisoformat(text)
+    if field.type == "time":
+        return datetime.combine(_EPOCH, time.fromisoformat(text))
+    return datetime.fromisoformat(f"{text}-01" if field.type == "yearmonth" and len(text) == 7 else text)

@@ -1,6 +1,7 @@
 """Opening a provider's file as the columns that a schema names."""
 
 from mechanisms.data.file_formats import open_by_header
+from mechanisms.data.made_columns import MadeColumns, columns_of
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import File, as_source
 from mechanisms.data.text_table import TextTable
@@ -11,6 +12,8 @@ def open_table(source: File, schema: Schema | None) -> TextTable:
 
 
 def open_columns(source: File, names: list[str], schema: Schema | None = None) -> TextTable:
-    table = open_by_header(as_source(source), names, schema)
-    table.require(names)
-    return table
+    made = {field.name: columns_of(field) for field in (schema.fields if schema else ()) if field.made_from}
+    needed = list(dict.fromkeys(column for name in names for column in made.get(name, [name])))
+    table = open_by_header(as_source(source), needed, schema)
+    table.require(needed)
+    return MadeColumns(table, schema) if schema and made.keys() & names else table

@@ -1,6 +1,5 @@
 """Text to stored values. Each value is read by the schema alone, whatever stands in other rows."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
@@ -9,17 +8,36 @@ from datetime import date
 from decimal import Context, Decimal
 from functools import lru_cache
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mechanisms.data.clocks import iso_days, iso_seconds, timestamp_seconds
+from mechanisms.data.clocks import (
+    clock_seconds,
+    has_plain_clock,
+    iso_days,
+    iso_seconds,
+    local_seconds,
+    timestamp_seconds,
+)
+from mechanisms.data.findings import Tally, check_findings
 from mechanisms.data.ids import plain_ids
-from mechanisms.data.schema import EPOCH_TICKS, MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema
-from mechanisms.data.spellings import Finding, decimal_mark, read_moment, read_number
+from mechanisms.data.schema import EPOCH_TICKS, MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema, place_of
+from mechanisms.data.spellings import (
+    SHORTENED_ID,
+    Finding,
+    decimal_mark,
+    read_clock,
+    read_day,
+    read_moment,
+    read_month,
+    read_number,
+)
 from mechanisms.data.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key
+from mechanisms.data.wording import quoted
 
 ALWAYS_MISSING = frozenset({"", "NULL", "null", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "\\N"})
 MISSING_WORDS = frozenset({word.casefold() for word in ALWAYS_MISSING} | {"na", "n.a.", "none", "nil", "nat"})
@@ -35,6 +53,7 @@ _LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _EPOCH_TIME = {"%s": "^[0-9]{1,10}$", "%Q": "^[0-9]{1,13}$"}
 _DEGREES = r"^-?[0-9]{1,3}(\.[0-9]{1,30})?$"
 _WHOLE_AS_FLOAT = r"-?[0-9]+\.0+|-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}"
+_UNITS = re.compile(r"^[^\d.,(+−-]+|[^\d)]+$")
 _UUID = r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"
 
 Reading = tuple[float | str | None, Finding]
@@ -53,10 +72,11 @@ def looks_missing(text: str) -> bool:
 class ColumnReader:
     def __init__(self, field: Field, schema: Schema, typed: bool = False) -> None:
         """`typed` says that the text was made from stored numbers or times, so the field's spelling does not apply."""
-        self._field, self._zone = field, schema.zone
-        self._missing = {"", *(text.strip() for text in schema.missing_values)}
+        self._field, self._zone = field, ZoneInfo(field.written_in) if field.written_in else schema.zone
+        self._missing = {"", *(text.strip() for text in schema.missing_in(field))}
         roles = schema.mobility
         self._is_degrees = roles is not None and field.name in (roles.latitude, roles.longitude)
+        self._is_degrees |= field.made_from is not None and field.type == "number"
         self._mark = "." if typed or self._is_degrees else decimal_mark(field)
         self._pattern = field.time_format
         self._is_free_text = field.name == schema.person or (field.type == "string" and not field.is_declared)
@@ -97,9 +117,16 @@ class ColumnReader:
             ids = encoded.dictionary.cast(pa.string())
             ids = pc.if_else(pc.is_in(ids, pa.array(self._missing)), None, ids)
         else:
-            ids = self.read(encoded.dictionary)[0]
+            ids, findings = self.read(encoded.dictionary)
+            self._check_whole(encoded, findings == Finding.SHORTENED)
         indices = pc.if_else(ids.is_valid().take(encoded.indices), encoded.indices, None)
         return pa.DictionaryArray.from_arrays(indices, ids.fill_null(""))
+
+    def _check_whole(self, ids: pa.DictionaryArray, shortened: NDArray[np.bool_]) -> None:
+        if shortened.any() and (rows := pc.sum(pa.array(shortened).take(ids.indices)).as_py()):
+            example = quoted(as_text(ids.dictionary)[int(shortened.argmax())].as_py())
+            tally = Tally(rows, int(shortened.sum()), rows / len(ids), example)
+            check_findings(self._field, {Finding.SHORTENED: tally})
 
     def _plain_numbers(self, column: pa.Array) -> np.ndarray | None:
         """NaN for each value that must be read as text, or None if all must."""
@@ -110,7 +137,7 @@ class ColumnReader:
                 return None
             return timestamp_seconds(column, self._zone)
         is_number = pa.types.is_float64(column.type) or pa.types.is_integer(column.type)
-        if is_number and not self._field.is_time:
+        if is_number and self._field.is_number:
             numbers = column.to_numpy(zero_copy_only=False).astype(np.float64) + 0.0
             codes = [number for text in self._missing if (number := read_number(text, ".", False)[0]) is not None]
             numbers[(np.abs(numbers) > MAX_MAGNITUDE) | np.isin(numbers, codes)] = np.nan
@@ -137,17 +164,20 @@ class ColumnReader:
         """What `_read_one` would give for the commonest spellings, many times faster. Null for the others."""
         if self._is_free_text:
             plain = pc.match_substring_regex(texts, "^[ -~]{1,200}$")
+            plain = pc.and_not(plain, pc.match_substring_regex(texts, f"^({SHORTENED_ID})$"))
             if self._is_person:
                 respelt = pc.match_substring_regex(texts, f"^({_WHOLE_AS_FLOAT}|{_UUID})$")
                 plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(_NO_ONE))))
-        elif self._field.type == "datetime" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
-            return pa.array(iso_seconds(texts, self._zone), from_pandas=True)
+        elif self._field.type == "time" and self._pattern in (None, "%H:%M", "%H:%M:%S", "%I:%M %p"):
+            return pa.array(clock_seconds(texts), from_pandas=True)
         elif self._field.type == "date" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
             return iso_days(texts)
         elif self._field.type == "datetime" and self._pattern in EPOCH_TICKS:
             ticks = pc.if_else(pc.match_substring_regex(texts, _EPOCH_TIME[self._pattern]), texts, None)
             return pc.divide(ticks.cast(pa.int64()), EPOCH_TICKS[self._pattern]).cast(self.type)
-        elif self._field.is_category or self._field.is_time:
+        elif self._field.type == "datetime":
+            return pa.array(self._quick_seconds(texts), from_pandas=True)
+        elif not self._field.is_number:
             return pa.nulls(len(texts), self.type)
         elif self._is_degrees:
             texts = pc.replace_substring(texts, ",", ".")
@@ -158,6 +188,15 @@ class ColumnReader:
             plain = pc.match_substring_regex(texts, _FRACTION.replace("MARK", self._mark or "."))
             texts = pc.replace_substring(texts, ",", ".") if self._mark == "," else texts
         return pc.if_else(plain, texts, None).cast(self.type)
+
+    def _quick_seconds(self, texts: pa.Array) -> np.ndarray:
+        is_iso = (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d")
+        seconds = iso_seconds(texts, self._zone) if is_iso else np.full(len(texts), np.nan)
+        if has_plain_clock(self._pattern) and (left := np.isnan(seconds)).any():
+            seconds[left] = local_seconds(
+                texts.filter(left), self._zone, lambda day: read_day(day, self._pattern, self._field.latest_year)[0]
+            )
+        return seconds
 
     def _quick_findings(self, texts: pa.Array) -> NDArray[np.int8]:
         """The findings that go with the values of `_quickly`."""
@@ -173,12 +212,13 @@ class ColumnReader:
             return None, Finding.NONE
         if len(text) > MAX_VALUE_LENGTH or "\0" in text:
             return None, Finding.UNREADABLE
+        is_shortened = self._is_free_text and re.fullmatch(SHORTENED_ID, text)
         if self._is_person:
             text = self._one_spelling_of_id(text)
         if self._is_free_text:
             # "NA" and "None" can be a country or an answer, so here only the schema makes them missing.
             spelling = unicodedata.normalize("NFC", text).replace("\xa0", " ")
-            return None if text in ALWAYS_MISSING else spelling, Finding.NONE
+            return None if text in ALWAYS_MISSING else spelling, Finding.SHORTENED if is_shortened else Finding.NONE
         value, finding = self._read_typed(text)
         return (None, Finding.NONE) if finding and looks_missing(text) else (value, finding)
 
@@ -196,7 +236,7 @@ class ColumnReader:
             return truth, Finding.NONE if truth else Finding.UNREADABLE
         if self._field.is_category:
             return self._read_category(text)
-        return self._read_time(text) if self._field.is_time else self._read_number(text)
+        return self._read_number(text) if self._field.is_number else self._read_time(text)
 
     def _read_category(self, text: str) -> Reading:
         name = self._by_key.get(name_key(text))
@@ -212,7 +252,11 @@ class ColumnReader:
             number, finding = read_number(text.replace(",", ".").removesuffix("°"), ".", False)
             finding = finding if number is None else Finding.NONE
         else:
+            if (group := self._field.group_char) and group not in ".,":
+                text = text.replace(group, " ")
             number, finding = read_number(text, self._mark, self._field.is_whole)
+            if finding is Finding.UNREADABLE and not self._field.bare_number:
+                number, finding = read_number(_UNITS.sub("", text), self._mark, self._field.is_whole)
         if number is None:
             return None, finding
         number = max(-MAX_MAGNITUDE, min(MAX_MAGNITUDE, number))
@@ -221,15 +265,18 @@ class ColumnReader:
         return number, finding
 
     def _read_time(self, text: str) -> Reading:
-        moment, finding = read_moment(text, self._pattern)
+        kind = self._field.type
+        if kind == "time":
+            moment, finding = read_clock(text, self._pattern)
+        else:
+            read = read_month if kind == "yearmonth" else read_moment
+            moment, finding = read(text, self._pattern, self._field.latest_year)
         if moment is None:
             return None, finding
-        if self._field.type == "date":
-            return float(moment.toordinal() - 1 + _FIRST_DAY), finding
-        seconds = math.floor((moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).timestamp())
-        if not _FIRST_DAY <= seconds // SECONDS_A_DAY <= _LAST_DAY:
+        place = place_of(moment, kind, self._zone)
+        if kind == "datetime" and not _FIRST_DAY <= place // SECONDS_A_DAY <= _LAST_DAY:
             return None, Finding.UNREADABLE
-        return float(seconds), finding
+        return place, finding
 
 
 def _unambiguous(pairs: Iterable[tuple[Key | None, str]]) -> dict[Key, str]:
