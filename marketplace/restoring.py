@@ -95,7 +95,8 @@ def _bring_up_to_date(pk: UUID, lost: list[Receipt]) -> list[str]:
 def _charge_again(ledger: Ledger, receipt: Receipt) -> None:
     spending.recharge(ledger, receipt)
     for digest, title in receipt.fingerprints.items():
-        Fingerprint.objects.get_or_create(ledger=ledger, digest=digest, charged_as=title, upload=None)
+        sketch = {"sketch": receipt.sketches.get(digest)}
+        Fingerprint.objects.get_or_create(sketch, ledger=ledger, digest=digest, charged_as=title, upload=None)
     # It has run once already, and its journal is gone.
     for order in Order.objects.filter(pk=receipt.order, status__in=Order.OPEN) if receipt.order else ():
         _fail(order)

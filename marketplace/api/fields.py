@@ -12,6 +12,7 @@ from rest_framework import serializers
 from marketplace.billing.money import parse_credits
 from marketplace.schema_files import read_uploaded_schema
 from mechanisms.data.schema import Schema
+from mechanisms.data.widening import parse_domains
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import parse_epsilon
 
@@ -67,6 +68,14 @@ class GivenSchema(serializers.Field):
         if not isinstance(data, str | dict):
             raise InputError("schema must be a JSON object with fields.", "schema")
         return Schema.parse(data)
+
+
+@extend_schema_field({"type": ["object", "string"], "examples": [{"shop": {"enum": ["Rye"]}, "age": {"maximum": 99}}]})
+class Domains(serializers.Field):
+    """An object, or JSON text. A service judges what it holds."""
+
+    def to_internal_value(self, data: object) -> object:
+        return parse_domains(data) if isinstance(data, str) else data
 
 
 @extend_schema_field({"type": "object"})

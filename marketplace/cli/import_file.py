@@ -1,5 +1,6 @@
 """`stoa import`."""
 
+import codecs
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +13,13 @@ from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_
 from marketplace.errors import Refusal
 from marketplace.schema_files import parse_schema_file
 from marketplace.storage import NodeFile
+from mechanisms.data.widening import parse_domains
 
 if TYPE_CHECKING:
     from marketplace.accounts.models import User
     from marketplace.datasets.models import Dataset
 
-_FOR_A_VERSION = {"mode", "period_end"}
+_FOR_A_VERSION = {"mode", "period_end", "domains", "only_new", "accept"}
 
 
 @click.command("import")
@@ -33,7 +35,7 @@ _FOR_A_VERSION = {"mode", "period_end"}
 @click.option("--delta", help="1e-9 by default; 0 for pure ε.")
 @click.option("--ledger", type=click.UUID, help="The ledger of a data set about the same people.")
 @click.option(
-    "--fresh-budget", is_flag=True, default=None, help="Give a file that was uploaded before a second budget."
+    "--fresh-budget", is_flag=True, default=None, help="Give people who were uploaded before a second budget."
 )
 @click.option("--description")
 @click.option("--licence")
@@ -45,6 +47,9 @@ _FOR_A_VERSION = {"mode", "period_end"}
 @click.option("--dataset", type=click.UUID, help="Add a version to this data set, in place of making a new one.")
 @click.option("--mode", type=click.Choice(["append", "replace"]), help="A version needs one.")
 @click.option("--period-end", help="For a version: a later last day, such as 2025-01-31.")
+@click.option("--domains", type=FILE, help="For a version: more categories or wider bounds, as JSON.")
+@click.option("--only-new", is_flag=True, default=None, help="For an append: leave out the rows already held.")
+@click.option("--accept", is_flag=True, default=None, help="For a version: put it on sale whatever its review finds.")
 def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None, **options: Any) -> None:
     """Take in a FILE that is already on this node, as an upload would. The original is left as it is."""
     given = {name: value for name, value in options.items() if value is not None}
@@ -54,6 +59,8 @@ def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None
 
     if "schema" in given:
         given["schema"] = parse_schema_file(given["schema"].read_bytes())
+    if "domains" in given:
+        given["domains"] = parse_domains(given["domains"].read_bytes().removeprefix(codecs.BOM_UTF8))
     by = _member(provider)
     try:
         with ExitStack() as opened:
@@ -68,7 +75,8 @@ def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None
     except Refusal as refusal:
         raise click.ClickException(str(refusal)) from None
     click.echo(dataset)
-    step = "add the version" if "mode" in given else "list it" if "schema" in given else "propose its columns"
+    first_step = "list it" if "schema" in given else "propose its columns"
+    step = "add the version, unless its review finds it wrong" if "mode" in given else first_step
     click.echo(
         f"The file is queued. The workers of `stoa serve` will {step}: now if it is running, or else when it starts.\n"
         f"{provider} can follow it in the portal at /provide/{dataset}/. Do not write to the file until it is listed.",

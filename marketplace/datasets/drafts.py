@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 
@@ -75,12 +76,24 @@ def reread(by: User, dataset: Dataset, encoding: str | None = None, sheet: str |
         jobs.enqueue(Job.Task.PROFILE if keeps_schema else Job.Task.PROPOSE, first.pk)
 
 
-def confirm(by: User, dataset: Dataset, schema: GivenSchema) -> None:
-    """List a draft, or try a failed data set again on the same ledger."""
+def confirm(
+    by: User, dataset: Dataset, schema: GivenSchema, ledger: UUID | str | None = None, fresh_budget: bool = False
+) -> None:
+    """List a draft, or try a failed data set again. `ledger` and `fresh_budget` are as for `choose_budget`."""
     first, confirmed = _checked_draft(by, dataset, schema)
     with transaction.atomic():
+        if ledger or fresh_budget:
+            _choose_budget(by, dataset, first, ledger, fresh_budget)
         repeats.refuse_superseded(first)
         _start_listing(dataset, first, confirmed)
+
+
+@transaction.atomic
+def choose_budget(by: User, dataset: Dataset, ledger: UUID | str | None = None, fresh_budget: bool = False) -> None:
+    """For people who are on another ledger: share it, or ask for a fresh budget. It is then reviewed again."""
+    first = _unlisted_upload(by, dataset)
+    _choose_budget(by, dataset, first, ledger, fresh_budget)
+    _start_profile(first, first.schema)
 
 
 @transaction.atomic
@@ -95,6 +108,12 @@ def discard(by: User, dataset: Dataset) -> None:
 
 def as_schema(schema: GivenSchema) -> Schema:
     return schema if isinstance(schema, Schema) else Schema.parse(schema)
+
+
+def _choose_budget(by: User, dataset: Dataset, first: Upload, ledger: UUID | str | None, fresh_budget: bool) -> None:
+    _leave_draft(dataset, first, Dataset.Status.DRAFT)
+    repeats.choose_budget(by, first, ledger, fresh_budget)
+    dataset.refresh_from_db()
 
 
 def _unlisted_upload(by: User, dataset: Dataset) -> Upload:
@@ -124,7 +143,7 @@ def _checked_draft(by: User, dataset: Dataset, given: GivenSchema) -> tuple[Uplo
 
 def _leave_draft(dataset: Dataset, first: Upload, status: Dataset.Status) -> None:
     jobs.withdraw(first.pk)
-    Upload.objects.filter(pk=first.pk).update(progress=None)
+    Upload.objects.filter(pk=first.pk).update(progress=None, same_people=None)
     editable = Dataset.objects.filter(pk=dataset.pk, status__in=Dataset.EDITABLE)
     if not editable.update(status=status):
         raise Conflict("This data set's schema is already confirmed.")

@@ -4,19 +4,21 @@ A worker writes new partitions beside the old, and one transaction moves every v
 once no job can still be reading them. Each stage can be done again after a crash.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from uuid import uuid4
 
 from django.core.files import File
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from marketplace import storage
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
-from marketplace.datasets import availability, changes, raw
+from marketplace.datasets import availability, changes, erased, raw, same_people
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.services import require_raw_data
+from marketplace.datasets.versions import give_up
 from marketplace.datasets.work import delete_used_files
 from marketplace.errors import Conflict
 from marketplace.gateway.services import forget_predictor
@@ -32,23 +34,27 @@ _READING_TASKS = (Job.Task.RELEASE, Job.Task.ANSWER, Job.Task.COMPARE, Job.Task.
 
 
 def erase_people(by: User, dataset: Dataset, people: Sequence[str] = (), file: File | None = None) -> Erasure:
-    """From every version, and from every upload that came before this call."""
+    """From every version, from every upload that came before this call, and from later ones on the same ledger."""
     require_provider_of(by, dataset.provider_id)
-    schema = require_raw_data(dataset).reading_schema
-    if not schema.person:
-        raise Conflict(
-            "This data set has no person column, so its rows have no ids. Erase all its raw data, "
-            "and upload the file without these people on the same ledger."
-        )
-    if bool(people) == (file is not None):
-        raise InputError("Give either a list of ids or a file of them.", "people")
+    listed = _read_people(require_raw_data(dataset), people, file)
     erasure = Erasure(dataset=dataset, by=by)
     with tentative.writing(raw.folders_of(erasure.pk).file) as keep:
-        raw.receive_people(erasure, schema, people, file)
+        raw.receive_people(erasure, listed)
         with transaction.atomic():
             keep()
             _queue(erasure)
+            transaction.on_commit(lambda: _keep_out(erasure, listed), robust=True)
     return erasure
+
+
+def readmit(by: User, dataset: Dataset, people: Sequence[str] = (), file: File | None = None) -> int:
+    """Let later files bring erased people again, to any data set of the ledger. Gives how many were kept out."""
+    require_provider_of(by, dataset.provider_id)
+    listed = _read_people(dataset.latest or require_raw_data(dataset), people, file)
+    digests = erased.digests(dataset.ledger_id).intersection(raw.digests_of(listed, erased.key_of(dataset.provider_id)))
+    if digests:
+        erased.record(dataset.ledger_id, uuid4(), timezone.now(), sorted(digests), are_erased=False)
+    return len(digests)
 
 
 @transaction.atomic
@@ -114,6 +120,22 @@ def keep_receipt(erasure: Erasure) -> None:
     receipts.keep(erasure.dataset.ledger, kind="erasure", id=erasure.pk, at=erasure.created_at, **facts)
 
 
+def _read_people(version: Version, people: Sequence[str], file: File | None) -> list[set[str]]:
+    if not version.reading_schema.person:
+        raise Conflict(
+            "This data set has no person column, so its rows have no ids. Erase all its raw data, "
+            "and upload the file without these people on the same ledger."
+        )
+    if bool(people) == (file is not None):
+        raise InputError("Give either a list of ids or a file of them.", "people")
+    return raw.read_people(version.reading_schema, people, file)
+
+
+def _keep_out(erasure: Erasure, people: Iterable[Iterable[str]]) -> None:
+    digests = raw.digests_of(people, erased.key_of(erasure.dataset.provider_id))
+    erased.record(erasure.dataset.ledger_id, erasure.pk, erasure.created_at, digests, are_erased=True)
+
+
 def _queue(erasure: Erasure) -> None:
     erasure.dataset.lock()
     require_raw_data(erasure.dataset)
@@ -129,6 +151,10 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
     paid = dataset.orders.filter(budget_hold__isnull=False, status__in=[Order.Status.QUEUED, Order.Status.RUNNING])
     if erasure.everything and paid.exists():
         raise jobs.Postponed
+    if erasure.everything:
+        same_people.sketch_for_good(dataset)
+    else:
+        _keep_out(erasure, raw.listed_people(erasure))
     with tentative.writing(folder := raw.attempt_folder(job)) as keep:
         nothing: list[list[str]] = [[] for _ in versions]
         partitions, found = (nothing, 0) if erasure.everything else raw.partitions_without(erasure, versions, folder)
@@ -140,6 +166,10 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
             Erasure.objects.filter(pk=erasure.pk).update(people_found=found)
             # Notes and errors quote files, whose rows ingest may have dropped.
             dataset.uploads.update(notes=[], error="")
+            # A version that was held, or was sent on since, has its place before this erasure but not its turn.
+            earlier = dataset.uploads.filter(created_at__lt=erasure.created_at, version=None)
+            unread = earlier.filter(Q(review__isnull=False) | Q(status=Upload.Status.PENDING))
+            give_up(unread, "An erasure deleted this version's file before it went on sale. Send the file again.")
             if found or erasure.everything:
                 forget_reports(dataset)
                 forget_predictor(dataset)

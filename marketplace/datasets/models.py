@@ -1,5 +1,6 @@
+from collections.abc import Callable
 from decimal import ROUND_CEILING, Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
@@ -11,16 +12,22 @@ from marketplace.federation.models import Peer
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.spending import Limits
 from marketplace.records import PLAIN_TEXT, Record
+from mechanisms.data.concerns import Concern, Review
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, known_encoding
+from mechanisms.data.widening import Domains, merged, widened
 from mechanisms.errors import InputError
+from mechanisms.joint.schemas import join_key
 
 MAX_SHEET_NAME = 100
+EVERY_CONCERN = "*"
 DEFAULT_LICENCE = (
     "Your organisation may use this release, and what it derives from it, for any lawful purpose. "
     "It may not resell or publish the release's files, or try to learn about any one person from them."
 )
+
+T = TypeVar("T")
 
 
 class Dataset(Record):
@@ -74,13 +81,19 @@ class Dataset(Record):
 
     @property
     def schema(self) -> Schema | None:
-        """The public schema of the latest version."""
+        """The public schema of the latest version, which is the newest on sale."""
         return self.latest.schema if self.latest else None
 
     def require_schema(self) -> Schema:
         if self.latest is None:
             raise Conflict("This data set is not listed, so it has no public schema.")
         return self.latest.schema
+
+    @property
+    def last_file(self) -> "Upload":
+        """The upload whose encoding and sheet the next one starts from."""
+        files = self.uploads.filter(version__on_sale=True).exclude(mode=Upload.Mode.WIDEN)
+        return files.order_by("-version__number").first() or self.uploads.get(mode=Upload.Mode.FIRST)
 
     @property
     def is_erased(self) -> bool:
@@ -108,17 +121,22 @@ class Dataset(Record):
         """Read it afresh, and keep others from changing it until the commit."""
         self.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
 
+    def make_latest(self, version: "Version") -> None:
+        self.latest, self.join_key = version, join_key(version.schema, self.ledger.terms)
+        self.save(update_fields=["latest", "join_key"])
+
     def price(self, epsilon: Decimal) -> Decimal:
         return (self.base_price + self.price_per_epsilon * epsilon).quantize(CENT, ROUND_CEILING)
 
 
 class Version(Record):
-    """What orders are filled from. Only an erasure changes it, and then only its partitions."""
+    """What orders are filled from. Only an erasure changes its partitions, which versions may share."""
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
     schema_json = models.JSONField()
     partitions = models.JSONField(help_text="Storage keys, which only `raw` opens.")
+    on_sale = models.BooleanField(default=True)
     kind = models.CharField(max_length=10, default="", help_text="The schema's, for searches.")
     words = models.TextField(default="", help_text="The public schema's, for searches.")
 
@@ -148,9 +166,11 @@ class Upload(Record):
         FIRST = "first"
         APPEND = "append"
         REPLACE = "replace"
+        WIDEN = "widen"
 
     class Status(models.TextChoices):
         PENDING = "pending"
+        WAITING = "waiting"
         LISTED = "listed"
         FAILED = "failed"
 
@@ -164,6 +184,16 @@ class Upload(Record):
     encoding = models.CharField(max_length=20, default=UTF_8)
     sheet = models.CharField(max_length=MAX_SHEET_NAME, blank=True, default="")
     period_end = models.CharField(max_length=10, blank=True)
+    domains = models.JSONField(default=dict, help_text="What a later version declares beyond the last one's domains.")
+    only_new = models.BooleanField(default=False, help_text="Whether an append leaves out the rows already held.")
+    fresh_budget = models.BooleanField(default=False, help_text="Whether its people may be on another ledger too.")
+    same_people = models.ForeignKey(
+        Ledger, models.PROTECT, null=True, related_name="+", help_text="Where a first file's people were found."
+    )
+    review_first = models.BooleanField(default=False, help_text="Whether a version waits even if nothing is wrong.")
+    review = models.JSONField(null=True, help_text="Of a later version, while it is held.")
+    accepted = models.JSONField(default=list, help_text="The keys of the concerns that do not hold it.")
+    dropped = models.JSONField(default=dict, help_text="The shares of its rows that were dropped, by cause.")
     schema_json = models.JSONField(null=True, help_text="The schema that the provider last reviewed or confirmed.")
     cap_units = models.PositiveBigIntegerField(default=0, help_text="The cap by which the listing was priced.")
     progress = models.FloatField(null=True, help_text="While a worker reads the file, the share that it has read.")
@@ -180,6 +210,32 @@ class Upload(Record):
     def schema(self) -> Schema:
         return Schema.parse(self.schema_json or {})
 
+    @property
+    def is_held(self) -> bool:
+        """Whether it is a later version that stopped at its review, and still has its file."""
+        return self.review is not None
+
+    @property
+    def concerns(self) -> list[Concern]:
+        return Review.model_validate(self.review).concerns if self.review else []
+
+    def accepts(self, concern: Concern) -> bool:
+        return EVERY_CONCERN in self.accepted or concern.key in self.accepted
+
+    def widen(self, base: Version, domains: Domains | None, period_end: str | None) -> Schema:
+        """Add to what it declares, without saving. Gives the schema that it would then have."""
+        widened(base.reading_schema, {} if domains is None else domains, period_end or "")
+        self.domains, self.period_end = merged(self.domains, domains or {}), period_end or self.period_end
+        return self.schema_after(base)
+
+    def schema_after(self, base: Version) -> Schema:
+        schema = base.reading_schema
+        if (wider := widened(schema, self.domains, self.period_end)) != schema and schema.privacy.declared is None:
+            # A listing from before such things were recorded must not seem to have declared only these.
+            given = self.dataset.uploads.get(mode=self.Mode.FIRST).schema
+            return wider.declaring(field.name for field in given.columns if field.is_declared)
+        return wider
+
     def pick(self, encoding: str | None, sheet: str | None) -> None:
         """How to open the file. None leaves a pick as it is."""
         if encoding:
@@ -188,6 +244,16 @@ class Upload(Record):
             if len(sheet) > MAX_SHEET_NAME or "\0" in sheet:
                 raise InputError("No sheet can have this name. Copy it from the sheet's tab.", "sheet")
             self.sheet = sheet
+
+    def with_any_sheet(self, read: Callable[[], T]) -> T:
+        """A workbook that lacks the last file's sheet, as when each month has its own, is read with none named."""
+        try:
+            return read()
+        except InputError as error:
+            if error.field != "sheet" or not self.sheet or self.sheet != self.dataset.last_file.sheet:
+                raise
+        self.sheet = ""
+        return read()
 
     @property
     def towers_in_force(self) -> str:
@@ -205,12 +271,14 @@ class Upload(Record):
 
 
 class Fingerprint(Record):
-    """Which ledger a file went to. It outlives the file, and is its provider's alone."""
+    """Which ledger a file and its people went to. It outlives the file, and is its provider's alone."""
 
     digest = models.CharField(max_length=64, db_index=True, help_text="Keyed by the organisation.")
     ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="+")
     upload = models.OneToOneField(Upload, models.SET_NULL, null=True, related_name="+")
     charged_as = models.CharField(max_length=200, blank=True, help_text="The title, once listing it was charged.")
+    sketch = models.JSONField(null=True, help_text="Of its people together. No one can be looked up in it.")
+    sample = models.JSONField(null=True, help_text="Where some of its rows lie while a worker is at it.")
 
 
 class Erasure(Record):

@@ -8,7 +8,7 @@ from django.db.models import Count, Prefetch, Q, QuerySet
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import provided_by, require_provider_of
-from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.ledger.queries import BudgetSummary, summarise
 
 
@@ -39,6 +39,10 @@ def visible_datasets(user: User) -> QuerySet[Dataset]:
     """The catalogue and the user's own. An admin sees no one's drafts or failures."""
     # Given this as an OR, SQLite gathers every listing and sorts them all for each page.
     return _datasets().exclude(~Q(status=Dataset.Status.LISTED) & ~provided_by(user, "provider"))
+
+
+def visible_versions(user: User, dataset: Dataset) -> QuerySet[Version]:
+    return dataset.versions.all() if user.provides_for(dataset.provider_id) else dataset.versions.filter(on_sale=True)
 
 
 def visible_uploads(user: User) -> QuerySet[Upload]:

@@ -3,8 +3,8 @@
 import hmac
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,12 +23,19 @@ from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry
 from marketplace.scratch import scratch
 from mechanisms.data import erasing
+from mechanisms.data.concerns import Review
+from mechanisms.data.ingest import IngestReport as IngestReport
+from mechanisms.data.ingest import Later as Later
 from mechanisms.data.ingest import check_fit, ingest
+from mechanisms.data.people_sample import Sample, enough_partitions, sample_of
 from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
+from mechanisms.data.respelling import copy_respelt
 from mechanisms.data.schema import Schema
+from mechanisms.data.sketches import People
 from mechanisms.data.source import Progress, Source, unwatched
 from mechanisms.data.text_lines import first_bytes
+from mechanisms.data.version_review import Before, review_version
 from mechanisms.errors import InputError
 from mechanisms.fidelity.comparisons import COMPARISONS
 from mechanisms.lbs.training import Trained, train
@@ -92,14 +99,77 @@ def profile_upload(upload: Upload, progress: Progress) -> dict[str, Any]:
         return profile(source, upload.schema, towers=towers).model_dump(mode="json")
 
 
-def ingest_upload(
-    upload: Upload, schema: Schema, folder: str, progress: Progress, previous: Sequence[str] = ()
-) -> tuple[list[str], list[str]]:
-    """The keys of the new partitions, and notes for the provider."""
-    with _local(upload, progress) as (source, towers), scratch() as into, ExitStack() as opened:
-        earlier = [opened.enter_context(storage.readable(key)) for key in previous]
-        report = ingest(source, schema, into, earlier, towers=towers)
-        return [storage.put(partition, folder) for partition in report.partitions], report.notes
+@contextmanager
+def ingested(
+    upload: Upload,
+    schema: Schema,
+    progress: Progress,
+    base: Version | None = None,
+    later: Later | None = None,
+) -> Iterator[IngestReport]:
+    """Partitions on this machine, for `store`. A later version has a `base`."""
+    with _local(upload, progress) as (source, towers), scratch() as into:
+        with _respelt(base if upload.mode == Upload.Mode.APPEND else None, schema) as previous:
+            report = ingest(source, schema, into, previous, towers=towers, later=later)
+        yield report
+
+
+def store(file: IngestReport, schema: Schema, folder: str, erased: set[int], key: str) -> tuple[list[str], list[str]]:
+    """Without the people whose ids have the `erased` digests. Gives the partitions' keys, and the notes."""
+    with scratch() as into:
+        partitions, notes = erasing.without_erased(file.partitions, schema, erased, key, into)
+        return [storage.put(partition, folder) for partition in partitions], file.notes + notes
+
+
+def review_upload(
+    upload: Upload, file: IngestReport, base: Version, schema: Schema, dropped: dict[str, float]
+) -> Review:
+    with _respelt(base, schema) as previous:
+        replaces = upload.mode == Upload.Mode.REPLACE
+        return review_version(file, Before(previous, dropped), schema, replaces=replaces, only_new=upload.only_new)
+
+
+def widened_partitions(base: Version, schema: Schema, folder: str) -> list[str]:
+    """Those that need no respelling are shared with `base`."""
+    keys = []
+    for key in base.partitions:
+        with storage.readable(key) as path, scratch() as into:
+            is_changed = copy_respelt(path, base.reading_schema, schema, into / path.name)
+            keys.append(storage.put(into / path.name, folder) if is_changed else key)
+    return keys
+
+
+def sample_folder(job: Job) -> str:
+    """For `show_sample`. It must go when the attempt ends."""
+    return f"{attempt_folder(job)}-sample"
+
+
+def show_sample(job: Job, partitions: Sequence[Path], schema: Schema) -> dict[str, Any]:
+    """Put some of a file's rows where the worker of another upload finds them, with `shown_sample`."""
+    keys = [storage.put(partition, sample_folder(job)) for partition in enough_partitions(partitions)]
+    return {"keys": keys, "out_of": len(partitions), "schema": schema.public().to_dict()}
+
+
+def shown_sample(shown: dict[str, Any]) -> Sample | None:
+    return _sample(shown["keys"], Schema.parse(shown["schema"]), shown["out_of"])
+
+
+def sample_of_files(partitions: Sequence[Path], schema: Schema) -> Sample:
+    return sample_of(enough_partitions(partitions), schema, len(partitions))
+
+
+def sample_of_version(version: Version) -> Sample | None:
+    if sample := _sample(version.partitions, version.schema, len(version.partitions)):
+        return sample
+    version.refresh_from_db()  # an erasure may just have replaced them
+    return _sample(version.partitions, version.schema, len(version.partitions))
+
+
+def people_of(version: Version, key: str) -> People | None:
+    if not (sample := sample_of_version(version)):
+        return None
+    with _opened(version.partitions) as partitions:
+        return People(partitions, version.schema, sample.has_distinctive_ids, key)
 
 
 def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -> Mapper:
@@ -131,23 +201,34 @@ def compare(product: str, schema: Schema, partitions: Sequence[str], release: Pa
     return COMPARISONS[product](real, release).model_dump(mode="json")
 
 
-def receive_people(erasure: Erasure, schema: Schema, texts: Sequence[str], file: File | None) -> None:
-    """The list is stored as a file, since a database keeps what it deletes for a while."""
+def read_people(schema: Schema, texts: Sequence[str], file: File | None) -> list[set[str]]:
     if file is not None:
         if file.size > _MAX_LIST_BYTES:
             raise InputError(f"The file is larger than the limit of {_MAX_LIST_BYTES:,} bytes. Send only ids.", "file")
         with scratch() as folder:
             (folder / "list").write_bytes(file.read())
             texts = erasing.texts_in_file(folder / "list", schema)
-    people = erasing.read_people(list(texts), schema, "people" if file is None else "file")
+    return erasing.read_people(list(texts), schema, "people" if file is None else "file")
+
+
+def digests_of(people: Iterable[Iterable[str]], key: str) -> list[int]:
+    return erasing.digests_of(people, key)
+
+
+def receive_people(erasure: Erasure, people: list[set[str]]) -> None:
+    """The list is stored as a file, since a database keeps what it deletes for a while."""
     erasure.people_listed = len(people)
     storage.save(_people_key(erasure.pk), ContentFile(json.dumps(people, default=list).encode()))
 
 
+def listed_people(erasure: Erasure) -> list[list[str]]:
+    with default_storage.open(_people_key(erasure.pk)) as file:
+        return list(json.load(file))
+
+
 def partitions_without(erasure: Erasure, versions: Sequence[Version], folder: str) -> tuple[list[list[str]], int]:
     """Each version's partitions without the listed people, and how many of them were found. It deletes nothing."""
-    with default_storage.open(_people_key(erasure.pk)) as file:
-        people = json.load(file)
+    people = listed_people(erasure)
     ids, found = {each for spellings in people for each in spellings}, set[str]()
     partitions: list[list[str]] = []
     for version in versions:
@@ -165,6 +246,33 @@ def delete_unused_partitions(owner: UUID, in_use: set[str]) -> None:
     """Of those that an upload or an erasure wrote, in any attempt."""
     for key in set(storage.files_in(folders_of(owner).partitions)) - in_use:
         default_storage.delete(key)
+
+
+def _sample(keys: Sequence[str], schema: Schema, out_of: int) -> Sample | None:
+    """None if there are no rows, or no longer."""
+    with suppress(FileNotFoundError), ExitStack() as opened:
+        if partitions := enough_partitions(opened.enter_context(storage.readable(key)) for key in keys):
+            return sample_of(partitions, schema, out_of)
+    return None
+
+
+@contextmanager
+def _opened(keys: Sequence[str]) -> Iterator[list[Path]]:
+    with ExitStack() as opened:
+        yield [opened.enter_context(storage.readable(key)) for key in keys]
+
+
+@contextmanager
+def _respelt(version: Version | None, schema: Schema) -> Iterator[list[Path]]:
+    """A version's partitions as they would be under a wider schema."""
+    if version is None:
+        yield []
+        return
+    with _opened(version.partitions) as partitions, scratch() as into:
+        copies = {path: into / str(number) for number, path in enumerate(partitions)}
+        yield [
+            copy if copy_respelt(path, version.reading_schema, schema, copy) else path for path, copy in copies.items()
+        ]
 
 
 def _people_key(erasure: UUID) -> str:

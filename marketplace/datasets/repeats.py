@@ -1,9 +1,14 @@
 """A file that an organisation uploaded before does not quietly get a second budget, or count its people twice."""
 
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
 from django.db.models import Q
 
-from marketplace.accounts.models import Organisation
-from marketplace.datasets.models import Fingerprint, Upload
+from marketplace.accounts.models import Organisation, User
+from marketplace.datasets.models import Dataset, Fingerprint, Upload
+from marketplace.ledger.models import Ledger
+from marketplace.ledger.queries import own_ledgers
 from mechanisms.errors import InputError
 
 
@@ -31,7 +36,7 @@ def refuse_superseded(draft: Upload) -> None:
 
 def refuse_same_rows(upload: Upload, digest: str) -> None:
     """For an append with no person column, where a row sent twice would be one person with twice the influence."""
-    held = upload.dataset.uploads.exclude(status=Upload.Status.FAILED)
+    held = upload.dataset.uploads.filter(Q(status=Upload.Status.PENDING) | Q(version__on_sale=True))
     if replacement := held.filter(mode=Upload.Mode.REPLACE, status=Upload.Status.LISTED).first():
         held = held.filter(created_at__gte=replacement.created_at)
     sheets = Fingerprint.objects.filter(upload__in=held, digest=digest).values_list("upload__sheet", flat=True)
@@ -39,7 +44,7 @@ def refuse_same_rows(upload: Upload, digest: str) -> None:
     if any(not (sheet and wanted) or sheet.strip().casefold() == wanted for sheet in sheets):
         raise InputError(
             "This data set already has this file's rows, and with no person column each would count twice. "
-            'Append only new rows, or use the mode "replace".',
+            'Append only the new rows (only_new), or use the mode "replace".',
             "file",
         )
 
@@ -59,6 +64,25 @@ class RepeatedFile(InputError):
             way_out, field = "Add it to a data set on that ledger", "file"
         consent = "or ask for a fresh budget (fresh_budget)"
         super().__init__(f"{self.cause} {way_out} ({earlier.ledger_id}), {consent}.", field)
+
+
+def own_ledger(by: User, ledger: UUID | str) -> Ledger:
+    try:
+        return own_ledgers(by).get(pk=ledger)
+    except (Ledger.DoesNotExist, ValidationError):
+        raise InputError("Your organisation has no such ledger. Choose one of its own.", "ledger") from None
+
+
+def choose_budget(by: User, first: Upload, ledger: UUID | str | None, fresh_budget: bool) -> None:
+    """Move a draft to the ledger of its people, or let it keep its own all the same. Call it with the draft locked."""
+    if fresh_budget:
+        Upload.objects.filter(pk=first.pk).update(fresh_budget=True)
+    if ledger is None or (shared := own_ledger(by, ledger)) == first.dataset.ledger:
+        return
+    if Fingerprint.objects.filter(upload=first).exclude(charged_as="").exists():
+        raise InputError("A try at listing this file was charged to its ledger, so it must stay there.", "ledger")
+    Dataset.objects.filter(pk=first.dataset_id).update(ledger=shared)
+    Fingerprint.objects.filter(upload=first).update(ledger=shared)
 
 
 def lock_provider(provider: Organisation) -> None:

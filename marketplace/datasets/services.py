@@ -9,7 +9,7 @@ from django.db import transaction
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
 from marketplace.datasets import changes, drafts, raw, repeats
-from marketplace.datasets.models import Dataset, Upload, Version
+from marketplace.datasets.models import EVERY_CONCERN, Dataset, Upload, Version
 from marketplace.datasets.offer import apply_offer
 from marketplace.datasets.places import places_folder, receive_places
 from marketplace.datasets.queries import catalogue
@@ -17,8 +17,8 @@ from marketplace.errors import Conflict
 from marketplace.jobs import tentative
 from marketplace.ledger import caps
 from marketplace.ledger.models import Ledger
-from marketplace.ledger.queries import own_ledgers
 from marketplace.oversight import audit
+from mechanisms.data.widening import Domains
 from mechanisms.errors import InputError
 
 
@@ -48,7 +48,7 @@ def upload(
         confirmed = model.schema
         if ledger is None and delta is None and not model.ledger.delta:
             delta = 0
-    first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST)
+    first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST, fresh_budget=fresh_budget)
     first.pick(encoding, sheet)
     with tentative.writing(*raw.folders_of(first.pk), places_folder(dataset)) as keep:
         if places is not None:
@@ -87,29 +87,42 @@ def add_version(
     encoding: str | None = None,
     sheet: str | None = None,
     fresh_budget: bool = False,
+    domains: Domains | None = None,
+    only_new: bool = False,
+    accept: bool = False,
+    review_first: bool = False,
 ) -> Upload:
-    """Uploads become versions one at a time, in the order in which they came."""
+    """Uploads become versions one at a time, in the order in which they came. One that would be wrong is held."""
     require_provider_of(by, dataset.provider_id)
-    if mode not in (Upload.Mode.APPEND, Upload.Mode.REPLACE):
-        raise InputError('mode must be "append" or "replace".', "mode")
-    schema = _to_build_on(dataset).reading_schema.extended_until(period_end)
-    later = Upload(dataset=dataset, by=by, mode=mode, period_end=period_end or "")
+    check_mode(mode, only_new)
+    base, last = to_build_on(dataset), dataset.last_file
+    later = Upload(dataset=dataset, by=by, mode=mode, only_new=only_new, encoding=last.encoding, sheet=last.sheet)
+    later.fresh_budget, later.review_first, later.accepted = fresh_budget, review_first, [EVERY_CONCERN] * accept
+    schema = later.widen(base, domains, period_end)
     later.pick(encoding, sheet)
     with tentative.writing(*raw.folders_of(later.pk)) as keep:
-        raw.receive(later, file, towers, schema)
+        raw.receive(later, file, towers, None)
+        later.with_any_sheet(lambda: raw.check_upload(later, schema))
         digest = raw.fingerprint(later)
         with transaction.atomic():
             keep()
             if not fresh_budget:
                 repeats.refuse_second_budget(later, digest)
             dataset.lock()
-            _to_build_on(dataset)
-            if mode == Upload.Mode.APPEND and not schema.person:
+            to_build_on(dataset)
+            if mode == Upload.Mode.APPEND and not (schema.person or only_new):
                 repeats.refuse_same_rows(later, digest)
             later.save()
             repeats.remember(later, digest)
             changes.start_next(dataset)
     return later
+
+
+def check_mode(mode: str, only_new: bool) -> None:
+    if mode not in (Upload.Mode.APPEND, Upload.Mode.REPLACE):
+        raise InputError('mode must be "append" or "replace".', "mode")
+    if only_new and mode != Upload.Mode.APPEND:
+        raise InputError('only_new needs the mode "append".', "only_new")
 
 
 def require_raw_data(dataset: Dataset) -> Version:
@@ -121,7 +134,7 @@ def require_raw_data(dataset: Dataset) -> Version:
     return dataset.latest
 
 
-def _to_build_on(dataset: Dataset) -> Version:
+def to_build_on(dataset: Dataset) -> Version:
     if dataset.latest is None or dataset.status == Dataset.Status.WITHDRAWN:
         raise Conflict("Only a listed or paused data set takes a new version.")
     return dataset.latest
@@ -151,7 +164,4 @@ def _ledger_for(by: User, shared: UUID | str | None, epsilon_cap: object, delta:
         return caps.open_ledger(by, epsilon_cap, delta)
     if epsilon_cap is not None or delta is not None:
         raise InputError("A shared ledger has its own cap. Leave out epsilon_cap and delta.", "ledger")
-    try:
-        return own_ledgers(by).get(pk=shared)
-    except (Ledger.DoesNotExist, ValidationError):
-        raise InputError("Your organisation has no such ledger. Choose one of its own.", "ledger") from None
+    return repeats.own_ledger(by, shared)

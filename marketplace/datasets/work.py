@@ -5,8 +5,8 @@ from typing import Any
 from django.db.models import Q
 
 from marketplace import storage
-from marketplace.datasets import changes, raw, repeats
-from marketplace.datasets.models import Dataset, Upload
+from marketplace.datasets import changes, intake, raw, repeats
+from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.errors import Conflict
 from marketplace.jobs import mapreduce, tentative
 from marketplace.jobs import services as jobs
@@ -15,10 +15,11 @@ from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
 from marketplace.oversight import audit
+from mechanisms.data.concerns import Review
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import Progress
+from mechanisms.data.wording import listed
 from mechanisms.errors import InputError
-from mechanisms.joint.schemas import join_key
 from mechanisms.listing import ListingCost, describe, listing_cost
 from mechanisms.privacy.budget import Budget
 
@@ -44,8 +45,8 @@ def list_dataset(job: Job) -> None:
     """Ingest, which is for the provider alone; then charge; then measure what buyers will see."""
     upload = _upload(job)
     dataset, terms = upload.dataset, upload.dataset.ledger.terms
-    with tentative.writing(folder := raw.attempt_folder(job)) as keep:
-        partitions, notes = raw.ingest_upload(upload, upload.schema, folder, _reporter(job))
+    with tentative.writing(raw.attempt_folder(job)) as keep, tentative.writing(raw.sample_folder(job)):
+        partitions, notes = intake.first_file(job, upload, _reporter(job))
         cost = listing_cost(upload.schema, terms, Budget(terms.currency, upload.cap_units))
         with jobs.holding(job):
             charge = _charge_listing(upload, cost)
@@ -71,15 +72,23 @@ def fail_listing(job: Job, cause: str) -> None:
 def add_version(job: Job) -> None:
     """Free of charge: nothing public is measured."""
     upload = _upload(job)
-    latest = upload.dataset.versions.latest("number")
-    schema = latest.reading_schema.extended_until(upload.period_end)
-    previous = latest.partitions if upload.mode == Upload.Mode.APPEND else ()
-    with tentative.writing(folder := raw.attempt_folder(job)) as keep:
-        partitions, notes = raw.ingest_upload(upload, schema, folder, _reporter(job), previous)
+    dataset, base = upload.dataset, upload.dataset.latest
+    assert base
+    schema = upload.schema_after(base)
+    with tentative.writing(raw.attempt_folder(job)) as keep, tentative.writing(raw.sample_folder(job)):
+        try:
+            partitions, notes = _read_version(job, upload, base, schema)
+        except intake.Held as held:
+            _hold(job, upload, held.review)
+            return
         with jobs.finishing(job):
+            dataset.lock()
+            if dataset.latest_id != base.pk:  # it was taken off sale meanwhile, and its rows must not come back
+                raise jobs.Postponed
             keep()
-            _publish(job, upload.dataset, schema, partitions, notes)
-            changes.start_next(upload.dataset)
+            _update(job, sheet=upload.sheet)
+            _publish(job, dataset, schema, partitions, notes)
+            changes.start_next(dataset)
     delete_used_files()
 
 
@@ -96,11 +105,31 @@ def map_partition(task_id: str) -> None:
 
 
 def delete_used_files() -> None:
-    """Only a first upload that is not yet listed can be tried again. The sweeper calls this too, after a crash."""
-    kept = Q(status=Upload.Status.PENDING) | Q(status=Upload.Status.FAILED, mode=Upload.Mode.FIRST)
+    """Only an unlisted first upload or a held version can be tried again. The sweeper calls this too, after a crash."""
+    failed_first = Q(status=Upload.Status.FAILED, mode=Upload.Mode.FIRST)
+    kept = Q(status=Upload.Status.PENDING) | failed_first | Q(review__isnull=False)
     for upload in Upload.objects.exclude(kept).exclude(file_key=""):
         storage.delete_folder(raw.folders_of(upload.pk).file)
         Upload.objects.filter(pk=upload.pk).update(file_key="")
+
+
+def _read_version(job: Job, upload: Upload, base: Version, schema: Schema) -> tuple[list[str], list[str]]:
+    if upload.mode == Upload.Mode.WIDEN:
+        wider = [field.name for field in schema.columns if field != base.reading_schema[field.name]]
+        note = f"Declared wider domains for {listed(wider)}, over the rows of version {base.number}."
+        return raw.widened_partitions(base, schema, raw.attempt_folder(job)), [note]
+    return upload.with_any_sheet(lambda: intake.later_file(job, upload, base, schema, _reporter(job)))
+
+
+def _hold(job: Job, upload: Upload, review: Review) -> None:
+    """A program that waits for `listed` or `failed` must not wait for ever, so only the portal's versions wait."""
+    error = " ".join(f"{concern.problem} {concern.remedy}" for concern in review.concerns)
+    if error:
+        error += f" The file is kept. Send a remedy or accept=true to uploads/{upload.pk}/resume/, or use the portal."
+    status = Upload.Status.WAITING if upload.review_first else Upload.Status.FAILED
+    with jobs.finishing(job):
+        _update(job, status=status, error=error, review=review.model_dump(mode="json"), sheet=upload.sheet)
+        changes.start_next(upload.dataset)
 
 
 def _upload(job: Job) -> Upload:
@@ -144,9 +173,7 @@ def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], 
     version = dataset.versions.create(
         number=dataset.versions.count() + 1, schema_json=schema.to_dict(), partitions=partitions
     )
-    Dataset.objects.filter(pk=dataset.pk).update(
-        latest=version, join_key=join_key(version.schema, dataset.ledger.terms)
-    )
+    dataset.make_latest(version)
     action = f"added version {version.number}" if version.number > 1 else "listed a data set"
     audit.record(_upload(job).by, action, dataset)
     # The proposal and the profile quote the file, so they go with it.

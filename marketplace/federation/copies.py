@@ -48,6 +48,8 @@ class Copy:
         self._check_against(dataset)
         for number in sorted(self.schemas.keys() - set(dataset.versions.values_list("number", flat=True))):
             dataset.versions.create(number=number, schema_json=self.schemas[number].to_dict(), partitions=[])
+        dataset.versions.filter(on_sale=True).exclude(number__in=self.schemas).update(on_sale=False)
+        dataset.versions.filter(on_sale=False, number__in=self.schemas).update(on_sale=True)
         newest = max(self.schemas)
         _update(dataset.ledger, **totals)
         _update(
@@ -65,7 +67,8 @@ class Copy:
         known = dict(dataset.versions.filter(number__in=self.schemas).values_list("number", "schema_json"))
         if any(self.schemas[number].to_dict() != schema for number, schema in known.items()):
             raise InputError("The schema of one of its versions has changed.")
-        if len({schema.privacy for schema in (*self.schemas.values(), dataset.schema) if schema}) > 1:
+        schemas = filter(None, (*self.schemas.values(), dataset.schema))
+        if len({schema.privacy.model_copy(update={"declared": None}) for schema in schemas}) > 1:
             raise InputError("Its versions differ in what a person is.")
 
 

@@ -63,9 +63,9 @@ class Listing(Message):
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Listing":
-        """With its newest versions, as many as fit a page."""
+        """With its newest versions on sale, as many as fit a page."""
         versions, size = [], 0
-        for version in dataset.versions.all()[:MAX_VERSIONS]:
+        for version in dataset.versions.filter(on_sale=True)[:MAX_VERSIONS]:
             versions.append(PublicVersion(number=version.number, public_schema=version.schema.to_dict()))
             if (size := size + len(versions[-1].model_dump_json())) > PAGE_BYTES:
                 break

@@ -14,7 +14,7 @@ def train(job: Job) -> None:
             _update(job, training=Gateway.Training.RUNNING, progress=share)
 
     report(0)
-    version = Gateway.objects.get(pk=job.subject).dataset.versions.latest("number")
+    version = Gateway.objects.get(pk=job.subject).dataset.versions.filter(on_sale=True).latest("number")
     trained = raw.train_predictor(version.schema, version.partitions, report, seed=job.pk.int % 2**32)
     with jobs.finishing(job):
         Predictor.objects.filter(gateway=job.subject).delete()

@@ -47,6 +47,8 @@ class Receipt(pydantic.BaseModel):
     order: UUID | None = None
     fingerprints: dict[str, str] = {}
     """For a listing: the title under which each file was charged to the ledger."""
+    sketches: dict[str, dict[str, pydantic.JsonValue]] = {}
+    """And the sketch of each file's people together."""
     dataset: UUID | None = None
     by: UUID | None = None
     everything: bool = False
@@ -65,6 +67,7 @@ def keep_entry(entry: Entry) -> None:
     elif entry.kind == Entry.Kind.CHARGE:
         files = apps.get_model("datasets", "Fingerprint").objects.filter(ledger=entry.ledger_id).exclude(charged_as="")
         facts["fingerprints"] = dict(files.values_list("digest", "charged_as"))
+        facts["sketches"] = dict(files.filter(sketch__isnull=False).values_list("digest", "sketch"))
     keep(entry.ledger, at=entry.created_at, buyer=entry.buyer_id, **facts)
 
 

@@ -14,6 +14,8 @@ from marketplace.orders.models import Order, Release, ReleaseFile
 from marketplace.remote.models import Offer
 from mechanisms import croissant
 
+_ON_SALE = Q(dataset__status=Dataset.Status.LISTED, version__on_sale=True)
+
 
 def purchases(user: User) -> QuerySet[Order]:
     """A joint order stands for its parts."""
@@ -30,7 +32,7 @@ def visible_orders(user: User) -> QuerySet[Order]:
 
 def releases_on_sale() -> QuerySet[Release]:
     """Anyone may see their product, options, ε, version and price; the manifest and the files are for owners."""
-    return _releases().filter(source=None, origin=Release.Origin.LOCAL, dataset__status=Dataset.Status.LISTED)
+    return _releases().filter(_ON_SALE, source=None, origin=Release.Origin.LOCAL)
 
 
 def releases_sold(user: User) -> QuerySet[Release]:
@@ -40,7 +42,7 @@ def releases_sold(user: User) -> QuerySet[Release]:
 
 def offers_on_sale() -> QuerySet[Offer]:
     """A peer's releases, which only that peer can sell, even once there is a copy here."""
-    offers = Offer.objects.filter(dataset__status=Dataset.Status.LISTED)
+    offers = Offer.objects.filter(_ON_SALE)
     return offers.select_related("dataset__provider", "dataset__ledger", "version")
 
 

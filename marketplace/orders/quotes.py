@@ -143,7 +143,7 @@ def _new(buyer: Organisation, request: OrderRequest) -> Quote:
         raise InputError("Give a dataset to order from, a release to buy, or a from_release to derive from.", "dataset")
     dataset = _find(catalogue(), "dataset", pk=request.dataset)
     which = {"pk": dataset.latest_id} if request.version is None else {"number": request.version}
-    version = _find(dataset.versions.all(), "version", **which)
+    version = _find(dataset.versions.filter(on_sale=True), "version", **which)
     product = find_product(request.product or "")
     epsilon = parse_epsilon(request.epsilon)
     options = product.parse_options(request.options or {}, version.schema)

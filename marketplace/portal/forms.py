@@ -13,6 +13,8 @@ from marketplace.federation.models import Peer
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.data.source import ENCODINGS
 
+_ONLY_NEW = "only_new"
+
 
 def number(label: str, help_text: str = "", required: bool = True) -> forms.CharField:
     widget = forms.TextInput({"inputmode": "decimal"})
@@ -81,23 +83,33 @@ class VersionForm(OpeningForm):
     mode = forms.ChoiceField(
         label="What does it hold?",
         widget=forms.RadioSelect,
-        choices=[(Upload.Mode.APPEND, "More rows, to append"), (Upload.Mode.REPLACE, "All rows, to replace the old")],
+        choices=[
+            (Upload.Mode.APPEND, "More rows, to append"),
+            (_ONLY_NEW, "Old rows and new ones, of which to append the new"),
+            (Upload.Mode.REPLACE, "All rows, to replace the old"),
+        ],
     )
     period_end = forms.CharField(
         label="Extend the period until",
         required=False,
         widget=forms.TextInput({"type": "date"}),
-        help_text="Optional, and public. Dates after the published period count as its last day.",
+        help_text="Optional, and public. If the file runs past the published period, its review suggests a day.",
     )
 
     def __init__(self, dataset: Dataset, **bound: Any) -> None:
         super().__init__(**bound)
-        if dataset.schema and dataset.schema.mobility:
-            self.fields["period_end"].help_text = "Public. Records after the published period are dropped."
+        self.start_from(dataset.last_file)
+        if dataset.schema and not any(field.is_time for field in dataset.schema.columns):
+            del self.fields["period_end"]
         if not dataset.uploads.exclude(towers_key="").exists():
             del self.fields["towers"]
         if self.data.get("fresh_budget"):
             self.fields["fresh_budget"] = second_budget()
+
+    @property
+    def version(self) -> dict[str, Any]:
+        only_new = self.cleaned_data["mode"] == _ONLY_NEW
+        return self.cleaned_data | ({"mode": Upload.Mode.APPEND, "only_new": True} if only_new else {})
 
     @contextmanager
     def explaining_repeats(self) -> Iterator[None]:
@@ -107,6 +119,22 @@ class VersionForm(OpeningForm):
         except RepeatedFile as repeat:
             self.add_error("file", f"{repeat.cause} Add it to a data set on that ledger instead.")
             self.fields["fresh_budget"] = second_budget()
+
+
+class VersionChoiceForm(forms.Form):
+    number = forms.IntegerField()
+    on_sale = forms.BooleanField(required=False)
+
+
+class BudgetChoiceForm(forms.Form):
+    """For a draft whose people are on another ledger."""
+
+    budget = forms.ChoiceField(
+        label="Which budget should this data set use?",
+        widget=forms.RadioSelect,
+        choices={"shared": "Share that data set's budget", "fresh": "Open a second budget anyway"},
+        help_text="With two budgets, these people could lose both caps together, which neither listing promises.",
+    )
 
 
 class CapForm(forms.Form):

@@ -16,6 +16,7 @@ from marketplace.portal.views import (
     peers,
     providing,
     statements,
+    versions,
 )
 
 app_name = "portal"
@@ -54,7 +55,13 @@ urlpatterns = [
     path("provide/<uuid:pk>/review/", drafts.review, name="review"),
     path("provide/<uuid:pk>/discard/", drafts.discard, name="discard"),
     path("provide/<uuid:pk>/terms/", providing.offer, name="offer"),
-    path("provide/<uuid:pk>/version/", providing.version, name="version"),
+    path("provide/<uuid:pk>/version/", versions.add, name="version"),
+    path("provide/<uuid:pk>/same-people/", providing.same_people, name="same-people"),
+    path("provide/<uuid:pk>/widen/", versions.widen, name="widen"),
+    path("provide/<uuid:pk>/sale/", versions.sale, name="version-sale"),
+    path("provide/<uuid:pk>/readmit/", care.readmit, name="readmit"),
+    path("uploads/<uuid:pk>/", versions.review, name="review-version"),
+    path("uploads/<uuid:pk>/discard/", versions.discard, name="discard-version"),
     path("provide/<uuid:pk>/pause/", care.pause, name="pause"),
     path("provide/<uuid:pk>/resume/", care.resume, name="resume"),
     path("provide/<uuid:pk>/withdraw/", care.withdraw, name="withdraw"),

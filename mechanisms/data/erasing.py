@@ -1,21 +1,25 @@
 """Reading a list of people, and taking their rows out of a stored partition."""
 
 import csv
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import ROWS_A_GROUP
+from mechanisms.data.marks import among, digests, stored_column, stored_rows
 from mechanisms.data.schema import Schema
+from mechanisms.data.scratch import scratch_space
 from mechanisms.data.sources import open_columns
 from mechanisms.data.text_table import name_key, tidied
 from mechanisms.data.track_paths import RULES
 from mechanisms.data.values import ColumnReader
-from mechanisms.data.wording import quoted
+from mechanisms.data.wording import counted, quoted
 from mechanisms.errors import InputError
 
 MAX_PEOPLE = 100_000
@@ -62,6 +66,35 @@ def copy_without(partition: Path, person: str, ids: set[str], copy: Path) -> tup
                 for batch in file.iter_batches(ROWS_A_GROUP):
                     writer.write_batch(batch.filter(pc.invert(pc.is_in(plain_ids(batch.column(at)), wanted))))
     return set(theirs.unique().to_pylist()), left
+
+
+def without_erased(
+    partitions: Sequence[Path], schema: Schema, erased: set[int], key: str, into: Path
+) -> tuple[list[Path], list[str]]:
+    """New partitions without the people whose keyed digests are `erased`, and a note for the provider."""
+    if not (erased and schema.person):
+        return list(partitions), []
+    wanted, kept, people = np.fromiter(erased, np.uint64), [], 0
+    with scratch_space() as scratch:
+        for partition in partitions:
+            ids = stored_column(partition, schema.person).dictionary
+            if not (theirs := set(ids.filter(among(digests(ids, scratch, key), wanted)).to_pylist())):
+                kept.append(partition)
+            elif copy_without(partition, schema.person, theirs, into / partition.name)[1]:
+                kept.append(into / partition.name)
+            people += len(theirs)
+    way_out = "If they have consented again, readmit them and send the file again."
+    if not kept:
+        raise InputError(f"Everyone in this file was erased before. {way_out}", "file")
+    rows = counted(stored_rows(partitions) - stored_rows(kept), "row")
+    return kept, [f"Then left out {rows} of {counted(people, 'person')} whom you erased. {way_out}"] if people else []
+
+
+def digests_of(people: Iterable[Iterable[str]], key: str) -> list[int]:
+    """For every spelling that `read_people` gave. The order says nothing."""
+    ids = plain_ids(pa.array([each for spellings in people for each in spellings], pa.string()))
+    with scratch_space() as scratch:
+        return sorted(set(digests(ids, scratch, key).tolist()))
 
 
 def _bare_list(path: Path, person: str) -> list[str]:

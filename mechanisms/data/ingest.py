@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,9 +13,11 @@ import pyarrow.parquet as pq
 
 from mechanisms.data.capping import cap_rows
 from mechanisms.data.file_formats import is_large_workbook
+from mechanisms.data.held_rows import are_held
 from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITION, partition_name
 from mechanisms.data.locations import Locations
+from mechanisms.data.marks import marks_of, row_marks, stored_marks
 from mechanisms.data.person_check import check_person
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
@@ -33,6 +35,20 @@ class IngestReport:
 
     partitions: list[Path]
     notes: list[str]
+    dropped: dict[str, float]
+    """As in `Staged`."""
+
+
+@dataclass(frozen=True)
+class Later:
+    """For the file of a later version."""
+
+    screen: Callable[[IngestReport], None]
+    """It is first shown the file's rows alone, and may raise to stop there."""
+    doubt_person: Callable[[str], None]
+    """It is told why the rows may not be different people, and may raise. A listed schema cannot answer that."""
+    only_new: bool = False
+    """Whether to leave out the rows that the previous partitions hold."""
 
 
 def check_fit(source: File, schema: Schema, towers: Path | None = None) -> bool:
@@ -53,23 +69,67 @@ def open_plain_table(source: File, schema: Schema, towers: Path | None) -> TextT
 
 
 def ingest(
-    source: File, schema: Schema, into: Path, previous: Sequence[Path] = (), towers: Path | None = None
+    source: File,
+    schema: Schema,
+    into: Path,
+    previous: Sequence[Path] = (),
+    towers: Path | None = None,
+    later: Later | None = None,
 ) -> IngestReport:
     """Store the file's rows, together with those of the `previous` partitions. A refusal writes nothing."""
     if schema.mobility:
-        with TemporaryDirectory(prefix="stoa-") as folder:
-            written, staged = Locations(source, schema, towers).store(Path(folder), previous)
-            into.mkdir(parents=True, exist_ok=True)
-            paths = [Path(shutil.move(path, into / partition_name(at))) for at, path in enumerate(written)]
-        return IngestReport(paths, staged.notes)
+        return _ingest_locations(source, schema, into, previous, towers, later)
     table = open_plain_table(source, schema, towers)
     with scratch_space() as scratch:
-        notes = stage(table, schema, scratch).notes
+        staged = stage(table, schema, scratch, later is not None)
+        notes = list(staged.notes)
+        if later:
+            with TemporaryDirectory(prefix="stoa-") as folder:
+                later.screen(IngestReport(_write_partitions(schema, scratch, Path(folder)), notes, staged.dropped))
+        if later and later.only_new:
+            notes.append(f"Left out {counted(_delete_held(previous, schema, scratch), 'row')} that were already held.")
         if previous:
             notes.append(f"Added them to the last version's {counted(add_stored(previous, schema, scratch), 'row')}.")
-        check_person(table, schema, scratch)
+        try:
+            check_person(table, schema, scratch)
+        except InputError as refusal:
+            if not later:
+                raise
+            later.doubt_person(str(refusal))
         notes += cap_rows(schema, scratch)
-        return IngestReport(_write_partitions(schema, scratch, into), notes)
+        return IngestReport(_write_partitions(schema, scratch, into), notes, staged.dropped)
+
+
+def _ingest_locations(
+    source: File, schema: Schema, into: Path, previous: Sequence[Path], towers: Path | None, later: Later | None
+) -> IngestReport:
+    if later:
+        with TemporaryDirectory(prefix="stoa-") as folder:
+            # With no bounds, since the review must see the records that those would drop.
+            unbounded = schema.with_fields([field.constrained(minimum=None, maximum=None) for field in schema.fields])
+            written, staged = Locations(source, unbounded, towers, is_later=True).store(Path(folder))
+            later.screen(IngestReport(written, staged.notes[:-1], staged.dropped))
+    with TemporaryDirectory(prefix="stoa-") as folder:
+        written, staged = Locations(source, schema, towers, later is not None).store(Path(folder), previous)
+        into.mkdir(parents=True, exist_ok=True)
+        paths = [Path(shutil.move(path, into / partition_name(at))) for at, path in enumerate(written)]
+    return IngestReport(paths, staged.notes, staged.dropped)
+
+
+def _delete_held(previous: Sequence[Path], schema: Schema, scratch: Scratch) -> int:
+    """Take out of `staged` the rows that `previous` holds, and count them."""
+
+    def staged(column: str) -> pa.Array:
+        return scratch.db.sql(f"SELECT {column} FROM staged ORDER BY rowid").to_arrow_table()[0].combine_chunks()
+
+    new = row_marks(marks_of(staged(sql_name(schema, field.name)), field, scratch) for field in schema.fields)
+    held = are_held(new, row_marks(stored_marks(previous, field, scratch) for field in schema.fields))
+    if held.all():
+        raise InputError("The data set already holds every row of this file, so there is nothing to add.", "file")
+    scratch.db.execute("CREATE TABLE held (id BIGINT)")
+    scratch.append("held", pa.table({"id": staged("rowid").filter(held)}))
+    scratch.db.execute("DELETE FROM staged WHERE rowid IN (FROM held)")
+    return int(held.sum())
 
 
 def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> int:

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mechanisms.data.fates import Fate, check_fates, decide, describe_fates
-from mechanisms.data.findings import Tally, check_findings, describe_findings
+from mechanisms.data.findings import Tally, describe_findings
 from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, ROWS_A_PARTITION, partition_name
 from mechanisms.data.schema import Schema
@@ -28,7 +28,7 @@ from mechanisms.data.source import File
 from mechanisms.data.sources import open_columns, open_table
 from mechanisms.data.spellings import Finding
 from mechanisms.data.spill import Spill
-from mechanisms.data.staging import Staged, check_rows, describe_reading, unreadable_values
+from mechanisms.data.staging import Staged, check_column, check_rows, describe_reading, unreadable_values
 from mechanisms.data.text_table import TextBatch, as_text
 from mechanisms.data.towers import Towers
 from mechanisms.data.values import ColumnReader
@@ -38,6 +38,11 @@ from mechanisms.errors import InputError
 _THREADS = 2
 _FATE = "fate"
 _AXES = ("time", "latitude", "longitude")
+_DROPPED = {
+    **dict.fromkeys((Fate.NO_TIME, Fate.UNKNOWN_TOWER, Fate.NO_PLACE, Fate.ZERO, Fate.IMPOSSIBLE), "unusable"),
+    **dict.fromkeys((Fate.OUTSIDE_BOX, Fate.SWAPPED), "box"),
+    Fate.OUTSIDE_PERIOD: "period",
+}
 
 T = TypeVar("T")
 Mark = tuple[str, int]
@@ -47,11 +52,11 @@ Mark = tuple[str, int]
 class Locations:
     """One reading of a file. Making it checks the headers, and reads the towers."""
 
-    def __init__(self, source: File, schema: Schema, towers: Path | None) -> None:
+    def __init__(self, source: File, schema: Schema, towers: Path | None, is_later: bool = False) -> None:
         assert schema.mobility
         assert schema.person
         roles = schema.mobility.model_dump(include={*_AXES, "mode"}, exclude_none=True)
-        self._schema = schema
+        self._schema, self._is_later = schema, is_later
         self._names: dict[str, str] = {"person": schema.person, **roles}
         if schema.mobility.tower and not towers:
             raise InputError(
@@ -211,7 +216,7 @@ class Locations:
         for role, mark in self._marks.items():
             field = schema[self._names[role]]
             findings = {Finding(code): tally for code, tally in self._tallies(mark).items()}
-            check_findings(field, findings)
+            check_column(field, findings, self._is_later)
             notes += [] if role in _AXES else describe_findings(field, findings)
             unreadable[field.name] = unreadable_values(findings)
         fates = {Fate(code): tally for code, tally in self._tallies(_FATE).items()}
@@ -229,7 +234,11 @@ class Locations:
                 f"{MAX_RECORDS_A_PERSON:,}. Each keeps their earliest."
             )
         notes.append(f"Kept {counted(counts['kept'], 'record')} of {counted(counts['people'], 'person')}.")
-        return Staged(notes, unreadable)
+        records = Counter(unusable=counts["nameless"])
+        for fate in fates.keys() & _DROPPED.keys():
+            records[_DROPPED[fate]] += fates[fate].values
+        read = counts["read"] + counts["nameless"]
+        return Staged(notes, unreadable, {cause: count / read for cause, count in records.items()})
 
 
 def _ranks(texts: pa.DictionaryArray) -> np.ndarray:

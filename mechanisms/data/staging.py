@@ -33,6 +33,8 @@ class Staged:
     notes: list[str]
     unreadable: dict[str, int]
     """For each column, the values that were read as missing."""
+    dropped: dict[str, float]
+    """The shares of the rows that were `unusable` for want of a person, time or place, or outside `box` or `period`."""
 
 
 def sql_name(schema: Schema, name: str) -> str:
@@ -48,7 +50,7 @@ def count_people(schema: Schema) -> str:
     return f"count(DISTINCT {sql_name(schema, schema.person)})" if schema.person else "count(*)"
 
 
-def stage(table: TextTable, schema: Schema, scratch: Scratch) -> Staged:
+def stage(table: TextTable, schema: Schema, scratch: Scratch, is_later: bool = False) -> Staged:
     nameless = _load(table, schema, scratch)
     rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
     check_rows(table, schema, rows, people, nameless)
@@ -58,10 +60,15 @@ def stage(table: TextTable, schema: Schema, scratch: Scratch) -> Staged:
     with_findings = {position for (position,) in scratch.rows("SELECT DISTINCT field FROM findings")}
     for position, field in enumerate(schema.fields):
         tallies = _tallies(position, schema, scratch, table.place) if position in with_findings else {}
-        check_findings(field, tallies)
+        check_column(field, tallies, is_later)
         notes += describe_findings(field, tallies) + _describe_clamping(field, schema, scratch)
         unreadable[field.name] = unreadable_values(tallies)
-    return Staged(notes, unreadable)
+    return Staged(notes, unreadable, {"unusable": nameless / (rows + nameless)})
+
+
+def check_column(field: Field, tallies: dict[Finding, Tally], is_later: bool) -> None:
+    """A later file may well hold nothing but a new category, such as one shop's sales. Its review asks about that."""
+    check_findings(field, {of: tally for of, tally in tallies.items() if not (is_later and of is Finding.UNDECLARED)})
 
 
 def check_rows(table: TextTable, schema: Schema, rows: int, people: int, nameless: int) -> None:

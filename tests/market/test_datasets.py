@@ -88,7 +88,7 @@ def test_versions_are_free_and_made_in_order_each_from_the_last(provider, buyer)
     dataset = make.dataset(provider)
     spent = dataset.ledger.spent_units
     for rows, mode in [(10, "append"), (20, "replace"), (30, "append"), (40, "append")]:
-        last = services.add_version(provider, dataset, make.csv_file(rows=rows), mode)
+        last = services.add_version(provider, dataset, make.csv_file(rows=rows), mode, accept=True)
     make.run_jobs()
     last.refresh_from_db()
     dataset.refresh_from_db()
@@ -113,8 +113,8 @@ def test_rows_with_no_person_column_are_not_appended_twice(provider):
     for rows in (300, 10):
         with pytest.raises(InputError, match="count twice"):
             services.add_version(provider, dataset, make.csv_file(rows=rows), "append")
-    services.add_version(provider, dataset, make.csv_file(rows=10), "replace")
+    services.add_version(provider, dataset, make.csv_file(rows=10), "replace", accept=True)
     make.run_jobs()
-    services.add_version(provider, dataset, make.csv_file(rows=300), "append")
+    services.add_version(provider, dataset, make.csv_file(rows=300), "append", accept=True)
     make.run_jobs()
     assert dataset.versions.count() == 4

@@ -28,6 +28,7 @@ approved GET        listed     dataset-versions
 P        GET        listed     dataset-draft care-earnings care-erasures
 P        PATCH      listed     dataset-detail
 P        POST       listed     dataset-versions care-erasures care-erase-everything care-pause care-resume care-withdraw
+P        POST       listed     care-widen care-take-off-sale care-put-on-sale care-readmit
 P        GET        draft      dataset-detail dataset-draft dataset-budget dataset-joinable dataset-releases
 P        GET        draft      dataset-sample dataset-versions
 P        GET        failed     dataset-detail dataset-draft
@@ -36,6 +37,8 @@ P        POST       draft      dataset-confirm dataset-reread dataset-review
 P        GET,PUT,DELETE traces gateway-gateway
 P        POST       traces     gateway-train
 P        GET        upload     upload-detail
+P        GET,DELETE held       upload-detail
+P        POST       held       upload-resume
 PA       GET        ledger     ledger-detail ledger-entries
 P        GET        unspent    ledger-detail ledger-entries
 P        POST       ledger     ledger-cap ledger-reserve
@@ -88,7 +91,10 @@ B        POST       order      cancel
 B        POST       invitation withdraw-invitation
 B        POST       token      revoke
 P        *          listed     manage offer version withdraw reserve erase-people erase-everything
-P        POST       listed     pause resume
+P        *          listed     widen readmit same-people
+P        POST       listed     pause resume version-sale
+P        *          held       review-version
+P        POST       held       discard-version
 P        *          manual     manage
 P        *          draft      columns progress reread review
 P        *          failed     columns

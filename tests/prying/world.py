@@ -90,6 +90,7 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
     failed = factories.dataset(provider, misfit(), **words)
     manual = factories.dataset(provider, approval="manual", **words)
     datasets.add_version(provider, manual, misfit(), mode="append", fresh_budget=True)
+    held = datasets.add_version(provider, manual, csv_file(f"age,plan\n{PLANTED[1]},{PLANTED[0]}\n"), "replace")
     traces = factories.dataset(provider, calls.records(), schema=calls.SCHEMA, towers=calls.towers(), **words)
     service = gateways.allow_service(admin, HOSTILE, "https://places.invalid/collections/cafes")
     Gateway.objects.create(dataset=traces, service=service)
@@ -119,6 +120,7 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
         "manual": manual,
         "traces": traces,
         "upload": listed.uploads.get(),
+        "held": held,
         "ledger": listed.ledger,
         "unspent": draft.ledger,
         "raise": caps.change_cap(provider, listed.ledger, 9, HOSTILE),

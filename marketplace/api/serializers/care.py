@@ -19,6 +19,10 @@ class ErasureSerializer(serializers.ModelSerializer):
         fields = ["id", "status", "everything", "people_listed", "people_found", "created_at"]
 
 
+class ReadmissionSerializer(serializers.Serializer):
+    people_readmitted = serializers.IntegerField(help_text="Those of the listed people who were being kept out.")
+
+
 class EarningsSerializer(serializers.Serializer):
     earned = Credits()
     orders_delivered = serializers.IntegerField()

@@ -2,12 +2,13 @@ from typing import Any, get_args
 
 from rest_framework import serializers
 
-from marketplace.api.fields import Credits, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
+from marketplace.api.fields import Credits, Domains, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.datasets.queries import first_upload
 from mechanisms.data.schema import Kind
 
 KINDS = get_args(Kind)
+_MODES = {"invalid_choice": 'Choose "append" or "replace".'}
 
 
 class OfferSerializer(Input):
@@ -48,7 +49,7 @@ class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
     epsilon_cap = Epsilon(required=False, help_text="The lifetime budget. Give this or `ledger`.")
     delta = Number(required=False, help_text="1e-9 by default; 0 for pure ε.")
     ledger = serializers.UUIDField(required=False, help_text="The ledger of a data set about the same people.")
-    fresh_budget = Flag(required=False, help_text="True gives a file that you uploaded before a second budget.")
+    fresh_budget = Flag(required=False, help_text="True gives people whom you uploaded before a second budget.")
 
 
 class DatasetSerializer(serializers.ModelSerializer):
@@ -91,6 +92,11 @@ class SchemaChoiceSerializer(Input):
     schema = GivenSchema()
 
 
+class ConfirmationSerializer(SchemaChoiceSerializer):
+    ledger = serializers.UUIDField(required=False, help_text="Moves it to the ledger of the same people.")
+    fresh_budget = Flag(required=False, help_text="True gives people whom you uploaded before a second budget.")
+
+
 class DraftSerializer(serializers.Serializer):
     status = serializers.ChoiceField(Dataset.Status.choices, source="dataset.status")
     proposal = JsonObject(
@@ -99,6 +105,11 @@ class DraftSerializer(serializers.Serializer):
     schema = JsonObject(source="schema_json", allow_null=True, help_text="The one last reviewed or confirmed.")
     profile = JsonObject(allow_null=True, help_text="How the file reads under the reviewed schema.")
     error = serializers.CharField()
+    same_people = serializers.UUIDField(
+        source="same_people_id",
+        allow_null=True,
+        help_text="The ledger that has its people, if listing failed for that.",
+    )
 
 
 class ListingCostSerializer(serializers.Serializer):
@@ -110,14 +121,28 @@ class ListingCostSerializer(serializers.Serializer):
     )
 
 
-class NewVersionSerializer(OpeningSerializer):
-    file = serializers.FileField(allow_empty_file=True)
-    mode = serializers.ChoiceField(
-        ["append", "replace"], error_messages={"invalid_choice": 'Choose "append" or "replace".'}
+class WideningSerializer(Input):
+    domains = Domains(
+        required=False, help_text="For each column, categories to add (`enum`) or wider bounds. They become public."
     )
-    towers = serializers.FileField(required=False, allow_empty_file=True, help_text="By default, the last one sent.")
     period_end = serializers.CharField(required=False, help_text="A later last day, such as 2025-01-31.")
-    fresh_budget = Flag(required=False, help_text="True accepts a file that you uploaded before on another ledger.")
+
+
+class RemedySerializer(WideningSerializer, OpeningSerializer):
+    mode = serializers.ChoiceField(["append", "replace"], required=False, error_messages=_MODES)
+    only_new = Flag(required=False, help_text="True appends only the rows that the data set does not hold yet.")
+    accept = Flag(required=False, help_text="True puts the version on sale whatever its review finds.")
+    fresh_budget = Flag(required=False, help_text="True accepts people whom you uploaded before on another ledger.")
+
+
+class NewVersionSerializer(RemedySerializer):
+    file = serializers.FileField(allow_empty_file=True)
+    mode = serializers.ChoiceField(["append", "replace"], error_messages=_MODES)
+    towers = serializers.FileField(required=False, allow_empty_file=True, help_text="By default, the last one sent.")
+
+
+class VersionChoiceSerializer(Input):
+    version = serializers.IntegerField(min_value=1)
 
 
 class VersionSerializer(serializers.ModelSerializer):
@@ -125,12 +150,15 @@ class VersionSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Version
-        fields = ["number", "schema", "created_at"]
+        fields = ["number", "on_sale", "schema", "created_at"]
 
 
 class UploadSerializer(serializers.ModelSerializer):
     version = serializers.IntegerField(source="version.number", allow_null=True)
     notes = serializers.ListField(child=serializers.CharField())
+    review = JsonObject(
+        allow_null=True, help_text="Of a version that is held with its file: how that was read, and the `concerns`."
+    )
 
     class Meta:
         model = Upload
@@ -146,5 +174,6 @@ class UploadSerializer(serializers.ModelSerializer):
             "progress",
             "notes",
             "error",
+            "review",
             "created_at",
         ]

@@ -8,9 +8,15 @@ from rest_framework.response import Response
 
 from marketplace.api.protocol import JsonParser
 from marketplace.api.serializers import care as shapes
-from marketplace.api.serializers.datasets import DatasetSerializer
+from marketplace.api.serializers.datasets import (
+    DatasetSerializer,
+    UploadSerializer,
+    VersionChoiceSerializer,
+    VersionSerializer,
+    WideningSerializer,
+)
 from marketplace.api.views.base import DatasetResource
-from marketplace.datasets import availability, erasure
+from marketplace.datasets import availability, erasure, versions
 from marketplace.orders.earnings import earnings
 from marketplace.orders.queries import sales
 
@@ -40,6 +46,25 @@ class Care(DatasetResource):
         availability.withdraw(self.user, dataset := self.own_dataset())
         return self.show(dataset)
 
+    @extend_schema(request=WideningSerializer, responses={201: UploadSerializer})
+    @action(detail=True, methods=["post"])
+    def widen(self, request: Request, pk: str) -> Response:
+        """Declare wider domains, as a new version of the same rows. Poll `uploads/ID/` for the result."""
+        widening = versions.widen(self.user, self.own_dataset(), **WideningSerializer.read(request.data))
+        return self.show(widening, UploadSerializer, 201)
+
+    @extend_schema(request=VersionChoiceSerializer, responses=VersionSerializer)
+    @action(detail=True, methods=["post"], url_path="take-off-sale")
+    def take_off_sale(self, request: Request, pk: str) -> Response:
+        """Stop new orders and resales of one version. The newest on sale is the default, and is the one appended to."""
+        return self._set_on_sale(request, False)
+
+    @extend_schema(request=VersionChoiceSerializer, responses=VersionSerializer)
+    @action(detail=True, methods=["post"], url_path="put-on-sale")
+    def put_on_sale(self, request: Request, pk: str) -> Response:
+        """Put a version on sale again."""
+        return self._set_on_sale(request, True)
+
     @extend_schema(responses=shapes.ErasureSerializer(many=True))
     @action(detail=True)
     def erasures(self, request: Request, pk: str) -> Response:
@@ -53,6 +78,13 @@ class Care(DatasetResource):
         asked = erasure.erase_people(self.user, self.own_dataset(), **shapes.NewErasureSerializer.read(request.data))
         return self.show(asked, shapes.ErasureSerializer, 202)
 
+    @extend_schema(request=shapes.NewErasureSerializer, responses=shapes.ReadmissionSerializer)
+    @action(detail=True, methods=["post"])
+    def readmit(self, request: Request, pk: str) -> Response:
+        """Let later files on this ledger bring erased people again, once they have consented again."""
+        people = erasure.readmit(self.user, self.own_dataset(), **shapes.NewErasureSerializer.read(request.data))
+        return self.show({"people_readmitted": people}, shapes.ReadmissionSerializer)
+
     @extend_schema(request=None, responses={202: shapes.ErasureSerializer})
     @action(detail=True, methods=["post"], url_path="erase-everything")
     def erase_everything(self, request: Request, pk: str) -> Response:
@@ -64,3 +96,8 @@ class Care(DatasetResource):
     def earnings(self, request: Request, pk: str) -> Response:
         """What the data set has earned, and how many orders await approval. For its provider only."""
         return self.show(earnings(sales(self.user).filter(dataset=self.own_dataset())), shapes.EarningsSerializer)
+
+    def _set_on_sale(self, request: Request, on_sale: bool) -> Response:
+        dataset = self.own_dataset()
+        number = VersionChoiceSerializer.read(request.data)["version"]
+        return self.show(versions.set_on_sale(self.user, dataset, number, on_sale), VersionSerializer)

@@ -15,7 +15,7 @@ from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
 from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
 from marketplace.api.serializers.search import SearchSerializer
 from marketplace.api.views.base import DatasetResource, Resource
-from marketplace.datasets import drafts, queries, services
+from marketplace.datasets import drafts, queries, services, versions
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.search import Search
 from marketplace.orders.queries import already_made
@@ -78,12 +78,12 @@ class Datasets(RetrieveModelMixin, DatasetResource):
         drafts.reread(self.user, dataset, **shapes.OpeningSerializer.read(request.data))
         return self.show(dataset)
 
-    @extend_schema(request={"application/json": shapes.SchemaChoiceSerializer})
+    @extend_schema(request={"application/json": shapes.ConfirmationSerializer})
     @action(detail=True, methods=["post"])
     def confirm(self, request: Request, pk: str) -> Response:
         """Confirm the schema of a draft or a failed data set, and list it."""
         dataset = self.own_dataset()
-        drafts.confirm(self.user, dataset, **shapes.SchemaChoiceSerializer.read(request.data))
+        drafts.confirm(self.user, dataset, **shapes.ConfirmationSerializer.read(request.data))
         return self.show(dataset)
 
     @extend_schema(responses={(200, "text/csv"): str})
@@ -114,8 +114,8 @@ class Datasets(RetrieveModelMixin, DatasetResource):
     @extend_schema(responses=shapes.VersionSerializer(many=True))
     @action(detail=True)
     def versions(self, request: Request, pk: str) -> Response:
-        """The versions that can be ordered from, newest first."""
-        return self.show_page(self.get_object().versions.all(), shapes.VersionSerializer)
+        """The versions that can be ordered from, newest first. Its provider also gets those that are off sale."""
+        return self.show_page(queries.visible_versions(self.user, self.get_object()), shapes.VersionSerializer)
 
     @extend_schema(
         request={"multipart/form-data": shapes.NewVersionSerializer}, responses={201: shapes.UploadSerializer}
@@ -136,9 +136,23 @@ class Uploads(ListModelMixin, RetrieveModelMixin, Resource):
     """The caller's own uploads, each with its notes or the cause of its failure."""
 
     serializer_class = shapes.UploadSerializer
+    parser_classes = [JsonParser, MultiPartParser]
 
     def get_queryset(self) -> QuerySet[Upload]:
         return queries.visible_uploads(self.user)
+
+    @extend_schema(request=shapes.RemedySerializer)
+    @action(detail=True, methods=["post"])
+    def resume(self, request: Request, pk: str) -> Response:
+        """Try a version that its review held again, with a remedy and the same file. Poll it as before."""
+        upload = self.get_object()
+        versions.resume(self.user, upload, **shapes.RemedySerializer.read(request.data))
+        return self.show(upload)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Give up a version that its review held, and delete its file."""
+        versions.discard(self.user, self.get_object())
+        return Response(status=204)
 
 
 def _refuse_oversized(request: Request) -> None:

@@ -12,6 +12,7 @@ from marketplace.ledger import caps
 from marketplace.ledger.queries import summarise
 from marketplace.portal.care_forms import ErasePeopleForm, ReserveForm, TitleForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
+from mechanisms.data.wording import counted
 
 _BEGUN = "The erasure has begun. Its outcome will be further down this page."
 
@@ -70,6 +71,20 @@ def erase_people(request: Request, pk: UUID) -> Response:
         "others": own_datasets(request.user).filter(ledger=dataset.ledger).exclude(pk=pk),
     }
     return render(request, "portal/erase_people.html", context)
+
+
+@page
+def readmit(request: Request, pk: UUID) -> Response:
+    dataset, form = own_dataset(request, pk), ErasePeopleForm(**posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            people = counted(erasure.readmit(request.user, dataset, **form.cleaned_data), "person")
+            return done(request, f"Readmitted {people}. Later files may hold them again.", "portal:manage", pk)
+    lead = (
+        "Erased people are left out of every later file on this ledger. Name those who have consented again. "
+        "Their erased rows do not come back until you upload them."
+    )
+    return form_page(request, form, f"Readmit people to {dataset.title}", "Readmit these people", lead)
 
 
 @page

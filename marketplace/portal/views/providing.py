@@ -5,9 +5,10 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404, redirect, render
 
 from marketplace.accounts.roles import require_provider
-from marketplace.datasets import services
+from marketplace.datasets import drafts, erased, services
 from marketplace.datasets.models import Dataset, Erasure, Upload
 from marketplace.datasets.queries import first_upload, own_datasets, visible_uploads
+from marketplace.datasets.same_people import SamePeople
 from marketplace.ledger import caps
 from marketplace.ledger.models import CapRequest, Entry
 from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, visible_ledgers
@@ -15,7 +16,7 @@ from marketplace.orders.earnings import earnings, earnings_by_dataset
 from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.models import Order
 from marketplace.orders.queries import releases_sold, sales
-from marketplace.portal.forms import CapForm, OfferForm, VersionForm
+from marketplace.portal.forms import BudgetChoiceForm, CapForm, OfferForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
 
@@ -39,6 +40,8 @@ def manage(request: Request, pk: UUID) -> Response:
     if dataset.status == Dataset.Status.INGESTING:
         return render(request, "portal/waiting.html", {"dataset": dataset})
     first = first_upload(request.user, dataset)
+    if first.same_people_id:
+        return redirect("portal:same-people", pk)
     if dataset.schema is None:
         return redirect("portal:review" if first.schema_json and not first.error else "portal:columns", pk)
     uploads = visible_uploads(request.user).filter(dataset=dataset)
@@ -55,6 +58,8 @@ def manage(request: Request, pk: UUID) -> Response:
         "is_erasing": any(each.status == Erasure.Status.PENDING for each in erasures),
         "budget": summarise(dataset.ledger, dataset.limits),
         "uploads": uploads,
+        "versions_on_sale": dataset.versions.filter(on_sale=True).count(),
+        "keeps_people_out": erased.has_any(dataset.ledger_id),
         "is_ingesting": any(upload.status == Upload.Status.PENDING for upload in uploads),
         "left_out": [field.name for field in first.schema.fields if field.name not in listed],
         "waiting": sales(request.user).filter(dataset=dataset, status=Order.Status.AWAITING_APPROVAL),
@@ -75,14 +80,18 @@ def offer(request: Request, pk: UUID) -> Response:
 
 
 @page
-def version(request: Request, pk: UUID) -> Response:
-    dataset = own_dataset(request, pk)
-    form = VersionForm(dataset, **posted(request))
+def same_people(request: Request, pk: UUID) -> Response:
+    dataset, form = own_dataset(request, pk), BudgetChoiceForm(**posted(request))
+    first = first_upload(request.user, dataset)
+    if not first.same_people_id:
+        return redirect("portal:manage", pk)
     if form.is_valid():
-        with errors_on(form), form.explaining_repeats():
-            services.add_version(request.user, dataset, **form.cleaned_data)
-            return redirect("portal:manage", pk)
-    return render(request, "portal/version.html", {"dataset": dataset, "form": form})
+        is_fresh = form.cleaned_data["budget"] == "fresh"
+        with errors_on(form):
+            drafts.choose_budget(request.user, dataset, None if is_fresh else first.same_people_id, is_fresh)
+            return redirect("portal:review", pk)
+    context = {"dataset": dataset, "form": form, "cause": SamePeople.cause_in(first.error)}
+    return render(request, "portal/same_people.html", context)
 
 
 @page

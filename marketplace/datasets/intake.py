@@ -1,0 +1,90 @@
+"""From an upload's file to stored partitions, past the checks that need all its rows. None of this costs budget."""
+
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db.models import Q
+
+from marketplace.datasets import erased, raw, same_people
+from marketplace.datasets.models import Upload, Version
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from mechanisms.data.concerns import Concern, Kind, Review
+from mechanisms.data.schema import Schema
+from mechanisms.data.source import Progress
+
+
+class Held(Exception):
+    """A version stops at its review."""
+
+    def __init__(self, review: Review) -> None:
+        self.review = review
+
+
+def first_file(job: Job, upload: Upload, progress: Progress) -> tuple[list[str], list[str]]:
+    """The keys of the new partitions, and notes for the provider."""
+    with raw.ingested(upload, upload.schema, progress) as file:
+        try:
+            ledgers = same_people.claim(job, upload, upload.schema, file.partitions)
+        except same_people.SamePeople as refusal:
+            with jobs.holding(job):
+                Upload.objects.filter(pk=upload.pk).update(same_people=refusal.ledger)
+            raise
+        return _store(job, upload, upload.schema, file, ledgers)
+
+
+def later_file(
+    job: Job, upload: Upload, base: Version, schema: Schema, progress: Progress
+) -> tuple[list[str], list[str]]:
+    """As `first_file`, for a version that builds on `base`. It raises `Held` before anything is stored."""
+    screening = _Screening(job, upload, base, schema)
+    later = raw.Later(screening.screen, screening.doubt_person, upload.only_new)
+    with raw.ingested(upload, schema, progress, base, later) as file:
+        return _store(job, upload, schema, file, screening.ledgers)
+
+
+@dataclass
+class _Screening:
+    job: Job
+    upload: Upload
+    base: Version
+    schema: Schema
+    review: Review = field(init=False)
+    ledgers: set[UUID] = field(default_factory=set)
+
+    def screen(self, file: raw.IngestReport) -> None:
+        dropped = _dropped_before(self.base, self.schema)
+        self.review = review = raw.review_upload(self.upload, file, self.base, self.schema, dropped)
+        review.concerns = [concern for concern in review.concerns if not self.upload.accepts(concern)]
+        try:
+            self.ledgers = same_people.claim(self.job, self.upload, self.schema, file.partitions)
+        except same_people.SamePeople as refusal:
+            review.concerns.append(Concern(kind=Kind.SAME_PEOPLE, problem=refusal.cause))
+        if review.concerns or self.upload.review_first:
+            raise Held(review)
+
+    def doubt_person(self, cause: str) -> None:
+        """Once answered, it stays so for the data set."""
+        concern = Concern(kind=Kind.REPEATING_IDS, problem=cause)
+        answers = self.upload.dataset.uploads.filter(Q(pk=self.upload.pk) | Q(version__on_sale=True))
+        if not any(concern.key in accepted for accepted in answers.values_list("accepted", flat=True)):
+            raise Held(self.review.model_copy(update={"concerns": [concern]}))
+
+
+def _store(
+    job: Job, upload: Upload, schema: Schema, file: raw.IngestReport, ledgers: set[UUID]
+) -> tuple[list[str], list[str]]:
+    kept_out = {digest for ledger in ledgers for digest in erased.digests(ledger)}
+    stored = raw.store(file, schema, raw.attempt_folder(job), kept_out, erased.key_of(upload.dataset.provider_id))
+    with jobs.holding(job):
+        Upload.objects.filter(pk=upload.pk).update(dropped=file.dropped)
+    return stored
+
+
+def _dropped_before(base: Version, schema: Schema) -> dict[str, float]:
+    """What the last file lost says what to expect of this one, unless the box has grown since."""
+    dropped = dict(Upload.objects.filter(version=base).values_list("dropped", flat=True).first() or {})
+    axes = (schema.mobility.latitude, schema.mobility.longitude) if schema.mobility else ()
+    if any(schema.limits(name) != base.schema.limits(name) for name in axes):
+        dropped.pop("box", None)
+    return dropped

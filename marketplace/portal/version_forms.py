@@ -1,0 +1,135 @@
+"""Forms for a version that waits at its review, and for widening domains."""
+
+from typing import Any
+
+from django import forms
+
+from marketplace.datasets.models import Upload
+from mechanisms.data.concerns import Concern, Kind
+from mechanisms.data.schema import Field, Schema
+from mechanisms.data.spellings import decimal_mark, read_number
+from mechanisms.data.widening import merged
+
+_DECLARE, _ACCEPT = "declare", "accept"
+_REMEDIES: dict[str, dict[str, Any]] = {
+    "only_new": {"only_new": True},
+    "replace": {"mode": Upload.Mode.REPLACE},
+    "append": {"mode": Upload.Mode.APPEND},
+    "fresh_budget": {"fresh_budget": True},
+}
+_AS_IT_IS = {_ACCEPT: "Accept it as it is"}
+_APPEND = {"append": "Append these rows to the old ones", _ACCEPT: "Replace the old rows all the same"}
+_CHOICES = {
+    Kind.LATE: {_DECLARE: "Extend the period, and make that public", **_AS_IT_IS},
+    Kind.OUTSIDE: {_DECLARE: "Declare these bounds, and make them public", **_AS_IT_IS},
+    Kind.NEW_CATEGORIES: {_DECLARE: "Declare these categories, and make them public", **_AS_IT_IS},
+    Kind.MISSING: _AS_IT_IS,
+    Kind.HELD_ROWS: {
+        "only_new": "Append only the rows that are new",
+        "replace": "Replace the old rows with this file",
+        _ACCEPT: "Append every row: those that agree only look alike",
+    },
+    Kind.SHRUNK: _APPEND,
+    Kind.OTHER_PEOPLE: _APPEND,
+    Kind.REPEATING_IDS: {_ACCEPT: "I confirm that each row is a different person"},
+    Kind.SAME_PEOPLE: {"fresh_budget": "Give these people a second budget anyway"},
+}
+
+
+class WiderDomainForm(forms.Form):
+    categories = forms.CharField(
+        label="Categories to add, one a line", required=False, widget=forms.Textarea({"rows": 3})
+    )
+    minimum = forms.CharField(label="Lower minimum", required=False)
+    maximum = forms.CharField(label="Higher maximum", required=False)
+
+    def __init__(self, column: Field | None, suggestion: dict[str, Any], **bound: Any) -> None:
+        """With no column it has no fields."""
+        super().__init__(**bound)
+        self.column = column
+        for name in ("categories", "minimum", "maximum"):
+            if column is None or column.is_category != (name == "categories"):
+                del self.fields[name]
+        self._mark = (column and decimal_mark(column)) or "."
+        self.initial = {end: str(suggestion.get(end, "")).replace(".", self._mark) for end in ("minimum", "maximum")}
+        self.initial["categories"] = "\n".join(suggestion.get("enum", ()))
+
+    @property
+    def domains(self) -> dict[str, dict[str, Any]]:
+        given = self.cleaned_data
+        domain = {end: self._bound(given[end]) for end in ("minimum", "maximum") if given.get(end)}
+        if names := [line.strip() for line in given.get("categories", "").splitlines() if line.strip()]:
+            domain["enum"] = names
+        return {self.column.name: domain} if self.column and domain else {}
+
+    def _bound(self, text: str) -> Any:
+        """A number in the column's own decimal mark. The schema judges the rest."""
+        number = None if self.column and self.column.is_time else read_number(text, self._mark, False)[0]
+        return text if number is None else int(number) if number.is_integer() else number
+
+
+class ConcernForm(WiderDomainForm):
+    period_end = forms.CharField(label="Last day", required=False, widget=forms.TextInput({"type": "date"}))
+    choice = forms.ChoiceField(
+        label="What should happen?", widget=forms.RadioSelect, error_messages={"required": "Choose one."}
+    )
+
+    def __init__(self, concern: Concern, schema: Schema, **bound: Any) -> None:
+        widens = concern.kind in (Kind.OUTSIDE, Kind.NEW_CATEGORIES) and schema[concern.column].type != "boolean"
+        super().__init__(schema[concern.column] if widens else None, concern.domain, **bound)
+        self.concern = concern
+        self["choice"].field.choices = _CHOICES[concern.kind]  # type: ignore[attr-defined]
+        self.initial["period_end"] = concern.period_end
+        if concern.kind is not Kind.LATE:
+            del self.fields["period_end"]
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("choice") == _DECLARE and not (self.domains or self.cleaned_data.get("period_end")):
+            self.add_error("choice", "Type what to declare, or accept it as it is.")
+
+
+class VersionReviewForm(forms.Form):
+    """Nothing is declared or accepted unless it is chosen."""
+
+    def __init__(self, upload: Upload, schema: Schema, **bound: Any) -> None:
+        super().__init__(**bound)
+        # By the concern, so that a page from an earlier review cannot answer another question.
+        places = {field.name: at for at, field in enumerate(schema.fields)}
+        self.concerns = [
+            ConcernForm(concern, schema, prefix=f"{concern.kind}{places.get(concern.column, '')}", **bound)
+            for concern in upload.concerns
+        ]
+
+    @property
+    def may_declare(self) -> bool:
+        return any(_DECLARE in _CHOICES[form.concern.kind] for form in self.concerns)
+
+    def remedies(self) -> dict[str, Any] | None:
+        if not all(form.is_valid() for form in self.concerns):
+            return None
+        chosen: dict[str, Any] = {"accept": [], "domains": {}, "period_end": ""}
+        for form in self.concerns:
+            choice = form.cleaned_data["choice"]
+            if choice == _ACCEPT:
+                chosen["accept"].append(form.concern.key)
+            elif choice == _DECLARE:
+                chosen["domains"] = merged(chosen["domains"], form.domains)
+                chosen["period_end"] = max(chosen["period_end"], form.cleaned_data.get("period_end", ""))
+            else:
+                chosen |= _REMEDIES[choice]
+        return chosen
+
+
+class WideningForm(forms.Form):
+    def __init__(self, schema: Schema, **bound: Any) -> None:
+        super().__init__(**bound)
+        self.columns = [
+            WiderDomainForm(field, {}, prefix=f"c{at}", **bound)
+            for at, field in enumerate(schema.columns)
+            if field.type != "boolean"
+        ]
+
+    def domains(self) -> dict[str, dict[str, Any]] | None:
+        if not all(form.is_valid() for form in (self, *self.columns)):
+            return None
+        return {name: domain for form in self.columns for name, domain in form.domains.items()}

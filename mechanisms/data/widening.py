@@ -1,0 +1,112 @@
+"""Widening a listed schema's domains by the provider's declaration, which is public and outside the guarantee."""
+
+import calendar
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import pydantic
+
+from mechanisms.data.clocks import local_date
+from mechanisms.data.schema import Bound, Constraints, Field, Schema
+from mechanisms.data.wording import listed, quoted
+from mechanisms.errors import InputError, explain
+
+Domains = Mapping[str, Mapping[str, Any]]
+"""For each column, categories to add (`enum`), or a lower `minimum` or a higher `maximum`."""
+
+_EXAMPLE = '{"shop": {"enum": ["Rye"]}, "amount": {"maximum": 500}}'
+_FINEST_DEGREES = -1  # a tenth of a degree, or about seven miles
+
+
+def parse_domains(text: str | bytes) -> Any:
+    try:
+        return pydantic.TypeAdapter(pydantic.JsonValue).validate_json(text)
+    except pydantic.ValidationError:
+        raise InputError(f"domains is not valid JSON. Give an object such as {_EXAMPLE}.", "domains") from None
+
+
+def widened(schema: Schema, domains: Domains, period_end: str = "") -> Schema:
+    """A bound that is no wider than the present one changes nothing, so a program may send the same ones each time."""
+    if not isinstance(domains, Mapping) or not all(isinstance(each, Mapping) for each in domains.values()):
+        raise InputError(f"domains must give each column its wider domain, such as {_EXAMPLE}.", "domains")
+    names = [field.name for field in schema.columns]
+    if unknown := [name for name in domains if name not in names]:
+        raise InputError(f"There is no column {listed(unknown)} to widen. Choose from {listed(names, 30)}.", "domains")
+    extended = schema.extended_until(period_end)
+    try:
+        wider = extended.with_fields(
+            [_widened(each, domains[each.name], extended) if each.name in domains else each for each in extended.fields]
+        )
+    except InputError as error:
+        raise InputError(str(error).removeprefix("The schema is not valid. "), "domains") from None
+    changed = [name for name in names if wider[name] != schema[name]]
+    return wider.declaring(changed) if changed else schema
+
+
+def merged(earlier: Domains, later: Domains) -> dict[str, dict[str, Any]]:
+    """Categories add up, and a later bound takes an earlier one's place."""
+    both = {name: {**earlier.get(name, {}), **later.get(name, {})} for name in {**earlier, **later}}
+    for name, domain in both.items():
+        if "enum" in domain:
+            domain["enum"] = [
+                category for each in (earlier, later) for category in each.get(name, {}).get("enum") or ()
+            ]
+    return {name: domain for name, domain in both.items() if domain != {"enum": []}}
+
+
+def round_bound(schema: Schema, name: str, reached: float) -> Bound:
+    """A round bound beyond a value that lies outside the column's bounds, since that value is someone's own."""
+    field, (low, high) = schema[name], schema.limits(name)
+    is_above = reached > high
+    if field.is_time:
+        day = last_of_month(schema, name, reached) if is_above else f"{_day(schema, name, reached)[:7]}-01"
+        return day if field.type == "date" else f"{day}T{'23:59:59' if is_above else '00:00:00'}"
+    span = max(high, reached) - min(low, reached)
+    power = max(_FINEST_DEGREES, math.floor(math.log10(span / 3))) if schema.mobility else math.floor(math.log10(span))
+    step = Decimal(10) ** (max(power, 0) if field.is_whole else power)
+    steps = Decimal(str(reached)) / step
+    bound = float((math.floor(steps) + 1 if is_above else math.ceil(steps) - 1) * step)
+    if schema.is_longitude(name):
+        bound = bound - 360 if reached > 180 else max(-180, min(180, bound))
+    elif schema.mobility:
+        bound = max(-90, min(90, bound))
+    elif reached >= 0 > bound:
+        bound = 0
+    return int(bound) if float(bound).is_integer() else bound
+
+
+def last_of_month(schema: Schema, name: str, position: float) -> str:
+    year, month, _ = map(int, _day(schema, name, position).split("-"))
+    return f"{year:04}-{month:02}-{calendar.monthrange(year, month)[1]}"
+
+
+def _day(schema: Schema, name: str, position: float) -> str:
+    return str(schema.spell(name, position) if schema[name].type == "date" else local_date(position, schema.zone))
+
+
+def _widened(field: Field, given: Mapping[str, Any], schema: Schema) -> Field:
+    allowed = () if field.type == "boolean" else ("enum",) if field.is_category else ("minimum", "maximum")
+    if not given.keys() <= set(allowed):
+        raise InputError(f"Column {quoted(field.name)} takes {' or '.join(allowed) or 'no wider domain'}.")
+    try:
+        wanted = Constraints.model_validate(given)
+    except pydantic.ValidationError as error:
+        raise InputError(f"Column {quoted(field.name)}: {explain(error)}") from None
+    if field.is_category:
+        names = (*(field.constraints.enum or ()), *(name.strip() for name in wanted.enum or ()))
+        if any("\0" in name for name in names):
+            raise InputError(f"Column {quoted(field.name)} has a category with a null character. Remove it.")
+        return field.constrained(enum=tuple(dict.fromkeys(names))) if wanted.enum else field
+    for end, bound in wanted.model_dump(exclude_defaults=True).items():
+        tried = field.constrained(**{end: bound})
+        if _width(tried, schema) > _width(field, schema):
+            field = tried
+    return field
+
+
+def _width(field: Field, schema: Schema) -> float:
+    holding = schema.with_fields([field if each.name == field.name else each for each in schema.fields])
+    low, high = holding.limits(field.name)
+    return high - low
