@@ -85,7 +85,7 @@ class CsvTable(RowTable):
             self._source.progress(lines.share_read)
 
     def _lines_below_header(self) -> Lines:
-        check_packing(self._source.path)
+        check_packing(self._source)
         lines = Lines(self._source, _LETTERS_A_CELL * CELLS_A_BATCH)
         list(islice(lines, self._header.last_line))
         return lines

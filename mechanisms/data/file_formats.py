@@ -1,70 +1,115 @@
 """Telling a provider's file by its content, and opening it as columns of text."""
 
 import re
+import shutil
+import weakref
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from tempfile import mkdtemp
 
+from mechanisms.data import other_formats
+from mechanisms.data.archives import list_members, pick_table, unpack_gzip, unpack_member
 from mechanisms.data.csv_table import CsvTable
+from mechanisms.data.json_table import JsonTable
 from mechanisms.data.parquet_table import ParquetTable
 from mechanisms.data.schema import Schema
-from mechanisms.data.sheet_table import SheetTable
-from mechanisms.data.source import Source
+from mechanisms.data.sheet_table import SheetTable, is_workbook
+from mechanisms.data.source import UTF_8, Source
+from mechanisms.data.statistics_table import StatisticsTable, statistics_format
 from mechanisms.data.text_lines import first_bytes, is_gzip
 from mechanisms.data.text_table import MAX_FILE_BYTES, TextTable
-from mechanisms.data.track_table import TrackTable
+from mechanisms.data.track_table import TrackTable, is_track
+from mechanisms.data.wording import quoted
 from mechanisms.errors import InputError
 
 QUICK_WORKBOOK_BYTES = 5 * 10**6
-_WORKBOOK = "xl/workbook.xml"
-_ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_START_BYTES = 8_192
+_ZIP, _OFFICE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1\x15"  # the fifth byte tells Parquet from a column named PAR1
-_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|gpx\s|gpx>|!DOCTYPE|!--)")
-_OTHER_WORKBOOK = (
-    'The file is an .xls, .xlsb or .ods workbook, or has a password. Save it as .xlsx with none, or as "CSV UTF-8".'
-)
+_RECORDS = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 
 def open_by_header(source: Source, names: list[str], schema: Schema | None) -> TextTable:
     """The header is the row that comes nearest to `names`, or with none, a guess. Of text, no more is read."""
     try:
-        size, start = source.path.stat().st_size, first_bytes(source.path, 100)
+        size, start = source.path.stat().st_size, first_bytes(source.path, _START_BYTES)
     except OSError as error:
         raise InputError(f"The file cannot be opened: {error.strerror}.", "file") from None
     if size > MAX_FILE_BYTES:
         raise InputError(f"The file is larger than {MAX_FILE_BYTES / 1e9:.0f} GB. Upload it in parts.", "file")
-    if start.startswith(_XLS):
-        raise InputError(_OTHER_WORKBOOK, "file")
-    if start.startswith((_ZIP, _PARQUET)) and is_gzip(source.path):
-        raise InputError("The file is a workbook, a zip or Parquet inside gzip. Upload it without the gzip.", "file")
+    if _must_be_unpacked(source.path, start):
+        return _open_unpacked(source, lambda into: unpack_gzip(source, into), names, schema)
     if start.startswith(_PARQUET):
         return ParquetTable(source.path, schema, source.progress)
-    person = schema.person if schema else None
-    if _XML.match(start):
-        return TrackTable(source.path, None, person, source.progress)
-    if not start.startswith(_ZIP):
-        return CsvTable(source, names, schema)
-    members = _members(source.path)
-    held = {member.filename for member in members}
-    if _WORKBOOK in held:
-        return SheetTable(source, members, names, schema)
-    if "xl/workbook.bin" in held or held >= {"mimetype", "content.xml"}:
-        raise InputError(_OTHER_WORKBOOK, "file")
-    return TrackTable(source.path, members, person, source.progress)
+    if start.startswith(_ZIP):
+        return _open_zip(source, names, schema)
+    if start.startswith(_OFFICE):
+        other_formats.refuse(other_formats.office_format(source.path))
+        return SheetTable(source, size, names, schema)
+    if kind := statistics_format(start):
+        return StatisticsTable(source, kind, schema)
+    text = start.decode("utf-8-sig" if source.encoding == UTF_8 else source.encoding, "replace")
+    other_formats.refuse(other_formats.file_format(start, text))
+    if other_formats.is_markup(text):
+        return TrackTable(source, None, schema.person if schema else None)
+    if records := _RECORDS.match(text):
+        return JsonTable(source, bool(records[1]), names, schema)
+    return CsvTable(source, names, schema)
 
 
 def is_large_workbook(path: Path) -> bool:
-    """A workbook gives its header only once a whole sheet is read, which takes long in a large one."""
-    sizes = (
-        {member.filename: member.file_size for member in _members(path)}
-        if first_bytes(path, 4) == _ZIP and not is_gzip(path)
-        else {}
-    )
-    return _WORKBOOK in sizes and sum(sizes.values()) > QUICK_WORKBOOK_BYTES
+    """Whether much must be unpacked or read before the header: all of a sheet, a zip's table or a file of records."""
+    start = first_bytes(path, _START_BYTES)
+    if start.startswith(_ZIP) and not is_gzip(path):
+        members = list_members(path)
+        return not any(map(is_track, members)) and sum(each.file_size for each in members) > QUICK_WORKBOOK_BYTES
+    if (
+        start.startswith(_OFFICE)
+        or _must_be_unpacked(path, start)
+        or _RECORDS.match(start.decode("utf-8-sig", "replace"))
+    ):
+        return len(first_bytes(path, QUICK_WORKBOOK_BYTES + 1)) > QUICK_WORKBOOK_BYTES
+    return False
 
 
-def _members(path: Path) -> list[ZipInfo]:
+def _must_be_unpacked(path: Path, start: bytes) -> bool:
+    """Text is read through its gzip, but the readers of other formats move about in a file."""
+    return is_gzip(path) and bool(start.startswith((*_ZIP, _OFFICE, _PARQUET)) or statistics_format(start))
+
+
+def _open_zip(source: Source, names: list[str], schema: Schema | None) -> TextTable:
+    members = list_members(source.path)
+    other_formats.refuse(other_formats.zip_format(source.path, members))
+    if is_workbook(members):
+        return SheetTable(source, sum(member.file_size for member in members), names, schema)
+    if any(map(is_track, members)):
+        return TrackTable(source, members, schema.person if schema else None)
+    if source.packed_bytes:
+        raise InputError("The file is a zip inside another archive. Upload the inner zip, or its table.", "file")
+    member, sheet = pick_table(source, members)
     try:
-        with ZipFile(path) as archive:
-            return archive.infolist()
-    except (BadZipFile, ValueError, NotImplementedError):
-        raise InputError("The zip or workbook is cut short or damaged. Save it again.", "file") from None
+        return _open_unpacked(
+            replace(source, sheet=sheet, member=member.filename),
+            lambda into: unpack_member(source, member, into),
+            names,
+            schema,
+        )
+    except InputError as error:
+        raise InputError(f"In {quoted(member.filename)} in the zip: {error}", error.field) from None
+
+
+def _open_unpacked(
+    source: Source, unpack: Callable[[Path], None], names: list[str], schema: Schema | None
+) -> TextTable:
+    """The unpacked copy lasts as long as the table does."""
+    folder = Path(mkdtemp(prefix="stoa-"))
+    try:
+        unpack(folder / "table")
+        packed_bytes = source.packed_bytes or source.path.stat().st_size
+        table = open_by_header(replace(source, path=folder / "table", packed_bytes=packed_bytes), names, schema)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(table, shutil.rmtree, folder, ignore_errors=True)
+    return table

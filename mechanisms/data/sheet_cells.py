@@ -61,10 +61,13 @@ def read_sheet(path: Path, pick: str) -> pa.Table:
 
 def _mended(path: Path) -> bytes:
     """The workbook, with the cells respelt for which fastexcel would give up a whole sheet."""
+    content = path.read_bytes()
+    if not content.startswith(b"PK"):
+        return content
     with ZipFile(path) as book:
-        sheets = {name for name in book.namelist() if name.startswith(_WORKSHEETS)}
+        sheets = {name for name in book.namelist() if name.startswith(_WORKSHEETS) and not name.endswith(".bin")}
         if not any(re.search(_ODD_VALUE, rows) for name in sheets for rows in _whole_rows(book.open(name))):
-            return path.read_bytes()
+            return content
         mended = io.BytesIO()
         with ZipFile(mended, "w", ZIP_DEFLATED, compresslevel=1) as copy:
             for name in book.namelist():

@@ -1,4 +1,4 @@
-"""A sheet of an Excel workbook as a table. Each cell is read by itself."""
+"""A sheet of a workbook as a table. Each cell is read by itself."""
 
 import json
 import os
@@ -25,12 +25,18 @@ MAX_WORKBOOK_MEMORY = 3 * 10**9
 _SAVE_AS_TEXT = 'save the sheet as "CSV UTF-8"'
 
 
+def is_workbook(members: list[ZipInfo]) -> bool:
+    """Whether a zip is an .xlsx, .xlsb or .ods file."""
+    held = {member.filename for member in members}
+    return "xl/workbook.xml" in held or "xl/workbook.bin" in held or held >= {"mimetype", "content.xml"}
+
+
 class SheetTable(RowTable):
     place = "row"
 
-    def __init__(self, source: Source, members: list[ZipInfo], names: Sequence[str], schema: Schema | None) -> None:
-        limit = min(MAX_WORKBOOK_BYTES, unpacked_limit(source.path))
-        if sum(member.file_size for member in members) > limit:
+    def __init__(self, source: Source, unpacked_bytes: int, names: Sequence[str], schema: Schema | None) -> None:
+        limit = min(MAX_WORKBOOK_BYTES, unpacked_limit(source))
+        if unpacked_bytes > limit:
             raise InputError(
                 f"The workbook unpacks to more than its limit of {limit / 1e6:,.0f} MB. Please {_SAVE_AS_TEXT}.", "file"
             )
@@ -76,8 +82,8 @@ def _read(source: Source) -> pa.Table:
     )
     if done.returncode:
         raise InputError(
-            f"The workbook is damaged, or needs more than {MAX_WORKBOOK_MEMORY / 1e9:.0f} GB of memory. "
-            f"Delete any stray cells far from the table and save it again, or {_SAVE_AS_TEXT}.",
+            f"The workbook is damaged, has a password, or needs more than {MAX_WORKBOOK_MEMORY / 1e9:.0f} GB of "
+            f"memory. Delete any stray cells far from the table and save it again, or {_SAVE_AS_TEXT}.",
             "file",
         )
     cells = pa.ipc.open_stream(done.stdout).read_all()
@@ -90,6 +96,8 @@ def _read(source: Source) -> pa.Table:
         raise InputError(f"The workbook has several sheets: {listed(sheets, 30)}. Keep only the table's.", "file")
     problem = f"no sheet {quoted(source.sheet)} with cells" if source.sheet else "several sheets"
     choices = f": {listed(sheets, 30)}" if sheets else ""
+    within = f", as {quoted(f'{source.member}/{sheets[0]}')}" if source.member and sheets else ""
     raise InputError(
-        f"The workbook has {problem}. Which holds the table{choices}? Pick it {where_to_pick('sheet')}.", "sheet"
+        f"The workbook has {problem}. Which holds the table{choices}? Pick it {where_to_pick('sheet')}{within}.",
+        "sheet",
     )

@@ -49,11 +49,15 @@ def unwatched(share: float) -> None:
 class Source:
     path: Path
     encoding: str = UTF_8
-    """For separated text: a key of `ENCODINGS`."""
+    """For text: a key of `ENCODINGS`."""
     sheet: str = ""
-    """For a workbook. It may be blank if only one sheet has cells."""
+    """A workbook's sheet, a zip's file, or both as in "sales.xlsx/May". It may be blank if there is only one."""
     takes_picks: bool = True
     progress: Progress = unwatched
+    packed_bytes: int = 0
+    """If it was unpacked from an archive, the size of that, by which any further unpacking is limited."""
+    member: str = ""
+    """Its name in the zip that it came from."""
 
 
 File = Source | Path

@@ -5,8 +5,10 @@ import io
 import os
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from mechanisms.data.source import ENCODINGS, UTF_8, Source, where_to_pick
 from mechanisms.data.text_table import unpacked_limit
@@ -51,22 +53,28 @@ class Lines:
         return bool(block)
 
     def _read(self, source: Source, length: int) -> Iterator[str]:
-        opener = gzip.open if is_gzip(source.path) else open
-        encoding = "utf-8-sig" if source.encoding == UTF_8 else source.encoding
-        try:
-            with opener(source.path, "rt", encoding=encoding, errors="surrogateescape", newline="") as file:
-                while block := file.read(length):
-                    rest = file.readline(MAX_LINE_LENGTH + 1)
-                    start = max(block.rfind("\n"), block.rfind("\r")) + 1
-                    if len(block) - start + len(rest) > MAX_LINE_LENGTH:
-                        raise _long_line(self.taken + len(io.StringIO(block[:start], newline="").readlines()) + 1)
-                    # By the bytes on disk, since a gzip file does not state its unpacked size.
-                    self.share_read = os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size
-                    yield block + rest
-        except _GZIP_DAMAGE:
-            raise _damaged_gzip(self.taken) from None
-        except UnicodeError:
-            raise wrong_encoding("The file", source) from None
+        with open_text(source, "surrogateescape", lambda: self.taken) as file:
+            while block := file.read(length):
+                rest = file.readline(MAX_LINE_LENGTH + 1)
+                start = max(block.rfind("\n"), block.rfind("\r")) + 1
+                if len(block) - start + len(rest) > MAX_LINE_LENGTH:
+                    raise _long_line(self.taken + len(io.StringIO(block[:start], newline="").readlines()) + 1)
+                # By the bytes on disk, since a gzip file does not state its unpacked size.
+                self.share_read = os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size
+                yield block + rest
+
+
+@contextmanager
+def open_text(source: Source, errors: str = "strict", lines_read: Callable[[], int] = int) -> Iterator[IO[str]]:
+    opener = gzip.open if is_gzip(source.path) else open
+    encoding = "utf-8-sig" if source.encoding == UTF_8 else source.encoding
+    try:
+        with opener(source.path, "rt", encoding=encoding, errors=errors, newline="") as file:
+            yield file
+    except _GZIP_DAMAGE:
+        raise _damaged_gzip(lines_read()) from None
+    except UnicodeError:
+        raise wrong_encoding("The file", source) from None
 
 
 def head(source: Source) -> list[str]:
@@ -95,14 +103,14 @@ def wrong_encoding(where: str, source: Source) -> InputError:
     return InputError(f"{problem} {picking} Or save {saving}.", "encoding")
 
 
-def check_packing(path: Path) -> None:
+def check_packing(source: Source) -> None:
     """Unpacking is far quicker than parsing, so a first pass refuses a gzip bomb early."""
-    if not is_gzip(path):
+    if not is_gzip(source.path):
         return
-    limit = unpacked_limit(path)
+    limit = unpacked_limit(source)
     newlines = 0
     try:
-        with gzip.open(path) as file:
+        with gzip.open(source.path) as file:
             while block := file.read1(1 << 20):
                 newlines += block.count(b"\n")
                 if file.tell() > limit:

@@ -4,12 +4,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mechanisms.data.source import Source
 from mechanisms.data.wording import counted, listed
 from mechanisms.errors import InputError
 
@@ -114,9 +114,11 @@ class TextTable:
         """Refuse the file if the last reading lost the rows of many people, beside the `people` that it kept."""
 
 
-def unpacked_limit(packed: Path) -> int:
+def unpacked_limit(packed: Source) -> int:
     """The most bytes that a gzip or zip file may unpack to."""
-    return min(MAX_FILE_BYTES, FREE_UNPACKED_BYTES + MAX_EXPANSION * packed.stat().st_size)
+    return min(
+        MAX_FILE_BYTES, FREE_UNPACKED_BYTES + MAX_EXPANSION * (packed.packed_bytes or packed.path.stat().st_size)
+    )
 
 
 def name_key(name: str) -> str:

@@ -64,14 +64,14 @@ class Totals:
         is_closed = np.array([bool(field and (field.type != "string" or field.is_declared)) for field in fields])
         self._takes_any_word = ~(is_closed | self._is_person | self._is_unnamed)
         self._dropped, self._kept = Skipped(), Skipped()
-        self._rows = self._last_line = 0
+        self.rows = self._last_line = 0
         self._doubtful: Counter[tuple[int, str]] = Counter()
         self._like_people: Counter[tuple[int, str]] = Counter()
         self._kept_label = (0, "")
 
     def skip(self, lines: pa.Array) -> None:
         """Count rows in which `may_hold_label` found none."""
-        self._rows += len(lines)
+        self.rows += len(lines)
         self._last_line = lines[-1].as_py() if len(lines) else self._last_line
 
     def takes(self, line: int, row: list[str]) -> bool:
@@ -105,8 +105,8 @@ class Totals:
     def check(self) -> None:
         """Ask where the rule may have dropped people, or kept the totals at the file's end."""
         for (column, label), dropped in self._doubtful.most_common():
-            is_common = dropped >= min(_MANY_ROWS, _MANY_SHARE * self._rows)
-            if dropped == self._rows or (
+            is_common = dropped >= min(_MANY_ROWS, _MANY_SHARE * self.rows)
+            if dropped == self.rows or (
                 is_common and dropped > 1 and self._like_people[column, label] >= _SEVERAL_ROWS
             ):
                 raise self._question(column, label, counted(dropped, "row"))

@@ -1,25 +1,24 @@
 """A GPX file, or a zip of GPX and GeoLife tracks, as a table of points."""
 
-import zlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+from pathlib import PurePosixPath
+from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.data.source import Progress
+from mechanisms.data.archives import BOUNDED_METHODS, ZIP_DAMAGE, is_visible_file, member_path
+from mechanisms.data.source import Source
 from mechanisms.data.text_lines import first_bytes
 from mechanisms.data.text_table import TextBatch, TextTable, name_key, tidied, unpacked_limit
 from mechanisms.data.track_formats import BrokenTrackError, Point, read_gpx, read_plt
 from mechanisms.data.track_paths import DEPTHS, RULES, describe_rule, owners, why_folder_splits
-from mechanisms.data.wording import counted, listed, quoted
+from mechanisms.data.wording import counted, quoted
 from mechanisms.errors import InputError
 
 MAX_TRACK_BYTES = 100 * 10**6
 MAX_TRACKS = 500_000
-_NO_TRACKS = "The file is a zip with no .gpx or .plt tracks. Upload the table itself, plain or gzipped."
 _POINTS_A_BATCH = 100_000
 _READERS = {".gpx": read_gpx, ".plt": read_plt}
 _POINT = ("time", "latitude", "longitude")
@@ -30,12 +29,12 @@ _LONE_TRACK = PurePosixPath("track.gpx")
 class TrackTable(TextTable):
     place = "point"
 
-    def __init__(self, source: Path, zipped: list[ZipInfo] | None, person: str | None, progress: Progress) -> None:
+    def __init__(self, source: Source, zipped: list[ZipInfo] | None, person: str | None) -> None:
         super().__init__([*RULES, *_POINT])
-        self._source, self._rule = source, name_key(person or "")
-        self._progress = progress
+        self._source, self._rule = source.path, name_key(person or "")
+        self._progress = source.progress
         self._members = [] if zipped is None else _list_tracks(source, zipped)
-        self.paths = [_path(member) for member in self._members] or [_LONE_TRACK]
+        self.paths = [member_path(member) for member in self._members] or [_LONE_TRACK]
         self._broken: list[str] = []
         depth = max(len(path.parent.parts) for path in self.paths)
         self.unnamed = set(RULES)
@@ -96,21 +95,12 @@ class TrackTable(TextTable):
                     self._broken.append(f"{quoted(str(path))} {error}.")
 
 
-def _path(member: ZipInfo) -> PurePosixPath:
-    return PurePosixPath(member.filename.replace("\\", "/").lstrip("/"))
+def is_track(member: ZipInfo) -> bool:
+    return member_path(member).suffix.lower() in _READERS and is_visible_file(member)
 
 
-def _list_tracks(source: Path, members: list[ZipInfo]) -> list[ZipInfo]:
-    tracks = [
-        member
-        for member in members
-        if (path := _path(member)).suffix.lower() in _READERS
-        and not member.is_dir()
-        and not any(part == "__MACOSX" or part.startswith(".") for part in path.parts)
-    ]
-    if not tracks:
-        held = [member.filename for member in members if not member.is_dir()]
-        raise InputError(_NO_TRACKS + (f" It holds {listed(held, 3)}." if held else ""), "file")
+def _list_tracks(source: Source, members: list[ZipInfo]) -> list[ZipInfo]:
+    tracks = list(filter(is_track, members))
     # Unpacking stops at each member's stated size, so the stated sizes can be trusted.
     limit = unpacked_limit(source)
     unpacked = sum(member.file_size for member in tracks if member.file_size <= MAX_TRACK_BYTES)
@@ -130,12 +120,12 @@ def _check_size(size: int) -> None:
 
 def _unpacked(archive: ZipFile, member: ZipInfo) -> bytes:
     _check_size(member.file_size)
-    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # the others cannot be stopped at a size
+    if member.compress_type not in BOUNDED_METHODS:
         raise BrokenTrackError("is packed by another method than the usual one, Deflate")
     try:
         with archive.open(member) as file:
             return file.read(member.file_size)
-    except (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError):
+    except ZIP_DAMAGE:
         raise BrokenTrackError("is damaged or needs a password") from None
 
 

@@ -111,13 +111,13 @@ def test_several_sheets_get_a_question_that_lists_those_with_cells(save):
     ("content", "cause"),
     [
         (lambda: zipped({"xl/workbook.xml": " " * 10**6}), "unpacks to more than"),
-        (lambda: zipped({"mimetype": "", "content.xml": ""}), "Save it as .xlsx"),
-        (lambda: b"\xd0\xcf\x11\xe0 and so on", "Save it as .xlsx"),
+        (lambda: zipped({"mimetype": "spreadsheet", "content.xml": ""}), "damaged"),
+        (lambda: b"\xd0\xcf\x11\xe0 and so on", "damaged"),
         (lambda: as_workbook({"Data": [["n"], *[[]] * 10**6, [None] * 16_000 + [1]]}), "stray cells"),
     ],
     ids=["zip bomb", "ods", "xls", "far cell"],
 )
-def test_a_workbook_past_a_limit_or_of_another_kind_is_refused(save, monkeypatch, content, cause):
+def test_a_workbook_past_a_limit_or_damaged_is_refused(save, monkeypatch, content, cause):
     monkeypatch.setattr("mechanisms.data.text_table.FREE_UNPACKED_BYTES", 0)
     with pytest.raises(InputError, match=cause):
         open_table(save(content()), None)
