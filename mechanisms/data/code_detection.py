@@ -6,8 +6,8 @@ As a number, a code would be released as its neighbours, which mean something el
 import re
 from collections import Counter
 
+from mechanisms.data.column_names import Noun, meaning, words
 from mechanisms.data.findings import SHORTENED
-from mechanisms.data.identifiers import words
 from mechanisms.data.sampled_values import common, fits
 from mechanisms.data.spellings import SHORTENED_ID
 from mechanisms.data.wording import quoted
@@ -40,6 +40,8 @@ def are_codes(name: str, values: Counter[str]) -> bool:
     if not fits(values, lambda text: _DIGITS.fullmatch(text.removeprefix("-")) or _LETTERED.fullmatch(text)):
         return False
     lettered = [text for text in values if _LETTERED.fullmatch(text) and not re.fullmatch(r"\d+E\d+", text)]
+    if meaning(name).noun is Noun.MEASURE:  # there a last letter is a unit, or a flag such as H for high
+        lettered = [text for text in lettered if text[0].isalpha()]
     if sum(values[text] for text in lettered) > 1 and common(values, lettered):
         return True
     said = words(name)

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mechanisms.data.column_names import words
 from mechanisms.data.coordinates import sample_coordinates, sample_texts
-from mechanisms.data.identifiers import words
-from mechanisms.data.made_columns import are_wkt_points
+from mechanisms.data.made_columns import are_wkt_points, columns_of
 from mechanisms.data.roles import axes_of, zone_of
 from mechanisms.data.sampled_values import fits, thinned
 from mechanisms.data.schema import Field, MadeFrom, Schema
@@ -49,8 +49,7 @@ def with_made_fields(
     made = _with_joined_clock(made)
     zone = zone_of(made, sample_coordinates(made, sampled))
     return [
-        field.model_copy(update={"written_in": "UTC"}) if zone and _is_in_utc(field, sampled, zone) else field
-        for field in made
+        field.model_copy(update={"written_in": "UTC"}) if _is_in_utc(field, sampled, zone) else field for field in made
     ]
 
 
@@ -85,18 +84,18 @@ def _stem(name: str) -> str:
     return re.sub(r"date|day|time|clock|hour|\s", "", words(name))
 
 
-def _is_in_utc(field: Field, sampled: Mapping[str, pa.ChunkedArray], zone: str) -> bool:
-    """Whether its times have no offset and yet are not local, by its name or by when people sleep."""
-    if field.type != "datetime" or zone == "UTC":
+def _is_in_utc(field: Field, sampled: Mapping[str, pa.ChunkedArray], zone: str | None) -> bool:
+    """Whether its times that have no offset are not local, by its name or by when people sleep."""
+    said = words(" ".join(columns_of(field))).split()
+    if field.type != "datetime" or "local" in said:
         return False
-    texts = sample_texts(field, sampled, _TIMES_TRIED)
-    as_local, as_utc = (_local_hours(field, texts, written_in, zone) for written_in in (zone, "UTC"))
-    if np.array_equal(as_local, as_utc):
-        return False
-    names = field.made_from.columns if field.made_from else [field.name]
-    if re.search(r"\b(utc|gmt|zulu)\b", words(" ".join(names))):
+    if {"utc", "gmt", "zulu"}.intersection(said):
         return True
-    if len(as_utc) < _FEWEST_TIMES or "local" in words(field.name):
+    texts = sample_texts(field, sampled, _TIMES_TRIED)
+    if not zone or len(texts) < _FEWEST_TIMES:
+        return False
+    as_local, as_utc = (_local_hours(field, texts, written_in, zone) for written_in in (zone, "UTC"))
+    if not len(as_utc):
         return False
     first, last = _QUIET_HOURS
     local_night, utc_night = (np.mean((first <= hours) & (hours < last)) for hours in (as_local, as_utc))

@@ -45,7 +45,8 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
     if towers:
         sampled = sample(open_table(towers, None)).columns
         fields += [Field(name=name, type="number") for name in filter(is_axis, sampled) if not table.has(name)]
-    mobility = suggest_mobility(fields, towers is not None)
+    coordinates = sample_coordinates(fields, sampled) if any(field.is_time for field in fields) else {}
+    mobility = suggest_mobility(fields, towers is not None, coordinates)
     asked: list[str] = []
     if paths:
         person = suggest_rule(paths)
@@ -83,7 +84,7 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         candidates=[verdict.describe(name) for name in asked],
         remarks=remarks,
         header_in_doubt=advice.header_in_doubt,
-        coordinates=sample_coordinates(fields, sampled) if any(field.is_time for field in fields) else {},
+        coordinates=coordinates,
     )
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from zoneinfo import available_timezones
 
-from mechanisms.data.identifiers import words
+from mechanisms.data.column_names import words
 from mechanisms.data.schema import Field
 
 _NAMES = {

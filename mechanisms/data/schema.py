@@ -61,7 +61,7 @@ class _Part(pydantic.BaseModel):
 
     @classmethod
     def names(cls) -> list[str]:
-        return [to_camel(name) for name in cls.model_fields]
+        return [field.alias or name for name, field in cls.model_fields.items()]
 
 
 class Constraints(_Part):
@@ -125,7 +125,7 @@ class Field(_Part):
     def _from_the_standard(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        own = [*cls.names(), "categories", "usualRange"]
+        own = {*cls.model_fields, *cls.names(), "categories", "usualRange"}
         elsewhere = [*Constraints.names(), *Privacy.names(), "privacy", "mobility"]
         return standard.without_custom_keys(standard.field_keys(given), own, elsewhere)
 
@@ -244,7 +244,7 @@ class Schema(_Part):
         if not isinstance(given, Mapping):
             return given
         elsewhere = [*Privacy.names(), "timezone", "constraints", "decimalChar", "groupChar", "latestYear"]
-        return standard.without_custom_keys(standard.schema_keys(given), cls.names(), elsewhere)
+        return standard.without_custom_keys(standard.schema_keys(given), {*cls.model_fields, *cls.names()}, elsewhere)
 
     @classmethod
     def parse(cls, given: str | bytes | Mapping[str, Any]) -> Self:

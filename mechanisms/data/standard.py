@@ -8,8 +8,6 @@ from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-
 from mechanisms.data.wording import quoted
 
 # Keys of the standard that change neither how a row is read nor what is public.
@@ -35,9 +33,9 @@ def without_custom_keys(given: Mapping[str, Any], own: Collection[str], others: 
 
     A misspelt "privacy" would silently protect rows in place of people. `others` are keys that belong elsewhere.
     """
-    kept = {key: value for key, value in given.items() if key in own or (to_camel(key) in own and "_" in key[1:])}
+    kept = {key: value for key, value in given.items() if key in own}
     for key in sorted(given.keys() - kept.keys() - UNUSED_KEYS):
-        names = {_plain(name): name for name in own}
+        names = {_plain(name): name for name in own if "_" not in name}
         if _plain(key) in map(_plain, others):
             raise ValueError(f"{quoted(key)} has no meaning here. Move it to the part of the schema that takes it")
         if not _PREFIXED.match(key) and (near := get_close_matches(_plain(key), names, 1, _LIKENESS)):

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
 
-from mechanisms.data.identifiers import words
+from mechanisms.data.column_names import Noun, meaning, words
 from mechanisms.data.sampled_values import Detected, common, fits
 from mechanisms.data.schema import SERIAL, Field
 from mechanisms.data.spellings import (
@@ -26,14 +27,16 @@ _ZONED_CLOCKS = (" %H:%M%z", " %H:%M %z", " %H:%M:%S%z", " %H:%M:%S %z")
 _BIRTH = re.compile(r"birth|\b(?:born|dob|geb|geburts\w*|naissance|nacimiento|nascimento)\b")
 _DATE_NAME = re.compile(r"(?<!up)(?<!candi)(?<!man)date\b|\bdate|datum\b|\b(?:dob|born|birthday|dt|fecha)\b")
 _TIME_NAME = re.compile(
-    r"timestamp|\b(?:time|day|ts|epoch|unix\w*|utc|created|updated|modified|start|end|joined|when)\b|\w (?:at|on)$"
+    r"timestamp|\b(?:time|day|ts|epoch|unix\w*|utc|start|end|when|due|seen|sent|expiry|month|week)\b|\w (?:at|on)$"
+    r"|(?<!earn)(?<!ow)(?<!bill)(?<!sav)(?<!e)ed$"  # such as "visited" or "last updated"
 )
 _NO_TIME_NAME = re.compile(r"\bto date\b|\b(?:days|since|per|count|total|amount|id|key|balance|price|salary|pay)\b")
 _MONTH_NAME = re.compile(r"month|period|monat|\b(?:ym|yyyymm|mes|mois)\b")
 _COUNT = re.compile(r"\d+(?:[.,]\d+)?")
-_PLAUSIBLE_YEARS = range(1900, 2101)
+_PLAUSIBLE_YEARS = {*range(1900, 2101), 9999}
 # A name that only hints at a time needs numbers that few measures reach. Serials before 1906 are years.
 _SERIAL_YEARS = {"date": range(1906, 2101), "hint": range(2000, 2041)}
+_RECENT_YEARS, _SEVERAL_DAYS = 12, 20
 _UNIX_YEARS = range(1995, 2051)
 _OTHER_ZEROS_BELOW = 1975  # today in days since 1960 or 1970, as SAS, Stata and R count, is a serial before this year
 
@@ -51,8 +54,10 @@ def _as_counted(name: str, values: Counter[str]) -> Detected | None:
     said = words(name)
     says = "date" if _DATE_NAME.search(said) else "hint" if _TIME_NAME.search(said) else None
     counts = Counter({text: uses for text, uses in values.items() if _COUNT.fullmatch(text) and text != "0"})
-    if not says or not counts or _NO_TIME_NAME.search(said):
+    if not counts or _NO_TIME_NAME.search(said):
         return None
+    if not says:
+        return _doubt_serials(name, values)
     # Some cells of a sheet may have been turned into dates, and others not.
     if not fits(values, lambda text: text in counts or text == "0" or read_moment(text, None)[0]):
         return None
@@ -65,19 +70,35 @@ def _as_counted(name: str, values: Counter[str]) -> Detected | None:
             return Field(name=name, type="datetime", format=pattern), None
         example, moment = max(plausible.items(), key=lambda item: item[1])
         if moment.year < _OTHER_ZEROS_BELOW and not names_a_birth(name):
-            return Field(name=name, type="integer"), (
-                f"Numbers such as {quoted(example)} may count days. If they are a spreadsheet's dates, which makes "
-                f"that one {moment.date()}, choose the type date and the format {SERIAL}."
-            )
+            return _ask_if_serials(name, example)
         clocked = [text for text, moment in plausible.items() if _has_clock(moment)]
         return Field(name=name, type="datetime" if common(values, clocked) else "date", format=SERIAL), None
     return None
+
+
+def _doubt_serials(name: str, values: Counter[str]) -> Detected | None:
+    """Whole numbers that would all be recent days, under a name that says nothing."""
+    this_year = datetime.now(UTC).year
+    recent = range(this_year - _RECENT_YEARS, this_year + 2)
+    if len(values) < _SEVERAL_DAYS or meaning(name).noun is not Noun.UNKNOWN:
+        return None
+    days = (by_pattern(text, SERIAL) if text.isdecimal() else None for text in values)
+    return _ask_if_serials(name, next(iter(values))) if all(day and day.year in recent for day in days) else None
+
+
+def _ask_if_serials(name: str, example: str) -> Detected:
+    return Field(name=name, type="integer"), (
+        f"Numbers such as {quoted(example)} may count days. If they are a spreadsheet's dates, which makes that one "
+        f"{by_pattern(example, SERIAL):%Y-%m-%d}, choose the type date and the format {SERIAL}."
+    )
 
 
 def _as_clock(name: str, values: Counter[str]) -> Detected | None:
     # A score such as 3:1 is no time.
     if not fits(values, lambda text: read_clock(text, None)[0] and not re.fullmatch(r"\d+:\d", text)):
         return None
+    if common(values, [text for text in values if ":" in text and not read_clock(text, None)[0]]):
+        return None  # lengths of time such as 45:10, of which the longest would be lost
     to_the_second = [text for text in values if text.count(":") > 1]
     return Field(name=name, type="time", format="default" if common(values, to_the_second) else "%H:%M"), None
 
@@ -109,7 +130,7 @@ def _as_date(name: str, values: Counter[str]) -> Detected | None:
     def reads(text: str) -> bool:
         moment, finding = read(text)
         if text.isdecimal():
-            return bool(moment and len(text) == 8 and (moment.year in _PLAUSIBLE_YEARS or moment.year == 9999))
+            return bool(moment and len(text) == 8 and moment.year in _PLAUSIBLE_YEARS)
         return bool(moment) or finding is Finding.AMBIGUOUS
 
     if not fits(values, reads):
@@ -120,13 +141,11 @@ def _as_date(name: str, values: Counter[str]) -> Detected | None:
         return field.model_copy(update={"format": "%Y%m%d"}), None
     unsure = [text for text in values if read(text)[1] is Finding.AMBIGUOUS]
     local = list(dict.fromkeys([*unsure, *(text for text in values if re.match(r"\d\d?[-/.]\w+[-/.]\d", text))]))
-    days = Counter[str]()
-    for text in local:
-        days[split_moment(text)[0]] += values[text]
-    orders = _best_orders(list(days)) if common(values, local) else []
+    days = list(dict.fromkeys(split_moment(text)[0] for text in local))
+    orders = _best_orders(days) if common(values, local) else []
     patterns = [order + _best_clock(order, local, field) for order in orders]
     if len(patterns) == 1:
-        return _with_century(field.model_copy(update={"format": patterns[0]}), days, orders[0])
+        return _with_century(field.model_copy(update={"format": patterns[0]}), local, orders[0])
     if not common(values, unsure):
         return field, None
     if not patterns:
@@ -162,12 +181,12 @@ def _best_clock(order: str, texts: list[str], field: Field) -> str:
     return max(clocks, key=lambda clock: sum(bool(by_pattern(text, order + clock)) for text in texts[:100]))
 
 
-def _with_century(field: Field, days: Counter[str], pattern: str) -> Detected:
+def _with_century(field: Field, texts: Iterable[str], pattern: str) -> Detected:
     if "%y" not in pattern:
         return field, None
-    years = {day: moment.year for day in days if (moment := by_pattern(day, pattern))}
+    years = {text: moment.year for text in texts if (moment := by_pattern(split_moment(text)[0], pattern))}
     this_year, is_birth = datetime.now(UTC).year, names_a_birth(field.name)
-    doubtful = [day for day, year in years.items() if year > (this_year if is_birth else LAST_PLAIN_YEAR)]
+    doubtful = [text for text, year in years.items() if year > (this_year if is_birth else LAST_PLAIN_YEAR)]
     if is_birth:
         field = field.model_copy(update={"latest_year": this_year})
     if not doubtful:

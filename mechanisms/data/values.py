@@ -49,6 +49,10 @@ _NO_ONE = TOTALS | MISSING_SIGNS
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _WHOLE = r"^-?[0-9]{1,15}$"
 _FRACTION = r"^-?[0-9]{1,15}([MARK][0-9]{1,30})?$"
+_MONEY = {
+    ".": r"^-?[$€£]?([0-9]{1,12}|[1-9][0-9]{0,2}(,[0-9]{3}){1,3})\.[0-9]{2}( ?€)?$",
+    ",": r"^-?[$€£]?([0-9]{1,12}|[1-9][0-9]{0,2}(\.[0-9]{3}){1,3}),[0-9]{2}( ?€)?$",
+}
 _LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _EPOCH_TIME = {"%s": "^[0-9]{1,10}$", "%Q": "^[0-9]{1,13}$"}
 _DEGREES = r"^-?[0-9]{1,3}(\.[0-9]{1,30})?$"
@@ -185,7 +189,11 @@ class ColumnReader:
         elif self._field.is_whole:
             plain = pc.match_substring_regex(texts, _WHOLE)
         else:
-            plain = pc.match_substring_regex(texts, _FRACTION.replace("MARK", self._mark or "."))
+            mark = self._mark or "."
+            plain = pc.match_substring_regex(texts, _FRACTION.replace("MARK", mark))
+            if not pc.all(plain).as_py():
+                plain = pc.or_(plain, pc.match_substring_regex(texts, _MONEY[mark]))
+                texts = pc.replace_substring_regex(texts, f"[^-0-9{mark}]", "")
             texts = pc.replace_substring(texts, ",", ".") if self._mark == "," else texts
         return pc.if_else(plain, texts, None).cast(self.type)
 

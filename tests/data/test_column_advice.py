@@ -3,20 +3,18 @@
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
-from mechanisms.data.column_advice import advise_columns
-from mechanisms.data.coordinates import sample_coordinates
 from mechanisms.data.detection import detect_field
-from mechanisms.data.propose import sample
-from mechanisms.data.roles import suggest_mobility
+from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
-from mechanisms.data.sources import open_table
 from mechanisms.errors import InputError
 from tests.data.saving import as_csv, as_parquet
 
 SMALL = [str(number) for number in range(1, 16)]
+TODAY = (datetime.now(UTC) - datetime(1899, 12, 30, tzinfo=UTC)).days
 SERIALS = [str(45_292 + day) for day in range(30)]
 
 
@@ -36,10 +34,12 @@ def detected(name, texts):
         ("weight", [*SMALL * 3, "unknown"], "integer", None),
         ("followers", [*SMALL * 3, "12K"], "integer", None),
         ("paid", ["$ 12.50", "$ (1,234.00)", "$ -", "USD 3.25"], "number", None),
-        ("order date", SERIALS, "date", "%E"),
+        *((name, SERIALS, "date", "%E") for name in ("order date", "visited")),
+        ("weight", [*SMALL * 3, "80H"], "integer", None),
+        ("talked", ["3:45", "12:10"] * 20 + ["45:10"], "string", None),
         ("DOB", ["18264", "25000", "36000"], "date", "%E"),
         ("created_at", [f"{day}.25" for day in SERIALS], "datetime", "%E"),
-        *((name, SERIALS, "integer", None) for name in ("salary", "sales to date", "candidate")),
+        *((name, SERIALS, "integer", None) for name in ("salary", "sales to date", "height")),
         ("time", ["300", "45292", "80000"], "integer", None),
         ("release date", ["1999", "2004", "2020"], "integer", None),
         ("timestamp", ["1709629500", "1709629560"], "datetime", "%s"),
@@ -74,6 +74,7 @@ def test_a_column_gets_its_type_with_no_question(name, texts, kind, pattern):
         ("card_id", ["5.21000E+15", "5.21001E+15"], "string", "spreadsheet has shortened"),
         ("card", [f"52100000000{at:04}0" for at in range(20)], "string", "spreadsheet has shortened"),
         ("ends", ["25-Mar-46", "26-Apr-79"], "date", "1946 or in 2046"),
+        ("aufnahme", [str(TODAY - day) for day in range(30)], "integer", "may count days"),
         ("visit date", ["23376", "23400"], "integer", "may count days"),
     ],
 )
@@ -89,18 +90,13 @@ def test_no_birth_is_proposed_to_lie_in_the_future():
 
 
 def advised(source):
-    """The proposed fields as location records."""
-    table = open_table(source, None)
-    sampled = sample(table)
-    fields = advise_columns(table, sampled, {}).fields
-    roles = suggest_mobility(fields, False, sample_coordinates(fields, sampled))
-    return Schema.parse({"fields": fields, "privacy": {"person": "user"}, "mobility": roles}).to_dict()
+    return propose(source).advised().to_dict()
 
 
 NOON_IN_AMSTERDAM = datetime(2024, 3, 25, 11, 5, tzinfo=UTC).timestamp()
 
 
-@pytest.mark.parametrize("saved", [as_csv, as_parquet])
+@pytest.mark.parametrize("saved", [partial(as_csv, delimiter="\t"), as_parquet])
 @pytest.mark.parametrize(
     "cells",
     [
@@ -149,6 +145,6 @@ def test_a_record_with_half_a_time_or_no_point_is_dropped(stored):
 
 
 def test_a_missing_word_among_codes_is_missing(save):
-    table = open_table(save("zip\n" + "10115\n20095\nNA\n" * 5), None)
-    advice = advise_columns(table, sample(table), {})
-    assert (advice.fields[0].type, advice.missing, advice.questions) == ("string", {"", "NA"}, {})
+    proposal = propose(save("zip\n" + "10115\n20095\nNA\n" * 5))
+    assert proposal.schema.to_dict() == {"fields": [{"name": "zip", "type": "string"}], "missingValues": ["", "NA"]}
+    assert proposal.questions == {}

@@ -149,7 +149,8 @@ def test_location_columns_are_proposed(save):
         f"{row % 5},2024-06-01 12:{row}:00,41.5,-74.5\n" for row in range(10, 40)
     )
     proposal = propose(save(content))
-    assert proposal.suggested_mobility == {"time": "seen", "latitude": "Lat", "longitude": "Lng"}
+    roles = {"time": "seen", "latitude": "Lat", "longitude": "Lng"}
+    assert proposal.suggested_mobility == roles | {"timezone": "America/New_York"}
     assert (proposal.schema.kind, proposal.advised().kind) == ("table", "mobility")
 
 
@@ -168,7 +169,7 @@ def test_only_a_column_that_names_a_person_is_suggested(save, name, is_person):
     proposal = propose(save(f"{name},seen,lat,lon\n{rows}"))
     assert proposal.suggested_person == (name if is_person else None)
     assert proposal.needs_answer == (name in ("trip_uid", "id"))
-    assert ("UTC" in proposal.remarks.get("seen", "")) == (name != "cell_id")
+    assert (proposal.suggested_mobility or {}).get("timezone") == (None if name == "cell_id" else "America/New_York")
 
 
 def test_a_person_keeps_their_earliest_records_across_versions(stored, monkeypatch):

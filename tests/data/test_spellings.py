@@ -106,6 +106,14 @@ def test_the_quick_reading_of_times_agrees_with_the_rule(moment, day, clock, has
     assert column.read(pa.array([text]))[0][0].as_py() == column._read_one(text)[0]
 
 
+@settings(deadline=None, derandomize=True)
+@given(st.from_regex(r"-?[$€]?[0-9]{1,4}([.,][0-9]{3}){0,2}[.,][0-9]{2,3}( €)?", fullmatch=True), st.sampled_from(".,"))
+def test_the_quick_reading_of_money_agrees_with_the_rule(text, mark):
+    column = reader({**NUMBER, "decimalChar": mark})[1]
+    values, findings = column.read(pa.array([text]))
+    assert (values[0].as_py(), findings[0]) == column._read_one(text)
+
+
 def test_common_spellings_of_times_are_not_read_one_by_one():
     column = reader({**MOMENT, "format": "%m/%d/%Y %I:%M %p"})[1]
     seconds = column.read(pa.array([f"3/5/2024 9:{minute:02} PM" for minute in range(60)]))[0]
