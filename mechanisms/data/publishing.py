@@ -61,6 +61,8 @@ def _keeps_format(schema: Schema, field: Field) -> bool:
     pattern = field.time_format
     if not pattern or schema.mobility or field.made_from or field.latest_year or field.type == "yearmonth":
         return False
+    if field.type == "time" and (field.constraints.minimum is None) != (field.constraints.maximum is None):
+        return False  # a lone bound may be finer than the format, and has no `usualRange` to stand in
     part = "hour" if field.type == "time" else "year"
     try:
         ends = [_moment(schema, field, at) for at in (*schema.limits(field.name), *schema.codes(field.name))]
@@ -103,8 +105,7 @@ def _as_in_release(schema: Schema, field: Field, position: float) -> Bound:
 def _write_categories(field: Field, keys: dict[str, Any], other: str | None) -> None:
     names, constraints = field.constraints.enum or (), keys["constraints"]
     numbers = field.category_numbers
-    exact = numbers is not None and tuple(map(str, numbers)) == names
-    constraints["enum"] = values = list(numbers or ()) if exact else list(names)
+    constraints["enum"] = values = list(names if numbers is None else map(_as_json, names, numbers))
     if labels := dict(keys.pop("categoryLabels", ())):
         keys["categories"] = [
             {"value": value} | ({"label": labels[name]} if name in labels else {})
@@ -116,6 +117,11 @@ def _write_categories(field: Field, keys: dict[str, Any], other: str | None) -> 
         keys["neverBlank"] = True
     if escaped := [spelt for spelt in map(inert, names) if spelt not in names and numbers is None]:
         constraints["enum"], keys["escapedCategories"] = values + escaped, escaped
+
+
+def _as_json(name: str, number: float) -> Bound:
+    """The number that is read back as this name, if there is one."""
+    return next((each for each in (number, float(number)) if str(each) == name), name)
 
 
 def _write_range(schema: Schema, field: Field, keys: dict[str, Any]) -> None:

@@ -42,6 +42,11 @@ def faults(folder, schema, name="data.csv"):
         ({"format": "email", "constraints": {"unique": True, "jsonSchema": {}}}, {"type": "string"}),
         ({"type": "date", "format": "any", "missingValues": [{"value": "?", "label": "Lost"}]}, {"type": "date"}),
         ({"type": "boolean", "constraints": {"enum": [True]}}, {"type": "boolean"}),
+        (coded := {"type": "integer", "constraints": {"enum": [1, 2.0, "03"]}}, coded),
+        (
+            {"type": "time", "format": "%H:%M", "constraints": {"maximum": "17:59:59"}},
+            {"type": "time", "constraints": {"maximum": "17:59:59"}},
+        ),
         (
             {"type": "date", "constraints": {"enum": ["2024-01-01"]}},
             {"type": "string", "constraints": {"enum": ["2024-01-01"]}},
