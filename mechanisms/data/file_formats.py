@@ -27,7 +27,8 @@ QUICK_WORKBOOK_BYTES = 5 * 10**6
 _START_BYTES = 8_192
 _ZIP, _OFFICE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1\x15"  # the fifth byte tells Parquet from a column named PAR1
-_RECORDS = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+# Comments or a title may stand above JSON Lines.
+_RECORDS = re.compile(r'\s*(\[\s*)?\{\s*["}]|(?:(?:#|//)[^\n]*\n|(?!#|//)[^\n,;|\t"]*\n){1,10}\{\s*"[^"]+"\s*:')
 
 
 def open_by_header(source: Source, names: list[str], schema: Schema | None) -> TextTable:

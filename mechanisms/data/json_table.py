@@ -81,7 +81,7 @@ class JsonTable(TextTable):
         absent = {name_key(name): name for name in self._asked}
         for records in read_records(replace(self._source, progress=unwatched), self._is_array):
             if not found and len(records.lines):
-                if len(records.lines) <= len(records.broken) / 2 or _wraps_a_list(records):
+                if 2 * len(records.lines) < len(records.broken) or _wraps_a_list(records):
                     break
                 found = self._common_keys(records)
             for key in map(_key, records.keys.dictionary.to_pylist()):

@@ -71,7 +71,9 @@ _ROOTS: dict[str, Format] = {
 # A header such as <TICKER>,<DATE> is no markup.
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|!--|(gpx|html|kml)[\s>]|[\w:]+\s+[\w:]+=|[\w:]+>\s*<\w)", re.IGNORECASE)
 _FIRST_ELEMENT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!doctype[^>\[]*>)*+<(?:\w+:)?(\w+)[\s>/]", re.I | re.S)
-_GEOJSON = re.compile(r'\s*\{.*"type"\s*:\s*"(FeatureCollection|Topology)"', re.DOTALL)
+_GEOJSON = re.compile(
+    r'\s*\{.*?"(type"\s*:\s*"(FeatureCollection|Topology)"|features"\s*:\s*\[\s*\{.*?"geometry")', re.DOTALL
+)
 _LISTS = re.compile(r'\s*\[\s*(\[\s*["\d\[{-]|\]\s*$)')
 _BINARY_LINE = re.compile(r"[^\n\r]*[\0-\x08\x0e-\x1a]")
 _UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|([^\0]\0){2}|(\0[^\0]){2}")

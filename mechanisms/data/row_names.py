@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from mechanisms.data.column_names import Noun, meaning
 from mechanisms.data.header import Header, read_records
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import Source
@@ -34,18 +35,20 @@ def with_row_names(header: Header, source: Source, schema: Schema | None) -> Hea
         raise unclear_layout(width)
     person = name_key(schema.person) if schema and schema.person else None
     at = keys.index(person) if person in keys else None
-    plain, open_ended = set[str | int](), set[str | int]()
+    plain, open_ended = set[str | int](), list[str]()
     named: dict[str | int, list[str]] = {}
     for number, (text, row) in enumerate(islice(_rows(header, source), _MOST_ROWS)):
         if len(row) == width:
             plain.add(number if at is None else row[at])
         elif len(row) == width + 1 and not row[-1].strip():
-            open_ended.add(number if at is None else row[at])
+            open_ended.append(row[0])
         elif len(row) == width + 1 and _may_be_named(text, header):
             named.setdefault(number if at is None else row[at + 1], row)
         if len(plain) + len(named) >= _ENOUGH_PEOPLE or (number >= HEAD_LINES and not named):
             break
     lead = len(named) - len(plain)
+    if not plain and not named and _count_up(open_ended) and not _may_number_rows(header.cells[0]):
+        raise unclear_layout(width)  # R's rows, if their last column is empty throughout
     if lead < FEWEST_PEOPLE - 1:
         return header
     if lead < FEWEST_PEOPLE or _speak_against_names(list(named.values()), header):
@@ -73,12 +76,17 @@ def _rows(header: Header, source: Source) -> Iterator[tuple[str, list[str]]]:
 
 def _are_numbered(lines: list[str]) -> bool:
     """Under a single name, 1,20 and 2,35 could as well have decimal commas."""
-    numbers = [int(start[1]) for text in lines if (start := re.match(r'"?(\d{1,9})"?[,;| ]\S', text))]
-    return (
-        len(numbers) >= FEWEST_PEOPLE
-        and numbers[0] <= 1
-        and numbers == list(range(numbers[0], numbers[0] + len(lines)))
-    )
+    return _count_up([start[1] if (start := re.match(r'"?(\d+)"?[,;| ]\S', text)) else "" for text in lines])
+
+
+def _count_up(cells: list[str]) -> bool:
+    counts = ([str(start + at) for at in range(len(cells))] for start in (0, 1))
+    return len(cells) >= FEWEST_PEOPLE and cells in counts
+
+
+def _may_number_rows(name: str) -> bool:
+    meant = meaning(name)
+    return meant.noun < Noun.THING or meant.is_key or meant.says_code or len(name.strip()) == 1
 
 
 def _may_be_named(text: str, header: Header) -> bool:

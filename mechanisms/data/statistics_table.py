@@ -51,7 +51,7 @@ class StatisticsTable(TypedTable):
         if schema and schema.person:  # an id is text, whatever its type
             fields[name_key(schema.person)] = Field(name=schema.person)
         self._meanings = [
-            Meaning(stored, _MAKERS[kind], fields.get(name_key(name)))
+            Meaning(stored, _MAKERS[kind], fields.get(name_key(name)), schema is None)
             for name, stored in zip(self.names, self._stored, strict=True)
         ]
 

@@ -51,7 +51,7 @@ _PERIODS_A_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
 class Meaning:
     """Under a schema, its field and the file's own header alone decide how a value is read."""
 
-    def __init__(self, stored: pa.Field, maker: str, field: Field | None) -> None:
+    def __init__(self, stored: pa.Field, maker: str, field: Field | None, is_proposing: bool) -> None:
         shown = stored.metadata[b"format"].decode()
         self._time = next((time for pattern, time in _TIMES[maker].items() if re.fullmatch(pattern, shown)), None)
         period = re.match(r"%-?t([wmqh])", shown)
@@ -64,7 +64,7 @@ class Meaning:
         }
         self._field = field
         self._declared = set(map(name_key, (field and field.constraints.enum) or ()))
-        self._as_categories = field.type == "string" if field else None
+        self._as_categories = None if is_proposing else bool(field and field.type == "string")
 
     def read(self, column: pa.Array) -> pa.Array:
         if not self.holds_text and (self._time or self._periods):

@@ -28,7 +28,10 @@ _TOTAL = (
 _SUM = r"sum|sums|summe|summa|suma|somme|somma|soma|ergebnis"  # also names and everyday words
 _OF_ALL = r"(?: ?\(.*\)| all\b.*| g[eé]n[eé]rale?| geral| complessivo)?"
 _PLAIN_LABEL = rf"(?i)^[^\pL\pN]*(?:{_TOTAL}){_OF_ALL}[^\pL\pN]*$"
-_LABEL = rf"(?i)^[^\pL\pN]*(?:{_TOTAL}|{_SUM})(?:[ :(].*|[^\pL\pN]*)$|[ -](?:{_TOTAL}|ergebnis)[^\pL\pN]*$"
+_LABEL = (
+    rf"(?i)^[^\pL\pN]*(?:(?:{_TOTAL})(?:[ :(].*)?|(?:{_SUM})(?: of .*|{_OF_ALL}))[^\pL\pN]*$"
+    rf"|[ -](?:{_TOTAL}|ergebnis)[^\pL\pN]*$"
+)
 _PART_OF_LABEL = (
     "(?i)tota|sum|somm|soma|gesamt|ergebnis|razem|ogółem|celkem|összesen|yhteensä|i alt|toplam|σύνολο"
     "|итог|всего|[計计계]"
@@ -149,7 +152,7 @@ class Totals:
         kept = (
             ~totals & is_plain & stands_as_label & np.where(free.any(axis=0), ~has_person | leads, has_gap & only_sums)
         )
-        in_doubt = self._takes_any_word[at] & (has_person | ~self._is_person.any())
+        in_doubt = ~certain & ~self._is_measure[at] & (has_person | ~self._is_person.any())
         self._dropped.add_all(lines[totals])
         if kept.any() and not self._kept.count:
             first = int(kept.argmax())

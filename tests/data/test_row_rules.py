@@ -79,6 +79,13 @@ def test_longer_rows_that_may_have_no_names_get_a_question(stored, case):
         stored(lines([["a", "b"], *UNCLEAR[case]]), {"fields": [{"name": "a"}, {"name": "b"}]})
 
 
+def test_numbered_rows_that_all_end_blank_get_a_question_unless_the_first_name_explains_them(save):
+    rows = "".join(f"{at},Ely,\n" for at in range(1, 9))
+    assert [field.name for field in propose(save("patient,town\n" + rows)).schema.fields] == ["patient", "town"]
+    with pytest.raises(InputError, match="as R writes it"):
+        propose(save("town,remark\n" + rows))
+
+
 SALES = [["shop", "who", "paid"], *([("Leeds", "York")[at % 2], f"p{at}", 10 + at] for at in range(20))]
 SALES_FIELDS = [{"name": "shop"}, {"name": "who"}, {"name": "paid", "type": "number"}]
 LABELS = ["Total", "Grand Total", "Total (all)", "TOTALS:", "Sum", "Gesamt", "Totaal", "Leeds Total", "Итого", "合計"]
