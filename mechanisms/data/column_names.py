@@ -23,12 +23,14 @@ class Noun(IntEnum):
     OWN_NAME = auto()
     ANY_NAME = auto()
     """A plain `name`."""
+    SURNAME = auto()
     UNKNOWN = auto()
     EVENT = auto()
     """An order or a stay: it is one person's, who may have many."""
     ROW = auto()
     BYSTANDER = auto()
     """Someone whom the rows are not about, such as the doctor."""
+    GIVEN_NAME = auto()
     THING = auto()
     MEASURE = auto()
 
@@ -90,6 +92,9 @@ def meaning(name: str) -> Meaning:
     plain = _plain(name)
     if _COUNT.fullmatch(plain):
         return Meaning(Noun.MEASURE)
+    for noun, names in ((Noun.SURNAME, vocabulary.SURNAMES), (Noun.GIVEN_NAME, vocabulary.GIVEN_NAMES)):
+        if {"".join(plain.split()[-count:]) for count in (1, 2)} & names:
+            return Meaning(noun)
     parts = [part for word in plain.split() for part in _unglued(word) if part not in vocabulary.FILLERS]
     if parts == ["uid"]:
         return Meaning(Noun.PERSON, says_id=True)

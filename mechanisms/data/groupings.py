@@ -42,11 +42,11 @@ class Pairs:
 
     @cached_property
     def fixed(self) -> list[Look]:
-        return [column for column, steadiness in self._steadiness.items() if steadiness >= _FIXED]
+        return [column for column, steadiness in self.steadiness.items() if steadiness >= _FIXED]
 
     @cached_property
     def varying(self) -> list[Look]:
-        return [column for column, steadiness in self._steadiness.items() if steadiness < _VARYING]
+        return [column for column, steadiness in self.steadiness.items() if steadiness < _VARYING]
 
     @cached_property
     def never_shared(self) -> dict[Look, float]:
@@ -58,7 +58,7 @@ class Pairs:
         }
 
     @cached_property
-    def _steadiness(self) -> dict[Look, float]:
+    def steadiness(self) -> dict[Look, float]:
         """Cohen's kappa, of the columns that have enough pairs to tell."""
         return {
             column: (agreeing - by_chance) / (compared - by_chance)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -50,6 +50,8 @@ class Look:
     rows: int
     values: int
     is_sex_or_birth: bool
+    leads: bool
+    """Whether it comes first in the file, but for columns that differ in every row."""
     is_serial: bool = False
     """Whether its numbers leave hardly a gap."""
     is_measured: bool = False
@@ -65,15 +67,22 @@ class Look:
         return Noun.UNKNOWN if is_a_topic else self.meaning.noun
 
 
-def look_at(name: str, texts: pa.ChunkedArray) -> Look:
+def look_at(columns: Mapping[str, pa.ChunkedArray]) -> list[Look]:
+    looks: list[Look] = []
+    for name, texts in columns.items():
+        looks.append(_look(name, texts, all(earlier.values == earlier.rows for earlier in looks)))
+    return looks
+
+
+def _look(name: str, texts: pa.ChunkedArray, leads: bool) -> Look:
     distinct, uses = texts.filter(pc.invert(pc.is_in(texts, pa.array(BLANKS)))).value_counts().flatten()
     step = len(distinct) // _VALUES_TRIED + 1
     tried, counts = distinct[::step].to_pylist(), uses.to_numpy()
     shape = shape_of(tried)
     folded = {text.casefold() for text in tried}
-    is_sex = names_sex_or_birth(name) or (len(folded) <= 4 and len(folded & SEXES) == 2 and len(folded - SEXES) < 2)
+    is_sex = names_sex_or_birth(name) or (len(folded) <= 3 and any(pair <= folded for pair in SEXES))
     spread = _spread(distinct, counts) if shape is Shape.NUMBER else ()
-    return Look(name, meaning(name), shape, int(counts.sum()), len(distinct), is_sex, *spread)
+    return Look(name, meaning(name), shape, int(counts.sum()), len(distinct), is_sex, leads, *spread)
 
 
 def mostly(pattern: re.Pattern[str], values: Sequence[str], share: float = 0.5) -> bool:

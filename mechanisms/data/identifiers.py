@@ -11,10 +11,8 @@ from mechanisms.data.person_choice import MANY
 from mechanisms.data.schema import Field
 
 HOLDS_IDS = "It seems to hold ids."
-_PART_OF_A_NAME = re.compile(
-    r"(?:.* )?(?:first|last|middle|given|family|maiden|sur|fore|nick|contact) ?names?(?: \d+)?"
-    r"|[fl]name|names|vorname|nachname|nom|pr[eé]nom|nombre|apellidos?"
-)
+_PART_OF_A_NAME = re.compile(r"(?:.* )?(?:middle|maiden|nick|contact|user) ?names?(?: \d+)?|names|nom|nombre")
+_NAMES = (Noun.OWN_NAME, Noun.ANY_NAME, Noun.SURNAME, Noun.GIVEN_NAME)
 _CONTACT = re.compile(r"(?:.* )?(?:(?:tele)?phone|mobile|tel|fax|address|street|ip|iban)(?: (?:line|no|number))? ?\d?")
 _FULL_NAME = re.compile(r"[^\W\d_][^\W\dA-Z_]+,?(?: [A-ZÀ-Þ][^\s\d]*){1,2}")
 _SHORT_NUMBER = re.compile(r"-?[\d.,]{1,6}")
@@ -58,7 +56,7 @@ def _why_it_identifies(look: Look, distinct: Sequence[str]) -> str | None:
         return None
     many = look.values > min(_SEVERAL, look.rows / 2)
     seldom_shared = look.values > max(_SEVERAL, look.rows / _SEVERAL)
-    is_named_so = look.noun in (Noun.OWN_NAME, Noun.ANY_NAME) or _PART_OF_A_NAME.fullmatch(words(look.name))
+    is_named_so = look.noun in _NAMES or _PART_OF_A_NAME.fullmatch(words(look.name))
     if is_named_so or (seldom_shared and mostly(_FULL_NAME, distinct)):
         return "It seems to hold people's names."
     if many and _CONTACT.fullmatch(words(look.name)) and not mostly(_SHORT_NUMBER, distinct):

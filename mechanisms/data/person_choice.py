@@ -12,6 +12,7 @@ MANY = 30
 _PLENTY = 100
 _MORE_THAN_DAYS = 400
 _MOST_IDS_A_PERSON = 5
+_SAME_GIVEN_NAME = 0.2  # of the way from chance to always
 _NAMES = (Noun.CONTACT, Noun.OWN_NAME, Noun.ANY_NAME)
 
 
@@ -39,6 +40,9 @@ def standing(found: Grouping) -> Standing:
     noun = found.column.noun
     if noun in _NAMES:
         return _of_a_name(found)
+    if noun is Noun.SURNAME:  # with no id, a surname at least keeps each person's rows together
+        shared = [agreement for other, agreement in found.pairs.steadiness.items() if other.noun is Noun.GIVEN_NAME]
+        return _possible_if(_repeats_in_earnest(found) and max(shared, default=0) > _SAME_GIVEN_NAME)
     if noun is Noun.EVENT:
         is_ones = found.values >= MANY and _repeats_in_earnest(found) and not found.mixes_people
         return _possible_if(is_ones and (found.column.meaning.is_key or found.has_runs))
@@ -141,14 +145,18 @@ def _by_values(found: Grouping) -> Standing:
         if found.fixes_sex_or_birth and found.wave:
             return Standing.LIKELY
         return _possible_if(bool(found.wave) or (found.fixes_sex_or_birth and len(found.traits) > 1))
-    is_made_up = is_key or column.is_serial or column.shape is Shape.TOKEN
+    is_made_up = is_key or column.leads or column.is_serial or column.shape is Shape.TOKEN
     if found.fixes_sex_or_birth and (is_made_up or found.wave or found.has_runs or len(found.traits) > 1):
         return Standing.LIKELY
     if found.wave and (found.has_runs or found.traits) and (is_made_up or (found.has_runs and bool(found.traits))):
         return Standing.LIKELY
     if found.wave or found.fixes_sex_or_birth or column.meaning.says_id:
         return Standing.POSSIBLE
-    if found.values < _PLENTY or not _repeats_in_earnest(found):
+    if not _repeats_in_earnest(found):
+        return Standing.UNLIKELY
+    if found.has_runs and (column.leads or (column.is_serial and found.traits)):
+        return Standing.POSSIBLE
+    if found.values < _PLENTY:
         return Standing.UNLIKELY
     if column.is_serial and column.is_uneven and found.values >= _MORE_THAN_DAYS:
         return Standing.POSSIBLE

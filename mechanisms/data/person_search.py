@@ -68,7 +68,7 @@ class Verdict:
 
 def search(table: TextTable, first: Sample) -> Verdict:
     """The rest of the file is read only if it could change the verdict, as in a panel that is sorted by year."""
-    columns = [look_at(name, texts) for name, texts in first.columns.items()]
+    columns = look_at(first.columns)
     ids = sorted(filter(could_be_an_id, columns), key=_promise)[:_MOST_IDS]
     nothing = Verdict({column.name: column for column in columns}, time_of_trail(first.columns))
     if not ids or len(columns) == 1:
@@ -86,7 +86,9 @@ def search(table: TextTable, first: Sample) -> Verdict:
 
 
 def _promise(column: Look) -> tuple[bool, Noun, bool]:
-    is_plain = column.shape is not Shape.TOKEN and not column.is_serial and not column.meaning.is_key
+    is_plain = (
+        column.shape is not Shape.TOKEN and not column.is_serial and not column.meaning.is_key and not column.leads
+    )
     return is_plain and column.noun >= Noun.UNKNOWN, column.noun, is_plain
 
 

@@ -109,7 +109,7 @@ def _owner_of_records(verdict: Verdict, roles: Collection[str], has_towers: bool
     named = [
         name
         for name, look in verdict.columns.items()
-        if look.noun < Noun.UNKNOWN and look.noun is not Noun.ANYONE and name not in roles
+        if look.noun <= Noun.ANY_NAME and look.noun is not Noun.ANYONE and name not in roles
         if (look.shape is not Shape.QUANTITY or look.meaning.says_id) and look.values
         if is_of_few or (look.noun <= Noun.BELONGING and look.shape is not Shape.WORDS and look.values < MANY)
     ]

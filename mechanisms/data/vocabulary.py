@@ -72,4 +72,11 @@ ENDING_IN_ID = _words("""
     paid unpaid prepaid repaid valid invalid acid covid grid hybrid humid fluid liquid rapid solid lipid steroid thyroid
     opioid medicaid said void avoid android resid centroid madrid david raid laid maid arid vivid morbid comorbid
 """)
-SEXES = _words("m f male female man woman men women boy girl w h homme femme masculino femenino mannlich weiblich")
+SEXES = [
+    _words(pair)
+    for pair in "m f|m w|male female|man woman|men women|boy girl|homme femme|masculino femenino|hombre mujer".split(
+        "|"
+    )
+]
+GIVEN_NAMES = _words("firstname givenname forename fname vorname prenom voornaam")
+SURNAMES = _words("lastname familyname surname lname nachname apellido apellidos achternaam cognome")
