@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from mechanisms.auditing.people import extreme_people
 from mechanisms.data.ingest import ingest
+from mechanisms.data.person_check import taken_at_its_word
 from mechanisms.data.schema import MAX_CATEGORIES, Field, Schema
 from mechanisms.data.source import File
 from mechanisms.data.values import is_text
@@ -31,7 +32,7 @@ class Neighbours:
 
     def __init__(self, file: File, schema: Schema, folder: Path, towers: Path | None = None) -> None:
         stored = pa.concat_tables(map(pq.read_table, ingest(file, schema, folder / "stored", towers=towers).partitions))
-        self.schema = _in_standard_spelling(schema)
+        self.schema = taken_at_its_word(_in_standard_spelling(schema))
         self._seen = self.schema.with_fields([_with_domain(self.schema, field, stored) for field in self.schema.fields])
         self.people = extreme_people(self._seen)
         self.without = folder / "without.csv"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mechanisms.data.column_names import Noun, meaning
 from mechanisms.data.column_names import words as words
 from mechanisms.data.id_shapes import Look, Shape, mostly, shape_of
-from mechanisms.data.person_choice import MANY
+from mechanisms.data.id_standing import MANY
 from mechanisms.data.schema import Field
 
 HOLDS_IDS = "It seems to hold ids."

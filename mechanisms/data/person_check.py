@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mechanisms.data.column_names import Noun, meaning
-from mechanisms.data.person_choice import could_be_an_id
+from mechanisms.data.id_standing import could_be_an_id
 from mechanisms.data.person_search import Verdict, search
 from mechanisms.data.samples import sample
 from mechanisms.data.schema import Schema
@@ -33,6 +33,12 @@ def check_person(table: TextTable, schema: Schema, scratch: Scratch) -> None:
         raise InputError(doubt.message, "schema")
 
 
+def taken_at_its_word(schema: Schema) -> Schema:
+    """For rows that Stoa wrote itself, such as a release, in which a made-up id may repeat by chance."""
+    privacy = schema.privacy.model_copy(update={"each_row_is_a_person": not schema.person})
+    return schema.model_copy(update={"privacy": privacy})
+
+
 def doubt_person(table: TextTable, schema: Schema, scratch: Scratch) -> Doubt | None:
     """What speaks against the schema's choice of person, in any column of the file."""
     verdict = search(table, sample(table))
@@ -50,8 +56,9 @@ def doubt_person(table: TextTable, schema: Schema, scratch: Scratch) -> Doubt | 
 
 
 def _may_number_rows(schema: Schema, scratch: Scratch) -> bool:
-    rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
-    return bool(rows == people) and meaning(schema.person or "").noun is not Noun.PERSON
+    if meaning(schema.person or "").noun is Noun.PERSON:
+        return False
+    return bool(scratch.row(f"SELECT count(*) = {count_people(schema)} FROM staged")[0])
 
 
 def _doubt_rows(verdict: Verdict, where: str) -> Doubt:

@@ -8,7 +8,8 @@ import pyarrow as pa
 from mechanisms.data.column_names import Noun
 from mechanisms.data.groupings import Cells, Grouping
 from mechanisms.data.id_shapes import Look, Shape, look_at
-from mechanisms.data.person_choice import MANY, Standing, choose, could_be_an_id, is_an_id, standing
+from mechanisms.data.id_standing import MANY, Standing, could_be_an_id, standing
+from mechanisms.data.person_choice import choose, is_an_id
 from mechanisms.data.proposal import Candidate
 from mechanisms.data.samples import Sample
 from mechanisms.data.scratch import scratch_space

@@ -10,8 +10,8 @@ from mechanisms.data.column_advice import ColumnAdvice, advise_columns
 from mechanisms.data.column_names import Noun
 from mechanisms.data.coordinates import sample_coordinates
 from mechanisms.data.id_shapes import Shape
+from mechanisms.data.id_standing import MANY
 from mechanisms.data.identifiers import HOLDS_IDS, reason_to_drop
-from mechanisms.data.person_choice import MANY
 from mechanisms.data.person_search import Verdict, search
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.roles import is_axis, suggest_mobility

@@ -74,9 +74,17 @@ ENDING_IN_ID = _words("""
 """)
 SEXES = [
     _words(pair)
-    for pair in "m f|m w|male female|man woman|men women|boy girl|homme femme|masculino femenino|hombre mujer".split(
-        "|"
-    )
+    for pair in [
+        "m f",
+        "m w",
+        "male female",
+        "man woman",
+        "men women",
+        "boy girl",
+        "homme femme",
+        "masculino femenino",
+        "hombre mujer",
+    ]
 ]
 GIVEN_NAMES = _words("firstname givenname forename fname vorname prenom voornaam")
 SURNAMES = _words("lastname familyname surname lname nachname apellido apellidos achternaam cognome")
