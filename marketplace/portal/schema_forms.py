@@ -18,7 +18,9 @@ from mechanisms.errors import InputError
 ONE_ROW_EACH = "rows"
 FIND, DECLARE = "find", "declare"
 _ENDS = ("minimum", "maximum")
-_SCHEMA_KEY = re.compile(r" \((missingValues|privacy\.\w+|mobility\.timezone)\)")  # for those who write a schema
+_SCHEMA_KEY = re.compile(
+    r" \((missingValues|latestYear|privacy\.\w+|mobility\.timezone)\)"
+)  # for those who write a schema
 _TYPES = {
     "string": "Category",
     "integer": "Whole number",
@@ -26,6 +28,8 @@ _TYPES = {
     "boolean": "True or false",
     "date": "Date",
     "datetime": "Date and time",
+    "time": "Time of day",
+    "yearmonth": "Month",
 }
 
 
@@ -66,6 +70,9 @@ class ColumnForm(DomainForm):
         required=False,
         widget=forms.TextInput({"list": "formats", "placeholder": "Year first (ISO)"}),
     )
+    latest_year = forms.IntegerField(
+        label="Last year that two digits mean", required=False, min_value=100, max_value=9999
+    )
     decimal_char = forms.ChoiceField(
         label="Decimal mark", required=False, choices={"": "Not stated", ".": "Point: 1.5", ",": "Comma: 1,5"}
     )
@@ -79,6 +86,7 @@ class ColumnForm(DomainForm):
             "keep": keep,
             "type": column.type,
             "format": column.time_format,
+            "latest_year": column.latest_year,
             "decimal_char": column.decimal_char,
             "domain": DECLARE if column.constraints.model_dump(exclude_defaults=True, exclude={"required"}) else FIND,
         }
@@ -89,6 +97,7 @@ class ColumnForm(DomainForm):
         given = self.cleaned_data | ({"type": needed_type} if needed_type else {})
         declares = given["domain"] == DECLARE and given["type"] != "boolean"
         spelling = {"format": given["format"] or "default", "decimal_char": given["decimal_char"] or None}
+        spelling["latest_year"] = given["latest_year"] if given["type"] in ("date", "datetime") else None
         domain = self.declared(given["type"], **spelling) if declares else {}
         return self.column.model_dump() | {
             **spelling,

@@ -11,7 +11,7 @@ def read_bound(text: str, column: Field) -> Bound:
         return _read_number(text, column)
     if not column.is_time:
         return text
-    moment, finding = read_moment(text, column.time_format)
+    moment, finding = read_moment(text, column.time_format, column.latest_year)
     if moment is None:
         problem = "could be read in two ways" if finding is Finding.AMBIGUOUS else "is not a date"
         raise InputError(f"{quoted(text)} {problem}. Write it as the column does, or as 2025-01-31.")

@@ -108,6 +108,8 @@ def _by_values(found: Grouping) -> Standing:
     column = found.column
     if found.values < MANY or not found.repeated or found.mixes_people:
         return Standing.UNLIKELY
+    if found.most_rows > found.rows / 2 and not column.meaning.is_key:  # such as an amount that is mostly 0
+        return Standing.UNLIKELY
     if column.shape is Shape.WORDS and not column.meaning.is_key:
         # A first name fixes sex, and a country has a row for each year, so it takes both.
         if found.fixes_sex_or_birth and found.wave:

@@ -103,7 +103,8 @@ def _covers(outer: Grouping, inner: Grouping) -> bool:
     is_named = outer.column.noun <= max(inner.column.noun, Noun.HOUSEHOLD) and outer.column.noun is not Noun.UNKNOWN
     is_part = inner.column.noun is Noun.PERSON or not inner.wave
     is_near = inner.values <= _MOST_IDS_A_PERSON * outer.values or inner.column.noun is not Noun.PERSON
-    return is_named and is_part and is_near and not outer.mixes_people
+    joins_others = any(column.is_sex_or_birth for column in outer.pairs.differing_in(inner.column).varying)
+    return is_named and is_part and is_near and not joins_others
 
 
 def _joins_one_persons(found: Grouping, other: Grouping) -> bool:

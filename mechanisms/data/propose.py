@@ -30,6 +30,7 @@ _NO_PERSON = (
     "taking each record for a different person would not protect someone who has many."
 )
 _NO_ZONE = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
+_ZONE = "Local time is taken to be that of {}, where most of the points lie (mobility.timezone)."
 _FEW_ROWS = 100
 
 
@@ -40,8 +41,11 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
     rules = {rule: describe_rule(rule, paths) for rule in RULES if any(rule in owners(path) for path in paths)}
     first = sample(table)
     advice = advise_columns(table, first.columns, rules)
-    verdict = search(table, first)
     fields, sampled = list(advice.fields), first.columns
+    if any(field.made_from for field in fields):  # so that the search sees the columns that ingest will
+        table = open_table(source, Schema(fields=tuple(fields)))
+        first = sample(table)
+    verdict = search(table, first)
     if towers:
         sampled = sample(open_table(towers, None)).columns
         fields += [Field(name=name, type="number") for name in filter(is_axis, sampled) if not table.has(name)]
@@ -58,19 +62,13 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         person, asked = verdict.person.column.name if verdict.person else None, verdict.asked_names
     drop = _better_dropped(advice, verdict, person, asked)
 
-    needed = {*mobility.values()} if mobility and person else {field.name for field in fields} - drop.keys()
-    questions = {
-        name: text
-        for name, text in advice.questions.items()
-        if (
-            not person
-            if name in rules
-            else advice.header_in_doubt or (name in needed and "(missingValues)" not in text)
-        )
-    }
+    used = {*mobility.values()} if mobility else {field.name for field in fields} - drop.keys()
+    used = ({*used, person, *asked} - rules.keys()) if person else {*used, *asked, *rules}
+    questions = {name: text for name, text in advice.questions.items() if _needs_answer(advice, name, used)}
     remarks = {name: text for name, text in advice.questions.items() if name not in questions}
-    if mobility and "timezone" not in mobility:
-        _add(remarks, mobility["time"], _NO_ZONE)
+    if mobility:
+        zone = mobility.get("timezone")
+        _add(remarks, mobility["time"], _ZONE.format(zone) if zone else _NO_ZONE)
     if asked:
         _add(questions, asked[0], _ask_between(asked, mobility is not None))
     elif not (person or paths) and (time := mobility["time"] if mobility else verdict.trail):
@@ -86,6 +84,11 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         header_in_doubt=advice.header_in_doubt,
         coordinates=coordinates,
     )
+
+
+def _needs_answer(advice: ColumnAdvice, name: str, used: Collection[str]) -> bool:
+    """A word that is taken as missing needs none, nor does a column that is left out, unless it is someone's row."""
+    return (name in used or advice.header_in_doubt) and "(missingValues)" not in advice.questions[name]
 
 
 def _check_width(table: TextTable) -> None:

@@ -41,19 +41,20 @@ EVENTS = _words("""
 ROWS = _words("row rec line index obs observation entry unnamed")
 THINGS = _words("""
     product prod item article sku upc ean stock part brand model movie film book isbn song album artist game title
-    store shop branch outlet warehouse vendor supplier merchant company firm employer business bank plant
-    ward department dept unit division team office hospital hosp clinic facility provider center centre site
-    school sch class classroom course college university program programme campaign promotion coupon offer plan
-    zip zipcode postcode postal post fip fips puma tract block county state province region district dist city town village
+    store shop branch outlet warehouse vendor supplier merchant company firm employer business bank plant ward
+    department dept unit division team office hospital hosp clinic facility provider center centre site school sch
+    class classroom course college university program programme campaign promotion coupon offer plan zip zipcode
+    postcode postal post fip fips puma tract block county state province region district dist city town village
     country nation municipality neighborhood neighbourhood borough area zone location place venue poi station stop
     route road street tower cell antenna bts node edge airport carrier flight origin dest destination aisle room bed
-    diagnosis diag dx icd procedure drug medication drg cpt test lab occupation occ industry job
-    type category cat group grp status level segment source channel reason method mode grade species currency
-    question task stimulus word condition treatment cluster stratum strata psu batch
-    artikel produkt filiale plz producto tienda produit magasin
+    diagnosis diag dx icd procedure drug medication drg cpt test lab occupation occ industry job type category cat
+    group grp status level segment source channel reason method mode grade species currency question task stimulus
+    word condition treatment cluster stratum strata psu batch artikel produkt filiale plz producto tienda produit
+    magasin
 """)
 MEASURES = _words("""
-    age year yr month week day date time timestamp hour minute second quarter period step wave duration dob yob born birth
+    age year yr month week day date time timestamp hour minute second quarter period step wave
+    duration dob yob born birth
     count total sum mean avg amount amt price cost fee value balance income salary wage earnings revenue sales spend
     pay rent tax limit quantity qty size weight wgt wt fnlwgt height length distance area score rating rank rate
     percent pct share points population pop n
@@ -72,19 +73,7 @@ ENDING_IN_ID = _words("""
     paid unpaid prepaid repaid valid invalid acid covid grid hybrid humid fluid liquid rapid solid lipid steroid thyroid
     opioid medicaid said void avoid android resid centroid madrid david raid laid maid arid vivid morbid comorbid
 """)
-SEXES = [
-    _words(pair)
-    for pair in [
-        "m f",
-        "m w",
-        "male female",
-        "man woman",
-        "men women",
-        "boy girl",
-        "homme femme",
-        "masculino femenino",
-        "hombre mujer",
-    ]
-]
+_SEXES = "m f, m w, male female, man woman, men women, boy girl, homme femme, masculino femenino, hombre mujer"
+SEXES = [_words(pair) for pair in _SEXES.split(",")]
 GIVEN_NAMES = _words("firstname givenname forename fname vorname prenom voornaam")
 SURNAMES = _words("lastname familyname surname lname nachname apellido apellidos achternaam cognome")
