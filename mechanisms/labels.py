@@ -4,20 +4,22 @@ import pydantic
 
 from mechanisms.data.schema import Field, Schema
 from mechanisms.errors import InputError
+from mechanisms.privacy.marginals import Axis
 from mechanisms.product import Options
 
 MAX_CLASSES = 50
 
 
 class LabelOptions(Options):
-    label: str = pydantic.Field(title="Label", description="The category column to predict.")
+    label: str = pydantic.Field(title="Label", description="The column to predict: categories, or a few whole numbers.")
 
     def check(self, schema: Schema) -> None:
-        names = [field.name for field in schema.columns if field.is_category]
+        names = [field.name for field in schema.columns if has_classes(field)]
         if self.label not in (field.name for field in schema.columns):
-            problem = f'This data set has no column "{self.label}". Its category columns are: {", ".join(names)}.'
+            problem = f'This data set has no column "{self.label}". Those with classes are: {", ".join(names)}.'
         elif self.label not in names:
-            problem = f'"{self.label}" has no classes. Choose a category column: {", ".join(names)}.'
+            suited = f"a category column, or one of at most {MAX_CLASSES} whole numbers"
+            problem = f'"{self.label}" has no classes. Choose {suited}: {", ".join(names)}.'
         elif schema[self.label].is_declared and not 2 <= len(classes_of(schema[self.label])) <= MAX_CLASSES:
             problem = f'"{self.label}" must have from 2 to {MAX_CLASSES} classes. Choose another column.'
         elif len(schema.columns) < 2:
@@ -27,9 +29,28 @@ class LabelOptions(Options):
         raise InputError(f"label: {problem}", "options")
 
 
+def has_classes(field: Field) -> bool:
+    """Categories, or whole numbers with few values, such as 0 and 1."""
+    if field.is_category or field.type != "integer":
+        return field.is_category
+    return not field.is_declared or len(_whole_values(field)) <= MAX_CLASSES
+
+
 def classes_of(label: Field) -> tuple[str, ...]:
     """Rows with any other label, or none, are left out."""
-    return label.constraints.enum or label.categories
+    return (label.constraints.enum or label.categories) if label.is_category else tuple(map(str, _whole_values(label)))
+
+
+def label_axis(schema: Schema, label: str) -> Axis:
+    """Its first cells are the classes."""
+    if schema[label].is_category:
+        return Axis(label)
+    return Axis(label, tuple(map(float, _whole_values(schema[label])[1:])), codes=tuple(schema.codes(label)))
+
+
+def _whole_values(field: Field) -> range:
+    low, high = (int(float(bound or 0)) for bound in (field.constraints.minimum, field.constraints.maximum))
+    return range(low, high + 1)
 
 
 def features(schema: Schema, label: str) -> list[Field]:

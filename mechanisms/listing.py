@@ -1,32 +1,51 @@
-"""What a listing pays for: one noisy head count, and every domain that the provider did not declare."""
+"""What a listing pays for: one noisy head count, and then every domain that the provider did not declare."""
 
 import math
 from dataclasses import dataclass
 
 from mechanisms.data.schema import MAX_CATEGORIES, Field, Schema
-from mechanisms.data.wording import listed
+from mechanisms.data.wording import listed, quoted
+from mechanisms.domains import bounds
+from mechanisms.domains.wide import is_calendar
 from mechanisms.errors import InputError
-from mechanisms.privacy import bounds
-from mechanisms.privacy.budget import Budget, Terms
+from mechanisms.privacy.budget import Budget, Terms, total
 from mechanisms.privacy.curator import Curator, Spend
 from mechanisms.privacy.journal import Journal
 from mechanisms.privacy.mapping import Mapper
-from mechanisms.privacy.noise import KeySearch, NoiseSource
+from mechanisms.privacy.noise import KeySearch, NoiseSource, share_needed
 from mechanisms.privacy.queries import HeadCount
 
 HEAD_COUNT_SHARE = 0.01
 SHARE_FOR_A_DOMAIN = 0.05
 SHARE_FOR_ALL_DOMAINS = 0.25
+_LEAST_SHARE = 0.02  # for all domains: saving more would not pay for one more order
+_PEOPLE_A_DEVIATION = 2_700  # names the categories of about 0.3% of people; rarer ones drown in an order's own noise
+_NUMBER_WEIGHT, _TIME_WEIGHT = 0.35, 1.5  # beside a category's 1. A period needs sharp ends, and a number does not.
 _MOST_ADVISED = 3
+
+
+@dataclass(frozen=True)
+class Count:
+    people: int
+    error: int
+    """The count is within this of the truth nineteen times in twenty."""
+    spend: Spend
 
 
 @dataclass(frozen=True)
 class ListingCost:
     head_count: Budget
-    each_domain: Budget
-    budget: Budget
+    each_domain: dict[str, Budget]
     delta: float
     each_delta: float
+
+    @property
+    def domains(self) -> Budget:
+        return total([Budget(self.head_count.currency, 0), *self.each_domain.values()])
+
+    @property
+    def budget(self) -> Budget:
+        return self.head_count + self.domains
 
     @property
     def searches(self) -> int:
@@ -36,89 +55,107 @@ class ListingCost:
     def people_needed(self, field: Field) -> int:
         """About how many people a category needs to be named, or a column to have its bounds found."""
         if field.is_category:
-            return KeySearch.bought(self.each_domain, self.each_delta).threshold
-        return bounds.people_needed(self.each_domain)
+            return KeySearch.bought(self.each_domain[field.name], self.each_delta).threshold
+        return bounds.people_needed(self.each_domain[field.name])
 
 
 @dataclass(frozen=True)
 class Listing:
     schema: Schema
-    people: int
-    people_error: int
-    """The head count is within this of the truth nineteen times in twenty."""
     dropped: dict[str, str]
     spends: list[Spend]
 
 
-def listing_cost(schema: Schema, terms: Terms, cap: Budget) -> ListingCost:
-    """Buyers can see this charge, so it rests on the schema and the cap alone."""
+def listing_cost(schema: Schema, terms: Terms, cap: Budget, people: float = 0) -> ListingCost:
+    """Buyers can see this charge, so it rests on the schema, the cap and the noisy head count alone.
+
+    More people stand out from more noise, and so cost less. With none given, it is the most that it can be.
+    """
     unnamed = [field.name for field in schema.undeclared if field.is_category]
     if unnamed and not terms.delta:
         names = ", ".join(f'"{name}"' for name in unnamed)
         raise InputError(f"Categories cannot be found at δ=0. Declare those of {names}, or set δ above 0.", "schema")
-    domains = len(schema.undeclared)
-    head_count = cap.share(HEAD_COUNT_SHARE)
-    each = cap.share(_share_for_each(domains))
+    weights = {field.name: _weight(schema, field) for field in schema.undeclared}
+    each: tuple[Budget, ...] = ()
+    if weights:
+        share = schema.privacy.listing_share or _sized_share(list(weights.values()), cap, people)
+        each = cap.share(share).split(*weights.values())
     delta = terms.search_delta if unnamed else 0.0
-    budget = head_count + Budget(cap.currency, each.units * domains)
-    return ListingCost(head_count, each, budget, delta, math.nextafter(delta / max(len(unnamed), 1), 0))
+    each_delta = math.nextafter(delta / max(len(unnamed), 1), 0)
+    return ListingCost(cap.share(HEAD_COUNT_SHARE), dict(zip(weights, each, strict=True)), delta, each_delta)
 
 
 def listing_share(domains: int) -> float:
-    """The share of the cap that listing takes, with so many domains to find."""
-    return HEAD_COUNT_SHARE + domains * _share_for_each(domains)
+    """The most of the cap that listing takes by default, with so many domains to find."""
+    return HEAD_COUNT_SHARE + min(SHARE_FOR_A_DOMAIN * domains, SHARE_FOR_ALL_DOMAINS)
 
 
-def _share_for_each(domains: int) -> float:
-    return min(SHARE_FOR_A_DOMAIN, SHARE_FOR_ALL_DOMAINS / max(domains, 1))
+def _weight(schema: Schema, field: Field) -> float:
+    return 1.0 if field.is_category or schema.mobility else _TIME_WEIGHT if is_calendar(field) else _NUMBER_WEIGHT
+
+
+def _sized_share(weights: list[float], cap: Budget, people: float) -> float:
+    needed = sum(weights) * share_needed(cap, max(people, 1) / _PEOPLE_A_DEVIATION)
+    return round(min(max(needed, _LEAST_SHARE), listing_share(len(weights)) - HEAD_COUNT_SHARE), 4)
+
+
+def count_people(mapper: Mapper, paid: Budget, journal: Journal, source: NoiseSource | None = None) -> Count:
+    curator = Curator(mapper, paid, journal, source=source)
+    count = curator.measure(HeadCount(), paid)
+    return Count(max(0, int(count.values)), math.ceil(count.noise.exceeded(0.025)), curator.spends[0])
+
+
+def as_declared(schema: Schema) -> Schema:
+    """Saying which of its domains come from the provider, wholly or in part."""
+    own = [field.name for field in schema.columns if field.codes or _has_a_domain(field)]
+    return schema.model_copy(update={"privacy": schema.privacy.model_copy(update={"declared": tuple(own)})})
+
+
+def _has_a_domain(field: Field) -> bool:
+    return (field.constraints.enum, field.constraints.minimum, field.constraints.maximum) != (None, None, None)
 
 
 def describe(mapper: Mapper, cost: ListingCost, journal: Journal, source: NoiseSource | None = None) -> Listing:
     """The public face of a data set. A column whose domain does not stand out from the noise is left out."""
-    curator = Curator(mapper, cost.budget, journal, cost.delta, source)
-    count = curator.measure(HeadCount(), cost.head_count)
-    found = {field.name: _with_domain(curator, field, cost) for field in curator.schema.undeclared}
-    dropped = {name: _advice(curator.schema[name], cost) for name, field in found.items() if field is None}
-    roles = curator.schema.mobility
-    needed = {roles.time, roles.latitude, roles.longitude} if roles else set()
-    if len(dropped) == len(curator.schema.columns) or needed & dropped.keys():
-        raise InputError(_refusal(dropped), "schema")
-    fields = [found.get(field.name, field) for field in curator.schema.fields]
-    schema = curator.schema
-    if roles and roles.mode in dropped:
+    curator, schema = Curator(mapper, cost.domains, journal, cost.delta, source), as_declared(mapper.schema)
+    found = {field.name: _with_domain(curator, field, cost) for field in schema.undeclared}
+    dropped = {name: advice(schema[name], cost) for name, field in found.items() if field is None}
+    refuse_if_unlistable(schema, dropped)
+    fields = [found.get(field.name, field) for field in schema.fields]
+    if (roles := schema.mobility) and roles.mode in dropped:
         schema = schema.model_copy(update={"mobility": roles.model_copy(update={"mode": None})})
-    schema = schema.with_fields([field for field in fields if field])
-    notes = {name: f"Left out: {advice}" for name, advice in dropped.items()}
-    return Listing(schema, max(0, int(count.values)), math.ceil(count.noise.exceeded(0.025)), notes, curator.spends)
+    schema = schema.with_fields([field for field in fields if field]).declaring(())
+    return Listing(schema, {name: f"Left out: {why}" for name, why in dropped.items()}, curator.spends)
+
+
+def refuse_if_unlistable(schema: Schema, dropped: dict[str, str]) -> None:
+    """`dropped` has the cause for each column whose domain cannot be found."""
+    roles = schema.mobility
+    needed = {roles.time, roles.latitude, roles.longitude} if roles else set()
+    if len(dropped) == len(schema.columns) or needed & dropped.keys():
+        causes, others = list(dropped.values())[:_MOST_ADVISED], list(dropped)[_MOST_ADVISED:]
+        raise InputError(" ".join([*causes, f"The same holds for {listed(others)}."] if others else causes), "schema")
 
 
 def _with_domain(curator: Curator, field: Field, cost: ListingCost) -> Field | None:
+    schema, budget = curator.schema, cost.each_domain[field.name]
     if field.is_category:
-        people = curator.find_keys(field.name, cost.each_domain, cost.each_delta)
+        people = curator.find_keys(field.name, budget, cost.each_delta)
         commonest = sorted(people, key=people.__getitem__, reverse=True)[:MAX_CATEGORIES]
         return field.constrained(enum=tuple(sorted(commonest))) if commonest else None
-    limits = bounds.find_bounds(curator, field, cost.each_domain)
-    if limits is None:
+    found = bounds.find_bounds(curator, field, budget)
+    if found is None or (schema.mobility and not field.is_time and found.low >= found.high):
         return None
-    roles = curator.schema.mobility
-    if roles and field.name in (roles.latitude, roles.longitude):
-        widest = 90 if field.name == roles.latitude else 180
-        limits = max(limits[0], -widest), min(limits[1], widest)
-        if limits[0] >= limits[1]:
-            return None
-    low, high = (curator.schema.spell(field.name, limit) for limit in limits)
-    return field.constrained(minimum=low, maximum=high)
+    east = round(found.high - 360, 6) if schema.is_longitude(field.name) and found.high > 180 else found.high
+    low, high, *codes = (schema.spell(field.name, at) for at in (found.low, east, *found.codes))
+    return field.constrained(minimum=low, maximum=high).model_copy(update={"codes": field.codes or tuple(codes)})
 
 
-def _advice(field: Field, cost: ListingCost) -> str:
+def advice(field: Field, cost: ListingCost) -> str:
     domain, who = ("categories", "sharing a category") if field.is_category else ("bounds", "with a value")
     unless = " If it holds ids or free text, remove it from the schema." if field.is_category else ""
     return (
-        f'Column "{field.name}" has too few people for its {domain} to be found: that takes about '
-        f"{cost.people_needed(field):,} {who}. Declare its {domain} in the schema, or choose a higher ε.{unless}"
+        f"Column {quoted(field.name)} has too few people for its {domain} to be found: that takes about "
+        f"{cost.people_needed(field):,} {who}. Declare its {domain} in the schema, or spend more on finding them "
+        f"(privacy.listingShare).{unless}"
     )
-
-
-def _refusal(dropped: dict[str, str]) -> str:
-    advice, others = list(dropped.values())[:_MOST_ADVISED], list(dropped)[_MOST_ADVISED:]
-    return " ".join([*advice, f"The same holds for {listed(others)}."] if others else advice)

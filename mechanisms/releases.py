@@ -12,7 +12,7 @@ import numpy as np
 from mechanisms import formats
 from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator, Spend
+from mechanisms.privacy.curator import Curator, Measurer, Spend
 from mechanisms.privacy.journal import Journal
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import NoiseSource
@@ -56,10 +56,10 @@ def make_release(
     product.write(model, options, rng, out)
     if places and product.add_places:
         product.add_places(out, places)
-    write_manifest(product, options, stated(schema, guarantee, curator.spends), identity, out)
+    write_manifest(product, options, stated(schema, guarantee, curator), identity, out)
 
 
-def stated(schema: Schema, guarantee: Guarantee, spends: Sequence[Spend]) -> dict[str, Any]:
+def stated(schema: Schema, guarantee: Guarantee, curator: Measurer) -> dict[str, Any]:
     """What `release.json` says of the guarantee."""
     return {
         "format": formats.VERSION,
@@ -68,8 +68,10 @@ def stated(schema: Schema, guarantee: Guarantee, spends: Sequence[Spend]) -> dic
         **guarantee.to_json(),
         "steps": [
             {"step": spend.label, spend.budget.currency.value: float(spend.budget.amount)}
-            for spend in [*guarantee.listing, *spends]
+            for spend in [*guarantee.listing, *curator.spends]
         ],
+        **curator.facts,
+        "declared_domains": schema.privacy.declared,
         "schema": schema.to_dict(),
     }
 

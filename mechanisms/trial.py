@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from mechanisms import listing_review as review
 from mechanisms.data.ingest import ingest
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import File
 from mechanisms.errors import InputError
-from mechanisms.listing import describe, listing_cost
+from mechanisms.listing import count_people, describe, listing_cost
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import Journal, MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
@@ -38,11 +39,16 @@ def run_trial(
     """Write a release to `out`, and return notes that are for the provider alone. `epsilon` covers the listing too."""
     product.parse_options(options, schema)
     budget = terms.cost(epsilon)
-    cost = listing_cost(schema, terms, budget)
+    dearest = listing_cost(schema, terms, budget)
     with TemporaryDirectory() as folder:
         stored = ingest(file, schema, Path(folder), towers=towers)
-        listing = describe(ThreadMapper.over_files(schema, stored.partitions), cost, new_journal(), source)
+        data = ThreadMapper.over_files(schema, stored.partitions)
+        review.foresee(data, terms, budget)
+        count = count_people(data, dearest.head_count, new_journal(), source)
+        listing = describe(data, listing_cost(schema, terms, budget, count.people), new_journal(), source)
         public = listing.schema.public()
+        data = ThreadMapper.over_files(public, stored.partitions)
+        cuts = review.describe_cuts(data, [field.name for field in schema.undeclared])
         try:
             chosen = product.parse_options(options, public)
         except InputError as error:
@@ -50,13 +56,13 @@ def run_trial(
         make_release(
             product,
             chosen,
-            ThreadMapper.over_files(public, stored.partitions),
-            Guarantee(epsilon, terms.delta, budget, listing.spends),
+            data,
+            Guarantee(epsilon, terms.delta, budget, [count.spend, *listing.spends]),
             new_journal(),
             secrets.randbits(63) if seed is None else seed,
             out,
-            {"trial": True, "version": 1, "people": listing.people, "people_error": listing.people_error},
+            {"trial": True, "version": 1, "people": count.people, "people_error": count.error},
             source,
             places,
         )
-    return [*stored.notes, *listing.dropped.values()]
+    return [*stored.notes, *cuts, *listing.dropped.values()]

@@ -1,5 +1,6 @@
 """A draft, from its first reading until it is listed or discarded."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -36,11 +37,15 @@ class Estimate:
     """For each undeclared column, to have a category or its bounds found."""
 
 
-def estimate(dataset: Dataset, schema: Schema) -> Estimate:
-    """Refuses a schema that cannot be listed at the ledger's δ."""
-    ledger, cost = dataset.ledger, _cost(dataset, schema)
+def estimate(dataset: Dataset, schema: Schema, people: int = 0) -> Estimate:
+    """The most that it can cost, unless the people are known. Refuses a schema that the ledger's δ cannot list."""
+    ledger, cost = dataset.ledger, cost_of_listing(dataset, schema, people)
     units, needed = cost.budget.units, {field.name: cost.people_needed(field) for field in schema.undeclared}
     return Estimate(units, ledger.terms.epsilon_spent(units), units / ledger.cap_units, needed)
+
+
+def cost_of_listing(dataset: Dataset, schema: Schema, people: float) -> ListingCost:
+    return listing_cost(schema, dataset.ledger.terms, dataset.ledger.cap, people)
 
 
 def begin(first: Upload, schema: Schema | None, review_first: bool) -> None:
@@ -157,18 +162,14 @@ def _set_schema(first: Upload, schema: Schema, cap_units: int = 0) -> None:
 
 
 def _start_listing(dataset: Dataset, first: Upload, schema: Schema) -> None:
-    cap_units, cost = dataset.ledger.cap_units, _cost(dataset, schema)
-    spending.check_room_for_listing(dataset.ledger, cost.budget, cost.searches)
+    cap_units, cheapest = dataset.ledger.cap_units, cost_of_listing(dataset, schema, math.inf)
+    spending.check_room_for_listing(dataset.ledger, cheapest.budget, cheapest.searches)
     _leave_draft(dataset, first, Dataset.Status.INGESTING)
     _set_schema(first, schema, cap_units)
-    Dataset.objects.filter(pk=dataset.pk).update(listing_charge=None)
+    Dataset.objects.filter(pk=dataset.pk).update(listing_charge=None, domains_charge=None)
     jobs.enqueue(Job.Task.LIST, first.pk)
 
 
 def _start_profile(first: Upload, schema: Schema) -> None:
     _set_schema(first, schema)
     jobs.enqueue(Job.Task.PROFILE, first.pk)
-
-
-def _cost(dataset: Dataset, schema: Schema) -> ListingCost:
-    return listing_cost(schema, dataset.ledger.terms, dataset.ledger.cap)

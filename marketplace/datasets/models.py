@@ -68,6 +68,7 @@ class Dataset(Record):
     places_key = models.CharField(max_length=400, blank=True)
     latest = models.ForeignKey("Version", models.PROTECT, null=True, blank=True, related_name="+")
     listing_charge = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="listed_dataset")
+    domains_charge = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="+")
 
     class Meta:
         ordering = ["-created_at"]

@@ -7,14 +7,15 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 
-from marketplace.datasets.drafts import estimate
+from marketplace.datasets.drafts import cost_of_listing, estimate
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.presets import Room, room
 from mechanisms.data.clocks import local_date
 from mechanisms.data.profile import HANDFUL, ColumnProfile, Profile
 from mechanisms.data.schema import Constraints, Field, Schema
+from mechanisms.errors import InputError
+from mechanisms.listing_review import CATEGORY_MARGIN, refuse_hopeless
 
-_CATEGORY_MARGIN = 1.5  # at the threshold itself, a category is a coin toss
 _BOUNDS_MARGIN = 3  # bounds that are only just found cut off the tails
 _TOLERATED_SHARE = 0.05
 _FINEST_BOX_POWER = -1  # a tenth of a degree, or about seven miles
@@ -41,6 +42,10 @@ class Outlook:
     largest_order_after: Decimal
     orders_after: list[Room]
     risks: list[Risk]
+    smallest_category: int | None
+    """About the fewest people whose category is named, if any is to be found."""
+    refusal: str
+    """Why listing would fail, if the profile shows that it would."""
 
     @property
     def may_lose_columns(self) -> bool:
@@ -48,7 +53,7 @@ class Outlook:
 
 
 def outlook(dataset: Dataset, schema: Schema, profile: Profile) -> Outlook:
-    ledger, cost = dataset.ledger, estimate(dataset, schema)
+    ledger, cost = dataset.ledger, estimate(dataset, schema, profile.people)
     columns = {column.name: column for column in profile.columns}
     risks = [
         _category_risk(field, columns[field.name], cost.people_needed[field.name])
@@ -62,11 +67,25 @@ def outlook(dataset: Dataset, schema: Schema, profile: Profile) -> Outlook:
         largest_order_after=ledger.terms.largest_epsilon(ledger.free_units - cost.units),
         orders_after=room(ledger.terms, ledger.free_units - cost.units),
         risks=[risk for risk in risks if risk],
+        smallest_category=max((cost.people_needed[f.name] for f in schema.undeclared if f.is_category), default=None),
+        refusal=_refusal(dataset, schema, profile.people, columns),
     )
 
 
+def _refusal(dataset: Dataset, schema: Schema, people: int, columns: dict[str, ColumnProfile]) -> str:
+    def crowd_of(field: Field) -> int:
+        column = columns[field.name]
+        return max((count for _, count in column.top), default=0) if field.is_category else column.people
+
+    try:
+        refuse_hopeless(schema, cost_of_listing(dataset, schema, people), people, crowd_of)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
 def _category_risk(field: Field, column: ColumnProfile, threshold: int) -> Risk | None:
-    needed = math.ceil(threshold * _CATEGORY_MARGIN)
+    needed = math.ceil(threshold * CATEGORY_MARGIN)
     # The profile counts a person under each of their categories, and the search under only one.
     scale = min(1.0, column.people / max(1, sum(people for _, people in column.top)))
     counts = [round(people * scale) for _, people in column.top]

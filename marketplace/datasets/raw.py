@@ -22,6 +22,7 @@ from marketplace.jobs.models import Job
 from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry
 from marketplace.scratch import scratch
+from mechanisms import listing_review
 from mechanisms.data import erasing
 from mechanisms.data.concerns import Review
 from mechanisms.data.ingest import IngestReport as IngestReport
@@ -39,6 +40,8 @@ from mechanisms.data.version_review import Before, review_version
 from mechanisms.errors import InputError
 from mechanisms.fidelity.comparisons import COMPARISONS
 from mechanisms.lbs.training import Trained, train
+from mechanisms.listing import ListingCost
+from mechanisms.privacy.budget import Budget, Terms
 from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
 
 _FINGERPRINT_BYTES = 32 * 2**20
@@ -172,6 +175,16 @@ def people_of(version: Version, key: str) -> People | None:
         return People(partitions, version.schema, sample.has_distinctive_ids, key)
 
 
+def foresee_listing(schema: Schema, partitions: Sequence[str], terms: Terms, cap: Budget) -> ListingCost:
+    """For the provider alone: it has no noise."""
+    return listing_review.foresee(_in_threads(schema, partitions), terms, cap)
+
+
+def describe_cuts(listed: Schema, partitions: Sequence[str], found: list[str]) -> list[str]:
+    """For the provider alone: it has no noise."""
+    return listing_review.describe_cuts(_in_threads(listed, partitions), found)
+
+
 def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -> Mapper:
     """Every paid read starts here, once its charge is committed, so none comes before the receipt."""
     receipts.keep_entry(charge)
@@ -179,7 +192,7 @@ def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -
     if broker.is_redis() and len(partitions) > 1:
         gather = partial(mapreduce.gather, job, charge, partitions=len(partitions), answer=map_partition)
         return RemoteMapper(schema, partitions, gather)
-    return ThreadMapper(schema, [partial(_open, key) for key in partitions])
+    return _in_threads(schema, partitions)
 
 
 def map_partition(request: bytes, number: int) -> bytes:
@@ -197,7 +210,7 @@ def can_compare(product: str) -> bool:
 
 def compare(product: str, schema: Schema, partitions: Sequence[str], release: Path) -> dict[str, Any]:
     """For the provider alone: it has no noise."""
-    real = ThreadMapper(schema, [partial(_open, key) for key in partitions])
+    real = _in_threads(schema, partitions)
     return COMPARISONS[product](real, release).model_dump(mode="json")
 
 
@@ -277,6 +290,10 @@ def _respelt(version: Version | None, schema: Schema) -> Iterator[list[Path]]:
 
 def _people_key(erasure: UUID) -> str:
     return f"{folders_of(erasure).file}/people"
+
+
+def _in_threads(schema: Schema, partitions: Sequence[str]) -> ThreadMapper:
+    return ThreadMapper(schema, [partial(_open, key) for key in partitions])
 
 
 def _open(key: str) -> Any:

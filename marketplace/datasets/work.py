@@ -5,23 +5,16 @@ from typing import Any
 from django.db.models import Q
 
 from marketplace import storage
-from marketplace.datasets import changes, intake, raw, repeats
+from marketplace.datasets import changes, intake, listings, raw
 from marketplace.datasets.models import Dataset, Upload, Version
-from marketplace.errors import Conflict
 from marketplace.jobs import mapreduce, tentative
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
-from marketplace.ledger import spending
-from marketplace.ledger.journal import DatabaseJournal
-from marketplace.ledger.models import Entry
 from marketplace.oversight import audit
 from mechanisms.data.concerns import Review
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import Progress
 from mechanisms.data.wording import listed
-from mechanisms.errors import InputError
-from mechanisms.listing import ListingCost, describe, listing_cost
-from mechanisms.privacy.budget import Budget
 
 
 def propose(job: Job) -> None:
@@ -44,19 +37,17 @@ def fail_profile(job: Job, cause: str) -> None:
 def list_dataset(job: Job) -> None:
     """Ingest, which is for the provider alone; then charge; then measure what buyers will see."""
     upload = _upload(job)
-    dataset, terms = upload.dataset, upload.dataset.ledger.terms
+    dataset = upload.dataset
     with tentative.writing(raw.attempt_folder(job)) as keep, tentative.writing(raw.sample_folder(job)):
         partitions, notes = intake.first_file(job, upload, _reporter(job))
-        cost = listing_cost(upload.schema, terms, Budget(terms.currency, upload.cap_units))
-        with jobs.holding(job):
-            charge = _charge_listing(upload, cost)
-        listing = describe(raw.mapper(upload.schema, partitions, job, charge), cost, DatabaseJournal(charge))
+        count, listing = listings.measure(job, upload, partitions)
+        notes += raw.describe_cuts(listing.schema, partitions, [field.name for field in upload.schema.undeclared])
         notes += [f'Column "{column}" is not listed. {why}' for column, why in listing.dropped.items()]
         with jobs.finishing(job):
             keep()
             _publish(job, dataset, listing.schema, partitions, notes)
             Dataset.objects.filter(pk=dataset.pk).update(
-                status=Dataset.Status.LISTED, people=listing.people, people_error=listing.people_error
+                status=Dataset.Status.LISTED, people=count.people, people_error=count.error
             )
     delete_used_files()
 
@@ -154,19 +145,6 @@ def _reporter(job: Job) -> Progress:
 
     report(0)
     return report
-
-
-def _charge_listing(upload: Upload, cost: ListingCost) -> Entry:
-    """Once: a retry finds the charge, and replays its journal."""
-    dataset = Dataset.objects.get(pk=upload.dataset_id)
-    if dataset.listing_charge is None:
-        try:
-            dataset.listing_charge = spending.charge_listing(upload.by, dataset.ledger, cost.budget, cost.searches)
-        except Conflict as refusal:
-            raise InputError(str(refusal)) from None
-        dataset.save(update_fields=["listing_charge"])
-        repeats.remember_for_good(upload)
-    return dataset.listing_charge
 
 
 def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], notes: list[str]) -> None:

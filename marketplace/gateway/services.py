@@ -18,6 +18,7 @@ from marketplace.oversight import audit
 from mechanisms.errors import InputError
 from mechanisms.lbs.ogc import collection_url
 from mechanisms.lbs.product import LBS_CACHE
+from mechanisms.mobility.geography import Box
 
 
 def allow_service(by: User, name: str, url: str, **properties: str) -> LocationService:
@@ -65,6 +66,8 @@ def set_up(
 ) -> Gateway:
     """Make the data set's gateway and start its training, or replace its settings."""
     require_mobility(by, dataset)
+    if Box.of(dataset.require_schema()).east > 180:
+        raise InputError("A gateway cannot serve a box that crosses 180°. List each side as a data set of its own.")
     if service and not LocationService.objects.filter(pk=service).exists():
         raise InputError("service is not one that an admin has allowed. Choose one from the list.", "service")
     if not service and not dataset.places_key:

@@ -12,6 +12,7 @@ from marketplace.orders.quotes import Quote
 from marketplace.portal.forms import number
 from mechanisms.clusters.product import numeric_columns
 from mechanisms.data.schema import Schema
+from mechanisms.labels import has_classes
 from mechanisms.product import Options
 
 _PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
@@ -84,7 +85,7 @@ def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) ->
     shared = {"label": option.get("title", name), "help_text": option.get("description", ""), "required": required}
     values = [field.name for field in schema.columns] if name == "target" else option.get("enum")
     if name == "label":
-        values = [field.name for field in schema.columns if field.is_category]
+        values = [field.name for field in schema.columns if has_classes(field)]
     if name == "columns":
         numeric = {column: column for column in numeric_columns(schema)}
         return forms.MultipleChoiceField(choices=numeric, widget=forms.CheckboxSelectMultiple, **shared)

@@ -27,7 +27,7 @@ def extreme_people(schema: Schema) -> dict[str, Rows]:
 
 
 def _table_people(schema: Schema) -> dict[str, Rows]:
-    past_the_cap = range(schema.max_rows + 1)
+    past_the_cap = range(min(schema.max_rows + 1, MANY_ROWS))
     return {
         "very many rows": _rows(schema, range(MANY_ROWS), lambda field, row: _wandering(schema, field, row)),
         "every value at a bound": _rows(schema, past_the_cap, lambda field, _: _at(schema, field, 1)),

@@ -14,6 +14,7 @@ from mechanisms.clusters.space import Space
 from mechanisms.data.output import inert
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
+from mechanisms.mobility.geography import wrapped
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.product import ExpectedError, Options, Product
@@ -74,6 +75,8 @@ def _write(found: kmeans.Clustering, options: ClusterOptions, rng: np.random.Gen
     space = Space.of(found.schema, found.columns)
     header = [*map(heading, found.columns), "size"]
     centres = np.clip(space.low + space.unscaled(found.centres), space.low, space.low + space.span)
+    if found.schema.mobility:
+        centres[:, 1] = wrapped(centres[:, 1])
     margins = space.unscaled(np.minimum(_DEVIATIONS * found.centre_errors[:, None], space.sides))
     sizes = [round(size) for size in found.sizes]
     _write_csv(out / "clusters.csv", header, centres, sizes, digits=12)

@@ -10,9 +10,10 @@ from mechanisms.data.schema import Schema
 from mechanisms.mobility.geography import Box
 from mechanisms.mobility.traces import WEIGHT as _TRACE_WEIGHT
 from mechanisms.mobility.traces import Traces
+from mechanisms.privacy.bounding import Bound
 
 WEIGHT = 128 * _TRACE_WEIGHT
-"""What a person counts for. Even at 1,000 rows, equal whole shares of it lose under 1%."""
+"""What a person counts for. Up to 1,000 rows, equal whole shares of it lose under 1%."""
 
 
 @dataclass(frozen=True)
@@ -48,4 +49,6 @@ def _weighted_points(partition: Partition, columns: tuple[str, ...]) -> tuple[np
     points = np.empty((len(columns), partition.rows), dtype=np.float32)
     for at, name in enumerate(columns):
         points[at] = (partition.numbers(name) - space.low[at]) / (space.span[at] or 1)
-    return points, WEIGHT // partition.rows_of_person[partition.person]
+        if codes := partition.schema.codes(name):  # they measure nothing
+            points[at, np.isin(partition.unclamped(name), codes)] = np.nan
+    return points, Bound(1).weights(partition, WEIGHT)

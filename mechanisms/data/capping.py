@@ -34,9 +34,10 @@ def cap_rows(schema: Schema, scratch: Scratch) -> list[str]:
             _delete_surplus(schema, scratch, person, people)
         surplus = their_rows - heavy * schema.max_rows
         if surplus:
+            way_out = " Raise or remove privacy.maxRowsPerPerson to keep them."
             notes.append(
                 f"Dropped {counted(surplus, 'row')} of {counted(heavy, 'person')} with more than "
-                f"{counted(schema.max_rows, 'row')}. Raise privacy.maxRowsPerPerson to keep more, with more noise."
+                f"{counted(schema.max_rows, 'row')}.{way_out if schema.privacy.max_rows_per_person else ''}"
             )
     rows, owners = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
     whose = f" of {counted(owners, 'person')}" if schema.person else ", each taken to be a different person"

@@ -47,7 +47,14 @@ def decide(
     (south, north), (west, east), (start, end) = map(schema.limits, (roles.latitude, roles.longitude, roles.time))
 
     def in_box(y: np.ndarray, x: np.ndarray) -> np.ndarray:
-        return (max(south, -90) <= y) & (y <= min(north, 90)) & (max(west, -180) <= x) & (x <= min(east, 180))
+        eastward = schema.unwrapped(roles.longitude, x)
+        return (
+            (max(south, -90) <= y)
+            & (y <= min(north, 90))
+            & (np.abs(x) <= 180)
+            & (west <= eastward)
+            & (eastward <= east)
+        )
 
     inside, zero = in_box(latitude, longitude), (latitude == 0) & (longitude == 0)
     fates = np.zeros(len(time), np.int8)

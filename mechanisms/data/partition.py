@@ -35,7 +35,8 @@ class Partition:
         return np.clip(self.unclamped(name), *self.schema.limits(name))
 
     def unclamped(self, name: str) -> np.ndarray:
-        return np.asarray(self._read_column(name).to_numpy(zero_copy_only=False))
+        values = np.asarray(self._read_column(name).to_numpy(zero_copy_only=False))
+        return self.schema.unwrapped(name, values)
 
     def codes(self, name: str) -> np.ndarray:
         """Each row's index in the field's `categories`; one past the last where missing."""
@@ -44,6 +45,12 @@ class Partition:
         unknown = categories.index(OTHER) if OTHER in categories else len(categories)
         known = pc.index_in(column.dictionary, pa.array(categories)).fill_null(unknown)
         return np.asarray(known.take(column.indices).fill_null(len(categories)))
+
+    def count_unnamed(self, name: str) -> int:
+        """The rows whose category is not in the field's enum."""
+        column = self._read_column(name)
+        named = pc.is_in(column.dictionary, pa.array(self.schema[name].constraints.enum or (), pa.string()))
+        return int(pc.invert(named).take(column.indices).true_count)
 
     @cached_property
     def person(self) -> np.ndarray:
@@ -55,6 +62,14 @@ class Partition:
         """How many rows each person has, by their number."""
         return np.bincount(self.person)
 
+    @cached_property
+    def lots(self) -> np.ndarray:
+        """A hash of each row's person and values, by which a choice of rows owes nothing to order or other people."""
+        lots = np.zeros(self.rows, np.uint64)
+        for field in self.schema.fields:
+            lots = _mix(lots ^ self._marks(field.name))
+        return lots
+
     def one_number_each(self, name: str) -> np.ndarray:
         """One of each person's values in a number column."""
         values = self.numbers(name)
@@ -64,8 +79,14 @@ class Partition:
     def one_category_each(self, name: str) -> pa.DictionaryArray:
         """One of each person's values in a text column, whether or not the domain names it."""
         column = self._read_column(name)
-        marks = np.append(checksums(column.dictionary), np.uint64(0))[np.asarray(column.indices.fill_null(-1))]
-        return column.take(self._one_row_each(np.asarray(column.is_valid()), marks))
+        return column.take(self._one_row_each(np.asarray(column.is_valid()), self._marks(name)))
+
+    def _marks(self, name: str) -> np.ndarray:
+        """64 bits for each value, equal for equal values."""
+        column = self._read_column(name)
+        if not pa.types.is_dictionary(column.type):
+            return np.nan_to_num(self.unclamped(name) + 0.0, nan=np.inf).view(np.uint64)  # -0.0 and 0.0 must be alike
+        return np.append(checksums(column.dictionary), np.uint64(0))[np.asarray(column.indices.fill_null(-1))]
 
     @cached_property
     def _people(self) -> pa.DictionaryArray:

@@ -13,6 +13,7 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import numpy as np
 import pydantic
 from pydantic.alias_generators import to_camel
 
@@ -22,10 +23,9 @@ from mechanisms.errors import InputError, explain
 MAX_COLUMNS = 500
 MAX_CATEGORIES = 2_000
 MAX_CODES = 20
-MAX_ROWS_PER_PERSON = 1_000
+MAX_ROWS_PER_PERSON = 100_000
 MAX_LISTING_SHARE = 0.9
 MAX_MAGNITUDE = 1e15  # below 2**53, so every integer within it is an exact float
-DEFAULT_ROWS_PER_PERSON = 5
 SECONDS_A_DAY = 86_400
 EPOCH_TICKS = {"%s": 1, "%Q": 1_000}
 """The formats of Unix time, with their ticks a second."""
@@ -280,7 +280,7 @@ class Schema(_Part):
         """The most rows that one person has in a stored table."""
         if self.mobility:
             raise TypeError("Mobility is stored whole, so each query must bound each person itself.")
-        return (self.privacy.max_rows_per_person or DEFAULT_ROWS_PER_PERSON) if self.person else 1
+        return (self.privacy.max_rows_per_person or MAX_ROWS_PER_PERSON) if self.person else 1
 
     @property
     def zone(self) -> ZoneInfo:
@@ -309,7 +309,16 @@ class Schema(_Part):
     def codes(self, name: str) -> list[float]:
         """The places of a column's codes that lie outside its bounds, in rising order."""
         low, high = self.limits(name)
-        return sorted({at for code in self[name].codes if not low <= (at := self.position(self[name], code)) <= high})
+        return sorted(at for at in self.code_places(self[name]) if not low <= at <= high)
+
+    def code_places(self, field: Field) -> set[float]:
+        return {self.position(field, code) for code in field.codes}
+
+    def unwrapped(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Stored values on the line of `limits`: in a box that crosses 180°, the longitudes east of it lie above."""
+        if not self._crosses_180(self[name]):
+            return values
+        return np.where((values >= -180) & (values < self.limits(name)[0]), values + 360, values)
 
     def is_longitude(self, name: str) -> bool:
         return self.mobility is not None and name == self.mobility.longitude
@@ -461,8 +470,7 @@ class Schema(_Part):
             raise ValueError(f'Column "{field.name}" has the same decimalChar and groupChar')
         if field.codes and (field.is_category or self.mobility):
             raise ValueError(f'Column "{field.name}" has codes, which only the numbers and times of a table take')
-        for code in field.codes:
-            self.position(field, code)
+        self.code_places(field)
         if domain.enum is not None:
             if field.type not in ("string", "integer", "number"):
                 raise ValueError(f'Column "{field.name}" is a {field.type}, which takes no enum')

@@ -6,6 +6,7 @@ import numpy as np
 
 from mechanisms.data.partition import Partition
 from mechanisms.fidelity.report import Figure, Report
+from mechanisms.labels import label_axis
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.trees.model import Tree
 
@@ -15,7 +16,7 @@ def compare(real: ThreadMapper, release: Path) -> Report:
     classes = len(tree.classes)
 
     def rows_and_hits(partition: Partition) -> np.ndarray:
-        labels = partition.codes(tree.label)
+        labels = label_axis(real.schema, tree.label).cells(partition)
         hits = labels[labels == tree.predict_rows(partition)]
         return np.array([np.bincount(each, minlength=classes)[:classes] for each in (labels, hits)])
 

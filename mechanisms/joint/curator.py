@@ -34,7 +34,10 @@ class JointCurator(Measurer):
         self._pay([Spend(query.label, budget) for query, budget in pairs])
         sums = [each for part in self._parts(queries) for each in self._summed(queries[part], budgets[part])]
         noises = [Noise.bought(budget, query.sensitivity(self.schema)) for query, budget in pairs]
-        return [Measurement(*each) for each in zip(sums, noises, strict=True)]
+        return [
+            Measurement(each, noise, query.unit(self.schema))
+            for each, noise, query in zip(sums, noises, queries, strict=True)
+        ]
 
     def _parts(self, queries: Sequence[Query]) -> Iterator[slice]:
         """As few steps as owners will accept."""

@@ -6,13 +6,13 @@ admits only those for which the proof holds, and for which no data can make the 
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 from mechanisms.clusters.offsets import LENGTH_STEPS, OFFSET_UNITS, Offsets
 from mechanisms.clusters.product import MAX_COLUMNS, numeric_columns
-from mechanisms.data.schema import MAX_MAGNITUDE, Field, Kind, Schema
+from mechanisms.data.schema import MAX_MAGNITUDE, MAX_ROWS_PER_PERSON, Field, Kind, Schema
 from mechanisms.errors import InputError
 from mechanisms.mobility.geography import HOURS
 from mechanisms.mobility.routines import queries as routines
@@ -20,18 +20,19 @@ from mechanisms.mobility.traces import WEIGHT
 from mechanisms.mobility.where import queries as where
 from mechanisms.mobility.where.grid import Grid
 from mechanisms.mobility.zones import CODES
+from mechanisms.privacy.bounding import RowCounts
+from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import HeadCount, Query
 from mechanisms.tables.column_sets import MAX_IN_A_SET
 from mechanisms.tables.steps import RowsByStep, possible_steps
-from mechanisms.tables.synthesizer import PeopleByRows
 
 MAX_CELLS = 1_000_000
 _MAX_CUTS = _MAX_ZONES = 32_768
 _MAX_CENTRES, _MAX_PROFILES = 400, 8
 _MAX_HOURLY_CELLS = 8_192  # all 24 hours are worked out at once
 _SHORTEST, _LONGEST = 1e-6, 1e6  # in the scaled space, where single precision neither overflows nor vanishes
-_PASSES_OVER_TRACES = 16
+_PASSES_OVER_TRACES, _PASSES_OF_A_SORT = 16, 4
 
 
 @dataclass(frozen=True)
@@ -81,17 +82,42 @@ def _columns(names: Sequence[str], schema: Schema, most: int) -> list[Field]:
     return [known[name] for name in names]
 
 
-def _marginal(query: Marginal, schema: Schema) -> None:
-    fields = _columns([axis.column for axis in query.axes], schema, MAX_IN_A_SET)
-    for axis, field in zip(query.axes, fields, strict=True):
+def _axes(axes: Sequence[Axis], schema: Schema) -> None:
+    fields = _columns([axis.column for axis in axes], schema, MAX_IN_A_SET)
+    for axis, field in zip(axes, fields, strict=True):
         _need(not (field.is_category and axis.cuts), "A category column takes no cuts.")
         _cuts(axis.cuts)
-        cells = Axis(axis.column, axis.cuts).size(schema)
+        _need(not axis.codes or list(axis.codes) == schema.codes(field.name), "Its codes are not the column's.")
+        cells = replace(axis, merged=()).size(schema)
         _need(len(axis.merged) in (0, cells), f'It must merge all {cells} cells of "{field.name}", or none.')
         _within("merged cells", axis.merged, 0, cells - 1)
 
 
+def _bound(query: RowCounts) -> None:
+    _within("bound on rows", [query.bound.rows], 1, MAX_ROWS_PER_PERSON)
+    _within("bound on squares", [query.bound.squares], 1, MAX_ROWS_PER_PERSON**2)
+
+
+def _marginal(query: Marginal, schema: Schema) -> None:
+    _bound(query)
+    _axes(query.axes, schema)
+
+
+def _passes_for_marginal(query: Marginal) -> int:
+    return len(query.axes) + _PASSES_OF_A_SORT * (query.bound.squares < query.bound.rows**2)
+
+
+def _surplus(query: Surplus, schema: Schema) -> None:
+    _within("numbers of rows", [query.after, query.most], 1, MAX_ROWS_PER_PERSON)
+
+
+def _overlap(query: Overlap, schema: Schema) -> None:
+    _within("fewest rows", [query.fewest], 2, MAX_ROWS_PER_PERSON)
+    _axes([query.axis], schema)
+
+
 def _rows_by_step(query: RowsByStep, schema: Schema) -> None:
+    _bound(query)
     (field,) = _columns([query.column], schema, 1)
     _need(not field.is_category, "A category column has no steps.")
     _need(query.steps == possible_steps(schema, field), "Its steps are not those that the column's bounds give.")
@@ -168,11 +194,13 @@ def _of_traces(check: Callable[[Any, Schema], None] = _Rule.check) -> _Rule:
 
 
 KINDS: dict[type[Query], _Rule] = {
-    HeadCount: _Rule(("clusters", "synthetic-mobility"), ("table", "mobility")),
+    HeadCount: _Rule(("clusters", "synthetic-mobility", "synthetic-table"), ("table", "mobility")),
     Offsets: _Rule(("clusters",), ("table", "mobility"), _offsets, _passes_for_offsets),
     PeopleByRows: _Rule(("synthetic-table",), ("table",)),
+    Surplus: _Rule(("synthetic-table",), ("table",), _surplus),
+    Overlap: _Rule(("synthetic-table",), ("table",), _overlap, lambda query: _PASSES_OF_A_SORT),
     RowsByStep: _Rule(("synthetic-table",), ("table",), _rows_by_step, lambda query: len(query.steps)),
-    Marginal: _Rule(("synthetic-table",), ("table",), _marginal, lambda query: len(query.axes)),
+    Marginal: _Rule(("synthetic-table",), ("table",), _marginal, _passes_for_marginal),
     routines.Presence: _of_traces(_zones),
     routines.RolesByArea: _of_traces(_roles_by_area),
     routines.Hours: _of_traces(),

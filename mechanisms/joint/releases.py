@@ -54,7 +54,7 @@ def make_joint_release(
             {"person_in": count, **_composed(guarantees, count).to_json()} for count in range(2, len(owners) + 1)
         ],
     }
-    write_manifest(product, options, stated(schema, in_one, curator.spends) | {"joint": joint}, identity, out)
+    write_manifest(product, options, stated(schema, in_one, curator) | {"joint": joint}, identity, out)
 
 
 def _composed(guarantees: Sequence[Guarantee], count: int) -> Guarantee:

@@ -63,7 +63,8 @@ def _domain(schema: Schema, field: Field) -> str:
     if field.is_category:
         return f"{kind} with the categories {json.dumps(field.categories, ensure_ascii=False)}"
     low, high = (_spelled(schema, field, limit) for limit in schema.limits(field.name))
-    return f"{kind} from {low} to {high}"
+    codes = "".join(f", and the code {_spelled(schema, field, code)}" for code in schema.codes(field.name))
+    return f"{kind} from {low} to {high}{codes}"
 
 
 def _spelled(schema: Schema, field: Field, limit: float) -> object:

@@ -121,7 +121,7 @@ def answer_step(
         spent = _spent_after(step, paid, journal)
         budgets = [Budget(paid.currency, units) for units in step.units]
         drawn = Curator(mapper, paid, MemoryJournal(), source=source).measure_each(queries, budgets)
-        values = [each.values.ravel().tolist() for each in drawn]
+        values = [each.sums.ravel().tolist() for each in drawn]
         entry = journal.write(step.number, Entry(step.digest, {"spent": spent, "values": values}))
     return _standing(step, entry)
 

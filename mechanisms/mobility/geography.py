@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,8 @@ MILES_A_DEGREE = 69.09
 HOURS = 24
 SECONDS_AN_HOUR = 3_600
 
+Degrees = TypeVar("Degrees", float, np.ndarray)
+
 
 @dataclass(frozen=True)
 class Box:
@@ -21,6 +23,7 @@ class Box:
     north: float
     west: float
     east: float
+    """Above 180 if the box crosses that line."""
 
     @classmethod
     def of(cls, schema: Schema) -> Self:
@@ -39,20 +42,32 @@ class Box:
         return np.asarray(np.sqrt((dx * width) ** 2 + (dy * height) ** 2))
 
     def position(self, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return (longitude - self.west) / (self.east - self.west), (latitude - self.south) / (self.north - self.south)
+        x = (self.unwrapped(longitude) - self.west) / (self.east - self.west)
+        return x, (latitude - self.south) / (self.north - self.south)
+
+    def unwrapped(self, longitude: Degrees) -> Degrees:
+        """Counted on past 180, in a box that crosses it."""
+        return longitude + 360 * (longitude < (self.west + self.east) / 2 - 180) if self.east > 180 else longitude
 
     def latitude(self, y: np.ndarray) -> np.ndarray:
         return np.asarray(np.clip((self.south + y * (self.north - self.south)).round(6), self.south, self.north))
 
     def longitude(self, x: np.ndarray) -> np.ndarray:
+        return wrapped(self._eastward(x))
+
+    def _eastward(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(np.clip((self.west + x * (self.east - self.west)).round(6), self.west, self.east))
 
     def degrees(self, rectangles: np.ndarray) -> list[list[float]]:
-        """Rows of (west, south, east, north), from the unit square to the map."""
+        """Rows of (west, south, east, north), from the unit square to the map. They run on past 180° unbroken."""
         west, south, east, north = rectangles.T
-        sides = self.longitude(west), self.latitude(south), self.longitude(east), self.latitude(north)
+        sides = self._eastward(west), self.latitude(south), self._eastward(east), self.latitude(north)
         rows: list[list[float]] = np.column_stack(sides).tolist()
         return rows
+
+
+def wrapped(longitude: np.ndarray) -> np.ndarray:
+    return np.where(longitude > 180, (longitude - 360).round(6), longitude)
 
 
 def polygon(west: float, south: float, east: float, north: float) -> dict[str, Any]:

@@ -4,8 +4,9 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,20 @@ class RefusedError(Exception):
 
 @dataclass(frozen=True)
 class Measurement:
-    values: np.ndarray
-    noise: Noise
+    sums: np.ndarray
+    """The noisy integers, in the query's `unit`."""
+    drawn: Noise
+    unit: int = 1
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """In whole rows or people."""
+        return self.sums if self.unit == 1 else self.sums / self.unit
+
+    @property
+    def noise(self) -> Noise:
+        """Of `values`."""
+        return replace(self.drawn, scale=self.drawn.scale / self.unit)
 
     @property
     def variance(self) -> float:
@@ -47,7 +60,13 @@ class Measurer(ABC):
     def __init__(self, schema: Schema, paid: Budget) -> None:
         self.schema = schema
         self.spends: list[Spend] = []
+        self.facts: dict[str, Any] = {}
+        """What `release.json` tells the buyer beside the steps, from noisy answers."""
         self._left = paid
+
+    @property
+    def left(self) -> Budget:
+        return self._left
 
     def measure(self, query: Query, budget: Budget) -> Measurement:
         return self.measure_each([query], [budget])[0]
@@ -87,7 +106,10 @@ class Curator(Measurer):
             return [self._source.add(sums, noise).tolist() for sums, noise in zip(exact, noises, strict=True)]
 
         answers = self._once(["measure", [[query.to_json(), budget.units] for query, budget in pairs]], draw)
-        return [Measurement(np.array(a, dtype=np.int64), noise) for a, noise in zip(answers, noises, strict=True)]
+        return [
+            Measurement(np.array(answer, dtype=np.int64), noise, query.unit(self.schema))
+            for answer, noise, query in zip(answers, noises, queries, strict=True)
+        ]
 
     def choose(self, scores: Scores, budget: Budget, count: int = 1) -> list[int]:
         """The indices of `count` different candidates, drawn one after another on equal shares of `budget`."""
@@ -97,7 +119,7 @@ class Curator(Measurer):
         def draw() -> list[int]:
             exact = self._exact(scores.queries)
             self._scored = dict(zip(scores.queries, exact, strict=True))  # most candidates come back next round
-            values = scores.scores(exact)
+            values = scores.scores(self.schema, exact)
             left = list(range(len(values)))
             return [left.pop(self._source.select(values[left], selection)) for _ in range(count)]
 
@@ -107,7 +129,7 @@ class Curator(Measurer):
     def choose_tree(self, layer: Conjunctions, log_prior: np.ndarray, budget: Budget) -> Shape:
         """The layer's tree, with a subtree drawn at each of its roots. A row is under one root, so all cost as one."""
         self._pay([Spend(layer.label, budget)])
-        selection = Selection.bought(budget, self.schema.max_rows, monotonic=True)
+        selection = Selection.bought(budget, layer.most_rows(self.schema), monotonic=True)
         choice = TreeChoice(selection, tuple(layer.roots), tuple(log_prior.tolist()))
         request = ["choose_tree", layer.to_json(), choice.log_prior, budget.units]
         grown = self._once(request, lambda: self._source.grow(self._mapper.sums([layer])[0], choice))

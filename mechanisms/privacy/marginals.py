@@ -7,9 +7,7 @@ import numpy as np
 
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
-from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.privacy.bounding import RowCounts
 
 _ROWS_A_BLOCK = 65_536  # fits the processor's cache
 _BUCKETS = 16_384
@@ -20,18 +18,20 @@ class Axis:
     """A column cut into cells.
 
     A category column has a cell for each category, and a number column one below each cut and one from the last cut up.
-    A last cell holds missing values. `merged`, if given, maps each of those cells to a coarser one.
+    Each of `codes` then has a cell, and a last cell holds missing values.
+    `merged`, if given, maps each of those cells to a coarser one.
     """
 
     column: str
     cuts: tuple[float, ...] = ()
     merged: tuple[int, ...] = ()
+    codes: tuple[float, ...] = ()
 
     def size(self, schema: Schema) -> int:
         if self.merged:
             return max(self.merged) + 1
         field = schema[self.column]
-        return len(field.categories) + 1 if field.is_category else len(self.cuts) + 2
+        return len(field.categories) + 1 if field.is_category else len(self.cuts) + len(self.codes) + 2
 
     def cells(self, partition: Partition) -> np.ndarray:
         return partition.remember(self, lambda: self._locate(partition))
@@ -44,17 +44,15 @@ class Axis:
             return merged.take(partition.codes(self.column))
         values = partition.numbers(self.column)
         cells = _cuts_passed(np.array(self.cuts), values)
-        cells[np.isnan(values)] = len(self.cuts) + 1
+        for cell, code in enumerate(self.codes, len(self.cuts) + 1):
+            cells[partition.unclamped(self.column) == code] = cell
+        cells[np.isnan(values)] = len(merged) - 1
         return merged.take(cells)
 
 
 @dataclass(frozen=True)
-class Marginal(Query):
-    """Rows in each cell of the cross-tabulation of `axes`.
-
-    A person has at most `max_rows` rows, which may all fall in one cell,
-    so the L1 and the L2 sensitivity are both `max_rows`.
-    """
+class Marginal(RowCounts):
+    """Rows in each cell of the cross-tabulation of `axes`."""
 
     axes: tuple[Axis, ...]
 
@@ -65,25 +63,13 @@ class Marginal(Query):
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return tuple(axis.size(schema) for axis in self.axes)
 
-    def sensitivity(self, schema: Schema) -> Sensitivity:
-        return Sensitivity(l1=schema.max_rows, l2=schema.max_rows)
-
-    def answer(self, partition: Partition) -> np.ndarray:
+    def cells(self, partition: Partition) -> np.ndarray:
         shape = self.shape(partition.schema)
-        cells = math.prod(shape)
-        cell = self.axes[0].cells(partition).astype(np.min_scalar_type(cells))
+        cell = self.axes[0].cells(partition).astype(np.min_scalar_type(math.prod(shape)))
         for axis, size in zip(self.axes[1:], shape[1:], strict=True):
             cell *= size
             cell += axis.cells(partition)
-        counts = np.zeros(cells, np.int64)
-        for start in range(0, len(cell), _ROWS_A_BLOCK):
-            counts += np.bincount(cell[start : start + _ROWS_A_BLOCK], minlength=cells)
-        return counts
-
-
-def cell_noise(schema: Schema, budget: Budget) -> Noise:
-    """The noise that `budget` buys in each cell of any marginal."""
-    return Noise.bought(budget, Marginal(()).sensitivity(schema))
+        return cell
 
 
 def _cuts_passed(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:

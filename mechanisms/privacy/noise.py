@@ -52,6 +52,12 @@ class Noise:
         return self.scale * (_passed_by_laplace_sum(chance, self.draws) if self.draws > 1 else -math.log(2 * chance))
 
 
+def share_needed(budget: Budget, deviation: float) -> float:
+    """The share of `budget`, which may be above 1, that counts people with noise of this deviation."""
+    ratio = Noise.bought(budget, ONE_PERSON).deviation / deviation
+    return ratio**2 if budget.currency is Currency.RHO else ratio
+
+
 def _passed_by_laplace_sum(chance: float, draws: int) -> float:
     """The sum is the difference of two gamma variables, so its tail is a mixture of gamma tails."""
     values = np.arange(0, 100 + 4 * draws, 1 / 16)

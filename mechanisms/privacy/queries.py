@@ -44,6 +44,10 @@ class Query(ABC):
     def answer(self, partition: Partition) -> np.ndarray:
         """Integers, as many as `shape` holds."""
 
+    def unit(self, schema: Schema) -> int:
+        """What one whole row or person counts for, in the answer and in the sensitivity."""
+        return 1
+
     def to_json(self) -> dict[str, Any]:
         kind: type = type(self)
         return {"kind": _name(kind), "values": _adapter(kind).dump_python(self, mode="json")}

@@ -16,7 +16,7 @@ class Misfit:
     """Scores each query by weight × (‖answer − estimate‖₁ − penalty).
 
     One person moves an answer by at most its L1 sensitivity, and so the norm too, in either direction.
-    Estimates, penalties and weights are integers that the product made from public or noisy values.
+    Estimates, penalties and weights are integers, in whole rows, that the product made from public or noisy values.
     """
 
     queries: Sequence[Query]
@@ -30,10 +30,11 @@ class Misfit:
         pairs = zip(self.queries, self.weights, strict=True)
         return max(abs(int(weight)) * int(np.ceil(query.sensitivity(schema).l1)) for query, weight in pairs)
 
-    def scores(self, answers: Sequence[np.ndarray]) -> np.ndarray:
-        pairs = zip(answers, self.estimates, strict=True)
-        gaps = np.array([np.abs(answer - estimate.astype(np.int64)).sum() for answer, estimate in pairs])
-        return np.array(self.weights, dtype=np.int64) * (gaps - np.array(self.penalties, dtype=np.int64))
+    def scores(self, schema: Schema, answers: Sequence[np.ndarray]) -> np.ndarray:
+        units = np.array([query.unit(schema) for query in self.queries])
+        parts = zip(answers, self.estimates, units, strict=True)
+        gaps = np.array([np.abs(answer - estimate.astype(np.int64) * unit).sum() for answer, estimate, unit in parts])
+        return np.array(self.weights, dtype=np.int64) * (gaps - np.array(self.penalties, dtype=np.int64) * units)
 
     def to_json(self) -> Any:
         """Estimates are left out: a float fit can differ between processors, and a retry must still replay."""
@@ -45,7 +46,7 @@ class Misfit:
 class Purity:
     """Scores each table, whose last axis is the class, by the sum over its cells of the largest weighted class count.
 
-    A row raises one count by one, so a score never falls, and rises by at most the largest weight for each row.
+    A person only raises counts, so a score never falls, and rises by at most the largest weight times their L1 norm.
     Classes past the last weight are ignored.
     """
 
@@ -55,9 +56,9 @@ class Purity:
     monotonic = True
 
     def sensitivity(self, schema: Schema) -> int:
-        return int(self._weights.max()) * schema.max_rows
+        return int(self._weights.max()) * max(int(query.sensitivity(schema).l1) for query in self.queries)
 
-    def scores(self, answers: Sequence[np.ndarray]) -> np.ndarray:
+    def scores(self, schema: Schema, answers: Sequence[np.ndarray]) -> np.ndarray:
         return np.array([(answer[..., : len(self.weights)] * self._weights).max(axis=-1).sum() for answer in answers])
 
     def to_json(self) -> Any:

@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
+from mechanisms.privacy.bounding import WHOLE, Bound, RowCounts
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.queries import Query, Sensitivity
 
@@ -25,11 +26,11 @@ class Split:
 
 @dataclass(frozen=True)
 class TreeSpace:
-    """What trees can be made of. Rows whose label is not among the first `classes` categories are left out."""
+    """What trees can be made of. Rows whose label is not among the first `classes` cells are left out."""
 
     axes: tuple[Axis, ...]
     splits: tuple[Split, ...]
-    label: str
+    label: Axis
     classes: int
 
     def goes_left(self, partition: Partition) -> np.ndarray:
@@ -55,8 +56,8 @@ def leaves(shape: Shape) -> list[int]:
 
 
 @dataclass(frozen=True)
-class LeafCounts(Query):
-    """Rows of each class in each leaf. A row is in one cell, so both sensitivities are `max_rows`."""
+class LeafCounts(RowCounts):
+    """Rows of each class in each leaf."""
 
     space: TreeSpace
     tree: Shape
@@ -65,13 +66,10 @@ class LeafCounts(Query):
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return (len(leaves(self.tree)), self.space.classes)
 
-    def sensitivity(self, schema: Schema) -> Sensitivity:
-        return Sensitivity(l1=schema.max_rows, l2=schema.max_rows)
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        ends, classes, labels = leaves(self.tree), self.space.classes, partition.codes(self.space.label)
+    def cells(self, partition: Partition) -> np.ndarray:
+        ends, classes, labels = leaves(self.tree), self.space.classes, self.space.label.cells(partition)
         cells = np.searchsorted(ends, self.space.nodes(partition, self.tree)) * classes + labels
-        return np.bincount(cells[labels < classes], minlength=len(ends) * classes)
+        return np.where(labels < classes, cells, len(ends) * classes)
 
 
 @dataclass(frozen=True)
@@ -80,13 +78,18 @@ class Conjunctions(Query):
 
     Index 0 of a split axis is a split at which every row goes left. These counts fix the score of every subtree of that
     height. They are for `choose_tree`; as a sum, a row could add one to every cell of its leaf and class.
+    Rows are counted as bits, so a person's are bounded by `Bound.sample`.
     """
 
     space: TreeSpace
     tree: Shape
     depth: int
     height: int
+    bound: Bound = WHOLE
     label = "choice of splits"
+
+    def most_rows(self, schema: Schema) -> int:
+        return min(self.bound.rows, schema.max_rows)
 
     @property
     def roots(self) -> list[int]:
@@ -97,10 +100,11 @@ class Conjunctions(Query):
 
     def sensitivity(self, schema: Schema) -> Sensitivity:
         cells = (len(self.space.splits) + 1) ** self.height
-        return Sensitivity(l1=schema.max_rows * cells, l2=schema.max_rows * cells**0.5)
+        return Sensitivity(l1=self.most_rows(schema) * cells, l2=self.most_rows(schema) * cells**0.5)
 
     def answer(self, partition: Partition) -> np.ndarray:
-        nodes, labels = self.space.nodes(partition, self.tree), partition.codes(self.space.label)
+        nodes = self.space.nodes(partition, self.tree) * self.bound.sample(partition)  # no node is numbered 0
+        labels = self.space.label.cells(partition)
         counts = np.zeros(self.shape(partition.schema), dtype=np.int32)
         for block, root in zip(counts, self.roots, strict=True):
             for label, cells in enumerate(block):

@@ -2,7 +2,7 @@
 
 A subtree's weight is prior × exp(score / scale), and its score is the sum of its leaves' majority counts. So the
 normaliser factorises: Z(node, h) is the weight of stopping, plus the sum over splits of the product of the children's
-Z(child, h − 1). A person adds at most `max_rows` to the summed scores of all sibling subtrees and never lowers one, so
+Z(child, h − 1). A person adds at most their bound to the summed scores of all sibling subtrees and never lowers one, so
 the scale is Δ/ε.
 """
 

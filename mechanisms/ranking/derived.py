@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import entr
 
 from mechanisms.labels import features
+from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import UNITS, Budget, Currency
-from mechanisms.privacy.marginals import cell_noise
 from mechanisms.privacy.noise import Noise
 from mechanisms.ranking.classifiers import Attributes, Simulations
 from mechanisms.ranking.gains import strength
@@ -47,7 +47,8 @@ def _marginal_noise(source: Path, model: TableModel) -> Noise:
     currency = Currency(manifest["budget"]["currency"])
     owners = len(manifest["joint"]["datasets"]) if "joint" in manifest else 1
     budget = Budget(currency, max(1, round(manifest["steps"][-1][currency.value] * UNITS)), owners)
-    return cell_noise(model.schema, budget)
+    rows = manifest["bounding"]["rows_a_person"] if "bounding" in manifest else model.schema.max_rows
+    return Bound(rows).noise(model.schema, budget)
 
 
 def _possible(table: np.ndarray, measured: bool, blur: float, rng: np.random.Generator) -> np.ndarray:

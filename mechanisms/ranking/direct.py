@@ -1,9 +1,12 @@
 """A ranking that measures its own tables."""
 
+import math
+
 import numpy as np
 
 from mechanisms.data.schema import OTHER, Field, Schema
 from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.contributions import measure_contributions
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.ranking.classifiers import Attributes, Simulations
@@ -12,6 +15,7 @@ from mechanisms.ranking.posterior import Layout, draw_tables
 
 _MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 20, 4, 15_000
 _VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.25, 0.03
+_EXPOSURE_A_TABLE = 10  # see `measure_contributions`; a table has about twice as many cells
 _TINY = 1e-12
 _SHARPENING = 1.2  # real tables are ranked rightly more often than tables drawn from the prior and the noise
 _SIZE_POWER = {Currency.EPSILON: 1 / 2, Currency.RHO: 2 / 3}
@@ -25,8 +29,9 @@ def shares_of(budget: Budget, schema: Schema, queries: list[Marginal]) -> tuple[
 def measure(
     curator: Curator, schema: Schema, budget: Budget, label: str, rng: np.random.Generator
 ) -> tuple[Attributes, Simulations]:
-    queries = label_tables(schema, label)
-    answers = curator.measure_each(queries, shares_of(budget, schema, queries))
+    exposure = _EXPOSURE_A_TABLE * math.sqrt(len(schema.columns) - 1)
+    queries = label_tables(schema, label, measure_contributions(curator, budget, exposure).bound)
+    answers = curator.measure_each(queries, shares_of(curator.left, schema, queries))
     tables = [by_class(query, schema, answer.values) for query, answer in zip(queries, answers, strict=True)]
     names = [query.axes[0].column for query in queries]
     priors = [_prior(schema[name], len(table)) for name, table in zip(names, tables, strict=True)]

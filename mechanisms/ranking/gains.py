@@ -1,20 +1,24 @@
 """Importance: an attribute's information gain about the label."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import xlogy
 
 from mechanisms.data.schema import Field, Schema
-from mechanisms.labels import classes_of, features
+from mechanisms.labels import classes_of, features, label_axis
+from mechanisms.privacy.bounding import WHOLE, Bound
 from mechanisms.privacy.marginals import Axis, Marginal
 
 BINS = 10
 
 
-def label_tables(schema: Schema, label: str) -> list[Marginal]:
+def label_tables(schema: Schema, label: str, bound: Bound = WHOLE) -> list[Marginal]:
     """Each attribute against the label. A last column holds the rows of no class."""
     classes = len(classes_of(schema[label]))
-    by_class = Axis(label, merged=tuple(min(cell, classes) for cell in range(Axis(label).size(schema))))
-    return [Marginal((_axis(schema, field), by_class)) for field in features(schema, label)]
+    axis = label_axis(schema, label)
+    by_class = replace(axis, merged=tuple(min(cell, classes) for cell in range(axis.size(schema))))
+    return [Marginal((_axis(schema, field), by_class), bound=bound) for field in features(schema, label)]
 
 
 def by_class(query: Marginal, schema: Schema, counts: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.labels import LabelOptions, features
 from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import expected_bound
 from mechanisms.privacy.curator import Curator
-from mechanisms.privacy.noise import Noise
 from mechanisms.product import Derivation, ExpectedError, Product
 from mechanisms.ranking import derived, direct
 from mechanisms.ranking.classifiers import ATTRIBUTES, BL, BTK, Attributes, Simulations, classify, write_ranking
@@ -75,11 +75,11 @@ def _derive(source: Path, options: RankingOptions, rng: np.random.Generator, out
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: RankingOptions) -> ExpectedError:
-    queries = label_tables(schema, options.label)
+    queries = label_tables(schema, options.label, expected_bound(schema))
     errors = []
     for query, share in zip(queries, direct.shares_of(budget, schema, queries), strict=True):
         values, classes = query.shape(schema)
-        misplaced = Noise.bought(share, query.sensitivity(schema)).mean_error * values * (classes - 1) / 2
+        misplaced = query.bound.noise(schema, share).mean_error * values * (classes - 1) / 2
         errors.append(min(1.0, misplaced / max(people, 1)))
     error = float(np.mean(errors))
     explanation = f"Noise may misplace about {error:.1%} of the rows in an attribute's table against the label."

@@ -1,6 +1,6 @@
 """How a column becomes cells: a fine grid measured once, then merged into the few that the model can afford."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -12,6 +12,8 @@ from mechanisms.repair import lowered_to
 from mechanisms.tables.steps import Ruler
 
 _FALSE_ALARM = 1e-5
+_CLEAR = 3.5  # in deviations
+_FADING = 0.4  # what each cell of a tail is expected to hold, beside the one before
 
 
 @dataclass(frozen=True)
@@ -27,33 +29,40 @@ class Coarsening:
         return np.bincount(self.axis.merged, self.fine_shares)
 
 
-def fine_axis(schema: Schema, field: Field, cells: int, step: float | None = None) -> Axis:
-    """An even grid, with finer cells toward zero for long tails, and cells of their own for zero and the bounds."""
+def fine_axis(
+    schema: Schema, field: Field, cells: int, step: float | None = None, outlined: np.ndarray | None = None
+) -> Axis:
+    """A grid on an outline's marks, or else an even one that is finer toward zero. Zero has a cell of its own."""
     if field.is_category:
         return Axis(field.name)
     ruler = Ruler.of(schema, field, step)
     first, last = ruler.first, ruler.last
+    codes = tuple(schema.codes(field.name))
     if last - first < cells:
-        return Axis(field.name, ruler.cuts(np.arange(first, last + 1)))
-    marks = [*np.linspace(first, last, cells + 1)]
+        return Axis(field.name, ruler.cuts(np.arange(first, last + 1)), codes=codes)
+    marks = [*(np.linspace(first, last, cells + 1) if outlined is None else outlined)]
     if not field.is_time:
         origin = min(max(0, first), last)
-        near = (last - first) / cells * 2.0 ** np.linspace(-1 - cells / 26, 1, cells // 8)
-        marks += [*(origin - near), *(origin + near), first + 1, origin, origin + 1]
-    return Axis(field.name, ruler.cuts(np.ceil(marks)))
+        near = (last - first) / cells * 2.0 ** np.linspace(-1 - cells / 26, 1, cells // 8 if outlined is None else 0)
+        marks += [*(origin - near), *(origin + near), first + 1, last, origin, origin + 1]
+    return Axis(field.name, ruler.cuts(np.ceil(marks)), codes=codes)
 
 
 def coarsen(field: Field, fine: Axis, measured: Measurement, shares: np.ndarray, floor: float, most: int) -> Coarsening:
     """Merge fine cells until most hold the share `floor`, leaving about `most` at most."""
-    merged = _pool_rare(shares, floor, 4 * most) if field.is_category else _join_runs(shares, floor, most)
+    if field.is_category:
+        merged = _pool_rare(shares, floor, 4 * most)
+    else:
+        runs, apart = _join_runs(shares[: len(fine.cuts) + 1], floor, most), shares[len(fine.cuts) + 1 :] > 0
+        merged = np.r_[runs, (runs[-1] + np.cumsum(apart)) * apart]  # codes and missing keep a cell each, if they occur
     # Cells that were judged empty say nothing about the cell that they join.
     live = shares > 0
     counts = np.bincount(merged, measured.values * live)
     variances = np.maximum(np.bincount(merged, live), 1) * measured.variance
-    return Coarsening(Axis(fine.column, fine.cuts, tuple(merged.tolist())), shares, counts, variances)
+    return Coarsening(replace(fine, merged=tuple(merged.tolist())), shares, counts, variances)
 
 
-def denoise(field: Field, measured: Measurement, rows: float) -> np.ndarray:
+def denoise(field: Field, axis: Axis, measured: Measurement, rows: float, outlined: bool) -> np.ndarray:
     """Shares that sum to one. Missing and "other" values appear only on strong evidence."""
     counts = measured.values.astype(float)
     bar = max(measured.noise.exceeded(_FALSE_ALARM), 0.5)
@@ -62,15 +71,34 @@ def denoise(field: Field, measured: Measurement, rows: float) -> np.ndarray:
     if field.is_category and field.constraints.enum and OTHER not in field.constraints.enum:
         possible[-2] = counts[-2] > bar
     if not field.is_category:
-        counts[:-1] = _smooth_faint(counts[:-1], measured.noise.deviation, rows - counts[-1] * possible[-1])
+        ranges = len(axis.cuts) + 1
+        deviation, present = measured.noise.deviation, rows - counts[ranges:] @ possible[ranges:]
+        if outlined:
+            counts[:ranges] = _fade_faint(counts[:ranges], deviation)
+        else:
+            counts[:ranges] = _smooth_faint(counts[:ranges], deviation, present)
     counts[~possible] = 0
     counts[possible] = lowered_to(counts[possible], rows)
     return counts / counts.sum()
 
 
+def _fade_faint(counts: np.ndarray, deviation: float) -> np.ndarray:
+    """For cells that an outline has shared out. Outward from the crowd, each leans on a fraction of the one before."""
+    around = uniform_filter1d(np.minimum(counts, 2 * _CLEAR * deviation), 3, mode="nearest")
+    crowd = np.flatnonzero((around > 2 * deviation) & (counts > deviation))
+    first, last = crowd[[0, -1]] if len(crowd) else [int(counts.argmax())] * 2
+    faded = counts.copy()
+    for at in [*range(first, last + 1), *range(first - 1, -1, -1), *range(last + 1, len(counts))]:
+        if counts[at] < _CLEAR * deviation:
+            before = faded[at + 1 if at < first else at - 1]
+            prior = max(around[at], 0) if first <= at <= last else _FADING * min(before, 4 * deviation)
+            faded[at] = max(prior + (counts[at] - prior) * prior**2 / (prior**2 + deviation**2), 0)
+    return faded
+
+
 def _smooth_faint(counts: np.ndarray, deviation: float, rows: float) -> np.ndarray:
     """Keep cells that stand out. Give the rest the mean of the narrowest window that does, or else nothing."""
-    faint = counts < 3.5 * deviation
+    faint = counts < _CLEAR * deviation
     if faint.all():
         return uniform_filter1d(counts, 9, mode="reflect")
     smooth = np.where(faint, 0, counts)
@@ -101,7 +129,7 @@ def _pool_rare(shares: np.ndarray, floor: float, most: int) -> np.ndarray:
 
 def _join_runs(shares: np.ndarray, floor: float, most: int) -> np.ndarray:
     """Join neighbours, cheapest first. The cost is rows × width, so spikes and long tails both keep their place."""
-    mass = shares[:-1].copy()
+    mass = shares.copy()
     starts = np.arange(len(mass) + 1)
     while len(mass) > 1:
         joined = mass[:-1] + mass[1:]
@@ -112,5 +140,4 @@ def _join_runs(shares: np.ndarray, floor: float, most: int) -> np.ndarray:
         pair = int(np.argmin(cost if len(mass) > most else np.where(lighter < floor, cost, np.inf)))
         mass[pair] = joined[pair]
         mass, starts = np.delete(mass, pair + 1), np.delete(starts, pair + 1)
-    merged = np.repeat(np.arange(len(mass)), np.diff(starts))
-    return np.append(merged, len(mass) if shares[-1] else 0)
+    return np.repeat(np.arange(len(mass)), np.diff(starts))

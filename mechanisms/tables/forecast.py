@@ -10,8 +10,10 @@ from statistics import fmean
 import numpy as np
 
 from mechanisms.data.schema import Schema
+from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.marginals import Axis, cell_noise
+from mechanisms.privacy.contributions import expected_bound
+from mechanisms.privacy.marginals import Axis
 from mechanisms.product import ExpectedError
 from mechanisms.tables.scoring import blur, scoring_bins
 from mechanisms.tables.synthesizer import plan_one_ways
@@ -22,9 +24,11 @@ _SPREAD_OF_ONE_BIN = 1.645 * math.sqrt(math.pi / 2 - 1)  # a half-normal's devia
 
 def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None) -> ExpectedError:
     people = max(people, 1)
-    planned = list(zip(*plan_one_ways(schema, budget, people), strict=True))
-    low = fmean(_error(schema, *each, people * schema.max_rows, rows, worst=False) for each in planned)
-    high = fmean(_error(schema, *each, people, rows, worst=True) for each in planned)
+    bound = expected_bound(schema)
+    planned = list(zip(*plan_one_ways(schema, budget, bound, people), strict=True))
+    # At best people have one row each, or many that spread out. At worst all the rows of a few fall in one cell.
+    low = fmean(_error(schema, *each, people * bound.rows, rows, worst=False) for each in planned)
+    high = fmean(_error(schema, *each, people / bound.rows, rows, worst=True) for each in planned)
     value = math.sqrt(low * high)
     # Both ends are means. One run's sum of absolute errors strays from its mean, the more so over few bins.
     spread = 1 + _SPREAD_OF_ONE_BIN / math.sqrt(sum(len(set(scoring_bins(schema, axis))) for axis, _ in planned))
@@ -37,8 +41,8 @@ def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None
     return ExpectedError("1-way error", round(value, 5), explanation, value >= _USELESS_ERROR, interval)
 
 
-def _error(schema: Schema, axis: Axis, budget: Budget, real_rows: int, rows: int | None, worst: bool) -> float:
-    noise = cell_noise(schema, budget)
+def _error(schema: Schema, axis: Axis, budget: Budget, real_rows: float, rows: int | None, worst: bool) -> float:
+    noise = Bound(1).noise(schema, budget)
     cells_of_bins = np.bincount(scoring_bins(schema, axis)[:-1])
     bins = int(np.count_nonzero(cells_of_bins))
     used = 1 if worst else 1 / math.sqrt(bins)

@@ -11,6 +11,7 @@ import numpy as np
 COMPONENTS = 512
 _START_SPREAD = 0.3
 _LEARNING_RATE = 0.15
+_RAKES, _MOST_RAKED = 20, 1.5  # a share that would move further is mostly noise
 _SIMPLICITY = 0.5  # in deviations of the least noisy observation
 
 
@@ -30,6 +31,24 @@ def marginal(factors: Sequence[np.ndarray], columns: Sequence[int]) -> np.ndarra
     chosen = [factors[column] for column in columns]
     joint: np.ndarray = _outer(chosen[:-1], chosen[0].shape[1]) @ chosen[-1].T / chosen[0].shape[1]
     return joint.reshape([len(factor) for factor in chosen])
+
+
+def raked(factor: np.ndarray, column: int, observations: Sequence[Observation]) -> np.ndarray:
+    """With the shares that all measurements of the column give together.
+
+    A fit weakens relations, and in doing so takes rows from the tails, in which relations are strongest.
+    """
+    sums, weights = np.zeros(len(factor)), np.zeros(len(factor))
+    for seen in observations:
+        if column in seen.columns and not seen.pools:
+            cells = np.moveaxis(seen.shares, seen.columns.index(column), 0).reshape(len(factor), -1)
+            weight = 1 / (seen.variance * cells.shape[1])
+            sums, weights = sums + weight * cells.sum(axis=1), weights + weight
+    wanted = np.clip(sums / weights, factor.mean(axis=1) / _MOST_RAKED, factor.mean(axis=1) * _MOST_RAKED)
+    for _ in range(_RAKES):
+        factor = factor * (wanted / factor.mean(axis=1))[:, None].astype(np.float32)
+        factor /= factor.sum(axis=0)
+    return factor
 
 
 class Fitter:
@@ -55,7 +74,10 @@ class Fitter:
         for step in range(1, steps + 1):
             chances = self._chances()
             # A pull toward each column's own shares keeps the components from fitting the noise.
-            slope = np.float32(_SIMPLICITY * finest**0.5) * np.log(chances / chances.mean(axis=1, keepdims=True))
+            ratios = chances / chances.mean(axis=1, keepdims=True)
+            slope = np.log(ratios)
+            slope -= (ratios * slope).mean(axis=1, keepdims=True)  # or it would also thin out the rare values of a tail
+            slope *= np.float32(_SIMPLICITY * finest**0.5)
             factors, slopes = self._by_column(chances), self._by_column(slope)
             for seen, shares, weight in targets:
                 own = [factors[c] for c in seen.columns], [slopes[c] for c in seen.columns]

@@ -17,7 +17,7 @@ class ColumnModel:
     cuts: np.ndarray
     """Where a number column's fine cells begin."""
     merged: np.ndarray
-    """The coarse cell of each fine cell. The last fine cell is missing values."""
+    """The coarse cell of each fine cell. The last fine cells are the codes, and then missing values."""
     fine_shares: np.ndarray
     factor: np.ndarray
     """The chance of each coarse cell (rows) in each component of the mixture (columns)."""

@@ -36,8 +36,8 @@ def _column_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[str, 
         coarse = np.bincount(column.merged, column.fine_shares)
         shares = column.fine_shares * (column.factor.mean(axis=1) / np.maximum(coarse, 1e-12))[column.merged]
         bins = scoring_bins(model.schema, axis)
-        deviation = measured.noise.deviation * np.sqrt(np.bincount(bins)) / model.rows
-        seen = np.bincount(bins, measured.values) / model.rows
+        deviation = measured.noise.deviation * np.sqrt(np.bincount(bins)) / fitted.rows
+        seen = np.bincount(bins, measured.values) / fitted.rows
         low, high = _interval(np.bincount(bins, shares), seen, deviation, rng)
         errors.append((axis.column, (low, min(math.hypot(high, blur(model.schema, axis)), 1))))
     return errors
@@ -52,7 +52,7 @@ def _relation_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[lis
     errors = []
     for names, measured in latest.items():
         shares = marginal(factors, [place[name] for name in names]).ravel()
-        interval = _interval(shares, measured.values.ravel() / model.rows, measured.noise.deviation / model.rows, rng)
+        interval = _interval(shares, measured.values.ravel() / fitted.rows, measured.noise.deviation / fitted.rows, rng)
         errors.append((sorted(names, key=place.__getitem__), interval))
     return errors
 

@@ -5,19 +5,21 @@ A joint release has no private selection, so it buys them all at once, after a s
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from mechanisms.data.schema import Schema
+from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import Contributions
 from mechanisms.privacy.curator import Curator, Measurement, Measurer
-from mechanisms.privacy.marginals import Marginal, cell_noise
+from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.scores import Misfit
 from mechanisms.tables import survey
 from mechanisms.tables.cells import Coarsening
-from mechanisms.tables.mixture import Fitter, Observation, marginal
+from mechanisms.tables.mixture import Fitter, Observation, marginal, raked
 from mechanisms.tables.survey import Columns
 
 _SELECTION_SHARE = 0.07
@@ -58,13 +60,13 @@ class Plan:
     most_cells: int
 
     @classmethod
-    def afforded(cls, schema: Schema, budget: Budget, rows: float) -> "Plan":
+    def afforded(cls, schema: Schema, budget: Budget, bound: Bound, rows: float) -> "Plan":
         width = len(schema.columns)
         if width == 1:
             return cls(0, 0, 1)
         marginals = min(8 * width, math.comb(width, 2) + math.comb(width, 3), 300)
         while True:
-            clarity = rows / cell_noise(schema, budget.share(1 / marginals)).deviation
+            clarity = rows / bound.noise(schema, budget.share(1 / marginals)).deviation
             if marginals == 1 or clarity >= _CLARITY_NEEDED * marginals / width:
                 break
             marginals -= 1
@@ -75,10 +77,17 @@ class Relations:
     """The joint model, and the marginals bought for it so far."""
 
     def __init__(
-        self, curator: Measurer, coarse: list[Coarsening], rows: float, wishes: Wishes, rng: np.random.Generator
+        self,
+        curator: Measurer,
+        people: Contributions,
+        coarse: list[Coarsening],
+        rows: float,
+        wishes: Wishes,
+        rng: np.random.Generator,
     ) -> None:
         self.joints: list[tuple[Marginal, Measurement]] = []
         self._curator, self._rows, self._wishes, self._rng = curator, rows, wishes, rng
+        self._people = people
         self._axes = [each.axis for each in coarse]
         self._sizes = [axis.size(curator.schema) for axis in self._axes]
         self._shares = [each.shares for each in coarse]
@@ -89,7 +98,7 @@ class Relations:
         """Spend `budget` on the buyer's sets and on so many chosen marginals. Gives the mixture's factors."""
         if self._wishes.sets:
             for_wishes, budget = budget.split(self._wishes.share, 1 - self._wishes.share)
-            error = cell_noise(self._curator.schema, for_wishes.share(1 / len(self._wishes.sets))).mean_error
+            error = self._error(for_wishes.share(1 / len(self._wishes.sets)))
             parts = {part for each in self._wishes.sets for part in self._legible(tuple(each), error)}
             self._measure(sorted(parts), for_wishes)
             self._fitter.fit(self._seen, _STEPS_A_ROUND)
@@ -98,7 +107,7 @@ class Relations:
         else:
             self._buy_after_survey(budget, marginals)
         self._fitter.fit(self._seen, _FINAL_STEPS)
-        return self._fitter.factors
+        return [raked(factor, column, self._seen) for column, factor in enumerate(self._fitter.factors)]
 
     def _buy_in_rounds(self, curator: Curator, budget: Budget, marginals: int) -> None:
         # Each round reads all rows and refits all columns, so a large table gets fewer.
@@ -122,7 +131,7 @@ class Relations:
         wanted = {
             pair: value * (_WANTED_WEIGHT if self._wishes.cover(pair) else 1) for pair, value in strengths.items()
         }
-        error = cell_noise(self._curator.schema, for_counts.share(1 / marginals)).mean_error
+        error = self._error(for_counts.share(1 / marginals))
         chosen = survey.most_worth(wanted, self._sizes, error, marginals, _MAX_CELLS)
         self._measure([self._ordered(columns) for columns in chosen], for_counts)
 
@@ -136,7 +145,7 @@ class Relations:
         axes = list(map(survey.pooled_axis, self._axes, cells))
         shares = list(map(np.bincount, cells, self._shares))
         pools = [np.eye(each.max() + 1, dtype=np.float32)[:, each] for each in cells]
-        queries = [Marginal((axes[a], axes[b])) for a, b in pairs]
+        queries = [Marginal((axes[a], axes[b]), bound=self._people.bound) for a, b in pairs]
         strengths: dict[Columns, float] = {}
         for (a, b), seen in zip(
             pairs, self._curator.measure_each(queries, budget.split(*[1] * len(pairs))), strict=True
@@ -152,13 +161,15 @@ class Relations:
     ) -> tuple[list[Columns], Budget]:
         """The `count` candidates most worth measuring, and what is left of `budget` to measure them with."""
         for_choice, for_counts = budget.split(_SELECTION_SHARE, 1 - _SELECTION_SHARE)
-        error = cell_noise(self._curator.schema, for_counts.share(1 / count)).mean_error
+        error = self._error(for_counts.share(1 / count))
         factors = self._fitter.factors
         estimates = [np.rint(marginal(factors, columns) * self._rows).astype(np.int64) for columns in candidates]
         # A marginal is worth buying where the model's error passes what the noise would bring.
         penalties = [round(0.7 * error * estimate.size) for estimate in estimates]
         weights = [_WANTED_WEIGHT if self._wishes.cover(columns) else 1 for columns in candidates]
-        scores = Misfit([self._query(columns) for columns in candidates], estimates, penalties, weights)
+        # A score's sensitivity is in L1, so the slower L2 bound would gain nothing.
+        queries = [replace(self._query(columns), bound=self._people.bound) for columns in candidates]
+        scores = Misfit(queries, estimates, penalties, weights)
         return [candidates[index] for index in curator.choose(scores, for_choice, count)], for_counts
 
     def _measure(self, chosen: list[Columns], budget: Budget) -> None:
@@ -195,4 +206,8 @@ class Relations:
         return math.prod(self._sizes[column] for column in columns)
 
     def _query(self, columns: Columns) -> Marginal:
-        return Marginal(tuple(self._axes[column] for column in columns))
+        return self._people.marginal(*(self._axes[column] for column in columns))
+
+    def _error(self, budget: Budget) -> float:
+        """In a cell of a typical marginal."""
+        return self._people.typical_pair.noise(self._curator.schema, budget).mean_error

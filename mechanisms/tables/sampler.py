@@ -1,5 +1,6 @@
 """Draws rows from a fitted model."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -28,10 +29,18 @@ def sample(model: TableModel, rows: int, rng: np.random.Generator) -> Iterator[C
             coarse = _deal(column.factor.T, hand, rng).take(picked)
             columns[field.name] = _values(schema, field, column, coarse, rng)
         if schema.person:
-            sizes = spread(model.group_shares, count, rng) + 1
-            columns[schema.person] = people + 1 + np.repeat(np.arange(count), sizes)[:count]
+            columns[schema.person] = people + 1 + _owners(model.group_shares, count, rng)
             people = int(columns[schema.person][-1])
         yield columns
+
+
+def _owners(group_shares: np.ndarray, rows: int, rng: np.random.Generator) -> np.ndarray:
+    """Each row's person, from 0. The last one may be cut short."""
+    people = math.ceil(rows / (group_shares @ np.arange(1, len(group_shares) + 1)))
+    ends = np.zeros(1, np.int64)
+    while ends[-1] < rows:
+        ends = np.r_[ends, ends[-1] + np.cumsum(spread(group_shares, people, rng) + 1)]
+    return np.searchsorted(ends[1:], np.arange(rows), side="right")
 
 
 def _deal(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -67,6 +76,11 @@ def _values(
     room = np.minimum(taken, column.fine_shares)
     shares = np.r_[column.fine_shares - room, column.spike_shares * room[homes] / taken[homes]]
     cells = _refine(coarse, np.c_[membership, membership[:, homes]] * shares, rng)
-    starts = np.r_[np.minimum(edges[:-1], ruler.last), np.nan, ruler.marks_from(column.spikes)]
-    widths = np.r_[np.diff(edges), 0, np.zeros(len(homes))]
-    return ruler.values(starts[cells] + np.floor(rng.random(len(cells)) * widths[cells]))
+    codes = schema.codes(field.name)
+    apart = np.full(len(codes) + 1, np.nan)
+    starts = np.r_[np.minimum(edges[:-1], ruler.last), apart, ruler.marks_from(column.spikes)]
+    widths = np.r_[np.diff(edges), apart, np.zeros(len(homes))]
+    values = ruler.values(starts[cells] + np.floor(rng.random(len(cells)) * widths[cells]))
+    for cell, code in enumerate(codes, len(edges) - 1):
+        values[cells == cell] = code
+    return values

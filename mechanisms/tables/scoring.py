@@ -10,10 +10,11 @@ _BLUR = 0.3  # the share of rows that a cell spreads into the wrong bins, if it 
 
 
 def scoring_axis(schema: Schema, field: Field) -> Axis:
-    """A column's categories, or equal ranges between its bounds. Missing is one more."""
+    """A column's categories, or equal ranges between its bounds. Each code, and missing, is one more."""
     if field.is_category:
         return Axis(field.name)
-    return Axis(field.name, tuple(np.linspace(*schema.limits(field.name), BINS + 1)[1:-1].tolist()))
+    cuts = np.linspace(*schema.limits(field.name), BINS + 1)[1:-1]
+    return Axis(field.name, tuple(cuts.tolist()), codes=tuple(schema.codes(field.name)))
 
 
 def scoring_bins(schema: Schema, fine: Axis) -> np.ndarray:
@@ -22,7 +23,9 @@ def scoring_bins(schema: Schema, fine: Axis) -> np.ndarray:
     if field.is_category:
         return np.arange(fine.size(schema))
     starts = [schema.limits(field.name)[0], *fine.cuts]
-    return np.append(np.searchsorted(scoring_axis(schema, field).cuts, starts, side="right"), BINS)
+    return np.append(
+        np.searchsorted(scoring_axis(schema, field).cuts, starts, side="right"), BINS + np.arange(len(fine.codes) + 1)
+    )
 
 
 def blur(schema: Schema, fine: Axis) -> float:
@@ -32,4 +35,4 @@ def blur(schema: Schema, fine: Axis) -> float:
         return 0
     low, high = schema.limits(field.name)
     possible = min(BINS, high - low + 1) if field.is_whole or low == high else BINS
-    return _BLUR * (1 - len(np.unique(scoring_bins(schema, fine)[:-1])) / possible)
+    return _BLUR * (1 - len(np.unique(scoring_bins(schema, fine)[: len(fine.cuts) + 1])) / possible)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer
-from mechanisms.privacy.marginals import Axis, Marginal, cell_noise
+from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.tables.steps import Ruler
 
 _SHARE_FOR_A_COLUMN, _SHARE_FOR_A_LOOK = 0.015, 0.03
@@ -51,14 +52,13 @@ class Search:
         self.spans = [peak for peak in peaks if peak[1] - peak[0] > 1]
 
 
-def find_spikes(curator: Measurer, searches: Mapping[str, Search], budget: Budget) -> Budget:
-    """Carry out each column's search, and return the cost. Only a span that could show a spike is paid for."""
-    spent = Budget(budget.currency, 0)
+def find_spikes(curator: Measurer, searches: Mapping[str, Search], bounds: Mapping[str, Bound], budget: Budget) -> None:
+    """Carry out each column's search. Only a span that could show a spike is paid for."""
     wide = sum(bool(search.spans) for search in searches.values())
     each = budget.share(min(_SHARE_FOR_A_COLUMN, _SHARE_FOR_A_LOOK / max(wide, 1)))
-    bar = cell_noise(curator.schema, each).exceeded(_FALSE_ALARM)
     for _ in range(_MAX_LOOKS):
-        for search in searches.values():
+        for name, search in searches.items():
+            bar = bounds[name].noise(curator.schema, each).exceeded(_FALSE_ALARM)
             search.spans = [span for span in search.spans if span[2] > bar]
         searches = {name: search for name, search in searches.items() if search.spans}
         if not searches:
@@ -66,8 +66,7 @@ def find_spikes(curator: Measurer, searches: Mapping[str, Search], budget: Budge
         cells = min(_CELLS_FOR_A_COLUMN, _CELLS_FOR_A_LOOK // len(searches))
         divided = {name: search.divide(cells) for name, search in searches.items()}
         axes = [Axis(name, searches[name].ruler.cuts(np.concatenate(edges))) for name, edges in divided.items()]
-        answers = curator.measure_each([Marginal((axis,)) for axis in axes], [each] * len(axes))
+        queries = [Marginal((axis,), bound=bounds[axis.column]) for axis in axes]
+        answers = curator.measure_each(queries, [each] * len(axes))
         for axis, measured in zip(axes, answers, strict=True):
             searches[axis.column].narrow(divided[axis.column], axis, measured)
-            spent += each
-    return spent

@@ -7,9 +7,9 @@ import numpy as np
 
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import SECONDS_A_DAY, Field, Schema
-from mechanisms.privacy.budget import Budget, total
+from mechanisms.privacy.bounding import Bound, RowCounts
+from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
-from mechanisms.privacy.queries import Query, Sensitivity
 
 _SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL = 0.015, 0.03
 _FALSE_ALARM = 1e-5
@@ -62,11 +62,8 @@ class Ruler:
 
 
 @dataclass(frozen=True)
-class RowsByStep(Query):
-    """Rows by the largest of `steps` that divides their value, or else the last. Zero says nothing, and is left out.
-
-    A row is in one cell at most, so the L1 and the L2 sensitivity are both `max_rows`.
-    """
+class RowsByStep(RowCounts):
+    """Rows by the largest of `steps` that divides their value, or else the last. Zero is left out."""
 
     column: str
     steps: tuple[float, ...]
@@ -78,38 +75,34 @@ class RowsByStep(Query):
     def shape(self, schema: Schema) -> tuple[int, ...]:
         return (len(self.steps),)
 
-    def sensitivity(self, schema: Schema) -> Sensitivity:
-        return Sensitivity(l1=schema.max_rows, l2=schema.max_rows)
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        values = partition.unclamped(self.column)
-        # A clamped value would show the precision of the bound.
-        values = values[(values == partition.numbers(self.column)) & (values != 0)]
-        left = [len(values)]
-        for step in self.steps[:-1]:
-            rounded = _multiples(np.rint(values / step), step)
-            divides = np.abs(rounded - values) <= 1e-15 * np.abs(values)
+    def cells(self, partition: Partition) -> np.ndarray:
+        values, cells = partition.unclamped(self.column), np.full(partition.rows, len(self.steps), np.uint16)
+        # A clamped value would show the precision of the bound, and zero shows none.
+        rows = np.flatnonzero((values == partition.numbers(self.column)) & (values != 0))
+        for cell, step in enumerate(self.steps):
+            cells[rows], left = cell, values[rows]
+            rounded = _multiples(np.rint(left / step), step)
+            divides = np.abs(rounded - left) <= 1e-15 * np.abs(left)
             if step < 1:
-                divides |= rounded.astype(np.float32) == values  # as a single-precision file holds it
-            values = values[~divides]
-            left.append(len(values))
-        return -np.diff(left, append=0)
+                divides |= rounded.astype(np.float32) == left  # as a single-precision file holds it
+            rows = rows[~divides]
+        return cells
 
 
-def find_steps(curator: Measurer, budget: Budget) -> tuple[dict[str, float], Budget]:
-    """The finest step that clearly has rows, for each decimal or date-time column that shows one; and the cost."""
+def find_steps(curator: Measurer, budget: Budget) -> dict[str, float]:
+    """The finest step that clearly has rows, for each decimal or date-time column that shows one."""
     schema = curator.schema
     fields = [field for field in schema.columns if field.type in ("number", "datetime") and not field.is_category]
     if not fields:
-        return {}, Budget(budget.currency, 0)
-    queries = [RowsByStep(field.name, possible_steps(schema, field)) for field in fields]
+        return {}
+    queries = [RowsByStep(field.name, possible_steps(schema, field), bound=Bound(1)) for field in fields]
     budgets = [budget.share(min(_SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL / len(fields)))] * len(fields)
     steps = {}
     for query, measured in zip(queries, curator.measure_each(queries, budgets), strict=True):
         clear = np.flatnonzero(measured.values > measured.noise.exceeded(_FALSE_ALARM))
         if len(clear):
             steps[query.column] = query.steps[clear[-1]]
-    return steps, total(budgets)
+    return steps
 
 
 def possible_steps(schema: Schema, field: Field) -> tuple[float, ...]:

@@ -38,9 +38,11 @@ def pooled_axis(axis: Axis, pooled: np.ndarray) -> Axis:
     """Without the cuts that part nothing, which keeps many pairs short to send."""
     merged = pooled[list(axis.merged)]
     if not axis.cuts:
-        return Axis(axis.column, (), tuple(merged.tolist()))
-    kept = np.flatnonzero(np.diff(merged[:-1]))
-    return Axis(axis.column, tuple(axis.cuts[at] for at in kept), tuple(merged[[0, *(kept + 1), -1]].tolist()))
+        return Axis(axis.column, (), tuple(merged.tolist()), axis.codes)
+    ranges, apart = np.split(merged, [len(axis.cuts) + 1])
+    kept = np.flatnonzero(np.diff(ranges))
+    cells = np.r_[ranges[[0, *(kept + 1)]], apart]
+    return Axis(axis.column, tuple(axis.cuts[at] for at in kept), tuple(cells.tolist()), axis.codes)
 
 
 def dependence(seen: Measurement, first: np.ndarray, second: np.ndarray, rows: float) -> float:

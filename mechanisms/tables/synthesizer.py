@@ -6,36 +6,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
-from mechanisms.privacy.budget import Budget, Currency, total
+from mechanisms.privacy.bounding import Bound
+from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.contributions import measure_contributions
 from mechanisms.privacy.curator import Measurement, Measurer
-from mechanisms.privacy.marginals import Axis, Marginal, cell_noise
-from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.queries import HeadCount
 from mechanisms.tables.cells import Coarsening, coarsen, denoise, fine_axis
 from mechanisms.tables.model import ColumnModel, TableModel
+from mechanisms.tables.outlines import Outline, find_outlines
 from mechanisms.tables.relations import Plan, Relations, Wishes
 from mechanisms.tables.spikes import Search, find_spikes
 from mechanisms.tables.steps import Ruler, find_steps
 
-_PEOPLE_SHARE = 0.02
+_HEAD_COUNT_SHARE = 0.005
+_EXPOSURE_A_COLUMN = 30  # see `measure_contributions`; flat from 20 to 50 on four tables
+_LEAST_IN_A_CELL = 10  # over the clarity, the share of rows that is about four deviations of a fine cell
 _ONLY_COLUMN_SHARE = 0.9  # the rest is for its step, its spikes and the head count
-
-
-@dataclass(frozen=True)
-class PeopleByRows(Query):
-    """People with one row, with two, and so on. A person is in one cell."""
-
-    label = "rows a person"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (schema.max_rows,)
-
-    def sensitivity(self, schema: Schema) -> Sensitivity:
-        return ONE_PERSON
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        return np.bincount(partition.rows_of_person, minlength=partition.schema.max_rows + 1)[1:]
 
 
 @dataclass(frozen=True)
@@ -43,23 +31,38 @@ class Fitted:
     """The model, and the noisy measurements that it was fitted to."""
 
     model: TableModel
+    rows: float
+    """The rows that the measurements count, with heavy people scaled down."""
     one_ways: list[tuple[Marginal, Measurement]]
     """Each column on its fine grid, in the schema's order."""
     joints: list[tuple[Marginal, Measurement]]
 
 
 def plan_one_ways(
-    schema: Schema, budget: Budget, people: int, steps: Mapping[str, float] | None = None
+    schema: Schema,
+    budget: Budget,
+    bound: Bound,
+    rows: float,
+    steps: Mapping[str, float] | None = None,
+    outlines: Mapping[str, Outline] | None = None,
 ) -> tuple[list[Axis], tuple[Budget, ...]]:
-    """Each column's fine grid and its budget. Few people get coarser grids, and a larger share for them."""
-    noise = cell_noise(schema, budget.share(1 / len(schema.columns)))
-    clarity = max(people, 1) / noise.deviation
-    cells = int(np.clip(clarity / 4, 8, 128))
-    axes = [fine_axis(schema, field, cells, (steps or {}).get(field.name)) for field in schema.columns]
+    """Each column's fine grid and its budget. Few rows get coarser grids, and a larger share for them."""
+    clarity, steps, outlines = _clarity(schema, budget, bound, rows), steps or {}, outlines or {}
+    cells, least = _cells(clarity), _LEAST_IN_A_CELL / clarity / math.sqrt(bound.rows)
+    marks = {name: outline.marks(cells, least) for name, outline in outlines.items()}
+    axes = [fine_axis(schema, field, cells, steps.get(field.name), marks.get(field.name)) for field in schema.columns]
     share = float(np.clip(5 / math.sqrt(clarity), 0.15, 0.5)) if len(axes) > 1 else _ONLY_COLUMN_SHARE
     # Larger grids get more, in the proportion that makes the summed error least.
     power = 2 / 3 if budget.currency is Currency.RHO else 1 / 2
     return axes, budget.share(share).split(*(axis.size(schema) ** power for axis in axes))
+
+
+def _clarity(schema: Schema, budget: Budget, bound: Bound, rows: float) -> float:
+    return max(rows, 1) / bound.noise(schema, budget.share(1 / len(schema.columns))).deviation
+
+
+def _cells(clarity: float) -> int:
+    return int(np.clip(clarity / 4, 8, 128))
 
 
 def synthesize(
@@ -71,36 +74,50 @@ def synthesize(
     marginals: Sequence[Sequence[str]] = (),
 ) -> Fitted:
     names = [field.name for field in schema.columns]
-    for_people = budget.share(_PEOPLE_SHARE if schema.max_rows > 1 else _PEOPLE_SHARE / 4)
-    people = curator.measure(PeopleByRows(), for_people)
-    steps, for_steps = find_steps(curator, budget)
-    fine, budgets = plan_one_ways(schema, budget, int(people.values.sum()), steps)
-    queries = [Marginal((axis,)) for axis in fine]
+    people = measure_contributions(curator, budget, _EXPOSURE_A_COLUMN * math.sqrt(len(names)))
+    expected = people.kept or float(curator.measure(HeadCount(), budget.share(_HEAD_COUNT_SHARE)).values)
+    steps = find_steps(curator, budget)
+    rulers = {f.name: Ruler.of(schema, f, steps.get(f.name)) for f in schema.columns if not f.is_category}
+    cells = _cells(_clarity(schema, budget, people.bound, expected))
+    wide = {
+        name: ruler for name, ruler in rulers.items() if ruler.last - ruler.first >= cells and not schema[name].is_time
+    }
+    outlines = find_outlines(curator, wide, people.by_size.sum() if people.kept else expected, budget)
+    for_columns = curator.left if len(names) == 1 else budget
+    fine, budgets = plan_one_ways(schema, for_columns, people.bound, expected, steps, outlines)
+    people = people.with_overlaps(curator, fine, budget)
+    queries = [people.marginal(axis) for axis in fine]
     one_ways = curator.measure_each(queries, budgets)
     rows = _row_count(one_ways)
-    shares = [denoise(field, measured, rows) for field, measured in zip(schema.columns, one_ways, strict=True)]
+    shares = [
+        denoise(field, axis, measured, rows, field.name in outlines)
+        for field, axis, measured in zip(schema.columns, fine, one_ways, strict=True)
+    ]
     searches = {
-        field.name: Search.within(Ruler.of(schema, field, steps.get(field.name)), axis, each * rows)
+        field.name: Search.within(rulers[field.name], axis, each * rows)
         for field, axis, each in zip(schema.columns, fine, shares, strict=True)
         if not field.is_category
     }
-    left = budget - for_people - for_steps - total(budgets) - find_spikes(curator, searches, budget)
+    bounds = {name: query.bound for name, query in zip(names, queries, strict=True)}
+    find_spikes(curator, searches, bounds, curator.left if len(names) == 1 else budget)
 
     sets = dict.fromkeys(frozenset(map(names.index, each)) for each in marginals)
     wishes = Wishes(names.index(target) if target else None, list(sets))
-    plan = Plan.afforded(schema, left.share(1 - wishes.share), rows)
+    plan = Plan.afforded(schema, curator.left.share(1 - wishes.share), people.typical_pair, rows)
     coarse = [
         coarsen(field, axis, measured, each, plan.least_rows / rows, plan.most_cells)
         for field, axis, measured, each in zip(schema.columns, fine, one_ways, shares, strict=True)
     ]
-    relations = Relations(curator, coarse, rows, wishes, rng)
+    if plan.marginals:
+        people = people.with_overlaps(curator, [each.axis for each in coarse], budget)
+    relations = Relations(curator, people, coarse, rows, wishes, rng)
     columns = [
         _column(each, factor, searches.get(name), rows)
-        for name, each, factor in zip(names, coarse, relations.fit(left, plan.marginals), strict=True)
+        for name, each, factor in zip(names, coarse, relations.fit(curator.left, plan.marginals), strict=True)
     ]
     named = [[axis.column for axis in query.axes] for query, _ in relations.joints]
-    model = TableModel(schema, round(rows), columns, _group_shares(people), named)
-    return Fitted(model, list(zip(queries, one_ways, strict=True)), relations.joints)
+    model = TableModel(schema, round(rows + people.surplus), columns, people.shares_by_size(), named)
+    return Fitted(model, rows, list(zip(queries, one_ways, strict=True)), relations.joints)
 
 
 def _column(coarse: Coarsening, factor: np.ndarray, search: Search | None, rows: float) -> ColumnModel:
@@ -114,10 +131,3 @@ def _column(coarse: Coarsening, factor: np.ndarray, search: Search | None, rows:
 def _row_count(one_ways: list[Measurement]) -> float:
     totals = [each.values.sum() for each in one_ways]
     return max(1.0, float(np.average(totals, weights=[1 / (each.variance * each.values.size) for each in one_ways])))
-
-
-def _group_shares(people: Measurement) -> np.ndarray:
-    counts = np.where(people.values > 2 * people.noise.deviation, people.values, 0.0)
-    counts[0] += not counts.any()
-    shares: np.ndarray = counts / counts.sum()
-    return shares

@@ -71,7 +71,7 @@ def surveyed_splits(schema: Schema, field: Field, counts: np.ndarray, deviation:
     return ColumnSplits(axis_of(schema, field), list(dict.fromkeys(lefts)), weight=2)
 
 
-def tree_space(columns: list[ColumnSplits], label: str, classes: int, most: int) -> tuple[TreeSpace, np.ndarray]:
+def tree_space(columns: list[ColumnSplits], label: Axis, classes: int, most: int) -> tuple[TreeSpace, np.ndarray]:
     """The `most` likeliest splits, and the log of the prior: first of stopping, then of each split."""
     offered = [(at, rank) for at, column in enumerate(columns) for rank in range(len(column.lefts))]
     chances = {(at, rank): columns[at].weight / len(columns[at].lefts) for at, rank in offered}

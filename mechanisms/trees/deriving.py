@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Field, Schema
-from mechanisms.labels import classes_of, features
-from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.labels import classes_of, features, label_axis
+from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.tree_counts import LeafCounts
 from mechanisms.releases import read_manifest
 from mechanisms.trees import candidates, mcmc
@@ -25,7 +25,7 @@ def derive_tree(source: Path, label: str, depth: int | None, embedding: int | No
     schema = Schema.parse(read_manifest(source)["schema"])
     rows, classes = _first_rows(source / "data.parquet", schema), len(classes_of(schema[label]))
     columns = [_splits(rows, field, label, classes) for field in features(schema, label)]
-    space, log_prior = candidates.tree_space(columns, label, classes, _MOST_SPLITS)
+    space, log_prior = candidates.tree_space(columns, label_axis(schema, label), classes, _MOST_SPLITS)
     depth = depth or max(_DEPTH, embedding or 1)
     shape = mcmc.search(rows, space, log_prior, _SCALE, depth, embedding or _EMBEDDING, rng)
     return build_tree(schema, space, shape, LeafCounts(space, shape).answer(rows).reshape(-1, classes), 0)
@@ -53,6 +53,6 @@ def _splits(rows: Partition, field: Field, label: str, classes: int) -> candidat
     schema = rows.schema
     if not candidates.is_wide(schema, field):
         return candidates.public_splits(schema, field)
-    table = Marginal((candidates.axis_of(schema, field), Axis(label)))
+    table = Marginal((candidates.axis_of(schema, field), label_axis(schema, label)))
     counts = table.answer(rows).reshape(table.shape(schema))
     return candidates.surveyed_splits(schema, field, counts[:, :classes], deviation=1)

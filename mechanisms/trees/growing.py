@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mechanisms.data.schema import Field, Schema
-from mechanisms.labels import classes_of, features
+from mechanisms.labels import classes_of, features, label_axis
+from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import measure_contributions
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import Selection
@@ -25,6 +27,7 @@ _CLARITY_A_COLUMN = 1_500
 _SURVEY_SHARES = ((4_000, 30_000), (0.42, 0.18))  # by clarity
 _LEAF_SHARES = ((500, 5_000), (0.28, 0.12))
 _LEAN = 1.5
+_EXPOSURE = 100  # see `measure_contributions`; a tree gains more from sharp draws than from the heaviest people
 _DEPTHS = ((100, 2), (2_500, 3), (8_000, 5), (100_000, 6))
 
 
@@ -55,9 +58,9 @@ def is_computable(plan: Plan, schema: Schema, label: str) -> bool:
     return plan.most_splits(len(classes_of(schema[label]))) >= min(FEWEST_SPLITS, public_split_count(schema, label))
 
 
-def clarity(schema: Schema, budget: Budget, rows: float) -> float:
+def clarity(bound: Bound, budget: Budget, rows: float) -> float:
     """How many times the data outweighs the scale of one draw on the whole budget."""
-    return max(rows, 1) / Selection.bought(budget, schema.max_rows, monotonic=True).scale
+    return max(rows, 1) / Selection.bought(budget, bound.rows, monotonic=True).scale
 
 
 def choose_plan(schema: Schema, label: str, clear: float, depth: int | None, embedding: int | None) -> Plan:
@@ -77,11 +80,12 @@ def choose_plan(schema: Schema, label: str, clear: float, depth: int | None, emb
 def grow(
     curator: Curator, schema: Schema, budget: Budget, label: str, depth: int | None, embedding: int | None
 ) -> Tree:
-    classes = len(classes_of(schema[label]))
-    for_count, left = budget.split(_COUNT_SHARE, 1 - _COUNT_SHARE)
-    counted = curator.measure(Marginal((Axis(label),)), for_count)
+    classes, by_label = len(classes_of(schema[label])), label_axis(schema, label)
+    bound = measure_contributions(curator, budget, _EXPOSURE).bound
+    for_count, left = curator.left.split(_COUNT_SHARE, 1 - _COUNT_SHARE)
+    counted = curator.measure(Marginal((by_label,), bound=bound), for_count)
     by_class = np.maximum(counted.values[:classes], counted.noise.deviation)
-    clear = clarity(schema, budget, float(counted.values[:classes].sum()))
+    clear = clarity(bound, budget, float(counted.values[:classes].sum()))
     plan = choose_plan(schema, label, clear, depth, embedding)
 
     columns = {field.name: candidates.public_splits(schema, field) for field in features(schema, label)}
@@ -98,19 +102,21 @@ def grow(
     if wide and (crowded or clear >= _CLARITY_A_COLUMN):
         for_survey, left = _set_aside(left, clear, _SURVEY_SHARES)
         most = min(math.ceil(clear / _CLARITY_A_COLUMN), _MOST_SURVEYED, room)
-        columns |= _survey(curator, wide, label, by_class, for_survey, most)
-    space, log_prior = candidates.tree_space(list(columns.values()), label, classes, room)
+        columns |= _survey(curator, wide, by_label, bound, by_class, for_survey, most)
+    space, log_prior = candidates.tree_space(list(columns.values()), by_label, classes, room)
 
     for_leaves, left = _set_aside(left, clear, _LEAF_SHARES)
     shape: Shape = ()
     for (top, height), share in zip(plan.layers, left.split(*(h for _, h in plan.layers)), strict=True):
-        layer = Conjunctions(space, shape, top, height)
+        layer = Conjunctions(space, shape, top, height, bound)
         if layer.roots and space.splits:
             shape = curator.choose_tree(layer, log_prior, share)
         else:
             for_leaves += share
-    in_leaves = curator.measure(LeafCounts(space, shape), for_leaves)
-    return build_tree(schema, space, shape, in_leaves.values, _LEAN * in_leaves.noise.deviation)
+    in_leaves = curator.measure(LeafCounts(space, shape, bound=bound), for_leaves)
+    return build_tree(
+        schema, space, shape, np.rint(in_leaves.values).astype(np.int64), _LEAN * in_leaves.noise.deviation
+    )
 
 
 def _set_aside(budget: Budget, clear: float, shares: tuple[tuple[float, float], ...]) -> tuple[Budget, ...]:
@@ -119,11 +125,11 @@ def _set_aside(budget: Budget, clear: float, shares: tuple[tuple[float, float], 
 
 
 def _survey(
-    curator: Curator, wide: list[Field], label: str, by_class: np.ndarray, budget: Budget, most: int
+    curator: Curator, wide: list[Field], by_label: Axis, bound: Bound, by_class: np.ndarray, budget: Budget, most: int
 ) -> dict[str, candidates.ColumnSplits]:
     """Measure the columns that tell most about the label against it, to find their cuts and groups."""
     schema = curator.schema
-    tables = [Marginal((candidates.axis_of(schema, field), Axis(label))) for field in wide]
+    tables = [Marginal((candidates.axis_of(schema, field), by_label), bound=bound) for field in wide]
     chosen = list(range(len(wide)))
     if most < len(wide):
         for_choice, budget = budget.split(1, 3)

@@ -28,7 +28,7 @@ def search(
     """Stacks blocks of `embedding` levels down to `depth`, with one chain for each block."""
     if not space.splits:
         return ()
-    sides, labels = space.goes_left(partition), partition.codes(space.label)
+    sides, labels = space.goes_left(partition), space.label.cells(partition)
     shape: Shape = ()
     for top in range(0, depth, embedding):
         height, nodes = min(embedding, depth - top), space.nodes(partition, shape)

@@ -95,7 +95,7 @@ class Tree(pydantic.BaseModel):
 def build_tree(schema: Schema, space: TreeSpace, shape: Shape, counts: np.ndarray, deviation: float) -> Tree:
     """`counts` has a row for each leaf. A leaf that is faint beside `deviation` leans on the nodes above it.
     Branches that no row can take, or whose leaves agree, are folded away."""
-    classes, splits = classes_of(schema[space.label]), dict(shape)
+    classes, splits = classes_of(schema[space.label.column]), dict(shape)
     totals = dict(zip(leaves(shape), counts, strict=True))
     for node in sorted(splits, reverse=True):
         totals[node] = totals[2 * node] + totals[2 * node + 1]
@@ -116,7 +116,7 @@ def build_tree(schema: Schema, space: TreeSpace, shape: Shape, counts: np.ndarra
         return Branch(**_question(schema, space, splits[node]), left=left, right=right)
 
     root = built(1, np.full(len(classes), 1 / len(classes)), {})
-    return Tree(label=space.label, classes=list(classes), table_schema=schema.to_dict(), root=root)
+    return Tree(label=space.label.column, classes=list(classes), table_schema=schema.to_dict(), root=root)
 
 
 def _question(schema: Schema, space: TreeSpace, index: int) -> dict[str, Any]:

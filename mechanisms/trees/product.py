@@ -9,6 +9,7 @@ from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.labels import LabelOptions
 from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import expected_bound
 from mechanisms.privacy.curator import Curator
 from mechanisms.product import Derivation, ExpectedError, Product
 from mechanisms.trees import growing
@@ -65,7 +66,7 @@ def _derive(source: Path, options: ShapeOptions, rng: np.random.Generator, out: 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: TreeOptions) -> ExpectedError:
     """A draw falls short of the best tree by about its scale times the log of the number of trees that matter."""
-    clear = growing.clarity(schema, budget, people)
+    clear = growing.clarity(expected_bound(schema), budget, people)
     plan = growing.choose_plan(schema, options.label, clear, options.depth, options.embedding)
     choices = 2 * plan.depth * np.log(growing.public_split_count(schema, options.label) + 1)
     loss = min(0.5, float(choices * len(plan.layers) / clear))

@@ -1,6 +1,6 @@
 // A clusters release of location data: each centre, with its size and its error bars.
 
-import { asText, openMap, place } from "./map.js";
+import { asText, onMap, openMap, place } from "./map.js";
 
 const COLOUR = "#0b5cad";
 const LARGEST_RADIUS = 26;
@@ -8,7 +8,8 @@ const LARGEST_RADIUS = 26;
 const map = openMap();
 const { values, errors } = JSON.parse(document.querySelector("#clusters").textContent);
 const largest = Math.max(1, ...values.map(([, , size]) => size));
-values.forEach(([lat, lng, size], at) => {
+values.forEach(([latitude, longitude, size], at) => {
+  const { lat, lng } = onMap(latitude, longitude);
   const [tall, wide, sizeError] = errors[at];
   const bars = [[[lat - tall, lng], [lat + tall, lng]], [[lat, lng - wide], [lat, lng + wide]]];
   L.polyline(bars, { color: COLOUR, weight: 1.5, opacity: 0.6, interactive: false }).addTo(map);

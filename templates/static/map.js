@@ -35,6 +35,13 @@ export function asText(text) {
   return Object.assign(document.createElement("span"), { textContent: text });
 }
 
-export function place({ lat, lng }) {
+// A map runs on past 180°, where a release's points begin again at -180°.
+export function onMap(lat, lng) {
+  const [, west, , east] = document.querySelector(".map").dataset.box.split(",").map(Number);
+  return L.latLng(lat, east > 180 && lng < west ? lng + 360 : lng);
+}
+
+export function place(point) {
+  const { lat, lng } = L.latLng(point).wrap();
   return `${lat.toFixed(3)}, ${lng.toFixed(3)}`;
 }

@@ -1,6 +1,6 @@
 // A synthetic-mobility release: its hourly density and its largest flows.
 
-import { asText, fetchText, openMap, place } from "./map.js";
+import { asText, fetchText, onMap, openMap, place } from "./map.js";
 
 const COLOURS = ["#fdf0c2", "#fbd98a", "#f8b45c", "#f08444", "#d9503c", "#a82848", "#641450"];
 const FLOWS_SHOWN = 10;
@@ -45,7 +45,7 @@ function drawDensity(map, collection) {
 function drawFlows(map, csv) {
   const rows = csv.trim().split("\n").slice(1).map((line) => line.split(",").map(Number));
   const flows = rows
-    .map(([a, b, c, d, share, people]) => ({ home: L.latLng(a, b), work: L.latLng(c, d), share, people }))
+    .map(([a, b, c, d, share, people]) => ({ home: onMap(a, b), work: onMap(c, d), share, people }))
     .filter(({ home, work }) => !home.equals(work))
     .slice(0, FLOWS_SHOWN);
   const [table, layer] = [document.querySelector("#flows"), L.layerGroup()];

@@ -95,16 +95,16 @@ def _note_answers():
 
 def _plant_a_second_charge():
     """While the test asks for it, a listing that is tried again forgets that it was charged."""
-    from marketplace.datasets import work
+    from marketplace.datasets import listings
 
-    real = work._charge_listing
+    real = listings._charge_once
 
-    def charge(upload, cost):
+    def charge(upload, *rest):
         if steps.planted_fault.exists():
-            work.Dataset.objects.filter(pk=upload.dataset_id).update(listing_charge=None)
-        return real(upload, cost)
+            listings.Dataset.objects.filter(pk=upload.dataset_id).update(listing_charge=None)
+        return real(upload, *rest)
 
-    work._charge_listing = charge
+    listings._charge_once = charge
 
 
 def _shorten_waits():

@@ -11,10 +11,11 @@ from mechanisms.data.partition import Partition
 from mechanisms.mobility.routines import queries as routines
 from mechanisms.mobility.where import queries as where
 from mechanisms.mobility.where.grid import Grid
+from mechanisms.privacy.bounding import Bound
+from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.tables.steps import RowsByStep, possible_steps
-from mechanisms.tables.synthesizer import PeopleByRows
 from tests.mobility import samples as traces
 from tests.tables import samples
 
@@ -29,6 +30,9 @@ HONEST = [
     (PeopleByRows(), TABLE, "synthetic-table"),
     (RowsByStep("spend", possible_steps(TABLE, TABLE["spend"])), TABLE, "synthetic-table"),
     (Marginal(AXES), TABLE, "synthetic-table"),
+    (Marginal(AXES[:1], bound=Bound(2, 3)), TABLE, "synthetic-table"),
+    (Surplus(1, 1), TABLE, "synthetic-table"),
+    (Overlap(AXES[0], 2), TABLE, "synthetic-table"),
     (Marginal((Axis("day", (19_800.0,)),)), TABLE, "synthetic-table"),
     *(
         (query, TRACES, "synthetic-mobility")

@@ -68,7 +68,9 @@ def frame(schema: Schema) -> dict[str, Any]:
     first, last = (local_date(end, schema.zone) for end in schema.limits(schema.mobility.time))
     return {
         "latitudes": " to ".join(f"{abs(side):g}°{'S' if side < 0 else 'N'}" for side in (south, north)),
-        "longitudes": " to ".join(f"{abs(side):g}°{'W' if side < 0 else 'E'}" for side in (west, east)),
+        "longitudes": " to ".join(
+            f"{abs(side):g}°{'W' if side < 0 else 'E'}" for side in (west, east - 360 * (east > 180))
+        ),
         "first": first,
         "last": last,
         "zone": schema.zone.key,

@@ -23,7 +23,6 @@ from marketplace.portal.templatetags.portal import percent
 from marketplace.portal.upload_form import UploadForm
 from marketplace.schema_files import read_uploaded_schema
 from mechanisms.data.profile import Profile
-from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.listing import SHARE_FOR_A_DOMAIN, listing_share
 
@@ -119,7 +118,7 @@ def review(request: Request, pk: UUID) -> Response:
             services.update_offer(request.user, dataset, **offer.cleaned_data)
     if offer.is_valid():
         with errors_on(form):
-            if _submit(request, dataset, schema, form):
+            if _submit(request, dataset, form):
                 return redirect("portal:manage", pk)
     context = {"dataset": dataset, "schema": schema, "profile": profile, "outlook": ahead, "handful": HANDFUL}
     if roles := schema.mobility:
@@ -136,16 +135,16 @@ def discard(request: Request, pk: UUID) -> Response:
     return done(request, "The draft and its file are deleted.", "portal:datasets")
 
 
-def _submit(request: Request, dataset: Dataset, schema: Schema, form: ReviewForm) -> bool:
-    """A declaration changes the cost, so it leads to another review and never straight to a charge."""
-    if form.declares:
-        if declared := form.with_declarations():
-            drafts.review(request.user, dataset, declared)
-        return declared is not None
+def _submit(request: Request, dataset: Dataset, form: ReviewForm) -> bool:
+    """A change of the cost leads to another review, and never straight to a charge."""
+    if form.changes_the_cost:
+        if changed := form.with_changes():
+            drafts.review(request.user, dataset, changed)
+        return changed is not None
     if "list" not in request.POST:
-        form.add_error(None, "No column is ticked. Tick those that you want to declare.")
-    elif form.is_confirmed():
-        drafts.confirm(request.user, dataset, schema)
+        form.add_error(None, "Nothing was changed. Tick the columns that you want to declare, or type another share.")
+    elif confirmed := form.confirmed():
+        drafts.confirm(request.user, dataset, confirmed)
     return not form.errors
 
 

@@ -1,0 +1,59 @@
+"""Paying for a listing, and measuring what buyers will see. The noisy head count sizes the charge for domains."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from marketplace.datasets import raw, repeats
+from marketplace.datasets.models import Dataset, Upload
+from marketplace.errors import Conflict
+from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
+from marketplace.ledger import spending
+from marketplace.ledger.journal import DatabaseJournal
+from marketplace.ledger.models import Entry
+from mechanisms.errors import InputError
+from mechanisms.listing import Count, Listing, as_declared, count_people, describe, listing_cost
+from mechanisms.privacy.budget import Budget
+
+
+def measure(job: Job, upload: Upload, partitions: Sequence[str]) -> tuple[Count, Listing]:
+    schema, ledger = upload.schema, upload.dataset.ledger
+    cap = Budget(ledger.terms.currency, upload.cap_units)
+    if upload.dataset.listing_charge_id is None:
+        expected = raw.foresee_listing(schema, partitions, ledger.terms, cap)
+        ledger.refresh_from_db()
+        with _told_to_the_provider():
+            spending.check_room_for_listing(ledger, expected.budget, expected.searches)
+    for_count = listing_cost(schema, ledger.terms, cap).head_count
+    with jobs.holding(job):
+        charge = _charge_once(upload, "listing_charge", for_count)
+    count = count_people(raw.mapper(schema, partitions, job, charge), for_count, DatabaseJournal(charge))
+    if not schema.undeclared:
+        return count, Listing(as_declared(schema), {}, [])
+    cost = listing_cost(schema, ledger.terms, cap, count.people)
+    with jobs.holding(job):
+        charge = _charge_once(upload, "domains_charge", cost.domains, cost.searches)
+    return count, describe(raw.mapper(schema, partitions, job, charge), cost, DatabaseJournal(charge))
+
+
+def _charge_once(
+    upload: Upload, kept_as: Literal["listing_charge", "domains_charge"], budget: Budget, searches: int = 0
+) -> Entry:
+    """A retry finds the charge, and replays its journal."""
+    dataset = Dataset.objects.get(pk=upload.dataset_id)
+    if getattr(dataset, kept_as) is None:
+        with _told_to_the_provider():
+            setattr(dataset, kept_as, spending.charge_listing(upload.by, dataset.ledger, budget, searches))
+        dataset.save(update_fields=[kept_as])
+        repeats.remember_for_good(upload)
+    charge: Entry = getattr(dataset, kept_as)
+    return charge
+
+
+@contextmanager
+def _told_to_the_provider() -> Iterator[None]:
+    try:
+        yield
+    except Conflict as refusal:
+        raise InputError(str(refusal)) from None

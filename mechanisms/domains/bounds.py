@@ -1,0 +1,102 @@
+"""A column's bounds and codes, from three looks: a wide one, ever closer ones, and one at the two ends."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechanisms.data.schema import MAX_CODES, Field
+from mechanisms.domains import codes, wide
+from mechanisms.domains.periods import period
+from mechanisms.domains.queries import PeopleByRange
+from mechanisms.domains.tails import tails
+from mechanisms.domains.zoom import zoom
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
+
+_WIDE_SHARE, _ENDS_SHARE = 0.45, 0.22  # the wide look decides whether a column is listed at all
+_SHARE_FOR_A_LOOK = 0.03  # at a code that is not a usual one
+_BOX_MARGIN = 0.15  # of its span. Records outside a box are lost, while an empty rim costs a map little.
+_BOX_REACH = 3  # in spans: people's journeys beyond that would leave the map too coarse at home
+
+
+@dataclass(frozen=True)
+class Found:
+    low: float
+    high: float
+    codes: tuple[float, ...] = ()
+
+
+def people_needed(budget: Budget) -> int:
+    """About how many people must have a value for `find_bounds` to succeed, if they spread over a few cells."""
+    return math.ceil(2.5 * wide.bar(Noise.bought(budget.share(_WIDE_SHARE), ONE_PERSON)))
+
+
+def find_bounds(curator: Curator, field: Field, budget: Budget) -> Found | None:
+    """Bounds that hold nearly everyone, or None if no range stands out from the noise."""
+    kept_for_later = curator.left - budget
+    crowd, apart = _first_look(curator, field, budget)
+    if crowd is None:
+        return _with_declared(curator, field, _with_codes([], apart)) if apart else None
+    for_ends = budget.share(_ENDS_SHARE)
+    bulk = zoom(curator, field, crowd, apart, curator.left - kept_for_later - for_ends)
+    if widest := wide.widest_degrees(curator.schema, field):
+        low, high = _box_side(*tails(curator, field, bulk, apart, for_ends, _BOX_REACH), widest)
+    elif wide.is_calendar(field):
+        low, high = period(curator, field, crowd, bulk, apart, for_ends)
+    else:
+        low, high = tails(curator, field, bulk, apart, for_ends)
+    last = max(low, high - field.is_whole)  # a cell stops short of its upper edge
+    return _with_declared(curator, field, _with_codes([low, last], apart))
+
+
+def _first_look(curator: Curator, field: Field, budget: Budget) -> tuple[wide.Crowd | None, tuple[float, ...]]:
+    """The crowd, and the single values that stand out, which later looks pass over."""
+    schema, edges = curator.schema, wide.wide_edges(curator.schema, field)
+    usual = () if schema.mobility else tuple(sorted({*codes.usual_codes(field), *schema.code_places(field)}))
+    seen = curator.measure(PeopleByRange(field.name, tuple(edges), usual), budget.share(_WIDE_SHARE))
+    counts, at_usual = np.split(seen.values.copy(), [len(edges) - 1])
+    apart = {value for value, people in zip(usual, at_usual, strict=True) if people >= wide.bar(seen.noise)}
+    if schema.is_longitude(field.name) and not any(map(math.isfinite, schema.limits(field.name))):
+        counts, edges = wide.cut_where_empty(counts, edges, seen.noise)
+    for cell in [] if schema.mobility else codes.islands(counts, edges, seen.noise):
+        each = budget.share(_SHARE_FOR_A_LOOK)
+        if (value := codes.pinpoint(curator, field, edges[cell], edges[cell + 1], counts[cell], each)) is not None:
+            apart.add(value)
+            counts[cell] = 0
+    return wide.crowd_in(counts, edges, seen.noise, field), tuple(sorted(apart))
+
+
+def _with_codes(ends: list[float], apart: tuple[float, ...]) -> Found:
+    """Single values that are far off become codes, and the bounds take in the others."""
+    held = ends or [min(apart, key=abs)]
+    far = []
+    for value in sorted(apart, key=lambda value: abs(value - held[0])):
+        if codes.is_far(value, min(held), max(held)) and len(far) < MAX_CODES:
+            far.append(value)
+        else:
+            held = [*held, value]
+    return Found(min(held), max(held), tuple(sorted(far)))
+
+
+def _box_side(low: float, high: float, widest: int) -> tuple[float, float]:
+    """With a margin, in round degrees. A longitude that crosses 180° has its western edge above its eastern one."""
+    margin = max(_BOX_MARGIN * (high - low), 0.001)
+    scale = 10 ** max(0, -math.floor(math.log10(margin)))
+    low, high = math.floor((low - margin) * scale) / scale, math.ceil((high + margin) * scale) / scale
+    if widest == 90 or high - low >= 180:
+        return (max(low, -90), min(high, 90)) if widest == 90 else _without_crossing(low, high)
+    turns = 360 * math.floor((low + 180) / 360)
+    return round(low - turns, 6), round(high - turns, 6)
+
+
+def _without_crossing(low: float, high: float) -> tuple[float, float]:
+    return (low, high) if low >= -180 and high <= 180 else (-180, 180)
+
+
+def _with_declared(curator: Curator, field: Field, found: Found) -> Found:
+    declared_low, declared_high = curator.schema.limits(field.name)
+    low = declared_low if math.isfinite(declared_low) else min(found.low, declared_high)
+    return Found(low, declared_high if math.isfinite(declared_high) else max(low, found.high), found.codes)

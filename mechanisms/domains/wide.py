@@ -1,0 +1,93 @@
+"""The first look at a column, on a fixed grid over all that it could hold."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechanisms.data.schema import MAX_MAGNITUDE, Field, Schema
+from mechanisms.privacy.noise import Noise
+
+FALSE_ALARM = 1e-6  # for one cell; a column has a few hundred
+ZERO_WIDTH = 1e-12
+_RUNS = (3, 6, 12)  # a thin spread over so many cells may stand out where no cell does
+_CLIFF = 12  # in deviations: beside a cell this full, a tail would be plain to see
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """The cells of the wide grid that hold people, and the noisy count of those people."""
+
+    low: float
+    high: float
+    cells: int
+    people: int
+    variance: float
+
+
+def is_calendar(field: Field) -> bool:
+    return field.type in ("date", "datetime")
+
+
+def widest_degrees(schema: Schema, field: Field) -> int | None:
+    """90 or 180 for the axes of location data."""
+    roles = schema.mobility
+    return {roles.latitude: 90, roles.longitude: 180}.get(field.name) if roles else None
+
+
+def on_the_line(field: Field, days: list[str]) -> list[float]:
+    """The start of each ISO day."""
+    return np.array(days, "M8[D]" if field.type == "date" else "M8[s]").astype(np.int64).astype(float).tolist()
+
+
+def wide_edges(schema: Schema, field: Field) -> list[float]:
+    if widest := widest_degrees(schema, field):
+        return list(map(float, range(-widest, widest + 1)))
+    if is_calendar(field):
+        years = [1, 1000, 1500, 1800, *range(1900, 2000, 10), *range(2000, 2051, 2), 2100, 2200, 9999]
+        return on_the_line(field, [*(f"{year:04}-01-01" for year in years), "10000-01-01"])
+    powers = range(0 if field.is_whole else -9, 15)
+    steps = [ZERO_WIDTH, *(float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5)), MAX_MAGNITUDE]
+    if field.is_whole:
+        steps[1:] = [step + 0.5 if step < MAX_MAGNITUDE else step for step in steps[1:]]  # 100 joins 51 to 99
+    return [-step for step in reversed(steps)] + steps
+
+
+def cut_where_empty(counts: np.ndarray, edges: list[float], noise: Noise) -> tuple[np.ndarray, list[float]]:
+    """Cells round the globe, begun anew in the middle of the longest stretch in which nobody stands out."""
+    found = np.flatnonzero(counts >= bar(noise))
+    found = found if len(found) else counts.argmax(keepdims=True)
+    gaps = np.diff(found, append=found[0] + len(counts))
+    start = int(found[gaps.argmax()] + (gaps.max() + 1) // 2) % len(counts)
+    return np.roll(counts, -start), [edge + start - 360 * (start > len(counts) // 2) for edge in edges]
+
+
+def bar(noise: Noise) -> float:
+    return max(noise.exceeded(FALSE_ALARM), 2)
+
+
+def crowd_in(counts: np.ndarray, edges: list[float], noise: Noise, field: Field) -> Crowd | None:
+    """From the first to the last cell that stands out, and on through neighbours that look inhabited."""
+    found = np.flatnonzero(counts >= bar(noise))
+    for width in _RUNS:
+        runs = np.convolve(counts, np.ones(width), "valid")
+        if not len(found) and runs.max() >= bar(noise) * math.sqrt(width):
+            found = runs.argmax() + np.array([0, width - 1])
+    if not len(found):
+        return None
+    first, last = int(found[0]), int(found[-1])
+    # Weak evidence never gives a column a new sign.
+    while first > 0 and abs(edges[first]) != ZERO_WIDTH and goes_on(counts[first], counts[first - 1], noise):
+        first -= 1
+    while last < len(counts) - 1 and goes_on(counts[last], counts[last + 1], noise):
+        last += 1
+    low, high = (0.0 if abs(edge) == ZERO_WIDTH else edge for edge in (edges[first], edges[last + 1]))
+    if field.is_whole:
+        low, high = math.ceil(edges[first]), math.ceil(edges[last + 1])
+    cells = last + 1 - first
+    return Crowd(low, high, cells, int(counts[first : last + 1].sum()), cells * noise.variance)
+
+
+def goes_on(inner: float, outer: float, noise: Noise) -> bool:
+    """Whether a tail seems to reach from one cell into the next."""
+    return outer > max((3 if inner > _CLIFF * noise.deviation else 1.25) * noise.deviation, 1)
