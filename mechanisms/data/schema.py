@@ -316,7 +316,7 @@ class Schema(_Part):
 
     def unwrapped(self, name: str, values: np.ndarray) -> np.ndarray:
         """Stored values on the line of `limits`: in a box that crosses 180°, the longitudes east of it lie above."""
-        if not self._crosses_180(self[name]):
+        if not self.crosses_180(self[name]):
             return values
         return np.where((values >= -180) & (values < self.limits(name)[0]), values + 360, values)
 

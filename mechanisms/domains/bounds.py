@@ -44,7 +44,9 @@ def find_bounds(curator: Curator, field: Field, budget: Budget) -> Found | None:
     bulk = zoom(curator, field, crowd, apart, curator.left - kept_for_later - for_ends)
     if widest := wide.widest_degrees(curator.schema, field):
         low, high = _box_side(*tails(curator, field, bulk, apart, for_ends, _BOX_REACH), widest)
-    elif wide.is_calendar(field):
+    elif field.type == "yearmonth":
+        low, high = bulk.tight
+    elif field.is_time:
         low, high = period(curator, field, crowd, bulk, apart, for_ends)
     else:
         low, high = tails(curator, field, bulk, apart, for_ends)
@@ -72,7 +74,7 @@ def _first_look(curator: Curator, field: Field, budget: Budget) -> tuple[wide.Cr
 def _with_codes(ends: list[float], apart: tuple[float, ...]) -> Found:
     """Single values that are far off become codes, and the bounds take in the others."""
     held = ends or [min(apart, key=abs)]
-    far = []
+    far: list[float] = []
     for value in sorted(apart, key=lambda value: abs(value - held[0])):
         if codes.is_far(value, min(held), max(held)) and len(far) < MAX_CODES:
             far.append(value)

@@ -22,7 +22,7 @@ def usual_codes(field: Field) -> tuple[float, ...]:
     """Values that get a cell of their own in the first look, which costs nothing more."""
     if is_calendar(field):
         days = on_the_line(field, _USUAL_DAYS.split())
-        return tuple(days if field.type == "date" else [*days, days[-1] + SECONDS_A_DAY - 1])
+        return tuple(sorted({*days, days[-1] + (SECONDS_A_DAY - 1) * (field.type == "datetime")}))
     sizes = [10**digits - below for digits in range(2, 11) for below in (1, 2, 3)]
     sizes += [digit * (10**digits // 9) for digits in range(3, 7) for digit in (7, 8)]
     return tuple(sorted({0.0, *map(float, sizes), *(-float(size) for size in sizes)}))

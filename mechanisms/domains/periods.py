@@ -41,7 +41,7 @@ def period(
         a_day = max(density * day, 1e-9) * (_ENDS_CROWDING if curator.schema.person else 1)
         width = math.ceil(np.clip(needed / a_day, 1.5 * span / _MOST_CELLS, span / 12))
         outer = end + sign * np.clip(sign * (limit / day - end) + 2 * width, 1, span)
-        zones.append(_days(*sorted((middle, outer)), width)[::sign])
+        zones.append(_days(middle, outer, width))
     stops = [_Stop.likeliest(*each) for each in _counted(curator, field, zones, apart, first_look)]
     closer = [stop.closer_days for stop in stops]
     if closer[0][0] <= closer[1][0] and min(map(len, closer)) > 1:
@@ -68,7 +68,7 @@ class _Stop:
     def closer_days(self) -> np.ndarray:
         """Finer edges over the cell on each side."""
         inner, outer = self.days[max(self.edge - 1, 0)], self.days[min(self.edge + 1, len(self.days) - 1)]
-        days = _days(*sorted((inner, outer)), math.ceil(abs(outer - inner) / _CLOSER_CELLS))
+        days = _days(inner, outer, math.ceil(abs(outer - inner) / _CLOSER_CELLS))
         return np.union1d(days, [self.day])[:: 1 if outer > inner else -1]
 
     @classmethod
@@ -102,8 +102,9 @@ def _counted(
     return [(zones[0], lower[::-1], seen.noise), (zones[1], upper, seen.noise)]
 
 
-def _days(first: float, last: float, width: int) -> np.ndarray:
+def _days(inner: float, outer: float, width: int) -> np.ndarray:
     """Edges about `width` days apart, with the start of each month, or of each year where they are wide."""
+    first, last = sorted((inner, outer))
     first, last = max(math.floor(first), -719_160), min(math.ceil(last), 2_932_895)  # within the years 1 to 9999
     unit = "M8[M]" if width <= 31 else "M8[Y]"
     ends = np.array([first, last], "M8[D]").astype(unit)
@@ -111,7 +112,7 @@ def _days(first: float, last: float, width: int) -> np.ndarray:
     marks = np.unique(np.r_[first, starts[starts > first], last])
     parts = np.maximum(np.rint(np.diff(marks) / width), 1).astype(int)
     between = (np.linspace(start, stop, count + 1) for start, stop, count in zip(marks, marks[1:], parts, strict=False))
-    return np.unique(np.concatenate([marks, *between]).round().astype(np.int64))
+    return np.unique(np.concatenate([marks, *between]).round().astype(np.int64))[:: 1 if outer > inner else -1]
 
 
 def _midnights(curator: Curator, field: Field, days: np.ndarray) -> tuple[float, ...]:

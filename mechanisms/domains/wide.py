@@ -25,19 +25,20 @@ class Crowd:
     variance: float
 
 
-def is_calendar(field: Field) -> bool:
-    return field.type in ("date", "datetime")
-
-
 def widest_degrees(schema: Schema, field: Field) -> int | None:
     """90 or 180 for the axes of location data."""
     roles = schema.mobility
     return {roles.latitude: 90, roles.longitude: 180}.get(field.name) if roles else None
 
 
+def is_calendar(field: Field) -> bool:
+    return field.is_time or field.type == "yearmonth"
+
+
 def on_the_line(field: Field, days: list[str]) -> list[float]:
-    """The start of each ISO day."""
-    return np.array(days, "M8[D]" if field.type == "date" else "M8[s]").astype(np.int64).astype(float).tolist()
+    """The place of each ISO day's start, or of its month."""
+    unit = {"date": "M8[D]", "datetime": "M8[s]", "yearmonth": "M8[M]"}[field.type]
+    return [float(place) for place in np.array(days, "M8[D]").astype(unit).astype(np.int64)]
 
 
 def wide_edges(schema: Schema, field: Field) -> list[float]:
@@ -56,7 +57,7 @@ def wide_edges(schema: Schema, field: Field) -> list[float]:
 def cut_where_empty(counts: np.ndarray, edges: list[float], noise: Noise) -> tuple[np.ndarray, list[float]]:
     """Cells round the globe, begun anew in the middle of the longest stretch in which nobody stands out."""
     found = np.flatnonzero(counts >= bar(noise))
-    found = found if len(found) else counts.argmax(keepdims=True)
+    found = found if len(found) else np.array([counts.argmax()])
     gaps = np.diff(found, append=found[0] + len(counts))
     start = int(found[gaps.argmax()] + (gaps.max() + 1) // 2) % len(counts)
     return np.roll(counts, -start), [edge + start - 360 * (start > len(counts) // 2) for edge in edges]

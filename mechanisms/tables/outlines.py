@@ -37,7 +37,7 @@ class Outline:
         widths, clear = np.diff(self.edges), np.flatnonzero(self.shares)
         weights = sum(each / each.sum() for each in (self.shares, np.sqrt(self.shares * widths))) / 2
         counts = np.maximum(np.rint(np.minimum(cells * weights, self.shares / least)), 1).astype(int)
-        parts = [np.linspace(*self.edges[at : at + 2], counts[at] + 1) for at in clear]
+        parts = [np.linspace(self.edges[at], self.edges[at + 1], counts[at] + 1) for at in clear]
         inner = clear[(clear > 0) & (clear < len(widths) - 1)]  # the bounds hold what was clamped
         first, last = (inner if len(inner) else clear)[[0, -1]]
         tails = self.edges[max(first - 1, 0) : first], self.edges[last + 1 : last + 2 + _TAIL_CELLS]
