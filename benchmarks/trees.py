@@ -18,7 +18,7 @@ from benchmarks.table_measures import read_real, split
 from mechanisms.data.ingest import ingest
 from mechanisms.data.schema import Schema
 from mechanisms.data.store import open_partition
-from mechanisms.labels import classes_of, features
+from mechanisms.labels import classes_of, features, label_axis
 from mechanisms.listing import HEAD_COUNT_SHARE
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator
@@ -84,7 +84,7 @@ class Case:
         """The same splits, prior and budget for each embedding. The chain is not private, and is here to compare."""
         curator, budget = self._paid(epsilon)
         columns = [candidates.public_splits(self.schema, field) for field in features(self.schema, self.label)]
-        space, prior = candidates.tree_space(columns, self.label, self.classes, CLAIM_SPLITS)
+        space, prior = candidates.tree_space(columns, label_axis(self.schema, self.label), self.classes, CLAIM_SPLITS)
         for_leaves, left = budget.split(CLAIM_LEAF_SHARE, 1 - CLAIM_LEAF_SHARE)
         layers, shape = growing.Plan(CLAIM_DEPTH, embedding).layers, ()
         if exact:

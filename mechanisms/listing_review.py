@@ -75,15 +75,7 @@ def describe_cuts(data: ThreadMapper, found: list[str]) -> list[str]:
 
 
 def _cut_off(fields: list[Field], partition: Partition) -> list[int]:
-    counts = [partition.rows]
-    for field in fields:
-        if field.is_category:
-            counts.append(partition.count_unnamed(field.name))
-        else:
-            values, (low, high) = partition.unclamped(field.name), partition.schema.limits(field.name)
-            outside = values[(values < low) | (values > high)]
-            counts.append(int(np.count_nonzero(~np.isin(outside, partition.schema.codes(field.name)))))
-    return counts
+    return [partition.rows, *(int(partition.is_cut_off(field.name).sum()) for field in fields)]
 
 
 def _fate(schema: Schema, field: Field) -> str:

@@ -46,11 +46,14 @@ class Partition:
         known = pc.index_in(column.dictionary, pa.array(categories)).fill_null(unknown)
         return np.asarray(known.take(column.indices).fill_null(len(categories)))
 
-    def count_unnamed(self, name: str) -> int:
-        """The rows whose category is not in the field's enum."""
-        column = self._read_column(name)
-        named = pc.is_in(column.dictionary, pa.array(self.schema[name].constraints.enum or (), pa.string()))
-        return int(pc.invert(named).take(column.indices).true_count)
+    def is_cut_off(self, name: str) -> np.ndarray:
+        """Whether the domain changes each row's value: a category that it does not name, or a number out of bounds."""
+        if self.schema[name].is_category:
+            column = self._read_column(name)
+            unnamed = pc.invert(pc.is_in(column.dictionary, pa.array(self.schema[name].categories)))
+            return np.asarray(unnamed.take(column.indices).fill_null(False))
+        values, (low, high) = self.unclamped(name), self.schema.limits(name)
+        return np.asarray(((values < low) | (values > high)) & ~np.isin(values, self.schema.codes(name)))
 
     @cached_property
     def person(self) -> np.ndarray:

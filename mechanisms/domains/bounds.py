@@ -19,7 +19,6 @@ from mechanisms.privacy.queries import ONE_PERSON
 _WIDE_SHARE, _ENDS_SHARE = 0.45, 0.22  # the wide look decides whether a column is listed at all
 _SHARE_FOR_A_LOOK = 0.03  # at a code that is not a usual one
 _BOX_MARGIN = 0.15  # of its span. Records outside a box are lost, while an empty rim costs a map little.
-_BOX_REACH = 3  # in spans: people's journeys beyond that would leave the map too coarse at home
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def find_bounds(curator: Curator, field: Field, budget: Budget) -> Found | None:
     for_ends = budget.share(_ENDS_SHARE)
     bulk = zoom(curator, field, crowd, apart, curator.left - kept_for_later - for_ends)
     if widest := wide.widest_degrees(curator.schema, field):
-        low, high = _box_side(*tails(curator, field, bulk, apart, for_ends, _BOX_REACH), widest)
+        low, high = _box_side(*tails(curator, field, bulk, apart, for_ends), widest)
     elif field.type == "yearmonth":
         low, high = bulk.tight
     elif field.is_time:

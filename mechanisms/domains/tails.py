@@ -13,25 +13,27 @@ from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
 
 _REACHES = (0.15, 0.4, 0.8, 1.5, 3, 6, 12, 25)  # in spans of the crowd
+_BOX_REACH = 6  # people's journeys beyond that would leave the map too coarse at home
+_BOX_HINT = 2.7  # in deviations. A box grows on weaker evidence than a bound, since what lies outside it is lost.
 
 
-def tails(
-    curator: Curator, field: Field, bulk: Bulk, apart: tuple[float, ...], budget: Budget, furthest: float = math.inf
-) -> tuple[float, float]:
-    """Bounds that take in a tail for as long as it can be seen, and for at most `furthest` spans."""
+def tails(curator: Curator, field: Field, bulk: Bulk, apart: tuple[float, ...], budget: Budget) -> tuple[float, float]:
+    """Bounds that take in a tail for as long as it can be seen."""
+    is_box = curator.schema.mobility is not None
     low, high = bulk.roomy
     span = high - low
     if span < _REACHES[0] * 1e-9 * abs(low) or not span:
         return low, high
     digits = -math.floor(math.log10(span * _REACHES[0]))
-    steps = [span * reach for reach in _REACHES if reach <= furthest]
+    steps = [span * reach for reach in _REACHES if reach <= _BOX_REACH or not is_box]
     above, below = (
         _outward(end, [sign * step for step in steps], digits, field) for end, sign in ((high, 1), (low, -1))
     )
     middle = (low + high) / 2
     seen = curator.measure(PeopleByEnds(field.name, (*below[::-1], middle), (middle, *above), apart), budget)
     lower, upper = np.split(seen.values, [len(below)])
-    return below[_reach(lower[::-1], below, seen.noise)], above[_reach(upper, above, seen.noise)]
+    first, last = (_reach(*side, seen.noise, is_box) for side in ((lower[::-1], below), (upper, above)))
+    return below[first], above[last]
 
 
 def _outward(end: float, steps: list[float], digits: int, field: Field) -> list[float]:
@@ -42,9 +44,14 @@ def _outward(end: float, steps: list[float], digits: int, field: Field) -> list[
     return [end, *sorted(beyond, key=lambda edge: abs(edge - end))]
 
 
-def _reach(counts: np.ndarray, edges: list[float], noise: Noise) -> int:
+def _reach(counts: np.ndarray, edges: list[float], noise: Noise, is_box: bool) -> int:
     """The last cell that is kept, counted from the one inside the crowd. Weak evidence gives no new sign."""
-    last = int(np.flatnonzero(counts >= bar(noise)).max(initial=0))
+    clear = counts >= bar(noise)
+    if is_box:
+        hinted = _BOX_HINT * noise.deviation
+        clear[1:] |= counts[1:] > hinted
+        clear[2:] |= (counts[1:-1] + counts[2:] > hinted * math.sqrt(2)) & (counts[2:] > noise.deviation)
+    last = int(np.flatnonzero(clear).max(initial=0))
     while last + 1 < len(counts) and edges[last] and goes_on(counts[last] * bool(last), counts[last + 1], noise):
         if not last and counts[1] < 2.5 * noise.deviation:
             break

@@ -13,6 +13,7 @@ from mechanisms.fidelity.report import Figure, Report, misplaced
 from mechanisms.mobility.geography import HOURS, SECONDS_AN_HOUR, Box, local_seconds
 from mechanisms.mobility.traces import Traces
 from mechanisms.privacy.mapping import ThreadMapper
+from mechanisms.privacy.queries import HeadCount
 
 _GRID = 16
 _SHAPE = (HOURS, _GRID, _GRID)
@@ -20,6 +21,7 @@ _SHAPE = (HOURS, _GRID, _GRID)
 
 def compare(real: ThreadMapper, release: Path) -> Report:
     truth = sum(real.each(_real), np.zeros(_SHAPE))
+    outside = max(float(real.sums([HeadCount()])[0]) - truth.sum(), 0)  # the box or the period leaves these out
     copy = sum(_synthetic(real.schema, release / "data.parquet"), np.zeros(_SHAPE))
     width, height = (miles / _GRID for miles in Box.of(real.schema).miles)
     views = [
@@ -31,7 +33,7 @@ def compare(real: ThreadMapper, release: Path) -> Report:
         figures=[
             Figure(
                 name=name,
-                value=misplaced(truth.sum(axis=over), copy.sum(axis=over)),
+                value=misplaced(np.append(truth.sum(axis=over), outside), np.append(copy.sum(axis=over), 0)),
                 explanation=f"The share of people's records {where}.",
             )
             for name, over, where in views
@@ -41,7 +43,8 @@ def compare(real: ThreadMapper, release: Path) -> Report:
 
 def _real(partition: Partition) -> np.ndarray:
     traces = Traces.of(partition)
-    return _counted(traces.hour, traces.x, traces.y, 1 / traces.counts[traces.person])
+    stored = partition.rows_of_person[partition.person[traces.inside]]
+    return _counted(traces.hour, traces.x, traces.y, 1 / stored)
 
 
 def _synthetic(schema: Schema, path: Path) -> Iterator[np.ndarray]:

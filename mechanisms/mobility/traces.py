@@ -30,7 +30,7 @@ class Traces:
             inside &= (low <= values) & (values <= high)
         if len(run_starts(partition.person)) != np.count_nonzero(partition.rows_of_person):
             raise ValueError("A person's stored records are not together.")
-        kept = slice(None) if inside.all() else inside
+        self.inside = kept = slice(None) if inside.all() else inside
         self.time, latitude, longitude = (values[kept] for values in columns)
         self.x, self.y = (np.minimum(axis, _BELOW_ONE) for axis in self.box.position(latitude, longitude))
         self.starts = run_starts(partition.person[kept])

@@ -15,9 +15,9 @@ from mechanisms.joint.steps import Step, check_step
 from mechanisms.mobility.routines.queries import DailyRanges
 from mechanisms.mobility.where.grid import Grid
 from mechanisms.mobility.where.queries import HomeCells
+from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import UNITS, Budget, Currency
 from mechanisms.privacy.marginals import Axis, Marginal
-from mechanisms.privacy.queries import HeadCount
 from mechanisms.products import PRODUCTS
 from tests.joint.hostile import HONEST, TABLE, TRACES, altered, neighbours
 
@@ -101,7 +101,8 @@ REFUSED = {
     "merged cells must lie between": [counts(Axis("age", (), (0, -1)))],
     "at most 1,000,000 cells": [counts(Axis("age", WIDE), Axis("spend", WIDE), Axis("plan"))],
     "several steps": [counts(Axis("age"), Axis("plan"))] * 300,
-    "does not ask HeadCount": [HeadCount().to_json()],
+    "bound on rows": [Marginal((Axis("age"),), bound=Bound(0, 1)).to_json()],
+    "codes are not the column's": [counts(Axis("age", codes=(1.0,)))],
     "does not ask HomeCells": [HomeCells(Grid(1, 1)).to_json()],
     "not a known kind": [{"kind": "os.system", "values": {}}],
     "known kind of query": [{"kind": []}],

@@ -66,7 +66,7 @@ def test_a_suggestion_is_declared_only_when_ticked_and_is_reviewed_before_any_ch
 
 
 def test_listing_takes_both_confirmations_and_charges_what_the_review_showed(client):
-    dataset = draft(client, small_table())
+    dataset = draft(client, small_table(), epsilon_cap=2)
     send_columns(client, dataset, **{"c2-domain": "declare", "c2-categories": "basic\r\nplus"})
     shown = client.get(url("review", dataset.pk)).context["outlook"]
     for only in ("one_row_each", "accept_losses"):

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.noise_sources import SeededNoise
 from mechanisms.auditing.neighbours import trial_of
-from mechanisms.listing import describe
+from mechanisms.listing import count_people
 from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator
@@ -102,9 +102,9 @@ def test_audit_catches_an_exact_row_count_in_the_output(tmp_path):
 
 def test_audit_catches_an_exact_head_count_in_the_listing(tmp_path, monkeypatch):
     def leaky(mapper, *rest):
-        return replace(describe(mapper, *rest), people=int(mapper.sums([HeadCount()])[0]))
+        return replace(count_people(mapper, *rest), people=int(mapper.sums([HeadCount()])[0]))
 
-    monkeypatch.setattr("mechanisms.trial.describe", leaky)
+    monkeypatch.setattr("mechanisms.trial.count_people", leaky)
     with pytest.raises(AuditError, match="releases differ"):
         audit(tmp_path, planted(lambda curator, budget: None), "all values missing")
 

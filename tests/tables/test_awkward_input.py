@@ -87,10 +87,10 @@ def test_blank_and_repeated_names_each_keep_their_own_values(tmp_path):
     assert copy.mode().to_dict("records") == [{"column 1": "a", "pet (1)": "b", "pet (2)": "c"}]
 
 
-def test_leading_zeros_tell_people_apart_and_stay_in_codes(tmp_path, rng):
+def test_leading_zeros_make_no_second_person_and_stay_in_codes(tmp_path, rng):
     ids = [f"{number:0{width}}" for number in range(PEOPLE // 2) for width in (5, 6)]
     copy, notes = copied(saved(tmp_path, {"customer_id": ids, "zip": rng.choice(["00501", "10001"], PEOPLE)}))
-    assert f"of {PEOPLE:,} people" in notes
+    assert f"of {PEOPLE // 2:,} people" in notes
     assert set(copy.zip) == {"00501", "10001"}
     assert not set(copy.customer_id) & set(ids)
 

@@ -93,7 +93,7 @@ def test_odd_columns_keep_their_types_and_text_stays_text(tmp_path):
 
 
 def test_a_table_of_one_column_works(tmp_path):
-    schema = Schema.parse({"fields": [samples.SCHEMA["fields"][2]]})
+    schema = Schema.parse({"fields": [samples.SCHEMA["fields"][2]], "privacy": {"eachRowIsAPerson": True}})
     assert copy_of(tmp_path, samples.customers(), schema).age.mean() == pytest.approx(43.5, abs=1.5)
 
 

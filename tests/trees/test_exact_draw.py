@@ -21,7 +21,9 @@ from mechanisms.privacy.tree_draw import draw_subtree
 
 NAMES = ("a", "b", "c", "label")
 SCHEMA = Schema.parse({"fields": [{"name": name, "constraints": {"enum": ["0", "1"]}} for name in NAMES]})
-SPACE = TreeSpace(tuple(Axis(name) for name in NAMES[:3]), tuple(Split(axis, (0,)) for axis in range(3)), "label", 2)
+SPACE = TreeSpace(
+    tuple(Axis(name) for name in NAMES[:3]), tuple(Split(axis, (0,)) for axis in range(3)), Axis("label"), 2
+)
 LOG_PRIOR = np.log([0.4, 0.3, 0.2, 0.1])
 KINDS_OF_ROW = list(product((0, 1), repeat=4))
 ROWS = np.array(KINDS_OF_ROW)[np.random.default_rng(3).integers(16, size=14)]
