@@ -1,6 +1,7 @@
-"""Fills STOA_HOME with one of each thing that users store. Run it in a checkout of a release, and pack the folder:
+"""Fills STOA_HOME with one of each thing that users store. Run it with a release's checkout, and pack the folder:
 
-STOA_HOME=home python make_home.py && tar -czf homes/COMMIT.tar.gz -C home stoa.sqlite3 files tokens.json
+PYTHONPATH=RELEASE STOA_HOME=home python make_home.py
+tar -czf homes/COMMIT.tar.gz --owner 0 --group 0 -C home stoa.sqlite3 files tokens.json
 """
 
 import json
@@ -9,10 +10,12 @@ from marketplace.cli.node import set_up_django
 
 set_up_django()
 
+import members  # noqa: E402
 from django.conf import settings  # noqa: E402
 from django.db import connection  # noqa: E402
 
 from marketplace.accounts.services import issue_token  # noqa: E402
+from marketplace.datasets import drafts, erasure, services  # noqa: E402
 from tests.market import calls, factories  # noqa: E402
 
 provider, buyer = factories.provider(), factories.buyer()
@@ -31,8 +34,17 @@ for dataset, product, options in [
     (traces, "lbs-cache", {}),
 ]:
     assert factories.release(buyer, dataset, product=product, options=options)
+
+gym = factories.provider()
+visits = factories.dataset(gym, members.visits(1), schema=members.SCHEMA, title="Members", **terms)
+services.add_version(gym, visits, members.visits(2), "append")
+erasure.erase_people(gym, visits, ["GYM0005"])
+factories.dataset(gym, members.visits(1, gym=1), schema=None, title="Proposed")
+drafts.review(gym, factories.dataset(gym, members.visits(1, gym=2), schema=None, title="Profiled"), members.SCHEMA)
+assert factories.release(factories.buyer(), visits, options={"rows": 50})
+
 factories.order(buyer, table)  # it is left in the queue
-users = {"provider": provider, "buyer": buyer, "admin": factories.admin()}
+users = {"provider": provider, "buyer": buyer, "admin": factories.admin(), "gym": gym}
 tokens = {role: issue_token(user, "upgrade")[1] for role, user in users.items()}
 (settings.STOA_HOME / "tokens.json").write_text(json.dumps(tokens))
 connection.cursor().execute("VACUUM")

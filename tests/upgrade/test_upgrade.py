@@ -10,10 +10,18 @@ from tests.e2e.market import environment
 HERE = Path(__file__).parent
 
 
+def run(script, archive, home):
+    with tarfile.open(HERE / "homes" / archive) as packed:
+        packed.extractall(home, filter="data")
+    command = [sys.executable, "-m", f"tests.upgrade.{script}"]
+    done = subprocess.run(command, cwd=HERE.parents[1], env=environment(home), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
 @pytest.mark.parametrize("archive", sorted(path.name for path in (HERE / "homes").iterdir()))
 def test_all_that_an_earlier_release_stored_can_be_used(archive, tmp_path):
-    with tarfile.open(HERE / "homes" / archive) as packed:
-        packed.extractall(tmp_path, filter="data")
-    command = [sys.executable, "-m", "tests.upgrade.use_home"]
-    done = subprocess.run(command, cwd=HERE.parents[1], env=environment(tmp_path), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-3000:]
+    run("use_home", archive, tmp_path)
+
+
+def test_an_earlier_releases_people_are_known_in_any_spelling_and_any_file(tmp_path):
+    run("know_people", "159e1c1.tar.gz", tmp_path)
