@@ -171,6 +171,7 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
             unread = earlier.filter(Q(review__isnull=False) | Q(status=Upload.Status.PENDING))
             give_up(unread, "An erasure deleted this version's file before it went on sale. Send the file again.")
             if found or erasure.everything:
+                same_people.forget_sketches_of_versions(dataset)
                 forget_reports(dataset)
                 forget_predictor(dataset)
 

@@ -82,13 +82,22 @@ def claim(job: Job, upload: Upload, schema: Schema, partitions: Sequence[Path]) 
 
 
 def sketch_for_good(dataset: Dataset) -> None:
-    """Before its rows go. No one upload has all its people, and those of earlier releases of Stoa have no sketch."""
-    for version in _tips(Dataset.objects.filter(pk=dataset.pk)):
-        people = raw.people_of(version, erased.key_of(dataset.provider_id))
-        if people and (sketch := people.sketch()):
-            digest = hashlib.sha256(sketch.bits.encode()).hexdigest()
-            lasting = {"charged_as": dataset.title, "sketch": sketch.model_dump()}
-            Fingerprint.objects.get_or_create(ledger=dataset.ledger, digest=digest, defaults=lasting)
+    """One sketch of the people of all its versions, before their rows go."""
+    key = erased.key_of(dataset.provider_id)
+    each = filter(None, (raw.people_of(version, key) for version in _tips_of(dataset)))
+    if (people := next(each, None)) is None:
+        return
+    for others in each:
+        people.include(others)
+    if sketch := people.sketch():
+        digest = hashlib.sha256(sketch.bits.encode()).hexdigest()
+        lasting = {"charged_as": dataset.title, "sketch": sketch.model_dump()}
+        Fingerprint.objects.get_or_create(ledger=dataset.ledger, digest=digest, defaults=lasting)
+
+
+def forget_sketches_of_versions(dataset: Dataset) -> None:
+    """At an erasure. No one can be looked up in one sketch, but many of the same person would add up to an answer."""
+    Fingerprint.objects.filter(upload__dataset=dataset, charged_as="").update(sketch=None, sample=None)
 
 
 def _matches(
@@ -143,11 +152,12 @@ def _claims(upload: Upload) -> QuerySet[Fingerprint]:
 
 
 def _tips(datasets: QuerySet[Dataset]) -> list[Version]:
-    """The versions whose rows no later one has too."""
-    tips: list[Version] = []
-    for dataset in datasets.exclude(latest=None):
-        versions = list(dataset.versions.all())
-        replacements = set(dataset.uploads.filter(mode=Upload.Mode.REPLACE).values_list("version", flat=True))
-        ended = [old for new, old in pairwise(versions) if new.pk in replacements or not (new.on_sale and old.on_sale)]
-        tips += [version for version in (versions[0], *ended) if version.partitions][:_VERSIONS_COMPARED]
-    return tips
+    return [version for each in datasets.exclude(latest=None) for version in _tips_of(each)[:_VERSIONS_COMPARED]]
+
+
+def _tips_of(dataset: Dataset) -> list[Version]:
+    """The versions whose rows no later one has too, the newest first."""
+    versions = list(dataset.versions.all())
+    replacements = set(dataset.uploads.filter(mode=Upload.Mode.REPLACE).values_list("version", flat=True))
+    ended = [old for new, old in pairwise(versions) if new.pk in replacements or not (new.on_sale and old.on_sale)]
+    return [version for version in (versions[0], *ended) if version.partitions]

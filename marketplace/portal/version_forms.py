@@ -64,12 +64,12 @@ class WiderDomainForm(forms.Form):
 
     def _bound(self, text: str) -> Any:
         """A number in the column's own decimal mark. The schema judges the rest."""
-        number = None if self.column and self.column.is_time else read_number(text, self._mark, False)[0]
+        number = read_number(text, self._mark, False)[0] if self.column and self.column.is_number else None
         return text if number is None else int(number) if number.is_integer() else number
 
 
 class ConcernForm(WiderDomainForm):
-    period_end = forms.CharField(label="Last day", required=False, widget=forms.TextInput({"type": "date"}))
+    period_end = forms.DateField(label="Last day", required=False, widget=forms.TextInput({"type": "date"}))
     choice = forms.ChoiceField(
         label="What should happen?", widget=forms.RadioSelect, error_messages={"required": "Choose one."}
     )
@@ -77,14 +77,22 @@ class ConcernForm(WiderDomainForm):
     def __init__(self, concern: Concern, schema: Schema, **bound: Any) -> None:
         widens = concern.kind in (Kind.OUTSIDE, Kind.NEW_CATEGORIES) and schema[concern.column].type != "boolean"
         super().__init__(schema[concern.column] if widens else None, concern.domain, **bound)
-        self.concern = concern
+        self.concern, self._schema = concern, schema
         self["choice"].field.choices = _CHOICES[concern.kind]  # type: ignore[attr-defined]
         self.initial["period_end"] = concern.period_end
         if concern.kind is not Kind.LATE:
             del self.fields["period_end"]
 
+    @property
+    def domains(self) -> dict[str, dict[str, Any]]:
+        """A last day is for this column alone, and leaves others, such as a date of birth, as they are."""
+        if not (day := self.cleaned_data.get("period_end")):
+            return super().domains
+        extended = self._schema.extended_until(day.isoformat())[self.concern.column]
+        return {extended.name: {"maximum": extended.constraints.maximum}}
+
     def clean(self) -> None:
-        if self.cleaned_data.get("choice") == _DECLARE and not (self.domains or self.cleaned_data.get("period_end")):
+        if self.cleaned_data.get("choice") == _DECLARE and not self.domains:
             self.add_error("choice", "Type what to declare, or accept it as it is.")
 
 
@@ -107,14 +115,13 @@ class VersionReviewForm(forms.Form):
     def remedies(self) -> dict[str, Any] | None:
         if not all(form.is_valid() for form in self.concerns):
             return None
-        chosen: dict[str, Any] = {"accept": [], "domains": {}, "period_end": ""}
+        chosen: dict[str, Any] = {"accept": [], "domains": {}}
         for form in self.concerns:
             choice = form.cleaned_data["choice"]
             if choice == _ACCEPT:
                 chosen["accept"].append(form.concern.key)
             elif choice == _DECLARE:
                 chosen["domains"] = merged(chosen["domains"], form.domains)
-                chosen["period_end"] = max(chosen["period_end"], form.cleaned_data.get("period_end", ""))
             else:
                 chosen |= _REMEDIES[choice]
         return chosen

@@ -44,7 +44,7 @@ class Concern(pydantic.BaseModel):
             Kind.HELD_ROWS: "Add the others with only_new=true, or use mode=replace.",
             Kind.SHRUNK: "To add these rows, use mode=append.",
             Kind.OTHER_PEOPLE: "To add these people, use mode=append.",
-            Kind.REPEATING_IDS: "If it is a person's, upload a new data set on the same ledger with that person.",
+            Kind.REPEATING_IDS: "A listed schema stays as it is, so that takes a new data set on the same ledger.",
             Kind.SAME_PEOPLE: "Add the file to a data set on that ledger, or ask for a fresh budget (fresh_budget).",
         }.get(self.kind, "Check the file.")
 

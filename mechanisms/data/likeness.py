@@ -9,13 +9,14 @@ from enum import StrEnum
 import numpy as np
 
 from mechanisms.data.chance import SURPRISE, are_the_same_rows, excess, rate, surprise_of_containing
-from mechanisms.data.marks import MISSING, Marks, among, mix, row_marks
+from mechanisms.data.marks import MISSING, Marks, among, count_among, mix, row_marks
 from mechanisms.data.people_sample import Sample
 
 _LEAST_SHARE = 0.05  # of the smaller one's people; distinctive ids may meet by chance for 2%
 _LEAST_IDS = 3
 _LEAST_ROWS = 25  # with fewer, how often rows agree by chance is too unsure
 _SAME_TRAIT = 0.8  # not 1, since a few people move house or correct a record
+_SURPRISE_OF_A_COPY = 2 * SURPRISE  # more, since quotas make a sample's counts more even than chance would
 _TRIED = 20_000
 _VALUES_TRIED = 2_000
 
@@ -81,7 +82,7 @@ def _is_same_trait(small: Sample, large: Sample, common: np.ndarray, pair: tuple
     rows = common[small.columns[pair[0]][common] != MISSING]
     ids, values = mix(small.owners[rows]), small.columns[pair[0]][rows]
     theirs = mix(large.owners) + large.columns[pair[1]]
-    hits, by_chance = (_hits(ids + each, theirs) for each in (values, np.roll(values, 1)))
+    hits, by_chance = (count_among(ids + each, theirs) for each in (values, np.roll(values, 1)))
     return excess(hits, len(rows), rate(by_chance, len(rows))) >= _SAME_TRAIT
 
 
@@ -98,7 +99,7 @@ def _share_rows(small: Sample, large: Sample, people: np.ndarray, pairs: _Pairs)
     # Chance is the likelier of two: that a row agrees with its neighbour's ids put in, or has a twin in its own file.
     moved = set(pairs) - set(plain) or {pairs[0]}
     shuffled = row_marks(np.roll(small.columns[pair[0]][people], int(pair in moved)) for pair in pairs)
-    chance = max(rate(_hits(shuffled, theirs), len(people)), _share_with_twins(large, theirs))
+    chance = max(rate(count_among(shuffled, theirs), len(people)), _share_with_twins(large, theirs))
     return are_the_same_rows(len(found), len(people), chance, least)
 
 
@@ -115,9 +116,4 @@ def _is_a_copy(small: Sample, large: Sample, pairs: _Pairs) -> bool:
     if not (is_whole and len(small) >= _LEAST_ROWS and len(pairs) > 1 and pairs == _plain(pairs, small, large)):
         return False
     ours, theirs = (row_marks(each.columns[pair[at]] for pair in pairs) for at, each in enumerate((small, large)))
-    return surprise_of_containing(theirs, ours) >= SURPRISE
-
-
-def _hits(ours: Marks, theirs: Marks) -> int:
-    """Hashes only the shorter array, `ours`."""
-    return int(among(ours, theirs[among(theirs, ours)]).sum())
+    return surprise_of_containing(theirs, ours) >= _SURPRISE_OF_A_COPY

@@ -1,6 +1,7 @@
 """Stored values as 64-bit marks, which are equal however a file spelt or typed the value. They are raw data."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -70,16 +71,22 @@ def stored_marks(partitions: Sequence[Path], field: Field, scratch: Scratch) -> 
 
 def row_marks(columns: Iterable[Marks]) -> Marks:
     """One mark for each row. The order of the columns counts."""
-    rest: Iterator[Marks] = iter(columns)
-    rows = mix(next(rest))
-    for column in rest:
-        rows = mix(rows + column)
-    return rows
+    return reduce(np.add, (in_place(column, place) for place, column in enumerate(columns)))
+
+
+def in_place(column: Marks, place: int) -> Marks:
+    """What a column adds to its rows' marks."""
+    return mix(column + np.uint64(place))
 
 
 def among(marks: Marks, others: Marks) -> NDArray[np.bool_]:
     """As `np.isin`, by hashing, which is several times faster here."""
     return np.asarray(pc.is_in(pa.array(marks), pa.array(others)))
+
+
+def count_among(few: Marks, many: Marks) -> int:
+    """How many of the first are among the second. Only the first are put in a hash table."""
+    return int(among(few, many[among(many, few)]).sum())
 
 
 def mix(bits: Marks) -> Marks:

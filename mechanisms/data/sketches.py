@@ -44,7 +44,7 @@ class People:
                 cells = (marks_of(stored_column(partition, field.name), field, scratch) for field in schema.columns)
                 marks = sum((mix(column) for column in cells), np.zeros(1, np.uint64))
                 person = stored_people(partition, schema)
-                rows.append(np.full(person.max() + 1, np.iinfo(np.uint64).max, np.uint64))
+                rows.append(np.full(person.max(initial=-1) + 1, np.iinfo(np.uint64).max, np.uint64))
                 np.minimum.at(rows[-1], person, marks)
                 if schema.person and has_distinctive_ids:
                     ids.append(
@@ -56,6 +56,10 @@ class People:
                 keyed = np.sort(mix(mix(np.concatenate(parts) ^ secrets[0]) ^ secrets[1]))
                 if np.mean(keyed[1:] == keyed[:-1] if len(keyed) > 1 else 0) <= _FEW_TWINS:
                     self._digests[of_ids] = keyed
+
+    def include(self, others: "People") -> None:
+        for of_ids, theirs in others._digests.items():
+            self._digests[of_ids] = np.union1d(self._digests.get(of_ids, theirs), theirs)
 
     def sketch(self) -> Sketch | None:
         """Of one kind alone, so that no one can be looked up twice."""

@@ -14,7 +14,7 @@ from mechanisms.data.concerns import Concern, Kind
 from mechanisms.data.marks import stored_column, stored_people
 from mechanisms.data.profile import HANDFUL, TOP_CATEGORIES
 from mechanisms.data.schema import OTHER, Field, Schema
-from mechanisms.data.widening import last_of_month, round_bound
+from mechanisms.data.widening import day_of, last_of_month, round_bound
 from mechanisms.data.wording import counted, listed, quoted
 
 _SEVERAL = 3  # fewer people's odd rows hold no version up, unless they are most of the file
@@ -112,13 +112,13 @@ def column_concerns(field: Field, schema: Schema, new: Rows, old: Rows, dropped:
     if field.is_category:
         yield from _new_categories(field, now, before)
         return
-    is_late = field.is_time and _has_grown(now.above, now.whole, before.above.share(before.whole), is_news=True)
+    is_late = (field.is_time or field.type == "yearmonth") and _runs_on(now, before)
     if is_late:
-        fate = "be dropped" if schema.mobility else "all count as its last day"
+        fate = "be dropped" if schema.mobility else "all be piled there"
         end = _reached(now.highest, -1) or min(now.highest)
         problem = (
             f"Column {name}: {_size(now.above, now.whole)} lie after the published period, "
-            f"which ends on {str(field.constraints.maximum).split('T')[0]}. They would {fate}."
+            f"which ends with {day_of(schema, field.name, schema.limits(field.name)[1])}. They would {fate}."
         )
         period_end = last_of_month(schema, field.name, end)
         yield Concern(kind=Kind.LATE, column=field.name, problem=problem, period_end=period_end)
@@ -148,6 +148,12 @@ def _new_categories(field: Field, now: _Strays, before: _Strays) -> Iterator[Con
         )
         domain = {"enum": shared} if shared else {}
         yield Concern(kind=Kind.NEW_CATEGORIES, column=field.name, problem=problem, domain=domain)
+
+
+def _runs_on(now: _Strays, before: _Strays) -> bool:
+    """Dates that were past the period before excuse no later ones, but a far-off code such as 9999-12-31 does."""
+    is_later = (_reached(now.highest, -1) or -math.inf) > (_reached(before.highest, -1) or math.inf)
+    return _has_grown(now.above, now.whole, 0 if is_later else before.above.share(before.whole), is_news=True)
 
 
 def _has_grown(part: Part, whole: Part, before: float, is_news: bool = False) -> bool:

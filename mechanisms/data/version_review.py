@@ -11,7 +11,7 @@ from mechanisms.data.concerns import Concern, Kind, Review
 from mechanisms.data.fates import SWAPPED_SHARE
 from mechanisms.data.held_rows import held_rows
 from mechanisms.data.ingest import IngestReport
-from mechanisms.data.marks import among, stored_column, stored_marks
+from mechanisms.data.marks import among, stored_column, stored_marks, stored_rows
 from mechanisms.data.profile import FIRST_ROWS
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
@@ -38,10 +38,11 @@ def review_version(
 ) -> Review:
     """`file` holds the new rows alone, with those outside the box and the period too."""
     new, old = Rows(file.partitions, schema), Rows(before.partitions, schema)
+    fullest = max(file.partitions, key=lambda partition: stored_rows([partition]))
     concerns = list(_unusable(file, before, schema))
     axes = (schema.mobility.latitude, schema.mobility.longitude) if schema.mobility else ()
     if axes:
-        _refuse_swapped(file.partitions[0], schema, *axes)
+        _refuse_swapped(fullest, schema, *axes)
     for field in schema.columns:
         dropped = before.dropped.get("box" if field.name in axes else "period", 0) if not field.is_category else 0
         concerns += column_concerns(field, schema, new, old, dropped)
@@ -54,7 +55,7 @@ def review_version(
         rows=new.whole.rows,
         people=new.whole.people,
         notes=file.notes,
-        some_rows=_some_rows(file.partitions[0], schema),
+        some_rows=_some_rows(fullest, schema),
         concerns=concerns,
     )
 

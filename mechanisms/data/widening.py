@@ -17,6 +17,7 @@ Domains = Mapping[str, Mapping[str, Any]]
 """For each column, categories to add (`enum`), or a lower `minimum` or a higher `maximum`."""
 
 _EXAMPLE = '{"shop": {"enum": ["Rye"]}, "amount": {"maximum": 500}}'
+_AN_HOUR = 3_600
 _FINEST_DEGREES = -1  # a tenth of a degree, or about seven miles
 
 
@@ -60,8 +61,12 @@ def round_bound(schema: Schema, name: str, reached: float) -> Bound:
     """A round bound beyond a value that lies outside the column's bounds, since that value is someone's own."""
     field, (low, high) = schema[name], schema.limits(name)
     is_above = reached > high
+    if field.type == "yearmonth":
+        return schema.spell(name, reached)
+    if field.type == "time":
+        return schema.spell(name, (reached // _AN_HOUR + is_above) * _AN_HOUR)
     if field.is_time:
-        day = last_of_month(schema, name, reached) if is_above else f"{_day(schema, name, reached)[:7]}-01"
+        day = last_of_month(schema, name, reached) if is_above else f"{day_of(schema, name, reached)[:7]}-01"
         return day if field.type == "date" else f"{day}T{'23:59:59' if is_above else '00:00:00'}"
     span = max(high, reached) - min(low, reached)
     power = max(_FINEST_DEGREES, math.floor(math.log10(span / 3))) if schema.mobility else math.floor(math.log10(span))
@@ -78,12 +83,13 @@ def round_bound(schema: Schema, name: str, reached: float) -> Bound:
 
 
 def last_of_month(schema: Schema, name: str, position: float) -> str:
-    year, month, _ = map(int, _day(schema, name, position).split("-"))
+    year, month = map(int, day_of(schema, name, position).split("-")[:2])
     return f"{year:04}-{month:02}-{calendar.monthrange(year, month)[1]}"
 
 
-def _day(schema: Schema, name: str, position: float) -> str:
-    return str(schema.spell(name, position) if schema[name].type == "date" else local_date(position, schema.zone))
+def day_of(schema: Schema, name: str, position: float) -> str:
+    """The local day, or the month for a column of months."""
+    return str(local_date(position, schema.zone) if schema[name].type == "datetime" else schema.spell(name, position))
 
 
 def _widened(field: Field, given: Mapping[str, Any], schema: Schema) -> Field:

@@ -7,7 +7,7 @@ from django.core.files.storage import default_storage
 
 from marketplace.cli import stoa
 from marketplace.datasets.models import Dataset
-from tests.market import factories
+from tests.market import factories, shops
 
 
 @pytest.fixture
@@ -69,3 +69,15 @@ def test_a_refusal_names_its_cause_and_leaves_the_original(file, provider, buyer
     assert "provides no data set" in run(file, provider, "--dataset", others.pk, "--mode", "append").stderr
     assert state(file) == before
     assert Dataset.objects.get() == others
+
+
+def test_a_wrong_version_is_held_unless_the_command_gives_its_remedies(file, provider, tmp_path):
+    dataset = shops.listed(provider)
+    file.write_bytes(shops.saved(shops.sales(1) + shops.sales(3, shop="Rye", each=1)).read())
+    (tmp_path / "wider.json").write_text('{"shop": {"enum": ["Rye"]}}')
+    remedies = ["--only-new", "--period-end", "2024-03-31", "--domains", str(tmp_path / "wider.json")]
+    for options, status in (([], "failed"), (remedies, "listed")):
+        assert run(file, provider, "--dataset", str(dataset.pk), "--mode", "append", *options).exit_code == 0
+        upload = shops.worked(dataset.uploads.first())
+        assert upload.status == status
+    assert len(shops.stored(upload.version)) == 800

@@ -30,6 +30,7 @@ from marketplace.orders.models import Order
 from marketplace.verification import verify
 from mechanisms.errors import InputError
 from tests.market import factories as make
+from tests.market import shops
 from tests.market.test_erasure import SCHEMA, members
 from tests.market.test_joint import answered, head_count, place
 from tests.support import need
@@ -212,6 +213,18 @@ def test_erased_people_are_not_sold_again(node):
         dataset.refresh_from_db()
     assert (some.status, everyone.status) == ("paused", "withdrawn")
     assert not list(storage.files_in(f"raw/{everyone.uploads.get().pk}"))
+
+
+def test_a_restore_forgets_neither_who_was_erased_nor_whose_budget_was_spent(node):
+    provider = make.provider()
+    dataset = shops.listed(provider)
+    node.run(BACK_UP)
+    erasure.erase_people(provider, dataset, ["7"])
+    lost = shops.listed(provider, shops.sales(town=1))
+    node.run(RESTORE)
+    node.recharge()
+    assert "7" not in {row["customer"] for row in shops.stored(shops.sent(provider, dataset, shops.sales(2)).version)}
+    assert shops.listed(provider, shops.shuffled(shops.sales(town=1))).uploads.get().same_people_id == lost.ledger_id
 
 
 def test_a_crash_between_a_charge_and_its_receipt_blocks_nothing_and_charges_once(buyer, monkeypatch):

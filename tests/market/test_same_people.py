@@ -81,6 +81,15 @@ def test_only_distinctive_ids_are_evidence_by_themselves(provider, spell, is_dis
     assert is_asked(provider, saved(sales(2, town=1, customer=spell))) == is_distinctive
 
 
+def test_many_partitions_and_empty_ones_and_empty_columns_change_nothing(provider, monkeypatch):
+    monkeypatch.setattr("mechanisms.data.ingest.ROWS_A_PARTITION", 100)
+    monkeypatch.setattr("mechanisms.data.people_sample._ROWS_READ", 300)
+    listed(provider, sales(shop=""))
+    assert is_asked(provider, saved(sales(people=range(100, 400))))
+    heavy = listed(provider, sales(people=[1, 2], town=1, each=300, shop=""))
+    assert sent(provider, heavy, sales(2, [1, 2], town=1, each=300, shop="")).status == "listed"
+
+
 def test_another_organisations_people_are_never_compared(provider):
     listed(make.provider())
     assert not is_asked(provider, saved(shuffled(sales())))
@@ -139,6 +148,16 @@ def test_people_are_still_recognised_once_all_their_rows_are_erased(provider, sp
     make.run_jobs()
     assert is_asked(provider, saved(shuffled(sales(people=range(100, 260), customer=spell)), NAMES[::-1]))
     assert not is_asked(provider, saved(sales(people=range(300, 500), town=1, customer=spell)))
+
+
+def test_an_erasure_leaves_two_sketches_at_most_which_know_the_people_of_every_version(provider):
+    dataset = listed(provider, sales(each=1, customer=email))
+    for first in (300, 600):
+        sent(provider, dataset, sales(people=range(first, first + 200), each=1, customer=email), "replace", accept=True)
+    erasure.erase_everything(provider, dataset)
+    make.run_jobs()
+    assert Fingerprint.objects.filter(sketch__isnull=False).count() == 2
+    assert is_asked(provider, saved(sales(2, range(300, 500), customer=email)))
 
 
 def customers(version):

@@ -65,6 +65,22 @@ def test_what_the_last_version_had_outside_its_domains_is_no_news(provider):
     assert sent(provider, dataset, sales(2, **strays)).status == "listed"
 
 
+def test_dates_that_were_accepted_past_the_period_excuse_no_later_ones(provider):
+    dataset = listed(provider, sales(3) + sales(2, [1]))
+    assert kinds(sent(provider, dataset, sales(4))) == ["late:day"]
+
+
+def test_months_run_on_as_dates_do_and_times_of_day_get_whole_hours(provider):
+    month = {"name": "month", "type": "yearmonth", "constraints": {"minimum": "2024-01", "maximum": "2024-02"}}
+    clock = {"name": "at", "type": "time", "constraints": {"minimum": "09:00:00", "maximum": "17:00:00"}}
+    dataset = listed(provider, [{"month": "2024-01", "at": "10:00"}] * 20, {"fields": [month, clock]})
+    upload = sent(provider, dataset, [{"month": "2024-04", "at": "18:20"}] * 20)
+    late, outside = upload.concerns
+    assert (late.period_end, outside.domain) == ("2024-04-30", {"maximum": "19:00:00"})
+    versions.resume(provider, upload, period_end=late.period_end, domains={"at": outside.domain})
+    assert worked(upload).status == "listed"
+
+
 def test_a_rare_category_or_an_extreme_is_never_suggested(provider, dataset):
     rare = sales(2, range(300, 305), shop="Hermitage", amount=123_456)
     upload = sent(provider, dataset, sales(2, shop="Rye", amount=250) + rare)
@@ -73,14 +89,29 @@ def test_a_rare_category_or_an_extreme_is_never_suggested(provider, dataset):
 
 @pytest.mark.parametrize("schema", [SCHEMA, NO_PERSON], ids=["people", "rows"])
 def test_only_the_new_rows_of_a_resaved_cumulative_export_are_appended(provider, schema):
-    each = 3 if "privacy" in schema else 1
-    old, new = sales(1, each=each), sales(2, each=1) + sales(1, [1], each=1)
+    if "privacy" in schema:
+        old, new = sales(1), sales(2, each=1) + sales(1, [1], each=1)  # one row comes a second time
+    else:
+        old, new = sales(1, each=1), sales(2, range(201, 400), each=1)
     dataset = listed(provider, old, schema)
     upload = sent(provider, dataset, saved(shuffled(old + new), NAMES[::-1], delimiter=";"))
     assert kinds(upload) == ["held_rows:"]
     versions.resume(provider, upload, only_new=True)
     assert sorted(row["amount"] for row in stored(worked(upload).version)) == sorted(r["amount"] for r in old + new)
     assert "nothing to add" in sent(provider, dataset, old, only_new=True).error
+
+
+def test_ids_that_repeat_in_a_table_with_no_person_are_asked_about_once_and_never_accepted_unseen(provider):
+    dataset = listed(provider, sales(1, each=1), NO_PERSON)
+    upload = sent(provider, dataset, sales(2, range(201, 400)), accept=True)
+    assert kinds(upload) == ["repeating_ids:"]
+    versions.resume(provider, upload, accept=True)
+    assert (worked(upload).status, sent(provider, dataset, sales(2, range(400, 600))).status) == ("listed", "listed")
+
+
+def test_a_snapshot_whose_rows_agree_with_the_last_by_luck_goes_on_sale(provider):
+    schema = SCHEMA | {"fields": SCHEMA["fields"][:4]}
+    assert sent(provider, listed(provider, sales(1, each=1), schema), sales(2, each=1)).status == "listed"
 
 
 def answers(seed, count):

@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import pytest
 
+from marketplace.datasets import versions
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import catalogue
 from marketplace.federation import client, harvest, listings, peers
@@ -50,6 +51,17 @@ def with_schema(listing, schema, number=1):
 
 def bounded(name, kind, low, high):
     return {"name": name, "type": kind, "constraints": {"minimum": low, "maximum": high}}
+
+
+def test_a_peer_follows_a_version_that_is_widened_and_then_taken_off_sale(provider, harvested):
+    dataset = factories.dataset(provider, shared=True)
+    versions.widen(provider, dataset, {"age": {"maximum": 99}})
+    factories.run_jobs()
+    for on_sale, expected in ((True, [2, 1]), (False, [1]), (True, [2, 1])):
+        versions.set_on_sale(provider, dataset, 2, on_sale)
+        [copy] = harvested(json.loads(Listing.of(dataset).model_dump_json()))
+        assert [version.number for version in copy.versions.filter(on_sale=True)] == expected
+        assert copy.latest.number == expected[0]
 
 
 def test_pages_hold_each_shared_listing_and_nothing_private(peer, provider, listing, harvested, monkeypatch):

@@ -146,7 +146,9 @@ def test_a_cap_rises_only_with_an_admins_consent(provider, admin):
 
 def test_a_provider_adds_a_version(provider):
     dataset, client = factories.dataset(provider), signed_in(provider)
-    client.post(url("version", dataset.pk), {"file": factories.csv_file(rows=50), "mode": "append"})
+    review = client.post(url("version", dataset.pk), {"file": factories.csv_file(rows=50), "mode": "append"}).url
+    factories.run_jobs()
+    client.post(review)
     factories.run_jobs()
     assert "Version 2" in client.get(url("manage", dataset.pk)).text
 

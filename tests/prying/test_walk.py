@@ -100,7 +100,7 @@ def test_planted_values_are_shown_to_their_provider_alone(answers):
 def test_planted_values_are_in_no_log_mail_or_message(walker, walked):
     outside = walker.world.outside
     assert Order.objects.get(pk=walker.world.subjects["broken"]).status == "failed"
-    assert Upload.objects.filter(status="failed").count() == 2
+    assert Upload.objects.filter(status="failed").count() == 3
     assert "ValueError" in outside.log.text
     assert any("could not be made" in sent.body for sent in outside.mail)
     assert outside.messages
