@@ -182,6 +182,7 @@ def _comparable(texts: pa.Array, column: Look) -> pa.Array:
     """Null where blank, and in the one spelling that an id is stored in."""
     encoded = texts.dictionary_encode()
     distinct = pc.if_else(pc.is_in(encoded.dictionary, pa.array(BLANKS)), None, encoded.dictionary)
-    if column.shape is not Shape.QUANTITY:
+    are_plain = pc.all(pc.and_not(pc.ascii_is_decimal(distinct), pc.starts_with(distinct, "0"))).as_py()
+    if column.shape is not Shape.QUANTITY and not are_plain:
         distinct = plain_ids(pc.replace_substring_regex(distinct, r"\.0+$", ""))
     return distinct.take(encoded.indices)

@@ -16,7 +16,7 @@ from mechanisms.data.vocabulary import SEXES
 
 BLANKS = sorted(ALWAYS_MISSING | MISSING_SIGNS | {"NA", "None"})
 _VALUES_TRIED = 400
-_WHOLE = re.compile(r"(\d+)(?:\.0+)?", re.ASCII)
+_WHOLE = re.compile(r"\d+(\.0+)?|\d{1,3}([,.' ]\d{3}){2,}", re.ASCII)
 _CALENDAR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
 _QUANTITY_OR_TIME = re.compile(
     r"[-+(]?[$€£¥]? ?\d*([.,]\d+)*(e[-+]?\d+)? ?[%$€£)]?|.*\d:\d\d.*"

@@ -26,7 +26,9 @@ def could_be_an_id(column: Look) -> bool:
     if column.is_sex_or_birth or noun > Noun.EVENT or not column.values:
         return False
     if column.shape is Shape.QUANTITY:
-        return noun <= Noun.WORKER and column.meaning.says_id and column.values > 2
+        # A spreadsheet may have written it as 1,234 or 1.2E+3.
+        is_named = column.meaning.is_key or (noun is Noun.PERSON and column.values >= _PLENTY)
+        return noun <= Noun.WORKER and is_named and column.values > 2
     if noun <= Noun.WORKER:
         return column.meaning.says_id or column.values > 2
     if noun in NAMES:

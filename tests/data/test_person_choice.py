@@ -69,6 +69,7 @@ CLEAR = {
         lambda d: {"Reaction": d.any(500), "Days": (d.row - 1) % 120, "Subject": 308 + (d.row - 1) // 120},
     ),
     "marks by subject": ("student", lambda d: {"subject": d.of(d.row, ["Art", "Music", "Maths"]), "student": d.person}),
+    "thousands marks": ("client_nr", lambda d: {"client_nr": [f"{who * 37:,}" for who in d.person], "n": d.any(9)}),
     "another language": ("Kundennummer", lambda d: {"Artikelnummer": d.any(2000), "Kundennummer": d.person}),
     "only an e-mail address": ("to", lambda d: {"id": d.row, "to": [f"p{who}@example.org" for who in d.person]}),
     "things": (None, sales),
