@@ -26,7 +26,7 @@ def is_id_like(name: str, distinct: Sequence[str]) -> bool:
     named, shape = meaning(name), shape_of(distinct)
     if shape is Shape.EMAIL or (named.says_id and (named.noun <= Noun.WORKER or len(distinct) > _SEVERAL)):
         return True
-    if named.noun <= Noun.WORKER and named.noun is not Noun.ANYONE and shape is not Shape.QUANTITY:
+    if named.noun <= Noun.WORKER and named.noun is not Noun.ANYONE and (named.is_key or shape is not Shape.QUANTITY):
         return len(distinct) > (_SEVERAL if named.says_number else 2)  # "member" may as well be yes or no
     return len(distinct) > _SEVERAL and shape is Shape.TOKEN
 
