@@ -2,6 +2,7 @@
 
 import random
 from itertools import count
+from unittest.mock import patch
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -12,6 +13,7 @@ from marketplace.datasets import services as datasets
 from marketplace.jobs.models import Job
 from marketplace.orders import services as orders
 from marketplace.orders.quotes import OrderRequest
+from mechanisms.errors import InputError
 from workers import tasks
 
 PASSWORD = "a long test passphrase"
@@ -68,6 +70,12 @@ def dataset(by=None, file=None, **given):
     run_jobs()
     made.refresh_from_db()
     return made
+
+
+def unlucky_dataset(by, file, **given):
+    """One that failed after its charge, as when the noise hides every category that the free review had seen."""
+    with patch("marketplace.datasets.listings.describe", side_effect=InputError("No column is left.")):
+        return dataset(by, file, schema={"fields": [{"name": "plan"}]}, **given)
 
 
 def order(by, dataset, epsilon=1, key="", **given):

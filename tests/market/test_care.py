@@ -126,10 +126,9 @@ def test_organisations_are_never_compared(provider):
 
 def test_a_discarded_draft_counts_only_if_it_spent(provider):
     drafts.discard(provider, again(provider, schema=None))
-    unfindable = {"fields": [{"name": "plan", "type": "string"}]}
     assert again(provider).status == "listed"
-    failed = again(provider, make.csv_file(rows=2), schema=unfindable, title="Tiny")
+    failed = make.unlucky_dataset(provider, make.csv_file(rows=3000), title="Unlucky", fresh_budget=False)
     assert failed.status == "failed"
     drafts.discard(provider, failed)
-    with pytest.raises(InputError, match='"Tiny", which was discarded'):
-        again(provider, make.csv_file(rows=2))
+    with pytest.raises(InputError, match='"Unlucky", which was discarded'):
+        again(provider, make.csv_file(rows=3000))

@@ -70,7 +70,7 @@ def test_a_failed_ingest_spends_nothing_and_can_be_discarded(provider):
 
 
 def test_a_listing_with_no_column_left_keeps_its_charge_and_can_be_corrected(provider):
-    dataset = make.dataset(provider, make.csv_file(rows=3), schema={"fields": [{"name": "plan"}]})
+    dataset = make.unlucky_dataset(provider, make.csv_file(rows=3000))
     spent = dataset.ledger.spent_units
     assert (dataset.status, spent > 0) == ("failed", True)
     drafts.confirm(provider, dataset, make.SCHEMA)
