@@ -135,8 +135,10 @@ def _rounded_bounds(field: Field, column: ColumnProfile, schema: Schema) -> Cons
     if not column.shared_range:
         return Constraints()
     low, high = column.shared_range
-    if field.is_time:
+    if not field.is_number:
         first, last = (str(schema.spell(field.name, extreme))[:4] for extreme in (low, high))
+        if field.type == "yearmonth":
+            return Constraints(minimum=f"{first}-01", maximum=f"{last}-12")
         end_of_day = "T23:59:59" if field.type == "datetime" else ""
         return Constraints(minimum=f"{first}-01-01", maximum=f"{last}-12-31{end_of_day}")
     power = math.floor(math.log10(high - low or abs(high) or 1))

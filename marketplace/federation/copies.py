@@ -65,7 +65,7 @@ class Copy:
         if (dataset.provider.remote_id, dataset.ledger.delta) != (self.listing.provider_id, self.terms.delta):
             raise InputError("Its provider or its δ has changed.")
         known = dict(dataset.versions.filter(number__in=self.schemas).values_list("number", "schema_json"))
-        if any(self.schemas[number].to_dict() != schema for number, schema in known.items()):
+        if any(self.schemas[number] != Schema.parse(schema).public() for number, schema in known.items()):
             raise InputError("The schema of one of its versions has changed.")
         schemas = filter(None, (*self.schemas.values(), dataset.schema))
         if len({schema.privacy.model_copy(update={"declared": None}) for schema in schemas}) > 1:

@@ -99,7 +99,7 @@ class VersionForm(OpeningForm):
     def __init__(self, dataset: Dataset, **bound: Any) -> None:
         super().__init__(**bound)
         self.start_from(dataset.last_file)
-        if dataset.schema and not any(field.is_time for field in dataset.schema.columns):
+        if dataset.schema and not any(field.has_period for field in dataset.schema.columns):
             del self.fields["period_end"]
         if not dataset.uploads.exclude(towers_key="").exists():
             del self.fields["towers"]

@@ -1,21 +1,32 @@
 """A column's bounds as its provider types them: in the decimal mark and the date format of their file."""
 
 from mechanisms.data.schema import Bound, Field
-from mechanisms.data.spellings import Finding, decimal_mark, read_moment, read_number
+from mechanisms.data.spellings import Finding, decimal_mark, read_clock, read_moment, read_month, read_number
 from mechanisms.data.wording import quoted
 from mechanisms.errors import InputError
+
+_EXAMPLES = {
+    "date": ("date", "2025-01-31"),
+    "datetime": ("date", "2025-01-31"),
+    "yearmonth": ("month", "2025-01"),
+    "time": ("time", "18:30"),
+}
 
 
 def read_bound(text: str, column: Field) -> Bound:
     if column.type in ("integer", "number"):
         return _read_number(text, column)
-    if not column.is_time:
+    if column.type not in _EXAMPLES:
         return text
-    moment, finding = read_moment(text, column.time_format, column.latest_year)
+    read = read_month if column.type == "yearmonth" else read_moment
+    pattern = column.time_format
+    moment, finding = read_clock(text, pattern) if column.type == "time" else read(text, pattern, column.latest_year)
+    what, example = _EXAMPLES[column.type]
     if moment is None:
-        problem = "could be read in two ways" if finding is Finding.AMBIGUOUS else "is not a date"
-        raise InputError(f"{quoted(text)} {problem}. Write it as the column does, or as 2025-01-31.")
-    return moment.date().isoformat() if column.type == "date" else moment.isoformat()
+        problem = "could be read in two ways" if finding is Finding.AMBIGUOUS else f"is not a {what}"
+        raise InputError(f"{quoted(text)} {problem}. Write it as the column does, or as {example}.")
+    iso = moment.isoformat()
+    return {"date": iso[:10], "yearmonth": iso[:7], "time": iso[11:19]}.get(column.type, iso)
 
 
 def shown_bound(bound: Bound | None, column: Field) -> Bound | None:

@@ -64,7 +64,7 @@ class WiderDomainForm(forms.Form):
 
     def _bound(self, text: str) -> Any:
         """A number in the column's own decimal mark. The schema judges the rest."""
-        number = read_number(text, self._mark, False)[0] if self.column and self.column.is_number else None
+        number = None if self.column and not self.column.is_number else read_number(text, self._mark, False)[0]
         return text if number is None else int(number) if number.is_integer() else number
 
 

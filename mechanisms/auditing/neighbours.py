@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from mechanisms.auditing.people import extreme_people
 from mechanisms.data.ingest import ingest
+from mechanisms.data.output import typed_numbers
 from mechanisms.data.person_check import taken_at_its_word
 from mechanisms.data.schema import MAX_CATEGORIES, Field, Schema
 from mechanisms.data.source import File
@@ -36,7 +37,7 @@ class Neighbours:
         self._seen = self.schema.with_fields([_with_domain(self.schema, field, stored) for field in self.schema.fields])
         self.people = extreme_people(self._seen)
         self.without = folder / "without.csv"
-        columns = {field.name: _typed(field, stored[field.name]) for field in schema.fields}
+        columns = {field.name: _typed(schema, field, stored[field.name]) for field in schema.fields}
         pyarrow.csv.write_csv(pa.table(columns), self.without)
 
     def with_person(self, person: str) -> Path:
@@ -105,10 +106,9 @@ def _with_domain(schema: Schema, field: Field, stored: pa.Table) -> Field:
     return field.constrained(minimum=schema.spell(field.name, low), maximum=schema.spell(field.name, high))
 
 
-def _typed(field: Field, stored: pa.ChunkedArray) -> pa.ChunkedArray:
-    if stored.type == pa.string() or not field.is_whole:
-        return stored
-    if field.type == "date":
-        return stored.cast(pa.int32()).cast(pa.date32())
-    whole = stored.cast(pa.int64())
-    return whole.cast(pa.timestamp("s", "UTC")) if field.is_time else whole
+def _typed(schema: Schema, field: Field, stored: pa.ChunkedArray) -> pa.Array:
+    column = stored.combine_chunks()
+    if is_text(field, schema):
+        return column
+    typed = typed_numbers(schema, field, column)
+    return typed.cast(pa.timestamp("s", "UTC")) if field.type == "datetime" else typed

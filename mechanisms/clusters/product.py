@@ -57,7 +57,7 @@ class ClusterOptions(Options):
 def numeric_columns(schema: Schema) -> tuple[str, ...]:
     if schema.mobility:
         return schema.mobility.latitude, schema.mobility.longitude
-    return tuple(field.name for field in schema.columns if not (field.is_category or field.is_time))
+    return tuple(field.name for field in schema.columns if field.is_number)
 
 
 def heading(column: str) -> str:

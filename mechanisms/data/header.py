@@ -89,7 +89,9 @@ def _guess(splittings: list[list[Header]]) -> Header:
         widths = Counter(len(record.cells) for record in records if len(record.cells) > 1)
         if widths:
             table = _from_header(records, max(widths, key=lambda width: (widths[width], width)))
-            if len(table) > len(best) and (2 * len(table) >= len(records) or table[-1] is records[-1]):
+            # A header of one name loses a tie: the separator is then only part of a value, as in "SRID=4326;POINT".
+            is_better = len(table) > len(best) or (0 < len(table) == len(best) and len(best[0].cells) == 1)
+            if is_better and (2 * len(table) >= len(records) or table[-1] is records[-1]):
                 best = table
     best = best or splittings[0]
     if not best:

@@ -153,6 +153,11 @@ class Field(_Part):
         return self.type in ("date", "datetime")
 
     @property
+    def has_period(self) -> bool:
+        """Whether a later version is expected to run past its maximum."""
+        return self.is_time or self.type == "yearmonth"
+
+    @property
     def is_whole(self) -> bool:
         """Whether its values are whole numbers on the number line."""
         return self.type != "number"
@@ -378,12 +383,12 @@ class Schema(_Part):
             raise InputError(f'"{end}" is not a date such as 2025-01-31.', "period_end") from None
         ends = {"date": day.date().isoformat(), "datetime": day.replace(hour=23, minute=59, second=59).isoformat()}
         ends["yearmonth"] = ends["date"][:7]
-        if not any(field.type in ends for field in self.columns):
+        if not any(field.has_period for field in self.columns):
             raise InputError("This data set has no date or time column, so it has no period to extend.", "period_end")
         return self.with_fields(
             [
                 field.constrained(maximum=ends[field.type])
-                if field.type in ends and self.position(field, ends[field.type]) > self.limits(field.name)[1]
+                if field.has_period and self.position(field, ends[field.type]) > self.limits(field.name)[1]
                 else field
                 for field in self.fields
             ]

@@ -112,7 +112,7 @@ def column_concerns(field: Field, schema: Schema, new: Rows, old: Rows, dropped:
     if field.is_category:
         yield from _new_categories(field, now, before)
         return
-    is_late = (field.is_time or field.type == "yearmonth") and _runs_on(now, before)
+    is_late = field.has_period and _runs_on(now, before)
     if is_late:
         fate = "be dropped" if schema.mobility else "all be piled there"
         end = _reached(now.highest, -1) or min(now.highest)

@@ -41,7 +41,7 @@ def fine_axis(
     if last - first < cells:
         return Axis(field.name, ruler.cuts(np.arange(first, last + 1)), codes=codes)
     marks = [*(np.linspace(first, last, cells + 1) if outlined is None else outlined)]
-    if not field.is_time:
+    if field.is_number:
         origin = min(max(0, first), last)
         near = (last - first) / cells * 2.0 ** np.linspace(-1 - cells / 26, 1, cells // 8 if outlined is None else 0)
         marks += [*(origin - near), *(origin + near), first + 1, last, origin, origin + 1]

@@ -92,7 +92,9 @@ class RowsByStep(RowCounts):
 def find_steps(curator: Measurer, budget: Budget) -> dict[str, float]:
     """The finest step that clearly has rows, for each decimal or date-time column that shows one."""
     schema = curator.schema
-    fields = [field for field in schema.columns if field.type in ("number", "datetime") and not field.is_category]
+    fields = [
+        field for field in schema.columns if field.type in ("number", "datetime", "time") and not field.is_category
+    ]
     if not fields:
         return {}
     queries = [RowsByStep(field.name, possible_steps(schema, field), bound=Bound(1)) for field in fields]
@@ -106,7 +108,7 @@ def find_steps(curator: Measurer, budget: Budget) -> dict[str, float]:
 
 
 def possible_steps(schema: Schema, field: Field) -> tuple[float, ...]:
-    if field.is_time:
+    if not field.is_number:
         return tuple(map(float, _TIME_STEPS))
     most = _places(max(map(abs, schema.limits(field.name))), _MOST_DIGITS)
     return tuple(10.0**-places for places in range(max(0, most - _MOST_DIGITS), most + 1))

@@ -80,7 +80,7 @@ def synthesize(
     rulers = {f.name: Ruler.of(schema, f, steps.get(f.name)) for f in schema.columns if not f.is_category}
     cells = _cells(_clarity(schema, budget, people.bound, expected))
     wide = {
-        name: ruler for name, ruler in rulers.items() if ruler.last - ruler.first >= cells and not schema[name].is_time
+        name: ruler for name, ruler in rulers.items() if ruler.last - ruler.first >= cells and schema[name].is_number
     }
     outlines = find_outlines(curator, wide, people.by_size.sum() if people.kept else expected, budget)
     for_columns = curator.left if len(names) == 1 else budget

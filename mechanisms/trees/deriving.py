@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mechanisms.data.output import as_stored
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Field, Schema
 from mechanisms.labels import classes_of, features, label_axis
@@ -37,14 +38,8 @@ def _first_rows(file: Path, schema: Schema) -> Partition:
         batch = next(parquet.iter_batches(min(_MOST_ROWS, _MOST_VALUES // len(schema.fields))))
 
     def read_column(name: str) -> pa.Array:
-        field, column = schema[name], batch[name]
-        if field.is_category:
-            return column.cast(pa.string()).dictionary_encode()
-        if field.type == "date":
-            column = column.cast(pa.int32())
-        elif field.type == "datetime":
-            column = column.cast(pa.timestamp("s", column.type.tz)).cast(pa.int64())
-        return column.cast(pa.float64())
+        column = as_stored(schema[name], batch[name])
+        return column.dictionary_encode() if schema[name].is_category else column
 
     return Partition(schema, batch.num_rows, read_column)
 

@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import pytest
 
@@ -96,7 +95,7 @@ def advised(source):
 NOON_IN_AMSTERDAM = datetime(2024, 3, 25, 11, 5, tzinfo=UTC).timestamp()
 
 
-@pytest.mark.parametrize("saved", [partial(as_csv, delimiter="\t"), as_parquet])
+@pytest.mark.parametrize("saved", [as_csv, as_parquet])
 @pytest.mark.parametrize(
     "cells",
     [

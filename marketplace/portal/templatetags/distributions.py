@@ -12,6 +12,7 @@ from django import template
 from marketplace.accounts.models import User
 from marketplace.orders.models import Release
 from marketplace.orders.queries import open_file
+from mechanisms.data.output import as_stored
 from mechanisms.data.schema import Field, Schema
 
 register = template.Library()
@@ -29,7 +30,7 @@ def distributions_of(release: Release, user: User) -> dict[str, Any]:
         "rows": len(rows),
         "all_rows": file.metadata.num_rows,
         "more": len(schema.columns) - len(fields),
-        "columns": [_column(schema, field, rows[field.name]) for field in fields],
+        "columns": [_column(schema, field, as_stored(field, rows[field.name])) for field in fields],
     }
 
 
@@ -39,7 +40,7 @@ def _column(schema: Schema, field: Field, values: pa.Array) -> dict[str, Any]:
 
 
 def _categories(values: pa.Array) -> dict[str, Any]:
-    counted = pc.value_counts(values.drop_null().cast(pa.string())).to_pylist()
+    counted = pc.value_counts(values.drop_null()).to_pylist()
     shares = sorted(((each["values"], each["counts"] / len(values)) for each in counted), key=lambda each: -each[1])
     if len(shares) > _MOST_CATEGORIES:
         rest = shares[_MOST_CATEGORIES - 1 :]
@@ -50,9 +51,7 @@ def _categories(values: pa.Array) -> dict[str, Any]:
 def _histogram(schema: Schema, field: Field, values: pa.Array) -> dict[str, Any]:
     if not len(values):
         return {}
-    if field.is_time:
-        values = values.cast(pa.int32()) if field.type == "date" else values.cast(pa.timestamp("s")).cast(pa.int64())
-    numbers = values.to_numpy().astype(float)
+    numbers = values.to_numpy()
     low, high = numbers.min(), numbers.max()
     # Bars that held unequal numbers of whole values would draw a comb.
     step = math.ceil((high - low + 1) / _MOST_BARS) if field.is_whole else (high - low) / _MOST_BARS or 1
@@ -66,6 +65,6 @@ def _histogram(schema: Schema, field: Field, values: pa.Array) -> dict[str, Any]
 
 
 def _spelled(schema: Schema, field: Field, position: float) -> str:
-    if field.is_time:
+    if not field.is_number:
         return str(schema.spell(field.name, position))[:10]
     return f"{position:.0f}" if field.is_whole or abs(position) >= 1_000 else f"{position:.4g}"

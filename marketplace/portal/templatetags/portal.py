@@ -57,6 +57,8 @@ def domain(field: Field) -> str:
     if field.is_category:
         return ", ".join(field.categories)
     low, high = field.constraints.minimum, field.constraints.maximum
+    if field.type == "time":
+        return f"{low or '00:00:00'} to {high or '23:59:59'}"
     return f"{'?' if low is None else low} to {'?' if high is None else high}"
 
 
