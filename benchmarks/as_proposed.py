@@ -140,6 +140,6 @@ def main():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
-        os.environ.update(STOA_HOME=home, STOA_DATABASE_URL="", STOA_BROKER_URL="")
+        os.environ.update(STOA_HOME=home, STOA_DATABASE_URL="")
         set_up_django()
         main()

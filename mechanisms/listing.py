@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from mechanisms.data.schema import MAX_CATEGORIES, Field, Schema
 from mechanisms.data.wording import listed, quoted
 from mechanisms.domains import bounds
-from mechanisms.domains.wide import is_calendar
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget, Terms, total
 from mechanisms.privacy.curator import Curator, Spend
@@ -91,7 +90,7 @@ def listing_share(domains: int) -> float:
 
 
 def _weight(schema: Schema, field: Field) -> float:
-    return 1.0 if field.is_category or schema.mobility else _TIME_WEIGHT if is_calendar(field) else _NUMBER_WEIGHT
+    return 1.0 if field.is_category or schema.mobility else _TIME_WEIGHT if field.has_period else _NUMBER_WEIGHT
 
 
 def _sized_share(weights: list[float], cap: Budget, people: float) -> float:

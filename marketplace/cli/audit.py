@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from marketplace.cli.opening import FILE, encoding_option, set_option, sheet_option, towers_option
-from marketplace.schema_files import parse_schema_file
 from mechanisms.auditing.examples import SCHEMAS, write_example
 from mechanisms.auditing.neighbours import Neighbours
+from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, Source
 from mechanisms.errors import InputError
 from mechanisms.privacy.audit import AuditError
@@ -57,7 +57,7 @@ def command(
             if kind:
                 path, parsed = folder / "example", write_example(kind, folder / "example", declared=not delta)
             elif file and schema:
-                path, parsed = file, parse_schema_file(schema.read_bytes())
+                path, parsed = file, Schema.parse(schema.read_bytes())
             neighbours = Neighbours(Source(path, encoding or UTF_8, sheet or ""), parsed, folder, towers)
             for each in wanted:
                 if product != _ALL or _suits(each, neighbours):

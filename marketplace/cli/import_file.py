@@ -11,8 +11,8 @@ import click
 from marketplace.cli.node import set_up_django
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
 from marketplace.errors import Refusal
-from marketplace.schema_files import parse_schema_file
 from marketplace.storage import NodeFile
+from mechanisms.data.schema import Schema
 from mechanisms.data.widening import parse_domains
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None
     from marketplace.datasets import services
 
     if "schema" in given:
-        given["schema"] = parse_schema_file(given["schema"].read_bytes())
+        given["schema"] = Schema.parse(given["schema"].read_bytes())
     if "domains" in given:
         given["domains"] = parse_domains(given["domains"].read_bytes().removeprefix(codecs.BOM_UTF8))
     by = _member(provider)

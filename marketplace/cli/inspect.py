@@ -7,7 +7,6 @@ import click
 
 from marketplace.cli.advice import choices, questions, sections
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
-from marketplace.schema_files import parse_schema_file
 from mechanisms.data.profile import ColumnProfile, Profile, profile
 from mechanisms.data.proposal import Proposal
 from mechanisms.data.propose import propose
@@ -42,7 +41,7 @@ def command(
         raise click.UsageError("--save-schema saves the proposal, so it does not go with --schema.")
     source = Source(file, encoding or UTF_8, sheet or "")
     if schema_file:
-        schema, chosen, asked = parse_schema_file(schema_file.read_bytes()), [], []
+        schema, chosen, asked = Schema.parse(schema_file.read_bytes()), [], []
     else:
         proposal = propose(source, towers)
         schema, chosen, asked = proposal.advised(), choices(proposal), questions(proposal)

@@ -20,7 +20,7 @@ encoding_option = click.option(
     callback=lambda _context, _option, name: known_encoding(name) if name else None,
     help="Of a text file that is not UTF-8, such as cp1252 or utf-16.",
 )
-sheet_option = click.option("--sheet", help="Of a workbook with several: the one that holds the table.")
+sheet_option = click.option("--sheet", help="Of a workbook with several sheets, or a zip with several tables.")
 towers_option = click.option(
     "--towers", type=FILE, help="For call records: the table of towers, with their ids and coordinates."
 )

@@ -10,7 +10,6 @@ import click
 
 from marketplace.cli.advice import choices, questions, sections
 from marketplace.cli.opening import FILE, encoding_option, set_option, sheet_option, towers_option
-from marketplace.schema_files import parse_schema_file
 from mechanisms import croissant
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
@@ -85,7 +84,7 @@ def command(
         )
     wanted, budget = find_product(product), parse_epsilon(epsilon)
     source = Source(file, encoding or UTF_8, sheet or "")
-    parsed = parse_schema_file(schema.read_bytes()) if schema else _proposed(source, towers)
+    parsed = Schema.parse(schema.read_bytes()) if schema else _proposed(source, towers)
     with TemporaryDirectory() as folder:  # so that files already in `out` are not described as the release's
         made = Path(folder)
         notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, made, towers=towers, places=places)

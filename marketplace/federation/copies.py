@@ -65,11 +65,15 @@ class Copy:
         if (dataset.provider.remote_id, dataset.ledger.delta) != (self.listing.provider_id, self.terms.delta):
             raise InputError("Its provider or its δ has changed.")
         known = dict(dataset.versions.filter(number__in=self.schemas).values_list("number", "schema_json"))
-        if any(self.schemas[number] != Schema.parse(schema).public() for number, schema in known.items()):
+        if any(_core(self.schemas[number]) != _core(Schema.parse(was).public()) for number, was in known.items()):
             raise InputError("The schema of one of its versions has changed.")
-        schemas = filter(None, (*self.schemas.values(), dataset.schema))
-        if len({schema.privacy.model_copy(update={"declared": None}) for schema in schemas}) > 1:
+        if len({_core(schema).privacy for schema in filter(None, (*self.schemas.values(), dataset.schema))}) > 1:
             raise InputError("Its versions differ in what a person is.")
+
+
+def _core(schema: Schema) -> Schema:
+    """Without which domains were declared, which a copy made before the owner said so does not have."""
+    return schema.model_copy(update={"privacy": schema.privacy.model_copy(update={"declared": None})})
 
 
 def _published(given: dict[str, Any]) -> Schema:

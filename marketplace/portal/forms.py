@@ -42,7 +42,9 @@ class OpeningForm(forms.Form):
     encoding = forms.ChoiceField(
         choices=ENCODINGS, required=False, help_text="Of a text file. Excel's plain CSV is often Windows-1252."
     )
-    sheet = forms.CharField(required=False, help_text="Of a workbook with several: the name on its tab.")
+    sheet = forms.CharField(
+        required=False, help_text="Of a workbook with several sheets, or a zip with several tables."
+    )
 
     def start_from(self, upload: Upload) -> None:
         self.initial.update(encoding=upload.encoding, sheet=upload.sheet)

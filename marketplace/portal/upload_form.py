@@ -22,7 +22,9 @@ OWN_CAP = "own"
 class UploadForm(OpeningForm):
     title = forms.CharField(max_length=200, help_text="Public once the data set is listed.")
     description = paragraph("Description", "Optional, and public too.")
-    file = data_file("CSV, gzipped CSV, xlsx, Parquet, GPX, or a zip of tracks. No buyer or admin can see it.")
+    file = data_file(
+        "CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS or GPX, plain or packed. No buyer or admin can see it."
+    )
     towers = forms.FileField(
         label="Table of towers",
         required=False,

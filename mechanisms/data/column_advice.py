@@ -18,6 +18,8 @@ from mechanisms.data.text_table import TextTable
 from mechanisms.data.values import ALWAYS_MISSING, looks_missing
 from mechanisms.data.wording import quoted
 
+_HEADER_DOUBT = "Its name looks like a value. Names are public, so add a header if the file's first row is data."
+
 
 @dataclass(frozen=True)
 class ColumnAdvice:
@@ -54,8 +56,10 @@ def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules:
             of_words.add(name)
         else:
             missing |= texts.keys() - values.keys() - ALWAYS_MISSING - {"None", "none"}  # often an answer elsewhere
-        if question := question if name in rules else _doubt_header(field, texts) or question:
+        if question:
             questions[name] = question
+    doubted = [name for name in _named_like_values(fields, columns) if name not in rules]
+    questions |= dict.fromkeys(doubted, _HEADER_DOUBT)
     for field in fields:
         doubtful = missing - {""} if field.name in of_words else codes
         if held := sorted(doubtful & columns[field.name].keys()):
@@ -64,7 +68,6 @@ def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules:
                 field.name,
                 f"{quoted(held[0])} is taken as missing. If it is not, edit the missing values (missingValues).",
             )
-    in_doubt = any(_doubt_header(field, columns[field.name]) for field in fields)
     fields = with_made_fields(fields, present, sampled)
     for field in fields:
         if recipe := field.made_from:
@@ -74,7 +77,7 @@ def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules:
                 questions[field.name] = questions.pop(recipe.date)
     names = [field.name for field in fields]
     asked = {name: question for name, question in questions.items() if name in names}
-    return ColumnAdvice(fields, {name: present[name] for name in names}, missing, asked, in_doubt)
+    return ColumnAdvice(fields, {name: present[name] for name in names}, missing, asked, bool(doubted))
 
 
 def _tally(texts: pa.ChunkedArray) -> Counter[str]:
@@ -101,8 +104,10 @@ def _missing_codes(columns: dict[str, Counter[str]]) -> set[str]:
     return codes - categories
 
 
-def _doubt_header(field: Field, texts: Counter[str]) -> str | None:
-    numeric = read_number(field.name, ".", False)[0] is not None or read_moment(field.name, None)[0]
-    if field.name in texts or (field.type != "string" and numeric):
-        return "Its name looks like a value. Names are public, so add a header if the file's first row is data."
-    return None
+def _named_like_values(fields: list[Field], columns: dict[str, Counter[str]]) -> list[str]:
+    """A category may share its column's name, so that is no sign where words stand over most numbers and dates."""
+    typed = [field.name for field in fields if field.type != "string"]
+    numeric = [name for name in typed if read_number(name, ".", False)[0] is not None or read_moment(name, None)[0]]
+    worded = [name for name in typed if name not in numeric and name not in columns[name] and not looks_missing(name)]
+    repeated = [field.name for field in fields if field.name in columns[field.name]]
+    return numeric + (repeated if len(worded) <= max(len(numeric), 1) else [])

@@ -59,7 +59,7 @@ def open_by_header(source: Source, names: list[str], schema: Schema | None) -> T
     return CsvTable(source, names, schema)
 
 
-def is_large_workbook(path: Path) -> bool:
+def is_slow_to_open(path: Path) -> bool:
     """Whether much must be unpacked or read before the header: all of a sheet, a zip's table or a file of records."""
     start = first_bytes(path, _START_BYTES)
     if start.startswith(_ZIP) and not is_gzip(path):

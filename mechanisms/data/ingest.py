@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mechanisms.data.capping import cap_rows
-from mechanisms.data.file_formats import is_large_workbook
+from mechanisms.data.file_formats import is_slow_to_open
 from mechanisms.data.held_rows import are_held
 from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITION, partition_name
@@ -53,7 +53,7 @@ class Later:
 
 def check_fit(source: File, schema: Schema, towers: Path | None = None) -> bool:
     """Refuse what the header alone, or the table of towers, shows to be wrong. False if that would take long."""
-    if any(is_large_workbook(as_source(file).path) for file in (source, towers) if file):
+    if any(is_slow_to_open(as_source(file).path) for file in (source, towers) if file):
         return False
     if schema.mobility:
         Locations(source, schema, towers)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mechanisms.data.schema import SECONDS_A_DAY, Field
 from mechanisms.domains.queries import PeopleByRange
-from mechanisms.domains.wide import bar, is_calendar, on_the_line
+from mechanisms.domains.wide import bar, on_the_line
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
@@ -20,7 +20,7 @@ _USUAL_DAYS = "0001-01-01 1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01
 
 def usual_codes(field: Field) -> tuple[float, ...]:
     """Values that get a cell of their own in the first look, which costs nothing more."""
-    if is_calendar(field):
+    if field.has_period:
         days = on_the_line(field, _USUAL_DAYS.split())
         return tuple(sorted({*days, days[-1] + (SECONDS_A_DAY - 1) * (field.type == "datetime")}))
     sizes = [10**digits - below for digits in range(2, 11) for below in (1, 2, 3)]

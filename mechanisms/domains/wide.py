@@ -31,10 +31,6 @@ def widest_degrees(schema: Schema, field: Field) -> int | None:
     return {roles.latitude: 90, roles.longitude: 180}.get(field.name) if roles else None
 
 
-def is_calendar(field: Field) -> bool:
-    return field.is_time or field.type == "yearmonth"
-
-
 def on_the_line(field: Field, days: list[str]) -> list[float]:
     """The place of each ISO day's start, or of its month."""
     unit = {"date": "M8[D]", "datetime": "M8[s]", "yearmonth": "M8[M]"}[field.type]
@@ -44,7 +40,7 @@ def on_the_line(field: Field, days: list[str]) -> list[float]:
 def wide_edges(schema: Schema, field: Field) -> list[float]:
     if widest := widest_degrees(schema, field):
         return list(map(float, range(-widest, widest + 1)))
-    if is_calendar(field):
+    if field.has_period:
         years = [1, 1000, 1500, 1800, *range(1900, 2000, 10), *range(2000, 2051, 2), 2100, 2200, 9999]
         return on_the_line(field, [*(f"{year:04}-01-01" for year in years), "10000-01-01"])
     powers = range(0 if field.is_whole else -9, 15)

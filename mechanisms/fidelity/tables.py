@@ -9,6 +9,7 @@ import numpy as np
 
 from mechanisms.data.ingest import ingest
 from mechanisms.data.partition import Partition
+from mechanisms.data.person_check import taken_at_its_word
 from mechanisms.data.schema import Schema
 from mechanisms.fidelity.report import Figure, Report, misplaced
 from mechanisms.privacy.mapping import ThreadMapper
@@ -46,7 +47,8 @@ def compare(real: ThreadMapper, release: Path) -> Report:
     some_pairs = [pairs[at] for at in np.random.default_rng(0).permutation(len(pairs))[:_MOST_PAIRS]]
     queries = [*(Marginal((axis,)) for axis in axes), *map(Marginal, some_pairs)]
     with TemporaryDirectory(prefix="stoa-") as folder:
-        copy = ThreadMapper.over_files(schema, ingest(release / "data.parquet", schema, Path(folder)).partitions)
+        stored = ingest(release / "data.parquet", taken_at_its_word(schema), Path(folder))
+        copy = ThreadMapper.over_files(schema, stored.partitions)
         errors = [misplaced(*counts) for counts in zip(real.sums(queries), copy.sums(queries), strict=True)]
     one_ways, two_ways = errors[: len(axes)], errors[len(axes) :]
     meaning = (

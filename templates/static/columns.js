@@ -55,7 +55,7 @@ function showCost() {
   cost.textContent =
     `Published as you declare them: ${names(kept.filter((column) => !found.includes(column)))}.\n` +
     `Found privately: ${names(found)}.\n` +
-    `Listing will take ${cost.dataset.shares.split(" ")[found.length]} of the budget, with a noisy count of the people.`;
+    `Listing will take at most ${cost.dataset.shares.split(" ")[found.length]} of the budget, with a noisy count of the people.`;
 }
 
 function refresh() {

@@ -19,7 +19,8 @@ def test_a_table_is_uploaded_quoted_bought_and_downloaded(provider, buyer, admin
     run_jobs()
 
     [listing] = customer.rows("datasets/")
-    expected = {"id": made["id"], "status": "listed", "kind": "table", "node": None, "schema": SCHEMA, "delta": 1e-9}
+    schema = SCHEMA | {"missingValues": ["", "other"], "otherValue": "other", "privacy": {"declared": ["age", "plan"]}}
+    expected = {"id": made["id"], "status": "listed", "kind": "table", "node": None, "schema": schema, "delta": 1e-9}
     defaults = {"approval": "manual", "max_order_epsilon": 1, "buyer_share": 0.5, "base_price": "10.00"}
     assert listing.items() >= (expected | defaults).items()
     before = customer.read(f"datasets/{made['id']}/budget/")
