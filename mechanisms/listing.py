@@ -151,7 +151,9 @@ def _with_domain(curator: Curator, field: Field, cost: ListingCost) -> Field | N
 
 
 def advice(field: Field, cost: ListingCost) -> str:
-    domain, who = ("categories", "sharing a category") if field.is_category else ("bounds", "with a value")
+    domain, who = (
+        ("categories", "sharing a category") if field.is_category else ("bounds", "with values close together")
+    )
     unless = " If it holds ids or free text, remove it from the schema." if field.is_category else ""
     return (
         f"Column {quoted(field.name)} has too few people for its {domain} to be found: that takes about "

@@ -8,6 +8,8 @@ import numpy as np
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import OTHER, Field, Schema
 from mechanisms.data.wording import counted, quoted
+from mechanisms.domains.queries import PeopleByRange
+from mechanisms.domains.wide import crowding, wide_edges
 from mechanisms.listing import ListingCost, advice, listing_cost, refuse_if_unlistable
 from mechanisms.mobility.traces import Traces
 from mechanisms.privacy.budget import Budget, Terms
@@ -27,7 +29,7 @@ def foresee(data: ThreadMapper, terms: Terms, cap: Budget) -> ListingCost:
 
 
 def refuse_hopeless(schema: Schema, cost: ListingCost, people: int, crowd_of: Callable[[Field], int]) -> None:
-    """A column's crowd is the people in its commonest category, or with a number in it."""
+    """A column's crowd is the people in its commonest category, or those whose numbers lie close together."""
     causes = {}
     for field in schema.undeclared:
         crowd = crowd_of(field)
@@ -42,7 +44,7 @@ def _crowd(data: ThreadMapper, field: Field) -> int:
     if field.is_category:
         commonest = max(data.key_counts(field.name).values(), default=0)
         return commonest or int(any(data.each(lambda partition: len(partition.one_category_each(field.name)))))
-    return sum(data.each(lambda partition: len(partition.one_number_each(field.name))))
+    return crowding(data.sums([PeopleByRange(field.name, tuple(wide_edges(data.schema, field)))])[0])
 
 
 def _cause(schema: Schema, field: Field, cost: ListingCost, people: int, crowd: int) -> str:

@@ -29,8 +29,8 @@ class Found:
 
 
 def people_needed(budget: Budget) -> int:
-    """About how many people must have a value for `find_bounds` to succeed, if they spread over a few cells."""
-    return math.ceil(2.5 * wide.bar(Noise.bought(budget.share(_WIDE_SHARE), ONE_PERSON)))
+    """The `wide.crowding` at which `find_bounds` succeeds 49 times in 50."""
+    return math.ceil(1.45 * math.sqrt(wide.RUNS[0]) * wide.bar(Noise.bought(budget.share(_WIDE_SHARE), ONE_PERSON)))
 
 
 def find_bounds(curator: Curator, field: Field, budget: Budget) -> Found | None:
@@ -42,7 +42,7 @@ def find_bounds(curator: Curator, field: Field, budget: Budget) -> Found | None:
     for_ends = budget.share(_ENDS_SHARE)
     bulk = zoom(curator, field, crowd, apart, curator.left - kept_for_later - for_ends)
     if widest := wide.widest_degrees(curator.schema, field):
-        low, high = _box_side(*tails(curator, field, bulk, apart, for_ends), widest)
+        low, high = _box_side(*tails(curator, field, bulk, apart, for_ends), widest, _may_cross(curator, field))
     elif field.type == "yearmonth":
         low, high = bulk.tight
     elif field.is_time:
@@ -60,7 +60,7 @@ def _first_look(curator: Curator, field: Field, budget: Budget) -> tuple[wide.Cr
     seen = curator.measure(PeopleByRange(field.name, tuple(edges), usual), budget.share(_WIDE_SHARE))
     counts, at_usual = np.split(seen.values.copy(), [len(edges) - 1])
     apart = {value for value, people in zip(usual, at_usual, strict=True) if people >= wide.bar(seen.noise)}
-    if schema.is_longitude(field.name) and not any(map(math.isfinite, schema.limits(field.name))):
+    if _may_cross(curator, field):
         counts, edges = wide.cut_where_empty(counts, edges, seen.noise)
     for cell in [] if schema.mobility else codes.islands(counts, edges, seen.noise):
         each = budget.share(_SHARE_FOR_A_LOOK)
@@ -82,19 +82,21 @@ def _with_codes(ends: list[float], apart: tuple[float, ...]) -> Found:
     return Found(min(held), max(held), tuple(sorted(far)))
 
 
-def _box_side(low: float, high: float, widest: int) -> tuple[float, float]:
-    """With a margin, in round degrees. A longitude that crosses 180° has its western edge above its eastern one."""
+def _may_cross(curator: Curator, field: Field) -> bool:
+    """A declared edge is meant on the usual line, from -180 to 180."""
+    return curator.schema.is_longitude(field.name) and not any(map(math.isfinite, curator.schema.limits(field.name)))
+
+
+def _box_side(low: float, high: float, widest: int, may_cross: bool) -> tuple[float, float]:
+    """With a margin, in round degrees. A longitude that crosses 180° ends above it."""
     margin = max(_BOX_MARGIN * (high - low), 0.001)
     scale = 10 ** max(0, -math.floor(math.log10(margin)))
     low, high = math.floor((low - margin) * scale) / scale, math.ceil((high + margin) * scale) / scale
-    if widest == 90 or high - low >= 180:
-        return (max(low, -90), min(high, 90)) if widest == 90 else _without_crossing(low, high)
+    if not may_cross:
+        return max(low, -widest), min(high, widest)
     turns = 360 * math.floor((low + 180) / 360)
-    return round(low - turns, 6), round(high - turns, 6)
-
-
-def _without_crossing(low: float, high: float) -> tuple[float, float]:
-    return (low, high) if low >= -180 and high <= 180 else (-180, 180)
+    low, high = round(low - turns, 6), round(high - turns, 6)
+    return (low, high) if high <= 180 or (low > 0 and high < 360) else (-180, 180)
 
 
 def _with_declared(curator: Curator, field: Field, found: Found) -> Found:

@@ -42,6 +42,8 @@ def period(
         width = math.ceil(np.clip(needed / a_day, 1.5 * span / _MOST_CELLS, span / 12))
         outer = end + sign * np.clip(sign * (limit / day - end) + 2 * width, 1, span)
         zones.append(_days(middle, outer, width))
+    if min(map(len, zones)) < 2 or zones[0][0] > zones[1][0]:  # at the calendar's very ends
+        return bulk.roomy
     stops = [_Stop.likeliest(*each) for each in _counted(curator, field, zones, apart, first_look)]
     closer = [stop.closer_days for stop in stops]
     if closer[0][0] <= closer[1][0] and min(map(len, closer)) > 1:

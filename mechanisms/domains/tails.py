@@ -14,6 +14,8 @@ from mechanisms.privacy.noise import Noise
 
 _REACHES = (0.15, 0.4, 0.8, 1.5, 3, 6, 12, 25)  # in spans of the crowd
 _BOX_REACH = 6  # people's journeys beyond that would leave the map too coarse at home
+_HINTED_CELLS = 5  # a false hint further out would multiply the box
+_GLOBE = 360
 _BOX_HINT = 2.7  # in deviations. A box grows on weaker evidence than a bound, since what lies outside it is lost.
 
 
@@ -25,7 +27,10 @@ def tails(curator: Curator, field: Field, bulk: Bulk, apart: tuple[float, ...], 
     if span < _REACHES[0] * 1e-9 * abs(low) or not span:
         return low, high
     digits = -math.floor(math.log10(span * _REACHES[0]))
-    steps = [span * reach for reach in _REACHES if reach <= _BOX_REACH or not is_box]
+    furthest = min(_BOX_REACH * span, (_GLOBE - span) / 2.5) if is_box else math.inf  # even rounded, ends never meet
+    steps = [span * reach for reach in _REACHES if span * reach <= furthest]
+    if not steps:
+        return low, high
     above, below = (
         _outward(end, [sign * step for step in steps], digits, field) for end, sign in ((high, 1), (low, -1))
     )
@@ -48,9 +53,9 @@ def _reach(counts: np.ndarray, edges: list[float], noise: Noise, is_box: bool) -
     """The last cell that is kept, counted from the one inside the crowd. Weak evidence gives no new sign."""
     clear = counts >= bar(noise)
     if is_box:
-        hinted = _BOX_HINT * noise.deviation
-        clear[1:] |= counts[1:] > hinted
-        clear[2:] |= (counts[1:-1] + counts[2:] > hinted * math.sqrt(2)) & (counts[2:] > noise.deviation)
+        hinted, near = _BOX_HINT * noise.deviation, counts[1 : 1 + _HINTED_CELLS]
+        with_inner = near + np.r_[0, near[:-1]]
+        clear[1 : 1 + len(near)] |= (near > hinted) | ((with_inner > hinted * math.sqrt(2)) & (near > noise.deviation))
     last = int(np.flatnonzero(clear).max(initial=0))
     while last + 1 < len(counts) and edges[last] and goes_on(counts[last] * bool(last), counts[last + 1], noise):
         if not last and counts[1] < 2.5 * noise.deviation:

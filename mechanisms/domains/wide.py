@@ -10,7 +10,8 @@ from mechanisms.privacy.noise import Noise
 
 FALSE_ALARM = 1e-6  # for one cell; a column has a few hundred
 ZERO_WIDTH = 1e-12
-_RUNS = (3, 6, 12)  # a thin spread over so many cells may stand out where no cell does
+RUNS = (3, 6, 12)  # a thin spread over so many cells may stand out where no cell does
+_DEGREES_A_CELL = 5  # so that a country fills a few cells, and a town one
 _CLIFF = 12  # in deviations: beside a cell this full, a tail would be plain to see
 
 
@@ -39,7 +40,7 @@ def on_the_line(field: Field, days: list[str]) -> list[float]:
 
 def wide_edges(schema: Schema, field: Field) -> list[float]:
     if widest := widest_degrees(schema, field):
-        return list(map(float, range(-widest, widest + 1)))
+        return list(map(float, range(-widest, widest + 1, _DEGREES_A_CELL)))
     if field.has_period:
         years = [1, 1000, 1500, 1800, *range(1900, 2000, 10), *range(2000, 2051, 2), 2100, 2200, 9999]
         return on_the_line(field, [*(f"{year:04}-01-01" for year in years), "10000-01-01"])
@@ -56,17 +57,24 @@ def cut_where_empty(counts: np.ndarray, edges: list[float], noise: Noise) -> tup
     found = found if len(found) else np.array([counts.argmax()])
     gaps = np.diff(found, append=found[0] + len(counts))
     start = int(found[gaps.argmax()] + (gaps.max() + 1) // 2) % len(counts)
-    return np.roll(counts, -start), [edge + start - 360 * (start > len(counts) // 2) for edge in edges]
+    turn = start * _DEGREES_A_CELL
+    return np.roll(counts, -start), [edge + turn - 360 * (turn > 180) for edge in edges]
 
 
 def bar(noise: Noise) -> float:
     return max(noise.exceeded(FALSE_ALARM), 2)
 
 
+def crowding(counts: np.ndarray) -> int:
+    """How many people in three neighbouring cells would stand out as these do. It is at most their number."""
+    best = max(np.convolve(counts, np.ones(width)).max() / math.sqrt(width) for width in (1, *RUNS))
+    return int(min(best * math.sqrt(RUNS[0]), counts.sum()))
+
+
 def crowd_in(counts: np.ndarray, edges: list[float], noise: Noise, field: Field) -> Crowd | None:
     """From the first to the last cell that stands out, and on through neighbours that look inhabited."""
     found = np.flatnonzero(counts >= bar(noise))
-    for width in _RUNS:
+    for width in RUNS:
         runs = np.convolve(counts, np.ones(width), "valid")
         if not len(found) and runs.max() >= bar(noise) * math.sqrt(width):
             found = runs.argmax() + np.array([0, width - 1])

@@ -19,7 +19,8 @@ _HISTOGRAM_SHARE = 0.025  # more sees further into the tail, and is wasted on a 
 _SURPLUS_SHARES = (0.01, 0.12)  # the least and the most
 _SURPLUS_NOISE = 0.01  # of all rows, which is what it pays for
 _OVERLAP_SHARE = 0.03
-_FALSE_ALARM = 1e-5  # a range that only seems inhabited could multiply the rows
+_FALSE_ALARM = 1e-4  # over the square of its end, since a far range that only seems inhabited would multiply the rows
+_RAREST_ALARM = 1e-9
 _TAIL_REACH = 2  # the surplus is counted up to so many times the last range in sight; further is mostly noise
 _SLOWEST_DECAY = 0.5
 _BIAS = 0.3  # about the share of cut-off rows that lie elsewhere than the kept ones
@@ -167,7 +168,7 @@ def measure_contributions(curator: Measurer, budget: Budget, exposure: float) ->
     if schema.max_rows == 1:
         return Contributions(Bound(1), np.ones(1))
     ends, seen = range_ends(schema), curator.measure(PeopleByRows(), budget.share(_HISTOGRAM_SHARE))
-    widths, people = np.diff(ends, prepend=0), _inhabited(seen)
+    widths, people = np.diff(ends, prepend=0), _inhabited(seen, ends)
     by_size = np.repeat(people / widths[: len(people)], widths[: len(people)])
     sizes = np.arange(1, len(by_size) + 1)
     kept = np.cumsum(np.cumsum(by_size[::-1])[::-1])  # under each bound
@@ -200,9 +201,10 @@ def _out_of_reach(kept: np.ndarray, past_sight: float) -> float:
     return float(np.clip(past_sight, 0, ratio * (whole - half))) * ratio / (1 - ratio)
 
 
-def _inhabited(seen: Measurement) -> np.ndarray:
+def _inhabited(seen: Measurement, ends: np.ndarray) -> np.ndarray:
     """People in the ranges that stand out, alone or three together, and in likely neighbours; up to the last such."""
-    counts, bar = seen.values.astype(float), max(seen.noise.exceeded(_FALSE_ALARM), 0.5)
+    counts = seen.values.astype(float)
+    bar = np.array([max(seen.noise.exceeded(max(_FALSE_ALARM / end**2, _RAREST_ALARM)), 0.5) for end in ends])
     likely = counts > max(1.5 * seen.noise.deviation, 0.5)
     clear = (counts > bar) | (likely & (np.convolve(counts * (counts <= bar), np.ones(3))[1:-1] > bar * math.sqrt(3)))
     if not clear.any():

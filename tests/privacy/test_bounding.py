@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from mechanisms.data.schema import Schema
 from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Terms
+from mechanisms.privacy.contributions import measure_contributions
+from mechanisms.privacy.curator import Curator
+from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.products import PRODUCTS
 from tests.tables import samples
@@ -133,6 +137,17 @@ def copy_of(folder, frame, schema):
 def test_people_of_one_row_cost_a_sensitivity_of_one(tmp_path):
     bounding = copy_of(tmp_path, shoppers(5000, mean_rows=1), UNCAPPED)[1]["bounding"]
     assert (bounding["rows_a_person"], bounding["share_of_rows_cut_off"]) == (1, 0)
+
+
+def test_noise_in_a_far_range_invents_no_heavy_people():
+    class Unlucky(SeededNoise):
+        def add(self, exact, noise):
+            return exact + round(5 * noise.scale) * (np.arange(exact.size) == 20).reshape(exact.shape)
+
+    rows, budget = partition([(f"p{n}", [30]) for n in range(5000)]), Terms().cost(Decimal(1))
+    mapper = SimpleNamespace(schema=rows.schema, sums=lambda queries: [query.answer(rows) for query in queries])
+    people = measure_contributions(Curator(mapper, budget, MemoryJournal(), source=Unlucky()), budget, 50)
+    assert (people.bound.rows, people.surplus) == (1, 0)
 
 
 def test_a_copy_keeps_the_rows_and_money_of_heavy_people_and_says_what_was_scaled(tmp_path):

@@ -116,6 +116,36 @@ def test_a_box_may_cross_the_date_line(tmp_path, longitude):
     assert (np.abs((copy - longitude + 180) % 360 - 180) < 0.5).mean() > 0.97
 
 
+def spread_over(people, west, east):
+    frame, rng = records(people, [(40, 0)], [1]), np.random.default_rng(1)
+    return frame.assign(longitude=np.repeat(rng.uniform(west, east, people), 10).round(4))
+
+
+@pytest.mark.parametrize(
+    ("people", "west", "east", "declared"),
+    [
+        (400, -124, -70, {}),
+        (5000, -124, -70, {}),
+        (2000, 166, 178.6, {"minimum": -180}),
+        (2000, -179, -130, {"maximum": -120}),
+        (2000, 170, 179.9, {"minimum": -10}),
+    ],
+)
+def test_a_wide_or_half_declared_box_holds_its_people_and_not_the_globe(tmp_path, people, west, east, declared):
+    fields = [*PLACES["fields"][:3], PLACES["fields"][3] | {"constraints": declared}]
+    frame, schema = spread_over(people, west, east), Schema.parse(PLACES | {"fields": fields})
+    for found in listings(stored(tmp_path, frame, schema), schema, people, runs=5):
+        low, high = found.limits("longitude")
+        assert frame.longitude.between(low, high).mean() > 0.9
+        assert declared or high - low < 3 * (east - west)
+
+
+def test_times_at_the_start_of_the_calendar_get_a_period(tmp_path):
+    values, schema = days("0001-01-01", 5, 5000), one_column("date")
+    for found in listings(stored(tmp_path, pd.DataFrame({"x": values.astype(str)}), schema), schema, 5000, runs=5):
+        assert found.limits("x")[0] <= values.min().astype(int) + 2
+
+
 def test_more_people_cost_less_and_the_provider_can_pay_for_rarer_categories():
     schema = samples.schema(declared=False)
     shares = [listing_cost(schema, Terms(), CAP, people).budget.units / CAP.units for people in (0, 30_000, 10**6)]
@@ -132,6 +162,7 @@ def test_more_people_cost_less_and_the_provider_can_pay_for_rarer_categories():
     [
         (records(20, [(52, 5)], [1]), Schema.parse(PLACES), '"id" gives only 20 people'),
         (pd.DataFrame({"x": [f"text {row}" for row in range(5000)]}), one_column("string"), "ids or free text"),
+        (spread_over(200, -180, 180), Schema.parse(PLACES), '"longitude" .* with values close together'),
         (pd.DataFrame({"x": ["n/a"] * 5000}), one_column("integer"), "no value that can be read"),
     ],
 )
