@@ -36,12 +36,16 @@ class CsvTable(RowTable):
         if not self._header.has_row_names:
             yield from self._batches(names)
             return
-        person = [self._person] if self._person and self.has(self._person) else []
-        for batch in self._batches([*names, self._all_names[-1], *person]):
+        # Were there no row names, the person would be in the column before.
+        at = self.position(self._person) if self._person and self.has(self._person) else None
+        either = [] if at is None else [self._all_names[at], self._all_names[at - 1]]
+        for batch in self._batches([*names, self._all_names[-1], *either]):
             last, *ids = batch.columns[len(names) :]
-            if len(self._full_owners) < CELLS_A_BATCH:
-                owners = (ids[0] if ids else batch.lines).filter(pc.not_equal(last, ""))
-                self._full_owners.update(owners.unique().to_pylist())
+            for owners, (everyone, full) in zip(ids or [batch.lines], self._owners, strict=False):
+                if len(everyone) < CELLS_A_BATCH:
+                    everyone.update(owners.unique().to_pylist())
+                if len(full) < CELLS_A_BATCH:
+                    full.update(owners.filter(pc.not_equal(last, "")).unique().to_pylist())
             yield TextBatch(batch.lines, batch.columns[: len(names)])
 
     def rows(self) -> Iterator[Row]:
@@ -61,7 +65,7 @@ class CsvTable(RowTable):
         super().check_losses(people)
         # The first rows chose the layout, and all of them must bear it out.
         if self._header.has_row_names:
-            is_unclear = len(self._full_owners) < FULL_SHARE * min(people, CELLS_A_BATCH)
+            is_unclear = any(len(full) < FULL_SHARE * len(everyone) for everyone, full in self._owners)
         else:
             is_unclear = min(map(len, self._misshapen_owners)) >= FEWEST_PEOPLE and self._surplus > self._exact
         if is_unclear:
@@ -69,7 +73,8 @@ class CsvTable(RowTable):
 
     def _start_reading(self) -> None:
         super()._start_reading()
-        self._full_owners: set[str | int] = set()
+        self._owners: list[tuple[set[str | int], set[str | int]]] = [(set(), set()), (set(), set())]
+        """With row names and without: the people, and those of them whose last field is ever filled."""
         self._exact = self._surplus = 0
         """Rows with just the header's fields, and rows with a value in one more."""
 

@@ -64,6 +64,23 @@ def test_one_persons_longer_rows_do_not_shift_those_of_others(stored, end):
     assert stored("town,who\n" + theirs + others, schema)[0] == [(f"p{at}", "Rye") for at in range(5)]
 
 
+@pytest.mark.parametrize("rows", [30, 300])
+def test_one_person_does_not_pass_for_many_by_the_column_after_their_id(stored, rows):
+    fields = [{"name": "who"}, {"name": "score", "type": "integer"}, {"name": "paid", "type": "integer"}]
+    schema, header = {"fields": fields, "privacy": {"person": "who"}}, "visit;who;score;paid\n"
+    others = "".join(f"v{at};p{at};{at % 9};{at};\n" for at in range(40))
+    assert len({who for who, *_ in stored(header + others, schema)[0]}) == 40
+    theirs = "".join(f"w{at};x;{at};5;1\n" for at in range(rows))
+    with pytest.raises(InputError, match="as R writes it"):
+        stored(header + theirs + others, schema)
+
+
+@pytest.mark.parametrize("person", NAMES[:2])
+def test_rows_with_names_keep_their_person_wherever_it_stands(stored, person):
+    rows = stored(SAVED["R, with commas"], FIELDS | {"privacy": {"person": person}})[0]
+    assert sorted(int(age) for _, age, _ in rows) == [age for _, age, _ in PEOPLE]
+
+
 UNCLEAR = {
     "a few remarks beside the table": [[at, "Ely", "moved" if at % 10 == 0 else ""] for at in range(100)],
     "the same further down": [[at, "Ely", "moved" if at > 390 else ""] for at in range(400)],
