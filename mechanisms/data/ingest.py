@@ -124,8 +124,9 @@ def _delete_held(previous: Sequence[Path], schema: Schema, scratch: Scratch) -> 
     def staged(column: str) -> pa.Array:
         return scratch.db.sql(f"SELECT {column} FROM staged ORDER BY rowid").to_arrow_table()[0].combine_chunks()
 
-    new = row_marks(marks_of(staged(sql_name(schema, field.name)), field, scratch) for field in schema.fields)
-    held = are_held(new, row_marks(stored_marks(previous, field, scratch) for field in schema.fields))
+    fields = [(field, field.name == schema.person) for field in schema.fields]
+    new = row_marks(marks_of(staged(sql_name(schema, field.name)), field, scratch, is_id) for field, is_id in fields)
+    held = are_held(new, row_marks(stored_marks(previous, field, scratch, is_id) for field, is_id in fields))
     if held.all():
         raise InputError("The data set already holds every row of this file, so there is nothing to add.", "file")
     scratch.db.execute("CREATE TABLE held (id BIGINT)")

@@ -50,11 +50,14 @@ def digests(texts: pa.Array, scratch: Scratch, key: str = "") -> Marks:
     return found
 
 
-def marks_of(column: pa.Array, field: Field, scratch: Scratch) -> Marks:
+def marks_of(column: pa.Array, field: Field, scratch: Scratch, as_ids: bool = False) -> Marks:
+    """`as_ids` keeps apart texts that are one value but two people, such as 1.1 and 1.10."""
     if pa.types.is_floating(column.type):
         return _of_numbers(column.to_numpy(zero_copy_only=False) * (SECONDS_A_DAY if field.type == "date" else 1))
     encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
     texts = plain_ids(encoded.dictionary)
+    if as_ids:
+        return digests(texts, scratch)[np.asarray(encoded.indices)]
     for words, digit in ((TRUE_WORDS, "1"), (FALSE_WORDS, "0")):
         texts = pc.if_else(pc.is_in(texts, pa.array(words)), digit, texts)
     is_number = pc.match_substring_regex(texts, _NUMBER)
@@ -64,8 +67,8 @@ def marks_of(column: pa.Array, field: Field, scratch: Scratch) -> Marks:
     return np.append(marks, MISSING)[np.asarray(encoded.indices.fill_null(-1))]
 
 
-def stored_marks(partitions: Sequence[Path], field: Field, scratch: Scratch) -> Marks:
-    each = (marks_of(stored_column(partition, field.name), field, scratch) for partition in partitions)
+def stored_marks(partitions: Sequence[Path], field: Field, scratch: Scratch, as_ids: bool = False) -> Marks:
+    each = (marks_of(stored_column(partition, field.name), field, scratch, as_ids) for partition in partitions)
     return np.concatenate([np.empty(0, np.uint64), *each])
 
 
