@@ -12,13 +12,13 @@ from marketplace.datasets.models import Dataset
 from marketplace.datasets.presets import Room, room
 from mechanisms.data.clocks import local_date
 from mechanisms.data.profile import HANDFUL, ColumnProfile, Profile
+from mechanisms.data.round_numbers import above, below, degree_step, number_step
 from mechanisms.data.schema import Constraints, Field, Schema
 from mechanisms.errors import InputError
 from mechanisms.listing_review import CATEGORY_MARGIN, refuse_hopeless
 
 _BOUNDS_MARGIN = 3  # bounds that are only just found cut off the tails
 _TOLERATED_SHARE = 0.05
-_FINEST_BOX_POWER = -1  # a tenth of a degree, or about seven miles
 
 
 @dataclass(frozen=True)
@@ -121,13 +121,8 @@ def _rounded_frame(field: Field, column: ColumnProfile, schema: Schema) -> Const
         first, last = (local_date(extreme, schema.zone) for extreme in (low, high))
         return Constraints(minimum=f"{first}T00:00:00", maximum=f"{last}T23:59:59")
     widest = 90 if schema.mobility and field.name == schema.mobility.latitude else 180
-    step = Decimal(10) ** max(_FINEST_BOX_POWER, math.floor(math.log10((high - low) / 3 or 0.1)))
-    below, above = _beyond(low, high, step)
-    return Constraints(minimum=max(float(below), -widest), maximum=min(float(above), widest))
-
-
-def _beyond(low: float, high: float, step: Decimal) -> tuple[Decimal, Decimal]:
-    return (math.ceil(Decimal(str(low)) / step) - 1) * step, (math.floor(Decimal(str(high)) / step) + 1) * step
+    step = degree_step(high - low)
+    return Constraints(minimum=max(below(low, step), -widest), maximum=min(above(high, step), widest))
 
 
 def _rounded_bounds(field: Field, column: ColumnProfile, schema: Schema) -> Constraints:
@@ -141,7 +136,6 @@ def _rounded_bounds(field: Field, column: ColumnProfile, schema: Schema) -> Cons
             return Constraints(minimum=f"{first}-01", maximum=f"{last}-12")
         end_of_day = "T23:59:59" if field.type == "datetime" else ""
         return Constraints(minimum=f"{first}-01-01", maximum=f"{last}-12-31{end_of_day}")
-    power = math.floor(math.log10(high - low or abs(high) or 1))
-    below, above = _beyond(low, high, Decimal(10) ** power)
-    spell = int if power >= 0 else float
-    return Constraints(minimum=spell(below if low else 0), maximum=spell(above))
+    step = number_step(high - low or abs(high) or 1)
+    spell = int if step >= 1 else float
+    return Constraints(minimum=spell(below(low, step) if low else 0), maximum=spell(above(high, step)))

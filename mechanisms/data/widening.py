@@ -1,14 +1,13 @@
 """Widening a listed schema's domains by the provider's declaration, which is public and outside the guarantee."""
 
 import calendar
-import math
 from collections.abc import Mapping
-from decimal import Decimal
 from typing import Any
 
 import pydantic
 
 from mechanisms.data.clocks import local_date
+from mechanisms.data.round_numbers import above, below, degree_step, number_step
 from mechanisms.data.schema import Bound, Constraints, Field, Schema
 from mechanisms.data.wording import listed, quoted
 from mechanisms.errors import InputError, explain
@@ -18,7 +17,6 @@ Domains = Mapping[str, Mapping[str, Any]]
 
 _EXAMPLE = '{"shop": {"enum": ["Rye"]}, "amount": {"maximum": 500}}'
 _AN_HOUR = 3_600
-_FINEST_DEGREES = -1  # a tenth of a degree, or about seven miles
 
 
 def parse_domains(text: str | bytes) -> Any:
@@ -69,10 +67,8 @@ def round_bound(schema: Schema, name: str, reached: float) -> Bound:
         day = last_of_month(schema, name, reached) if is_above else f"{day_of(schema, name, reached)[:7]}-01"
         return day if field.type == "date" else f"{day}T{'23:59:59' if is_above else '00:00:00'}"
     span = max(high, reached) - min(low, reached)
-    power = max(_FINEST_DEGREES, math.floor(math.log10(span / 3))) if schema.mobility else math.floor(math.log10(span))
-    step = Decimal(10) ** (max(power, 0) if field.is_whole else power)
-    steps = Decimal(str(reached)) / step
-    bound = float((math.floor(steps) + 1 if is_above else math.ceil(steps) - 1) * step)
+    step = degree_step(span) if schema.mobility else number_step(span, field.is_whole)
+    bound = above(reached, step) if is_above else below(reached, step)
     if schema.is_longitude(name):
         bound = bound - 360 if reached > 180 else max(-180, min(180, bound))
     elif schema.mobility:
