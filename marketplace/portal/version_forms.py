@@ -5,11 +5,13 @@ from typing import Any
 from django import forms
 
 from marketplace.datasets.models import Upload
+from marketplace.portal.typed_bounds import read_bound, shown_bound
 from mechanisms.data.concerns import Concern, Kind
 from mechanisms.data.schema import Field, Schema
-from mechanisms.data.spellings import decimal_mark, read_number
 from mechanisms.data.widening import merged
+from mechanisms.errors import InputError
 
+_ENDS = ("minimum", "maximum")
 _DECLARE, _ACCEPT = "declare", "accept"
 _REMEDIES: dict[str, dict[str, Any]] = {
     "only_new": {"only_new": True},
@@ -50,22 +52,24 @@ class WiderDomainForm(forms.Form):
         for name in ("categories", "minimum", "maximum"):
             if column is None or column.is_category != (name == "categories"):
                 del self.fields[name]
-        self._mark = (column and decimal_mark(column)) or "."
-        self.initial = {end: str(suggestion.get(end, "")).replace(".", self._mark) for end in ("minimum", "maximum")}
+        self.initial = {end: str(shown_bound(suggestion.get(end, ""), column)) for end in _ENDS} if column else {}
         self.initial["categories"] = "\n".join(suggestion.get("enum", ()))
 
     @property
     def domains(self) -> dict[str, dict[str, Any]]:
         given = self.cleaned_data
-        domain = {end: self._bound(given[end]) for end in ("minimum", "maximum") if given.get(end)}
+        domain = {end: given[end] for end in _ENDS if given.get(end, "") != ""}
         if names := [line.strip() for line in given.get("categories", "").splitlines() if line.strip()]:
             domain["enum"] = names
         return {self.column.name: domain} if self.column and domain else {}
 
-    def _bound(self, text: str) -> Any:
-        """A number in the column's own decimal mark. The schema judges the rest."""
-        number = None if self.column and not self.column.is_number else read_number(text, self._mark, False)[0]
-        return text if number is None else int(number) if number.is_integer() else number
+    def clean(self) -> None:
+        for end in _ENDS:
+            if self.column and (text := self.cleaned_data.get(end)):
+                try:
+                    self.cleaned_data[end] = read_bound(text, self.column)
+                except InputError as error:
+                    self.add_error(end, str(error))
 
 
 class ConcernForm(WiderDomainForm):
@@ -92,8 +96,10 @@ class ConcernForm(WiderDomainForm):
         return {extended.name: {"maximum": extended.constraints.maximum}}
 
     def clean(self) -> None:
-        if self.cleaned_data.get("choice") == _DECLARE and not self.domains:
-            self.add_error("choice", "Type what to declare, or accept it as it is.")
+        if self.cleaned_data.get("choice") == _DECLARE:
+            super().clean()
+            if not (self.errors or self.domains):
+                self.add_error("choice", "Type what to declare, or accept it as it is.")
 
 
 class VersionReviewForm(forms.Form):

@@ -64,3 +64,11 @@ def test_a_draft_of_the_same_people_is_asked_about_and_reviewed_again_on_their_l
     second.refresh_from_db()
     assert (second.status, second.ledger) == ("draft", first.ledger)
     assert "List the data set" in client.get(url("review", second.pk)).text
+
+
+def test_wider_bounds_are_typed_as_on_the_columns_page(provider):
+    dataset, client = listed(provider), signed_in(provider)
+    assert "is not a number" in client.post(url("widen", dataset.pk), {"c4-maximum": "lots"}).text
+    client.post(url("widen", dataset.pk), {"c1-minimum": "0", "c3-maximum": "31 March 2024"})
+    schema = worked(dataset.uploads.get(mode="widen")).version.schema
+    assert (schema["born"].constraints.minimum, schema["day"].constraints.maximum) == (0, "2024-03-31")
