@@ -5,8 +5,8 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from marketplace.datasets import erased, raw, same_people
-from marketplace.datasets.models import Upload, Version
+from marketplace.datasets import erased, raw, repeats, same_people
+from marketplace.datasets.models import EVERY_CONCERN, Upload, Version
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from mechanisms.data.concerns import Concern, Kind, Review
@@ -55,10 +55,13 @@ class _Screening:
     def screen(self, file: raw.IngestReport) -> None:
         dropped = _dropped_before(self.base, self.schema)
         self.review = review = raw.review_upload(self.upload, file, self.base, self.schema, dropped)
-        review.concerns = [concern for concern in review.concerns if not self.upload.accepts(concern)]
+        review.concerns = [concern for concern in review.concerns if not self._is_accepted(concern)]
         try:
+            if not self.upload.fresh_budget:  # again, since a held file may have gone to another ledger meanwhile
+                with jobs.holding(self.job):
+                    repeats.refuse_second_budget(self.upload, repeats.digest_of(self.upload))
             self.ledgers = same_people.claim(self.job, self.upload, self.schema, file.partitions)
-        except same_people.SamePeople as refusal:
+        except (repeats.RepeatedFile, same_people.SamePeople) as refusal:
             review.concerns.append(Concern(kind=Kind.SAME_PEOPLE, problem=refusal.cause))
         if review.concerns or self.upload.review_first:
             raise Held(review)
@@ -69,6 +72,11 @@ class _Screening:
         answers = self.upload.dataset.uploads.filter(Q(pk=self.upload.pk) | Q(version__on_sale=True))
         if not any(concern.key in accepted for accepted in answers.values_list("accepted", flat=True)):
             raise Held(self.review.model_copy(update={"concerns": [concern]}))
+
+    def _is_accepted(self, concern: Concern) -> bool:
+        """With no person column, a row that is held twice has half the guarantee, so that is never accepted unseen."""
+        doubles_people = concern.kind is Kind.HELD_ROWS and not self.schema.person
+        return concern.key in self.upload.accepted or (EVERY_CONCERN in self.upload.accepted and not doubles_people)
 
 
 def _store(

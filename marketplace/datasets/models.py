@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from decimal import ROUND_CEILING, Decimal
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
@@ -138,6 +139,7 @@ class Version(Record):
     schema_json = models.JSONField()
     partitions = models.JSONField(help_text="Storage keys, which only `raw` opens.")
     on_sale = models.BooleanField(default=True)
+    base = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Whose rows it has too.")
     kind = models.CharField(max_length=10, default="", help_text="The schema's, for searches.")
     words = models.TextField(default="", help_text="The public schema's, for searches.")
 
@@ -149,6 +151,13 @@ class Version(Record):
         schema = self.schema
         self.kind, self.words = schema.kind, schema.words()
         super().save(*args, **kwargs)
+
+    def lineage(self) -> list[UUID]:
+        """Itself, and every version whose rows it has, on sale or not."""
+        bases, line = dict(self.dataset.versions.values_list("pk", "base")), [self.pk]
+        while base := bases[line[-1]]:
+            line.append(base)
+        return line
 
     @property
     def reading_schema(self) -> Schema:
@@ -219,9 +228,6 @@ class Upload(Record):
     @property
     def concerns(self) -> list[Concern]:
         return Review.model_validate(self.review).concerns if self.review else []
-
-    def accepts(self, concern: Concern) -> bool:
-        return EVERY_CONCERN in self.accepted or concern.key in self.accepted
 
     def widen(self, base: Version, domains: Domains | None, period_end: str | None) -> Schema:
         """Add to what it declares, without saving. Gives the schema that it would then have."""

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q
 
 from marketplace.accounts.models import Organisation, User
-from marketplace.datasets.models import Dataset, Fingerprint, Upload
+from marketplace.datasets.models import Dataset, Fingerprint, Upload, Version
 from marketplace.ledger.models import Ledger
 from marketplace.ledger.queries import own_ledgers
 from mechanisms.errors import InputError
@@ -18,6 +18,7 @@ def refuse_second_budget(upload: Upload, digest: str) -> None:
     lock_provider(dataset.provider)
     in_use = Q(upload__mode=Upload.Mode.FIRST) | Q(upload__status__in=[Upload.Status.PENDING, Upload.Status.LISTED])
     same = Fingerprint.objects.filter(in_use | ~Q(charged_as=""), ledger__owner=dataset.provider, digest=digest)
+    same = same.exclude(upload=upload.pk)
     earlier = same.order_by("created_at").first()
     if earlier and not same.filter(ledger=dataset.ledger).exists():
         raise RepeatedFile(upload, earlier)
@@ -34,11 +35,11 @@ def refuse_superseded(draft: Upload) -> None:
             )
 
 
-def refuse_same_rows(upload: Upload, digest: str) -> None:
+def refuse_same_rows(upload: Upload, digest: str, base: Version) -> None:
     """For an append with no person column, where a row sent twice would be one person with twice the influence."""
-    held = upload.dataset.uploads.filter(Q(status=Upload.Status.PENDING) | Q(version__on_sale=True))
-    if replacement := held.filter(mode=Upload.Mode.REPLACE, status=Upload.Status.LISTED).first():
-        held = held.filter(created_at__gte=replacement.created_at)
+    if upload.mode != Upload.Mode.APPEND or upload.only_new or base.reading_schema.person:
+        return
+    held = upload.dataset.uploads.filter(Q(status=Upload.Status.PENDING) | Q(version__in=base.lineage()))
     sheets = Fingerprint.objects.filter(upload__in=held, digest=digest).values_list("upload__sheet", flat=True)
     wanted = upload.sheet.strip().casefold()
     if any(not (sheet and wanted) or sheet.strip().casefold() == wanted for sheet in sheets):
@@ -91,6 +92,11 @@ def lock_provider(provider: Organisation) -> None:
 
 def remember(upload: Upload, digest: str) -> None:
     Fingerprint.objects.create(upload=upload, ledger=upload.dataset.ledger, digest=digest)
+
+
+def digest_of(upload: Upload) -> str:
+    """Empty for an upload from before files were remembered."""
+    return Fingerprint.objects.filter(upload=upload).values_list("digest", flat=True).first() or ""
 
 
 def remember_for_good(upload: Upload) -> None:

@@ -7,7 +7,6 @@ gone. Other organisations' data is never looked at.
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from uuid import UUID
 
@@ -152,12 +151,15 @@ def _claims(upload: Upload) -> QuerySet[Fingerprint]:
 
 
 def _tips(datasets: QuerySet[Dataset]) -> list[Version]:
-    return [version for each in datasets.exclude(latest=None) for version in _tips_of(each)[:_VERSIONS_COMPARED]]
+    """Of each data set its newest, and those that no sketch stands for."""
+    sketches = Fingerprint.objects.filter(upload__dataset__in=datasets, sketch__isnull=False)
+    sketched = set(sketches.values_list("upload__version", flat=True))
+    tips = (each for dataset in datasets.exclude(latest=None) for each in enumerate(_tips_of(dataset)))
+    return [version for age, version in tips if age < _VERSIONS_COMPARED or version.pk not in sketched]
 
 
 def _tips_of(dataset: Dataset) -> list[Version]:
     """The versions whose rows no later one has too, the newest first."""
     versions = list(dataset.versions.all())
-    replacements = set(dataset.uploads.filter(mode=Upload.Mode.REPLACE).values_list("version", flat=True))
-    ended = [old for new, old in pairwise(versions) if new.pk in replacements or not (new.on_sale and old.on_sale)]
-    return [version for version in (versions[0], *ended) if version.partitions]
+    built_on = {version.base_id for version in versions}
+    return [version for version in versions if version.partitions and version.pk not in built_on]

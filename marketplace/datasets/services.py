@@ -109,9 +109,7 @@ def add_version(
             if not fresh_budget:
                 repeats.refuse_second_budget(later, digest)
             dataset.lock()
-            to_build_on(dataset)
-            if mode == Upload.Mode.APPEND and not (schema.person or only_new):
-                repeats.refuse_same_rows(later, digest)
+            repeats.refuse_same_rows(later, digest, to_build_on(dataset))
             later.save()
             repeats.remember(later, digest)
             changes.start_next(dataset)

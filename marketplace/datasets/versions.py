@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
-from marketplace.datasets import changes, raw
+from marketplace.datasets import changes, raw, repeats
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.datasets.services import check_mode, to_build_on
 from marketplace.errors import Conflict, NotFound
@@ -42,6 +42,7 @@ def resume(
     schema = upload.widen(base, domains, period_end)
     if encoding or sheet is not None:  # now, since a worker's refusal would cost the file
         raw.check_upload(upload, schema)
+    repeats.refuse_same_rows(upload, repeats.digest_of(upload), base)
     raised = [concern.key for concern in upload.concerns]
     upload.accepted += raised if accept is True else [key for key in raised if key in (accept or ())]
     upload.fresh_budget |= fresh_budget
@@ -90,9 +91,10 @@ def set_on_sale(by: User, dataset: Dataset, number: int, on_sale: bool) -> Versi
 
 
 def give_up(uploads: QuerySet[Upload], cause: str) -> None:
-    """Fail versions that no worker is reading. The review quotes the file, so it goes too."""
+    """Fail versions that no worker is reading. The review and the sketch come from the file, so they go too."""
     for upload in uploads:
         Upload.objects.filter(pk=upload.pk).update(status=Upload.Status.FAILED, error=cause, review=None)
+        repeats.forget_unless_charged(upload)
         tentative.discard(*raw.folders_of(upload.pk))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Q
 
 from marketplace import storage
-from marketplace.datasets import changes, intake, listings, raw
+from marketplace.datasets import changes, intake, listings, raw, repeats
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.jobs import mapreduce, tentative
 from marketplace.jobs import services as jobs
@@ -78,7 +78,7 @@ def add_version(job: Job) -> None:
                 raise jobs.Postponed
             keep()
             _update(job, sheet=upload.sheet)
-            _publish(job, dataset, schema, partitions, notes)
+            _publish(job, dataset, schema, partitions, notes, None if upload.mode == Upload.Mode.REPLACE else base)
             changes.start_next(dataset)
     delete_used_files()
 
@@ -88,6 +88,7 @@ def fail_version(job: Job, cause: str) -> None:
         upload = _upload(job)
         _update(job, status=Upload.Status.FAILED, error=cause)
         changes.start_next(upload.dataset)
+        repeats.forget_unless_charged(upload)
         tentative.discard(*raw.folders_of(upload.pk))
 
 
@@ -147,9 +148,11 @@ def _reporter(job: Job) -> Progress:
     return report
 
 
-def _publish(job: Job, dataset: Dataset, schema: Schema, partitions: list[str], notes: list[str]) -> None:
+def _publish(
+    job: Job, dataset: Dataset, schema: Schema, partitions: list[str], notes: list[str], base: Version | None = None
+) -> None:
     version = dataset.versions.create(
-        number=dataset.versions.count() + 1, schema_json=schema.to_dict(), partitions=partitions
+        number=dataset.versions.count() + 1, schema_json=schema.to_dict(), partitions=partitions, base=base
     )
     dataset.make_latest(version)
     action = f"added version {version.number}" if version.number > 1 else "listed a data set"

@@ -38,6 +38,7 @@ assert "Found and erased 1 of 1" in browser.get(url("manage", members.pk)).text
 assert "minutes" in browser.get(url("columns", proposed.pk), follow=True).text
 assert "List the data set" in browser.get(url("review", profiled.pk), follow=True).text
 assert gym.read(f"datasets/{proposed.pk}/draft/")["proposal"]["schema"]["privacy"]["person"] == "member"
+assert members.latest.lineage() == [version.pk for version in members.versions.all()]
 assert "GYM0007" in {row["member"] for row in stored(members.latest)}
 
 resaved = visits(1, range(120, 0, -1), "gym{}", ";")
