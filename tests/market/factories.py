@@ -47,10 +47,10 @@ def buyer(credits=10_000):
     return user
 
 
-def csv_file(text=None, rows=300, name="people.csv"):
+def csv_file(text=None, rows=300, name="people.csv", seed=0):
     """A file that fits SCHEMA, unless `text` is given."""
     if text is None:
-        draw = random.Random(0)
+        draw = random.Random(seed)
         text = "age,plan\n" + "".join(f"{draw.randint(18, 90)},{draw.choice(['basic', 'plus'])}\n" for _ in range(rows))
     return SimpleUploadedFile(name, text.encode())
 

@@ -88,7 +88,7 @@ def test_versions_are_free_and_made_in_order_each_from_the_last(provider, buyer)
     dataset = make.dataset(provider)
     spent = dataset.ledger.spent_units
     for rows, mode in [(10, "append"), (20, "replace"), (30, "append"), (40, "append")]:
-        last = services.add_version(provider, dataset, make.csv_file(rows=rows), mode, accept=True)
+        last = services.add_version(provider, dataset, make.csv_file(rows=rows, seed=rows), mode, accept=True)
     make.run_jobs()
     last.refresh_from_db()
     dataset.refresh_from_db()
