@@ -40,6 +40,7 @@ def test_call_records_are_listed_with_a_rounded_box_and_whole_local_days(client,
     declared = draft.uploads.get().schema
     assert send_columns(client, draft).status_code == 302
     assert draft.uploads.get().schema == declared
+    assert "America/New_York, becomes public too" in client.get(url("review", draft.pk)).text
     send_review(client, draft, list="")
     page = client.get(url("listing", draft.pk)).text
     for fact in ("40.2°N to 40.6°N, 74.7°W to 74.3°W", "4 Mar 2024 to 6 Mar 2024", "America/New_York"):
