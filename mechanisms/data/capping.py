@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from mechanisms.data.mixing import mix
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch
 from mechanisms.data.staging import count_people, sql_name, sql_names
@@ -53,7 +54,7 @@ def _delete_surplus(schema: Schema, scratch: Scratch, person: str, people: str) 
     """).to_arrow_table()
     ids, owners, digests = (column.to_numpy() for column in rows.columns)
     copies = _ranks(digests, np.argsort(digests))
-    draws = _scrambled(digests + _scrambled(copies))
+    draws = mix(digests + mix(copies))
     kept = ids[_ranks(owners, np.lexsort((draws, owners))) < schema.max_rows]
     scratch.db.execute("CREATE OR REPLACE TABLE kept (id BIGINT)")
     scratch.append("kept", pa.table({"id": kept}))
@@ -68,10 +69,3 @@ def _ranks(groups: NDArray[np.integer], order: NDArray[np.intp]) -> NDArray[np.u
     ranks = np.empty(len(order), np.uint64)
     ranks[order] = np.arange(len(order)) - np.searchsorted(grouped, grouped)
     return ranks
-
-
-def _scrambled(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """The mixing step of SplitMix64."""
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
-    return numbers

@@ -9,7 +9,8 @@ from enum import StrEnum
 import numpy as np
 
 from mechanisms.data.chance import SURPRISE, are_the_same_rows, excess, rate, surprise_of_containing
-from mechanisms.data.marks import MISSING, Marks, among, count_among, mix, row_marks
+from mechanisms.data.marks import MISSING, Marks, among, count_among, row_marks
+from mechanisms.data.mixing import mix
 from mechanisms.data.people_sample import Sample
 
 _LEAST_SHARE = 0.05  # of the smaller one's people; distinctive ids may meet by chance for 2%

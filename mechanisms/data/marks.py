@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from mechanisms.data.ids import plain_ids
+from mechanisms.data.mixing import mix
 from mechanisms.data.schema import SECONDS_A_DAY, Field, Schema
 from mechanisms.data.scratch import Scratch
 from mechanisms.data.values import FALSE_WORDS, TRUE_WORDS
@@ -90,15 +91,6 @@ def among(marks: Marks, others: Marks) -> NDArray[np.bool_]:
 def count_among(few: Marks, many: Marks) -> int:
     """How many of the first are among the second. Only the first are put in a hash table."""
     return int(among(few, many[among(many, few)]).sum())
-
-
-def mix(bits: Marks) -> Marks:
-    """One step of SplitMix64."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
 
 
 def _of_numbers(numbers: np.ndarray) -> Marks:

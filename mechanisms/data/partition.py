@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mechanisms.data.mixing import mix
 from mechanisms.data.schema import OTHER, Schema
 
 T = TypeVar("T")
@@ -70,7 +71,7 @@ class Partition:
         """A hash of each row's person and values, by which a choice of rows owes nothing to order or other people."""
         lots = np.zeros(self.rows, np.uint64)
         for field in self.schema.fields:
-            lots = _mix(lots ^ self._marks(field.name))
+            lots = mix(lots ^ self._marks(field.name))
         return lots
 
     def one_number_each(self, name: str) -> np.ndarray:
@@ -102,7 +103,7 @@ class Partition:
         if not self.schema.person:
             return rows
         person = self.person[rows]
-        rank = _mix(_mix(checksums(self._people.dictionary))[person] ^ marks[rows])
+        rank = mix(mix(checksums(self._people.dictionary))[person] ^ marks[rows])
         lowest = np.full(len(self.rows_of_person), np.iinfo(np.uint64).max, dtype=np.uint64)
         np.minimum.at(lowest, person, rank)
         winners = np.flatnonzero(rank == lowest[person])
@@ -113,10 +114,3 @@ def checksums(texts: pa.Array) -> np.ndarray:
     encoded = texts.cast(pa.binary())
     slices = (encoded[start : start + _TEXTS_AT_ONCE].to_pylist() for start in range(0, len(texts), _TEXTS_AT_ONCE))
     return np.fromiter((zlib.crc32(text) << 32 | zlib.adler32(text) for each in slices for text in each), np.uint64)
-
-
-def _mix(bits: np.ndarray) -> np.ndarray:
-    """A one-to-one scramble of 64-bit values."""
-    for _ in range(2):
-        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
-    return bits

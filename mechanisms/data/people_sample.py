@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mechanisms.data.ids import plain_ids
-from mechanisms.data.marks import Marks, marks_of, mix, stored_column, stored_rows
+from mechanisms.data.marks import Marks, marks_of, stored_column, stored_rows
+from mechanisms.data.mixing import mix
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import scratch_space
 

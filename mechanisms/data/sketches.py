@@ -15,7 +15,8 @@ import pyarrow as pa
 import pydantic
 
 from mechanisms.data.chance import excess
-from mechanisms.data.marks import Marks, digests, marks_of, mix, stored_column, stored_people
+from mechanisms.data.marks import Marks, digests, marks_of, stored_column, stored_people
+from mechanisms.data.mixing import mix
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import scratch_space
 

@@ -14,9 +14,10 @@ from mechanisms.privacy.noise import Noise
 
 _REACHES = (0.15, 0.4, 0.8, 1.5, 3, 6, 12, 25)  # in spans of the crowd
 _BOX_REACH = 6  # people's journeys beyond that would leave the map too coarse at home
-_HINTED_CELLS = 5  # a false hint further out would multiply the box
 _GLOBE = 360
-_BOX_HINT = 2.7  # in deviations. A box grows on weaker evidence than a bound, since what lies outside it is lost.
+# In deviations. A box grows on weaker evidence than a bound, since what lies outside it is lost. Far out it takes
+# more, since a false hint there would multiply the box.
+_NEAR_CELLS, _NEAR_HINT, _FAR_HINT = 5, 2.7, 3.3
 
 
 def tails(curator: Curator, field: Field, bulk: Bulk, apart: tuple[float, ...], budget: Budget) -> tuple[float, float]:
@@ -53,9 +54,9 @@ def _reach(counts: np.ndarray, edges: list[float], noise: Noise, is_box: bool) -
     """The last cell that is kept, counted from the one inside the crowd. Weak evidence gives no new sign."""
     clear = counts >= bar(noise)
     if is_box:
-        hinted, near = _BOX_HINT * noise.deviation, counts[1 : 1 + _HINTED_CELLS]
-        with_inner = near + np.r_[0, near[:-1]]
-        clear[1 : 1 + len(near)] |= (near > hinted) | ((with_inner > hinted * math.sqrt(2)) & (near > noise.deviation))
+        outer = counts[1:] / noise.deviation
+        hints = np.where(np.arange(len(outer)) < _NEAR_CELLS, _NEAR_HINT, _FAR_HINT)
+        clear[1:] |= (outer > hints) | ((outer + np.r_[0, outer[:-1]] > hints * math.sqrt(2)) & (outer > 1))
     last = int(np.flatnonzero(clear).max(initial=0))
     while last + 1 < len(counts) and edges[last] and goes_on(counts[last] * bool(last), counts[last + 1], noise):
         if not last and counts[1] < 2.5 * noise.deviation:
