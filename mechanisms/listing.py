@@ -19,6 +19,7 @@ SHARE_FOR_A_DOMAIN = 0.05
 SHARE_FOR_ALL_DOMAINS = 0.25
 _LEAST_SHARE = 0.02  # for all domains: saving more would not pay for one more order
 _PEOPLE_A_DEVIATION = 2_700  # names the categories of about 0.3% of people; rarer ones drown in an order's own noise
+_PEOPLE_A_DEVIATION_AT_LEAST, _SHARE_IN_A_TRIAL = 150, 0.4  # wrong bounds harm a release more than noise does
 _NUMBER_WEIGHT, _TIME_WEIGHT = 0.35, 1.5  # beside a category's 1. A period needs sharp ends, and a number does not.
 _MOST_ADVISED = 3
 
@@ -84,6 +85,16 @@ def listing_cost(schema: Schema, terms: Terms, cap: Budget, people: float = 0) -
     return ListingCost(cap.share(HEAD_COUNT_SHARE), dict(zip(weights, each, strict=True)), delta, each_delta)
 
 
+def for_a_trial(schema: Schema, budget: Budget, people: float) -> Schema:
+    """A trial's budget is one order's, and no later order needs any. So it spends what it takes to find the domains."""
+    weights = [_weight(schema, field) for field in schema.undeclared]
+    if schema.privacy.listing_share or not weights:
+        return schema
+    needed = sum(weights) * share_needed(budget, max(people, 1) / _PEOPLE_A_DEVIATION_AT_LEAST)
+    share = round(max(_sized_share(weights, budget, people), min(needed, _SHARE_IN_A_TRIAL)), 4)
+    return schema.model_copy(update={"privacy": schema.privacy.model_copy(update={"listing_share": share})})
+
+
 def listing_share(domains: int) -> float:
     """The most of the cap that listing takes by default, with so many domains to find."""
     return HEAD_COUNT_SHARE + min(SHARE_FOR_A_DOMAIN * domains, SHARE_FOR_ALL_DOMAINS)
@@ -99,9 +110,8 @@ def _sized_share(weights: list[float], cap: Budget, people: float) -> float:
 
 
 def count_people(mapper: Mapper, paid: Budget, journal: Journal, source: NoiseSource | None = None) -> Count:
-    curator = Curator(mapper, paid, journal, source=source)
-    count = curator.measure(HeadCount(), paid)
-    return Count(max(0, int(count.values)), math.ceil(count.noise.exceeded(0.025)), curator.spends[0])
+    count = Curator(mapper, paid, journal, source=source).measure(HeadCount(), paid)
+    return Count(max(0, int(count.values)), math.ceil(count.noise.exceeded(0.025)), Spend(HeadCount.label, paid))
 
 
 def as_declared(schema: Schema) -> Schema:
@@ -157,6 +167,6 @@ def advice(field: Field, cost: ListingCost) -> str:
     unless = " If it holds ids or free text, remove it from the schema." if field.is_category else ""
     return (
         f"Column {quoted(field.name)} has too few people for its {domain} to be found: that takes about "
-        f"{cost.people_needed(field):,} {who}. Declare its {domain} in the schema, or spend more on finding them "
-        f"(privacy.listingShare).{unless}"
+        f"{cost.people_needed(field):,} {who}. Declare its {domain} in the schema, or spend more on finding them: "
+        f"a higher ε, or a higher privacy.listingShare.{unless}"
     )

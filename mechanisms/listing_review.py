@@ -10,9 +10,8 @@ from mechanisms.data.schema import OTHER, Field, Schema
 from mechanisms.data.wording import counted, quoted
 from mechanisms.domains.queries import PeopleByRange
 from mechanisms.domains.wide import crowding, wide_edges
-from mechanisms.listing import ListingCost, advice, listing_cost, refuse_if_unlistable
+from mechanisms.listing import ListingCost, advice, refuse_if_unlistable
 from mechanisms.mobility.traces import Traces
-from mechanisms.privacy.budget import Budget, Terms
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.queries import HeadCount
 
@@ -20,10 +19,10 @@ CATEGORY_MARGIN = 1.3  # at the threshold itself a category is a coin toss, and 
 _WORTH_TELLING = 0.0005
 
 
-def foresee(data: ThreadMapper, terms: Terms, cap: Budget) -> ListingCost:
+def foresee(data: ThreadMapper, cost_for: Callable[[int], ListingCost]) -> ListingCost:
     """About what listing will cost. It refuses one that would fail."""
     people = int(data.sums([HeadCount()])[0]) if data.schema.undeclared else 0
-    cost = listing_cost(data.schema, terms, cap, people)
+    cost = cost_for(people)
     refuse_hopeless(data.schema, cost, people, partial(_crowd, data))
     return cost
 
@@ -66,7 +65,7 @@ def describe_cuts(data: ThreadMapper, found: list[str]) -> list[str]:
     if schema.mobility:
         rows, inside = np.sum(list(data.each(lambda part: (part.rows, len(Traces.of(part).time)))), axis=0)
         outside = f"{counted(rows - inside, 'record')} ({1 - inside / rows:.1%})"
-        way_out = " Widen them to take these in." if inside < rows else ""
+        way_out = " Declare wider ones to take these in." if inside < rows else ""
         return [f"Of those, the box and the period that were found leave out {outside}.{way_out}"]
     rows, *cuts = np.sum(list(data.each(partial(_cut_off, fields))), axis=0)
     return [

@@ -12,7 +12,7 @@ from mechanisms.data.ingest import ingest
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import File
 from mechanisms.errors import InputError
-from mechanisms.listing import count_people, describe, listing_cost
+from mechanisms.listing import ListingCost, count_people, describe, for_a_trial, listing_cost
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import Journal, MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
@@ -39,13 +39,17 @@ def run_trial(
     """Write a release to `out`, and return notes that are for the provider alone. `epsilon` covers the listing too."""
     product.parse_options(options, schema)
     budget = terms.cost(epsilon)
-    dearest = listing_cost(schema, terms, budget)
+
+    def cost_for(people: int) -> ListingCost:
+        return listing_cost(for_a_trial(schema, budget, people), terms, budget, people)
+
+    for_count = cost_for(0).head_count
     with TemporaryDirectory() as folder:
         stored = ingest(file, schema, Path(folder), towers=towers)
         data = ThreadMapper.over_files(schema, stored.partitions)
-        review.foresee(data, terms, budget)
-        count = count_people(data, dearest.head_count, new_journal(), source)
-        listing = describe(data, listing_cost(schema, terms, budget, count.people), new_journal(), source)
+        review.foresee(data, cost_for)
+        count = count_people(data, for_count, new_journal(), source)
+        listing = describe(data, cost_for(count.people), new_journal(), source)
         public = listing.schema.public()
         data = ThreadMapper.over_files(public, stored.partitions)
         cuts = review.describe_cuts(data, [field.name for field in schema.undeclared])

@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +16,7 @@ from mechanisms import croissant
 from mechanisms.data.propose import propose
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import UTF_8, Source
+from mechanisms.errors import InputError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 from mechanisms.products import find_product
 from mechanisms.releases import read_manifest
@@ -52,6 +55,17 @@ def _proposed(source: Source, towers: Path | None) -> Schema:
     return proposal.advised()
 
 
+@contextmanager
+def _with_a_way_out(proposed: bool) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if error.field != "schema" or not proposed:
+            raise
+        editing = "To edit the schema, write it with `stoa inspect FILE --save-schema NAME`, and pass it as --schema."
+        raise InputError(f"{error} {editing}", error.field) from None
+
+
 @click.command("try")
 @click.argument("product")
 @click.argument("file", type=FILE)
@@ -87,7 +101,8 @@ def command(
     parsed = Schema.parse(schema.read_bytes()) if schema else _proposed(source, towers)
     with TemporaryDirectory() as folder:  # so that files already in `out` are not described as the release's
         made = Path(folder)
-        notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, made, towers=towers, places=places)
+        with _with_a_way_out(proposed=schema is None):
+            notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, made, towers=towers, places=places)
         _add_croissant(made)
         out.mkdir(parents=True, exist_ok=True)
         for path in made.iterdir():

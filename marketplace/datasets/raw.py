@@ -40,7 +40,7 @@ from mechanisms.data.version_review import Before, review_version
 from mechanisms.errors import InputError
 from mechanisms.fidelity.comparisons import COMPARISONS
 from mechanisms.lbs.training import Trained, train
-from mechanisms.listing import ListingCost
+from mechanisms.listing import ListingCost, listing_cost
 from mechanisms.privacy.budget import Budget, Terms
 from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
 
@@ -177,7 +177,7 @@ def people_of(version: Version, key: str) -> People | None:
 
 def foresee_listing(schema: Schema, partitions: Sequence[str], terms: Terms, cap: Budget) -> ListingCost:
     """For the provider alone: it has no noise."""
-    return listing_review.foresee(_in_threads(schema, partitions), terms, cap)
+    return listing_review.foresee(_in_threads(schema, partitions), partial(listing_cost, schema, terms, cap))
 
 
 def describe_cuts(listed: Schema, partitions: Sequence[str], found: list[str]) -> list[str]:

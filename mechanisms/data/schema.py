@@ -38,6 +38,7 @@ Kind = Literal["table", "mobility"]
 FieldType = Literal["string", "integer", "number", "boolean", "date", "datetime", "time", "yearmonth"]
 Bound = pydantic.StrictInt | pydantic.StrictFloat | str
 
+_CURRENT_YEARS = 5
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIRST_MONTH, _LAST_MONTH = -1969 * 12, 8030 * 12 - 1
 _EXCLUSIVE_STEP = 1e-9  # of a decimal bound: finer than any release, and coarser than a float's rounding
@@ -374,7 +375,10 @@ class Schema(_Part):
         return Schema.parse({**dict(self), "fields": fields})
 
     def extended_until(self, end: str | None) -> "Schema":
-        """The schema of a later version, whose dates and times may run to the ISO date `end`, inclusive."""
+        """The schema of a later version, whose dates and times may run to the ISO date `end`, inclusive.
+
+        Beside a column that has kept up, one that ended many years before is left as it is, such as dates of birth.
+        """
         if not end:
             return self
         try:
@@ -383,16 +387,16 @@ class Schema(_Part):
             raise InputError(f'"{end}" is not a date such as 2025-01-31.', "period_end") from None
         ends = {"date": day.date().isoformat(), "datetime": day.replace(hour=23, minute=59, second=59).isoformat()}
         ends["yearmonth"] = ends["date"][:7]
-        if not any(field.has_period for field in self.columns):
+        timed = [field for field in self.columns if field.has_period]
+        if not timed:
             raise InputError("This data set has no date or time column, so it has no period to extend.", "period_end")
-        return self.with_fields(
-            [
-                field.constrained(maximum=ends[field.type])
-                if field.has_period and self.position(field, ends[field.type]) > self.limits(field.name)[1]
-                else field
-                for field in self.fields
-            ]
-        )
+        earlier = [field for field in timed if self.position(field, ends[field.type]) > self.limits(field.name)[1]]
+        long_ago = day.replace(year=max(day.year - _CURRENT_YEARS, 1), day=1)
+        current = [
+            field for field in earlier if self.limits(field.name)[1] >= place_of(long_ago, field.type, self.zone)
+        ]
+        extended = {field.name: field.constrained(maximum=ends[field.type]) for field in current or earlier}
+        return self.with_fields([extended.get(field.name, field) for field in self.fields])
 
     def position(self, field: Field, bound: Bound) -> float:
         """A bound's place on the number line."""

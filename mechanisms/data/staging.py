@@ -199,6 +199,6 @@ def _describe_clamping(field: Field, schema: Schema, scratch: Scratch) -> list[s
     if not outside:
         return []
     return [
-        f"Column {quoted(field.name)}: {counted(outside, 'value')} outside the declared bounds, "
+        f"Column {quoted(field.name)}: {counted(outside, 'value')} outside the bounds, "
         f"such as {schema.spell(field.name, example)}, will be clamped to them."
     ]

@@ -42,13 +42,13 @@ def find_bounds(curator: Curator, field: Field, budget: Budget) -> Found | None:
     for_ends = budget.share(_ENDS_SHARE)
     bulk = zoom(curator, field, crowd, apart, curator.left - kept_for_later - for_ends)
     if widest := wide.widest_degrees(curator.schema, field):
-        low, high = _box_side(*tails(curator, field, bulk, apart, for_ends), widest, _may_cross(curator, field))
+        low, high = _box_side(*tails(curator, field, crowd, bulk, apart, for_ends), widest, _may_cross(curator, field))
     elif field.type == "yearmonth":
         low, high = bulk.tight
     elif field.is_time:
         low, high = period(curator, field, crowd, bulk, apart, for_ends)
     else:
-        low, high = tails(curator, field, bulk, apart, for_ends)
+        low, high = tails(curator, field, crowd, bulk, apart, for_ends)
     last = max(low, high - field.is_whole)  # a cell stops short of its upper edge
     return _with_declared(curator, field, _with_codes([low, last], apart))
 

@@ -16,13 +16,16 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 
 _PEOPLE_A_CELL = 2.5  # in deviations: narrower cells place a period's end more finely, until noise hides it
-_FLOORS = (0.6, 1.3, 2.0)  # least, first and most, in deviations a cell: higher ones cut off a thin tail
-_CELLS_BEFORE = (3, 8)
+_HIGHEST_FLOOR = 2.0  # in deviations a cell: a higher one would cut off a thin tail
+_CELLS_BEFORE = (2, 6)
 _MONTH_ODDS, _YEAR_ODDS = 2.0, 1.0  # in log-likelihood: most periods end with a month, and many with a year
+_STRAYING = 0.08  # in spans: how far from the crowd's own end a period's is expected to be
 _KEEPING_ODDS = 1.5  # a closer look is noisier for each day, so it must have cause to move an end
-_ENDS_CROWDING = 1.5  # people of several rows have their first and last ones nearer the ends
+_SURE = 0.7  # of keeping everyone. Days that are cut off pile up at the end, while empty days do little harm.
+_CLIFF = 8  # in deviations: a last cell this full is no fading tail
+_TAIL_ROOM = 0.15  # in spans, for a tail that fades as birth dates do
 _FIRST_LOOK_SHARE = 0.7
-_MOST_CELLS, _CLOSER_CELLS = 300, 12
+_MOST_CELLS, _FEWEST_CELLS, _CLOSER_CELLS = 300, 8, 12
 
 
 def period(
@@ -36,15 +39,15 @@ def period(
     first_look, second_look = budget.split(_FIRST_LOOK_SHARE, 1 - _FIRST_LOOK_SHARE)
     span, middle = high - low, round((low + high) / 2)
     needed = _PEOPLE_A_CELL * Noise.bought(first_look, ONE_PERSON).deviation
-    zones = []
-    for end, sign, limit, density in zip((low, high), (-1, 1), (crowd.low, crowd.high), bulk.densities, strict=True):
-        a_day = max(density * day, 1e-9) * (_ENDS_CROWDING if curator.schema.person else 1)
-        width = math.ceil(np.clip(needed / a_day, 1.5 * span / _MOST_CELLS, span / 12))
+    densities, zones = [density * day for density in bulk.densities], []
+    for end, sign, limit, density in zip((low, high), (-1, 1), (crowd.low, crowd.high), densities, strict=True):
+        width = math.ceil(np.clip(needed / max(density, 1e-9), 1.5 * span / _MOST_CELLS, span / _FEWEST_CELLS))
         outer = end + sign * np.clip(sign * (limit / day - end) + 2 * width, 1, span)
         zones.append(_days(middle, outer, width))
     if min(map(len, zones)) < 2 or zones[0][0] > zones[1][0]:  # at the calendar's very ends
         return bulk.roomy
-    stops = [_Stop.likeliest(*each) for each in _counted(curator, field, zones, apart, first_look)]
+    looks = zip(_counted(curator, field, zones, apart, first_look), (low, high), densities, bulk.fades, strict=True)
+    stops = [_Stop.likeliest(*seen, end, span, density, fades) for seen, end, density, fades in looks]
     closer = [stop.closer_days for stop in stops]
     if closer[0][0] <= closer[1][0] and min(map(len, closer)) > 1:
         counted = _counted(curator, field, closer, apart, second_look)
@@ -60,7 +63,7 @@ class _Stop:
     days: np.ndarray
     edge: int
     floor: float
-    """Half the people a day just before it. A day with fewer counts against a period that takes it in."""
+    """Half the people a day just before it. A day with fewer counts against taking it in. 0 in a tail."""
 
     @property
     def day(self) -> int:
@@ -74,24 +77,33 @@ class _Stop:
         return np.union1d(days, [self.day])[:: 1 if outer > inner else -1]
 
     @classmethod
-    def likeliest(cls, days: np.ndarray, counts: np.ndarray, noise: Noise) -> "_Stop":
-        widths = np.abs(np.diff(days))
-        a_deviation = noise.deviation / np.quantile(widths, 0.75)
-        floor = _FLOORS[1] * a_deviation
-        for _ in range(2):  # the first edge tells how many people a day there are before it
+    def likeliest(
+        cls, days: np.ndarray, counts: np.ndarray, noise: Noise, end: float, span: float, density: float, fades: bool
+    ) -> "_Stop":
+        """The crowd ends at `end` with so many people a day, and people's own ends are at least as dense there."""
+        widths, prior = np.abs(np.diff(days)), _calendar_odds(days) - np.abs(days - end) / (_STRAYING * span)
+        edge = _past_the_certain(counts, noise)
+        for _ in range(2):  # each edge tells how many people a day there are before it
+            for inner in (slice(max(0, edge - cells), max(edge, 1)) for cells in _CELLS_BEFORE):
+                surely = counts[inner].sum() - 2 * noise.deviation * math.sqrt(len(counts[inner]))
+                density = max(density, surely / widths[inner].sum())
+            floor = min(density / 2, _HIGHEST_FLOOR * noise.deviation / np.quantile(widths, 0.75))
             likelihood = _likelihood(days, counts, floor, noise)
             # People's ends may all lie near the period's, so empty cells further in are no evidence.
-            edge = _best(likelihood - np.minimum.accumulate(likelihood) + _calendar_odds(days), counts, noise)
-            inner = (slice(max(0, edge - cells), max(edge, 1)) for cells in _CELLS_BEFORE)
-            density = max(counts[cells].sum() / widths[cells].sum() for cells in inner)
-            floor = float(np.clip(density / 2, _FLOORS[0] * a_deviation, _FLOORS[2] * a_deviation))
+            edge = _chosen(likelihood - np.minimum.accumulate(likelihood) + prior, counts, noise)
+        if fades and counts[max(0, edge - 2) : edge].max(initial=0) < _CLIFF * noise.deviation:
+            further = np.abs(days[edge:] - days[edge]) < _TAIL_ROOM * span
+            return cls(days, min(edge + int(further.sum()), len(days) - 1), 0)
         return cls(days, edge, floor)
 
     def refined(self, days: np.ndarray, counts: np.ndarray, noise: Noise) -> "_Stop":
+        if not self.floor:
+            return self
         widths = np.abs(np.diff(days))
-        floor = min(max(self.floor, counts.sum() / widths.sum() / 2), _FLOORS[2] * noise.deviation / widths.max())
-        odds = _calendar_odds(days) + _KEEPING_ODDS * (days == self.day)
-        return _Stop(days, _best(_likelihood(days, counts, floor, noise) + odds, counts, noise), floor)
+        floor = max(self.floor, (counts.sum() - 2 * noise.deviation * math.sqrt(len(counts))) / widths.sum() / 2)
+        floor = min(floor, _HIGHEST_FLOOR * noise.deviation / widths.max())
+        prior = _calendar_odds(days) + (_KEEPING_ODDS + math.log(len(days))) * (days == self.day)
+        return _Stop(days, _chosen(_likelihood(days, counts, floor, noise) + prior, counts, noise), floor)
 
 
 def _counted(
@@ -105,12 +117,12 @@ def _counted(
 
 
 def _days(inner: float, outer: float, width: int) -> np.ndarray:
-    """Edges about `width` days apart, with the start of each month, or of each year where they are wide."""
+    """Edges about `width` days apart, at the starts of months, or of years where they are wide."""
     first, last = sorted((inner, outer))
     first, last = max(math.floor(first), -719_160), min(math.ceil(last), 2_932_895)  # within the years 1 to 9999
-    unit = "M8[M]" if width <= 31 else "M8[Y]"
+    unit, step = ("M8[M]", max(1, width // 30)) if width < 120 else ("M8[Y]", max(1, width // 365))
     ends = np.array([first, last], "M8[D]").astype(unit)
-    starts = np.arange(ends[0], ends[1] + 1).astype("M8[D]").astype(np.int64)
+    starts = np.arange(ends[0], ends[1] + 1, step).astype("M8[D]").astype(np.int64)
     marks = np.unique(np.r_[first, starts[starts > first], last])
     parts = np.maximum(np.rint(np.diff(marks) / width), 1).astype(int)
     between = (np.linspace(start, stop, count + 1) for start, stop, count in zip(marks, marks[1:], parts, strict=False))
@@ -135,7 +147,13 @@ def _calendar_odds(days: np.ndarray) -> np.ndarray:
     return _MONTH_ODDS * (dates.astype("M8[M]") == dates) + _YEAR_ODDS * (dates.astype("M8[Y]") == dates)
 
 
-def _best(scores: np.ndarray, counts: np.ndarray, noise: Noise) -> int:
-    """Past every cell that stands out."""
-    certain = int(np.flatnonzero(counts >= bar(noise)).max(initial=-1)) + 1
-    return certain + int(scores[certain:].round(9).argmax())
+def _chosen(log_odds: np.ndarray, counts: np.ndarray, noise: Noise) -> int:
+    """The first edge that is likely enough to keep everyone."""
+    certain = _past_the_certain(counts, noise)
+    odds = np.exp(log_odds[certain:] - log_odds[certain:].max())
+    return certain + int(np.searchsorted((np.cumsum(odds) / odds.sum()).round(9), _SURE))
+
+
+def _past_the_certain(counts: np.ndarray, noise: Noise) -> int:
+    """The edge after the last cell that stands out."""
+    return int(np.flatnonzero(counts >= bar(noise)).max(initial=-1)) + 1

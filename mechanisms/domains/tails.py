@@ -6,7 +6,7 @@ import numpy as np
 
 from mechanisms.data.schema import MAX_MAGNITUDE, Field
 from mechanisms.domains.queries import PeopleByEnds
-from mechanisms.domains.wide import bar, goes_on
+from mechanisms.domains.wide import Crowd, bar, goes_on
 from mechanisms.domains.zoom import Bulk
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
@@ -14,13 +14,16 @@ from mechanisms.privacy.noise import Noise
 
 _REACHES = (0.15, 0.4, 0.8, 1.5, 3, 6, 12, 25)  # in spans of the crowd
 _BOX_REACH = 6  # people's journeys beyond that would leave the map too coarse at home
+_HIDDEN_SHARES = (0.0005, 0.006)  # of the people
 _GLOBE = 360
 # In deviations. A box grows on weaker evidence than a bound, since what lies outside it is lost. Far out it takes
 # more, since a false hint there would multiply the box.
 _NEAR_CELLS, _NEAR_HINT, _FAR_HINT = 5, 2.7, 3.3
 
 
-def tails(curator: Curator, field: Field, bulk: Bulk, apart: tuple[float, ...], budget: Budget) -> tuple[float, float]:
+def tails(
+    curator: Curator, field: Field, crowd: Crowd, bulk: Bulk, apart: tuple[float, ...], budget: Budget
+) -> tuple[float, float]:
     """Bounds that take in a tail for as long as it can be seen."""
     is_box = curator.schema.mobility is not None
     low, high = bulk.roomy
@@ -39,7 +42,17 @@ def tails(curator: Curator, field: Field, bulk: Bulk, apart: tuple[float, ...], 
     seen = curator.measure(PeopleByEnds(field.name, (*below[::-1], middle), (middle, *above), apart), budget)
     lower, upper = np.split(seen.values, [len(below)])
     first, last = (_reach(*side, seen.noise, is_box) for side in ((lower[::-1], below), (upper, above)))
-    return below[first], above[last]
+    # The more people noise can hide, the further a fading tail is taken to run unseen.
+    unseen = 0 if is_box else sum(seen.noise.deviation > share * crowd.people for share in _HIDDEN_SHARES)
+    ends = zip((below, above), (first, last), bulk.fades, strict=True)
+    low, high = (_further(edges, at, unseen * fades) for edges, at, fades in ends)
+    return low, high
+
+
+def _further(edges: list[float], at: int, cells: int) -> float:
+    """It stops at zero."""
+    ahead = edges[at : at + cells + 1]
+    return 0.0 if 0 in ahead else ahead[-1]
 
 
 def _outward(end: float, steps: list[float], digits: int, field: Field) -> list[float]:

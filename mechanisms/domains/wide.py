@@ -10,8 +10,8 @@ from mechanisms.privacy.noise import Noise
 
 FALSE_ALARM = 1e-6  # for one cell; a column has a few hundred
 ZERO_WIDTH = 1e-12
-RUNS = (3, 6, 12)  # a thin spread over so many cells may stand out where no cell does
-_DEGREES_A_CELL = 5  # so that a country fills a few cells, and a town one
+RUNS = (3, 6, 12, 24)  # a thin spread over so many cells may stand out where no cell does
+_DEGREES_A_CELL = 2  # wider cells suit a country, and narrower ones a town
 _CLIFF = 12  # in deviations: beside a cell this full, a tail would be plain to see
 
 

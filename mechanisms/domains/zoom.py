@@ -13,13 +13,15 @@ from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 
-_MOST_FINE_CELLS = 80
+_FINE_CELLS = (32, 80)  # the fewest and the most
+_PEOPLE_A_CELL = 3  # in deviations, were people spread evenly
 _MOST_ZOOMS = 10
 _FEW_CELLS = 4
 _GLANCE_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)
 _GLANCE_NOISE = 0.1  # of the people: little enough to tell which cell holds them all
 _USELESS_NOISE = 0.15  # of the people: a zoom could then land on the wrong cell
 _CLAMPED_SHARE = 0.01
+_FADED = 0.55  # of the mean density; an even spread is at 1, and a bell curve under 0.4
 _RULED_OUT = 4  # in log-likelihood, below the likeliest run of cells
 _FINEST_SPAN = 1e-11  # of a number's size, so that neighbouring edges differ as floats
 
@@ -33,6 +35,8 @@ class Bulk:
     """With room on both sides for the tails that this much noise could hide."""
     densities: tuple[float, float]
     """People for each unit of the number line, near each end."""
+    fades: tuple[bool, bool]
+    """Whether people thin out toward each end, where they could also stop short."""
 
 
 def zoom(curator: Curator, field: Field, crowd: Crowd, apart: tuple[float, ...], left: Budget) -> Bulk:
@@ -47,7 +51,9 @@ def zoom(curator: Curator, field: Field, crowd: Crowd, apart: tuple[float, ...],
     for _ in range(_MOST_ZOOMS):
         if not left.units or high - low <= (1 if field.is_whole else _FINEST_SPAN * abs(low)):
             break
-        edges = _fine_edges(max(low - margin, crowd.low), min(high + margin, crowd.high), field)
+        legible = crowd.people / (_PEOPLE_A_CELL * Noise.bought(left, ONE_PERSON).deviation)
+        most = float(np.clip(legible, *_FINE_CELLS))
+        edges = _fine_edges(max(low - margin, crowd.low), min(high + margin, crowd.high), most, field)
         is_finest = field.is_whole and len(edges) > edges[-1] - edges[0]
         is_glance = cells <= _FEW_CELLS and not is_finest
         spend = left if is_finest else _for_a_glance(left, crowd) if is_glance else left.share(3 / 4)
@@ -65,7 +71,9 @@ def zoom(curator: Curator, field: Field, crowd: Crowd, apart: tuple[float, ...],
         if left.units and Noise.bought(left, ONE_PERSON).deviation > _USELESS_NOISE * crowd.people:
             break
         margin = (high - low) / cells / 2  # a few people may lie just over an edge
-    return Bulk(tight, (_roundest(low, high) if may_be_constant else low, high), densities)
+    thin = _FADED * crowd.people / (tight[1] - tight[0] or 1)
+    roomy = _roundest(low, high) if may_be_constant else low, high
+    return Bulk(tight, roomy, densities, (densities[0] < thin, densities[1] < thin))
 
 
 def _densities(fine: Measurement, edges: list[float], start: int, stop: int) -> tuple[float, float]:
@@ -91,9 +99,9 @@ def _roundest(low: float, high: float) -> float:
     return rounded if low <= rounded <= high else low
 
 
-def _fine_edges(low: float, high: float, field: Field) -> list[float]:
+def _fine_edges(low: float, high: float, most: float, field: Field) -> list[float]:
     """Round numbers, so that bounds read well."""
-    least = max((high - low) / _MOST_FINE_CELLS, 1 if field.is_whole else 0)
+    least = max((high - low) / most, 1 if field.is_whole else 0)
     power = 10.0 ** math.floor(math.log10(least))
     step = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= least)
     if field.is_whole:

@@ -1,5 +1,6 @@
 """How a column becomes cells: a fine grid measured once, then merged into the few that the model can afford."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from mechanisms.tables.steps import Ruler
 
 _FALSE_ALARM = 1e-5
 _CLEAR = 3.5  # in deviations
+_SLOWEST_FADING = 0.7
 _FADING = 0.4  # what each cell of a tail is expected to hold, beside the one before
 
 
@@ -76,7 +78,8 @@ def denoise(field: Field, axis: Axis, measured: Measurement, rows: float, outlin
         if outlined:
             counts[:ranges] = _fade_faint(counts[:ranges], deviation)
         else:
-            counts[:ranges] = _smooth_faint(counts[:ranges], deviation, present)
+            smooth = _smooth_faint(counts[:ranges], deviation, present)
+            counts[:ranges] = _run_on(smooth, counts[:ranges], deviation) if field.is_number else smooth
     counts[~possible] = 0
     counts[possible] = lowered_to(counts[possible], rows)
     return counts / counts.sum()
@@ -92,8 +95,25 @@ def _fade_faint(counts: np.ndarray, deviation: float) -> np.ndarray:
         if counts[at] < _CLEAR * deviation:
             before = faded[at + 1 if at < first else at - 1]
             prior = max(around[at], 0) if first <= at <= last else _FADING * min(before, 4 * deviation)
-            faded[at] = max(prior + (counts[at] - prior) * prior**2 / (prior**2 + deviation**2), 0)
+            faded[at] = _leaning(counts[at], prior, deviation)
     return faded
+
+
+def _run_on(smooth: np.ndarray, counts: np.ndarray, deviation: float) -> np.ndarray:
+    """Counts that were falling until noise hid them go on falling. Cut short, a tail would pile up in its last cell."""
+    clear = np.flatnonzero(counts >= _CLEAR * deviation)
+    last = int(clear.max(initial=0))
+    if last < 2 or not counts[last - 2] > counts[last - 1] > counts[last] or counts[last] > 2 * _CLEAR * deviation:
+        return smooth
+    ratio, faded = min(math.sqrt(counts[last] / counts[last - 2]), _SLOWEST_FADING), smooth.copy()
+    for at in range(last + 1, len(counts)):
+        faded[at] = max(smooth[at], _leaning(counts[at], ratio * faded[at - 1], deviation))
+    return faded
+
+
+def _leaning(count: float, prior: float, deviation: float) -> float:
+    """A noisy count, drawn toward a guess that may be off by as much as its own size."""
+    return max(prior + (count - prior) * prior**2 / (prior**2 + deviation**2), 0)
 
 
 def _smooth_faint(counts: np.ndarray, deviation: float, rows: float) -> np.ndarray:

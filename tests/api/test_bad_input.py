@@ -27,7 +27,8 @@ def test_a_bad_upload_is_refused_by_name(provider):
     cases = [
         ({"file": None}, "file", "file"),
         ({"file": csv_file("")}, "file", "empty"),
-        ({"file": SimpleUploadedFile("people.csv", bytes(range(256)) * 9)}, "encoding", "file"),
+        ({"file": SimpleUploadedFile("people.csv", bytes(range(256)) * 9)}, "file", "binary format"),
+        ({"file": SimpleUploadedFile("people.csv", "age,plan,café\n30,plus,é\n".encode("cp1252"))}, "encoding", "file"),
         ({"file": [csv_file(), csv_file()]}, "file", "more than once"),
         ({"schema": "{"}, "schema", "JSON"),
         ({"schema": json.dumps(other_columns)}, "schema", "income"),

@@ -11,15 +11,16 @@ from tests.portal.pages import signed_in, url
 WINDOWS = "age,plan,café\n30,plus,é\n40,basic,é\n".encode("cp1252")
 
 
-def test_an_encoding_is_asked_for_of_each_file(db):
+def test_an_encoding_is_asked_for_once_and_a_version_remembers_it(db):
     api = Api(factories.provider())
     assert "encoding" in problem(api.upload(file=SimpleUploadedFile("a", WINDOWS)), 400)["detail"]
     made = ok(api.upload(file=SimpleUploadedFile("a", WINDOWS), encoding="Windows-1252"), 201)
     factories.run_jobs()
     path = f"datasets/{made['id']}/versions/"
     more = WINDOWS.replace(b"30,", b"31,").replace(b"40,", b"41,")
-    assert problem(api.form(path, file=SimpleUploadedFile("b", more), mode="append"), 400)["field"] == "encoding"
-    later = ok(api.form(path, file=SimpleUploadedFile("b", more), mode="append", encoding="cp1252"), 201)
+    as_utf_8 = api.form(path, file=SimpleUploadedFile("b", more), mode="append", encoding="utf-8")
+    assert problem(as_utf_8, 400)["field"] == "encoding"
+    later = ok(api.form(path, file=SimpleUploadedFile("b", more), mode="append"), 201)
     factories.run_jobs()
     assert api.read(f"uploads/{later['id']}/").items() >= {"status": "listed", "encoding": "cp1252"}.items()
 

@@ -38,7 +38,7 @@ def test_a_table_is_listed_in_three_screens_without_its_names(sign_in, tmp_path)
     expect(page.get_by_label("Which column tells one person")).to_have_value("column:customer_id")
     for name in ("full_name", "email"):
         expect(page.get_by_role("group", name=name)).to_contain_text("Better dropped")
-    expect(page.locator(".cost")).to_contain_text("Listing will take 11% of the budget")
+    expect(page.locator(".cost")).to_contain_text("Listing will take at most 11% of the budget")
     plan = page.get_by_role("group", name="plan")
     plan.get_by_label("Categories or bounds").select_option("declare")
     plan.get_by_label("Categories, one a line").fill("basic\nplus")

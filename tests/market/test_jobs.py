@@ -8,7 +8,7 @@ from django.core.files.storage import FileSystemStorage
 from django.utils import timezone
 
 from marketplace.billing import services as billing
-from marketplace.datasets import work as dataset_work
+from marketplace.datasets import listings as dataset_listings
 from marketplace.jobs import broker
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -42,15 +42,28 @@ def test_a_retry_replays_the_journal_and_makes_the_same_files(buyer, monkeypatch
 
 
 def test_a_retried_listing_is_charged_once(db, monkeypatch):
-    real, listings = dataset_work.describe, []
+    real, listings = dataset_listings.count_people, []
 
     def crash_once(*arguments, **named):
         assert Entry.objects.filter(kind="charge").count() == 1
         listings.append(real(*arguments, **named))
         return listings[1]
 
-    monkeypatch.setattr(dataset_work, "describe", crash_once)
+    monkeypatch.setattr(dataset_listings, "count_people", crash_once)
     assert make.dataset().people == listings[0].people == listings[1].people
+
+
+def test_a_retried_search_for_domains_is_charged_once(db, monkeypatch):
+    real, listings = dataset_listings.describe, []
+
+    def crash_once(*arguments):
+        listings.append(real(*arguments))
+        return listings[1]
+
+    monkeypatch.setattr(dataset_listings, "describe", crash_once)
+    made = make.dataset(file=make.csv_file(rows=2000), schema={"fields": [{"name": "age", "type": "integer"}]})
+    assert made.schema.limits("age") == listings[0].schema.limits("age") == listings[1].schema.limits("age")
+    assert Entry.objects.filter(kind="charge").count() == 2
 
 
 def test_a_failure_returns_money_but_not_budget_and_logs_no_value(buyer, monkeypatch, caplog):

@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -116,6 +117,17 @@ def test_a_box_may_cross_the_date_line(tmp_path, longitude):
     assert (np.abs((copy - longitude + 180) % 360 - 180) < 0.5).mean() > 0.97
 
 
+@pytest.mark.parametrize(
+    "draw", [lambda rng: rng.integers(-5479, 11_500, 2500), lambda rng: rng.normal(5000, 3500, 2500)]
+)
+def test_birth_dates_of_a_few_thousand_people_are_not_cut_off(tmp_path, draw):
+    born = np.repeat(draw(np.random.default_rng(0)).astype(int), 3)
+    frame = pd.DataFrame({"id": np.arange(7500) // 3, "x": born.astype("M8[D]")})
+    schema = Schema.parse({"fields": [{"name": "id"}, {"name": "x", "type": "date"}], "privacy": {"person": "id"}})
+    limits = [found.limits("x") for found in listings(stored(tmp_path, frame, schema), schema, 2500, runs=10)]
+    assert np.mean([(low <= born) & (born <= high) for low, high in limits]) > 0.97
+
+
 def spread_over(people, west, east):
     frame, rng = records(people, [(40, 0)], [1]), np.random.default_rng(1)
     return frame.assign(longitude=np.repeat(rng.uniform(west, east, people), 10).round(4))
@@ -167,8 +179,9 @@ def test_more_people_cost_less_and_the_provider_can_pay_for_rarer_categories():
     ],
 )
 def test_a_listing_that_would_fail_is_foreseen_with_its_cause(tmp_path, frame, schema, cause):
+    data = ThreadMapper.over_files(schema, stored(tmp_path, frame, schema))
     with pytest.raises(InputError, match=cause):
-        foresee(ThreadMapper.over_files(schema, stored(tmp_path, frame, schema)), Terms(), CAP)
+        foresee(data, partial(listing_cost, schema, Terms(), CAP))
 
 
 def test_the_provider_is_told_what_a_domain_cuts_off_and_fidelity_counts_it(tmp_path):

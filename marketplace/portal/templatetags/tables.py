@@ -25,12 +25,12 @@ def quality_of(release: Release, user: User) -> dict[str, Any] | None:
     columns = [each | {"name": each["column"]} for each in report["columns"]]
     relations = [each | {"name": " × ".join(each["columns"])} for each in report["relations"]]
     shown = relations[: max(len(columns), _LEAST_SHOWN)]
-    parts = [(title, _bars(rows)) for title, rows in [("Column", columns), ("Measured together", shown)] if rows]
+    scale = 100 / max(0.001, *(row["high"] for row in columns + shown))
+    parts = [(title, _bars(rows, scale)) for title, rows in [("Column", columns), ("Measured together", shown)] if rows]
     return {"overall": _text(report["one_way_error"]), "parts": parts, "more": len(relations) - len(shown)}
 
 
-def _bars(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    scale = 100 / max(0.001, *(row["high"] for row in rows))
+def _bars(rows: list[dict[str, Any]], scale: float) -> list[dict[str, Any]]:
     return [
         row | {"text": _text(row), "left": row["low"] * scale, "width": max(1, (row["high"] - row["low"]) * scale)}
         for row in rows
