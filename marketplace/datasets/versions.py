@@ -90,6 +90,12 @@ def set_on_sale(by: User, dataset: Dataset, number: int, on_sale: bool) -> Versi
     return version
 
 
+def still_selling(version: Version) -> list[int]:
+    """The numbers of the versions on sale that were built on this one."""
+    later = version.dataset.versions.filter(on_sale=True, number__gt=version.number).order_by("number")
+    return [each.number for each in later if version.pk in each.lineage()]
+
+
 def give_up(uploads: QuerySet[Upload], cause: str) -> None:
     """Fail versions that no worker is reading. The review and the sketch come from the file, so they go too."""
     for upload in uploads:

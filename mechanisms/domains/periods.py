@@ -18,12 +18,14 @@ from mechanisms.privacy.queries import ONE_PERSON
 _PEOPLE_A_CELL = 2.5  # in deviations: narrower cells place a period's end more finely, until noise hides it
 _HIGHEST_FLOOR = 2.0  # in deviations a cell: a higher one would cut off a thin tail
 _CELLS_BEFORE = (2, 6)
-_MONTH_ODDS, _YEAR_ODDS = 2.0, 1.0  # in log-likelihood: most periods end with a month, and many with a year
+_MONTH_ODDS, _YEAR_ODDS = 3.0, 1.0  # in log-likelihood: most periods end with a month, and many with a year
 _STRAYING = 0.08  # in spans: how far from the crowd's own end a period's is expected to be
 _KEEPING_ODDS = 1.5  # a closer look is noisier for each day, so it must have cause to move an end
 _SURE = 0.7  # of keeping everyone. Days that are cut off pile up at the end, while empty days do little harm.
+_FADED = 0.7  # an even spread is at 1, and a bell curve that noise has cut short at 0.6
+_LEVEL = 0.9
 _CLIFF = 8  # in deviations: a last cell this full is no fading tail
-_TAIL_ROOM = 0.15  # in spans, for a tail that fades as birth dates do
+_TAIL_ROOM = 0.2  # in spans, for a tail that fades as birth dates do
 _FIRST_LOOK_SHARE = 0.7
 _MOST_CELLS, _FEWEST_CELLS, _CLOSER_CELLS = 300, 8, 12
 
@@ -42,11 +44,12 @@ def period(
     densities, zones = [density * day for density in bulk.densities], []
     for end, sign, limit, density in zip((low, high), (-1, 1), (crowd.low, crowd.high), densities, strict=True):
         width = math.ceil(np.clip(needed / max(density, 1e-9), 1.5 * span / _MOST_CELLS, span / _FEWEST_CELLS))
-        outer = end + sign * np.clip(sign * (limit / day - end) + 2 * width, 1, span)
+        outer = end + sign * np.clip(sign * (limit / day - end) + 2 * width, 2 * _TAIL_ROOM * span, span)
         zones.append(_days(middle, outer, width))
     if min(map(len, zones)) < 2 or zones[0][0] > zones[1][0]:  # at the calendar's very ends
         return bulk.roomy
-    looks = zip(_counted(curator, field, zones, apart, first_look), (low, high), densities, bulk.fades, strict=True)
+    counted = _counted(curator, field, zones, apart, first_look)
+    looks = zip(counted, (low, high), densities, bulk.fades(_FADED), strict=True)
     stops = [_Stop.likeliest(*seen, end, span, density, fades) for seen, end, density, fades in looks]
     closer = [stop.closer_days for stop in stops]
     if closer[0][0] <= closer[1][0] and min(map(len, closer)) > 1:
@@ -91,7 +94,8 @@ class _Stop:
             likelihood = _likelihood(days, counts, floor, noise)
             # People's ends may all lie near the period's, so empty cells further in are no evidence.
             edge = _chosen(likelihood - np.minimum.accumulate(likelihood) + prior, counts, noise)
-        if fades and counts[max(0, edge - 2) : edge].max(initial=0) < _CLIFF * noise.deviation:
+        if fades and not _is_a_cliff(counts[:edge], widths[:edge], noise):
+            edge = max(edge, int(np.abs(days - end).argmin()))
             further = np.abs(days[edge:] - days[edge]) < _TAIL_ROOM * span
             return cls(days, min(edge + int(further.sum()), len(days) - 1), 0)
         return cls(days, edge, floor)
@@ -104,6 +108,16 @@ class _Stop:
         floor = min(floor, _HIGHEST_FLOOR * noise.deviation / widths.max())
         prior = _calendar_odds(days) + (_KEEPING_ODDS + math.log(len(days))) * (days == self.day)
         return _Stop(days, _chosen(_likelihood(days, counts, floor, noise) + prior, counts, noise), floor)
+
+
+def _is_a_cliff(counts: np.ndarray, widths: np.ndarray, noise: Noise) -> bool:
+    """Whether the last of these cells are very full, or clearly as dense as those further in."""
+    last, further_in = slice(-_CELLS_BEFORE[1], None), slice(-_CELLS_BEFORE[1])
+    if counts[-_CELLS_BEFORE[0] :].max(initial=0) >= _CLIFF * noise.deviation:
+        return True
+    if len(counts) < 2 * _CELLS_BEFORE[1] or counts[last].sum() < 4 * noise.deviation * math.sqrt(_CELLS_BEFORE[1]):
+        return False
+    return bool(counts[last].sum() / widths[last].sum() > _LEVEL * counts[further_in].sum() / widths[further_in].sum())
 
 
 def _counted(

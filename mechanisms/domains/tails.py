@@ -15,6 +15,7 @@ from mechanisms.privacy.noise import Noise
 _REACHES = (0.15, 0.4, 0.8, 1.5, 3, 6, 12, 25)  # in spans of the crowd
 _BOX_REACH = 6  # people's journeys beyond that would leave the map too coarse at home
 _HIDDEN_SHARES = (0.0005, 0.006)  # of the people
+_FADED = 0.4  # a bell curve is under this, and an even spread with some empty cells above
 _GLOBE = 360
 # In deviations. A box grows on weaker evidence than a bound, since what lies outside it is lost. Far out it takes
 # more, since a false hint there would multiply the box.
@@ -44,7 +45,7 @@ def tails(
     first, last = (_reach(*side, seen.noise, is_box) for side in ((lower[::-1], below), (upper, above)))
     # The more people noise can hide, the further a fading tail is taken to run unseen.
     unseen = 0 if is_box else sum(seen.noise.deviation > share * crowd.people for share in _HIDDEN_SHARES)
-    ends = zip((below, above), (first, last), bulk.fades, strict=True)
+    ends = zip((below, above), (first, last), bulk.fades(_FADED), strict=True)
     low, high = (_further(edges, at, unseen * fades) for edges, at, fades in ends)
     return low, high
 

@@ -21,7 +21,6 @@ _GLANCE_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)
 _GLANCE_NOISE = 0.1  # of the people: little enough to tell which cell holds them all
 _USELESS_NOISE = 0.15  # of the people: a zoom could then land on the wrong cell
 _CLAMPED_SHARE = 0.01
-_FADED = 0.55  # of the mean density; an even spread is at 1, and a bell curve under 0.4
 _RULED_OUT = 4  # in log-likelihood, below the likeliest run of cells
 _FINEST_SPAN = 1e-11  # of a number's size, so that neighbouring edges differ as floats
 
@@ -35,8 +34,11 @@ class Bulk:
     """With room on both sides for the tails that this much noise could hide."""
     densities: tuple[float, float]
     """People for each unit of the number line, near each end."""
-    fades: tuple[bool, bool]
-    """Whether people thin out toward each end, where they could also stop short."""
+    mean_density: float
+
+    def fades(self, share: float) -> list[bool]:
+        """Whether people thin out toward each end, to under this share of their mean density."""
+        return [density < share * self.mean_density for density in self.densities]
 
 
 def zoom(curator: Curator, field: Field, crowd: Crowd, apart: tuple[float, ...], left: Budget) -> Bulk:
@@ -71,9 +73,8 @@ def zoom(curator: Curator, field: Field, crowd: Crowd, apart: tuple[float, ...],
         if left.units and Noise.bought(left, ONE_PERSON).deviation > _USELESS_NOISE * crowd.people:
             break
         margin = (high - low) / cells / 2  # a few people may lie just over an edge
-    thin = _FADED * crowd.people / (tight[1] - tight[0] or 1)
     roomy = _roundest(low, high) if may_be_constant else low, high
-    return Bulk(tight, roomy, densities, (densities[0] < thin, densities[1] < thin))
+    return Bulk(tight, roomy, densities, crowd.people / (tight[1] - tight[0] or 1))
 
 
 def _densities(fine: Measurement, edges: list[float], start: int, stop: int) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 import pytest
 
 from marketplace.ledger.models import Ledger
+from tests.api.calls import Api
 from tests.market import factories
 from tests.portal.pages import signed_in, small_table, url
 from tests.portal.test_drafts import draft, send_columns, send_review
@@ -54,3 +55,11 @@ def test_a_listing_marks_declared_domains(client, provider):
     dataset = factories.dataset(provider, factories.csv_file(rows=2000), schema={"fields": fields})
     assert dataset.schema.privacy.declared == ("age",)
     assert client.get(url("listing", dataset.pk)).text.count(">Declared<") == 1
+
+
+def test_taking_a_version_off_sale_names_those_that_still_sell_its_rows(client, provider):
+    dataset = factories.dataset(provider)
+    Api(provider).post(f"datasets/{dataset.pk}/widen/", {"domains": {"age": {"maximum": 130}}})
+    factories.run_jobs()
+    answer = client.post(url("version-sale", dataset.pk), {"number": 1}, follow=True)
+    assert "still sold in version 2" in answer.text

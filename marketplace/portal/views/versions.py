@@ -75,7 +75,12 @@ def sale(request: Request, pk: UUID) -> Response:
     if not form.is_valid():
         raise InputError("Choose a version on the data set's page.")
     version = versions.set_on_sale(request.user, dataset, **form.cleaned_data)
-    return done(request, f"Version {version.number} is {'on' if version.on_sale else 'off'} sale.", "portal:manage", pk)
+    told = f"Version {version.number} is {'on' if version.on_sale else 'off'} sale."
+    if not version.on_sale and (later := versions.still_selling(version)):
+        told += (
+            f" Its rows are still sold in version {' and '.join(map(str, later))}. Take that off sale too to stop them."
+        )
+    return done(request, told, "portal:manage", pk)
 
 
 def _own_upload(request: Request, pk: UUID) -> Upload:
