@@ -12,7 +12,7 @@ COMPONENTS = 512
 _START_SPREAD = 0.3
 _LEARNING_RATE = 0.15
 _RAKES, _MOST_RAKED = 20, 1.5  # a share that would move further is mostly noise
-_SIMPLICITY = 0.5  # in deviations of the least noisy observation
+_SIMPLICITY = 0.3  # in deviations of the least noisy observation; more weakens relations, and less fits the noise
 
 
 @dataclass(frozen=True)
