@@ -42,7 +42,7 @@ def test_a_table_is_listed_in_three_screens_without_its_names(sign_in, tmp_path)
     plan = page.get_by_role("group", name="plan")
     plan.get_by_label("Categories or bounds").select_option("declare")
     plan.get_by_label("Categories, one a line").fill("basic\nplus")
-    expect(page.locator(".cost")).to_contain_text("Listing will take 6% of the budget")
+    expect(page.locator(".cost")).to_contain_text("Listing will take at most 6% of the budget")
     look(page, "columns")
 
     page.route("**/progress/", lambda route: route.fulfill(json={"working": True, "share": 0.4}))
