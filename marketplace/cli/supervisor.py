@@ -94,6 +94,7 @@ def running_node(host: str, port: int) -> Iterator[Node]:
     node = Node(listen(host, port))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        broker.prepare()
         node.start(web_program(node.listener))
         node.start(worker_program("jobs", 2))
         if broker.is_redis():

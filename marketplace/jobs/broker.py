@@ -42,6 +42,12 @@ def ping() -> None:
         connection.default_channel.queue_declare(_sender().conf.task_default_queue)
 
 
+def prepare() -> None:
+    """Two processes that both create the embedded queue clash, and a worker dies of it."""
+    if settings.STOA_BROKER_URL.startswith(_EMBEDDED):
+        ping()
+
+
 def map_queue_is_empty() -> bool:
     with _sender().pool.acquire(block=True) as connection:
         return not connection.default_channel.client.llen(MAP_QUEUE)
