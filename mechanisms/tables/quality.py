@@ -39,7 +39,7 @@ def _column_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[str, 
         deviation = measured.noise.deviation * np.sqrt(np.bincount(bins)) / fitted.rows
         seen = np.bincount(bins, measured.values) / fitted.rows
         low, high = _interval(np.bincount(bins, shares), seen, deviation, rng)
-        errors.append((axis.column, (low, min(math.hypot(high, blur(model.schema, axis)), 1))))
+        errors.append((axis.column, (low, min(math.hypot(high, blur(model.schema, axis, shares)), 1))))
     return errors
 
 

@@ -28,11 +28,16 @@ def scoring_bins(schema: Schema, fine: Axis) -> np.ndarray:
     )
 
 
-def blur(schema: Schema, fine: Axis) -> float:
-    """The error that no measurement on `fine` can show, since some of its cells span several bins."""
+def blur(schema: Schema, fine: Axis, shares: np.ndarray | None = None) -> float:
+    """The error that no measurement on `fine` can show, since some of its cells span several bins.
+
+    `shares` has the rows in each cell, once they are measured. Wide cells in a thin tail blur few rows.
+    """
     field = schema[fine.column]
     if field.is_category:
         return 0
     low, high = schema.limits(field.name)
     possible = min(BINS, high - low + 1) if field.is_whole or low == high else BINS
-    return _BLUR * (1 - len(np.unique(scoring_bins(schema, fine)[: len(fine.cuts) + 1])) / possible)
+    first_bins = scoring_bins(schema, fine)[: len(fine.cuts) + 1]
+    in_wide_cells = 1 if shares is None else float(shares[: len(first_bins)] @ (np.diff(first_bins, append=BINS) > 1))
+    return min(_BLUR * (1 - len(np.unique(first_bins)) / possible), in_wide_cells)

@@ -1,10 +1,13 @@
 import json
 from decimal import Decimal
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.table_measures import binned, k_way_error, read_synthetic
 from mechanisms.data.ingest import ingest
+from mechanisms.data.schema import Schema
 from mechanisms.fidelity.tables import compare
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.mapping import ThreadMapper
@@ -35,6 +38,17 @@ def test_the_quote_and_the_quality_report_both_hold_the_true_error(sold):
     assert report["one_way_error"]["low"] < error < report["one_way_error"]["high"] < 4 * error
     assert [each["column"] for each in report["columns"]] == ["plan", "age", "spend", "day"]
     assert all(0 <= each["low"] <= each["high"] <= 1 for each in report["relations"])
+
+
+def test_wide_cells_in_a_thin_tail_do_not_make_a_good_copy_look_bad(tmp_path):
+    amounts = pd.DataFrame({"amount": np.random.default_rng(2).lognormal(3, 1, 20_000).round(2)})
+    schema = Schema.parse(
+        {"fields": [{"name": "amount", "type": "number", "constraints": {"minimum": 0, "maximum": 5000}}]}
+    )
+    file = samples.saved(amounts, tmp_path / "amounts.csv")
+    release = samples.trial("synthetic-table", file, schema, tmp_path / "out")
+    error = k_way_error(*(binned(read_synthetic(each), schema) for each in (file, release / "data.csv")), 1)
+    assert error < json.loads((release / "quality.json").read_bytes())["one_way_error"]["high"] < 0.02
 
 
 def test_the_providers_report_gives_the_true_error(sold, tmp_path):
