@@ -87,7 +87,7 @@ def denoise(field: Field, axis: Axis, measured: Measurement, rows: float, outlin
 
 def _fade_faint(counts: np.ndarray, deviation: float) -> np.ndarray:
     """For cells that an outline has shared out. Outward from the crowd, each leans on a fraction of the one before."""
-    around = uniform_filter1d(np.minimum(counts, 2 * _CLEAR * deviation), 3, mode="nearest")
+    around = uniform_filter1d(np.minimum(counts, 2 * _CLEAR * deviation), 3, mode="constant")
     crowd = np.flatnonzero((around > 2 * deviation) & (counts > deviation))
     first, last = crowd[[0, -1]] if len(crowd) else [int(counts.argmax())] * 2
     faded = counts.copy()

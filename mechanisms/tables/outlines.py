@@ -17,8 +17,9 @@ from mechanisms.tables.steps import Ruler
 _SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL = 0.01, 0.05
 _LEAST_CLARITY = 25  # people over a cell's noise; a fainter outline would mislead
 _DOUBLINGS, _EVEN_PARTS = 15, 6
-_CLEAR = 2.5  # in deviations. A cell that is wrongly taken for inhabited only gets a few more parts.
-_IN_SIGHT = 0.8
+_CLEAR, _CLEAR_ALONE = 2.5, 4  # in deviations. A far cell that only seems inhabited would draw rows to itself.
+_IN_SIGHT, _IN_SIGHT_IF_CROWDED = 0.8, 0.5
+_CROWDED = 0.1  # of the range; an even grid would put such a crowd in a cell or two
 _TAIL_CELLS = 4
 
 
@@ -39,8 +40,7 @@ class Outline:
         counts = np.maximum(np.rint(np.minimum(cells * weights, self.shares / least)), 1).astype(int)
         parts = [np.linspace(self.edges[at], self.edges[at + 1], counts[at] + 1) for at in clear]
         inner = clear[(clear > 0) & (clear < len(widths) - 1)]  # the bounds hold what was clamped
-        first, last = (inner if len(inner) else clear)[[0, -1]]
-        tails = self.edges[max(first - 1, 0) : first], self.edges[last + 1 : last + 2 + _TAIL_CELLS]
+        tails = [self.edges[max(at - 1, 0) : at + 2 + _TAIL_CELLS] for at in (inner if len(inner) else clear)]
         return np.concatenate([*parts, *tails])
 
 
@@ -55,12 +55,20 @@ def find_outlines(curator: Measurer, rulers: dict[str, Ruler], people: float, bu
     outlines = {}
     for axis, seen in zip(axes, answers, strict=True):
         edges, counts = rulers[axis.column].edges(np.array(axis.cuts)), seen.values[: len(axis.cuts) + 1]
-        clear = counts * (counts > max(_CLEAR * seen.noise.deviation, 0.5))
+        clear = counts * _standing_out(counts, seen.noise.deviation)
+        crowded = np.diff(edges) @ (clear > 0) < _CROWDED * np.ptp(edges)
         # Beside the fullest cell, which is often zero's, most people must be in sight.
         others = people - seen.values[len(counts) :].sum() - clear.max()
-        if np.count_nonzero(clear) > 1 and clear.sum() - clear.max() > _IN_SIGHT * others:
+        needed = others * (_IN_SIGHT_IF_CROWDED if crowded else _IN_SIGHT)
+        if np.count_nonzero(clear) > 1 and clear.sum() - clear.max() > needed:
             outlines[axis.column] = Outline(edges, clear / people)
     return outlines
+
+
+def _standing_out(counts: np.ndarray, deviation: float) -> np.ndarray:
+    likely = counts > max(_CLEAR * deviation, 0.5)
+    has_neighbour = np.convolve(likely, [1, 0, 1])[1:-1] > 0
+    return np.asarray(likely & (has_neighbour | (counts > _CLEAR_ALONE * deviation)))
 
 
 def _doubling(ruler: Ruler) -> tuple[float, ...]:
