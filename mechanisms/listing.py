@@ -92,7 +92,7 @@ def for_a_trial(schema: Schema, budget: Budget, people: float) -> Schema:
         return schema
     needed = sum(weights) * share_needed(budget, max(people, 1) / _PEOPLE_A_DEVIATION_AT_LEAST)
     share = round(max(_sized_share(weights, budget, people), min(needed, _SHARE_IN_A_TRIAL)), 4)
-    return schema.model_copy(update={"privacy": schema.privacy.model_copy(update={"listing_share": share})})
+    return schema.with_privacy(listing_share=share)
 
 
 def listing_share(domains: int) -> float:
@@ -117,7 +117,7 @@ def count_people(mapper: Mapper, paid: Budget, journal: Journal, source: NoiseSo
 def as_declared(schema: Schema) -> Schema:
     """Saying which of its domains come from the provider, wholly or in part."""
     own = [field.name for field in schema.columns if field.codes or _has_a_domain(field)]
-    return schema.model_copy(update={"privacy": schema.privacy.model_copy(update={"declared": tuple(own)})})
+    return schema.with_privacy(declared=tuple(own))
 
 
 def _has_a_domain(field: Field) -> bool:

@@ -73,7 +73,7 @@ class Copy:
 
 def _core(schema: Schema) -> Schema:
     """Without which domains were declared, which a copy made before the owner said so does not have."""
-    return schema.model_copy(update={"privacy": schema.privacy.model_copy(update={"declared": None})})
+    return schema.with_privacy(declared=None)
 
 
 def _published(given: dict[str, Any]) -> Schema:

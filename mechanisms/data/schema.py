@@ -340,7 +340,10 @@ class Schema(_Part):
         """With these columns too among those whose domain came from the provider."""
         declared = {*(self.privacy.declared or ()), *names}
         ordered = tuple(field.name for field in self.columns if field.name in declared)
-        return self.model_copy(update={"privacy": self.privacy.model_copy(update={"declared": ordered})})
+        return self.with_privacy(declared=ordered)
+
+    def with_privacy(self, **changes: object) -> "Schema":
+        return self.model_copy(update={"privacy": self.privacy.model_copy(update=changes)})
 
     def spell(self, name: str, position: float) -> Bound:
         """A place on the number line as a schema writes it."""
