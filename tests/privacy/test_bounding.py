@@ -13,6 +13,7 @@ from benchmarks.noise_sources import SeededNoise
 from mechanisms.auditing.neighbours import trial_of
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
+from mechanisms.domains.queries import PeopleByEnds
 from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Terms
@@ -24,6 +25,7 @@ from mechanisms.products import PRODUCTS
 from tests.tables import samples
 
 UNCAPPED = samples.schema(privacy={"person": "id"})
+UNDECLARED = samples.schema(declared=False, privacy={"person": "id"})
 AGES = Axis("age", tuple(map(float, range(19, 90))))
 TABLE_PRODUCTS = [name for name, product in PRODUCTS.items() if "table" in product.takes]
 
@@ -87,7 +89,7 @@ def test_a_sample_keeps_the_bound_whatever_the_order_of_rows_and_the_other_peopl
     assert kept([("x", ages[:3])]) == sorted(ages[:3])
 
 
-def audit(folder, name, frame, person, delta):
+def audit(folder, name, frame, person, delta, schema=UNCAPPED):
     product, terms, epsilon = PRODUCTS[name], Terms(delta), Decimal(30)
     options = {"label": "plan"} if "label" in product.options.model_fields else {}
     extra = {
@@ -96,7 +98,7 @@ def audit(folder, name, frame, person, delta):
     }
     rows = (samples.EXTREME_PEOPLE | extra)[person]
     files = samples.saved(frame, folder / "without.csv"), samples.saved(frame, folder / "with.csv", rows)
-    run = trial_of(product, UNCAPPED, epsilon, terms, options)
+    run = trial_of(product, schema, epsilon, terms, options)
     return replay_audit(run, *files, terms.cost(epsilon), terms.search_delta, SeededNoise())
 
 
@@ -108,6 +110,21 @@ def audit(folder, name, frame, person, delta):
 @pytest.mark.parametrize("name", TABLE_PRODUCTS)
 def test_people_of_one_row_and_of_thousands_pass_the_audit(tmp_path, name, mean_rows, person, delta):
     assert audit(tmp_path, name, shoppers(400, mean_rows), person, delta) is None
+
+
+@pytest.mark.parametrize("person", ["one row", "alike", "very many rows"])
+def test_finding_domains_passes_the_audit_with_no_cap_on_rows(tmp_path, person):
+    assert audit(tmp_path, "synthetic-table", shoppers(400), person, 1e-9, UNDECLARED) is None
+
+
+def test_audit_catches_ends_that_are_counted_for_each_row(tmp_path, monkeypatch):
+    def by_rows(query, rows):
+        values = rows.numbers(query.column)
+        return np.concatenate([np.histogram(values, edges)[0] for edges in (query.below, query.above)])
+
+    monkeypatch.setattr(PeopleByEnds, "answer", by_rows)
+    with pytest.raises(AuditError, match="past its stated"):
+        audit(tmp_path, "synthetic-table", shoppers(400), "very many rows", 1e-9, UNDECLARED)
 
 
 @pytest.mark.usefixtures("short_simulations")
