@@ -28,6 +28,8 @@ from mechanisms.data.text_table import TextTable
 from mechanisms.data.wording import counted
 from mechanisms.errors import InputError
 
+_PAST_ANY_LINE = 2**40  # stored rows follow the file's, in an order that DuckDB's threads cannot change
+
 
 @dataclass(frozen=True)
 class IngestReport:
@@ -142,7 +144,7 @@ def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> 
         with pq.ParquetFile(partition) as file:
             for batch in file.iter_batches(ROWS_A_GROUP):
                 stored = (plain_ids(batch[name]) if name == schema.person else batch[name] for name in names)
-                columns = [np.arange(added, added + batch.num_rows), *stored]
+                columns = [_PAST_ANY_LINE + np.arange(added, added + batch.num_rows), *stored]
                 scratch.append("staged", pa.table(columns, ["line", *sql_names(schema)]))
                 added += batch.num_rows
     return added
@@ -150,11 +152,11 @@ def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> 
 
 def _write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path]:
     count = math.ceil(scratch.row("SELECT count(*) FROM staged")[0] / ROWS_A_PARTITION)
-    owner = sql_name(schema, schema.person) if schema.person else "rowid"
+    owner = sql_name(schema, schema.person) if schema.person else "line"
     into.mkdir(parents=True, exist_ok=True)
     paths = [into / partition_name(number) for number in range(count)]
     for number, path in enumerate(paths):
-        query = f"SELECT * EXCLUDE line FROM staged WHERE hash({owner}) % {count} = {number} ORDER BY {owner}, rowid"
+        query = f"SELECT * EXCLUDE line FROM staged WHERE hash({owner}) % {count} = {number} ORDER BY {owner}, line"
         batches = scratch.db.sql(query).to_arrow_reader(ROWS_A_GROUP)
         names = (field.name for field in schema.fields)
         layout = pa.schema(zip(names, batches.schema.types, strict=True), FORMAT_METADATA)
