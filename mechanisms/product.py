@@ -82,6 +82,8 @@ class Product(_Orderable[O], Generic[O, M]):
     """Adds the provider's file of public places to the release in a folder."""
     joint_fit: Callable[[Measurer, Schema, Budget, O, np.random.Generator], M] | None = None
     """`fit` again, if it can do with noisy measurements alone."""
+    check_order: Callable[[Schema, Budget, int, O], None] = lambda *_: None
+    """Raises `InputError` for an order that cannot be made, or would be empty. It sees what `expected_error` sees."""
 
     def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
         if schema.kind not in self.takes:

@@ -152,6 +152,7 @@ def _new(buyer: Organisation, request: OrderRequest) -> Quote:
         already_made(dataset).filter(version=version, product=product.name, epsilon__gte=epsilon).order_by("epsilon")
     )
     budget = dataset.ledger.terms.cost(epsilon)
+    product.check_order(version.schema, budget, dataset.people or 0, options)
     return Quote(
         kind=Order.Kind.NEW,
         dataset=dataset,
