@@ -15,6 +15,7 @@ from marketplace.api.views import (
     oversight,
     peers,
     statements,
+    wallets,
 )
 
 router = SimpleRouter(use_regex_path=False)
@@ -36,6 +37,7 @@ router.register("sign-ups", members.SignUps, "sign-up")
 router.register("invitations", members.Invitations, "invitation")
 router.register("tokens", accounts.Tokens, "token")
 router.register("organisations", accounts.Organisations, "organisation")
+router.register("organisations", wallets.TopUps, "wallet")
 router.register("organisations", oversight.Payouts, "payout")
 router.register("organisations", oversight.Suspensions, "suspension")
 router.register("datasets", oversight.Freezes, "freeze")
@@ -49,9 +51,9 @@ calls = [
     path("exports/audit.csv", oversight.Exports.as_view({"get": "audit_log"}), name="audit-csv"),
     path("node/", peers.Node.as_view({"get": "retrieve"}), name="node"),
     path("me/", accounts.Me.as_view({"get": "retrieve"}), name="me"),
-    path("wallet/", accounts.Wallet.as_view({"get": "retrieve"}), name="wallet"),
-    path("wallet/transfers/", accounts.Wallet.as_view({"get": "transfers"}), name="transfers"),
-    path("wallet/receipts/", accounts.Wallet.as_view({"get": "receipts"}), name="receipts"),
+    path("wallet/", wallets.Wallet.as_view({"get": "retrieve"}), name="wallet"),
+    path("wallet/transfers/", wallets.Wallet.as_view({"get": "transfers"}), name="transfers"),
+    path("wallet/receipts/", wallets.Wallet.as_view({"get": "receipts"}), name="receipts"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", SpectacularSwaggerView.as_view(url_name="api:schema"), name="docs"),
 ]

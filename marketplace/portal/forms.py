@@ -9,7 +9,6 @@ from django.conf import settings
 
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.repeats import RepeatedFile
-from marketplace.federation.models import Peer
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.data.source import ENCODINGS
 
@@ -137,50 +136,3 @@ class BudgetChoiceForm(forms.Form):
         choices={"shared": "Share that data set's budget", "fresh": "Open a second budget anyway"},
         help_text="With two budgets, these people could lose both caps together, which neither listing promises.",
     )
-
-
-class CapForm(forms.Form):
-    epsilon_cap = number("New cap (ε)")
-    reason = paragraph("Reason", "For the admin, if you are raising the cap.")
-
-
-class TokenForm(forms.Form):
-    name = forms.CharField(max_length=100, label="Name of the new token", help_text="Such as where it will be used.")
-
-
-class OrganisationForm(forms.Form):
-    name = forms.CharField(max_length=200)
-
-
-class MemberForm(forms.Form):
-    username = forms.CharField(max_length=150, widget=forms.TextInput({"autocomplete": "off"}))
-    password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}))
-    provider = forms.BooleanField(label="Provider: uploads and sells", required=False)
-    buyer = forms.BooleanField(label="Buyer: orders and downloads", required=False)
-
-
-class TopUpForm(forms.Form):
-    amount = number("Credits")
-    memo = forms.CharField(max_length=300, required=False, help_text="Optional, such as an invoice number.")
-
-
-class PeerForm(forms.Form):
-    name = forms.CharField(max_length=100, help_text="What this node's catalogue calls it.")
-    address = forms.CharField(max_length=300, help_text="Such as https://stoa.example.org.")
-    share = number(
-        "Share of a budget", "The part of any budget here that all its buyers together may use: 0.5 is half."
-    )
-
-
-class NewPeerForm(PeerForm):
-    field_order = ["name", "address", "public_key"]
-
-    public_key = forms.CharField(help_text="From that node's Peers page.")
-
-    def __init__(self, **bound: Any) -> None:
-        super().__init__(initial={"share": exact(Peer().share)}, **bound)
-
-
-class CeilingsForm(forms.Form):
-    epsilon = number("Highest cap (ε)")
-    delta = number("Highest δ")

@@ -24,3 +24,14 @@ class AcceptanceForm(forms.Form):
     password = forms.CharField(
         strip=False, help_text=PASSWORD_RULES, widget=forms.PasswordInput({"autocomplete": "new-password"})
     )
+
+
+class OrganisationForm(forms.Form):
+    name = forms.CharField(max_length=200)
+
+
+class MemberForm(forms.Form):
+    username = forms.CharField(max_length=150, widget=forms.TextInput({"autocomplete": "off"}))
+    password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}))
+    provider = forms.BooleanField(label="Provider: uploads and sells", required=False)
+    buyer = forms.BooleanField(label="Buyer: orders and downloads", required=False)

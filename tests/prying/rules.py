@@ -61,7 +61,7 @@ A        GET        peer       statement-statement statement-lines
 A        POST       peer       peer-harvest
 A        POST       sign-up    sign-up-approve sign-up-decline
 A        GET        customer   payout-earnings
-A        POST       customer   organisation-members organisation-top-up payout-pay-out
+A        POST       customer   organisation-members wallet-top-up payout-pay-out
 A        POST       customer   suspension-suspend suspension-reinstate
 A        POST       listed     freeze-freeze freeze-unfreeze
 """

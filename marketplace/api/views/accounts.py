@@ -7,10 +7,8 @@ from rest_framework.response import Response
 
 from marketplace.accounts import services
 from marketplace.accounts.models import Organisation, Token
-from marketplace.accounts.roles import require_member
 from marketplace.api.serializers import accounts as shapes
 from marketplace.api.views.base import Resource
-from marketplace.billing import services as billing
 
 
 class Me(Resource):
@@ -41,27 +39,6 @@ class Tokens(ListModelMixin, Resource):
         return Response(status=204)
 
 
-class Wallet(Resource):
-    serializer_class = shapes.WalletSerializer
-
-    def retrieve(self, request: Request) -> Response:
-        """The credits of the caller's organisation."""
-        organisation = require_member(self.user)
-        wallet, earned = billing.wallet_of(organisation), billing.earnings(organisation)
-        return self.show({"available": wallet.available, "held": wallet.held, "earned": earned})
-
-    @extend_schema(responses=shapes.TransferSerializer(many=True))
-    def transfers(self, request: Request) -> Response:
-        """Every movement of the organisation's credits, newest first."""
-        return self.show_page(billing.statement(require_member(self.user)), shapes.TransferSerializer)
-
-    @extend_schema(responses=shapes.ReceiptSerializer(many=True))
-    def receipts(self, request: Request) -> Response:
-        """A receipt for each order that the organisation paid for."""
-        receipts = billing.receipts(require_member(self.user)).select_related("settles__order")
-        return self.show_page(receipts, shapes.ReceiptSerializer)
-
-
 class Organisations(ListModelMixin, Resource):
     """Every organisation. For admins."""
 
@@ -83,10 +60,3 @@ class Organisations(ListModelMixin, Resource):
         """Add a provider or a buyer. For admins."""
         member = services.create_member(self.user, self.get_object(), **shapes.NewMemberSerializer.read(request.data))
         return self.show(member, shapes.UserSerializer, 201)
-
-    @extend_schema(request=shapes.TopUpSerializer, responses={201: shapes.TransferSerializer})
-    @action(detail=True, methods=["post"], url_path="top-ups")
-    def top_up(self, request: Request, pk: str) -> Response:
-        """Add credits to the organisation's wallet. For admins."""
-        transfer = billing.top_up(self.user, self.get_object(), **shapes.TopUpSerializer.read(request.data))
-        return self.show(transfer, shapes.TransferSerializer, 201)

@@ -11,7 +11,7 @@ from marketplace.accounts.models import Organisation
 from marketplace.accounts.roles import require_admin
 from marketplace.accounts.services import own_organisations
 from marketplace.api.serializers import oversight as shapes
-from marketplace.api.serializers.accounts import TransferSerializer
+from marketplace.api.serializers.wallets import TransferSerializer
 from marketplace.api.views.base import Resource
 from marketplace.billing import payouts
 from marketplace.billing.services import earnings, wallet_of

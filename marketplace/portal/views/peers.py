@@ -8,8 +8,8 @@ from django.views.decorators.http import require_POST
 from marketplace.accounts.roles import require_admin
 from marketplace.federation import peers as services
 from marketplace.federation.models import Peer
-from marketplace.portal.forms import NewPeerForm, PeerForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
+from marketplace.portal.peer_forms import NewPeerForm, PeerForm
 from marketplace.portal.templatetags.portal import exact
 
 

@@ -2,23 +2,21 @@
 
 from uuid import UUID
 
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from marketplace.accounts.roles import require_provider
 from marketplace.datasets import drafts, erased, services
 from marketplace.datasets.models import Dataset, Erasure, Upload
 from marketplace.datasets.queries import first_upload, own_datasets, visible_uploads
 from marketplace.datasets.same_people import SamePeople
-from marketplace.ledger import caps
-from marketplace.ledger.models import CapRequest, Entry
-from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, visible_ledgers
+from marketplace.ledger.models import CapRequest
+from marketplace.ledger.queries import summarise
 from marketplace.orders.earnings import earnings, earnings_by_dataset
 from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.models import Order
 from marketplace.orders.queries import releases_sold, sales
-from marketplace.portal.forms import BudgetChoiceForm, CapForm, OfferForm
+from marketplace.portal.forms import BudgetChoiceForm, OfferForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
-from marketplace.portal.templatetags.portal import exact
 
 
 @page
@@ -92,37 +90,3 @@ def same_people(request: Request, pk: UUID) -> Response:
             return redirect("portal:review", pk)
     context = {"dataset": dataset, "form": form, "cause": SamePeople.cause_in(first.error)}
     return render(request, "portal/same_people.html", context)
-
-
-@page
-def cap(request: Request, pk: UUID) -> Response:
-    shown, form = get_object_or_404(own_ledgers(request.user), pk=pk), CapForm(**posted(request))
-    if form.is_valid():
-        with errors_on(form):
-            asked = caps.change_cap(request.user, shown, **form.cleaned_data)
-            outcome = (
-                "The admins are asked to raise the cap." if asked else f"The cap is ε = {exact(shown.epsilon_cap)}."
-            )
-            return done(request, outcome, "portal:ledger", pk)
-    lead = (
-        f"The cap is ε = {exact(shown.epsilon_cap)}. A lower one applies at once. A higher one weakens the "
-        "guarantee for good, so it waits for an admin's consent, even after you have lowered it yourself."
-    )
-    return form_page(request, form, "Change the cap", "Change the cap", lead)
-
-
-@page
-def ledger(request: Request, pk: UUID) -> Response:
-    shown = get_object_or_404(visible_ledgers(request.user), pk=pk)
-    entries = visible_entries(request.user).filter(ledger=shown)
-    standing = entries.exclude(kind=Entry.Kind.FREE).filter(settlement=None)
-    rows = paged(request, entries if "all" in request.GET else standing)
-    context = {
-        "ledger": shown,
-        "budget": summarise(shown),
-        "datasets": shown.datasets.exclude(latest=None),
-        "rows": rows,
-        "entries": [(entry, entry.units / shown.cap_units) for entry in rows],
-        "is_own": request.user.provides_for(shown.owner_id),
-    }
-    return render(request, "portal/ledger.html", context)

@@ -1,0 +1,43 @@
+"""A member's tokens and wallet."""
+
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from marketplace.accounts import services as accounts
+from marketplace.accounts.roles import require_member
+from marketplace.billing import services as billing
+from marketplace.billing.models import Transfer
+from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
+from marketplace.portal.wallet_forms import TokenForm
+
+
+@page
+def tokens(request: Request) -> Response:
+    form, secret = TokenForm(**posted(request)), None
+    if form.is_valid():
+        with errors_on(form):
+            _, secret = accounts.issue_token(request.user, form.cleaned_data["name"])
+            form = TokenForm()
+    return render(request, "portal/tokens.html", {"form": form, "secret": secret, "tokens": request.user.tokens.all()})
+
+
+@require_POST
+@page
+def revoke(request: Request, pk: UUID) -> Response:
+    accounts.revoke_token(request.user, get_object_or_404(request.user.tokens, pk=pk))
+    return done(request, "The token is revoked.", "portal:tokens")
+
+
+@page
+def wallet(request: Request) -> Response:
+    organisation = require_member(request.user)
+    # A hold that was paid would read as a second payment.
+    statement = billing.statement(organisation).exclude(settlement__kind=Transfer.Kind.PAYMENT)
+    context = {
+        "wallet": billing.wallet_of(organisation),
+        "earnings": billing.earnings(organisation),
+        "rows": paged(request, statement.select_related("settles__order")),
+    }
+    return render(request, "portal/wallet.html", context)
