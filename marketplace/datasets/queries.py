@@ -10,15 +10,26 @@ from marketplace.accounts.models import User
 from marketplace.accounts.roles import provided_by, require_provider_of
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.ledger.queries import BudgetSummary, summarise
+from marketplace.oversight.guards import STOPPED
 
 
-def catalogue() -> QuerySet[Dataset]:
+def listings() -> QuerySet[Dataset]:
+    """With those that an admin has stopped, so that their pages and orders can say so."""
     return _datasets().filter(status=Dataset.Status.LISTED)
 
 
+def catalogue() -> QuerySet[Dataset]:
+    """What is on sale."""
+    return listings().exclude(STOPPED)
+
+
 def shared_catalogue() -> QuerySet[Dataset]:
-    """All that a peer may know of or order from."""
-    return catalogue().filter(provider__peer=None, shared=True)
+    """All that a peer may know of or ask for."""
+    return listings().filter(provider__peer=None, shared=True)
+
+
+def offered_to_peers() -> QuerySet[Dataset]:
+    return shared_catalogue().exclude(STOPPED)
 
 
 def joinable_with(dataset: Dataset) -> QuerySet[Dataset]:
@@ -36,9 +47,23 @@ def own_datasets(user: User) -> QuerySet[Dataset]:
 
 
 def visible_datasets(user: User) -> QuerySet[Dataset]:
-    """The catalogue and the user's own. An admin sees no one's drafts or failures."""
+    """The listings and the user's own. An admin sees no one's drafts or failures."""
     # Given this as an OR, SQLite gathers every listing and sorts them all for each page.
     return _datasets().exclude(~Q(status=Dataset.Status.LISTED) & ~provided_by(user, "provider"))
+
+
+def catalogue_and_own(user: User) -> QuerySet[Dataset]:
+    return visible_datasets(user).exclude(STOPPED & ~provided_by(user, "provider"))
+
+
+def is_on_sale(dataset: Dataset) -> bool:
+    """Whether it is in the catalogue. It makes no query for a data set from `with_stops`."""
+    stopped = hasattr(dataset, "freeze") or hasattr(dataset.provider, "suspension")
+    return dataset.status == Dataset.Status.LISTED and not stopped
+
+
+def with_stops(datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
+    return datasets.select_related("freeze", "provider__suspension")
 
 
 def visible_versions(user: User, dataset: Dataset) -> QuerySet[Version]:

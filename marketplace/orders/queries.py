@@ -11,6 +11,7 @@ from marketplace.datasets.models import Dataset
 from marketplace.errors import Forbidden, NotFound
 from marketplace.metadata.croissant import croissant_of
 from marketplace.orders.models import Order, Release, ReleaseFile
+from marketplace.oversight.guards import stop_on_sales
 from marketplace.remote.models import Offer
 from mechanisms import croissant
 
@@ -48,7 +49,8 @@ def offers_on_sale() -> QuerySet[Offer]:
 
 def already_made(dataset: Dataset) -> QuerySet[Release] | QuerySet[Offer]:
     """The releases of a data set that can be bought, wherever it lives."""
-    return offers_on_sale().filter(dataset=dataset) if dataset.peer else releases_on_sale().filter(dataset=dataset)
+    made = offers_on_sale().filter(dataset=dataset) if dataset.peer else releases_on_sale().filter(dataset=dataset)
+    return made.none() if stop_on_sales(dataset) else made
 
 
 def known_releases(buyer: Organisation | None) -> QuerySet[Release]:

@@ -14,7 +14,7 @@ from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_buyer
 from marketplace.billing.money import from_cents
 from marketplace.datasets.models import Dataset, Version
-from marketplace.datasets.queries import catalogue
+from marketplace.datasets.queries import listings
 from marketplace.errors import Limit
 from marketplace.federation.models import Peer
 from marketplace.ledger.spending import largest_order
@@ -141,7 +141,7 @@ def _on_owners_terms(buyer: Organisation, offered: Quote, owner: Peer) -> Quote:
 def _new(buyer: Organisation, request: OrderRequest) -> Quote:
     if request.dataset is None:
         raise InputError("Give a dataset to order from, a release to buy, or a from_release to derive from.", "dataset")
-    dataset = _find(catalogue(), "dataset", pk=request.dataset)
+    dataset = _find(listings(), "dataset", pk=request.dataset)
     which = {"pk": dataset.latest_id} if request.version is None else {"number": request.version}
     version = _find(dataset.versions.filter(on_sale=True), "version", **which)
     product = find_product(request.product or "")
@@ -175,7 +175,7 @@ def _joint(buyer: Organisation, request: OrderRequest, ids: list[UUID]) -> Quote
         raise InputError(f"datasets must name 2 to {MAX_DATASETS} data sets. For one, give dataset.", "datasets")
     if len(set(ids)) < len(ids):
         raise InputError("datasets names a data set twice. Name each once.", "datasets")
-    datasets, product = [_find(catalogue(), "datasets", pk=pk) for pk in ids], find_product(request.product or "")
+    datasets, product = [_find(listings(), "datasets", pk=pk) for pk in ids], find_product(request.product or "")
     check_joinable(product, [(each.title, each.require_schema(), each.ledger.terms) for each in datasets])
     alone = [quote_here(buyer, replace(request, datasets=None, dataset=each.pk)) for each in datasets]
     parts = [_on_owners_terms(buyer, each, each.owner) if each.owner else each for each in alone]

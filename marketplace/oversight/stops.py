@@ -1,4 +1,4 @@
-"""Freezing a data set and suspending a buyer. Either rejects the orders that have not begun; a running one finishes."""
+"""Freezing a data set and suspending an organisation. Orders that have not begun are rejected; a running one ends."""
 
 from contextlib import suppress
 
@@ -13,7 +13,7 @@ from marketplace.orders.models import Order
 from marketplace.orders.services import withdraw
 from marketplace.oversight import audit
 from marketplace.oversight.budgets import ever_listed
-from marketplace.oversight.guards import stop_on
+from marketplace.oversight.guards import STOPPED, stop_on
 from marketplace.oversight.models import Freeze, Suspension
 from mechanisms.errors import InputError
 
@@ -27,7 +27,7 @@ def freezable(by: User) -> QuerySet[Dataset]:
 
 
 def suspendable(by: User) -> QuerySet[Organisation]:
-    """A peer's buyer too, which is then suspended from this node's data sets."""
+    """It then neither buys nor sells. A peer's buyer or provider too, in its dealings with this node."""
     require_admin(by)
     return Organisation.objects.all()
 
@@ -47,24 +47,24 @@ def unfreeze(by: User, dataset: Dataset, reason: str) -> None:
         raise Conflict("This data set is not frozen.")
 
 
-def suspend(by: User, buyer: Organisation, reason: str) -> None:
+def suspend(by: User, organisation: Organisation, reason: str) -> None:
     with transaction.atomic():
-        _record(by, "suspended a buyer", buyer, reason)
-        if not Suspension.objects.get_or_create(buyer=buyer, defaults={"by": by, "reason": reason})[1]:
-            raise Conflict("This buyer is already suspended.")
+        _record(by, "suspended an organisation", organisation, reason)
+        if not Suspension.objects.get_or_create(buyer=organisation, defaults={"by": by, "reason": reason})[1]:
+            raise Conflict("This organisation is already suspended.")
     reject_stopped()
 
 
 @transaction.atomic
-def reinstate(by: User, buyer: Organisation, reason: str) -> None:
-    _record(by, "reinstated a buyer", buyer, reason)
-    if not Suspension.objects.filter(buyer=buyer).delete()[0]:
-        raise Conflict("This buyer is not suspended.")
+def reinstate(by: User, organisation: Organisation, reason: str) -> None:
+    _record(by, "reinstated an organisation", organisation, reason)
+    if not Suspension.objects.filter(buyer=organisation).delete()[0]:
+        raise Conflict("This organisation is not suspended.")
 
 
 def reject_stopped() -> None:
     """The sweeper repeats it, for an order that was placed in the same instant as the stop."""
-    stopped = Q(dataset__freeze__isnull=False) | Q(buyer__suspension__isnull=False)
+    stopped = Q(dataset__in=Dataset.objects.filter(STOPPED)) | Q(buyer__suspension__isnull=False)
     for order in Order.objects.filter(stopped, status__in=Order.NOT_BEGUN):
         if refusal := stop_on(order.buyer, order.dataset):
             with suppress(Conflict):  # it has begun or ended since

@@ -1,8 +1,10 @@
 """A freeze or a suspension stops every kind of order."""
 
 import pytest
+from django.urls import reverse
 
 from marketplace.billing import services as billing
+from marketplace.datasets.queries import offered_to_peers
 from marketplace.errors import Conflict, Refusal
 from marketplace.joint import owner
 from marketplace.orders import services as orders
@@ -19,15 +21,15 @@ from tests.remote.conftest import wire  # noqa: F401
 QUICK, CREDITS, REASON = {"product": "clusters", "options": {"k": 2}}, 10_000, "A complaint <b>"
 
 
-@pytest.fixture(params=["frozen", "suspended"])
+@pytest.fixture(params=["frozen", "suspended", "suspended the provider"])
 def stop(request, admin):
-    """Stops a buyer's orders on a data set in one of the two ways, and answers the word for it."""
+    """Stops a buyer's orders on a data set in one of the three ways, and answers the words for it."""
 
     def act(buyer, dataset):
         if request.param == "frozen":
             stops.freeze(admin, dataset, REASON)
         else:
-            stops.suspend(admin, buyer, REASON)
+            stops.suspend(admin, buyer if request.param == "suspended" else dataset.provider, REASON)
         return request.param
 
     return act
@@ -61,7 +63,7 @@ def test_new_waiting_resold_and_joint_orders_all_stop(stop, buyer):
     before, new = everything_stored(), QUICK | {"epsilon": 1}
     for body in (resale, new | {"dataset": str(dataset.pk)}, new | {"datasets": [str(other.pk), str(dataset.pk)]}):
         for call in ("quotes/", "orders/"):
-            assert word in problem(api.post(call, body), 409 if word == "frozen" else 403)["detail"]
+            assert word in problem(api.post(call, body), 403 if word == "suspended" else 409)["detail"]
     assert everything_stored() == before
 
 
@@ -76,6 +78,25 @@ def test_a_remote_order_stops_at_either_node(stop, side, wire, buyer):  # noqa: 
     assert charges(dataset) == 0
     with pytest.raises(Refusal, match=word):
         factories.order(buyer, listing, **QUICK)
+
+
+@pytest.mark.parametrize(("do", "undo"), [(stops.freeze, stops.unfreeze), (stops.suspend, stops.reinstate)])
+def test_a_stopped_data_set_looks_on_sale_nowhere(do, undo, admin, provider, buyer):
+    dataset, other = factories.dataset(provider, title="Stopped", shared=True), factories.dataset()
+    factories.release(factories.buyer(), dataset, **QUICK)
+    subject = dataset if do is stops.freeze else provider.organisation
+    page, api = signed_in(buyer), Api(buyer)
+    for act, on_sale in ((do, False), (undo, True)):
+        act(admin, subject, REASON)
+        for address in (url("catalogue"), url("dcat"), url("listing", other.pk), url("join", other.pk, "clusters")):
+            assert ("Stopped" in page.get(address).text) == on_sale, address
+        for path in ("datasets/", reverse("api:dcat"), f"datasets/{other.pk}/joinable/"):
+            assert ("Stopped" in api.get(path).text) == on_sale, path
+        assert bool(api.rows(f"datasets/{dataset.pk}/releases/")) == (dataset in offered_to_peers()) == on_sale
+        assert api.read(f"datasets/{dataset.pk}/")["on_sale"] == on_sale
+        assert {row["title"]: row["on_sale"] for row in Api(provider).rows("datasets/")}["Stopped"] == on_sale
+        assert ("takes no orders" not in page.get(url("listing", dataset.pk)).text) == on_sale
+        assert page.get(url("buy", dataset.pk, "clusters")).status_code == (200 if on_sale else 409)
 
 
 def test_an_order_that_raced_a_freeze_is_neither_approved_nor_charged(admin, provider, buyer):

@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Domains, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
 from marketplace.datasets.models import Dataset, Upload, Version
-from marketplace.datasets.queries import first_upload
+from marketplace.datasets.queries import first_upload, is_on_sale
 from mechanisms.data.schema import Kind
 
 KINDS = get_args(Kind)
@@ -53,6 +53,7 @@ class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
 
 
 class DatasetSerializer(serializers.ModelSerializer):
+    on_sale = serializers.SerializerMethodField(help_text="Listed, not frozen, and its provider not suspended.")
     provider = serializers.CharField(source="provider.name")
     kind = serializers.ChoiceField(KINDS, source="schema.kind", allow_null=True)
     node = serializers.CharField(source="peer.name", allow_null=True, help_text="Null when the data set is local.")
@@ -76,8 +77,11 @@ class DatasetSerializer(serializers.ModelSerializer):
             *("id", "status", "title", "description", "provider", "kind", "node", "schema", "version"),
             *("people", "people_error", "delta", "licence", "approval", "max_order_epsilon", "buyer_share"),
             *("base_price", "price_per_epsilon", "created_at", "ledger", "notes", "error"),
-            *("shared", "harvested_at", "join_key"),
+            *("shared", "harvested_at", "join_key", "on_sale"),
         ]
+
+    def get_on_sale(self, dataset: Dataset) -> bool:
+        return is_on_sale(dataset)
 
     def to_representation(self, instance: Dataset) -> dict[str, Any]:
         shown, user = super().to_representation(instance), self.context["request"].user

@@ -32,10 +32,10 @@ class Datasets(RetrieveModelMixin, DatasetResource):
 
     @extend_schema(parameters=[SearchSerializer])
     def list(self, request: Request) -> Response:
-        """The catalogue, and the caller's own data sets that are not listed, newest first."""
+        """The catalogue, and the caller's own data sets that are not in it, newest first."""
         wanted = SearchSerializer(data=request.query_params)
         wanted.is_valid(raise_exception=True)
-        return self._show_datasets(Search(**wanted.validated_data).narrow(self.get_queryset()))
+        return self._show_datasets(Search(**wanted.validated_data).narrow(queries.catalogue_and_own(self.user)))
 
     @extend_schema(request={"multipart/form-data": shapes.NewDatasetSerializer})
     def create(self, request: Request) -> Response:
@@ -129,7 +129,8 @@ class Datasets(RetrieveModelMixin, DatasetResource):
         return self.show(upload, shapes.UploadSerializer, 201)
 
     def _show_datasets(self, datasets: QuerySet[Dataset]) -> Response:
-        return self.show_page(queries.with_first_uploads(self.user, datasets), shapes.DatasetSerializer)
+        rows = queries.with_first_uploads(self.user, queries.with_stops(datasets))
+        return self.show_page(rows, shapes.DatasetSerializer)
 
 
 class Uploads(ListModelMixin, RetrieveModelMixin, Resource):

@@ -10,10 +10,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from marketplace.accounts.roles import require_buyer
 from marketplace.billing.services import wallet_of
-from marketplace.datasets.queries import budget_summary, catalogue
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.queries import budget_summary, listings
 from marketplace.orders import services as orders
 from marketplace.orders.queries import offers_on_sale, owned_releases, purchases, releases_on_sale
 from marketplace.orders.quotes import OrderRequest, quote
+from marketplace.oversight.guards import require_unstopped
 from marketplace.portal.order_forms import AcceptForm, JointOrderForm, OptionsForm, OrderForm
 from marketplace.portal.pages import Request, Response, errors_on, page
 from marketplace.portal.templatetags.portal import at_least
@@ -25,8 +27,7 @@ _USUAL_EPSILON = Decimal(1)
 
 @page
 def new(request: Request, pk: UUID, name: str) -> Response:
-    require_buyer(request.user)
-    dataset, product = get_object_or_404(catalogue(), pk=pk), _product(name)
+    dataset, product = _on_sale(request, pk), _product(name)
     largest = budget_summary(request.user, dataset).largest_order_epsilon
     first_try = {"epsilon": at_least(min(largest, _USUAL_EPSILON) or _USUAL_EPSILON)}
     form = OrderForm(product.options, dataset.require_schema(), data=request.GET or first_try)
@@ -42,8 +43,7 @@ def new(request: Request, pk: UUID, name: str) -> Response:
 
 @page
 def joint(request: Request, pk: UUID, name: str) -> Response:
-    require_buyer(request.user)
-    dataset, product = get_object_or_404(catalogue(), pk=pk), _product(name)
+    dataset, product = _on_sale(request, pk), _product(name)
     form = JointOrderForm(product.options, dataset, data=request.GET or None, initial={"epsilon": _USUAL_EPSILON})
     largest = budget_summary(request.user, dataset).largest_order_epsilon
     context = {"dataset": dataset, "product": product, "form": form, "is_joint": True, "largest": largest}
@@ -88,6 +88,12 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any]) -
     context = context | {"quote": offered, "accept": accept, "wallet": wallet, "owned": owned}
     context["largest"] = offered.largest_order_epsilon  # an owner knows better than the copy of its totals
     return render(request, "portal/checkout.html", context)
+
+
+def _on_sale(request: Request, pk: UUID) -> Dataset:
+    buyer, dataset = require_buyer(request.user), get_object_or_404(listings(), pk=pk)
+    require_unstopped(buyer, dataset)
+    return dataset
 
 
 def _product(name: str) -> Product[Any, Any]:

@@ -56,4 +56,4 @@ def _listed(pk: UUID) -> Dataset:
     if off_sale := Dataset.objects.filter(pk=pk, status__in=[Dataset.Status.PAUSED, Dataset.Status.WITHDRAWN]).first():
         cause = "is at another node, and is no longer offered here" if off_sale.peer else f"is {off_sale.status}"
         raise NotFound(f"This data set {cause}. What you bought stays yours.")
-    return get_object_or_404(queries.catalogue(), pk=pk)
+    return get_object_or_404(queries.listings(), pk=pk)
