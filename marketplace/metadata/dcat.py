@@ -10,6 +10,7 @@ from rest_framework.utils.urls import replace_query_param
 from marketplace.datasets.models import Dataset
 from mechanisms.data.clocks import local_date
 from mechanisms.data.schema import Schema
+from mechanisms.free_sample import sample_columns
 
 MEDIA_TYPE = "application/ld+json"
 
@@ -109,7 +110,7 @@ def _dataset(request: HttpRequest, dataset: Dataset, service: str) -> dict[str, 
             "dcat:mediaType": _CSV,
             "csvw:tableSchema": {
                 "@type": "csvw:Schema",
-                "csvw:column": [{"@type": "csvw:Column", "csvw:title": field.name} for field in schema.fields],
+                "csvw:column": [{"@type": "csvw:Column", "csvw:title": name} for name in sample_columns(schema)],
             },
         },
         **_coverage(schema),

@@ -19,8 +19,8 @@ from marketplace.datasets import drafts, queries, services, versions
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.search import Search
 from marketplace.orders.queries import already_made
-from mechanisms.data.dummy import dummy_csv
 from mechanisms.errors import InputError
+from mechanisms.free_sample import sample_csv
 
 
 @extend_schema_view(
@@ -89,9 +89,9 @@ class Datasets(RetrieveModelMixin, DatasetResource):
     @extend_schema(responses={(200, "text/csv"): str})
     @action(detail=True)
     def sample(self, request: Request, pk: str) -> HttpResponse:
-        """Dummy rows made from the public schema alone. Free."""
+        """Dummy rows in a synthetic release's columns, made from the public schema alone. Free."""
         schema = self.get_object().require_schema()
-        return HttpResponse(dummy_csv(schema), content_type="text/csv; charset=utf-8")
+        return HttpResponse(sample_csv(schema), content_type="text/csv; charset=utf-8")
 
     @extend_schema(responses=DatasetBudgetSerializer)
     @action(detail=True)

@@ -11,7 +11,7 @@ from marketplace.orders.queries import already_made, owned_releases
 from marketplace.oversight.guards import stop_on
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, page, paged
 from marketplace.portal.search_form import SearchForm
-from mechanisms.data.dummy import dummy_csv
+from mechanisms.free_sample import sample_columns, sample_csv
 from mechanisms.joint.schemas import JOINT_PRODUCTS
 from mechanisms.products import PRODUCTS
 
@@ -33,6 +33,7 @@ def listing(request: Request, pk: UUID) -> Response:
     context = {
         "dataset": dataset,
         "schema": schema,
+        "sample_columns": sample_columns(schema),
         "budget": queries.budget_summary(request.user, dataset),
         "products": [product for product in PRODUCTS.values() if schema.kind in product.takes],
         "rows": paged(request, already_made(dataset)),
@@ -49,7 +50,7 @@ def listing(request: Request, pk: UUID) -> Response:
 def sample(request: Request, pk: UUID) -> Response:
     schema = _listed(pk).require_schema()
     headers = {"Content-Disposition": 'attachment; filename="dummy-sample.csv"'}
-    return HttpResponse(dummy_csv(schema), content_type="text/csv; charset=utf-8", headers=headers)
+    return HttpResponse(sample_csv(schema), content_type="text/csv; charset=utf-8", headers=headers)
 
 
 def _listed(pk: UUID) -> Dataset:
