@@ -6,6 +6,8 @@ from marketplace.accounts.models import Organisation, User
 from marketplace.billing.money import from_cents
 from marketplace.records import PLAIN_TEXT, AppendOnly, Record
 
+MAX_MEMO = 300
+
 
 class Wallet(Record):
     """Running balances of an organisation's transfers, kept so that one conditional update can guard them."""
@@ -47,6 +49,7 @@ class Transfer(AppendOnly):
         REFUND = "refund"
         PAYMENT = "payment"
         PAYOUT = "payout"
+        REVERSAL = "reversal"
 
     kind = models.CharField(max_length=10, choices=Kind)
     source = models.ForeignKey(Organisation, models.PROTECT, related_name="+")
@@ -54,7 +57,7 @@ class Transfer(AppendOnly):
     target = models.ForeignKey(Organisation, models.PROTECT, related_name="+")
     target_account = models.CharField(max_length=10, choices=Account)
     cents = models.PositiveBigIntegerField()
-    memo = models.CharField(max_length=300, blank=True, validators=PLAIN_TEXT)
+    memo = models.CharField(max_length=MAX_MEMO, blank=True, validators=PLAIN_TEXT)
     by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
     settles = models.OneToOneField("self", models.PROTECT, null=True, blank=True, related_name="settlement")
 

@@ -1,9 +1,11 @@
 """Moving credits. An order holds its price, and the hold ends once: freed, refunded or paid."""
 
+from datetime import timedelta
 from decimal import Decimal
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet, Sum
+from django.utils import timezone
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_admin
@@ -13,9 +15,16 @@ from marketplace.errors import Conflict, InsufficientCredits, validate
 from marketplace.oversight import audit
 from mechanisms.errors import InputError
 
+RESEND_MINUTES = 10  # longer catches a later retry, and refuses more top-ups that were meant
+
 
 def wallet_of(organisation: Organisation) -> Wallet:
     return Wallet.objects.get_or_create(organisation=organisation)[0]
+
+
+def lock_wallet(organisation: Organisation) -> Wallet:
+    """The guard of top-ups and their reversals."""
+    return Wallet.objects.select_for_update(no_key=True).get(pk=wallet_of(organisation).pk)
 
 
 def statement(organisation: Organisation) -> QuerySet[Transfer]:
@@ -35,7 +44,10 @@ def earnings(provider: Organisation) -> Decimal:
 
 
 @transaction.atomic
-def top_up(by: User, organisation: Organisation, amount: object, memo: str = "") -> Transfer:
+def top_up(
+    by: User, organisation: Organisation, amount: object, memo: str = "", may_be_resent: bool = False
+) -> Transfer:
+    """`may_be_resent` is for a request that has no key by which to tell a resend from a second top-up."""
     require_admin(by)
     if organisation.peer_id:
         raise Conflict("This organisation's wallet is at its own node. Ask that node's admin to top it up.")
@@ -53,10 +65,23 @@ def top_up(by: User, organisation: Organisation, amount: object, memo: str = "")
         by=by,
     )
     validate(transfer)
+    wallet = lock_wallet(organisation)
+    if may_be_resent:
+        _refuse_twin(transfer)
     transfer.save()
     audit.record(by, f"added {transfer.amount:,} credits", organisation, memo)
-    Wallet.objects.filter(pk=wallet_of(organisation).pk).update(available_cents=F("available_cents") + cents)
+    Wallet.objects.filter(pk=wallet.pk).update(available_cents=F("available_cents") + cents)
     return transfer
+
+
+def _refuse_twin(new: Transfer) -> None:
+    """To answer with the first would lose a top-up that was meant, and nobody would know."""
+    alike = Transfer.objects.filter(kind=new.kind, target=new.target, cents=new.cents, memo=new.memo, settlement=None)
+    if twin := alike.filter(created_at__gt=timezone.now() - timedelta(minutes=RESEND_MINUTES)).first():
+        raise Conflict(
+            f"{new.target} got the same top-up less than {RESEND_MINUTES} minutes ago ({twin.pk}), so nothing was "
+            "added. If you mean a second one, send it with an Idempotency-Key or with another memo."
+        )
 
 
 @transaction.atomic

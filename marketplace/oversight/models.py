@@ -34,3 +34,11 @@ class Freeze(Stop):
 
 class Suspension(Stop):
     buyer = models.OneToOneField(Organisation, models.CASCADE, related_name="suspension")
+
+
+class Submission(Record):
+    """A form or a call that was sent. Digests stand for what it held, which may be a password or a person's id."""
+
+    key = models.CharField(max_length=64, unique=True)
+    request = models.CharField(max_length=64)
+    outcome = models.JSONField(null=True, help_text="None until it has been carried out.")

@@ -1,4 +1,4 @@
-"""What every page shares: sign-in, and turning a service's refusal into words on the page."""
+"""What every page shares: sign-in, carrying a form out once, and turning a service's refusal into words on the page."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,6 +21,7 @@ from marketplace.accounts.models import User
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import own_datasets
 from marketplace.errors import Forbidden, NotFound, Refusal
+from marketplace.portal.resends import once
 from mechanisms.errors import InputError
 
 PAGE_SIZE = 30
@@ -38,7 +39,7 @@ def page(view: Callable[..., Response]) -> Callable[..., Response]:
         if not request.user.is_approved:
             return render(request, "portal/unapproved.html", status=200 if request.path == "/" else 403)
         try:
-            return view(request, **arguments)
+            return once(request, lambda: view(request, **arguments))
         except Refusal as refusal:
             return render(request, "portal/refused.html", {"cause": refusal}, status=refusal.status)
         except InputError as error:

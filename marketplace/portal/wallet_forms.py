@@ -1,5 +1,6 @@
 from django import forms
 
+from marketplace.billing.models import MAX_MEMO
 from marketplace.portal.forms import number
 
 
@@ -9,4 +10,8 @@ class TokenForm(forms.Form):
 
 class TopUpForm(forms.Form):
     amount = number("Credits")
-    memo = forms.CharField(max_length=300, required=False, help_text="Optional, such as an invoice number.")
+    memo = forms.CharField(max_length=MAX_MEMO, required=False, help_text="Optional, such as an invoice number.")
+
+
+class ReversalForm(forms.Form):
+    reason = forms.CharField(max_length=MAX_MEMO, help_text="The organisation's members read it on their statement.")

@@ -50,7 +50,9 @@ def ledger_problems(ledger: Ledger) -> Iterator[str]:
 def wallet_problems(wallet: Wallet) -> Iterator[str]:
     owner = wallet.organisation_id
     balances = Counter[str]()
-    for transfer in Transfer.objects.filter(Q(source=owner) | Q(target=owner)):
+    for transfer in Transfer.objects.filter(Q(source=owner) | Q(target=owner)).select_related("settles"):
+        if transfer.kind == Transfer.Kind.REVERSAL and not _undoes_a_top_up(transfer):
+            yield f"reversal {transfer.pk} does not match a top-up."
         if transfer.source_id == owner:
             balances[transfer.source_account] -= transfer.cents
         if transfer.target_id == owner:
@@ -64,3 +66,8 @@ def wallet_problems(wallet: Wallet) -> Iterator[str]:
     ):
         if cents != balances[account]:
             yield f"{cents} cents are {account.value}, but its transfers give {balances[account]}."
+
+
+def _undoes_a_top_up(reversal: Transfer) -> bool:
+    undone, expected = reversal.settles, (Transfer.Kind.TOP_UP, reversal.source_id, reversal.cents)
+    return undone is not None and (undone.kind, undone.target_id, undone.cents) == expected

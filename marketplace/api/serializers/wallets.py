@@ -15,6 +15,10 @@ class TopUpSerializer(Input):
     memo = serializers.CharField(required=False, allow_blank=True)
 
 
+class ReversalSerializer(Input):
+    reason = serializers.CharField(help_text="The organisation reads it as the memo of the new entry.")
+
+
 class TransferSerializer(serializers.ModelSerializer):
     amount = Credits()
     payer = serializers.CharField(source="source.name")
@@ -23,6 +27,13 @@ class TransferSerializer(serializers.ModelSerializer):
     class Meta:
         model = Transfer
         fields = ["id", "kind", "amount", "payer", "source_account", "payee", "target_account", "memo", "created_at"]
+
+
+class PastTopUpSerializer(TransferSerializer):
+    reversal = serializers.UUIDField(source="settlement.pk", allow_null=True, help_text="The entry that took it back.")
+
+    class Meta(TransferSerializer.Meta):
+        fields = ["id", "amount", "memo", "reversal", "created_at"]
 
 
 class ReceiptSerializer(TransferSerializer):

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from marketplace.accounts.models import Organisation
 from marketplace.accounts.roles import require_admin
 from marketplace.accounts.services import own_organisations
+from marketplace.api.resends import idempotent
 from marketplace.api.serializers import oversight as shapes
 from marketplace.api.serializers.wallets import TransferSerializer
 from marketplace.api.views.base import Resource
@@ -76,6 +77,7 @@ class Payouts(Resource):
 
     @extend_schema(request=shapes.PayoutSerializer, responses={201: TransferSerializer})
     @action(detail=True, methods=["post"], url_path="payouts")
+    @idempotent
     def pay_out(self, request: Request, pk: str) -> Response:
         """Record that the provider was paid. 409 above its unpaid earnings, or for a used reference. For admins."""
         paid = payouts.pay_out(self.user, self.get_object(), **shapes.PayoutSerializer.read(request.data))

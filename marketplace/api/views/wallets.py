@@ -7,9 +7,12 @@ from rest_framework.response import Response
 from marketplace.accounts import services
 from marketplace.accounts.models import Organisation
 from marketplace.accounts.roles import require_member
+from marketplace.api.resends import idempotent, key_of
 from marketplace.api.serializers import wallets as shapes
 from marketplace.api.views.base import Resource
 from marketplace.billing import services as billing
+from marketplace.billing import top_ups
+from marketplace.billing.models import Transfer
 
 
 class Wallet(Resource):
@@ -39,7 +42,28 @@ class TopUps(Resource):
 
     @extend_schema(request=shapes.TopUpSerializer, responses={201: shapes.TransferSerializer})
     @action(detail=True, methods=["post"], url_path="top-ups")
+    @idempotent
     def top_up(self, request: Request, pk: str) -> Response:
-        """Add credits to the organisation's wallet. For admins."""
-        transfer = billing.top_up(self.user, self.get_object(), **shapes.TopUpSerializer.read(request.data))
+        """Add credits to the organisation's wallet. With no key, the same top-up again at once is 409. For admins."""
+        organisation, given = self.get_object(), shapes.TopUpSerializer.read(request.data)
+        transfer = billing.top_up(self.user, organisation, **given, may_be_resent=not key_of(request))
         return self.show(transfer, shapes.TransferSerializer, 201)
+
+    @extend_schema(responses=shapes.PastTopUpSerializer(many=True))
+    @top_up.mapping.get
+    def history(self, request: Request, pk: str) -> Response:
+        """The organisation's top-ups, newest first. For admins."""
+        return self.show_page(top_ups.history(self.user).filter(target=self.get_object()), shapes.PastTopUpSerializer)
+
+
+class Reversals(Resource):
+    def get_queryset(self) -> QuerySet[Transfer]:
+        return top_ups.history(self.user)
+
+    @extend_schema(request=shapes.ReversalSerializer, responses={201: shapes.TransferSerializer})
+    @action(detail=True, methods=["post"])
+    @idempotent
+    def reverse(self, request: Request, pk: str) -> Response:
+        """Take a top-up back, by a new entry. 409 a second time, or if the wallet has too little. For admins."""
+        reversal = top_ups.reverse(self.user, self.get_object(), **shapes.ReversalSerializer.read(request.data))
+        return self.show(reversal, shapes.TransferSerializer, 201)

@@ -1,13 +1,14 @@
-"""An admin adds credits to a wallet."""
+"""An admin adds credits to a wallet, or takes them back."""
 
 from uuid import UUID
 
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, render
 
 from marketplace.accounts import services as accounts
 from marketplace.billing import services as billing
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
-from marketplace.portal.wallet_forms import TopUpForm
+from marketplace.billing import top_ups
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
+from marketplace.portal.wallet_forms import ReversalForm, TopUpForm
 
 
 @page
@@ -18,4 +19,29 @@ def top_up(request: Request, pk: UUID) -> Response:
         with errors_on(form):
             transfer = billing.top_up(request.user, organisation, **form.cleaned_data)
             return done(request, f"{organisation} has {transfer.amount:,} more credits.", "portal:organisations")
-    return form_page(request, form, f"Top up {organisation}", "Add the credits")
+    context = {
+        "organisation": organisation,
+        "form": form,
+        "wallet": billing.wallet_of(organisation),
+        "rows": paged(request, top_ups.history(request.user).filter(target=organisation)),
+    }
+    return render(request, "portal/top_up.html", context)
+
+
+@page
+def reverse(request: Request, pk: UUID) -> Response:
+    added, form = get_object_or_404(top_ups.history(request.user), pk=pk), ReversalForm(**posted(request))
+    wallet = billing.wallet_of(added.target)
+    top_ups.require_reversible(added, wallet)
+    if form.is_valid():
+        with errors_on(form):
+            top_ups.reverse(request.user, added, **form.cleaned_data)
+            return done(
+                request, f"{added.target} has {added.amount:,} fewer credits.", "portal:top-up", added.target_id
+            )
+    lead = (
+        f"{added.by} added {added.amount:,} credits on {added.created_at:%-d %b %Y at %H:%M}. Reversing that takes "
+        f"the wallet from {wallet.available:,} credits to {wallet.available - added.amount:,}. "
+        "Both entries stay on its statement."
+    )
+    return form_page(request, form, f"Reverse a top-up of {added.target}", "Reverse the top-up", lead)

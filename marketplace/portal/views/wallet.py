@@ -20,7 +20,11 @@ def tokens(request: Request) -> Response:
         with errors_on(form):
             _, secret = accounts.issue_token(request.user, form.cleaned_data["name"])
             form = TokenForm()
-    return render(request, "portal/tokens.html", {"form": form, "secret": secret, "tokens": request.user.tokens.all()})
+    context = {"form": form, "secret": secret, "tokens": request.user.tokens.all()}
+    response = render(request, "portal/tokens.html", context)
+    if secret:  # a redirect would have to store it
+        response["Content-Location"] = request.path
+    return response
 
 
 @require_POST
