@@ -6,14 +6,16 @@ from typing import Any
 from django import forms
 
 from marketplace.datasets.models import Dataset
+from marketplace.portal.number_fields import DecimalField
 
 
 class ReserveForm(forms.Form):
-    share = forms.DecimalField(
+    share = DecimalField(
         label="Share to hold back (%)",
         min_value=Decimal(0),
         max_value=Decimal(100),
         decimal_places=2,
+        one_percent=Decimal(1),
         help_text="Of the whole budget. 0 frees it all for orders.",
     )
 

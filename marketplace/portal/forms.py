@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -9,6 +10,7 @@ from django.conf import settings
 
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.repeats import RepeatedFile
+from marketplace.portal.number_fields import NumberText
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.data.source import ENCODINGS
 
@@ -16,8 +18,12 @@ _ONLY_NEW = "only_new"
 
 
 def number(label: str, help_text: str = "", required: bool = True) -> forms.CharField:
-    widget = forms.TextInput({"inputmode": "decimal"})
-    return forms.CharField(label=label, help_text=help_text, required=required, widget=widget)
+    return NumberText(label=label, help_text=help_text, required=required)
+
+
+def fraction(label: str, help_text: str = "") -> forms.CharField:
+    """A number in which 50% is 0.5."""
+    return NumberText(label=label, help_text=help_text, one_percent=Decimal("0.01"))
 
 
 def second_budget() -> forms.BooleanField:
@@ -55,7 +61,7 @@ class OfferForm(forms.Form):
     base_price = number("Base price", "Credits for each order.")
     price_per_epsilon = number("Price for each ε", "Credits, on top of the base price.")
     max_order_epsilon = number("Largest order (ε)", "The most that one order may ask for.")
-    buyer_share = number("One buyer's share", "The part of the budget that one organisation may use: 0.5 is half.")
+    buyer_share = fraction("One buyer's share", "The part of the budget that one organisation may use: 0.5 is half.")
     approval = forms.ChoiceField(
         widget=forms.RadioSelect,
         choices=[
@@ -123,7 +129,7 @@ class VersionForm(OpeningForm):
 
 
 class VersionChoiceForm(forms.Form):
-    number = forms.IntegerField()
+    number = forms.IntegerField(widget=forms.HiddenInput)
     on_sale = forms.BooleanField(required=False)
 
 

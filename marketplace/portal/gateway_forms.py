@@ -9,12 +9,13 @@ from marketplace.accounts.models import User
 from marketplace.datasets.models import Dataset
 from marketplace.gateway.models import DEFAULT_K, LEAST_K, Gateway
 from marketplace.gateway.services import allowed_services, caches_of
+from marketplace.portal.number_fields import IntegerField
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.lbs.anonymizer import MAX_K
 
 
 class GatewayForm(forms.Form):
-    k = forms.IntegerField(
+    k = IntegerField(
         label="People in a region (k)",
         initial=DEFAULT_K,
         min_value=LEAST_K,

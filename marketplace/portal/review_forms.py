@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 
 from marketplace.datasets.models import Upload
 from marketplace.datasets.outlook import Outlook, Risk
+from marketplace.portal.number_fields import FloatField
 from marketplace.portal.schema_forms import DomainForm
 from mechanisms.data.schema import MAX_LISTING_SHARE, Schema
 from mechanisms.data.wording import listed
@@ -35,9 +37,10 @@ class RiskForm(DomainForm):
 
 class ReviewForm(forms.Form):
     reviewed = forms.CharField(widget=forms.HiddenInput)
-    listing_share = forms.FloatField(
+    listing_share = FloatField(
         label="Share of the budget for finding domains (%)",
         required=False,
+        one_percent=Decimal(1),
         min_value=0.1,
         max_value=100 * MAX_LISTING_SHARE,
         help_text="If empty, it follows from the number of people. Four times the share names categories half as big.",

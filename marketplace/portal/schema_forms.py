@@ -8,6 +8,7 @@ from django import forms
 
 from marketplace.datasets.models import Upload
 from marketplace.portal.mobility_form import ROLE_TYPES, MobilityForm
+from marketplace.portal.number_fields import IntegerField
 from marketplace.portal.typed_bounds import read_bound, shown_bound
 from mechanisms.data.identifiers import HOLDS_IDS
 from mechanisms.data.proposal import Proposal
@@ -70,9 +71,7 @@ class ColumnForm(DomainForm):
         required=False,
         widget=forms.TextInput({"list": "formats", "placeholder": "Year first (ISO)"}),
     )
-    latest_year = forms.IntegerField(
-        label="Last year that two digits mean", required=False, min_value=100, max_value=9999
-    )
+    latest_year = IntegerField(label="Last year that two digits mean", required=False, min_value=100, max_value=9999)
     decimal_char = forms.ChoiceField(
         label="Decimal mark", required=False, choices={"": "Not stated", ".": "Point: 1.5", ",": "Comma: 1,5"}
     )
@@ -115,12 +114,12 @@ class SchemaForm(forms.Form):
         label="Which column tells one person from another?",
         help_text="The guarantee covers a person with all their rows. Releases give this column fresh ids.",
     )
-    max_rows = forms.IntegerField(
+    max_rows = IntegerField(
         label="Most rows for one person",
         required=False,
         min_value=1,
         max_value=MAX_ROWS_PER_PERSON,
-        widget=forms.NumberInput({"placeholder": "No limit"}),
+        widget=forms.TextInput({"placeholder": "No limit"}),
         help_text="Optional. Left empty, all rows are kept, and each order bounds how much one person counts.",
     )
     missing_values = forms.CharField(

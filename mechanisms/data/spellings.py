@@ -50,9 +50,14 @@ def decimal_mark(field: Field) -> str | None:
     return field.decimal_char or {".": ",", ",": "."}.get(field.group_char or "")
 
 
+def plain_spacing(text: str) -> str:
+    """With ASCII for typographic and full-width signs, and single spaces."""
+    return " ".join((text if text.isascii() else text.translate(_TYPOGRAPHY | _FULL_WIDTH)).split())
+
+
 def split_amount(text: str) -> tuple[str, str, str | None] | None:
     """The sign, the digits with their marks, and the currency."""
-    text = " ".join((text if text.isascii() else text.translate(_TYPOGRAPHY | _FULL_WIDTH)).split())
+    text = plain_spacing(text)
     if not (parts := _AMOUNT.fullmatch(text)):
         currency = (nothing := _NOTHING.fullmatch(text)) and currency_named(nothing[1] or nothing[2])
         return ("", "0", currency) if currency else None
@@ -69,8 +74,15 @@ def read_number(text: str, mark: str | None, whole: bool) -> tuple[float | None,
     """`mark` is the declared decimal mark. Without one, 1.234 is a fraction, and 1,234 could be either."""
     if not (amount := split_amount(text)):
         return None, Finding.UNREADABLE
-    sign, digits, _ = amount
+    digits, finding = unmarked(amount[1], mark, whole)
+    if digits is None:
+        return None, finding
+    number = float(amount[0] + digits)
+    return (number, finding) if math.isfinite(number) else (None, Finding.UNREADABLE)
 
+
+def unmarked(digits: str, mark: str | None, whole: bool) -> tuple[str | None, Finding]:
+    """The digits of `read_number` with no grouping, and a point for their decimal mark."""
     if either := _EITHER_MARK.fullmatch(digits):
         if mark is None and (either[1] == ",") != whole:
             return None, Finding.AMBIGUOUS
@@ -83,9 +95,7 @@ def read_number(text: str, mark: str | None, whole: bool) -> tuple[float | None,
         contrary = other in digits or (grouped and grouped["group"] == (mark or "."))
         finding = Finding.AGAINST_MARK if contrary else Finding.NONE
         digits = digits.replace(",", ".")
-    if not _PLAIN_NUMBER.fullmatch(digits) or not math.isfinite(number := float(sign + digits)):
-        return None, Finding.UNREADABLE
-    return number, finding
+    return (digits, finding) if _PLAIN_NUMBER.fullmatch(digits) else (None, Finding.UNREADABLE)
 
 
 _MONTHS = "january february march april may june july august september october november december"
