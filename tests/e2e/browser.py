@@ -5,24 +5,33 @@ from pathlib import Path
 
 from tests.support import need
 
-DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 390, "height": 844}
+DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 812}
 
 
 def look(page, name):
-    """No serious fault of accessibility, and nothing wider than a phone. STOA_TEST_SCREENSHOTS keeps pictures."""
+    """In light and dark: no serious fault of accessibility, and nothing wider than a phone.
+
+    STOA_TEST_SCREENSHOTS keeps pictures.
+    """
     page.evaluate(Path(need(os.environ.get("STOA_TEST_AXE"), "axe.min.js at STOA_TEST_AXE")).read_text())
-    for device, size in (("phone", PHONE), ("desktop", DESKTOP)):
-        page.set_viewport_size(size)
-        if folder := os.environ.get("STOA_TEST_SCREENSHOTS"):
-            page.screenshot(path=Path(folder, f"{name}-{device}.png"), full_page=True)
-        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], f"{name} overflows a {device}"
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")  # or axe would measure colours as they fade
+        for device, size in (("phone", PHONE), ("desktop", DESKTOP)):
+            page.set_viewport_size(size)
+            if folder := os.environ.get("STOA_TEST_SCREENSHOTS"):
+                page.screenshot(path=Path(folder, f"{name}-{device}-{scheme}.png"), full_page=True)
+            width = page.evaluate("document.documentElement.scrollWidth")
+            assert width <= size["width"], f"{name} overflows a {device}"
+        assert not (faults := serious_faults(page)), f"{name}, in {scheme} mode: {faults}"
+
+
+def serious_faults(page):
     found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
-    serious = {
+    return {
         each["id"]: [node["html"] for node in each["nodes"][:3]]
         for each in found
         if each["impact"] in ("serious", "critical")
     }
-    assert not serious, f"{name}: {serious}"
 
 
 def press(page, name):
