@@ -1,18 +1,25 @@
 """Where Stoa departs from django-allauth's defaults."""
 
-import logging
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.models import EmailAddress
 from allauth.account.stages import EmailVerificationStage
+from allauth.core import ratelimit
+from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
-from marketplace.accounts import sign_ups
+from marketplace.accounts import addresses, mail, outbox, sign_ups
+from marketplace.accounts.smtp import MailFailed
 
-log = logging.getLogger(__name__)
+_PROOFS = {"email_confirmation", "email_confirmation_signup"}
+# Not a reset link: a failure to send one would tell which addresses have an account.
+_AWAITED = {*_PROOFS, "account_already_exists", "login_code"}
 
 
 class SignUpVerificationStage(EmailVerificationStage):
@@ -25,21 +32,42 @@ class SignUpVerificationStage(EmailVerificationStage):
 
 
 class Adapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return settings.STOA_OPEN_SIGN_UP
+
     def get_login_stages(self) -> list[str]:
         ours = {"allauth.account.stages.EmailVerificationStage": f"{__name__}.SignUpVerificationStage"}
         return [ours.get(stage, stage) for stage in super().get_login_stages()]
 
+    @transaction.atomic
     def confirm_email(self, request: HttpRequest, email_address: EmailAddress) -> bool:
+        user = email_address.user
+        if email_address.can_set_verified():  # while the old address still counts
+            mail.tell(user, "Your address was changed", "readdressed", "portal:account", new=email_address.email)
         confirmed = super().confirm_email(request, email_address)
-        if confirmed and not email_address.user.is_approved:
-            sign_ups.tell_admins(email_address.user.organisation)
+        if confirmed and not user.is_approved:
+            sign_ups.tell_admins(user.organisation)
         return confirmed
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
-        """allauth makes its links from the Host header, which whoever asks for the mail can choose."""
+        kind = template_prefix.rpartition("/")[2]
+        if kind not in _PROOFS and not addresses.is_verified(email):
+            return
+        # allauth makes its links from the Host header, which whoever asks for the mail can choose.
         links = {name: settings.STOA_URL + urlsplit(url).path for name, url in context.items() if name.endswith("_url")}
         site = {"name": "Stoa", "domain": settings.STOA_URL}
+        written = self.render_mail(template_prefix, email, {"email": email} | context | links | {"current_site": site})
+        if kind in _AWAITED:
+            self._send_now(email, written.subject, written.body)
+        elif kind == "password_reset_key":
+            outbox.post(email, written.subject, written.body, timedelta(seconds=settings.PASSWORD_RESET_TIMEOUT))
+        else:
+            outbox.post(email, written.subject, written.body)
+
+    def _send_now(self, to: str, subject: str, body: str) -> None:
         try:
-            super().send_mail(template_prefix, email, context | links | {"current_site": site})
-        except OSError:  # an error page would tell which addresses have an account
-            log.exception("An account's mail could not be sent.")
+            mail.send_now(to, subject, body)
+        except MailFailed as failure:
+            ratelimit.clear(self.request, action="confirm_email", key=to.lower())  # or a retry would send nothing
+            page = render(self.request, "account/mail_failed.html", {"cause": failure}, status=failure.status)
+            raise ImmediateHttpResponse(page) from None

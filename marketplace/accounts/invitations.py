@@ -1,31 +1,22 @@
 """Members invite others into their organisation. The link goes only to the address, so using it verifies that."""
 
-import logging
 import secrets
 from datetime import timedelta
 
-from allauth.account.models import EmailAddress
 from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from marketplace.accounts import mail
+from marketplace.accounts import addresses, mail
 from marketplace.accounts.models import Invitation, Membership, Organisation, User
 from marketplace.accounts.roles import require_a_role, require_member
 from marketplace.accounts.services import create_user, digest_of
-from marketplace.errors import Conflict, Forbidden, NotFound, RateLimited, Refusal, validate
+from marketplace.errors import Conflict, Forbidden, NotFound, RateLimited, validate
 from marketplace.oversight import audit
-from mechanisms.errors import InputError
 
 DAYS_VALID = 7
 MOST_A_DAY = 50
-
-log = logging.getLogger(__name__)
-
-
-class MailFailed(Refusal):
-    status = 503
 
 
 def pending(by: User) -> QuerySet[Invitation]:
@@ -75,12 +66,10 @@ def find(secret: str) -> Invitation:
 def accept(invitation: Invitation, username: str, password: str) -> User:
     if not Invitation.objects.filter(pk=invitation.pk, closed_at=None).update(closed_at=timezone.now()):
         raise Conflict("This invitation has just been used or withdrawn. Ask a member for a new one.")
-    if EmailAddress.objects.filter(email=invitation.email, verified=True).exists():
+    if addresses.is_verified(invitation.email):
         raise Conflict(f"{invitation.email} already has an account. Ask for an invitation to another address.")
-    if User.objects.filter(username__iexact=username).exists():  # as at sign-up: "Admin" is not free
-        raise InputError("A user with that username already exists.", "username")
     user = create_user(User(username=username, email=invitation.email), password)
-    EmailAddress.objects.create(user=user, email=user.email, verified=True, primary=True)
+    addresses.set_verified(user, invitation.email)
     roles = {"is_provider": invitation.is_provider, "is_buyer": invitation.is_buyer}
     Membership.objects.create(user=user, organisation=invitation.organisation, **roles)
     audit.record(user, "joined an organisation", invitation.organisation)
@@ -101,8 +90,6 @@ def _require_room(organisation: Organisation) -> None:
 
 def _send(invitation: Invitation, secret: str) -> None:
     path = reverse("portal:invitation", args=[secret])
-    try:
-        mail.send(invitation.email, "You are invited", "invited", path, invitation=invitation, days=DAYS_VALID)
-    except OSError:
-        log.exception("An invitation could not be sent.")
-        raise MailFailed("The mail could not be sent. Check the address, then tell the operator.") from None
+    mail.send_now(
+        invitation.email, *mail.compose("You are invited", "invited", path, invitation=invitation, days=DAYS_VALID)
+    )

@@ -1,11 +1,27 @@
-"""Mail about joining the market."""
+"""Mail about accounts. Only a link that proves an address goes to one that is not verified."""
+
+from uuid import uuid4
 
 from django.conf import settings
-from django.core.mail import send_mail
 from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+
+from marketplace.accounts import outbox, smtp
+from marketplace.accounts.models import User
 
 
-def send(to: str, subject: str, template: str, path: str, **context: object) -> None:
-    """`path` is the page that the mail links to."""
+def tell(user: User, subject: str, template: str, page: str, **context: object) -> None:
+    """Through the outbox, if they have a verified address. `page` is the one that the mail links to."""
+    if to := user.verified_email:
+        outbox.post(to, *compose(subject, template, reverse(page), **context))
+
+
+def send_now(to: str, subject: str, body: str) -> None:
+    """For a mail that someone waits for. They hear of a failure and can ask again, so its secret is never stored."""
+    smtp.hand_over(to, subject, body, uuid4(), timezone.now())
+
+
+def compose(subject: str, template: str, path: str, **context: object) -> tuple[str, str]:
     body = render_to_string(f"account/email/{template}.txt", context | {"link": settings.STOA_URL + path})
-    send_mail(f"Stoa: {subject}", body, None, [to])
+    return f"Stoa: {subject}", body

@@ -1,5 +1,8 @@
+import unicodedata
 import uuid
+from typing import Any
 
+from allauth.account.models import EmailAddress
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
@@ -31,8 +34,32 @@ class Organisation(Record):
         return f"{self.name} at {self.peer}" if self.peer else self.name
 
 
+def fold(username: str) -> str:
+    """In Python, since SQLite knows the case of ASCII letters alone."""
+    return unicodedata.normalize("NFKC", username).casefold()
+
+
 class User(AbstractUser):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    folded_name = models.TextField(
+        unique=True, null=True, blank=True, help_text="None where an older account has the name in another case."
+    )
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self._state.adding:
+            self.folded_name = fold(self.username)
+        super().save(*args, **kwargs)
+
+    @classmethod
+    def named(cls, username: str) -> "User | None":
+        """In any case of letters, though the exact spelling comes first."""
+        return cls.objects.filter(username=username).first() or cls.objects.filter(folded_name=fold(username)).first()
+
+    @property
+    def verified_email(self) -> str:
+        """Where their mail goes, if anywhere. `email` may be one that they only typed."""
+        address = EmailAddress.objects.get_verified(self)
+        return address.email if address else ""
 
     @property
     def is_admin(self) -> bool:
@@ -93,3 +120,14 @@ class Token(Record):
 
     class Meta:
         ordering = ["-created_at"]
+
+
+class UnsentMail(Record):
+    """The row goes once the mail server has taken the mail."""
+
+    to = models.EmailField()
+    sealed = models.TextField(help_text="The subject and the body, encrypted. Empty once it is given up.")
+    attempts = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(null=True, db_index=True, help_text="The next attempt. None once it is given up.")
+    expires_at = models.DateTimeField()
+    cause = models.TextField(blank=True, help_text="Why the last attempt failed.")

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from marketplace.accounts import addresses
 from marketplace.accounts.models import Membership, Organisation, Token, User
 from marketplace.accounts.roles import require_a_role, require_admin
 from marketplace.errors import Forbidden, validate
@@ -57,6 +58,7 @@ def deactivate(by: User, member: User) -> None:
     """Ends a member's sign-ins and all their tokens. What they did stays on record."""
     require_admin(by)
     User.objects.filter(pk=member.pk).update(is_active=False)
+    addresses.release(member)
     audit.record(by, "removed a member", member)
 
 
@@ -102,6 +104,8 @@ def create_user(user: User, password: str) -> User:
         raise InputError(" ".join(error.messages), "password") from None
     user.set_password(password)
     validate(user)
+    if User.named(user.username):
+        raise InputError("username: A user with that username already exists.", "username")
     user.save()
     return user
 

@@ -1,6 +1,10 @@
 """Settings of django-allauth, which signs users up and in."""
 
-# Django's own backend stays the only one: it tells "Ann" from "ann", as the accounts' table does.
+import environ
+
+STOA_OPEN_SIGN_UP = environ.Env.parse_value(environ.Env().str("STOA_OPEN_SIGN_UP", "") or "true", bool)
+
+# Django's own backend stays the only one: allauth's would shut out accounts whose names differ only in case.
 ACCOUNT_ADAPTER = "marketplace.accounts.adapter.Adapter"
 ACCOUNT_FORMS = {"login": "marketplace.accounts.forms.SignInForm", "signup": "marketplace.accounts.forms.SignUpForm"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]

@@ -1,9 +1,11 @@
 """Organisations that signed up. A buyer's share of a budget is its organisation's, so an admin vets each new one."""
 
+from datetime import timedelta
+
 from allauth.account.models import EmailAddress
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
-from django.urls import reverse
+from django.utils import timezone
 
 from marketplace.accounts import mail
 from marketplace.accounts.models import Membership, Organisation, User
@@ -11,10 +13,27 @@ from marketplace.accounts.roles import require_admin
 from marketplace.errors import Conflict
 from marketplace.oversight import audit
 
+NAME_HELD_FOR = timedelta(days=3)  # as long as the link that verifies a sign-up works
+
 
 def found(user: User, name: str, *, provider: bool, buyer: bool) -> None:
     organisation = Organisation.objects.create(name=name, is_approved=False)
     Membership.objects.create(user=user, organisation=organisation, is_provider=provider, is_buyer=buyer)
+
+
+def is_unverified(user: User) -> bool:
+    return not user.is_approved and not user.verified_email
+
+
+def has_lapsed(founder: User) -> bool:
+    return founder.date_joined < timezone.now() - NAME_HELD_FOR
+
+
+def delete(founder: User) -> None:
+    """It frees the username and the address."""
+    organisation = founder.membership.organisation
+    founder.delete()
+    organisation.delete()
 
 
 def waiting(by: User) -> QuerySet[Membership]:
@@ -28,30 +47,27 @@ def waiting(by: User) -> QuerySet[Membership]:
 @transaction.atomic
 def approve(by: User, organisation: Organisation) -> None:
     founder = _founder(by, organisation)
-    if not EmailAddress.objects.filter(user=founder, verified=True).exists():
+    if is_unverified(founder):
         raise Conflict(f"{founder} has not verified their e-mail address. Approve the sign-up once they have.")
     if Organisation.objects.filter(peer=None, is_approved=True, name__iexact=organisation.name).exists():
         raise Conflict(f"{organisation} is already here. Decline the sign-up; a member can then invite {founder}.")
     organisation.is_approved = True
     organisation.save(update_fields=["is_approved"])
     audit.record(by, "approved an organisation", organisation)
-    _mail_later(founder.email, "Your organisation is approved", "approved", "portal:catalogue", organisation)
+    mail.tell(founder, "Your organisation is approved", "approved", "portal:catalogue", name=organisation.name)
 
 
 @transaction.atomic
 def decline(by: User, organisation: Organisation) -> None:
-    """Deletes the account, which frees its username and address."""
     founder = _founder(by, organisation)
     audit.record(by, "declined an organisation", organisation)
-    if EmailAddress.objects.filter(user=founder, verified=True).exists():
-        _mail_later(founder.email, "Your sign-up was declined", "declined", "account_signup", organisation)
-    founder.delete()
-    organisation.delete()
+    mail.tell(founder, "Your sign-up was declined", "declined", "account_signup", name=organisation.name)
+    delete(founder)
 
 
 def tell_admins(organisation: Organisation) -> None:
-    for admin in User.objects.filter(is_superuser=True, is_active=True).exclude(email=""):
-        _mail_later(admin.email, "A sign-up is waiting", "signed_up", "portal:sign-ups", organisation)
+    for admin in User.objects.filter(is_superuser=True, is_active=True):
+        mail.tell(admin, "A sign-up is waiting", "signed_up", "portal:sign-ups", name=organisation.name)
 
 
 def _founder(by: User, organisation: Organisation) -> User:
@@ -59,7 +75,3 @@ def _founder(by: User, organisation: Organisation) -> User:
     if not Organisation.objects.select_for_update().filter(pk=organisation.pk, is_approved=False).first():
         raise Conflict("This sign-up has already been decided.")
     return organisation.memberships.get().user
-
-
-def _mail_later(to: str, subject: str, template: str, page: str, organisation: Organisation) -> None:
-    transaction.on_commit(lambda: mail.send(to, subject, template, reverse(page), name=organisation.name), robust=True)

@@ -19,6 +19,7 @@ from marketplace.portal.views import (
     providing,
     statements,
     top_ups,
+    unsent_mail,
     versions,
     wallet,
 )
@@ -82,6 +83,7 @@ urlpatterns = [
     path("admin/peers/<uuid:pk>/statement/", statements.statement, name="statement"),
     path("health/", oversight.health_check, name="health"),
     path("admin/system/", oversight.system, name="system"),
+    path("admin/mail/", unsent_mail.failures, name="unsent-mail"),
     path("admin/audit/", oversight.audit_log, name="audit"),
     path("admin/exports/audit.csv", oversight.export_audit_log, name="audit-csv"),
     path("admin/exports/ledger.csv", oversight.export_ledger, name="ledger-csv"),

@@ -3,8 +3,9 @@
 import re
 
 from django.core import mail
-from django.test import Client
+from django.test import Client, TestCase
 
+from marketplace.accounts import addresses
 from marketplace.accounts.models import User
 from tests.market.factories import PASSWORD
 
@@ -15,10 +16,23 @@ def mailed_path(to):
     return re.search(r"https?://[^/\s]+(/\S*)", body)[1]
 
 
+def committing():
+    return TestCase.captureOnCommitCallbacks(execute=True)
+
+
+def with_address(user):
+    addresses.set_verified(user, f"{user.username}@example.org")
+    return user
+
+
+def post_sign_up(client, follow=False, **given):
+    form = {"organisation": "Acme", "roles": "buyer", "username": "ann", "email": "ann@acme.example"}
+    return client.post("/sign-up/", form | {"password1": PASSWORD} | given, follow=follow)
+
+
 def sign_up(username="ann", organisation="Acme", verify=True, **headers):
     client, email = Client(headers=headers), f"{username}@acme.example"
-    form = {"organisation": organisation, "roles": "buyer", "username": username, "email": email}
-    assert client.post("/sign-up/", form | {"password1": PASSWORD}).status_code == 302
+    assert post_sign_up(client, organisation=organisation, username=username, email=email).status_code == 302
     if verify:
         client.post(mailed_path(email))
     return client, User.objects.get(username=username)
@@ -27,6 +41,12 @@ def sign_up(username="ann", organisation="Acme", verify=True, **headers):
 def sign_in(user, password=PASSWORD, **headers):
     client = Client(headers=headers)
     client.post("/sign-in/", {"login": str(user), "password": password})
+    return client
+
+
+def reauthenticated(user, **headers):
+    client = sign_in(user, **headers)
+    client.post("/account/reauthenticate/", {"password": PASSWORD})
     return client
 
 

@@ -63,12 +63,3 @@ def test_an_ended_invitation_admits_nobody(buyer, admin, ending):
 def test_invitations_are_limited_each_day(buyer, monkeypatch):
     monkeypatch.setattr(invitations, "MOST_A_DAY", 2)
     assert [invite(buyer).status_code for _ in range(3)] == [201, 201, 429]
-
-
-def test_an_invitation_that_cannot_be_mailed_is_refused(buyer, monkeypatch):
-    def refuse(*_):
-        raise ConnectionRefusedError
-
-    monkeypatch.setattr("marketplace.accounts.mail.send_mail", refuse)
-    problem(invite(buyer), 503)
-    assert not Invitation.objects.exists()

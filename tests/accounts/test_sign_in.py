@@ -1,27 +1,26 @@
 import re
 import time
+from importlib import import_module
 
 import pytest
 from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from click.testing import CliRunner
+from django.apps import apps
 from django.core import mail
 from django.core.cache.backends import locmem
+from django.db import IntegrityError, transaction
 from django.test import Client
 
 from marketplace.accounts.models import User
+from marketplace.accounts.services import create_admin
 from marketplace.cli import stoa
 from marketplace.oversight.models import Event
-from tests.accounts.steps import is_signed_in, mailed_path, sign_in, sign_up
+from mechanisms.errors import InputError
+from tests.accounts.steps import committing, is_signed_in, mailed_path, post_sign_up, reauthenticated, sign_in, sign_up
 from tests.market import factories
 
 ADDRESS, NEW_PASSWORD = "old@acme.example", "another long passphrase"
-
-
-def reauthenticated(user, **headers):
-    client = sign_in(user, **headers)
-    client.post("/account/reauthenticate/", {"password": factories.PASSWORD})
-    return client
 
 
 def add_address(client):
@@ -30,7 +29,8 @@ def add_address(client):
 
 def reset_password(**headers):
     client = Client(headers=headers)
-    client.post("/account/password/reset/", {"email": ADDRESS})
+    with committing():
+        client.post("/account/password/reset/", {"email": ADDRESS})
     link = mailed_path(ADDRESS)
     client.post(client.get(link).url, {"password1": NEW_PASSWORD, "password2": NEW_PASSWORD})
     return client, link
@@ -61,10 +61,27 @@ def test_a_user_with_no_address_signs_in_adds_one_and_resets_their_password(buye
     assert Client().get(link, follow=True).context["token_fail"]
 
 
-def test_users_whose_names_differ_only_in_case_both_sign_in(buyer, provider):
+def test_stored_users_whose_names_differ_only_in_case_both_sign_in(buyer, provider):
     User.objects.filter(pk=provider.pk).update(username=buyer.username.upper())
+    User.objects.update(folded_name=None)
+    import_module("marketplace.accounts.migrations.0006_fold_names_and_free_addresses").fold_names(apps, None)
     for name in (buyer.username, buyer.username.upper()):
         assert sign_in(name).get("/account/").context["user"].username == name
+    assert sign_in(buyer.username.title()).get("/account/").context["user"] == buyer
+
+
+@pytest.mark.parametrize(("name", "other_case"), [("ann", "Ann"), ("émile", "ÉMILE"), ("straße", "STRASSE")])
+def test_a_name_in_another_case_is_the_same_user(admin, name, other_case):
+    user = create_admin(name, factories.PASSWORD)
+    assert sign_in(other_case).get("/account/").context["user"] == user
+    assert "already exists" in post_sign_up(Client(), username=other_case).text
+    with pytest.raises(InputError, match="already exists"):
+        create_admin(other_case, factories.PASSWORD)
+    with pytest.raises(IntegrityError), transaction.atomic():  # as for the loser of a race
+        User.objects.create(username=other_case)
+    for _ in range(5):
+        sign_in(other_case, "wrong")
+    assert not is_signed_in(sign_in(name))
 
 
 def test_changing_a_password_takes_the_old_one(buyer):
@@ -77,7 +94,7 @@ def test_changing_a_password_takes_the_old_one(buyer):
 def test_no_mail_takes_anything_from_the_host_header(buyer, settings):
     settings.ALLOWED_HOSTS = ["*"]
     add_address(reauthenticated(buyer, host="steered.example"))
-    Client().post(mailed_path(ADDRESS))
+    Client().post(mailed_path(ADDRESS), {"password": factories.PASSWORD})
     reset_password(host="steered.example")
     sign_up(host="steered.example")
     assert len(mail.outbox) >= 3
@@ -119,7 +136,7 @@ def test_no_mailed_link_gets_round_two_factors(buyer):
     turn_on_two_factors(client := reauthenticated(buyer))
     add_address(client)
     halfway = sign_in(buyer)
-    halfway.post(mailed_path(ADDRESS))
+    halfway.post(mailed_path(ADDRESS), {"password": factories.PASSWORD})
     assert not is_signed_in(halfway)
     assert not is_signed_in(reset_password()[0])
     assert sign_in(buyer, NEW_PASSWORD).get("/account/two-factor/authenticate/").status_code == 200

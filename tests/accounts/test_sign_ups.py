@@ -1,4 +1,5 @@
 import re
+import runpy
 from uuid import uuid4
 
 import pytest
@@ -9,7 +10,7 @@ from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.services import issue_token
 from marketplace.oversight.models import Event
 from marketplace.portal.urls import urlpatterns
-from tests.accounts.steps import is_signed_in, sign_in, sign_up
+from tests.accounts.steps import is_signed_in, post_sign_up, sign_in, sign_up, with_address
 from tests.api.calls import Api, ok, problem
 from tests.market import factories
 
@@ -18,7 +19,7 @@ OPEN_TO_ALL = {"sign-out", "account", "invitation", "health"}
 
 def test_a_sign_up_sees_nothing_until_an_admin_approves_it(admin, django_capture_on_commit_callbacks):
     listed = factories.dataset(title="Secret title")
-    User.objects.filter(pk=admin.pk).update(email="admin@stoa.example")
+    with_address(admin)
     with django_capture_on_commit_callbacks(execute=True):
         client, user = sign_up()
     assert "https://stoa.example/admin/sign-ups/" in mail.outbox[-1].body
@@ -75,3 +76,13 @@ def test_a_refused_sign_up_keeps_what_was_typed(client):
     page = client.post("/sign-up/", form).text
     assert all(shown in page for shown in ("too short", 'value="Acme"', 'value="a@acme.example"', "checked"))
     assert not Organisation.objects.exists()
+
+
+@pytest.mark.parametrize(("value", "is_open"), [("", True), ("true", True), ("false", False)])
+def test_a_setting_closes_sign_up_but_not_invitations(client, buyer, settings, monkeypatch, value, is_open):
+    monkeypatch.setenv("STOA_OPEN_SIGN_UP", value)
+    settings.STOA_OPEN_SIGN_UP = runpy.run_module("marketplace.accounts.settings")["STOA_OPEN_SIGN_UP"]
+    assert ("/sign-up/" in client.get("/sign-in/").text) == is_open
+    assert ("Sign-up is closed" in post_sign_up(client).text) != is_open
+    assert User.objects.filter(username="ann").exists() == is_open
+    ok(Api(buyer).post("invitations/", {"email": "bo@acme.example", "buyer": True}), 201)

@@ -2,15 +2,10 @@ import pytest
 from django.db import transaction
 
 from marketplace.orders import services as orders
+from tests.accounts.steps import with_address
 from tests.market import factories
 
 pytestmark = pytest.mark.usefixtures("short_simulations")
-
-
-def with_address(user):
-    user.email = f"{user.username}@example.org"
-    user.save()
-    return user
 
 
 @pytest.fixture

@@ -105,7 +105,7 @@ PA       *          ledger     ledger
 P        *          unspent    ledger
 P        *          ledger     cap
 A        *          -          budgets system audit audit-csv ledger-csv stops payouts ceilings location-services
-A        *          -          peers new-peer sign-ups organisations new-organisation
+A        *          -          peers new-peer sign-ups organisations new-organisation unsent-mail
 A        *          listed     freeze unfreeze
 A        *          customer   suspend reinstate pay-out new-member top-up
 A        *          member     deactivate

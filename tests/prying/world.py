@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from django.core import mail
 
-from marketplace.accounts import invitations, sign_ups
+from marketplace.accounts import addresses, invitations, sign_ups
 from marketplace.accounts import services as accounts
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing import services as billing
@@ -72,8 +72,7 @@ def cast():
     }
     sign_ups.found(users["U"], HOSTILE, provider=True, buyer=True)
     for letter, user in users.items():
-        user.email = f"{user.username}@example.org"
-        user.save()
+        addresses.set_verified(user, f"{user.username}@example.org")
         if letter in "BC":
             billing.top_up(admin, user.organisation, 10_000, HOSTILE)
     return users
