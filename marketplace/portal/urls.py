@@ -112,4 +112,5 @@ urlpatterns = [
     path("admin/organisations/<uuid:pk>/member/", organisations.new_member, name="new-member"),
     path("admin/members/<uuid:pk>/deactivate/", organisations.deactivate, name="deactivate"),
     path("admin/organisations/<uuid:pk>/top-up/", top_ups.top_up, name="top-up"),
+    path("admin/top-ups/<uuid:pk>/reverse/", top_ups.reverse, name="reverse-top-up"),
 ]

@@ -6,6 +6,7 @@ import runpy
 import socket
 import ssl
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import trustme
 from aiosmtpd.controller import Controller
@@ -66,6 +67,6 @@ def configure(settings, monkeypatch, folder, url):
     monkeypatch.setenv("SSL_CERT_FILE", str(folder / "authority.pem"))
     monkeypatch.setenv("STOA_EMAIL_URL", url)
     monkeypatch.setattr("django.core.mail.utils.DNS_NAME._fqdn", "localhost", raising=False)
-    for name, value in runpy.run_module("marketplace.settings").items():
+    for name, value in runpy.run_path(find_spec("marketplace.settings").origin).items():
         if name.startswith("EMAIL_"):
             setattr(settings, name, value)

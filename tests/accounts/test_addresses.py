@@ -60,7 +60,7 @@ def test_an_unverified_address_is_told_nothing_even_as_the_primary_one(buyer):
     with committing():
         client.post("/account/email/", {"email": TYPO, "action_primary": ""})
         assert User.objects.get(pk=buyer.pk).email == TYPO
-        client.post("/account/reauthenticate/code/", {"email": TYPO})
+        client.post("/account/reauthenticate/code/", {"recipient": TYPO})
         factories.order(buyer, dataset).advance(["awaiting_approval"], "rejected")
         new = {"password1": NEW_PASSWORD, "password2": NEW_PASSWORD}
         client.post("/account/password/change/", new | {"oldpassword": factories.PASSWORD})

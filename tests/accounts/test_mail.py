@@ -80,7 +80,7 @@ def test_a_refused_mail_is_never_reported_as_sent(serve, buyer):
     for answer in (
         post_sign_up(Client(), follow=True),
         client.post("/account/email/", {"email": "new@acme.example", "action_add": ""}, follow=True),
-        client.post("/account/reauthenticate/code/", follow=True),
+        client.post("/account/reauthenticate/code/", {"recipient": buyer.email}, follow=True),
         client.post("/members/", {"email": "bo@acme.example", "buyer": "on"}, follow=True),
     ):
         assert "was not sent. The mail server refused the address (SMTP 550)" in answer.text

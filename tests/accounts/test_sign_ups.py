@@ -6,6 +6,7 @@ import pytest
 from django.core import mail
 from django.test import Client
 
+from marketplace.accounts import settings as account_settings
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.services import issue_token
 from marketplace.oversight.models import Event
@@ -81,7 +82,7 @@ def test_a_refused_sign_up_keeps_what_was_typed(client):
 @pytest.mark.parametrize(("value", "is_open"), [("", True), ("true", True), ("false", False)])
 def test_a_setting_closes_sign_up_but_not_invitations(client, buyer, settings, monkeypatch, value, is_open):
     monkeypatch.setenv("STOA_OPEN_SIGN_UP", value)
-    settings.STOA_OPEN_SIGN_UP = runpy.run_module("marketplace.accounts.settings")["STOA_OPEN_SIGN_UP"]
+    settings.STOA_OPEN_SIGN_UP = runpy.run_path(account_settings.__file__)["STOA_OPEN_SIGN_UP"]
     assert ("/sign-up/" in client.get("/sign-in/").text) == is_open
     assert ("Sign-up is closed" in post_sign_up(client).text) != is_open
     assert User.objects.filter(username="ann").exists() == is_open

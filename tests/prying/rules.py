@@ -60,7 +60,8 @@ A        GET,PATCH,DELETE peer peer-detail
 A        GET        peer       statement-statement statement-lines
 A        POST       peer       peer-harvest
 A        POST       sign-up    sign-up-approve sign-up-decline
-A        GET        customer   payout-earnings
+A        GET        customer   payout-earnings wallet-top-up
+A        POST       top-up     top-up-reverse
 A        POST       customer   organisation-members wallet-top-up payout-pay-out
 A        POST       customer   suspension-suspend suspension-reinstate
 A        POST       listed     freeze-freeze freeze-unfreeze
@@ -108,6 +109,7 @@ A        *          -          budgets system audit audit-csv ledger-csv stops p
 A        *          -          peers new-peer sign-ups organisations new-organisation unsent-mail
 A        *          listed     freeze unfreeze
 A        *          customer   suspend reinstate pay-out new-member top-up
+A        *          top-up     reverse-top-up
 A        *          member     deactivate
 A        POST       raise      consent decline
 A        POST       service    withdraw-service

@@ -134,6 +134,7 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
         "sign-up": Organisation.objects.get(is_approved=False),
         "invitation": invitation,
         "token": accounts.issue_token(buyer, HOSTILE)[0],
+        "top-up": billing.top_up(admin, buyer.organisation, 1, HOSTILE),
         "customer": buyer.organisation,
         "member": buyer.membership,
     }
