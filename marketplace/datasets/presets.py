@@ -33,13 +33,17 @@ class Preset:
 
     @property
     def certainty(self) -> Decimal:
-        """How sure all releases together can make someone who gave even odds to a person being in the data.
+        return certainty(self.cap)
 
-        The odds grow by at most e^ε, but for a chance of about δ. It is in per cent, rounded up.
-        """
-        percent = 100 / (1 + math.exp(-self.cap))
-        scale = 1 if percent < 99 else 100
-        return Decimal(math.ceil(percent * scale)) / scale
+
+def certainty(cap: Decimal | int) -> Decimal:
+    """How sure all releases together can make someone who gave even odds to a person being in the data.
+
+    The odds grow by at most e^ε, but for a chance of about δ. It is in per cent, rounded up.
+    """
+    percent = 100 / (1 + math.exp(-cap))
+    scale = 1 if percent < 99 else 100
+    return Decimal(math.ceil(percent * scale)) / scale
 
 
 def presets(terms: Terms, ceiling: Decimal) -> list[Preset]:

@@ -16,6 +16,7 @@ from mechanisms.errors import InputError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 
 RESTORED = "Cap put back after a restore"
+_DECIDED = "This request was already decided or withdrawn."
 
 
 def ceilings() -> Ceilings:
@@ -25,8 +26,9 @@ def ceilings() -> Ceilings:
 @transaction.atomic
 def set_ceilings(by: User, epsilon: object, delta: object) -> Ceilings:
     require_admin(by)
+    before = ceilings()
     most = Ceilings.objects.create(epsilon=parse_epsilon(epsilon), delta=_parse_delta(delta), by=by)
-    audit.record(by, f"set the ceilings to ε {most.epsilon.normalize():f} and δ {most.delta:g}", most)
+    audit.record(by, f"changed the ceilings from {before} to {most}", most)
     return most
 
 
@@ -61,8 +63,8 @@ def change_cap(by: User, ledger: Ledger, epsilon_cap: object, reason: str = "") 
         _audit(by, "asked to raise a cap", ledger, epsilon, reason)
         return request
     if epsilon < ledger.epsilon_cap:
-        _record_cap(ledger, epsilon, "Cap lowered", by)
         _audit(by, "lowered a cap", ledger, epsilon, reason)
+        _record_cap(ledger, epsilon, "Cap lowered", by)
     return None
 
 
@@ -78,16 +80,23 @@ def hold_back(by: User, ledger: Ledger, share: object) -> None:
     if not room.update(reserved_units=units):
         most = max(0, ledger.cap_units - ledger.spent_units - ledger.held_units) * 10_000 // ledger.cap_units
         raise Conflict(f"Only {most / 100:g}% of the budget is neither spent nor held by orders. Hold back no more.")
-    ledger.reserved_units = units
+    before, ledger.reserved_units = ledger.reserved_units, units
     if ledger.spent_units:  # until then it holds only drafts
-        audit.record(by, "set the share held back for later versions", ledger, f"{units / ledger.cap_units:.1%}")
+        shares = f"from {before / ledger.cap_units:.1%} to {units / ledger.cap_units:.1%}"
+        audit.record(by, f"changed the share held back for later versions {shares}", ledger)
+
+
+def require_undecided(by: User, request: CapRequest) -> None:
+    require_admin(by)
+    if request.status != CapRequest.Status.PENDING:
+        raise Conflict(_DECIDED)
 
 
 @transaction.atomic
 def consent(by: User, request: CapRequest) -> None:
     _decide(by, request, CapRequest.Status.CONSENTED)
-    _record_cap(request.ledger, request.epsilon_cap, "Cap raised", request.requested_by, consented_by=by)
     _audit(by, "consented to raise a cap", request.ledger, request.epsilon_cap)
+    _record_cap(request.ledger, request.epsilon_cap, "Cap raised", request.requested_by, consented_by=by)
 
 
 @transaction.atomic
@@ -113,14 +122,19 @@ def _decide(by: User, request: CapRequest, status: CapRequest.Status) -> None:
     if not CapRequest.objects.filter(pk=request.pk, status=CapRequest.Status.PENDING).update(
         status=status, decided_by=by
     ):
-        raise Conflict("This request was already decided or withdrawn.")
+        raise Conflict(_DECIDED)
     request.refresh_from_db(fields=["status", "decided_by"])
 
 
 def _audit(by: User, action: str, ledger: Ledger, epsilon: Decimal, reason: str = "") -> None:
-    """A ledger that has spent nothing holds only drafts. An admin knows of one only by being asked to raise it."""
+    """Call it before the cap changes.
+
+    A ledger that has spent nothing holds only drafts. An admin knows of one only by being asked to raise it.
+    """
     if ledger.spent_units or by.is_admin:
-        audit.record(by, f"{action} to ε {epsilon.normalize():f}", ledger, reason)
+        audit.record(
+            by, f"{action} from ε {ledger.epsilon_cap.normalize():f} to {epsilon.normalize():f}", ledger, reason
+        )
 
 
 def _lock(ledger: Ledger) -> None:
@@ -128,11 +142,7 @@ def _lock(ledger: Ledger) -> None:
 
 
 def _record_cap(ledger: Ledger, epsilon: Decimal, purpose: str, by: User | None, **more: object) -> None:
-    ledger.epsilon_cap = epsilon
-    ledger.highest_epsilon_cap = max(ledger.highest_epsilon_cap, epsilon)
-    before, ledger.cap_units = ledger.cap_units, ledger.terms.cost(epsilon).units
-    if ledger.reserved_units:
-        ledger.reserved_units = ledger.reserved_units * ledger.cap_units // before
+    ledger.set_cap(epsilon)
     ledger.save()
     entry = ledger.entries.create(
         kind=Entry.Kind.CAP, units=ledger.cap_units, epsilon=epsilon, purpose=purpose, by=by, **more

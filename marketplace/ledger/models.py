@@ -1,4 +1,5 @@
 from decimal import Decimal
+from typing import Any
 
 from django.db import models
 from django.db.models.functions import Cast
@@ -16,6 +17,9 @@ class Ceilings(AppendOnly):
     epsilon = models.DecimalField(max_digits=10, decimal_places=6, default=Decimal(10))
     delta = models.FloatField(default=1e-6)
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return f"ε {self.epsilon.normalize():f} and δ {self.delta:g}"
 
 
 class Ledger(Record):
@@ -46,6 +50,23 @@ class Ledger(Record):
     @property
     def free_units(self) -> int:
         return max(0, self.cap_units - self.spent_units - self.held_units - self.reserved_units)
+
+    @property
+    def share_left(self) -> float:
+        return self.free_units / self.cap_units
+
+    @property
+    def listed_datasets(self) -> "models.QuerySet[Any]":
+        """Those that were ever listed. The others are their provider's alone."""
+        return self.datasets.exclude(latest=None)
+
+    def set_cap(self, epsilon: Decimal) -> None:
+        """Without saving. What is held back keeps its share."""
+        self.epsilon_cap = epsilon
+        self.highest_epsilon_cap = max(self.highest_epsilon_cap, epsilon)
+        before, self.cap_units = self.cap_units, self.terms.cost(epsilon).units
+        if self.reserved_units:
+            self.reserved_units = self.reserved_units * self.cap_units // before
 
 
 class Entry(AppendOnly):

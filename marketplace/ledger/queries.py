@@ -1,15 +1,20 @@
 """What a ledger stands at, and who may see it."""
 
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import ROUND_FLOOR, Decimal
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import provided_by
+from marketplace.errors import Limit
 from marketplace.ledger.models import CapRequest, Entry, Ledger
 from marketplace.ledger.spending import Limits, largest_order
+from mechanisms.privacy.budget import MIN_EPSILON
+
+_USUAL_ORDER = Decimal(1)
 
 
 @dataclass(frozen=True)
@@ -24,11 +29,21 @@ class BudgetSummary:
     share_used: float
     share_held: float
     share_reserved: float
+    share_left: float
+    orders_left: int
+    """So many orders of `order_epsilon` fit, from all buyers together."""
+    order_epsilon: Decimal
     largest_order_epsilon: Decimal
+    limit: Limit
+    is_for_a_buyer: bool
 
 
 def summarise(ledger: Ledger, limits: Limits | None = None, buyer: Organisation | None = None) -> BudgetSummary:
     spent = min(ledger.terms.epsilon_spent(ledger.spent_units), ledger.highest_epsilon_cap)
+    limits = limits or Limits(ledger.epsilon_cap, Decimal(1))
+    of_a_newcomer = largest_order(ledger, limits, None)
+    largest, limit = largest_order(ledger, limits, buyer) if buyer else of_a_newcomer
+    usual = min(_USUAL_ORDER, of_a_newcomer[0]).quantize(MIN_EPSILON, ROUND_FLOOR)
     return BudgetSummary(
         ledger=ledger.pk,
         currency=ledger.terms.currency.value,
@@ -40,7 +55,12 @@ def summarise(ledger: Ledger, limits: Limits | None = None, buyer: Organisation 
         share_used=min(1.0, ledger.spent_units / ledger.cap_units),
         share_held=min(1.0, ledger.held_units / ledger.cap_units),
         share_reserved=min(1.0, ledger.reserved_units / ledger.cap_units),
-        largest_order_epsilon=largest_order(ledger, limits or Limits(ledger.epsilon_cap, Decimal(1)), buyer)[0],
+        share_left=ledger.share_left,
+        orders_left=ledger.free_units // ledger.terms.cost(usual).units if usual else 0,
+        order_epsilon=usual,
+        largest_order_epsilon=largest,
+        limit=limit,
+        is_for_a_buyer=buyer is not None,
     )
 
 
@@ -58,7 +78,10 @@ def visible_ledgers(user: User) -> QuerySet[Ledger]:
 
 
 def visible_entries(user: User) -> QuerySet[Entry]:
-    entries = Entry.objects.filter(ledger__in=visible_ledgers(user))
+    """Each has `order_pk`. Whoever sees a ledger is an admin or the seller, and so may see the orders on it."""
+    entries = Entry.objects.filter(ledger__in=visible_ledgers(user)).annotate(
+        order_pk=Coalesce("order", "settles__order")
+    )
     return entries.select_related("ledger", "buyer", "by", "consented_by")
 
 

@@ -32,6 +32,7 @@ _LEDGER_COLUMNS = {
     "by": "by__username",
     "consented_by": "consented_by__username",
     "settles": "settles_id",
+    "order": "order_pk",
 }
 _AUDIT_COLUMNS = {"time": "created_at", "by": "by__username"} | {
     name: name for name in ("action", "subject_kind", "subject_id", "subject_name", "reason")

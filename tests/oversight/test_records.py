@@ -77,8 +77,8 @@ def test_the_log_says_who_did_what_and_nothing_of_a_draft(admin, provider, buyer
         (buyer, "placed an order"),
         (provider, "approved an order"),
         (buyer, "cancelled an order"),
-        (provider, "asked to raise a cap to ε 5"),
-        (admin, "consented to raise a cap to ε 5"),
+        (provider, "asked to raise a cap from ε 4 to 5"),
+        (admin, "consented to raise a cap from ε 4 to 5"),
     ]
     for change in (Event.objects.all().delete, lambda: Event.objects.update(reason="")):
         with pytest.raises(DatabaseError, match="append-only"), transaction.atomic():

@@ -10,11 +10,17 @@ class BudgetSerializer(serializers.Serializer):
     epsilon_cap = serializers.FloatField()
     highest_epsilon_cap = serializers.FloatField(help_text="The guarantee.")
     epsilon_spent = serializers.FloatField(help_text="All charges, composed.")
-    epsilon_remaining = serializers.FloatField()
+    epsilon_remaining = serializers.FloatField(
+        help_text="The cap less `epsilon_spent`. Where δ is above 0, more than this can be ordered: go by `share_left`."
+    )
     share_used = serializers.FloatField()
     share_held = serializers.FloatField(help_text="By orders that have not run yet.")
     share_reserved = serializers.FloatField(help_text="Held back by the provider for later versions.")
+    share_left = serializers.FloatField(help_text="Neither used, held nor held back.")
+    orders_left = serializers.IntegerField(help_text="How many orders of `order_epsilon` fit, of all buyers together.")
+    order_epsilon = serializers.FloatField(help_text="1, or the largest order of a new buyer if that is less.")
     largest_order_epsilon = serializers.FloatField(help_text="The largest order that the caller can place now.")
+    limit = serializers.CharField(help_text="The limit that sets `largest_order_epsilon`, named as in a 409.")
 
 
 class DatasetBudgetSerializer(BudgetSerializer):
@@ -33,10 +39,14 @@ class EntrySerializer(serializers.ModelSerializer):
     buyer = serializers.CharField(source="buyer.name", allow_null=True)
     by = serializers.CharField(source="by.username", allow_null=True)
     consented_by = serializers.CharField(source="consented_by.username", allow_null=True)
+    order = serializers.UUIDField(source="order_pk", allow_null=True, help_text="Null for a cap or a listing.")
 
     class Meta:
         model = Entry
-        fields = ["id", "kind", "epsilon", "units", "purpose", "buyer", "by", "consented_by", "settles", "created_at"]
+        fields = [
+            *("id", "kind", "epsilon", "units", "purpose", "order"),
+            *("buyer", "by", "consented_by", "settles", "created_at"),
+        ]
 
 
 class NewCapSerializer(Input):

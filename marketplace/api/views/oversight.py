@@ -50,14 +50,14 @@ class Suspensions(Resource):
     @_gives_a_reason
     @action(detail=True, methods=["post"])
     def suspend(self, request: Request, pk: str) -> Response:
-        """Refuse the buyer's new orders, and reject those that have not begun. For admins."""
+        """Stop the organisation's purchases and sales, and reject those that have not begun. For admins."""
         stops.suspend(self.user, self.get_object(), **shapes.StopReasonSerializer.read(request.data))
         return Response(status=204)
 
     @_gives_a_reason
     @action(detail=True, methods=["post"])
     def reinstate(self, request: Request, pk: str) -> Response:
-        """Let the buyer order again. For admins."""
+        """Let the organisation buy and sell again. For admins."""
         stops.reinstate(self.user, self.get_object(), **shapes.StopReasonSerializer.read(request.data))
         return Response(status=204)
 

@@ -1,4 +1,4 @@
-"""A ledger's burn-down chart, and who spent what."""
+"""What is left of a budget, its burn-down chart, and who spent what."""
 
 from datetime import datetime
 from typing import Any
@@ -7,11 +7,29 @@ from django import template
 from django.utils import timezone
 
 from marketplace.accounts.models import User
+from marketplace.datasets.presets import certainty
 from marketplace.ledger.models import Ledger
+from marketplace.ledger.queries import BudgetSummary
 from marketplace.oversight import budgets
+from marketplace.portal.templatetags.portal import exact, percent
 
 register = template.Library()
 _WIDTH, _HEIGHT = 600, 100
+
+register.filter(certainty)
+
+
+@register.filter
+def share(part: float) -> str:
+    """Where δ is above 0, even a sliver pays for an order, so it must not read as nothing."""
+    return "under 0.1%" if 0 < part < 0.001 else percent(part)
+
+
+@register.filter
+def orders_left(budget: BudgetSummary) -> str:
+    if not (count := budget.orders_left):
+        return "No order"
+    return f"{count:,} order{'s' * (count > 1)} of ε\N{NO-BREAK SPACE}{exact(budget.order_epsilon)}"
 
 
 @register.inclusion_tag("portal/_spending.html")

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 from marketplace.accounts import sign_ups
 from marketplace.accounts.roles import require_admin
 from marketplace.ledger import caps
+from marketplace.ledger.cap_changes import foresee
 from marketplace.ledger.models import CapRequest
 from marketplace.ledger.queries import summarise, visible_cap_requests
 from marketplace.oversight.budgets import WARNING_SHARE, count_nearly_spent, ever_listed, ledgers_fullest_first
@@ -41,11 +42,15 @@ def budgets(request: Request) -> Response:
     return render(request, "portal/budgets.html", context)
 
 
-@require_POST
 @page
 def consent(request: Request, pk: UUID) -> Response:
-    caps.consent(request.user, get_object_or_404(visible_cap_requests(request.user), pk=pk))
-    return done(request, "The cap is raised, and your consent is in the ledger.", "portal:budgets")
+    asked = get_object_or_404(visible_cap_requests(request.user), pk=pk)
+    if request.method == "POST":
+        caps.consent(request.user, asked)
+        return done(request, "The cap is raised, and your consent is in the ledger.", "portal:budgets")
+    caps.require_undecided(request.user, asked)
+    context = {"ledger": asked.ledger, "asked": asked, "change": foresee(asked.ledger, asked.epsilon_cap)}
+    return render(request, "portal/cap_change.html", context)
 
 
 @require_POST

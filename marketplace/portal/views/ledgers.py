@@ -5,11 +5,13 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404, render
 
 from marketplace.ledger import caps
+from marketplace.ledger.cap_changes import foresee
 from marketplace.ledger.models import Entry
 from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, visible_ledgers
 from marketplace.portal.ledger_forms import CapForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
+from mechanisms.privacy.budget import parse_epsilon
 
 
 @page
@@ -17,6 +19,12 @@ def cap(request: Request, pk: UUID) -> Response:
     shown, form = get_object_or_404(own_ledgers(request.user), pk=pk), CapForm(**posted(request))
     if form.is_valid():
         with errors_on(form):
+            change = foresee(shown, parse_epsilon(form.cleaned_data["epsilon_cap"], "epsilon_cap"))
+            # The figures stand in the confirmation, so that it does not count if the cap has changed since.
+            figures = f"{exact(change.now.epsilon_cap)} to {exact(change.after.epsilon_cap)}"
+            if change.needs_confirming and request.POST.get("confirmed") != figures:
+                context = {"ledger": shown, "change": change, "confirming": form.cleaned_data | {"confirmed": figures}}
+                return render(request, "portal/cap_change.html", context)
             asked = caps.change_cap(request.user, shown, **form.cleaned_data)
             outcome = (
                 "The admins are asked to raise the cap." if asked else f"The cap is ε = {exact(shown.epsilon_cap)}."
@@ -38,7 +46,6 @@ def ledger(request: Request, pk: UUID) -> Response:
     context = {
         "ledger": shown,
         "budget": summarise(shown),
-        "datasets": shown.datasets.exclude(latest=None),
         "rows": rows,
         "entries": [(entry, entry.units / shown.cap_units) for entry in rows],
         "is_own": request.user.provides_for(shown.owner_id),

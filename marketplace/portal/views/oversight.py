@@ -44,14 +44,15 @@ def unfreeze(request: Request, pk: UUID) -> Response:
 def suspend(request: Request, pk: UUID) -> Response:
     buyer = get_object_or_404(stops.suspendable(request.user), pk=pk)
     act = partial(stops.suspend, request.user, buyer)
-    return _with_reason(request, act, "Suspend", buyer, f"{_STOPS} Its members here see your reason.", "is suspended")
+    lead = f"It can neither buy nor sell. {_STOPS} Its members here see your reason."
+    return _with_reason(request, act, "Suspend", buyer, lead, "is suspended")
 
 
 @page
 def reinstate(request: Request, pk: UUID) -> Response:
     buyer = get_object_or_404(stops.suspendable(request.user), pk=pk)
     act = partial(stops.reinstate, request.user, buyer)
-    return _with_reason(request, act, "Reinstate", buyer, _RESUMES, "can order again")
+    return _with_reason(request, act, "Reinstate", buyer, _RESUMES, "can buy and sell again")
 
 
 def _with_reason(
