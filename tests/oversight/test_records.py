@@ -94,7 +94,8 @@ def test_exports_are_whole_and_users_text_is_inert(admin, provider, buyer):
     entries, events = exported(api, "ledger"), exported(api, "audit")
     assert [row["kind"] for row in entries] == ["cap", "hold", "charge", "hold"]
     assert len(events) == api.read("audit/")["count"]
-    assert entries[-1]["buyer"] == events[-2]["subject_name"] == f"'{FORMULA}"
+    assert entries[-1]["buyer"] == f"'{FORMULA}"
+    assert events[-2]["subject_name"] == f"'{FORMULA}, ordered by {FORMULA}"
     assert {row["time"][-4:] for row in entries + events} == {":00Z"}
 
 

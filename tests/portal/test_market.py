@@ -136,7 +136,8 @@ def test_only_the_provider_decides_and_only_the_buyer_cancels(provider, buyer):
 
 def test_a_cap_rises_only_with_an_admins_consent(provider, admin):
     ledger = factories.dataset(provider).ledger
-    signed_in(provider).post(url("cap", ledger.pk), {"epsilon_cap": 6, "reason": "More buyers"})
+    asking = signed_in(provider).post(url("cap", ledger.pk), {"epsilon_cap": 6, "reason": "More buyers"})
+    signed_in(provider).post(url("cap", ledger.pk), asking.context["confirming"])
     consent = url("consent", CapRequest.objects.get().pk)
     assert signed_in(provider).post(consent).status_code == 403
     assert "More buyers" in signed_in(admin).get(url("budgets")).text

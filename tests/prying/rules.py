@@ -111,7 +111,8 @@ A        *          listed     freeze unfreeze
 A        *          customer   suspend reinstate pay-out new-member top-up
 A        *          top-up     reverse-top-up
 A        *          member     deactivate
-A        POST       raise      consent decline
+A        *          raise      consent
+A        POST       raise      decline
 A        POST       service    withdraw-service
 A        *          peer       peer statement
 A        POST       peer       harvest revoke-peer

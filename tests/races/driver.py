@@ -33,7 +33,7 @@ def run(attempts):
 
 def _race(attempt, start, endings):
     from marketplace.datasets.repeats import RepeatedFile
-    from marketplace.errors import BudgetExceeded, InsufficientCredits
+    from marketplace.errors import BudgetExceeded, Conflict, InsufficientCredits
 
     try:
         connections["default"].ensure_connection()
@@ -46,6 +46,8 @@ def _race(attempt, start, endings):
         endings.put("credits")
     except RepeatedFile:
         endings.put("repeat")
+    except Conflict:
+        endings.put("conflict")
     except Exception as error:
         endings.put(repr(error))
 

@@ -18,6 +18,7 @@ from marketplace.orders import services as orders
 from marketplace.orders.quotes import OrderRequest, quote_here
 from marketplace.remote.models import Received
 from tests.market import factories
+from tests.races import top_ups
 from tests.races.driver import RACERS
 
 # At δ=0, ε adds up: listing takes 1% of the cap, and leaves room for five orders and not for six.
@@ -136,4 +137,8 @@ SCENARIOS = {
     "one_wallet": (one_wallet, _unguard_wallet),
     "one_share": (one_share, _unguard_share),
     "one_peer": (one_peer, _unguard_share),
+    "one_form": (top_ups.one_form, top_ups.unguard_claim),
+    "one_key": (top_ups.one_key, top_ups.unguard_claim),
+    "no_key": (top_ups.no_key, top_ups.unguard_twins),
+    "reversals": (top_ups.reversals, top_ups.unguard_reversals),
 }

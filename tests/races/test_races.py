@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psycopg
@@ -19,6 +21,7 @@ REFUSED_BY = {
     "one_share": "buyer_share",
     "one_peer": "peer_share",
 }
+RESENDS_END_AS = {"one_form": {"granted": 16}, "one_key": {"granted": 16}, "no_key": {"granted": 1, "conflict": 15}}
 
 
 def migrate(home, url):
@@ -90,6 +93,36 @@ def test_racing_uploads_of_one_file_open_one_budget(race, postgres):
 
 def test_without_the_lock_each_racing_upload_opens_a_budget(race, postgres):
     assert race("one_file", postgres, "unguarded")["endings"] == {"granted": 16}
+
+
+def top_ups_in(url):
+    with closing(
+        sqlite3.connect(url.removeprefix("sqlite:///")) if "sqlite" in url else psycopg.connect(url)
+    ) as opened:
+        return opened.execute("SELECT count(*) FROM billing_transfer WHERE kind = 'top_up'").fetchone()[0]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "database"), [("one_form", "sqlite"), *((name, "postgres") for name in RESENDS_END_AS)]
+)
+def test_racing_resends_of_a_top_up_are_credited_once(request, race, scenario, database):
+    outcome = race(scenario, url := request.getfixturevalue(database))
+    assert (outcome["endings"], outcome["problems"], top_ups_in(url)) == (RESENDS_END_AS[scenario], [], 1)
+
+
+@pytest.mark.parametrize("scenario", RESENDS_END_AS)
+def test_without_its_guard_each_racing_resend_is_credited(race, postgres, scenario):
+    race(scenario, postgres, "unguarded")
+    assert top_ups_in(postgres) == 16
+
+
+def test_racing_reversals_take_back_no_more_than_the_wallet_has(race, postgres):
+    outcome = race("reversals", postgres)
+    assert (outcome["endings"], outcome["problems"]) == ({"granted": 5, "conflict": 11}, [])
+
+
+def test_without_the_lock_racing_reversals_reach_the_databases_own_check(race, postgres):
+    assert any("IntegrityError" in ending for ending in race("reversals", postgres, "unguarded")["endings"])
 
 
 def test_postgres_refuses_to_rewrite_ledger_and_money_entries(race, postgres):
