@@ -59,3 +59,8 @@ def apply_offer(dataset: Dataset, offer: Mapping[str, object]) -> list[str]:
             columns.append(column)
     validate(dataset)
     return columns
+
+
+def terms_of(dataset: Dataset) -> dict[str, object]:
+    """By the labels that the audit log gives them."""
+    return {name.replace("_", " ").capitalize(): getattr(dataset, name) for name in _TERMS}
