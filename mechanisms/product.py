@@ -64,6 +64,8 @@ class Derivation(_Orderable[O]):
     """Makes a product from the files of an earlier release. It has no curator, so it costs no budget."""
 
     derive: Callable[[Path, O, np.random.Generator, Path], None]
+    check_order: Callable[[Schema, O], None] = lambda *_: None
+    """Raises `InputError` for an order that cannot be made."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,10 @@ class Product(_Orderable[O], Generic[O, M]):
     joint_fit: Callable[[Measurer, Schema, Budget, O, np.random.Generator], M] | None = None
     """`fit` again, if it can do with noisy measurements alone."""
     check_order: Callable[[Schema, Budget, int, O], None] = lambda *_: None
-    """Raises `InputError` for an order that cannot be made, or would be empty. It sees what `expected_error` sees."""
+    """Raises `InputError` for an order that cannot be made, or would be empty. It sees what `expected_error` sees.
+
+    Unlike `Options.check`, it never runs again after the charge, so a new limit here fails no order that was placed.
+    """
 
     def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
         if schema.kind not in self.takes:

@@ -55,6 +55,7 @@ def run_trial(
         cuts = review.describe_cuts(data, [field.name for field in schema.undeclared])
         try:
             chosen = product.parse_options(options, public)
+            product.check_order(public, budget, count.people, chosen)
         except InputError as error:
             raise InputError(" ".join([str(error), *listing.dropped.values()]), error.field) from None
         make_release(

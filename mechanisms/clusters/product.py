@@ -14,19 +14,20 @@ from mechanisms.clusters.space import Space
 from mechanisms.data.output import inert
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
+from mechanisms.head_count import check_k
 from mechanisms.mobility.geography import wrapped
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.product import ExpectedError, Options, Product
 
-MAX_K = 100
+DEFAULT_K, MAX_K = 5, 100
 MAX_COLUMNS = 100
 _DEVIATIONS = 2
 _USELESS_ERROR = 0.1  # a centre would move as far as its points lie from it
 
 
 class ClusterOptions(Options):
-    k: int = pydantic.Field(5, ge=1, le=MAX_K, title="Clusters (k)")
+    k: int = pydantic.Field(DEFAULT_K, ge=1, le=MAX_K, title="Clusters (k)")
     columns: list[str] | None = pydantic.Field(
         None, min_length=1, title="Columns", description="By default, every number column of a table, or the position."
     )
@@ -89,6 +90,10 @@ def _write_csv(path: Path, header: list[str], values: np.ndarray, sizes: Iterabl
         csv.writer(file, lineterminator="\n").writerows([header, *rows])
 
 
+def _check_order(schema: Schema, budget: Budget, people: int, options: ClusterOptions) -> None:
+    check_k(options.k, people, DEFAULT_K, "some clusters would hold no one")
+
+
 def _expected_error(schema: Schema, budget: Budget, people: int, options: ClusterOptions) -> ExpectedError:
     """For clusters of equal size whose points lie a tenth of each range from their centre."""
     width = len(options.chosen(schema))
@@ -108,4 +113,5 @@ CLUSTERS = Product(
     joint_fit=_fit,
     write=_write,
     expected_error=_expected_error,
+    check_order=_check_order,
 )

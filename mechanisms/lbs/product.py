@@ -1,13 +1,16 @@
 """`lbs-cache`, as the registry knows it."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydantic
 
+from mechanisms import formats
 from mechanisms.data.schema import Schema
+from mechanisms.head_count import check_k
 from mechanisms.lbs.demand import Demand, measure_demand, plan
 from mechanisms.lbs.places import read_places
 from mechanisms.mobility.geography import HOURS, Box, polygon
@@ -18,12 +21,17 @@ from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.product import ExpectedError, Options, Product
 
 FILE = "cache.geojson"
+DEFAULT_K = 4
 _BUSY_AREA = 0.05  # the share of all people in one; noise as large as that hides it
 
 
 class CacheOptions(Options):
     k: int = pydantic.Field(
-        4, ge=1, le=1_000_000, title="Least demand (k)", description="The fewest people for whom an area is cached."
+        DEFAULT_K,
+        ge=1,
+        le=1_000_000,
+        title="Least demand (k)",
+        description="The fewest people for whom an area is cached.",
     )
 
 
@@ -45,19 +53,26 @@ def _write(demand: Demand, options: CacheOptions, rng: np.random.Generator, out:
             }
         )
     extent = [box.west, box.south, box.east, box.north]
-    _save({"type": "FeatureCollection", "bbox": extent, "timezone": demand.schema.zone.key, "features": features}, out)
+    _save({"type": "FeatureCollection", "bbox": extent, "timezone": demand.schema.zone.key}, features, out)
 
 
 def _add_places(out: Path, file: Path) -> None:
     """Places are public, so this reads no one's data."""
     cache, places = json.loads((out / FILE).read_bytes()), read_places(file)
-    for feature in cache["features"]:
-        feature["properties"]["places"] = [place.to_json() for place in places.within(*feature["bbox"])]
-    _save(cache, out)
+
+    def filled(feature: dict[str, Any]) -> dict[str, Any]:
+        inside = [place.to_json() for place in places.within(*feature["bbox"])]
+        return feature | {"properties": feature["properties"] | {"places": inside}}
+
+    _save(cache, map(filled, cache.pop("features")), out)
 
 
-def _save(cache: dict[str, Any], out: Path) -> None:
-    (out / FILE).write_text(json.dumps(cache, separators=(",", ":")), encoding="utf-8")
+def _save(cache: dict[str, Any], features: Iterable[dict[str, Any]], out: Path) -> None:
+    formats.save_in_parts(out / FILE, cache, "features", features)
+
+
+def _check_order(schema: Schema, budget: Budget, people: int, options: CacheOptions) -> None:
+    check_k(options.k, people, DEFAULT_K, "the cache would be empty")
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: CacheOptions) -> ExpectedError:
@@ -78,5 +93,6 @@ LBS_CACHE = Product(
     fit=_fit,
     write=_write,
     expected_error=_expected_error,
+    check_order=_check_order,
     add_places=_add_places,
 )

@@ -15,6 +15,7 @@ from mechanisms.mobility.model import MobilityModel
 
 MAX_RECORDS = 100_000_000
 _PERSON_DAYS_A_BATCH = 100_000
+_RECORDS_A_BATCH = 2_000_000  # some 400 MB; more would let more people even out each other's luck
 _FLOW_ZONES = 16
 _FLOW_DRAWS = 200_000
 
@@ -73,7 +74,8 @@ def write_flows(model: MobilityModel, rng: np.random.Generator, out: Path) -> No
 
 def _batches(model: MobilityModel, people: int, days: range, rng: np.random.Generator) -> Iterator[Columns]:
     box, most_a_day = Box.of(model.schema), MAX_RECORDS // (people * len(days))
-    step = max(1, _PERSON_DAYS_A_BATCH // len(days))
+    person_days = min(_PERSON_DAYS_A_BATCH, int(_RECORDS_A_BATCH / min(model.records_a_day, most_a_day)))
+    step = max(1, person_days // len(days))
     for first in range(0, people, step):
         made = model.records(min(step, people - first), days, most_a_day, rng)
         time = utc_seconds(model.schema, made.local)

@@ -26,6 +26,10 @@ class MobilityModel(Protocol):
     def people(self) -> int:
         """A noisy head count."""
 
+    @property
+    def records_a_day(self) -> float:
+        """About the mean of a made-up person, and no less."""
+
     def commutes(self, people: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The homes and the workplaces of new people, as rows of (x, y)."""
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +27,7 @@ MAX_PERSON_DAYS = 10_000_000
 COMMUTE_GRIDS = (0.01, 0.025, 0.05)
 _USUAL_PEOPLE, _USUAL_DAYS = 10_000, 30
 _USELESS_ZONE = 1 / 16  # of the box, which leaves a map of four zones by four
+_LAST_DAY = (date.max - date(1970, 1, 1)).days
 _MODEL_FILE = "model.json"
 _MODELS: dict[str, type[MobilityModel]] = {"routines": RoutineModel, "dp-where": where.WhereModel}
 
@@ -69,6 +71,12 @@ class MobilityOptions(SizeOptions):
 def load_model(release: Path) -> MobilityModel:
     written = formats.parse((release / _MODEL_FILE).read_bytes(), _MODEL_FILE)
     return _MODELS[written["method"]].from_json(Schema.parse(written["schema"]), written["model"])
+
+
+def _check_days(schema: Schema, options: SizeOptions) -> None:
+    if (days := options.calendar(schema))[-1] > _LAST_DAY:
+        most = _LAST_DAY - days.start + 1
+        raise InputError(f"days: So many would run past the year 9999. Ask for at most {most}.", "options")
 
 
 def _fit(
@@ -116,5 +124,6 @@ SYNTHETIC_MOBILITY = Product(
     joint_fit=_fit,
     write=_write,
     expected_error=_expected_error,
-    derivations={"synthetic-mobility": Derivation(SizeOptions, _more_people)},
+    check_order=lambda schema, budget, people, options: _check_days(schema, options),
+    derivations={"synthetic-mobility": Derivation(SizeOptions, _more_people, _check_days)},
 )

@@ -1,8 +1,8 @@
 """The fitted model, as a buyer gets it. It holds noisy values only."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -40,34 +40,39 @@ class TableModel:
     """The sets of columns that were measured together."""
 
     def save(self, folder: Path) -> None:
-        written = {
+        head = {
             "format": formats.VERSION,
             "schema": self.schema.to_dict(),
             "rows": self.rows,
             "group_shares": self.group_shares.tolist(),
             "measured": self.measured,
-            "columns": [
-                {
-                    "cuts": column.cuts.tolist(),
-                    "merged": column.merged.tolist(),
-                    "fine_shares": column.fine_shares.tolist(),
-                    "factor": column.factor.astype(float).round(6).tolist(),
-                    "step": column.step,
-                    "spikes": column.spikes.tolist(),
-                    "spike_shares": column.spike_shares.tolist(),
-                }
-                for column in self.columns
-            ],
         }
-        (folder / FILE).write_text(json.dumps(written, separators=(",", ":")), encoding="utf-8")
+        formats.save_in_parts(folder / FILE, head, "columns", map(_as_json, self.columns))
 
     @classmethod
     def load(cls, folder: Path) -> "TableModel":
-        read = formats.parse((folder / FILE).read_bytes(), FILE)
+        read = formats.parse((folder / FILE).read_bytes(), FILE, _with_packed_factor)
         columns = [
-            ColumnModel(step=each.pop("step", None), **{key: np.array(values) for key, values in each.items()})
+            ColumnModel(step=each.pop("step", None), **{key: np.asarray(values) for key, values in each.items()})
             for each in read["columns"]
         ]
         return cls(
             Schema.parse(read["schema"]), read["rows"], columns, np.array(read["group_shares"]), read["measured"]
         )
+
+
+def _as_json(column: ColumnModel) -> dict[str, Any]:
+    return {
+        "cuts": column.cuts.tolist(),
+        "merged": column.merged.tolist(),
+        "fine_shares": column.fine_shares.tolist(),
+        "factor": column.factor.astype(float).round(6).tolist(),
+        "step": column.step,
+        "spikes": column.spikes.tolist(),
+        "spike_shares": column.spike_shares.tolist(),
+    }
+
+
+def _with_packed_factor(read: dict[str, Any]) -> dict[str, Any]:
+    """As lists of floats, the factors of a wide table would take a gigabyte."""
+    return read | {"factor": np.array(read["factor"])} if "factor" in read else read

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pydantic
 
-from mechanisms.data.output import write_rows
+from mechanisms.data.output import widest_row, write_rows
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
@@ -21,6 +21,7 @@ from mechanisms.tables.synthesizer import Fitted, synthesize
 
 MAX_ROWS = 10_000_000
 MAX_VALUES = 200_000_000
+MAX_BYTES = 30 * 10**9
 
 
 class RowOptions(Options):
@@ -61,6 +62,19 @@ def _most_rows(schema: Schema) -> int:
     return min(MAX_ROWS, MAX_VALUES // len(schema.fields))
 
 
+def _rows_that_fit(schema: Schema) -> int:
+    return max(1, min(_most_rows(schema), MAX_BYTES // widest_row(schema)))
+
+
+def _check_size(schema: Schema, options: RowOptions) -> None:
+    if (options.rows or 0) > (most := _rows_that_fit(schema)):
+        raise InputError(
+            f"rows: This data set's values are so long that data.csv could pass the limit of {MAX_BYTES / 1e9:.0f} GB. "
+            f"Ask for at most {most:,} rows, and draw more from that release for free.",
+            "options",
+        )
+
+
 def _fit(curator: Measurer, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator) -> Fitted:
     return synthesize(curator, schema, budget, options.target, rng, options.marginals or ())
 
@@ -72,7 +86,7 @@ def _write(fitted: Fitted, options: RowOptions, rng: np.random.Generator, out: P
 
 def _write_rows(model: TableModel, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
     model.save(out)
-    write_rows(model.schema, sample(model, options.rows or min(model.rows, _most_rows(model.schema)), rng), out)
+    write_rows(model.schema, sample(model, options.rows or min(model.rows, _rows_that_fit(model.schema)), rng), out)
 
 
 def _more_rows(source: Path, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
@@ -93,5 +107,6 @@ SYNTHETIC_TABLE = Product(
     joint_fit=_fit,
     write=_write,
     expected_error=_expected_error,
-    derivations={"synthetic-table": Derivation(RowOptions, _more_rows)},
+    check_order=lambda schema, budget, people, options: _check_size(schema, options),
+    derivations={"synthetic-table": Derivation(RowOptions, _more_rows, _check_size)},
 )

@@ -34,7 +34,9 @@ def derive_tree(source: Path, label: str, depth: int | None, embedding: int | No
 
 def _first_rows(file: Path, schema: Schema) -> Partition:
     """A synthetic table's rows are in random order, so its first ones are a fair sample."""
-    with pq.ParquetFile(file) as parquet:
+    # As dictionaries, so that long categories are spelt out only a column at a time.
+    categories = [field.name for field in schema.columns if field.is_category]
+    with pq.ParquetFile(file, read_dictionary=categories, pre_buffer=False) as parquet:
         batch = next(parquet.iter_batches(min(_MOST_ROWS, _MOST_VALUES // len(schema.fields))))
 
     def read_column(name: str) -> pa.Array:

@@ -40,6 +40,10 @@ class RoutineModel:
     restlessness: float
     """The chance that a record's role is drawn apart from the rest of its day."""
 
+    @property
+    def records_a_day(self) -> float:
+        return float(self.daily_counts @ DAILY_COUNTS[1:])
+
     def commutes(self, people: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         homes = self._homes(people, rng)
         return self._inside(homes, rng), self._inside(self._workplaces(homes, rng), rng)

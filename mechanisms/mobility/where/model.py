@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from mechanisms.data.schema import SECONDS_A_DAY, Schema
-from mechanisms.mobility.geography import SECONDS_AN_HOUR, Box
+from mechanisms.mobility.geography import HOURS, SECONDS_AN_HOUR, Box
 from mechanisms.mobility.model import Records
 from mechanisms.mobility.where.grid import Grid
+from mechanisms.mobility.where.queries import MAX_RECORDS_AN_HOUR
 from mechanisms.sampling import spread, spread_within
 
 COMMUTE_BANDS = 6
@@ -44,6 +45,10 @@ class WhereModel:
     hourly: np.ndarray
     """For each hour, the share in each group of base cells."""
 
+    @property
+    def records_a_day(self) -> float:
+        return float(self.activity.sum(axis=1) @ self.activity_edges[1:])
+
     def commutes(self, people: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         homes = self._homes(people, rng)
         bands = 1 + spread_within(self._commute_rows(homes), self.commute_bands[:, 1:] + _TINY, rng)
@@ -52,7 +57,7 @@ class WhereModel:
     def records(self, people: int, days: range, most_a_day: int, rng: np.random.Generator) -> Records:
         homes = self._homes(people, rng)
         works = self._workplaces(homes, spread_within(self._commute_rows(homes), self.commute_bands, rng), rng)
-        counts = np.minimum(self._daily_counts(people, len(days), rng), most_a_day)
+        counts = np.minimum(self._daily_counts(people, len(days), rng), min(most_a_day, HOURS * MAX_RECORDS_AN_HOUR))
         person, day = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(days))
         hour = spread_within(spread(self.class_sizes, people, rng)[person], self.class_hours, rng)
         at_home, at_work = (self.hourly[hour, self.groups.cell(*each.T)[person]] + _TINY for each in (homes, works))
