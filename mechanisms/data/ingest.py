@@ -1,14 +1,14 @@
 """A provider's file to Parquet partitions, each of which holds all the rows of its people."""
 
-import math
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mechanisms.data.capping import cap_rows
@@ -19,15 +19,20 @@ from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITI
 from mechanisms.data.locations import Locations
 from mechanisms.data.marks import marks_of, row_marks, stored_marks
 from mechanisms.data.person_check import check_person
+from mechanisms.data.pieces import BYTES_A_PIECE, decoded_bytes, pieces
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import Scratch, scratch_space
 from mechanisms.data.source import File, as_source
 from mechanisms.data.sources import open_table
+from mechanisms.data.spill import Spill
 from mechanisms.data.staging import sql_name, sql_names, stage
+from mechanisms.data.table_size import TableSize
 from mechanisms.data.text_table import TextTable
+from mechanisms.data.values import is_text
 from mechanisms.data.wording import counted
 from mechanisms.errors import InputError
 
+_FEWEST_ROWS_A_PIECE = 512  # so that one huge row does not cut a whole table into crumbs
 _PAST_ANY_LINE = 2**40  # stored rows follow the file's, in an order that DuckDB's threads cannot change
 
 
@@ -81,9 +86,10 @@ def ingest(
     """Store the file's rows, together with those of the `previous` partitions. A refusal writes nothing."""
     if schema.mobility:
         return _ingest_locations(source, schema, into, previous, towers, later)
-    table = open_plain_table(source, schema, towers)
+    size = TableSize(source)
+    table = open_plain_table(size.source, schema, towers)
     with scratch_space() as scratch:
-        staged = stage(table, schema, scratch, later is not None)
+        staged = stage(table, schema, scratch, size, later is not None)
         notes = list(staged.notes)
         if later:
             with TemporaryDirectory(prefix="stoa-") as folder:
@@ -151,16 +157,33 @@ def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> 
 
 
 def _write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path]:
-    count = math.ceil(scratch.row("SELECT count(*) FROM staged")[0] / ROWS_A_PARTITION)
-    owner = sql_name(schema, schema.person) if schema.person else "line"
-    into.mkdir(parents=True, exist_ok=True)
-    paths = [into / partition_name(number) for number in range(count)]
-    for number, path in enumerate(paths):
-        query = f"SELECT * EXCLUDE line FROM staged WHERE hash({owner}) % {count} = {number} ORDER BY {owner}, line"
-        batches = scratch.db.sql(query).to_arrow_reader(ROWS_A_GROUP)
-        names = (field.name for field in schema.fields)
-        layout = pa.schema(zip(names, batches.schema.types, strict=True), FORMAT_METADATA)
-        with pq.ParquetWriter(path, layout, compression="zstd") as writer:
-            for batch in batches:
-                writer.write_batch(pa.record_batch(batch.columns, schema=layout))
+    """Grouped on disk and sorted by Arrow, since DuckDB cannot sort a wide table within its memory."""
+    owner, paths = sql_name(schema, schema.person) if schema.person else "line", list[Path]()
+    with TemporaryDirectory(prefix="stoa-") as folder:
+        spill = Spill(Path(folder), scratch)
+        for rows in _staged_pieces(schema, scratch):
+            spill.add(rows[owner].dictionary_encode(), dict(zip(rows.column_names, rows.columns, strict=True)))
+        scratch.free_memory()
+        into.mkdir(parents=True, exist_ok=True)
+        for share in spill.shares(ROWS_A_PARTITION):
+            if len(rows := spill.whole(share)):
+                paths.append(into / partition_name(len(paths)))
+                _write_partition(rows, schema, paths[-1])
+            del rows
     return paths
+
+
+def _staged_pieces(schema: Schema, scratch: Scratch) -> Iterator[pa.RecordBatch]:
+    widths = [f"8 + coalesce(strlen({sql_name(schema, f.name)}), 0)" for f in schema.fields if is_text(f, schema)]
+    (text,) = scratch.row(f"SELECT max(list_sum([0, {', '.join(widths)}])) FROM staged")
+    rows = BYTES_A_PIECE // (8 * len(schema.fields) + (text or 0))
+    yield from scratch.db.sql("FROM staged").to_arrow_reader(max(rows, _FEWEST_ROWS_A_PIECE))
+
+
+def _write_partition(rows: pa.RecordBatch, schema: Schema, path: Path) -> None:
+    order = np.lexsort((rows["line"], pc.rank(rows["person"], tiebreaker="dense")))
+    stored = rows.select(sql_names(schema)).rename_columns([field.name for field in schema.fields])
+    layout = stored.schema.with_metadata(FORMAT_METADATA)
+    with pq.ParquetWriter(path, layout, compression="zstd") as writer:
+        for piece in pieces(decoded_bytes(stored.columns, len(stored))[order]):
+            writer.write_batch(stored.take(order[piece]), ROWS_A_GROUP)

@@ -7,6 +7,7 @@ from mechanisms import formats
 FORMAT_KEY = "stoa.format"
 FORMAT_METADATA = {FORMAT_KEY: str(formats.VERSION)}
 ROWS_A_PARTITION = int(os.environ.get("STOA_ROWS_A_PARTITION") or 1_000_000)
+BYTES_A_PARTITION = 256 * 2**20  # decoded; it binds where a row has more than about 30 numbers
 ROWS_A_GROUP = 100_000
 MAX_RECORDS_A_PERSON = 2_000_000
 

@@ -9,6 +9,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -22,6 +23,7 @@ from mechanisms.data.fates import Fate, check_fates, decide, describe_fates
 from mechanisms.data.findings import Tally, describe_findings
 from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, ROWS_A_PARTITION, partition_name
+from mechanisms.data.pieces import pieces_of
 from mechanisms.data.schema import Schema
 from mechanisms.data.scratch import scratch_space
 from mechanisms.data.source import File
@@ -83,9 +85,8 @@ class Locations:
         """Write partitions into a folder, which the caller must discard after a refusal."""
         with TemporaryDirectory(prefix="stoa-") as folder, scratch_space() as scratch:
             spill = Spill(Path(folder), scratch)
-            _in_threads(
-                lambda batch: self._read(batch, spill), self._table.stored_batches(list(self._columns.values()))
-            )
+            batches = self._table.stored_batches(list(self._columns.values()))
+            _in_threads(lambda batch: self._read(batch, spill), chain.from_iterable(map(pieces_of, batches)))
             _in_threads(lambda path: self._add_stored(path, spill), previous)
             shares = {into / partition_name(at): share for at, share in enumerate(spill.shares(ROWS_A_PARTITION))}
             _in_threads(lambda path: self._write(spill.read(shares[path], MAX_RECORDS_A_PERSON), path), shares)

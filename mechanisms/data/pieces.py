@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mechanisms.data.text_table import TextBatch
+
 BYTES_A_PIECE = 48 * 2**20  # a few copies of one are in memory at a time; smaller ones slow a wide table down
 _BYTES_A_CELL = 8
 
@@ -15,6 +17,11 @@ def pieces(row_bytes: np.ndarray) -> Iterator[slice]:
     starts = np.cumsum(row_bytes) - row_bytes
     cuts = (np.flatnonzero(np.diff(starts // BYTES_A_PIECE)) + 1).tolist()
     return map(slice, [0, *cuts], [*cuts, len(row_bytes)])
+
+
+def pieces_of(batch: TextBatch) -> Iterator[TextBatch]:
+    for rows in pieces(decoded_bytes(batch.columns, len(batch.lines))):
+        yield TextBatch(batch.lines[rows], [column[rows] for column in batch.columns])
 
 
 def decoded_bytes(columns: Iterable[pa.Array], rows: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from mechanisms.data.schema import Field, FieldType, Schema
 from mechanisms.data.scratch import Scratch, scratch_space
 from mechanisms.data.source import File
 from mechanisms.data.staging import Staged, count_people, create_staged, sql_name, stage
+from mechanisms.data.table_size import TableSize
 from mechanisms.data.values import is_text
 
 FIRST_ROWS = 10
@@ -67,8 +68,9 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
             staged = _stage_locations(Locations(source, schema, towers), schema, scratch)
             notes, doubt = staged.notes, None
         else:
-            table = open_plain_table(source, schema, towers)
-            staged = stage(table, schema, scratch)
+            size = TableSize(source)
+            table = open_plain_table(size.source, schema, towers)
+            staged = stage(table, schema, scratch, size)
             doubt = doubt_person(table, schema, scratch)
             notes = staged.notes + cap_rows(schema, scratch)
         rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")

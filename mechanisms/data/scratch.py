@@ -1,14 +1,24 @@
 """A private DuckDB database for work on raw rows, which leaves nothing behind."""
 
+import errno
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 
+from mechanisms.errors import InputError
+
 MEMORY_LIMIT = "1GB"
+_MEMORY_AT_REST = "200MB"
+_SIGNS_OF_NO_MEMORY = ("Out of Memory Error", "failed to pin block", "could not allocate block")
+_TOO_LARGE = (
+    "The file's rows are too large to be read in the memory that Stoa allows for it. "
+    "Leave the columns with the longest text out of the schema, or shorten their values."
+)
 
 
 @dataclass(frozen=True)
@@ -29,10 +39,16 @@ class Scratch:
         """Compress what was added, so that far more of it fits in memory."""
         self.db.execute("CHECKPOINT")
 
+    def free_memory(self) -> None:
+        """Move most of the tables to disk, for work that goes on outside DuckDB."""
+        with suppress(duckdb.OutOfMemoryException):
+            self.db.execute(f"SET memory_limit = '{_MEMORY_AT_REST}'")
+        self.db.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
+
 
 @contextmanager
 def scratch_space() -> Iterator[Scratch]:
-    with TemporaryDirectory(prefix="stoa-") as folder:
+    with _in_plain_words(), TemporaryDirectory(prefix="stoa-") as folder:
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -46,3 +62,16 @@ def scratch_space() -> Iterator[Scratch]:
             db.execute("SET enable_progress_bar = false")
             db.execute("ATTACH ':memory:' AS packed (COMPRESS); USE packed")
             yield Scratch(db)
+
+
+@contextmanager
+def _in_plain_words() -> Iterator[None]:
+    """DuckDB's messages advise settings that no user has. While it streams, they come as Arrow's `OSError`."""
+    try:
+        yield
+    except (duckdb.Error, OSError) as error:
+        if any(sign in str(error) for sign in (os.strerror(errno.ENOSPC), "max_temp_directory_size")):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from None
+        if isinstance(error, duckdb.OutOfMemoryException) or any(sign in str(error) for sign in _SIGNS_OF_NO_MEMORY):
+            raise InputError(_TOO_LARGE, "file") from None
+        raise

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from mechanisms.data.layout import BYTES_A_PARTITION
 from mechanisms.data.scratch import Scratch
 
 _BUCKETS = 4_096
@@ -19,6 +20,7 @@ class Spill:
     def __init__(self, folder: Path, scratch: Scratch) -> None:
         self._folder, self._scratch = folder, scratch
         self._batches: list[tuple[Path, np.ndarray]] = []
+        self._sizes: list[int] = []
 
     def add(self, people: pa.DictionaryArray, columns: dict[str, pa.Array]) -> None:
         """Save the columns, beside one named `person`."""
@@ -33,14 +35,19 @@ class Spill:
         path = self._folder / secrets.token_hex()
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
             writer.write_batch(rows)
+        self._sizes.append(rows.nbytes)
         self._batches.append((path, np.append(0, np.bincount(buckets, minlength=_BUCKETS).cumsum())))
 
     def shares(self, rows_each: int) -> list[range]:
-        """Ranges of buckets that hold about so many rows."""
-        count = min(_BUCKETS, math.ceil(sum(starts[-1] for _, starts in self._batches) / rows_each))
+        """Ranges of buckets that hold about so many rows, or fewer if they are long."""
+        rows = sum(starts[-1] for _, starts in self._batches)
+        count = min(_BUCKETS, math.ceil(max(rows / rows_each, sum(self._sizes) / BYTES_A_PARTITION)))
         return [range(number * _BUCKETS // count, (number + 1) * _BUCKETS // count) for number in range(count)]
 
-    def read(self, buckets: range, rows_each: int) -> Iterator[pa.RecordBatch]:
+    def whole(self, buckets: range) -> pa.RecordBatch:
+        return next(self.read(buckets, math.inf))
+
+    def read(self, buckets: range, rows_each: float) -> Iterator[pa.RecordBatch]:
         """In pieces of about so many rows, since one person may have any number."""
         slices: list[pa.RecordBatch] = []
         held = 0

@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mechanisms.data.findings import Tally, check_findings, describe_findings
+from mechanisms.data.pieces import decoded_bytes, pieces_of
 from mechanisms.data.schema import Field, Schema
 from mechanisms.data.scratch import Scratch
 from mechanisms.data.spellings import Finding
+from mechanisms.data.table_size import TableSize
 from mechanisms.data.text_table import NO_ROWS, TextBatch, TextTable, as_text, name_key
 from mechanisms.data.values import ColumnReader, is_text
 from mechanisms.data.wording import counted, listed, quoted
@@ -23,6 +25,7 @@ from mechanisms.errors import InputError
 
 _LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)
 _BYTES_AN_APPEND = 50_000_000
+_ROWS_WORTH_PACKING = 100_000  # DuckDB packs about so many together, and packs fewer again with each append
 
 _Part = dict[str, pa.Table]
 """Rows for each of the tables."""
@@ -50,8 +53,8 @@ def count_people(schema: Schema) -> str:
     return f"count(DISTINCT {sql_name(schema, schema.person)})" if schema.person else "count(*)"
 
 
-def stage(table: TextTable, schema: Schema, scratch: Scratch, is_later: bool = False) -> Staged:
-    nameless = _load(table, schema, scratch)
+def stage(table: TextTable, schema: Schema, scratch: Scratch, size: TableSize, is_later: bool = False) -> Staged:
+    nameless = _load(table, schema, scratch, size)
     rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
     check_rows(table, schema, rows, people, nameless)
     (first_nameless,) = scratch.row("SELECT min(line) FROM nameless")
@@ -99,7 +102,7 @@ def create_staged(schema: Schema, scratch: Scratch) -> None:
     scratch.db.execute(f"CREATE TABLE staged (line BIGINT, {columns})")
 
 
-def _load(table: TextTable, schema: Schema, scratch: Scratch) -> int:
+def _load(table: TextTable, schema: Schema, scratch: Scratch, size: TableSize) -> int:
     """Fill the tables, and count the rows that have no person."""
     create_staged(schema, scratch)
     owner_type = "VARCHAR" if schema.person else "BIGINT"
@@ -108,7 +111,7 @@ def _load(table: TextTable, schema: Schema, scratch: Scratch) -> int:
         CREATE TABLE findings (field INTEGER, finding TINYINT, owner {owner_type}, line BIGINT, text VARCHAR)
     """)
     readers = [ColumnReader(field, schema, table.is_typed(field.name)) for field in schema.fields]
-    batches = table.stored_batches([field.name for field in schema.fields])
+    batches = _within_limit(table.stored_batches([field.name for field in schema.fields]), size)
     with ThreadPoolExecutor(1) as writer:
         writing: Future[None] | None = None
         for parts in _gathered(_read_batch(batch, readers, schema) for batch in batches):
@@ -118,6 +121,12 @@ def _load(table: TextTable, schema: Schema, scratch: Scratch) -> int:
         if writing:
             writing.result()
     return int(scratch.row("SELECT count(*) FROM nameless")[0])
+
+
+def _within_limit(batches: Iterable[TextBatch], size: TableSize) -> Iterator[TextBatch]:
+    for batch in batches:
+        size.add(int(decoded_bytes(batch.columns, len(batch.lines)).sum()))
+        yield from pieces_of(batch)
 
 
 def _gathered(parts: Iterable[_Part]) -> Iterator[list[_Part]]:
@@ -137,7 +146,7 @@ def _gathered(parts: Iterable[_Part]) -> Iterator[list[_Part]]:
 def _append(parts: list[_Part], scratch: Scratch) -> None:
     for name in parts[0]:
         scratch.append(name, pa.concat_tables(part[name] for part in parts))
-    if len(parts) > 1:
+    if len(parts) > 1 and sum(len(part["staged"]) for part in parts) >= _ROWS_WORTH_PACKING:
         scratch.pack()
 
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from mechanisms.data.output import Columns, write_rows
-from mechanisms.data.schema import Schema
 from mechanisms.mobility.geography import Box, polygon, utc_seconds
+from mechanisms.mobility.layout import record_layout
 from mechanisms.mobility.model import MobilityModel
 
 MAX_RECORDS = 100_000_000
@@ -21,20 +21,7 @@ _FLOW_DRAWS = 200_000
 
 
 def write_records(model: MobilityModel, people: int, days: range, rng: np.random.Generator, out: Path) -> None:
-    layout = Schema.parse(
-        {
-            "fields": [
-                {"name": "person", "type": "integer"},
-                {"name": "time", "type": "datetime"},
-                {"name": "latitude", "type": "number"},
-                {"name": "longitude", "type": "number"},
-            ],
-            "privacy": {"person": "person"},
-            "mobility": {"time": "time", "latitude": "latitude", "longitude": "longitude"}
-            | {"timezone": model.schema.zone.key},
-        }
-    )
-    write_rows(layout, _batches(model, people, days, rng), out)
+    write_rows(record_layout(model.schema), _batches(model, people, days, rng), out)
 
 
 def write_density(model: MobilityModel, out: Path) -> None:
