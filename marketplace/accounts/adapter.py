@@ -14,7 +14,8 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from marketplace.accounts import addresses, mail, outbox, sign_ups
+from marketplace.accounts import addresses, mail, outbox, services, sign_ups
+from marketplace.accounts.models import User
 from marketplace.accounts.smtp import MailFailed
 
 _PROOFS = {"email_confirmation", "email_confirmation_signup"}
@@ -38,6 +39,9 @@ class Adapter(DefaultAccountAdapter):
     def get_login_stages(self) -> list[str]:
         ours = {"allauth.account.stages.EmailVerificationStage": f"{__name__}.SignUpVerificationStage"}
         return [ours.get(stage, stage) for stage in super().get_login_stages()]
+
+    def set_password(self, user: User, password: str) -> None:
+        services.change_password(user, password)
 
     @transaction.atomic
     def confirm_email(self, request: HttpRequest, email_address: EmailAddress) -> bool:

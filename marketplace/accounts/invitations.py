@@ -4,7 +4,7 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -77,8 +77,14 @@ def accept(invitation: Invitation, username: str, password: str) -> User:
 
 
 def _usable() -> QuerySet[Invitation]:
-    """A removed member's invitations end with them."""
-    return Invitation.objects.filter(closed_at=None, expires_at__gt=timezone.now(), invited_by__is_active=True)
+    """An invitation ends when its sender is removed, or loses a role that it gives."""
+    return Invitation.objects.filter(
+        Q(is_provider=False) | Q(invited_by__membership__is_provider=True),
+        Q(is_buyer=False) | Q(invited_by__membership__is_buyer=True),
+        closed_at=None,
+        expires_at__gt=timezone.now(),
+        invited_by__is_active=True,
+    )
 
 
 def _require_room(organisation: Organisation) -> None:

@@ -45,10 +45,16 @@ class User(AbstractUser):
         unique=True, null=True, blank=True, help_text="None where an older account has the name in another case."
     )
 
+    is_password_given = models.BooleanField(default=False, help_text="Whether an admin chose it, and so knows it.")
+
     def save(self, *args: Any, **kwargs: Any) -> None:
         if self._state.adding:
             self.folded_name = fold(self.username)
         super().save(*args, **kwargs)
+
+    def set_password(self, raw_password: str | None) -> None:
+        super().set_password(raw_password)
+        self.is_password_given = False
 
     @classmethod
     def named(cls, username: str) -> "User | None":
@@ -88,21 +94,51 @@ class User(AbstractUser):
         return self.is_buyer and self.membership.organisation_id == organisation_id
 
 
-class Membership(Record):
+class WithRoles(Record):
+    is_provider = models.BooleanField(default=False)
+    is_buyer = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def roles(self) -> set[str]:
+        return _roles(self.is_provider, self.is_buyer)
+
+
+def _roles(provider: bool, buyer: bool) -> set[str]:
+    return {role for role, is_held in (("provider", provider), ("buyer", buyer)) if is_held}
+
+
+class Membership(WithRoles):
     """A user acts for one organisation, so no request has to say which."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="membership")
     organisation = models.ForeignKey(Organisation, models.PROTECT, related_name="memberships")
-    is_provider = models.BooleanField(default=False)
-    is_buyer = models.BooleanField(default=False)
+    was_provider = models.BooleanField(default=False)
+    was_buyer = models.BooleanField(default=False)
+
+    @property
+    def former_roles(self) -> set[str]:
+        return _roles(self.was_provider, self.was_buyer)
 
 
-class Invitation(Record):
+class MemberRequest(WithRoles):
+    """An account that an admin asks an organisation to take in. It becomes a user, with this id, on consent."""
+
+    organisation = models.ForeignKey(Organisation, models.CASCADE, related_name="member_requests")
+    asked_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    username = models.CharField(max_length=150)
+    password = models.CharField(max_length=128, help_text="Its hash.")
+
+    class Meta:
+        ordering = ["created_at"]
+
+
+class Invitation(WithRoles):
     organisation = models.ForeignKey(Organisation, models.CASCADE, related_name="invitations")
     invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
     email = models.EmailField()
-    is_provider = models.BooleanField(default=False)
-    is_buyer = models.BooleanField(default=False)
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True, blank=True, help_text="When it was accepted or withdrawn.")

@@ -11,6 +11,10 @@ from mechanisms.errors import InputError
 NOTHING = Q(pk__in=[])
 
 
+def describe(roles: set[str]) -> str:
+    return " and ".join(sorted(roles, reverse=True))
+
+
 def require_admin(user: User) -> None:
     if not user.is_admin:
         raise Forbidden("Only an admin can do this.")
@@ -29,7 +33,7 @@ def require_a_role(provider: bool, buyer: bool) -> None:
 
 def require_provider(user: User) -> Organisation:
     if not user.is_provider:
-        raise Forbidden("Only a provider can do this. Ask an admin for the provider role.")
+        raise Forbidden("Only a provider can do this. Ask a colleague who is one, or else an admin, for the role.")
     return user.membership.organisation
 
 
@@ -40,7 +44,7 @@ def require_provider_of(user: User, organisation_id: UUID) -> None:
 
 def require_buyer(user: User) -> Organisation:
     if not user.is_buyer:
-        raise Forbidden("Only a buyer can do this. Ask an admin for the buyer role.")
+        raise Forbidden("Only a buyer can do this. Ask a colleague who is one, or else an admin, for the role.")
     return user.membership.organisation
 
 

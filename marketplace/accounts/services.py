@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 
-from allauth.mfa.models import Authenticator
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -12,8 +11,8 @@ from django.utils import timezone
 
 from marketplace.accounts import addresses
 from marketplace.accounts.models import Membership, Organisation, Token, User
-from marketplace.accounts.roles import require_a_role, require_admin
-from marketplace.errors import Forbidden, validate
+from marketplace.accounts.roles import describe, require_a_role, require_admin
+from marketplace.errors import Conflict, Forbidden, validate
 from marketplace.oversight import audit
 from mechanisms.errors import InputError
 
@@ -41,36 +40,53 @@ def create_organisation(by: User, name: str) -> Organisation:
 
 @transaction.atomic
 def create_member(
-    by: User, organisation: Organisation, username: str, password: str, *, provider: bool = False, buyer: bool = False
+    by: User | None,
+    organisation: Organisation,
+    username: str,
+    password: str,
+    *,
+    provider: bool = False,
+    buyer: bool = False,
 ) -> User:
-    require_admin(by)
+    """An admin makes only the first. `by` is None for the operator's command line."""
+    if by:
+        require_admin(by)
+        Organisation.objects.select_for_update(no_key=True).get(pk=organisation.pk)
+        if organisation.memberships.exists():  # removed ones too, or an admin could remove them first
+            raise Conflict(f"{organisation} has had a member, so another needs its consent. Ask for that instead.")
     if organisation.peer_id:
         raise InputError("This organisation belongs to another node. Only that node's admin can give it members.")
     require_a_role(provider, buyer)
-    user = create_user(User(username=username), password)
-    Membership.objects.create(user=user, organisation=organisation, is_provider=provider, is_buyer=buyer)
-    audit.record(by, "created a member", user)
+    user = User(username=username)
+    prepare_user(user, password)
+    user.is_password_given = by is not None
+    user.save()
+    member = Membership.objects.create(user=user, organisation=organisation, is_provider=provider, is_buyer=buyer)
+    audit.record(by, "created a member", user, f"At {organisation}, as {describe(member.roles)}.")
     return user
 
 
 @transaction.atomic
 def deactivate(by: User, member: User) -> None:
-    """Ends a member's sign-ins and all their tokens. What they did stays on record."""
     require_admin(by)
-    User.objects.filter(pk=member.pk).update(is_active=False)
-    addresses.release(member)
-    audit.record(by, "removed a member", member)
+    close_account(member)
+    details = f"From {member.organisation}, as {describe(member.membership.roles)}."
+    audit.record(by, "removed a member", member, details)
+
+
+def close_account(user: User) -> None:
+    """Ends their sign-ins and all their tokens. What they did stays on record, under their name."""
+    User.objects.filter(pk=user.pk).update(is_active=False)
+    addresses.release(user)
 
 
 @transaction.atomic
-def reset_two_factor(username: str) -> None:
-    """For the operator's command line, so that an admin who is locked out can be let in too."""
-    user = User.objects.filter(username=username, is_active=True).first()
-    if user is None:
-        raise InputError(f'There is no user "{username}". Check the name, and set STOA_HOME as for stoa serve.')
-    if not Authenticator.objects.filter(user=user).delete()[0]:
-        raise InputError(f"{username} has not set up two-factor, so their password alone signs them in.")
-    audit.record(None, "turned off two-factor sign-in", user, "The operator ran stoa reset-two-factor.")
+def change_password(user: User, password: str) -> None:
+    if user.is_password_given:  # whoever chose it could have made a token with it
+        for token in user.tokens.filter(revoked_at=None):
+            revoke_token(user, token)
+    user.set_password(password)
+    user.save(update_fields=["password", "is_password_given"])
 
 
 def issue_token(user: User, name: str) -> tuple[Token, str]:
@@ -87,7 +103,7 @@ def revoke_token(by: User, token: Token) -> None:
     if token.user_id != by.pk and not by.is_admin:
         raise Forbidden("Only its holder or an admin can revoke a token.")
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        audit.record(by, "revoked a token", token)
+        audit.record(by, "revoked a token", token, f"It was {token.user}'s.")
     token.refresh_from_db()
 
 
@@ -98,16 +114,24 @@ def user_for_token(secret: str) -> User | None:
 
 
 def create_user(user: User, password: str) -> User:
-    try:
-        validate_password(password, user)
-    except ValidationError as error:
-        raise InputError(" ".join(error.messages), "password") from None
+    prepare_user(user, password)
+    user.save()
+    return user
+
+
+def prepare_user(user: User, password: str) -> None:
+    require_strong(password, user)
     user.set_password(password)
     validate(user)
     if User.named(user.username):
         raise InputError("username: A user with that username already exists.", "username")
-    user.save()
-    return user
+
+
+def require_strong(password: str, user: User) -> None:
+    try:
+        validate_password(password, user)
+    except ValidationError as error:
+        raise InputError(" ".join(error.messages), "password") from None
 
 
 def digest_of(secret: str) -> str:

@@ -10,7 +10,7 @@ from marketplace.cli.node import set_up_django
 def command(username: str) -> None:
     """Turn two-factor off for a user who lost their app and their recovery codes. Check first who is asking."""
     set_up_django()
-    from marketplace.accounts.services import reset_two_factor
+    from marketplace.accounts.recovery import reset_two_factor
 
     reset_two_factor(username)
     click.echo(f"{username} can now sign in with their password alone, and set up two-factor again.")

@@ -1,17 +1,29 @@
-"""Forms for inviting a member, and for accepting."""
+"""Forms for organisations and their members."""
 
 from typing import Any
 
 from django import forms
 
 from marketplace.accounts.forms import PASSWORD_RULES
-from marketplace.accounts.models import User
+from marketplace.accounts.models import Membership, User
 
 
-class InvitationForm(forms.Form):
-    email = forms.EmailField(label="E-mail address")
+class RolesForm(forms.Form):
     provider = forms.BooleanField(label="Provider: uploads and sells", required=False)
     buyer = forms.BooleanField(label="Buyer: orders and downloads", required=False)
+
+
+class ChangeOfRolesForm(RolesForm):
+    def __init__(self, by: User, member: Membership, **bound: Any) -> None:
+        super().__init__(initial=dict.fromkeys(member.roles, True), **bound)
+        for role, field in self.fields.items():
+            field.disabled = not (by.is_admin or role in by.membership.roles)
+
+
+class InvitationForm(RolesForm):
+    field_order = ["email"]
+
+    email = forms.EmailField(label="E-mail address")
 
     def __init__(self, inviter: User, **bound: Any) -> None:
         held = {"provider": inviter.is_provider, "buyer": inviter.is_buyer}
@@ -30,8 +42,8 @@ class OrganisationForm(forms.Form):
     name = forms.CharField(max_length=200)
 
 
-class MemberForm(forms.Form):
+class MemberForm(RolesForm):
+    field_order = ["username", "password"]
+
     username = forms.CharField(max_length=150, widget=forms.TextInput({"autocomplete": "off"}))
     password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}))
-    provider = forms.BooleanField(label="Provider: uploads and sells", required=False)
-    buyer = forms.BooleanField(label="Buyer: orders and downloads", required=False)

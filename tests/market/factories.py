@@ -33,7 +33,7 @@ def admin():
 def member(organisation=None, **roles):
     number = next(_numbers)
     organisation = organisation or accounts.create_organisation(admin(), f"Organisation {number}")
-    return accounts.create_member(admin(), organisation, f"user{number}", PASSWORD, **roles)
+    return accounts.create_member(None, organisation, f"user{number}", PASSWORD, **roles)
 
 
 def provider():

@@ -64,6 +64,13 @@ A        GET        customer   payout-earnings wallet-top-up
 A        POST       top-up     top-up-reverse
 A        POST       customer   organisation-members wallet-top-up payout-pay-out
 A        POST       customer   suspension-suspend suspension-reinstate
+approved GET        -          member-list member-request-list
+BA       PATCH      user       member-detail
+A        DELETE     user       member-detail
+B        POST       newcomer   member-request-consent
+BA       POST       newcomer   member-request-decline
+A        GET        -          admin-list
+A        DELETE     admin      admin-detail
 A        POST       listed     freeze-freeze freeze-unfreeze
 """
 _PORTAL = """
@@ -106,13 +113,17 @@ PA       *          ledger     ledger
 P        *          unspent    ledger
 P        *          ledger     cap
 A        *          -          budgets system audit audit-csv ledger-csv stops payouts ceilings location-services
-A        *          -          peers new-peer sign-ups organisations new-organisation unsent-mail
+A        *          -          peers new-peer sign-ups organisations new-organisation unsent-mail admins
 A        *          listed     freeze unfreeze
 A        *          customer   suspend reinstate pay-out new-member top-up
 A        *          top-up     reverse-top-up
 A        *          member     deactivate
 A        *          raise      consent
 A        POST       raise      decline
+BA       *          member     roles
+B        POST       newcomer   consent-to-member
+BA       POST       newcomer   decline-member
+A        *          admin      remove-admin
 A        POST       service    withdraw-service
 A        *          peer       peer statement
 A        POST       peer       harvest revoke-peer

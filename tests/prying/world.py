@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from django.core import mail
 
-from marketplace.accounts import addresses, invitations, sign_ups
+from marketplace.accounts import addresses, invitations, member_requests, sign_ups
 from marketplace.accounts import services as accounts
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing import services as billing
@@ -137,6 +137,9 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
         "top-up": billing.top_up(admin, buyer.organisation, 1, HOSTILE),
         "customer": buyer.organisation,
         "member": buyer.membership,
+        "user": buyer,
+        "newcomer": member_requests.add_or_ask(admin, buyer.organisation, "asked", factories.PASSWORD, buyer=True),
+        "admin": accounts.create_admin("second", factories.PASSWORD),
     }
     with patch("marketplace.oversight.audit.record"):  # U could make no token, so no event would name them
         tokens = {letter: accounts.issue_token(user, "tests")[1] for letter, user in users.items()}

@@ -1,7 +1,8 @@
 from rest_framework import serializers
 
-from marketplace.accounts.models import Invitation
+from marketplace.accounts.models import Invitation, MemberRequest
 from marketplace.api.fields import Input
+from marketplace.api.serializers.accounts import OrganisationSerializer
 
 
 class SignUpSerializer(serializers.Serializer):
@@ -25,3 +26,26 @@ class InvitationSerializer(serializers.ModelSerializer):
     class Meta:
         model = Invitation
         fields = ["id", "email", "is_provider", "is_buyer", "created_at", "expires_at"]
+
+
+class MemberSerializer(serializers.Serializer):
+    id = serializers.UUIDField(source="user_id", help_text="The user's.")
+    username = serializers.CharField(source="user.username")
+    organisation = OrganisationSerializer()
+    is_provider = serializers.BooleanField()
+    is_buyer = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+
+
+class RolesSerializer(Input):
+    provider = serializers.BooleanField(required=False)
+    buyer = serializers.BooleanField(required=False)
+
+
+class MemberRequestSerializer(serializers.ModelSerializer):
+    organisation = OrganisationSerializer()
+    asked_by = serializers.CharField(source="asked_by.username")
+
+    class Meta:
+        model = MemberRequest
+        fields = ["id", "username", "organisation", "is_provider", "is_buyer", "asked_by", "created_at"]

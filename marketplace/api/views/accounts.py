@@ -5,9 +5,10 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from marketplace.accounts import services
-from marketplace.accounts.models import Organisation, Token
+from marketplace.accounts import admins, member_requests, services
+from marketplace.accounts.models import Organisation, Token, User
 from marketplace.api.serializers import accounts as shapes
+from marketplace.api.serializers.members import MemberRequestSerializer
 from marketplace.api.views.base import Resource
 
 
@@ -54,9 +55,27 @@ class Organisations(ListModelMixin, Resource):
             services.create_organisation(self.user, **shapes.NameSerializer.read(request.data)), status=201
         )
 
-    @extend_schema(request=shapes.NewMemberSerializer, responses={201: shapes.UserSerializer})
+    @extend_schema(
+        request=shapes.NewMemberSerializer, responses={201: shapes.UserSerializer, 202: MemberRequestSerializer}
+    )
     @action(detail=True, methods=["post"])
     def members(self, request: Request, pk: str) -> Response:
-        """Add a provider or a buyer. For admins."""
-        member = services.create_member(self.user, self.get_object(), **shapes.NewMemberSerializer.read(request.data))
-        return self.show(member, shapes.UserSerializer, 201)
+        """Add a provider or a buyer. For admins. After the first, it answers 202 and waits for a member's consent."""
+        made = member_requests.add_or_ask(self.user, self.get_object(), **shapes.NewMemberSerializer.read(request.data))
+        if isinstance(made, User):
+            return self.show(made, shapes.UserSerializer, 201)
+        return self.show(made, MemberRequestSerializer, 202)
+
+
+class Admins(ListModelMixin, Resource):
+    """Every admin. For admins."""
+
+    serializer_class = shapes.UserSerializer
+
+    def get_queryset(self) -> QuerySet[User]:
+        return admins.current(self.user)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """End an admin's sign-ins and tokens for good. 409 for the last."""
+        admins.remove(self.user, self.get_object())
+        return Response(status=204)

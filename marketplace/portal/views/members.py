@@ -1,4 +1,4 @@
-"""How people join: an admin's decision on a sign-up, and a member's invitation."""
+"""How people join and get roles: an admin's decision on a sign-up, and a member's invitation or consent."""
 
 from uuid import UUID
 
@@ -8,27 +8,62 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from marketplace.accounts import invitations, sign_ups
-from marketplace.accounts.roles import require_member
-from marketplace.errors import NotFound
-from marketplace.portal.member_forms import AcceptanceForm, InvitationForm
+from marketplace.accounts import invitations, member_requests, members, sign_ups
+from marketplace.accounts.roles import describe, require_member
+from marketplace.errors import Forbidden, NotFound
+from marketplace.portal.member_forms import AcceptanceForm, ChangeOfRolesForm, InvitationForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
+
+_ADMINS_SAY = "You can take any role away, but give only one that no other member of the organisation has ever had."
+_MEMBERS_SAY = "You can give or take only a role that you have."
 
 
 @page
-def members(request: Request) -> Response:
-    organisation, form = require_member(request.user), InvitationForm(request.user, **posted(request))
+def colleagues(request: Request) -> Response:
+    require_member(request.user)
+    form = InvitationForm(request.user, **posted(request))
     if form.is_valid():
         with errors_on(form):
             sent = invitations.invite(request.user, **form.cleaned_data)
             return done(request, f"An invitation is on its way to {sent.email}.", "portal:members")
     context = {
         "form": form,
-        "members": organisation.memberships.filter(user__is_active=True).select_related("user").order_by("created_at"),
+        "members": members.visible(request.user),
+        "requests": member_requests.waiting(request.user),
         "invitations": invitations.pending(request.user),
         "days": invitations.DAYS_VALID,
     }
     return render(request, "portal/members.html", context)
+
+
+@page
+def roles(request: Request, pk: UUID) -> Response:
+    member = get_object_or_404(members.visible(request.user), pk=pk)
+    form = ChangeOfRolesForm(request.user, member, **posted(request))
+    if form.is_valid():
+        try:
+            with errors_on(form):
+                members.change_roles(request.user, member, **form.cleaned_data)
+                return done(request, f"{member.user} is a {describe(member.roles)}.", _list_for(request))
+        except Forbidden as refusal:  # another choice may be allowed
+            form.add_error(None, str(refusal))
+    lead = _ADMINS_SAY if request.user.is_admin else _MEMBERS_SAY
+    return form_page(request, form, f"Roles of {member.user}", "Save the roles", lead)
+
+
+@require_POST
+@page
+def consent(request: Request, pk: UUID) -> Response:
+    user = member_requests.consent(request.user, get_object_or_404(member_requests.waiting(request.user), pk=pk))
+    return done(request, f"{user} is now a member, and should change their password.", "portal:members")
+
+
+@require_POST
+@page
+def refuse(request: Request, pk: UUID) -> Response:
+    asked = get_object_or_404(member_requests.waiting(request.user), pk=pk)
+    member_requests.decline(request.user, asked)
+    return done(request, f"{asked.username} will not be added.", _list_for(request))
 
 
 @require_POST
@@ -73,3 +108,7 @@ def decline(request: Request, pk: UUID) -> Response:
         sign_ups.decline(request.user, organisation)
         return done(request, f"{organisation} is declined.", "portal:sign-ups")
     return form_page(request, Form(), f"Decline {organisation}", "Decline the sign-up", "Its account is deleted.")
+
+
+def _list_for(request: Request) -> str:
+    return "portal:organisations" if request.user.is_admin else "portal:members"
