@@ -73,6 +73,7 @@ def accept(invitation: Invitation, username: str, password: str) -> User:
     roles = {"is_provider": invitation.is_provider, "is_buyer": invitation.is_buyer}
     Membership.objects.create(user=user, organisation=invitation.organisation, **roles)
     audit.record(user, "joined an organisation", invitation.organisation)
+    mail.tell(invitation.invited_by, "Your invitation was accepted", "joined", "portal:members", member=user)
     return user
 
 

@@ -54,7 +54,7 @@ def consent(by: User, request: MemberRequest) -> User:
     Membership.objects.create(
         user=user, organisation=request.organisation, is_provider=request.is_provider, is_buyer=request.is_buyer
     )
-    audit.record(by, "consented to a member", user, f"At {request.organisation}, as {describe(request.roles)}.")
+    audit.record(by, "consented to a member", user, f"As {describe(request.roles)}.")
     return user
 
 

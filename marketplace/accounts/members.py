@@ -37,7 +37,7 @@ def change_roles(
     require_a_role(member.is_provider, member.is_buyer)
     if member.roles != before:
         member.save()
-        details = f"At {member.organisation}, from {describe(before)} to {describe(member.roles)}."
+        details = audit.changes({"Roles": describe(before)}, {"Roles": describe(member.roles)})
         audit.record(by, "changed a member's roles", member.user, details)
 
 

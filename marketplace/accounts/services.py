@@ -62,7 +62,7 @@ def create_member(
     user.is_password_given = by is not None
     user.save()
     member = Membership.objects.create(user=user, organisation=organisation, is_provider=provider, is_buyer=buyer)
-    audit.record(by, "created a member", user, f"At {organisation}, as {describe(member.roles)}.")
+    audit.record(by, "created a member", user, f"As {describe(member.roles)}.")
     return user
 
 
@@ -70,8 +70,7 @@ def create_member(
 def deactivate(by: User, member: User) -> None:
     require_admin(by)
     close_account(member)
-    details = f"From {member.organisation}, as {describe(member.membership.roles)}."
-    audit.record(by, "removed a member", member, details)
+    audit.record(by, "removed a member", member, f"They were a {describe(member.membership.roles)}.")
 
 
 def close_account(user: User) -> None:
@@ -103,7 +102,7 @@ def revoke_token(by: User, token: Token) -> None:
     if token.user_id != by.pk and not by.is_admin:
         raise Forbidden("Only its holder or an admin can revoke a token.")
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        audit.record(by, "revoked a token", token, f"It was {token.user}'s.")
+        audit.record(by, "revoked a token", token)
     token.refresh_from_db()
 
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from marketplace.accounts import invitations, services
 from marketplace.accounts.models import Invitation, User
 from marketplace.errors import Conflict
-from tests.accounts.steps import is_signed_in, mailed_path
+from tests.accounts.steps import committing, is_signed_in, mailed_path, sign_in, with_address
 from tests.api.calls import Api, ok, problem
 from tests.market import factories
 
@@ -63,3 +63,11 @@ def test_an_ended_invitation_admits_nobody(buyer, admin, ending):
 def test_invitations_are_limited_each_day(buyer, monkeypatch):
     monkeypatch.setattr(invitations, "MOST_A_DAY", 2)
     assert [invite(buyer).status_code for _ in range(3)] == [201, 201, 429]
+
+
+def test_the_sender_sees_which_address_took_an_invitation(buyer):
+    ok(invite(with_address(buyer)), 201)
+    with committing():
+        join(mailed_path(ADDRESS))
+    assert (mail.outbox[-1].to, ADDRESS in mail.outbox[-1].body) == ([buyer.email], True)
+    assert ADDRESS in sign_in(buyer).get("/members/").text

@@ -113,7 +113,7 @@ def test_an_admin_changes_the_roles_of_an_only_member_on_record(admin, buyer):
     ok(change(admin, buyer, buyer=True))
     assert roles_of(buyer) == {"provider", "buyer"}
     first = Event.objects.filter(action="changed a member's roles").last()
-    assert first.reason == f"At {buyer.organisation}, from buyer to provider."
+    assert first.reason == "Roles from buyer to provider."
 
 
 def test_a_member_gives_and_takes_only_roles_that_they_have(admin, provider):
