@@ -5,6 +5,7 @@ once no job can still be reading them. Each stage can be done again after a cras
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from uuid import uuid4
 
 from django.core.files import File
@@ -15,7 +16,7 @@ from django.utils import timezone
 from marketplace import storage
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
-from marketplace.datasets import availability, changes, erased, raw, same_people
+from marketplace.datasets import availability, changes, erased, quotations, raw, same_people
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.services import require_raw_data
 from marketplace.datasets.versions import give_up
@@ -164,16 +165,17 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
             for version, keys in zip(versions, partitions, strict=True):
                 Version.objects.filter(pk=version.pk).update(partitions=keys)
             Erasure.objects.filter(pk=erasure.pk).update(people_found=found)
-            # Notes and errors quote files, whose rows ingest may have dropped.
-            dataset.uploads.update(notes=[], error="")
+            if found or erasure.everything:
+                quotations.forget_all(dataset)
+                same_people.forget_sketches_of_versions(dataset)
+                forget_reports(dataset)
+                forget_predictor(dataset)
+            else:
+                quotations.forget_unstored(dataset, chain.from_iterable(raw.listed_people(erasure)))
             # A version that was held, or was sent on since, has its place before this erasure but not its turn.
             earlier = dataset.uploads.filter(created_at__lt=erasure.created_at, version=None)
             unread = earlier.filter(Q(review__isnull=False) | Q(status=Upload.Status.PENDING))
             give_up(unread, "An erasure deleted this version's file before it went on sale. Send the file again.")
-            if found or erasure.everything:
-                same_people.forget_sketches_of_versions(dataset)
-                forget_reports(dataset)
-                forget_predictor(dataset)
 
 
 def _wait_for_readers(job: Job, erasure: Erasure) -> None:

@@ -224,3 +224,31 @@ def test_the_sweeper_deletes_a_list_that_a_crash_left_and_no_other(provider, dat
     tentative.delete_abandoned_files()
     assert lingers("kept-for-now")
     assert not lingers("left-behind")
+
+
+def notes_after_erasing(provider, dataset, people):
+    erasure.erase_people(provider, dataset, people)
+    make.run_jobs()
+    return list(dataset.uploads.values_list("notes", "error"))
+
+
+def test_an_erasure_that_finds_nobody_keeps_the_notes_but_for_the_ids_in_them(provider, dataset):
+    services.add_version(
+        provider, dataset, make.csv_file("member,age,plan\nA,who-99,plus\nB,30,plus\n"), "append", accept=True
+    )
+    services.add_version(provider, dataset, make.csv_file("member,age,plan\nC,old,plus\nD,old,plus\n"), "append")
+    make.run_jobs()
+    before = list(dataset.uploads.values_list("notes", "error"))
+    assert all(text in str(before) for text in ("Read 80 rows", '"who-99"', '"old"'))
+    assert notes_after_erasing(provider, dataset, ["no-one", "80", "who"]) == before
+    assert str(notes_after_erasing(provider, dataset, ["who-99"])) == str(before).replace('"who-99"', "[erased]")
+    assert notes_after_erasing(provider, dataset, ["who-1"]) == [([], "")] * 3
+
+
+def test_a_person_whose_records_were_all_dropped_leaves_the_notes_too(provider):
+    file = make.csv_file(calls.records().read().decode() + "Gone,2019-07-08 09:10:11,T1\n")
+    dataset = make.dataset(provider, file, schema=calls.SCHEMA, towers=calls.towers())
+    assert lingers("2019-07-08")
+    [(notes, _)] = notes_after_erasing(provider, dataset, ["Gone"])
+    assert "Dropped 1 record outside the period, such as [erased]." in notes
+    assert not lingers("2019-07-08")
