@@ -1,5 +1,7 @@
 """A program that writes a workbook's sheet as Arrow. Its input is JSON: the file, the sheet and a memory limit.
 
+With a sheet of null, it only names the sheets.
+
 fastexcel holds a sheet as a full rectangle and aborts where it cannot, so it runs in a process of its own.
 No column's type is inferred: each cell is read by itself.
 """
@@ -7,7 +9,6 @@ No column's type is inferred: each cell is read by itself.
 import io
 import json
 import re
-import resource
 import shutil
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ import fastexcel
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from mechanisms.data.confinement import confine
 
 _DECIMAL = r"^-?[0-9]+(\.[0-9]+)?$"
 _LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
@@ -57,6 +60,11 @@ def read_sheet(path: Path, pick: str) -> pa.Table:
     columns = [texts[at] if at in texts else pa.repeat("", height) for at in places]
     columns += [doubtful[at] if at in texts else pa.repeat(False, height) for at in places]
     return pa.table(columns, [str(at) for at in range(len(columns))], metadata={"sheet": filled[0]})
+
+
+def name_sheets(path: Path) -> pa.Table:
+    """Only the metadata, with all the `sheets`."""
+    return pa.table({}, metadata={"sheets": json.dumps(fastexcel.read_excel(path.read_bytes()).sheet_names)})
 
 
 def _mended(path: Path) -> bytes:
@@ -115,8 +123,7 @@ def _spelt(texts: pa.Array, numbers: pa.Array) -> pa.Array:
 
 if __name__ == "__main__":
     file, wanted, limit = json.load(sys.stdin)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1]))
-    table = read_sheet(Path(file), wanted)
+    confine(limit)
+    table = name_sheets(Path(file)) if wanted is None else read_sheet(Path(file), wanted)
     with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as writer:
         writer.write_table(table)

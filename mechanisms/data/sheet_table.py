@@ -1,16 +1,14 @@
 """A sheet of a workbook as a table. Each cell is read by itself."""
 
 import json
-import os
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from zipfile import ZipInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mechanisms.data import confinement
 from mechanisms.data.header import sheet_header
 from mechanisms.data.row_table import Row, RowTable
 from mechanisms.data.schema import Schema
@@ -31,15 +29,22 @@ def is_workbook(members: list[ZipInfo]) -> bool:
     return "xl/workbook.xml" in held or "xl/workbook.bin" in held or held >= {"mimetype", "content.xml"}
 
 
+def check_size(source: Source, unpacked_bytes: int) -> None:
+    if unpacked_bytes > (limit := min(MAX_WORKBOOK_BYTES, unpacked_limit(source))):
+        raise InputError(
+            f"The workbook unpacks to more than its limit of {limit / 1e6:,.0f} MB. Please {_SAVE_AS_TEXT}.", "file"
+        )
+
+
+def sheet_names(source: Source) -> list[str]:
+    return list(json.loads(_run_reader(source, None).schema.metadata[b"sheets"]))
+
+
 class SheetTable(RowTable):
     place = "row"
 
     def __init__(self, source: Source, unpacked_bytes: int, names: Sequence[str], schema: Schema | None) -> None:
-        limit = min(MAX_WORKBOOK_BYTES, unpacked_limit(source))
-        if unpacked_bytes > limit:
-            raise InputError(
-                f"The workbook unpacks to more than its limit of {limit / 1e6:,.0f} MB. Please {_SAVE_AS_TEXT}.", "file"
-            )
+        check_size(source, unpacked_bytes)
         cells, self._progress = _read(source), source.progress
         self._sheet = cells.schema.metadata[b"sheet"].decode()
         width = cells.num_columns // 2
@@ -73,12 +78,12 @@ class SheetTable(RowTable):
         return enumerate(map(list, rows), start + 1)
 
 
-def _read(source: Source) -> pa.Table:
+def _run_reader(source: Source, sheet: str | None) -> pa.Table:
     done = subprocess.run(
-        [sys.executable, "-P", Path(__file__).with_name("sheet_cells.py")],
-        input=json.dumps([str(source.path), source.sheet, MAX_WORKBOOK_MEMORY]).encode(),
+        confinement.command("sheet_cells"),
+        input=json.dumps([str(source.path), sheet, MAX_WORKBOOK_MEMORY]).encode(),
         capture_output=True,
-        env=os.environ | {"OMP_NUM_THREADS": "1"},  # each thread's buffers would count towards the limit
+        env=confinement.environment(),
     )
     if done.returncode:
         raise InputError(
@@ -86,7 +91,11 @@ def _read(source: Source) -> pa.Table:
             f"memory. Delete any stray cells far from the table and save it again, or {_SAVE_AS_TEXT}.",
             "file",
         )
-    cells = pa.ipc.open_stream(done.stdout).read_all()
+    return pa.ipc.open_stream(done.stdout).read_all()
+
+
+def _read(source: Source) -> pa.Table:
+    cells = _run_reader(source, source.sheet)
     if cells.num_columns:
         return cells
     sheets = json.loads(cells.schema.metadata[b"sheets"])

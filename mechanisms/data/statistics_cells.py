@@ -5,12 +5,13 @@ own. Dates stay numbers, since the library gives up a whole file for one that is
 """
 
 import json
-import resource
 import sys
 from typing import IO, Any
 
 import pyarrow as pa
 import pyreadstat
+
+from mechanisms.data.confinement import confine
 
 WRONG_ENCODING = 3
 _FIRST_CELLS = 2_000_000  # as many as a proposal samples
@@ -48,9 +49,7 @@ def _field(name: str, about: Any) -> pa.Field:
 
 if __name__ == "__main__":
     asked = json.load(sys.stdin)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    for limited, most in ((resource.RLIMIT_DATA, asked["memory"]), (resource.RLIMIT_CPU, asked["seconds"])):
-        resource.setrlimit(limited, (most, resource.getrlimit(limited)[1]))
+    confine(asked["memory"], asked["seconds"])
     try:
         write_columns(asked, sys.stdout.buffer)
     except (UnicodeError, pyreadstat.ReadstatError) as error:

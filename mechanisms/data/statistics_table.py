@@ -1,16 +1,14 @@
 """A file of Stata, SPSS or SAS as a table."""
 
 import json
-import os
 import re
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import pyarrow as pa
 
+from mechanisms.data import confinement
 from mechanisms.data.schema import Field, Schema
 from mechanisms.data.source import UTF_8, Source, where_to_pick
 from mechanisms.data.statistics_values import Meaning
@@ -91,11 +89,11 @@ class StatisticsTable(TypedTable):
             "seconds": _READING_SECONDS if columns else _HEADER_SECONDS,
         }
         with subprocess.Popen(
-            [sys.executable, "-P", Path(__file__).with_name("statistics_cells.py")],
+            confinement.command("statistics_cells"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # it may quote the file
-            env=os.environ | {"OMP_NUM_THREADS": "1"},  # each thread's buffers would count towards the limit
+            env=confinement.environment(),
         ) as process:
             assert process.stdin
             assert process.stdout
