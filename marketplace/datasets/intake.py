@@ -12,6 +12,7 @@ from marketplace.jobs.models import Job
 from mechanisms.data.concerns import Concern, Kind, Review
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import Progress
+from mechanisms.errors import InputError
 
 
 class Held(Exception):
@@ -37,6 +38,40 @@ def later_file(
     job: Job, upload: Upload, base: Version, schema: Schema, progress: Progress
 ) -> tuple[list[str], list[str]]:
     """As `first_file`, for a version that builds on `base`. It raises `Held` before anything is stored."""
+    try:
+        return upload.with_any_sheet(lambda: _later_file(job, upload, base, schema, progress))
+    except InputError as error:
+        if upload.review_first and (error.field == "encoding" or _may_be_the_sheet(upload, error)):
+            raise Held(Review.of_unread(str(error))) from None
+        raise
+
+
+def check_first(upload: Upload, schema: Schema, review_first: bool) -> None:
+    """Refuse a file as it arrives, unless it only lacks a pick of its sheet, which its review will ask for."""
+    try:
+        raw.check_upload(upload, schema)
+    except InputError as error:
+        if not (review_first and error.field == "sheet"):
+            raise
+
+
+def check_later(upload: Upload, schema: Schema) -> None:
+    """As `check_first`, for a version."""
+    try:
+        upload.with_any_sheet(lambda: raw.check_upload(upload, schema))
+    except InputError as error:
+        if not (upload.review_first and _may_be_the_sheet(upload, error)):
+            raise
+
+
+def _may_be_the_sheet(upload: Upload, error: InputError) -> bool:
+    """A version starts from the last file's sheet, which in this file may hold something else."""
+    return error.field == "sheet" or (error.field == "schema" and len(raw.sheets_of(upload)) > 1)
+
+
+def _later_file(
+    job: Job, upload: Upload, base: Version, schema: Schema, progress: Progress
+) -> tuple[list[str], list[str]]:
     screening = _Screening(job, upload, base, schema)
     later = raw.Later(screening.screen, screening.doubt_person, upload.only_new)
     with raw.ingested(upload, schema, progress, base, later) as file:

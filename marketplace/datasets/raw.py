@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ from mechanisms.data.profile import profile
 from mechanisms.data.propose import propose
 from mechanisms.data.respelling import copy_respelt
 from mechanisms.data.schema import Schema
+from mechanisms.data.sheet_choices import sheet_choices
 from mechanisms.data.sketches import People
 from mechanisms.data.source import Progress, Source, unwatched
 from mechanisms.data.text_lines import first_bytes
@@ -69,15 +71,12 @@ def attempt_folder(job: Job) -> str:
     return f"{folders_of(job.subject).partitions}/{job.folder}"
 
 
-def receive(upload: Upload, file: File, towers: File | None, schema: Schema | None) -> None:
-    """Store a file, and check that it fits `schema`."""
+def receive(upload: Upload, file: File, towers: File | None) -> None:
     upload.file_name, folders = _checked_name(file, "file"), folders_of(upload.pk)
     if towers is not None:
         # Always a copy, since later versions rely on it long after the original may have changed.
         upload.towers_key = storage.save(f"{folders.towers}/{_checked_name(towers, 'towers')}", towers)
     upload.file_key = storage.keep(file, f"{folders.file}/{upload.file_name}")
-    if schema:
-        check_upload(upload, schema)
 
 
 def fingerprint(upload: Upload) -> str:
@@ -90,6 +89,11 @@ def check_upload(upload: Upload, schema: Schema) -> bool:
     """False if the check is left to the worker that reads the file."""
     with _local(upload) as (source, towers):
         return check_fit(source, schema, towers=towers)
+
+
+def sheets_of(upload: Upload, picked: str = "") -> list[str]:
+    with _local(upload) as (source, _):
+        return sheet_choices(replace(source, sheet=picked or source.sheet))
 
 
 def propose_schema(upload: Upload) -> dict[str, Any]:

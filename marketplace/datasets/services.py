@@ -8,7 +8,7 @@ from django.db import transaction
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
-from marketplace.datasets import changes, drafts, raw, repeats
+from marketplace.datasets import changes, drafts, intake, raw, repeats
 from marketplace.datasets.models import EVERY_CONCERN, Dataset, Upload, Version
 from marketplace.datasets.offer import apply_offer
 from marketplace.datasets.places import places_folder, receive_places
@@ -53,7 +53,9 @@ def upload(
     with tentative.writing(*raw.folders_of(first.pk), places_folder(dataset)) as keep:
         if places is not None:
             receive_places(dataset, places)
-        raw.receive(first, file, towers, confirmed)
+        raw.receive(first, file, towers)
+        if confirmed:
+            intake.check_first(first, confirmed, review_first)
         digest = raw.fingerprint(first)
         with transaction.atomic():
             keep()
@@ -101,8 +103,8 @@ def add_version(
     schema = later.widen(base, domains, period_end)
     later.pick(encoding, sheet)
     with tentative.writing(*raw.folders_of(later.pk)) as keep:
-        raw.receive(later, file, towers, None)
-        later.with_any_sheet(lambda: raw.check_upload(later, schema))
+        raw.receive(later, file, towers)
+        intake.check_later(later, schema)
         digest = raw.fingerprint(later)
         with transaction.atomic():
             keep()
@@ -114,6 +116,12 @@ def add_version(
             repeats.remember(later, digest)
             changes.start_next(dataset)
     return later
+
+
+def sheets_of(by: User, upload: Upload, picked: str = "") -> list[str]:
+    """What its `sheet` can be. A zip's workbook that is `picked` gives way to its own sheets."""
+    require_provider_of(by, upload.dataset.provider_id)
+    return raw.sheets_of(upload, picked) if upload.file_key else []
 
 
 def check_mode(mode: str, only_new: bool) -> None:

@@ -8,8 +8,10 @@ from typing import Any
 from django import forms
 from django.conf import settings
 
+from marketplace.accounts.models import User
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.repeats import RepeatedFile
+from marketplace.datasets.services import sheets_of
 from marketplace.portal.number_fields import NumberText
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.data.source import ENCODINGS
@@ -43,16 +45,33 @@ def data_file(help_text: str) -> forms.FileField:
     return forms.FileField(label="Data file", help_text=help_text, widget=widget)
 
 
-class OpeningForm(forms.Form):
+class EncodingForm(forms.Form):
     encoding = forms.ChoiceField(
         choices=ENCODINGS, required=False, help_text="Of a text file. Excel's plain CSV is often Windows-1252."
     )
-    sheet = forms.CharField(
-        required=False, help_text="Of a workbook with several sheets, or a zip with several tables."
+
+
+class OpeningForm(EncodingForm):
+    """For a file that has arrived, so that its sheets are known."""
+
+    field_order = ["sheet"]
+
+    sheet = forms.ChoiceField(
+        required=False,
+        help_text="The workbook's sheet, or the zip's file, that holds the table.",
+        error_messages={"invalid_choice": "Choose one of the sheets that are now in this list."},
     )
 
-    def start_from(self, upload: Upload) -> None:
-        self.initial.update(encoding=upload.encoding, sheet=upload.sheet)
+    def __init__(self, user: User, upload: Upload, **bound: Any) -> None:
+        super().__init__(initial={"encoding": upload.encoding, "sheet": upload.sheet}, **bound)
+        sheets = sheets_of(user, upload, self.data.get("sheet", ""))
+        self["sheet"].field.choices = [("", "Choose…"), *zip(sheets, sheets, strict=True)]  # type: ignore[attr-defined]
+        if len(sheets) < 2:
+            del self.fields["sheet"]
+
+    @property
+    def picks(self) -> dict[str, str]:
+        return {"sheet": ""} | self.cleaned_data
 
 
 class OfferForm(forms.Form):
@@ -82,10 +101,10 @@ class OfferForm(forms.Form):
         super().__init__(initial=initial, **bound)
 
 
-class VersionForm(OpeningForm):
-    field_order = ["file", "encoding", "sheet"]
+class VersionForm(EncodingForm):
+    field_order = ["file", "encoding"]
 
-    file = data_file("With the same columns as before.")
+    file = data_file("With the same columns as before. Of several sheets, you can choose one once it has arrived.")
     towers = forms.FileField(label="Table of towers", required=False, help_text="Optional: the last one is kept.")
     mode = forms.ChoiceField(
         label="What does it hold?",
@@ -105,7 +124,7 @@ class VersionForm(OpeningForm):
 
     def __init__(self, dataset: Dataset, **bound: Any) -> None:
         super().__init__(**bound)
-        self.start_from(dataset.last_file)
+        self.initial["encoding"] = dataset.last_file.encoding
         if dataset.schema and not any(field.has_period for field in dataset.schema.columns):
             del self.fields["period_end"]
         if not dataset.uploads.exclude(towers_key="").exists():

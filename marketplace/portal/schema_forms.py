@@ -1,6 +1,5 @@
 """A draft's schema as forms. A domain enters the schema only where the provider chose to declare it."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,29 +8,17 @@ from django import forms
 from marketplace.datasets.models import Upload
 from marketplace.portal.mobility_form import ROLE_TYPES, MobilityForm
 from marketplace.portal.number_fields import IntegerField
+from marketplace.portal.phrases import TYPE_NAMES
 from marketplace.portal.typed_bounds import read_bound, shown_bound
 from mechanisms.data.identifiers import HOLDS_IDS
 from mechanisms.data.proposal import Proposal
-from mechanisms.data.schema import MAX_ROWS_PER_PERSON, Constraints, Field, Schema
+from mechanisms.data.schema import MAX_CATEGORIES, MAX_ROWS_PER_PERSON, Constraints, Field, Schema
 from mechanisms.data.track_paths import RULES
 from mechanisms.errors import InputError
 
 ONE_ROW_EACH = "rows"
 FIND, DECLARE = "find", "declare"
 _ENDS = ("minimum", "maximum")
-_SCHEMA_KEY = re.compile(
-    r" \((missingValues|latestYear|privacy\.\w+|mobility\.timezone)\)"
-)  # for those who write a schema
-_TYPES = {
-    "string": "Category",
-    "integer": "Whole number",
-    "number": "Decimal number",
-    "boolean": "True or false",
-    "date": "Date",
-    "datetime": "Date and time",
-    "time": "Time of day",
-    "yearmonth": "Month",
-}
 
 
 class DomainForm(forms.Form):
@@ -51,6 +38,8 @@ class DomainForm(forms.Form):
             names = list(dict.fromkeys(_lines(given.get("categories", ""))))
             if not names:
                 self.add_error("categories", "Name at least one category, or have them found privately.")
+            elif len(names) > MAX_CATEGORIES:
+                self.add_error("categories", f"These are {len(names):,} categories. Keep at most {MAX_CATEGORIES:,}.")
             return {"enum": names}
         if not (typed := {end: given[end] for end in _ENDS if given.get(end)}):
             self.add_error("minimum", "Give the bounds, or have them found privately.")
@@ -65,7 +54,7 @@ class DomainForm(forms.Form):
 
 class ColumnForm(DomainForm):
     keep = forms.BooleanField(required=False)
-    type = forms.ChoiceField(choices=_TYPES)
+    type = forms.ChoiceField(choices=TYPE_NAMES)
     format = forms.CharField(
         label="Date format",
         required=False,
@@ -90,7 +79,7 @@ class ColumnForm(DomainForm):
             "domain": DECLARE if column.constraints.model_dump(exclude_defaults=True, exclude={"required"}) else FIND,
         }
         super().__init__(column, column.constraints, initial, **bound)
-        self.flag, self.question = flag, _SCHEMA_KEY.sub("", question)
+        self.flag, self.question = flag, question
 
     def described(self, needed_type: str | None = None) -> dict[str, Any]:
         given = self.cleaned_data | ({"type": needed_type} if needed_type else {})

@@ -12,14 +12,14 @@ from marketplace.datasets.queries import catalogue, own_datasets
 from marketplace.datasets.repeats import RepeatedFile
 from marketplace.ledger.caps import ceilings
 from marketplace.ledger.queries import own_ledgers
-from marketplace.portal.forms import OpeningForm, data_file, number, paragraph, second_budget
+from marketplace.portal.forms import EncodingForm, data_file, number, paragraph, second_budget
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms
 
 NEW_PEOPLE = "new"
 OWN_CAP = "own"
 
 
-class UploadForm(OpeningForm):
+class UploadForm(EncodingForm):
     title = forms.CharField(max_length=200, help_text="Public once the data set is listed.")
     description = paragraph("Description", "Optional, and public too.")
     file = data_file(

@@ -112,14 +112,16 @@ class VersionReviewForm(forms.Form):
         self.concerns = [
             ConcernForm(concern, schema, prefix=f"{concern.kind}{places.get(concern.column, '')}", **bound)
             for concern in upload.concerns
+            if concern.kind is not Kind.UNREAD
         ]
+        self.why_unread = "".join(concern.problem for concern in upload.concerns if concern.kind is Kind.UNREAD)
 
     @property
     def may_declare(self) -> bool:
         return any(_DECLARE in _CHOICES[form.concern.kind] for form in self.concerns)
 
     def remedies(self) -> dict[str, Any] | None:
-        if not all(form.is_valid() for form in self.concerns):
+        if self.why_unread or not all(form.is_valid() for form in self.concerns):
             return None
         chosen: dict[str, Any] = {"accept": [], "domains": {}}
         for form in self.concerns:

@@ -45,13 +45,18 @@ def is_visible_file(member: ZipInfo) -> bool:
     return not hidden and not member.filename.endswith(("/", "\\"))
 
 
+def tables_among(members: list[ZipInfo]) -> list[ZipInfo]:
+    files = filter(is_visible_file, members)
+    others = [file for file in files if not _ABOUT_THE_TABLE.fullmatch(member_path(file).name.lower())]
+    return [file for file in others if _TABLE.fullmatch(member_path(file).name.lower())] or others
+
+
 def pick_table(source: Source, members: list[ZipInfo]) -> tuple[ZipInfo, str]:
     """The table, and what is left of `source.sheet` to pick a sheet in it, as in "sales.xlsx/May"."""
     files = [member for member in members if is_visible_file(member)]
     if picked := _picked(files, source.sheet):
         return picked
-    others = [file for file in files if not _ABOUT_THE_TABLE.fullmatch(member_path(file).name.lower())]
-    tables = [file for file in others if _TABLE.fullmatch(member_path(file).name.lower())] or others
+    tables = tables_among(members)
     if len(tables) == 1:
         return tables[0], source.sheet
     if not tables:

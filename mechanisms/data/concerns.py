@@ -2,7 +2,7 @@
 
 import json
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 import pydantic
 
@@ -19,6 +19,8 @@ class Kind(StrEnum):
     """In a table with no person column. It is a question of privacy, so it cannot be accepted unseen."""
     SAME_PEOPLE = "same_people"
     """As those of a data set on another ledger. Only a fresh budget lets it through."""
+    UNREAD = "unread"
+    """The file could not be read with this encoding or sheet, so the review has nothing else."""
 
 
 class Concern(pydantic.BaseModel):
@@ -56,3 +58,7 @@ class Review(pydantic.BaseModel):
     some_rows: list[list[str]]
     """As they were read, in the order of the schema's fields. Missing is empty."""
     concerns: list[Concern]
+
+    @classmethod
+    def of_unread(cls, cause: str) -> Self:
+        return cls(rows=0, people=0, notes=[], some_rows=[], concerns=[Concern(kind=Kind.UNREAD, problem=cause)])

@@ -25,7 +25,7 @@ from mechanisms.errors import InputError
 
 QUICK_WORKBOOK_BYTES = 5 * 10**6
 _START_BYTES = 8_192
-_ZIP, _OFFICE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
+ZIP, OFFICE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1\x15"  # the fifth byte tells Parquet from a column named PAR1
 # Comments or a title may stand above JSON Lines.
 _RECORDS = re.compile(r'\s*(\[\s*)?\{\s*["}]|(?:(?:#|//)[^\n]*\n|(?!#|//)[^\n,;|\t"]*\n){1,10}\{\s*"[^"]+"\s*:')
@@ -43,9 +43,9 @@ def open_by_header(source: Source, names: list[str], schema: Schema | None) -> T
         return _open_unpacked(source, lambda into: unpack_gzip(source, into), names, schema)
     if start.startswith(_PARQUET):
         return ParquetTable(source.path, schema, source.progress)
-    if start.startswith(_ZIP):
+    if start.startswith(ZIP):
         return _open_zip(source, names, schema)
-    if start.startswith(_OFFICE):
+    if start.startswith(OFFICE):
         other_formats.refuse(other_formats.office_format(source.path))
         return SheetTable(source, size, names, schema)
     if kind := statistics_format(start):
@@ -62,11 +62,11 @@ def open_by_header(source: Source, names: list[str], schema: Schema | None) -> T
 def is_slow_to_open(path: Path) -> bool:
     """Whether much must be unpacked or read before the header: all of a sheet, a zip's table or a file of records."""
     start = first_bytes(path, _START_BYTES)
-    if start.startswith(_ZIP) and not is_gzip(path):
+    if start.startswith(ZIP) and not is_gzip(path):
         members = list_members(path)
         return not any(map(is_track, members)) and sum(each.file_size for each in members) > QUICK_WORKBOOK_BYTES
     if (
-        start.startswith(_OFFICE)
+        start.startswith(OFFICE)
         or _must_be_unpacked(path, start)
         or _RECORDS.match(start.decode("utf-8-sig", "replace"))
     ):
@@ -76,7 +76,7 @@ def is_slow_to_open(path: Path) -> bool:
 
 def _must_be_unpacked(path: Path, start: bytes) -> bool:
     """Text is read through its gzip, but the readers of other formats move about in a file."""
-    return is_gzip(path) and bool(start.startswith((*_ZIP, _OFFICE, _PARQUET)) or statistics_format(start))
+    return is_gzip(path) and bool(start.startswith((*ZIP, OFFICE, _PARQUET)) or statistics_format(start))
 
 
 def _open_zip(source: Source, names: list[str], schema: Schema | None) -> TextTable:

@@ -76,5 +76,10 @@ def known_encoding(name: str) -> str:
     raise InputError(f"{quoted(name)} is not a known encoding. Pick one of {', '.join(ENCODINGS)}.", "encoding")
 
 
+def asks_for_a_pick(error: str) -> bool:
+    """Whether a stored refusal can be answered with another encoding or sheet."""
+    return any(where_to_pick(option) in error for option in ("encoding", "sheet"))
+
+
 def where_to_pick(option: str) -> str:
     return f'under "{option.title()}" in the portal, as "{option}" in the API, or with --{option}'

@@ -8,7 +8,7 @@ import pydantic
 
 from mechanisms.data.clocks import local_date
 from mechanisms.data.round_numbers import above, below, degree_step, number_step
-from mechanisms.data.schema import Bound, Constraints, Field, Schema
+from mechanisms.data.schema import MAX_CATEGORIES, Bound, Constraints, Field, Schema
 from mechanisms.data.wording import listed, quoted
 from mechanisms.errors import InputError, explain
 
@@ -92,6 +92,12 @@ def _widened(field: Field, given: Mapping[str, Any], schema: Schema) -> Field:
     allowed = () if field.type == "boolean" else ("enum",) if field.is_category else ("minimum", "maximum")
     if not given.keys() <= set(allowed):
         raise InputError(f"Column {quoted(field.name)} takes {' or '.join(allowed) or 'no wider domain'}.")
+    if isinstance(added := given.get("enum"), list):
+        count = len({*(field.constraints.enum or ()), *(str(name).strip() for name in added)})
+        if count > MAX_CATEGORIES:
+            raise InputError(
+                f"Column {quoted(field.name)} would have {count:,} categories, and takes {MAX_CATEGORIES:,}. Add fewer."
+            )
     try:
         wanted = Constraints.model_validate(given)
     except pydantic.ValidationError as error:

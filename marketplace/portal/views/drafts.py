@@ -16,13 +16,15 @@ from marketplace.datasets.outlook import HANDFUL, outlook
 from marketplace.datasets.queries import first_upload
 from marketplace.jobs.models import Job
 from marketplace.portal.forms import OfferForm, OpeningForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, own_dataset, page, posted
 from marketplace.portal.review_forms import ReviewForm
 from marketplace.portal.schema_forms import SchemaForm
 from marketplace.portal.templatetags.portal import percent
 from marketplace.portal.upload_form import UploadForm
+from marketplace.portal.wording import for_page
 from marketplace.schema_files import read_uploaded_schema
 from mechanisms.data.profile import Profile
+from mechanisms.data.source import asks_for_a_pick
 from mechanisms.errors import InputError
 from mechanisms.listing import SHARE_FOR_A_DOMAIN, listing_share
 
@@ -42,7 +44,6 @@ def upload(request: Request) -> Response:
                 schema=read_uploaded_schema(given["schema"]) if given["schema"] else None,
                 schema_from=given["schema_from"] or None,
                 encoding=given["encoding"],
-                sheet=given["sheet"],
                 towers=given["towers"],
                 places=given["places"],
                 review_first=True,
@@ -58,8 +59,11 @@ def columns(request: Request, pk: UUID) -> Response:
     dataset, first = _draft(request, pk)
     if dataset.status not in Dataset.EDITABLE:
         return redirect("portal:manage", pk)
-    if not (first.proposal or first.schema_json):
-        return render(request, "portal/waiting.html", {"dataset": dataset, "step": 2, "error": first.error})
+    has_columns = first.proposal or first.schema_json
+    if asks_for_a_pick(first.error) or (first.error and not has_columns):
+        return redirect("portal:reread", pk)
+    if not has_columns:
+        return render(request, "portal/waiting.html", {"dataset": dataset, "step": 2})
     form = SchemaForm(first, **posted(request))
     with errors_on(form):
         if schema := form.schema():
@@ -84,14 +88,12 @@ def reread(request: Request, pk: UUID) -> Response:
     dataset, first = _draft(request, pk)
     if dataset.status not in Dataset.EDITABLE:
         return redirect("portal:manage", pk)
-    form = OpeningForm(**posted(request))
-    form.start_from(first)
+    form = OpeningForm(request.user, first, **posted(request))
     if form.is_valid():
         with errors_on(form):
-            drafts.reread(request.user, dataset, **form.cleaned_data)
+            drafts.reread(request.user, dataset, **form.picks)
             return redirect("portal:manage", pk)
-    lead = first.error or "Your choices for the columns stay if their names do."
-    return form_page(request, form, f"Encoding and sheet of {first.file_name}", "Read the file again", lead)
+    return render(request, "portal/unread.html", {"dataset": dataset, "upload": first, "opening": form})
 
 
 @page
@@ -107,7 +109,7 @@ def review(request: Request, pk: UUID) -> Response:
     try:
         ahead = outlook(dataset, schema, profile)
     except InputError as error:
-        messages.error(request, str(error))
+        messages.error(request, for_page(str(error)))
         return redirect("portal:columns", pk)
     form, offer = ReviewForm(first, ahead, **posted(request)), OfferForm(dataset, **posted(request))
     if form.is_stale:

@@ -36,11 +36,10 @@ def review(request: Request, pk: UUID) -> Response:
         return redirect("portal:manage", dataset.pk)
     schema = upload.schema_after(dataset.latest)
     form = VersionReviewForm(upload, schema, **({} if "reread" in request.POST else posted(request)))
-    opening = OpeningForm(**(posted(request) if "reread" in request.POST else {}))
-    opening.start_from(upload)
+    opening = OpeningForm(request.user, upload, **(posted(request) if "reread" in request.POST else {}))
     if opening.is_valid():
         with errors_on(opening):
-            versions.resume(request.user, upload, review_first=True, **opening.cleaned_data)
+            versions.resume(request.user, upload, review_first=True, **opening.picks)
             return redirect("portal:review-version", pk)
     elif form.is_valid() and (remedies := form.remedies()):
         with errors_on(form):
