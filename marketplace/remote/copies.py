@@ -16,6 +16,7 @@ from marketplace.orders.files import stored
 from marketplace.orders.models import Release
 from marketplace.remote.messages import Delivery, FileWanted, to_the_minute
 from marketplace.remote.models import Offer, Sent, local_id
+from marketplace.remote.screening import screen
 from marketplace.scratch import scratch
 from mechanisms.releases import MANIFEST
 
@@ -55,6 +56,10 @@ def _download(sent: Sent, delivery: Delivery, folder: Path) -> None:
     for file in delivery.files:
         wanted = FileWanted(order=sent.order_id, name=file.name)
         client.download(sent.peer, "orders/file", wanted, folder / file.name, file.sha256, file.size)
+        try:
+            screen(folder / file.name)  # after the owner's checksum is checked, and before this node's is taken
+        except ValueError as cause:
+            raise _not_as_ordered(sent, f"its {file.name} {cause}") from None
 
 
 def _manifest(sent: Sent, path: Path) -> dict[str, Any]:
