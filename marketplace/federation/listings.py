@@ -8,7 +8,7 @@ from pydantic import Field
 
 from marketplace.billing.money import MAX_CREDITS, to_cents
 from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import shared_catalogue
+from marketplace.datasets.queries import offered_to_peers
 from marketplace.federation.inbound import peer_view
 from marketplace.federation.messages import Message
 from marketplace.federation.models import Peer
@@ -93,7 +93,7 @@ class Page(Message):
 @peer_view(PageWanted)
 def page(peer: Peer, wanted: PageWanted) -> Page:
     """In the order of their ids, so that a change between two pages skips no other listing."""
-    datasets = shared_catalogue().order_by("pk")
+    datasets = offered_to_peers().order_by("pk")
     if wanted.after:
         datasets = datasets.filter(pk__gt=wanted.after)
     listings, size = [], 0
