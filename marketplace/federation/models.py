@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from marketplace.billing.money import from_cents
 from marketplace.records import PLAIN_TEXT, Record
 
 
@@ -27,6 +28,10 @@ class Peer(Record):
         default=Decimal("0.5"),
         help_text="The share of any ledger's budget that all its buyers together may use.",
     )
+    credit_limit_cents = models.PositiveBigIntegerField(
+        default=500_000,  # some 45 orders at ε = 1 and the default prices
+        help_text="The most that it may owe, with its open orders.",
+    )
     revoked_at = models.DateTimeField(null=True, blank=True)
     harvested_at = models.DateTimeField(null=True, blank=True, help_text="When its listings were last read whole.")
     harvest_began_at = models.DateTimeField(null=True, blank=True, help_text="When a worker last set out to.")
@@ -37,6 +42,10 @@ class Peer(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def credit_limit(self) -> Decimal:
+        return from_cents(self.credit_limit_cents)
 
     @property
     def health(self) -> Health:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_admin
+from marketplace.billing.money import parse_credits, to_cents
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.offer import parse_share
 from marketplace.errors import Conflict, validate
@@ -39,24 +40,36 @@ def own_key(user: User) -> str:
     return keys.own_public_key()
 
 
-def add(by: User, name: str, address: str, public_key: str, share: object = None) -> Peer:
+@transaction.atomic
+def add(by: User, name: str, address: str, public_key: str, share: object = None, credit_limit: object = None) -> Peer:
     """A revoked peer's key brings that peer back, with its listings and what is owed."""
     own, key = own_key(by), _parse_key(public_key)
     if key == own:
         raise InputError("public_key is this node's own. Enter the one on the other node's Peers page.", "public_key")
     peer = Peer.objects.filter(public_key=key).exclude(revoked_at=None).first() or Peer(public_key=key)
     peer.revoked_at, peer.harvest_began_at, peer.harvested_at, peer.error = None, None, None, ""
-    _apply(peer, name, address, share)
+    _apply(peer, name, address, share, credit_limit)
     peer.save()
-    audit.record(by, "added a peer", peer, peer.address)
+    audit.record(by, "added a peer", peer, f"{peer.address}, with a credit limit of {peer.credit_limit:,}")
     return peer
 
 
-def change(by: User, peer: Peer, name: str | None = None, address: str | None = None, share: object = None) -> None:
+@transaction.atomic
+def change(
+    by: User,
+    peer: Peer,
+    name: str | None = None,
+    address: str | None = None,
+    share: object = None,
+    credit_limit: object = None,
+) -> None:
+    """A lower limit or share binds new orders only."""
     require_admin(by)
-    _apply(peer, name, address, share)
-    peer.save(update_fields=["name", "address", "share"])
-    audit.record(by, "changed a peer", peer, f"{peer.address}, with a share of {peer.share.normalize():f}")
+    lock_peer(peer)
+    before = _terms(peer)
+    _apply(peer, name, address, share, credit_limit)
+    peer.save(update_fields=["name", "address", "share", "credit_limit_cents"])
+    audit.record(by, "changed a peer", peer, audit.changes(before, _terms(peer)))
     harvest_soon(by, peer)
 
 
@@ -75,6 +88,11 @@ def revoke(by: User, peer: Peer) -> None:
     peer.refresh_from_db()
 
 
+def lock_peer(peer: Peer) -> None:
+    """The guard of a peer's orders and its credit: one message or settlement acts at a time. It reads afresh."""
+    peer.refresh_from_db(from_queryset=Peer.objects.select_for_update(no_key=True))
+
+
 def listings_of(peer: Peer) -> QuerySet[Dataset]:
     return Dataset.objects.filter(provider__peer=peer)
 
@@ -88,13 +106,19 @@ def stand_in(peer: Peer, remote_id: UUID, name: str) -> Organisation:
     return organisation
 
 
-def _apply(peer: Peer, name: str | None, address: str | None, share: object) -> None:
+def _terms(peer: Peer) -> dict[str, object]:
+    return {"Name": peer.name, "Address": peer.address, "Share": peer.share, "Credit limit": peer.credit_limit}
+
+
+def _apply(peer: Peer, name: str | None, address: str | None, share: object, credit_limit: object) -> None:
     if name is not None:
         peer.name = name.strip()
     if address is not None:
         peer.address = _parse_address(address)
     if share is not None:
         peer.share = parse_share(share, "share")
+    if credit_limit is not None:
+        peer.credit_limit_cents = to_cents(parse_credits(credit_limit, "credit_limit"))
     validate(peer)
 
 

@@ -1,4 +1,4 @@
-"""What an owner's worker does with a step that was taken on, and so is paid for."""
+"""What an owner's worker does with a step that was taken on, and so is charged."""
 
 from marketplace.datasets import raw
 from marketplace.jobs import services as jobs

@@ -10,7 +10,6 @@ from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import answering, messages, owner
 from marketplace.orders.models import Order
-from marketplace.remote import statements
 from mechanisms.joint.steps import Step, StepAnswer
 
 PATIENCE_SECONDS = 60
@@ -31,8 +30,6 @@ def confirm(part: Order, key: str) -> messages.Confirmed:
 def ask(part: Order, step: Step) -> StepAnswer | None:
     if peer := part.dataset.peer:
         reply = client.call(peer, messages.ASK, messages.Ask(order=part.pk, step=step), messages.Reply, _CALL_SECONDS)
-        if reply.answer:
-            statements.owe(part)
         return reply.answer
     return owner.ask(Order.objects.get(pk=part.pk), step)
 

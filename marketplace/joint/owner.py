@@ -40,7 +40,7 @@ def ask(part: Order, step: Step) -> StepAnswer | None:
     """The step's one answer, or None until a worker has journalled it. A refused step changes nothing."""
     hold = _hold_of(part)
     if answer := _recall(hold, step):
-        statements.earn(part)
+        statements.hand_over(part)
         return answer
     if not part.pending_steps.filter(number=step.number, digest=step.digest).exists():
         check_step(step, part.version.schema, find_product(part.product), hold.budget)
@@ -66,7 +66,6 @@ def take_on(part: Order, step: Step) -> None:
 
 
 def close_abandoned() -> None:
-    """What has been earned stays earned."""
     for part in Order.objects.filter(kind=Order.Kind.PART, status=Status.RUNNING, expires_at__lte=timezone.now()):
         call_off(part)
 

@@ -71,7 +71,7 @@ def _has_timed_out(part: Order) -> bool:
 
 
 def _close(order: Order) -> None:
-    """The buyer pays for every part or for none. An owner keeps what it has earned either way."""
+    """The buyer pays for every part or for none, and owners get only what the buyer pays."""
     parts = parts_of(order)
     for part in parts:
         part.lock()
@@ -82,5 +82,6 @@ def _close(order: Order) -> None:
             part.advance([*Order.OPEN, Status.DELIVERED], Status.DELIVERED)
             continue
         call_off(part)
+        # Only a part that was running at an upgrade can have been paid ahead of its order.
         if (payment := part.receipt) and not billing.is_settled(payment):
             billing.reimburse(payment)

@@ -27,14 +27,15 @@ def free_holds(order: Order) -> None:
 
 @transaction.atomic
 def call_off(part: Order) -> None:
-    """End a part of a joint order, and return what is not yet earned. If a peer fills it, the peer is told later."""
+    """End a part of a joint order. If its answers went to a peer, its price stays held until that peer closes it."""
     part.lock()
     if not part.is_open:
         return
     is_used = part.joint and part.joint.status == Status.DELIVERED
-    if is_used or part.receipt or (part.buyer.peer and statements.is_owed(part)):
+    if is_used or part.receipt or part.is_handed_over:
         ending = Status.DELIVERED
     else:
         ending = Status.FAILED if part.status == Status.RUNNING else Status.CANCELLED
     part.advance(Order.OPEN, ending)
-    free_holds(part)
+    if ending != Status.DELIVERED:
+        free_holds(part)

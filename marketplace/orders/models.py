@@ -129,6 +129,10 @@ class Order(Record):
     decided_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     reason = models.CharField(max_length=1000, blank=True, help_text="Why it was rejected.")
     expires_at = models.DateTimeField(null=True)
+    asked_at = models.DateTimeField(null=True, help_text="For a peer's order: when its node last asked for it.")
+    is_handed_over = models.BooleanField(
+        default=False, db_default=False, help_text="For a peer's order: whether a file or an answer has left."
+    )
 
     class Meta:
         ordering = ["-created_at"]

@@ -5,7 +5,7 @@ from uuid import UUID
 from marketplace.federation import client
 from marketplace.federation.models import Peer
 from marketplace.orders.models import Order
-from marketplace.remote.messages import OrderId, Placement, Recipe, Standing, Terms, Wanted, digest_of
+from marketplace.remote.messages import Closing, OrderId, Placement, Recipe, Standing, Terms, Wanted, digest_of
 from marketplace.remote.models import Sent
 
 
@@ -31,3 +31,7 @@ def to_fill(sent: Sent) -> Standing:
 
 def to_cancel(sent: Sent) -> Standing:
     return client.call(sent.peer, "orders/cancel", OrderId(order=sent.order_id), Standing)
+
+
+def to_close(sent: Sent, is_paid: bool) -> Standing:
+    return client.call(sent.peer, "orders/close", Closing(order=sent.order_id, is_paid=is_paid), Standing)

@@ -1,5 +1,6 @@
-"""The buyer's side of an order that a peer fills. Its price stays held until the owner's final word."""
+"""The buyer's side of an order that a peer fills. This node alone says whether its buyer got it, and so owes for it."""
 
+import logging
 from contextlib import suppress
 from datetime import timedelta
 
@@ -10,14 +11,17 @@ from django.utils import timezone
 from marketplace.errors import Conflict, Refusal
 from marketplace.federation import schedule
 from marketplace.federation.models import Peer
+from marketplace.federation.refusals import PeerUnreachable
 from marketplace.orders.endings import Status, deliver, free_holds
 from marketplace.orders.models import Order
-from marketplace.remote import asking, copies, statements
+from marketplace.remote import asking, copies, deadlines, statements
 from marketplace.remote.messages import Delivery, Standing
 from marketplace.remote.models import Sent
 from mechanisms.errors import InputError
 
 LONGEST_PAUSE = timedelta(seconds=10)
+
+log = logging.getLogger(__name__)
 
 
 def send(sent: Sent) -> None:
@@ -27,28 +31,42 @@ def send(sent: Sent) -> None:
 
 
 def cancel(sent: Sent) -> None:
-    if sent.order.is_open:
-        _book(sent, asking.to_cancel(sent))
-        if sent.order.status == Status.CANCELLED:
+    """The wish is kept first, so that it takes effect even if the owner never answers."""
+    order = sent.order
+    if order.status in Order.NOT_BEGUN:
+        Sent.objects.filter(pk=sent.pk, cancel_by=None).update(cancel_by=timezone.now() + deadlines.TO_CANCEL)
+        try:
+            _book(sent, asking.to_cancel(sent))
+        except PeerUnreachable as error:
+            raise PeerUnreachable(f"{error} {deadlines.CANCELLING}") from None
+        if order.status == Status.CANCELLED:
             return
-    raise Conflict(f"This order's status is {sent.order.status}, so it cannot become cancelled.")
+    raise Conflict(f"This order's status is {order.status}, so it cannot become cancelled.")
 
 
 @schedule.when(lambda peer: (_open_orders(peer) if peer.revoked_at else _due(peer)).exists())
 def follow_orders(peer: Peer) -> None:
-    """An order whose turn fails goes to the back, so it cannot hold up the others."""
+    """Open orders come first, since a buyer waits for each."""
     if peer.revoked_at:
         _refund_all(peer)
         return
-    for sent in _due(peer):
-        now = timezone.now()
-        pause = min((now - sent.created_at) / 20, LONGEST_PAUSE)
-        if Sent.objects.filter(pk=sent.pk, ask_at=sent.ask_at).update(ask_at=now + pause):
+    try:
+        for sent in filter(_take_turn, _due(peer).filter(order__status__in=Order.OPEN)):
             _follow(sent)
+    finally:
+        for sent in filter(_take_turn, _due(peer).exclude(order__status__in=Order.OPEN)):
+            _close(sent)
 
 
 def _due(peer: Peer) -> QuerySet[Sent]:
     return Sent.objects.filter(peer=peer, ask_at__lte=timezone.now()).order_by("ask_at")
+
+
+def _take_turn(sent: Sent) -> bool:
+    """An order whose turn fails has gone to the back, so it cannot hold up the others."""
+    now = timezone.now()
+    pause = min((now - sent.created_at) / 20, LONGEST_PAUSE)
+    return bool(Sent.objects.filter(pk=sent.pk, ask_at=sent.ask_at).update(ask_at=now + pause))
 
 
 def _open_orders(peer: Peer) -> QuerySet[Order]:
@@ -56,47 +74,43 @@ def _open_orders(peer: Peer) -> QuerySet[Order]:
 
 
 def _follow(sent: Sent) -> None:
-    """An order that has ended here without the owner's word is called off there."""
-    standing = asking.to_fill(sent) if sent.order.is_open else asking.to_cancel(sent)
-    _book(sent, standing)
-    if standing.delivery and _awaits_files(sent.order, standing):
-        _collect(sent, standing.delivery)
+    """The owner is asked before any deadline counts, since it may be this node that was down."""
+    try:
+        standing = asking.to_cancel(sent) if sent.is_cancelling else asking.to_fill(sent)
+        _book(sent, standing)
+        if standing.delivery and _awaits_files(sent.order, standing):
+            _collect(sent, standing.delivery)
+    finally:
+        deadlines.end_if_overdue(sent)
+
+
+def _close(sent: Sent) -> None:
+    """Tell the owner how the order ended here, until it has ended there too."""
+    is_paid = statements.is_owed(sent.order)
+    standing = asking.to_close(sent, is_paid)
+    if standing.status not in Order.OPEN:
+        Sent.objects.filter(pk=sent.pk).update(ask_at=None)
+        if standing.is_owed != is_paid:
+            log.warning("The statement at %s differs from this node's on order %s.", sent.peer, sent.order_id)
 
 
 @transaction.atomic
 def _book(sent: Sent, standing: Standing) -> None:
+    """Answers may arrive out of turn, so an order only moves forward. It runs here until its files are here."""
     order = sent.order
     order.lock()
-    if order.is_open:
-        _move(order, standing)
-    if _awaits_files(order, standing):
+    if not order.is_open:
         return
-    # A part's answers, or a delivery that came too late for the buyer: the debt stands whoever pays it.
-    if standing.is_owed and _may_have_earned(order, standing):
-        statements.owe(order)
-    if standing.status not in Order.OPEN:
-        Sent.objects.filter(pk=sent.pk).update(ask_at=None)
-
-
-def _may_have_earned(order: Order, standing: Standing) -> bool:
-    """No owner is asked a step before the joint order runs, whatever it claims."""
-    if order.kind == Order.Kind.PART:
-        ran = (Status.RUNNING, Status.DELIVERED, Status.FAILED)
-        return Order.objects.filter(parts=order, status__in=ran).exists()
-    return standing.status == Status.DELIVERED
-
-
-def _move(order: Order, standing: Standing) -> None:
-    """Answers may arrive out of turn, so an order only moves forward. It runs here until its files are here."""
     status = Status.RUNNING if standing.status == Status.DELIVERED else standing.status
     if status not in Order.OPEN:
         order.advance(Order.OPEN, status, reason=standing.reason)
         free_holds(order)
-    elif Order.OPEN.index(status) > Order.OPEN.index(order.status):
+        Sent.objects.filter(pk=sent.pk).update(ask_at=None)
+        return
+    if Order.OPEN.index(status) > Order.OPEN.index(order.status):
         order.advance(Order.OPEN, status)
-    elif status == order.status == Status.AWAITING_APPROVAL and order.expires_at != standing.expires_at:
-        order.expires_at = standing.expires_at
-        order.save(update_fields=["expires_at"])
+    if status == order.status:
+        deadlines.set_for(order, standing)
 
 
 def _awaits_files(order: Order, standing: Standing) -> bool:
@@ -110,8 +124,7 @@ def _collect(sent: Sent, delivery: Delivery) -> None:
         order.lock()
         if order.is_open:
             deliver(order, Status.RUNNING, publish())
-            statements.owe(order)
-            Sent.objects.filter(pk=sent.pk).update(ask_at=None)
+            Sent.objects.filter(pk=sent.pk).update(ask_at=timezone.now())
 
 
 def _refund_all(peer: Peer) -> None:

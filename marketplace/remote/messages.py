@@ -74,6 +74,12 @@ class Placement(OrderId):
     licence_sha256: Digest
 
 
+class Closing(OrderId):
+    """How the order ended at the buyer's node. Only this makes a debt."""
+
+    is_paid: bool
+
+
 class FileFacts(Message):
     name: FileName
     size: Count

@@ -3,11 +3,12 @@ from uuid import UUID, uuid5
 
 from django.db import models
 
+from marketplace.accounts.models import User
 from marketplace.billing.money import from_cents
 from marketplace.datasets.models import Dataset, Version
 from marketplace.federation.models import Peer
 from marketplace.orders.models import Order
-from marketplace.records import AppendOnly, Record
+from marketplace.records import PLAIN_TEXT, AppendOnly, Record
 
 
 def local_id(peer: Peer, release_id: UUID) -> UUID:
@@ -48,6 +49,11 @@ class Sent(Record):
     order = models.OneToOneField(Order, models.PROTECT, related_name="sent")
     offer = models.ForeignKey(Offer, models.PROTECT, null=True, related_name="+", help_text="For a resale.")
     ask_at = models.DateTimeField(null=True, db_index=True, help_text="None once the owner's final word is booked.")
+    cancel_by = models.DateTimeField(null=True, help_text="When the buyer's cancellation stops waiting for the owner.")
+
+    @property
+    def is_cancelling(self) -> bool:
+        return self.cancel_by is not None and self.order.status in Order.NOT_BEGUN
 
 
 class Received(AppendOnly):
@@ -74,6 +80,23 @@ class Line(AppendOnly):
     reference = models.UUIDField(help_text="The order's id at the buyer's node.")
     order = models.OneToOneField(Order, models.PROTECT, related_name="line")
     cents = models.PositiveBigIntegerField()
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    @property
+    def amount(self) -> Decimal:
+        return from_cents(self.cents)
+
+
+class Settlement(AppendOnly):
+    """A payment between the two operators, as this node's admin recorded it."""
+
+    peer = models.ForeignKey(Peer, models.PROTECT, related_name="settlements")
+    payer = models.CharField(max_length=10, choices=Line.Debtor)
+    cents = models.PositiveBigIntegerField()
+    reference = models.CharField(max_length=100, validators=PLAIN_TEXT, help_text="Names the payment, and only one.")
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
 
     class Meta:
         ordering = ["-created_at"]

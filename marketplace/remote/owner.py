@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from marketplace.accounts.models import Organisation
 from marketplace.billing.money import to_cents
@@ -13,13 +14,13 @@ from marketplace.datasets.queries import shared_catalogue
 from marketplace.errors import Conflict, NotFound, Refusal
 from marketplace.federation import schedule
 from marketplace.federation.models import Peer
-from marketplace.federation.peers import stand_in
+from marketplace.federation.peers import lock_peer, stand_in
 from marketplace.orders import services as orders
-from marketplace.orders.endings import Status, call_off
+from marketplace.orders.endings import Status, call_off, free_holds
 from marketplace.orders.models import Order, Release, ReleaseFile
 from marketplace.orders.queries import releases_on_sale
 from marketplace.orders.quotes import OrderRequest, Quote, quote_here
-from marketplace.remote import messages, statements
+from marketplace.remote import credit, deadlines, messages, statements
 from marketplace.remote.messages import Placement, Recipe, Standing, Wanted, digest_of, to_the_minute
 from marketplace.remote.models import Received
 from marketplace.remote.queries import asked_by
@@ -27,12 +28,15 @@ from mechanisms.errors import InputError
 
 TERMS_CHANGED = "The price or the licence changed before the order arrived. Ask for a new quote."
 REVOKED = "The admin of the data set's node revoked the buyer's node."
+NOT_RECEIVED = "The buyer's node ended the order before its buyer got a release."
 
 
 def terms(peer: Peer, wanted: Wanted) -> messages.Terms:
     """Stores nothing, not even a buyer that is new here."""
     buyer = peer.organisations.filter(remote_id=wanted.buyer).first() or Organisation(peer=peer)
     offered = _quote(buyer, wanted)
+    if not offered.room or offered.epsilon <= offered.room[0]:  # an ε that does not fit is still priced
+        credit.require_room(peer, offered.dataset, offered.price)
     return messages.Terms(
         price_cents=to_cents(offered.price),
         licence=offered.licence,
@@ -47,6 +51,8 @@ def receive(peer: Peer, placement: Placement) -> Standing:
         with transaction.atomic():
             lock_peer(peer)
             received = _received(peer, placement.order) or _place(peer, placement)
+    if received.order_id:
+        deadlines.note_asked(received.order_id)
     return _standing(received)
 
 
@@ -60,9 +66,20 @@ def cancel(peer: Peer, order_id: UUID) -> Standing:
     return _standing(received)
 
 
-def lock_peer(peer: Peer) -> None:
-    """Of an order, its copies and its cancellation, one comes first."""
-    Peer.objects.select_for_update(no_key=True).get(pk=peer.pk)
+@transaction.atomic
+def close(peer: Peer, order_id: UUID, is_paid: bool) -> Standing:
+    """The provider is paid exactly if the buyer paid, so no operator pays for either. The first word stands."""
+    cancel(peer, order_id)
+    received = Received.objects.get(peer=peer, remote_id=order_id)
+    if order := received.order:
+        order.lock()
+        if order.status == Status.DELIVERED and not statements.is_owed(order):
+            if is_paid:
+                statements.collect(order)
+            else:
+                order.advance([Status.DELIVERED], Status.FAILED, release=None, reason=NOT_RECEIVED)
+                free_holds(order)
+    return _standing(received)
 
 
 @schedule.when(lambda peer: peer.revoked_at is not None and _open_orders(peer).exists())
@@ -71,9 +88,16 @@ def reject_revoked(peer: Peer) -> None:
         _stop(order, Status.REJECTED, REVOKED)
 
 
+@schedule.when(lambda peer: deadlines.forsaken(peer).exists())
+def expire_forsaken(peer: Peer) -> None:
+    for order in deadlines.forsaken(peer):
+        _stop(order, Status.EXPIRED)
+
+
 def bought_file(peer: Peer, order_id: UUID, name: str) -> ReleaseFile:
     order = asked_by(peer, order_id)
     if order.kind != Order.Kind.PART and order.release and (file := order.release.files.filter(name=name).first()):
+        statements.hand_over(order)
         return file
     raise NotFound("This order has delivered no such file.")
 
@@ -104,11 +128,9 @@ def _place(peer: Peer, placement: Placement) -> Received:
                 raise Conflict(TERMS_CHANGED)
             if placement.is_part and offered.kind == Order.Kind.NEW:
                 offered = replace(offered, kind=Order.Kind.PART)
-            order = orders.open_order(None, buyer, offered)
-            received = Received.objects.create(peer=peer, remote_id=placement.order, order=order)
-            if order.status == Status.DELIVERED:  # a resale, made before it was known whose it is
-                statements.earn(order)
-            return received
+            order = orders.open_order(None, buyer, offered, asked_at=timezone.now())
+            credit.require_room(peer, offered.dataset, offered.price)  # the order counts once it is received
+            return Received.objects.create(peer=peer, remote_id=placement.order, order=order)
     except (Refusal, InputError) as error:
         refusal = str(error).replace("\0", "")[:1000]
         return Received.objects.create(peer=peer, remote_id=placement.order, refusal=refusal)
@@ -121,6 +143,8 @@ def _quote(buyer: Organisation, wanted: Wanted) -> Quote:
         if shared_catalogue().filter(pk=goods.dataset).exists():
             return quote_here(buyer, OrderRequest(**goods.model_dump()))
     elif _shared_releases().filter(pk=goods).exists():
+        if Order.objects.filter(buyer=buyer.pk, release=goods, line=None).exists():  # it would count as bought
+            raise Conflict("An earlier order of yours for this release is still being closed. Try again in a minute.")
         return quote_here(buyer, OrderRequest(release=goods))
     raise Conflict("This is no longer offered to other nodes.")
 

@@ -1,59 +1,56 @@
 """What this node and a peer owe each other: one line an order, written once on each side."""
 
 import hashlib
-from dataclasses import dataclass
 from decimal import Decimal
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin
 from marketplace.billing import services as billing
-from marketplace.errors import Conflict, Refusal
-from marketplace.federation import client
+from marketplace.billing.money import from_cents
+from marketplace.errors import Conflict
 from marketplace.federation.models import Peer
 from marketplace.orders.models import Order
-from marketplace.remote.messages import StatementWanted, Total, Totals
-from marketplace.remote.models import Line, Received
-from mechanisms.errors import InputError
-
-
-@dataclass(frozen=True)
-class Statement:
-    peer: Peer
-    ours: Totals
-    theirs: Totals | None
-    error: str = ""
-    """Why the peer's copy could not be read."""
-
-    @property
-    def matches(self) -> bool | None:
-        if self.theirs is None:
-            return None
-        return (self.ours.owes, self.ours.is_owed) == (self.theirs.is_owed, self.theirs.owes)
-
-    @property
-    def balance(self) -> Decimal:
-        """What the peer owes this node, less what this node owes it."""
-        return self.ours.is_owed.amount - self.ours.owes.amount
+from marketplace.remote.messages import Total, Totals
+from marketplace.remote.models import Line, Settlement
 
 
 @transaction.atomic
 def earn(order: Order) -> None:
-    """Pay the provider, once. If a peer placed the order, it now owes the price. Refuses an order that was ended."""
+    """At delivery, the buyer pays and any debt is written. A peer's buyer pays only when its node says so."""
     order.lock()
     if not order.is_open and order.status != Order.Status.DELIVERED:
         raise Conflict(f"This order's status is {order.status}, so nothing more is delivered for it.")
+    if not order.buyer.peer_id:
+        _pay_provider(order)
+    if hasattr(order, "sent"):
+        owe(order)
+
+
+def hand_over(order: Order) -> None:
+    """Before a file or an answer leaves for a peer. From then on its price counts against the peer's credit."""
+    if order.buyer.peer_id and not order.is_handed_over:
+        live = Order.objects.filter(pk=order.pk, status__in=[Order.Status.RUNNING, Order.Status.DELIVERED])
+        if not live.update(is_handed_over=True):
+            raise Conflict("This order has ended, so nothing more is delivered for it.")
+
+
+def collect(order: Order) -> None:
+    """A peer has said that its buyer paid. The provider is paid, once, and the peer owes the price."""
+    _pay_provider(order)
+    line = {"peer": order.received.peer, "debtor": Line.Debtor.PEER, "reference": order.received.remote_id}
+    Line.objects.get_or_create(order=order, defaults=line | {"cents": order.price_cents})
+
+
+def _pay_provider(order: Order) -> None:
     if order.money_hold and not billing.is_settled(order.money_hold):
         billing.pay(order.money_hold, order.dataset.provider)
-    if received := Received.objects.filter(order=order).first():
-        line = {"peer": received.peer, "debtor": Line.Debtor.PEER, "reference": received.remote_id}
-        Line.objects.get_or_create(order=order, defaults=line | {"cents": order.price_cents})
 
 
 def owe(order: Order) -> None:
-    """This node owes the owner the price, once, whether or not its buyer ends up paying."""
+    """This node owes the owner the price, once."""
     line = {"peer": order.dataset.peer, "debtor": Line.Debtor.THIS_NODE, "reference": order.pk}
     Line.objects.get_or_create(order=order, defaults=line | {"cents": order.price_cents})
 
@@ -67,14 +64,19 @@ def lines(by: User, peer: Peer) -> QuerySet[Line]:
     return peer.lines.select_related("order__dataset", "order__buyer")
 
 
-def compared(by: User, peer: Peer) -> Statement:
-    """This node's statement beside the peer's copy, which is asked for now."""
-    require_admin(by)
-    try:
-        theirs = client.call(peer, "statement", StatementWanted(), Totals)
-    except (Refusal, InputError) as error:
-        return Statement(peer, totals(peer), None, str(error))
-    return Statement(peer, totals(peer), theirs)
+def balance(peer: Peer) -> Decimal:
+    """What the peer owes this node after every settlement. It is negative if this node owes the peer."""
+    return from_cents(unsettled_cents(peer, Line.Debtor.PEER) - _cents(peer.lines.filter(debtor=Line.Debtor.THIS_NODE)))
+
+
+def unsettled_cents(peer: Peer, debtor: Line.Debtor) -> int:
+    """One side's lines, less what it has paid the other, and plus what the other has paid it."""
+    paid, got = peer.settlements.filter(payer=debtor), peer.settlements.exclude(payer=debtor)
+    return _cents(peer.lines.filter(debtor=debtor)) - _cents(paid) + _cents(got)
+
+
+def _cents(rows: QuerySet[Line] | QuerySet[Settlement]) -> int:
+    return int(rows.aggregate(total=Sum("cents", default=0))["total"])
 
 
 def totals(peer: Peer) -> Totals:

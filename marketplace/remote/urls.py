@@ -24,6 +24,11 @@ def cancel(peer: Peer, which: messages.OrderId) -> messages.Standing:
     return owner.cancel(peer, which.order)
 
 
+@peer_view(messages.Closing)
+def close(peer: Peer, closing: messages.Closing) -> messages.Standing:
+    return owner.close(peer, closing.order, closing.is_paid)
+
+
 @peer_view(messages.FileWanted)
 def file(peer: Peer, wanted: messages.FileWanted) -> FileResponse:
     stored = owner.bought_file(peer, wanted.order, wanted.name)
@@ -44,6 +49,7 @@ urlpatterns = [
     path("quotes", quote),
     path("orders", order),
     path("orders/cancel", cancel),
+    path("orders/close", close),
     path("orders/file", file),
     path("releases", releases),
     path("statement", statement),

@@ -5,12 +5,15 @@ from django.db import transaction
 from marketplace import restoring
 from marketplace.billing.models import Wallet
 from marketplace.datasets.models import Version
+from marketplace.federation.models import Peer
+from marketplace.federation.peers import lock_peer
 from marketplace.ledger.models import Ledger
 from marketplace.orders.models import Order, Release
 from marketplace.verification.books import ledger_problems, wallet_problems
 from marketplace.verification.orders import debt_problems, order_problems
 from marketplace.verification.partitions import version_problems
 from marketplace.verification.releases import release_problems
+from marketplace.verification.statements import statement_problems
 
 
 def verify() -> list[str]:
@@ -24,6 +27,10 @@ def verify() -> list[str]:
         with transaction.atomic():
             wallet = Wallet.objects.select_for_update(no_key=True).get(pk=wallet_id)
             problems += [f"Wallet of {wallet.organisation}: {problem}" for problem in wallet_problems(wallet)]
+    for peer in list(Peer.objects.all()):
+        with transaction.atomic():
+            lock_peer(peer)
+            problems += [f"Statement with {peer}: {problem}" for problem in statement_problems(peer)]
     # One query, so that all that belongs to an order is of one moment.
     related = ("budget_hold__settlement", "money_hold__settlement", "sent", "received", "line", "buyer")
     for order in Order.objects.select_related(*related):

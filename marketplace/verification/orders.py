@@ -22,6 +22,8 @@ def order_problems(order: Order) -> Iterator[str]:
     money_end = None if order.is_open else money_ends.get(order.status, Transfer.Kind.FREE)
     is_part = order.kind == Order.Kind.PART
     is_earned_early = is_part and order.status == Order.Status.RUNNING and _is_paid(order)
+    if hasattr(order, "received") and order.status == Order.Status.DELIVERED and not hasattr(order, "line"):
+        money_end = None  # until its node closes it
     if order.money_hold and _end_of(order.money_hold) != money_end and not is_earned_early:
         yield f"its money hold does not match its status, {order.status}."
     spends_here = order.kind in (Order.Kind.NEW, Order.Kind.PART) and not hasattr(order, "sent")
@@ -41,8 +43,10 @@ def debt_problems(order: Order) -> Iterator[str]:
     is_delivered = order.status == Order.Status.DELIVERED
     if received:
         expected = (received.peer_id, Line.Debtor.PEER, received.remote_id, order.price_cents)
-        must_have_line = is_delivered or _is_paid(order)
-        may_have_line = must_have_line or (not order.price_cents and order.status == Order.Status.RUNNING)
+        must_have_line = _is_paid(order)
+        may_have_line = (
+            is_delivered or must_have_line or (not order.price_cents and order.status == Order.Status.RUNNING)
+        )
     elif sent:
         expected = (sent.peer_id, Line.Debtor.THIS_NODE, order.pk, order.price_cents)
         must_have_line = is_delivered

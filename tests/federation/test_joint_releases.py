@@ -241,7 +241,9 @@ def test_a_node_that_asks_for_more_or_asks_again_learns_nothing_more(nodes, clin
 
     nodes.a.call("buyer", "POST", f"orders/{order}/cancel/")
     assert_settled(nodes)
-    assert nodes.b.sql("SELECT cents FROM remote_line WHERE reference = ?", part) == [(PRICE * 100,)]
+    statement = f"peers/{nodes.b.peers['a']}/statement/"
+    wait_for(lambda: Decimal(nodes.b.get("admin", statement)["credit"]["unpaid"]) == PRICE, "b to count its answers")
+    assert nodes.b.sql("SELECT cents FROM remote_line WHERE reference = ?", part) == []
     assert (credits(nodes), list(charges(nodes) - charged)) == (before, [0, 1, 0])
 
 

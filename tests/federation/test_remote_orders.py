@@ -32,7 +32,8 @@ def credits(node):
 
 
 def assert_statements_match(nodes):
-    assert nodes.a.get("admin", f"peers/{nodes.a.peers['b']}/statement/")["matches"]
+    """The owner writes its line when it hears that the buyer has paid."""
+    wait_for(lambda: nodes.a.get("admin", f"peers/{nodes.a.peers['b']}/statement/")["matches"], "equal statements", 60)
     assert nodes.b.get("admin", f"peers/{nodes.b.peers['a']}/statement/")["matches"]
 
 

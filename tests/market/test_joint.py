@@ -169,7 +169,7 @@ def test_a_cap_lowered_under_one_part_costs_the_other_owners_nothing(buyer, pair
     assert_nothing_spent(buyer, pair)
 
 
-def test_a_failure_after_answers_left_refunds_the_buyer_and_leaves_the_owners_paid(buyer, pair, monkeypatch):
+def test_a_failure_after_answers_left_refunds_the_buyer_and_costs_the_operator_nothing(buyer, pair, monkeypatch):
     mapper = raw.mapper
 
     def breaks_at_the_second_step(schema, partitions, job, charge):
@@ -181,7 +181,7 @@ def test_a_failure_after_answers_left_refunds_the_buyer_and_leaves_the_owners_pa
     order = factories.finished(place(buyer, pair))
     assert (order.status, order.reason) == ("failed", "")
     assert billing.wallet_of(buyer.organisation).available == CREDITS
-    assert [(charges(each), billing.earnings(each.provider)) for each in pair] == [(1, PRICE)] * 2
+    assert [(charges(each), billing.earnings(each.provider)) for each in pair] == [(1, 0)] * 2
     services.follow(order)
     assert billing.wallet_of(buyer.organisation).available == CREDITS
     assert signed_in(buyer).get(url("wallet")).status_code == 200
@@ -242,7 +242,7 @@ def test_a_refused_step_changes_nothing(part):
     assert everything_stored() == before
 
 
-def test_an_owner_charges_then_reads_in_a_worker_then_earns_as_the_answer_leaves(part):
+def test_an_owner_charges_then_reads_in_a_worker_and_earns_nothing_before_the_release(part):
     def state():
         journalled = Answer.objects.filter(charge__settles=part.budget_hold).count()
         return charges(part.dataset), journalled, billing.earnings(part.dataset.provider)
@@ -252,18 +252,26 @@ def test_an_owner_charges_then_reads_in_a_worker_then_earns_as_the_answer_leaves
     factories.run_jobs()
     assert state() == (1, 1, 0)
     assert owner.ask(part, head_count(part)) == owner.ask(part, head_count(part)) is not None
-    assert state() == (1, 1, PRICE)
+    assert state() == (1, 1, 0)
 
 
-def test_an_abandoned_part_closes_itself_and_keeps_what_it_earned(part):
+def test_an_abandoned_part_closes_itself_and_frees_its_price(part):
     answered(part, head_count(part))
     owner.close_abandoned()
     assert factories.finished(part).is_open
     Order.objects.filter(pk=part.pk).update(expires_at=timezone.now())
     owner.close_abandoned()
-    with pytest.raises(Conflict, match="delivered"):
+    with pytest.raises(Conflict, match="failed"):
         owner.ask(factories.finished(part), head_count(part, 1, 0.1))
-    assert (billing.earnings(part.dataset.provider), verify()) == (PRICE, [])
+    assert (billing.earnings(part.dataset.provider), verify()) == (0, [])
+
+
+def test_a_part_that_was_paid_before_an_upgrade_is_still_refunded_if_its_order_fails(buyer, part):
+    answered(part, head_count(part))
+    billing.pay(part.money_hold, part.dataset.provider)
+    assert verify() == []
+    services.end(part.joint, Order.Status.FAILED)
+    assert (billing.wallet_of(buyer.organisation).available, verify()) == (CREDITS, [])
 
 
 def share_taken_on_in_a_race(part):

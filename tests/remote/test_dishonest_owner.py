@@ -28,14 +28,14 @@ def tamper(monkeypatch, name, change):
     monkeypatch.setattr(work, "stored", changed)
 
 
-@pytest.mark.parametrize(("reached", "lines"), [("awaiting_approval", 0), ("rejected", 0), ("failed", 1)])
-def test_a_part_is_owed_only_if_its_joint_order_ran(wire, buyer, reached, lines):
+@pytest.mark.parametrize("reached", ["awaiting_approval", "rejected", "failed"])
+def test_an_owners_claim_makes_no_debt(wire, buyer, reached):
     _, listing = wire.share(approval="manual")
     request = OrderRequest(datasets=[listing.pk, factories.dataset().pk], product="clusters", epsilon=1)
     joint = orders.place(buyer, request)
     Order.objects.filter(pk=joint.pk).update(status=reached)
     home._book(joint.parts.get(dataset=listing).sent, Standing(status=Order.Status.REJECTED, is_owed=True))
-    assert Line.objects.count() == lines
+    assert not Line.objects.exists()
 
 
 @pytest.mark.parametrize("time", ["0001-01-01T00:00:00+23:00", "9999-12-31T23:59:59-23:00"])

@@ -163,13 +163,14 @@ def test_a_cancellation_that_overtakes_its_order_refuses_it(wire, buyer):
 
 
 @pytest.mark.parametrize(("fault", "ending"), [("lose request", "delivered"), ("lose answer", "cancelled")])
-def test_nothing_is_refunded_until_the_owner_confirms_a_cancellation(wire, buyer, fault, ending):
+def test_a_cancellation_waits_for_an_owner_that_may_have_begun(wire, buyer, fault, ending):
     _, listing = wire.share()
     placed = order(buyer, listing)
     wire.faults = {"orders/cancel": fault}
     with pytest.raises(PeerUnreachable):
         orders.cancel(buyer, placed)
     assert billing.wallet_of(buyer.organisation).held == PRICE
+    wire.faults = {}
     assert wire.settle(placed).status == ending
     assert spent(buyer) == PRICE * (ending == "delivered")
     assert_books_agree(wire, lines=ending == "delivered")
@@ -314,16 +315,18 @@ def test_revoking_refunds_open_orders_and_the_statements_meet_again_if_the_peer_
     wire.owner.refresh_from_db()
     wire.follow()
     assert spent(buyer) == 0
-    assert_books_agree(wire, lines=1)
+    assert_books_agree(wire, lines=0)
 
 
 def test_admins_see_the_statement_and_whether_the_peers_copy_matches(wire, buyer, admin):
     _, listing = wire.share()
     api, path = Api(admin), f"peers/{wire.owner.pk}/statement/"
     placed = order(buyer, listing)
-    factories.run_jobs()
-    assert api.read(path)["matches"] is False
+    wire.faults = {"orders/close": "lose request"}
     wire.settle(placed)
+    assert api.read(path)["matches"] is False
+    wire.faults = {}
+    wire.follow()
     assert (api.read(path)["matches"], api.read(path)["balance"]) == (True, "-110.00")
     (ours,), (theirs,) = api.rows(f"{path}lines/"), api.rows(f"peers/{wire.home.pk}/statement/lines/")
     assert (ours["reference"], ours["amount"]) == (theirs["reference"], theirs["amount"]) == (str(placed.pk), "110.00")

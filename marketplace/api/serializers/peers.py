@@ -1,6 +1,6 @@
 from rest_framework import serializers
 
-from marketplace.api.fields import Input, Number
+from marketplace.api.fields import Credits, Input, Number
 from marketplace.federation.models import Peer
 
 
@@ -12,6 +12,7 @@ class PeerChangeSerializer(Input):
     name = serializers.CharField(required=False, help_text="What this node's catalogue calls it.")
     address = serializers.CharField(required=False, help_text="Such as https://stoa.example.org.")
     share = Number(required=False, help_text="The share of any budget that all its buyers may use; 0.5 at first.")
+    credit_limit = Credits(required=False, help_text="The most that it may owe, with open orders; 5,000 at first.")
 
 
 class NewPeerSerializer(PeerChangeSerializer):
@@ -23,11 +24,12 @@ class NewPeerSerializer(PeerChangeSerializer):
 class PeerSerializer(serializers.ModelSerializer):
     health = serializers.ChoiceField(Peer.Health.choices)
     share = serializers.FloatField()
+    credit_limit = Credits()
     listings = serializers.IntegerField(help_text="How many of its data sets are in this catalogue.")
 
     class Meta:
         model = Peer
         fields = [
-            *("id", "name", "address", "public_key", "share", "health", "error", "listings"),
+            *("id", "name", "address", "public_key", "share", "credit_limit", "health", "error", "listings"),
             *("harvested_at", "created_at", "revoked_at"),
         ]

@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
-from marketplace.api.fields import Credits
-from marketplace.remote.models import Line
+from marketplace.api.fields import Credits, Input
+from marketplace.remote.models import Line, Settlement
 
 
 class TotalSerializer(serializers.Serializer):
@@ -14,9 +14,20 @@ class TotalsSerializer(serializers.Serializer):
     is_owed = TotalSerializer()
 
 
+class CreditSerializer(serializers.Serializer):
+    limit = Credits()
+    open_orders = Credits(help_text="The price of the peer's orders that it has not closed.")
+    unpaid = Credits(help_text="Orders whose files or answers left, and which the peer then closed as failed.")
+    left = Credits(help_text="The limit, less the balance and those two.")
+
+
 class StatementSerializer(serializers.Serializer):
     peer = serializers.UUIDField(source="peer.pk")
-    balance = Credits(help_text="What the peer owes this node, less what this node owes it.")
+    summary = serializers.CharField(help_text="Who owes whom, and how much.")
+    debtor = serializers.ChoiceField(Line.Debtor.choices, allow_null=True, help_text="Null if neither owes.")
+    balance = Credits(help_text="What the peer owes this node, less what this node owes it, after settlements.")
+    settled = Credits(help_text="What the peer has paid this node, less what this node has paid it.")
+    credit = CreditSerializer(help_text="What the peer may still order here.")
     ours = TotalsSerializer()
     theirs = TotalsSerializer(allow_null=True, help_text="The peer's copy, from its own side.")
     matches = serializers.BooleanField(allow_null=True, help_text="Line for line. Null if the peer did not answer.")
@@ -29,3 +40,18 @@ class LineSerializer(serializers.ModelSerializer):
     class Meta:
         model = Line
         fields = ["reference", "debtor", "amount", "order", "created_at"]
+
+
+class NewSettlementSerializer(Input):
+    payer = serializers.ChoiceField(Line.Debtor.choices)
+    amount = Credits()
+    reference = serializers.CharField(help_text="Names the payment, such as a bank's reference. It is accepted once.")
+
+
+class SettlementSerializer(serializers.ModelSerializer):
+    amount = Credits()
+    by = serializers.CharField(source="by.username")
+
+    class Meta:
+        model = Settlement
+        fields = ["id", "payer", "amount", "reference", "by", "created_at"]

@@ -37,7 +37,7 @@ class Peers(ListModelMixin, RetrieveModelMixin, Resource):
 
     @extend_schema(request=shapes.PeerChangeSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
-        """Change a peer's name, address or share."""
+        """Change a peer's name, address, share or credit limit."""
         peer = self.get_object()
         peers.change(self.user, peer, **shapes.PeerChangeSerializer.read(request.data))
         return self.show(peer)

@@ -11,11 +11,13 @@ from marketplace.federation.models import Peer
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
 from marketplace.portal.peer_forms import NewPeerForm, PeerForm
 from marketplace.portal.templatetags.portal import exact
+from marketplace.remote.credit import credit_of
 
 
 @page
 def peers(request: Request) -> Response:
-    context = {"peers": services.visible_peers(request.user), "own_key": services.own_key(request.user)}
+    rows = [(peer, credit_of(peer)) for peer in services.visible_peers(request.user)]
+    context = {"peers": rows, "own_key": services.own_key(request.user)}
     return render(request, "portal/peers.html", context)
 
 
@@ -37,7 +39,8 @@ def add(request: Request) -> Response:
 def change(request: Request, pk: UUID) -> Response:
     peer = _peer(request, pk)
     title = f"Change {peer}"
-    form = PeerForm(initial={"name": peer.name, "address": peer.address, "share": exact(peer.share)}, **posted(request))
+    shown = {"name": peer.name, "address": peer.address, "share": exact(peer.share), "credit_limit": peer.credit_limit}
+    form = PeerForm(initial=shown, **posted(request))
     if form.is_valid():
         with errors_on(form):
             services.change(request.user, peer, **form.cleaned_data)

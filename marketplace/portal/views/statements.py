@@ -3,16 +3,24 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404, render
 
 from marketplace.federation.peers import visible_peers
-from marketplace.portal.pages import Request, Response, page, paged
-from marketplace.remote import statements
+from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
+from marketplace.portal.peer_forms import SettlementForm
+from marketplace.remote import comparing, settlements, statements
 
 
 @page
 def statement(request: Request, pk: UUID) -> Response:
     peer = get_object_or_404(visible_peers(request.user), pk=pk)
+    form = SettlementForm(peer, statements.balance(peer), **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            settlements.record(request.user, peer, **form.cleaned_data)
+            return done(request, "The settlement is recorded.", "portal:statement", pk)
     context = {
         "peer": peer,
-        "statement": statements.compared(request.user, peer),
+        "form": form,
+        "statement": comparing.compared(request.user, peer),
+        "settlements": settlements.history(request.user, peer),
         "rows": paged(request, statements.lines(request.user, peer)),
     }
     return render(request, "portal/statement.html", context)

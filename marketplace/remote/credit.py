@@ -1,0 +1,47 @@
+"""How much a peer may take from this node without having paid for it."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.db.models import Q, Sum
+
+from marketplace.billing.money import from_cents
+from marketplace.datasets.models import Dataset
+from marketplace.errors import Conflict
+from marketplace.federation.models import Peer
+from marketplace.orders.models import Order
+from marketplace.remote import statements
+
+
+@dataclass(frozen=True)
+class Credit:
+    limit: Decimal
+    balance: Decimal
+    open_orders: Decimal
+    unpaid: Decimal
+    """Orders whose files or answers left, and which the peer then closed as failed. It may have used them."""
+
+    @property
+    def left(self) -> Decimal:
+        return max(self.limit - self.balance - self.open_orders - self.unpaid, from_cents(0))
+
+
+def credit_of(peer: Peer) -> Credit:
+    is_held = Q(money_hold__settlement=None)
+    not_owed = Order.objects.filter(received__peer=peer, line=None).aggregate(
+        open_orders=Sum("price_cents", filter=is_held, default=0),
+        unpaid=Sum("price_cents", filter=~is_held & Q(is_handed_over=True), default=0),
+    )
+    amounts = {name: from_cents(cents) for name, cents in not_owed.items()}
+    return Credit(peer.credit_limit, statements.balance(peer), **amounts)
+
+
+def require_room(peer: Peer, dataset: Dataset, price: Decimal) -> None:
+    """Exact under the peer's lock, which every order, closing and settlement takes."""
+    credit = credit_of(peer)
+    if price > credit.left:
+        raise Conflict(
+            f'The node of "{dataset.title}" gives your node a credit limit of {credit.limit:,} credits. '
+            f"{credit.left:,} are left, and this costs {price:,}. Ask your admin to settle with that node, "
+            "or to ask it for a higher limit."
+        )
