@@ -24,6 +24,12 @@ T = TypeVar("T")
 _MAX_PROBLEM_BYTES = 2**14
 _LONGEST_SILENCE_IN_A_FILE = 30
 _SLOWEST_BYTES_A_SECOND = 100_000
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
+_OF_A_PROXY = {
+    400: "Its admin should check that STOA_ALLOWED_HOSTS has the host of this address.",
+    413: f"Its proxy must accept a body of {MAX_MESSAGE_BYTES // 2**20} MiB.",
+    502: "Its proxy is up, but the node behind it is not.",
+}
 
 
 def call(peer: Peer, path: str, message: BaseModel, answer: type[A], seconds: float = 5) -> A:
@@ -88,9 +94,23 @@ def _exchange(
     except (TimeoutError, httpx.TimeoutException):
         raise PeerUnreachable(f"{peer} did not answer in time.") from None
     except httpx.HTTPError as error:
-        raise PeerUnreachable(f"{peer} cannot be reached: {str(error).rstrip('.') or 'the link broke'}.") from None
+        raise PeerUnreachable(_broken_link(peer, error)) from None
     except signing.NotAuthentic as error:
         raise PeerUnreachable(f"The answer from {peer} was refused. {error}") from None
+
+
+def _broken_link(peer: Peer, error: httpx.HTTPError) -> str:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLError):
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return (
+            f"The certificate of {peer} is not trusted: {cause.verify_message.rstrip('.')}. Its admin must install a "
+            "valid one for this address, or this node's operator must name its authority in SSL_CERT_FILE."
+        )
+    if isinstance(cause, ssl.SSLError) and cause.reason in _NOT_TLS:
+        return f"{peer} does not speak HTTPS at this address. Enter the address of its proxy."
+    return f"{peer} cannot be reached: {str(error).rstrip('.') or 'the link broke'}."
 
 
 async def _accept(peer: Peer, request: signing.Request, nonce: str, response: httpx.Response) -> signing.Seal:
@@ -115,10 +135,10 @@ def _parse(peer: Peer, kind: type[A], body: bytes) -> A:
 
 async def _unsigned_cause(peer: Peer, response: httpx.Response) -> str:
     if response.is_redirect:
-        return "Nodes follow no redirects: enter its final address."
+        return "Nodes follow no redirects: enter its final address, or have its proxy send X-Forwarded-Proto."
     with suppress(ValidationError, PeerUnreachable):
         return Problem.model_validate_json(await _body(peer, response, _MAX_PROBLEM_BYTES)).detail
-    return ""
+    return _OF_A_PROXY.get(response.status_code, "")
 
 
 async def _body(peer: Peer, response: httpx.Response, limit: int) -> bytes:

@@ -33,6 +33,7 @@ class Node(Market):
     peers: dict = field(default_factory=dict)
     """The id here of each peer, by name."""
     process: subprocess.Popen | None = None
+    settings: dict = field(default_factory=dict)
 
     @property
     def log(self):
@@ -84,7 +85,7 @@ class Node(Market):
 
     @property
     def _place(self):
-        return {"cwd": self.home.parent, "env": environment(self.home, **SETTINGS)}
+        return {"cwd": self.home.parent, "env": environment(self.home, **SETTINGS | self.settings)}
 
     def _run(self, *command):
         done = subprocess.run(command, capture_output=True, text=True, **self._place)
@@ -124,10 +125,10 @@ def at_once(action, nodes):
 def running_federation(folder):
     with ExitStack() as stack:
         links = stack.enter_context(closing(Links()))
-        nodes = _nodes(folder)
+        nodes = new_nodes(folder)
         for node in nodes:
             stack.callback(node.kill)
-        at_once(_set_up, nodes)
+        at_once(set_up, nodes)
         for node, other in permutations(nodes, 2):
             address = links.open(node.name, other.name, other.port)
             peer = {"name": other.name, "address": address, **other.get("admin", "node/")}
@@ -135,18 +136,18 @@ def running_federation(folder):
         yield Federation(*nodes, links)
 
 
-def _nodes(folder):
+def new_nodes(folder, names=NAMES, kind=Node):
     """They start from copies of one empty database, which saves two runs of the migrations."""
     subprocess.run([STOA, "migrate"], check=True, capture_output=True, env=environment(folder / "empty"))
     nodes = []
     with ExitStack() as taken:
-        for name in NAMES:
+        for name in names:
             port = taken.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
             shutil.copytree(folder / "empty", folder / name, ignore=shutil.ignore_patterns("secret-key"))
-            nodes.append(Node(folder / name, f"http://127.0.0.1:{port}", {}, {}, name, port))
+            nodes.append(kind(folder / name, f"http://127.0.0.1:{port}", {}, {}, name, port))
     return nodes
 
 
-def _set_up(node):
+def set_up(node):
     node.passwords, node.tokens = json.loads(node.python(ACCOUNTS))
     node.start()
