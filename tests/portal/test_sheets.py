@@ -66,7 +66,7 @@ def test_a_draft_is_asked_for_its_sheet(provider, has_schema):
     page = client.get(address, follow=True)
     assert offered(page) == ["Notes", " May <b> "]
     assert ("Pick it under “Sheet”." in page.text, "--sheet" in page.text, "<b>" in page.text) == (True, False, False)
-    client.post(page.request["PATH_INFO"], {"sheet": " May <b> "})
+    client.post(url("reread", page.context["dataset"].pk), {"sheet": " May <b> "})
     make.run_jobs()
     page = client.get(address, follow=True)
     assert page.request["PATH_INFO"] == url("review" if has_schema else "columns", Upload.objects.get().dataset_id)

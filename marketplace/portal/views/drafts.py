@@ -61,7 +61,7 @@ def columns(request: Request, pk: UUID) -> Response:
         return redirect("portal:manage", pk)
     has_columns = first.proposal or first.schema_json
     if asks_for_a_pick(first.error) or (first.error and not has_columns):
-        return redirect("portal:reread", pk)
+        return _opening_page(request, first, OpeningForm(request.user, first))
     if not has_columns:
         return render(request, "portal/waiting.html", {"dataset": dataset, "step": 2})
     form = SchemaForm(first, **posted(request))
@@ -93,7 +93,7 @@ def reread(request: Request, pk: UUID) -> Response:
         with errors_on(form):
             drafts.reread(request.user, dataset, **form.picks)
             return redirect("portal:manage", pk)
-    return render(request, "portal/unread.html", {"dataset": dataset, "upload": first, "opening": form})
+    return _opening_page(request, first, form)
 
 
 @page
@@ -148,6 +148,10 @@ def _submit(request: Request, dataset: Dataset, form: ReviewForm) -> bool:
     elif confirmed := form.confirmed():
         drafts.confirm(request.user, dataset, confirmed)
     return not form.errors
+
+
+def _opening_page(request: Request, first: Upload, form: OpeningForm) -> Response:
+    return render(request, "portal/unread.html", {"dataset": first.dataset, "upload": first, "opening": form})
 
 
 def _map(coordinates: Mapping[str, object]) -> dict[str, object]:
