@@ -1,11 +1,13 @@
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core import mail
 from django.test import Client
 from django.utils import timezone
 
-from marketplace.accounts import invitations, services
+from marketplace.accounts import addresses, invitations, services
 from marketplace.accounts.models import Organisation, User
 from tests.accounts.steps import (
     committing,
@@ -86,6 +88,14 @@ def test_a_removed_members_address_can_join_again(admin, buyer, provider):
     services.deactivate(admin, buyer)
     assert not gets_a_reset_link(address)
     assert invitations.accept(invitations.invite(provider, address, provider=True), "back", NEW_PASSWORD).verified_email
+
+
+def test_the_upgrade_frees_the_addresses_of_removed_members_alone(buyer, provider):
+    removed, kept = with_address(buyer).email, with_address(provider).email
+    User.objects.filter(pk=buyer.pk).update(is_active=False)
+    migration = import_module("marketplace.accounts.migrations.0006_fold_names_and_free_addresses")
+    migration.free_removed_members_addresses(apps, None)
+    assert (addresses.is_verified(removed), addresses.is_verified(kept)) == (False, True)
 
 
 def test_a_mistyped_sign_up_is_replaced_by_its_correction_alone():

@@ -35,7 +35,7 @@ def test_a_user_with_no_address_gets_a_new_password_on_record(run, buyer):
         False,
         True,
     ]
-    assert Event.objects.get(action="reset a password").subject_name == buyer.username
+    assert Event.objects.get(action="reset a password").subject_id == str(buyer.pk)
 
 
 def test_the_operator_lets_in_an_organisation_that_has_nobody_left_to_consent(run, admin, provider):

@@ -157,4 +157,4 @@ def test_an_operator_resets_one_users_two_factors_on_record(buyer, provider, mon
     assert not Authenticator.objects.filter(user=buyer).exists()  # the lost recovery codes would come back
     assert "has not set up two-factor" in reset(buyer.username).stderr
     assert 'no user "nobody"' in reset("nobody").stderr
-    assert Event.objects.get(action="turned off two-factor sign-in").subject_name == buyer.username
+    assert Event.objects.get(action="turned off two-factor sign-in").subject_id == str(buyer.pk)
