@@ -14,19 +14,35 @@ class LabelOptions(Options):
     label: str = pydantic.Field(title="Label", description="The column to predict: categories, or a few whole numbers.")
 
     def check(self, schema: Schema) -> None:
-        names = [field.name for field in schema.columns if has_classes(field)]
+        names = require_labels(schema)
         if self.label not in (field.name for field in schema.columns):
             problem = f'This data set has no column "{self.label}". Those with classes are: {", ".join(names)}.'
-        elif self.label not in names:
+        elif not has_classes(schema[self.label]):
             suited = f"a category column, or one of at most {MAX_CLASSES} whole numbers"
             problem = f'"{self.label}" has no classes. Choose {suited}: {", ".join(names)}.'
-        elif schema[self.label].is_declared and not 2 <= len(classes_of(schema[self.label])) <= MAX_CLASSES:
+        elif self.label not in names:
             problem = f'"{self.label}" must have from 2 to {MAX_CLASSES} classes. Choose another column.'
-        elif len(schema.columns) < 2:
-            problem = "This data set has no other column to predict it from."
         else:
             return
         raise InputError(f"label: {problem}", "options")
+
+
+def labels_of(schema: Schema) -> list[str]:
+    """The columns that can be a label."""
+    classed = (field for field in schema.columns if has_classes(field))
+    return [field.name for field in classed if not field.is_declared or 2 <= len(classes_of(field)) <= MAX_CLASSES]
+
+
+def require_labels(schema: Schema) -> list[str]:
+    if not (names := labels_of(schema)):
+        raise InputError(
+            f"No column of this data set can be a label, which needs from 2 to {MAX_CLASSES} categories "
+            "or whole numbers.",
+            "product",
+        )
+    if len(schema.columns) < 2:
+        raise InputError("This data set has no other column to predict a label from.", "product")
+    return names
 
 
 def has_classes(field: Field) -> bool:

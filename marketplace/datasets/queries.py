@@ -10,6 +10,8 @@ from marketplace.accounts.models import User
 from marketplace.accounts.roles import provided_by, require_provider_of
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.ledger.queries import BudgetSummary, summarise
+from marketplace.ledger.room import Room
+from marketplace.ledger.spending import largest_order
 from marketplace.oversight.guards import STOPPED
 
 
@@ -84,6 +86,10 @@ def first_upload(user: User, dataset: Dataset) -> Upload:
     """It holds a draft's proposal, profile, notes and error."""
     require_provider_of(user, dataset.provider_id)
     return next(upload for upload in dataset.uploads.all() if upload.mode == Upload.Mode.FIRST)
+
+
+def room_for(user: User, dataset: Dataset) -> Room:
+    return largest_order(dataset.ledger, dataset.limits, user.organisation if user.is_buyer else None)
 
 
 def budget_summary(user: User, dataset: Dataset) -> BudgetSummary:

@@ -10,14 +10,8 @@ from marketplace.accounts.models import Organisation, User
 from marketplace.errors import BudgetExceeded, Limit
 from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry, Ledger
+from marketplace.ledger.room import Room
 from mechanisms.privacy.budget import CATEGORY_SEARCHES, Budget
-
-_CAUSES: dict[Limit, str] = {
-    "epsilon_cap": "what is left of the data set's budget",
-    "max_order_epsilon": "the provider's limit for one order",
-    "buyer_share": "what is left of your organisation's share of the budget",
-    "peer_share": "what is left of the share of the budget that your node's buyers may use together",
-}
 
 
 @dataclass(frozen=True)
@@ -28,14 +22,14 @@ class Limits:
     buyer_share: Decimal
 
 
-def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> tuple[Decimal, Limit]:
+def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> Room:
     """The largest ε that fits now, and the limit that sets it."""
-    room: list[tuple[Decimal, Limit]] = [
-        (ledger.terms.largest_epsilon(ledger.free_units), "epsilon_cap"),
-        *((ledger.terms.largest_epsilon(units), limit) for units, limit in _shares_left(ledger, limits, buyer)),
-        (limits.max_order_epsilon, "max_order_epsilon"),
+    rooms = [
+        Room(ledger.terms.largest_epsilon(ledger.free_units), "epsilon_cap"),
+        *(Room(ledger.terms.largest_epsilon(units), limit) for units, limit in _shares_left(ledger, limits, buyer)),
+        Room(limits.max_order_epsilon, "max_order_epsilon"),
     ]
-    return min(room, key=lambda option: option[0])
+    return min(rooms, key=lambda room: room.epsilon)
 
 
 @transaction.atomic
@@ -52,12 +46,13 @@ def hold_for_order(
                 )
             transaction.set_rollback(True)
     ledger.refresh_from_db()
-    raise too_large(epsilon, *largest_order(ledger, limits, buyer))
+    raise too_large(epsilon, largest_order(ledger, limits, buyer))
 
 
-def too_large(epsilon: Decimal, largest: Decimal, limit: Limit) -> BudgetExceeded:
-    way_out = f"The largest order that fits is ε = {largest.normalize():f}." if largest else "No new order fits."
-    return BudgetExceeded(f"ε = {epsilon.normalize():f} is above {_CAUSES[limit]} ({limit}). {way_out}", limit, largest)
+def too_large(epsilon: Decimal, room: Room) -> BudgetExceeded:
+    largest, limit = room
+    way_out = f"The largest order that fits is ε = {largest.normalize():f}." if largest else room.explanation
+    return BudgetExceeded(f"ε = {epsilon.normalize():f} is above {room.cause} ({limit}). {way_out}", limit, largest)
 
 
 def check_room_for_listing(ledger: Ledger, budget: Budget, searches: int) -> None:

@@ -15,12 +15,12 @@ from marketplace.accounts.roles import require_buyer
 from marketplace.billing.money import from_cents
 from marketplace.datasets.models import Dataset, Version
 from marketplace.datasets.queries import listings
-from marketplace.errors import Limit
 from marketplace.federation.models import Peer
+from marketplace.ledger.room import Room
 from marketplace.ledger.spending import largest_order
+from marketplace.orders import alike, forecasts
 from marketplace.orders.models import Order, Release
 from marketplace.orders.queries import (
-    already_made,
     bought,
     known_releases,
     offers_on_sale,
@@ -32,13 +32,12 @@ from marketplace.remote import asking
 from marketplace.remote.messages import Recipe
 from marketplace.remote.models import Offer
 from mechanisms.errors import InputError
-from mechanisms.joint.releases import joint_budget
 from mechanisms.joint.schemas import MAX_DATASETS, check_joinable
 from mechanisms.privacy.budget import parse_epsilon
 from mechanisms.product import ExpectedError
 from mechanisms.products import find_product
+from mechanisms.suitability import require_suited
 
-MAX_SUGGESTIONS = 10
 FREE = Decimal("0.00")
 
 _Row = TypeVar("_Row", bound=Model)
@@ -86,16 +85,32 @@ class Quote:
     offer: Offer | None = None
     """In place of `source`, for a peer's release."""
     expected_error: ExpectedError | None = None
-    room: tuple[Decimal, Limit] | None = None
-    """The largest ε that fits, and the limit that sets it."""
+    room: Room | None = None
+    """For an order that spends budget."""
     existing: list[Release | Offer] = field(default_factory=list)
     """Releases already made that would do, and that cost no budget."""
+    earlier: list[Order] = field(default_factory=list)
+    """The buyer's open and delivered orders for the same thing, at any ε."""
     parts: list["Quote"] = field(default_factory=list)
     """For a joint order, one for each data set."""
 
     @property
     def largest_order_epsilon(self) -> Decimal | None:
-        return self.room[0] if self.room else None
+        return self.room.epsilon if self.room else None
+
+    @property
+    def fits(self) -> bool:
+        return not self.room or self.epsilon <= self.room.epsilon
+
+    @property
+    def tightest(self) -> Dataset | None:
+        """The data set whose limit sets `room`."""
+        return next(each.dataset for each in self.parts or [self] if each.room == self.room) if self.room else None
+
+    @property
+    def repeats(self) -> bool:
+        """Whether an earlier order gives the same, with no more noise."""
+        return any(order.epsilon >= self.epsilon for order in self.earlier)
 
     @property
     def owner(self) -> Peer | None:
@@ -109,7 +124,8 @@ def quote(by: User, request: OrderRequest) -> Quote:
     if request.datasets is not None:
         return _joint(buyer, request, request.datasets)
     offered = quote_here(buyer, request)
-    return _on_owners_terms(buyer, offered, offered.owner) if offered.owner else offered
+    offered = _on_owners_terms(buyer, offered, offered.owner) if offered.owner else offered
+    return replace(offered, earlier=_earlier(buyer, offered))
 
 
 def quote_here(buyer: Organisation, request: OrderRequest) -> Quote:
@@ -134,7 +150,7 @@ def _by_kind(buyer: Organisation, request: OrderRequest) -> Quote:
 def _on_owners_terms(buyer: Organisation, offered: Quote, owner: Peer) -> Quote:
     recipe = Recipe.of(offered.version, offered.product, offered.epsilon, offered.options)
     terms = asking.terms(owner, buyer.pk, offered.offer.remote_id if offered.offer else recipe)
-    price, room = from_cents(terms.price_cents), terms.room or offered.room
+    price, room = from_cents(terms.price_cents), Room(*terms.room) if terms.room else offered.room
     return replace(offered, price=price, licence=terms.licence, needs_approval=terms.needs_approval, room=room)
 
 
@@ -146,26 +162,24 @@ def _new(buyer: Organisation, request: OrderRequest) -> Quote:
     version = _find(dataset.versions.filter(on_sale=True), "version", **which)
     product = find_product(request.product or "")
     epsilon = parse_epsilon(request.epsilon)
-    options = product.parse_options(request.options or {}, version.schema)
-    asked = options.model_dump(mode="json", exclude_defaults=True)
-    as_good = (
-        already_made(dataset).filter(version=version, product=product.name, epsilon__gte=epsilon).order_by("epsilon")
-    )
-    budget = dataset.ledger.terms.cost(epsilon)
-    product.check_order(version.schema, budget, dataset.people or 0, options)
+    schema, budget, people = forecasts.public_facts([version], epsilon)
+    require_suited(product, schema)
+    options = product.parse_options(request.options or {}, schema)
+    product.check_order(schema, budget, people, options)
+    chosen = options.model_dump(mode="json")
     return Quote(
         kind=Order.Kind.NEW,
         dataset=dataset,
         version=version,
         product=product.name,
-        options=options.model_dump(mode="json"),
+        options=chosen,
         epsilon=epsilon,
         price=dataset.price(epsilon),
         licence=dataset.licence,
         needs_approval=dataset.approval == Dataset.Approval.MANUAL,
-        expected_error=product.expected_error(version.schema, budget, dataset.people or 0, options),
+        expected_error=product.expected_error(schema, budget, people, options),
         room=largest_order(dataset.ledger, dataset.limits, buyer),
-        existing=[release for release in as_good if asked.items() <= release.options.items()][:MAX_SUGGESTIONS],
+        existing=alike.releases_that_would_do(version, product.name, chosen, epsilon),
     )
 
 
@@ -177,11 +191,10 @@ def _joint(buyer: Organisation, request: OrderRequest, ids: list[UUID]) -> Quote
         raise InputError("datasets names a data set twice. Name each once.", "datasets")
     datasets, product = [_find(listings(), "datasets", pk=pk) for pk in ids], find_product(request.product or "")
     check_joinable(product, [(each.title, each.require_schema(), each.ledger.terms) for each in datasets])
-    alone = [quote_here(buyer, replace(request, datasets=None, dataset=each.pk)) for each in datasets]
-    parts = [_on_owners_terms(buyer, each, each.owner) if each.owner else each for each in alone]
-    first, schema = parts[0], parts[0].version.schema
-    budget = joint_budget([each.ledger.terms.cost(first.epsilon) for each in datasets])
-    people = sum(each.people or 0 for each in datasets)
+    epsilon, schema = parse_epsilon(request.epsilon), datasets[0].require_schema()
+    options = product.parse_options(request.options or {}, schema)
+    parts = [_part(buyer, replace(request, datasets=None, dataset=each.pk), each) for each in datasets]
+    first, versions = parts[0], [part.version for part in parts]
     licences = "\n\n".join(f"{part.dataset.title}: {part.licence}" for part in parts)
     return replace(
         first,
@@ -189,11 +202,22 @@ def _joint(buyer: Organisation, request: OrderRequest, ids: list[UUID]) -> Quote
         price=sum((part.price for part in parts), FREE),
         licence=first.licence if all(part.licence == first.licence for part in parts) else licences,
         needs_approval=any(part.needs_approval for part in parts),
-        expected_error=product.expected_error(schema, budget, people, product.parse_options(first.options, schema)),
+        expected_error=product.expected_error(*forecasts.public_facts(versions, epsilon), options),
         room=min(part.room for part in parts if part.room),
         existing=[],
-        parts=[replace(part, kind=Order.Kind.PART) for part in parts],
+        earlier=alike.orders_for(buyer, versions, product.name, first.options),
+        parts=parts,
     )
+
+
+def _part(buyer: Organisation, request: OrderRequest, dataset: Dataset) -> Quote:
+    """Each owner judges its part as an order by itself."""
+    try:
+        alone = quote_here(buyer, request)
+        offered = _on_owners_terms(buyer, alone, alone.owner) if alone.owner else alone
+    except InputError as error:
+        raise InputError(f'{error} This refusal comes from "{dataset.title}".', error.field) from None
+    return replace(offered, kind=Order.Kind.PART)
 
 
 def _resale(buyer: Organisation, release_id: UUID | str) -> Quote:
@@ -217,6 +241,7 @@ def _resale(buyer: Organisation, release_id: UUID | str) -> Quote:
         needs_approval=not owned and release.dataset.approval == Dataset.Approval.MANUAL,
         source=release if isinstance(release, Release) else None,
         offer=release if isinstance(release, Offer) else None,
+        expected_error=forecasts.of_resale(release),
     )
 
 
@@ -224,19 +249,31 @@ def _derived(buyer: Organisation, request: OrderRequest) -> Quote:
     source = _find(known_releases(buyer), "from_release", pk=request.from_release)
     require_owner(buyer, source)
     product = find_product(request.product or source.product)
-    options = product.derivation_from(source.product).parse_options(request.options or {}, source.version.schema)
+    derivation, schema = product.derivation_from(source.product), source.version.schema
+    require_suited(product, schema)
+    options = derivation.parse_options(request.options or {}, schema)
+    chosen = options.model_dump(mode="json")
     return Quote(
         kind=Order.Kind.DERIVED,
         dataset=source.dataset,
         version=source.version,
         product=product.name,
-        options=options.model_dump(mode="json"),
+        options=chosen,
         epsilon=source.epsilon,
         price=FREE,
         licence=source.orders.earliest("created_at").licence if source.joint else source.dataset.licence,
         needs_approval=False,
         source=source,
+        expected_error=forecasts.of_derivation(source, product.name, chosen),
     )
+
+
+def _earlier(buyer: Organisation, offered: Quote) -> list[Order]:
+    if offered.kind == Order.Kind.DERIVED and offered.source:
+        return alike.derivations_of(buyer, offered.source, offered.product, offered.options)
+    if resold := offered.source or offered.offer:
+        return alike.purchases_of(buyer, resold)
+    return alike.orders_for(buyer, [offered.version], offered.product, offered.options)
 
 
 def _refuse_others(request: OrderRequest, *allowed: str) -> None:

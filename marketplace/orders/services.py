@@ -76,8 +76,8 @@ def _check_terms(request: OrderRequest, offered: Quote) -> None:
 
 
 def _check_room(offered: Quote) -> None:
-    if offered.owner and offered.room and offered.epsilon > offered.room[0]:
-        raise spending.too_large(offered.epsilon, *offered.room)
+    if offered.owner and offered.room and not offered.fits:
+        raise spending.too_large(offered.epsilon, offered.room)
 
 
 def _open_joint(by: User, buyer: Organisation, offered: Quote, **more: object) -> Order:

@@ -1,7 +1,10 @@
 """Order forms, made from a product's typed options."""
 
 import hashlib
+import re
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django import forms
@@ -10,9 +13,11 @@ from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import joinable_with
 from marketplace.orders.quotes import Quote
 from marketplace.portal.forms import number
+from marketplace.portal.pages import errors_on
 from mechanisms.clusters.product import numeric_columns
 from mechanisms.data.schema import Schema
-from mechanisms.labels import has_classes
+from mechanisms.errors import InputError
+from mechanisms.labels import labels_of
 from mechanisms.product import Options
 
 _PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
@@ -32,6 +37,18 @@ class OptionsForm(forms.Form):
     def options(self) -> dict[str, Any]:
         """An option left blank takes the product's default."""
         return {name: self.cleaned_data[name] for name in self._names if self.cleaned_data[name] not in (None, "", [])}
+
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        """One that starts with an option's name goes beside that option."""
+        with errors_on(self):
+            try:
+                yield
+            except InputError as error:
+                first_word = re.split("[: ]", str(error))[0]
+                if error.field == "options" and first_word in self._names:
+                    raise InputError(str(error), first_word) from None
+                raise
 
 
 class OrderForm(OptionsForm):
@@ -71,6 +88,12 @@ class AcceptForm(forms.Form):
         if changed:
             data = {"key": data.get("key"), "terms": terms}
         super().__init__(data, initial={"terms": terms})
+        if quote.repeats:
+            self.fields["again"] = forms.BooleanField(
+                label="I want a second one, beside the earlier order",
+                error_messages={"required": "Your organisation has already ordered this. Tick this to order it again."},
+            )
+            self.order_fields(["again"])
         if changed:
             self.add_error(None, "The price or the licence has just changed. Read them again before you order.")
 
@@ -85,7 +108,7 @@ def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) ->
     shared = {"label": option.get("title", name), "help_text": option.get("description", ""), "required": required}
     values = [field.name for field in schema.columns] if name == "target" else option.get("enum")
     if name == "label":
-        values = [field.name for field in schema.columns if has_classes(field)]
+        values = labels_of(schema)
     if name == "columns":
         numeric = {column: column for column in numeric_columns(schema)}
         return forms.MultipleChoiceField(choices=numeric, widget=forms.CheckboxSelectMultiple, **shared)

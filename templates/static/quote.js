@@ -10,12 +10,12 @@ let timer, asking;
 if (slider) {
   // Each step is the same factor, from a hundredth of the largest order up to all of it.
   const { epsilon } = form.elements;
-  const largest = Number(slider.dataset.slider);
   const follow = () => {
-    slider.value = Math.log10(epsilon.value / largest || 1);
+    slider.value = Math.log10(epsilon.value / slider.dataset.slider || 1);
     slider.ariaValueText = epsilon.value;
   };
   slider.addEventListener("input", () => {
+    const largest = Number(slider.dataset.slider);
     const rounded = Math.max(0.001, Number((largest * 10 ** slider.value).toPrecision(2)));
     slider.ariaValueText = epsilon.value = Number(slider.value) ? Math.min(largest, rounded) : largest;
   });
@@ -48,10 +48,15 @@ async function refresh() {
 function show(page) {
   offer.replaceChildren(...page.getElementById("offer").children);
   offer.classList.remove("outdated");
+  for (const part of ["#repeat", "[data-room]"]) {
+    document.querySelector(part)?.replaceChildren(...page.querySelector(part).childNodes);
+  }
   const fresh = page.querySelector("[data-quote]");
+  if (slider) slider.dataset.slider = fresh.querySelector("[data-slider]")?.dataset.slider ?? slider.dataset.slider;
   summary?.replaceChildren(...(fresh.querySelector("output")?.childNodes ?? []));
   for (const error of form.querySelectorAll(".wrong, .error")) error.remove();
   for (const input of form.querySelectorAll("[aria-invalid]")) input.ariaInvalid = null;
+  for (const { id } of fresh.querySelectorAll("[id][aria-invalid]")) document.getElementById(id).ariaInvalid = "true";
   form.prepend(...fresh.querySelectorAll(".error"));
   for (const error of fresh.querySelectorAll(".wrong")) {
     form.getElementsByClassName(error.parentElement.className)[0].append(error);

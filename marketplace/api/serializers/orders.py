@@ -182,7 +182,16 @@ class QuoteSerializer(serializers.Serializer):
     needs_approval = serializers.BooleanField()
     expected_error = ExpectedErrorSerializer(allow_null=True)
     largest_order_epsilon = serializers.FloatField(allow_null=True)
-    existing_releases = ReleaseOnSaleSerializer(source="existing", many=True, help_text="They cost no budget.")
+    limit = serializers.CharField(
+        source="room.limit", allow_null=True, help_text="What sets `largest_order_epsilon`, named as in a 409."
+    )
+    limited_by = serializers.UUIDField(source="tightest.pk", allow_null=True, help_text="That limit's data set.")
+    existing_releases = ReleaseOnSaleSerializer(
+        source="existing", many=True, help_text="With the same options and no smaller ε. They cost no budget."
+    )
+    earlier_orders = OrderSerializer(
+        source="earlier", many=True, help_text="Your organisation's open and delivered ones for the same, at any ε."
+    )
 
     def get_datasets(self, quote: Quote) -> list[UUID]:
         return [each.dataset.pk for each in quote.parts or [quote]]

@@ -11,16 +11,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from marketplace.accounts.roles import require_buyer
 from marketplace.billing.services import wallet_of
 from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import budget_summary, listings
+from marketplace.datasets.queries import listings, room_for
 from marketplace.orders import services as orders
 from marketplace.orders.queries import offers_on_sale, owned_releases, purchases, releases_on_sale
 from marketplace.orders.quotes import OrderRequest, quote
 from marketplace.oversight.guards import require_unstopped
 from marketplace.portal.order_forms import AcceptForm, JointOrderForm, OptionsForm, OrderForm
-from marketplace.portal.pages import Request, Response, errors_on, page
+from marketplace.portal.pages import Request, Response, done, errors_on, page
 from marketplace.portal.templatetags.portal import at_least
 from mechanisms.product import Product
 from mechanisms.products import PRODUCTS
+from mechanisms.suitability import require_suited
 
 _USUAL_EPSILON = Decimal(1)
 
@@ -28,14 +29,15 @@ _USUAL_EPSILON = Decimal(1)
 @page
 def new(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = _on_sale(request, pk), _product(name)
-    largest = budget_summary(request.user, dataset).largest_order_epsilon
-    first_try = {"epsilon": at_least(min(largest, _USUAL_EPSILON) or _USUAL_EPSILON)}
+    room = room_for(request.user, dataset)
+    require_suited(product, dataset.require_schema())
+    first_try = {"epsilon": at_least(min(room.epsilon, _USUAL_EPSILON) or _USUAL_EPSILON)}
     form = OrderForm(product.options, dataset.require_schema(), data=request.GET or first_try)
     if not request.GET and not form.is_valid():
         form = OrderForm(product.options, dataset.require_schema(), initial=first_try)
-    context = {"dataset": dataset, "product": product, "form": form, "largest": largest}
+    context = {"dataset": dataset, "product": product, "form": form, "room": room}
     if form.is_valid():
-        with errors_on(form):
+        with form.showing_refusals():
             wanted = OrderRequest(dataset.pk, name, form.cleaned_data["epsilon"], form.options)
             return _checkout(request, wanted, context)
     return render(request, "portal/checkout.html", context)
@@ -45,10 +47,11 @@ def new(request: Request, pk: UUID, name: str) -> Response:
 def joint(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = _on_sale(request, pk), _product(name)
     form = JointOrderForm(product.options, dataset, data=request.GET or None, initial={"epsilon": _USUAL_EPSILON})
-    largest = budget_summary(request.user, dataset).largest_order_epsilon
-    context = {"dataset": dataset, "product": product, "form": form, "is_joint": True, "largest": largest}
+    room = room_for(request.user, dataset)
+    require_suited(product, dataset.require_schema())
+    context = {"dataset": dataset, "product": product, "form": form, "is_joint": True, "room": room}
     if form.is_valid():
-        with errors_on(form):
+        with form.showing_refusals():
             datasets = [dataset.pk, *(other.pk for other in form.cleaned_data["others"])]
             wanted = OrderRequest(None, name, form.cleaned_data["epsilon"], form.options, datasets=datasets)
             return _checkout(request, wanted, context)
@@ -65,10 +68,11 @@ def resale(request: Request, pk: UUID) -> Response:
 @page
 def derive(request: Request, pk: UUID, name: str) -> Response:
     source, product = get_object_or_404(owned_releases(request.user), pk=pk), _product(name)
+    require_suited(product, source.version.schema)
     form = OptionsForm(product.derivation_from(source.product).options, source.version.schema, data=request.GET)
     context = {"dataset": source.dataset, "product": product, "form": form}
     if form.is_valid():
-        with errors_on(form):
+        with form.showing_refusals():
             return _checkout(request, OrderRequest(from_release=pk, product=name, options=form.options), context)
     return render(request, "portal/checkout.html", context)
 
@@ -76,17 +80,18 @@ def derive(request: Request, pk: UUID, name: str) -> Response:
 def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any]) -> Response:
     offered = quote(request.user, wanted)
     accept = AcceptForm(offered, request.POST if request.method == "POST" else None)
-    if accept.is_valid():
+    is_accepted = accept.is_valid()
+    # Whether or not it is still valid: the first of two clicks changes the quote.
+    if accept.is_bound and (placed := purchases(request.user).filter(idempotency_key=accept.cleaned_data.get("key"))):
+        return done(request, "This order was already placed, so no second one was made.", "portal:order", placed[0].pk)
+    if is_accepted:
         with errors_on(accept):
             agreed = replace(wanted, max_price=offered.price, licence=offered.licence)
             return redirect("portal:order", orders.place(request.user, agreed, str(accept.cleaned_data["key"])).pk)
-    elif accept.is_bound and (placed := purchases(request.user).filter(idempotency_key=accept.cleaned_data.get("key"))):
-        # The first of two clicks can change the quote: a release that one now owns is free.
-        return redirect("portal:order", placed[0].pk)
     wallet = wallet_of(require_buyer(request.user))
     owned = set(owned_releases(request.user).filter(dataset=offered.dataset).values_list("pk", flat=True))
     context = context | {"quote": offered, "accept": accept, "wallet": wallet, "owned": owned}
-    context["largest"] = offered.largest_order_epsilon  # an owner knows better than the copy of its totals
+    context["room"] = offered.room  # an owner knows better than the copy of its totals
     return render(request, "portal/checkout.html", context)
 
 

@@ -14,6 +14,7 @@ from marketplace.portal.search_form import SearchForm
 from mechanisms.free_sample import sample_columns, sample_csv
 from mechanisms.joint.schemas import JOINT_PRODUCTS
 from mechanisms.products import PRODUCTS
+from mechanisms.suitability import why_not
 
 
 @page
@@ -35,7 +36,8 @@ def listing(request: Request, pk: UUID) -> Response:
         "schema": schema,
         "sample_columns": sample_columns(schema),
         "budget": queries.budget_summary(request.user, dataset),
-        "products": [product for product in PRODUCTS.values() if schema.kind in product.takes],
+        "products": [(each, why_not(each, schema)) for each in PRODUCTS.values() if schema.kind in each.takes],
+        "room": queries.room_for(request.user, dataset),
         "rows": paged(request, already_made(dataset)),
         "owned": set(owned_releases(request.user).filter(dataset=dataset).values_list("pk", flat=True)),
         "joinable": queries.joinable_with(dataset)[:PAGE_SIZE],

@@ -11,8 +11,10 @@ from marketplace.orders import queries, services
 from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.models import Order, Release
+from marketplace.oversight.guards import stop_on
 from marketplace.portal.pages import Request, Response, done, page, paged
 from mechanisms.products import PRODUCTS
+from mechanisms.suitability import suited_products
 
 
 @page
@@ -70,10 +72,12 @@ def cancel(request: Request, pk: UUID) -> Response:
 @page
 def release(request: Request, pk: UUID) -> Response:
     shown = get_object_or_404(queries.owned_releases(request.user), pk=pk)
+    suited = [PRODUCTS[name] for name in suited_products(shown.version.schema)]
     context = {
         "release": shown,
         "files": queries.files_of(request.user, shown),
-        "derivable": [product for product in PRODUCTS.values() if shown.product in product.derivations],
+        "derivable": [product for product in suited if shown.product in product.derivations],
+        "stop": stop_on(require_buyer(request.user), shown.dataset),
         "picture": _picture(request, shown),
     }
     return render(request, "portal/release.html", context)

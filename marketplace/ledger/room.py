@@ -1,0 +1,37 @@
+"""How large an order fits, and the words for the limit that binds."""
+
+from decimal import ROUND_FLOOR, Decimal
+from typing import NamedTuple
+
+from marketplace.errors import Limit
+from mechanisms.privacy.budget import MIN_EPSILON
+
+_CAUSES: dict[Limit, str] = {
+    "epsilon_cap": "what is left of the data set's budget",
+    "max_order_epsilon": "the provider's limit for one order",
+    "buyer_share": "what is left of your organisation's share of the budget",
+    "peer_share": "what is left of the share of the budget that your node's buyers may use together",
+}
+_USED_UP: dict[Limit, str] = {
+    "epsilon_cap": "The data set's budget is all spent, held by open orders, or kept for later versions.",
+    "buyer_share": "Your organisation has used its share of the budget, and the rest is for other buyers. "
+    "Its provider can raise that share.",
+    "peer_share": "Your node's buyers have used the share of the budget that they have together. "
+    "The admin of the data set's node can raise that share.",
+}
+
+
+class Room(NamedTuple):
+    epsilon: Decimal
+    limit: Limit
+
+    @property
+    def cause(self) -> str:
+        return _CAUSES.get(self.limit, self.limit)
+
+    @property
+    def explanation(self) -> str:
+        """Rounded down, so that an order for the figure shown always fits."""
+        if shown := self.epsilon.quantize(MIN_EPSILON, ROUND_FLOOR):
+            return f"The largest order that fits is ε = {shown.normalize():f}, which is {self.cause}."
+        return f"No new order fits. {_USED_UP.get(self.limit, '')}".strip()

@@ -1,0 +1,45 @@
+"""The error to expect of a release, whether it is new, resold or derived. It rests on public facts alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from marketplace.datasets.models import Version
+from marketplace.orders.models import Release
+from marketplace.remote.models import Offer
+from mechanisms.data.schema import Schema
+from mechanisms.joint.releases import joint_budget
+from mechanisms.privacy.budget import Budget
+from mechanisms.product import ExpectedError
+from mechanisms.products import find_product
+
+
+def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema, Budget, int]:
+    """What a product judges an order by: the schema, the budget and the noisy head count."""
+    budgets = [version.dataset.ledger.terms.cost(epsilon) for version in versions]
+    people = sum(version.dataset.people or 0 for version in versions)
+    return versions[0].schema, joint_budget(budgets) if len(budgets) > 1 else budgets[0], people
+
+
+def of_resale(release: Release | Offer) -> ExpectedError:
+    return _expected([release.version], release.product, release.epsilon, release.options)
+
+
+def of_derivation(source: Release, product: str, options: dict[str, Any]) -> ExpectedError:
+    """It keeps all the noise of the release that was measured."""
+    measured = source
+    while measured.source:
+        measured = measured.source
+    parts = measured.orders.earliest("created_at").parts.order_by("created_at") if measured.joint else ()
+    versions = [part.version for part in parts] or [measured.version]
+    if product == source.product:
+        return _expected(versions, product, source.epsilon, measured.options | options)
+    error = _expected(versions, source.product, source.epsilon, measured.options | source.options)
+    return replace(error, explanation=f"It keeps the noise of the release that it comes from. {error.explanation}")
+
+
+def _expected(versions: Sequence[Version], name: str, epsilon: Decimal, options: dict[str, Any]) -> ExpectedError:
+    """The options are not checked again: today's limits do not undo a release that was made."""
+    product = find_product(name)
+    return product.expected_error(*public_facts(versions, epsilon), product.options.model_construct(**options))
