@@ -13,6 +13,7 @@ from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import joinable_with
 from marketplace.orders.quotes import Quote
 from marketplace.portal.forms import number
+from marketplace.portal.number_fields import FloatField, IntegerField
 from marketplace.portal.pages import errors_on
 from mechanisms.clusters.product import numeric_columns
 from mechanisms.data.schema import Schema
@@ -20,7 +21,7 @@ from mechanisms.errors import InputError
 from mechanisms.labels import labels_of
 from mechanisms.product import Options
 
-_PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
+_PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": IntegerField, "number": FloatField}
 
 
 class OptionsForm(forms.Form):

@@ -7,6 +7,7 @@ from django import forms
 from marketplace.billing.money import MAX_CREDITS
 from marketplace.datasets.search import LOCAL, MAX_TEXT
 from marketplace.federation.models import Peer
+from marketplace.portal.number_fields import DecimalField
 from mechanisms.products import PRODUCTS
 
 _ANY = ("", "Any")
@@ -24,7 +25,7 @@ class SearchForm(forms.Form):
         required=False, choices=[_ANY, *((product.name, product.title) for product in PRODUCTS.values())]
     )
     node = forms.ChoiceField(required=False)
-    max_price = forms.DecimalField(
+    max_price = DecimalField(
         label="Top price at ε = 1", required=False, min_value=0, max_value=MAX_CREDITS, decimal_places=2
     )
     has_budget = forms.BooleanField(label="Has budget left", required=False)

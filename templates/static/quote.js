@@ -11,7 +11,7 @@ if (slider) {
   // Each step is the same factor, from a hundredth of the largest order up to all of it.
   const { epsilon } = form.elements;
   const follow = () => {
-    slider.value = Math.log10(epsilon.value / slider.dataset.slider || 1);
+    slider.value = Math.log10(epsilon.value.replace(",", ".") / slider.dataset.slider || 1);
     slider.ariaValueText = epsilon.value;
   };
   slider.addEventListener("input", () => {
