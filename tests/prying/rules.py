@@ -59,6 +59,7 @@ A        POST       -          peer-list organisation-list
 A        GET,PATCH,DELETE peer peer-detail
 A        GET        peer       statement-statement statement-lines
 A        POST       peer       peer-harvest
+A        GET,POST   peer       statement-settle
 A        POST       sign-up    sign-up-approve sign-up-decline
 A        GET        customer   payout-earnings wallet-top-up
 A        POST       top-up     top-up-reverse
@@ -136,7 +137,7 @@ A        GET        -          metrics
 nobody   *          -          api/
 F        POST       -          federation/v1/listings federation/v1/quotes federation/v1/orders federation/v1/releases
 F        POST       -          federation/v1/orders/cancel federation/v1/orders/file federation/v1/statement
-F        POST       -          federation/v1/joint/confirm federation/v1/joint/step
+F        POST       -          federation/v1/joint/confirm federation/v1/joint/step federation/v1/orders/close
 anyone   *          -          account_login account_signup account_logout account_reset_password
 anyone   *          -          account_reset_password_from_key
 anyone   GET        -          account_inactive account_email_verification_sent account_reset_password_done

@@ -1,9 +1,10 @@
 import unicodedata
+from typing import Any
 
 from django.db import migrations
 
 
-def fold_names(apps, schema_editor):
+def fold_names(apps: Any, schema_editor: Any) -> None:
     """Of names that differ only in case, the oldest takes every spelling that is not another's exact one."""
     users, taken = apps.get_model("accounts", "User").objects, set()
     for pk, username in list(users.order_by("date_joined").values_list("pk", "username")):
@@ -12,7 +13,7 @@ def fold_names(apps, schema_editor):
             users.filter(pk=pk).update(folded_name=folded)
 
 
-def free_removed_members_addresses(apps, schema_editor):
+def free_removed_members_addresses(apps: Any, schema_editor: Any) -> None:
     apps.get_model("account", "EmailAddress").objects.filter(user__is_active=False).update(verified=False)
 
 
