@@ -25,7 +25,7 @@ def require_reversible(top_up: Transfer, wallet: Wallet) -> None:
         held = f", and open orders hold another {wallet.held:,}" if wallet.held_cents else ""
         raise Conflict(
             f"This top-up was of {top_up.amount:,} credits, and {top_up.target} has only {wallet.available:,} "
-            f"available{held}. It can be reversed once the wallet has that much again."
+            f"available{held}. To correct its amount, add the right one first, and then reverse it."
         )
 
 

@@ -10,7 +10,7 @@ from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
 from marketplace.datasets import changes, drafts, intake, raw, repeats
 from marketplace.datasets.models import EVERY_CONCERN, Dataset, Upload, Version
-from marketplace.datasets.offer import apply_offer
+from marketplace.datasets.offer import apply_offer, terms_of
 from marketplace.datasets.places import places_folder, receive_places
 from marketplace.datasets.queries import catalogue
 from marketplace.errors import Conflict
@@ -74,9 +74,10 @@ def upload(
 def update_offer(by: User, dataset: Dataset, **offer: object) -> None:
     """Orders already placed keep their price and licence."""
     require_provider_of(by, dataset.provider_id)
+    before = terms_of(Dataset.objects.get(pk=dataset.pk))
     dataset.save(update_fields=apply_offer(dataset, offer))
     if dataset.latest_id:
-        audit.record(by, "changed a listing's terms", dataset)
+        audit.record(by, "changed a listing's terms", dataset, audit.changes(before, terms_of(dataset)))
 
 
 def add_version(

@@ -1,6 +1,5 @@
 """What every page shares: sign-in, carrying a form out once, and turning a service's refusal into words on the page."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -22,6 +21,7 @@ from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import own_datasets
 from marketplace.errors import Forbidden, NotFound, Refusal
 from marketplace.portal.resends import once
+from marketplace.portal.wording import add_input_error
 from mechanisms.errors import InputError
 
 PAGE_SIZE = 30
@@ -58,11 +58,7 @@ def errors_on(form: forms.BaseForm) -> Iterator[None]:
     except Refusal as refusal:
         form.add_error(None, str(refusal))
     except InputError as error:
-        if error.field in form.fields:
-            cause = str(error).removeprefix(f"{error.field}: ")
-            form.add_error(error.field, re.sub(f"^{error.field} ", "This ", cause))  # its label names it
-        else:
-            form.add_error(None, str(error))
+        add_input_error(form, error)
 
 
 def posted(request: Request) -> dict[str, Any]:

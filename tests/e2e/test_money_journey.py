@@ -25,6 +25,7 @@ def test_an_admin_reloads_a_new_token_and_reverses_a_top_up(market, sign_in):
     expect(admin.get_by_text("has 5,000.00 more credits")).to_be_visible()
     admin.go_back()
     expect(admin.get_by_text("The last top-up, of 5,000.00")).to_be_visible()
+    expect(admin.get_by_label("Credits")).to_be_empty()
     look(admin, "top-up")
     follow(admin, "Reverse")
     admin.get_by_label("Reason").fill("Meant 500")

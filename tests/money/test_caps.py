@@ -8,6 +8,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from marketplace.accounts import services as accounts
+from marketplace.datasets import services as datasets
 from marketplace.errors import BudgetExceeded
 from marketplace.ledger import caps, spending
 from marketplace.ledger.models import CapRequest, Ledger
@@ -106,6 +107,11 @@ def test_audit_lines_name_their_subject_and_the_old_value(admin, provider, buyer
         ("rejected an order", f"Customers, ordered by {buyer.organisation}"),
         ("made a token", f"Laptop ({buyer})"),
     ]
+
+
+def test_a_change_of_terms_says_which_and_from_what(provider):
+    datasets.update_offer(provider, factories.dataset(provider), title="Customers", base_price=25, approval="manual")
+    assert Event.objects.first().reason == "Approval from automatic to manual. Base price from 10 to 25."
 
 
 def test_the_details_of_a_change_hold_only_what_changed():

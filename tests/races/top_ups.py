@@ -1,5 +1,6 @@
 """Races of one top-up that is sent sixteen times, and of sixteen reversals of which five fit."""
 
+from datetime import timedelta
 from decimal import Decimal
 from functools import partial
 
@@ -13,7 +14,7 @@ from tests.api.calls import Api, ok
 from tests.market import factories
 from tests.money.test_resends import KEY, browser_of, filled
 from tests.portal.pages import url
-from tests.races.driver import RACERS
+from tests.races.driver import PATIENCE, RACERS
 
 
 def _empty_wallet():
@@ -24,6 +25,7 @@ def _empty_wallet():
 def one_form():
     page, browser = url("top-up", _empty_wallet().pk), browser_of(factories.admin())
     sent = filled(browser, page, amount=50)
+    submissions.PATIENCE = timedelta(seconds=PATIENCE)  # the first racer may be slow
 
     def send():
         assert browser.post(page, sent).url == url("organisations")
@@ -33,6 +35,7 @@ def one_form():
 
 def one_key():
     path, api = f"organisations/{_empty_wallet().pk}/top-ups/", Api(factories.admin())
+    api.read("me/")  # loads the routes once, and not in each racer
     return [lambda: ok(api.post(path, {"amount": 50}, **KEY), 201)] * RACERS
 
 
