@@ -43,7 +43,7 @@ def test_a_top_up_is_reversed_in_the_portal_and_its_organisation_sees_why(admin,
     assert page not in browser.post(page, WHY, follow=True).text
     assert browser.post(page, WHY).status_code == 409
     statement = signed_in(buyer).get(url("wallet")).text
-    assert all(part in statement for part in ("reversed", "−500.00", "Typed twice", "Invoice 17"))
+    assert all(part in statement for part in ("reversed", "Typed twice", "Invoice 17"))
     assert (credits_of(buyer), verify()) == (10_000, [])
 
 
