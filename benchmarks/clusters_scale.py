@@ -60,7 +60,7 @@ def timed_release(partitions: list[str], out: Path) -> tuple[float, int]:
     caps = {"epsilon_cap": EPSILON, "highest_epsilon_cap": EPSILON, "cap_units": budget.units}
     ledger = Ledger.objects.create(owner=owner, delta=0, **caps)
     charge = ledger.entries.create(kind=Entry.Kind.CHARGE, units=budget.units, epsilon=EPSILON)
-    job = jobs.claim(str(Job.objects.create(task=Job.Task.RELEASE, subject=charge.pk).pk))
+    job = jobs.claim(Job.objects.create(task=Job.Task.RELEASE, subject=charge.pk, party=charge.pk).pk)
     assert job
     with jobs.heartbeat(lambda: jobs.renew(job), jobs.HEARTBEAT):
         options, mapper = product.parse_options({"k": K}, SCHEMA), raw.mapper(SCHEMA, partitions, job, charge)

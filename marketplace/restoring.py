@@ -9,6 +9,7 @@ from uuid import UUID, uuid5
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import Q
 
 from marketplace import storage
 from marketplace.accounts.models import Organisation, User
@@ -17,6 +18,7 @@ from marketplace.datasets.erasure import keep_receipt
 from marketplace.datasets.models import Dataset, Erasure, Fingerprint, Upload
 from marketplace.jobs import services as jobs
 from marketplace.ledger import caps, receipts, spending
+from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.receipts import Receipt
 from marketplace.orders.endings import call_off, free_holds
@@ -61,7 +63,17 @@ def beyond_repair() -> Iterator[str]:
 def recharge() -> list[str]:
     """One sentence for each thing done. A row takes its receipt's id, so nothing can be put back twice."""
     _keep_receipts_of_unknown_releases()
+    _seal_unfinished_journals()
     return [line for ledger, lost in _lost(has_provider=True) for line in _bring_up_to_date(ledger, lost)]
+
+
+def _seal_unfinished_journals() -> None:
+    """The work that the backup shows as half done may have been published since."""
+    listings = Dataset.objects.filter(status=Dataset.Status.INGESTING)
+    is_of_a_listing = Q(pk__in=listings.values("listing_charge")) | Q(pk__in=listings.values("domains_charge"))
+    is_of_an_order = Q(settles__in=Order.objects.filter(status=Order.Status.RUNNING).values("budget_hold"))
+    for charge in Entry.objects.filter(is_of_a_listing | is_of_an_order, kind=Entry.Kind.CHARGE):
+        DatabaseJournal(charge).seal()
 
 
 def _lost(has_provider: bool) -> Iterator[tuple[UUID, list[Receipt]]]:

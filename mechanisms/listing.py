@@ -1,7 +1,7 @@
 """What a listing pays for: one noisy head count, and then every domain that the provider did not declare."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mechanisms.data.schema import MAX_CATEGORIES, Field, Schema
 from mechanisms.data.wording import listed, quoted
@@ -51,6 +51,11 @@ class ListingCost:
     def searches(self) -> int:
         """How many of the ledger's category searches it uses."""
         return int(self.delta > 0)
+
+    def with_domains(self, paid: Budget) -> "ListingCost":
+        """With `paid` for the domains, in the same proportions."""
+        each = paid.split(*(max(budget.units, 1) for budget in self.each_domain.values()))
+        return replace(self, each_domain=dict(zip(self.each_domain, each, strict=True)))
 
     def people_needed(self, field: Field) -> int:
         """About how many people a category needs to be named, or a column to have its bounds found."""

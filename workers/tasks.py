@@ -1,67 +1,60 @@
-"""One task for each kind of job, and one for the map step. A message carries only a row's id."""
+"""The two tasks. A message only says that jobs are waiting, or gives the id of a partition to map."""
+
+from collections.abc import Callable
+
+from django.db import close_old_connections
 
 from marketplace.datasets import erasure
 from marketplace.datasets import work as datasets
 from marketplace.gateway import work as gateways
-from marketplace.jobs import broker
+from marketplace.jobs import broker, turns
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import answering, coordinating
 from marketplace.orders import fidelity
 from marketplace.orders import work as orders
+from marketplace.scratch import keep_temporary_files_in_reach
+from workers import identity
 from workers.app import app
+from workers.giving_way import run_until_it_gives_way
+
+WORK: dict[str, tuple[Callable[[Job], None], Callable[[Job, str], None]]] = {
+    Job.Task.PROPOSE: (datasets.propose, datasets.fail_listing),
+    Job.Task.PROFILE: (datasets.profile, datasets.fail_profile),
+    Job.Task.LIST: (datasets.list_dataset, datasets.fail_listing),
+    Job.Task.ADD_VERSION: (datasets.add_version, datasets.fail_version),
+    Job.Task.ERASE: (erasure.erase, erasure.fail),
+    Job.Task.RELEASE: (orders.fill, orders.fail),
+    Job.Task.JOIN: (coordinating.coordinate, coordinating.fail),
+    Job.Task.ANSWER: (answering.answer, answering.fail),
+    Job.Task.COMPARE: (fidelity.compare, fidelity.fail),
+    Job.Task.TRAIN: (gateways.train, gateways.fail),
+}
 
 
-@app.task(name=Job.Task.PROPOSE.value)
-def propose(job_id: str) -> None:
-    jobs.run(job_id, datasets.propose, datasets.fail_listing)
-
-
-@app.task(name=Job.Task.PROFILE.value)
-def profile(job_id: str) -> None:
-    jobs.run(job_id, datasets.profile, datasets.fail_profile)
-
-
-@app.task(name=Job.Task.LIST.value)
-def list_dataset(job_id: str) -> None:
-    jobs.run(job_id, datasets.list_dataset, datasets.fail_listing)
-
-
-@app.task(name=Job.Task.ADD_VERSION.value)
-def add_version(job_id: str) -> None:
-    jobs.run(job_id, datasets.add_version, datasets.fail_version)
-
-
-@app.task(name=Job.Task.ERASE.value)
-def erase(job_id: str) -> None:
-    jobs.run(job_id, erasure.erase, erasure.fail)
-
-
-@app.task(name=Job.Task.RELEASE.value)
-def release(job_id: str) -> None:
-    jobs.run(job_id, orders.fill, orders.fail)
-
-
-@app.task(name=Job.Task.JOIN.value)
-def join(job_id: str) -> None:
-    jobs.run(job_id, coordinating.coordinate, coordinating.fail)
-
-
-@app.task(name=Job.Task.ANSWER.value)
-def answer(job_id: str) -> None:
-    jobs.run(job_id, answering.answer, answering.fail)
-
-
-@app.task(name=Job.Task.COMPARE.value)
-def compare(job_id: str) -> None:
-    jobs.run(job_id, fidelity.compare, fidelity.fail)
-
-
-@app.task(name=Job.Task.TRAIN.value)
-def train(job_id: str) -> None:
-    jobs.run(job_id, gateways.train, gateways.fail)
+@app.task(name=broker.WORK_TASK)
+def work() -> None:
+    while job := turns.take(identity.name()):
+        call_another_process()
+        run_until_it_gives_way(job, do)
+        _refresh()
 
 
 @app.task(name=broker.MAP_TASK)
 def map_partition(task_id: str) -> None:
     datasets.map_partition(task_id)
+
+
+def do(job: Job) -> None:
+    jobs.attempt(job, *WORK[job.task])
+
+
+def call_another_process() -> None:
+    """If this worker has room for a job that is waiting, whose message may have been lost or long since used."""
+    if turns.next_for(identity.name()):
+        jobs.call_workers()
+
+
+def _refresh() -> None:
+    keep_temporary_files_in_reach()
+    close_old_connections()

@@ -4,8 +4,10 @@ import os
 import socket
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
+from django.conf import settings
 
 from marketplace.jobs import broker
 
@@ -22,12 +24,18 @@ class Program:
 
     @property
     def command(self) -> list[str]:
-        # -P keeps the working folder off the import path, where a folder named "workers" would shadow ours.
-        return [sys.executable, "-P", "-m", *self.module_and_arguments]
+        # A worker stops at once, and leaves its semaphores to the process that tracks them.
+        return [sys.executable, "-Wignore:semaphore_tracker", "-m", *self.module_and_arguments]
+
+    @property
+    def folder(self) -> Path:
+        """Celery and gunicorn import from where they start, so that must be a folder that holds no code."""
+        return Path(settings.STOA_HOME)
 
     @property
     def environment(self) -> dict[str, str]:
-        return {**os.environ, **dict.fromkeys(_THREAD_LIMITS if self.one_thread else (), "1")}
+        limits = dict.fromkeys(_THREAD_LIMITS if self.one_thread else (), "1")
+        return {**os.environ, "STOA_HOME": str(self.folder), **limits}
 
 
 def web_program(listener: socket.socket) -> Program:
@@ -48,7 +56,8 @@ def _gunicorn(listener: socket.socket, options: tuple[str, ...]) -> tuple[str, .
 def worker_program(pool: str, concurrency: int) -> Program:
     """A map worker's process uses one core, so that a pool's size says how many it takes."""
     maps = pool == "map"
-    options = [f"--concurrency={concurrency}", f"--hostname={pool}@%h", "--loglevel=warning"]
+    processes = concurrency if maps else concurrency + broker.SPARE_PROCESSES
+    options = [f"--concurrency={processes}", f"--hostname={pool}@%h", "--loglevel=warning"]
     if maps:
         options += [f"--queues={broker.MAP_QUEUE}", f"--pool={'solo' if concurrency == 1 else 'prefork'}"]
     return Program(f"The {pool} pool", ("celery", "--app=workers.app", "--quiet", "worker", *options), maps)
@@ -56,7 +65,9 @@ def worker_program(pool: str, concurrency: int) -> Program:
 
 def become(program: Program) -> None:
     """Replace this process, so that signals reach the program itself."""
-    os.execve(sys.executable, program.command, program.environment)
+    environment = program.environment
+    os.chdir(program.folder)
+    os.execve(sys.executable, program.command, environment)
 
 
 def listen(host: str, port: int, option: str = "--port") -> socket.socket:

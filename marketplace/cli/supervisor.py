@@ -39,7 +39,7 @@ class Node:
         # If this process is killed outright, children that lived on would keep the port from its next start.
         end_with_us = partial(set_pdeathsig, "SIGKILL")
         self._children[program] = subprocess.Popen(
-            program.command, env=environment, pass_fds=sockets, preexec_fn=end_with_us
+            program.command, cwd=program.folder, env=environment, pass_fds=sockets, preexec_fn=end_with_us
         )
 
     def watch(self) -> None:
@@ -68,7 +68,7 @@ class Node:
             click.echo(f"The gateway is at http://{host}:{listener.getsockname()[1]}.")
 
     def stop(self) -> None:
-        """A job that is cut short is sent again at the next start."""
+        """A job that is cut short goes on at the next start."""
         for interruption in (signal.SIGINT, signal.SIGTERM):  # a second one would leave children behind
             signal.signal(interruption, signal.SIG_IGN)
         for child in self._children.values():

@@ -15,7 +15,7 @@ from marketplace.jobs import broker
     show_default=True,
     help="Listings and orders, or their passes over partitions.",
 )
-@click.option("--concurrency", type=click.IntRange(min=1), default=2, show_default=True, help="Tasks at a time.")
+@click.option("--concurrency", type=click.IntRange(min=1), default=2, show_default=True, help="Long tasks at a time.")
 def command(pool: str, concurrency: int) -> None:
     """Run one pool of workers."""
     set_up_django(migrate=False)

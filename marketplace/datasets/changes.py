@@ -14,4 +14,4 @@ def start_next(dataset: Dataset) -> None:
     ]
     if waiting and not Job.objects.filter(subject__in=[change.pk for change in waiting]).exists():
         first = min(waiting, key=lambda change: change.created_at)
-        jobs.enqueue(Job.Task.ERASE if isinstance(first, Erasure) else Job.Task.ADD_VERSION, first.pk)
+        jobs.enqueue(Job.Task.ERASE if isinstance(first, Erasure) else Job.Task.ADD_VERSION, first.pk, dataset.provider)

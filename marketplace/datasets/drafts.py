@@ -51,7 +51,7 @@ def cost_of_listing(dataset: Dataset, schema: Schema, people: float) -> ListingC
 def begin(first: Upload, schema: Schema | None, review_first: bool) -> None:
     """Queue a new data set's first job. Call it in the transaction that saves the upload."""
     if schema is None:
-        jobs.enqueue(Job.Task.PROPOSE, first.pk)
+        jobs.enqueue(Job.Task.PROPOSE, first.pk, first.dataset.provider)
     elif review_first:
         _start_profile(first, schema)
     else:
@@ -78,7 +78,7 @@ def reread(by: User, dataset: Dataset, encoding: str | None = None, sheet: str |
     with transaction.atomic():
         _leave_draft(dataset, first, Dataset.Status.DRAFT)
         Upload.objects.filter(pk=first.pk).update(encoding=first.encoding, sheet=first.sheet, **changes)
-        jobs.enqueue(Job.Task.PROFILE if keeps_schema else Job.Task.PROPOSE, first.pk)
+        jobs.enqueue(Job.Task.PROFILE if keeps_schema else Job.Task.PROPOSE, first.pk, first.dataset.provider)
 
 
 def confirm(
@@ -167,9 +167,9 @@ def _start_listing(dataset: Dataset, first: Upload, schema: Schema) -> None:
     _leave_draft(dataset, first, Dataset.Status.INGESTING)
     _set_schema(first, schema, cap_units)
     Dataset.objects.filter(pk=dataset.pk).update(listing_charge=None, domains_charge=None)
-    jobs.enqueue(Job.Task.LIST, first.pk)
+    jobs.enqueue(Job.Task.LIST, first.pk, first.dataset.provider)
 
 
 def _start_profile(first: Upload, schema: Schema) -> None:
     _set_schema(first, schema)
-    jobs.enqueue(Job.Task.PROFILE, first.pk)
+    jobs.enqueue(Job.Task.PROFILE, first.pk, first.dataset.provider)

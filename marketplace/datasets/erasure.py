@@ -22,16 +22,15 @@ from marketplace.datasets.services import require_raw_data
 from marketplace.datasets.versions import give_up
 from marketplace.datasets.work import delete_used_files
 from marketplace.errors import Conflict
+from marketplace.gateway.models import Gateway
 from marketplace.gateway.services import forget_predictor
 from marketplace.jobs import services as jobs
 from marketplace.jobs import tentative
 from marketplace.jobs.models import Job, TentativeFiles
 from marketplace.ledger import receipts
 from marketplace.orders.fidelity import forget_reports
-from marketplace.orders.models import Order
+from marketplace.orders.models import Fidelity, Order
 from mechanisms.errors import InputError
-
-_READING_TASKS = (Job.Task.RELEASE, Job.Task.ANSWER, Job.Task.COMPARE, Job.Task.TRAIN)
 
 
 def erase_people(by: User, dataset: Dataset, people: Sequence[str] = (), file: File | None = None) -> Erasure:
@@ -180,14 +179,23 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
 
 def _wait_for_readers(job: Job, erasure: Erasure) -> None:
     """A job takes its lease before it looks up partitions, so one that begins from now on sees only the new."""
-    leased = Job.objects.filter(task__in=_READING_TASKS, leased_until__gte=timezone.now())
-    readers = {each.folder for each in leased}
+    readers = {each.folder for each in _jobs_that_read(erasure.dataset).filter(leased_until__gte=timezone.now())}
     if erasure.readers is not None:
         readers &= set(erasure.readers)
     if readers:
         with jobs.holding(job):
             Erasure.objects.filter(pk=erasure.pk).update(readers=sorted(readers))
         raise jobs.Postponed
+
+
+def _jobs_that_read(dataset: Dataset) -> QuerySet[Job]:
+    paid = dataset.orders.filter(budget_hold__isnull=False)
+    return Job.objects.filter(
+        Q(subject__in=paid.values("pk"))
+        | Q(subject__in=paid.values("pending_steps"))
+        | Q(subject__in=Fidelity.objects.filter(release__dataset=dataset).values("pk"))
+        | Q(subject__in=Gateway.objects.filter(dataset=dataset).values("pk"))
+    )
 
 
 def _end(erasure: Erasure, status: Erasure.Status) -> None:

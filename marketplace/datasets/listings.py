@@ -9,6 +9,7 @@ from marketplace.datasets.models import Dataset, Upload
 from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.jobs.resuming import resume
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
@@ -28,13 +29,21 @@ def measure(job: Job, upload: Upload, partitions: Sequence[str]) -> tuple[Count,
     for_count = listing_cost(schema, ledger.terms, cap).head_count
     with jobs.holding(job):
         charge = _charge_once(upload, "listing_charge", for_count)
-    count = count_people(raw.mapper(schema, partitions, job, charge), for_count, DatabaseJournal(charge))
+    mapper = raw.mapper(schema, partitions, job, charge)
+    is_seen = upload.dataset.domains_charge_id is not None  # the size of that charge rests on the count
+    journal = DatabaseJournal(charge, is_complete=is_seen)
+    count = resume(job, [journal], lambda: count_people(mapper, for_count, journal))
     if not schema.undeclared:
         return count, Listing(as_declared(schema), {}, [])
     cost = listing_cost(schema, ledger.terms, cap, count.people)
-    with jobs.holding(job):
-        charge = _charge_once(upload, "domains_charge", cost.domains, cost.searches)
-    return count, describe(raw.mapper(schema, partitions, job, charge), cost, DatabaseJournal(charge))
+    # A charge is used as it stands, since an upgrade may have changed what it would be.
+    if (paid := charge.budget - for_count).units:
+        journal = DatabaseJournal(charge, first_step=1)
+    else:
+        with jobs.holding(job):
+            charge = _charge_once(upload, "domains_charge", cost.domains, cost.searches)
+        mapper, journal, paid = raw.mapper(schema, partitions, job, charge), DatabaseJournal(charge), charge.budget
+    return count, resume(job, [journal], lambda: describe(mapper, cost.with_domains(paid), journal))
 
 
 def _charge_once(

@@ -91,7 +91,7 @@ def set_up(
     else:
         require_raw_data(dataset)
         gateway.save()
-        jobs.enqueue(Job.Task.TRAIN, gateway.pk)
+        jobs.enqueue(Job.Task.TRAIN, gateway.pk, dataset.provider)
     return gateway
 
 
@@ -104,7 +104,7 @@ def train_again(by: User, dataset: Dataset) -> Gateway:
     idle = Gateway.objects.filter(pk=gateway.pk, training__in=[Gateway.Training.TRAINED, Gateway.Training.FAILED])
     if not idle.update(training=Gateway.Training.QUEUED, progress=0, error=""):
         raise Conflict("The predictor is already being trained. Wait for it to finish.")
-    jobs.enqueue(Job.Task.TRAIN, gateway.pk)
+    jobs.enqueue(Job.Task.TRAIN, gateway.pk, dataset.provider)
     gateway.refresh_from_db()
     return gateway
 

@@ -9,8 +9,10 @@ from celery import Celery
 from django.conf import settings
 from kombu.transport.sqlalchemy import Transport
 
+WORK_TASK = "stoa.work"
 MAP_QUEUE = "map"
 MAP_TASK = "stoa.map"
+SPARE_PROCESSES = 2  # beside a worker's slots, for short work and for erasures
 _EMBEDDED = "sqla+sqlite:///"
 
 # As a transport option, this would be passed on to SQLAlchemy, which refuses it.
@@ -32,8 +34,8 @@ def configuration(**transport_options: Any) -> dict[str, Any]:
     }
 
 
-def send(task: str, row_id: str) -> None:
-    _sender().send_task(task, [row_id], retry=False)
+def send(task: str, *row_ids: str) -> None:
+    _sender().send_task(task, row_ids, retry=False)
 
 
 def ping() -> None:

@@ -24,10 +24,14 @@ class Job(Record):
 
     task = models.CharField(max_length=30, choices=Task)
     subject = models.UUIDField(db_index=True, help_text="The row that the task works on.")
+    party = models.UUIDField(db_index=True, help_text="The organisation or peer whose share of the workers it uses.")
     attempt = models.PositiveIntegerField(default=0)
-    postponements = models.PositiveIntegerField(default=0, help_text="Attempts that ended only to wait.")
-    sent_at = models.DateTimeField(null=True)
-    leased_until = models.DateTimeField(null=True)
+    postponements = models.PositiveIntegerField(default=0, help_text="Attempts that ended by no fault of the job.")
+    due_at = models.DateTimeField(null=True, help_text="It does not start before then.")
+    is_slow = models.BooleanField(default=False, help_text="It has outstayed the room for short work.")
+    leased_until = models.DateTimeField(null=True, db_index=True)
+    worker = models.CharField(max_length=300, blank=True)
+    started_at = models.DateTimeField(null=True, help_text="Null if it runs inside another job's process.")
 
     class Meta:
         ordering = ["created_at"]
@@ -40,6 +44,16 @@ class Job(Record):
     def folder(self) -> str:
         """A name for this attempt's files, so that a worker that was taken over cannot overwrite another's."""
         return f"{self.pk}-{self.attempt}"
+
+
+class Turn(models.Model):
+    """When a party last had a job started."""
+
+    party = models.UUIDField(primary_key=True)
+    taken_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"The last turn of {self.party}"
 
 
 class MapTask(Record):
@@ -74,6 +88,8 @@ class Worker(Record):
 
     name = models.CharField(max_length=300, unique=True)
     pool = models.CharField(max_length=10, choices=Pool)
+    slots = models.PositiveIntegerField(default=0, help_text="How many jobs of any length it runs at once.")
+    can_train = models.BooleanField(default=False, help_text="Whether it has PyTorch.")
     seen_at = models.DateTimeField()
 
     class Meta:

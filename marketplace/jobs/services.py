@@ -1,28 +1,31 @@
-"""Sending jobs, and running each under a lease."""
+"""Queueing jobs, and running each under a lease."""
 
 import errno
 import logging
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, InterfaceError, OperationalError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from marketplace import storage
+from marketplace.accounts.models import Organisation
 from marketplace.jobs import broker
 from marketplace.jobs.models import Job
 from mechanisms.errors import InputError
 
 LEASE = timedelta(seconds=30)
 HEARTBEAT = timedelta(seconds=5)
-RESEND_AFTER = timedelta(seconds=20)
+POSTPONED_FOR = timedelta(seconds=20)
+RETRY_AFTER = timedelta(seconds=2)
 MAX_ATTEMPTS = 3
-WAIT_FOR_ROOM = timedelta(days=1)
+WAIT_FOR_THE_NODE = timedelta(days=1)
 FAULT = "The server could not finish this. Try again, and tell the operator if it happens again."
 
 log = logging.getLogger(__name__)
@@ -33,31 +36,32 @@ class LeaseLost(Exception):
 
 
 class Postponed(Exception):
-    """The job waits for another node or job. It gives up its worker, and is sent again without using up an attempt."""
+    """The job waits for another node or job. It gives up its worker, and starts again without using up an attempt."""
 
 
-def enqueue(task: Job.Task, subject: UUID) -> None:
-    job = Job.objects.create(task=task, subject=subject, sent_at=timezone.now())
-    transaction.on_commit(lambda: _send(job))
+class Interrupted(BaseException):
+    """The job has been handed back, to make room for others."""
+
+
+def enqueue(task: Job.Task, subject: UUID, organisation: Organisation) -> None:
+    """All the buyers of a peer have one share, since it can name as many as it likes."""
+    Job.objects.create(task=task, subject=subject, party=organisation.peer_id or organisation.pk)
+    transaction.on_commit(call_workers)
 
 
 def withdraw(subject: UUID) -> None:
     Job.objects.filter(subject=subject).delete()
 
 
-def resend_stalled() -> None:
-    """Send again what no worker holds: its message was lost, or its worker died."""
-    for job in _unleased().filter(Q(sent_at=None) | Q(sent_at__lt=timezone.now() - RESEND_AFTER)):
-        if not _send(job):
-            return
-        Job.objects.filter(pk=job.pk).update(sent_at=timezone.now())
+def call_workers() -> None:
+    try:
+        broker.send(broker.WORK_TASK)
+    except Exception as error:
+        log.warning("The broker did not take a message (%s). The sweeper will send another.", type(error).__name__)
 
 
-def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], None]) -> None:
-    """Do a job, unless a worker holds it already. `work` and `fail` both end with `finishing`."""
-    job = claim(job_id)
-    if job is None:
-        return
+def attempt(job: Job, work: Callable[[Job], None], fail: Callable[[Job, str], None]) -> None:
+    """Do a job that was claimed. `work` and `fail` both end with `finishing`."""
     cause = None
     with heartbeat(lambda: renew(job), HEARTBEAT), suppress(LeaseLost):
         if job.tries > MAX_ATTEMPTS:
@@ -67,13 +71,16 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
             work(job)
         except LeaseLost:
             raise
+        except Interrupted:
+            hand_back(held(job))  # it may run inside the job that gave way
+            raise
         except Postponed:
             pass
         except InputError as error:
             cause = str(error)
         except Exception as error:
             log_fault(f"{job.task} {job.subject}, attempt {job.attempt}", error)
-            cause = None if _waits_for_room(job, error) else FAULT
+            cause = None if _is_the_nodes_fault(job, error) else FAULT
         else:
             return
         # Outside the handlers, so that an error here does not drag that message into the log.
@@ -81,13 +88,19 @@ def run(job_id: str, work: Callable[[Job], None], fail: Callable[[Job, str], Non
             fail(job, cause)
             return
     if cause is None:
-        _held(job).update(leased_until=None, sent_at=timezone.now(), postponements=job.postponements + 1)
+        hand_back(held(job), due_at=timezone.now() + POSTPONED_FOR)
     else:
-        _held(job).update(leased_until=None, sent_at=None)
+        held(job).update(leased_until=None, due_at=timezone.now() + RETRY_AFTER)
 
 
-def unclaimed(task: Job.Task) -> QuerySet[Job]:
-    return _unleased().filter(task=task)
+def hand_back(running: QuerySet[Job], **changes: object) -> bool:
+    """End attempts without counting them. Their workers can write no more."""
+    leased = running.filter(leased_until__isnull=False)
+    return bool(leased.update(leased_until=None, postponements=F("postponements") + 1, **changes))
+
+
+def due() -> QuerySet[Job]:
+    return unleased().filter(Q(due_at=None) | Q(due_at__lte=timezone.now()))
 
 
 def log_fault(what: str, error: Exception) -> None:
@@ -96,8 +109,9 @@ def log_fault(what: str, error: Exception) -> None:
 
 
 @transaction.atomic
-def claim(job_id: str) -> Job | None:
-    if _unleased().filter(pk=job_id).update(attempt=F("attempt") + 1, leased_until=timezone.now() + LEASE):
+def claim(job_id: UUID, worker: str = "", started_at: datetime | None = None) -> Job | None:
+    lease = {"leased_until": timezone.now() + LEASE, "worker": worker, "started_at": started_at}
+    if unleased().filter(pk=job_id).update(attempt=F("attempt") + 1, **lease):
         return Job.objects.get(pk=job_id)
     return None
 
@@ -115,37 +129,43 @@ def holding(job: Job) -> Iterator[None]:
 def finishing(job: Job) -> Iterator[None]:
     """The one transaction that records a job's outcome."""
     with holding(job):
-        _held(job).delete()
+        held(job).delete()
         yield
 
 
 def renew(job: Job) -> bool:
     """The guard of a job: a worker that was taken over can no longer write."""
-    return bool(_held(job).update(leased_until=timezone.now() + LEASE))
+    return bool(held(job).update(leased_until=timezone.now() + LEASE))
 
 
-def _waits_for_room(job: Job, error: Exception) -> bool:
-    """To give up over a full disk would waste a charge. An upload that alone fills it has cost nothing, and fails."""
-    is_paid = job.task in (Job.Task.RELEASE, Job.Task.JOIN, Job.Task.ANSWER)
-    ran_out = is_paid and isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return timezone.now() < job.created_at + WAIT_FOR_ROOM and (ran_out or not storage.is_writable())
+def held(job: Job) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job.pk, attempt=job.attempt, leased_until__isnull=False)
 
 
-def _held(job: Job) -> QuerySet[Job]:
-    return Job.objects.filter(pk=job.pk, attempt=job.attempt)
-
-
-def _unleased() -> QuerySet[Job]:
+def unleased() -> QuerySet[Job]:
     return Job.objects.filter(Q(leased_until=None) | Q(leased_until__lt=timezone.now()))
 
 
-def _send(job: Job) -> bool:
-    try:
-        broker.send(job.task, str(job.pk))
-    except Exception as error:
-        log.warning("The broker did not take %s (%s). The sweeper will send it again.", job.task, type(error).__name__)
+def _is_the_nodes_fault(job: Job, error: Exception) -> bool:
+    """To give up over a full disk would waste a charge. An upload that alone fills it has cost nothing, and fails."""
+    if timezone.now() > job.created_at + WAIT_FOR_THE_NODE:
         return False
-    return True
+    if isinstance(error, OperationalError | InterfaceError):
+        _wait_for_the_database()
+        return True
+    is_paid = job.task in (Job.Task.RELEASE, Job.Task.JOIN, Job.Task.ANSWER)
+    ran_out = is_paid and isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return ran_out or not storage.is_writable()
+
+
+def _wait_for_the_database() -> None:
+    """Only it can record that the attempt does not count, and no job can run without it."""
+    while True:
+        with suppress(OperationalError, InterfaceError):
+            Job.objects.exists()
+            return
+        connection.close()
+        time.sleep(1)
 
 
 @contextmanager
@@ -154,9 +174,11 @@ def heartbeat(renew_lease: Callable[[], object], interval: timedelta) -> Iterato
 
     def beat() -> None:
         while not done.wait(interval.total_seconds()):
-            with suppress(DatabaseError):
+            try:
                 renew_lease()
-            connection.close()
+            except Error:
+                connection.close()
+        connection.close()
 
     thread = threading.Thread(target=beat, daemon=True)
     thread.start()

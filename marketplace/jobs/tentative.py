@@ -47,6 +47,17 @@ def discard(*folders: str) -> None:
     transaction.on_commit(lambda: _delete(files), robust=True)
 
 
+def has_kept_files(folder: str) -> bool:
+    """Rows are read before and after the files, since a row is made before its files and deleted after them."""
+
+    def tentative_folders() -> set[str]:
+        return {f"{each}/" for folders in TentativeFiles.objects.values_list("folders", flat=True) for each in folders}
+
+    before, files = tentative_folders(), list(storage.files_in(folder))
+    unkept = tuple(before | tentative_folders())
+    return any(not key.startswith(unkept) for key in files)
+
+
 def delete_abandoned_files() -> None:
     now = timezone.now()
     TentativeFiles.objects.filter(leased_until__lt=now).update(leased_until=None)

@@ -56,12 +56,13 @@ def from_each(job: Job, parts: Sequence[Order], question: Callable[[Order], T | 
         heard = now if all_heard else heard
         if now - began > PATIENCE_SECONDS or now - heard > PATIENCE_WITH_SILENCE_SECONDS:
             raise jobs.Postponed
-        _wait(min(max((now - began) / 4, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
+        _wait(job, min(max((now - began) / 4, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
 
 
-def _wait(seconds: float) -> None:
+def _wait(job: Job, seconds: float) -> None:
     """A waiting worker answers its own node's steps, so that nodes whose workers all coordinate cannot deadlock."""
-    if waiting := jobs.unclaimed(Job.Task.ANSWER).first():
-        jobs.run(str(waiting.pk), answering.answer, answering.fail)
+    waiting = jobs.unleased().filter(task=Job.Task.ANSWER).first()
+    if waiting and (step := jobs.claim(waiting.pk, job.worker)):
+        jobs.attempt(step, answering.answer, answering.fail)
     else:
         time.sleep(seconds)

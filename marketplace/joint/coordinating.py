@@ -11,6 +11,7 @@ from marketplace.federation.refusals import PeerRefusesUs, PeerUnreachable
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import asking, services
+from marketplace.joint.changed_steps import make_way_for
 from marketplace.orders.endings import Status
 from marketplace.orders.files import stored
 from marketplace.orders.models import Order, Release
@@ -89,6 +90,7 @@ def _fill(job: Job, order: Order, parts: list[Order]) -> None:
     product, schema = find_product(order.product), order.version.schema
 
     def ask(step: Step) -> list[StepAnswer]:
+        make_way_for(step, job, parts)
         return asking.from_each(job, parts, partial(asking.ask, step=step))
 
     with scratch() as out:

@@ -62,7 +62,7 @@ def take_on(part: Order, step: Step) -> None:
     if part.status == Status.QUEUED:
         _charge(part, hold)
     taken = PendingStep.objects.create(part=part, number=step.number, digest=step.digest, json=step.model_dump_json())
-    jobs.enqueue(Job.Task.ANSWER, taken.pk)
+    jobs.enqueue(Job.Task.ANSWER, taken.pk, part.buyer)
 
 
 def close_abandoned() -> None:

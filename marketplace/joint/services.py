@@ -45,7 +45,7 @@ def follow(order: Order) -> None:
         end(order, Status.EXPIRED, about(silent.dataset, "Its node did not answer in time."))
     elif order.status == Status.AWAITING_APPROVAL and all(part.status == Status.QUEUED for part in parts):
         order.advance([Status.AWAITING_APPROVAL], Status.QUEUED)
-        jobs.enqueue(Job.Task.JOIN, order.pk)
+        jobs.enqueue(Job.Task.JOIN, order.pk, order.buyer)
 
 
 def follow_all() -> None:

@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from marketplace import storage
-from marketplace.ledger.models import Answer, Entry
+from marketplace.ledger.models import Answer, Entry, Fork
 from mechanisms.errors import InputError
 from mechanisms.privacy import journal
 
@@ -22,15 +22,19 @@ class DatabaseJournal:
     Each answer leaves an empty file before anyone sees it, so that a step which a restore lost is not drawn again.
     """
 
-    def __init__(self, charge: Entry, is_complete: bool = False) -> None:
+    def __init__(self, charge: Entry, is_complete: bool = False, first_step: int = 0) -> None:
+        """`is_complete` says that what was made from it may have been published."""
         if charge.kind != Entry.Kind.CHARGE:
             raise ValueError("Only a charge has a journal.")
         self._charge = charge
         self._is_complete = is_complete
+        self._first_step = first_step
+        self._forks = list(charge.forks.values_list("branch", "step"))
 
     def read(self, step: int) -> journal.Entry | None:
-        was_drawn = self._is_complete or default_storage.exists(self._mark(step))  # first, since it is written last
-        if answer := Answer.objects.filter(charge=self._charge, step=step).first():
+        place = self._place(step)
+        was_drawn = self._is_complete or default_storage.exists(self._mark(**place))  # first, since it is written last
+        if answer := self._charge.answers.filter(**place).first():
             return self._marked(answer)
         if was_drawn:
             raise InputError(_LOST)
@@ -39,12 +43,36 @@ class DatabaseJournal:
     def write(self, step: int, entry: journal.Entry) -> journal.Entry:
         values = {"request": entry.request, "json": json.dumps(entry.answer)}
         with transaction.atomic(durable=True):
-            answer, _ = Answer.objects.get_or_create(charge=self._charge, step=step, defaults=values)
+            answer, _ = self._charge.answers.get_or_create(**self._place(step), defaults=values)
         return self._marked(answer)
 
+    def set_aside_from(self, step: int) -> None:
+        """Put the answers from `step` on out of use for good. The caller must know that none has left this node.
+
+        A restored database cannot know that, so a seal, or the mark of an answer that it lacks, refuses this.
+        """
+        marks = set(storage.files_in(self._folder))
+        known = {self._mark(*place) for place in self._charge.answers.values_list("branch", "step")}
+        if self._is_complete or any("/draft-" not in mark for mark in marks - known):
+            raise InputError(_LOST)
+        fork = Fork.objects.create(charge=self._charge, branch=len(self._forks) + 1, step=self._first_step + step)
+        self._forks.append((fork.branch, fork.step))
+
+    def seal(self) -> None:
+        """None of its answers can be set aside from now on."""
+        storage.write_once(f"{self._folder}/sealed", b"")
+
+    def _place(self, step: int) -> dict[str, int]:
+        step += self._first_step
+        return {"branch": max((branch for branch, start in self._forks if start <= step), default=0), "step": step}
+
     def _marked(self, answer: Answer) -> journal.Entry:
-        storage.write_once(self._mark(answer.step), b"")
+        storage.write_once(self._mark(answer.branch, answer.step), b"")
         return journal.Entry(answer.request, json.loads(answer.json))
 
-    def _mark(self, step: int) -> str:
-        return f"receipts/steps/{self._charge.pk}/{step}"
+    def _mark(self, branch: int, step: int) -> str:
+        return f"{self._folder}/{step}.{branch}" if branch else f"{self._folder}/{step}"
+
+    @property
+    def _folder(self) -> str:
+        return f"receipts/steps/{self._charge.pk}"

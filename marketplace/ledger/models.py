@@ -119,9 +119,21 @@ class Answer(AppendOnly):
     """One noisy answer that a charge paid for."""
 
     charge = models.ForeignKey(Entry, models.PROTECT, related_name="answers")
+    branch = models.PositiveIntegerField(default=0)
     step = models.PositiveIntegerField()
     request = models.CharField(max_length=64)
     json = models.TextField()  # text, since PostgreSQL's JSON type reorders keys and respells numbers
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["charge", "step"], name="one_answer_a_step")]
+        constraints = [models.UniqueConstraint(fields=["charge", "branch", "step"], name="one_answer_a_step")]
+
+
+class Fork(AppendOnly):
+    """From `step` on, a charge's answers are those of this branch. No one has seen the earlier branches' there."""
+
+    charge = models.ForeignKey(Entry, models.PROTECT, related_name="forks")
+    branch = models.PositiveIntegerField()
+    step = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["charge", "branch"], name="one_fork_a_branch")]

@@ -26,7 +26,7 @@ def fidelity_of(by: User, release: Release) -> Fidelity:
     release.dataset.lock()  # so that an erasure either deletes this report or comes before it
     fidelity, is_new = Fidelity.objects.get_or_create(release=release)
     if is_new:
-        jobs.enqueue(Job.Task.COMPARE, fidelity.pk)
+        jobs.enqueue(Job.Task.COMPARE, fidelity.pk, release.dataset.provider)
     return fidelity
 
 

@@ -232,7 +232,7 @@ def _start(order: Order, approved_by: User | None = None) -> None:
         order.expires_at = _deadline() + _HOUR
         order.save(update_fields=["expires_at"])
     else:
-        jobs.enqueue(Job.Task.RELEASE, order.pk)
+        jobs.enqueue(Job.Task.RELEASE, order.pk, order.buyer)
 
 
 def _deadline() -> datetime:

@@ -1,16 +1,18 @@
 """What a worker does with an order: charge, then read, then publish once."""
 
+from functools import partial
 from pathlib import Path
 from uuid import uuid5
 
 from django.utils import timezone
 
-from marketplace import storage
 from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.places import places_file
 from marketplace.jobs import services as jobs
+from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
+from marketplace.jobs.resuming import resume
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
@@ -20,6 +22,7 @@ from marketplace.orders.files import fetched, stored
 from marketplace.orders.models import Order, Release
 from marketplace.oversight.guards import stop_on
 from marketplace.scratch import scratch
+from mechanisms.errors import InputError
 from mechanisms.products import find_product
 from mechanisms.releases import Guarantee, derive_release, make_release, read_manifest
 
@@ -73,27 +76,35 @@ def _begin(order: Order) -> None:
 
 def _charge(order: Order) -> str | None:
     """Why it could not be charged, if so."""
+    if not (hold := order.budget_hold):
+        return None
+    product, schema = find_product(order.product), order.version.schema
     try:
-        return CAP_LOWERED if order.budget_hold and not spending.charge(order.budget_hold) else None
-    except LedgerBehind as refusal:
+        # Again, since an upgrade may have come after the quote.
+        options = product.parse_options(order.options, schema)
+        product.check_order(schema, hold.budget, order.dataset.people or 0, options)
+        return None if spending.charge(hold) else CAP_LOWERED
+    except (InputError, LedgerBehind) as refusal:
         return str(refusal)
 
 
 def _make(job: Job, order: Order, release: Release, charge: Entry, out: Path) -> None:
     product, schema = find_product(order.product), order.version.schema
-    has_files = any(storage.files_in(f"releases/{order.pk}"))  # then every answer has been drawn
+    journal = DatabaseJournal(charge, is_complete=tentative.has_kept_files(f"releases/{order.pk}"))
     with places_file(order.dataset) as places:
-        make_release(
+        make = partial(
+            make_release,
             product,
             product.parse_options(order.options, schema),
             raw.mapper(schema, order.version.partitions, job, charge),
             Guarantee(order.epsilon, charge.ledger.delta, charge.budget),
-            DatabaseJournal(charge, is_complete=has_files),
+            journal,
             order.seed,
             out,
             _identity(release),
             places=places,
         )
+        resume(job, [journal], make)
 
 
 def _derive(order: Order, release: Release, source: Release, out: Path) -> None:

@@ -12,7 +12,7 @@ from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.joint import kinds
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator, RefusedError
+from mechanisms.privacy.curator import ChangedQueryError, Curator, RefusedError
 from mechanisms.privacy.journal import Entry, Journal, MemoryJournal
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import Noise, NoiseSource
@@ -154,5 +154,5 @@ def _spent_after(step: Step, paid: Budget, journal: Journal) -> int:
 
 def _standing(step: Step, entry: Entry) -> StepAnswer:
     if entry.request != step.digest:
-        raise RefusedError(f"Step {step.number} has already answered a different query.")
+        raise ChangedQueryError(step.number)
     return StepAnswer(number=step.number, values=entry.answer["values"])

@@ -26,6 +26,12 @@ class RefusedError(Exception):
     """The request would break the promise."""
 
 
+class ChangedQueryError(RefusedError):
+    def __init__(self, step: int) -> None:
+        super().__init__(f"Step {step} has already answered a different query.")
+        self.step = step
+
+
 @dataclass(frozen=True)
 class Measurement:
     sums: np.ndarray
@@ -155,7 +161,7 @@ class Curator(Measurer):
         step, self._step = self._step, self._step + 1
         entry = self._journal.read(step) or self._journal.write(step, Entry(digest, draw()))
         if entry.request != digest:
-            raise RefusedError(f"Step {step} has already answered a different query.")
+            raise ChangedQueryError(step)
         return entry.answer
 
     def _exact(self, queries: Sequence[Query]) -> list[np.ndarray]:

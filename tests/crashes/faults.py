@@ -57,11 +57,11 @@ def twice(trial):
     """Each waiting or running task is delivered two more times."""
     stack = trial.stack
     url = stack.environment.get("STOA_BROKER_URL", f"sqla+sqlite:///{stack.home}/broker.sqlite3")
-    tasks = [(*row, "celery") for row in stack.rows("SELECT task, id FROM jobs_job")]
-    tasks += [("stoa.map", row, "map") for (row,) in stack.rows("SELECT id FROM jobs_maptask")]
+    tasks = [("stoa.work", [], "celery") for _ in stack.rows("SELECT id FROM jobs_job")]
+    tasks += [("stoa.map", [str(UUID(str(row)))], "map") for (row,) in stack.rows("SELECT id FROM jobs_maptask")]
     with Celery(broker=url, set_as_current=False) as sender:
-        for task, row, queue in tasks * 2:
-            sender.send_task(task, [str(UUID(str(row)))], queue=queue)
+        for task, arguments, queue in tasks * 2:
+            sender.send_task(task, arguments, queue=queue)
     time.sleep(1)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 import threading
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from django.core.signals import request_finished, request_started
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
-from tests.crashes.steps import Steps
+from tests.crashes.steps import SLOW_ROWS, Steps
 
 steps = Steps(Path(os.environ["STOA_TEST_STEPS"]))
 _thread = threading.local()
@@ -36,8 +37,10 @@ class Hooks(AppConfig):
         _step_before(FileSystemStorage, "_save", "store")
         _step_before(FileSystemStorage, "delete", "delete")
         _step_before(broker, "send", "send")
+        _name_steps_after_their_jobs()
         _note_answers()
         _plant_a_second_charge()
+        _hold_slow_orders()
         if os.environ.get("STOA_TEST_HASTE"):
             _shorten_waits()
 
@@ -48,6 +51,21 @@ def _begin_request(environ, **_):
 
 def _begin_task(task, **_):
     _thread.work = task.name
+
+
+def _name_steps_after_their_jobs():
+    from marketplace.jobs import services as jobs
+
+    real = jobs.attempt
+
+    def attempt(job, *rest):
+        outer, _thread.work = _thread.work, job.task
+        try:
+            real(job, *rest)
+        finally:
+            _thread.work = outer
+
+    jobs.attempt = attempt
 
 
 def _end(**_):
@@ -107,13 +125,30 @@ def _plant_a_second_charge():
     listings._charge_once = charge
 
 
+def _hold_slow_orders():
+    """An order for SLOW_ROWS rows draws all its answers, and then goes on working until the test lets it end."""
+    from marketplace.orders import work
+
+    real = work.read_manifest
+
+    def read_manifest(out):
+        manifest = real(out)
+        while manifest["options"].get("rows") == SLOW_ROWS and not steps.slow_orders_end.exists():
+            time.sleep(0.05)
+        return manifest
+
+    work.read_manifest = read_manifest
+
+
 def _shorten_waits():
     from marketplace.jobs import services as jobs
+    from marketplace.jobs import turns
 
     def sweep_often(**_):
         from workers import sweeper
 
         sweeper.INTERVAL_SECONDS = 0.5
 
-    jobs.LEASE, jobs.HEARTBEAT, jobs.RESEND_AFTER = (timedelta(seconds=seconds) for seconds in (4, 0.5, 2))
+    jobs.LEASE, jobs.HEARTBEAT, jobs.POSTPONED_FOR = (timedelta(seconds=seconds) for seconds in (4, 0.5, 2))
+    turns.SHORT = timedelta(seconds=4)
     celeryd_init.connect(sweep_often, weak=False)

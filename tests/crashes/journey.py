@@ -3,8 +3,11 @@
 import hashlib
 import json
 import random
+import subprocess
+import sys
 from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 from uuid import UUID, uuid4
 
 import httpx
@@ -81,6 +84,16 @@ class Journey:
             response = client.request(method, path, **request)
             assert not response.is_client_error, response.text
             return response.is_success and response
+
+
+def another_buyer(stack):
+    """The token of a buyer in an organisation of their own."""
+    script = (
+        "import django; django.setup(); from marketplace.accounts.services import issue_token; "
+        "from tests.market import factories; print(issue_token(factories.buyer(), 'second')[1])"
+    )
+    folder = Path(__file__).parents[2]
+    return subprocess.check_output([sys.executable, "-c", script], env=stack.environment, cwd=folder, text=True).strip()
 
 
 def leftovers(stack):

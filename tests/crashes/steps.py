@@ -10,12 +10,15 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+SLOW_ROWS = 777
+
 
 class Steps:
     def __init__(self, folder):
         self._trace, self._wanted, self._stopped = (folder / name for name in ("trace", "wanted", "stopped"))
         self._answers = folder / "answers"
         self.planted_fault = folder / "planted-fault"
+        self.slow_orders_end = folder / "slow-orders-end"
 
     def begin(self, stop_at=None, visit=1):
         self._trace.write_text("")

@@ -295,13 +295,13 @@ def test_killing_the_asker_or_an_owner_ends_in_one_delivery(nodes, clinics, vict
             place(nodes, clinics[1], key=victim + moment, k=2)
         wait_for(lambda: killed, "the moment")
     if not ALL_KILLS:
-        node.sql("UPDATE jobs_job SET leased_until = NULL, sent_at = NULL")
+        node.sql("UPDATE jobs_job SET leased_until = NULL, due_at = NULL")
     node.start()
     order = place(nodes, clinics[1], key=victim + moment, k=2)
 
     def is_over():
         if not ALL_KILLS:
-            nodes.a.sql("UPDATE jobs_job SET sent_at = NULL WHERE postponements > 0")
+            nodes.a.sql("UPDATE jobs_job SET due_at = NULL WHERE postponements > 0")
         return nodes.a.get("buyer", f"orders/{order}/")["status"] in ("delivered", "failed", "rejected", "expired")
 
     wait_for(is_over, "the joint order")

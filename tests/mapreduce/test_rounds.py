@@ -24,7 +24,7 @@ def head_count(db, monkeypatch, settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path
     monkeypatch.setattr("mechanisms.data.ingest.ROWS_A_PARTITION", PEOPLE // PARTITIONS)
     dataset = make.dataset()
-    job = jobs.claim(Job.objects.create(task=Job.Task.RELEASE, subject=dataset.pk).pk)
+    job = jobs.claim(Job.objects.create(task=Job.Task.RELEASE, subject=dataset.pk, party=dataset.provider_id).pk)
     monkeypatch.setattr(broker, "is_redis", lambda: True)
     monkeypatch.setattr(broker, "map_queue_is_empty", lambda: True)
     monkeypatch.setattr(mapreduce, "RESEND_SECONDS", 0)

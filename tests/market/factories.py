@@ -10,6 +10,7 @@ from marketplace.accounts import services as accounts
 from marketplace.accounts.models import User
 from marketplace.billing import services as billing
 from marketplace.datasets import services as datasets
+from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.orders import services as orders
 from marketplace.orders.quotes import OrderRequest
@@ -55,10 +56,14 @@ def csv_file(text=None, rows=300, name="people.csv", seed=0):
     return SimpleUploadedFile(name, text.encode())
 
 
+def run_once(job):
+    tasks.do(jobs.claim(job.pk))
+
+
 def run_jobs():
     """Run every waiting job in this process, retries included."""
     while job := Job.objects.filter(leased_until=None).first():
-        tasks.app.tasks[job.task].run(str(job.pk))
+        run_once(job)
 
 
 def dataset(by=None, file=None, **given):

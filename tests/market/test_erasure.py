@@ -22,7 +22,6 @@ from marketplace.verification import verify
 from tests.api.calls import Api, everything_stored, ok, problem
 from tests.market import calls
 from tests.market import factories as make
-from workers import tasks
 
 SCHEMA = {"fields": [{"name": "member"}, *make.SCHEMA["fields"]], "privacy": {"person": "member"}}
 TREE = {"product": "decision-tree", "options": {"label": "plan", "depth": 1}}
@@ -55,8 +54,7 @@ def lingers(text):
 
 
 def run_once(task):
-    job = Job.objects.get(task=task)
-    tasks.app.tasks[job.task].run(str(job.pk))
+    make.run_once(Job.objects.get(task=task))
 
 
 def test_people_leave_every_version_and_earlier_upload_and_their_ids_do_not_linger(provider, dataset):
@@ -127,6 +125,14 @@ def test_a_running_order_keeps_its_partitions_until_it_ends(provider, dataset, b
     work.fill(running)
     assert make.finished(order).status == "delivered"
     assert not lingers("who-33")
+
+
+def test_an_order_of_another_data_set_delays_no_erasure(provider, dataset, buyer):
+    make.order(buyer, make.dataset())
+    jobs.claim(Job.objects.get().pk)
+    erasure.erase_people(provider, dataset, ["who-33"])
+    run_once(Job.Task.ERASE)
+    assert Erasure.objects.get().status == "done"
 
 
 def test_a_retry_replays_its_journal_even_if_no_one_is_left(provider, dataset, buyer, monkeypatch):

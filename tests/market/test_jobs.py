@@ -5,13 +5,14 @@ from unittest.mock import Mock
 
 import pytest
 from django.core.files.storage import FileSystemStorage
+from django.db import OperationalError
 from django.utils import timezone
 
 from marketplace.billing import services as billing
 from marketplace.datasets import listings as dataset_listings
-from marketplace.jobs import broker
+from marketplace.jobs import broker, presence, turns
 from marketplace.jobs import services as jobs
-from marketplace.jobs.models import Job
+from marketplace.jobs.models import Job, Worker
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Answer, Entry
 from marketplace.orders import work
@@ -19,11 +20,12 @@ from marketplace.orders.models import Release
 from marketplace.verification import verify
 from mechanisms.privacy import journal
 from tests.market import factories as make
+from workers import tasks
 
 
 def outlive_leases():
     past = timezone.now() - timedelta(minutes=1)
-    Job.objects.update(leased_until=past, sent_at=past)
+    Job.objects.update(leased_until=past)
 
 
 def test_a_retry_replays_the_journal_and_makes_the_same_files(buyer, monkeypatch):
@@ -86,7 +88,7 @@ def test_a_worker_that_was_taken_over_cannot_publish(buyer, monkeypatch):
         real(*arguments, **named)
         monkeypatch.undo()
         outlive_leases()
-        jobs.run(job_id, work.fill, work.fail)
+        jobs.attempt(jobs.claim(job_id), work.fill, work.fail)
 
     monkeypatch.setattr(work, "make_release", be_taken_over)
     with pytest.raises(jobs.LeaseLost):
@@ -99,7 +101,7 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(buyer):
     job_id = Job.objects.get().pk
     for _ in range(jobs.MAX_ATTEMPTS + 1):
         with suppress(SystemExit):
-            jobs.run(job_id, Mock(side_effect=SystemExit), work.fail)
+            jobs.attempt(jobs.claim(job_id), Mock(side_effect=SystemExit), work.fail)
         outlive_leases()
     assert (make.finished(order).status, order.budget_hold.settlement.kind, verify()) == ("failed", "free", [])
 
@@ -109,10 +111,12 @@ def test_a_broker_that_is_down_fails_no_request(buyer, monkeypatch, django_captu
     monkeypatch.setattr(broker, "send", send := Mock(side_effect=[ConnectionError, None]))
     with django_capture_on_commit_callbacks(execute=True):
         make.order(buyer, dataset)
-    outlive_leases()
-    jobs.resend_stalled()
-    jobs.resend_stalled()
-    assert [call.args for call in send.call_args_list] == [("stoa.release", str(Job.objects.get().pk))] * 2
+    monkeypatch.setenv("STOA_WORKER_NAME", "one")
+    presence.beat("one", Worker.Pool.JOBS, slots=1)
+    tasks.call_another_process()
+    turns.take("one")
+    tasks.call_another_process()
+    assert [call.args for call in send.call_args_list] == [("stoa.work",)] * 2
 
 
 @pytest.mark.parametrize(
@@ -120,11 +124,12 @@ def test_a_broker_that_is_down_fails_no_request(buyer, monkeypatch, django_captu
     [
         (OSError(ENOSPC, "No space"), True, 1, "delivered"),
         (ConnectionError(), False, 1, "delivered"),
+        (OperationalError(), True, 1, "delivered"),
         (ConnectionError(), True, 1, "failed"),
         (OSError(ENOSPC, "No space"), False, 25, "failed"),
     ],
 )
-def test_for_a_day_attempts_without_room_do_not_count(buyer, monkeypatch, error, is_writable, hours, ending):
+def test_for_a_day_the_nodes_own_faults_use_no_attempt(buyer, monkeypatch, error, is_writable, hours, ending):
     order = make.order(buyer, make.dataset(), product="clusters")
     job_id = Job.objects.get().pk
     Job.objects.update(created_at=timezone.now() - timedelta(hours=hours))
@@ -133,7 +138,8 @@ def test_for_a_day_attempts_without_room_do_not_count(buyer, monkeypatch, error,
         if not is_writable:
             patch.setattr(FileSystemStorage, "_save", Mock(side_effect=error))
         for _ in range(jobs.MAX_ATTEMPTS + 1):
-            jobs.run(job_id, work.fill, work.fail)
+            if job := jobs.claim(job_id):
+                jobs.attempt(job, work.fill, work.fail)
     assert (make.finished(order).status, verify()) == (ending, [])
 
 

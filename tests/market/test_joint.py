@@ -28,7 +28,6 @@ from mechanisms.privacy.queries import HeadCount
 from tests.api.calls import Api, everything_stored, ok, problem
 from tests.market import calls, factories
 from tests.portal.pages import as_shown, signed_in, url
-from workers import tasks
 
 PRICE, CREDITS = 110, 10_000
 
@@ -205,7 +204,7 @@ def test_waiting_for_an_owner_uses_no_attempt_and_draws_nothing_again(buyer, pai
     with monkeypatch.context() as patch:
         silence(patch, "ask", lambda part, step: step.number == 1)
         for _ in range(jobs.MAX_ATTEMPTS + 2):
-            tasks.join(str(Job.objects.get().pk))
+            factories.run_once(Job.objects.get())
     drawn = set(Answer.objects.filter(charge__buyer=buyer.organisation).values_list("pk", "json"))
     assert len(drawn) == 2
     assert factories.finished(order).status == "delivered"

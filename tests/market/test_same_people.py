@@ -15,7 +15,6 @@ from marketplace.verification import verify
 from tests.api.calls import Api, ok
 from tests.market import factories as make
 from tests.market.shops import NAMES, NO_PERSON, SCHEMA, listed, sales, saved, sent, shuffled, stored, worked
-from workers import tasks
 
 
 def email(row):
@@ -126,7 +125,7 @@ def test_of_two_uploads_at_once_one_sees_the_other(provider, monkeypatch, looks_
 
     def overtaken(*arguments):
         if waiting:
-            tasks.list_dataset.run(str(waiting.pop().pk))
+            make.run_once(waiting.pop())
             if not looks_again:
                 monkeypatch.setattr(same_people, "_claims", lambda upload: [])
         return matches(*arguments)

@@ -18,10 +18,14 @@ def run(script, archive, home):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
-@pytest.mark.parametrize("archive", sorted(path.name for path in (HERE / "homes").iterdir()))
+@pytest.mark.parametrize("archive", sorted(path.name for path in (HERE / "homes").glob("*.tar.gz")))
 def test_all_that_an_earlier_release_stored_can_be_used(archive, tmp_path):
     run("use_home", archive, tmp_path)
 
 
 def test_an_earlier_releases_people_are_known_in_any_spelling_and_any_file(tmp_path):
     run("know_people", "159e1c1.tar.gz", tmp_path)
+
+
+def test_work_that_an_earlier_release_left_at_any_step_is_finished_at_no_further_charge(tmp_path):
+    run("finish_work", "half-done/159e1c1.tar.gz", tmp_path)

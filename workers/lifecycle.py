@@ -1,0 +1,55 @@
+"""A worker's start and its orderly stop, which costs its jobs nothing."""
+
+import os
+import signal
+import threading
+from contextlib import suppress
+from typing import Any
+
+import billiard
+from celery.signals import celeryd_init, worker_ready, worker_shutdown
+
+from marketplace.jobs import broker, presence
+from marketplace.jobs.models import Worker
+from marketplace.scratch import delete_abandoned_scratch
+from workers import identity, sweeper
+
+_REQUESTS_TO_STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT)
+
+
+@celeryd_init.connect
+def choose_name(sender: str, **_: Any) -> None:
+    identity.choose_name(sender.partition("@")[0])
+
+
+@worker_ready.connect
+def start(sender: Any, **_: Any) -> None:
+    pool, slots = Worker.Pool.MAP, 0
+    if sender.app.conf.task_default_queue in sender.app.amqp.queues.consume_from:
+        pool, slots = Worker.Pool.JOBS, sender.controller.concurrency - broker.SPARE_PROCESSES
+        for request in _REQUESTS_TO_STOP:
+            signal.signal(request, lambda *_: _stop_at_once(sender.pool))
+    threading.Thread(target=sweeper.sweep_forever, args=(pool, slots), name="sweeper", daemon=True).start()
+
+
+@worker_shutdown.connect
+def leave(**_: Any) -> None:
+    presence.leave(identity.name())
+
+
+def _stop_at_once(pool: Any) -> None:
+    """Celery would wait for the jobs, and whoever stops it would soon kill it, which looks like a crash."""
+    for request in _REQUESTS_TO_STOP:
+        signal.signal(request, signal.SIG_IGN)
+    try:
+        pool.close()  # or it would replace the processes
+        processes = billiard.active_children()
+        for process in processes:
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
+        for process in processes:
+            process.join(1)
+        leave()
+        delete_abandoned_scratch()
+    finally:
+        os._exit(0)
