@@ -1,6 +1,6 @@
 // An lbs-cache release: the areas of one time slot.
 
-import { asText, fetchText, openMap } from "./map.js";
+import { explain, fetchText, openMap } from "./map.js";
 
 const map = openMap();
 const slider = document.querySelector("#hour");
@@ -9,8 +9,7 @@ const density = ({ bbox: [west, south, east, north], properties }) => properties
 const densest = features.reduce((most, area) => Math.max(most, density(area)), 0);
 const style = (area) => ({ color: "#a82848", weight: 0.5, fillOpacity: 0.15 + 0.7 * Math.sqrt(density(area) / densest) });
 const layer = L.geoJSON(null, { style }).addTo(map);
-const describe = ({ demand, places }) => asText(`About ${demand} people, and ${places.length} places`);
-layer.bindTooltip(({ feature }) => describe(feature.properties), { sticky: true });
+explain(layer, ({ feature: { properties } }) => `About ${properties.demand} people, and ${properties.places.length} places`);
 
 function showHour() {
   const hour = Number(slider.value);

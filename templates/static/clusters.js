@@ -1,6 +1,6 @@
 // A clusters release of location data: each centre, with its size and its error bars.
 
-import { asText, onMap, openMap, place } from "./map.js";
+import { asText, explain, onMap, openMap, place } from "./map.js";
 
 const COLOUR = "#0b5cad";
 const LARGEST_RADIUS = 26;
@@ -15,9 +15,8 @@ values.forEach(([latitude, longitude, size], at) => {
   L.polyline(bars, { color: COLOUR, weight: 1.5, opacity: 0.6, interactive: false }).addTo(map);
   const radius = Math.max(2, LARGEST_RADIUS * Math.sqrt(Math.max(size, 0) / largest));
   const people = `${size.toLocaleString("en")} ± ${sizeError.toLocaleString("en")} people`;
-  L.circleMarker([lat, lng], { radius, color: COLOUR, weight: 1, fillOpacity: 0.25 })
-    .bindTooltip(asText(`Cluster ${at + 1}: ${people} around ${place({ lat, lng })}`))
-    .addTo(map);
+  const circle = L.circleMarker([lat, lng], { radius, color: COLOUR, weight: 1, fillOpacity: 0.25 }).addTo(map);
+  explain(circle, () => `Cluster ${at + 1}: ${people} around ${place({ lat, lng })}`);
   const label = { content: asText(at + 1), permanent: true, direction: "center", offset: [9, -9], className: "cluster-number" };
   L.tooltip([lat, lng], label).addTo(map);
 });

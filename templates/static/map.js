@@ -1,11 +1,16 @@
 // What every product's map shares. The page makes the element with the `box_map` tag.
 
+const MARGIN = 24; // pixels, for a label at the edge of the box
+
 export function openMap() {
   const element = document.querySelector(".map");
   const [south, west, north, east] = element.dataset.box.split(",").map(Number);
   const bounds = L.latLngBounds([south, west], [north, east]);
   const map = L.map(element, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 18, scrollWheelZoom: false });
-  map.fitBounds(bounds, { padding: [12, 12] });
+  const fit = () => map.fitBounds(bounds, { padding: [MARGIN, MARGIN], animate: false });
+  map.on("resize", fit);
+  fit();
+  element.append(Object.assign(document.createElement("div"), { className: "map-readout" }));
   addBackground(map);
   const outline = { renderer: L.svg({ pane: "shadowPane" }), color: "#4a5568", weight: 1.5, dashArray: "5 5" };
   L.rectangle(bounds, { ...outline, fill: false, interactive: false }).addTo(map);
@@ -17,6 +22,13 @@ export function addBackground(map) {
   map.attributionControl.setPrefix(false);
   if (tiles) L.tileLayer(tiles, { attribution: asText(attribution).innerHTML, referrerPolicy: "origin" }).addTo(map);
   L.control.scale().addTo(map);
+}
+
+// What is pointed at or tapped is told along the map's top, since beside the pointer a phone has no room for it.
+export function explain(layer, describe) {
+  const readout = document.querySelector(".map-readout");
+  layer.on("mouseover click", ({ propagatedFrom }) => (readout.textContent = describe(propagatedFrom ?? layer)));
+  return layer.on("mouseout remove layerremove", () => (readout.textContent = ""));
 }
 
 export async function fetchText(url) {

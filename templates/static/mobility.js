@@ -1,6 +1,6 @@
 // A synthetic-mobility release: its hourly density and its largest flows.
 
-import { asText, fetchText, onMap, openMap, place } from "./map.js";
+import { asText, explain, fetchText, onMap, openMap, place } from "./map.js";
 
 const COLOURS = ["#fdf0c2", "#fbd98a", "#f8b45c", "#f08444", "#d9503c", "#a82848", "#641450"];
 const FLOWS_SHOWN = 10;
@@ -28,8 +28,7 @@ function drawDensity(map, collection) {
     return { stroke: false, fillColor: COLOURS[Math.max(step, 0)], fillOpacity: step < 0 ? 0 : opacity };
   };
   const layer = L.geoJSON(collection, { style, smoothFactor: 0 }).addTo(map);
-  const describe = (cell) => asText(`${percent(density(cell.feature))} a square mile at ${place(cell.getCenter())}`);
-  layer.bindTooltip(describe, { sticky: true });
+  explain(layer, (cell) => `${percent(density(cell.feature))} a square mile at ${place(cell.getCenter())}`);
   const showHour = () => {
     const hour = slider.value.padStart(2, "0");
     document.querySelector("output[for=hour]").value = slider.ariaValueText = `${hour}:00–${hour}:59`;
@@ -55,8 +54,8 @@ function drawFlows(map, csv) {
     const texts = [rank + 1, place(home), place(work), miles, percent(share), Math.round(people).toLocaleString("en")];
     for (const text of texts) row.insertCell().textContent = text;
     const line = { color: "#0b5cad", weight: 1 + (5 * share) / flows[0].share };
-    L.polyline([home, work], line).bindTooltip(asText(`Flow ${rank + 1}: ${percent(share)}`), { sticky: true }).addTo(layer);
-    L.circleMarker(work, { ...line, weight: 2, radius: 5, fillColor: "#fff", fillOpacity: 1 }).bindTooltip("Work").addTo(layer);
+    explain(L.polyline([home, work], line), () => `Flow ${rank + 1}: ${percent(share)}`).addTo(layer);
+    explain(L.circleMarker(work, { ...line, weight: 2, radius: 5, fillColor: "#fff", fillOpacity: 1 }), () => "Work").addTo(layer);
   });
   if (!flows.length) table.replaceWith(asText("No flow leaves its zone."));
   const toggle = document.querySelector("#show-flows");

@@ -1,10 +1,12 @@
 """A new provider's way from a file to a listing, in Chromium."""
 
+import json
 import random
 
 from playwright.sync_api import expect
 
 from mechanisms.mobility.city import write_city
+from tests.data.saving import as_workbook
 from tests.e2e.browser import follow, look, press, upload
 
 
@@ -97,3 +99,29 @@ def test_the_box_that_is_drawn_is_the_box_that_is_listed(sign_in, tmp_path):
     press(page, "List the data set")
     page.get_by_text("Published columns").wait_for()
     expect(page.get_by_role("row", name="latitude")).to_contain_text(f"{south} to {north}")
+
+
+def test_a_sheet_is_chosen_from_the_workbooks_own_for_a_draft_and_a_version(sign_in, tmp_path):
+    def workbook(name, people):
+        rows = [["member", "plan"], *([f"Sheet-{n}", "plus" if n % 3 else "basic"] for n in people)]
+        (tmp_path / name).write_bytes(as_workbook({"Notes": [["Ask Ann"]], name[:3]: rows}))
+        return tmp_path / name
+
+    fields = [{"name": "member"}, {"name": "plan", "constraints": {"enum": ["basic", "plus"]}}]
+    (schema := tmp_path / "schema.json").write_text(json.dumps({"fields": fields, "privacy": {"person": "member"}}))
+    page = sign_in("provider")
+    follow(page, "My data sets")
+    upload(page, "Members in a workbook", workbook("May.xlsx", range(300)), schema)
+    page.get_by_label("Sheet").select_option("May")
+    look(page, "draft-sheet")
+    press(page, "Read the file again")
+    press(page, "List the data set")
+
+    press(page, "Add a version")
+    page.get_by_label("Data file").set_input_files(workbook("June.xlsx", range(300, 400)))
+    page.get_by_label("More rows, to append").check()
+    press(page, "Add the version")
+    page.get_by_role("combobox", name="Sheet").select_option("Jun")
+    look(page, "version-sheet")
+    press(page, "Read the file again")
+    page.get_by_text("100 rows of 100 people").wait_for()

@@ -16,5 +16,8 @@ def test_a_derived_tree_shows_its_picture_and_rules(client, buyer):
     )
     assert f'<img src="{picture}"' in page.text
     assert "<div>age ≥ " in page.text
+    outline, rules = page.text.partition('class="tree-outline"')[2].split('id="rules"')
+    assert "age &lt; " in outline
+    assert outline.count("<strong>") == outline.count("<summary>") + 1 == rules.partition("</table>")[0].count('"row"')
     assert client.get(picture)["Content-Type"] == "image/svg+xml"
     assert tree.charge is None

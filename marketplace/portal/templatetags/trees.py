@@ -1,4 +1,4 @@
-"""The rules on the page of a `decision-tree` release, read from the release's own file."""
+"""The outline and the rules on the page of a `decision-tree` release, read from the release's own file."""
 
 from typing import Any
 
@@ -7,17 +7,33 @@ from django import template
 from marketplace.accounts.models import User
 from marketplace.orders import queries
 from marketplace.orders.models import Release
-from mechanisms.trees.model import FILE, Tree
-from mechanisms.trees.rules import rules, support
+from mechanisms.trees.model import FILE, Branch, Leaf, Tree
+from mechanisms.trees.rules import condition, rules, support
 
 register = template.Library()
+_OPEN_LEVELS = 4  # at most 31 lines, before the reader opens any
 
 
 @register.simple_tag
-def rules_of(release: Release, user: User) -> list[dict[str, Any]]:
+def tree_of(release: Release, user: User) -> dict[str, Any]:
     with queries.open_file(user, release, FILE)[1] as content:
         tree = Tree.model_validate_json(content.read())
-    return [
-        {"conditions": rule.conditions, "label": rule.leaf.label, "support": support(rule.leaf, tree.classes)}
-        for rule in sorted(rules(tree), key=lambda rule: -sum(rule.leaf.counts))
-    ]
+    commonest_first = sorted(rules(tree), key=lambda rule: -sum(rule.leaf.counts))
+    return {
+        "outline": _outline(tree, tree.root, 0),
+        "rules": [{"conditions": rule.conditions, **_prediction(tree, rule.leaf)} for rule in commonest_first],
+    }
+
+
+def _outline(tree: Tree, node: Branch | Leaf, level: int) -> dict[str, Any]:
+    if isinstance(node, Leaf):
+        return _prediction(tree, node)
+    return {
+        "question": condition(tree.public_schema, [(node, True)]),
+        "is_open": level < _OPEN_LEVELS,
+        "answers": [("Yes", _outline(tree, node.left, level + 1)), ("No", _outline(tree, node.right, level + 1))],
+    }
+
+
+def _prediction(tree: Tree, leaf: Leaf) -> dict[str, Any]:
+    return {"label": leaf.label, "support": support(leaf, tree.classes)}
