@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mechanisms.data.parquet_batches import open_parquet, read_batches
 from mechanisms.data.schema import Schema
 from mechanisms.data.source import Progress
 from mechanisms.data.text_table import MAX_FILE_BYTES, TextBatch
@@ -47,9 +48,8 @@ class ParquetTable(TypedTable):
         plain = [name for name in stored if not pa.types.is_nested(self._stored.field(name).type)]
         rows = 0
         with _refusing_damage(), self._source.open("rb") as file:
-            # As dictionaries, so that a huge value that repeats is cut before it is copied.
-            parquet = pq.ParquetFile(file, read_dictionary=plain, pre_buffer=False)
-            for batch in parquet.iter_batches(size, columns=plain):
+            parquet = open_parquet(file, plain)
+            for batch in read_batches(parquet, plain, size):
                 yield [batch[name] if name in plain else pa.nulls(batch.num_rows) for name in stored]
                 rows += batch.num_rows
                 self._progress(rows / parquet.metadata.num_rows)
