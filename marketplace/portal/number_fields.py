@@ -15,13 +15,16 @@ from mechanisms.data.wording import quoted
 _TYPED = re.compile(r"(?P<sign>[-+]?)(?P<digits>[\d.,][\d.,' ]*?(?:[eE][-+]?\d{1,3})?) ?(?P<percent>%?)", re.ASCII)
 
 
+def may_be_thousands(text: str) -> bool:
+    """1.125 is how the portal itself writes a fraction, but no fraction needs the last zero of 1.000 or 2.500."""
+    return bool(re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d\d0", text))
+
+
 def read_typed(text: str, whole: bool = False, one_percent: Decimal | None = None) -> Decimal:
     """A per cent sign is taken only if `one_percent` says what 1% stands for."""
     parts = _TYPED.fullmatch(plain_spacing(text))
     digits, finding = unmarked(parts["digits"], None, whole) if parts else (None, Finding.UNREADABLE)
-    # 1.125 is how the portal itself writes a fraction, but 1.000 and 2.500 are as likely to be thousands.
-    is_padded = finding is Finding.BY_MARK and not whole and str(digits).endswith("0")
-    if parts and (finding is Finding.AMBIGUOUS or is_padded):
+    if parts and (finding is Finding.AMBIGUOUS or may_be_thousands(parts["digits"])):
         units, rest = re.split("[.,]", parts["sign"] + parts["digits"])
         fraction = f"{units}.{rest}".rstrip("0").rstrip(".")
         raise forms.ValidationError(

@@ -1,5 +1,6 @@
 """A column's bounds as its provider types them: in the decimal mark and the date format of their file."""
 
+from marketplace.portal.number_fields import may_be_thousands
 from mechanisms.data.schema import Bound, Field
 from mechanisms.data.spellings import Finding, decimal_mark, read_clock, read_moment, read_month, read_number
 from mechanisms.data.wording import quoted
@@ -36,8 +37,8 @@ def shown_bound(bound: Bound | None, column: Field) -> Bound | None:
 
 
 def _read_number(text: str, column: Field) -> int | float:
-    number, finding = read_number(text, decimal_mark(column), column.is_whole)
-    if finding is Finding.AMBIGUOUS:
+    number, finding = read_number(text, mark := decimal_mark(column), column.is_whole)
+    if finding is Finding.AMBIGUOUS or (mark is None and may_be_thousands(text)):
         raise InputError(f"{quoted(text)} could have a decimal mark or a thousands mark. Write it as 1234 or 1234.5.")
     if number is None:
         raise InputError(f"{quoted(text)} is not a number. Write it as the column does.")

@@ -1,11 +1,17 @@
 import random
+import re
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from django.forms import ValidationError
 
+from marketplace import portal
 from marketplace.portal.forms import OfferForm, fraction, number
 from marketplace.portal.number_fields import DecimalField, FloatField, IntegerField
+from marketplace.portal.typed_bounds import read_bound
+from mechanisms.data.schema import Field
+from mechanisms.errors import InputError
 from tests.market import factories
 from tests.portal.pages import as_shown, signed_in, url
 
@@ -83,3 +89,18 @@ def test_a_price_with_a_decimal_comma_is_saved_and_a_doubtful_one_is_not(provide
     assert "could mean 1000 or 1" in client.post(url("offer", dataset.pk), shown | {"base_price": "1,000"}).text
     dataset.refresh_from_db()
     assert (dataset.base_price, dataset.buyer_share) == (Decimal("12.50"), Decimal("0.25"))
+
+
+def test_a_bound_goes_by_its_columns_mark_and_is_not_guessed_without_one():
+    assert read_bound("1.000", Field(name="paid", type="number", decimal_char=",")) == 1000
+    assert read_bound("12,50", plain := Field(name="paid", type="number")) == 12.5
+    for typed in ("1,000", "1.000"):
+        with pytest.raises(InputError, match="a decimal mark or a thousands mark"):
+            read_bound(typed, plain)
+
+
+def test_no_form_leaves_a_number_to_the_browser():
+    """Its number input may send 12,50 as 1250."""
+    own = re.compile(r"forms\.(NumberInput|(Integer|Float|Decimal)Field(?!\(widget=forms\.HiddenInput))")
+    modules = (path for path in Path(portal.__file__).parent.rglob("*.py") if path.name != "number_fields.py")
+    assert [path.name for path in modules if own.search(path.read_text())] == []
