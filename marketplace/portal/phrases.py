@@ -39,6 +39,12 @@ _OPENING = [
     Phrase(f"one, such as cp1252, {where_to_pick('encoding')}", "“Encoding”, such as Windows-1252"),
     Phrase("or give a schema that names those", "or upload it with a “Schema file” that names those"),
     Phrase("Correct the name in the schema or in the file's header.", "Correct the file's header."),
+    Phrase("Leave some columns out of the schema, or upload", "Untick some columns, or upload", "Upload"),
+    Phrase(
+        "Leave the columns with the longest text out of the schema, or shorten their values.",
+        "Untick the columns with the longest text, or shorten their values.",
+        "Shorten the longest values.",
+    ),
     Phrase("that the schema leaves out", "that you did not keep"),
 ]
 

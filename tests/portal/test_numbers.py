@@ -93,7 +93,8 @@ def test_a_price_with_a_decimal_comma_is_saved_and_a_doubtful_one_is_not(provide
 
 def test_a_bound_goes_by_its_columns_mark_and_is_not_guessed_without_one():
     assert read_bound("1.000", Field(name="paid", type="number", decimal_char=",")) == 1000
-    assert read_bound("12,50", plain := Field(name="paid", type="number")) == 12.5
+    plain = Field(name="paid", type="number")
+    assert read_bound("12,50", plain) == 12.5
     for typed in ("1,000", "1.000"):
         with pytest.raises(InputError, match="a decimal mark or a thousands mark"):
             read_bound(typed, plain)

@@ -78,7 +78,7 @@ PIECES = {
 
 @pytest.mark.parametrize("is_listed", [False, True])
 def test_no_message_in_the_source_keeps_a_key_or_a_flag_on_a_page(is_listed):
-    assert set(jargon_left(lambda text: for_page(text, is_listed))) <= PIECES
+    assert set(jargon_left(lambda text: for_page(text, is_listed))) <= PIECES, "add it to portal/phrases.py"
 
 
 def test_the_sweep_finds_them_before_they_are_reworded():
