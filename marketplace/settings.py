@@ -1,5 +1,6 @@
 """Settings. Each STOA_ variable has a default that runs one node on loopback with no other server."""
 
+import hmac
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,13 @@ DEBUG = False
 SECRET_KEY = env.str("STOA_SECRET_KEY", "") or secret_key(STOA_HOME)
 ALLOWED_HOSTS = env.list("STOA_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 CSRF_TRUSTED_ORIGINS = env.list("STOA_TRUSTED_ORIGINS", default=[])
+
+# Browsers keep cookies by host and not by port, so two nodes on one host need different names for them.
+_node = hmac.digest(SECRET_KEY.encode(), b"cookie names", "sha256").hex()[:8]
+SESSION_COOKIE_NAME = f"stoa-{_node}-session"
+CSRF_COOKIE_NAME = f"stoa-{_node}-csrf"
+STOA_MESSAGES_COOKIE_NAME = f"stoa-{_node}-messages"
+MESSAGE_STORAGE = "marketplace.cookies.Messages"
 
 if env.bool("STOA_BEHIND_HTTPS_PROXY", False):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")

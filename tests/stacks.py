@@ -2,7 +2,9 @@
 
 import json
 import os
+import secrets
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -10,6 +12,7 @@ import tempfile
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+import boto3
 import httpx
 import psutil
 import psycopg
@@ -58,9 +61,12 @@ class Server:
         return self
 
     def __exit__(self, *_):
+        self.stop()
+
+    def stop(self, by=signal.SIGTERM):
         everything = family_of(self.process)
         with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
-            self.process.terminate()
+            self.process.send_signal(by)
             self.process.wait(15)
         kill(everything)
 
@@ -82,11 +88,14 @@ class Server:
 
 
 class Stack:
-    """`production` is PostgreSQL and Redis with their default settings, and files in the node's home."""
+    """`production` is PostgreSQL and Redis with their default settings, and files in the node's home or a bucket."""
 
-    def __init__(self, folder, name, running, **settings):
-        self.folder, self.name, self.home = folder, name, folder / "home"
-        self.database = self.broker = None
+    def __init__(self, folder, name, running, stoa=STOA, has_bucket=False, **settings):
+        self.folder, self.name, self.home, self.stoa = folder, name, folder / "home", stoa
+        self.database = self.broker = self.storage = None
+        if has_bucket:
+            self.storage, of_bucket = _bucket(folder, running)
+            settings |= of_bucket
         if name == "production":
             self.database, self.database_url = _postgres(folder, running)
             self.broker, broker_url = _redis(folder, running)
@@ -94,13 +103,14 @@ class Stack:
         self.environment = environment(self.home, **{"DJANGO_SETTINGS_MODULE": "marketplace.settings"} | settings)
         url = f"http://127.0.0.1:{(port := free_port())}"
         self.node = Server(
-            [STOA, "serve", "--port", port],
+            [stoa, "serve", "--port", port],
             folder / "node.log",
             lambda: httpx.get(f"{url}/health/", timeout=60, trust_env=False),
             env=self.environment,
         )
         running.enter_context(self.node)
-        passwords, tokens = json.loads(subprocess.check_output([sys.executable, "-c", ACCOUNTS], env=self.environment))
+        python = stoa.with_name("python")
+        passwords, tokens = json.loads(subprocess.check_output([python, "-c", ACCOUNTS], env=self.environment))
         self.market = Market(self.home, url, tokens, passwords)
 
     def program(self, word):
@@ -119,9 +129,12 @@ class Stack:
         with closing(connection):
             return connection.execute(query).fetchall()
 
+    def command(self, *words):
+        return subprocess.run([self.stoa, *words], env=self.environment, capture_output=True, text=True)
+
     def problems(self):
         """What `stoa verify` finds."""
-        run = subprocess.run([STOA, "verify"], env=self.environment, capture_output=True, text=True)
+        run = self.command("verify")
         return run.stderr if run.returncode else ""
 
 
@@ -147,3 +160,19 @@ def _redis(folder, running):
     url = f"redis://127.0.0.1:{(port := free_port())}/0"
     command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]
     return running.enter_context(Server(command, folder / "redis.log", lambda: redis.from_url(url).ping())), url
+
+
+def _bucket(folder, running):
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
+    server = running.enter_context(Server(command, folder / "s3.log", lambda: httpx.get(url, trust_env=False)))
+    keys = {"aws_access_key_id": "stoa", "aws_secret_access_key": "secret"}
+    boto3.client("s3", endpoint_url=url, region_name="us-east-1", **keys).create_bucket(Bucket="stoa")
+    return server, {
+        "STOA_STORAGE_BUCKET": "stoa",
+        "STOA_STORAGE_ENDPOINT": url,
+        "STOA_STORAGE_ACCESS_KEY": "stoa",
+        "STOA_STORAGE_SECRET_KEY": "secret",
+        "STOA_SECRET_KEY": secrets.token_hex(32),
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }

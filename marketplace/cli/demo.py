@@ -34,9 +34,7 @@ def command(port: int, peer: bool, second: bool) -> None:
         if other:
             theirs = other.wait()
             click.echo(tour.peer_with(node.url, tokens, theirs["url"], theirs["tokens"]))
-            # Browsers keep cookies by host, so at one host a sign-in at either node would end the other's.
-            address = theirs["url"].replace("127.0.0.1", "localhost")
-            click.echo(f"That node is at {address}, and its passwords are in {other.ready_file}.")
+            click.echo(f"That node is at {theirs['url']}, and its passwords are in {other.ready_file}.")
         accounts.give_addresses(passwords)
         draft = ready.with_suffix(".tmp")
         draft.touch(0o600)

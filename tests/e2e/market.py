@@ -59,10 +59,11 @@ class Market:
 
         return wait_for(state, path)
 
-    def list(self, file, schema, **terms):
+    def list(self, file, schema, side_files=None, **terms):
         form = {"title": file.name, "schema": json.dumps(schema), "epsilon_cap": 4, "approval": "automatic"}
         form |= {"fresh_budget": "true"} | terms
-        made = self.call("provider", "POST", "datasets/", data=form, files={"file": (file.name, file.read_bytes())})
+        files = {"file": (file.name, file.read_bytes())} | (side_files or {})
+        made = self.call("provider", "POST", "datasets/", data=form, files=files)
         dataset = self.settled("provider", f"datasets/{made.json()['id']}/")
         assert dataset["status"] == "listed", dataset
         return dataset["id"]
