@@ -116,6 +116,10 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         # Without recursive triggers, REPLACE would slip past the append-only tables' guard.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON",
     }
+elif _database["ENGINE"] == "django.db.backends.postgresql":
+    # Without these, a request waits minutes for a server that has dropped off the network. The URL can set others.
+    _patience = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+    _database["OPTIONS"] = _patience | _database.get("OPTIONS", {})
 DATABASES = {"default": {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True} | _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -136,6 +140,8 @@ STORAGES: dict[str, dict[str, Any]] = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.str("STOA_STORAGE_BUCKET", ""):
+    from botocore.config import Config
+
     # Without keys boto would look for others, and without one secret each machine would make its own.
     for _name in ("STOA_STORAGE_ACCESS_KEY", "STOA_STORAGE_SECRET_KEY", "STOA_SECRET_KEY"):
         if not env.str(_name, ""):
@@ -150,6 +156,8 @@ if _bucket := env.str("STOA_STORAGE_BUCKET", ""):
             "secret_key": env.str("STOA_STORAGE_SECRET_KEY"),
             "file_overwrite": False,  # as on a file system
             "max_memory_size": 32 * 2**20,  # by default, an open file of any size stays in memory
+            # By default, a request waits five minutes for a server that has dropped off the network.
+            "client_config": Config(connect_timeout=5, retries={"mode": "standard", "total_max_attempts": 3}),
         },
     }
 MEDIA_ROOT = STOA_HOME / "files"  # private: no URL serves it

@@ -2,6 +2,8 @@ from django.urls import include, path
 
 from marketplace.api.views.oversight import Metrics
 
+handler500 = "marketplace.server_errors.server_error"
+
 urlpatterns = [
     path("metrics", Metrics.as_view({"get": "retrieve"})),
     path("api/", include("marketplace.api.urls")),

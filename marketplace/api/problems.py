@@ -11,6 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 
 from marketplace.errors import BudgetExceeded, InsufficientCredits, RateLimited, Refusal
+from marketplace.outages import RETRY_AFTER, Outage, outage_behind
 from mechanisms.errors import InputError
 
 MEDIA_TYPE = "application/problem+json"
@@ -22,6 +23,11 @@ def problem(status: int, detail: str, headers: dict[str, str] | None = None, **m
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     body |= {name: value for name, value in more.items() if value is not None}
     return JsonResponse(body, status=status, headers=headers, content_type=MEDIA_TYPE)
+
+
+def unavailable(outage: Outage) -> JsonResponse:
+    outage.log()
+    return problem(503, outage.for_users, RETRY_AFTER)
 
 
 def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
@@ -58,6 +64,8 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
             return problem(413, f"Apart from files, a body may have {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes.")
         case SuspiciousOperation():
             return problem(400, "The request has too many fields or files.")
+    if outage := outage_behind(error):
+        return unavailable(outage)
     log.error("A call to %s failed.", context["request"].path, exc_info=error)
     return problem(500, "The server could not answer. Try again, and tell the operator if it happens again.")
 

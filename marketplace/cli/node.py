@@ -1,6 +1,8 @@
 """Opening a node's settings and database, for a command."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 import django
@@ -8,9 +10,13 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from marketplace.outages import outage_behind
+
 
 def set_up_django(migrate: bool = True) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
+    if command := click.get_current_context(silent=True):
+        command.with_resource(_explaining_outages())
     django.setup()
     if migrate:
         require_known_tables()
@@ -27,3 +33,13 @@ def require_known_tables() -> None:
     loader = MigrationLoader(connection)
     if unknown := sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
         raise click.ClickException(f"A newer Stoa has changed this database ({'.'.join(unknown[0])}). Upgrade Stoa.")
+
+
+@contextmanager
+def _explaining_outages() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if outage := outage_behind(error):
+            raise click.ClickException(outage.for_the_operator) from None
+        raise

@@ -12,10 +12,11 @@ from django.urls.converters import UUIDConverter
 
 from marketplace.accounts.models import User
 from marketplace.accounts.services import user_for_token
-from marketplace.api.problems import problem
+from marketplace.api.problems import problem, unavailable
 from marketplace.errors import Refusal
 from marketplace.gateway.live import LiveGateways
 from marketplace.jobs.services import FAULT, log_fault
+from marketplace.outages import outage_behind
 from mechanisms.errors import InputError, explain
 from mechanisms.lbs.anonymizer import Ask, ServerUnavailable
 
@@ -37,9 +38,8 @@ class Application:
         except ServerUnavailable as error:
             response = problem(502, str(error))
         except Exception as error:
-            log_fault("A gateway query", error)
             connection.close()  # each thread keeps its own, which may be what broke
-            response = problem(500, FAULT)
+            response = _failure(error)
         headers = [*response.items(), ("Content-Length", str(len(response.content))), ("Cache-Control", "no-store")]
         start_response(f"{response.status_code} {response.reason_phrase}", headers)
         return [response.content]
@@ -61,7 +61,16 @@ class Application:
         return JsonResponse({"places": places, "from_cache": answer.from_cache, "fallback": answer.fallback})
 
 
+def _failure(error: Exception) -> JsonResponse:
+    if outage := outage_behind(error):
+        return unavailable(outage)
+    log_fault("A gateway query", error)
+    return problem(500, FAULT)
+
+
 def _user(request: WSGIEnvironment) -> User | None:
+    if connection.connection and not connection.is_usable():  # the database has restarted since this thread's last call
+        connection.close()
     scheme, _, secret = request.get("HTTP_AUTHORIZATION", "").partition(" ")
     return user_for_token(secret.strip()) if scheme.lower() == "bearer" else None
 
