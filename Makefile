@@ -1,29 +1,48 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
-INSTALLED := .venv/installed
+
+# Intel Macs get no PyTorch, and no wheels of a few other packages' latest versions.
+INTEL_MAC_PINS := requirements-intel-mac.txt
+PLATFORM := $(shell $(PYTHON) -c 'import platform; print(platform.system(), platform.machine())')
+ifeq ($(PLATFORM),Darwin x86_64)
+PINS := $(INTEL_MAC_PINS)
+EXTRAS := dev
+else
+PINS := requirements.txt
+EXTRAS := dev,lbs
+endif
 
 .PHONY: demo test lint pin
 
 demo: export STOA_HOME ?= $(CURDIR)/.stoa
-demo: $(INSTALLED)
+demo: .venv/has-stoa
 	$(BIN)/stoa demo --port $(PORT)
 
-test: $(INSTALLED)
+test: .venv/has-tools
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: export STOA_HOME = $(CURDIR)/.mypy_cache/home
-lint: $(INSTALLED)
+lint: .venv/has-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # Records the versions now in .venv as the ones that every install gets, less any build tag such as +cpu.
+# For Intel Macs, uv keeps each of them that has a wheel there.
 pin:
 	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+.*//' > requirements.txt
+	cp requirements.txt $(INTEL_MAC_PINS)
+	$(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --only-binary :all: \
+		--python-version 3.11 --python-platform x86_64-apple-darwin --output-file $(INTEL_MAC_PINS)
 
-$(INSTALLED): pyproject.toml requirements.txt
+.venv/has-stoa: pyproject.toml $(PINS)
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev,lbs]'
+	$(BIN)/pip install --quiet --constraint $(PINS) --editable .
 	touch $@
+
+.venv/has-tools: pyproject.toml $(PINS)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint $(PINS) --editable '.[$(EXTRAS)]'
+	touch .venv/has-stoa $@

@@ -11,11 +11,13 @@ from marketplace.datasets.models import Dataset
 from marketplace.datasets.services import require_raw_data
 from marketplace.errors import Conflict, NotFound, validate
 from marketplace.gateway.models import DEFAULT_K, Gateway, LocationService, Predictor
+from marketplace.jobs import presence
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.orders.models import Release
 from marketplace.oversight import audit
 from mechanisms.errors import InputError
+from mechanisms.lbs import pytorch
 from mechanisms.lbs.ogc import collection_url
 from mechanisms.lbs.product import LBS_CACHE
 from mechanisms.mobility.geography import Box
@@ -64,7 +66,7 @@ def require_mobility(by: User, dataset: Dataset) -> None:
 def set_up(
     by: User, dataset: Dataset, k: int = DEFAULT_K, service: UUID | None = None, cache: UUID | None = None
 ) -> Gateway:
-    """Make the data set's gateway and start its training, or replace its settings."""
+    """Make the data set's gateway and start its training, or replace its settings. It works untrained too."""
     require_mobility(by, dataset)
     if Box.of(dataset.require_schema()).east > 180:
         raise InputError("A gateway cannot serve a box that crosses 180°. List each side as a data set of its own.")
@@ -90,8 +92,11 @@ def set_up(
         gateway.save(update_fields=["k", "service", "uses_table", "cache"])
     else:
         require_raw_data(dataset)
+        if presence.can_train():
+            jobs.enqueue(Job.Task.TRAIN, gateway.pk, dataset.provider)
+        else:
+            gateway.training, gateway.error = Gateway.Training.FAILED, pytorch.MISSING
         gateway.save()
-        jobs.enqueue(Job.Task.TRAIN, gateway.pk, dataset.provider)
     return gateway
 
 
@@ -101,6 +106,8 @@ def train_again(by: User, dataset: Dataset) -> Gateway:
     gateway = gateway_of(by, dataset)
     dataset.lock()  # so that an erasure either stops this training or comes before it
     require_raw_data(dataset)
+    if not presence.can_train():
+        raise Conflict(pytorch.MISSING)
     idle = Gateway.objects.filter(pk=gateway.pk, training__in=[Gateway.Training.TRAINED, Gateway.Training.FAILED])
     if not idle.update(training=Gateway.Training.QUEUED, progress=0, error=""):
         raise Conflict("The predictor is already being trained. Wait for it to finish.")

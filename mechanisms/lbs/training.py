@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Schema
 from mechanisms.data.store import Opener, open_partition
 from mechanisms.errors import InputError
+from mechanisms.lbs import pytorch
 from mechanisms.lbs.anonymizer.earth import FlatMap
 from mechanisms.lbs.motion import AHEAD, steady_course
 from mechanisms.lbs.predictor import load_predictor
@@ -40,10 +40,8 @@ def train(schema: Schema, openers: Sequence[Opener], progress: Callable[[float],
     """`progress` is told the share done, from 0 to 1."""
     if not schema.mobility:
         raise InputError("This data set is a table, and the predictor learns from traces. Choose a mobility data set.")
-    if not find_spec("torch"):
-        raise InputError(
-            "Training needs PyTorch, which this node lacks. Ask an admin to install stoa-market[lbs] for the workers."
-        )
+    if not pytorch.is_installed():
+        raise InputError(pytorch.MISSING)
     from mechanisms.lbs import network
 
     random = np.random.default_rng(seed)

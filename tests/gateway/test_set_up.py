@@ -1,11 +1,13 @@
 """Setting a gateway up, over REST and in the portal, and training its predictor."""
 
+import sys
 from importlib.util import find_spec
 from uuid import uuid4
 
 from marketplace.gateway import services
 from marketplace.gateway.models import LocationService, Predictor
-from marketplace.jobs.models import Job
+from marketplace.jobs import presence
+from marketplace.jobs.models import Job, Worker
 from tests.api.calls import Api, ok, problem
 from tests.gateway.calls import listed
 from tests.market import factories
@@ -48,6 +50,28 @@ def test_sparse_records_leave_constant_velocity_and_say_why(provider):
     shown = client.get(url("gateway", town.pk)).text
     assert "no dense tracks" in shown
     assert "uses constant velocity" in shown
+
+
+def test_without_pytorch_a_gateway_is_set_up_and_training_says_what_to_install_before_any_job(provider, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    town, api, client = listed(provider), Api(provider), signed_in(provider)
+    made = ok(api.call("PUT", path := f"datasets/{town.pk}/gateway/", {}))
+    assert (made["training"], made["predictor"]) == ("failed", "constant-velocity")
+    refused = client.post(url("gateway-train", town.pk))
+    assert refused.status_code == 409
+    shown = client.get(url("gateway", town.pk)).text
+    for words in (made["error"], problem(api.post(f"{path}train/"), 409)["detail"], refused.text, shown):
+        assert "stoa-market[lbs]" in words
+    assert not Job.objects.exists()
+
+
+def test_a_web_server_needs_no_pytorch_where_a_worker_has_it(provider, monkeypatch):
+    town = listed(provider)
+    presence.beat("elsewhere", Worker.Pool.JOBS)
+    Worker.objects.update(can_train=True)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert services.set_up(provider, town).training == "queued"
+    assert Job.objects.get().task == Job.Task.TRAIN
 
 
 def test_settings_that_cannot_work_are_refused(provider, buyer, admin):

@@ -7,19 +7,21 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from benchmarks import prediction, traffic
 from mechanisms.data.ingest import ingest
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
-from mechanisms.lbs import network, training
+from mechanisms.lbs import training
 from mechanisms.lbs.anonymizer.earth import FlatMap
 from mechanisms.lbs.motion import Motion, steady_course
 from mechanisms.lbs.predictor import ConstantVelocity, load_predictor
 from mechanisms.lbs.windows import Records
 from mechanisms.mobility.geography import Box
 from tests.support import real_data
+
+torch = pytest.importorskip("torch")  # Intel Macs have none
+network = pytest.importorskip("mechanisms.lbs.network")
 
 BOX = Box(south=53.0, north=53.1, west=8.0, east=8.1)
 PERIOD = {"minimum": "2024-01-01T00:00:00", "maximum": "2024-02-01T00:00:00"}
