@@ -1,6 +1,9 @@
 """A browser, like httpx, sends a host's cookies to each of its ports."""
 
 import pytest
+from django.contrib.messages import SUCCESS
+from django.contrib.messages.storage import default_storage
+from django.http import HttpResponse
 
 from tests.operating.steps import browser, send
 
@@ -20,11 +23,9 @@ def test_a_visitor_stays_signed_in_at_two_nodes_on_one_host(market, live_server,
         assert (first_cookies.items() <= dict(visitor.cookies).items()) == names_differ
 
 
-def test_a_message_is_kept_for_the_node_that_gave_it(market, live_server, db):
-    with browser() as visitor:
-        send(visitor, visitor.get(market.url), login="buyer", password=market.passwords["buyer"])
-        signed_out = {"csrfmiddlewaretoken": next(value for name, value in visitor.cookies.items() if "csrf" in name)}
-        visitor.post(f"{market.url}/sign-out/", data=signed_out, follow_redirects=False)
-        (waiting,) = (name for name in visitor.cookies if "messages" in name)
-        visitor.get(live_server.url.replace("localhost", "127.0.0.1"))
-        assert waiting in visitor.cookies
+def test_the_cookie_of_messages_is_named_for_the_node_as_the_sessions_is(rf, settings):
+    request, response = rf.get("/"), HttpResponse()
+    request.session = {}
+    (messages := default_storage(request)).add(SUCCESS, "Saved.")
+    messages.update(response)
+    assert list(response.cookies) == [settings.SESSION_COOKIE_NAME.replace("session", "messages")]
