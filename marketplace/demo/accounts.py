@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from marketplace.accounts import services
+from marketplace.accounts import addresses, services
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing.services import top_up
 from mechanisms.errors import InputError
@@ -34,8 +34,9 @@ def set_up() -> tuple[dict[str, str], dict[str, str]]:
 
 def give_addresses(usernames: Iterable[str]) -> None:
     """So that mail about their orders shows on the console. No server accepts these."""
-    for username in usernames:
-        User.objects.filter(username=username, email="").update(email=f"{username}@example.invalid")
+    for user in User.objects.filter(username__in=usernames):
+        if not user.verified_email:
+            addresses.set_verified(user, f"{user.username}@example.invalid")
 
 
 def _create(passwords: dict[str, str]) -> None:

@@ -27,7 +27,8 @@ def run(url: str, tokens: dict[str, str]) -> Iterator[str]:
         rows = buyer.get(f"releases/{order['release']}/files/data.csv").raise_for_status().text.count("\n") - 1
         yield f"The buyer bought a synthetic copy at ε = 1 over REST, and downloaded {rows:,} rows."
         budget = _json(buyer.get(f"datasets/{dataset['id']}/budget/"))
-        yield f"The data set has spent ε = {budget['epsilon_spent']:.2f} of its {budget['epsilon_cap']:g}."
+        room = f"room for {budget['orders_left']} more orders of ε = {budget['order_epsilon']:g}"
+        yield f"{budget['share_left']:.0%} of the data set's budget is left: {room}."
         mobility = _wait(provider, city_path, "listed")
         yield f'The provider also listed "{mobility["title"]}". Order from it as the buyer, to see its map.'
 

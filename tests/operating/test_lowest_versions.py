@@ -29,11 +29,12 @@ FIELDS = [
     {"name": "plan", "constraints": {"enum": ["basic", "plus"]}},
 ]
 METHODS = MobilityOptions.model_json_schema()["properties"]["method"]["enum"]
+RANKING = {"label": "plan", "k": 1}
 SALES = {
     "synthetic-table": ("table", [{"rows": 200}]),
     "clusters": ("table", [{"k": 2, "columns": ["age", "spend"]}]),
     "decision-tree": ("table", [{"label": "plan", "depth": 2}]),
-    "attribute-ranking": ("table", [{"label": "plan", "k": 1}]),
+    "attribute-ranking": ("table", [RANKING]),
     "synthetic-mobility": ("city", [{"method": method, "people": 10, "days": 1} for method in METHODS]),
     "lbs-cache": ("town", [{"k": 5}]),
 }
@@ -109,7 +110,7 @@ def test_a_node_on_postgres_redis_and_a_bucket_sells_and_peers(stoa, stack, data
     names, *rows = people()
     pyreadstat.write_sav(pd.DataFrame(rows, columns=names), file := tmp_path / "people.sav")
     with production(tmp_path, stoa=stoa, has_bucket=True, STOA_ROWS_A_PARTITION="1500") as other:
-        dataset = other.market.list(file, {"fields": FIELDS})
-        release = other.market.buy(dataset=dataset, product="synthetic-table", epsilon=1, options={"rows": 20})
-        assert other.market.download(release, "data.csv").count(b"\n") == 21
+        dataset = other.market.list(file, {"fields": [field for field in FIELDS if "constraints" in field]})
+        release = other.market.buy(dataset=dataset, product="attribute-ranking", epsilon=1, options=RANKING)
+        assert other.market.download(release, "release.json")
         peer_with(other.market.url, other.market.tokens, stack.market.url, stack.market.tokens)
