@@ -23,7 +23,9 @@ class Credit:
 
     @property
     def left(self) -> Decimal:
-        return max(self.limit - self.balance - self.open_orders - self.unpaid, from_cents(0))
+        """Never above the limit, even while this node owes the peer."""
+        used = max(self.balance, 0) + self.open_orders + self.unpaid
+        return max(self.limit - used, from_cents(0))
 
 
 def credit_of(peer: Peer) -> Credit:

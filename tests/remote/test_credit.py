@@ -40,7 +40,7 @@ def test_a_peer_has_a_limit_from_the_start_and_an_admin_changes_it(wire, admin):
     for bad in (-1, "none", 0.001):
         assert problem(api.call("PATCH", path, {"credit_limit": bad}), 400)["field"] == "credit_limit"
     shown = as_shown(pages.get(url("peer", wire.home.pk)).context["form"])
-    assert "Limit 250.50" in pages.post(url("peer", wire.home.pk), shown | {"credit_limit": "250.5"}, follow=True).text
+    assert "of&nbsp;250.50" in pages.post(url("peer", wire.home.pk), shown | {"credit_limit": "250.5"}, follow=True).text
 
 
 def test_debts_and_open_orders_count_and_a_settlement_frees_credit(wire, sold, buyer, admin):
@@ -125,7 +125,9 @@ def test_a_statement_says_who_owes_whom_until_each_side_records_the_settlement(w
         (wire.owner, "this_node", "This node owes Owner 110.00 credits."),
     ]:
         path = f"peers/{peer.pk}/statement/"
-        assert api.read(path).items() >= {"debtor": debtor, "summary": summary}.items()
+        before = api.read(path)
+        assert (before["debtor"], before["summary"]) == (debtor, summary)
+        assert before["credit"]["left"] == ("4890.00" if debtor == "peer" else "5000.00")
         assert summary in signed_in(admin).get(url("statement", peer.pk)).text
         made = ok(api.post(f"{path}settlements/", PAID | {"payer": debtor}), 201)
         assert api.rows(f"{path}settlements/") == [made]

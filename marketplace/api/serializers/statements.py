@@ -18,7 +18,7 @@ class CreditSerializer(serializers.Serializer):
     limit = Credits()
     open_orders = Credits(help_text="The price of the peer's orders that it has not closed.")
     unpaid = Credits(help_text="Orders whose files or answers left, and which the peer then closed as failed.")
-    left = Credits(help_text="The limit, less the balance and those two.")
+    left = Credits(help_text="The limit, less those two and what the peer owes.")
 
 
 class StatementSerializer(serializers.Serializer):
