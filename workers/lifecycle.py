@@ -1,5 +1,6 @@
 """A worker's start and its orderly stop, which costs its jobs nothing."""
 
+import logging
 import os
 import signal
 import threading
@@ -42,6 +43,7 @@ def _stop_at_once(pool: Any) -> None:
     for request in _REQUESTS_TO_STOP:
         signal.signal(request, signal.SIG_IGN)
     try:
+        logging.getLogger("multiprocessing").disabled = True  # it would report the processes as lost
         pool.close()  # or it would replace the processes
         processes = billiard.active_children()
         for process in processes:

@@ -9,9 +9,9 @@ from marketplace.federation import schedule
 from marketplace.federation.harvest import harvest_if_due
 from marketplace.remote.home import follow_orders
 from marketplace.remote.offers import follow_offers
-from marketplace.remote.owner import reject_revoked
+from marketplace.remote.owner import expire_forsaken, reject_revoked
 
-CHORES: list[schedule.Chore] = [harvest_if_due, follow_offers, follow_orders, reject_revoked]
+CHORES: list[schedule.Chore] = [harvest_if_due, follow_offers, follow_orders, reject_revoked, expire_forsaken]
 
 
 @worker_ready.connect

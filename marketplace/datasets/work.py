@@ -110,7 +110,7 @@ def _read_version(job: Job, upload: Upload, base: Version, schema: Schema) -> tu
         wider = [field.name for field in schema.columns if field != base.reading_schema[field.name]]
         note = f"Declared wider domains for {listed(wider)}, over the rows of version {base.number}."
         return raw.widened_partitions(base, schema, raw.attempt_folder(job)), [note]
-    return upload.with_any_sheet(lambda: intake.later_file(job, upload, base, schema, _reporter(job)))
+    return intake.later_file(job, upload, base, schema, _reporter(job))
 
 
 def _hold(job: Job, upload: Upload, review: Review) -> None:

@@ -21,6 +21,7 @@ from marketplace.orders.endings import CAP_LOWERED, WITHDRAWN, Status, deliver, 
 from marketplace.orders.files import fetched, stored
 from marketplace.orders.models import Order, Release
 from marketplace.oversight.guards import stop_on
+from marketplace.remote import deadlines
 from marketplace.scratch import scratch
 from mechanisms.errors import InputError
 from mechanisms.products import find_product
@@ -67,6 +68,7 @@ def fail(job: Job, cause: str) -> None:
 
 
 def _begin(order: Order) -> None:
+    deadlines.require_still_wanted(order)
     order.advance([Status.QUEUED], Status.RUNNING)
     is_withdrawn = order.budget_hold and order.dataset.status == Dataset.Status.WITHDRAWN
     if refusal := WITHDRAWN if is_withdrawn else stop_on(order.buyer, order.dataset) or _charge(order):
