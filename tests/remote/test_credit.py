@@ -40,7 +40,9 @@ def test_a_peer_has_a_limit_from_the_start_and_an_admin_changes_it(wire, admin):
     for bad in (-1, "none", 0.001):
         assert problem(api.call("PATCH", path, {"credit_limit": bad}), 400)["field"] == "credit_limit"
     shown = as_shown(pages.get(url("peer", wire.home.pk)).context["form"])
-    assert "of&nbsp;250.50" in pages.post(url("peer", wire.home.pk), shown | {"credit_limit": "250.5"}, follow=True).text
+    assert (
+        "of&nbsp;250.50" in pages.post(url("peer", wire.home.pk), shown | {"credit_limit": "250.5"}, follow=True).text
+    )
 
 
 def test_debts_and_open_orders_count_and_a_settlement_frees_credit(wire, sold, buyer, admin):
