@@ -10,7 +10,8 @@ export function openMap() {
   const fit = () => map.fitBounds(bounds, { padding: [MARGIN, MARGIN], animate: false });
   map.on("resize", fit);
   fit();
-  element.append(Object.assign(document.createElement("div"), { className: "map-readout" }));
+  const readout = element.appendChild(Object.assign(document.createElement("div"), { className: "map-readout" }));
+  document.addEventListener("input", () => (readout.textContent = "")); // it told of another hour, or a hidden flow
   addBackground(map);
   const outline = { renderer: L.svg({ pane: "shadowPane" }), color: "#4a5568", weight: 1.5, dashArray: "5 5" };
   L.rectangle(bounds, { ...outline, fill: false, interactive: false }).addTo(map);
@@ -28,7 +29,7 @@ export function addBackground(map) {
 export function explain(layer, describe) {
   const readout = document.querySelector(".map-readout");
   layer.on("mouseover click", ({ propagatedFrom }) => (readout.textContent = describe(propagatedFrom ?? layer)));
-  return layer.on("mouseout remove layerremove", () => (readout.textContent = ""));
+  return layer.on("mouseout", () => (readout.textContent = ""));
 }
 
 export async function fetchText(url) {
