@@ -70,7 +70,7 @@ class OpeningForm(EncodingForm):
             del self.fields["sheet"]
 
     @property
-    def picks(self) -> dict[str, str]:
+    def picks(self) -> dict[str, Any]:
         return {"sheet": ""} | self.cleaned_data
 
 

@@ -49,7 +49,8 @@ class _Typed(forms.Field):
 
     def __init__(self, *, one_percent: Decimal | None = None, **arguments: Any) -> None:
         self._one_percent = one_percent
-        super().__init__(**{"widget": forms.TextInput} | arguments)
+        arguments.setdefault("widget", forms.TextInput)
+        super().__init__(**arguments)
         self.widget.attrs["inputmode"] = "numeric" if self.is_whole else "decimal"
 
     def to_python(self, value: Any) -> Any:
