@@ -22,9 +22,10 @@ def open_partition(schema: Schema, opener: Opener) -> Partition:
     text = [field.name for field in schema.fields if is_text(field, schema)]
     parquet = pq.ParquetFile(content, read_dictionary=text)
     formats.check(int((parquet.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1)), "A stored partition")
+    positions = {name: at for at, name in enumerate(parquet.schema_arrow.names)}
 
     def read_column(name: str) -> pa.Array:
         # By position, since Parquet reads a dot in a name as nesting.
-        return parquet.reader.read_column(parquet.schema_arrow.get_field_index(name)).combine_chunks()
+        return parquet.reader.read_column(positions[name]).combine_chunks()
 
     return Partition(schema, parquet.metadata.num_rows, read_column)

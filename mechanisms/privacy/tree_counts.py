@@ -36,11 +36,14 @@ class TreeSpace:
     def goes_left(self, partition: Partition) -> np.ndarray:
         """For each split, whether each row goes left."""
 
-        def side(split: Split) -> np.ndarray:
-            axis = self.axes[split.axis]
-            return np.isin(np.arange(axis.size(partition.schema)), split.left).take(axis.cells(partition))
+        def sides() -> np.ndarray:
+            found = np.empty((len(self.splits), partition.rows), bool)
+            for side, split in zip(found, self.splits, strict=True):
+                axis = self.axes[split.axis]
+                side[:] = np.isin(np.arange(axis.size(partition.schema)), split.left).take(axis.cells(partition))
+            return found
 
-        return partition.remember(self, lambda: np.array([side(split) for split in self.splits]))
+        return partition.remember(self, sides)
 
     def nodes(self, partition: Partition, shape: Shape) -> np.ndarray:
         """The leaf that each row reaches. A row reaches one, so leaves never overlap."""
@@ -117,9 +120,10 @@ class Conjunctions(Query):
 
 def packed(sides: np.ndarray) -> np.ndarray:
     """A bit for each row, under a first split that every row passes."""
-    padded = np.zeros((len(sides) + 1, -(-sides.shape[1] // 64) * 64), dtype=bool)
-    padded[0, : sides.shape[1]], padded[1:, : sides.shape[1]] = True, sides
-    return np.packbits(padded, axis=1).view(np.uint64)
+    rows = sides.shape[1]
+    bits = np.zeros((len(sides) + 1, -(-rows // 64) * 8), dtype=np.uint8)
+    bits[0, : -(-rows // 8)], bits[1:, : -(-rows // 8)] = np.packbits(np.ones(rows, bool)), np.packbits(sides, axis=1)
+    return bits.view(np.uint64)
 
 
 def _count(bits: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:

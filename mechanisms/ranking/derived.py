@@ -16,7 +16,7 @@ from mechanisms.privacy.budget import UNITS, Budget, Currency
 from mechanisms.privacy.noise import Noise
 from mechanisms.ranking.classifiers import Attributes, Simulations
 from mechanisms.ranking.gains import strength
-from mechanisms.ranking.synthetic import read_tables
+from mechanisms.ranking.synthetic import released_tables
 from mechanisms.releases import read_manifest
 from mechanisms.tables.model import TableModel
 
@@ -29,7 +29,7 @@ _UNSEEN_ENTROPY = 0.2  # of rare values, which a synthetic table loses
 
 def infer(source: Path, label: str, rng: np.random.Generator) -> tuple[Attributes, Simulations]:
     model = TableModel.load(source)
-    tables = read_tables(source / "data.csv", model.schema, label)
+    tables = released_tables(source, model.schema, label)
     names = [field.name for field in features(model.schema, label)]
     measured = [any(name in group and label in group for group in model.measured) for name in names]
     blur = _marginal_noise(source, model).deviation / model.rows

@@ -1,27 +1,43 @@
 """Reads a synthetic table into attribute-by-label tables."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from mechanisms.data.partition import Partition
 from mechanisms.data.rows import RowReader
 from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
 from mechanisms.ranking.gains import by_class, label_tables
+from mechanisms.tables import released
 
 
 def read_tables(file: Path, schema: Schema, label: str) -> list[np.ndarray]:
-    queries = label_tables(schema, label)
-    sums = [np.zeros(query.shape(schema)).ravel() for query in queries]
+    """Of a buyer's own file, in any format."""
     reader = RowReader(file, _naming_other(schema), [field.name for field in schema.columns])
-    for rows in reader.batches():
-        sums = [counts + query.answer(rows) for counts, query in zip(sums, queries, strict=True)]
+    tables = _summed(reader.batches(), schema, label)
     if misfits := reader.notes():
         raise InputError(
             f"{file.name} has values that the release's schema does not allow. {misfits[0]} "
             "Give a synthetic table of the same data set.",
             "file",
         )
+    return tables
+
+
+def released_tables(release: Path, schema: Schema, label: str) -> list[np.ndarray]:
+    """A release may pass the limits on a file, its lines and its values, so it is not read as one."""
+    with released.opened(release / "data.parquet", schema) as file:
+        parts = (released.as_partition(rows, schema) for rows in released.batches(file, schema.columns))
+        return _summed(parts, schema, label)
+
+
+def _summed(parts: Iterable[Partition], schema: Schema, label: str) -> list[np.ndarray]:
+    queries = label_tables(schema, label)
+    sums = [np.zeros(query.shape(schema)).ravel() for query in queries]
+    for rows in parts:
+        sums = [counts + query.answer(rows) for counts, query in zip(sums, queries, strict=True)]
     return [by_class(query, schema, counts) for query, counts in zip(queries, sums, strict=True)]
 
 

@@ -72,26 +72,28 @@ class Fitter:
         ]
         mean, square = np.zeros_like(self._logits), np.zeros_like(self._logits)
         for step in range(1, steps + 1):
-            chances = self._chances()
-            # A pull toward each column's own shares keeps the components from fitting the noise.
-            ratios = chances / chances.mean(axis=1, keepdims=True)
-            slope = np.log(ratios)
-            slope -= (ratios * slope).mean(axis=1, keepdims=True)  # or it would also thin out the rare values of a tail
-            slope *= np.float32(_SIMPLICITY * finest**0.5)
-            factors, slopes = self._by_column(chances), self._by_column(slope)
-            for seen, shares, weight in targets:
-                own = [factors[c] for c in seen.columns], [slopes[c] for c in seen.columns]
-                if seen.pools:
-                    _add_pooled_slopes(*own, shares, weight, seen.pools)
-                else:
-                    _add_slopes(*own, shares, weight)
-            slope -= self._column_sums(slope * chances)
-            slope *= chances
+            slope = self._slope(targets, finest)
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
             rate = _LEARNING_RATE * min(1, step / 10, 3 * (1 - step / (steps + 1)))
             rate *= (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
             self._logits -= np.float32(rate) * mean / (np.sqrt(square) + np.float32(1e-12))
+            del slope  # in a wide table, each of these arrays takes over 100 MB
+
+    def _slope(self, targets: Sequence[tuple[Observation, np.ndarray, np.ndarray]], finest: float) -> np.ndarray:
+        chances = self._chances()
+        slope = _pull(chances)
+        slope *= np.float32(_SIMPLICITY * finest**0.5)
+        factors, slopes = self._by_column(chances), self._by_column(slope)
+        for seen, shares, weight in targets:
+            own = [factors[c] for c in seen.columns], [slopes[c] for c in seen.columns]
+            if seen.pools:
+                _add_pooled_slopes(*own, shares, weight, seen.pools)
+            else:
+                _add_slopes(*own, shares, weight)
+        slope -= self._column_sums(slope * chances)
+        slope *= chances
+        return slope
 
     def _chances(self) -> np.ndarray:
         np.clip(self._logits, -20, 20, out=self._logits)  # keeps float32 clear of overflow and of slow subnormals
@@ -104,6 +106,15 @@ class Fitter:
 
     def _column_sums(self, stacked: np.ndarray) -> np.ndarray:
         return np.repeat([block.sum(axis=0) for block in self._by_column(stacked)], self._sizes, axis=0)
+
+
+def _pull(chances: np.ndarray) -> np.ndarray:
+    """Toward each column's own shares, which keeps the components from fitting the noise."""
+    ratios = chances / chances.mean(axis=1, keepdims=True)
+    slope: np.ndarray = np.log(ratios)
+    ratios *= slope
+    slope -= ratios.mean(axis=1, keepdims=True)  # or it would also thin out the rare values of a tail
+    return slope
 
 
 def _outer(factors: Sequence[np.ndarray], components: int) -> np.ndarray:

@@ -3,16 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from mechanisms.data.output import as_stored
 from mechanisms.data.partition import Partition
 from mechanisms.data.schema import Field, Schema
 from mechanisms.labels import classes_of, features, label_axis
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.tree_counts import LeafCounts
 from mechanisms.releases import read_manifest
+from mechanisms.tables import released
 from mechanisms.trees import candidates, mcmc
 from mechanisms.trees.model import Tree, build_tree
 
@@ -32,18 +30,10 @@ def derive_tree(source: Path, label: str, depth: int | None, embedding: int | No
     return build_tree(schema, space, shape, LeafCounts(space, shape).answer(rows).reshape(-1, classes), 0)
 
 
-def _first_rows(file: Path, schema: Schema) -> Partition:
-    """A synthetic table's rows are in random order, so its first ones are a fair sample."""
-    # As dictionaries, so that long categories are spelt out only a column at a time.
-    categories = [field.name for field in schema.columns if field.is_category]
-    with pq.ParquetFile(file, read_dictionary=categories, pre_buffer=False) as parquet:
-        batch = next(parquet.iter_batches(min(_MOST_ROWS, _MOST_VALUES // len(schema.fields))))
-
-    def read_column(name: str) -> pa.Array:
-        column = as_stored(schema[name], batch[name])
-        return column.dictionary_encode() if schema[name].is_category else column
-
-    return Partition(schema, batch.num_rows, read_column)
+def _first_rows(path: Path, schema: Schema) -> Partition:
+    with released.opened(path, schema) as file:
+        rows = released.first_rows(file, schema.columns, min(_MOST_ROWS, _MOST_VALUES // len(schema.fields)))
+    return released.as_partition(rows, schema)
 
 
 def _splits(rows: Partition, field: Field, label: str, classes: int) -> candidates.ColumnSplits:

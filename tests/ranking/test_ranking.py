@@ -86,12 +86,11 @@ def test_rank_refuses_a_release_of_another_product(bought):
 
 
 def test_attributes_never_measured_against_the_label_come_out_less_sure(bought, tmp_path):
-    for name in ("data.csv", "release.json"):
-        (tmp_path / name).write_bytes((bought / "table" / name).read_bytes())
+    (tmp_path / "release.json").write_bytes((bought / "table/release.json").read_bytes())
     model = json.loads((bought / "table/model.json").read_bytes())
-    pd.read_csv(tmp_path / "data.csv").assign(
+    pd.read_parquet(bought / "table/data.parquet").assign(
         spend=lambda frame: frame.spend.where(frame.index % 4 == 0, frame.spend.to_numpy()[::-1])
-    ).to_csv(tmp_path / "data.csv", index=False)
+    ).to_parquet(tmp_path / "data.parquet", index=False)
     sure = []
     for measured in ([["plan", "age", "spend", "day"]], []):
         (tmp_path / "model.json").write_text(json.dumps(model | {"measured": measured}))

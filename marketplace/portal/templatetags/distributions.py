@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from django import template
 
 from marketplace.accounts.models import User
@@ -14,6 +13,7 @@ from marketplace.orders.models import Release
 from marketplace.orders.queries import open_file
 from mechanisms.data.output import as_stored
 from mechanisms.data.schema import Field, Schema
+from mechanisms.tables import released
 
 register = template.Library()
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_BARS = 50_000, 48, 5, 24
@@ -24,8 +24,8 @@ def distributions_of(release: Release, user: User) -> dict[str, Any]:
     schema = release.version.schema
     fields = schema.columns[:_MOST_COLUMNS]
     with open_file(user, release, "data.parquet")[1] as content:
-        file = pq.ParquetFile(content)
-        rows = next(file.iter_batches(_MOST_ROWS, columns=[field.name for field in fields], use_threads=False))
+        file = released.opened(content, schema)
+        rows = released.first_rows(file, fields, _MOST_ROWS)
     return {
         "rows": len(rows),
         "all_rows": file.metadata.num_rows,
