@@ -44,13 +44,14 @@ _BOUNDS = {
 }
 _FORMATS = {"date": "%d/%m/%Y", "datetime": "%A %d %B %Y %H:%M:%S", "time": "%H:%M:%S", "yearmonth": "%m/%Y"}
 _CODES = {"integer": [-99, 999], "number": [-99.5, 9999], "date": ["9999-12-31"]}
+_LONG = [f"{number} " + "x" * 898 for number in range(5)]
 _CATEGORIES = [
     ["only"],
     ["other"],
     ["yes", "no"],
     ["a", "b", "other"],
     ["=1+1", "-x", 'say "no"', "a,b\nc,d", "NULL", "007", "7", "Total", "東京", " padded "],
-    [f"{number} " + "x" * 900 for number in range(5)],
+    _LONG,
     ["short", "é" * 5_000],
     [f"class {number}" for number in range(50)],
     [f"kind {number}" for number in range(2_000)],
@@ -144,6 +145,67 @@ def mobility_schema(box, period, zone):
 
 def between(name, kind, low, high):
     return {"name": name, "type": kind, "constraints": {"minimum": low, "maximum": high}}
+
+
+def _plain_table(columns):
+    return {"fields": columns, "privacy": {"eachRowIsAPerson": True}}
+
+
+def _categories(width, names):
+    return [{"name": f"column {number}", "constraints": {"enum": names}} for number in range(width)]
+
+
+_LABEL = {"label": "column 0"}
+_ONE_DAY = mobility_schema(_BOXES[0], ("2024-03-04T00:00:00", "2024-03-04T23:59:59"), "America/New_York")
+LONG_CATEGORIES = Case(
+    "2.5 million rows of 900-character categories",
+    "synthetic-table",
+    {"rows": 2_500_000},
+    _plain_table(_categories(1, _LONG)),
+)
+HEAVY = [
+    Case(
+        "dp-where for 10,000 people and 30 days of five-minute GPS",
+        "synthetic-mobility",
+        {"method": "dp-where", "people": 10_000, "days": 30},
+        _ONE_DAY,
+        rows_each=288,
+        epsilon="10",
+    ),
+    Case(
+        "routines for 3,400 people and 30 days of five-minute GPS",
+        "synthetic-mobility",
+        {"people": 3_400, "days": 30},
+        _ONE_DAY,
+        rows_each=288,
+        epsilon="10",
+    ),
+    Case(
+        "100,000 rows of 30 columns of 900-character categories, and a tree and a ranking from them",
+        "synthetic-table",
+        {"rows": 100_000},
+        _plain_table(_categories(30, _LONG)),
+        derived=[("decision-tree", _LABEL), ("attribute-ranking", _LABEL)],
+    ),
+    Case(
+        "500 columns of 100 categories at ε=1000, and more rows from them",
+        "synthetic-table",
+        {"rows": 1_000},
+        _plain_table(_categories(500, [f"kind {number}" for number in range(100)])),
+        people=20_000,
+        epsilon="1000",
+        derived=[("synthetic-table", {"rows": 1_000})],
+    ),
+    Case(
+        "a tree of depth 10 and 50 classes on a million rows",
+        "decision-tree",
+        _LABEL | {"depth": 10},
+        _plain_table(_categories(4, [f"kind {number}" for number in range(50)])),
+        people=1_000_000,
+        epsilon="1000",
+    ),
+]
+"""Each takes up to some minutes."""
 
 
 def _table(rng, large):

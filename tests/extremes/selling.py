@@ -5,6 +5,7 @@ from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -42,6 +43,12 @@ def sell(case):
     """What became of each order, such as `("clusters", "delivered")`."""
     with TemporaryDirectory() as folder:
         return Counter(_orders(case, Path(folder)))
+
+
+def sell_whole(case):
+    """As if rows were not cut into pieces."""
+    with patch("mechanisms.data.pieces.BYTES_A_PIECE", 2**60):
+        return sell(case)
 
 
 def _orders(case, folder):
