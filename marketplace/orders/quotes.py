@@ -195,6 +195,8 @@ def _joint(buyer: Organisation, request: OrderRequest, ids: list[UUID]) -> Quote
     options = product.parse_options(request.options or {}, schema)
     parts = [_part(buyer, replace(request, datasets=None, dataset=each.pk), each) for each in datasets]
     first, versions = parts[0], [part.version for part in parts]
+    facts = forecasts.public_facts(versions, epsilon)
+    product.check_order(*facts, options)
     licences = "\n\n".join(f"{part.dataset.title}: {part.licence}" for part in parts)
     return replace(
         first,
@@ -202,7 +204,7 @@ def _joint(buyer: Organisation, request: OrderRequest, ids: list[UUID]) -> Quote
         price=sum((part.price for part in parts), FREE),
         licence=first.licence if all(part.licence == first.licence for part in parts) else licences,
         needs_approval=any(part.needs_approval for part in parts),
-        expected_error=product.expected_error(*forecasts.public_facts(versions, epsilon), options),
+        expected_error=product.expected_error(*facts, options),
         room=min(part.room for part in parts if part.room),
         existing=[],
         earlier=alike.orders_for(buyer, versions, product.name, first.options),
@@ -252,6 +254,7 @@ def _derived(buyer: Organisation, request: OrderRequest) -> Quote:
     derivation, schema = product.derivation_from(source.product), source.version.schema
     require_suited(product, schema)
     options = derivation.parse_options(request.options or {}, schema)
+    derivation.check_order(schema, options)
     chosen = options.model_dump(mode="json")
     return Quote(
         kind=Order.Kind.DERIVED,

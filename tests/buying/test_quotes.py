@@ -1,16 +1,13 @@
 """A quote offers only what would do, and hides no noise."""
 
-from dataclasses import replace
-
 import pytest
 from django.utils.html import escape
 
+from marketplace.datasets.models import Dataset
 from marketplace.orders import services as orders
 from marketplace.orders.alike import same_options
 from marketplace.orders.quotes import OrderRequest
 from marketplace.remote.models import Offer
-from mechanisms.errors import InputError
-from mechanisms.products import PRODUCTS
 from tests.api.calls import Api, ok, problem
 from tests.market import factories
 from tests.market.test_joint import place
@@ -113,19 +110,21 @@ def test_a_product_that_cannot_be_made_is_not_offered_and_the_listing_says_why(s
         assert (refusal["field"], cause in refusal["detail"]) == ("product", True)
 
 
-def test_a_products_refusal_stands_beside_its_option_and_names_the_part(buyer, monkeypatch):
-    def refuse(*_):
-        raise InputError("k: There are too few people. Choose less.", "options")
-
-    monkeypatch.setitem(PRODUCTS, "clusters", replace(PRODUCTS["clusters"], check_order=refuse))
+def test_a_products_refusal_stands_beside_its_option_and_names_the_part(buyer):
     dataset, other, page = factories.dataset(title="First"), factories.dataset(), signed_in(buyer)
-    cause = "There are too few people. Choose less."
-    for shown, said in (
-        (page.get(url("buy", dataset.pk, "clusters")), cause),
-        (
-            page.get(url("join", dataset.pk, "clusters"), {"epsilon": 1, "others": other.pk}),
-            f'{cause} This refusal comes from "First".',
-        ),
-    ):
-        assert shown.context["form"].errors == {"k": [said]}
-        assert "Place the order" not in shown.text
+    Dataset.objects.update(people=300)
+    Dataset.objects.filter(pk=dataset.pk).update(people=20)
+    wanted = {"epsilon": 1, "k": 50}
+    alone = page.get(url("buy", dataset.pk, "clusters"), wanted)
+    joint = page.get(url("join", other.pk, "clusters"), wanted | {"others": dataset.pk})
+    (cause,) = alone.context["form"].errors["k"]
+    assert "would hold no one" in cause
+    assert joint.context["form"].errors == {"k": [f'{cause} This refusal comes from "First".']}
+    assert "Place the order" not in alone.text + joint.text
+
+
+def test_a_derivation_that_cannot_be_made_is_refused_by_its_quote(buyer, monkeypatch):
+    release = factories.release(buyer, factories.dataset())
+    monkeypatch.setattr("mechanisms.tables.product.MAX_BYTES", 10_000)
+    page = signed_in(buyer).get(url("derive", release.pk, "synthetic-table"), {"rows": 100_000})
+    assert list(page.context["form"].errors) == ["rows"]

@@ -6,6 +6,7 @@ from django.urls import reverse
 from marketplace.billing import services as billing
 from marketplace.datasets.queries import offered_to_peers
 from marketplace.errors import Conflict, Refusal
+from marketplace.federation.harvest import harvest
 from marketplace.joint import owner
 from marketplace.orders import services as orders
 from marketplace.orders.models import Order
@@ -97,6 +98,19 @@ def test_a_stopped_data_set_looks_on_sale_nowhere(do, undo, admin, provider, buy
         assert {row["title"]: row["on_sale"] for row in Api(provider).rows("datasets/")}["Stopped"] == on_sale
         assert ("takes no orders" not in page.get(url("listing", dataset.pk)).text) == on_sale
         assert page.get(url("buy", dataset.pk, "clusters")).status_code == (200 if on_sale else 409)
+
+
+def test_a_peer_drops_a_stopped_listing_and_regains_it(wire, admin, buyer):  # noqa: F811
+    dataset, listing = wire.share()
+    for act, subject, on_sale in (
+        (stops.freeze, dataset, False),
+        (stops.unfreeze, dataset, True),
+        (stops.suspend, dataset.provider, False),
+        (stops.reinstate, dataset.provider, True),
+    ):
+        act(admin, subject, REASON)
+        harvest(wire.owner)
+        assert (str(listing.pk) in Api(buyer).get("datasets/").text) == on_sale
 
 
 def test_an_order_that_raced_a_freeze_is_neither_approved_nor_charged(admin, provider, buyer):
