@@ -20,6 +20,7 @@ from mechanisms.data.source import UTF_8, known_encoding
 from mechanisms.data.widening import Domains, merged, widened
 from mechanisms.errors import InputError
 from mechanisms.joint.schemas import join_key
+from mechanisms.suitability import suited_products
 
 MAX_SHEET_NAME = 100
 EVERY_CONCERN = "*"
@@ -142,6 +143,7 @@ class Version(Record):
     base = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Whose rows it has too.")
     kind = models.CharField(max_length=10, default="", help_text="The schema's, for searches.")
     words = models.TextField(default="", help_text="The public schema's, for searches.")
+    products = models.TextField(default="", help_text="The names of those that can be made of it, for searches.")
 
     class Meta:
         ordering = ["-number"]
@@ -149,7 +151,7 @@ class Version(Record):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         schema = self.schema
-        self.kind, self.words = schema.kind, schema.words()
+        self.kind, self.words, self.products = schema.kind, schema.words(), " ".join(suited_products(schema))
         super().save(*args, **kwargs)
 
     def lineage(self) -> list[UUID]:

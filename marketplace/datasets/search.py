@@ -1,18 +1,20 @@
 """Narrowing the catalogue, by public facts alone."""
 
-import re
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import BooleanField, F, Func, Q, QuerySet
 
 from marketplace.billing.money import to_cents
 from marketplace.datasets.models import Dataset
-from mechanisms.products import find_product
+from marketplace.datasets.search_terms import Term, terms_of
+from mechanisms.products import PRODUCTS
 
 MAX_TEXT = 200
 LOCAL = "local"
 _TEXTS = ("title", "description", "provider__name", "latest__words")
+_KINDS = {"table": "table, tabular", "mobility": "mobility, location"}
 _LAST_PART = 100  # a budget's last hundredth buys little but noise
 
 
@@ -29,11 +31,11 @@ class Search:
     has_budget: bool = False
 
     def narrow(self, datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
-        wanted = [_mentions(word) for word in dict.fromkeys(self.q.split())]
+        wanted = [_matches(term) for term in terms_of(self.q)]
         if self.kind:
             wanted.append(Q(latest__kind=self.kind))
         if self.product:
-            wanted.append(Q(latest__kind__in=find_product(self.product).takes))
+            wanted.append(Q(latest__products__contains=self.product))
         if self.node:
             wanted.append(Q(provider__peer=None) if self.node == LOCAL else Q(provider__peer__name=self.node))
         if self.max_price is not None:
@@ -44,7 +46,30 @@ class Search:
         return datasets.filter(*wanted)
 
 
-def _mentions(word: str) -> Q:
-    """SQLite's LIKE is quick, but ignores case only in ASCII."""
-    lookup, pattern = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
-    return Q(*((f"{text}__{lookup}", pattern) for text in _TEXTS), _connector=Q.OR)
+class _BeyondAscii(Func):
+    template = "OCTET_LENGTH(%(expressions)s) > LENGTH(%(expressions)s)"
+    output_field = BooleanField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        template = "LENGTH(CAST(%(expressions)s AS BLOB)) > LENGTH(%(expressions)s)"
+        return self.as_sql(compiler, connection, template=template, **context)
+
+
+def _matches(term: Term) -> Q:
+    products = [name for name, product in PRODUCTS.items() if term.names(name) or term.names(product.title)]
+    return _any(
+        Q(latest__kind__in=[kind for kind, names in _KINDS.items() if term.names(names)]),
+        *(Q(latest__products__contains=name) for name in products),
+        *(_mentions(text, term) for text in _TEXTS),
+    )
+
+
+def _mentions(text: str, term: Term) -> Q:
+    """LIKE is quick, but knows only ASCII and no phrase. The slow pattern sees only what LIKE cannot decide."""
+    has_words = Q(*(_any(*(Q(**{f"{text}__icontains": form}) for form in forms)) for forms in term.words))
+    fits, beyond_ascii = Q(**{f"{text}__iregex": term.pattern}), Q(_BeyondAscii(text))
+    return has_words | (beyond_ascii & fits) if len(term.words) == 1 else (has_words | beyond_ascii) & fits
+
+
+def _any(*conditions: Q) -> Q:
+    return Q(*conditions, _connector=Q.OR)

@@ -372,7 +372,7 @@ class Schema(_Part):
     def words(self) -> str:
         """What a search of the catalogue can find in it."""
         texts = (text for f in self.fields for text in (f.name, f.title, f.description, *(f.constraints.enum or ())))
-        return " ".join(dict.fromkeys(word for text in texts for word in text.replace("\0", " ").split()))
+        return " ".join(dict.fromkeys(text.replace("\0", " ") for text in texts if text))
 
     def with_fields(self, fields: list[Field]) -> "Schema":
         return Schema.parse({**dict(self), "fields": fields})

@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from marketplace.accounts.services import issue_token
 from marketplace.datasets.models import Dataset, Version
+from marketplace.datasets.search import Search
 from marketplace.federation.models import Peer
 from marketplace.ledger.models import Ledger
 from tests.buying.listings import bulk_listings
@@ -93,3 +94,6 @@ def test_listings_of_an_earlier_release_become_searchable(provider, peer):
     Version.objects.update(kind="", words="")
     import_module("marketplace.datasets.migrations.0008_fill_search").fill(apps, None)
     assert Dataset.objects.values_list("latest__kind", "latest__words").get() == ("table", "age plan basic plus")
+    Version.objects.update(words="", products="")
+    import_module("marketplace.datasets.migrations.0016_fill_products").fill(apps, None)
+    assert Search(q='"basic plus" trees', product="clusters").narrow(Dataset.objects.all()).count() == 1

@@ -49,6 +49,10 @@ def test_a_buyer_searches_tries_weighs_the_noise_orders_and_is_told(market, sign
     buyer.get_by_text("Awaiting approval").wait_for()
 
     order = buyer.url.split("/")[-2]
+    buyer.go_back()
+    buyer.get_by_role("button", name="Order it again").wait_for()
+    look(buyer, "buyer-back")
+    follow(buyer, "See that order")
     approved = market.call("provider", "POST", f"orders/{order}/approve/").json()
     assert (approved["epsilon"], approved["options"]["rows"]) == (0.8, 4000)
     buyer.get_by_role("button", name="Open the release").wait_for()
@@ -64,5 +68,12 @@ def test_a_buyer_searches_tries_weighs_the_noise_orders_and_is_told(market, sign
     buyer.goto(listing)
     press(buyer, "Order: Synthetic table")
     buyer.get_by_label("Privacy budget").fill("0.5")
+    buyer.get_by_label("Rows").fill("4000")
     buyer.locator("#existing").get_by_role("link", name="Yours: open").wait_for()
     look(buyer, "buyer-existing")
+
+    buyer.goto(listing)
+    press(buyer, "Order: Clusters")
+    buyer.get_by_label("Clusters (k)").fill("101")
+    buyer.locator(".field-k .wrong").wait_for()
+    expect(buyer.get_by_label("Clusters (k)")).to_have_attribute("aria-invalid", "true")

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.db import migrations
+
+from mechanisms.data.schema import Schema
+from mechanisms.suitability import suited_products
+
+
+def fill(apps: Any, _: Any) -> None:
+    for version in apps.get_model("datasets", "Version").objects.iterator():
+        schema = Schema.parse(version.schema_json).public()
+        version.words, version.products = schema.words(), " ".join(suited_products(schema))
+        version.save(update_fields=["words", "products"])
+
+
+class Migration(migrations.Migration):
+    dependencies = [("datasets", "0015_version_products")]
+
+    operations = [migrations.RunPython(fill, migrations.RunPython.noop)]
