@@ -75,7 +75,7 @@ class Dataset(Record):
     class Meta:
         ordering = ["-created_at"]
         indexes = [
-            models.Index(fields=["status", "created_at", "provider"], name="catalogue_by_age"),
+            models.Index(fields=["status", "created_at", "provider", "id"], name="catalogue_by_age"),
             models.Index(fields=["status", "join_key"], name="catalogue_by_join_key"),
         ]
 
