@@ -24,7 +24,7 @@ class Credit:
     @property
     def left(self) -> Decimal:
         """Never above the limit, even while this node owes the peer."""
-        used = max(self.balance, 0) + self.open_orders + self.unpaid
+        used = max(self.balance, Decimal(0)) + self.open_orders + self.unpaid
         return max(self.limit - used, from_cents(0))
 
 

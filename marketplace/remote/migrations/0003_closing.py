@@ -1,8 +1,9 @@
+from django.apps.registry import Apps
 from django.db import migrations
 from django.utils import timezone
 
 
-def prepare(apps, _):
+def prepare(apps: Apps, _: object) -> None:
     orders, now = apps.get_model("orders", "Order").objects, timezone.now()
     orders.filter(received__isnull=False).update(asked_at=now)
     orders.filter(line__debtor="peer").update(is_handed_over=True)
