@@ -10,13 +10,14 @@ from marketplace.billing import services as billing
 from marketplace.datasets import raw
 from marketplace.errors import Conflict, NotFound
 from marketplace.jobs import services as jobs
+from marketplace.jobs.models import Job
 from marketplace.joint import services as joint
 from marketplace.joint.owner import close_abandoned
 from marketplace.ledger.models import Ledger
 from marketplace.orders import services as orders
 from marketplace.orders.models import Order
 from marketplace.orders.quotes import OrderRequest
-from marketplace.remote import deadlines, owner
+from marketplace.remote import owner
 from marketplace.remote.credit import credit_of
 from marketplace.remote.models import Offer, Sent
 from marketplace.verification import verify
@@ -135,13 +136,19 @@ def test_a_cancellation_is_dropped_once_the_owner_says_that_it_has_begun(wire, b
     assert status(wire, placed) == "running"
 
 
-def test_an_owner_waits_to_be_asked_again_after_a_silence_and_frees_its_budget_after_a_day(wire, buyer):
-    placed = order(buyer, wire.share()[1])
+def test_after_a_silence_an_owner_spends_no_budget_until_it_is_asked_again(wire, buyer):
+    dataset, listing = wire.share()
+    placed = order(buyer, listing)
     wait(6 * MINUTE)
-    with pytest.raises(jobs.Postponed):
-        deadlines.require_still_wanted(wire.at_owner(placed))
+    for _ in range(jobs.MAX_ATTEMPTS + 1):
+        factories.run_once(Job.objects.get())
+    assert (wire.at_owner(placed).status, charges(dataset)) == ("queued", 0)
     wire.follow()
-    deadlines.require_still_wanted(wire.at_owner(placed))
+    assert wire.settle(placed).status == "delivered"
+
+
+def test_an_owner_frees_the_budget_of_an_order_that_is_not_asked_for_in_a_day(wire, buyer):
+    placed = order(buyer, wire.share()[1])
     owner.expire_forsaken(wire.home)
     assert wire.at_owner(placed).is_open
     wait(DAY)
