@@ -6,6 +6,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from marketplace import storage
+from marketplace.ledger import receipts
 from marketplace.ledger.models import Answer, Entry, Fork
 from mechanisms.errors import InputError
 from mechanisms.privacy import journal
@@ -29,7 +30,7 @@ class DatabaseJournal:
         self._charge = charge
         self._is_complete = is_complete
         self._first_step = first_step
-        self._forks = list(charge.forks.values_list("branch", "step"))
+        self._forks = list(charge.forks.all())
 
     def read(self, step: int) -> journal.Entry | None:
         place = self._place(step)
@@ -41,6 +42,8 @@ class DatabaseJournal:
         return None
 
     def write(self, step: int, entry: journal.Entry) -> journal.Entry:
+        for fork in self._forks:
+            receipts.keep_fork(fork)
         values = {"request": entry.request, "json": json.dumps(entry.answer)}
         with transaction.atomic(durable=True):
             answer, _ = self._charge.answers.get_or_create(**self._place(step), defaults=values)
@@ -56,7 +59,7 @@ class DatabaseJournal:
         if self._is_complete or any("/draft-" not in mark for mark in marks - known):
             raise InputError(_LOST)
         fork = Fork.objects.create(charge=self._charge, branch=len(self._forks) + 1, step=self._first_step + step)
-        self._forks.append((fork.branch, fork.step))
+        self._forks.append(fork)
 
     def seal(self) -> None:
         """None of its answers can be set aside from now on."""
@@ -64,7 +67,7 @@ class DatabaseJournal:
 
     def _place(self, step: int) -> dict[str, int]:
         step += self._first_step
-        return {"branch": max((branch for branch, start in self._forks if start <= step), default=0), "step": step}
+        return {"branch": max((fork.branch for fork in self._forks if fork.step <= step), default=0), "step": step}
 
     def _marked(self, answer: Answer) -> journal.Entry:
         storage.write_once(self._mark(answer.branch, answer.step), b"")

@@ -17,7 +17,7 @@ from django.core.files.storage import default_storage
 
 from marketplace import storage
 from marketplace.errors import Conflict
-from marketplace.ledger.models import Entry, Ledger
+from marketplace.ledger.models import Entry, Fork, Ledger
 from mechanisms import formats
 
 BEHIND = "This node was restored from a backup, and its operator must bring the ledger up to date. Try again later."
@@ -71,6 +71,19 @@ def keep_entry(entry: Entry) -> None:
     keep(entry.ledger, at=entry.created_at, buyer=entry.buyer_id, **facts)
 
 
+def keep_fork(fork: Fork) -> None:
+    """A database from before the fork would publish the answers that were set aside, as a second draw.
+
+    Every format knows a lost charge, so this is one. It fails an order, and pays for a listing's second draw.
+    """
+    charge = fork.charge
+    if order := getattr(charge.settles, "order", None):
+        facts = {"order": order.pk}
+    else:
+        facts = {name: getattr(charge, name) for name in ("epsilon", "units", "searches")}
+    keep(charge.ledger, kind="charge", id=fork.pk, at=fork.created_at, buyer=charge.buyer_id, **facts)
+
+
 def require_up_to_date(ledger: UUID) -> None:
     """The guard against a restore."""
     if lost(ledger):
@@ -108,6 +121,7 @@ def lost(ledger: UUID) -> list[Receipt]:
     unknown = stored.keys() - set(entries)
     if not unknown:
         return []
+    unknown -= set(Fork.objects.filter(charge__ledger=ledger).values_list("pk", flat=True))
     erasures = list(Ledger.objects.filter(pk=ledger).values_list("datasets", "datasets__erasures"))
     found = [_read(stored[pk]) for pk in unknown - {erasure for _, erasure in erasures}]
     # An erasure needs no putting back where the database has lost its whole data set.

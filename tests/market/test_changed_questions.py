@@ -7,12 +7,14 @@ from unittest.mock import Mock
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db import transaction
 
 from marketplace import restoring
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.ledger import receipts
 from marketplace.ledger.journal import DatabaseJournal
-from marketplace.ledger.models import Fork
+from marketplace.ledger.models import Fork, Ledger
 from marketplace.orders import work
 from marketplace.verification import verify
 from mechanisms.errors import InputError
@@ -84,6 +86,22 @@ def test_answers_that_may_have_been_seen_are_never_drawn_again(half_done, monkey
     sign(half_done)
     written = asking(monkeypatch, 0.004)
     assert (make.finished(half_done).status, written, charge_of(half_done).answers.count()) == ("failed", [], 3)
+
+
+@pytest.mark.parametrize("has_receipt", [True, False])
+def test_a_backup_from_before_the_change_cannot_publish_what_was_set_aside(half_done, monkeypatch, has_receipt):
+    if not has_receipt:
+        monkeypatch.setattr(receipts, "keep_fork", Mock())
+    with transaction.atomic():
+        asking(monkeypatch, 0.004)
+        monkeypatch.setattr("marketplace.ledger.journal.transaction", Mock(atomic=lambda durable: nullcontext()))
+        assert make.finished(half_done).status == "delivered"
+        transaction.set_rollback(True)
+    spent = Ledger.objects.get().spent_units
+    asking(monkeypatch, 0.001, 0.002, 0.003)
+    restoring.recharge()
+    assert make.finished(half_done).status == ("failed" if has_receipt else "delivered")
+    assert Ledger.objects.get().spent_units == spent
 
 
 def test_without_that_guard_published_answers_would_be_drawn_again(half_done, monkeypatch):
