@@ -39,12 +39,14 @@ def next_for(worker: str) -> Job | None:
         return None
     running = _running().filter(worker=worker)
     erasing, working = running.filter(_ERASURES).count(), running.exclude(_ERASURES).count()
-    has_a_slot = working + max(erasing - 1, 0) < room.slots
-    if (has_a_slot or not erasing) and (erasure := _in_turn(jobs.due().filter(_ERASURES)).first()):
+    working += max(erasing - 1, 0)
+    if (working < room.slots or not erasing) and (erasure := _in_turn(jobs.due().filter(_ERASURES)).first()):
         return erasure
-    if has_a_slot:
-        return _in_turn(jobs.due()).first()
-    return _short_work().first() if working + max(erasing - 1, 0) == room.slots else None
+    if working > room.slots:
+        return None
+    # Slow jobs are counted by themselves, or a stream of short ones would keep them out for ever.
+    slow = running.exclude(_ERASURES).filter(Q(is_slow=True) | Q(started_at__lt=timezone.now() - SHORT))
+    return (_in_turn(jobs.due().exclude(_ERASURES)) if slow.count() < room.slots else _short_work()).first()
 
 
 def give_way(job: Job) -> bool:
@@ -54,7 +56,8 @@ def give_way(job: Job) -> bool:
     if room is None or len(running) <= room.slots:
         return False
     shares = Counter[UUID](each.party for each in running)
-    if max(running, key=lambda each: shares[each.party]) != job:
+    # Among equals, a job that has already waited for its slot keeps it.
+    if max(running, key=lambda each: (shares[each.party], shares[each.party] == 1 and not each.is_slow)) != job:
         return False
     assert running[0].started_at
     waiting, is_blocked = _short_work().first(), running[0].started_at < timezone.now() - SHORT

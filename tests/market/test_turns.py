@@ -112,3 +112,20 @@ def test_a_worker_that_leaves_hands_back_its_own_jobs_and_can_write_no_more():
     presence.leave("one")
     assert (jobs.renew(mine), jobs.renew(theirs), turns.take("one")) == (False, True, None)
     assert turns.take("two").tries == 1
+
+
+def test_a_stream_of_short_jobs_does_not_keep_a_slow_one_out():
+    queue(*[A] * 10)
+    running, slow = start_all(), queue(B)
+    Job.objects.filter(party=B).update(is_slow=True)
+    running[0].delete()
+    assert start_all() == slow
+
+
+def test_a_slow_job_that_has_waited_for_its_slot_keeps_it():
+    queue(A, B, C)
+    Job.objects.filter(party=C).update(is_slow=True)
+    running = start_all()
+    outstay()
+    queue(D)
+    assert [job.party for job in giving_way(running)] == [B]
