@@ -10,6 +10,7 @@ from allauth.account.stages import EmailVerificationStage
 from allauth.core import ratelimit
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
+from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -17,6 +18,7 @@ from django.shortcuts import render
 from marketplace.accounts import addresses, mail, outbox, services, sign_ups
 from marketplace.accounts.models import User
 from marketplace.accounts.smtp import MailFailed
+from marketplace.accounts.ways_in import ways_in
 
 _PROOFS = {"email_confirmation", "email_confirmation_signup"}
 # Not a reset link: a failure to send one would tell which addresses have an account.
@@ -41,7 +43,11 @@ class Adapter(DefaultAccountAdapter):
         return [ours.get(stage, stage) for stage in super().get_login_stages()]
 
     def set_password(self, user: User, password: str) -> None:
+        if user.is_password_given and self.request.user == user:  # by a reset, the address has just proved itself
+            addresses.release(user)
         services.change_password(user, password)
+        if others := ways_in(user):
+            messages.warning(self.request, f"These still give access: {others}. Remove any that you do not know.")
 
     @transaction.atomic
     def confirm_email(self, request: HttpRequest, email_address: EmailAddress) -> bool:

@@ -6,7 +6,7 @@ import pytest
 from django.core import mail
 from django.test import Client
 
-from marketplace.accounts import invitations, member_requests, members, services
+from marketplace.accounts import addresses, invitations, member_requests, members, services
 from marketplace.accounts.models import MemberRequest, Membership, User
 from marketplace.errors import Conflict, NotFound
 from marketplace.oversight.models import Event
@@ -157,3 +157,12 @@ def test_changing_the_password_that_an_admin_chose_ends_what_the_admin_could_kee
     own_token = Api(User.named("new"))
     change_password(NEW_PASSWORD, PASSWORD)
     ok(own_token.get("me/"))
+    assert "These still give access: 1 API token." in client.get("/").text
+
+
+def test_an_address_that_the_admin_could_have_added_resets_nothing_after_the_handover(admin):
+    ok(add(admin, services.create_organisation(admin, "Acme"), provider=True), 201)
+    addresses.set_verified(User.named("new"), "admin@example.org")
+    changed = {"oldpassword": PASSWORD, "password1": NEW_PASSWORD, "password2": NEW_PASSWORD}
+    sign_in("new").post("/account/password/change/", changed)
+    assert not addresses.is_verified("admin@example.org")
