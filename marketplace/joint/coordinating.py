@@ -12,6 +12,7 @@ from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import asking, services
 from marketplace.joint.changed_steps import make_way_for
+from marketplace.joint.models import PendingStep
 from marketplace.orders.endings import Status
 from marketplace.orders.files import stored
 from marketplace.orders.models import Order, Release
@@ -40,9 +41,13 @@ def coordinate(job: Job) -> None:
     try:
         if order.status == Status.QUEUED:
             _begin(job, order, parts)
-        if order.status == Status.RUNNING and not order.is_overdue:
+        if order.status == Status.RUNNING:
             _fill(job, order, parts)
             return
+    except jobs.Postponed:
+        # The deadline is for an owner that does not answer. This node's own stops and queues fail nothing.
+        if not order.is_overdue or PendingStep.objects.filter(part__in=parts).exists():
+            raise
     except _CalledOff as stop:
         _stop(job, stop.ending, stop.reason)
         return

@@ -96,5 +96,6 @@ def _charge(part: Order, hold: Entry) -> None:
     if not spending.charge(hold):
         raise Conflict(CAP_LOWERED)
     part.advance([Status.QUEUED], Status.RUNNING)
-    part.expires_at = timezone.now() + OPEN_AFTER_CHARGE
-    part.save(update_fields=["expires_at"])
+    if not part.joint:  # this node's own joint order ends its parts
+        part.expires_at = timezone.now() + OPEN_AFTER_CHARGE
+        part.save(update_fields=["expires_at"])

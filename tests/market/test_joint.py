@@ -228,6 +228,16 @@ def test_an_owner_that_stays_silent_later_fails_the_order(buyer, pair, monkeypat
     assert (billing.wallet_of(buyer.organisation).available, verify()) == (CREDITS, [])
 
 
+def test_a_long_stop_of_this_node_fails_no_joint_order(buyer, pair, monkeypatch):
+    order = place(buyer, pair)
+    with monkeypatch.context() as patch:
+        silence(patch, "ask", lambda part, step: step.number == 1)
+        factories.run_once(Job.objects.get())
+    Order.objects.exclude(expires_at=None).update(expires_at=timezone.now())
+    owner.close_abandoned()
+    assert factories.finished(order).status == "delivered"
+
+
 def test_a_refused_step_changes_nothing(part):
     before = everything_stored()
     unknown = Step(number=0, queries=[{"kind": "rows"}], units=[1])

@@ -23,6 +23,7 @@ from marketplace.jobs.models import Job, TentativeFiles  # noqa: E402
 from marketplace.ledger.journal import DatabaseJournal  # noqa: E402
 from marketplace.ledger.models import Ledger  # noqa: E402
 from marketplace.orders import services as orders  # noqa: E402
+from marketplace.orders.models import Order  # noqa: E402
 from marketplace.orders.quotes import OrderRequest  # noqa: E402
 from tests.market import calls, factories  # noqa: E402
 from workers import tasks  # noqa: E402
@@ -93,6 +94,7 @@ at_each_step(lambda: services.upload(provider, factories.csv_file(rows=3000), **
 
 # As if they had been stopped three times, and long enough ago.
 Job.objects.update(attempt=3, leased_until=None)
+Order.objects.exclude(expires_at=None).update(expires_at=timezone.now())
 TentativeFiles.objects.update(leased_until=timezone.now())
 spent = {str(ledger.pk): ledger.spent_units + ledger.held_units for ledger in Ledger.objects.all()}
 (settings.STOA_HOME / "spent.json").write_text(json.dumps(spent))
