@@ -15,7 +15,7 @@ _CAUSES: dict[Limit, str] = {
 _USED_UP: dict[Limit, str] = {
     "epsilon_cap": "The data set's budget is all spent, held by open orders, or kept for later versions.",
     "buyer_share": "Your organisation has used its share of the budget, and the rest is for other buyers. "
-    "Its provider can raise that share.",
+    "The provider can raise that share.",
     "peer_share": "Your node's buyers have used the share of the budget that they have together. "
     "The admin of the data set's node can raise that share.",
 }
