@@ -7,6 +7,8 @@ from contextlib import suppress
 
 from django.http import HttpRequest, HttpResponseBase
 
+from marketplace.outages import outage_behind
+
 View = Callable[[HttpRequest], HttpResponseBase]
 
 _POLICY = "object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
@@ -44,5 +46,6 @@ class WithoutMessages(logging.Filter):
         if record.exc_info and (error := record.exc_info[1]):
             places = "".join(traceback.format_tb(error.__traceback__))
             record.exc_info = None
-            record.exc_text = f"Traceback (most recent call last):\n{places}{type(error).__name__}"
+            if not outage_behind(error):  # that has a line of its own, and each request would repeat the places
+                record.exc_text = f"Traceback (most recent call last):\n{places}{type(error).__name__}"
         return True

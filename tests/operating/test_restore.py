@@ -11,7 +11,7 @@ import pytest
 from tests.market.test_restore import RESTORE as RESTORE_HOME
 from tests.operating.steps import CHECKOUT, production
 from tests.stacks import POSTGRES
-from tests.support import need
+from tests.support import THOROUGH, need
 
 GUIDE = (CHECKOUT / "docs/postgresql-backups.md").read_text()
 (NAME_BUCKET, DUMP, COPY_BUCKET, COPY_HOME, LOAD, RESTORE_BUCKET, RECHARGE, TIDY) = re.findall(
@@ -56,7 +56,7 @@ def spending(stack):
     return dict(stack.rows("SELECT id, spent_units FROM ledger_ledger"))
 
 
-@pytest.mark.parametrize("has_bucket", [True, False], ids=["bucket", "home"])
+@pytest.mark.parametrize("has_bucket", [True, False] if THOROUGH else [True])
 def test_a_restore_sells_nothing_until_the_sales_since_the_backup_are_charged_again(tmp_path, has_bucket):
     need(shutil.which("rclone") or not has_bucket, "rclone")
     copy, put_back = (
