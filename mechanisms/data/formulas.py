@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*\Z)")
+# Where the decimal mark is a comma, Excel splits a CSV at semicolons. Only a call or a link can do harm there.
+_AFTER_A_SEPARATOR = re.compile(r"""(?<=[;\n\r])(?="*[=@+-][^;\n\r]*[(|])""")
 _NOT_TEXT = re.compile(r"[+-](?:[\d.]+e[+-]?\d+|inf)", re.IGNORECASE)
 _NAMES_A_DELIMITER = re.compile(r"sep=.?", re.IGNORECASE)
 _LONGEST_ROW = 2**24
 
 
 def inert(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    text = _AFTER_A_SEPARATOR.sub("'", text)
     return f"'{text}" if _FORMULA.match(text) else text
 
 
@@ -28,7 +31,7 @@ def make_csv_inert(file: Path) -> None:
 
 def _rows_and_inert(file: Path) -> Iterator[tuple[list[str], list[str]]]:
     for number, row in enumerate(_rows(file)):
-        safe = [inert(cell) if _FORMULA.match(cell) and not _NOT_TEXT.fullmatch(cell) else cell for cell in row]
+        safe = [cell if _NOT_TEXT.fullmatch(cell) else inert(cell) for cell in row]
         if not number and row and _NAMES_A_DELIMITER.fullmatch(row[0]):  # Excel would split the cells elsewhere
             safe[0] = f"'{row[0]}"
         yield row, safe

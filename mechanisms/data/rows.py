@@ -82,7 +82,9 @@ class RowReader:
 
 def _unescaped(texts: pa.Array, categories: Sequence[str]) -> pa.Array:
     """A release's CSV has an apostrophe before any category that a spreadsheet would run."""
-    escaped = set(map(inert, categories)) - set(categories)
-    if not escaped:
+    known = set(categories)
+    names = {spelt: name for name in categories if (spelt := inert(name)) not in known}
+    if not names:
         return texts
-    return pc.if_else(pc.is_in(texts, pa.array(escaped, texts.type)), pc.utf8_slice_codeunits(texts, 1), texts)
+    found = pc.index_in(texts, pa.array(list(names), texts.type))
+    return pc.coalesce(pa.array(list(names.values()), texts.type).take(found), texts)
