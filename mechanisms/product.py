@@ -87,7 +87,7 @@ class Product(_Orderable[O], Generic[O, M]):
     check_order: Callable[[Schema, Budget, int, O], None] = lambda *_: None
     """Raises `InputError` for an order that cannot be made, or would be empty. It sees what `expected_error` sees.
 
-    Unlike `Options.check`, it never runs again after the charge, so a new limit here fails no order that was placed.
+    Unlike `Options.check`, it never runs after the charge, so a new limit here fails no order that was paid for.
     """
 
     def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:

@@ -26,7 +26,10 @@ def pieces_of(batch: TextBatch) -> Iterator[TextBatch]:
 
 def decoded_bytes(columns: Iterable[pa.Array], rows: int) -> np.ndarray:
     """What each row takes once a dictionary's texts are copied into it."""
-    return sum(map(_cell_bytes, columns), np.zeros(rows, np.int64))
+    sizes = np.zeros(rows, np.int64)
+    for column in columns:
+        sizes += _cell_bytes(column)
+    return sizes
 
 
 def _cell_bytes(column: pa.Array) -> np.ndarray | int:
