@@ -7,7 +7,8 @@ from marketplace.joint.models import PendingStep
 from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.orders.endings import call_off
-from mechanisms.joint.steps import Step, answer_step
+from mechanisms.errors import InputError
+from mechanisms.joint.steps import Step, answer_step, check_step
 from mechanisms.products import find_product
 
 
@@ -15,9 +16,14 @@ def answer(job: Job) -> None:
     pending = PendingStep.objects.get(pk=job.subject)
     part = pending.part
     if part.is_open and part.budget_hold and (charge := spending.settlement_of(part.budget_hold)):
-        mapper = raw.mapper(part.version.schema, part.version.partitions, job, charge)
-        step = Step.model_validate_json(pending.json)
-        answer_step(step, find_product(part.product), mapper, charge.budget, DatabaseJournal(charge))
+        step, schema, product = Step.model_validate_json(pending.json), part.version.schema, find_product(part.product)
+        try:
+            check_step(step, schema, product, charge.budget)
+        except InputError:
+            pass  # it was taken on before an upgrade, and its asker will ask again
+        else:
+            mapper = raw.mapper(schema, part.version.partitions, job, charge)
+            answer_step(step, product, mapper, charge.budget, DatabaseJournal(charge))
     with jobs.finishing(job):
         pending.delete()
 

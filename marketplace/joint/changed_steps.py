@@ -13,11 +13,24 @@ from mechanisms.joint.steps import Step
 
 def make_way_for(step: Step, job: Job, parts: Sequence[Order]) -> None:
     """Only if every part is on this node. A peer has seen either the answers, or questions that rest on them."""
-    holds = [part.budget_hold for part in parts if part.budget_hold]
-    if len(holds) < len(parts):
+    if not all(part.budget_hold for part in parts):
         return
-    for charge in Entry.objects.filter(settles__in=holds, kind=Entry.Kind.CHARGE):
-        if (entry := DatabaseJournal(charge).read(step.number)) and entry.request != step.digest:
+    for part in parts:
+        # First, since a worker journals its answer before it deletes the pending step.
+        if part.pending_steps.filter(number=step.number).exclude(digest=step.digest).exists():
+            _withdraw_pending_steps(job, part)
+        charge = Entry.objects.filter(settles=part.budget_hold, kind=Entry.Kind.CHARGE).first()
+        if charge and (entry := DatabaseJournal(charge).read(step.number)) and entry.request != step.digest:
+            _withdraw_pending_steps(job, part)
             journal = DatabaseJournal(charge, is_complete=tentative.has_kept_files(f"releases/{job.subject}"))
             with jobs.holding(job):
                 journal.set_aside_from(step.number)
+
+
+def _withdraw_pending_steps(job: Job, part: Order) -> None:
+    with jobs.holding(job):
+        pending = list(part.pending_steps.values_list("pk", flat=True))
+        jobs.unleased().filter(subject__in=pending).delete()
+        if Job.objects.filter(subject__in=pending).exists():  # a worker is answering it
+            raise jobs.Postponed
+        part.pending_steps.all().delete()

@@ -238,6 +238,24 @@ def test_a_long_stop_of_this_node_fails_no_joint_order(buyer, pair, monkeypatch)
     assert factories.finished(order).status == "delivered"
 
 
+@pytest.mark.parametrize(("number", "first"), [(0, Job.Task.JOIN), (2, Job.Task.JOIN), (2, Job.Task.ANSWER)])
+def test_an_order_whose_questions_change_while_a_step_is_pending_is_delivered(buyer, pair, monkeypatch, number, first):
+    order, wait = place(buyer, pair, product="clusters"), asking._wait
+
+    def stop_at_the_step(job, seconds):
+        if PendingStep.objects.filter(number=number).exists():
+            raise jobs.Postponed
+        wait(job, seconds)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(asking, "_wait", stop_at_the_step)
+        factories.run_once(Job.objects.get())
+    monkeypatch.setattr("mechanisms.clusters.kmeans._HEAD_COUNT_SHARE", 0.03)
+    for job in list(Job.objects.filter(task=first)):
+        factories.run_once(job)
+    assert (factories.finished(order).status, list(map(charges, pair)), verify()) == ("delivered", [1, 1], [])
+
+
 def test_a_refused_step_changes_nothing(part):
     before = everything_stored()
     unknown = Step(number=0, queries=[{"kind": "rows"}], units=[1])

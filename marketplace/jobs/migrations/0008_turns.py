@@ -10,6 +10,7 @@ _SUBJECTS = {
     "stoa.erase": ("datasets.Erasure", "dataset__provider"),
     "stoa.release": ("orders.Order", "buyer"),
     "stoa.join": ("orders.Order", "buyer"),
+    "stoa.answer": ("joint.PendingStep", "part__buyer"),
     "stoa.compare": ("orders.Fidelity", "release__dataset__provider"),
     "stoa.train": ("gateway.Gateway", "dataset__provider"),
 }
@@ -17,9 +18,6 @@ _SUBJECTS = {
 
 def fill(apps: Any, _: Any) -> None:
     """Until now every stop used an attempt, so each job starts its count again."""
-    # A step of a joint release may be in a form that is now refused. Its asker sends it again.
-    apps.get_model("jobs", "Job").objects.filter(task="stoa.answer").delete()
-    apps.get_model("joint", "PendingStep").objects.all().delete()
     for job in apps.get_model("jobs", "Job").objects.all():
         model, organisation = _SUBJECTS[job.task]
         subject = apps.get_model(model).objects.filter(pk=job.subject)
