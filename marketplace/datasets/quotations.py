@@ -20,7 +20,7 @@ def forget_all(dataset: Dataset) -> None:
 def forget_unstored(dataset: Dataset, ids: Iterable[str]) -> None:
     """People who have no stored row may still have been in a file.
 
-    So their ids go, and the examples of dropped location records, which do not say whose they are.
+    So their ids go, and the examples from refused files and of dropped location records, which could be theirs.
     """
     theirs = {printable(each).casefold() for each in ids}
     has_records = bool(dataset.latest and dataset.latest.reading_schema.mobility)
@@ -29,9 +29,9 @@ def forget_unstored(dataset: Dataset, ids: Iterable[str]) -> None:
         path = PurePosixPath(text := quotation[1].casefold())  # a track's folder or file name is its person's id
         return quotation[0] if theirs.isdisjoint((text, path.stem, *path.parts)) else _ERASED
 
-    def cleaned(text: str) -> str:
-        return _QUOTED.sub(without_id, _A_RECORD.sub(_ERASED, text) if has_records else text)
+    def cleaned(text: str, is_unstored: bool = has_records) -> str:
+        return _QUOTED.sub(without_id, _A_RECORD.sub(_ERASED, text) if is_unstored else text)
 
     for pk, notes, error in dataset.uploads.values_list("pk", "notes", "error"):
-        if (kept := (list(map(cleaned, notes)), cleaned(error))) != (notes, error):
+        if (kept := (list(map(cleaned, notes)), cleaned(error, is_unstored=True))) != (notes, error):
             Upload.objects.filter(pk=pk).update(notes=kept[0], error=kept[1])
