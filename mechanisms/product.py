@@ -84,6 +84,8 @@ class Product(_Orderable[O], Generic[O, M]):
     """Adds the provider's file of public places to the release in a folder."""
     joint_fit: Callable[[Measurer, Schema, Budget, O, np.random.Generator], M] | None = None
     """`fit` again, if it can do with noisy measurements alone."""
+    most_bytes: Callable[[Schema, int, O], int] = lambda *_: 0
+    """A bound on its files, from the noisy head count, if they can be large."""
     check_order: Callable[[Schema, Budget, int, O], None] = lambda *_: None
     """Raises `InputError` for an order that cannot be made, or would be empty. It sees what `expected_error` sees.
 

@@ -7,8 +7,10 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from marketplace.accounts.models import Organisation
 from marketplace.billing import services as billing
 from marketplace.datasets.models import Dataset
+from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger.models import Ledger
@@ -17,10 +19,24 @@ from marketplace.orders.models import Order
 from marketplace.remote import statements
 
 LONGEST_SILENCE_BEFORE_READS = timedelta(minutes=10)
+MOST_FAILURES, FAILURES_COUNT_FOR = 3, timedelta(days=30)
 
 
 def parts_of(order: Order) -> list[Order]:
     return list(order.parts.select_related("dataset__provider__peer", "dataset__ledger").order_by("created_at"))
+
+
+def require_few_failures(buyer: Organisation) -> None:
+    """A failed order is free, and a peer that breaks one has seen most of its result in the questions."""
+    since = timezone.now() - FAILURES_COUNT_FOR
+    failed = buyer.orders.filter(status=Status.FAILED, parts__sent__isnull=False, created_at__gt=since).distinct()
+    if failed.count() >= MOST_FAILURES:
+        until = failed.order_by("-created_at")[MOST_FAILURES - 1].created_at + FAILURES_COUNT_FOR
+        raise Conflict(
+            f"{MOST_FAILURES} of your organisation's joint orders across nodes have failed within "
+            f"{FAILURES_COUNT_FOR.days} days, and each spent its owners' budgets unpaid. Order from each data set "
+            f"alone, or try again after {until:%Y-%m-%d}."
+        )
 
 
 def lock_ledgers(datasets: Iterable[Dataset]) -> None:

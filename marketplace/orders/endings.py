@@ -9,6 +9,7 @@ from marketplace.remote import statements
 
 Status = Order.Status
 CAP_LOWERED = "The provider lowered the data set's cap, and this order no longer fits."
+NOT_RECEIVED = "The buyer's node ended the order before its buyer got a release."
 WITHDRAWN = "The provider withdrew the data set."
 
 

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, TypeVar
 from uuid import UUID
 
+from django.conf import settings
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db.models import Model, QuerySet
 
@@ -124,6 +125,8 @@ def quote(by: User, request: OrderRequest) -> Quote:
     if request.datasets is not None:
         return _joint(buyer, request, request.datasets)
     offered = quote_here(buyer, request)
+    if offered.owner and not offered.offer:
+        _require_room_for_its_files(offered)
     offered = _on_owners_terms(buyer, offered, offered.owner) if offered.owner else offered
     return replace(offered, earlier=_earlier(buyer, offered))
 
@@ -145,6 +148,18 @@ def _by_kind(buyer: Organisation, request: OrderRequest) -> Quote:
         _refuse_others(request, "from_release", "product", "options")
         return _derived(buyer, request)
     return _new(buyer, request)
+
+
+def _require_room_for_its_files(offered: Quote) -> None:
+    """This node would refuse them, and only after their owner's charge."""
+    product, schema = find_product(offered.product), offered.version.schema
+    size = product.most_bytes(schema, offered.dataset.people or 0, product.parse_options(offered.options, schema))
+    if size > (most := settings.STOA_MAX_UPLOAD_BYTES):
+        raise InputError(
+            f"rows: The files could take {size:,} bytes, and this node takes at most {most:,} from a peer. "
+            "Ask for fewer rows, and draw more from that release for free.",
+            "options",
+        )
 
 
 def _on_owners_terms(buyer: Organisation, offered: Quote, owner: Peer) -> Quote:

@@ -84,6 +84,8 @@ def _open_joint(by: User, buyer: Organisation, offered: Quote, **more: object) -
     """Each part is held and approved like any order, and then waits as `queued` for the others."""
     if offered.price > (available := billing.wallet_of(buyer).available):
         raise InsufficientCredits(offered.price, available)
+    if any(part.owner for part in offered.parts):
+        joint.require_few_failures(buyer)
     joint.lock_ledgers(part.dataset for part in offered.parts)
     order = _new_order(by, buyer, offered, **more)
     order.save()

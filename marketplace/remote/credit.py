@@ -9,6 +9,8 @@ from marketplace.billing.money import from_cents
 from marketplace.datasets.models import Dataset
 from marketplace.errors import Conflict
 from marketplace.federation.models import Peer
+from marketplace.ledger.models import Entry
+from marketplace.orders.endings import NOT_RECEIVED
 from marketplace.orders.models import Order
 from marketplace.remote import statements
 
@@ -19,7 +21,7 @@ class Credit:
     balance: Decimal
     open_orders: Decimal
     unpaid: Decimal
-    """Orders whose files or answers left, and which the peer then closed as failed. It may have used them."""
+    """Orders that spent budget, or whose files left, and which the peer then closed as failed."""
 
     @property
     def left(self) -> Decimal:
@@ -30,9 +32,12 @@ class Credit:
 
 def credit_of(peer: Peer) -> Credit:
     is_held = Q(money_hold__settlement=None)
+    is_spent_in_vain = Q(budget_hold__settlement__kind=Entry.Kind.CHARGE) & (
+        Q(kind=Order.Kind.PART) | Q(reason=NOT_RECEIVED)  # and not one that failed here
+    )
     not_owed = Order.objects.filter(received__peer=peer, line=None).aggregate(
         open_orders=Sum("price_cents", filter=is_held, default=0),
-        unpaid=Sum("price_cents", filter=~is_held & Q(is_handed_over=True), default=0),
+        unpaid=Sum("price_cents", filter=~is_held & (Q(is_handed_over=True) | is_spent_in_vain), default=0),
     )
     amounts = {name: from_cents(cents) for name, cents in not_owed.items()}
     return Credit(peer.credit_limit, statements.balance(peer), **amounts)

@@ -16,7 +16,7 @@ from marketplace.federation import schedule
 from marketplace.federation.models import Peer
 from marketplace.federation.peers import lock_peer, stand_in
 from marketplace.orders import services as orders
-from marketplace.orders.endings import Status, call_off, free_holds
+from marketplace.orders.endings import NOT_RECEIVED, Status, call_off, free_holds
 from marketplace.orders.models import Order, Release, ReleaseFile
 from marketplace.orders.queries import releases_on_sale
 from marketplace.orders.quotes import OrderRequest, Quote, quote_here
@@ -28,7 +28,6 @@ from mechanisms.errors import InputError
 
 TERMS_CHANGED = "The price or the licence changed before the order arrived. Ask for a new quote."
 REVOKED = "The admin of the data set's node revoked the buyer's node."
-NOT_RECEIVED = "The buyer's node ended the order before its buyer got a release."
 
 
 def terms(peer: Peer, wanted: Wanted) -> messages.Terms:

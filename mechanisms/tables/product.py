@@ -75,6 +75,10 @@ def _check_size(schema: Schema, options: RowOptions) -> None:
         )
 
 
+def _most_bytes(schema: Schema, people: int, options: RowOptions) -> int:
+    return (options.rows or min(people, _rows_that_fit(schema))) * (widest_row(schema) + 8 * len(schema.fields))
+
+
 def _fit(curator: Measurer, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator) -> Fitted:
     return synthesize(curator, schema, budget, options.target, rng, options.marginals or ())
 
@@ -104,6 +108,7 @@ SYNTHETIC_TABLE = Product(
     takes=("table",),
     options=TableOptions,
     fit=_fit,
+    most_bytes=_most_bytes,
     joint_fit=_fit,
     write=_write,
     expected_error=_expected_error,

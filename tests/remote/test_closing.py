@@ -84,8 +84,8 @@ def test_an_outage_of_the_buyers_node_loses_no_release(wire, buyer):
     assert_books_agree(wire, lines=1)
 
 
-@pytest.mark.parametrize(("lost", "unpaid"), [("lose request", 0), ("lose answer", PRICE)])
-def test_no_one_pays_for_a_release_that_its_buyer_never_got(wire, provider, buyer, lost, unpaid):
+@pytest.mark.parametrize("lost", ["lose request", "lose answer"])
+def test_no_one_pays_for_a_release_that_its_buyer_never_got(wire, provider, buyer, lost):
     dataset, listing = wire.share(provider)
     wire.faults = {"orders/file": lost, "orders/close": "lose request"}
     placed = wire.settle(order(buyer, listing))
@@ -98,7 +98,7 @@ def test_no_one_pays_for_a_release_that_its_buyer_never_got(wire, provider, buye
     wire.faults = {}
     wire.follow()
     owner.close(wire.home, placed.pk, is_paid=True)  # the first word stands
-    assert (spent(buyer), billing.earnings(dataset.provider), credit_of(wire.home).unpaid) == (0, 0, unpaid)
+    assert (spent(buyer), billing.earnings(dataset.provider), credit_of(wire.home).unpaid) == (0, 0, PRICE)
     with pytest.raises(NotFound):
         owner.bought_file(wire.home, placed.pk, "release.json")
     assert_books_agree(wire, lines=0)
