@@ -1,15 +1,16 @@
 """Who may see what of a data set."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import Count, Prefetch, Q, QuerySet
 
-from marketplace.accounts.models import User
+from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import provided_by, require_provider_of
 from marketplace.datasets.models import Dataset, Upload, Version
-from marketplace.ledger.queries import BudgetSummary, summarise
+from marketplace.ledger.queries import BudgetSummary, Stop, summarise
 from marketplace.ledger.room import Room
 from marketplace.ledger.spending import largest_order
 from marketplace.oversight.guards import STOPPED
@@ -59,9 +60,19 @@ def catalogue_and_own(user: User) -> QuerySet[Dataset]:
 
 
 def is_on_sale(dataset: Dataset) -> bool:
-    """Whether it is in the catalogue. It makes no query for a data set from `with_stops`."""
-    stopped = hasattr(dataset, "freeze") or hasattr(dataset.provider, "suspension")
-    return dataset.status == Dataset.Status.LISTED and not stopped
+    """Whether it is in the catalogue."""
+    return dataset.status == Dataset.Status.LISTED and not stop_of(dataset)
+
+
+def stop_of(dataset: Dataset) -> Stop | None:
+    """What keeps a listing off sale. It makes no query for a data set from `with_stops`."""
+    if dataset.status == Dataset.Status.WITHDRAWN:
+        return "withdrawn"
+    if dataset.status == Dataset.Status.PAUSED:
+        return "paused"
+    if hasattr(dataset, "freeze"):
+        return "frozen"
+    return "provider_suspended" if hasattr(dataset.provider, "suspension") else None
 
 
 def with_stops(datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
@@ -93,7 +104,14 @@ def room_for(user: User, dataset: Dataset) -> Room:
 
 
 def budget_summary(user: User, dataset: Dataset) -> BudgetSummary:
-    return summarise(dataset.ledger, dataset.limits, user.organisation if user.is_buyer else None)
+    return budget_for(dataset, user.organisation if user.is_buyer else None)
+
+
+def budget_for(dataset: Dataset, buyer: Organisation | None = None) -> BudgetSummary:
+    """While no order is taken, the largest is 0."""
+    budget = summarise(dataset.ledger, dataset.limits, buyer)
+    stop = stop_of(dataset) or ("buyer_suspended" if hasattr(buyer, "suspension") else None)
+    return replace(budget, largest_order_epsilon=Decimal(0), limit=stop) if stop else budget
 
 
 def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:

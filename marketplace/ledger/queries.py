@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
+from typing import Literal
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -14,7 +15,16 @@ from marketplace.ledger.models import CapRequest, Entry, Ledger
 from marketplace.ledger.spending import Limits, largest_order
 from mechanisms.privacy.budget import MIN_EPSILON
 
+Stop = Literal["paused", "withdrawn", "frozen", "provider_suspended", "buyer_suspended"]
+
 _USUAL_ORDER = Decimal(1)
+_STOPS: dict[str, str] = {
+    "paused": "the data set is paused",
+    "withdrawn": "the data set is withdrawn",
+    "frozen": "the data set is frozen",
+    "provider_suspended": "the provider is suspended",
+    "buyer_suspended": "your organisation is suspended",
+}
 
 
 @dataclass(frozen=True)
@@ -34,8 +44,13 @@ class BudgetSummary:
     """So many orders of `order_epsilon` fit, from all buyers together."""
     order_epsilon: Decimal
     largest_order_epsilon: Decimal
-    limit: Limit
+    limit: Limit | Stop
     is_for_a_buyer: bool
+
+    @property
+    def stop(self) -> str | None:
+        """Why no order is taken, however much budget is left."""
+        return _STOPS.get(self.limit)
 
 
 def summarise(ledger: Ledger, limits: Limits | None = None, buyer: Organisation | None = None) -> BudgetSummary:

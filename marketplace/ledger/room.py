@@ -26,6 +26,10 @@ class Room(NamedTuple):
     limit: Limit
 
     @property
+    def has_any(self) -> bool:
+        return self.epsilon >= MIN_EPSILON
+
+    @property
     def cause(self) -> str:
         return _CAUSES.get(self.limit, self.limit)
 

@@ -34,13 +34,16 @@ def releases_that_would_do(
 
 def orders_for(buyer: Organisation, versions: Sequence[Version], product: str, options: dict[str, Any]) -> list[Order]:
     """The buyer's, at any ε, for a release of these versions together."""
+    return _with_options(orders_of(buyer, versions), product, options)
+
+
+def orders_of(buyer: Organisation, versions: Sequence[Version]) -> QuerySet[Order]:
+    """The buyer's open and delivered ones for any release of these versions together, but for what is derived."""
     if len(versions) == 1:
-        orders = _standing(buyer).filter(kind__in=[Order.Kind.NEW, Order.Kind.RESALE], version=versions[0])
-    else:
-        others = Order.objects.filter(buyer=buyer, joint__isnull=False).exclude(version__in=versions)
-        orders = _standing(buyer).exclude(pk__in=others.values("joint"))
-        orders = orders.annotate(joined=Count("parts")).filter(joined=len(versions)).order_by("-created_at")
-    return _with_options(orders, product, options)
+        return _standing(buyer).filter(kind__in=[Order.Kind.NEW, Order.Kind.RESALE], version=versions[0])
+    others = Order.objects.filter(buyer=buyer, joint__isnull=False).exclude(version__in=versions)
+    orders = _standing(buyer).exclude(pk__in=others.values("joint"))
+    return orders.annotate(joined=Count("parts")).filter(joined=len(versions)).order_by("-created_at")
 
 
 def derivations_of(buyer: Organisation, source: Release, product: str, options: dict[str, Any]) -> list[Order]:

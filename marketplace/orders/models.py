@@ -147,6 +147,11 @@ class Order(Record):
         return from_cents(self.price_cents)
 
     @property
+    def budget_share(self) -> float | None:
+        """Of today's cap, if the order asks for budget from a ledger at this node."""
+        return self.budget_hold.units / self.dataset.ledger.cap_units if self.budget_hold else None
+
+    @property
     def is_open(self) -> bool:
         return self.status in self.OPEN
 

@@ -103,7 +103,9 @@ def _sold_by(user: User) -> Q:
 
 
 def _orders() -> QuerySet[Order]:
-    return Order.objects.select_related("buyer", "placed_by", "dataset__provider", "dataset__ledger", "version")
+    return Order.objects.select_related(
+        "buyer", "placed_by", "dataset__provider", "dataset__ledger", "version", "budget_hold"
+    )
 
 
 def _releases() -> QuerySet[Release]:

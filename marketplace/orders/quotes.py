@@ -20,6 +20,7 @@ from marketplace.federation.models import Peer
 from marketplace.ledger.room import Room
 from marketplace.ledger.spending import largest_order
 from marketplace.orders import alike, forecasts
+from marketplace.orders.draws import Draw, draw_for
 from marketplace.orders.models import Order, Release
 from marketplace.orders.queries import (
     bought,
@@ -92,6 +93,8 @@ class Quote:
     """Releases already made that would do, and that cost no budget."""
     earlier: list[Order] = field(default_factory=list)
     """The buyer's open and delivered orders for the same thing, at any ε."""
+    draw: Draw | None = None
+    """A way to the same thing that costs no budget, if a release differs from it only in size."""
     parts: list["Quote"] = field(default_factory=list)
     """For a joint order, one for each data set."""
 
@@ -128,7 +131,7 @@ def quote(by: User, request: OrderRequest) -> Quote:
     if offered.owner and not offered.offer:
         _require_room_for_its_files(offered)
     offered = _on_owners_terms(buyer, offered, offered.owner) if offered.owner else offered
-    return replace(offered, earlier=_earlier(buyer, offered))
+    return replace(offered, earlier=_earlier(buyer, offered), draw=_draw(buyer, offered))
 
 
 def quote_here(buyer: Organisation, request: OrderRequest) -> Quote:
@@ -223,6 +226,7 @@ def _joint(buyer: Organisation, request: OrderRequest, ids: list[UUID]) -> Quote
         room=min(part.room for part in parts if part.room),
         existing=[],
         earlier=alike.orders_for(buyer, versions, product.name, first.options),
+        draw=draw_for(buyer, versions, product.name, first.options, epsilon),
         parts=parts,
     )
 
@@ -292,6 +296,14 @@ def _earlier(buyer: Organisation, offered: Quote) -> list[Order]:
     if resold := offered.source or offered.offer:
         return alike.purchases_of(buyer, resold)
     return alike.orders_for(buyer, [offered.version], offered.product, offered.options)
+
+
+def _draw(buyer: Organisation, offered: Quote) -> Draw | None:
+    """Whoever has chosen a release to buy is pointed only to their own."""
+    if offered.kind == Order.Kind.DERIVED:
+        return None
+    draw = draw_for(buyer, [offered.version], offered.product, offered.options, offered.epsilon)
+    return draw if draw and (draw.is_owned or offered.kind == Order.Kind.NEW) else None
 
 
 def _refuse_others(request: OrderRequest, *allowed: str) -> None:

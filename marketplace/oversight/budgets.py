@@ -34,7 +34,7 @@ def ledgers_fullest_first(search: str = "") -> QuerySet[Ledger]:
     if search:
         titled = ever_listed().filter(title__icontains=search)
         ledgers = ledgers.filter(Q(pk__in=titled.values("ledger")) | Q(owner__name__icontains=search))
-    listed = Prefetch("datasets", ever_listed().select_related("freeze"), to_attr="listed")
+    listed = Prefetch("datasets", ever_listed().select_related("freeze", "provider__suspension"), to_attr="listed")
     return ledgers.order_by(SHARE_USED.desc(), "pk").prefetch_related("owner", listed)
 
 
@@ -45,7 +45,7 @@ def count_nearly_spent() -> int:
 def local_listings() -> QuerySet[Dataset]:
     """The local catalogue, with no join to count through."""
     listed = Dataset.objects.filter(status=Dataset.Status.LISTED).exclude(provider__in=_at_peers())
-    return listed.prefetch_related("ledger", "provider", "freeze")
+    return listed.prefetch_related("ledger", "provider__suspension", "freeze")
 
 
 def spenders(ledger: Ledger) -> list[Spender]:

@@ -94,7 +94,12 @@ class AcceptForm(forms.Form):
                 label="I want a second one, beside the earlier order",
                 error_messages={"required": "Your organisation has already ordered this. Tick this to order it again."},
             )
-            self.order_fields(["again"])
+        elif quote.draw and quote.draw.is_owned:
+            self.fields["again"] = forms.BooleanField(
+                label="I want to pay for another release, although I can draw this for free",
+                error_messages={"required": "You can draw this from your own release for free. Tick this to pay."},
+            )
+        self.order_fields(["again"])
         if changed:
             self.add_error(None, "The price or the licence has just changed. Read them again before you order.")
 

@@ -30,8 +30,12 @@ def test_a_buyer_with_no_room_is_told_why(share, limit, words, buyer):
     dataset = factories.dataset(buyer_share=share, **PURE)
     use_up(buyer, dataset)
     assert words in text_of(buyer, "listing", dataset.pk)
-    assert words in text_of(buyer, "buy", dataset.pk, "synthetic-table")
-    assert words in text_of(buyer, "buy", dataset.pk, "decision-tree")
+    for form in (
+        text_of(buyer, "buy", dataset.pk, "synthetic-table"),
+        text_of(buyer, "buy", dataset.pk, "decision-tree"),
+        text_of(buyer, "join", dataset.pk, "clusters", epsilon=1, others=factories.dataset(**PURE).pk),
+    ):
+        assert (form.count(words), form.count("No new order fits"), form.count("does not fit")) == (1, 1, 0)
     assert ok(Api(buyer).order(dataset, "quotes/"))["limit"] == limit
     assert words in problem(Api(buyer).order(dataset), 409)["detail"]
     assert ("No new order fits" in text_of(factories.buyer(), "listing", dataset.pk)) == (limit == "epsilon_cap")

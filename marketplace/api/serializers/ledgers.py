@@ -20,7 +20,10 @@ class BudgetSerializer(serializers.Serializer):
     orders_left = serializers.IntegerField(help_text="How many orders of `order_epsilon` fit, of all buyers together.")
     order_epsilon = serializers.FloatField(help_text="1, or the largest order of a new buyer if that is less.")
     largest_order_epsilon = serializers.FloatField(help_text="The largest order that the caller can place now.")
-    limit = serializers.CharField(help_text="The limit that sets `largest_order_epsilon`, named as in a 409.")
+    limit = serializers.CharField(
+        help_text="The limit that sets `largest_order_epsilon`, named as in a 409. Where no order is taken at all, "
+        "it is `paused`, `withdrawn`, `frozen`, `provider_suspended` or `buyer_suspended`."
+    )
 
 
 class DatasetBudgetSerializer(BudgetSerializer):

@@ -60,13 +60,16 @@ class OrderSerializer(serializers.ModelSerializer):
     version = serializers.IntegerField(source="version.number")
     options = JsonObject()
     epsilon = serializers.FloatField()
+    budget_share = serializers.FloatField(
+        allow_null=True, help_text="The share of the lifetime budget that it takes, if it takes any at this node."
+    )
     price = Credits()
 
     class Meta:
         model = Order
         fields = [
             *("id", "status", "kind", "release", "buyer", "dataset", "datasets", "version", "product", "options"),
-            *("epsilon", "price", "licence", "reason", "created_at", "expires_at"),
+            *("epsilon", "budget_share", "price", "licence", "reason", "created_at", "expires_at"),
         ]
 
     def get_datasets(self, order: Order) -> list[UUID]:
@@ -169,6 +172,14 @@ class ExpectedErrorSerializer(serializers.Serializer):
     mostly_noise = serializers.BooleanField(help_text="A warning: choose a larger ε, or a data set with more people.")
 
 
+class DrawSerializer(serializers.Serializer):
+    from_release = serializers.UUIDField(source="release.pk", help_text="Order with this and `options`, for free.")
+    options = JsonObject()
+    epsilon = serializers.FloatField(source="release.epsilon")
+    owned = serializers.BooleanField(source="is_owned", help_text="If not, first order it as `release`.")
+    price = Credits(help_text="Of that resale, or 0 if the release is owned.")
+
+
 class QuoteSerializer(serializers.Serializer):
     kind = serializers.ChoiceField(Order.Kind.choices)
     dataset = serializers.UUIDField(source="dataset.pk")
@@ -188,6 +199,9 @@ class QuoteSerializer(serializers.Serializer):
     limited_by = serializers.UUIDField(source="tightest.pk", allow_null=True, help_text="That limit's data set.")
     existing_releases = ReleaseOnSaleSerializer(
         source="existing", many=True, help_text="With the same options and no smaller ε. They cost no budget."
+    )
+    free_draw = DrawSerializer(
+        source="draw", allow_null=True, help_text="From a release that differs only in `rows`, `people` or `days`."
     )
     earlier_orders = OrderSerializer(
         source="earlier", many=True, help_text="Your organisation's open and delivered ones for the same, at any ε."

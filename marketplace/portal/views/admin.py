@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from marketplace.accounts import sign_ups
 from marketplace.accounts.roles import require_admin
+from marketplace.datasets.queries import budget_for
 from marketplace.ledger import caps
 from marketplace.ledger.cap_changes import foresee
 from marketplace.ledger.models import CapRequest
@@ -29,7 +30,7 @@ def budgets(request: Request) -> Response:
         "rows": rows,
         "search": search,
         "budgets": [
-            (ledger, dataset, summarise(ledger, dataset.limits if dataset else None))
+            (ledger, dataset, budget_for(dataset) if dataset else summarise(ledger))
             for ledger in rows
             for dataset in ledger.listed or [None]
         ],

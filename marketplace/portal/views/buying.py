@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.http import Http404
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from marketplace.accounts.roles import require_buyer
 from marketplace.billing.services import wallet_of
@@ -87,7 +88,9 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any]) -
     if is_accepted:
         with errors_on(accept):
             agreed = replace(wanted, max_price=offered.price, licence=offered.licence)
-            return redirect("portal:order", orders.place(request.user, agreed, str(accept.cleaned_data["key"])).pk)
+            order = orders.place(request.user, agreed, str(accept.cleaned_data["key"]))
+            draw = f"?{request.GET.urlencode()}" if "then" in request.GET else ""
+            return redirect(reverse("portal:order", args=[order.pk]) + draw)
     wallet = wallet_of(require_buyer(request.user))
     owned = set(owned_releases(request.user).filter(dataset=offered.dataset).values_list("pk", flat=True))
     context = context | {"quote": offered, "accept": accept, "wallet": wallet, "owned": owned}

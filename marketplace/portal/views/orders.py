@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.joint.services import parts_of
+from marketplace.ledger.stakes import stake_of
 from marketplace.orders import queries, services
 from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
@@ -38,11 +39,14 @@ def sales(request: Request) -> Response:
 def order(request: Request, pk: UUID) -> Response:
     shown = _order(request, pk)
     provides = shown.kind != Order.Kind.JOINT and request.user.provides_for(shown.dataset.provider_id)
+    decides = provides and shown.status == Order.Status.AWAITING_APPROVAL
     context = {
         "order": shown,
         "parts": parts_of(shown),
-        "decides": provides and shown.status == Order.Status.AWAITING_APPROVAL,
+        "decides": decides,
+        "stake": stake_of(shown.budget_hold) if decides and shown.budget_hold else None,
         "compares": provides and shown.release and is_comparable(shown.release),
+        "draws_next": "then" in request.GET and shown.product in PRODUCTS[shown.product].derivations,
         "is_buyer": request.user.buys_for(shown.buyer_id),
     }
     return render(request, "portal/order.html", context)

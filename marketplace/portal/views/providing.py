@@ -7,10 +7,9 @@ from django.shortcuts import redirect, render
 from marketplace.accounts.roles import require_provider
 from marketplace.datasets import drafts, erased, services
 from marketplace.datasets.models import Dataset, Erasure, Upload
-from marketplace.datasets.queries import first_upload, own_datasets, visible_uploads
+from marketplace.datasets.queries import budget_for, first_upload, own_datasets, visible_uploads, with_stops
 from marketplace.datasets.same_people import SamePeople
 from marketplace.ledger.models import CapRequest
-from marketplace.ledger.queries import summarise
 from marketplace.orders.earnings import earnings, earnings_by_dataset
 from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.models import Order
@@ -22,11 +21,11 @@ from marketplace.portal.pages import Request, Response, done, errors_on, form_pa
 @page
 def datasets(request: Request) -> Response:
     require_provider(request.user)
-    rows = paged(request, own_datasets(request.user))
+    rows = paged(request, with_stops(own_datasets(request.user)))
     earned = earnings_by_dataset(request.user, list(rows))
     context = {
         "rows": rows,
-        "budgets": [(dataset, summarise(dataset.ledger, dataset.limits), earned[dataset.pk]) for dataset in rows],
+        "budgets": [(dataset, budget_for(dataset), earned[dataset.pk]) for dataset in rows],
         "waiting": sales(request.user).filter(status=Order.Status.AWAITING_APPROVAL).count(),
     }
     return render(request, "portal/datasets.html", context)
@@ -54,7 +53,7 @@ def manage(request: Request, pk: UUID) -> Response:
         "erasures": erasures,
         "is_erased": dataset.is_erased,
         "is_erasing": any(each.status == Erasure.Status.PENDING for each in erasures),
-        "budget": summarise(dataset.ledger, dataset.limits),
+        "budget": budget_for(dataset),
         "uploads": uploads,
         "versions_on_sale": dataset.versions.filter(on_sale=True).count(),
         "keeps_people_out": erased.has_any(dataset.ledger_id),
