@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet, Sum
@@ -16,6 +17,15 @@ from marketplace.oversight import audit
 from mechanisms.errors import InputError
 
 RESEND_MINUTES = 10  # longer catches a later retry, and refuses more top-ups that were meant
+
+
+class RepeatedTopUp(Conflict):
+    def __init__(self, twin: Transfer) -> None:
+        super().__init__(
+            f"{twin.target} got the same top-up less than {RESEND_MINUTES} minutes ago ({twin.pk}), so nothing was "
+            "added. If you mean a second one, send it with an Idempotency-Key or with another memo."
+        )
+        self.twin = twin
 
 
 def wallet_of(organisation: Organisation) -> Wallet:
@@ -45,9 +55,17 @@ def earnings(provider: Organisation) -> Decimal:
 
 @transaction.atomic
 def top_up(
-    by: User, organisation: Organisation, amount: object, memo: str = "", may_be_resent: bool = False
+    by: User,
+    organisation: Organisation,
+    amount: object,
+    memo: str = "",
+    may_be_resent: bool = False,
+    repeats: UUID | None = None,
 ) -> Transfer:
-    """`may_be_resent` is for a request that has no key by which to tell a resend from a second top-up."""
+    """`may_be_resent` is for a request that has no key by which to tell a resend from a second top-up.
+
+    It is then refused if it is like a recent one, unless it says that it `repeats` that one.
+    """
     require_admin(by)
     if organisation.peer_id:
         raise Conflict("This organisation's wallet is at its own node. Ask that node's admin to top it up.")
@@ -67,21 +85,19 @@ def top_up(
     validate(transfer)
     wallet = lock_wallet(organisation)
     if may_be_resent:
-        _refuse_twin(transfer)
+        _refuse_twin(transfer, repeats)
     transfer.save()
     audit.record(by, f"added {transfer.amount:,} credits", organisation, memo)
     Wallet.objects.filter(pk=wallet.pk).update(available_cents=F("available_cents") + cents)
     return transfer
 
 
-def _refuse_twin(new: Transfer) -> None:
+def _refuse_twin(new: Transfer, repeats: UUID | None) -> None:
     """To answer with the first would lose a top-up that was meant, and nobody would know."""
     alike = Transfer.objects.filter(kind=new.kind, target=new.target, cents=new.cents, memo=new.memo, settlement=None)
-    if twin := alike.filter(created_at__gt=timezone.now() - timedelta(minutes=RESEND_MINUTES)).first():
-        raise Conflict(
-            f"{new.target} got the same top-up less than {RESEND_MINUTES} minutes ago ({twin.pk}), so nothing was "
-            "added. If you mean a second one, send it with an Idempotency-Key or with another memo."
-        )
+    twin = alike.filter(created_at__gt=timezone.now() - timedelta(minutes=RESEND_MINUTES)).first()
+    if twin and twin.pk != repeats:
+        raise RepeatedTopUp(twin)
 
 
 @transaction.atomic

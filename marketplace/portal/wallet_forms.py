@@ -11,6 +11,7 @@ class TokenForm(forms.Form):
 class TopUpForm(forms.Form):
     amount = number("Credits")
     memo = forms.CharField(max_length=MAX_MEMO, required=False, help_text="Optional, such as an invoice number.")
+    repeats = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
 
 class ReversalForm(forms.Form):

@@ -36,7 +36,7 @@ def credits_of(user):
 
 def test_a_top_up_sent_again_is_credited_once_and_one_from_a_new_page_is_another(admin, provider):
     browser, page = browser_of(admin), url("top-up", provider.organisation.pk)
-    one, other = filled(browser, page, amount=50), filled(browser, page, amount=50)
+    one, other = filled(browser, page, amount=50), filled(browser, page, amount=50, memo="More")
     first, again = browser.post(page, one), browser.post(page, one, follow=True)
     assert again.redirect_chain == [(first.url, 302)]
     assert "already sent" in again.text
@@ -45,8 +45,26 @@ def test_a_top_up_sent_again_is_credited_once_and_one_from_a_new_page_is_another
     assert credits_of(provider) == 100
 
 
+@pytest.mark.parametrize("memo", ["INV-1", ""])
+def test_a_retyped_top_up_is_credited_only_once_it_is_confirmed(admin, provider, memo):
+    browser, page = browser_of(admin), url("top-up", provider.organisation.pk)
+
+    def send(**more):
+        return browser.post(page, filled(browser, page, amount=2000, memo=memo, **more))
+
+    send()
+    asking = send()
+    assert ("Nothing was added" in asking.text, "Idempotency" in asking.text) == (True, False)
+    assert credits_of(provider) == 2000
+    tick = re.search(r'type="checkbox" name="repeats" value="(.*?)">', asking.text)[1]
+    assert send(repeats=tick).status_code == 302
+    assert "Nothing was added" in send(repeats=tick).text  # one confirmation, one top-up
+    assert credits_of(provider) == 4000
+
+
 def test_without_the_claim_the_same_resend_is_credited_twice(admin, provider, monkeypatch):
     monkeypatch.setattr(submissions, "claim", lambda *_: None)
+    monkeypatch.setattr(billing, "RESEND_MINUTES", 0)
     browser, page = browser_of(admin), url("top-up", provider.organisation.pk)
     sent = filled(browser, page, amount=50)
     for _ in range(2):

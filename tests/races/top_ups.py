@@ -26,6 +26,7 @@ def one_form():
     page, browser = url("top-up", _empty_wallet().pk), browser_of(factories.admin())
     sent = filled(browser, page, amount=50)
     submissions.PATIENCE = timedelta(seconds=PATIENCE)  # the first racer may be slow
+    billing.RESEND_MINUTES = 0  # so that the claim is the only guard
 
     def send():
         assert browser.post(page, sent).url == url("organisations")

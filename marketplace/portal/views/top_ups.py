@@ -14,14 +14,18 @@ from marketplace.portal.wallet_forms import ReversalForm, TopUpForm
 @page
 def top_up(request: Request, pk: UUID) -> Response:
     organisation = get_object_or_404(accounts.own_organisations(request.user), pk=pk)
-    form = TopUpForm(**posted(request))
+    form, twin = TopUpForm(**posted(request)), None
     if form.is_valid():
         with errors_on(form):
-            transfer = billing.top_up(request.user, organisation, **form.cleaned_data)
-            return done(request, f"{organisation} has {transfer.amount:,} more credits.", "portal:organisations")
+            try:
+                transfer = billing.top_up(request.user, organisation, **form.cleaned_data, may_be_resent=True)
+                return done(request, f"{organisation} has {transfer.amount:,} more credits.", "portal:organisations")
+            except billing.RepeatedTopUp as repeat:
+                twin = repeat.twin
     context = {
         "organisation": organisation,
         "form": form,
+        "twin": twin,
         "wallet": billing.wallet_of(organisation),
         "rows": paged(request, top_ups.history(request.user).filter(target=organisation)),
     }

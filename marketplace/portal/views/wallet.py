@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from marketplace.accounts import services as accounts
 from marketplace.accounts.roles import require_member
 from marketplace.billing import services as billing
-from marketplace.billing.models import Transfer
+from marketplace.billing.statement import line_of, shown_transfers
 from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
 from marketplace.portal.wallet_forms import TokenForm
 
@@ -37,11 +37,11 @@ def revoke(request: Request, pk: UUID) -> Response:
 @page
 def wallet(request: Request) -> Response:
     organisation = require_member(request.user)
-    # A hold that was paid would read as a second payment.
-    statement = billing.statement(organisation).exclude(settlement__kind=Transfer.Kind.PAYMENT)
+    rows = paged(request, shown_transfers(organisation))
     context = {
         "wallet": billing.wallet_of(organisation),
         "earnings": billing.earnings(organisation),
-        "rows": paged(request, statement.select_related("settles__order")),
+        "rows": rows,
+        "lines": [line_of(transfer, organisation) for transfer in rows],
     }
     return render(request, "portal/wallet.html", context)
