@@ -5,6 +5,7 @@ once no job can still be reading them. Each stage can be done again after a cras
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
 from uuid import uuid4
 
@@ -19,7 +20,7 @@ from marketplace.accounts.roles import require_provider_of
 from marketplace.datasets import availability, changes, erased, quotations, raw, same_people
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.services import require_raw_data
-from marketplace.datasets.versions import give_up
+from marketplace.datasets.versions import give_up, resume
 from marketplace.datasets.work import delete_used_files
 from marketplace.errors import Conflict
 from marketplace.gateway.models import Gateway
@@ -54,6 +55,7 @@ def readmit(by: User, dataset: Dataset, people: Sequence[str] = (), file: File |
     digests = erased.digests(dataset.ledger_id).intersection(raw.digests_of(listed, erased.key_of(dataset.provider_id)))
     if digests:
         erased.record(dataset.ledger_id, uuid4(), timezone.now(), sorted(digests), are_erased=False)
+        _review_again(by, dataset)
     return len(digests)
 
 
@@ -134,6 +136,14 @@ def _read_people(version: Version, people: Sequence[str], file: File | None) -> 
 def _keep_out(erasure: Erasure, people: Iterable[Iterable[str]]) -> None:
     digests = raw.digests_of(people, erased.key_of(erasure.dataset.provider_id))
     erased.record(erasure.dataset.ledger_id, erasure.pk, erasure.created_at, digests, are_erased=True)
+
+
+def _review_again(by: User, dataset: Dataset) -> None:
+    """A version that waits at its review must not go on saying that a readmitted person is left out."""
+    for upload in Upload.objects.filter(dataset__ledger=dataset.ledger_id, status=Upload.Status.WAITING):
+        if upload.review and upload.review.get("kept_out"):
+            with suppress(Conflict, InputError):  # it could not go on sale either, and its page will say why
+                resume(by, upload, review_first=True)
 
 
 def _queue(erasure: Erasure) -> None:

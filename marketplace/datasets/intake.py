@@ -99,6 +99,7 @@ class _Screening:
         except (repeats.RepeatedFile, same_people.SamePeople) as refusal:
             review.concerns.append(Concern(kind=Kind.SAME_PEOPLE, problem=refusal.cause))
         if review.concerns or self.upload.review_first:
+            review.kept_out = raw.find_erased(file, self.schema, *_kept_out(self.upload, self.ledgers))
             raise Held(review)
 
     def doubt_person(self, cause: str) -> None:
@@ -117,11 +118,16 @@ class _Screening:
 def _store(
     job: Job, upload: Upload, schema: Schema, file: raw.IngestReport, ledgers: set[UUID]
 ) -> tuple[list[str], list[str]]:
-    kept_out = {digest for ledger in ledgers for digest in erased.digests(ledger)}
-    stored = raw.store(file, schema, raw.attempt_folder(job), kept_out, erased.key_of(upload.dataset.provider_id))
+    stored = raw.store(file, schema, raw.attempt_folder(job), *_kept_out(upload, ledgers))
     with jobs.holding(job):
         Upload.objects.filter(pk=upload.pk).update(dropped=file.dropped)
     return stored
+
+
+def _kept_out(upload: Upload, ledgers: set[UUID]) -> tuple[set[int], str]:
+    """The digests of the erased ids, and their key."""
+    digests = {digest for ledger in {upload.dataset.ledger_id, *ledgers} for digest in erased.digests(ledger)}
+    return digests, erased.key_of(upload.dataset.provider_id)
 
 
 def _dropped_before(base: Version, schema: Schema) -> dict[str, float]:

@@ -25,7 +25,7 @@ from marketplace.ledger.models import Entry
 from marketplace.scratch import scratch
 from mechanisms import listing_review
 from mechanisms.data import erasing
-from mechanisms.data.concerns import Review
+from mechanisms.data.concerns import KeptOut, Review
 from mechanisms.data.ingest import IngestReport as IngestReport
 from mechanisms.data.ingest import Later as Later
 from mechanisms.data.ingest import check_fit, ingest
@@ -126,6 +126,10 @@ def store(file: IngestReport, schema: Schema, folder: str, erased: set[int], key
     with scratch() as into:
         partitions, notes = erasing.without_erased(file.partitions, schema, erased, key, into)
         return [storage.put(partition, folder) for partition in partitions], file.notes + notes
+
+
+def find_erased(file: IngestReport, schema: Schema, erased: set[int], key: str) -> KeptOut | None:
+    return erasing.find_erased(file.partitions, schema, erased, key)
 
 
 def review_upload(

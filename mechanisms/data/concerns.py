@@ -51,6 +51,14 @@ class Concern(pydantic.BaseModel):
         }.get(self.kind, "Check the file.")
 
 
+class KeptOut(pydantic.BaseModel):
+    """Those in the file whose ids were erased. It is no concern, since nothing but readmitting lets them in."""
+
+    rows: int
+    people: int
+    some_ids: list[str]
+
+
 class Review(pydantic.BaseModel):
     rows: int
     people: int
@@ -58,6 +66,7 @@ class Review(pydantic.BaseModel):
     some_rows: list[list[str]]
     """As they were read, in the order of the schema's fields. Missing is empty."""
     concerns: list[Concern]
+    kept_out: KeptOut | None = None
 
     @classmethod
     def of_unread(cls, cause: str) -> Self:

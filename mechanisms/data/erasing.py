@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
+from mechanisms.data.concerns import KeptOut
 from mechanisms.data.ids import plain_ids
 from mechanisms.data.layout import ROWS_A_GROUP
 from mechanisms.data.marks import among, digests, stored_column, stored_rows
@@ -23,6 +25,7 @@ from mechanisms.data.wording import counted, quoted
 from mechanisms.errors import InputError
 
 MAX_PEOPLE = 100_000
+_IDS_SHOWN = 10
 
 
 def texts_in_file(path: Path, schema: Schema) -> list[str]:
@@ -68,6 +71,24 @@ def copy_without(partition: Path, person: str, ids: set[str], copy: Path) -> tup
     return set(theirs.unique().to_pylist()), left
 
 
+def find_erased(partitions: Sequence[Path], schema: Schema, erased: set[int], key: str) -> KeptOut | None:
+    """Whom `without_erased` would leave out."""
+    if not (erased and schema.person):
+        return None
+    wanted, rows, found = np.fromiter(erased, np.uint64), 0, []
+    for partition in partitions:
+        column = stored_column(partition, schema.person)
+        theirs = _erased_among(column.dictionary, wanted, key)
+        rows += len(column.filter(pc.is_in(column, theirs)))
+        found += theirs.to_pylist()
+    return KeptOut(rows=rows, people=len(found), some_ids=sorted(found)[:_IDS_SHOWN]) if found else None
+
+
+def _erased_among(ids: pa.Array, erased: NDArray[np.uint64], key: str) -> pa.Array:
+    with scratch_space() as scratch:
+        return ids.filter(among(digests(ids, scratch, key), erased))
+
+
 def without_erased(
     partitions: Sequence[Path], schema: Schema, erased: set[int], key: str, into: Path
 ) -> tuple[list[Path], list[str]]:
@@ -75,15 +96,14 @@ def without_erased(
     if not (erased and schema.person):
         return list(partitions), []
     wanted, kept, people = np.fromiter(erased, np.uint64), [], 0
-    with scratch_space() as scratch:
-        for partition in partitions:
-            ids = stored_column(partition, schema.person).dictionary
-            if not (theirs := set(ids.filter(among(digests(ids, scratch, key), wanted)).to_pylist())):
-                kept.append(partition)
-            elif copy_without(partition, schema.person, theirs, into / partition.name)[1]:
-                kept.append(into / partition.name)
-            people += len(theirs)
-    way_out = "If they have consented again, readmit them and send the file again."
+    for partition in partitions:
+        ids = stored_column(partition, schema.person).dictionary
+        if not (theirs := set(_erased_among(ids, wanted, key).to_pylist())):
+            kept.append(partition)
+        elif copy_without(partition, schema.person, theirs, into / partition.name)[1]:
+            kept.append(into / partition.name)
+        people += len(theirs)
+    way_out = "If they have consented again, or were erased by mistake, readmit them and send the file again."
     if not kept:
         raise InputError(f"Everyone in this file was erased before. {way_out}", "file")
     rows = counted(stored_rows(partitions) - stored_rows(kept), "row")

@@ -15,6 +15,10 @@ from marketplace.portal.pages import Request, Response, done, errors_on, form_pa
 from mechanisms.data.wording import counted
 
 _BEGUN = "The erasure has begun. Its outcome will be further down this page."
+_NOT_KEPT_OUT = (
+    "None of these ids is kept out of this ledger, so no one was readmitted. Check how they are spelt. "
+    "If you erased them from a data set on another ledger, readmit them there."
+)
 
 
 @page
@@ -78,11 +82,16 @@ def readmit(request: Request, pk: UUID) -> Response:
     dataset, form = own_dataset(request, pk), ErasePeopleForm(**posted(request))
     if form.is_valid():
         with errors_on(form):
-            people = counted(erasure.readmit(request.user, dataset, **form.cleaned_data), "person")
-            return done(request, f"Readmitted {people}. Later files may hold them again.", "portal:manage", pk)
+            if count := erasure.readmit(request.user, dataset, **form.cleaned_data):
+                told = f"Readmitted {counted(count, 'person')}. Later files may hold them again."
+                for upload in dataset.uploads.values_list("pk", flat=True):
+                    if str(upload) == request.GET.get("review"):
+                        return done(request, told, "portal:review-version", upload)
+                return done(request, told, "portal:manage", pk)
+            form.add_error(None, _NOT_KEPT_OUT)
     lead = (
-        "Erased people are left out of every later file on this ledger. Name those who have consented again. "
-        "Their erased rows do not come back until you upload them."
+        "Erased people are left out of every later file on this ledger. Name those who have consented again, "
+        "and ids that you erased by mistake. Their erased rows do not come back until you upload them."
     )
     return form_page(request, form, f"Readmit people to {dataset.title}", "Readmit these people", lead)
 
