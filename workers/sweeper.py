@@ -16,7 +16,7 @@ from marketplace.jobs.models import Worker
 from marketplace.jobs.tentative import delete_abandoned_files
 from marketplace.joint.owner import close_abandoned
 from marketplace.joint.services import follow_all
-from marketplace.orders.services import expire_overdue
+from marketplace.orders.services import expire_overdue, reject_outgrown
 from marketplace.oversight.stops import reject_stopped
 from marketplace.scratch import delete_abandoned_scratch
 from workers import identity
@@ -36,7 +36,7 @@ def sweep() -> None:
         broker.prune,
         forget_old_nonces,
     )
-    endings = (expire_overdue, reject_stopped, reject_orders_of_withdrawn, close_abandoned)
+    endings = (expire_overdue, reject_stopped, reject_outgrown, reject_orders_of_withdrawn, close_abandoned)
     for chore in (*endings, follow_all, *deletions, send_due_mail):
         try:
             chore()

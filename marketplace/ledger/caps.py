@@ -11,7 +11,8 @@ from marketplace.accounts.roles import require_admin, require_provider, require_
 from marketplace.errors import Conflict, validate
 from marketplace.ledger import receipts
 from marketplace.ledger.models import CapRequest, Ceilings, Entry, Ledger
-from marketplace.oversight import audit
+from marketplace.orders.services import reject_outgrown
+from marketplace.oversight import audit, mail
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 
@@ -49,9 +50,16 @@ def open_ledger(by: User, epsilon_cap: object, delta: object = None) -> Ledger:
     return ledger
 
 
-@transaction.atomic
 def change_cap(by: User, ledger: Ledger, epsilon_cap: object, reason: str = "") -> CapRequest | None:
-    """Lower the cap now, or ask the admins to raise it. Either withdraws an earlier request."""
+    """Lower the cap now and reject what no longer fits, or ask the admins to raise it. Either withdraws a request."""
+    request = _lower_or_ask(by, ledger, epsilon_cap, reason)
+    reject_outgrown()  # outside the ledger's lock, since a worker locks an order first and its ledger second
+    ledger.refresh_from_db()
+    return request
+
+
+@transaction.atomic
+def _lower_or_ask(by: User, ledger: Ledger, epsilon_cap: object, reason: str) -> CapRequest | None:
     require_provider_of(by, ledger.owner_id)
     epsilon = parse_epsilon(epsilon_cap, "epsilon_cap")
     request = CapRequest(ledger=ledger, epsilon_cap=epsilon, reason=reason, requested_by=by)
@@ -124,6 +132,7 @@ def _decide(by: User, request: CapRequest, status: CapRequest.Status) -> None:
     ):
         raise Conflict(_DECIDED)
     request.refresh_from_db(fields=["status", "decided_by"])
+    mail.tell_of_cap(request)
 
 
 def _audit(by: User, action: str, ledger: Ledger, epsilon: Decimal, reason: str = "") -> None:

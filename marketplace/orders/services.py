@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from marketplace.accounts.models import Organisation, User
@@ -18,9 +19,11 @@ from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.joint import services as joint
 from marketplace.ledger import spending
+from marketplace.ledger.models import Ledger
 from marketplace.orders import mail
-from marketplace.orders.endings import WITHDRAWN, Status, deliver, free_holds
+from marketplace.orders.endings import CAP_LOWERED, WITHDRAWN, Status, deliver, free_holds
 from marketplace.orders.models import Order
+from marketplace.orders.outgrown import outgrown
 from marketplace.orders.quotes import OrderRequest, Quote, quote
 from marketplace.oversight import audit
 from marketplace.oversight.guards import require_unstopped
@@ -133,6 +136,8 @@ def approve(by: User, order: Order) -> None:
     if order.dataset.status == Dataset.Status.WITHDRAWN:
         raise Conflict(WITHDRAWN)
     require_unstopped(order.buyer, order.dataset)
+    if any(order in outgrown(ledger) for ledger in _overdrawn().filter(pk=order.dataset.ledger_id)):
+        raise Conflict(CAP_LOWERED)
     _start(order, by)
     audit.record(by, "approved an order", order)
 
@@ -181,6 +186,20 @@ def expire_overdue() -> None:
         with suppress(Conflict), transaction.atomic():
             order.advance([Status(order.status)], Status.EXPIRED)
             free_holds(order)
+
+
+def reject_outgrown() -> None:
+    """The sweeper calls this too, after a crash. A peer hears of its order when it next asks."""
+    for ledger in _overdrawn():
+        for order in outgrown(ledger):
+            with suppress(Conflict):  # it has begun or ended since
+                withdraw(order, Status.REJECTED, CAP_LOWERED)
+            if order.joint:
+                joint.follow(order.joint)
+
+
+def _overdrawn() -> QuerySet[Ledger]:
+    return Ledger.objects.filter(held_units__gt=0, cap_units__lt=F("spent_units") + F("held_units"))
 
 
 def _new_order(by: User | None, buyer: Organisation, offered: Quote, **more: object) -> Order:

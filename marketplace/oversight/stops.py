@@ -11,7 +11,7 @@ from marketplace.datasets.models import Dataset
 from marketplace.errors import Conflict
 from marketplace.orders.models import Order
 from marketplace.orders.services import withdraw
-from marketplace.oversight import audit
+from marketplace.oversight import audit, mail
 from marketplace.oversight.budgets import ever_listed
 from marketplace.oversight.guards import STOPPED, stop_on
 from marketplace.oversight.models import Freeze, Suspension
@@ -37,6 +37,7 @@ def freeze(by: User, dataset: Dataset, reason: str) -> None:
         _record(by, "froze a data set", dataset, reason)
         if not Freeze.objects.get_or_create(dataset=dataset, defaults={"by": by, "reason": reason})[1]:
             raise Conflict("This data set is already frozen.")
+        mail.tell_of_freeze(dataset, reason)
     reject_stopped()
 
 
@@ -45,6 +46,7 @@ def unfreeze(by: User, dataset: Dataset, reason: str) -> None:
     _record(by, "unfroze a data set", dataset, reason)
     if not Freeze.objects.filter(dataset=dataset).delete()[0]:
         raise Conflict("This data set is not frozen.")
+    mail.tell_of_freeze(dataset, None)
 
 
 def suspend(by: User, organisation: Organisation, reason: str) -> None:
@@ -52,6 +54,7 @@ def suspend(by: User, organisation: Organisation, reason: str) -> None:
         _record(by, "suspended an organisation", organisation, reason)
         if not Suspension.objects.get_or_create(buyer=organisation, defaults={"by": by, "reason": reason})[1]:
             raise Conflict("This organisation is already suspended.")
+        mail.tell_of_suspension(organisation, reason)
     reject_stopped()
 
 
@@ -60,6 +63,7 @@ def reinstate(by: User, organisation: Organisation, reason: str) -> None:
     _record(by, "reinstated an organisation", organisation, reason)
     if not Suspension.objects.filter(buyer=organisation).delete()[0]:
         raise Conflict("This organisation is not suspended.")
+    mail.tell_of_suspension(organisation, None)
 
 
 def reject_stopped() -> None:

@@ -67,7 +67,7 @@ def test_a_cap_below_what_is_spent_is_confirmed_first_and_does_what_the_page_sai
     assert seller.post(page, {"epsilon_cap": 3}).status_code == 302  # it leaves room
     asking = seller.post(page, {"epsilon_cap": 1})
     assert "come to ε 1.04, which is above the new cap" in words(asking)
-    assert "1 waiting order will be rejected" in words(asking)
+    assert "1 waiting order will be rejected at once" in words(asking)
     assert Ledger.objects.get().epsilon_cap == 3
     seller.post(page, hidden(asking))
     assert (Ledger.objects.get().epsilon_cap, factories.finished(waiting).status) == (1, "rejected")

@@ -11,6 +11,7 @@ from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, 
 from marketplace.portal.ledger_forms import CapForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
+from mechanisms.data.wording import counted
 from mechanisms.privacy.budget import parse_epsilon
 
 
@@ -20,8 +21,9 @@ def cap(request: Request, pk: UUID) -> Response:
     if form.is_valid():
         with errors_on(form):
             change = foresee(shown, parse_epsilon(form.cleaned_data["epsilon_cap"], "epsilon_cap"))
-            # The figures stand in the confirmation, so that it does not count if the cap has changed since.
+            # The figures stand in the confirmation, so that it does not count if they have changed since.
             figures = f"{exact(change.now.epsilon_cap)} to {exact(change.after.epsilon_cap)}"
+            figures += "".join(f" {order.pk}" for order in change.rejected)
             if change.needs_confirming and request.POST.get("confirmed") != figures:
                 context = {"ledger": shown, "change": change, "confirming": form.cleaned_data | {"confirmed": figures}}
                 return render(request, "portal/cap_change.html", context)
@@ -29,6 +31,8 @@ def cap(request: Request, pk: UUID) -> Response:
             outcome = (
                 "The admins are asked to raise the cap." if asked else f"The cap is ε = {exact(shown.epsilon_cap)}."
             )
+            if change.rejected:
+                outcome += f" That rejected {counted(len(change.rejected), 'waiting order')}."
             return done(request, outcome, "portal:ledger", pk)
     lead = (
         f"The cap is ε = {exact(shown.epsilon_cap)}. A lower one applies at once. A higher one weakens the "
