@@ -95,7 +95,7 @@ def test_exports_are_whole_and_users_text_is_inert(admin, provider, buyer):
     assert [row["kind"] for row in entries] == ["cap", "hold", "charge", "hold"]
     assert len(events) == api.read("audit/")["count"]
     assert entries[-1]["buyer"] == f"'{FORMULA}"
-    assert events[-2]["subject_name"] == f"'{FORMULA}, ordered by {FORMULA}"
+    assert events[-2]["subject_name"] == f"'{FORMULA}, ordered by {FORMULA}".replace("\n@", "\n'@", 1)
     assert {row["time"][-4:] for row in entries + events} == {":00Z"}
 
 
