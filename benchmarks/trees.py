@@ -26,6 +26,7 @@ from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.tree_counts import Conjunctions, LeafCounts
 from mechanisms.trees import candidates, growing, mcmc
+from mechanisms.trees.estimating import Counts
 from mechanisms.trees.model import build_tree
 
 CASES = [("adult", "income", ("0.01", "0.1", "1")), ("mushroom", "class", ("0.1",)), ("nursery", "class", ("0.1",))]
@@ -94,7 +95,7 @@ class Case:
             scale = len(layers) / float(left.amount)
             shape = mcmc.search(self.train, space, prior, scale, CLAIM_DEPTH, embedding, np.random.default_rng())
         counts = curator.measure(LeafCounts(space, shape), for_leaves)
-        return self._predictor(build_tree(self.schema, space, shape, counts.values, counts.noise.deviation))
+        return self._predictor(build_tree(self.schema, space, shape, Counts(counts.values, counts.noise.deviation)))
 
     def score(self, fit, runs):
         fit()  # loads the sampler and the compiled loops, as a running worker has

@@ -45,6 +45,15 @@ class ExpectedError:
     """Holds the error nine times in ten."""
 
 
+def percent(share: float) -> str:
+    """An expected error in hundredths, with one decimal, or with as many as it takes not to read as none."""
+    return (
+        f"{100 * share:.1f}"
+        if share >= 0.001
+        else np.format_float_positional(100 * share, 1, fractional=False, trim="-")
+    )
+
+
 @dataclass(frozen=True)
 class _Orderable(Generic[O]):
     options: type[O]

@@ -10,6 +10,7 @@ from mechanisms.clusters.merging import merge
 from mechanisms.clusters.offsets import LENGTH_STEPS, OFFSET_UNITS, Offsets
 from mechanisms.clusters.space import WEIGHT, Space
 from mechanisms.data.schema import Schema
+from mechanisms.noisy_counts import without_negatives
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
@@ -115,6 +116,8 @@ def _move(
     sums, deviation = measured.values / WEIGHT, measured.noise.deviation / WEIGHT
     sizes, size_error = np.maximum(sums[:, -2] / _COUNT_UNITS, 0), deviation / _COUNT_UNITS
     safe_sizes = np.hypot(sizes, size_error / 2)
+    if last:  # these are released, and must add up; earlier ones only steer
+        sizes = without_negatives(sums[:, -2] / _COUNT_UNITS, size_error)
     unit = radii / OFFSET_UNITS / safe_sizes
     trust = 1 / (1 + len(columns) * (2 * deviation * unit / radii) ** 2)
     moved = np.clip(centres + (trust * unit)[:, None] * sums[:, :-2], 0, sides)

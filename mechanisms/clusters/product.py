@@ -18,11 +18,11 @@ from mechanisms.head_count import check_k
 from mechanisms.mobility.geography import wrapped
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
-from mechanisms.product import ExpectedError, Options, Product
+from mechanisms.product import ExpectedError, Options, Product, percent
 
 DEFAULT_K, MAX_K = 5, 100
 MAX_COLUMNS = 100
-_DEVIATIONS = 2
+DEVIATIONS = 2
 _USELESS_ERROR = 0.1  # a centre would move as far as its points lie from it
 
 
@@ -78,10 +78,10 @@ def _write(found: kmeans.Clustering, options: ClusterOptions, rng: np.random.Gen
     centres = np.clip(space.low + space.unscaled(found.centres), space.low, space.low + space.span)
     if found.schema.mobility:
         centres[:, 1] = wrapped(centres[:, 1])
-    margins = space.unscaled(np.minimum(_DEVIATIONS * found.centre_errors[:, None], space.sides))
+    margins = space.unscaled(np.minimum(DEVIATIONS * found.centre_errors[:, None], space.sides))
     sizes = [round(size) for size in found.sizes]
     _write_csv(out / "clusters.csv", header, centres, sizes, digits=12)
-    _write_csv(out / "errors.csv", header, margins, [math.ceil(_DEVIATIONS * found.size_error)] * len(sizes), digits=3)
+    _write_csv(out / "errors.csv", header, margins, [math.ceil(DEVIATIONS * found.size_error)] * len(sizes), digits=3)
 
 
 def _write_csv(path: Path, header: list[str], values: np.ndarray, sizes: Iterable[int], digits: int) -> None:
@@ -99,7 +99,9 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: Cluste
     width = len(options.chosen(schema))
     last = kmeans.plan(budget, people, options.k, width)[1][-1]
     error = min(1.0, 0.2 / kmeans.clarity(last, people, options.k, width))
-    explanation = f"Noise may move a centre by about {error:.1%} of each column's range, and a small cluster's by more."
+    explanation = (
+        f"Noise may move a centre by about {percent(error)}% of each column's range, and a small cluster's by more."
+    )
     return ExpectedError("centre error", float(f"{error:.2g}"), explanation, error >= _USELESS_ERROR)
 
 

@@ -13,7 +13,7 @@ from mechanisms.labels import LabelOptions, features
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
 from mechanisms.privacy.curator import Curator
-from mechanisms.product import Derivation, ExpectedError, Product
+from mechanisms.product import Derivation, ExpectedError, Product, percent
 from mechanisms.ranking import derived, direct
 from mechanisms.ranking.classifiers import ATTRIBUTES, BL, BTK, Attributes, Simulations, classify, write_ranking
 from mechanisms.ranking.gains import label_tables, strength
@@ -82,7 +82,7 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: Rankin
         misplaced = query.bound.noise(schema, share).mean_error * values * (classes - 1) / 2
         errors.append(min(1.0, misplaced / max(people, 1)))
     error = float(np.mean(errors))
-    explanation = f"Noise may misplace about {error:.1%} of the rows in an attribute's table against the label."
+    explanation = f"Noise may misplace about {percent(error)}% of the rows in an attribute's table against the label."
     return ExpectedError("2-way error", round(error, 4), explanation, error >= _USELESS_ERROR)
 
 

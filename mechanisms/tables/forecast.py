@@ -14,7 +14,7 @@ from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
 from mechanisms.privacy.marginals import Axis
-from mechanisms.product import ExpectedError
+from mechanisms.product import ExpectedError, percent
 from mechanisms.tables.scoring import blur, scoring_bins
 from mechanisms.tables.synthesizer import plan_one_ways
 
@@ -34,8 +34,8 @@ def expected_error(schema: Schema, budget: Budget, people: int, rows: int | None
     spread = 1 + _SPREAD_OF_ONE_BIN / math.sqrt(sum(len(set(scoring_bins(schema, axis))) for axis, _ in planned))
     low, high = low / spread, min(high * spread, 1)
     explanation = (
-        f"About {value:.1%} of a column's values may fall in the wrong category or range; "
-        f"nine times in ten, between {low:.1%} and {high:.1%}."
+        f"About {percent(value)}% of a column's values may fall in the wrong category or range; "
+        f"nine times in ten, between {percent(low)}% and {percent(high)}%."
     )
     interval = round(low, 6), round(high, 6)
     return ExpectedError("1-way error", round(value, 5), explanation, value >= _USELESS_ERROR, interval)

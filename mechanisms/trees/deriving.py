@@ -12,6 +12,7 @@ from mechanisms.privacy.tree_counts import LeafCounts
 from mechanisms.releases import read_manifest
 from mechanisms.tables import released
 from mechanisms.trees import candidates, mcmc
+from mechanisms.trees.estimating import Counts
 from mechanisms.trees.model import Tree, build_tree
 
 _MOST_ROWS, _MOST_VALUES, _MOST_SPLITS = 100_000, 10_000_000, 300
@@ -27,7 +28,7 @@ def derive_tree(source: Path, label: str, depth: int | None, embedding: int | No
     space, log_prior = candidates.tree_space(columns, label_axis(schema, label), classes, _MOST_SPLITS)
     depth = depth or max(_DEPTH, embedding or 1)
     shape = mcmc.search(rows, space, log_prior, _SCALE, depth, embedding or _EMBEDDING, rng)
-    return build_tree(schema, space, shape, LeafCounts(space, shape).answer(rows).reshape(-1, classes), 0)
+    return build_tree(schema, space, shape, Counts(LeafCounts(space, shape).answer(rows).reshape(-1, classes)))
 
 
 def _first_rows(path: Path, schema: Schema) -> Partition:

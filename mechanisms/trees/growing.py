@@ -16,6 +16,7 @@ from mechanisms.privacy.noise import Selection
 from mechanisms.privacy.scores import Purity
 from mechanisms.privacy.tree_counts import Conjunctions, LeafCounts, Shape
 from mechanisms.trees import candidates
+from mechanisms.trees.estimating import Counts
 from mechanisms.trees.model import Tree, build_tree
 
 FEWEST_SPLITS = 12
@@ -26,7 +27,6 @@ _COUNT_SHARE = 0.02
 _CLARITY_A_COLUMN = 1_500
 _SURVEY_SHARES = ((4_000, 30_000), (0.42, 0.18))  # by clarity
 _LEAF_SHARES = ((500, 5_000), (0.28, 0.12))
-_LEAN = 1.5
 _EXPOSURE = 100  # see `measure_contributions`; a tree gains more from sharp draws than from the heaviest people
 _DEPTHS = ((100, 2), (2_500, 3), (8_000, 5), (100_000, 6))
 
@@ -114,9 +114,8 @@ def grow(
         else:
             for_leaves += share
     in_leaves = curator.measure(LeafCounts(space, shape, bound=bound), for_leaves)
-    return build_tree(
-        schema, space, shape, np.rint(in_leaves.values).astype(np.int64), _LEAN * in_leaves.noise.deviation
-    )
+    overall = Counts(counted.values[:classes], counted.noise.deviation)
+    return build_tree(schema, space, shape, Counts(in_leaves.values, in_leaves.noise.deviation), overall)
 
 
 def _set_aside(budget: Budget, clear: float, shares: tuple[tuple[float, float], ...]) -> tuple[Budget, ...]:

@@ -1,7 +1,7 @@
 """A decision tree in the data's own terms, as `tree.json` holds it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -15,6 +15,7 @@ from mechanisms.data.schema import Field, Schema
 from mechanisms.errors import InputError
 from mechanisms.labels import classes_of
 from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves
+from mechanisms.trees.estimating import Counts, estimate, sums_under
 
 FILE = "tree.json"
 
@@ -22,7 +23,9 @@ FILE = "tree.json"
 class Leaf(pydantic.BaseModel):
     label: str
     counts: list[int]
-    """Noisy rows of each class."""
+    """Estimated rows of each class."""
+    noise: float | None = None
+    """The deviation of the noise that each class was counted with. A tree without it has counts cut off at zero."""
 
 
 class Branch(pydantic.BaseModel):
@@ -92,31 +95,46 @@ class Tree(pydantic.BaseModel):
         return predicted
 
 
-def build_tree(schema: Schema, space: TreeSpace, shape: Shape, counts: np.ndarray, deviation: float) -> Tree:
-    """`counts` has a row for each leaf. A leaf that is faint beside `deviation` leans on the nodes above it.
+def build_tree(schema: Schema, space: TreeSpace, shape: Shape, counts: Counts, overall: Counts | None = None) -> Tree:
+    """`counts` has a row for each leaf, and `overall` is a separate count of the classes.
     Branches that no row can take, or whose leaves agree, are folded away."""
     classes, splits = classes_of(schema[space.label.column]), dict(shape)
-    totals = dict(zip(leaves(shape), counts, strict=True))
-    for node in sorted(splits, reverse=True):
-        totals[node] = totals[2 * node] + totals[2 * node + 1]
+    measured = dict(zip(leaves(shape), counts.values, strict=True))
+    reached = {leaf: measured[leaf] for leaf in _reachable(schema, space, splits, 1, {})}
+    totals, widths = sums_under(estimate(reached, counts.deviation, overall))
 
-    def built(node: int, above: np.ndarray, possible: dict[int, set[int]]) -> Branch | Leaf:
-        evidence = np.maximum(totals[node], 0) + (deviation + 1e-3) * above
+    def leaf_at(node: int, label: str) -> Leaf:
+        noise = float(f"{counts.deviation * math.sqrt(widths[node]):.3g}")
+        return Leaf(label=label, counts=np.rint(totals[node]).astype(int).tolist(), noise=noise)
+
+    def built(node: int, above: np.ndarray) -> Branch | Leaf:
+        evidence = totals[node] + 1e-3 * above  # an empty leaf answers as the nodes above it do
         if node not in splits:
-            return Leaf(label=classes[evidence.argmax()], counts=np.maximum(totals[node], 0).tolist())
-        split, shares = space.splits[splits[node]], evidence / evidence.sum()
-        cells = possible.get(split.axis, set(range(space.axes[split.axis].size(schema))))
-        sides = {2 * node: cells & {*split.left}, 2 * node + 1: cells - {*split.left}}
-        children = [built(child, shares, possible | {split.axis: kept}) for child, kept in sides.items() if kept]
+            return leaf_at(node, classes[evidence.argmax()])
+        children = [built(child, evidence / evidence.sum()) for child in (2 * node, 2 * node + 1) if child in totals]
         left, right = children[0], children[-1]
         if left is right:
             return left
         if isinstance(left, Leaf) and isinstance(right, Leaf) and left.label == right.label:
-            return Leaf(label=left.label, counts=np.maximum(totals[node], 0).tolist())
+            return leaf_at(node, left.label)
         return Branch(**_question(schema, space, splits[node]), left=left, right=right)
 
-    root = built(1, np.full(len(classes), 1 / len(classes)), {})
+    root = built(1, np.full(len(classes), 1 / len(classes)))
     return Tree(label=space.label.column, classes=list(classes), table_schema=schema.to_dict(), root=root)
+
+
+def _reachable(
+    schema: Schema, space: TreeSpace, splits: dict[int, int], node: int, possible: dict[int, set[int]]
+) -> Iterator[int]:
+    """The leaves under `node` that a row can reach. The others' counts are noise alone."""
+    if node not in splits:
+        yield node
+        return
+    split = space.splits[splits[node]]
+    cells = possible.get(split.axis, set(range(space.axes[split.axis].size(schema))))
+    for child, kept in ((2 * node, cells & {*split.left}), (2 * node + 1, cells - {*split.left})):
+        if kept:
+            yield from _reachable(schema, space, splits, child, possible | {split.axis: kept})
 
 
 def _question(schema: Schema, space: TreeSpace, index: int) -> dict[str, Any]:

@@ -11,13 +11,14 @@ from mechanisms.labels import LabelOptions
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
 from mechanisms.privacy.curator import Curator
-from mechanisms.product import Derivation, ExpectedError, Product
+from mechanisms.product import Derivation, ExpectedError, Product, percent
 from mechanisms.trees import growing
 from mechanisms.trees.deriving import derive_tree
 from mechanisms.trees.model import Tree
 from mechanisms.trees.picture import to_svg
 
 MAX_DEPTH = 10
+_QUOTED_DEPTH = 3
 _USELESS_LOSS = 0.2  # few trees gain more than this over always guessing the commonest class
 
 
@@ -65,14 +66,18 @@ def _derive(source: Path, options: ShapeOptions, rng: np.random.Generator, out: 
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: TreeOptions) -> ExpectedError:
-    """A draw falls short of the best tree by about its scale times the log of the number of trees that matter."""
+    """A draw falls short of the best tree by about its scale times the log of the number of trees that matter.
+
+    The best tree's depth does not follow ε, or a larger order would be held to a higher standard and look worse.
+    """
     clear = growing.clarity(expected_bound(schema), budget, people)
-    plan = growing.choose_plan(schema, options.label, clear, options.depth, options.embedding)
-    choices = 2 * plan.depth * np.log(growing.public_split_count(schema, options.label) + 1)
+    depth = options.depth or options.embedding or _QUOTED_DEPTH
+    plan = growing.choose_plan(schema, options.label, clear, depth, options.embedding)
+    choices = 2 * depth * np.log(growing.public_split_count(schema, options.label) + 1)
     loss = min(0.5, float(choices * len(plan.layers) / clear))
-    explanation = (
-        f"Noise may cost about {100 * loss:.2g} points of accuracy, beside the best tree of depth {plan.depth}."
-    )
+    explanation = f"Noise may cost about {percent(loss)} points of accuracy, beside the best tree of depth {depth}."
+    if growing.choose_plan(schema, options.label, clear, options.depth, options.embedding).depth > depth:
+        explanation += " This ε is likely to allow a deeper tree, which may do better."
     return ExpectedError("accuracy lost", float(f"{loss:.2g}"), explanation, loss >= _USELESS_LOSS)
 
 

@@ -1,12 +1,16 @@
 """A tree in words."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
-from mechanisms.data.schema import Schema
+from mechanisms.data.schema import Field, Schema
+from mechanisms.noisy_counts import is_faint
 from mechanisms.trees.model import Branch, Leaf, Tree
 
 _MOST_NAMED = 12
+_DIGITS = 5  # of a column's range, that a threshold shows
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,28 @@ def condition(schema: Schema, steps: list[tuple[Branch, bool]]) -> str:
     high = min((cut for cut, left in cuts if left), default=None)
     if low is not None and high is not None and low >= high:
         return f"{field.name} is missing"
-    limits = [f"{sign} {schema.spell(field.name, cut)}" for sign, cut in (("≥", low), ("<", high)) if cut is not None]
+    limits = [f"{sign} {_threshold(schema, field, cut)}" for sign, cut in (("≥", low), ("<", high)) if cut is not None]
     if not limits:
         return f"{field.name} is not missing"
     return f"{field.name} {' and '.join(limits)}{', or missing' if missing else ''}"
 
 
 def support(leaf: Leaf, classes: list[str]) -> str:
-    rows = sum(leaf.counts)
-    return f"{leaf.counts[classes.index(leaf.label)] / rows:.0%} of about {rows:,} rows" if rows else "few or no rows"
+    """It gives no more digits than the noise leaves."""
+    rows, right = sum(leaf.counts), leaf.counts[classes.index(leaf.label)]
+    if leaf.noise and is_faint(right, leaf.noise):
+        return "too few rows: mostly noise"
+    rounded = round(rows, -math.floor(math.log10(max(leaf.noise or 1, 1))))
+    return f"{right / rows:.0%} of about {rounded:,} rows" if rows else "few or no rows"
+
+
+def _threshold(schema: Schema, field: Field, cut: float) -> str:
+    """Rounded up, so that it splits values of as many decimals, and of at least two, just as `cut` does."""
+    if field.type != "number":
+        return str(schema.spell(field.name, cut))
+    low, high = schema.limits(field.name)
+    steps = 10 ** max(2, _DIGITS - math.ceil(math.log10(high - low or 1)))
+    return str(math.ceil(Fraction(str(cut)) * steps) / steps).removesuffix(".0")
 
 
 def _either(names: list[str], missing: bool) -> str:

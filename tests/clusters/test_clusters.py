@@ -56,9 +56,9 @@ def test_positions_are_clustered_and_each_person_weighs_the_same(tmp_path):
     assert found["size"].sum() == pytest.approx(1500, rel=0.15)
 
 
-@pytest.mark.parametrize(("k", "epsilon"), [(1, 1), (100, "0.001"), (100, 1000)])
-def test_there_are_always_k_centres_in_range(tmp_path, k, epsilon):
-    found, _ = clustered(tmp_path, blobs(6), SCHEMA, epsilon=epsilon, k=k, columns="size")
+@pytest.mark.parametrize(("rows", "k", "epsilon"), [(6, 1, 1), (6, 100, "0.001"), (102, 100, 1000)])
+def test_there_are_always_k_centres_in_range(tmp_path, rows, k, epsilon):
+    found, _ = clustered(tmp_path, blobs(rows), SCHEMA, epsilon=epsilon, k=k, columns="size")
     assert len(found) == k
     assert found["size (column)"].between(100, 200).all()
 
@@ -94,3 +94,18 @@ def test_the_expected_error_falls_as_epsilon_grows():
     options = CLUSTERS.parse_options({}, SCHEMA)
     low, high = (CLUSTERS.expected_error(SCHEMA, Terms().cost(Decimal(e)), 5000, options).value for e in ("0.1", "1"))
     assert low > high > 0
+
+
+@pytest.mark.parametrize("people", [30_000, 10**8])
+def test_a_small_expected_error_is_not_quoted_as_none(people):
+    quote = CLUSTERS.expected_error(SCHEMA, Terms().cost(Decimal(1)), people, CLUSTERS.parse_options({}, SCHEMA))
+    assert float(quote.explanation.partition("about ")[2].partition("%")[0]) == pytest.approx(
+        100 * quote.value, rel=0.4
+    )
+
+
+def test_empty_clusters_do_not_swell_the_number_of_people(tmp_path):
+    found, errors = clustered(tmp_path, blobs().assign(size=150), SCHEMA, k=100, columns="size")
+    # The sum of 100 sizes has a deviation of 5 such errors, and cutting them off at zero would add 20.
+    assert found["size"].sum() == pytest.approx(6000, abs=10.0 * errors["size"][0])
+    assert found["size"].min() == 0

@@ -62,10 +62,11 @@ def test_no_label_of_a_map_is_cut_off_on_a_phone(market, sign_in, city, product,
 
 def test_a_tree_is_read_on_a_phone_without_scrolling_sideways(market, sign_in, table):
     page = opened(market, sign_in, table, "decision-tree", label="plan", depth=4)
+    page.locator("#rules td").first.evaluate("(cell) => cell.append('a_column_with_a_long_name_' + 'x'.repeat(30))")
     outline = page.locator(".tree-outline")
     expect(outline).to_be_visible()
     expect(outline.locator("strong")).to_have_count(page.locator("#rules tbody tr").count())
-    assert not page.evaluate(CUT_OFF, ".tree-outline :is(summary, p)")
+    assert not page.evaluate(CUT_OFF, ".tree-outline :is(summary, p), #rules tbody :is(th, td)")
     look(page, "tree")
     expect(page.get_by_role("img", name="The decision tree")).to_be_visible()
 

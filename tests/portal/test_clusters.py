@@ -50,3 +50,10 @@ def test_the_order_form_offers_only_number_columns_and_none_for_location_data():
     assert "columns" not in form.fields
     assert form.is_valid()
     assert form.options == {"k": 4}
+
+
+def test_a_cluster_that_noise_could_account_for_is_marked(buyer):
+    lines = [f"size,plan,{MARKUP}", *["40,basic,3"] * 3000]
+    listed = factories.dataset(file=ContentFile("\n".join(lines).encode(), "pay.csv"), schema=SCHEMA)
+    assert "<small>mostly noise</small>" not in page_of(buyer, listed, k=1)[0]
+    assert "<small>mostly noise</small>" in page_of(buyer, listed, k=30)[0]

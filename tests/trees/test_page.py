@@ -1,5 +1,10 @@
+import io
+import tarfile
+from pathlib import Path
+
 from django.urls import reverse
 
+from marketplace.orders import queries
 from tests.market import factories
 
 ROWS = "age,plan\n" + "".join(f"{age},{'plus' if age >= 54 else 'basic'}\n" for age in range(18, 90)) * 50
@@ -21,3 +26,16 @@ def test_a_derived_tree_shows_its_picture_and_rules(client, buyer):
     assert outline.count("<strong>") == outline.count("<summary>") + 1 == rules.partition("</table>")[0].count('"row"')
     assert client.get(picture)["Content-Type"] == "image/svg+xml"
     assert tree.charge is None
+
+
+def test_a_tree_that_an_earlier_version_stored_opens_and_says_that_its_counts_are_high(client, buyer, monkeypatch):
+    listed = factories.dataset(file=factories.csv_file(ROWS))
+    tree = factories.release(buyer, listed, product="decision-tree", options={"label": "plan"})
+    client.force_login(buyer)
+    assert "Noise raised its counts" not in client.get(reverse("portal:release", args=[tree.pk])).text
+    with tarfile.open(Path(__file__).parents[1] / "upgrade/homes/159e1c1.tar.gz") as home:
+        stored = home.extractfile(next(name for name in home.getnames() if name.endswith("tree.json"))).read()
+    monkeypatch.setattr(queries, "open_file", lambda *_: (None, io.BytesIO(stored)))
+    page = client.get(reverse("portal:release", args=[tree.pk])).text
+    assert "Noise raised its counts" in page
+    assert "% of about " in page

@@ -10,7 +10,8 @@ from django import template
 from marketplace.accounts.models import User
 from marketplace.orders import queries
 from marketplace.orders.models import Release
-from mechanisms.clusters.product import ClusterOptions
+from mechanisms.clusters.product import DEVIATIONS, ClusterOptions
+from mechanisms.noisy_counts import is_faint
 
 register = template.Library()
 _LABELLED_ROWS = 20
@@ -39,7 +40,10 @@ def clusters_of(release: Release, user: User) -> dict[str, Any]:
     panels += [_panel(name, column, schema.limits(name), step) for name, column in zip(columns, centres, strict=True)]
     return {
         "columns": columns,
-        "rows": [{"centre": row[:-1], "size": row[-1]} for row in rows],
+        "rows": [
+            {"centre": centre, "size": size, "is_faint": is_faint(size.value, size.error / DEVIATIONS)}
+            for *centre, size in rows
+        ],
         "panels": panels,
         "height": step * len(rows),
         "radius": min(3, step // 3),

@@ -21,6 +21,7 @@ def tree_of(release: Release, user: User) -> dict[str, Any]:
     commonest_first = sorted(rules(tree), key=lambda rule: -sum(rule.leaf.counts))
     return {
         "outline": _outline(tree, tree.root, 0),
+        "is_overstated": commonest_first[0].leaf.noise is None,
         "rules": [{"conditions": rule.conditions, **_prediction(tree, rule.leaf)} for rule in commonest_first],
     }
 

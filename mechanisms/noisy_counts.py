@@ -1,0 +1,18 @@
+"""Noisy counts made fit to show. It reads no data, so it costs no budget."""
+
+import numpy as np
+
+_CLEAR = 3  # deviations; a count above this is rarely noise alone
+
+
+def is_faint(count: float | np.ndarray, deviation: float) -> bool | np.ndarray:
+    """Whether noise could account for it."""
+    return count < _CLEAR * deviation
+
+
+def without_negatives(counts: np.ndarray, deviation: float) -> np.ndarray:
+    """Raising negative counts to zero would add rows that nobody has, so the other faint counts give those back."""
+    faint = is_faint(counts, deviation)
+    falling = np.sort(counts[faint])[::-1]
+    cut = ((np.cumsum(falling) - falling.sum()) / np.arange(1, len(falling) + 1)).max(initial=0)
+    return np.where(faint, np.maximum(counts - cut, 0), counts)
