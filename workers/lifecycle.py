@@ -17,6 +17,8 @@ from workers import identity, sweeper
 
 _REQUESTS_TO_STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT)
 
+log = logging.getLogger(__name__)
+
 
 @celeryd_init.connect
 def choose_name(sender: str, **_: Any) -> None:
@@ -42,16 +44,19 @@ def _stop_at_once(pool: Any) -> None:
     """Celery would wait for the jobs, and whoever stops it would soon kill it, which looks like a crash."""
     for request in _REQUESTS_TO_STOP:
         signal.signal(request, signal.SIG_IGN)
+    logging.getLogger("multiprocessing").disabled = True  # it would report the processes as lost
     try:
-        logging.getLogger("multiprocessing").disabled = True  # it would report the processes as lost
-        pool.close()  # or it would replace the processes
-        processes = billiard.active_children()
-        for process in processes:
-            with suppress(ProcessLookupError):
-                os.kill(process.pid, signal.SIGKILL)
-        for process in processes:
-            process.join(1)
-        leave()
+        _kill_processes()
+        leave()  # before any call to the pool, whose own threads are now reaping and replacing them
+        pool.close()
+        _kill_processes()
         delete_abandoned_scratch()
-    finally:
-        os._exit(0)
+    except Exception:
+        log.exception("The worker did not stop in order.")
+    os._exit(0)
+
+
+def _kill_processes() -> None:
+    for process in billiard.active_children():
+        with suppress(ProcessLookupError):
+            os.kill(process.pid, signal.SIGKILL)
