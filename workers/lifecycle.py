@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +17,7 @@ from marketplace.scratch import delete_abandoned_scratch
 from workers import identity, sweeper
 
 _REQUESTS_TO_STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT)
+_SECONDS_TO_DIE = 0.2  # a killed process keeps the lock on its temporary files until it is gone
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ def start(sender: Any, **_: Any) -> None:
     if sender.app.conf.task_default_queue in sender.app.amqp.queues.consume_from:
         pool, slots = Worker.Pool.JOBS, sender.controller.concurrency - broker.SPARE_PROCESSES
         for request in _REQUESTS_TO_STOP:
-            signal.signal(request, lambda *_: _stop_at_once(sender.pool))
+            signal.signal(request, _stop_at_once)
     threading.Thread(target=sweeper.sweep_forever, args=(pool, slots), name="sweeper", daemon=True).start()
 
 
@@ -40,19 +42,19 @@ def leave(**_: Any) -> None:
     presence.leave(identity.name())
 
 
-def _stop_at_once(pool: Any) -> None:
+def _stop_at_once(*_: object) -> None:
     """Celery would wait for the jobs, and whoever stops it would soon kill it, which looks like a crash."""
     for request in _REQUESTS_TO_STOP:
         signal.signal(request, signal.SIG_IGN)
     logging.getLogger("multiprocessing").disabled = True  # it would report the processes as lost
     try:
+        leave()
         _kill_processes()
-        leave()  # before any call to the pool, whose own threads are now reaping and replacing them
-        pool.close()
-        _kill_processes()
+        time.sleep(_SECONDS_TO_DIE)
         delete_abandoned_scratch()
     except Exception:
         log.exception("The worker did not stop in order.")
+    _kill_processes()  # the pool may have replaced some, and any call to it could wait on its threads
     os._exit(0)
 
 

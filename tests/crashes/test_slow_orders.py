@@ -1,9 +1,11 @@
 """Orders that run for as long as the test likes, on a real node."""
 
 import signal
+from contextlib import suppress
 from itertools import cycle, islice
 from uuid import UUID
 
+import psutil
 import pytest
 
 from tests.crashes.journey import another_buyer, leftovers
@@ -59,7 +61,8 @@ def test_an_order_survives_ten_orderly_restarts_from_any_folder(rig, tmp_path, m
         assert wait_for(lambda: running(rig), "the order to run")[0][1] == 1
         family = family_of(node.process)
         for process in family[:reach]:
-            process.send_signal(stop)
+            with suppress(psutil.NoSuchProcess):  # its parent was quicker
+                process.send_signal(stop)
         node.process.wait()
         wait_for(lambda family=family: not any(map(is_alive, family)), "the node's children to end")
         assert not running(rig)
