@@ -32,7 +32,7 @@ def measure(job: Job, upload: Upload, partitions: Sequence[str]) -> tuple[Count,
     mapper = raw.mapper(schema, partitions, job, charge)
     is_seen = upload.dataset.domains_charge_id is not None  # the size of that charge rests on the count
     journal = DatabaseJournal(charge, is_complete=is_seen)
-    count = resume(job, [journal], lambda: count_people(mapper, for_count, journal))
+    count = resume(job, journal, lambda: count_people(mapper, for_count, journal))
     if not schema.undeclared:
         return count, Listing(as_declared(schema), {}, [])
     cost = listing_cost(schema, ledger.terms, cap, count.people)
@@ -43,7 +43,7 @@ def measure(job: Job, upload: Upload, partitions: Sequence[str]) -> tuple[Count,
         with jobs.holding(job):
             charge = _charge_once(upload, "domains_charge", cost.domains, cost.searches)
         mapper, journal, paid = raw.mapper(schema, partitions, job, charge), DatabaseJournal(charge), charge.budget
-    return count, resume(job, [journal], lambda: describe(mapper, cost.with_domains(paid), journal))
+    return count, resume(job, journal, lambda: describe(mapper, cost.with_domains(paid), journal))
 
 
 def _charge_once(

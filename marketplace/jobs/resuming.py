@@ -1,6 +1,6 @@
 """Finishing paid work whose questions have changed since it began, as they may in an upgrade."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
 from marketplace.jobs import services as jobs
@@ -11,7 +11,7 @@ from mechanisms.privacy.curator import ChangedQueryError
 T = TypeVar("T")
 
 
-def resume(job: Job, journals: Sequence[DatabaseJournal], measure: Callable[[], T]) -> T:
+def resume(job: Job, journal: DatabaseJournal, measure: Callable[[], T]) -> T:
     """Replay as far as the questions are the same, and set the other answers aside. None may have left this node.
 
     Whether a step's question is the same depends on earlier answers alone, and never on its own. So each answer in
@@ -23,5 +23,4 @@ def resume(job: Job, journals: Sequence[DatabaseJournal], measure: Callable[[], 
             return measure()
         except ChangedQueryError as change:
             with jobs.holding(job):
-                for journal in journals:
-                    journal.set_aside_from(change.step)
+                journal.set_aside_from(change.step)

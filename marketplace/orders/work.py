@@ -106,7 +106,7 @@ def _make(job: Job, order: Order, release: Release, charge: Entry, out: Path) ->
             _identity(release),
             places=places,
         )
-        resume(job, [journal], make)
+        resume(job, journal, make)
 
 
 def _derive(order: Order, release: Release, source: Release, out: Path) -> None:
