@@ -13,7 +13,7 @@ PINS := requirements.txt
 EXTRAS := dev,lbs
 endif
 
-.PHONY: demo test lint pin
+.PHONY: demo test lint docs pin
 
 demo: export STOA_HOME ?= $(CURDIR)/.stoa
 demo: .venv/has-stoa
@@ -23,11 +23,15 @@ test: .venv/has-tools
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: export STOA_HOME = $(CURDIR)/.mypy_cache/home
-lint: .venv/has-tools
+lint: .venv/has-tools docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the manual into site/, and fails on a broken link or anchor.
+docs: .venv/has-tools
+	$(BIN)/zensical build --clean --strict
 
 # Records the versions now in .venv as the ones that every install gets, less any build tag such as +cpu.
 # For Intel Macs, uv keeps each of them that has a wheel there.
