@@ -18,7 +18,7 @@ _BLOCK = 256
 
 
 @dataclass(frozen=True)
-class Offsets(Query):
+class Offsets(Query, name="mechanisms.clusters.offsets.Offsets"):
     """For each centre: the sum of offsets in each column, the sum of weights, and the sum of offsets' lengths.
 
     A point of weight w adds an offset that is cut to its centre's radius and scaled to at most w × OFFSET_UNITS, in the

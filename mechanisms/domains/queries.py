@@ -11,7 +11,7 @@ from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 
 
 @dataclass(frozen=True)
-class PeopleByRange(Query):
+class PeopleByRange(Query, name="mechanisms.domains.queries.PeopleByRange"):
     """People between neighbouring `edges`, then at each value `apart`. A person counts once, at one of their values."""
 
     column: str
@@ -37,7 +37,7 @@ class PeopleByRange(Query):
 
 
 @dataclass(frozen=True)
-class PeopleByEnds(Query):
+class PeopleByEnds(Query, name="mechanisms.domains.queries.PeopleByEnds"):
     """People by their lowest value between the edges `below`, then by their highest between those `above`.
 
     Values `apart`, and those outside all the edges, are passed over. A person is in at most one cell of each part.

@@ -30,7 +30,7 @@ _SWING = 0.3
 
 
 @dataclass(frozen=True)
-class SlotDemand(Query):
+class SlotDemand(Query, name="mechanisms.lbs.demand.SlotDemand"):
     """People in each cell in each time slot. In a slot, a person's weight is shared among cells as their records are.
 
     So a person adds at most one weight to each slot: `slots` weights in L1, and the root of that in L2.
@@ -56,7 +56,7 @@ class SlotDemand(Query):
 
 
 @dataclass(frozen=True)
-class CellDemand(Query):
+class CellDemand(Query, name="mechanisms.lbs.demand.CellDemand"):
     """Each person's records by cell, scaled to `WEIGHT` and rounded down: in L2 if `euclidean`, and else in L1.
 
     Gaussian noise pays only for the L2 norm, so someone who visits many cells can count for more in each.

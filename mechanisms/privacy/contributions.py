@@ -30,7 +30,7 @@ _OVERLAP_UNIT = 1_024
 
 
 @dataclass(frozen=True)
-class PeopleByRows(Query):
+class PeopleByRows(Query, name="mechanisms.privacy.contributions.PeopleByRows"):
     """People by their number of rows, in the ranges that end at `range_ends`. A person is in one cell."""
 
     label = "rows a person"
@@ -47,7 +47,7 @@ class PeopleByRows(Query):
 
 
 @dataclass(frozen=True)
-class Surplus(Query):
+class Surplus(Query, name="mechanisms.privacy.contributions.Surplus"):
     """People's rows beyond their first `after`, up to `most` of them. A person adds from 0 to `most`."""
 
     after: int
@@ -65,7 +65,7 @@ class Surplus(Query):
 
 
 @dataclass(frozen=True)
-class Overlap(Query):
+class Overlap(Query, name="mechanisms.privacy.contributions.Overlap"):
     """Summed over people of at least `fewest` rows, the chance that two of a person's rows share a cell of `axis`.
 
     A person adds a chance, in whole units rounded down, so from 0 to one `unit`.

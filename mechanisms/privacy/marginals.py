@@ -51,7 +51,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Marginal(RowCounts):
+class Marginal(RowCounts, name="mechanisms.privacy.marginals.Marginal"):
     """Rows in each cell of the cross-tabulation of `axes`."""
 
     axes: tuple[Axis, ...]

@@ -1,10 +1,8 @@
 """What a product may ask: sums over people of bounded integer contributions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from inspect import isabstract
 from typing import Any
 
 import numpy as np
@@ -25,9 +23,21 @@ class Sensitivity:
 ONE_PERSON = Sensitivity(l1=1, l2=1)
 """Of counts to which a person adds one, in one cell."""
 
+_NAMES: dict[type, str] = {}
+
 
 class Query(ABC):
-    """A frozen dataclass of JSON values. Its answer over a data set is the sum of its answers over the partitions."""
+    """A frozen dataclass of JSON values. Its answer over a data set is the sum of its answers over the partitions.
+
+    Each kind is given a `name` in its class statement. Journals and other nodes know it by that name, so the name
+    never changes, wherever the class moves. Some names look like module paths, but none is ever imported.
+    """
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        if name in _NAMES.values():
+            raise TypeError(f"Two kinds of query are named {name}.")
+        if name:
+            _NAMES[cls] = name
 
     @property
     @abstractmethod
@@ -50,26 +60,15 @@ class Query(ABC):
 
     def to_json(self) -> dict[str, Any]:
         kind: type = type(self)
-        return {"kind": _name(kind), "values": _adapter(kind).dump_python(self, mode="json")}
+        return {"kind": _NAMES[kind], "values": _adapter(kind).dump_python(self, mode="json")}
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> "Query":
-        """Only a query of this library that is already loaded: a name never causes an import."""
-        known = {_name(kind): kind for kind in _descendants(Query) if not isabstract(kind)}
-        if data["kind"] not in known or not data["kind"].startswith("mechanisms."):
+        known = {name: kind for kind, name in _NAMES.items()}
+        if data["kind"] not in known:
             raise ValueError(f"{data['kind']} does not name a kind of query.")
         query: Query = _adapter(known[data["kind"]]).validate_python(data["values"])
         return query
-
-
-def _name(kind: type) -> str:
-    return f"{kind.__module__}.{kind.__qualname__}"
-
-
-def _descendants(kind: type[object]) -> Iterator[type]:
-    for child in kind.__subclasses__():
-        yield child
-        yield from _descendants(child)
 
 
 @cache
@@ -78,7 +77,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 
 @dataclass(frozen=True)
-class HeadCount(Query):
+class HeadCount(Query, name="mechanisms.privacy.queries.HeadCount"):
     """The number of people. One person moves it by one."""
 
     label = "head count"

@@ -59,7 +59,7 @@ def leaves(shape: Shape) -> list[int]:
 
 
 @dataclass(frozen=True)
-class LeafCounts(RowCounts):
+class LeafCounts(RowCounts, name="mechanisms.privacy.tree_counts.LeafCounts"):
     """Rows of each class in each leaf."""
 
     space: TreeSpace
@@ -76,7 +76,7 @@ class LeafCounts(RowCounts):
 
 
 @dataclass(frozen=True)
-class Conjunctions(Query):
+class Conjunctions(Query, name="mechanisms.privacy.tree_counts.Conjunctions"):
     """In each of the tree's leaves at `depth`, the rows of each class that go left at all of `height` splits.
 
     Index 0 of a split axis is a split at which every row goes left. These counts fix the score of every subtree of that

@@ -62,7 +62,7 @@ class Ruler:
 
 
 @dataclass(frozen=True)
-class RowsByStep(RowCounts):
+class RowsByStep(RowCounts, name="mechanisms.tables.steps.RowsByStep"):
     """Rows by the largest of `steps` that divides their value, or else the last. Zero is left out."""
 
     column: str

@@ -85,7 +85,7 @@ def test_audit_passes_the_honest_form_of_the_planted_products(tmp_path):
 
 def test_audit_catches_an_understated_sensitivity(tmp_path):
     @dataclass(frozen=True)
-    class Understated(Marginal):
+    class Understated(Marginal, name="understated"):
         def sensitivity(self, schema):
             return Sensitivity(l1=1, l2=1)
 

@@ -77,7 +77,7 @@ def test_the_curator_spends_no_more_than_was_paid(mapper):
 
 def test_a_query_that_answers_in_floats_is_refused(mapper):
     @dataclass(frozen=True)
-    class Inexact(HeadCount):
+    class Inexact(HeadCount, name="inexact"):
         def answer(self, partition):
             return np.array(0.5)
 

@@ -28,7 +28,7 @@ class _Weighted(Query):
 
 
 @dataclass(frozen=True)
-class Presence(_Weighted):
+class Presence(_Weighted, name="mechanisms.mobility.routines.queries.Presence"):
     """Each person's weight, shared among zones as their records are."""
 
     zones: tuple[int, ...]
@@ -42,7 +42,7 @@ class Presence(_Weighted):
 
 
 @dataclass(frozen=True)
-class RolesByArea(_Weighted):
+class RolesByArea(_Weighted, name="mechanisms.mobility.routines.queries.RolesByArea"):
     """Each person's weight, shared among areas and roles as their records are. A last cell takes, from the role
     of home, the records in the small hours."""
 
@@ -62,7 +62,7 @@ class RolesByArea(_Weighted):
 
 
 @dataclass(frozen=True)
-class Hours(_Weighted):
+class Hours(_Weighted, name="mechanisms.mobility.routines.queries.Hours"):
     """Each person's weight, shared among local hours as their records are."""
 
     label = "time of day"
@@ -76,7 +76,7 @@ class Hours(_Weighted):
 
 
 @dataclass(frozen=True)
-class Rhythm(_Weighted):
+class Rhythm(_Weighted, name="mechanisms.mobility.routines.queries.Rhythm"):
     """Each person's weight, shared among weekday or weekend, hour and role as their records are."""
 
     label = "roles by hour, on weekdays and weekends"
@@ -91,7 +91,7 @@ class Rhythm(_Weighted):
 
 
 @dataclass(frozen=True)
-class DailyCounts(_Weighted):
+class DailyCounts(_Weighted, name="mechanisms.mobility.routines.queries.DailyCounts"):
     """Each person's weight, shared among the days on which they are seen, by that day's number of records."""
 
     label = "records a day"
@@ -106,7 +106,7 @@ class DailyCounts(_Weighted):
 
 
 @dataclass(frozen=True)
-class DailyRanges(_Weighted):
+class DailyRanges(_Weighted, name="mechanisms.mobility.routines.queries.DailyRanges"):
     """Each person's weight, shared among their days with two or more records, by that day's range in miles.
 
     No day weighs more than one of `full_days`, so people who are rarely seen count for less, as they do among all days.
@@ -128,7 +128,7 @@ class DailyRanges(_Weighted):
 
 
 @dataclass(frozen=True)
-class Commutes(Query):
+class Commutes(Query, name="mechanisms.mobility.routines.queries.Commutes"):
     """People by the miles from home to work. The last cell holds those with no workplace. A person is in one cell."""
 
     cuts: tuple[float, ...]

@@ -25,7 +25,7 @@ class _CountsPeople(Query):
 
 
 @dataclass(frozen=True)
-class KeptPeople(_CountsPeople):
+class KeptPeople(_CountsPeople, name="mechanisms.mobility.where.queries.KeptPeople"):
     """The people who never pass the limit of records in an hour."""
 
     label = "head count"
@@ -38,7 +38,7 @@ class KeptPeople(_CountsPeople):
 
 
 @dataclass(frozen=True)
-class HomeCells(_CountsPeople):
+class HomeCells(_CountsPeople, name="mechanisms.mobility.where.queries.HomeCells"):
     """People by the cell of their one home."""
 
     grid: Grid
@@ -52,7 +52,7 @@ class HomeCells(_CountsPeople):
 
 
 @dataclass(frozen=True)
-class WorkCells(_CountsPeople):
+class WorkCells(_CountsPeople, name="mechanisms.mobility.where.queries.WorkCells"):
     """People by the cell of their one workplace, if they have one."""
 
     grid: Grid
@@ -67,7 +67,7 @@ class WorkCells(_CountsPeople):
 
 
 @dataclass(frozen=True)
-class Commutes(_CountsPeople):
+class Commutes(_CountsPeople, name="mechanisms.mobility.where.queries.Commutes"):
     """People by the cell of their one home and the band of their one commute.
 
     Band 0 is for no workplace, and `cuts`, in miles, part the others. The cells are disjoint, so all share one budget.
@@ -91,7 +91,7 @@ class Commutes(_CountsPeople):
 
 
 @dataclass(frozen=True)
-class Activity(_CountsPeople):
+class Activity(_CountsPeople, name="mechanisms.mobility.where.queries.Activity"):
     """People by the band of their mean and the band of their deviation of records a day, over the public period."""
 
     cuts: tuple[float, ...]
@@ -110,7 +110,7 @@ class Activity(_CountsPeople):
 
 
 @dataclass(frozen=True)
-class ProfileSums(Query):
+class ProfileSums(Query, name="mechanisms.mobility.where.queries.ProfileSums"):
     """One round of 2-means: the sum of the time-of-day profiles that are nearest to each of the public `centres`.
 
     A profile is 24 non-negative integers that sum to exactly `WEIGHT`, and it joins one class. So the L1 sensitivity is
@@ -134,7 +134,7 @@ class ProfileSums(Query):
 
 
 @dataclass(frozen=True)
-class HourlyPlaces(Query):
+class HourlyPlaces(Query, name="mechanisms.mobility.where.queries.HourlyPlaces"):
     """Where people are in one local hour of the day.
 
     Each of a person's n records in that hour adds ⌊`HOUR_WEIGHT` / n⌋ to its cell. That is at most `HOUR_WEIGHT` in
