@@ -16,17 +16,17 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from benchmarks import traffic
+from mechanisms.geo.earth import Bounds, FlatMap, metres_between, padded
+from mechanisms.geo.frame import Box
 from mechanisms.lbs import network
 from mechanisms.lbs.anonymizer import Anonymizer, Ask, Found, Position, Query, TableServer
 from mechanisms.lbs.anonymizer.cache import Cache, Sheet
-from mechanisms.lbs.anonymizer.earth import Bounds, FlatMap, metres_between, padded
 from mechanisms.lbs.anonymizer.service import CACHE_SECONDS, MOST_SHEETS
 from mechanisms.lbs.motion import AHEAD
 from mechanisms.lbs.places import MAX_PLACES, Place, Places
 from mechanisms.lbs.predictor import Predictor, load_predictor
 from mechanisms.lbs.training import KNOWN
 from mechanisms.lbs.windows import Records
-from mechanisms.mobility.geography import Box
 
 K, PLACES, RADIUS = 4, 1_000, 500
 QUERY = Query(radius=RADIUS)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.proposed_measures import as_text, in_bins, label_auc, two_way_error
 from marketplace.cli.node import set_up_django
-from mechanisms.data.schema import Schema
+from mechanisms.schema.model import Schema
 
 FOLDERS = ("tables", "as-found", "histories", "mobility", "gpx")
 # The columns that are right as the person, from each file's description. Elsewhere a row is a person.
@@ -45,8 +45,8 @@ class Stopped(Exception):
 
 class Market:
     def __init__(self):
-        from tests.api.calls import Api, ok
-        from tests.market import factories
+        from tests.marketplace.api.calls import Api, ok
+        from tests.support import factories
 
         self.provider, self.buyer = Api(factories.provider()), Api(factories.buyer(credits=10**6))
         self.ok, self.work = ok, factories.run_jobs

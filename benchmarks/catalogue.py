@@ -31,9 +31,9 @@ def measure(client: Client, path: str) -> tuple[int, list[float]]:
 
 def compare() -> None:
     from marketplace.accounts.services import issue_token
-    from marketplace.federation.models import Peer
-    from tests.buying.listings import bulk_listings
-    from tests.market import factories
+    from marketplace.federation.peers.models import Peer
+    from tests.marketplace.datasets.listings import bulk_listings
+    from tests.support import factories
 
     provider = factories.provider()
     peer = Peer.objects.create(name="Clinic", address="https://clinic.invalid", public_key="key")

@@ -15,15 +15,15 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.metrics import pairwise_distances_argmin
 
-from benchmarks.cluster_measures import inertia_ratio_and_f, scaled
-from mechanisms.clusters.product import CLUSTERS, ClusterOptions
-from mechanisms.data.ingest import ingest
-from mechanisms.data.schema import Schema
-from mechanisms.listing import HEAD_COUNT_SHARE
+from mechanisms.ingest.partitioning import ingest
+from mechanisms.listing.measuring import HEAD_COUNT_SHARE
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
+from mechanisms.products.clusters.product import CLUSTERS, ClusterOptions
+from mechanisms.schema.model import Schema
+from tests.support.cluster_measures import inertia_ratio_and_f, scaled
 
 PLAIN_ROUNDS = 5
 

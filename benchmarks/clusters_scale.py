@@ -25,12 +25,12 @@ from redis import Redis, RedisError
 
 from marketplace.cli.node import set_up_django
 from marketplace.cli.programs import worker_program
-from mechanisms.data.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_name
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import MemoryJournal
-from mechanisms.products import find_product
-from mechanisms.releases import Guarantee, make_release
+from mechanisms.products.registry import find_product
+from mechanisms.releases.running import Guarantee, make_release
+from mechanisms.schema.model import Schema
+from mechanisms.storage.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_name
 
 K, EPSILON, TERMS = 10, Decimal(1), Terms(0)
 COLUMNS = [f"x{number}" for number in range(10)]

@@ -12,9 +12,9 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.crashes.faults import KILLS, MISHAPS, full_disk
-from tests.crashes.trials import running_rig
-from tests.stacks import STACKS
+from tests.support.stacks import STACKS
+from tests.system.crashes.faults import KILLS, MISHAPS, full_disk
+from tests.system.crashes.trials import running_rig
 
 TRIES = 3
 NODES = {"embedded": 3, "production": 6}

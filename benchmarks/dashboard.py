@@ -28,7 +28,7 @@ def measure() -> None:
     from django.test.utils import CaptureQueriesContext
 
     from marketplace.accounts.services import create_admin, issue_token
-    from tests.oversight.bulk import add_listings
+    from tests.marketplace.operations.bulk import add_listings
 
     call_command("migrate", verbosity=0)
     admin = create_admin("benchmark", os.urandom(16).hex())

@@ -13,19 +13,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.owners import guarantee
 from benchmarks.processes import measured
-from mechanisms.data.ingest import ingest
-from mechanisms.data.profile import profile
-from mechanisms.data.schema import Schema
-from mechanisms.listing import count_people, describe, listing_cost
+from mechanisms.ingest.partitioning import ingest
+from mechanisms.ingest.profile import profile
+from mechanisms.listing.measuring import count_people, describe, listing_cost
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.releases import make_release
-from mechanisms.tables.product import SYNTHETIC_TABLE
-from tests.extremes.cases import HEAVY, LONG_CATEGORIES, between
-from tests.extremes.selling import sell
+from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
+from mechanisms.releases.running import make_release
+from mechanisms.schema.model import Schema
+from tests.mechanisms.products.extremes.cases import HEAVY, LONG_CATEGORIES, between
+from tests.mechanisms.products.extremes.selling import sell
+from tests.support.owners import guarantee
 
 ROWS, ROWS_A_GROUP = 500_000, 50_000
 KINDS = [f"kind {number}" for number in range(20)]

@@ -8,9 +8,9 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from tests.e2e.market import Market
-from tests.gateway import town
-from tests.gateway.node import served
+from tests.marketplace.gateway import town
+from tests.marketplace.gateway.node import served
+from tests.system.e2e.market import Market
 
 PEOPLE, STEPS, STEP_SECONDS = 1_000, 3, 10
 CANDIDATES = ("me/", "wallet/", "tokens/")

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
-from mechanisms.data.ingest import ingest
-from mechanisms.data.schema import Schema
+from mechanisms.ingest.partitioning import ingest
+from mechanisms.schema.model import Schema
 
 ROWS_A_BATCH = 250_000
 TYPES = {"person": "string", "day": "date", "price": "number", "weight": "number"}

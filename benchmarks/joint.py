@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from benchmarks.cluster_measures import inertia_ratio_and_f, scaled
-from benchmarks.owners import LocalOwner, guarantee, release_jointly, stored
-from benchmarks.table_measures import binned, k_way_error, read_real, read_synthetic, split
-from mechanisms.clusters.product import CLUSTERS
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.journal import MemoryJournal
-from mechanisms.releases import make_release
-from mechanisms.tables.product import SYNTHETIC_TABLE
+from mechanisms.products.clusters.product import CLUSTERS
+from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
+from mechanisms.releases.running import make_release
+from mechanisms.schema.model import Schema
+from tests.support.cluster_measures import inertia_ratio_and_f, scaled
+from tests.support.owners import LocalOwner, guarantee, release_jointly, stored
+from tests.support.table_measures import binned, k_way_error, read_real, read_synthetic, split
 
 OWNERS, EPSILON, K = 3, 1, 5
 

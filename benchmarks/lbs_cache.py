@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from mechanisms.data.schema import Schema
-from mechanisms.lbs.product import FILE, LBS_CACHE
-from mechanisms.mobility.city import write_city
-from mechanisms.mobility.geography import Box
+from marketplace.demo.city import write_city
+from mechanisms.geo.frame import Box
 from mechanisms.privacy.budget import Terms
-from mechanisms.trial import run_trial
+from mechanisms.products.lbs_cache.product import FILE, LBS_CACHE
+from mechanisms.schema.model import Schema
+from mechanisms.trials.local_sale import run_trial
 
 RASTER, REFERENCE_GRID, RECTANGLE_GRID = 2048, 256, 128
 

@@ -14,8 +14,8 @@ from uuid import uuid4
 
 import numpy as np
 
-from tests.e2e.market import wait_for
-from tests.stacks import STACKS, running_stack
+from tests.support.stacks import STACKS, running_stack
+from tests.system.e2e.market import wait_for
 
 ROWS, ROOMY_DATASETS, EPSILON = 2_000, 7, 0.01
 SCARCE_CAP = 0.1
@@ -25,7 +25,7 @@ _BUYERS = """
 import django, json, sys
 django.setup()
 from marketplace.accounts.services import issue_token
-from tests.market import factories
+from tests.support import factories
 print(json.dumps([issue_token(factories.buyer(100_000), "load")[1] for _ in range(int(sys.argv[1]))]))
 """
 

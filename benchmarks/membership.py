@@ -21,17 +21,17 @@ from unittest.mock import patch
 import numpy as np
 from scipy.stats import beta
 
-from benchmarks.noise_sources import NoNoise
-from mechanisms.auditing.examples import write_example
-from mechanisms.auditing.neighbours import Neighbours
-from mechanisms.data.ingest import ingest
+from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.budget import Currency, Terms
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.privacy.samplers import ExactNoise
-from mechanisms.products import PRODUCTS
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.trials.examples import write_example
+from mechanisms.trials.neighbours import Neighbours
+from tests.support.noise_sources import NoNoise
 
 CASES = {
     **{f"{name}/{kind}": (name, kind, {}) for name, product in PRODUCTS.items() for kind in product.takes},
@@ -41,8 +41,8 @@ ROWS = 60
 TAIL = 0.025  # for each of the two rates
 # Each is first called after its product's last question.
 AFTER_THE_LAST_QUESTION = [
-    "mechanisms.ranking.direct.by_class",
-    "mechanisms.mobility.routines.fitting.mix_by_site",
+    "mechanisms.products.attribute_ranking.direct.by_class",
+    "mechanisms.products.synthetic_mobility.routines.fitting.mix_by_site",
 ]
 
 
@@ -185,7 +185,7 @@ def without_post_processing():
     with ExitStack() as patches:
         for name in AFTER_THE_LAST_QUESTION:
             patches.enter_context(patch(name, side_effect=Finished))
-        patches.enter_context(patch("mechanisms.tables.relations._FINAL_STEPS", 1))
+        patches.enter_context(patch("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 1))
         yield
 
 

@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import mobility_measures as measures
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Terms
-from mechanisms.products import find_product
-from mechanisms.trial import run_trial
+from mechanisms.products.registry import find_product
+from mechanisms.schema.model import Schema
+from mechanisms.trials.local_sale import run_trial
+from tests.support import mobility_measures as measures
 
 
 def synthetic(file, schema, epsilon, method, **injected):

@@ -12,19 +12,19 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from benchmarks.mobility_measures import GRID, earth_movers, hourly_counts, located
-from benchmarks.noise_sources import NoNoise
-from mechanisms.data.ingest import ingest
-from mechanisms.data.schema import Schema
-from mechanisms.listing import listing_cost
-from mechanisms.mobility.city import BOX, residents, write_city
-from mechanisms.mobility.geography import HOURS, SECONDS_AN_HOUR, period_days
-from mechanisms.mobility.product import COMMUTE_GRIDS, SYNTHETIC_MOBILITY
-from mechanisms.mobility.where.grid import Grid
+from marketplace.demo.city import BOX, residents, write_city
+from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, period_days
+from mechanisms.ingest.partitioning import ingest
+from mechanisms.listing.measuring import listing_cost
 from mechanisms.privacy.budget import MAX_EPSILON, Terms
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
+from mechanisms.products.synthetic_mobility.product import COMMUTE_GRIDS, SYNTHETIC_MOBILITY
+from mechanisms.products.synthetic_mobility.where.grid import Grid
+from mechanisms.schema.model import Schema
+from tests.support.mobility_measures import GRID, earth_movers, hourly_counts, located
+from tests.support.noise_sources import NoNoise
 
 EPSILONS = ("0.13", "0.23", "0.33")
 SYNTHETIC_PEOPLE, SYNTHETIC_DAYS, COMMUTERS = 3_000, 30, 200_000

@@ -17,12 +17,12 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pyarrow.parquet as pq
 
-from mechanisms.data.ingest import ingest
-from mechanisms.data.schema import Schema
-from mechanisms.mobility.city import city_schema, write_city
+from marketplace.demo.city import city_schema, write_city
+from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.budget import Terms
-from mechanisms.products import find_product
-from mechanisms.trial import run_trial
+from mechanisms.products.registry import find_product
+from mechanisms.schema.model import Schema
+from mechanisms.trials.local_sale import run_trial
 
 DAYS = 50
 RECORDS_A_DAY = 8

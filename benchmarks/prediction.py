@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import traffic
-from mechanisms.data.ingest import ingest
-from mechanisms.data.schema import Schema
+from mechanisms.ingest.partitioning import ingest
 from mechanisms.lbs import network
 from mechanisms.lbs.motion import steady_course
 from mechanisms.lbs.predictor import load_predictor
 from mechanisms.lbs.training import read_windows, split_people
 from mechanisms.lbs.windows import Records, Windows
+from mechanisms.schema.model import Schema
 
 SETUPS = ((3, 1), (3, 2), (4, 2), (4, 3))
 NEAR = 50

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pandas as pd
 
-from benchmarks.table_measures import k_way_error
+from tests.support.table_measures import k_way_error
 
 _FEW_VALUES = 30
 

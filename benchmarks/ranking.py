@@ -11,13 +11,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn.metrics import mutual_info_score
 
-from benchmarks.table_measures import read_real, split
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Terms
-from mechanisms.ranking.product import ATTRIBUTE_RANKING, RankingOptions
-from mechanisms.releases import derive_release
-from mechanisms.tables.product import SYNTHETIC_TABLE
-from mechanisms.trial import run_trial
+from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING, RankingOptions
+from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
+from mechanisms.releases.running import derive_release
+from mechanisms.schema.model import Schema
+from mechanisms.trials.local_sale import run_trial
+from tests.support.table_measures import read_real, split
 
 LABELS = {"adult": "income", "bank": "y", "mushroom": "class"}
 K = 5

@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 from uuid import UUID
 
-from tests.crashes.journey import another_buyer
-from tests.e2e.market import wait_for
-from tests.stacks import STACKS, running_stack
+from tests.support.stacks import STACKS, running_stack
+from tests.system.crashes.journey import another_buyer
+from tests.system.e2e.market import wait_for
 
 COLUMNS = [f"x{number}" for number in range(30)]
 BOUNDS = {"type": "number", "constraints": {"minimum": 0, "maximum": 1}}

@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.table_measures import binned, k_way_error, read_real, read_synthetic, split
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Terms
-from mechanisms.tables.product import SYNTHETIC_TABLE
-from mechanisms.trial import run_trial
+from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
+from mechanisms.schema.model import Schema
+from mechanisms.trials.local_sale import run_trial
+from tests.support.table_measures import binned, k_way_error, read_real, read_synthetic, split
 
 TABLES = ["adult", "bank", "acs", "blood", "magic", "mushroom", "nursery"]
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.processes import STOA, measured, peer_python
-from benchmarks.table_measures import BINS, auc, binned, k_way_error, read_real, read_synthetic, split
-from mechanisms.data.schema import Schema
+from mechanisms.schema.model import Schema
+from tests.support.table_measures import BINS, auc, binned, k_way_error, read_real, read_synthetic, split
 
 LABELS = {"adult": "income", "bank": "y"}
 PARTS = ["speed", "quality", "aim"]

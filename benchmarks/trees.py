@@ -14,20 +14,20 @@ import pandas as pd
 from diffprivlib.models import DecisionTreeClassifier as PeerTree
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.table_measures import read_real, split
-from mechanisms.data.ingest import ingest
-from mechanisms.data.schema import Schema
-from mechanisms.data.store import open_partition
-from mechanisms.labels import classes_of, features, label_axis
-from mechanisms.listing import HEAD_COUNT_SHARE
+from mechanisms.ingest.partitioning import ingest
+from mechanisms.listing.measuring import HEAD_COUNT_SHARE
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.tree_counts import Conjunctions, LeafCounts
-from mechanisms.trees import candidates, growing, mcmc
-from mechanisms.trees.estimating import Counts
-from mechanisms.trees.model import build_tree
+from mechanisms.products.decision_tree import candidates, growing, mcmc
+from mechanisms.products.decision_tree.estimating import Counts
+from mechanisms.products.decision_tree.model import build_tree
+from mechanisms.products.shared.labels import classes_of, features, label_axis
+from mechanisms.schema.model import Schema
+from mechanisms.storage.store import open_partition
+from tests.support.table_measures import read_real, split
 
 CASES = [("adult", "income", ("0.01", "0.1", "1")), ("mushroom", "class", ("0.1",)), ("nursery", "class", ("0.1",))]
 CLAIM_DEPTH, CLAIM_SPLITS, CLAIM_LEAF_SHARE = 3, 100, 0.15

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from marketplace.accounts.settings import *  # noqa: F403
 from marketplace.api.settings import *  # noqa: F403
-from marketplace.home import open_home, secret_key
+from marketplace.core.home import open_home, secret_key
 
 env = environ.Env()
 _TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
@@ -36,7 +36,7 @@ _node = hmac.digest(SECRET_KEY.encode(), b"cookie names", "sha256").hex()[:8]
 SESSION_COOKIE_NAME = f"stoa-{_node}-session"
 CSRF_COOKIE_NAME = f"stoa-{_node}-csrf"
 STOA_MESSAGES_COOKIE_NAME = f"stoa-{_node}-messages"
-MESSAGE_STORAGE = "marketplace.cookies.Messages"
+MESSAGE_STORAGE = "marketplace.core.cookies.Messages"
 
 if env.bool("STOA_BEHIND_HTTPS_PROXY", False):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -64,21 +64,21 @@ INSTALLED_APPS = [
     "marketplace.accounts",
     "marketplace.billing",
     "marketplace.datasets",
-    "marketplace.federation",
+    "marketplace.federation.peers",
     "marketplace.gateway",
     "marketplace.jobs",
-    "marketplace.joint",
+    "marketplace.federation.joint",
     "marketplace.ledger",
     "marketplace.orders",
-    "marketplace.oversight",
+    "marketplace.operations",
     "marketplace.portal",
-    "marketplace.remote",
+    "marketplace.federation.remote",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "marketplace.safeguards.content_security_policy",
-    "marketplace.safeguards.delete_uploads_in_transit",
+    "marketplace.core.safeguards.content_security_policy",
+    "marketplace.core.safeguards.delete_uploads_in_transit",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -176,7 +176,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "filters": {"without_messages": {"()": "marketplace.safeguards.WithoutMessages"}},
+    "filters": {"without_messages": {"()": "marketplace.core.safeguards.WithoutMessages"}},
     "loggers": {
         "django.request": {"filters": ["without_messages"]},
         "marketplace.api.problems": {"filters": ["without_messages"]},

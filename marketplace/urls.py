@@ -2,12 +2,12 @@ from django.urls import include, path
 
 from marketplace.api.views.oversight import Metrics
 
-handler500 = "marketplace.server_errors.server_error"
+handler500 = "marketplace.api.server_errors.server_error"
 
 urlpatterns = [
     path("metrics", Metrics.as_view({"get": "retrieve"})),
     path("api/", include("marketplace.api.urls")),
-    path("federation/v1/", include("marketplace.federation.urls")),
+    path("federation/v1/", include("marketplace.federation.peers.urls")),
     path("", include("marketplace.accounts.urls")),
     path("", include("marketplace.portal.urls")),
 ]

@@ -4,7 +4,7 @@ from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
-from marketplace.scratch import keep_temporary_files_in_reach
+from marketplace.core.scratch import keep_temporary_files_in_reach
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
 application = get_wsgi_application()

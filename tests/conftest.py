@@ -29,14 +29,14 @@ django.setup()
 # Longest first. The files of each of these share servers, which should start once.
 SHARED_SERVERS = ("nodes", "demo")
 # Its cases share nothing, so they go last and one at a time, and both workers end together.
-FILLER = "tests/privacy/test_audit.py"
+FILLER = "tests/mechanisms/privacy/test_audit.py"
 
 
 def group_of(item):
     file = item.nodeid.split("::")[0]
-    if file.startswith("tests/federation/"):
+    if file.startswith("tests/system/federation/"):
         return "nodes"
-    return "demo" if file.startswith("tests/e2e/") and "market" in item.fixturenames else file
+    return "demo" if file.startswith("tests/system/e2e/") and "market" in item.fixturenames else file
 
 
 @pytest.hookimpl(wrapper=True)
@@ -54,7 +54,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def _flush_past_append_only_triggers():
     """Django empties the tables after a transactional test, and then sends the signal that puts the triggers back."""
-    from marketplace.records import AppendOnly
+    from marketplace.core.records import AppendOnly
 
     operations = type(connection.ops)
     flush = operations.execute_sql_flush
@@ -96,28 +96,28 @@ def _files_of_a_test():
 @pytest.fixture
 def short_simulations(monkeypatch):
     """For tests that judge no accuracy. These loops only refine what was already measured."""
-    monkeypatch.setattr("mechanisms.mobility.files._FLOW_DRAWS", 2_000)
-    monkeypatch.setattr("mechanisms.mobility.routines.fitting._TRIAL_PEOPLE", 50)
-    monkeypatch.setattr("mechanisms.ranking.posterior._SWEEPS", 60)
-    monkeypatch.setattr("mechanisms.tables.relations._FINAL_STEPS", 25)
+    monkeypatch.setattr("mechanisms.products.synthetic_mobility.files._FLOW_DRAWS", 2_000)
+    monkeypatch.setattr("mechanisms.products.synthetic_mobility.routines.fitting._TRIAL_PEOPLE", 50)
+    monkeypatch.setattr("mechanisms.products.attribute_ranking.posterior._SWEEPS", 60)
+    monkeypatch.setattr("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 25)
 
 
 @pytest.fixture
 def admin(db):
-    from tests.market import factories
+    from tests.support import factories
 
     return factories.admin()
 
 
 @pytest.fixture
 def provider(db):
-    from tests.market import factories
+    from tests.support import factories
 
     return factories.provider()
 
 
 @pytest.fixture
 def buyer(db):
-    from tests.market import factories
+    from tests.support import factories
 
     return factories.buyer()

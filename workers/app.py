@@ -7,8 +7,8 @@ from celery import Celery
 from celery.signals import task_prerun
 from django.db import close_old_connections
 
+from marketplace.core.scratch import keep_temporary_files_in_reach
 from marketplace.jobs import broker
-from marketplace.scratch import keep_temporary_files_in_reach
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load the whole web site into each worker

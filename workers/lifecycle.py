@@ -11,9 +11,9 @@ from typing import Any
 import billiard
 from celery.signals import celeryd_init, worker_ready, worker_shutdown
 
+from marketplace.core.scratch import delete_abandoned_scratch
 from marketplace.jobs import broker, presence
 from marketplace.jobs.models import Worker
-from marketplace.scratch import delete_abandoned_scratch
 from workers import identity, sweeper
 
 _REQUESTS_TO_STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT)

@@ -5,11 +5,11 @@ from typing import Any
 
 from celery.signals import worker_ready
 
-from marketplace.federation import schedule
-from marketplace.federation.harvest import harvest_if_due
-from marketplace.remote.home import follow_orders
-from marketplace.remote.offers import follow_offers
-from marketplace.remote.owner import expire_forsaken, reject_revoked
+from marketplace.federation.peers import schedule
+from marketplace.federation.peers.harvest import harvest_if_due
+from marketplace.federation.remote.home import follow_orders
+from marketplace.federation.remote.offers import follow_offers
+from marketplace.federation.remote.owner import expire_forsaken, reject_revoked
 
 CHORES: list[schedule.Chore] = [harvest_if_due, follow_offers, follow_orders, reject_revoked, expire_forsaken]
 

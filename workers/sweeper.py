@@ -7,18 +7,18 @@ from contextlib import suppress
 from django.db import Error, connection
 
 from marketplace.accounts.outbox import send_due_mail
+from marketplace.core.scratch import delete_abandoned_scratch
 from marketplace.datasets.availability import reject_orders_of_withdrawn
 from marketplace.datasets.work import delete_used_files
-from marketplace.federation.inbound import forget_old_nonces
+from marketplace.federation.joint.owner import close_abandoned
+from marketplace.federation.joint.services import follow_all
+from marketplace.federation.peers.inbound import forget_old_nonces
 from marketplace.jobs import broker, presence
 from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.models import Worker
 from marketplace.jobs.tentative import delete_abandoned_files
-from marketplace.joint.owner import close_abandoned
-from marketplace.joint.services import follow_all
+from marketplace.operations.stops import reject_stopped
 from marketplace.orders.services import expire_overdue, reject_outgrown
-from marketplace.oversight.stops import reject_stopped
-from marketplace.scratch import delete_abandoned_scratch
 from workers import identity
 from workers.tasks import call_another_process
 

@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from django.db import close_old_connections
 
+from marketplace.core.scratch import keep_temporary_files_in_reach
 from marketplace.datasets import erasure
 from marketplace.datasets import work as datasets
+from marketplace.federation.joint import answering, coordinating
 from marketplace.gateway import work as gateways
 from marketplace.jobs import broker, turns
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
-from marketplace.joint import answering, coordinating
 from marketplace.orders import fidelity
 from marketplace.orders import work as orders
-from marketplace.scratch import keep_temporary_files_in_reach
 from workers import identity
 from workers.app import app
 from workers.giving_way import run_until_it_gives_way

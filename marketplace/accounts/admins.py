@@ -3,11 +3,10 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from marketplace.accounts import services
+from marketplace.accounts import action_log, services
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin
-from marketplace.errors import Conflict
-from marketplace.oversight import audit
+from marketplace.core.errors import Conflict
 
 
 def current(by: User | None) -> QuerySet[User]:
@@ -25,4 +24,4 @@ def remove(by: User | None, admin: User) -> None:
     if everyone == [admin]:
         raise Conflict(f"{admin} is the last admin. Make another first, with stoa create-admin.")
     services.close_account(admin)
-    audit.record(by, "removed an admin", admin)
+    action_log.record(by, "removed an admin", admin)

@@ -8,12 +8,11 @@ from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from marketplace.accounts import addresses, mail
+from marketplace.accounts import action_log, addresses, mail
 from marketplace.accounts.models import Invitation, Membership, Organisation, User
 from marketplace.accounts.roles import require_a_role, require_member
 from marketplace.accounts.services import create_user, digest_of
-from marketplace.errors import Conflict, Forbidden, NotFound, RateLimited, validate
-from marketplace.oversight import audit
+from marketplace.core.errors import Conflict, Forbidden, NotFound, RateLimited, validate
 
 DAYS_VALID = 7
 MOST_A_DAY = 50
@@ -45,7 +44,7 @@ def invite(by: User, email: str, *, provider: bool = False, buyer: bool = False)
     with transaction.atomic():
         pending(by).filter(email=invitation.email).update(closed_at=now)
         invitation.save()
-        audit.record(by, "invited a member", organisation, invitation.email)
+        action_log.record(by, "invited a member", organisation, invitation.email)
     return invitation
 
 
@@ -53,7 +52,7 @@ def invite(by: User, email: str, *, provider: bool = False, buyer: bool = False)
 def withdraw(by: User, invitation: Invitation) -> None:
     if not pending(by).filter(pk=invitation.pk).update(closed_at=timezone.now()):
         raise Conflict("This invitation has already been used, withdrawn or has expired.")
-    audit.record(by, "withdrew an invitation", invitation.organisation, invitation.email)
+    action_log.record(by, "withdrew an invitation", invitation.organisation, invitation.email)
 
 
 def find(secret: str) -> Invitation:
@@ -72,7 +71,7 @@ def accept(invitation: Invitation, username: str, password: str) -> User:
     addresses.set_verified(user, invitation.email)
     roles = {"is_provider": invitation.is_provider, "is_buyer": invitation.is_buyer}
     Membership.objects.create(user=user, organisation=invitation.organisation, **roles)
-    audit.record(user, "joined an organisation", invitation.organisation)
+    action_log.record(user, "joined an organisation", invitation.organisation)
     mail.tell(invitation.invited_by, "Your invitation was accepted", "joined", "portal:members", member=user)
     return user
 

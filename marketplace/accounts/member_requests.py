@@ -3,11 +3,10 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from marketplace.accounts import mail, members, services
+from marketplace.accounts import action_log, mail, members, services
 from marketplace.accounts.models import MemberRequest, Membership, Organisation, User
 from marketplace.accounts.roles import describe, require_a_role, require_admin, require_member
-from marketplace.errors import Conflict, Forbidden
-from marketplace.oversight import audit
+from marketplace.core.errors import Conflict, Forbidden
 
 
 def waiting(by: User) -> QuerySet[MemberRequest]:
@@ -37,7 +36,7 @@ def add_or_ask(
         )
     for decider in deciders:
         mail.tell(decider, "An admin asks to add a member", "asked", "portal:members", asked=request)
-    audit.record(by, "asked to add a member", request, f"To {organisation}, as {describe(request.roles)}.")
+    action_log.record(by, "asked to add a member", request, f"To {organisation}, as {describe(request.roles)}.")
     return request
 
 
@@ -54,7 +53,7 @@ def consent(by: User, request: MemberRequest) -> User:
     Membership.objects.create(
         user=user, organisation=request.organisation, is_provider=request.is_provider, is_buyer=request.is_buyer
     )
-    audit.record(by, "consented to a member", user, f"As {describe(request.roles)}.")
+    action_log.record(by, "consented to a member", user, f"As {describe(request.roles)}.")
     return user
 
 
@@ -62,7 +61,7 @@ def consent(by: User, request: MemberRequest) -> User:
 def decline(by: User, request: MemberRequest) -> None:
     """Any member may, and so may an admin."""
     _close(by, request)
-    audit.record(by, "declined a member", request, f"At {request.organisation}.")
+    action_log.record(by, "declined a member", request, f"At {request.organisation}.")
 
 
 def _deciders(request: MemberRequest) -> list[User]:

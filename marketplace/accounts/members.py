@@ -3,10 +3,10 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import Membership, Organisation, User
 from marketplace.accounts.roles import describe, require_a_role, require_member
-from marketplace.errors import Forbidden, NotFound
-from marketplace.oversight import audit
+from marketplace.core.errors import Forbidden, NotFound
 
 
 def visible(by: User) -> QuerySet[Membership]:
@@ -37,8 +37,8 @@ def change_roles(
     require_a_role(member.is_provider, member.is_buyer)
     if member.roles != before:
         member.save()
-        details = audit.changes({"Roles": describe(before)}, {"Roles": describe(member.roles)})
-        audit.record(by, "changed a member's roles", member.user, details)
+        details = action_log.changes({"Roles": describe(before)}, {"Roles": describe(member.roles)})
+        action_log.record(by, "changed a member's roles", member.user, details)
 
 
 def _require_say(by: User, member: Membership, before: set[str]) -> None:

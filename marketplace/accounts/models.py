@@ -6,7 +6,7 @@ from allauth.account.models import EmailAddress
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
-from marketplace.records import PLAIN_TEXT, Record
+from marketplace.core.records import PLAIN_TEXT, Record
 
 
 class Organisation(Record):

@@ -3,9 +3,8 @@
 from allauth.mfa.models import Authenticator
 from django.db import transaction
 
-from marketplace.accounts import mail, services
+from marketplace.accounts import action_log, mail, services
 from marketplace.accounts.models import Membership, Organisation, User
-from marketplace.oversight import audit
 from mechanisms.errors import InputError
 
 _WAY_OUT = "Check the name, and set STOA_HOME as for stoa serve."
@@ -35,7 +34,7 @@ def reset_password(username: str, password: str) -> None:
     services.require_strong(password, user)
     services.change_password(user, password)
     mail.tell(user, "The operator has reset your password", "reset_by_operator", "account_login")
-    audit.record(None, "reset a password", user, "The operator ran stoa reset-password.")
+    action_log.record(None, "reset a password", user, "The operator ran stoa reset-password.")
 
 
 @transaction.atomic
@@ -43,4 +42,4 @@ def reset_two_factor(username: str) -> None:
     user = find_user(username)
     if not Authenticator.objects.filter(user=user).delete()[0]:
         raise InputError(f"{username} has not set up two-factor, so their password alone signs them in.")
-    audit.record(None, "turned off two-factor sign-in", user, "The operator ran stoa reset-two-factor.")
+    action_log.record(None, "turned off two-factor sign-in", user, "The operator ran stoa reset-two-factor.")

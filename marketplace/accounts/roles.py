@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from marketplace.accounts.models import Organisation, User
-from marketplace.errors import Forbidden
+from marketplace.core.errors import Forbidden
 from mechanisms.errors import InputError
 
 NOTHING = Q(pk__in=[])

@@ -9,11 +9,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from marketplace.accounts import addresses
+from marketplace.accounts import action_log, addresses
 from marketplace.accounts.models import Membership, Organisation, Token, User
 from marketplace.accounts.roles import describe, require_a_role, require_admin
-from marketplace.errors import Conflict, Forbidden, validate
-from marketplace.oversight import audit
+from marketplace.core.errors import Conflict, Forbidden, validate
 from mechanisms.errors import InputError
 
 
@@ -34,7 +33,7 @@ def create_organisation(by: User, name: str) -> Organisation:
     organisation = Organisation(name=name.strip())
     validate(organisation)
     organisation.save()
-    audit.record(by, "created an organisation", organisation)
+    action_log.record(by, "created an organisation", organisation)
     return organisation
 
 
@@ -62,7 +61,7 @@ def create_member(
     user.is_password_given = by is not None
     user.save()
     member = Membership.objects.create(user=user, organisation=organisation, is_provider=provider, is_buyer=buyer)
-    audit.record(by, "created a member", user, f"As {describe(member.roles)}.")
+    action_log.record(by, "created a member", user, f"As {describe(member.roles)}.")
     return user
 
 
@@ -70,7 +69,7 @@ def create_member(
 def deactivate(by: User, member: User) -> None:
     require_admin(by)
     close_account(member)
-    audit.record(by, "removed a member", member, f"They were a {describe(member.membership.roles)}.")
+    action_log.record(by, "removed a member", member, f"They were a {describe(member.membership.roles)}.")
 
 
 def close_account(user: User) -> None:
@@ -94,7 +93,7 @@ def issue_token(user: User, name: str) -> tuple[Token, str]:
     token = Token(user=user, name=name.strip(), prefix=secret[:10], digest=digest_of(secret))
     validate(token)
     token.save()
-    audit.record(user, "made a token", token)
+    action_log.record(user, "made a token", token)
     return token, secret
 
 
@@ -102,7 +101,7 @@ def revoke_token(by: User, token: Token) -> None:
     if token.user_id != by.pk and not by.is_admin:
         raise Forbidden("Only its holder or an admin can revoke a token.")
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        audit.record(by, "revoked a token", token)
+        action_log.record(by, "revoked a token", token)
     token.refresh_from_db()
 
 

@@ -7,11 +7,10 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from marketplace.accounts import mail
+from marketplace.accounts import action_log, mail
 from marketplace.accounts.models import Membership, Organisation, User
 from marketplace.accounts.roles import require_admin
-from marketplace.errors import Conflict
-from marketplace.oversight import audit
+from marketplace.core.errors import Conflict
 
 NAME_HELD_FOR = timedelta(days=3)  # as long as the link that verifies a sign-up works
 
@@ -53,14 +52,14 @@ def approve(by: User, organisation: Organisation) -> None:
         raise Conflict(f"{organisation} is already here. Decline the sign-up; a member can then invite {founder}.")
     organisation.is_approved = True
     organisation.save(update_fields=["is_approved"])
-    audit.record(by, "approved an organisation", organisation)
+    action_log.record(by, "approved an organisation", organisation)
     mail.tell(founder, "Your organisation is approved", "approved", "portal:catalogue", name=organisation.name)
 
 
 @transaction.atomic
 def decline(by: User, organisation: Organisation) -> None:
     founder = _founder(by, organisation)
-    audit.record(by, "declined an organisation", organisation)
+    action_log.record(by, "declined an organisation", organisation)
     mail.tell(founder, "Your sign-up was declined", "declined", "account_signup", name=organisation.name)
     delete(founder)
 

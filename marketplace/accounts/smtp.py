@@ -11,7 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.core.mail import EmailMessage
 
-from marketplace.errors import Refusal
+from marketplace.core.errors import Refusal
 
 log = logging.getLogger(__name__)
 

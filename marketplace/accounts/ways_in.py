@@ -2,7 +2,7 @@
 
 from marketplace.accounts import invitations
 from marketplace.accounts.models import Membership, User
-from mechanisms.data.wording import counted
+from mechanisms.wording import counted
 
 
 def ways_in(user: User) -> str:

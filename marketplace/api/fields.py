@@ -10,11 +10,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from marketplace.billing.money import parse_credits
-from marketplace.schema_files import read_uploaded_schema
-from mechanisms.data.schema import Schema
-from mechanisms.data.widening import parse_domains
+from marketplace.datasets.schema_files import read_uploaded_schema
 from mechanisms.errors import InputError
+from mechanisms.ingest.versions.widening import parse_domains
 from mechanisms.privacy.budget import parse_epsilon
+from mechanisms.schema.model import Schema
 
 
 class Input(serializers.Serializer):

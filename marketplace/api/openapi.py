@@ -8,7 +8,7 @@ from drf_spectacular.utils import Direction
 from rest_framework import serializers
 
 from marketplace.api.problems import MEDIA_TYPE
-from mechanisms.products import PRODUCTS
+from mechanisms.products.registry import PRODUCTS
 
 
 class Problem(serializers.Serializer):

@@ -10,8 +10,8 @@ from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 
-from marketplace.errors import BudgetExceeded, InsufficientCredits, RateLimited, Refusal
-from marketplace.outages import RETRY_AFTER, Outage, outage_behind
+from marketplace.core.errors import BudgetExceeded, InsufficientCredits, RateLimited, Refusal
+from marketplace.core.outages import RETRY_AFTER, Outage, outage_behind
 from mechanisms.errors import InputError
 
 MEDIA_TYPE = "application/problem+json"

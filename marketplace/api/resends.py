@@ -9,7 +9,7 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from marketplace.oversight import submissions
+from marketplace.accounts import submissions
 from mechanisms.errors import InputError
 
 KEY = OpenApiParameter(

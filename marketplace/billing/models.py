@@ -4,7 +4,7 @@ from django.db import models
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing.money import from_cents
-from marketplace.records import PLAIN_TEXT, AppendOnly, Record
+from marketplace.core.records import PLAIN_TEXT, AppendOnly, Record
 
 MAX_MEMO = 300
 

@@ -6,13 +6,13 @@ from django.db import transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_admin
 from marketplace.billing.models import Account, Transfer, Wallet
 from marketplace.billing.money import parse_credits, to_cents
 from marketplace.billing.services import earnings, wallet_of
-from marketplace.errors import Conflict
-from marketplace.oversight import audit
+from marketplace.core.errors import Conflict
 from mechanisms.errors import InputError
 
 MAX_REFERENCE = 100
@@ -51,7 +51,7 @@ def pay_out(by: User, provider: Organisation, amount: object, reference: str) ->
         raise Conflict(f'The payout "{reference}" is already recorded. Give another payment its own reference.')
     if not fits:
         raise Conflict(f"{provider} has {unpaid(provider):,} credits of unpaid earnings. Record that much or less.")
-    audit.record(by, f"recorded a payout of {credits:,} credits", provider, reference)
+    action_log.record(by, f"recorded a payout of {credits:,} credits", provider, reference)
     return Transfer.objects.create(
         kind=Transfer.Kind.PAYOUT,
         source=provider,

@@ -8,12 +8,12 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_admin
 from marketplace.billing.models import Account, Transfer, Wallet
 from marketplace.billing.money import from_cents, parse_credits, to_cents
-from marketplace.errors import Conflict, InsufficientCredits, validate
-from marketplace.oversight import audit
+from marketplace.core.errors import Conflict, InsufficientCredits, validate
 from mechanisms.errors import InputError
 
 RESEND_MINUTES = 10  # longer catches a later retry, and refuses more top-ups that were meant
@@ -87,7 +87,7 @@ def top_up(
     if may_be_resent:
         _refuse_twin(transfer, repeats)
     transfer.save()
-    audit.record(by, f"added {transfer.amount:,} credits", organisation, memo)
+    action_log.record(by, f"added {transfer.amount:,} credits", organisation, memo)
     Wallet.objects.filter(pk=wallet.pk).update(available_cents=F("available_cents") + cents)
     return transfer
 

@@ -3,12 +3,12 @@
 from django.db import transaction
 from django.db.models import F, QuerySet
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin
 from marketplace.billing.models import MAX_MEMO, Account, Transfer, Wallet
 from marketplace.billing.services import is_settled, lock_wallet
-from marketplace.errors import Conflict
-from marketplace.oversight import audit
+from marketplace.core.errors import Conflict
 from mechanisms.errors import InputError
 
 
@@ -50,5 +50,5 @@ def reverse(by: User, top_up: Transfer, reason: str) -> Transfer:
     )
     Wallet.objects.filter(pk=wallet.pk).update(available_cents=F("available_cents") - top_up.cents)
     action = f"reversed a top-up of {top_up.amount:,} credits from {top_up.created_at:%Y-%m-%d %H:%M}"
-    audit.record(by, action, top_up.target, reason)
+    action_log.record(by, action, top_up.target, reason)
     return reversal

@@ -1,7 +1,7 @@
 """A proposal in words, for the commands that take a file with no schema."""
 
-from mechanisms.data.proposal import Proposal
-from mechanisms.data.wording import quoted
+from mechanisms.ingest.proposal import Proposal
+from mechanisms.wording import quoted
 
 
 def choices(proposal: Proposal) -> list[str]:

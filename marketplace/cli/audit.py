@@ -9,15 +9,15 @@ from typing import Any
 import click
 
 from marketplace.cli.opening import FILE, encoding_option, set_option, sheet_option, towers_option
-from mechanisms.auditing.examples import SCHEMAS, write_example
-from mechanisms.auditing.neighbours import Neighbours
-from mechanisms.data.schema import Schema
-from mechanisms.data.source import UTF_8, Source
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.source import UTF_8, Source
 from mechanisms.privacy.audit import AuditError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
-from mechanisms.product import Product
-from mechanisms.products import PRODUCTS, find_product
+from mechanisms.products.registry import PRODUCTS, find_product
+from mechanisms.releases.contract import Product
+from mechanisms.schema.model import Schema
+from mechanisms.trials.examples import SCHEMAS, write_example
+from mechanisms.trials.neighbours import Neighbours
 
 _ALL = "all"
 

@@ -10,10 +10,10 @@ import click
 
 from marketplace.cli.node import set_up_django
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
-from marketplace.errors import Refusal
-from marketplace.storage import NodeFile
-from mechanisms.data.schema import Schema
-from mechanisms.data.widening import parse_domains
+from marketplace.core.errors import Refusal
+from marketplace.core.storage import NodeFile
+from mechanisms.ingest.versions.widening import parse_domains
+from mechanisms.schema.model import Schema
 
 if TYPE_CHECKING:
     from marketplace.accounts.models import User

@@ -7,13 +7,13 @@ import click
 
 from marketplace.cli.advice import choices, questions, sections
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
-from mechanisms.data.profile import ColumnProfile, Profile, profile
-from mechanisms.data.proposal import Proposal
-from mechanisms.data.propose import propose
-from mechanisms.data.schema import Schema
-from mechanisms.data.source import UTF_8, Source
-from mechanisms.data.wording import listed, printable
 from mechanisms.errors import InputError
+from mechanisms.ingest.advice.schema_detection import propose
+from mechanisms.ingest.cells.source import UTF_8, Source
+from mechanisms.ingest.profile import ColumnProfile, Profile, profile
+from mechanisms.ingest.proposal import Proposal
+from mechanisms.schema.model import Schema
+from mechanisms.wording import listed, printable
 
 
 @click.command("inspect")

@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from marketplace.outages import outage_behind
+from marketplace.core.outages import outage_behind
 
 
 def set_up_django(migrate: bool = True) -> None:
@@ -21,7 +21,7 @@ def set_up_django(migrate: bool = True) -> None:
     if migrate:
         require_known_tables()
         call_command("migrate", verbosity=0, skip_checks=True)
-        from marketplace import restoring
+        from marketplace.operations import restoring
 
         restoring.complete_receipts()
         for problem in restoring.problems():

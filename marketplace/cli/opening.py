@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from mechanisms.data.source import known_encoding
+from mechanisms.ingest.cells.source import known_encoding
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 import numpy as np
 
-from mechanisms.data.rows import RowReader
-from mechanisms.trees.model import Tree
+from mechanisms.ingest.buyer_rows import RowReader
+from mechanisms.products.decision_tree.model import Tree
 
 
 @click.command("predict")

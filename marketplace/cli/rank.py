@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from mechanisms.ranking.product import rank_file
+from mechanisms.products.attribute_ranking.product import rank_file
 
 
 @click.command("rank")

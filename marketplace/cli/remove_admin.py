@@ -12,7 +12,7 @@ def command(username: str) -> None:
     set_up_django()
     from marketplace.accounts import admins
     from marketplace.accounts.recovery import find_user
-    from marketplace.errors import Refusal
+    from marketplace.core.errors import Refusal
 
     try:
         admins.remove(None, find_user(username))

@@ -12,15 +12,15 @@ import click
 
 from marketplace.cli.advice import choices, questions, sections
 from marketplace.cli.opening import FILE, encoding_option, set_option, sheet_option, towers_option
-from mechanisms import croissant
-from mechanisms.data.propose import propose
-from mechanisms.data.schema import Schema
-from mechanisms.data.source import UTF_8, Source
 from mechanisms.errors import InputError
+from mechanisms.ingest.advice.schema_detection import propose
+from mechanisms.ingest.cells.source import UTF_8, Source
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
-from mechanisms.products import find_product
-from mechanisms.releases import read_manifest
-from mechanisms.trial import run_trial
+from mechanisms.products import croissant
+from mechanisms.products.registry import find_product
+from mechanisms.releases.running import read_manifest
+from mechanisms.schema.model import Schema
+from mechanisms.trials.local_sale import run_trial
 
 
 def _add_croissant(release: Path) -> None:

@@ -14,10 +14,10 @@ from marketplace.cli.node import require_known_tables, set_up_django
 def command(recharge: bool, prune: bool) -> None:
     """Recompute every ledger and wallet, and check each release against its charge and checksums."""
     set_up_django(migrate=False)
-    from marketplace import restoring
     from marketplace.datasets.erasure import ownerless_folders
     from marketplace.jobs import tentative
-    from marketplace.verification import verify
+    from marketplace.operations import restoring
+    from marketplace.operations.verification import verify
 
     if not connection.introspection.table_names():
         raise click.ClickException("There is no market here. Set STOA_HOME or STOA_DATABASE_URL as for stoa serve.")

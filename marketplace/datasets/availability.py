@@ -4,14 +4,14 @@ from contextlib import suppress
 
 from django.db import transaction
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
+from marketplace.core.errors import Conflict
 from marketplace.datasets.models import Dataset
-from marketplace.errors import Conflict
 from marketplace.orders import services as orders
 from marketplace.orders.endings import WITHDRAWN
 from marketplace.orders.models import Order
-from marketplace.oversight import audit
 
 Status = Dataset.Status
 
@@ -51,4 +51,4 @@ def _move(by: User, dataset: Dataset, before: list[Status], after: Status, actio
     dataset.refresh_from_db()
     if not moved:
         raise Conflict(f"This data set's status is {dataset.status}, so it cannot become {after.value}.")
-    audit.record(by, action, dataset)
+    action_log.record(by, action, dataset)

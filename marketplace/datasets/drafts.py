@@ -10,18 +10,18 @@ from uuid import UUID
 from django.db import transaction
 
 from marketplace.accounts.models import User
+from marketplace.core.errors import Conflict
 from marketplace.datasets import raw, repeats
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.places import places_folder
 from marketplace.datasets.queries import first_upload
-from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
 from marketplace.ledger import spending
-from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
-from mechanisms.listing import ListingCost, listing_cost
+from mechanisms.listing.measuring import ListingCost, listing_cost
+from mechanisms.schema.model import Schema
 
 GivenSchema = Schema | str | Mapping[str, Any]
 

@@ -14,15 +14,15 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from marketplace import storage
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
+from marketplace.core import storage
+from marketplace.core.errors import Conflict
 from marketplace.datasets import availability, changes, erased, quotations, raw, same_people
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.services import require_raw_data
 from marketplace.datasets.versions import give_up, resume
 from marketplace.datasets.work import delete_used_files
-from marketplace.errors import Conflict
 from marketplace.gateway.models import Gateway
 from marketplace.gateway.services import forget_predictor
 from marketplace.jobs import services as jobs

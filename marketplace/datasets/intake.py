@@ -9,10 +9,10 @@ from marketplace.datasets import erased, raw, repeats, same_people
 from marketplace.datasets.models import EVERY_CONCERN, Upload, Version
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
-from mechanisms.data.concerns import Concern, Kind, Review
-from mechanisms.data.schema import Schema
-from mechanisms.data.source import Progress
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.source import Progress
+from mechanisms.ingest.versions.concerns import Concern, Kind, Review
+from mechanisms.schema.model import Schema
 
 
 class Held(Exception):

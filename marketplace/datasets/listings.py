@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
+from marketplace.core.errors import Conflict
 from marketplace.datasets import raw, repeats
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.errors import Conflict
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.jobs.resuming import resume
@@ -14,7 +14,7 @@ from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
 from mechanisms.errors import InputError
-from mechanisms.listing import Count, Listing, as_declared, count_people, describe, listing_cost
+from mechanisms.listing.measuring import Count, Listing, as_declared, count_people, describe, listing_cost
 from mechanisms.privacy.budget import Budget
 
 

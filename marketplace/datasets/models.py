@@ -8,19 +8,19 @@ from django.db import models
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing.money import CENT, from_cents
-from marketplace.errors import Conflict
-from marketplace.federation.models import Peer
+from marketplace.core.errors import Conflict
+from marketplace.core.records import PLAIN_TEXT, Record
+from marketplace.federation.peers.models import Peer
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.spending import Limits
-from marketplace.records import PLAIN_TEXT, Record
-from mechanisms.data.concerns import Concern, Review
-from mechanisms.data.proposal import Proposal
-from mechanisms.data.schema import Schema
-from mechanisms.data.source import UTF_8, known_encoding
-from mechanisms.data.widening import Domains, merged, widened
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.source import UTF_8, known_encoding
+from mechanisms.ingest.proposal import Proposal
+from mechanisms.ingest.versions.concerns import Concern, Review
+from mechanisms.ingest.versions.widening import Domains, merged, widened
 from mechanisms.joint.schemas import join_key
-from mechanisms.suitability import suited_products
+from mechanisms.products.suitability import suited_products
+from mechanisms.schema.model import Schema
 
 MAX_SHEET_NAME = 100
 EVERY_CONCERN = "*"

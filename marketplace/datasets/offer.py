@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal, InvalidOperation
 
 from marketplace.billing.money import parse_credits, to_cents
+from marketplace.core.errors import validate
 from marketplace.datasets.models import Dataset
-from marketplace.errors import validate
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import parse_epsilon
 

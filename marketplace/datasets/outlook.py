@@ -10,12 +10,12 @@ from decimal import Decimal
 from marketplace.datasets.drafts import cost_of_listing, estimate
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.presets import Room, room
-from mechanisms.data.clocks import local_date
-from mechanisms.data.profile import HANDFUL, ColumnProfile, Profile
-from mechanisms.data.round_numbers import above, below, degree_step, number_step
-from mechanisms.data.schema import Constraints, Field, Schema
 from mechanisms.errors import InputError
-from mechanisms.listing_review import CATEGORY_MARGIN, refuse_hopeless
+from mechanisms.ingest.cells.clocks import local_date
+from mechanisms.ingest.profile import HANDFUL, ColumnProfile, Profile
+from mechanisms.ingest.versions.round_numbers import above, below, degree_step, number_step
+from mechanisms.listing.review import CATEGORY_MARGIN, refuse_hopeless
+from mechanisms.schema.model import Constraints, Field, Schema
 
 _BOUNDS_MARGIN = 3  # bounds that are only just found cut off the tails
 _TOLERATED_SHARE = 0.05

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.core.files import File
 
-from marketplace import storage
+from marketplace.core import storage
 from marketplace.datasets.models import Dataset
 from mechanisms.errors import InputError
 from mechanisms.lbs.places import Places, read_places

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 
-from mechanisms.data.schema import MAX_COLUMNS
-from mechanisms.listing import listing_share
+from mechanisms.listing.measuring import listing_share
 from mechanisms.privacy.budget import Terms
+from mechanisms.schema.model import MAX_COLUMNS
 
 DEFAULT_PRESET = "Balanced"
 _PRESETS = {

@@ -9,11 +9,11 @@ from django.db.models import Count, Prefetch, Q, QuerySet
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import provided_by, require_provider_of
+from marketplace.datasets.guards import STOPPED
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.ledger.queries import BudgetSummary, Stop, summarise
 from marketplace.ledger.room import Room
 from marketplace.ledger.spending import largest_order
-from marketplace.oversight.guards import STOPPED
 
 
 def listings() -> QuerySet[Dataset]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from marketplace.datasets.models import Dataset, Upload
-from mechanisms.data.wording import printable
+from mechanisms.wording import printable
 
 _ERASED = "[erased]"
 _QUOTED = re.compile(r'(?<!\w)"(.*?)"(?![^\s,.:;?)])')

@@ -16,35 +16,33 @@ from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from marketplace import storage
+from marketplace.core import storage
+from marketplace.core.scratch import scratch
 from marketplace.datasets.models import Erasure, Upload, Version
 from marketplace.jobs import broker, mapreduce
 from marketplace.jobs.models import Job
 from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry
-from marketplace.scratch import scratch
-from mechanisms import listing_review
-from mechanisms.data import erasing
-from mechanisms.data.concerns import KeptOut, Review
-from mechanisms.data.ingest import IngestReport as IngestReport
-from mechanisms.data.ingest import Later as Later
-from mechanisms.data.ingest import check_fit, ingest
-from mechanisms.data.people_sample import Sample, enough_partitions, sample_of
-from mechanisms.data.profile import profile
-from mechanisms.data.propose import propose
-from mechanisms.data.respelling import copy_respelt
-from mechanisms.data.schema import Schema
-from mechanisms.data.sheet_choices import sheet_choices
-from mechanisms.data.sketches import People
-from mechanisms.data.source import Progress, Source, unwatched
-from mechanisms.data.text_lines import first_bytes
-from mechanisms.data.version_review import Before, review_version
 from mechanisms.errors import InputError
-from mechanisms.fidelity.comparisons import COMPARISONS
+from mechanisms.ingest.advice.schema_detection import propose
+from mechanisms.ingest.cells.source import Progress, Source, unwatched
+from mechanisms.ingest.formats.sheet_choices import sheet_choices
+from mechanisms.ingest.formats.text_lines import first_bytes
+from mechanisms.ingest.likeness.people_sample import Sample, enough_partitions, sample_of
+from mechanisms.ingest.likeness.sketches import People
+from mechanisms.ingest.partitioning import IngestReport, Later, check_fit, ingest
+from mechanisms.ingest.profile import profile
+from mechanisms.ingest.versions import erasing
+from mechanisms.ingest.versions.concerns import KeptOut, Review
+from mechanisms.ingest.versions.respelling import copy_respelt
+from mechanisms.ingest.versions.review import Before, review_version
 from mechanisms.lbs.training import Trained, train
-from mechanisms.listing import ListingCost, listing_cost
+from mechanisms.listing import review
+from mechanisms.listing.measuring import ListingCost, listing_cost
 from mechanisms.privacy.budget import Budget, Terms
 from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
+from mechanisms.products.comparisons import COMPARISONS
+from mechanisms.schema.model import Schema
 
 _FINGERPRINT_BYTES = 32 * 2**20
 _MAX_LIST_BYTES = 20 * 10**6
@@ -185,12 +183,12 @@ def people_of(version: Version, key: str) -> People | None:
 
 def foresee_listing(schema: Schema, partitions: Sequence[str], terms: Terms, cap: Budget) -> ListingCost:
     """For the provider alone: it has no noise."""
-    return listing_review.foresee(_in_threads(schema, partitions), partial(listing_cost, schema, terms, cap))
+    return review.foresee(_in_threads(schema, partitions), partial(listing_cost, schema, terms, cap))
 
 
 def describe_cuts(listed: Schema, partitions: Sequence[str], found: list[str]) -> list[str]:
     """For the provider alone: it has no noise."""
-    return listing_review.describe_cuts(_in_threads(listed, partitions), found)
+    return review.describe_cuts(_in_threads(listed, partitions), found)
 
 
 def mapper(schema: Schema, partitions: Sequence[str], job: Job, charge: Entry) -> Mapper:

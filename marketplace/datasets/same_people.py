@@ -16,11 +16,11 @@ from marketplace.datasets import erased, raw, repeats
 from marketplace.datasets.models import Dataset, Fingerprint, Upload, Version
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
-from mechanisms.data.likeness import Evidence, likeness
-from mechanisms.data.people_sample import Sample
-from mechanisms.data.schema import Schema
-from mechanisms.data.sketches import People, Sketch
 from mechanisms.errors import InputError
+from mechanisms.ingest.likeness.comparing import Evidence, likeness
+from mechanisms.ingest.likeness.people_sample import Sample
+from mechanisms.ingest.likeness.sketches import People, Sketch
+from mechanisms.schema.model import Schema
 
 _WAY_OUT = " Confirm it again with that data set's ledger"
 _VERSIONS_COMPARED = 5  # of a data set that is replaced again and again; the older ones are known by their sketches

@@ -9,7 +9,7 @@ from django.db.models import BooleanField, F, Func, Q, QuerySet
 from marketplace.billing.money import to_cents
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.search_terms import Term, terms_of
-from mechanisms.products import PRODUCTS
+from mechanisms.products.registry import PRODUCTS
 
 MAX_TEXT = 200
 LOCAL = "local"

@@ -6,20 +6,20 @@ from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.db import transaction
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
+from marketplace.core.errors import Conflict
 from marketplace.datasets import changes, drafts, intake, raw, repeats
 from marketplace.datasets.models import EVERY_CONCERN, Dataset, Upload, Version
 from marketplace.datasets.offer import apply_offer, terms_of
 from marketplace.datasets.places import places_folder, receive_places
 from marketplace.datasets.queries import catalogue
-from marketplace.errors import Conflict
 from marketplace.jobs import tentative
 from marketplace.ledger import caps
 from marketplace.ledger.models import Ledger
-from marketplace.oversight import audit
-from mechanisms.data.widening import Domains
 from mechanisms.errors import InputError
+from mechanisms.ingest.versions.widening import Domains
 
 
 def upload(
@@ -77,7 +77,7 @@ def update_offer(by: User, dataset: Dataset, **offer: object) -> None:
     before = terms_of(Dataset.objects.get(pk=dataset.pk))
     dataset.save(update_fields=apply_offer(dataset, offer))
     if dataset.latest_id:
-        audit.record(by, "changed a listing's terms", dataset, audit.changes(before, terms_of(dataset)))
+        action_log.record(by, "changed a listing's terms", dataset, action_log.changes(before, terms_of(dataset)))
 
 
 def add_version(

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import QuerySet
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
+from marketplace.core.errors import Conflict, NotFound
 from marketplace.datasets import changes, raw, repeats
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.datasets.services import check_mode, to_build_on
-from marketplace.errors import Conflict, NotFound
 from marketplace.jobs import tentative
-from marketplace.oversight import audit
-from mechanisms.data.widening import Domains
 from mechanisms.errors import InputError
+from mechanisms.ingest.versions.widening import Domains
 
 
 @transaction.atomic
@@ -86,7 +86,9 @@ def set_on_sale(by: User, dataset: Dataset, number: int, on_sale: bool) -> Versi
         if not (newest := dataset.versions.filter(on_sale=True).first()):
             raise Conflict("This is the only version on sale. Pause the listing, or first replace its rows.")
         dataset.make_latest(newest)
-        audit.record(by, f"put version {number} on sale" if on_sale else f"took version {number} off sale", dataset)
+        action_log.record(
+            by, f"put version {number} on sale" if on_sale else f"took version {number} off sale", dataset
+        )
     return version
 
 

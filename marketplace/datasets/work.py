@@ -4,17 +4,17 @@ from typing import Any
 
 from django.db.models import Q
 
-from marketplace import storage
+from marketplace.accounts import action_log
+from marketplace.core import storage
 from marketplace.datasets import changes, intake, listings, raw, repeats
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.jobs import mapreduce, tentative
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
-from marketplace.oversight import audit
-from mechanisms.data.concerns import Review
-from mechanisms.data.schema import Schema
-from mechanisms.data.source import Progress
-from mechanisms.data.wording import listed
+from mechanisms.ingest.cells.source import Progress
+from mechanisms.ingest.versions.concerns import Review
+from mechanisms.schema.model import Schema
+from mechanisms.wording import listed
 
 
 def propose(job: Job) -> None:
@@ -156,6 +156,6 @@ def _publish(
     )
     dataset.make_latest(version)
     action = f"added version {version.number}" if version.number > 1 else "listed a data set"
-    audit.record(_upload(job).by, action, dataset)
+    action_log.record(_upload(job).by, action, dataset)
     # The proposal and the profile quote the file, so they go with it.
     _update(job, status=Upload.Status.LISTED, version=version, notes=notes, proposal=None, profile=None)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from marketplace.scratch import scratch
-from mechanisms.data.output import write_csv
-from mechanisms.data.schema import Schema
-from mechanisms.mobility.city import write_city
+from marketplace.core.scratch import scratch
+from marketplace.demo.city import write_city
+from mechanisms.releases.output import write_csv
+from mechanisms.schema.model import Schema
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Other nodes: who they are, what they list, and the orders that pass between us."""
+"""Trade between nodes."""

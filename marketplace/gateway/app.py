@@ -13,10 +13,10 @@ from django.urls.converters import UUIDConverter
 from marketplace.accounts.models import User
 from marketplace.accounts.services import user_for_token
 from marketplace.api.problems import problem, unavailable
-from marketplace.errors import Refusal
+from marketplace.core.errors import Refusal
+from marketplace.core.outages import outage_behind
 from marketplace.gateway.live import LiveGateways
 from marketplace.jobs.services import FAULT, log_fault
-from marketplace.outages import outage_behind
 from mechanisms.errors import InputError, explain
 from mechanisms.lbs.anonymizer import Ask, ServerUnavailable
 

@@ -2,9 +2,9 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from marketplace.accounts.models import User
+from marketplace.core.records import PLAIN_TEXT, Record
 from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Release
-from marketplace.records import PLAIN_TEXT, Record
 from mechanisms.lbs.anonymizer import MAX_K
 
 DEFAULT_K, LEAST_K = 5, 2

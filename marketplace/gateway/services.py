@@ -5,22 +5,22 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
+from marketplace.core.errors import Conflict, NotFound, validate
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.services import require_raw_data
-from marketplace.errors import Conflict, NotFound, validate
 from marketplace.gateway.models import DEFAULT_K, Gateway, LocationService, Predictor
 from marketplace.jobs import presence
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.orders.models import Release
-from marketplace.oversight import audit
 from mechanisms.errors import InputError
+from mechanisms.geo.frame import Box
 from mechanisms.lbs import pytorch
 from mechanisms.lbs.ogc import collection_url
-from mechanisms.lbs.product import LBS_CACHE
-from mechanisms.mobility.geography import Box
+from mechanisms.products.lbs_cache.product import LBS_CACHE
 
 
 def allow_service(by: User, name: str, url: str, **properties: str) -> LocationService:
@@ -28,14 +28,14 @@ def allow_service(by: User, name: str, url: str, **properties: str) -> LocationS
     service = LocationService(name=name, url=collection_url(url), allowed_by=by, **properties)
     validate(service)
     service.save()
-    audit.record(by, "allowed a location service", service)
+    action_log.record(by, "allowed a location service", service)
     return service
 
 
 def withdraw_service(by: User, service: LocationService) -> None:
     """Gateways that use it refuse queries until their providers choose another server."""
     require_admin(by)
-    audit.record(by, "withdrew a location service", service)
+    action_log.record(by, "withdrew a location service", service)
     service.delete()
 
 

@@ -3,8 +3,8 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
+from marketplace.core.records import Record
 from marketplace.ledger.models import Entry
-from marketplace.records import Record
 
 
 class Job(Record):

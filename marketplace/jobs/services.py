@@ -14,8 +14,8 @@ from django.db import Error, InterfaceError, OperationalError, connection, trans
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from marketplace import storage
 from marketplace.accounts.models import Organisation
+from marketplace.core import storage
 from marketplace.jobs import broker
 from marketplace.jobs.models import Job
 from mechanisms.errors import InputError

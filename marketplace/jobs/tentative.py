@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from marketplace import storage
+from marketplace.core import storage
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import TentativeFiles
 

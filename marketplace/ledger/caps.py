@@ -6,13 +6,14 @@ from decimal import Decimal, InvalidOperation
 from django.db import transaction
 from django.db.models import F
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
-from marketplace.errors import Conflict, validate
+from marketplace.core.errors import Conflict, validate
 from marketplace.ledger import receipts
 from marketplace.ledger.models import CapRequest, Ceilings, Entry, Ledger
+from marketplace.operations import mail
 from marketplace.orders.services import reject_outgrown
-from marketplace.oversight import audit, mail
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 
@@ -29,7 +30,7 @@ def set_ceilings(by: User, epsilon: object, delta: object) -> Ceilings:
     require_admin(by)
     before = ceilings()
     most = Ceilings.objects.create(epsilon=parse_epsilon(epsilon), delta=_parse_delta(delta), by=by)
-    audit.record(by, f"changed the ceilings from {before} to {most}", most)
+    action_log.record(by, f"changed the ceilings from {before} to {most}", most)
     return most
 
 
@@ -91,7 +92,7 @@ def hold_back(by: User, ledger: Ledger, share: object) -> None:
     before, ledger.reserved_units = ledger.reserved_units, units
     if ledger.spent_units:  # until then it holds only drafts
         shares = f"from {before / ledger.cap_units:.1%} to {units / ledger.cap_units:.1%}"
-        audit.record(by, f"changed the share held back for later versions {shares}", ledger)
+        action_log.record(by, f"changed the share held back for later versions {shares}", ledger)
 
 
 def require_undecided(by: User, request: CapRequest) -> None:
@@ -141,7 +142,7 @@ def _audit(by: User, action: str, ledger: Ledger, epsilon: Decimal, reason: str 
     A ledger that has spent nothing holds only drafts. An admin knows of one only by being asked to raise it.
     """
     if ledger.spent_units or by.is_admin:
-        audit.record(
+        action_log.record(
             by, f"{action} from ε {ledger.epsilon_cap.normalize():f} to {epsilon.normalize():f}", ledger, reason
         )
 

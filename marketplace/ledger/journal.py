@@ -5,7 +5,7 @@ import json
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from marketplace import storage
+from marketplace.core import storage
 from marketplace.ledger import receipts
 from marketplace.ledger.models import Answer, Entry, Fork
 from mechanisms.errors import InputError

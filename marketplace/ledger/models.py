@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models.functions import Cast
 
 from marketplace.accounts.models import Organisation, User
-from marketplace.records import PLAIN_TEXT, AppendOnly, Record
+from marketplace.core.records import PLAIN_TEXT, AppendOnly, Record
 from mechanisms.privacy.budget import Budget, Terms
 
 SHARE_USED = Cast("spent_units", models.FloatField()) / models.F("cap_units")

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import provided_by
-from marketplace.errors import Limit
+from marketplace.core.errors import Limit
 from marketplace.ledger.models import CapRequest, Entry, Ledger
 from marketplace.ledger.spending import Limits, largest_order
 from mechanisms.privacy.budget import MIN_EPSILON

@@ -15,10 +15,10 @@ import pydantic
 from django.apps import apps
 from django.core.files.storage import default_storage
 
-from marketplace import storage
-from marketplace.errors import Conflict
+from marketplace.core import storage
+from marketplace.core.errors import Conflict
 from marketplace.ledger.models import Entry, Fork, Ledger
-from mechanisms import formats
+from mechanisms import format_versions
 
 BEHIND = "This node was restored from a backup, and its operator must bring the ledger up to date. Try again later."
 KINDS_OF_ENTRY = (Entry.Kind.CHARGE, Entry.Kind.CAP)
@@ -33,7 +33,7 @@ class LedgerBehind(Conflict):
 class Receipt(pydantic.BaseModel):
     """Of a charge, a cap or an erasure, whose id it has. It holds nothing about any person."""
 
-    format: int = formats.VERSION
+    format: int = format_versions.VERSION
     kind: Literal["charge", "cap", "erasure"]
     id: UUID
     at: datetime
@@ -131,4 +131,4 @@ def lost(ledger: UUID) -> list[Receipt]:
 
 def _read(key: str) -> Receipt:
     with default_storage.open(key) as file:
-        return Receipt.model_validate(formats.parse(file.read(), key))
+        return Receipt.model_validate(format_versions.parse(file.read(), key))

@@ -3,7 +3,7 @@
 from decimal import ROUND_FLOOR, Decimal
 from typing import NamedTuple
 
-from marketplace.errors import Limit
+from marketplace.core.errors import Limit
 from mechanisms.privacy.budget import MIN_EPSILON
 
 _CAUSES: dict[Limit, str] = {

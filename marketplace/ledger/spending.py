@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import F, Q, Sum
 
 from marketplace.accounts.models import Organisation, User
-from marketplace.errors import BudgetExceeded, Limit
+from marketplace.core.errors import BudgetExceeded, Limit
 from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.room import Room

@@ -4,7 +4,7 @@ import hashlib
 
 from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Release, ReleaseFile
-from mechanisms import croissant
+from mechanisms.products import croissant
 
 
 def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:

@@ -8,9 +8,9 @@ from django.urls import reverse
 from rest_framework.utils.urls import replace_query_param
 
 from marketplace.datasets.models import Dataset
-from mechanisms.data.clocks import local_date
-from mechanisms.data.schema import Schema
-from mechanisms.free_sample import sample_columns
+from mechanisms.ingest.cells.clocks import local_date
+from mechanisms.products.free_sample import sample_columns
+from mechanisms.schema.model import Schema
 
 MEDIA_TYPE = "application/ld+json"
 

@@ -9,10 +9,10 @@ from django.db.models import Count, Q, QuerySet
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Version
+from marketplace.federation.remote.models import Offer
 from marketplace.orders.models import Order, Release
 from marketplace.orders.queries import already_made
-from marketplace.remote.models import Offer
-from mechanisms.products import find_product
+from mechanisms.products.registry import find_product
 
 MAX_SHOWN = 10
 

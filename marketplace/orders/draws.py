@@ -7,11 +7,11 @@ from typing import Any
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Version
+from marketplace.federation.remote.models import Offer
 from marketplace.orders.alike import orders_of, same_options
 from marketplace.orders.models import Order, Release
 from marketplace.orders.queries import already_made
-from marketplace.remote.models import Offer
-from mechanisms.products import find_product
+from mechanisms.products.registry import find_product
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from django.db import transaction
 
 from marketplace.billing import services as billing
+from marketplace.federation.remote import statements
 from marketplace.ledger import spending
 from marketplace.orders.models import Order, Release
-from marketplace.remote import statements
 
 Status = Order.Status
 CAP_LOWERED = "The provider lowered the data set's cap, and this order no longer fits."

@@ -4,9 +4,9 @@ from django.db import transaction
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
+from marketplace.core.errors import NotFound
 from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset
-from marketplace.errors import NotFound
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.orders.files import fetched

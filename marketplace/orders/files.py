@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from marketplace import storage
+from marketplace.core import storage
+from marketplace.core.scratch import scratch
 from marketplace.jobs import tentative
 from marketplace.orders.models import Release, ReleaseFile
-from marketplace.scratch import scratch
 
 
 @contextmanager

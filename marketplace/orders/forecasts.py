@@ -6,13 +6,13 @@ from decimal import Decimal
 from typing import Any
 
 from marketplace.datasets.models import Version
+from marketplace.federation.remote.models import Offer
 from marketplace.orders.models import Release
-from marketplace.remote.models import Offer
-from mechanisms.data.schema import Schema
-from mechanisms.joint.releases import joint_budget
+from mechanisms.joint.running import joint_budget
 from mechanisms.privacy.budget import Budget
-from mechanisms.product import ExpectedError
-from mechanisms.products import find_product
+from mechanisms.products.registry import find_product
+from mechanisms.releases.contract import ExpectedError
+from mechanisms.schema.model import Schema
 
 
 def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema, Budget, int]:

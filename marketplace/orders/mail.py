@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from marketplace.accounts import outbox
 from marketplace.accounts.models import User
-from mechanisms.products import find_product
+from mechanisms.products.registry import find_product
 
 if TYPE_CHECKING:
     from marketplace.orders.models import Order

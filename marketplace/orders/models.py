@@ -9,11 +9,11 @@ from django.utils import timezone
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing.models import Transfer
 from marketplace.billing.money import from_cents
+from marketplace.core.errors import Conflict
+from marketplace.core.records import AppendOnly, Record
 from marketplace.datasets.models import Dataset, Version
-from marketplace.errors import Conflict
 from marketplace.ledger.models import Entry
 from marketplace.orders import mail
-from marketplace.records import AppendOnly, Record
 
 
 def new_seed() -> int:

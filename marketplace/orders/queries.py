@@ -7,13 +7,13 @@ from django.db.models import Q, QuerySet
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import bought_by, provided_by
+from marketplace.core.errors import Forbidden, NotFound
+from marketplace.datasets.guards import stop_on_sales
 from marketplace.datasets.models import Dataset
-from marketplace.errors import Forbidden, NotFound
+from marketplace.federation.remote.models import Offer
 from marketplace.metadata.croissant import croissant_of
 from marketplace.orders.models import Order, Release, ReleaseFile
-from marketplace.oversight.guards import stop_on_sales
-from marketplace.remote.models import Offer
-from mechanisms import croissant
+from mechanisms.products import croissant
 
 _ON_SALE = Q(dataset__status=Dataset.Status.LISTED, version__on_sale=True)
 

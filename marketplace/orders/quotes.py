@@ -14,9 +14,13 @@ from django.db.models import Model, QuerySet
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_buyer
 from marketplace.billing.money import from_cents
+from marketplace.datasets.guards import require_unstopped
 from marketplace.datasets.models import Dataset, Version
 from marketplace.datasets.queries import listings
-from marketplace.federation.models import Peer
+from marketplace.federation.peers.models import Peer
+from marketplace.federation.remote import asking
+from marketplace.federation.remote.messages import Recipe
+from marketplace.federation.remote.models import Offer
 from marketplace.ledger.room import Room
 from marketplace.ledger.spending import largest_order
 from marketplace.orders import alike, forecasts
@@ -29,16 +33,12 @@ from marketplace.orders.queries import (
     releases_on_sale,
     require_owner,
 )
-from marketplace.oversight.guards import require_unstopped
-from marketplace.remote import asking
-from marketplace.remote.messages import Recipe
-from marketplace.remote.models import Offer
 from mechanisms.errors import InputError
 from mechanisms.joint.schemas import MAX_DATASETS, check_joinable
 from mechanisms.privacy.budget import parse_epsilon
-from mechanisms.product import ExpectedError
-from mechanisms.products import find_product
-from mechanisms.suitability import require_suited
+from mechanisms.products.registry import find_product
+from mechanisms.products.suitability import require_suited
+from mechanisms.releases.contract import ExpectedError
 
 FREE = Decimal("0.00")
 

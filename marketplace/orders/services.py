@@ -9,15 +9,19 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_buyer, require_provider_of
 from marketplace.billing import services as billing
 from marketplace.billing.money import to_cents
+from marketplace.core.errors import BudgetExceeded, Conflict, Forbidden, InsufficientCredits, RateLimited
+from marketplace.datasets.guards import require_unstopped
 from marketplace.datasets.models import Dataset
-from marketplace.errors import BudgetExceeded, Conflict, Forbidden, InsufficientCredits, RateLimited
+from marketplace.federation.joint import services as joint
+from marketplace.federation.remote import home
+from marketplace.federation.remote.models import Sent
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
-from marketplace.joint import services as joint
 from marketplace.ledger import spending
 from marketplace.ledger.models import Ledger
 from marketplace.orders import mail
@@ -25,10 +29,6 @@ from marketplace.orders.endings import CAP_LOWERED, WITHDRAWN, Status, deliver, 
 from marketplace.orders.models import Order
 from marketplace.orders.outgrown import outgrown
 from marketplace.orders.quotes import OrderRequest, Quote, quote
-from marketplace.oversight import audit
-from marketplace.oversight.guards import require_unstopped
-from marketplace.remote import home
-from marketplace.remote.models import Sent
 from mechanisms.errors import InputError
 
 _HOUR = timedelta(hours=1)
@@ -120,7 +120,7 @@ def open_order(by: User | None, buyer: Organisation, offered: Quote, **more: obj
 
 def _record_placement(order: Order) -> None:
     goods = f"{order.product} at ε {order.epsilon.normalize():f} for {order.price:,} credits"
-    audit.record(order.placed_by, "placed an order", order, f"{order.buyer}: {goods}")
+    action_log.record(order.placed_by, "placed an order", order, f"{order.buyer}: {goods}")
 
 
 def lock_buyer(buyer: Organisation) -> None:
@@ -139,7 +139,7 @@ def approve(by: User, order: Order) -> None:
     if any(order in outgrown(ledger) for ledger in _overdrawn().filter(pk=order.dataset.ledger_id)):
         raise Conflict(CAP_LOWERED)
     _start(order, by)
-    audit.record(by, "approved an order", order)
+    action_log.record(by, "approved an order", order)
 
 
 @transaction.atomic
@@ -149,7 +149,7 @@ def reject(by: User, order: Order, reason: str = "") -> None:
         raise InputError("reason must be text of at most 1,000 characters.", "reason")
     order.advance([Status.AWAITING_APPROVAL], Status.REJECTED, decided_by=by, reason=reason)
     free_holds(order)
-    audit.record(by, "rejected an order", order, reason)
+    action_log.record(by, "rejected an order", order, reason)
 
 
 def _require_decider(by: User, order: Order) -> None:
@@ -167,7 +167,7 @@ def cancel(by: User, order: Order) -> None:
         home.cancel(order.sent)
     else:
         withdraw(order, Status.CANCELLED)
-    audit.record(by, "cancelled an order", order)
+    action_log.record(by, "cancelled an order", order)
 
 
 @transaction.atomic

@@ -6,9 +6,12 @@ from uuid import uuid5
 
 from django.utils import timezone
 
+from marketplace.core.scratch import scratch
 from marketplace.datasets import raw
+from marketplace.datasets.guards import stop_on
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.places import places_file
+from marketplace.federation.remote import deadlines
 from marketplace.jobs import services as jobs
 from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
@@ -20,12 +23,9 @@ from marketplace.ledger.receipts import LedgerBehind
 from marketplace.orders.endings import CAP_LOWERED, WITHDRAWN, Status, deliver, free_holds
 from marketplace.orders.files import fetched, stored
 from marketplace.orders.models import Order, Release
-from marketplace.oversight.guards import stop_on
-from marketplace.remote import deadlines
-from marketplace.scratch import scratch
 from mechanisms.errors import InputError
-from mechanisms.products import find_product
-from mechanisms.releases import Guarantee, derive_release, make_release, read_manifest
+from mechanisms.products.registry import find_product
+from mechanisms.releases.running import Guarantee, derive_release, make_release, read_manifest
 
 
 def fill(job: Job) -> None:

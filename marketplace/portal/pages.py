@@ -17,9 +17,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from marketplace.accounts.models import User
+from marketplace.core.errors import Forbidden, NotFound, Refusal
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import own_datasets
-from marketplace.errors import Forbidden, NotFound, Refusal
 from marketplace.portal.resends import once
 from marketplace.portal.wording import add_input_error
 from mechanisms.errors import InputError

@@ -6,7 +6,7 @@ A phrase has several words, so that no column's name is taken for it.
 
 from typing import NamedTuple
 
-from mechanisms.data.source import where_to_pick
+from mechanisms.ingest.cells.source import where_to_pick
 
 
 class Phrase(NamedTuple):

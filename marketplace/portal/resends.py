@@ -5,8 +5,8 @@ from collections.abc import Callable
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseRedirect
 
-from marketplace.errors import Refusal
-from marketplace.oversight import submissions
+from marketplace.accounts import submissions
+from marketplace.core.errors import Refusal
 from mechanisms.errors import InputError
 
 

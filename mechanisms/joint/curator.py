@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from mechanisms.data.schema import Schema
 from mechanisms.joint.steps import MAX_VALUE, Load, Step, StepAnswer
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer, Spend
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query
+from mechanisms.schema.model import Schema
 
 Ask = Callable[[Step], Sequence[StepAnswer]]
 """Sends a step to every owner, and gives their answers in a fixed order."""

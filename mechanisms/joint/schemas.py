@@ -5,11 +5,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from mechanisms.data.schema import Field, Schema
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Terms
-from mechanisms.product import Product
-from mechanisms.products import PRODUCTS
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.releases.contract import Product
+from mechanisms.schema.model import Field, Schema
 
 MAX_DATASETS = 16
 JOINT_PRODUCTS = tuple(name for name, product in PRODUCTS.items() if product.joint_fit)

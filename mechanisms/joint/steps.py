@@ -8,16 +8,16 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
-from mechanisms.data.schema import Schema
 from mechanisms.errors import InputError
-from mechanisms.joint import kinds
+from mechanisms.joint import query_checks
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import ChangedQueryError, Curator, RefusedError
 from mechanisms.privacy.journal import Entry, Journal, MemoryJournal
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import Noise, NoiseSource
 from mechanisms.privacy.queries import Query
-from mechanisms.product import Product
+from mechanisms.releases.contract import Product
+from mechanisms.schema.model import Schema
 
 MAX_STEPS = 100
 MAX_STEP_BYTES = 900_000
@@ -60,14 +60,14 @@ class Load:
 
     @classmethod
     def of(cls, query: Query, schema: Schema) -> Self:
-        return cls(len(json.dumps(query.to_json())), kinds.passes(query), math.prod(query.shape(schema)))
+        return cls(len(json.dumps(query.to_json())), query_checks.passes(query), math.prod(query.shape(schema)))
 
     def __add__(self, other: "Load") -> "Load":
         return Load(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def fits_a_step(self) -> bool:
-        return self.size <= MAX_STEP_BYTES and self.passes <= MAX_PASSES and self.cells <= kinds.MAX_CELLS
+        return self.size <= MAX_STEP_BYTES and self.passes <= MAX_PASSES and self.cells <= query_checks.MAX_CELLS
 
 
 def check_step(step: Step, schema: Schema, product: Product[Any, Any], paid: Budget) -> list[Query]:
@@ -86,7 +86,7 @@ def check_step(step: Step, schema: Schema, product: Product[Any, Any], paid: Bud
         if not load.fits_a_step:
             raise InputError(
                 f"A step may hold at most {MAX_STEP_BYTES:,} bytes of queries, {MAX_PASSES} passes over a column and "
-                f"{kinds.MAX_CELLS:,} cells. Ask in several steps.",
+                f"{query_checks.MAX_CELLS:,} cells. Ask in several steps.",
                 "step",
             )
     return queries
@@ -131,7 +131,7 @@ def _checked(given: dict[str, Any], schema: Schema, product: Product[Any, Any], 
         query = Query.from_json(given)
     except (KeyError, TypeError, ValueError):
         raise InputError("It is not a known kind of query, with the values of that kind.") from None
-    kinds.check_query(query, schema, product.name)
+    query_checks.check_query(query, schema, product.name)
     if query.to_json() != given:
         raise InputError("It has a name or a type of value that its kind does not.")
     if Noise.bought(budget, query.sensitivity(schema)).scale > _MAX_SCALE:

@@ -7,8 +7,8 @@ import httpx
 import pydantic
 
 from mechanisms.errors import InputError
+from mechanisms.geo.earth import Bounds
 from mechanisms.lbs.anonymizer import ServerUnavailable
-from mechanisms.lbs.anonymizer.earth import Bounds
 from mechanisms.lbs.places import Place
 
 PAGE_SIZE = 1_000

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from mechanisms.data.schema import Schema
-from mechanisms.data.sources import open_table
-from mechanisms.data.text_table import name_key
-from mechanisms.data.values import ColumnReader
-from mechanisms.data.wording import listed
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.text_table import name_key
+from mechanisms.ingest.cells.values import ColumnReader
+from mechanisms.ingest.formats.opening import open_table
+from mechanisms.schema.model import Schema
+from mechanisms.wording import listed
 
 MAX_PLACES = 200_000
 _NAMES = {

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit
 
-from mechanisms import formats
+from mechanisms import format_versions
 from mechanisms.lbs.motion import AHEAD, Motion, steady_course
 
 
@@ -74,5 +74,5 @@ class Lstm:
 
 def load_predictor(data: bytes) -> Lstm:
     with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-        formats.check(int(arrays.get("format", 1)), "The stored predictor")
+        format_versions.check(int(arrays.get("format", 1)), "The stored predictor")
         return Lstm(arrays)

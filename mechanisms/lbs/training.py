@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mechanisms.data.partition import Partition
-from mechanisms.data.schema import Schema
-from mechanisms.data.store import Opener, open_partition
 from mechanisms.errors import InputError
+from mechanisms.geo.earth import FlatMap
+from mechanisms.geo.frame import Box
 from mechanisms.lbs import pytorch
-from mechanisms.lbs.anonymizer.earth import FlatMap
 from mechanisms.lbs.motion import AHEAD, steady_course
 from mechanisms.lbs.predictor import load_predictor
 from mechanisms.lbs.windows import LONGEST_STEP, Records, Windows
-from mechanisms.mobility.geography import Box
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
+from mechanisms.storage.store import Opener, open_partition
 
 KNOWN = 4
 FEWEST_PEOPLE = 10

@@ -15,11 +15,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mechanisms.data.partition import Partition
-from mechanisms.data.schema import MAX_ROWS_PER_PERSON, Schema
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.schema.model import MAX_ROWS_PER_PERSON, Schema
+from mechanisms.storage.partition import Partition
 
 _UNIT = 2**14  # finer scales more exactly; this is the most at which squares·unit² fits 64 bits
 _ROWS_A_BLOCK = 65_536  # fits the processor's cache

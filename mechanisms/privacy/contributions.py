@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mechanisms.data.partition import Partition
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.bounding import Bound, squared_counts
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import Noise, share_needed
 from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
 
 _HISTOGRAM_SHARE = 0.025  # more sees further into the tail, and is wasted on a table of one row a person
 _SURPLUS_SHARES = (0.01, 0.12)  # the least and the most

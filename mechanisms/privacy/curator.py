@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.budget import Budget, total
 from mechanisms.privacy.journal import Entry, Journal
 from mechanisms.privacy.mapping import Mapper
@@ -20,6 +19,7 @@ from mechanisms.privacy.queries import Query
 from mechanisms.privacy.samplers import ExactNoise
 from mechanisms.privacy.scores import Scores
 from mechanisms.privacy.tree_counts import Conjunctions, Shape
+from mechanisms.schema.model import Schema
 
 
 class RefusedError(Exception):

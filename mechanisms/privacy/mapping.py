@@ -12,10 +12,10 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from mechanisms.data.partition import Partition, checksums
-from mechanisms.data.schema import Schema
-from mechanisms.data.store import Opener, open_partition
 from mechanisms.privacy.queries import Query
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition, checksums
+from mechanisms.storage.store import Opener, open_partition
 
 T = TypeVar("T")
 _MAX_THREADS = 4  # each holds a partition in memory

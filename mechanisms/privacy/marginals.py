@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mechanisms.data.partition import Partition
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.bounding import RowCounts
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
 
 _ROWS_A_BLOCK = 65_536  # fits the processor's cache
 _BUCKETS = 16_384

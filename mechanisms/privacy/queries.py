@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from mechanisms.data.partition import Partition
-from mechanisms.data.schema import Schema
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
 
 
 @dataclass(frozen=True)

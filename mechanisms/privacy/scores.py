@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.queries import Query
+from mechanisms.schema.model import Schema
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from mechanisms.data.partition import Partition
-from mechanisms.data.schema import Schema
 from mechanisms.privacy.bounding import WHOLE, Bound, RowCounts
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
 
 Shape = tuple[tuple[int, int], ...]
 """Each inner node with the index of its split, in order of node."""

@@ -5,7 +5,7 @@ from rest_framework import serializers
 from marketplace.api.fields import Credits, Domains, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.datasets.queries import first_upload, is_on_sale
-from mechanisms.data.schema import Kind
+from mechanisms.schema.model import Kind
 
 KINDS = get_args(Kind)
 _MODES = {"invalid_choice": 'Choose "append" or "replace".'}

@@ -7,12 +7,12 @@ from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
 from marketplace.api.serializers.datasets import KINDS
-from marketplace.joint.services import parts_of
+from marketplace.federation.joint.services import parts_of
 from marketplace.orders.models import Fidelity, Order, Release, ReleaseFile
 from marketplace.orders.queries import files_of
 from marketplace.orders.quotes import Quote
 from mechanisms.joint.schemas import MAX_DATASETS
-from mechanisms.product import Product
+from mechanisms.releases.contract import Product
 
 _EXAMPLES = {
     "A new release": {"dataset": "ID", "product": "synthetic-table", "epsilon": 1, "options": {"rows": 1000}},

@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Input, Number
-from marketplace.federation.models import Peer
+from marketplace.federation.peers.models import Peer
 
 
 class NodeSerializer(serializers.Serializer):

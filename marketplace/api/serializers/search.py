@@ -3,7 +3,7 @@ from rest_framework import serializers
 from marketplace.api.fields import Credits
 from marketplace.api.serializers.datasets import KINDS
 from marketplace.datasets.search import LOCAL, MAX_TEXT
-from mechanisms.products import PRODUCTS
+from mechanisms.products.registry import PRODUCTS
 
 
 class SearchSerializer(serializers.Serializer):

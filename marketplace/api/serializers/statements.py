@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Input
-from marketplace.remote.models import Line, Settlement
+from marketplace.federation.remote.models import Line, Settlement
 
 
 class TotalSerializer(serializers.Serializer):

@@ -11,7 +11,7 @@ from marketplace.api.views.base import Resource
 from marketplace.datasets.queries import budget_of
 from marketplace.ledger import caps, queries
 from marketplace.ledger.models import CapRequest, Ledger
-from marketplace.oversight.budgets import local_listings
+from marketplace.operations.budgets import local_listings
 
 
 class Budgets(Resource):

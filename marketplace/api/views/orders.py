@@ -12,7 +12,7 @@ from marketplace.orders import queries, services
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.models import Order, Release
 from marketplace.orders.quotes import OrderRequest, quote
-from mechanisms.products import PRODUCTS
+from mechanisms.products.registry import PRODUCTS
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", str, OpenApiParameter.HEADER, description="Sent again, it answers with the first order."

@@ -7,6 +7,7 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation
 from marketplace.accounts.roles import require_admin
 from marketplace.accounts.services import own_organisations
@@ -17,8 +18,8 @@ from marketplace.api.views.base import Resource
 from marketplace.billing import payouts
 from marketplace.billing.services import earnings, wallet_of
 from marketplace.datasets.models import Dataset
-from marketplace.oversight import audit, exports, metrics, stops
-from marketplace.oversight.models import Event
+from marketplace.operations import exports, metrics, stops
+from marketplace.operations.models import Event
 
 _gives_a_reason = extend_schema(request=shapes.StopReasonSerializer, responses={204: None})
 _answers_csv = extend_schema(responses={(200, "text/csv"): str})
@@ -90,7 +91,7 @@ class Events(ListModelMixin, Resource):
     serializer_class = shapes.EventSerializer
 
     def get_queryset(self) -> QuerySet[Event]:
-        return audit.events(self.user)
+        return action_log.events(self.user)
 
 
 class Exports(Resource):

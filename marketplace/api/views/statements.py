@@ -7,9 +7,9 @@ from rest_framework.response import Response
 from marketplace.api.resends import idempotent
 from marketplace.api.serializers import statements as shapes
 from marketplace.api.views.base import Resource
-from marketplace.federation.models import Peer
-from marketplace.federation.peers import visible_peers
-from marketplace.remote import comparing, settlements, statements
+from marketplace.federation.peers.models import Peer
+from marketplace.federation.peers.services import visible_peers
+from marketplace.federation.remote import comparing, settlements, statements
 
 
 class Statements(Resource):

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.db import migrations
 
-from mechanisms.data.schema import Schema
 from mechanisms.joint.schemas import join_key
 from mechanisms.privacy.budget import Terms
+from mechanisms.schema.model import Schema
 
 
 def fill(apps: Any, _: Any) -> None:

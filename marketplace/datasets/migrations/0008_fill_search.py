@@ -2,7 +2,7 @@ from typing import Any
 
 from django.db import migrations
 
-from mechanisms.data.schema import Schema
+from mechanisms.schema.model import Schema
 
 
 def fill(apps: Any, _: Any) -> None:

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.db import migrations
 
-from mechanisms.data.schema import Schema
-from mechanisms.suitability import suited_products
+from mechanisms.products.suitability import suited_products
+from mechanisms.schema.model import Schema
 
 
 def fill(apps: Any, _: Any) -> None:

@@ -10,8 +10,8 @@ from django import template
 from marketplace.accounts.models import User
 from marketplace.orders import queries
 from marketplace.orders.models import Release
-from mechanisms.clusters.product import DEVIATIONS, ClusterOptions
-from mechanisms.noisy_counts import is_faint
+from mechanisms.products.clusters.product import DEVIATIONS, ClusterOptions
+from mechanisms.products.shared.noisy_counts import is_faint
 
 register = template.Library()
 _LABELLED_ROWS = 20

@@ -11,9 +11,9 @@ from django import template
 from marketplace.accounts.models import User
 from marketplace.orders.models import Release
 from marketplace.orders.queries import open_file
-from mechanisms.data.output import as_stored
-from mechanisms.data.schema import Field, Schema
-from mechanisms.tables import released
+from mechanisms.products.synthetic_table import released
+from mechanisms.releases.output import as_stored
+from mechanisms.schema.model import Field, Schema
 
 register = template.Library()
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_BARS = 50_000, 48, 5, 24

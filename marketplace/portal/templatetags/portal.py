@@ -6,9 +6,9 @@ from typing import Any
 from django import template
 from django.conf import settings
 
-from mechanisms.data.clocks import local_date
-from mechanisms.data.schema import Field, Schema
-from mechanisms.products import PRODUCTS
+from mechanisms.ingest.cells.clocks import local_date
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.schema.model import Field, Schema
 
 register = template.Library()
 _SHOWN = Decimal("0.001")

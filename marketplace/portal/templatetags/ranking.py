@@ -8,8 +8,8 @@ from django import template
 from marketplace.accounts.models import User
 from marketplace.orders import queries
 from marketplace.orders.models import Release
-from mechanisms.ranking.classifiers import ATTRIBUTES, RANKING
-from mechanisms.ranking.product import RankingOptions
+from mechanisms.products.attribute_ranking.classifiers import ATTRIBUTES, RANKING
+from mechanisms.products.attribute_ranking.product import RankingOptions
 
 register = template.Library()
 

@@ -10,7 +10,7 @@ from marketplace.accounts.models import User
 from marketplace.datasets.presets import certainty
 from marketplace.ledger.models import Ledger
 from marketplace.ledger.queries import BudgetSummary
-from marketplace.oversight import budgets
+from marketplace.operations import budgets
 from marketplace.portal.templatetags.portal import exact, percent
 
 register = template.Library()

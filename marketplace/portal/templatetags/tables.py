@@ -6,10 +6,10 @@ from typing import Any
 from django import template
 
 from marketplace.accounts.models import User
-from marketplace.errors import NotFound
+from marketplace.core.errors import NotFound
 from marketplace.orders import queries
 from marketplace.orders.models import Release
-from mechanisms.tables import quality
+from mechanisms.products.synthetic_table import quality
 
 register = template.Library()
 _LEAST_SHOWN = 10

@@ -7,8 +7,8 @@ from django import template
 from marketplace.accounts.models import User
 from marketplace.orders import queries
 from marketplace.orders.models import Release
-from mechanisms.trees.model import FILE, Branch, Leaf, Tree
-from mechanisms.trees.rules import condition, rules, support
+from mechanisms.products.decision_tree.model import FILE, Branch, Leaf, Tree
+from mechanisms.products.decision_tree.rules import condition, rules, support
 
 register = template.Library()
 _OPEN_LEVELS = 4  # at most 31 lines, before the reader opens any

@@ -11,18 +11,18 @@ from django.urls import reverse
 
 from marketplace.accounts.roles import require_buyer
 from marketplace.billing.services import wallet_of
+from marketplace.datasets.guards import require_unstopped
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import listings, room_for
 from marketplace.orders import services as orders
 from marketplace.orders.queries import offers_on_sale, owned_releases, purchases, releases_on_sale
 from marketplace.orders.quotes import OrderRequest, quote
-from marketplace.oversight.guards import require_unstopped
-from marketplace.portal.order_forms import AcceptForm, JointOrderForm, OptionsForm, OrderForm
+from marketplace.portal.forms.orders import AcceptForm, JointOrderForm, OptionsForm, OrderForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page
 from marketplace.portal.templatetags.portal import at_least
-from mechanisms.product import Product
-from mechanisms.products import PRODUCTS
-from mechanisms.suitability import require_suited
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.products.suitability import require_suited
+from mechanisms.releases.contract import Product
 
 _USUAL_EPSILON = Decimal(1)
 

@@ -10,9 +10,9 @@ from marketplace.datasets.queries import own_datasets
 from marketplace.datasets.services import require_raw_data
 from marketplace.ledger import caps
 from marketplace.ledger.queries import summarise
-from marketplace.portal.care_forms import ErasePeopleForm, ReserveForm, TitleForm
+from marketplace.portal.forms.care import ErasePeopleForm, ReserveForm, TitleForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
-from mechanisms.data.wording import counted
+from mechanisms.wording import counted
 
 _BEGUN = "The erasure has begun. Its outcome will be further down this page."
 _NOT_KEPT_OUT = (

@@ -3,18 +3,18 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from marketplace.core.errors import NotFound
 from marketplace.datasets import queries
+from marketplace.datasets.guards import stop_on
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.search import Search
-from marketplace.errors import NotFound
 from marketplace.orders.queries import already_made, owned_releases
-from marketplace.oversight.guards import stop_on
+from marketplace.portal.forms.search import SearchForm
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, page, paged
-from marketplace.portal.search_form import SearchForm
-from mechanisms.free_sample import sample_columns, sample_csv
 from mechanisms.joint.schemas import JOINT_PRODUCTS
-from mechanisms.products import PRODUCTS
-from mechanisms.suitability import why_not
+from mechanisms.products.free_sample import sample_columns, sample_csv
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.products.suitability import why_not
 
 
 @page

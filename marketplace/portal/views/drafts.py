@@ -14,19 +14,19 @@ from marketplace.datasets import drafts, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.outlook import HANDFUL, outlook
 from marketplace.datasets.queries import first_upload
+from marketplace.datasets.schema_files import read_uploaded_schema
 from marketplace.jobs.models import Job
-from marketplace.portal.forms import OfferForm, OpeningForm
+from marketplace.portal.forms.plain import OfferForm, OpeningForm
+from marketplace.portal.forms.review import ReviewForm
+from marketplace.portal.forms.schema import SchemaForm
+from marketplace.portal.forms.upload import UploadForm
 from marketplace.portal.pages import Request, Response, done, errors_on, own_dataset, page, posted
-from marketplace.portal.review_forms import ReviewForm
-from marketplace.portal.schema_forms import SchemaForm
 from marketplace.portal.templatetags.portal import percent
-from marketplace.portal.upload_form import UploadForm
 from marketplace.portal.wording import for_page
-from marketplace.schema_files import read_uploaded_schema
-from mechanisms.data.profile import Profile
-from mechanisms.data.source import asks_for_a_pick
 from mechanisms.errors import InputError
-from mechanisms.listing import SHARE_FOR_A_DOMAIN, listing_share
+from mechanisms.ingest.cells.source import asks_for_a_pick
+from mechanisms.ingest.profile import Profile
+from mechanisms.listing.measuring import SHARE_FOR_A_DOMAIN, listing_share
 
 
 @page

@@ -9,9 +9,9 @@ from django.views.decorators.http import require_POST
 from marketplace.accounts.roles import require_admin
 from marketplace.gateway import services
 from marketplace.gateway.models import Gateway
-from marketplace.portal.gateway_forms import GatewayForm, LocationServiceForm
+from marketplace.portal.forms.gateways import GatewayForm, LocationServiceForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
-from mechanisms.mobility.geography import Box
+from mechanisms.geo.frame import Box
 
 
 @page

@@ -8,11 +8,11 @@ from marketplace.ledger import caps
 from marketplace.ledger.cap_changes import foresee
 from marketplace.ledger.models import Entry
 from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, visible_ledgers
-from marketplace.portal.ledger_forms import CapForm
+from marketplace.portal.forms.ledgers import CapForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
-from mechanisms.data.wording import counted
 from mechanisms.privacy.budget import parse_epsilon
+from mechanisms.wording import counted
 
 
 @page

@@ -10,8 +10,8 @@ from django.views.decorators.http import require_POST
 
 from marketplace.accounts import invitations, member_requests, members, sign_ups
 from marketplace.accounts.roles import describe, require_member
-from marketplace.errors import Forbidden, NotFound
-from marketplace.portal.member_forms import AcceptanceForm, ChangeOfRolesForm, InvitationForm
+from marketplace.core.errors import Forbidden, NotFound
+from marketplace.portal.forms.members import AcceptanceForm, ChangeOfRolesForm, InvitationForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 
 _ADMINS_SAY = "You can take any role away, but give only one that no other member of the organisation has ever had."

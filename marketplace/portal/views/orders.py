@@ -6,16 +6,16 @@ from django.template.loader import select_template
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_buyer, require_provider
-from marketplace.joint.services import parts_of
+from marketplace.datasets.guards import stop_on
+from marketplace.federation.joint.services import parts_of
 from marketplace.ledger.stakes import stake_of
 from marketplace.orders import queries, services
 from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.models import Order, Release
-from marketplace.oversight.guards import stop_on
 from marketplace.portal.pages import Request, Response, done, page, paged
-from mechanisms.products import PRODUCTS
-from mechanisms.suitability import suited_products
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.products.suitability import suited_products
 
 
 @page

@@ -10,7 +10,7 @@ from marketplace.accounts import services as accounts
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_admin
 from marketplace.billing import services as billing
-from marketplace.portal.member_forms import MemberForm, OrganisationForm
+from marketplace.portal.forms.members import MemberForm, OrganisationForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 
 _FIRST = "You add only its first member. Any other needs an invitation from a member, or a member's consent."

@@ -9,14 +9,15 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from marketplace.accounts import action_log
 from marketplace.accounts.roles import require_admin
 from marketplace.accounts.services import own_organisations
 from marketplace.billing import payouts
 from marketplace.billing.money import from_cents
 from marketplace.jobs.models import Worker
-from marketplace.oversight import audit, exports, health, queues, stops
-from marketplace.oversight.models import Freeze, Suspension
-from marketplace.portal.oversight_forms import PayoutForm, ReasonForm, search_text
+from marketplace.operations import exports, health, queues, stops
+from marketplace.operations.models import Freeze, Suspension
+from marketplace.portal.forms.oversight import PayoutForm, ReasonForm, search_text
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, done, errors_on, form_page, page, paged, posted
 
 _STOPS = (
@@ -104,7 +105,9 @@ def pay_out(request: Request, pk: UUID) -> Response:
 def audit_log(request: Request) -> Response:
     search = search_text(request.GET)
     return render(
-        request, "portal/audit.html", {"rows": paged(request, audit.events(request.user, search)), "search": search}
+        request,
+        "portal/audit.html",
+        {"rows": paged(request, action_log.events(request.user, search)), "search": search},
     )
 
 

@@ -6,12 +6,12 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_admin
-from marketplace.federation import peers as services
-from marketplace.federation.models import Peer
+from marketplace.federation.peers import services
+from marketplace.federation.peers.models import Peer
+from marketplace.federation.remote.credit import credit_of
+from marketplace.portal.forms.peers import NewPeerForm, PeerForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
-from marketplace.portal.peer_forms import NewPeerForm, PeerForm
 from marketplace.portal.templatetags.portal import exact
-from marketplace.remote.credit import credit_of
 
 
 @page

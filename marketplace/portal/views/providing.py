@@ -14,7 +14,7 @@ from marketplace.orders.earnings import earnings, earnings_by_dataset
 from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.models import Order
 from marketplace.orders.queries import releases_sold, sales
-from marketplace.portal.forms import BudgetChoiceForm, OfferForm
+from marketplace.portal.forms.plain import BudgetChoiceForm, OfferForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
 
 

@@ -2,10 +2,10 @@ from uuid import UUID
 
 from django.shortcuts import get_object_or_404, render
 
-from marketplace.federation.peers import visible_peers
+from marketplace.federation.peers.services import visible_peers
+from marketplace.federation.remote import comparing, settlements, statements
+from marketplace.portal.forms.peers import SettlementForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
-from marketplace.portal.peer_forms import SettlementForm
-from marketplace.remote import comparing, settlements, statements
 
 
 @page

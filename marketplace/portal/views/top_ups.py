@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404, render
 from marketplace.accounts import services as accounts
 from marketplace.billing import services as billing
 from marketplace.billing import top_ups
+from marketplace.portal.forms.wallet import ReversalForm, TopUpForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
-from marketplace.portal.wallet_forms import ReversalForm, TopUpForm
 
 
 @page

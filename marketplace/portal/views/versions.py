@@ -8,11 +8,11 @@ from django.views.decorators.http import require_POST
 from marketplace.datasets import services, versions
 from marketplace.datasets.models import Upload
 from marketplace.datasets.queries import visible_uploads
-from marketplace.portal.forms import OpeningForm, VersionChoiceForm, VersionForm
+from marketplace.portal.forms.plain import OpeningForm, VersionChoiceForm, VersionForm
+from marketplace.portal.forms.versions import VersionReviewForm, WideningForm
 from marketplace.portal.pages import Request, Response, done, errors_on, own_dataset, page, posted
-from marketplace.portal.version_forms import VersionReviewForm, WideningForm
-from mechanisms.data.profile import HANDFUL
 from mechanisms.errors import InputError
+from mechanisms.ingest.profile import HANDFUL
 
 
 @page

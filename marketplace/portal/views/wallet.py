@@ -9,8 +9,8 @@ from marketplace.accounts import services as accounts
 from marketplace.accounts.roles import require_member
 from marketplace.billing import services as billing
 from marketplace.billing.statement import line_of, shown_transfers
+from marketplace.portal.forms.wallet import TokenForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
-from marketplace.portal.wallet_forms import TokenForm
 
 
 @page

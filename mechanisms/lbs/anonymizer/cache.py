@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mechanisms.lbs.anonymizer.earth import WORLD, Bounds, metres_between, padded
+from mechanisms.geo.earth import WORLD, Bounds, metres_between, padded
 from mechanisms.lbs.anonymizer.messages import Found, Position, Query
 from mechanisms.lbs.places import Place, Places
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mechanisms.geo.earth import Bounds
 from mechanisms.lbs.anonymizer.crowd import Need, Person
-from mechanisms.lbs.anonymizer.earth import Bounds
 from mechanisms.lbs.predictor import Predictor
 
 # All in metres.

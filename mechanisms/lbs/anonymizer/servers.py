@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from mechanisms.lbs.anonymizer.earth import Bounds
+from mechanisms.geo.earth import Bounds
 from mechanisms.lbs.places import Place, Places
 
 

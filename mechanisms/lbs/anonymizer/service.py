@@ -9,16 +9,16 @@ from typing import Any
 import pydantic
 
 from mechanisms.errors import InputError
+from mechanisms.geo.earth import Bounds, FlatMap
+from mechanisms.geo.frame import Box
 from mechanisms.lbs.anonymizer.cache import Cache, Sheet
 from mechanisms.lbs.anonymizer.crowd import Crowd, Need, Person, Point
-from mechanisms.lbs.anonymizer.earth import Bounds, FlatMap
 from mechanisms.lbs.anonymizer.messages import MAX_NEAREST, MAX_RADIUS, Answer, Ask, Query
 from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, cloak, rounded_up
 from mechanisms.lbs.anonymizer.servers import LocationServer, ServerUnavailable
 from mechanisms.lbs.anonymizer.upstream import Decoys, fetch
 from mechanisms.lbs.places import Place
 from mechanisms.lbs.predictor import Predictor
-from mechanisms.mobility.geography import Box
 
 CACHE_SECONDS = 300
 SWEEP_SECONDS = 5.0

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from mechanisms.geo.earth import WORLD, Bounds, FlatMap, metres_between, padded
 from mechanisms.lbs.anonymizer.cache import Sheet, distances
 from mechanisms.lbs.anonymizer.crowd import REMEMBERED_SECONDS, Need
-from mechanisms.lbs.anonymizer.earth import WORLD, Bounds, FlatMap, metres_between, padded
 from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, Region, grid_of, rounded_up, tile_at
 from mechanisms.lbs.anonymizer.servers import LocationServer, ServerUnavailable
 

@@ -1,0 +1,1 @@
+"""What every app stands on: storage, records and refusals."""

@@ -1,0 +1,39 @@
+"""Whether a freeze or a suspension stands in an order's way. Providers and peers read these words, so they omit why."""
+
+from uuid import UUID
+
+from django.db.models import Q
+
+from marketplace.accounts.models import Organisation
+from marketplace.core.errors import Conflict, Forbidden, Refusal
+from marketplace.datasets.models import Dataset
+from marketplace.operations.models import Freeze, Suspension
+
+STOPPED = Q(pk__in=Freeze.objects.values("dataset")) | Q(provider__in=Suspension.objects.values("buyer"))
+"""The data sets that nobody can order from."""
+
+
+def stop_on(buyer: Organisation, dataset: Dataset) -> Refusal | None:
+    if _is_suspended(buyer.pk):
+        return Forbidden(f"An admin has suspended {buyer.name}. It can order again once an admin reinstates it.")
+    return stop_on_sales(dataset)
+
+
+def stop_on_sales(dataset: Dataset) -> Conflict | None:
+    if Freeze.objects.filter(dataset=dataset).exists():
+        return Conflict(f'An admin has frozen "{dataset.title}". It takes orders again once an admin unfreezes it.')
+    if _is_suspended(dataset.provider_id):
+        return Conflict(
+            f'An admin has suspended the provider of "{dataset.title}". '
+            "It takes orders again once an admin reinstates that provider."
+        )
+    return None
+
+
+def require_unstopped(buyer: Organisation, dataset: Dataset) -> None:
+    if refusal := stop_on(buyer, dataset):
+        raise refusal
+
+
+def _is_suspended(organisation: UUID) -> bool:
+    return Suspension.objects.filter(buyer_id=organisation).exists()

@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class Peers(AppConfig):
+    name = "marketplace.federation.peers"
+    label = "federation"  # its tables and migrations are stored under this name

@@ -1,0 +1,70 @@
+"""The ledger and the audit log as CSV, streamed so that their length costs no memory."""
+
+import csv
+import io
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import chain, islice
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+
+from marketplace.accounts import action_log
+from marketplace.accounts.models import User
+from marketplace.accounts.roles import require_admin
+from marketplace.ledger.queries import visible_entries
+from mechanisms.releases.output import inert
+
+_ROWS_A_CHUNK = 1000
+_LEDGER_COLUMNS = {
+    "time": "created_at",
+    "ledger": "ledger_id",
+    "provider": "ledger__owner__name",
+    "delta": "ledger__delta",
+    "entry": "id",
+    "kind": "kind",
+    "epsilon": "epsilon",
+    "units": "units",
+    "purpose": "purpose",
+    "buyer": "buyer__name",
+    "buyer_node": "buyer__peer__name",
+    "by": "by__username",
+    "consented_by": "consented_by__username",
+    "settles": "settles_id",
+    "order": "order_pk",
+}
+_AUDIT_COLUMNS = {"time": "created_at", "by": "by__username"} | {
+    name: name for name in ("action", "subject_kind", "subject_id", "subject_name", "reason")
+}
+
+
+def ledger(by: User) -> StreamingHttpResponse:
+    require_admin(by)
+    return _download("ledger.csv", visible_entries(by), _LEDGER_COLUMNS)
+
+
+def audit_log(by: User) -> StreamingHttpResponse:
+    return _download("audit.csv", action_log.events(by), _AUDIT_COLUMNS)
+
+
+def _download(name: str, rows: QuerySet[Any], columns: dict[str, str]) -> StreamingHttpResponse:
+    values = rows.order_by("created_at").values_list(*columns.values()).iterator(_ROWS_A_CHUNK)
+    return StreamingHttpResponse(
+        _chunks(chain([tuple(columns)], values)),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )
+
+
+def _chunks(rows: Iterator[tuple[object, ...]]) -> Iterator[str]:
+    while chunk := list(islice(rows, _ROWS_A_CHUNK)):
+        text = io.StringIO()
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in chunk)
+        yield text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%dT%H:%M}:00Z"  # to the minute, since how long a run took depends on the data
+    return inert(value) if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""The portal's forms. They gather text; the services hold the rules."""

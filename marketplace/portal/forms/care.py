@@ -1,0 +1,50 @@
+"""Forms for a data set that is listed."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+
+from marketplace.datasets.models import Dataset
+from marketplace.portal.forms.number_fields import DecimalField
+
+
+class ReserveForm(forms.Form):
+    share = DecimalField(
+        label="Share to hold back (%)",
+        min_value=Decimal(0),
+        max_value=Decimal(100),
+        decimal_places=2,
+        one_percent=Decimal(1),
+        help_text="Of the whole budget. 0 frees it all for orders.",
+    )
+
+
+class ErasePeopleForm(forms.Form):
+    people = forms.CharField(
+        label="Ids, one a line",
+        required=False,
+        widget=forms.Textarea({"rows": 6, "autocomplete": "off", "spellcheck": "false"}),
+    )
+    file = forms.FileField(
+        label="Or a file of ids", required=False, help_text="One id a line, or a table that has the person column."
+    )
+
+    def clean_people(self) -> list[str]:
+        return list(self.cleaned_data["people"].splitlines())
+
+
+class TitleForm(forms.Form):
+    """Before what cannot be undone."""
+
+    title = forms.CharField(
+        label="Type the data set's title to confirm", widget=forms.TextInput({"autocomplete": "off"})
+    )
+
+    def __init__(self, dataset: Dataset, **bound: Any) -> None:
+        super().__init__(**bound)
+        self._title = dataset.title
+
+    def clean_title(self) -> None:
+        if self.cleaned_data["title"].casefold().split() != self._title.casefold().split():
+            raise forms.ValidationError(f'Type "{self._title}".')

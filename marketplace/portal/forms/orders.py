@@ -1,0 +1,135 @@
+"""Order forms, made from a product's typed options."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+
+from marketplace.datasets.models import Dataset
+from marketplace.datasets.queries import joinable_with
+from marketplace.orders.quotes import Quote
+from marketplace.portal.forms.number_fields import FloatField, IntegerField
+from marketplace.portal.forms.plain import number
+from marketplace.portal.pages import errors_on
+from mechanisms.errors import InputError
+from mechanisms.products.clusters.product import numeric_columns
+from mechanisms.products.shared.labels import labels_of
+from mechanisms.releases.contract import Options
+from mechanisms.schema.model import Schema
+
+_PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": IntegerField, "number": FloatField}
+
+
+class OptionsForm(forms.Form):
+    def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
+        super().__init__(**bound)
+        described = options.model_json_schema()
+        # Location data is clustered by position, which leaves no columns to choose.
+        self._names = [name for name in described["properties"] if not (name == "columns" and schema.mobility)]
+        for name in self._names:
+            option = _plain(described["properties"][name], described)
+            self.fields[name] = _field(name, option, name in described.get("required", ()), schema)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """An option left blank takes the product's default."""
+        return {name: self.cleaned_data[name] for name in self._names if self.cleaned_data[name] not in (None, "", [])}
+
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        """One that starts with an option's name goes beside that option."""
+        with errors_on(self):
+            try:
+                yield
+            except InputError as error:
+                first_word = re.split("[: ]", str(error))[0]
+                if error.field == "options" and first_word in self._names:
+                    raise InputError(str(error), first_word) from None
+                raise
+
+
+class OrderForm(OptionsForm):
+    epsilon = number(
+        "Privacy budget (ε)", "How much of the data set's privacy you use. More gives a sharper result, and costs more."
+    )
+
+
+class JointOrderForm(OrderForm):
+    others: "forms.ModelMultipleChoiceField[Dataset]" = forms.ModelMultipleChoiceField(
+        None,
+        widget=forms.CheckboxSelectMultiple,
+        label="Join it with",
+        help_text="Each data set is charged the whole ε, and its provider is paid their own price.",
+        error_messages={"required": "Choose at least one more data set."},
+    )
+
+    def __init__(self, options: type[Options], dataset: Dataset, **bound: Any) -> None:
+        super().__init__(options, dataset.require_schema(), **bound)
+        others: Any = self.fields["others"]
+        others.queryset, others.label_from_instance = joinable_with(dataset), _with_its_place
+        self.order_fields(["others"])
+
+
+def _with_its_place(dataset: Dataset) -> str:
+    return f"{dataset.title} ({dataset.provider})"
+
+
+class AcceptForm(forms.Form):
+    key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid.uuid4)
+    terms = forms.CharField(widget=forms.HiddenInput)
+    accept = forms.BooleanField(label="I accept the licence for my organisation")
+
+    def __init__(self, quote: Quote, data: Any = None) -> None:
+        terms = hashlib.sha256(f"{quote.price} {quote.licence}".encode()).hexdigest()
+        changed = data is not None and data.get("terms") != terms
+        if changed:
+            data = {"key": data.get("key"), "terms": terms}
+        super().__init__(data, initial={"terms": terms})
+        if quote.repeats:
+            self.fields["again"] = forms.BooleanField(
+                label="I want a second one, beside the earlier order",
+                error_messages={"required": "Your organisation has already ordered this. Tick this to order it again."},
+            )
+        elif quote.draw and quote.draw.is_owned:
+            self.fields["again"] = forms.BooleanField(
+                label="I want to pay for another release, although I can draw this for free",
+                error_messages={"required": "You can draw this from your own release for free. Tick this to pay."},
+            )
+        self.order_fields(["again"])
+        if changed:
+            self.add_error(None, "The price or the licence has just changed. Read them again before you order.")
+
+
+def _plain(option: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:
+    """An option's JSON schema, without "or null" and references."""
+    inner = next((choice for choice in option.get("anyOf", ()) if choice.get("type") != "null"), option)
+    return described.get("$defs", {}).get(inner.get("$ref", "").rpartition("/")[2], {}) | inner | option
+
+
+def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) -> forms.Field:
+    shared = {"label": option.get("title", name), "help_text": option.get("description", ""), "required": required}
+    values = [field.name for field in schema.columns] if name == "target" else option.get("enum")
+    if name == "label":
+        values = labels_of(schema)
+    if name == "columns":
+        numeric = {column: column for column in numeric_columns(schema)}
+        return forms.MultipleChoiceField(choices=numeric, widget=forms.CheckboxSelectMultiple, **shared)
+    if name == "marginals":
+        names = [field.name for field in schema.columns]
+        shared["help_text"] += f" The columns are {', '.join(names)}."
+        return forms.CharField(widget=forms.Textarea({"rows": 2, "placeholder": ", ".join(names[:2])}), **shared)
+    default = option.get("default")
+    if values:
+        by_text = {str(value): value for value in values}
+        blank = "Choose…" if required else "Default" if default is None else f"Default ({default})"
+        choices = [("", blank), *((text, text) for text in by_text)]
+        return forms.TypedChoiceField(choices=choices, coerce=by_text.__getitem__, **shared)
+    limits: dict[str, Any] = {"min_value": option.get("minimum"), "max_value": option.get("maximum")}
+    kind = _PLAIN_FIELDS.get(option.get("type", ""))
+    field = kind(**limits, **shared) if kind else forms.CharField(**shared)
+    field.widget.attrs["placeholder"] = "" if default is None else default
+    return field

@@ -1,1 +1,0 @@
-"""What `stoa audit` gives the replay audit: data, extreme people, and a product to run."""

@@ -1,1 +1,0 @@
-"""Schemas, ingest and partitioned storage."""

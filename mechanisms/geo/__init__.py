@@ -1,0 +1,1 @@
+"""Boxes, distances, zones and traces."""

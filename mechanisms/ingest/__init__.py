@@ -1,0 +1,1 @@
+"""From a provider's file to stored partitions. All that it learns of a file is for the provider alone."""

@@ -1,0 +1,1 @@
+"""Detection, which only proposes a schema to the provider."""

@@ -1,0 +1,108 @@
+"""The fields that location records need, where the file has them in other shapes. This only ever advises."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mechanisms.ingest.advice.coordinates import sample_coordinates, sample_texts
+from mechanisms.ingest.advice.sampled_values import fits, thinned
+from mechanisms.ingest.advice.time_detection import names_a_birth
+from mechanisms.ingest.cells.made_columns import are_wkt_points, columns_of
+from mechanisms.ingest.cells.text_table import name_key
+from mechanisms.ingest.cells.values import ColumnReader
+from mechanisms.ingest.names.hints import words
+from mechanisms.ingest.names.roles import axes_of, zone_of
+from mechanisms.schema.model import Field, MadeFrom, Schema
+
+_AXES = ("latitude", "longitude")
+_TOWER = re.compile(r"\b(tower|antenna|bts|cell ?id)\b")
+_QUIET_HOURS = (1, 6)
+_TIMES_TRIED = 5_000
+# Times are taken for UTC only if as local ones they would fill the night, and as UTC they leave it nearly empty.
+_BUSY_NIGHT, _NIGHT_RATIO, _FEWEST_TIMES = 0.15, 3, 200
+
+
+def with_made_fields(
+    fields: Sequence[Field], values: Mapping[str, Counter[str]], sampled: Mapping[str, pa.ChunkedArray]
+) -> list[Field]:
+    """A column of points gives way to its degrees. Beside degrees, a clock takes in its date, and a time its zone."""
+    points = [field.name for field in fields if field.type == "string" and _are_points(values[field.name])]
+    taken = {name_key(name) for name in sampled}
+    stands_alone = len(points) == 1 and taken.isdisjoint(_AXES)
+    made = []
+    for field in fields:
+        if field.name not in points:
+            made.append(field)
+        elif not (len(points) == 1 and axes_of(fields)):
+            names = {axis: axis if stands_alone else f"{field.name[:180]} {axis}" for axis in _AXES}
+            made += [
+                Field(name=name, type="number", made_from=MadeFrom(**{axis: field.name}))
+                for axis, name in names.items()
+                if name_key(name) not in taken
+            ]
+    if not (axes_of(made) or any(_TOWER.search(words(field.name)) for field in made)):
+        return made
+    made = _with_joined_clock(made)
+    zone = zone_of(made, sample_coordinates(made, sampled))
+    return [
+        field.model_copy(update={"written_in": "UTC"}) if _is_in_utc(field, sampled, zone) else field for field in made
+    ]
+
+
+def _are_points(values: Counter[str]) -> bool:
+    if not any(text[:1] in "PpSs" and text.endswith(")") for text in values):
+        return False
+    tried = thinned(values)
+    is_point = dict(zip(tried, are_wkt_points(pa.array(list(tried))).to_pylist(), strict=True))
+    return fits(tried, lambda text: (is_point[text] and _in_degrees(text)) or text.upper() == "POINT EMPTY")
+
+
+def _in_degrees(point: str) -> bool:
+    return all(abs(float(number)) <= 180 for number in point.partition("(")[2].strip(" )").split()[:2])
+
+
+def _with_joined_clock(fields: list[Field]) -> list[Field]:
+    pairs = [
+        (_stem(clock.name) != _stem(day.name), abs(at - day_at), at, day_at)
+        for at, clock in enumerate(fields)
+        for day_at, day in enumerate(fields)
+        if clock.type == "time" and day.type == "date" and not names_a_birth(day.name)
+    ]
+    if not pairs or any(field.type == "datetime" for field in fields):
+        return fields
+    *_, at, day_at = min(pairs)
+    clock, day = fields[at], fields[day_at]
+    joined = {"name": clock.name, "type": "datetime", "made_from": MadeFrom(date=day.name, clock=clock.name)}
+    return [day.model_copy(update=joined) if field is clock else field for field in fields if field is not day]
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"date|day|time|clock|hour|\s", "", words(name))
+
+
+def _is_in_utc(field: Field, sampled: Mapping[str, pa.ChunkedArray], zone: str | None) -> bool:
+    """Whether its times that have no offset are not local, by its name or by when people sleep."""
+    said = words(" ".join(columns_of(field))).split()
+    if field.type != "datetime" or "local" in said:
+        return False
+    if {"utc", "gmt", "zulu"}.intersection(said):
+        return True
+    texts = sample_texts(field, sampled, _TIMES_TRIED)
+    if not zone or len(texts) < _FEWEST_TIMES:
+        return False
+    as_local, as_utc = (_local_hours(field, texts, written_in, zone) for written_in in (zone, "UTC"))
+    if not len(as_utc):
+        return False
+    first, last = _QUIET_HOURS
+    local_night, utc_night = (np.mean((first <= hours) & (hours < last)) for hours in (as_local, as_utc))
+    return bool(local_night > max(_BUSY_NIGHT, _NIGHT_RATIO * utc_night))
+
+
+def _local_hours(field: Field, texts: pa.Array, written_in: str, zone: str) -> np.ndarray:
+    read = field.model_copy(update={"written_in": written_in})
+    seconds = ColumnReader(read, Schema(fields=(read,))).read(texts)[0].drop_null()
+    return np.asarray(pc.hour(seconds.cast(pa.int64()).cast(pa.timestamp("s", zone))))

@@ -1,0 +1,36 @@
+"""Judging a column by a sample of its values, each with its number of rows. This only ever advises the provider."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from mechanisms.schema.model import Field
+
+Detected = tuple[Field, str | None]
+"""A field, and a question if its values could be read in two ways."""
+
+_VALUES_TRIED = 1_000
+_FITTING_SHARE = 0.95
+_STRAY_SHARE = 0.002
+
+
+def thinned(values: Counter[str]) -> Counter[str]:
+    """An even sample of the rows, in which a common value keeps its weight."""
+    step = len(values) // _VALUES_TRIED + 1
+    return Counter(
+        {text: kept for at, (text, uses) in enumerate(values.items()) if (kept := (uses + at % step) // step)}
+    )
+
+
+def fits(values: Counter[str], reads: Callable[[str], object]) -> bool:
+    """Whether nearly all values can be read. One stray value does not make a column text."""
+    allowed = max((1 - _FITTING_SHARE) * values.total(), 1 if values.total() >= 5 else 0)
+    for text, uses in values.items():
+        allowed -= 0 if reads(text) else uses
+        if allowed < 0:
+            return False
+    return True
+
+
+def common(values: Counter[str], some: Iterable[str]) -> bool:
+    """Types and formats become public, so a few stray rows in a large file do not decide them."""
+    return sum(values[text] for text in some) > _STRAY_SHARE * values.total()

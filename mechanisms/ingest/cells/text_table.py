@@ -1,0 +1,158 @@
+"""What every kind of source file becomes: named columns of text, read in batches."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mechanisms.errors import InputError
+from mechanisms.ingest.cells.source import Source
+from mechanisms.wording import counted, listed
+
+MAX_FILE_BYTES = 10 * 10**9
+MAX_EXPANSION = 100
+FREE_UNPACKED_BYTES = 100 * 10**6
+MAX_FILE_COLUMNS = 5_000
+MAX_VALUE_LENGTH = 1_000
+CELLS_A_BATCH = 1_000_000
+NO_ROWS = "The file has no rows below its header. Export it again with its data."
+TOTALS = frozenset(
+    case(word) + end
+    for word in ("total", "totals", "grand total", "subtotal")
+    for case in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+)
+
+_LINES_SHOWN = 5
+_PADDING = "".join(letter for letter in map(chr, range(0x3001)) if letter.isspace()) + "\0\u200b\ufeff"
+
+
+@dataclass(frozen=True)
+class TextBatch:
+    lines: pa.Array
+    """Where each row starts in the file."""
+    columns: list[pa.Array]
+
+    def where(self, keep: np.ndarray) -> "TextBatch":
+        return self if keep.all() else TextBatch(self.lines.filter(keep), [each.filter(keep) for each in self.columns])
+
+
+@dataclass
+class Skipped:
+    """Rows that were left out for one reason."""
+
+    count: int = 0
+    first_lines: list[int] = field(default_factory=list)
+
+    def add(self, line: int) -> None:
+        self.count += 1
+        if len(self.first_lines) < _LINES_SHOWN:
+            self.first_lines.append(line)
+
+    def add_all(self, lines: np.ndarray) -> None:
+        self.count += len(lines)
+        self.first_lines = sorted(self.first_lines + lines[:_LINES_SHOWN].tolist())[:_LINES_SHOWN]
+
+    def note(self, sentence: str, place: str) -> list[str]:
+        """The sentence with the number of rows at its first `{}`, if there are any."""
+        where = f"first at {place} {', '.join(map(str, self.first_lines))}"
+        return [f"{sentence.replace('{}', counted(self.count, 'row'), 1)}, {where}."] if self.count else []
+
+
+class TextTable:
+    place = "line"
+    """The word for a position in this kind of file."""
+
+    def __init__(self, header: Sequence[str]) -> None:
+        if len(header) > MAX_FILE_COLUMNS:
+            raise InputError(
+                f"The file has {len(header):,} columns, and the limit is {MAX_FILE_COLUMNS:,}. Remove some.", "file"
+            )
+        self.names = column_names(header)
+        self._positions = {name_key(name): position for position, name in enumerate(self.names)}
+        self.unnamed = {name for name, cell in zip(self.names, header, strict=True) if not cell.strip()}
+
+    def position(self, name: str) -> int:
+        return self._positions[name_key(name)]
+
+    def has(self, name: str) -> bool:
+        return name_key(name) in self._positions
+
+    def require(self, names: Sequence[str]) -> None:
+        if absent := [name for name in names if not self.has(name)]:
+            raise InputError(
+                f"The file has no column {listed(absent)}. Its columns are {listed(self.names, 30)}. "
+                "Correct the name in the schema or in the file's header.",
+                "schema",
+            )
+
+    def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        """The named columns, tidied."""
+        raise NotImplementedError
+
+    def stored_batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        """As `batches`, but a column may keep the file's own type, which `ColumnReader` reads faster than text."""
+        return self.batches(names)
+
+    def every_row(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        """As `batches`, but with no row left out."""
+        return self.batches(names)
+
+    def is_typed(self, name: str) -> bool:
+        """Whether the file stores numbers or times in this column, whose text is then in the standard spelling."""
+        return False
+
+    def notes(self) -> list[str]:
+        """What the last reading left out."""
+        return []
+
+    def check_losses(self, people: int) -> None:
+        """Refuse the file if the last reading lost the rows of many people, beside the `people` that it kept."""
+
+
+def unpacked_limit(packed: Source) -> int:
+    """The most bytes that a gzip or zip file may unpack to."""
+    return min(
+        MAX_FILE_BYTES, FREE_UNPACKED_BYTES + MAX_EXPANSION * (packed.packed_bytes or packed.path.stat().st_size)
+    )
+
+
+def name_key(name: str) -> str:
+    """Names match whatever their case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """A distinct name for each column. Every use of a repeated name is numbered, so none is taken for another."""
+    names = [" ".join(cell.replace("\ufeff", "").split())[:190].strip() for cell in header]
+    names = [name or f"column {number}" for number, name in enumerate(names, 1)]
+    uses = Counter(name_key(name) for name in names)
+    numbers: Counter[str] = Counter()
+    for position, name in enumerate(names):
+        key = name_key(name)
+        while uses[key] > 1 and name_key(names[position]) in uses:
+            numbers[key] += 1
+            names[position] = f"{name} ({numbers[key]})"
+    return names
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return as_text(column.dictionary).take(column.indices).fill_null("")
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    if pa.types.is_fixed_size_binary(column.type):  # such as a UUID
+        column = pa.array([value and value.hex() for value in column.to_pylist()], pa.string())
+    return tidied(column.cast(pa.large_string()))
+
+
+def tidied(texts: pa.Array) -> pa.Array:
+    """Trimmed, and cut just past the longest value that is read, so that huge text costs no more memory."""
+    trimmed = pc.utf8_trim(texts.fill_null(""), _PADDING)
+    if pc.any(pc.greater(pc.binary_length(trimmed), MAX_VALUE_LENGTH)).as_py():
+        trimmed = pc.utf8_slice_codeunits(trimmed, 0, MAX_VALUE_LENGTH + 1)
+    return trimmed.cast(pa.string())

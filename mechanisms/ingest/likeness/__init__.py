@@ -1,0 +1,1 @@
+"""Recognising the same rows or people in two data sets."""

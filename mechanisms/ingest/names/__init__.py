@@ -1,0 +1,1 @@
+"""What columns' names suggest."""

@@ -1,0 +1,1 @@
+"""Finding out who the person is in a table."""

@@ -1,0 +1,173 @@
+"""What ingest would store, summed up for the provider alone: all of it is exact, and none of it is private."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pydantic
+
+from mechanisms.ingest.advice.coordinates import POINTS_SHOWN
+from mechanisms.ingest.cells.source import File
+from mechanisms.ingest.cells.values import is_text
+from mechanisms.ingest.locations.records import Locations
+from mechanisms.ingest.partitioning import add_stored, open_plain_table
+from mechanisms.ingest.people.person_check import doubt_person
+from mechanisms.ingest.tables.capping import cap_rows
+from mechanisms.ingest.tables.staging import Staged, count_people, create_staged, sql_name, stage
+from mechanisms.ingest.tables.table_size import TableSize
+from mechanisms.ingest.workspace import Scratch, scratch_space
+from mechanisms.schema.model import Field, FieldType, Schema
+
+FIRST_ROWS = 10
+TOP_CATEGORIES = 200
+HANDFUL = 10
+"""No suggestion rests on fewer people."""
+_CELLS_A_QUERY = 1_000_000
+_ONE_PERSON = (
+    "All of it is one person's. A release hides each person, so it would hold only noise. "
+    "Add other people's data, or check the person column."
+)
+
+
+class ColumnProfile(pydantic.BaseModel):
+    name: str
+    type: FieldType
+    people: int
+    """People with a value."""
+    missing: int
+    """Kept rows with no value, for whatever reason."""
+    unreadable: int
+    """Values in the file that were read as missing."""
+    distinct: int
+    minimum: float | None
+    maximum: float | None
+    shared_range: tuple[float, float] | None = None
+    """The values that a handful of people reach, from below and from above."""
+    top: list[tuple[str, int]]
+    """Categories with their numbers of people, commonest first."""
+
+
+class Profile(pydantic.BaseModel):
+    rows: int
+    people: int
+    notes: list[str]
+    columns: list[ColumnProfile]
+    """One for each field, the person too."""
+    first_rows: list[list[str]]
+    """As they were read, in the order of `columns`. Missing is empty."""
+    repeating_ids: list[str]
+    """Where the schema has no person: the file's columns that look like one, and repeat."""
+    person_doubt: str = ""
+    """What speaks against the schema's choice of person, or of none."""
+    points: list[tuple[float, float]] = []
+    """Of location data: the latitude and longitude of some records, from all over the file."""
+
+
+def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile:
+    with scratch_space() as scratch:
+        if schema.mobility:
+            staged = _stage_locations(Locations(source, schema, towers), schema, scratch)
+            notes, doubt = staged.notes, None
+        else:
+            size = TableSize(source)
+            table = open_plain_table(size.source, schema, towers)
+            staged = stage(table, schema, scratch, size)
+            doubt = doubt_person(table, schema, scratch)
+            notes = staged.notes + cap_rows(schema, scratch)
+        rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
+        return Profile(
+            rows=rows,
+            people=people,
+            notes=[*notes, _ONE_PERSON] if schema.person and people == 1 else notes,
+            columns=_columns(schema, scratch, rows, staged.unreadable),
+            first_rows=[
+                [_spelt(value, field, schema) for value, field in zip(row, schema.fields, strict=True)]
+                for row in scratch.rows(f"SELECT * EXCLUDE line FROM staged ORDER BY line LIMIT {FIRST_ROWS}")
+            ],
+            repeating_ids=doubt.columns if doubt and not schema.person else [],
+            person_doubt=doubt.message if doubt else "",
+            points=_points(schema, scratch),
+        )
+
+
+def _points(schema: Schema, scratch: Scratch) -> list[tuple[float, float]]:
+    if not (roles := schema.mobility):
+        return []
+    time, latitude, longitude = (sql_name(schema, name) for name in (roles.time, roles.latitude, roles.longitude))
+    place = f"{latitude}, {longitude}"
+    return scratch.rows(f"SELECT {place} FROM staged ORDER BY hash({time}, {place}) LIMIT {POINTS_SHOWN}")
+
+
+def _stage_locations(locations: Locations, schema: Schema, scratch: Scratch) -> Staged:
+    with TemporaryDirectory(prefix="stoa-") as folder:
+        partitions, staged = locations.store(Path(folder))
+        create_staged(schema, scratch)
+        add_stored(partitions, schema, scratch)
+    return staged
+
+
+def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, int]) -> list[ColumnProfile]:
+    """Columns of one kind are summed up together, since in a wide table the time goes to starting queries."""
+    found = {}
+    together = max(1, _CELLS_A_QUERY // max(rows, 1))
+    for as_text in (True, False):
+        fields = [field for field in schema.fields if is_text(field, schema) == as_text]
+        for start in range(0, len(fields), together):
+            group = {sql_name(schema, field.name): field for field in fields[start : start + together]}
+            cells = _cells(list(group), schema)
+            people = "count(DISTINCT owner)" if schema.person else "count(*)"
+            summary = (
+                "count(DISTINCT hash(value)), NULL, NULL"
+                if as_text
+                else "count(DISTINCT value), min(value), max(value)"
+            )
+            sums = {
+                key: rest
+                for key, *rest in scratch.rows(f"SELECT key, count(*), {people}, {summary} FROM {cells} GROUP BY key")
+            }
+            tops = _tops(cells, people, scratch) if as_text else {}
+            ranges = {} if as_text else _shared_ranges(cells, schema, scratch)
+            for key, field in group.items():
+                values, with_value, distinct, minimum, maximum = sums.get(key, (0, 0, 0, None, None))
+                found[field.name] = ColumnProfile(
+                    name=field.name,
+                    type=field.type,
+                    people=with_value,
+                    missing=rows - values,
+                    unreadable=unreadable[field.name],
+                    distinct=distinct,
+                    minimum=minimum,
+                    maximum=maximum,
+                    shared_range=ranges.get(key),
+                    top=[] if field.name == schema.person else tops.get(key, []),
+                )
+    return [found[field.name] for field in schema.fields]
+
+
+def _cells(keys: list[str], schema: Schema) -> str:
+    """The SQL for a row (owner, key, value) for each value in the columns `keys`."""
+    owner, columns = sql_name(schema, schema.person) if schema.person else "line", ", ".join(keys)
+    return f"(FROM (SELECT {owner} AS owner, {columns} FROM staged) UNPIVOT (value FOR key IN ({columns})))"
+
+
+def _tops(cells: str, people: str, scratch: Scratch) -> dict[str, list[tuple[str, int]]]:
+    return dict(
+        scratch.rows(f"""
+            SELECT key, arg_min((value, people), (-people, value), {TOP_CATEGORIES})
+            FROM (SELECT key, value, {people} AS people FROM {cells} GROUP BY key, value) GROUP BY key
+        """)
+    )
+
+
+def _shared_ranges(cells: str, schema: Schema, scratch: Scratch) -> dict[str, tuple[float, float]]:
+    ends = f"SELECT key, value AS low, value AS high FROM {cells}"
+    if schema.person:
+        ends = f"SELECT key, min(value) AS low, max(value) AS high FROM {cells} GROUP BY key, owner"
+    ranges = scratch.rows(f"""
+        SELECT key, min(low, {HANDFUL})[-1], max(high, {HANDFUL})[-1] FROM ({ends})
+        GROUP BY key HAVING count(*) >= {HANDFUL}
+    """)
+    return {key: (low, high) for key, low, high in ranges if low <= high}  # they cross where there are few people
+
+
+def _spelt(value: str | float | None, field: Field, schema: Schema) -> str:
+    return str(schema.spell(field.name, value)) if isinstance(value, float) else value or ""

@@ -1,0 +1,1 @@
+"""Staging a table's rows, and grouping them by person."""

@@ -1,0 +1,1 @@
+"""Changing a listed data set: later files, wider domains and erasures."""

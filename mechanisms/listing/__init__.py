@@ -1,0 +1,1 @@
+"""What a listing measures and pays for."""

@@ -1,0 +1,1 @@
+"""One folder for each product, and the registry that lists them."""

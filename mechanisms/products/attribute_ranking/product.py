@@ -1,0 +1,107 @@
+"""`attribute-ranking`, as the registry knows it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+
+from mechanisms.errors import InputError
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import expected_bound
+from mechanisms.privacy.curator import Curator
+from mechanisms.products.attribute_ranking import derived, direct
+from mechanisms.products.attribute_ranking.classifiers import (
+    ATTRIBUTES,
+    BL,
+    BTK,
+    Attributes,
+    Simulations,
+    classify,
+    write_ranking,
+)
+from mechanisms.products.attribute_ranking.gains import label_tables, strength
+from mechanisms.products.attribute_ranking.synthetic import read_tables
+from mechanisms.products.shared.labels import LabelOptions, features
+from mechanisms.releases.contract import Derivation, ExpectedError, Product, percent
+from mechanisms.releases.running import MANIFEST, read_manifest
+from mechanisms.schema.model import Schema
+
+DEFAULT_K = 5
+MAX_CELLS = 200_000
+_USELESS_ERROR = 0.2  # few attributes account for a larger share of the rows
+
+Model = tuple[Attributes, Simulations]
+
+
+class RankingOptions(LabelOptions):
+    k: int | None = pydantic.Field(
+        None, ge=1, title="K", description=f"How many attributes count as the top. By default {DEFAULT_K}, or all."
+    )
+
+    def check(self, schema: Schema) -> None:
+        super().check(schema)
+        attributes = len(features(schema, self.label))
+        if self.top(attributes) > attributes:
+            raise InputError(f"k: Choose from 1 to {attributes}, the number of columns beside the label.", "options")
+        if schema.undeclared:
+            return
+        cells = sum(math.prod(query.shape(schema)) for query in label_tables(schema, self.label))
+        if cells > MAX_CELLS:
+            problem = f'Tables against "{self.label}" would have {cells:,} cells, and the limit is {MAX_CELLS:,}.'
+            raise InputError(f"label: {problem} Choose a label with fewer classes.", "options")
+
+    def top(self, attributes: int) -> int:
+        return self.k or min(DEFAULT_K, attributes)
+
+
+def rank_file(release: Path, file: Path) -> dict[str, Any]:
+    """What a release's classifiers make of a synthetic table."""
+    for name in (MANIFEST, ATTRIBUTES, BTK, BL):
+        if not (release / name).is_file():
+            raise InputError(f"{release} has no {name}. Put all the files of an attribute-ranking release in it.")
+    manifest = read_manifest(release)
+    options = RankingOptions.model_validate(manifest["options"])
+    tables = read_tables(file, Schema.parse(manifest["schema"]), options.label)
+    if not tables[0].any():
+        raise InputError(f'{file.name} has no row with a class of "{options.label}". Give a table that has some.')
+    return classify(release, np.array([strength(table) for table in tables]), options.top(len(tables)))
+
+
+def _fit(curator: Curator, schema: Schema, budget: Budget, options: RankingOptions, rng: np.random.Generator) -> Model:
+    return direct.measure(curator, schema, budget, options.label, rng)
+
+
+def _write(model: Model, options: RankingOptions, rng: np.random.Generator, out: Path) -> None:
+    known, simulated = model
+    write_ranking(known, simulated, options.top(len(known.names)), rng, out)
+
+
+def _derive(source: Path, options: RankingOptions, rng: np.random.Generator, out: Path) -> None:
+    _write(derived.infer(source, options.label, rng), options, rng, out)
+
+
+def _expected_error(schema: Schema, budget: Budget, people: int, options: RankingOptions) -> ExpectedError:
+    queries = label_tables(schema, options.label, expected_bound(schema))
+    errors = []
+    for query, share in zip(queries, direct.shares_of(budget, schema, queries), strict=True):
+        values, classes = query.shape(schema)
+        misplaced = query.bound.noise(schema, share).mean_error * values * (classes - 1) / 2
+        errors.append(min(1.0, misplaced / max(people, 1)))
+    error = float(np.mean(errors))
+    explanation = f"Noise may misplace about {percent(error)}% of the rows in an attribute's table against the label."
+    return ExpectedError("2-way error", round(error, 4), explanation, error >= _USELESS_ERROR)
+
+
+ATTRIBUTE_RANKING = Product(
+    name="attribute-ranking",
+    title="Attribute ranking",
+    summary="Which columns tell most about a label, with the chance that each claim is right.",
+    takes=("table",),
+    options=RankingOptions,
+    fit=_fit,
+    write=_write,
+    expected_error=_expected_error,
+    derivations={"synthetic-table": Derivation(RankingOptions, _derive)},
+)

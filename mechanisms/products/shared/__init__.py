@@ -1,0 +1,1 @@
+"""What several products have in common."""

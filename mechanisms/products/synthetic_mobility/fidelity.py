@@ -1,0 +1,66 @@
+"""Synthetic location records beside the real ones. On both sides, each person counts the same."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box, local_seconds
+from mechanisms.geo.traces import Traces
+from mechanisms.privacy.mapping import ThreadMapper
+from mechanisms.privacy.queries import HeadCount
+from mechanisms.releases.fidelity import Figure, Report, misplaced
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
+
+_GRID = 16
+_SHAPE = (HOURS, _GRID, _GRID)
+
+
+def compare(real: ThreadMapper, release: Path) -> Report:
+    truth = sum(real.each(_real), np.zeros(_SHAPE))
+    outside = max(float(real.sums([HeadCount()])[0]) - truth.sum(), 0)  # the box or the period leaves these out
+    copy = sum(_synthetic(real.schema, release / "data.parquet"), np.zeros(_SHAPE))
+    width, height = (miles / _GRID for miles in Box.of(real.schema).miles)
+    views = [
+        ("Place error", (0,), f"in the wrong cell of {width:.2g} by {height:.2g} miles"),
+        ("Time-of-day error", (1, 2), "in the wrong hour"),
+        ("Place-and-hour error", (), "in the wrong cell or hour. With few people, chance alone makes this large"),
+    ]
+    return Report(
+        figures=[
+            Figure(
+                name=name,
+                value=misplaced(np.append(truth.sum(axis=over), outside), np.append(copy.sum(axis=over), 0)),
+                explanation=f"The share of people's records {where}.",
+            )
+            for name, over, where in views
+        ]
+    )
+
+
+def _real(partition: Partition) -> np.ndarray:
+    traces = Traces.of(partition)
+    stored = partition.rows_of_person[partition.person[traces.inside]]
+    return _counted(traces.hour, traces.x, traces.y, 1 / stored)
+
+
+def _synthetic(schema: Schema, path: Path) -> Iterator[np.ndarray]:
+    with pq.ParquetFile(path) as file:
+        records = np.zeros(0, np.int64)
+        for batch in file.iter_batches(columns=["person"]):
+            counts = np.bincount(batch["person"], minlength=len(records))
+            counts[: len(records)] += records
+            records = counts
+        for batch in file.iter_batches():
+            seconds = np.asarray(batch["time"].cast(pa.timestamp("s", "UTC")).cast(pa.int64()))
+            hour = local_seconds(schema, seconds) // SECONDS_AN_HOUR % HOURS
+            x, y = Box.of(schema).position(np.asarray(batch["latitude"]), np.asarray(batch["longitude"]))
+            yield _counted(hour, x, y, 1 / records[np.asarray(batch["person"])])
+
+
+def _counted(hour: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    column, row = (np.clip(axis * _GRID, 0, _GRID - 1).astype(np.int64) for axis in (x, y))
+    return np.bincount((hour * _GRID + row) * _GRID + column, weights, HOURS * _GRID**2).reshape(_SHAPE)

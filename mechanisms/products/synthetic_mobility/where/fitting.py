@@ -1,0 +1,154 @@
+"""Spends the budget in three passes over the records, and repairs each noisy answer into a distribution."""
+
+import math
+
+import numpy as np
+
+from mechanisms.errors import InputError
+from mechanisms.geo.frame import HOURS, Box
+from mechanisms.geo.traces import WEIGHT
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Measurement, Measurer
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
+from mechanisms.products.shared.repair import lowered_to
+from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES
+from mechanisms.products.synthetic_mobility.where import queries
+from mechanisms.products.synthetic_mobility.where.grid import Grid
+from mechanisms.products.synthetic_mobility.where.model import COMMUTE_BANDS, WhereModel, commute_miles
+from mechanisms.schema.model import Schema
+
+MAX_COMMUTE_CELLS = 50_000
+_SPLIT = {"count": 2, "median": 6, "homes": 22, "work": 16, "commutes": 10, "activity": 8, "classes": 12, "hourly": 24}
+_ROUNDS = (1, 1, 2)
+_FINEST_DEGREES = 0.001
+_DEVIATIONS_A_CELL = 4  # with fewer, the noise that repair leaves in empty cells outweighs the finer map
+_MAX_BASE_CELLS, _MAX_GROUPS = 256**2, 64**2
+_MEDIAN_BANDS, _LONGEST_COMMUTE_MILES = 12, 100
+_FEWEST_A_DAY, _USUAL_A_DAY, _MOST_A_DAY = 1 / 8, 2, 256
+_FALSE_ALARM = 0.02
+_LEAST_TRUST = 0.05
+
+
+def check(schema: Schema, commute_grid: float) -> None:
+    cells = Grid.of_degrees(Box.of(schema), commute_grid).size
+    if cells > MAX_COMMUTE_CELLS:
+        raise InputError(
+            f"A commute_grid of {commute_grid}° cuts this box into {cells:,} cells, and dp-where takes at most "
+            f"{MAX_COMMUTE_CELLS:,}. Choose a coarser commute_grid, or the default method.",
+            "options",
+        )
+
+
+def fit(curator: Measurer, schema: Schema, budget: Budget, commute_grid: float, rng: np.random.Generator) -> WhereModel:
+    box, share = Box.of(schema), dict(zip(_SPLIT, budget.split(*_SPLIT.values()), strict=True))
+    rounds, hours = share["classes"].split(*_ROUNDS), share["hourly"].split(*[1] * HOURS)
+
+    longest = np.clip(math.hypot(*box.miles), 2 * PLACE_MILES, _LONGEST_COMMUTE_MILES)
+    edges = np.geomspace(PLACE_MILES, longest, _MEDIAN_BANDS + 1).round(3)
+    count, lengths, classes = curator.measure_each(
+        [queries.KeptPeople(), queries.Commutes(Grid(1, 1), tuple(edges[1:-1].tolist())), _round(_first_centres(rng))],
+        [share["count"], share["median"], rounds[0]],
+    )
+    people = max(float(count.values), count.noise.deviation, 1)
+    median, pooled = _pooled_commutes(_repaired(lengths.values[0], people), edges)
+
+    def clarity(spent: Budget) -> float:
+        """How many cells could each hold as many people as their noise."""
+        return people / max(Noise.bought(spent, ONE_PERSON).deviation, 1)
+
+    base, groups = _grids(box, clarity(share["homes"]) / _DEVIATIONS_A_CELL, clarity(hours[0]) / _DEVIATIONS_A_CELL)
+    coarse = Grid.of_degrees(box, commute_grid)
+    activity_bands = int(np.clip(math.sqrt(clarity(share["activity"])), 5, 22))
+    activity_edges = np.geomspace(_FEWEST_A_DAY, _MOST_A_DAY, activity_bands + 1).round(3)
+    asked = [
+        (queries.HomeCells(base), share["homes"]),
+        (queries.WorkCells(base), share["work"]),
+        (queries.Commutes(coarse, tuple(_commute_cuts(median).tolist())), share["commutes"]),
+        (queries.Activity(tuple(activity_edges[1:-1].tolist())), share["activity"]),
+        (_round(_centres(classes)), rounds[1]),
+        *((queries.HourlyPlaces(groups, hour), spent) for hour, spent in enumerate(hours)),
+    ]
+    homes, work, commutes, activity, classes, *hourly = curator.measure_each(*zip(*asked, strict=True))
+    classes = curator.measure(_round(_centres(classes)), rounds[2])
+
+    home_shares = _repaired(homes.values, people)
+    residents = people * home_shares[base.cell(*coarse.point(np.arange(coarse.size), 0.5).T)] * base.size / coarse.size
+    commute_cells, commute_bands = _local_commutes(commutes, residents, pooled)
+    return WhereModel(
+        schema=schema,
+        people=round(people),
+        base=base,
+        homes=home_shares,
+        workplaces=_repaired(work.values, max(people * (1 - pooled[0]), work.noise.deviation)),
+        commute_grid=coarse,
+        median_commute=median,
+        commute_cells=commute_cells,
+        commute_bands=commute_bands,
+        activity_edges=activity_edges,
+        activity=_activity(activity, activity_edges),
+        class_sizes=_repaired(classes.values.sum(axis=1), people * WEIGHT),
+        class_hours=_centres(classes),
+        groups=groups,
+        hourly=np.array([_repaired(hour.values, people * queries.HOUR_WEIGHT) for hour in hourly]),
+    )
+
+
+def _grids(box: Box, cells: float, groups: float) -> tuple[Grid, Grid]:
+    """About this many base cells, and about this many square groups of them."""
+    cells = max(1, min(cells, _MAX_BASE_CELLS, Grid.of_degrees(box, _FINEST_DEGREES).size))
+    grouped = Grid.of_about(box, min(max(groups, 4), _MAX_GROUPS, cells))
+    side = max(1, round(math.sqrt(cells / grouped.size)))
+    return Grid(grouped.columns * side, grouped.rows * side), grouped
+
+
+def _repaired(counts: np.ndarray, total: float) -> np.ndarray:
+    kept = lowered_to(counts, total)
+    return np.asarray(kept / kept.sum())
+
+
+def _commute_cuts(median: float) -> np.ndarray:
+    return commute_miles(median, np.arange(1, COMMUTE_BANDS) / COMMUTE_BANDS).round(3)
+
+
+def _pooled_commutes(shares: np.ndarray, edges: np.ndarray) -> tuple[float, np.ndarray]:
+    """The median commute, which lies within `edges`, and everyone's shares in the bands that it sets."""
+    below = np.r_[0, np.cumsum(shares[1:] + 1e-9)]
+    median = round(float(np.exp(np.interp(below[-1] / 2, below, np.log(edges)))), 3)
+    at_cuts = np.interp(np.log(_commute_cuts(median)), np.log(edges), below)
+    return median, np.r_[shares[0], np.diff(np.r_[0, at_cuts, below[-1]])]
+
+
+def _local_commutes(measured: Measurement, residents: np.ndarray, pooled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A cell departs from the `pooled` shares as far as its people stand out from the noise."""
+    signal = (residents / len(pooled) / 2) ** 2
+    trust = signal / (signal + measured.variance)
+    cells = np.flatnonzero(trust > _LEAST_TRUST)
+    expected = residents[cells, None] * pooled
+    counts = np.maximum(expected + trust[cells, None] * (measured.values[cells] - expected), 0) + 1e-6 * pooled
+    return cells, np.vstack([counts / counts.sum(axis=1, keepdims=True), pooled])
+
+
+def _activity(measured: Measurement, edges: np.ndarray) -> np.ndarray:
+    """Only cells that stand out are kept: noise in a cell of hundreds a day would outweigh all real records."""
+    kept = np.where(measured.values > measured.noise.exceeded(_FALSE_ALARM / measured.values.size), measured.values, 0)
+    if not kept.any():
+        usual = np.searchsorted(edges[1:-1], _USUAL_A_DAY)
+        kept[usual, usual] = 1
+    return np.asarray(kept / kept.sum())
+
+
+def _first_centres(rng: np.random.Generator) -> np.ndarray:
+    """From no one's data: an early and a late wave, three hours either side of a random hour of the afternoon."""
+    peaks = rng.uniform(13, 16) + np.array([[-3], [3]])
+    return np.asarray((1 + np.cos(2 * np.pi * (np.arange(HOURS) - peaks) / HOURS)) / HOURS)
+
+
+def _centres(sums: Measurement) -> np.ndarray:
+    """A little is added to every hour, so that an empty class is still a profile."""
+    kept = np.maximum(sums.values, 0) + sums.noise.deviation / 4
+    return np.asarray(kept / kept.sum(axis=1, keepdims=True))
+
+
+def _round(centres: np.ndarray) -> queries.ProfileSums:
+    return queries.ProfileSums(tuple(map(tuple, np.rint(centres * WEIGHT).astype(int).tolist())))

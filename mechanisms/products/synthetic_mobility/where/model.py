@@ -1,0 +1,117 @@
+"""The six released distributions, and the people drawn from them."""
+
+import math
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box
+from mechanisms.products.shared.sampling import spread, spread_within
+from mechanisms.products.synthetic_mobility.model import Records
+from mechanisms.products.synthetic_mobility.where.grid import Grid
+from mechanisms.products.synthetic_mobility.where.queries import MAX_RECORDS_AN_HOUR
+from mechanisms.schema.model import SECONDS_A_DAY, Schema
+
+COMMUTE_BANDS = 6
+_BEARINGS = 32
+_TINY = 1e-12
+
+
+def commute_miles(median: float, quantiles: np.ndarray) -> np.ndarray:
+    """The exponential distribution with this median. The bands are its equal parts."""
+    return np.asarray(-np.log1p(-quantiles) * median / math.log(2))
+
+
+@dataclass(frozen=True)
+class WhereModel:
+    schema: Schema
+    people: int
+    base: Grid
+    homes: np.ndarray
+    workplaces: np.ndarray
+    commute_grid: Grid
+    median_commute: float
+    commute_cells: np.ndarray
+    """The sorted cells of `commute_grid` that have commutes of their own."""
+    commute_bands: np.ndarray
+    """A row for each of those cells, and a last one for all others. Band 0 is for no workplace."""
+    activity_edges: np.ndarray
+    activity: np.ndarray
+    """By band of the mean, then of the deviation, of records a day."""
+    class_sizes: np.ndarray
+    class_hours: np.ndarray
+    groups: Grid
+    hourly: np.ndarray
+    """For each hour, the share in each group of base cells."""
+
+    @property
+    def records_a_day(self) -> float:
+        return float(self.activity.sum(axis=1) @ self.activity_edges[1:])
+
+    def commutes(self, people: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        homes = self._homes(people, rng)
+        bands = 1 + spread_within(self._commute_rows(homes), self.commute_bands[:, 1:] + _TINY, rng)
+        return homes, self._workplaces(homes, bands, rng)
+
+    def records(self, people: int, days: range, most_a_day: int, rng: np.random.Generator) -> Records:
+        homes = self._homes(people, rng)
+        works = self._workplaces(homes, spread_within(self._commute_rows(homes), self.commute_bands, rng), rng)
+        counts = np.minimum(self._daily_counts(people, len(days), rng), min(most_a_day, HOURS * MAX_RECORDS_AN_HOUR))
+        person, day = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(days))
+        hour = spread_within(spread(self.class_sizes, people, rng)[person], self.class_hours, rng)
+        at_home, at_work = (self.hourly[hour, self.groups.cell(*each.T)[person]] + _TINY for each in (homes, works))
+        stays_home = rng.random(len(person)) * (at_home + at_work) < at_home
+        second = hour * SECONDS_AN_HOUR + rng.integers(SECONDS_AN_HOUR, size=len(person))
+        position = np.where(stays_home[:, None], homes[person], works[person])
+        return Records(person, (days.start + day) * SECONDS_A_DAY + second, position)
+
+    def hourly_density(self) -> tuple[np.ndarray, np.ndarray]:
+        cells = np.arange(self.groups.size)
+        return np.c_[self.groups.point(cells, 0), self.groups.point(cells, 1)], self.hourly
+
+    def to_json(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "schema"}
+        return {
+            name: asdict(value) if isinstance(value, Grid) else np.asarray(value).tolist()
+            for name, value in values.items()
+        }
+
+    @classmethod
+    def from_json(cls, schema: Schema, written: dict[str, Any]) -> Self:
+        grids = {name: Grid(**value) for name, value in written.items() if isinstance(value, dict)}
+        arrays = {name: np.array(value) for name, value in written.items() if isinstance(value, list)}
+        values: dict[str, Any] = {**written, **grids, **arrays}
+        return cls(schema, **values)
+
+    def _homes(self, people: int, rng: np.random.Generator) -> np.ndarray:
+        return self.base.point(spread(self.homes, people, rng), rng.random((people, 2)))
+
+    def _commute_rows(self, homes: np.ndarray) -> np.ndarray:
+        cells = self.commute_grid.cell(*homes.T)
+        return np.where(np.isin(cells, self.commute_cells), np.searchsorted(self.commute_cells, cells), -1)
+
+    def _workplaces(self, homes: np.ndarray, bands: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A point on the circle at each commute's distance, in proportion to the workplaces there.
+
+        Someone whose circle misses the box works at home.
+        """
+        people = len(homes)
+        miles = commute_miles(self.median_commute, (bands - 1 + rng.random(people)) / COMMUTE_BANDS) * (bands > 0)
+        radii, first = miles[:, None] / Box.of(self.schema).miles, rng.random(people)
+        chosen, seen = homes.copy(), np.zeros(people)
+        for bearing in range(_BEARINGS):
+            angle = 2 * np.pi * (first + bearing) / _BEARINGS
+            points = homes + radii * np.c_[np.cos(angle), np.sin(angle)]
+            weights = (self.workplaces[self.base.cell(*points.T)] + _TINY) * ((points >= 0) & (points < 1)).all(axis=1)
+            seen += weights
+            np.copyto(chosen, points, where=(rng.random(people) * seen < weights)[:, None])
+        return chosen
+
+    def _daily_counts(self, people: int, days: int, rng: np.random.Generator) -> np.ndarray:
+        """Gamma draws, since a normal one cut off at zero would raise the mean of people with few records."""
+        bands = np.array(np.unravel_index(spread(self.activity.ravel(), people, rng), self.activity.shape))
+        edges = np.log(self.activity_edges)
+        mean, deviation = np.exp(rng.uniform(edges[bands], edges[bands + 1]))[:, :, None]
+        counts = rng.gamma((mean / deviation) ** 2, deviation**2 / mean, (people, days))
+        return np.asarray(counts + rng.random(counts.shape)).astype(np.int64)

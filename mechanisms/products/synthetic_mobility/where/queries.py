@@ -1,0 +1,184 @@
+"""What DP-WHERE asks. Whether a person is kept, and all that they add, depends on their own records alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, period_days
+from mechanisms.geo.traces import ONE_WEIGHT, WEIGHT, Traces, run_starts, tally
+from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
+from mechanisms.products.synthetic_mobility.anchors import anchors
+from mechanisms.products.synthetic_mobility.where.grid import Grid
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
+
+MAX_RECORDS_AN_HOUR = 120
+HOUR_WEIGHT = 2**20
+"""What one person counts for in one hour of the day. It is large so that rounding each record's share loses little."""
+
+
+class _CountsPeople(Query):
+    """Each kept person adds 1 to at most one cell, so the L1 and the L2 sensitivity are both 1."""
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        return ONE_PERSON
+
+
+@dataclass(frozen=True)
+class KeptPeople(_CountsPeople, name="mechanisms.mobility.where.queries.KeptPeople"):
+    """The people who never pass the limit of records in an hour."""
+
+    label = "head count"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return ()
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        return np.array(np.count_nonzero(_kept(partition)))
+
+
+@dataclass(frozen=True)
+class HomeCells(_CountsPeople, name="mechanisms.mobility.where.queries.HomeCells"):
+    """People by the cell of their one home."""
+
+    grid: Grid
+    label = "home cells"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (self.grid.size,)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        return tally(self.grid.cell(*anchors(partition).home.T), _kept(partition), self.grid.size)
+
+
+@dataclass(frozen=True)
+class WorkCells(_CountsPeople, name="mechanisms.mobility.where.queries.WorkCells"):
+    """People by the cell of their one workplace, if they have one."""
+
+    grid: Grid
+    label = "work cells"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (self.grid.size,)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        places = anchors(partition)
+        return tally(self.grid.cell(*places.work.T), _kept(partition) & places.has_work, self.grid.size)
+
+
+@dataclass(frozen=True)
+class Commutes(_CountsPeople, name="mechanisms.mobility.where.queries.Commutes"):
+    """People by the cell of their one home and the band of their one commute.
+
+    Band 0 is for no workplace, and `cuts`, in miles, part the others. The cells are disjoint, so all share one budget.
+    """
+
+    grid: Grid
+    cuts: tuple[float, ...]
+
+    @property
+    def label(self) -> str:
+        return "commute distances" + (" by home cell" if self.grid.size > 1 else "")
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (self.grid.size, len(self.cuts) + 2)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        places, (cells, bands) = anchors(partition), self.shape(partition.schema)
+        miles = Traces.of(partition).box.distance(*(places.work - places.home).T)
+        band = (1 + np.searchsorted(self.cuts, miles)) * places.has_work
+        return tally(self.grid.cell(*places.home.T) * bands + band, _kept(partition), cells * bands)
+
+
+@dataclass(frozen=True)
+class Activity(_CountsPeople, name="mechanisms.mobility.where.queries.Activity"):
+    """People by the band of their mean and the band of their deviation of records a day, over the public period."""
+
+    cuts: tuple[float, ...]
+    label = "records a day"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (len(self.cuts) + 1,) * 2
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        traces, days, bands = Traces.of(partition), len(period_days(partition.schema)), len(self.cuts) + 1
+        daily = np.diff(traces.day_starts, append=len(traces.time))
+        mean = traces.counts / days
+        variance = tally(traces.person[traces.day_starts], daily**2, traces.people) / days - mean**2
+        row, column = np.searchsorted(self.cuts, [mean, np.sqrt(np.maximum(variance, 0))])
+        return tally(row * bands + column, _kept(partition), bands**2)
+
+
+@dataclass(frozen=True)
+class ProfileSums(Query, name="mechanisms.mobility.where.queries.ProfileSums"):
+    """One round of 2-means: the sum of the time-of-day profiles that are nearest to each of the public `centres`.
+
+    A profile is 24 non-negative integers that sum to exactly `WEIGHT`, and it joins one class. So the L1 sensitivity is
+    `WEIGHT`, and so is the L2, for a person seen in one hour only. A class's size is its sum over `WEIGHT`.
+    """
+
+    centres: tuple[tuple[int, ...], ...]
+    label = "time-of-day classes"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (len(self.centres), HOURS)
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        return ONE_WEIGHT
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        reached = _records_by_hour(partition)[_kept(partition)].cumsum(axis=1)
+        profiles = np.diff(reached * WEIGHT // reached[:, -1:], axis=1, prepend=0)
+        nearest = np.argmin([np.square(profiles - centre).sum(axis=1) for centre in self.centres], axis=0)
+        return np.array([profiles[nearest == index].sum(axis=0) for index in range(len(self.centres))])
+
+
+@dataclass(frozen=True)
+class HourlyPlaces(Query, name="mechanisms.mobility.where.queries.HourlyPlaces"):
+    """Where people are in one local hour of the day.
+
+    Each of a person's n records in that hour adds ⌊`HOUR_WEIGHT` / n⌋ to its cell. That is at most `HOUR_WEIGHT` in
+    all, which may fall in one cell, so it is the L1 and the L2 sensitivity. A person can be in all 24 hours, so each
+    hour has its own budget.
+    """
+
+    grid: Grid
+    hour: int
+
+    @property
+    def label(self) -> str:
+        return f"locations at {self.hour:02}:00"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (self.grid.size,)
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        return Sensitivity(l1=HOUR_WEIGHT, l2=HOUR_WEIGHT)
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        return partition.remember((HourlyPlaces, self.grid), lambda: self._every_hour(partition))[self.hour, :]
+
+    def _every_hour(self, partition: Partition) -> np.ndarray:
+        traces = Traces.of(partition)
+        shares = HOUR_WEIGHT // np.maximum(_records_by_hour(partition), 1) * _kept(partition)[:, None]
+        cells = traces.hour * self.grid.size + self.grid.cell(traces.x, traces.y)
+        return tally(cells, shares[traces.person, traces.hour], HOURS * self.grid.size).reshape(HOURS, -1)
+
+
+def _kept(partition: Partition) -> np.ndarray:
+    def within_limit() -> np.ndarray:
+        traces = Traces.of(partition)
+        starts = run_starts(traces.person, traces.time.astype(np.int64) // SECONDS_AN_HOUR)
+        crowded = starts[np.diff(starts, append=len(traces.time)) > MAX_RECORDS_AN_HOUR]
+        return np.asarray(np.bincount(traces.person[crowded], minlength=traces.people) == 0)
+
+    return partition.remember(KeptPeople, within_limit)
+
+
+def _records_by_hour(partition: Partition) -> np.ndarray:
+    """A row for each person."""
+    traces = Traces.of(partition)
+    return partition.remember(
+        "records by hour",
+        lambda: np.bincount(traces.person * HOURS + traces.hour, minlength=traces.people * HOURS).reshape(-1, HOURS),
+    )

@@ -1,0 +1,81 @@
+"""The buyer's quality report: how far the model is from the real table, judged by the noisy measurements alone."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+
+from mechanisms import format_versions
+from mechanisms.products.synthetic_table.mixture import marginal
+from mechanisms.products.synthetic_table.scoring import blur, scoring_bins
+from mechanisms.products.synthetic_table.synthesizer import Fitted
+
+FILE = "quality.json"
+_DRAWS = 100
+_NOISE_LEFT = 0.3  # pooling measurements removes much of each one's noise, but seldom more than the rest
+
+Interval = tuple[float, float]
+
+
+def write_quality(fitted: Fitted, rng: np.random.Generator, out: Path) -> None:
+    columns, relations = _column_errors(fitted, rng), _relation_errors(fitted, rng)
+    report = {
+        "format": format_versions.VERSION,
+        "one_way_error": _shown(*np.mean([interval for _, interval in columns], axis=0)),
+        "columns": [{"column": name, **_shown(*interval)} for name, interval in columns],
+        "relations": [{"columns": names, **_shown(*interval)} for names, interval in relations],
+    }
+    (out / FILE).write_text(json.dumps(report, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _column_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[str, Interval]]:
+    model, errors = fitted.model, []
+    for column, (query, measured) in zip(model.columns, fitted.one_ways, strict=True):
+        (axis,) = query.axes
+        coarse = np.bincount(column.merged, column.fine_shares)
+        shares = column.fine_shares * (column.factor.mean(axis=1) / np.maximum(coarse, 1e-12))[column.merged]
+        bins = scoring_bins(model.schema, axis)
+        deviation = measured.noise.deviation * np.sqrt(np.bincount(bins)) / fitted.rows
+        seen = np.bincount(bins, measured.values) / fitted.rows
+        low, high = _interval(np.bincount(bins, shares), seen, deviation, rng)
+        errors.append((axis.column, (low, min(math.hypot(high, blur(model.schema, axis, shares)), 1))))
+    return errors
+
+
+def _relation_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[list[str], Interval]]:
+    """In the cells that were measured. Of a set that was measured twice, the later measurement is taken."""
+    model = fitted.model
+    place = {field.name: at for at, field in enumerate(model.schema.columns)}
+    factors = [column.factor for column in model.columns]
+    latest = {tuple(axis.column for axis in query.axes): measured for query, measured in fitted.joints}
+    errors = []
+    for names, measured in latest.items():
+        shares = marginal(factors, [place[name] for name in names]).ravel()
+        interval = _interval(shares, measured.values.ravel() / fitted.rows, measured.noise.deviation / fitted.rows, rng)
+        errors.append((sorted(names, key=place.__getitem__), interval))
+    return errors
+
+
+def _interval(
+    shares: np.ndarray, seen: np.ndarray, deviation: float | np.ndarray, rng: np.random.Generator
+) -> Interval:
+    """Bounds on the total-variation distance between `shares` and the truth, of which `seen` is a noisy copy.
+
+    At worst, the noise hid errors as large as itself. At best, only the misfit that noise cannot explain is real,
+    or a part of the noise that the model took for fact.
+    """
+    noise = rng.normal(0, deviation, (_DRAWS, len(shares)))
+    worst = np.quantile(_distance(shares, seen + noise), 0.95)
+    little, much = np.quantile(_distance(shares, shares + noise), [0.05, 0.95])
+    unexplained = np.sqrt(max(float(_distance(shares, seen)) ** 2 - much**2, 0))
+    return min(max(unexplained, _NOISE_LEFT * little), worst), worst
+
+
+def _distance(shares: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Summed where `shares` has too much, so that noise in the many empty cells does not count."""
+    return np.asarray(np.clip(shares - others, 0, shares).sum(axis=-1))
+
+
+def _shown(low: float, high: float) -> dict[str, float]:
+    return {"low": round(float(low), 5), "high": round(float(high), 5)}

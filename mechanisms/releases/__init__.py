@@ -1,0 +1,1 @@
+"""What a product is, and running one to make a release."""

@@ -1,0 +1,112 @@
+"""What a product is. `mechanisms.products.registry` lists them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pydantic
+
+from mechanisms.errors import InputError, explain
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Curator, Measurer
+from mechanisms.schema.model import Kind, Schema
+
+
+class Options(pydantic.BaseModel):
+    """A product's typed options. Field titles and descriptions appear on the order form and in the API document."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid")
+
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _is_no_boolean(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("This cannot be true or false")
+        return value
+
+    def check(self, schema: Schema) -> None:
+        """Raise `InputError` if these options cannot work, judging by the public schema alone."""
+
+
+O = TypeVar("O", bound=Options)  # noqa: E741
+M = TypeVar("M")
+
+
+@dataclass(frozen=True)
+class ExpectedError:
+    measure: str
+    value: float
+    explanation: str
+    mostly_noise: bool
+    """Whether the release would show more of the noise than of the data. Each product has its own rule."""
+    interval: tuple[float, float] | None = None
+    """Holds the error nine times in ten."""
+
+
+def percent(share: float) -> str:
+    """An expected error in hundredths, with one decimal, or with as many as it takes not to read as none."""
+    return (
+        f"{100 * share:.1f}"
+        if share >= 0.001
+        else np.format_float_positional(100 * share, 1, fractional=False, trim="-")
+    )
+
+
+@dataclass(frozen=True)
+class _Orderable(Generic[O]):
+    options: type[O]
+
+    def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
+        try:
+            options = self.options.model_validate(given)
+        except pydantic.ValidationError as error:
+            known = ", ".join(self.options.model_fields)
+            raise InputError(f"{explain(error)} The options are {known}.", "options") from None
+        options.check(schema)
+        return options
+
+
+@dataclass(frozen=True)
+class Derivation(_Orderable[O]):
+    """Makes a product from the files of an earlier release. It has no curator, so it costs no budget."""
+
+    derive: Callable[[Path, O, np.random.Generator, Path], None]
+    check_order: Callable[[Schema, O], None] = lambda *_: None
+    """Raises `InputError` for an order that cannot be made."""
+
+
+@dataclass(frozen=True)
+class Product(_Orderable[O], Generic[O, M]):
+    name: str
+    title: str
+    summary: str
+    takes: tuple[Kind, ...]
+    fit: Callable[[Curator, Schema, Budget, O, np.random.Generator], M]
+    write: Callable[[M, O, np.random.Generator, Path], None]
+    expected_error: Callable[[Schema, Budget, int, O], ExpectedError]
+    """From the public schema, the budget and the noisy head count."""
+    derivations: Mapping[str, Derivation[Any]] = field(default_factory=dict)
+    """By the name of the earlier release's product."""
+    add_places: Callable[[Path, Path], None] | None = None
+    """Adds the provider's file of public places to the release in a folder."""
+    joint_fit: Callable[[Measurer, Schema, Budget, O, np.random.Generator], M] | None = None
+    """`fit` again, if it can do with noisy measurements alone."""
+    most_bytes: Callable[[Schema, int, O], int] = lambda *_: 0
+    """A bound on its files, from the noisy head count, if they can be large."""
+    check_order: Callable[[Schema, Budget, int, O], None] = lambda *_: None
+    """Raises `InputError` for an order that cannot be made, or would be empty. It sees what `expected_error` sees.
+
+    Unlike `Options.check`, it never runs after the charge, so a new limit here fails no order that was paid for.
+    """
+
+    def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
+        if schema.kind not in self.takes:
+            raise InputError(f"{self.name} needs {' or '.join(self.takes)} data, not {schema.kind} data.", "product")
+        return super().parse_options(given, schema)
+
+    def derivation_from(self, source: str) -> Derivation[Any]:
+        if source not in self.derivations:
+            raise InputError(f"{self.name} cannot be derived from a {source} release.", "product")
+        return self.derivations[source]

@@ -1,0 +1,16 @@
+"""How stored partitions are sized, named and marked."""
+
+import os
+
+from mechanisms import format_versions
+
+FORMAT_KEY = "stoa.format"
+FORMAT_METADATA = {FORMAT_KEY: str(format_versions.VERSION)}
+ROWS_A_PARTITION = int(os.environ.get("STOA_ROWS_A_PARTITION") or 1_000_000)
+BYTES_A_PARTITION = 256 * 2**20  # decoded; it binds where a row has more than about 30 numbers
+ROWS_A_GROUP = 100_000
+MAX_RECORDS_A_PERSON = 2_000_000
+
+
+def partition_name(number: int) -> str:
+    return f"part-{number:04}.parquet"

@@ -1,0 +1,116 @@
+"""One partition's rows, as a query sees them. All of a person's rows lie in one partition."""
+
+import zlib
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mechanisms.schema.model import OTHER, Schema
+from mechanisms.storage.mixing import mix
+
+T = TypeVar("T")
+_TEXTS_AT_ONCE = 50_000
+
+
+class Partition:
+    def __init__(self, schema: Schema, rows: int, read_column: Callable[[str], pa.Array]) -> None:
+        """`read_column` gives text as a dictionary array, and all else as floats."""
+        self.schema = schema
+        self.rows = rows
+        self._read_column = read_column
+        self._remembered: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Let queries share work, such as binning a column."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        value: T = self._remembered[key]
+        return value
+
+    def numbers(self, name: str) -> np.ndarray:
+        """Places on the number line, clamped to the public domain; NaN where missing."""
+        return np.clip(self.unclamped(name), *self.schema.limits(name))
+
+    def unclamped(self, name: str) -> np.ndarray:
+        values = np.asarray(self._read_column(name).to_numpy(zero_copy_only=False))
+        return self.schema.unwrapped(name, values)
+
+    def codes(self, name: str) -> np.ndarray:
+        """Each row's index in the field's `categories`; one past the last where missing."""
+        categories = self.schema[name].categories
+        column = self._read_column(name)
+        unknown = categories.index(OTHER) if OTHER in categories else len(categories)
+        known = pc.index_in(column.dictionary, pa.array(categories)).fill_null(unknown)
+        return np.asarray(known.take(column.indices).fill_null(len(categories)))
+
+    def is_cut_off(self, name: str) -> np.ndarray:
+        """Whether the domain changes each row's value: a category that it does not name, or a number out of bounds."""
+        if self.schema[name].is_category:
+            column = self._read_column(name)
+            unnamed = pc.invert(pc.is_in(column.dictionary, pa.array(self.schema[name].categories)))
+            return np.asarray(unnamed.take(column.indices).fill_null(False))
+        values, (low, high) = self.unclamped(name), self.schema.limits(name)
+        return np.asarray(((values < low) | (values > high)) & ~np.isin(values, self.schema.codes(name)))
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        """Each row's person, as a number from 0 that means nothing outside this partition."""
+        return np.asarray(self._people.indices) if self.schema.person else np.arange(self.rows)
+
+    @cached_property
+    def rows_of_person(self) -> np.ndarray:
+        """How many rows each person has, by their number."""
+        return np.bincount(self.person)
+
+    @cached_property
+    def lots(self) -> np.ndarray:
+        """A hash of each row's person and values, by which a choice of rows owes nothing to order or other people."""
+        lots = np.zeros(self.rows, np.uint64)
+        for field in self.schema.fields:
+            lots = mix(lots ^ self._marks(field.name))
+        return lots
+
+    def one_number_each(self, name: str) -> np.ndarray:
+        """One of each person's values in a number column."""
+        values = self.numbers(name)
+        values = values + 0.0  # -0.0 and 0.0 must rank alike
+        return values[self._one_row_each(~np.isnan(values), values.view(np.uint64))]
+
+    def one_category_each(self, name: str) -> pa.DictionaryArray:
+        """One of each person's values in a text column, whether or not the domain names it."""
+        column = self._read_column(name)
+        return column.take(self._one_row_each(np.asarray(column.is_valid()), self._marks(name)))
+
+    def _marks(self, name: str) -> np.ndarray:
+        """64 bits for each value, equal for equal values."""
+        column = self._read_column(name)
+        if not pa.types.is_dictionary(column.type):
+            return np.nan_to_num(self.unclamped(name) + 0.0, nan=np.inf).view(np.uint64)  # -0.0 and 0.0 must be alike
+        return np.append(checksums(column.dictionary), np.uint64(0))[np.asarray(column.indices.fill_null(-1))]
+
+    @cached_property
+    def _people(self) -> pa.DictionaryArray:
+        assert self.schema.person
+        return self._read_column(self.schema.person)
+
+    def _one_row_each(self, present: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        """The pick is a hash of the person's id and the value, so neither row order nor other people sway it."""
+        rows = np.flatnonzero(present)
+        if not self.schema.person:
+            return rows
+        person = self.person[rows]
+        rank = mix(mix(checksums(self._people.dictionary))[person] ^ marks[rows])
+        lowest = np.full(len(self.rows_of_person), np.iinfo(np.uint64).max, dtype=np.uint64)
+        np.minimum.at(lowest, person, rank)
+        winners = np.flatnonzero(rank == lowest[person])
+        return rows[winners[np.unique(person[winners], return_index=True)[1]]]
+
+
+def checksums(texts: pa.Array) -> np.ndarray:
+    encoded = texts.cast(pa.binary())
+    slices = (encoded[start : start + _TEXTS_AT_ONCE].to_pylist() for start in range(0, len(texts), _TEXTS_AT_ONCE))
+    return np.fromiter((zlib.crc32(text) << 32 | zlib.adler32(text) for each in slices for text in each), np.uint64)

@@ -1,0 +1,31 @@
+"""Opens stored raw data. Only the curator's mappers and provider-only modules may import this."""
+
+from collections.abc import Callable
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mechanisms import format_versions
+from mechanisms.ingest.cells.values import is_text
+from mechanisms.schema.model import Schema
+from mechanisms.storage.layout import FORMAT_KEY
+from mechanisms.storage.partition import Partition
+
+Opener = Callable[[], BinaryIO]
+
+
+def open_partition(schema: Schema, opener: Opener) -> Partition:
+    """The file is held compressed, and a column is decoded only when a query asks for it."""
+    with opener() as file:
+        content = pa.BufferReader(file.read())
+    text = [field.name for field in schema.fields if is_text(field, schema)]
+    parquet = pq.ParquetFile(content, read_dictionary=text)
+    format_versions.check(int((parquet.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1)), "A stored partition")
+    positions = {name: at for at, name in enumerate(parquet.schema_arrow.names)}
+
+    def read_column(name: str) -> pa.Array:
+        # By position, since Parquet reads a dot in a name as nesting.
+        return parquet.reader.read_column(positions[name]).combine_chunks()
+
+    return Partition(schema, parquet.metadata.num_rows, read_column)

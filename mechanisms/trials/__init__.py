@@ -1,0 +1,1 @@
+"""Runs on the user's own machine, for `stoa try` and `stoa audit`."""

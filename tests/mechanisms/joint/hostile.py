@@ -1,0 +1,109 @@
+"""Queries that another node might craft, and neighbouring data to ask them of."""
+
+import math
+
+import numpy as np
+import pyarrow as pa
+from hypothesis import strategies as st
+
+from mechanisms.privacy.bounding import Bound
+from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.queries import HeadCount
+from mechanisms.products.clusters.offsets import Offsets
+from mechanisms.products.synthetic_mobility.routines import queries as routines
+from mechanisms.products.synthetic_mobility.where import queries as where
+from mechanisms.products.synthetic_mobility.where.grid import Grid
+from mechanisms.products.synthetic_table.steps import RowsByStep, possible_steps
+from mechanisms.storage.partition import Partition
+from tests.mechanisms.products.synthetic_mobility import samples as traces
+from tests.mechanisms.products.synthetic_table import samples
+
+TABLE, TRACES = samples.schema(), traces.schema()
+CUTS, ZONES, GRID = (0.5, 2.0, 9.0), (0, 2**12, 2**30, 2**31), Grid(3, 2)
+AXES = Axis("plan", (), (0, 1, 1, 2, 0)), Axis("spend", (1.0, 250.0), (0, 1, 2, 0)), Axis("age", (30.0, 40.0, 60.0))
+CENTRES = (0.2, 0.3), (0.9, 0.6)
+HONEST = [
+    (HeadCount(), TABLE, "clusters"),
+    (Offsets(("age", "spend"), CENTRES, (0.1, 0.5), True, 1024, 384), TABLE, "clusters"),
+    (Offsets(("latitude", "longitude"), CENTRES, (0.1, 0.5), False, 1024, 384), TRACES, "clusters"),
+    (PeopleByRows(), TABLE, "synthetic-table"),
+    (RowsByStep("spend", possible_steps(TABLE, TABLE["spend"])), TABLE, "synthetic-table"),
+    (Marginal(AXES), TABLE, "synthetic-table"),
+    (Marginal(AXES[:1], bound=Bound(2, 3)), TABLE, "synthetic-table"),
+    (Surplus(1, 1), TABLE, "synthetic-table"),
+    (Overlap(AXES[0], 2), TABLE, "synthetic-table"),
+    (Marginal((Axis("day", (19_800.0,)),)), TABLE, "synthetic-table"),
+    *(
+        (query, TRACES, "synthetic-mobility")
+        for query in (
+            routines.Presence(ZONES),
+            routines.RolesByArea(ZONES, (0, 1, 1, 2)),
+            routines.Hours(),
+            routines.Rhythm(),
+            routines.DailyCounts(),
+            routines.DailyRanges(CUTS, 2),
+            routines.Commutes(CUTS),
+            where.KeptPeople(),
+            where.HomeCells(GRID),
+            where.WorkCells(GRID),
+            where.Commutes(GRID, CUTS),
+            where.Activity(CUTS),
+            where.ProfileSums(((40,) * 24, (0, 80) * 12)),
+            where.HourlyPlaces(GRID, 10),
+        )
+    ),
+]
+HOSTILE = {
+    bool: [True, False, None],
+    int: [0, 1, -1, 23, 24, 63, -64, -4096, 256, 4096, 2**32 - 1, 2**32, 2**62, 2**63, 0.5],
+    float: [0.0, -1.0, 1e-6, 1e6, 2e15, -2e15, 5e-324, 1e-300, 1e39, 1e308, math.inf, -math.inf, math.nan],
+    str: ["id", "plan", "age", "spend", "day", "time", "latitude", "longitude", "nothing"],
+}
+
+
+def altered(value):
+    """`value` with one part changed, in every hostile way."""
+    if isinstance(value, dict):
+        return [value | {key: other} for key in value for other in altered(value[key])]
+    if isinstance(value, list):
+        reshaped = [[], value[1:], value[:-1], value[::-1], value + value[-1:], value * 3, [1]]
+        ends = sorted({0, len(value) // 2, len(value) - 1}) if value else []
+        return reshaped + [[*value[:at], other, *value[at + 1 :]] for at in ends for other in altered(value[at])]
+    return HOSTILE[type(value)]
+
+
+@st.composite
+def neighbours(draw, schema):
+    """Pairs of partitions that differ by one person, who is alone or among others."""
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    sizes = [1, 2, 40, 1500] if schema.mobility else [1, 2, schema.max_rows]
+    others = [_person(schema, f"p{n}", rng.choice(sizes[:3]), n % 2, rng) for n in range(12)]
+    rows, alike = draw(st.sampled_from(sizes[::-1])), draw(st.booleans())
+    alone, among = (_person(schema, "x", rows, each, rng) for each in (not alike, alike))
+    groups = [([], [alone]), (others, [*others[:6], among, *others[6:]])]
+    return [[_partition(schema, people) for people in pair] for pair in groups]
+
+
+def _person(schema, name, rows, alike, rng):
+    """Their values are all alike, or else spread out with some at a bound, past it or missing."""
+    columns, kinds = {schema.person: [name] * rows}, 1 if alike else rows
+    for field in schema.columns:
+        if field.is_category:
+            columns[field.name] = rng.choice(np.array([*field.categories, "unknown", None]), rows).tolist()
+            continue
+        low, high = schema.limits(field.name)
+        count = rows if field.is_time else kinds
+        odd = rng.choice([low, high, high + 1e9, math.nan], count)
+        values = rng.choice(np.where(rng.random(count) < 0.2 * (count > 1), odd, rng.uniform(low, high, count)), rows)
+        columns[field.name] = (np.sort(values.round()) if field.is_time else values).tolist()
+    return columns
+
+
+def _partition(schema, people):
+    def read_column(name):
+        values = [value for person in people for value in person[name]]
+        is_text = schema[name].is_category
+        return pa.array(values, pa.string()).dictionary_encode() if is_text else pa.array(values, pa.float64())
+
+    return Partition(schema, sum(len(person[schema.person]) for person in people), read_column)

@@ -1,0 +1,130 @@
+import math
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from mechanisms.errors import InputError
+from mechanisms.joint import query_checks
+from mechanisms.joint.steps import Step, check_step
+from mechanisms.privacy.bounding import Bound
+from mechanisms.privacy.budget import UNITS, Budget, Currency
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.products.clusters.offsets import Offsets
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.products.synthetic_mobility.routines.queries import DailyRanges
+from mechanisms.products.synthetic_mobility.where.grid import Grid
+from mechanisms.products.synthetic_mobility.where.queries import HomeCells
+from tests.mechanisms.joint.hostile import HONEST, TABLE, TRACES, altered, neighbours
+
+PAID = Budget(Currency.EPSILON, UNITS)
+EXAMPLES = 3
+
+
+def checked(queries, schema, product, units=10**12):
+    step = Step(number=0, queries=queries, units=[units] * len(queries))
+    return check_step(step, schema, PRODUCTS[product], PAID)
+
+
+def fault(query, schema, partitions):
+    with warnings.catch_warnings(action="error"):
+        try:
+            without, with_person = (query.answer(each).reshape(query.shape(schema)) for each in partitions)
+        except Exception as error:
+            return f"It failed: {error!r}"
+    moved, stated = (with_person - without).astype(float).ravel(), query.sensitivity(schema)
+    if np.abs(moved).sum() > stated.l1 or np.linalg.norm(moved) > stated.l2 * (1 + 1e-12):
+        return "It moved past its sensitivity."
+    return None if without.dtype.kind == with_person.dtype.kind == "i" else "It is not in integers."
+
+
+def accepted(honest, values, schema, product):
+    for each in [values, *altered(values)]:
+        with suppress(InputError):
+            yield from checked([honest.to_json() | {"values": each}], schema, product)
+
+
+def faults_of_accepted(honest, schema, product, examples):
+    """Each example tries every hostile change to a query, which starts honest and then is one that got through."""
+    found, through = [], list(accepted(honest, honest.to_json()["values"], schema, product))
+
+    @settings(
+        max_examples=examples,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(st.sampled_from(through), neighbours(schema))
+    def ask(start, pairs):
+        for query in accepted(honest, start.to_json()["values"], schema, product):
+            found.extend((fault(query, schema, pair), query) for pair in pairs)
+
+    ask()
+    return found
+
+
+def test_every_accepted_kind_is_put_to_the_test():
+    assert {type(query) for query, _, _ in HONEST} == set(query_checks.KINDS)
+
+
+@pytest.mark.parametrize("case", HONEST, ids=lambda case: type(case[0]).__name__)
+def test_an_accepted_query_keeps_its_sensitivity_and_shape_and_never_fails(case):
+    found = faults_of_accepted(*case, EXAMPLES)
+    assert found
+    assert [each for each in found if each[0]] == []
+
+
+@pytest.mark.parametrize("kind", [Offsets, DailyRanges])
+def test_without_range_checks_a_crafted_query_passes_its_sensitivity(kind, monkeypatch):
+    monkeypatch.setattr(query_checks, "_within", lambda *given: None)
+    found = faults_of_accepted(*next(case for case in HONEST if type(case[0]) is kind), 1)
+    assert "It moved past its sensitivity." in [finding for finding, _ in found]
+
+
+def counts(*axes):
+    return Marginal(axes).to_json()
+
+
+WIDE = tuple(map(float, range(700)))
+REFUSED = {
+    "'id' is not a column": [counts(Axis("id"))],
+    "'nothing' is not a column": [counts(Axis("nothing"))],
+    "a column twice": [counts(Axis("age"), Axis("age"))],
+    "1 to 4 columns": [counts()],
+    "rising order": [counts(Axis("age", (40.0, 30.0)))],
+    "cuts must lie between": [counts(Axis("age", (math.nan,)))],
+    "merged cells must lie between": [counts(Axis("age", (), (0, -1)))],
+    "at most 1,000,000 cells": [counts(Axis("age", WIDE), Axis("spend", WIDE), Axis("plan"))],
+    "several steps": [counts(Axis("age"), Axis("plan"))] * 300,
+    "bound on rows": [Marginal((Axis("age"),), bound=Bound(0, 1)).to_json()],
+    "codes are not the column's": [counts(Axis("age", codes=(1.0,)))],
+    "does not ask HomeCells": [HomeCells(Grid(1, 1)).to_json()],
+    "not a known kind": [{"kind": "os.system", "values": {}}],
+    "known kind of query": [{"kind": []}],
+    "that its kind does not": [counts(Axis("age")) | {"sensitivity": 0}],
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_malformed_query_is_refused_with_its_cause(cause):
+    with pytest.raises(InputError, match=cause):
+        checked(REFUSED[cause], TABLE, "synthetic-table")
+
+
+@pytest.mark.parametrize(
+    ("units", "cause"), [(0, "at least one unit"), (-5, "at least one unit"), (1, "overflow"), (2**70, "was paid for")]
+)
+def test_a_budget_that_cannot_work_is_refused(units, cause):
+    with pytest.raises(InputError, match=cause):
+        checked([counts(Axis("age"))], TABLE, "synthetic-table", units)
+
+
+def test_positions_are_clustered_only_by_both_coordinates():
+    query = next(query for query, schema, _ in HONEST if type(query) is Offsets and schema is TRACES)
+    with pytest.raises(InputError, match="latitude and then the longitude"):
+        checked([replace(query, columns=("time", "latitude")).to_json()], TRACES, "clusters")

@@ -1,0 +1,22 @@
+"""A seeded miniature of benchmarks/membership.py."""
+
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from benchmarks.membership import Game, TenthOfTheNoise, proven, without_post_processing
+from tests.support.noise_sources import SeededNoise
+
+CLAIM = Decimal(2)
+
+
+def test_a_membership_attack_passes_the_claim_only_with_a_tenth_of_the_noise(tmp_path):
+    with without_post_processing():
+        game = Game("attribute-ranking/table", CLAIM, 1e-9, tmp_path, ["every value at a bound"])
+        assert game.lower_bound(SeededNoise(), 240) <= CLAIM < game.lower_bound(TenthOfTheNoise(SeededNoise()), 240)
+
+
+def test_a_perfect_attack_proves_only_what_its_number_of_runs_allows():
+    surely = 0.025 ** (1 / 100)
+    assert proven(np.ones(100), np.zeros(100), 0.5, 0) == pytest.approx(np.log(surely / (1 - surely)))

@@ -1,0 +1,108 @@
+"""An upload and an order by clients that retry, and what must be true of them afterwards."""
+
+import hashlib
+import json
+import random
+import subprocess
+import sys
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+from uuid import UUID, uuid4
+
+import httpx
+
+from tests.system.e2e.market import wait_for
+
+ROWS = 400
+SCHEMA = {"fields": [{"name": name, "type": "number", "constraints": {"minimum": 0, "maximum": 1}} for name in "xy"]}
+
+
+class Journey:
+    def __init__(self, stack):
+        self.stack, self.title = stack, str(uuid4())
+        self.wallets = self._wallets()
+
+    def run(self):
+        self.dataset = self._settled("provider", f"datasets/{wait_for(self._upload, 'the upload')}/")
+        assert self.dataset["status"] == "listed", self.dataset
+        wanted = {"dataset": self.dataset["id"], "product": "clusters", "epsilon": 1, "options": {"k": 2}}
+        placed = self._insist("buyer", "POST", "orders/", json=wanted, headers={"Idempotency-Key": self.title})
+        self.order = self._settled("buyer", f"orders/{placed.json()['id']}/")
+
+    def check(self):
+        is_delivered = self.order["status"] == "delivered"
+        assert is_delivered or self.order["status"] == "failed"
+        assert len(self._listed()) == 1, "listed twice"
+        dataset, ledger = (UUID(self.dataset[name]).hex for name in ("id", "ledger"))
+        assert self._count(f"orders_order WHERE dataset_id = '{dataset}'") == 1, "ordered twice"
+        assert self._count(f"orders_release WHERE dataset_id = '{dataset}'") == is_delivered, "not published once"
+        charges = f"ledger_entry WHERE ledger_id = '{ledger}' AND kind = 'charge' AND buyer_id"
+        assert self._count(f"{charges} IS NULL") == 1, "the listing was not charged once"
+        assert is_delivered <= self._count(f"{charges} IS NOT NULL") <= 1, "the order was not charged once"
+        assert self._count("ledger_ledger WHERE held_units > 0") == 0, "budget is still held"
+        paid = Decimal(self.order["price"]) * is_delivered
+        available, held, earned = self.wallets
+        assert self._wallets() == (available - paid, held, earned + paid), "the money does not add up"
+        if is_delivered:
+            release = f"releases/{self.order['release']}/"
+            for file in self._insist("buyer", "GET", release).json()["files"]:
+                content = self._insist("buyer", "GET", f"{release}files/{file['name']}").content
+                assert hashlib.sha256(content).hexdigest() == file["sha256"]
+
+    def _upload(self):
+        """An answer can be lost, so the provider looks for the data set before sending it again."""
+        if listed := self._listed():
+            return listed[0]["id"]
+        rows = "x,y\n" + "".join(f"{random.random():.4f},{random.random():.4f}\n" for _ in range(ROWS))
+        form = {"title": self.title, "schema": json.dumps(SCHEMA), "epsilon_cap": 4, "approval": "automatic"}
+        made = self._try("provider", "POST", "datasets/", data=form, files={"file": ("points.csv", rows)})
+        return made and made.json()["id"]
+
+    def _listed(self):
+        return self._insist("provider", "GET", "datasets/", params={"q": self.title}).json()["results"]
+
+    def _wallets(self):
+        buyer, provider = (self._insist(role, "GET", "wallet/").json() for role in ("buyer", "provider"))
+        return Decimal(buyer["available"]), Decimal(buyer["held"]), Decimal(provider["earned"])
+
+    def _count(self, rows):
+        return self.stack.rows(f"SELECT count(*) FROM {rows}")[0][0]
+
+    def _settled(self, role, path):
+        def state():
+            body = self._insist(role, "GET", path).json()
+            return body["status"] not in ("ingesting", "queued", "running") and body
+
+        return wait_for(state, path)
+
+    def _insist(self, role, method, path, **request):
+        return wait_for(lambda: self._try(role, method, path, **request), path)
+
+    def _try(self, role, method, path, **request):
+        with suppress(httpx.TransportError), self.stack.market.client(role) as client:
+            response = client.request(method, path, **request)
+            assert not response.is_client_error, response.text
+            return response.is_success and response
+
+
+def another_buyer(stack):
+    """The token of a buyer in an organisation of their own."""
+    script = (
+        "import django; django.setup(); from marketplace.accounts.services import issue_token; "
+        "from tests.support import factories; print(issue_token(factories.buyer(), 'second')[1])"
+    )
+    folder = Path(__file__).parents[3]
+    return subprocess.check_output([sys.executable, "-c", script], env=stack.environment, cwd=folder, text=True).strip()
+
+
+def leftovers(stack):
+    """Jobs that are not done, and files that nothing refers to. Most would be copies of raw data."""
+    partitions = [keys for (keys,) in stack.rows("SELECT CAST(partitions AS text) FROM datasets_version")]
+    known = [key for keys in partitions for key in json.loads(keys)]
+    known += [key for (key,) in stack.rows("SELECT key FROM orders_releasefile")]
+    found = {path for folder in ("files", "tmp") for path in (stack.home / folder).rglob("*") if path.is_file()}
+    unknown = found - {stack.home / "files" / key for key in known}
+    files = [str(path) for path in unknown if not path.is_relative_to(stack.home / "files/receipts")]
+    tentative = stack.rows("SELECT id FROM jobs_tentativefiles WHERE leased_until IS NOT NULL")
+    return stack.rows("SELECT task FROM jobs_job") + tentative + files

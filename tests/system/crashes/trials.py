@@ -1,0 +1,98 @@
+"""One fault at one step of a journey, on a running node."""
+
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from tests.support.stacks import running_stack
+from tests.system.crashes.faults import node, small_disk
+from tests.system.crashes.journey import ROWS, Journey, leftovers
+from tests.system.crashes.steps import Steps
+from tests.system.e2e.market import wait_for
+
+_SURE_VISITS = 2
+_ONE_RESTART = threading.Lock()
+"""Whole nodes that start at once would time each other's use of the cores, and not their own recovery."""
+
+
+@dataclass
+class Outcome:
+    status: str
+    seconds: float
+    """From the end of the fault, or the start of the restart, to the end of the order."""
+
+
+class Rig:
+    def __init__(self, stack, steps, lease_seconds, can_fill_disk):
+        self.stack, self.steps, self.lease_seconds, self.can_fill_disk = stack, steps, lease_seconds, can_fill_disk
+        steps.begin()
+        Journey(stack).run()
+        self._wait_until_tidy()
+        self.visits = steps.visits()
+
+    def run(self, fault, step, seed=0):
+        """None if the journey did not pass the step, as when the sweeper was quicker to do it."""
+        trial = Trial(self, step, random.Random(seed))
+        self.steps.begin(step, trial.chance.randint(1, min(self.visits[step] or 1, _SURE_VISITS)))
+        journey = Journey(self.stack)
+        with ThreadPoolExecutor(1) as client, ExitStack() as turn:
+            if fault is node:
+                turn.enter_context(_ONE_RESTART)
+            trial.journey = client.submit(lambda: (journey.run(), time.monotonic())[1])
+            wait_for(lambda: self.steps.stopped_process() or (trial.journey.done() and not leftovers(self.stack)), step)
+            if not (stopped := self.steps.stopped_process()):
+                trial.journey.result()
+                return None
+            trial.process = psutil.Process(stopped)
+            try:
+                fault(trial)
+            finally:
+                trial.go_on()
+            mended_at = time.monotonic()
+            trial.restart()
+            turn.close()
+            seconds = trial.journey.result() - mended_at
+        self._wait_until_tidy()
+        journey.check()
+        assert not self.steps.drawn_twice()
+        return Outcome(journey.order["status"], max(seconds, 0))
+
+    def _wait_until_tidy(self):
+        try:
+            wait_for(lambda: not leftovers(self.stack), "a tidy node", seconds=4 * self.lease_seconds + 30)
+        except AssertionError:
+            raise AssertionError(f"left over: {leftovers(self.stack)}") from None
+
+
+class Trial:
+    def __init__(self, rig, step, chance):
+        self.stack, self.lease_seconds, self.step, self.chance = rig.stack, rig.lease_seconds, step, chance
+        self._steps = rig.steps
+        self.restart = lambda: None
+
+    def go_on(self):
+        """Let the process that waits at the step continue, if it lives."""
+        self._steps.go_on()
+
+    def wait_for_the_journey(self, seconds):
+        wait([self.journey], seconds)
+
+
+@contextmanager
+def running_rig(folder, name, haste=False):
+    """With `haste`, leases last 4 seconds in place of 30."""
+    settings = {
+        "DJANGO_SETTINGS_MODULE": "tests.system.crashes.settings",
+        "PYTHONPATH": str(Path(__file__).parents[3]),
+        "STOA_TEST_STEPS": str(folder),
+        "STOA_TEST_HASTE": "1" * haste,
+        "STOA_ROWS_A_PARTITION": str(ROWS // 2),
+    }
+    with small_disk(folder / "home") as is_small, running_stack(folder, name, **settings) as stack:
+        yield Rig(stack, Steps(folder), 4 if haste else 30, is_small)

@@ -1,0 +1,40 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support.machine import need
+from tests.system.e2e.browser import press
+from tests.system.e2e.market import running_demo
+
+PATIENCE_MS = 240_000
+
+
+@pytest.fixture
+def sign_in(market):
+    """Opens a page for a role. No page may raise an error or ask another host for anything."""
+    chromium, faults = need(shutil.which("chromium"), "Chromium on the path"), []
+
+    def open_page(role):
+        page = browser.new_context(base_url=market.url).new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("request", lambda sent: sent.url.startswith((market.url, "data:")) or faults.append(sent.url))
+        page.goto("/")
+        page.get_by_label("Username").fill(role)
+        page.get_by_label("Password").fill(market.passwords[role])
+        press(page, "Sign in")
+        return page
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield open_page
+    assert not faults
+
+
+@pytest.fixture(scope="package")
+def market(tmp_path_factory):
+    """It stops with this folder's tests, since even idle workers poll."""
+    with running_demo(tmp_path_factory.mktemp("market")) as running:
+        yield running
