@@ -12,8 +12,9 @@ from django.core.files.storage import default_storage
 from django.utils.crypto import salted_hmac
 
 from marketplace.core import storage
-from mechanisms import format_versions
+from mechanisms.format_versions import Format
 
+FORMAT = Format(version=1)
 _ROOT = "receipts/erased"
 
 
@@ -24,7 +25,7 @@ def key_of(provider: UUID) -> str:
 
 def record(ledger: UUID, name: UUID, at: datetime, digests: Iterable[int], are_erased: bool) -> None:
     """Doing it again changes nothing."""
-    entry = {"format": format_versions.VERSION, "at": at.timestamp(), "erased": are_erased, "digests": list(digests)}
+    entry = {"format": FORMAT.version, "at": at.timestamp(), "erased": are_erased, "digests": list(digests)}
     storage.write_once(f"{_ROOT}/{ledger}/{name}.json", json.dumps(entry).encode())
 
 
@@ -37,7 +38,7 @@ def digests(ledger: UUID) -> set[int]:
     entries = []
     for key in _keys(ledger):
         with default_storage.open(key) as file:
-            entries.append(format_versions.parse(file.read(), key))
+            entries.append(FORMAT.parse(file.read(), key))
     kept_out: set[int] = set()
     for entry in sorted(entries, key=lambda entry: entry["at"]):
         (kept_out.update if entry["erased"] else kept_out.difference_update)(entry["digests"])

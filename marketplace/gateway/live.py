@@ -15,13 +15,13 @@ from marketplace.core.errors import Conflict, Forbidden, NotFound
 from marketplace.datasets.places import places_of
 from marketplace.gateway.models import Gateway
 from marketplace.jobs.services import log_fault
-from mechanisms import format_versions
 from mechanisms.errors import InputError
 from mechanisms.geo.frame import Box
 from mechanisms.lbs.anonymizer import Anonymizer, LocationServer, TableServer
 from mechanisms.lbs.ogc import OgcServer
 from mechanisms.lbs.predictor import ConstantVelocity, load_predictor
 from mechanisms.products.lbs_cache.product import FILE
+from mechanisms.releases.running import FORMAT
 
 REFRESH_SECONDS = 2
 
@@ -93,7 +93,7 @@ class LiveGateways:
             anonymizer = Anonymizer(_server(gateway, resources), predictor, Box.of(schema), gateway.k, modes)
             resources.callback(anonymizer.close)
             if gateway.cache:
-                format_versions.check(gateway.cache.manifest.get("format", 1), "The release that warms the cache")
+                FORMAT.check(gateway.cache.manifest.get("format", 1), "The release that warms the cache")
                 # A release without places has nothing to load.
                 with default_storage.open(gateway.cache.files.get(name=FILE).key) as file, suppress(InputError):
                     anonymizer.warm(json.load(file), categories=None)

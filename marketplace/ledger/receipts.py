@@ -18,8 +18,9 @@ from django.core.files.storage import default_storage
 from marketplace.core import storage
 from marketplace.core.errors import Conflict
 from marketplace.ledger.models import Entry, Fork, Ledger
-from mechanisms import format_versions
+from mechanisms.format_versions import Format
 
+FORMAT = Format(version=1)
 BEHIND = "This node was restored from a backup, and its operator must bring the ledger up to date. Try again later."
 KINDS_OF_ENTRY = (Entry.Kind.CHARGE, Entry.Kind.CAP)
 _ROOT = "receipts/ledgers"
@@ -33,7 +34,7 @@ class LedgerBehind(Conflict):
 class Receipt(pydantic.BaseModel):
     """Of a charge, a cap or an erasure, whose id it has. It holds nothing about any person."""
 
-    format: int = format_versions.VERSION
+    format: int = FORMAT.version
     kind: Literal["charge", "cap", "erasure"]
     id: UUID
     at: datetime
@@ -131,4 +132,4 @@ def lost(ledger: UUID) -> list[Receipt]:
 
 def _read(key: str) -> Receipt:
     with default_storage.open(key) as file:
-        return Receipt.model_validate(format_versions.parse(file.read(), key))
+        return Receipt.model_validate(FORMAT.parse(file.read(), key))

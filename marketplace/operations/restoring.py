@@ -2,18 +2,13 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import cache
-from pathlib import PurePosixPath
-from typing import Any
-from uuid import UUID, uuid5
+from uuid import UUID
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q
 
 from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation, User
-from marketplace.core import storage
 from marketplace.datasets import changes
 from marketplace.datasets.erasure import keep_receipt
 from marketplace.datasets.models import Dataset, Erasure, Fingerprint, Upload
@@ -24,13 +19,11 @@ from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.receipts import Receipt
 from marketplace.orders.endings import call_off, free_holds
 from marketplace.orders.models import Order
-from mechanisms import format_versions
 from mechanisms.privacy.budget import Terms
-from mechanisms.releases.running import MANIFEST
 
 
 def complete_receipts() -> None:
-    """Write those that are missing: of a crash just after a commit, or of a version of Stoa that wrote none."""
+    """Write those that a crash just after a commit left out."""
     kept = {pk for ledger in receipts.ledgers() for pk in receipts.keys(ledger)}
     for pk in set(Entry.objects.filter(kind__in=receipts.KINDS_OF_ENTRY).values_list("pk", flat=True)) - kept:
         receipts.keep_entry(Entry.objects.get(pk=pk))
@@ -40,8 +33,7 @@ def complete_receipts() -> None:
 
 
 def problems() -> Iterator[str]:
-    """One for each ledger that sells nothing until `recharge`. An unknown release gets a receipt, and so blocks too."""
-    _keep_receipts_of_unknown_releases()
+    """One for each ledger that sells nothing until `recharge`."""
     for ledger, lost in _lost(has_provider=True):
         yield f"Ledger {ledger}: the database has lost {_counted(lost)}. To resume sales, run stoa verify --recharge."
 
@@ -53,16 +45,10 @@ def beyond_repair() -> Iterator[str]:
             titles = ", ".join(sorted({f'"{title}"' for receipt in lost for title in receipt.fingerprints.values()}))
             spent = Terms(lost[0].delta).epsilon_spent(units).normalize()
             yield f"Ledger {ledger} spent ε = {spent:f} on {titles}, but the database does not know its provider."
-    for order, manifest in _releases_without_receipt():
-        yield (
-            f'Order {order} spent ε = {manifest["epsilon"]:g} on "{manifest["dataset"]["title"]}", '
-            "but the database does not know that data set."
-        )
 
 
 def recharge() -> list[str]:
     """One sentence for each thing done. A row takes its receipt's id, so nothing can be put back twice."""
-    _keep_receipts_of_unknown_releases()
     _seal_unfinished_journals()
     return [line for ledger, lost in _lost(has_provider=True) for line in _bring_up_to_date(ledger, lost)]
 
@@ -156,50 +142,3 @@ def _fail(order: Order) -> None:
 def _counted(lost: list[Receipt]) -> str:
     kinds = [receipt.kind for receipt in lost]
     return ", ".join(f"{kinds.count(kind)} {kind}{'s' * (kinds.count(kind) > 1)}" for kind in sorted(set(kinds)))
-
-
-def _keep_receipts_of_unknown_releases() -> None:
-    for order, manifest in _releases_without_receipt():
-        if dataset := Dataset.objects.filter(pk=manifest["dataset"]["id"]).first():
-            receipts.keep(
-                dataset.ledger,
-                kind="charge",
-                id=uuid5(order, "charge"),
-                at=manifest["created_at"],
-                order=order,
-                buyer=Order.objects.filter(pk=order).values_list("buyer", flat=True).first(),
-                epsilon=str(manifest["epsilon"]),
-                units=manifest["budget"]["units"],
-            )
-
-
-def _releases_without_receipt() -> Iterator[tuple[UUID, dict[str, Any]]]:
-    """Those that spent this node's budget by an order that has no charge. Files come only after the charge's commit."""
-    folders = {UUID(name) for name in storage.folders_in("releases")}
-    explained = Order.objects.filter(budget_hold=None) | Order.objects.filter(
-        budget_hold__settlement__kind=Entry.Kind.CHARGE
-    )
-
-    @cache
-    def with_receipts() -> set[UUID | None]:
-        return {receipt.order for ledger in receipts.ledgers() for receipt in receipts.all_of(ledger)}
-
-    for order in sorted(folders - {pk for pair in explained.values_list("pk", "release") for pk in pair}):
-        manifest = _manifest_of(order)
-        is_made_here = manifest.get("id") == str(uuid5(order, "release"))  # a peer's copy has the peer's id
-        if is_made_here and not manifest.keys() & {"derived", "joint"} and order not in with_receipts():
-            yield order, manifest
-
-
-def _manifest_of(order: UUID) -> dict[str, Any]:
-    """Empty if it was never written whole, in which case nothing was delivered."""
-    for key in storage.files_in(f"releases/{order}"):
-        if PurePosixPath(key).name == MANIFEST:
-            try:
-                with default_storage.open(key) as file:
-                    return format_versions.parse(file.read(), key)
-            except format_versions.NewerFormat:
-                raise
-            except (FileNotFoundError, ValueError):
-                continue
-    return {}

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from mechanisms import format_versions
 from mechanisms.lbs.motion import LOOKOUTS, ROAD_SLOTS, STEP_FEATURES, Motion
+from mechanisms.lbs.predictor import FORMAT
 from mechanisms.lbs.windows import Windows
 
 HIDDEN, ROAD_WIDTH, MODE_WIDTH, HEAD_WIDTH = 32, 16, 8, 128
@@ -80,7 +80,7 @@ def export(network: Network, windows: Windows, modes: tuple[str, ...]) -> bytes:
     arrays = {name: weights.numpy() for name, weights in network.state_dict().items()}
     seconds = np.diff(windows.tracks[..., 0])
     arrays |= {
-        "format": format_versions.VERSION,
+        "format": FORMAT.version,
         "known": windows.tracks.shape[1],
         "modes": np.array(modes, str),
         "step_seconds": np.array([seconds.min() / 2, seconds.max() * 2]),

@@ -7,8 +7,10 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit
 
-from mechanisms import format_versions
+from mechanisms.format_versions import Format
 from mechanisms.lbs.motion import AHEAD, Motion, steady_course
+
+FORMAT = Format(version=1)
 
 
 class Predictor(Protocol):
@@ -74,5 +76,5 @@ class Lstm:
 
 def load_predictor(data: bytes) -> Lstm:
     with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-        format_versions.check(int(arrays.get("format", 1)), "The stored predictor")
+        FORMAT.check(int(arrays.get("format", 1)), "The stored predictor")
         return Lstm(arrays)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mechanisms import format_versions
+from mechanisms.format_versions import Format
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer, Spend
 from mechanisms.privacy.journal import Journal
@@ -18,6 +18,7 @@ from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Options, Product
 from mechanisms.schema.model import Schema
 
+FORMAT = Format(version=1)
 MANIFEST = "release.json"
 
 
@@ -62,7 +63,7 @@ def make_release(
 def stated(schema: Schema, guarantee: Guarantee, curator: Measurer) -> dict[str, Any]:
     """What `release.json` says of the guarantee."""
     return {
-        "format": format_versions.VERSION,
+        "format": FORMAT.version,
         "unit": "person",
         "person": f'all rows with one value of "{schema.person}"' if schema.person else "one row",
         **guarantee.to_json(),
@@ -87,7 +88,7 @@ def derive_release(
 
 
 def read_manifest(release: Path) -> dict[str, Any]:
-    return format_versions.parse((release / MANIFEST).read_bytes(), MANIFEST)
+    return FORMAT.parse((release / MANIFEST).read_bytes(), MANIFEST)
 
 
 def write_manifest(

@@ -2,10 +2,11 @@
 
 import os
 
-from mechanisms import format_versions
+from mechanisms.format_versions import Format
 
+FORMAT = Format(version=1)
 FORMAT_KEY = "stoa.format"
-FORMAT_METADATA = {FORMAT_KEY: str(format_versions.VERSION)}
+FORMAT_METADATA = {FORMAT_KEY: str(FORMAT.version)}
 ROWS_A_PARTITION = int(os.environ.get("STOA_ROWS_A_PARTITION") or 1_000_000)
 BYTES_A_PARTITION = 256 * 2**20  # decoded; it binds where a row has more than about 30 numbers
 ROWS_A_GROUP = 100_000

@@ -6,10 +6,9 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mechanisms import format_versions
 from mechanisms.ingest.cells.values import is_text
 from mechanisms.schema.model import Schema
-from mechanisms.storage.layout import FORMAT_KEY
+from mechanisms.storage.layout import FORMAT, FORMAT_KEY
 from mechanisms.storage.partition import Partition
 
 Opener = Callable[[], BinaryIO]
@@ -21,7 +20,7 @@ def open_partition(schema: Schema, opener: Opener) -> Partition:
         content = pa.BufferReader(file.read())
     text = [field.name for field in schema.fields if is_text(field, schema)]
     parquet = pq.ParquetFile(content, read_dictionary=text)
-    format_versions.check(int((parquet.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1)), "A stored partition")
+    FORMAT.check(int((parquet.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1)), "A stored partition")
     positions = {name: at for at, name in enumerate(parquet.schema_arrow.names)}
 
     def read_column(name: str) -> pa.Array:

@@ -11,7 +11,7 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from marketplace.cli.node import require_known_tables
-from mechanisms.format_versions import NewerFormat
+from mechanisms.format_versions import Format, NewerFormat
 from mechanisms.lbs.predictor import load_predictor
 from mechanisms.products.decision_tree.model import Tree
 from mechanisms.products.synthetic_mobility.product import load_model
@@ -40,6 +40,15 @@ def test_a_newer_predictor_is_refused():
     np.savez(file := io.BytesIO(), format=2)
     with pytest.raises(NewerFormat):
         load_predictor(file.getvalue())
+
+
+def test_a_new_version_of_one_format_leaves_the_others_as_they_were(tmp_path, monkeypatch):
+    monkeypatch.setattr("mechanisms.storage.store.FORMAT", Format(version=2))
+    pq.write_table(
+        pa.table({"age": [20.0], "plan": ["plus"]}, metadata={"stoa.format": "2"}), path := tmp_path / "part"
+    )
+    assert len(open_partition(Schema.parse(SCHEMA), partial(path.open, "rb")).rows_of_person) == 1
+    test_a_newer_predictor_is_refused()
 
 
 def test_a_newer_database_is_refused(db):

@@ -9,14 +9,15 @@ from typing import Any, Literal, Self
 import numpy as np
 import pydantic
 
-from mechanisms import format_versions
 from mechanisms.errors import InputError
+from mechanisms.format_versions import Format, NewerFormat
 from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves
 from mechanisms.products.decision_tree.estimating import Counts, estimate, sums_under
 from mechanisms.products.shared.labels import classes_of
 from mechanisms.schema.model import Field, Schema
 from mechanisms.storage.partition import Partition
 
+FORMAT = Format(version=1)
 FILE = "tree.json"
 
 
@@ -52,8 +53,8 @@ class Tree(pydantic.BaseModel):
     @classmethod
     def load(cls, folder: Path) -> Self:
         try:
-            return cls.model_validate(format_versions.parse((folder / FILE).read_bytes(), FILE))
-        except format_versions.NewerFormat:
+            return cls.model_validate(FORMAT.parse((folder / FILE).read_bytes(), FILE))
+        except NewerFormat:
             raise
         except (OSError, ValueError, RecursionError):
             raise InputError(

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 import pydantic
 
-from mechanisms import format_versions
 from mechanisms.errors import InputError
+from mechanisms.format_versions import Format
 from mechanisms.geo.frame import Box, period_days
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
@@ -23,6 +23,7 @@ from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
 from mechanisms.releases.contract import Derivation, ExpectedError, Options, Product
 from mechanisms.schema.model import Schema
 
+FORMAT = Format(version=1)
 MAX_PERSON_DAYS = 10_000_000
 COMMUTE_GRIDS = (0.01, 0.025, 0.05)
 _USUAL_PEOPLE, _USUAL_DAYS = 10_000, 30
@@ -69,7 +70,7 @@ class MobilityOptions(SizeOptions):
 
 
 def load_model(release: Path) -> MobilityModel:
-    written = format_versions.parse((release / _MODEL_FILE).read_bytes(), _MODEL_FILE)
+    written = FORMAT.parse((release / _MODEL_FILE).read_bytes(), _MODEL_FILE)
     return _MODELS[written["method"]].from_json(Schema.parse(written["schema"]), written["model"])
 
 
@@ -90,7 +91,7 @@ def _fit(
 def _write(model: MobilityModel, options: SizeOptions, rng: np.random.Generator, out: Path) -> None:
     method = next(name for name, kind in _MODELS.items() if type(model) is kind)
     written = {
-        "format": format_versions.VERSION,
+        "format": FORMAT.version,
         "method": method,
         "schema": model.schema.to_dict(),
         "model": model.to_json(),

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mechanisms import format_versions
+from mechanisms.format_versions import Format, save_in_parts
 from mechanisms.schema.model import Schema
 
+FORMAT = Format(version=1)
 FILE = "model.json"
 
 
@@ -41,17 +42,17 @@ class TableModel:
 
     def save(self, folder: Path) -> None:
         head = {
-            "format": format_versions.VERSION,
+            "format": FORMAT.version,
             "schema": self.schema.to_dict(),
             "rows": self.rows,
             "group_shares": self.group_shares.tolist(),
             "measured": self.measured,
         }
-        format_versions.save_in_parts(folder / FILE, head, "columns", map(_as_json, self.columns))
+        save_in_parts(folder / FILE, head, "columns", map(_as_json, self.columns))
 
     @classmethod
     def load(cls, folder: Path) -> "TableModel":
-        read = format_versions.parse((folder / FILE).read_bytes(), FILE, _with_packed_factor)
+        read = FORMAT.parse((folder / FILE).read_bytes(), FILE, _with_packed_factor)
         columns = [
             ColumnModel(step=each.pop("step", None), **{key: np.asarray(values) for key, values in each.items()})
             for each in read["columns"]

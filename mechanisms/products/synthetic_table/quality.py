@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mechanisms import format_versions
+from mechanisms.format_versions import Format
 from mechanisms.products.synthetic_table.mixture import marginal
 from mechanisms.products.synthetic_table.scoring import blur, scoring_bins
 from mechanisms.products.synthetic_table.synthesizer import Fitted
 
+FORMAT = Format(version=1)
 FILE = "quality.json"
 _DRAWS = 100
 _NOISE_LEFT = 0.3  # pooling measurements removes much of each one's noise, but seldom more than the rest
@@ -21,7 +22,7 @@ Interval = tuple[float, float]
 def write_quality(fitted: Fitted, rng: np.random.Generator, out: Path) -> None:
     columns, relations = _column_errors(fitted, rng), _relation_errors(fitted, rng)
     report = {
-        "format": format_versions.VERSION,
+        "format": FORMAT.version,
         "one_way_error": _shown(*np.mean([interval for _, interval in columns], axis=0)),
         "columns": [{"column": name, **_shown(*interval)} for name, interval in columns],
         "relations": [{"columns": names, **_shown(*interval)} for names, interval in relations],

@@ -55,9 +55,6 @@ class Node:
         assert done.exit_code == 0, (done.output, done.exception)
         return done.output
 
-    def forget_receipts(self):
-        shutil.rmtree(self.home / "files/receipts")
-
 
 @pytest.fixture
 def node(transactional_db, tmp_path, settings, monkeypatch):
@@ -126,18 +123,7 @@ def test_without_the_check_a_restore_overspends_and_the_guarantee_then_says_so(n
     assert (ledger.epsilon_cap, ledger.highest_epsilon_cap, ledger.free_units) == (1.5, Decimal("2.015"), 0)
 
 
-def test_a_release_with_no_receipt_is_found_at_the_start(node):
-    buyer, dataset, truth = sold_after_a_backup(node)
-    node.forget_receipts()
-    assert "lost 1 charge" in CliRunner().invoke(stoa, ["migrate"]).output
-    with pytest.raises(LedgerBehind):
-        order(buyer, dataset)
-    node.recharge()
-    assert spent(dataset) == truth
-
-
-@pytest.mark.parametrize("has_receipts", [True, False])
-def test_an_order_that_was_open_in_the_backup_is_not_drawn_again(node, has_receipts):
+def test_an_order_that_was_open_in_the_backup_is_not_drawn_again(node):
     buyer, dataset = make.buyer(), make.dataset()
     running, queued = order(buyer, dataset, 0.5), order(buyer, dataset, 0.5)
     work._begin(running)
@@ -146,10 +132,7 @@ def test_an_order_that_was_open_in_the_backup_is_not_drawn_again(node, has_recei
     assert make.finished(queued).status == make.finished(running).status == "delivered"
     truth = spent(dataset)
     node.run(RESTORE)
-    if has_receipts:
-        shutil.rmtree(node.home / "files/releases")
-    else:
-        node.forget_receipts()
+    shutil.rmtree(node.home / "files/releases")
     node.recharge()
     assert make.finished(queued).status == make.finished(running).status == "failed"
     assert (Answer.objects.count(), spent(dataset), verify()) == (answers, truth, [])
