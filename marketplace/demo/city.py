@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 
 from mechanisms.geo.frame import SECONDS_AN_HOUR, Box, is_weekend, period_days, utc_seconds
 from mechanisms.products.shared.sampling import invert
-from mechanisms.schema.model import SECONDS_A_DAY, Schema
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import SECONDS_A_DAY
 
 BOX = Box(south=40, north=42, west=-75, east=-73)
 FIRST_DAY = date(2024, 4, 1)

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.schema.model import SECONDS_A_DAY, Schema
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import SECONDS_A_DAY
 
 MILES_A_DEGREE = 69.09
 HOURS = 24

@@ -6,7 +6,7 @@ import numpy as np
 
 from mechanisms.geo.frame import SECONDS_AN_HOUR, Box, local_seconds
 from mechanisms.privacy.queries import Sensitivity
-from mechanisms.schema.model import SECONDS_A_DAY
+from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.partition import Partition
 
 WEIGHT = 1_024

@@ -16,7 +16,6 @@ from mechanisms.ingest.cells.ids import plain_ids
 from mechanisms.ingest.cells.pieces import BYTES_A_PIECE, decoded_bytes, pieces
 from mechanisms.ingest.cells.source import File, as_source
 from mechanisms.ingest.cells.text_table import TextTable
-from mechanisms.ingest.cells.values import is_text
 from mechanisms.ingest.formats.opening import open_table
 from mechanisms.ingest.formats.recognising import is_slow_to_open
 from mechanisms.ingest.likeness.held_rows import are_held
@@ -28,7 +27,7 @@ from mechanisms.ingest.tables.spill import Spill
 from mechanisms.ingest.tables.staging import sql_name, sql_names, stage
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch, scratch_space
-from mechanisms.schema.model import Schema
+from mechanisms.schema.model import Schema, is_text
 from mechanisms.storage.layout import FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITION, partition_name
 from mechanisms.wording import counted
 

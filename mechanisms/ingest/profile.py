@@ -7,7 +7,6 @@ import pydantic
 
 from mechanisms.ingest.advice.coordinates import POINTS_SHOWN
 from mechanisms.ingest.cells.source import File
-from mechanisms.ingest.cells.values import is_text
 from mechanisms.ingest.locations.records import Locations
 from mechanisms.ingest.partitioning import add_stored, open_plain_table
 from mechanisms.ingest.people.person_check import doubt_person
@@ -15,7 +14,9 @@ from mechanisms.ingest.tables.capping import cap_rows
 from mechanisms.ingest.tables.staging import Staged, count_people, create_staged, sql_name, stage
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch, scratch_space
-from mechanisms.schema.model import Field, FieldType, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema, is_text
+from mechanisms.schema.number_line import FieldType
 
 FIRST_ROWS = 10
 TOP_CATEGORIES = 200

@@ -11,7 +11,8 @@ from mechanisms.privacy.journal import Journal
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import KeySearch, NoiseSource, share_needed
 from mechanisms.privacy.queries import HeadCount
-from mechanisms.schema.model import MAX_CATEGORIES, Field, Schema
+from mechanisms.schema.fields import MAX_CATEGORIES, Field
+from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted
 
 HEAD_COUNT_SHARE = 0.01

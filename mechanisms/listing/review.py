@@ -11,7 +11,8 @@ from mechanisms.listing.domains.wide import crowding, wide_edges
 from mechanisms.listing.measuring import ListingCost, advice, refuse_if_unlistable
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.queries import HeadCount
-from mechanisms.schema.model import OTHER, Field, Schema
+from mechanisms.schema.fields import OTHER, Field
+from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 from mechanisms.wording import counted, quoted
 

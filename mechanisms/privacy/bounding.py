@@ -18,7 +18,8 @@ import numpy as np
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query, Sensitivity
-from mechanisms.schema.model import MAX_ROWS_PER_PERSON, Schema
+from mechanisms.schema.fields import MAX_ROWS_PER_PERSON
+from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _UNIT = 2**14  # finer scales more exactly; this is the most at which squares·unit² fits 64 bits

@@ -1,28 +1,25 @@
 """A schema as others see it: with nothing that only reading needs, and such that any validator accepts a release."""
 
-from __future__ import annotations
-
 import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mechanisms.schema.domains import Domains
+from mechanisms.schema.fields import Bound, Field
 from mechanisms.schema.formulas import inert
-
-if TYPE_CHECKING:
-    from mechanisms.schema.model import Bound, Field, Schema
+from mechanisms.schema.number_line import EPOCH
 
 _FOR_READING = {
     *("decimal_char", "group_char", "bare_number", "true_values", "false_values", "missing_values"),
     *("latest_year", "written_in", "made_from"),
 }
 _WITH_OFFSET = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ANY_MOMENT = datetime(2001, 2, 3, 16, 5, tzinfo=UTC)
 
 
-def public_field(schema: Schema, field: Field) -> dict[str, Any]:
+def public_field(schema: Domains, field: Field) -> dict[str, Any]:
     """Its format is the one in which releases are written, and its bounds are spelt in that."""
     shown = field if _keeps_format(schema, field) else field.model_copy(update={"format": "default"})
     keys = shown.model_dump(exclude=_FOR_READING)
@@ -38,7 +35,7 @@ def in_format(moment: datetime, pattern: str) -> str:
     return moment.strftime(pattern.replace("%Y", f"{moment.year:04}"))  # some C libraries write the year 1 as "1"
 
 
-def as_written(schema: Schema) -> dict[str, Any]:
+def as_written(schema: Domains) -> dict[str, Any]:
     written = schema.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     fields = []
     for field, rest in zip(schema.fields, written["fields"], strict=True):
@@ -56,7 +53,7 @@ def as_written(schema: Schema) -> dict[str, Any]:
     return written | {"fields": fields}
 
 
-def _keeps_format(schema: Schema, field: Field) -> bool:
+def _keeps_format(schema: Domains, field: Field) -> bool:
     """Not if a buyer could not read a release by it, as with Unix time or a year of two digits that means 1946."""
     pattern = field.time_format
     if not pattern or schema.mobility or field.made_from or field.latest_year or field.type == "yearmonth":
@@ -74,15 +71,15 @@ def _keeps_format(schema: Schema, field: Field) -> bool:
         return False
 
 
-def _moment(schema: Schema, field: Field, position: float) -> datetime:
+def _moment(schema: Domains, field: Field, position: float) -> datetime:
     if math.isinf(position):
         return _ANY_MOMENT
     if field.type == "date":
-        return _EPOCH + timedelta(days=position)
-    return (_EPOCH + timedelta(seconds=position)).astimezone(schema.zone if field.type == "datetime" else UTC)
+        return EPOCH + timedelta(days=position)
+    return (EPOCH + timedelta(seconds=position)).astimezone(schema.zone if field.type == "datetime" else UTC)
 
 
-def _public_bound(schema: Schema, field: Field, shown: Field, bound: Bound) -> Bound:
+def _public_bound(schema: Domains, field: Field, shown: Field, bound: Bound) -> Bound:
     position = schema.position(field, bound)
     if field.is_number:
         return schema.spell(field.name, position) if isinstance(bound, str) else bound
@@ -94,7 +91,7 @@ def _public_bound(schema: Schema, field: Field, shown: Field, bound: Bound) -> B
     return bound
 
 
-def _as_in_release(schema: Schema, field: Field, position: float) -> Bound:
+def _as_in_release(schema: Domains, field: Field, position: float) -> Bound:
     if field.time_format:
         return in_format(_moment(schema, field, position), field.time_format)
     if field.type == "datetime":
@@ -124,7 +121,7 @@ def _as_json(name: str, number: float) -> Bound:
     return next((each for each in (number, float(number)) if str(each) == name), name)
 
 
-def _write_range(schema: Schema, field: Field, keys: dict[str, Any]) -> None:
+def _write_range(schema: Domains, field: Field, keys: dict[str, Any]) -> None:
     """Other programs take the constraints to hold for every value. Where that takes other bounds, both are given."""
     usual = [keys["constraints"][end] for end in ("minimum", "maximum")]
     every = sorted([*usual, *field.codes], key=lambda bound: schema.position(field, bound))
@@ -136,7 +133,7 @@ def _write_range(schema: Schema, field: Field, keys: dict[str, Any]) -> None:
         keys["usualRange"] = usual
 
 
-def _cut_to_format(schema: Schema, field: Field, bound: Bound) -> Bound:
+def _cut_to_format(schema: Domains, field: Field, bound: Bound) -> Bound:
     """A bound that the format cannot hold, such as 23:59:59 in %H:%M, is cut as a release's values are."""
     position = schema.position(field, bound)
     spelt = _as_in_release(schema, field, position)

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.schema.model import OTHER, Schema
+from mechanisms.schema.fields import OTHER
+from mechanisms.schema.model import Schema
 from mechanisms.storage.mixing import mix
 
 T = TypeVar("T")

@@ -6,8 +6,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mechanisms.ingest.cells.values import is_text
-from mechanisms.schema.model import Schema
+from mechanisms.schema.model import Schema, is_text
 from mechanisms.storage.layout import FORMAT, FORMAT_KEY
 from mechanisms.storage.partition import Partition
 

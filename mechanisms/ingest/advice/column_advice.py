@@ -15,7 +15,7 @@ from mechanisms.ingest.cells.spellings import read_moment, read_number
 from mechanisms.ingest.cells.text_table import TextTable
 from mechanisms.ingest.cells.values import ALWAYS_MISSING, looks_missing
 from mechanisms.ingest.names.roles import is_axis
-from mechanisms.schema.model import Field
+from mechanisms.schema.fields import Field
 from mechanisms.wording import quoted
 
 _HEADER_DOUBT = "Its name looks like a value. Names are public, so add a header if the file's first row is data."

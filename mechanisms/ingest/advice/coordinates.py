@@ -7,7 +7,7 @@ import pyarrow as pa
 from mechanisms.ingest.cells.made_columns import columns_of, made_texts
 from mechanisms.ingest.cells.spellings import read_number
 from mechanisms.ingest.names.roles import is_axis
-from mechanisms.schema.model import Field
+from mechanisms.schema.fields import Field
 
 POINTS_SHOWN = 1_500
 _MOST_COLUMNS = 6

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mechanisms.ingest.names.hints import Noun, meaning, words
 from mechanisms.ingest.people.id_shapes import Look, Shape, mostly, shape_of
 from mechanisms.ingest.people.id_standing import MANY
-from mechanisms.schema.model import Field
+from mechanisms.schema.fields import Field
 
 HOLDS_IDS = "It seems to hold ids."
 _PART_OF_A_NAME = re.compile(r"(?:.* )?(?:middle|maiden|nick|contact|user) ?names?(?: \d+)?|names|nom|nombre")

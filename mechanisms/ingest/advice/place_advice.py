@@ -16,7 +16,8 @@ from mechanisms.ingest.cells.text_table import name_key
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.names.hints import words
 from mechanisms.ingest.names.roles import axes_of, zone_of
-from mechanisms.schema.model import Field, MadeFrom, Schema
+from mechanisms.schema.fields import Field, MadeFrom
+from mechanisms.schema.model import Schema
 
 _AXES = ("latitude", "longitude")
 _TOWER = re.compile(r"\b(tower|antenna|bts|cell ?id)\b")

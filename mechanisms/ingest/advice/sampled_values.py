@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from mechanisms.schema.model import Field
+from mechanisms.schema.fields import Field
 
 Detected = tuple[Field, str | None]
 """A field, and a question if its values could be read in two ways."""

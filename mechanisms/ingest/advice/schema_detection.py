@@ -22,7 +22,9 @@ from mechanisms.ingest.people.id_shapes import Shape
 from mechanisms.ingest.people.id_standing import MANY
 from mechanisms.ingest.people.person_search import Verdict, search
 from mechanisms.ingest.proposal import Proposal
-from mechanisms.schema.model import MAX_COLUMNS, Field, Schema
+from mechanisms.schema.domains import MAX_COLUMNS
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 from mechanisms.wording import quoted
 
 _NO_PERSON = (

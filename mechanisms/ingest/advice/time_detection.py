@@ -17,7 +17,8 @@ from mechanisms.ingest.cells.spellings import (
     split_moment,
 )
 from mechanisms.ingest.names.hints import Noun, meaning, words
-from mechanisms.schema.model import SERIAL, Field
+from mechanisms.schema.fields import Field
+from mechanisms.schema.number_line import SERIAL
 from mechanisms.wording import quoted
 
 _DAY_ORDERS = ("%d{0}%m{0}%Y", "%m{0}%d{0}%Y", "%d{0}%m{0}%y", "%m{0}%d{0}%y", "%y{0}%m{0}%d", "%d{0}%b{0}%y")

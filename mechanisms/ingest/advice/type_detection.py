@@ -10,7 +10,8 @@ from mechanisms.ingest.advice.identifiers import is_id_like
 from mechanisms.ingest.advice.sampled_values import Detected, common, fits, thinned
 from mechanisms.ingest.advice.time_detection import detect_time
 from mechanisms.ingest.cells.spellings import Finding, read_number, split_amount
-from mechanisms.schema.model import MAX_MAGNITUDE, Field
+from mechanisms.schema.fields import Field
+from mechanisms.schema.number_line import MAX_MAGNITUDE
 from mechanisms.wording import listed, quoted
 
 _PLAIN = re.compile(r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,20}))?")  # most numbers, which leave nothing to judge

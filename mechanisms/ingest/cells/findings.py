@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.spellings import Finding
-from mechanisms.schema.model import OTHER, Field
+from mechanisms.schema.fields import OTHER, Field
 from mechanisms.wording import counted, listed, quoted
 
 UNREADABLE_SHARE = 0.1

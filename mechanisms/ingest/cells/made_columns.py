@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from mechanisms.ingest.cells.text_table import TextBatch, TextTable, as_text, name_key
 from mechanisms.ingest.cells.values import ALWAYS_MISSING, MISSING_SIGNS
-from mechanisms.schema.model import Field, MadeFrom, Schema
+from mechanisms.schema.fields import Field, MadeFrom
+from mechanisms.schema.model import Schema
 
 _NUMBER = r"[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"
 _LONGITUDE, _LATITUDE = f"(?P<longitude>{_NUMBER})", f"(?P<latitude>{_NUMBER})"

@@ -8,7 +8,8 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
 
 from mechanisms.ingest.cells.currencies import CURRENCY, currency_named
-from mechanisms.schema.model import EPOCH_TICKS, SECONDS_A_DAY, SERIAL, Field, in_century
+from mechanisms.schema.fields import Field
+from mechanisms.schema.number_line import EPOCH_TICKS, SECONDS_A_DAY, SERIAL, in_century
 
 LAST_PLAIN_YEAR = 2039
 """Without `latestYear`, 69 to 99 are 1969 to 1999 and 00 to 39 are 2000 to 2039. The others are more often births."""

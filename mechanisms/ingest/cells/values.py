@@ -36,7 +36,9 @@ from mechanisms.ingest.cells.spellings import (
     read_number,
 )
 from mechanisms.ingest.cells.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key
-from mechanisms.schema.model import EPOCH_TICKS, MAX_MAGNITUDE, SECONDS_A_DAY, Field, Schema, place_of
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema, is_text
+from mechanisms.schema.number_line import EPOCH_TICKS, MAX_MAGNITUDE, SECONDS_A_DAY, place_of
 from mechanisms.wording import quoted
 
 ALWAYS_MISSING = frozenset({"", "NULL", "null", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "\\N"})
@@ -62,11 +64,6 @@ _UUID = r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"
 
 Reading = tuple[float | str | None, Finding]
 Key = TypeVar("Key", bound=Hashable)
-
-
-def is_text(field: Field, schema: Schema) -> bool:
-    """Whether the column is stored as text, and not on the number line."""
-    return field.is_category or field.name == schema.person
 
 
 def looks_missing(text: str) -> bool:

@@ -16,7 +16,8 @@ from mechanisms.ingest.formats import refused
 from mechanisms.ingest.formats.json_records import Records, read_records
 from mechanisms.ingest.formats.row_table import MISSHAPEN_SHARE
 from mechanisms.ingest.formats.totals import Totals
-from mechanisms.schema.model import MAX_COLUMNS, Schema
+from mechanisms.schema.domains import MAX_COLUMNS
+from mechanisms.schema.model import Schema
 from mechanisms.wording import counted, listed
 
 _COMMON_SHARE = 0.01  # of records; names are public, and a rarer key may itself be someone's data

@@ -14,7 +14,8 @@ from mechanisms.ingest.cells.text_table import name_key, unpacked_limit
 from mechanisms.ingest.formats import confinement
 from mechanisms.ingest.formats.statistics_values import Meaning
 from mechanisms.ingest.formats.typed_table import MAX_TYPED_ROWS, TypedTable
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 MAX_READER_MEMORY = 3 * 10**9
 _HEADER_SECONDS, _READING_SECONDS = 60, 6 * 3_600

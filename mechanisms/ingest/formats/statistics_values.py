@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mechanisms.ingest.cells.text_table import as_text, name_key
-from mechanisms.schema.model import SECONDS_A_DAY, Field
+from mechanisms.schema.fields import Field
+from mechanisms.schema.number_line import SECONDS_A_DAY
 
 _LABELLED_ROWS, _LABELLED_VALUES = 0.9, 0.75  # less would take a scale with named ends for categories
 _NO_ANSWER = re.compile(

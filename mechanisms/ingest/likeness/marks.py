@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from mechanisms.ingest.cells.ids import plain_ids
 from mechanisms.ingest.cells.values import FALSE_WORDS, TRUE_WORDS
 from mechanisms.ingest.workspace import Scratch
-from mechanisms.schema.model import SECONDS_A_DAY, Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.mixing import mix
 
 Marks = NDArray[np.uint64]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from zoneinfo import available_timezones
 
 from mechanisms.ingest.names.hints import words
-from mechanisms.schema.model import Field
+from mechanisms.schema.fields import Field
 
 _NAMES = {
     "latitude": r"(.* )?lat(itude)?( .*)?",

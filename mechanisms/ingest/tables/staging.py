@@ -17,10 +17,11 @@ from mechanisms.ingest.cells.findings import Tally, check_findings, describe_fin
 from mechanisms.ingest.cells.pieces import decoded_bytes, pieces_of
 from mechanisms.ingest.cells.spellings import Finding
 from mechanisms.ingest.cells.text_table import NO_ROWS, TextBatch, TextTable, as_text, name_key
-from mechanisms.ingest.cells.values import ColumnReader, is_text
+from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema, is_text
 from mechanisms.wording import counted, listed, quoted
 
 _LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)

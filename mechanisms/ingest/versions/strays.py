@@ -14,7 +14,8 @@ from mechanisms.ingest.likeness.marks import stored_column, stored_people
 from mechanisms.ingest.profile import HANDFUL, TOP_CATEGORIES
 from mechanisms.ingest.versions.concerns import Concern, Kind
 from mechanisms.ingest.versions.widening import day_of, last_of_month, round_bound
-from mechanisms.schema.model import OTHER, Field, Schema
+from mechanisms.schema.fields import OTHER, Field
+from mechanisms.schema.model import Schema
 from mechanisms.wording import counted, listed, quoted
 
 _SEVERAL = 3  # fewer people's odd rows hold no version up, unless they are most of the file

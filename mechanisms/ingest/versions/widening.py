@@ -9,7 +9,8 @@ import pydantic
 from mechanisms.errors import InputError, explain
 from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.ingest.versions.round_numbers import above, below, degree_step, number_step
-from mechanisms.schema.model import MAX_CATEGORIES, Bound, Constraints, Field, Schema
+from mechanisms.schema.fields import MAX_CATEGORIES, Bound, Constraints, Field
+from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted
 
 Domains = Mapping[str, Mapping[str, Any]]

@@ -14,7 +14,7 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
-from mechanisms.schema.model import MAX_CODES, Field
+from mechanisms.schema.fields import MAX_CODES, Field
 
 _WIDE_SHARE, _ENDS_SHARE = 0.45, 0.22  # the wide look decides whether a column is listed at all
 _SHARE_FOR_A_LOOK = 0.03  # at a code that is not a usual one

@@ -9,7 +9,8 @@ from mechanisms.listing.domains.wide import bar, on_the_line
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
-from mechanisms.schema.model import SECONDS_A_DAY, Field
+from mechanisms.schema.fields import Field
+from mechanisms.schema.number_line import SECONDS_A_DAY
 
 MOST_LOOKS = 4
 _CELLS_A_LOOK = 1_024

@@ -13,7 +13,8 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
-from mechanisms.schema.model import SECONDS_A_DAY, Field
+from mechanisms.schema.fields import Field
+from mechanisms.schema.number_line import SECONDS_A_DAY
 
 _PEOPLE_A_CELL = 2.5  # in deviations: narrower cells place a period's end more finely, until noise hides it
 _HIGHEST_FLOOR = 2.0  # in deviations a cell: a higher one would cut off a thin tail

@@ -10,7 +10,8 @@ from mechanisms.listing.domains.zoom import Bulk
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
-from mechanisms.schema.model import MAX_MAGNITUDE, Field
+from mechanisms.schema.fields import Field
+from mechanisms.schema.number_line import MAX_MAGNITUDE
 
 _REACHES = (0.15, 0.4, 0.8, 1.5, 3, 6, 12, 25)  # in spans of the crowd
 _BOX_REACH = 6  # people's journeys beyond that would leave the map too coarse at home

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mechanisms.privacy.noise import Noise
-from mechanisms.schema.model import MAX_MAGNITUDE, Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import MAX_MAGNITUDE
 
 FALSE_ALARM = 1e-6  # for one cell; a column has a few hundred
 ZERO_WIDTH = 1e-12

@@ -11,7 +11,7 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
-from mechanisms.schema.model import Field
+from mechanisms.schema.fields import Field
 
 _FINE_CELLS = (32, 80)  # the fewest and the most
 _PEOPLE_A_CELL = 3  # in deviations, were people spread evenly

@@ -11,7 +11,8 @@ from mechanisms.privacy.marginals import Marginal
 from mechanisms.products.attribute_ranking.classifiers import Attributes, Simulations
 from mechanisms.products.attribute_ranking.gains import by_class, label_tables
 from mechanisms.products.attribute_ranking.posterior import Layout, draw_tables
-from mechanisms.schema.model import OTHER, Field, Schema
+from mechanisms.schema.fields import OTHER, Field
+from mechanisms.schema.model import Schema
 
 _MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 20, 4, 15_000
 _VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.25, 0.03

@@ -8,7 +8,8 @@ from scipy.special import xlogy
 from mechanisms.privacy.bounding import WHOLE, Bound
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.products.shared.labels import classes_of, features, label_axis
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 BINS = 10
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.tree_counts import Split, TreeSpace
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 FEW_VALUES = 5
 """Every grouping of so few categories is a candidate."""

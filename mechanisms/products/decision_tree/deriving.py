@@ -12,7 +12,8 @@ from mechanisms.products.decision_tree.model import Tree, build_tree
 from mechanisms.products.shared.labels import classes_of, features, label_axis
 from mechanisms.products.synthetic_table import released
 from mechanisms.releases.running import read_manifest
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _MOST_ROWS, _MOST_VALUES, _MOST_SPLITS = 100_000, 10_000_000, 300

@@ -17,7 +17,8 @@ from mechanisms.products.decision_tree import candidates
 from mechanisms.products.decision_tree.estimating import Counts
 from mechanisms.products.decision_tree.model import Tree, build_tree
 from mechanisms.products.shared.labels import classes_of, features, label_axis
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 FEWEST_SPLITS = 12
 _MOST_COUNTS, _MOST_WORK, _MOST_SPLITS = 30_000_000, 400_000_000, 100

@@ -14,7 +14,8 @@ from mechanisms.format_versions import Format, NewerFormat
 from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves
 from mechanisms.products.decision_tree.estimating import Counts, estimate, sums_under
 from mechanisms.products.shared.labels import classes_of
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 FORMAT = Format(version=1)

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from mechanisms.products.decision_tree.model import Branch, Leaf, Tree, sides_of
 from mechanisms.products.shared.labels import features
-from mechanisms.schema.model import OTHER, Field
+from mechanisms.schema.fields import OTHER, Field
 
 _IR_VERSION, _OPSETS = 8, {"": 17, "ai.onnx.ml": 2}
 

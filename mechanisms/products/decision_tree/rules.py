@@ -7,7 +7,8 @@ from fractions import Fraction
 
 from mechanisms.products.decision_tree.model import Branch, Leaf, Tree
 from mechanisms.products.shared.noisy_counts import is_faint
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 _MOST_NAMED = 12
 _DIGITS = 5  # of a column's range, that a threshold shows

@@ -5,7 +5,8 @@ import pydantic
 from mechanisms.errors import InputError
 from mechanisms.privacy.marginals import Axis
 from mechanisms.releases.contract import Options
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 MAX_CLASSES = 50
 

@@ -10,7 +10,8 @@ from mechanisms.privacy.curator import Measurement
 from mechanisms.privacy.marginals import Axis
 from mechanisms.products.shared.repair import lowered_to
 from mechanisms.products.synthetic_table.steps import Ruler
-from mechanisms.schema.model import OTHER, Field, Schema
+from mechanisms.schema.fields import OTHER, Field
+from mechanisms.schema.model import Schema
 
 _FALSE_ALARM = 1e-5
 _CLEAR = 3.5  # in deviations

@@ -6,7 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mechanisms.releases.output import as_stored
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _VALUES_A_BATCH = 5_000_000

@@ -9,7 +9,8 @@ from mechanisms.products.shared.sampling import spread
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.steps import Ruler
 from mechanisms.releases.output import Columns
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 _CELLS_A_BATCH = 5_000_000
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mechanisms.privacy.marginals import Axis
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 BINS = 32
 _BLUR = 0.3  # the share of rows that a cell spreads into the wrong bins, if it is wider than they are and uneven inside

@@ -8,7 +8,9 @@ import numpy as np
 from mechanisms.privacy.bounding import Bound, RowCounts
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
-from mechanisms.schema.model import SECONDS_A_DAY, Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.partition import Partition
 
 _SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL = 0.015, 0.03

@@ -15,7 +15,8 @@ from mechanisms.products.synthetic_mobility.routines import queries
 from mechanisms.products.synthetic_mobility.routines.areas import mix_by_site, nested_areas
 from mechanisms.products.synthetic_mobility.routines.density import measure_density
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
-from mechanisms.schema.model import SECONDS_A_DAY, Schema
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import SECONDS_A_DAY
 
 _HEAD_COUNT_SHARE = 0.02
 # Shares of the rest: the map, roles by area, hours, rhythm, daily range, commutes and records a day.

@@ -12,7 +12,8 @@ from mechanisms.products.shared.sampling import invert, invert_within, quantiles
 from mechanisms.products.synthetic_mobility.model import Records
 from mechanisms.products.synthetic_mobility.routines.coupling import couple_by_bins, couple_by_reach
 from mechanisms.products.synthetic_mobility.routines.queries import DAILY_COUNTS, ELSEWHERE, HOME, SMALL_HOURS, WORK
-from mechanisms.schema.model import SECONDS_A_DAY, Schema
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import SECONDS_A_DAY
 
 HAUNTS = 12
 """Places that each person visits besides home and work."""

@@ -11,7 +11,8 @@ from mechanisms.products.shared.sampling import spread, spread_within
 from mechanisms.products.synthetic_mobility.model import Records
 from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.products.synthetic_mobility.where.queries import MAX_RECORDS_AN_HOUR
-from mechanisms.schema.model import SECONDS_A_DAY, Schema
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import SECONDS_A_DAY
 
 COMMUTE_BANDS = 6
 _BEARINGS = 32

@@ -1,0 +1,208 @@
+"""The parts of a schema: its fields, and the keys `privacy` and `mobility`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import pydantic
+from pydantic.alias_generators import to_camel
+
+from mechanisms.schema import standard
+from mechanisms.schema.number_line import FieldType, checked_number
+
+MAX_CATEGORIES = 2_000
+MAX_CODES = 20
+MAX_ROWS_PER_PERSON = 100_000
+MAX_LISTING_SHARE = 0.9
+OTHER = "other"  # the one value that stands for every category outside the domain
+
+Bound = pydantic.StrictInt | pydantic.StrictFloat | str
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f'"{name}" is not a time zone such as America/New_York') from None
+    return name
+
+
+Zone = Annotated[str, pydantic.AfterValidator(_known_zone)]
+
+
+class Part(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(
+        frozen=True, extra="forbid", alias_generator=to_camel, populate_by_name=True, coerce_numbers_to_str=True
+    )
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+
+class Constraints(Part):
+    """A column's public domain."""
+
+    enum: Annotated[tuple[str, ...], pydantic.Field(min_length=1, max_length=MAX_CATEGORIES)] | None = None
+    minimum: Bound | None = None
+    maximum: Bound | None = None
+    exclusive_minimum: Bound | None = None
+    exclusive_maximum: Bound | None = None
+    """A schema turns these two into the nearest bounds that are inclusive."""
+    required: bool = False
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _without_unused_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        return {key: value for key, value in given.items() if key not in standard.UNUSED_KEYS and ":" not in key}
+
+
+class MadeFrom(Part):
+    """The file's columns that give a field's values: a date and a clock, or points such as POINT(4.9 52.4)."""
+
+    date: str | None = None
+    clock: str | None = None
+    latitude: str | None = None
+    longitude: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.model_dump(exclude_none=True).values())
+
+
+class Field(Part):
+    name: Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+    type: FieldType = "string"
+    format: str = "default"
+    title: str = ""
+    description: str = ""
+    decimal_char: Literal[".", ","] | None = None
+    group_char: Annotated[str, pydantic.StringConstraints(pattern=r"^\D?$")] | None = None
+    bare_number: bool = True
+    true_values: tuple[str, ...] = ("true", "yes", "1")
+    false_values: tuple[str, ...] = ("false", "no", "0")
+    missing_values: tuple[str, ...] | None = None
+    """In place of the schema's."""
+    latest_year: Annotated[int, pydantic.Field(ge=100, le=9999)] | None = None
+    """A year of two digits lies in the hundred years that end with this one."""
+    written_in: Zone | None = None
+    """The zone of times that have no offset, where it is not the schema's."""
+    made_from: MadeFrom | None = None
+    category_labels: tuple[tuple[str, str], ...] = ()
+    categories_ordered: bool = False
+    constraints: Constraints = Constraints()
+    codes: Annotated[tuple[Bound, ...], pydantic.Field(max_length=MAX_CODES)] = ()
+    """Values outside the bounds that are kept as they are, such as 9999-12-31 for "still open"."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_the_standard(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        own = {*cls.model_fields, *cls.names(), "categories", "usualRange"}
+        elsewhere = [*Constraints.names(), *Privacy.names(), "privacy", "mobility"]
+        return standard.without_custom_keys(standard.field_keys(given), own, elsewhere)
+
+    @pydantic.model_validator(mode="after")
+    def _without_what_says_nothing(self) -> Self:
+        named = self.constraints.enum or ()
+        labels = dict(self.category_labels)
+        object.__setattr__(self, "category_labels", tuple((name, labels[name]) for name in named if name in labels))
+        if OTHER in named and self.missing_values == ("",):
+            object.__setattr__(self, "missing_values", None)
+        return self
+
+    @property
+    def is_category(self) -> bool:
+        return self.type in ("string", "boolean") or self.constraints.enum is not None
+
+    @property
+    def is_number(self) -> bool:
+        """Whether its places on the number line are its values, as they are not for dates, months and times."""
+        return self.type in ("integer", "number") and not self.is_category
+
+    @property
+    def is_time(self) -> bool:
+        """Whether it is days or seconds since 1970."""
+        return self.type in ("date", "datetime")
+
+    @property
+    def has_period(self) -> bool:
+        """Whether a later version is expected to run past its maximum."""
+        return self.is_time or self.type == "yearmonth"
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its values are whole numbers on the number line."""
+        return self.type != "number"
+
+    @property
+    def time_format(self) -> str | None:
+        """The `strptime` pattern, if the schema gives one."""
+        takes_one = self.is_time or self.type in ("time", "yearmonth")
+        return self.format.removeprefix("fmt:") if takes_one and "%" in self.format else None
+
+    @property
+    def is_declared(self) -> bool:
+        if self.is_category:
+            return self.type == "boolean" or self.constraints.enum is not None
+        return self.type == "time" or (self.constraints.minimum is not None and self.constraints.maximum is not None)
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """The values that a category column can take, with "other" where a value could be unknown."""
+        if self.type == "boolean":
+            return ("false", "true")
+        named = self.constraints.enum or ()
+        return named if OTHER in named else (*named, OTHER)
+
+    @property
+    def category_numbers(self) -> list[float] | None:
+        """The enum of an integer or a number column, as numbers. None if it holds anything else."""
+        if self.type not in ("integer", "number") or self.constraints.enum is None:
+            return None
+        try:
+            numbers = [checked_number(float(name), self.is_whole) for name in self.constraints.enum]
+        except ValueError:
+            return None
+        pairs = zip(self.constraints.enum, numbers, strict=True)
+        return [int(number) if self.is_whole or name.lstrip("-").isdecimal() else number for name, number in pairs]
+
+    def constrained(self, **changes: Any) -> "Field":
+        return self.model_copy(update={"constraints": self.constraints.model_copy(update=changes)})
+
+
+class Privacy(Part):
+    person: str | None = None
+    max_rows_per_person: Annotated[int, pydantic.Field(ge=1, le=MAX_ROWS_PER_PERSON)] | None = None
+    each_row_is_a_person: pydantic.StrictBool = False
+    """The provider's word that rows are different people, although a column that looks like an id repeats."""
+    listing_share: Annotated[float, pydantic.Field(ge=0.001, le=MAX_LISTING_SHARE)] | None = None
+    """The share of the cap to spend on finding domains. By default it follows from the noisy head count."""
+    declared: tuple[str, ...] | None = None
+    """Set by a listing: the columns whose domain came from the provider, wholly or in part, outside the guarantee."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _has_a_person_to_limit(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("maxRowsPerPerson") not in (None, 1) and not given.get("person"):
+            raise ValueError("maxRowsPerPerson needs the person column. Name it in privacy.person")
+        return given
+
+    @pydantic.model_validator(mode="after")
+    def _names_the_person_once(self) -> Self:
+        if self.person and self.each_row_is_a_person:
+            raise ValueError("eachRowIsAPerson is for a table with no person column. Remove it, or privacy.person")
+        return self
+
+
+class Mobility(Part):
+    time: str
+    latitude: str
+    longitude: str
+    timezone: Zone = "UTC"
+    mode: str | None = None
+    tower: str | None = None
+    """The column of tower ids, in a file that has those in place of coordinates."""
