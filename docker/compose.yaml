@@ -1,4 +1,4 @@
-# One node on one host. docs/deployment.md shows how to make the secrets.
+# One node on one host. docs/reference/deployment.md shows how to make the secrets.
 name: stoa
 
 x-stoa: &stoa

@@ -36,7 +36,7 @@ from tests.support import factories as make
 from tests.support import shops
 from tests.support.machine import need
 
-GUIDE = (Path(__file__).parents[3] / "docs/operations.md").read_text()
+GUIDE = (Path(__file__).parents[3] / "docs/reference/backups.md").read_text().split("\n## With PostgreSQL\n")[0]
 BACK_UP, RESTORE, RECHARGE = re.findall(r"^```bash\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE)
 ROOM_FOR_ONE = {"epsilon_cap": 1.5, "delta": 0, "buyer_share": 1}
 

@@ -13,7 +13,7 @@ from tests.support.machine import THOROUGH, need
 from tests.support.stacks import POSTGRES
 from tests.system.operating.steps import CHECKOUT, production
 
-GUIDE = (CHECKOUT / "docs/postgresql-backups.md").read_text()
+GUIDE = (CHECKOUT / "docs/reference/backups.md").read_text().split("\n## With PostgreSQL\n")[1]
 (NAME_BUCKET, DUMP, COPY_BUCKET, COPY_HOME, LOAD, RESTORE_BUCKET, RECHARGE, TIDY) = re.findall(
     r"^```bash\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE
 )
