@@ -13,8 +13,11 @@ from django.apps import apps
 from django.conf import settings
 from django.db import connection
 
+pytest_plugins = ["tests.support.chance"]
+
 HOME = tempfile.mkdtemp(prefix="stoa-test-")
 atexit.register(shutil.rmtree, HOME, ignore_errors=True)
+Path(HOME, "secret-key").write_text("The same key in every run, since digests of people depend on it.")
 os.environ.update(STOA_HOME=HOME, DJANGO_SETTINGS_MODULE="marketplace.settings")
 os.environ.pop("STOA_BROKER_URL", None)
 os.environ["STOA_DATABASE_URL"] = os.environ.get("STOA_TEST_DATABASE_URL", "")

@@ -1,13 +1,16 @@
 """What many tests share."""
 
 import os
-import uuid
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+_databases = count()
 
 
 def need(present, what):
@@ -29,7 +32,7 @@ def real_data(name):
 def postgres_database(template="template1"):
     """The name and the address of a database that lasts for the block."""
     url = need(os.environ.get("STOA_TEST_POSTGRES_URL"), "PostgreSQL at STOA_TEST_POSTGRES_URL")
-    name = f"scratch_{uuid.uuid4().hex}"
+    name = f"scratch_{os.getpid()}_{next(_databases)}"
     with psycopg.connect(url, autocommit=True) as server:
         server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         yield name, urlsplit(url)._replace(path=f"/{name}").geturl()

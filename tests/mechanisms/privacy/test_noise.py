@@ -11,7 +11,9 @@ from mechanisms.privacy.noise import KeySearch, Noise, Selection
 from mechanisms.privacy.queries import Sensitivity
 from mechanisms.privacy.samplers import ExactNoise
 
-LEVEL = 1e-7
+pytestmark = pytest.mark.real_noise
+
+LEVEL = 1e-8  # how often each of five tests of fit, here and for trees, fails by chance
 SUPPORT = np.arange(-2000, 2001)
 # An ε of 0.5 at L1 sensitivity 2, and a ρ of 0.125 at L2 sensitivity 2, both call for a scale of 4.
 CASES = {
