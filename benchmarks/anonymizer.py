@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from benchmarks import traffic
 from mechanisms.geo.earth import Bounds, FlatMap, metres_between, padded
 from mechanisms.geo.frame import Box
 from mechanisms.lbs import network
@@ -27,6 +26,7 @@ from mechanisms.lbs.places import MAX_PLACES, Place, Places
 from mechanisms.lbs.predictor import Predictor, load_predictor
 from mechanisms.lbs.training import KNOWN
 from mechanisms.lbs.windows import Records
+from tests.support import traffic
 
 K, PLACES, RADIUS = 4, 1_000, 500
 QUERY = Query(radius=RADIUS)

@@ -9,8 +9,8 @@ import httpx
 import numpy as np
 
 from tests.marketplace.gateway import town
-from tests.marketplace.gateway.node import served
 from tests.system.e2e.market import Market
+from tests.system.gateway.node import served
 
 PEOPLE, STEPS, STEP_SECONDS = 1_000, 3, 10
 CANDIDATES = ("me/", "wallet/", "tokens/")

@@ -7,37 +7,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
 
-from benchmarks import traffic
 from mechanisms.ingest.partitioning import ingest
-from mechanisms.lbs import network
 from mechanisms.lbs.motion import steady_course
-from mechanisms.lbs.predictor import load_predictor
 from mechanisms.lbs.training import read_windows, split_people
-from mechanisms.lbs.windows import Records, Windows
+from mechanisms.lbs.windows import Windows
 from mechanisms.schema.model import Schema
+from tests.support import traffic
+from tests.support.prediction import lstm_misses, simulated
 
 SETUPS = ((3, 1), (3, 2), (4, 2), (4, 3))
 NEAR = 50
 FOLDS = 5
-
-
-def simulated(data: Path, known: int, ahead: int, seed: int = 0) -> Windows:
-    moves = traffic.on_earth(traffic.simulate(data / "roads", seed=seed))
-    codes = pd.Index(traffic.MODES).get_indexer(moves["mode"])
-    rows = moves[["seconds", "x", "y"]].to_numpy(float)
-    records = Records(moves["person"].to_numpy(), rows, moves["speed"].to_numpy(), codes)
-    return records.windows(records.starts(known + ahead), known, ahead)
-
-
-def lstm_misses(taught: Windows, unseen: Windows, modes: tuple[str, ...]) -> np.ndarray:
-    """With no `modes`, the mode branch is told nothing."""
-    if not modes:
-        taught, unseen = (replace(part, modes=np.zeros_like(part.modes)) for part in (taught, unseen))
-    fitted = network.fit(taught, modes, lambda done: None, seed=0)
-    predictor = load_predictor(network.export(fitted, taught, modes))
-    return unseen.misses(predictor.predict_many(unseen.tracks, unseen.speeds, unseen.modes))
 
 
 def aracaju(data: Path) -> tuple[Windows, tuple[str, ...]]:

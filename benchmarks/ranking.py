@@ -17,6 +17,7 @@ from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
 from mechanisms.releases.running import derive_release
 from mechanisms.schema.model import Schema
 from mechanisms.trials.local_sale import run_trial
+from tests.support.ranking_measures import calibration_error
 from tests.support.table_measures import read_real, split
 
 LABELS = {"adult": "income", "bank": "y", "mushroom": "class"}
@@ -41,13 +42,6 @@ def claims(ranking, gains):
     larger = [(ranking["be_larger"][a][b], gains[a] > gains[b]) for a, b in combinations(gains, 2)]
     found = sorted(gains, key=ranking["be_top_k"].get)[-K:]
     return larger, [(ranking["be_top_k"][a], a in top) for a in gains], len({*top} & {*found}) / K
-
-
-def calibration_error(stated):
-    chance, truth = np.array(stated).T
-    confidence, right = np.maximum(chance, 1 - chance), (chance > 0.5) == truth
-    bins = np.minimum((confidence - 0.5) * 20, 9).astype(int)
-    return np.abs(np.bincount(bins, confidence - right)).sum() / len(bins)
 
 
 def report(title, results):

@@ -1,10 +1,17 @@
 """How close synthetic location records are to real ones."""
 
+from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
 from mechanisms.geo.frame import HOURS, Box
+from mechanisms.privacy.budget import Terms
+from mechanisms.products.registry import find_product
+from mechanisms.trials.local_sale import run_trial
 
 GRID = 64
 
@@ -67,3 +74,17 @@ def median_daily_range(records):
         first = np.flatnonzero(day[gap:] == day[:-gap])
         np.maximum.at(ranges, day[first], np.hypot(*(points[first] - points[first + gap]).T))
     return float(np.median(ranges[sizes > 1]))
+
+
+def sold_copy(file, schema, epsilon, method, **injected):
+    options = {"people": 3000, "days": 30, "method": method}
+    with TemporaryDirectory() as out:
+        product = find_product("synthetic-mobility")
+        run_trial(product, file, schema, Decimal(epsilon), Terms(0), options, Path(out), **injected)
+        return read_release(Path(out), schema)
+
+
+def figures(real, made, schema):
+    counts = hourly_counts(real), hourly_counts(made)
+    distance = hourly_errors(*counts, schema).mean()
+    return distance, time_of_day_error(*counts), median_daily_range(made)

@@ -2,12 +2,10 @@
 
 import ast
 import re
-from pathlib import Path
 
 import pytest
 from django import forms
 
-import marketplace
 from marketplace.datasets.models import Upload
 from marketplace.portal.phrases import PHRASES, TYPE_NAMES
 from marketplace.portal.wording import add_input_error, for_page
@@ -15,8 +13,8 @@ from mechanisms.errors import InputError
 from mechanisms.schema.model import Constraints, Field, Mobility, Privacy, Schema
 from tests.marketplace.portal.pages import as_shown, signed_in, url
 from tests.support import factories as make
+from tests.support.machine import CHECKOUT
 
-ROOT = Path(marketplace.__file__).parents[2]
 SCHEMA_KEYS = [key for part in (Schema, Field, Constraints, Privacy, Mobility) for key in part.names()]
 JARGON = re.compile(
     "|".join(key for key in SCHEMA_KEYS if not key.islower())
@@ -26,11 +24,15 @@ JARGON = re.compile(
 NEVER_ON_A_PAGE = {
     "mechanisms/schema/standard.py": "about a schema file, and shown beside it",
     "mechanisms/schema/model.py": "about a schema file: the portal's forms cannot make these mistakes",
+    "mechanisms/schema/fields.py": "about a schema file: the portal's forms cannot make these mistakes",
+    "mechanisms/schema/checks.py": "about a schema file: the portal's forms cannot make these mistakes",
     "mechanisms/ingest/versions/concerns.py": "the review page offers each remedy as a choice",
     "marketplace/datasets/services.py": "arguments that the forms cannot give",
 }
 SWEPT = (
-    "mechanisms/data",
+    "mechanisms/ingest",
+    "mechanisms/schema",
+    "mechanisms/storage",
     "mechanisms/listing/measuring.py",
     "marketplace/datasets",
     "marketplace/ledger",
@@ -65,8 +67,9 @@ def texts_in(path):
 
 
 def modules(*places):
-    paths = [path for place in places for path in ROOT.glob(place if place.endswith(".py") else f"{place}/*.py")]
-    return [path for path in paths if str(path.relative_to(ROOT)) not in NEVER_ON_A_PAGE]
+    paths = [path for place in places for path in CHECKOUT.glob(place if place.endswith(".py") else f"{place}/**/*.py")]
+    paths = [path for path in paths if path.parent.name != "migrations"]
+    return [path for path in paths if str(path.relative_to(CHECKOUT)) not in NEVER_ON_A_PAGE]
 
 
 def jargon_left(reword):
@@ -92,7 +95,7 @@ def test_the_sweep_finds_them_before_they_are_reworded():
 
 
 def test_every_control_that_a_phrase_names_is_on_a_page():
-    files = [*ROOT.glob("marketplace/portal/*form*.py"), *ROOT.glob("templates/portal/*.html")]
+    files = [*CHECKOUT.glob("marketplace/portal/forms/*.py"), *CHECKOUT.glob("templates/portal/**/*.html")]
     pages = "".join(path.read_text() for path in files)
     labels = {name.capitalize() for name in re.findall(r"(\w+) = forms\.", pages)}
     wordings = " ".join(f"{phrase.on_page} {phrase.once_listed}" for phrase in PHRASES)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import prediction, traffic
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import FlatMap
 from mechanisms.geo.frame import Box
@@ -18,10 +17,12 @@ from mechanisms.lbs.motion import Motion, steady_course
 from mechanisms.lbs.predictor import ConstantVelocity, load_predictor
 from mechanisms.lbs.windows import Records
 from mechanisms.schema.model import Schema
+from tests.support import traffic
 from tests.support.machine import real_data
 
 torch = pytest.importorskip("torch")  # Intel Macs have none
 network = pytest.importorskip("mechanisms.lbs.network")
+prediction = pytest.importorskip("tests.support.prediction")
 
 BOX = Box(south=53.0, north=53.1, west=8.0, east=8.1)
 PERIOD = {"minimum": "2024-01-01T00:00:00", "maximum": "2024-02-01T00:00:00"}

@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from benchmarks.membership import Game, TenthOfTheNoise, proven, without_post_processing
+from tests.support.membership import Game, TenthOfTheNoise, proven, without_post_processing
 from tests.support.noise_sources import SeededNoise
 
 CLAIM = Decimal(2)

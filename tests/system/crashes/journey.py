@@ -7,11 +7,11 @@ import subprocess
 import sys
 from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path
 from uuid import UUID, uuid4
 
 import httpx
 
+from tests.support.machine import CHECKOUT
 from tests.system.e2e.market import wait_for
 
 ROWS = 400
@@ -92,8 +92,8 @@ def another_buyer(stack):
         "import django; django.setup(); from marketplace.accounts.services import issue_token; "
         "from tests.support import factories; print(issue_token(factories.buyer(), 'second')[1])"
     )
-    folder = Path(__file__).parents[3]
-    return subprocess.check_output([sys.executable, "-c", script], env=stack.environment, cwd=folder, text=True).strip()
+    command = [sys.executable, "-c", script]
+    return subprocess.check_output(command, env=stack.environment, cwd=CHECKOUT, text=True).strip()
 
 
 def leftovers(stack):

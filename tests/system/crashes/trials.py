@@ -6,10 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 
+from tests.support.machine import CHECKOUT
 from tests.support.stacks import running_stack
 from tests.system.crashes.faults import node, small_disk
 from tests.system.crashes.journey import ROWS, Journey, leftovers
@@ -89,7 +89,7 @@ def running_rig(folder, name, haste=False):
     """With `haste`, leases last 4 seconds in place of 30."""
     settings = {
         "DJANGO_SETTINGS_MODULE": "tests.system.crashes.settings",
-        "PYTHONPATH": str(Path(__file__).parents[3]),
+        "PYTHONPATH": str(CHECKOUT),
         "STOA_TEST_STEPS": str(folder),
         "STOA_TEST_HASTE": "1" * haste,
         "STOA_ROWS_A_PARTITION": str(ROWS // 2),

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.machine import need
+from tests.support.machine import CHECKOUT, need
 from tests.system.e2e.market import running_demo
-
-CHECKOUT = Path(__file__).parents[3]
 
 
 def test_the_installed_demo_completes_its_purchase_and_the_wheel_holds_the_same_files(tmp_path):

@@ -10,18 +10,17 @@ import subprocess
 import sys
 import uuid
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import boto3
 import pytest
 import redis
 
-from tests.support.machine import need, postgres_database
+from tests.support.machine import CHECKOUT, need, postgres_database
 from tests.support.stacks import ACCOUNTS
 from tests.system.e2e.market import STOA, Market, environment, free_port, started, wait_for
 
-COMPOSE_FILE = Path(__file__).parents[3] / "docker" / "compose.yaml"
+COMPOSE_FILE = CHECKOUT / "docker" / "compose.yaml"
 SECRETS = {
     f"STOA_{name}": uuid.uuid4().hex
     for name in ("SECRET_KEY", "DATABASE_PASSWORD", "BROKER_PASSWORD", "STORAGE_SECRET_KEY")

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.system.operating.steps import CHECKOUT, uv
+from tests.support.machine import CHECKOUT
+from tests.system.operating.steps import uv
 
 
 def install_of(target, platform):

@@ -18,8 +18,9 @@ from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.synthetic_mobility.product import MobilityOptions
 from tests.marketplace.gateway import town
 from tests.mechanisms.ingest.saving import as_workbook
+from tests.support.machine import CHECKOUT
 from tests.support.stacks import running_stack
-from tests.system.operating.steps import CHECKOUT, gateway_of, list_town, production, signed_in, uv
+from tests.system.operating.steps import gateway_of, list_town, production, signed_in, uv
 
 DEPENDENCIES = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
 FIELDS = [

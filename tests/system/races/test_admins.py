@@ -1,8 +1,7 @@
 import subprocess
 import sys
-from pathlib import Path
 
-from tests.support.machine import postgres_database
+from tests.support.machine import CHECKOUT, postgres_database
 from tests.system.e2e.market import environment
 
 
@@ -10,5 +9,5 @@ def test_racing_removals_leave_one_admin_and_without_the_lock_none(tmp_path):
     with postgres_database() as (_, url):
         env = environment(tmp_path, STOA_DATABASE_URL=url, DJANGO_SETTINGS_MODULE="marketplace.settings")
         command = [sys.executable, "-m", "tests.system.races.admins", "guarded", "unguarded"]
-        left = subprocess.check_output(command, cwd=Path(__file__).parents[3], env=env, text=True)
+        left = subprocess.check_output(command, cwd=CHECKOUT, env=env, text=True)
     assert left.split() == ["1", "0"]

@@ -6,12 +6,11 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import psycopg
 import pytest
 
-from tests.support.machine import postgres_database
+from tests.support.machine import CHECKOUT, postgres_database
 from tests.system.e2e.market import STOA, environment
 
 REFUSED_BY = {
@@ -60,7 +59,7 @@ def race(tmp_path):
         settings = {"STOA_DATABASE_URL": database_url, "DJANGO_SETTINGS_MODULE": "marketplace.settings"}
         driver = subprocess.run(
             [sys.executable, "-m", "tests.system.races.driver", scenario, guard],
-            cwd=Path(__file__).parents[3],
+            cwd=CHECKOUT,
             env=environment(tmp_path / "home", **settings),
             stdout=subprocess.PIPE,
             check=True,

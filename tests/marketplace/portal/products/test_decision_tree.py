@@ -1,11 +1,11 @@
 import io
 import tarfile
-from pathlib import Path
 
 from django.urls import reverse
 
 from marketplace.orders import queries
 from tests.support import factories
+from tests.support.machine import CHECKOUT
 
 ROWS = "age,plan\n" + "".join(f"{age},{'plus' if age >= 54 else 'basic'}\n" for age in range(18, 90)) * 50
 
@@ -33,7 +33,7 @@ def test_a_tree_that_an_earlier_version_stored_opens_and_says_that_its_counts_ar
     tree = factories.release(buyer, listed, product="decision-tree", options={"label": "plan"})
     client.force_login(buyer)
     assert "Noise raised its counts" not in client.get(reverse("portal:release", args=[tree.pk])).text
-    with tarfile.open(Path(__file__).parents[3] / "system/upgrade/homes/159e1c1.tar.gz") as home:
+    with tarfile.open(CHECKOUT / "tests/system/upgrade/homes/159e1c1.tar.gz") as home:
         stored = home.extractfile(next(name for name in home.getnames() if name.endswith("tree.json"))).read()
     monkeypatch.setattr(queries, "open_file", lambda *_: (None, io.BytesIO(stored)))
     page = client.get(reverse("portal:release", args=[tree.pk])).text

@@ -8,7 +8,6 @@ import pytest
 from click.testing import CliRunner
 from sklearn.metrics import mutual_info_score
 
-from benchmarks.ranking import calibration_error
 from marketplace.cli import stoa
 from mechanisms.errors import InputError
 from mechanisms.products.attribute_ranking.gains import strength
@@ -18,6 +17,7 @@ from mechanisms.releases.output import write_rows
 from mechanisms.releases.running import derive_release
 from mechanisms.schema.model import Schema
 from tests.mechanisms.products.synthetic_table import samples
+from tests.support.ranking_measures import calibration_error
 
 
 def category(name, values):

@@ -70,6 +70,7 @@ def test_the_samplers_distribution_equals_brute_force(height, scale):
     assert [drawn[tree] for tree in expected] == pytest.approx(log_softmax(list(expected.values())), abs=1e-8)
 
 
+@pytest.mark.real_noise
 @pytest.mark.parametrize(("drawn_at", "fits"), [(2.0, True), (0.7, False)])
 def test_real_draws_follow_that_distribution(drawn_at, fits):
     expected, blocks = brute_force(ROWS, 2.0, 2), counts(ROWS)

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import mobility as benchmark
 from mechanisms.errors import InputError
 from mechanisms.geo import zones
 from mechanisms.geo.traces import WEIGHT, share_out
@@ -114,6 +113,6 @@ def test_a_point_lies_in_the_rectangle_of_its_zone():
 def test_new_york_is_copied_closely():
     file, schema_file = real_data("mobility/new-york")
     schema = Schema.parse(schema_file.read_bytes())
-    copy = benchmark.synthetic(file, schema, 1, "routines", source=SeededNoise(), seed=0)
-    distance, hours, reach = benchmark.figures(measures.read_real(file, schema), copy, schema)
+    copy = measures.sold_copy(file, schema, 1, "routines", source=SeededNoise(), seed=0)
+    distance, hours, reach = measures.figures(measures.read_real(file, schema), copy, schema)
     assert (distance < 1.7, hours < 0.12, 1.2 < reach < 2.8) == (True, True, True)

@@ -1,0 +1,31 @@
+"""A real node: it starts its gateway when one is set up, and keeps no trace of a query."""
+
+import json
+
+from tests.marketplace.gateway.planted import LATITUDE, LONGITUDE, PERSON, PLANTED, traces_in
+from tests.system.gateway.node import served
+
+
+def test_serve_starts_the_gateway_and_no_position_reaches_a_file_or_log(tmp_path):
+    def stored():
+        return b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+
+    with served(tmp_path, STOA_LOG_LEVEL="DEBUG") as node:
+        market, dataset = node.market, node.dataset
+        assert "gateway is at" not in node.log.read_text()
+        url = node.set_up_gateway()
+        with market.client("provider") as client:
+            answers = [
+                client.post(url, json=PLANTED),
+                client.post(url, json=PLANTED),
+                client.post(url, json=PLANTED | {"mode": "zeppelin"}),
+                client.post(url, json=PLANTED | {"position": [LATITUDE, LONGITUDE]}),
+                client.get(url, params={"id": PERSON, "latitude": LATITUDE}),
+                client.post(f"{url}{PERSON}/"),
+                client.post(url, params={"id": PERSON, "padding": "a" * 5000}),
+            ]
+        assert [answer.status_code for answer in answers] == [200, 200, 400, 400, 405, 404, 414]
+        assert not traces_in(stored())
+        # The twin: the same search finds what the market does store.
+        market.call("provider", "PATCH", f"datasets/{dataset}/", json={"description": json.dumps(PLANTED)})
+        assert len(traces_in(stored())) == 3
