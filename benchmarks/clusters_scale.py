@@ -62,7 +62,7 @@ def timed_release(partitions: list[str], out: Path) -> tuple[float, int]:
     charge = ledger.entries.create(kind=Entry.Kind.CHARGE, units=budget.units, epsilon=EPSILON)
     job = jobs.claim(Job.objects.create(task=Job.Task.RELEASE, subject=charge.pk, party=charge.pk).pk)
     assert job
-    with jobs.heartbeat(lambda: jobs.renew(job), jobs.HEARTBEAT):
+    with jobs.LEASE.keeping(jobs.held(job)):
         options, mapper = product.parse_options({"k": K}, SCHEMA), raw.mapper(SCHEMA, partitions, job, charge)
         start = time.perf_counter()
         make_release(product, options, mapper, Guarantee(EPSILON, 0, budget), journal, 0, out, {})

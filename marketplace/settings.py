@@ -179,7 +179,7 @@ LOGGING = {
     "filters": {"without_messages": {"()": "marketplace.core.safeguards.WithoutMessages"}},
     "loggers": {
         "django.request": {"filters": ["without_messages"]},
-        "marketplace.api.problems": {"filters": ["without_messages"]},
+        "marketplace.api.error_handling": {"filters": ["without_messages"]},
         # They would log each region that a gateway fetches.
         "httpx": {"level": "WARNING"},
         "httpcore": {"level": "WARNING"},

@@ -10,6 +10,7 @@ from django.db import connection
 
 from marketplace.jobs import services as jobs
 from marketplace.jobs import turns
+from marketplace.jobs.leases import heartbeat
 from marketplace.jobs.models import Job
 
 CHECK_EVERY = timedelta(seconds=0.5)
@@ -30,7 +31,7 @@ def run_until_it_gives_way(job: Job, do: Callable[[Job], None]) -> None:
 
     main_thread = threading.get_ident()
     signal.signal(signal.SIGUSR2, interrupt)
-    with jobs.heartbeat(check, CHECK_EVERY), suppress(jobs.Interrupted):
+    with heartbeat(check, CHECK_EVERY), suppress(jobs.Interrupted):
         try:
             do(job)
         except jobs.Interrupted:

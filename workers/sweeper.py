@@ -7,8 +7,8 @@ from contextlib import suppress
 from django.db import Error, connection
 
 from marketplace.accounts.outbox import send_due_mail
+from marketplace.care.availability import reject_orders_of_withdrawn
 from marketplace.core.scratch import delete_abandoned_scratch
-from marketplace.datasets.availability import reject_orders_of_withdrawn
 from marketplace.datasets.work import delete_used_files
 from marketplace.federation.joint.owner import close_abandoned
 from marketplace.federation.joint.services import follow_all

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from django.db import close_old_connections
 
+from marketplace.care import erasure
 from marketplace.core.scratch import keep_temporary_files_in_reach
-from marketplace.datasets import erasure
 from marketplace.datasets import work as datasets
 from marketplace.federation.joint import answering, coordinating
 from marketplace.gateway import work as gateways

@@ -7,9 +7,8 @@ from typing import Any
 from django.db.models import Model, Q, QuerySet
 from django.utils.text import Truncator
 
-from marketplace.accounts.models import User
+from marketplace.accounts.models import Event, User
 from marketplace.accounts.roles import require_admin
-from marketplace.operations.models import Event
 
 _NAMING_FIELDS = ("title", "name", "username")
 _LONGEST_VALUE = 300

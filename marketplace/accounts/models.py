@@ -6,7 +6,7 @@ from allauth.account.models import EmailAddress
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
-from marketplace.core.records import PLAIN_TEXT, Record
+from marketplace.core.records import PLAIN_TEXT, AppendOnly, Record
 
 
 class Organisation(Record):
@@ -167,3 +167,46 @@ class UnsentMail(Record):
     due_at = models.DateTimeField(null=True, db_index=True, help_text="The next attempt. None once it is given up.")
     expires_at = models.DateTimeField()
     cause = models.TextField(blank=True, help_text="Why the last attempt failed.")
+
+
+class Event(AppendOnly):
+    """One line of the audit log. It copies its subject's name, which may later change or go."""
+
+    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", help_text="None from a peer or a rule.")
+    action = models.TextField()
+    subject_kind = models.CharField(max_length=100)
+    subject_id = models.CharField(max_length=64, db_index=True)
+    subject_name = models.TextField(blank=True)
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        db_table = "oversight_event"
+        ordering = ["-created_at"]
+
+
+class Stop(Record):
+    """It stands until an admin undoes it. Its history is in the audit log."""
+
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    reason = models.TextField()
+
+    class Meta:
+        abstract = True
+
+
+class Suspension(Stop):
+    buyer = models.OneToOneField(Organisation, models.CASCADE, related_name="suspension")
+
+    class Meta:
+        db_table = "oversight_suspension"
+
+
+class Submission(Record):
+    """A form or a call that was sent. Digests stand for what it held, which may be a password or a person's id."""
+
+    key = models.CharField(max_length=64, unique=True)
+    request = models.CharField(max_length=64)
+    outcome = models.JSONField(null=True, help_text="None until it has been carried out.")
+
+    class Meta:
+        db_table = "oversight_submission"

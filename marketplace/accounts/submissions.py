@@ -12,8 +12,8 @@ from typing import Any
 
 from django.utils import timezone
 
+from marketplace.accounts.models import Submission
 from marketplace.core.errors import Conflict
-from marketplace.operations.models import Submission
 
 PATIENCE = timedelta(seconds=10)  # a resend waits this long for the first, and keeps a web thread meanwhile
 _POLL_SECONDS = 0.05

@@ -7,7 +7,7 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import Direction
 from rest_framework import serializers
 
-from marketplace.api.problems import MEDIA_TYPE
+from marketplace.core.problems import MEDIA_TYPE
 from mechanisms.products.registry import PRODUCTS
 
 

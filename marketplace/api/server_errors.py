@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views import defaults
 
-from marketplace.api.problems import unavailable
 from marketplace.core.outages import RETRY_AFTER, outage_behind
+from marketplace.core.problems import unavailable
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

@@ -13,7 +13,7 @@ REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_THROTTLE_CLASSES": ["marketplace.api.throttling.CallsPerMinute"],
     "NUM_PROXIES": 0,  # or else a caller could name their own address
     "DEFAULT_METADATA_CLASS": None,
-    "EXCEPTION_HANDLER": "marketplace.api.problems.handle",
+    "EXCEPTION_HANDLER": "marketplace.api.error_handling.handle",
     # To the minute, since how long a run took depends on the data.
     "DATETIME_FORMAT": "%Y-%m-%dT%H:%M:00Z",
 }

@@ -2,7 +2,7 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
-from marketplace.api.problems import unknown_path
+from marketplace.api.error_handling import unknown_path
 from marketplace.api.views import (
     accounts,
     care,

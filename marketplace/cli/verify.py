@@ -14,7 +14,7 @@ from marketplace.cli.node import require_known_tables, set_up_django
 def command(recharge: bool, prune: bool) -> None:
     """Recompute every ledger and wallet, and check each release against its charge and checksums."""
     set_up_django(migrate=False)
-    from marketplace.datasets.erasure import ownerless_folders
+    from marketplace.care.erasure import ownerless_folders
     from marketplace.jobs import tentative
     from marketplace.operations import restoring
     from marketplace.operations.verification import verify

@@ -4,10 +4,9 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from marketplace.accounts.models import Organisation
+from marketplace.accounts.models import Organisation, Suspension
 from marketplace.core.errors import Conflict, Forbidden, Refusal
-from marketplace.datasets.models import Dataset
-from marketplace.operations.models import Freeze, Suspension
+from marketplace.datasets.models import Dataset, Freeze
 
 STOPPED = Q(pk__in=Freeze.objects.values("dataset")) | Q(provider__in=Suspension.objects.values("buyer"))
 """The data sets that nobody can order from."""

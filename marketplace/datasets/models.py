@@ -2,11 +2,12 @@ from collections.abc import Callable
 from decimal import ROUND_CEILING, Decimal
 from typing import Any, TypeVar
 from uuid import UUID
+from zlib import crc32
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
 
-from marketplace.accounts.models import Organisation, User
+from marketplace.accounts.models import Organisation, Stop, User
 from marketplace.billing.money import CENT, from_cents
 from marketplace.core.errors import Conflict
 from marketplace.core.records import PLAIN_TEXT, Record
@@ -19,11 +20,13 @@ from mechanisms.ingest.proposal import Proposal
 from mechanisms.ingest.versions.concerns import Concern, Review
 from mechanisms.ingest.versions.widening import Domains, merged, widened
 from mechanisms.joint.schemas import join_key
+from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import suited_products
 from mechanisms.schema.model import Schema
 
 MAX_SHEET_NAME = 100
 EVERY_CONCERN = "*"
+_INDEX_EDITION = 1  # raise it when the words of a schema, its join key or a product's suitability change
 DEFAULT_LICENCE = (
     "Your organisation may use this release, and what it derives from it, for any lawful purpose. "
     "It may not resell or publish the release's files, or try to learn about any one person from them."
@@ -144,6 +147,7 @@ class Version(Record):
     kind = models.CharField(max_length=10, default="", help_text="The schema's, for searches.")
     words = models.TextField(default="", help_text="The public schema's, for searches.")
     products = models.TextField(default="", help_text="The names of those that can be made of it, for searches.")
+    indexed_by = models.CharField(max_length=8, default="", help_text="The rules that filled the three above.")
 
     class Meta:
         ordering = ["-number"]
@@ -152,7 +156,13 @@ class Version(Record):
     def save(self, *args: Any, **kwargs: Any) -> None:
         schema = self.schema
         self.kind, self.words, self.products = schema.kind, schema.words(), " ".join(suited_products(schema))
+        self.indexed_by = self.index_rules()
         super().save(*args, **kwargs)
+
+    @staticmethod
+    def index_rules() -> str:
+        """It changes with the list of products, and with `_INDEX_EDITION`."""
+        return f"{crc32(repr((_INDEX_EDITION, *PRODUCTS)).encode()):x}"
 
     def lineage(self) -> list[UUID]:
         """Itself, and every version whose rows it has, on sale or not."""
@@ -238,12 +248,7 @@ class Upload(Record):
         return self.schema_after(base)
 
     def schema_after(self, base: Version) -> Schema:
-        schema = base.reading_schema
-        if (wider := widened(schema, self.domains, self.period_end)) != schema and schema.privacy.declared is None:
-            # A listing from before such things were recorded must not seem to have declared only these.
-            given = self.dataset.uploads.get(mode=self.Mode.FIRST).schema
-            return wider.declaring(field.name for field in given.columns if field.is_declared)
-        return wider
+        return widened(base.reading_schema, self.domains, self.period_end)
 
     def pick(self, encoding: str | None, sheet: str | None) -> None:
         """How to open the file. None leaves a pick as it is."""
@@ -283,7 +288,7 @@ class Fingerprint(Record):
     """Which ledger a file and its people went to. It outlives the file, and is its provider's alone."""
 
     digest = models.CharField(max_length=64, db_index=True, help_text="Keyed by the organisation.")
-    ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="+")
+    ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="fingerprints")
     upload = models.OneToOneField(Upload, models.SET_NULL, null=True, related_name="+")
     charged_as = models.CharField(max_length=200, blank=True, help_text="The title, once listing it was charged.")
     sketch = models.JSONField(null=True, help_text="Of its people together. No one can be looked up in it.")
@@ -308,3 +313,10 @@ class Erasure(Record):
 
     class Meta:
         ordering = ["-created_at"]
+
+
+class Freeze(Stop):
+    dataset = models.OneToOneField(Dataset, models.CASCADE, related_name="freeze")
+
+    class Meta:
+        db_table = "oversight_freeze"

@@ -95,7 +95,6 @@ def remember(upload: Upload, digest: str) -> None:
 
 
 def digest_of(upload: Upload) -> str:
-    """Empty for an upload from before files were remembered."""
     return Fingerprint.objects.filter(upload=upload).values_list("digest", flat=True).first() or ""
 
 

@@ -12,9 +12,9 @@ from django.urls.converters import UUIDConverter
 
 from marketplace.accounts.models import User
 from marketplace.accounts.services import user_for_token
-from marketplace.api.problems import problem, unavailable
 from marketplace.core.errors import Refusal
 from marketplace.core.outages import outage_behind
+from marketplace.core.problems import problem, unavailable
 from marketplace.gateway.live import LiveGateways
 from marketplace.jobs.services import FAULT, log_fault
 from mechanisms.errors import InputError, explain

@@ -13,17 +13,17 @@ from uuid import UUID, uuid4
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from marketplace.core import storage
 from marketplace.jobs import broker
 from marketplace.jobs import services as jobs
+from marketplace.jobs.leases import Lease, in_force
 from marketplace.jobs.models import Job, MapTask
 from marketplace.ledger.models import Entry
 
-LEASE = timedelta(seconds=4)
-HEARTBEAT = timedelta(seconds=1)
+LEASE = Lease(timedelta(seconds=4), timedelta(seconds=1))  # short, since a round waits for it and a repeat is harmless
 MAX_TRIES = 5
 RESEND_SECONDS = 3
 STAND_IN_SECONDS = 60
@@ -62,11 +62,10 @@ def gather(job: Job, charge: Entry, request: bytes, partitions: int, answer: Ans
 def run(task_id: str, answer: Answer) -> None:
     """Answer for one partition, unless it is answered, a mapper holds it, or no live charge covers it."""
     task = MapTask.objects.filter(pk=task_id, charge__kind=Entry.Kind.CHARGE).first()
-    if task is None or not _leased_jobs().filter(pk=task.job, attempt=task.attempt).exists() or not claim(task):
+    if not (task and Job.objects.filter(in_force(), pk=task.job, attempt=task.attempt).exists() and claim(task)):
         return
-    row = MapTask.objects.filter(pk=task.pk)
     try:
-        with jobs.heartbeat(lambda: row.update(leased_until=timezone.now() + LEASE), HEARTBEAT):
+        with LEASE.keeping(MapTask.objects.filter(pk=task.pk)):
             partial = answer(_read(f"{task.folder}/request.json"), task.partition)
             key = default_storage.save(f"{task.folder}/{task.partition}-{uuid4()}", ContentFile(partial))
     except Exception as error:
@@ -77,9 +76,8 @@ def run(task_id: str, answer: Answer) -> None:
 
 
 def claim(task: MapTask) -> bool:
-    now = timezone.now()
-    free = MapTask.objects.filter(Q(leased_until=None) | Q(leased_until__lt=now), pk=task.pk, partial="")
-    return bool(free.update(tries=F("tries") + 1, leased_until=now + LEASE))
+    free = MapTask.objects.filter(~in_force(), pk=task.pk, partial="")
+    return bool(free.update(tries=F("tries") + 1, leased_until=LEASE.end()))
 
 
 def accept(task: MapTask, key: str) -> bool:
@@ -91,7 +89,7 @@ def delete_abandoned_partials() -> None:
     """What a crash leaves. Rounds are listed before jobs, so that one which begins meanwhile is safe."""
     rounds = set(MapTask.objects.values_list("job", "attempt"))
     folders = storage.folders_in(_ROOT)
-    live = list(Job.objects.filter(leased_until__gte=timezone.now() - jobs.LEASE))
+    live = list(Job.objects.filter(in_force(grace=jobs.LEASE.length)))
     for job, attempt in rounds - {(job.pk, job.attempt) for job in live}:
         MapTask.objects.filter(job=job, attempt=attempt).delete()
     for name in set(folders) - {_attempt_name(job.subject, job.attempt) for job in live}:
@@ -134,10 +132,6 @@ def _send_due(unheld: dict[UUID, int], sent: dict[UUID, tuple[float, int]]) -> N
     except Exception as error:
         log.warning("The broker did not take a map task (%s). It will be sent again.", type(error).__name__)
         time.sleep(RESEND_SECONDS)
-
-
-def _leased_jobs() -> QuerySet[Job]:
-    return Job.objects.filter(leased_until__gte=timezone.now())
 
 
 def _attempt_name(subject: UUID, attempt: int) -> str:

@@ -2,7 +2,6 @@
 
 import errno
 import logging
-import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -10,18 +9,18 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import Error, InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from marketplace.accounts.models import Organisation
 from marketplace.core import storage
 from marketplace.jobs import broker
+from marketplace.jobs.leases import Lease, in_force
 from marketplace.jobs.models import Job
 from mechanisms.errors import InputError
 
-LEASE = timedelta(seconds=30)
-HEARTBEAT = timedelta(seconds=5)
+LEASE = Lease(timedelta(seconds=30), timedelta(seconds=5))  # longer bears more pauses, and delays a takeover
 POSTPONED_FOR = timedelta(seconds=20)
 RETRY_AFTER = timedelta(seconds=2)
 MAX_ATTEMPTS = 3
@@ -63,7 +62,7 @@ def call_workers() -> None:
 def attempt(job: Job, work: Callable[[Job], None], fail: Callable[[Job, str], None]) -> None:
     """Do a job that was claimed. `work` and `fail` both end with `finishing`."""
     cause = None
-    with heartbeat(lambda: renew(job), HEARTBEAT), suppress(LeaseLost):
+    with LEASE.keeping(held(job)), suppress(LeaseLost):
         if job.tries > MAX_ATTEMPTS:
             fail(job, FAULT)
             return
@@ -110,7 +109,7 @@ def log_fault(what: str, error: Exception) -> None:
 
 @transaction.atomic
 def claim(job_id: UUID, worker: str = "", started_at: datetime | None = None) -> Job | None:
-    lease = {"leased_until": timezone.now() + LEASE, "worker": worker, "started_at": started_at}
+    lease = {"leased_until": LEASE.end(), "worker": worker, "started_at": started_at}
     if unleased().filter(pk=job_id).update(attempt=F("attempt") + 1, **lease):
         return Job.objects.get(pk=job_id)
     return None
@@ -135,7 +134,7 @@ def finishing(job: Job) -> Iterator[None]:
 
 def renew(job: Job) -> bool:
     """The guard of a job: a worker that was taken over can no longer write."""
-    return bool(held(job).update(leased_until=timezone.now() + LEASE))
+    return LEASE.renew(held(job))
 
 
 def held(job: Job) -> QuerySet[Job]:
@@ -143,7 +142,7 @@ def held(job: Job) -> QuerySet[Job]:
 
 
 def unleased() -> QuerySet[Job]:
-    return Job.objects.filter(Q(leased_until=None) | Q(leased_until__lt=timezone.now()))
+    return Job.objects.exclude(in_force())
 
 
 def _is_the_nodes_fault(job: Job, error: Exception) -> bool:
@@ -166,24 +165,3 @@ def _wait_for_the_database() -> None:
             return
         connection.close()
         time.sleep(1)
-
-
-@contextmanager
-def heartbeat(renew_lease: Callable[[], object], interval: timedelta) -> Iterator[None]:
-    done = threading.Event()
-
-    def beat() -> None:
-        while not done.wait(interval.total_seconds()):
-            try:
-                renew_lease()
-            except Error:
-                connection.close()
-        connection.close()
-
-    thread = threading.Thread(target=beat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()

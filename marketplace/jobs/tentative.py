@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def writing(*folders: str) -> Iterator[Callable[[], None]]:
     """Gives `keep`. Call it in the transaction that records the files: unless that commits, they are deleted."""
-    files = TentativeFiles.objects.create(folders=folders, leased_until=timezone.now() + jobs.LEASE)
+    files = TentativeFiles.objects.create(folders=folders, leased_until=jobs.LEASE.end())
     row = TentativeFiles.objects.filter(pk=files.pk)
     held, may_be_kept = row.exclude(leased_until=None), False
 
@@ -32,7 +32,7 @@ def writing(*folders: str) -> Iterator[Callable[[], None]]:
         may_be_kept = True
 
     try:
-        with jobs.heartbeat(lambda: held.update(leased_until=timezone.now() + jobs.LEASE), jobs.HEARTBEAT):
+        with jobs.LEASE.keeping(held):
             yield keep
     finally:
         with _leaving_faults_to_the_sweeper():

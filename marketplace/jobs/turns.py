@@ -14,6 +14,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from marketplace.jobs import services as jobs
+from marketplace.jobs.leases import in_force
 from marketplace.jobs.models import Job, Turn, Worker
 
 SHORT = timedelta(seconds=20)  # three times an ordinary order on a busy machine; others may wait this long for the room
@@ -81,4 +82,4 @@ def _in_turn(waiting: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def _running() -> QuerySet[Job]:
-    return Job.objects.filter(leased_until__gte=timezone.now(), started_at__isnull=False)
+    return Job.objects.filter(in_force(), started_at__isnull=False)

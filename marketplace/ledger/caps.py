@@ -5,15 +5,14 @@ from decimal import Decimal, InvalidOperation
 
 from django.db import transaction
 from django.db.models import F
+from django.urls import reverse
 
-from marketplace.accounts import action_log
+from marketplace.accounts import action_log, mail
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
 from marketplace.core.errors import Conflict, validate
 from marketplace.ledger import receipts
 from marketplace.ledger.models import CapRequest, Ceilings, Entry, Ledger
-from marketplace.operations import mail
-from marketplace.orders.services import reject_outgrown
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 
@@ -51,16 +50,8 @@ def open_ledger(by: User, epsilon_cap: object, delta: object = None) -> Ledger:
     return ledger
 
 
-def change_cap(by: User, ledger: Ledger, epsilon_cap: object, reason: str = "") -> CapRequest | None:
-    """Lower the cap now and reject what no longer fits, or ask the admins to raise it. Either withdraws a request."""
-    request = _lower_or_ask(by, ledger, epsilon_cap, reason)
-    reject_outgrown()  # outside the ledger's lock, since a worker locks an order first and its ledger second
-    ledger.refresh_from_db()
-    return request
-
-
 @transaction.atomic
-def _lower_or_ask(by: User, ledger: Ledger, epsilon_cap: object, reason: str) -> CapRequest | None:
+def lower_or_ask(by: User, ledger: Ledger, epsilon_cap: object, reason: str) -> CapRequest | None:
     require_provider_of(by, ledger.owner_id)
     epsilon = parse_epsilon(epsilon_cap, "epsilon_cap")
     request = CapRequest(ledger=ledger, epsilon_cap=epsilon, reason=reason, requested_by=by)
@@ -133,7 +124,7 @@ def _decide(by: User, request: CapRequest, status: CapRequest.Status) -> None:
     ):
         raise Conflict(_DECIDED)
     request.refresh_from_db(fields=["status", "decided_by"])
-    mail.tell_of_cap(request)
+    _tell_of(request)
 
 
 def _audit(by: User, action: str, ledger: Ledger, epsilon: Decimal, reason: str = "") -> None:
@@ -173,3 +164,18 @@ def _parse_delta(given: object) -> float:
     except ValueError:
         raise InputError("delta must be a number, such as 1e-9 or 0.", "delta") from None
     return Terms(delta).delta
+
+
+def _tell_of(request: CapRequest) -> None:
+    """Call it before the cap changes."""
+    ledger, is_raised = request.ledger, request.status == CapRequest.Status.CONSENTED
+    mail.tell_each(
+        mail.providers_of(ledger.owner),
+        "Your cap is raised" if is_raised else "Your request to raise a cap was declined",
+        "cap_decided",
+        reverse("portal:ledger", args=[ledger.pk]),
+        is_raised=is_raised,
+        datasets=[dataset.title for dataset in ledger.listed_datasets],
+        before=f"{ledger.epsilon_cap.normalize():f}",
+        asked=f"{request.epsilon_cap.normalize():f}",
+    )

@@ -12,7 +12,6 @@ from typing import Literal
 from uuid import UUID
 
 import pydantic
-from django.apps import apps
 from django.core.files.storage import default_storage
 
 from marketplace.core import storage
@@ -66,7 +65,7 @@ def keep_entry(entry: Entry) -> None:
     if order := getattr(entry.settles, "order", None):
         facts["order"] = order.pk
     elif entry.kind == Entry.Kind.CHARGE:
-        files = apps.get_model("datasets", "Fingerprint").objects.filter(ledger=entry.ledger_id).exclude(charged_as="")
+        files = entry.ledger.fingerprints.exclude(charged_as="")
         facts["fingerprints"] = dict(files.values_list("digest", "charged_as"))
         facts["sketches"] = dict(files.filter(sketch__isnull=False).values_list("digest", "sketch"))
     keep(entry.ledger, at=entry.created_at, buyer=entry.buyer_id, **facts)

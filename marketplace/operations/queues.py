@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Min
 from django.db.models.functions import TruncMinute
-from django.utils import timezone
 
+from marketplace.jobs.leases import in_force
 from marketplace.jobs.models import Job
 from marketplace.orders.models import Order
 
@@ -43,7 +43,7 @@ class Failures:
 
 
 def queues() -> list[Queue]:
-    held = Q(leased_until__gte=timezone.now())
+    held = in_force()
     totals = {
         "waiting": Count("pk", filter=~held),
         "running": Count("pk", filter=held),

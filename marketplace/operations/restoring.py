@@ -9,8 +9,8 @@ from django.db.models import Q
 
 from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation, User
+from marketplace.care.erasure import keep_receipt
 from marketplace.datasets import changes
-from marketplace.datasets.erasure import keep_receipt
 from marketplace.datasets.models import Dataset, Erasure, Fingerprint, Upload
 from marketplace.jobs import services as jobs
 from marketplace.ledger import caps, receipts, spending

@@ -6,14 +6,13 @@ from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 
 from marketplace.accounts import action_log
-from marketplace.accounts.models import Organisation, User
+from marketplace.accounts.models import Organisation, Suspension, User
 from marketplace.accounts.roles import require_admin
 from marketplace.core.errors import Conflict
 from marketplace.datasets.guards import STOPPED, stop_on
-from marketplace.datasets.models import Dataset
+from marketplace.datasets.models import Dataset, Freeze
 from marketplace.operations import mail
 from marketplace.operations.budgets import ever_listed
-from marketplace.operations.models import Freeze, Suspension
 from marketplace.orders.models import Order
 from marketplace.orders.services import withdraw
 from mechanisms.errors import InputError

@@ -1,6 +1,7 @@
 import secrets
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from django.db import models
@@ -15,9 +16,7 @@ from marketplace.datasets.models import Dataset, Version
 from marketplace.ledger.models import Entry
 from marketplace.orders import mail
 
-
-def new_seed() -> int:
-    return secrets.randbits(63)
+new_seed = partial(secrets.randbits, 63)
 
 
 class Release(AppendOnly):

@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
+from marketplace.accounts.models import Event
 from marketplace.api.fields import Credits, Input
-from marketplace.operations.models import Event
 
 
 class StopReasonSerializer(Input):

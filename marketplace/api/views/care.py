@@ -16,7 +16,8 @@ from marketplace.api.serializers.datasets import (
     WideningSerializer,
 )
 from marketplace.api.views.base import DatasetResource
-from marketplace.datasets import availability, erasure, versions
+from marketplace.care import availability, erasure
+from marketplace.datasets import versions
 from marketplace.orders.earnings import earnings
 from marketplace.orders.queries import sales
 

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 from marketplace.accounts.roles import require_admin
 from marketplace.api.serializers import ledgers as shapes
 from marketplace.api.views.base import Resource
+from marketplace.care import cap_changes
 from marketplace.datasets.queries import budget_of
 from marketplace.ledger import caps, queries
 from marketplace.ledger.models import CapRequest, Ledger
@@ -51,7 +52,7 @@ class Ledgers(Resource):
     def cap(self, request: Request, pk: str) -> Response:
         """Lower the cap at once (200), or ask an admin to raise it (201)."""
         ledger = self.get_object()
-        if asked := caps.change_cap(self.user, ledger, **shapes.NewCapSerializer.read(request.data)):
+        if asked := cap_changes.change_cap(self.user, ledger, **shapes.NewCapSerializer.read(request.data)):
             return self.show(asked, shapes.CapRequestSerializer, 201)
         return self.show(queries.summarise(ledger))
 

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.accounts import action_log
-from marketplace.accounts.models import Organisation
+from marketplace.accounts.models import Event, Organisation
 from marketplace.accounts.roles import require_admin
 from marketplace.accounts.services import own_organisations
 from marketplace.api.resends import idempotent
@@ -19,7 +19,6 @@ from marketplace.billing import payouts
 from marketplace.billing.services import earnings, wallet_of
 from marketplace.datasets.models import Dataset
 from marketplace.operations import exports, metrics, stops
-from marketplace.operations.models import Event
 
 _gives_a_reason = extend_schema(request=shapes.StopReasonSerializer, responses={204: None})
 _answers_csv = extend_schema(responses={(200, "text/csv"): str})

@@ -2,8 +2,13 @@ from typing import Any
 
 from django.db import migrations
 
-from mechanisms.listing.measuring import as_declared
-from mechanisms.schema.model import Schema
+
+def _columns(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    return [field for field in schema["fields"] if field["name"] != schema.get("privacy", {}).get("person")]
+
+
+def _has_a_domain(field: dict[str, Any]) -> bool:
+    return any(field.get("constraints", {}).get(key) is not None for key in ("enum", "minimum", "maximum"))
 
 
 def fill(apps: Any, _: Any) -> None:
@@ -12,12 +17,12 @@ def fill(apps: Any, _: Any) -> None:
     declared: dict[Any, set[str]] = {}
     for upload in uploads.order_by("version__number"):
         version, names = upload.version, declared.setdefault(upload.dataset_id, set())
-        schema = Schema.parse(version.schema_json)
+        columns = _columns(version.schema_json)
         if upload.mode == "first":
-            names |= set(as_declared(Schema.parse(upload.schema_json)).privacy.declared or ())
+            names |= {field["name"] for field in _columns(upload.schema_json) if _has_a_domain(field)}
         elif upload.period_end:
-            names |= {field.name for field in schema.columns if field.is_time}
-        listed = [field.name for field in schema.columns if field.name in names]
+            names |= {field["name"] for field in columns if field["type"] in ("date", "datetime")}
+        listed = [field["name"] for field in columns if field["name"] in names]
         version.schema_json["privacy"] = version.schema_json.get("privacy", {}) | {"declared": listed}
         version.save(update_fields=["schema_json"])
 

@@ -1,10 +1,10 @@
+import functools
+import secrets
 import uuid
 
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
-
-import marketplace.orders.models
 
 
 class Migration(migrations.Migration):
@@ -100,7 +100,8 @@ class Migration(migrations.Migration):
                 (
                     "seed",
                     models.PositiveBigIntegerField(
-                        default=marketplace.orders.models.new_seed, help_text="For post-processing; never for noise."
+                        default=functools.partial(secrets.randbits, 63),
+                        help_text="For post-processing; never for noise.",
                     ),
                 ),
                 ("idempotency_key", models.CharField(blank=True, max_length=255)),

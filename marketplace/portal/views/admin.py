@@ -8,9 +8,9 @@ from django.views.decorators.http import require_POST
 
 from marketplace.accounts import sign_ups
 from marketplace.accounts.roles import require_admin
+from marketplace.care.cap_changes import foresee
 from marketplace.datasets.queries import budget_for
 from marketplace.ledger import caps
-from marketplace.ledger.cap_changes import foresee
 from marketplace.ledger.models import CapRequest
 from marketplace.ledger.queries import summarise, visible_cap_requests
 from marketplace.operations.budgets import WARNING_SHARE, count_nearly_spent, ever_listed, ledgers_fullest_first

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from marketplace.datasets import availability, erasure
+from marketplace.care import availability, erasure
 from marketplace.datasets.queries import own_datasets
 from marketplace.datasets.services import require_raw_data
 from marketplace.ledger import caps

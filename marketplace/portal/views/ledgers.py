@@ -4,8 +4,7 @@ from uuid import UUID
 
 from django.shortcuts import get_object_or_404, render
 
-from marketplace.ledger import caps
-from marketplace.ledger.cap_changes import foresee
+from marketplace.care.cap_changes import change_cap, foresee
 from marketplace.ledger.models import Entry
 from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, visible_ledgers
 from marketplace.portal.forms.ledgers import CapForm
@@ -27,7 +26,7 @@ def cap(request: Request, pk: UUID) -> Response:
             if change.needs_confirming and request.POST.get("confirmed") != figures:
                 context = {"ledger": shown, "change": change, "confirming": form.cleaned_data | {"confirmed": figures}}
                 return render(request, "portal/cap_change.html", context)
-            asked = caps.change_cap(request.user, shown, **form.cleaned_data)
+            asked = change_cap(request.user, shown, **form.cleaned_data)
             outcome = (
                 "The admins are asked to raise the cap." if asked else f"The cap is ε = {exact(shown.epsilon_cap)}."
             )

@@ -10,13 +10,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from marketplace.accounts import action_log
+from marketplace.accounts.models import Suspension
 from marketplace.accounts.roles import require_admin
 from marketplace.accounts.services import own_organisations
 from marketplace.billing import payouts
 from marketplace.billing.money import from_cents
+from marketplace.datasets.models import Freeze
 from marketplace.jobs.models import Worker
 from marketplace.operations import exports, health, queues, stops
-from marketplace.operations.models import Freeze, Suspension
 from marketplace.portal.forms.oversight import PayoutForm, ReasonForm, search_text
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, done, errors_on, form_page, page, paged, posted
 

@@ -7,9 +7,8 @@ from django.core import mail
 from django.test import Client
 
 from marketplace.accounts import addresses, invitations, member_requests, members, services
-from marketplace.accounts.models import MemberRequest, Membership, User
+from marketplace.accounts.models import Event, MemberRequest, Membership, User
 from marketplace.core.errors import Conflict, NotFound
-from marketplace.operations.models import Event
 from tests.marketplace.accounts.steps import committing, is_signed_in, mailed_path, sign_in, with_address
 from tests.marketplace.api.calls import Api, everything_stored, ok, problem
 from tests.support import factories

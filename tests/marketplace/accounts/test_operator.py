@@ -4,10 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from marketplace.accounts import admins, member_requests, services
-from marketplace.accounts.models import User
+from marketplace.accounts.models import Event, User
 from marketplace.cli import stoa
 from marketplace.core.errors import Conflict
-from marketplace.operations.models import Event
 from tests.marketplace.accounts.steps import is_signed_in, sign_in
 from tests.marketplace.api.calls import Api, problem
 from tests.support import factories

@@ -8,10 +8,10 @@ from django.test import Client
 from django.utils import timezone
 
 from marketplace.accounts import submissions
+from marketplace.accounts.models import Event, Submission
 from marketplace.billing import services as billing
 from marketplace.billing.models import Transfer
 from marketplace.datasets.models import Dataset
-from marketplace.operations.models import Event, Submission
 from tests.marketplace.api.calls import Api, everything_stored, ok, problem
 from tests.marketplace.portal.pages import url
 from tests.support import factories

@@ -12,10 +12,9 @@ from django.core.cache.backends import locmem
 from django.db import IntegrityError, transaction
 from django.test import Client
 
-from marketplace.accounts.models import User
+from marketplace.accounts.models import Event, User
 from marketplace.accounts.services import create_admin
 from marketplace.cli import stoa
-from marketplace.operations.models import Event
 from mechanisms.errors import InputError
 from tests.marketplace.accounts.steps import (
     committing,

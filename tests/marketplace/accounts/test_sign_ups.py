@@ -7,9 +7,8 @@ from django.core import mail
 from django.test import Client
 
 from marketplace.accounts import settings as account_settings
-from marketplace.accounts.models import Organisation, User
+from marketplace.accounts.models import Event, Organisation, User
 from marketplace.accounts.services import issue_token
-from marketplace.operations.models import Event
 from marketplace.portal.urls import urlpatterns
 from tests.marketplace.accounts.steps import is_signed_in, post_sign_up, sign_in, sign_up, with_address
 from tests.marketplace.api.calls import Api, ok, problem

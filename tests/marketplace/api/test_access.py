@@ -6,7 +6,7 @@ import re
 
 import pyarrow.parquet
 
-from marketplace.ledger import caps
+from marketplace.care import cap_changes
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.services import place
 from tests.marketplace.api.calls import Api, ok, problem
@@ -21,7 +21,7 @@ def test_each_role_lists_only_what_is_its_own(provider, buyer, admin):
     factories.dataset(provider, schema=None)
     factories.finished(place(buyer, OrderRequest(from_release=factories.release(buyer, listed).pk)))
     factories.order(buyer, factories.dataset(provider, approval="manual"))
-    caps.change_cap(provider, listed.ledger, 6)
+    cap_changes.change_cap(provider, listed.ledger, 6)
     apis = [Api(user) for user in (provider, factories.provider(), buyer, factories.buyer(), admin)]
     for path, counts in {
         "datasets/": [3, 2, 2, 2, 2],

@@ -4,10 +4,10 @@ from decimal import Decimal
 
 import pytest
 
+from marketplace.accounts.models import Event
 from marketplace.billing import services as billing
 from marketplace.billing import top_ups
 from marketplace.billing.models import Transfer
-from marketplace.operations.models import Event
 from marketplace.operations.verification import verify
 from tests.marketplace.accounts.test_resends import KEY, credits_of
 from tests.marketplace.api.calls import Api, everything_stored, ok, problem

@@ -6,12 +6,13 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from marketplace.billing import services as billing
+from marketplace.care import availability, cap_changes
 from marketplace.core.errors import BudgetExceeded, Conflict
-from marketplace.datasets import availability, drafts, services
+from marketplace.datasets import drafts, services
 from marketplace.datasets.models import Fingerprint
 from marketplace.datasets.queries import shared_catalogue
 from marketplace.federation.peers.listings import Listing
-from marketplace.ledger import caps, spending
+from marketplace.ledger import spending
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
 from mechanisms.errors import InputError
@@ -81,7 +82,7 @@ def test_no_order_can_use_what_is_held_back_until_it_is_freed(provider, buyer):
     for bad in (-0.1, 2, "half", "nan"):
         assert problem(Api(provider).post(path, {"share": bad}), 400)["field"] == "share"
     problem(Api(make.admin()).post(path, {"share": 0}), 403)
-    caps.change_cap(provider, stale, 3)
+    cap_changes.change_cap(provider, stale, 3)
     assert Listing.of(dataset).totals.reserved_units == stale.cap_units // 2
     ok(Api(provider).post(path, {"share": 0}))
     make.order(buyer, dataset, 1)

@@ -1,13 +1,11 @@
-from importlib import import_module
-
 import pytest
-from django.apps import apps
 from django.db import connection
 from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from marketplace.accounts.services import issue_token
+from marketplace.datasets import indexing
 from marketplace.datasets.models import Dataset, Version
 from marketplace.datasets.search import Search
 from marketplace.federation.peers.models import Peer
@@ -91,9 +89,9 @@ def test_the_order_form_and_a_quote_warn_alike_of_noise(buyer):
 
 def test_listings_of_an_earlier_release_become_searchable(provider, peer):
     bulk_listings(1, provider, peer)
-    Version.objects.update(kind="", words="")
-    import_module("marketplace.datasets.migrations.0008_fill_search").fill(apps, None)
+    Version.objects.update(kind="", words="", products="", indexed_by="")
+    Dataset.objects.update(join_key="")
+    indexing.refresh()
     assert Dataset.objects.values_list("latest__kind", "latest__words").get() == ("table", "age plan basic plus")
-    Version.objects.update(words="", products="")
-    import_module("marketplace.datasets.migrations.0016_fill_products").fill(apps, None)
+    assert Dataset.objects.get().join_key
     assert Search(q='"basic plus" trees', product="clusters").narrow(Dataset.objects.all()).count() == 1

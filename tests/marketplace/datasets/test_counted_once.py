@@ -2,7 +2,8 @@
 
 import pytest
 
-from marketplace.datasets import erasure, same_people, versions
+from marketplace.care import erasure
+from marketplace.datasets import same_people, versions
 from marketplace.datasets.models import Fingerprint
 from mechanisms.errors import InputError
 from tests.support import factories as make

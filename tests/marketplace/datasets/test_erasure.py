@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 from django.core.files.storage import default_storage
 
+from marketplace.care import erasure
 from marketplace.core.errors import Conflict
-from marketplace.datasets import erasure, raw, services
+from marketplace.datasets import raw, services
 from marketplace.datasets.models import Erasure
 from marketplace.gateway import services as gateways
 from marketplace.gateway.models import Gateway, Predictor

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from marketplace.datasets import drafts, erased, erasure, same_people, services, versions
+from marketplace.care import erasure
+from marketplace.datasets import drafts, erased, same_people, services, versions
 from marketplace.datasets.models import Fingerprint
 from marketplace.jobs.models import Job
 from marketplace.operations.verification import verify

@@ -5,8 +5,9 @@ import pytest
 from django.core.files.storage import default_storage
 from xlsxwriter import Workbook
 
+from marketplace.care import erasure
 from marketplace.core.errors import Conflict
-from marketplace.datasets import erasure, services, versions
+from marketplace.datasets import services, versions
 from marketplace.operations.verification import verify
 from mechanisms.errors import InputError
 from tests.marketplace.api.calls import Api, ok, problem

@@ -3,8 +3,9 @@
 import pytest
 from django.core.files.storage import default_storage
 
+from marketplace.care import erasure
 from marketplace.core.errors import Conflict
-from marketplace.datasets import erasure, intake, versions
+from marketplace.datasets import intake, versions
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
 from marketplace.orders.quotes import OrderRequest

@@ -1,5 +1,7 @@
 """The reducer and the mappers in one process, with the test as the broker."""
 
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -98,7 +100,7 @@ def test_a_mapper_refuses_the_work_of_an_attempt_that_was_taken_over(head_count,
 def test_a_failing_partition_ends_the_round_and_logs_no_value(head_count, monkeypatch, caplog):
     value = "a raw value"
     monkeypatch.setattr(raw, "map_partition", Mock(side_effect=ValueError(value)))
-    monkeypatch.setattr(mapreduce, "LEASE", mapreduce.LEASE * 0)
+    monkeypatch.setattr(mapreduce, "LEASE", replace(mapreduce.LEASE, length=timedelta()))
     with pytest.raises(mapreduce.RoundFailed):
         head_count(map_partition)
     assert "ValueError" in caplog.text

@@ -9,12 +9,13 @@ from django.utils.html import strip_tags
 
 from marketplace.accounts import action_log
 from marketplace.accounts import services as accounts
+from marketplace.accounts.models import Event
+from marketplace.care import cap_changes
 from marketplace.core.errors import BudgetExceeded
 from marketplace.datasets import services as datasets
 from marketplace.ledger import caps, spending
 from marketplace.ledger.models import CapRequest, Ledger
 from marketplace.ledger.queries import summarise
-from marketplace.operations.models import Event
 from marketplace.orders import services as orders
 from tests.marketplace.api.calls import Api, everything_stored
 from tests.marketplace.operations.test_records import exported
@@ -76,14 +77,14 @@ def test_a_cap_below_what_is_spent_is_confirmed_first_and_does_what_the_page_sai
 def test_a_confirmation_of_other_figures_does_not_count(provider):
     ledger, seller = factories.dataset(provider).ledger, signed_in(provider)
     asking = seller.post(url("cap", ledger.pk), {"epsilon_cap": 6})
-    caps.change_cap(provider, ledger, 2)
+    cap_changes.change_cap(provider, ledger, 2)
     assert "from ε 2 to 6?" in words(seller.post(url("cap", ledger.pk), hidden(asking)))
     assert not CapRequest.objects.exists()
 
 
 def test_a_raise_up_to_an_earlier_cap_is_not_said_to_weaken_the_guarantee(provider):
     ledger = factories.dataset(provider).ledger
-    caps.change_cap(provider, ledger, 2)
+    cap_changes.change_cap(provider, ledger, 2)
     assert "guarantee does not change" in words(signed_in(provider).post(url("cap", ledger.pk), {"epsilon_cap": 3}))
 
 
@@ -91,8 +92,8 @@ def test_audit_lines_name_their_subject_and_the_old_value(admin, provider, buyer
     dataset = factories.dataset(provider, approval="manual")
     factories.dataset(provider, ledger=dataset.ledger_id, schema=None, title="A secret draft")
     before, ledger = Event.objects.count(), f"Customers ({provider.organisation})"
-    caps.change_cap(provider, dataset.ledger, 3)
-    caps.decline(admin, caps.change_cap(provider, dataset.ledger, 5))
+    cap_changes.change_cap(provider, dataset.ledger, 3)
+    caps.decline(admin, cap_changes.change_cap(provider, dataset.ledger, 5))
     caps.hold_back(provider, dataset.ledger, 0.25)
     caps.set_ceilings(admin, 8, 0)
     orders.reject(provider, factories.order(buyer, dataset), "No")

@@ -16,6 +16,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from marketplace.care import cap_changes
 from marketplace.core.errors import BudgetExceeded, Conflict
 from marketplace.ledger import caps, spending
 from marketplace.ledger.models import Ledger
@@ -92,7 +93,7 @@ class Books(RuleBasedStateMachine):
 
     @rule(epsilon=epsilons, consented=st.booleans())
     def change_cap(self, epsilon, consented):
-        request = caps.change_cap(self.provider, self.ledger, epsilon)
+        request = cap_changes.change_cap(self.provider, self.ledger, epsilon)
         assert bool(request) == (self.cost(epsilon) > self.cap)
         if request:
             (caps.consent if consented else caps.decline)(self.admin, request)

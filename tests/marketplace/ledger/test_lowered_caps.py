@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from marketplace.billing import services as billing
+from marketplace.care import cap_changes
 from marketplace.core.errors import Conflict
 from marketplace.ledger import caps
 from marketplace.ledger.models import Ledger
@@ -76,7 +77,7 @@ def test_over_rest_the_answer_counts_what_was_freed(provider, buyer):
 def test_a_joint_order_ends_at_once_with_its_part(provider, buyer):
     pair = [factories.dataset(), on_sale(provider)]
     order = place(buyer, pair)
-    caps.change_cap(provider, pair[1].ledger, 0.5)
+    cap_changes.change_cap(provider, pair[1].ledger, 0.5)
     order.refresh_from_db()
     assert (order.status, CAP_LOWERED in order.reason) == ("rejected", True)
     assert_nothing_spent(buyer, pair)
@@ -85,7 +86,7 @@ def test_a_joint_order_ends_at_once_with_its_part(provider, buyer):
 def test_after_a_crash_the_order_cannot_be_approved_and_the_sweeper_rejects_it(provider, buyer, monkeypatch):
     order = factories.order(buyer, dataset := on_sale(provider), **QUICK)
     monkeypatch.setattr(caps, "reject_outgrown", lambda: None)
-    caps.change_cap(provider, dataset.ledger, Decimal("0.5"))
+    cap_changes.change_cap(provider, dataset.ledger, Decimal("0.5"))
     with pytest.raises(Conflict, match="no longer fits"):
         orders.approve(provider, order)
     sweeper.sweep()
@@ -95,7 +96,7 @@ def test_after_a_crash_the_order_cannot_be_approved_and_the_sweeper_rejects_it(p
 def test_a_worker_that_comes_before_the_rejection_charges_nothing(provider, buyer, monkeypatch):
     order = factories.order(buyer, dataset := factories.dataset(provider), **QUICK)
     monkeypatch.setattr(caps, "reject_outgrown", lambda: None)
-    caps.change_cap(provider, dataset.ledger, Decimal("0.5"))
+    cap_changes.change_cap(provider, dataset.ledger, Decimal("0.5"))
     assert (factories.finished(order).status, order.reason) == ("rejected", CAP_LOWERED)
     assert_nothing_spent(buyer, [dataset])
 
@@ -103,6 +104,6 @@ def test_a_worker_that_comes_before_the_rejection_charges_nothing(provider, buye
 def test_a_coordinator_that_comes_before_the_rejection_charges_no_owner(provider, buyer, monkeypatch):
     order = place(buyer, pair := [factories.dataset(), factories.dataset(provider)])
     monkeypatch.setattr(caps, "reject_outgrown", lambda: None)
-    caps.change_cap(provider, pair[1].ledger, Decimal("0.5"))
+    cap_changes.change_cap(provider, pair[1].ledger, Decimal("0.5"))
     assert (factories.finished(order).status, CAP_LOWERED in order.reason) == ("rejected", True)
     assert_nothing_spent(buyer, pair)

@@ -7,6 +7,7 @@ from django.db import IntegrityError, connection, transaction
 
 from marketplace.accounts import services as accounts
 from marketplace.billing.models import Transfer, Wallet
+from marketplace.care import cap_changes
 from marketplace.core.errors import BudgetExceeded, Conflict, Forbidden
 from marketplace.ledger import caps, spending
 from marketplace.ledger.models import Answer, Entry, Ledger
@@ -34,8 +35,8 @@ def test_ten_tenths_fit_a_pure_budget_of_one(provider, buyer):
 
 def test_a_cap_rises_only_with_an_admins_recorded_consent(admin, provider):
     ledger = caps.open_ledger(provider, 2)
-    withdrawn = caps.change_cap(provider, ledger, 9)
-    request = caps.change_cap(provider, ledger, 3)
+    withdrawn = cap_changes.change_cap(provider, ledger, 9)
+    request = cap_changes.change_cap(provider, ledger, 3)
     with pytest.raises(Forbidden):
         caps.consent(provider, request)
     with pytest.raises(Conflict):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from marketplace.care import cap_changes
 from marketplace.core.errors import Conflict
 from marketplace.ledger import caps
 from marketplace.operations import stops
@@ -39,7 +40,7 @@ def mail_of(django_capture_on_commit_callbacks, mailoutbox, colleague):
 
 @pytest.mark.parametrize(("decide", "did"), [(caps.consent, "has raised"), (caps.decline, "has declined to raise")])
 def test_a_provider_hears_the_decision_on_a_cap(admin, provider, dataset, mail_of, decide, did):
-    (mail,) = mail_of(decide, admin, caps.change_cap(provider, dataset.ledger, 10))
+    (mail,) = mail_of(decide, admin, cap_changes.change_cap(provider, dataset.ledger, 10))
     assert mail.recipients() == [provider.email]
     assert f"{did} the cap of {TITLE} from ε = 4 to 10." in mail.body
     assert url("ledger", dataset.ledger_id) in mail.body

@@ -6,12 +6,13 @@ import io
 import pytest
 from django.db import DatabaseError, transaction
 
+from marketplace.accounts.models import Event
 from marketplace.billing import payouts
 from marketplace.billing import services as billing
 from marketplace.billing.models import Wallet
+from marketplace.care import cap_changes
 from marketplace.datasets import services as datasets
 from marketplace.ledger import caps
-from marketplace.operations.models import Event
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
 from tests.marketplace.api.calls import Api, everything_stored, ok, problem
@@ -62,14 +63,14 @@ def test_the_log_says_who_did_what_and_nothing_of_a_draft(admin, provider, buyer
     before = Event.objects.count()
     draft = factories.dataset(provider, schema=None)
     datasets.update_offer(provider, draft, title="A secret draft")
-    caps.change_cap(provider, draft.ledger, 3)
+    cap_changes.change_cap(provider, draft.ledger, 3)
     assert Event.objects.count() == before
 
     dataset = factories.dataset(provider, approval="manual")
     orders.reject(provider, factories.order(buyer, dataset), "Not now")
     orders.approve(provider, order := factories.order(buyer, dataset))
     orders.cancel(buyer, order)
-    caps.consent(admin, caps.change_cap(provider, dataset.ledger, 5))
+    caps.consent(admin, cap_changes.change_cap(provider, dataset.ledger, 5))
     assert [(event.by, event.action) for event in Event.objects.order_by("created_at")[before:]] == [
         (provider, "listed a data set"),
         (buyer, "placed an order"),

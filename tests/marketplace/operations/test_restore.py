@@ -14,10 +14,11 @@ import pytest
 from click.testing import CliRunner
 from django.db import connection
 
+from marketplace.care import cap_changes, erasure
 from marketplace.cli import stoa
 from marketplace.core import storage
 from marketplace.core.errors import BudgetExceeded
-from marketplace.datasets import drafts, erasure, services
+from marketplace.datasets import drafts, services
 from marketplace.datasets.repeats import RepeatedFile
 from marketplace.federation.joint import owner
 from marketplace.jobs.models import Job
@@ -165,8 +166,8 @@ def test_lost_caps_and_ledgers_come_back(node):
     provider = make.provider()
     lowered, raised = caps.open_ledger(provider, 4), caps.open_ledger(provider, 2)
     node.run(BACK_UP)
-    caps.change_cap(provider, lowered, 1)
-    caps.consent(make.admin(), caps.change_cap(provider, raised, 3))
+    cap_changes.change_cap(provider, lowered, 1)
+    caps.consent(make.admin(), cap_changes.change_cap(provider, raised, 3))
     new = make.dataset(provider)
     truth = spent(new)
     make.dataset(title="Of a new provider")

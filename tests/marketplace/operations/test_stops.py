@@ -3,13 +3,14 @@
 import pytest
 from django.urls import reverse
 
+from marketplace.accounts.models import Event
 from marketplace.billing import services as billing
 from marketplace.core.errors import Conflict, Refusal
+from marketplace.datasets.models import Freeze
 from marketplace.datasets.queries import offered_to_peers
 from marketplace.federation.joint import owner
 from marketplace.federation.peers.harvest import harvest
 from marketplace.operations import stops
-from marketplace.operations.models import Event, Freeze
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
 from marketplace.orders.models import Order

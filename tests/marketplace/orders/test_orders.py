@@ -7,10 +7,10 @@ import pytest
 from django.utils import timezone
 
 from marketplace.billing import services as billing
+from marketplace.care import cap_changes
 from marketplace.core.errors import BudgetExceeded, Conflict, Forbidden, InsufficientCredits, NotFound, RateLimited
 from marketplace.datasets import services as datasets
 from marketplace.datasets.queries import budget_summary
-from marketplace.ledger import caps
 from marketplace.ledger.models import Entry
 from marketplace.operations.verification import verify
 from marketplace.orders import queries, services
@@ -152,7 +152,7 @@ def test_a_lowered_cap_stops_orders_that_were_only_held(provider, buyer):
     dataset = make.dataset(provider)
     before = balances(buyer, dataset)
     order = make.order(buyer, dataset)
-    caps.change_cap(provider, dataset.ledger, "0.01")
+    cap_changes.change_cap(provider, dataset.ledger, "0.01")
     assert (make.finished(order).status, balances(buyer, dataset)) == ("rejected", before)
     summary = budget_summary(buyer, dataset)
     assert (summary.largest_order_epsilon, summary.epsilon_remaining, summary.highest_epsilon_cap) == (0, 0, 4)

@@ -5,8 +5,7 @@ import html
 import pytest
 from django.utils.html import strip_tags
 
-from marketplace.datasets import availability
-from marketplace.ledger import caps
+from marketplace.care import availability, cap_changes
 from marketplace.operations import stops
 from marketplace.orders import services as orders
 from marketplace.orders.quotes import OrderRequest
@@ -81,7 +80,7 @@ def test_a_suspended_buyer_alone_is_offered_no_order(buyer, admin):
 def test_a_lowered_cap_is_told_apart_from_the_guarantee(provider, buyer):
     dataset = factories.dataset(provider, epsilon_cap=6)
     assert "Lifetime cap ε 6" in read(buyer, "listing", dataset.pk)
-    caps.change_cap(provider, dataset.ledger, 5)
+    cap_changes.change_cap(provider, dataset.ledger, 5)
     for page in (read(buyer, "listing", dataset.pk), read(provider, "ledger", dataset.ledger_id)):
         assert "Cap, as lowered ε 5 Lifetime guarantee ε 6" in page
         assert "Lifetime cap" not in page

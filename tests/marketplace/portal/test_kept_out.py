@@ -1,6 +1,6 @@
 """An erased id is kept out of later files, and each page that it affects says so."""
 
-from marketplace.datasets import erasure
+from marketplace.care import erasure
 from tests.marketplace.ledger.test_caps import words
 from tests.marketplace.portal.pages import signed_in, url
 from tests.marketplace.portal.test_versions import reviewed

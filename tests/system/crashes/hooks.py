@@ -149,6 +149,7 @@ def _shorten_waits():
 
         sweeper.INTERVAL_SECONDS = 0.5
 
-    jobs.LEASE, jobs.HEARTBEAT, jobs.POSTPONED_FOR = (timedelta(seconds=seconds) for seconds in (4, 0.5, 2))
+    jobs.LEASE = jobs.Lease(timedelta(seconds=4), timedelta(seconds=0.5))
+    jobs.POSTPONED_FOR = timedelta(seconds=2)
     turns.SHORT = timedelta(seconds=4)
     celeryd_init.connect(sweep_often, weak=False)

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.test import TestCase
 
 from marketplace.federation.peers.refusals import PeerUnreachable
+from marketplace.jobs.leases import Lease
 from tests.system.prying.world import build
 
 
@@ -41,7 +42,8 @@ def world_with(django_db_setup, django_db_blocker):
         with django_db_blocker.unblock(), undone_afterwards(), pytest.MonkeyPatch.context() as patch:
             patch.setattr("marketplace.federation.peers.client._exchange", unreachable)
             patch.setattr("marketplace.jobs.broker.send", lambda *message: outside.messages.append(message))
-            patch.setattr("marketplace.jobs.services.HEARTBEAT", timedelta(hours=1))  # it would wait for this commit
+            # A renewal would wait for this commit.
+            patch.setattr("marketplace.jobs.services.LEASE", Lease(timedelta(hours=2), timedelta(hours=1)))
             patch.setattr("mechanisms.products.attribute_ranking.posterior._SWEEPS", 60)
             patch.setattr("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 25)
             patch.setattr(logging.root, "handlers", [outside.log])

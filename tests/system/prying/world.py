@@ -10,12 +10,12 @@ from marketplace.accounts import addresses, invitations, member_requests, sign_u
 from marketplace.accounts import services as accounts
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing import services as billing
-from marketplace.datasets import drafts, erasure
+from marketplace.care import cap_changes, erasure
+from marketplace.datasets import drafts
 from marketplace.datasets import services as datasets
 from marketplace.federation.peers import services
 from marketplace.gateway import services as gateways
 from marketplace.gateway.models import Gateway
-from marketplace.ledger import caps
 from marketplace.operations import stops
 from marketplace.orders import services as orders
 from marketplace.orders.fidelity import fidelity_of
@@ -124,7 +124,7 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
         "held": held,
         "ledger": listed.ledger,
         "unspent": draft.ledger,
-        "raise": caps.change_cap(provider, listed.ledger, 9, HOSTILE),
+        "raise": cap_changes.change_cap(provider, listed.ledger, 9, HOSTILE),
         "order": factories.order(buyer, manual),
         "broken": broken,
         "rejected": rejected,

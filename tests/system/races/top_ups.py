@@ -7,9 +7,9 @@ from functools import partial
 from django.conf import settings
 
 from marketplace.accounts import submissions
+from marketplace.accounts.models import Submission
 from marketplace.billing import services as billing
 from marketplace.billing import top_ups
-from marketplace.operations.models import Submission
 from tests.marketplace.accounts.test_resends import KEY, browser_of, filled
 from tests.marketplace.api.calls import Api, ok
 from tests.marketplace.portal.pages import url

@@ -9,12 +9,12 @@ from uuid import uuid4
 import pytest
 from django.db import connection
 
+from marketplace.accounts.models import Event
 from marketplace.core.errors import Conflict
 from marketplace.federation.peers import services
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.remote import credit, owner, settlements, statements
 from marketplace.federation.remote.models import Settlement
-from marketplace.operations.models import Event
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
 from tests.marketplace.api.calls import Api, ok, problem

@@ -16,9 +16,10 @@ from django.utils import timezone
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
+from marketplace.care import availability
 from marketplace.core import storage
 from marketplace.core.errors import Conflict
-from marketplace.datasets import availability, changes, erased, quotations, raw, same_people
+from marketplace.datasets import changes, erased, quotations, raw, same_people
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.services import require_raw_data
 from marketplace.datasets.versions import give_up, resume
@@ -27,6 +28,7 @@ from marketplace.gateway.models import Gateway
 from marketplace.gateway.services import forget_predictor
 from marketplace.jobs import services as jobs
 from marketplace.jobs import tentative
+from marketplace.jobs.leases import in_force
 from marketplace.jobs.models import Job, TentativeFiles
 from marketplace.ledger import receipts
 from marketplace.orders.fidelity import forget_reports
@@ -189,7 +191,7 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
 
 def _wait_for_readers(job: Job, erasure: Erasure) -> None:
     """A job takes its lease before it looks up partitions, so one that begins from now on sees only the new."""
-    readers = {each.folder for each in _jobs_that_read(erasure.dataset).filter(leased_until__gte=timezone.now())}
+    readers = {each.folder for each in _jobs_that_read(erasure.dataset).filter(in_force())}
     if erasure.readers is not None:
         readers &= set(erasure.readers)
     if readers:

@@ -1,13 +1,16 @@
-"""What a new cap would do, for whoever is about to set it or to consent to it."""
+"""Changing a cap, and what that would do, for whoever is about to set it or to consent to it."""
 
 from copy import copy
 from dataclasses import dataclass
 from decimal import Decimal
 
-from marketplace.ledger.models import Ledger
+from marketplace.accounts.models import User
+from marketplace.ledger import caps
+from marketplace.ledger.models import CapRequest, Ledger
 from marketplace.ledger.queries import BudgetSummary, summarise
 from marketplace.orders.models import Order
 from marketplace.orders.outgrown import outgrown, units_held
+from marketplace.orders.services import reject_outgrown
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,11 @@ def foresee(ledger: Ledger, epsilon_cap: Decimal) -> CapChange:
     rejected = outgrown(changed)
     changed.held_units -= units_held(rejected)
     return CapChange(summarise(ledger), summarise(changed), rejected, changed.cap_units < ledger.spent_units)
+
+
+def change_cap(by: User, ledger: Ledger, epsilon_cap: object, reason: str = "") -> CapRequest | None:
+    """Lower the cap now and reject what no longer fits, or ask the admins to raise it. Either withdraws a request."""
+    request = caps.lower_or_ask(by, ledger, epsilon_cap, reason)
+    reject_outgrown()  # outside the ledger's lock, since a worker locks an order first and its ledger second
+    ledger.refresh_from_db()
+    return request

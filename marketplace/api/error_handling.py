@@ -1,7 +1,6 @@
-"""Every failure as an RFC 9457 problem."""
+"""Which problem a call is answered with, for each kind of error."""
 
 import logging
-from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
@@ -11,23 +10,11 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 
 from marketplace.core.errors import BudgetExceeded, InsufficientCredits, RateLimited, Refusal
-from marketplace.core.outages import RETRY_AFTER, Outage, outage_behind
+from marketplace.core.outages import outage_behind
+from marketplace.core.problems import problem, unavailable
 from mechanisms.errors import InputError
 
-MEDIA_TYPE = "application/problem+json"
-
 log = logging.getLogger(__name__)
-
-
-def problem(status: int, detail: str, headers: dict[str, str] | None = None, **more: object) -> JsonResponse:
-    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    body |= {name: value for name, value in more.items() if value is not None}
-    return JsonResponse(body, status=status, headers=headers, content_type=MEDIA_TYPE)
-
-
-def unavailable(outage: Outage) -> JsonResponse:
-    outage.log()
-    return problem(503, outage.for_users, RETRY_AFTER)
 
 
 def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
