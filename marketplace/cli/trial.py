@@ -18,7 +18,7 @@ from mechanisms.ingest.cells.source import UTF_8, Source
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 from mechanisms.products import croissant
 from mechanisms.products.registry import find_product
-from mechanisms.releases.running import read_manifest
+from mechanisms.releases.manifest import read_manifest
 from mechanisms.schema.model import Schema
 from mechanisms.trials.local_sale import run_trial
 
@@ -30,15 +30,15 @@ def _add_croissant(release: Path) -> None:
             files.append(
                 croissant.File(path.name, path.stat().st_size, hashlib.file_digest(content, "sha256").hexdigest())
             )
-    schema = Schema.parse(manifest["schema"])
+    schema = manifest.public_schema
     publication = croissant.Publication(
-        manifest["product"],
-        manifest["options"],
+        manifest.product,
+        manifest.options,
         schema,
         titles=[schema.title or "a provider's own file"],
         providers=[],
         licence="A provider's own trial. It grants no licence.",
-        version=manifest["version"],
+        version=1,
         day=date.today(),
     )
     (release / croissant.FILE).write_bytes(croissant.describe(publication, manifest, files))

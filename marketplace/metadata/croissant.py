@@ -5,6 +5,7 @@ import hashlib
 from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Release, ReleaseFile
 from mechanisms.products import croissant
+from mechanisms.releases.manifest import Manifest
 
 
 def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:
@@ -21,7 +22,7 @@ def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:
         day=release.created_at.date(),
     )
     files = [croissant.File(file.name, file.size, file.sha256) for file in release.files.all()]
-    content = croissant.describe(publication, release.manifest, files)
+    content = croissant.describe(publication, Manifest.model_validate(release.manifest), files)
     checksum = hashlib.sha256(content).hexdigest()
     return ReleaseFile(release=release, name=croissant.FILE, size=len(content), sha256=checksum), content
 

@@ -10,7 +10,8 @@ import numpy as np
 from mechanisms.joint.curator import Ask, JointCurator
 from mechanisms.privacy.budget import Budget, Terms
 from mechanisms.releases.contract import Options, Product
-from mechanisms.releases.running import Guarantee, stated, write_manifest
+from mechanisms.releases.manifest import JointGuarantee, write_manifest
+from mechanisms.releases.running import Guarantee, stated
 from mechanisms.schema.model import Schema
 
 
@@ -48,13 +49,11 @@ def make_joint_release(
     out.mkdir(parents=True, exist_ok=True)
     product.write(model, options, rng, out)
     in_one = Guarantee(max(each.epsilon for each in guarantees), max(each.delta for each in guarantees), budget)
-    joint = {
-        "datasets": [{**owner.identity, **owner.guarantee.to_json()} for owner in owners],
-        "composed": [
-            {"person_in": count, **_composed(guarantees, count).to_json()} for count in range(2, len(owners) + 1)
-        ],
-    }
-    write_manifest(product, options, stated(schema, in_one, curator) | {"joint": joint}, identity, out)
+    joint = JointGuarantee(
+        datasets=[{**owner.identity, **owner.guarantee.to_json()} for owner in owners],
+        composed=[{"person_in": n, **_composed(guarantees, n).to_json()} for n in range(2, len(owners) + 1)],
+    )
+    write_manifest(stated(product, options, identity, in_one, curator).model_copy(update={"joint": joint}), out)
 
 
 def _composed(guarantees: Sequence[Guarantee], count: int) -> Guarantee:

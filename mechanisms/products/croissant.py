@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from mechanisms.products.tabular import tables_of
+from mechanisms.releases.manifest import Manifest
 from mechanisms.schema.model import Field, Schema
 
 FILE = "croissant.json"
@@ -71,14 +72,14 @@ class Publication:
     day: date
 
 
-def describe(release: Publication, manifest: Mapping[str, Any], files: Sequence[File]) -> bytes:
+def describe(release: Publication, manifest: Manifest, files: Sequence[File]) -> bytes:
     """Files are named by relative addresses, so the result loads from whichever folder holds them."""
     name = f"{release.product} release of {', '.join(release.titles)}"
-    guarantee = {key: manifest[key] for key in ("unit", "epsilon", "delta") if key in manifest}
-    if len(release.titles) > 1:  # a joint release, whose `epsilon` is for a person in only one of the data sets
-        for composed in manifest["joint"]["composed"]:
-            where = f"for a person in {composed['person_in']} data sets"
-            guarantee |= {f"{key} {where}": composed[key] for key in ("epsilon", "delta")}
+    guarantee = {"unit": manifest.unit, "epsilon": manifest.epsilon, "delta": manifest.delta}
+    if manifest.joint and len(release.titles) > 1:
+        for composed in manifest.joint.composed:
+            where = f"for a person in {composed.person_in} data sets"
+            guarantee |= {f"epsilon {where}": composed.epsilon, f"delta {where}": composed.delta}
     stated = ", ".join(f"{key} = {value}" for key, value in guarantee.items())
     tables = tables_of(release.product, release.options, release.schema)
     document = {

@@ -1,6 +1,5 @@
 """Runs a product and writes its release: the product's files, and `release.json` with the guarantee."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,17 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from mechanisms.format_versions import Format
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer, Spend
 from mechanisms.privacy.journal import Journal
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Options, Product
-from mechanisms.schema.model import Schema
-
-FORMAT = Format(version=1)
-MANIFEST = "release.json"
+from mechanisms.releases.manifest import FORMAT, MANIFEST, Manifest, write_manifest
 
 
 @dataclass(frozen=True)
@@ -57,43 +52,43 @@ def make_release(
     product.write(model, options, rng, out)
     if places and product.add_places:
         product.add_places(out, places)
-    write_manifest(product, options, stated(schema, guarantee, curator), identity, out)
+    write_manifest(stated(product, options, identity, guarantee, curator), out)
 
 
-def stated(schema: Schema, guarantee: Guarantee, curator: Measurer) -> dict[str, Any]:
-    """What `release.json` says of the guarantee."""
-    return {
-        "format": FORMAT.version,
-        "unit": "person",
-        "person": f'all rows with one value of "{schema.person}"' if schema.person else "one row",
+def stated(
+    product: Product[Any, Any], options: Options, identity: Mapping[str, Any], guarantee: Guarantee, curator: Measurer
+) -> Manifest:
+    """`identity` holds the manifest's fields that say which release this is, such as `id` and `dataset`."""
+    schema = curator.schema
+    return Manifest(
+        **_order(product, options, identity),
+        format=FORMAT.version,
+        unit="person",
+        person=f'all rows with one value of "{schema.person}"' if schema.person else "one row",
         **guarantee.to_json(),
-        "steps": [
+        steps=[
             {"step": spend.label, spend.budget.currency.value: float(spend.budget.amount)}
             for spend in [*guarantee.listing, *curator.spends]
         ],
         **curator.facts,
-        "declared_domains": schema.privacy.declared,
-        "schema": schema.to_dict(),
-    }
+        declared_domains=schema.privacy.declared,
+        schema=schema.to_dict(),
+    )
 
 
 def derive_release(
     product: Product[Any, Any], options: Options, source: Path, seed: int, out: Path, identity: Mapping[str, Any]
 ) -> None:
     """A release made from an earlier one's files alone. It carries that one's guarantee, and adds no loss."""
-    earlier = read_manifest(source)
+    earlier = Manifest.model_validate(read_manifest(source))
     out.mkdir(parents=True, exist_ok=True)
-    product.derivation_from(earlier["product"]).derive(source, options, np.random.default_rng(seed), out)
-    write_manifest(product, options, {**earlier, "derived": True}, identity, out)
+    product.derivation_from(earlier.product).derive(source, options, np.random.default_rng(seed), out)
+    write_manifest(Manifest(**earlier.to_json() | _order(product, options, identity) | {"derived": True}), out)
 
 
 def read_manifest(release: Path) -> dict[str, Any]:
     return FORMAT.parse((release / MANIFEST).read_bytes(), MANIFEST)
 
 
-def write_manifest(
-    product: Product[Any, Any], options: Options, facts: Mapping[str, Any], identity: Mapping[str, Any], out: Path
-) -> None:
-    order = {**identity, "product": product.name, "options": options.model_dump(mode="json")}
-    manifest = order | {key: value for key, value in facts.items() if key not in order}
-    (out / MANIFEST).write_text(json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+def _order(product: Product[Any, Any], options: Options, identity: Mapping[str, Any]) -> dict[str, Any]:
+    return {**identity, "product": product.name, "options": options.model_dump(mode="json")}

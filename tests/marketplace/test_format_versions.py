@@ -16,7 +16,7 @@ from mechanisms.lbs.predictor import load_predictor
 from mechanisms.products.decision_tree.model import Tree
 from mechanisms.products.synthetic_mobility.product import load_model
 from mechanisms.products.synthetic_table.model import TableModel
-from mechanisms.releases.running import read_manifest
+from mechanisms.releases.manifest import read_manifest
 from mechanisms.schema.model import Schema
 from mechanisms.storage.store import open_partition
 from tests.support.factories import SCHEMA

@@ -11,14 +11,14 @@ import numpy as np
 from scipy.special import entr
 
 from mechanisms.privacy.bounding import Bound
-from mechanisms.privacy.budget import UNITS, Budget, Currency
+from mechanisms.privacy.budget import UNITS, Budget
 from mechanisms.privacy.noise import Noise
 from mechanisms.products.attribute_ranking.classifiers import Attributes, Simulations
 from mechanisms.products.attribute_ranking.gains import strength
 from mechanisms.products.attribute_ranking.synthetic import released_tables
 from mechanisms.products.shared.labels import features
 from mechanisms.products.synthetic_table.model import TableModel
-from mechanisms.releases.running import read_manifest
+from mechanisms.releases.manifest import read_manifest
 
 _DRAWS, _SIMULATIONS, _NOISY_COPIES = 4000, 200, 32
 _MISSED, _MISSED_POWER, _MISSED_SHAPE = 0.5, 0.22, 9.0
@@ -44,10 +44,9 @@ def infer(source: Path, label: str, rng: np.random.Generator) -> tuple[Attribute
 def _marginal_noise(source: Path, model: TableModel) -> Noise:
     """The synthesizer's last step is a marginal, and all its marginals get about the same budget."""
     manifest = read_manifest(source)
-    currency = Currency(manifest["budget"]["currency"])
-    owners = len(manifest["joint"]["datasets"]) if "joint" in manifest else 1
-    budget = Budget(currency, max(1, round(manifest["steps"][-1][currency.value] * UNITS)), owners)
-    rows = manifest["bounding"]["rows_a_person"] if "bounding" in manifest else model.schema.max_rows
+    currency, owners = manifest.budget.currency, len(manifest.joint.datasets) if manifest.joint else 1
+    budget = Budget(currency, max(1, round(getattr(manifest.steps[-1], currency) * UNITS)), owners)
+    rows = manifest.bounding.rows_a_person if manifest.bounding else model.schema.max_rows
     return Bound(rows).noise(model.schema, budget)
 
 

@@ -12,11 +12,11 @@ from mechanisms.products.attribute_ranking.gains import by_class, label_tables, 
 from mechanisms.products.attribute_ranking.product import RankingOptions
 from mechanisms.products.shared.labels import features
 from mechanisms.releases.fidelity import Figure, Report
-from mechanisms.releases.running import read_manifest
+from mechanisms.releases.manifest import read_manifest
 
 
 def compare(real: ThreadMapper, release: Path) -> Report:
-    schema, options = real.schema, RankingOptions.model_validate(read_manifest(release)["options"])
+    schema, options = real.schema, RankingOptions.model_validate(read_manifest(release).options)
     queries = label_tables(schema, options.label)
     truth = {
         field.name: float(strength(by_class(query, schema, counts)))

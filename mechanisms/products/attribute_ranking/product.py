@@ -25,7 +25,7 @@ from mechanisms.products.attribute_ranking.gains import label_tables, strength
 from mechanisms.products.attribute_ranking.synthetic import read_tables
 from mechanisms.products.shared.labels import LabelOptions, features
 from mechanisms.releases.contract import Derivation, ExpectedError, Product, percent
-from mechanisms.releases.running import MANIFEST, read_manifest
+from mechanisms.releases.manifest import MANIFEST, read_manifest
 from mechanisms.schema.model import Schema
 
 DEFAULT_K = 5
@@ -62,8 +62,8 @@ def rank_file(release: Path, file: Path) -> dict[str, Any]:
         if not (release / name).is_file():
             raise InputError(f"{release} has no {name}. Put all the files of an attribute-ranking release in it.")
     manifest = read_manifest(release)
-    options = RankingOptions.model_validate(manifest["options"])
-    tables = read_tables(file, Schema.parse(manifest["schema"]), options.label)
+    options = RankingOptions.model_validate(manifest.options)
+    tables = read_tables(file, manifest.public_schema, options.label)
     if not tables[0].any():
         raise InputError(f'{file.name} has no row with a class of "{options.label}". Give a table that has some.')
     return classify(release, np.array([strength(table) for table in tables]), options.top(len(tables)))

@@ -8,7 +8,7 @@ from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.clusters.product import ClusterOptions
 from mechanisms.products.clusters.space import Space, weighted_points
 from mechanisms.releases.fidelity import Figure, Report, misplaced
-from mechanisms.releases.running import read_manifest
+from mechanisms.releases.manifest import read_manifest
 from mechanisms.storage.partition import Partition
 
 _SAMPLE = 20_000
@@ -19,7 +19,7 @@ def compare(real: ThreadMapper, release: Path) -> Report:
     from sklearn.cluster import KMeans
     from sklearn.metrics import pairwise_distances_argmin_min
 
-    columns = ClusterOptions.model_validate(read_manifest(release)["options"]).chosen(real.schema)
+    columns = ClusterOptions.model_validate(read_manifest(release).options).chosen(real.schema)
     space = Space.of(real.schema, columns)
     with (release / "clusters.csv").open(encoding="utf-8") as file:
         released = np.loadtxt(file, delimiter=",", skiprows=1, ndmin=2)

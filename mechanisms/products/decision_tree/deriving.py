@@ -11,7 +11,7 @@ from mechanisms.products.decision_tree.estimating import Counts
 from mechanisms.products.decision_tree.model import Tree, build_tree
 from mechanisms.products.shared.labels import classes_of, features, label_axis
 from mechanisms.products.synthetic_table import released
-from mechanisms.releases.running import read_manifest
+from mechanisms.releases.manifest import read_manifest
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
@@ -23,7 +23,7 @@ _SCALE = 1.0
 
 
 def derive_tree(source: Path, label: str, depth: int | None, embedding: int | None, rng: np.random.Generator) -> Tree:
-    schema = Schema.parse(read_manifest(source)["schema"])
+    schema = read_manifest(source).public_schema
     rows, classes = _first_rows(source / "data.parquet", schema), len(classes_of(schema[label]))
     columns = [_splits(rows, field, label, classes) for field in features(schema, label)]
     space, log_prior = candidates.tree_space(columns, label_axis(schema, label), classes, _MOST_SPLITS)

@@ -10,7 +10,7 @@ from mechanisms.geo.traces import Traces
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.lbs_cache.product import FILE
 from mechanisms.releases.fidelity import Figure, Report
-from mechanisms.releases.running import read_manifest
+from mechanisms.releases.manifest import read_manifest
 from mechanisms.storage.partition import Partition
 
 _COVERED = "The share of real demand that falls in a cached area during its hours."
@@ -26,7 +26,7 @@ def compare(real: ThreadMapper, release: Path) -> Report:
     )
     found = real.each(lambda partition: _demand(partition, boxes, starts, int(ends[0] - starts[0])))
     total = sum(found, np.zeros(len(areas) + 1))
-    demand, k = total[:-1], read_manifest(release)["options"]["k"]
+    demand, k = total[:-1], read_manifest(release).options["k"]
     gap = "The mean difference between a cached area's stated and real demand."
     thin = f"The share of cached areas whose real demand is under {k:,} people."
     return Report(

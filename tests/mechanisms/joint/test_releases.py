@@ -14,7 +14,8 @@ from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import Sensitivity
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.synthetic_table import mixture
-from mechanisms.releases.running import derive_release, read_manifest
+from mechanisms.releases.manifest import read_manifest
+from mechanisms.releases.running import derive_release
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.noise_sources import NoNoise, SeededNoise
@@ -96,7 +97,7 @@ def test_a_joint_table_keeps_a_relation_that_no_owner_has_and_a_retry_ignores_th
     tree = PRODUCTS["decision-tree"]
     options = tree.derivation_from(TABLE.name).parse_options({"label": "plan", "depth": 1}, samples.schema())
     derive_release(tree, options, tmp_path / "first", 0, tmp_path / "tree", {})
-    assert read_manifest(tmp_path / "tree")["joint"] == read_manifest(tmp_path / "first")["joint"]
+    assert read_manifest(tmp_path / "tree").joint == read_manifest(tmp_path / "first").joint
 
 
 @pytest.mark.parametrize(
@@ -104,10 +105,10 @@ def test_a_joint_table_keeps_a_relation_that_no_owner_has_and_a_retry_ignores_th
 )
 def test_the_manifest_states_each_guarantee_and_the_composed_ones(parts, tmp_path, deltas, composed):
     release_jointly(CLUSTERS, {"k": 1}, owners_of(parts, 1, deltas), tmp_path)
-    joint = read_manifest(tmp_path)["joint"]
-    assert [(each["epsilon"], each["delta"]) for each in joint["datasets"]] == [(1, delta) for delta in deltas]
-    assert [(each["person_in"], each["delta"]) for each in joint["composed"]] == [(2, min(deltas)), (3, min(deltas))]
-    assert [each["epsilon"] for each in joint["composed"]] == pytest.approx(composed, abs=0.02)
+    joint = read_manifest(tmp_path).joint
+    assert [(each.epsilon, each.delta) for each in joint.datasets] == [(1, delta) for delta in deltas]
+    assert [(each.person_in, each.delta) for each in joint.composed] == [(2, min(deltas)), (3, min(deltas))]
+    assert [each.epsilon for each in joint.composed] == pytest.approx(composed, abs=0.02)
 
 
 @pytest.mark.parametrize("name", ["clusters", "synthetic-table", "synthetic-mobility"])

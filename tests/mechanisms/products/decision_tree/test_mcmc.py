@@ -65,7 +65,9 @@ def test_a_derived_tree_finds_a_rule_that_no_single_split_shows(tmp_path, shape)
         [{"day": 1.0 * day, "at": 60.0 * rng.permutation(day), "member": member, "town": town, "y": y}],
         tmp_path,
     )
-    (tmp_path / "release.json").write_text(json.dumps({"product": "synthetic-table", "schema": schema.to_dict()}))
+    guarantee = {"unit": "person", "person": "one row", "epsilon": 1, "delta": 0, "steps": []}
+    order = {"product": "synthetic-table", "options": {}, "budget": {"currency": "epsilon", "units": 1}}
+    (tmp_path / "release.json").write_text(json.dumps(order | guarantee | {"schema": schema.to_dict()}))
     product = PRODUCTS["decision-tree"]
     options = product.derivation_from("synthetic-table").parse_options({"label": "y", **shape}, schema)
     for out in ("one", "two"):

@@ -1,0 +1,111 @@
+"""`release.json`: what a release is, and its guarantee. The keys are written in the order of the fields here."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+
+from mechanisms.errors import InputError, explain
+from mechanisms.format_versions import Format
+from mechanisms.privacy.budget import Currency
+from mechanisms.schema.model import Schema
+
+FORMAT = Format(version=1)
+MANIFEST = "release.json"
+
+
+class _Part(pydantic.BaseModel):
+    # A peer with a later Stoa may state more, and a derived release passes that on.
+    model_config = pydantic.ConfigDict(frozen=True, extra="allow", serialize_by_alias=True)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+class Paid(_Part):
+    currency: Currency
+    units: int
+
+
+class Spent(_Part):
+    """One step's budget, in the currency that was paid."""
+
+    step: str
+    epsilon: float = 0
+    rho: float = 0
+
+
+class Bounding(_Part):
+    rows_a_person: int
+    share_of_people_scaled_down: float
+    share_of_rows_cut_off: float
+    share_of_people_at_row_limit: float
+
+
+class Named(_Part):
+    id: str = ""
+    title: str
+
+
+class JointDataset(Named):
+    provider: str = ""
+    node: str | None = None
+    version: int = 1
+    epsilon: float
+    delta: float
+    budget: Paid
+
+
+class Composed(_Part):
+    person_in: int
+    epsilon: float
+    delta: float
+    budget: Paid
+
+
+class JointGuarantee(_Part):
+    datasets: list[JointDataset]
+    composed: list[Composed]
+
+
+class Manifest(_Part):
+    id: str | None = None
+    trial: bool = False
+    dataset: Named | None = None
+    version: int | None = None
+    created_at: str | None = None
+    derived_from: str | None = None
+    people: int | None = None
+    """A trial's noisy head count. A sale's is on its listing."""
+    people_error: int | None = None
+    product: str
+    options: dict[str, Any]
+    format: int = 1
+    unit: Literal["person"]
+    person: str
+    epsilon: float
+    """Of a joint release, this is for a person in only one of the data sets."""
+    delta: float
+    budget: Paid
+    steps: list[Spent]
+    bounding: Bounding | None = None
+    declared_domains: list[str] | None = None
+    written_schema: dict[str, Any] = pydantic.Field(alias="schema")
+    joint: JointGuarantee | None = None
+    derived: bool = False
+
+    @property
+    def public_schema(self) -> Schema:
+        return Schema.parse(self.written_schema)
+
+
+def read_manifest(release: Path) -> Manifest:
+    try:
+        return Manifest.model_validate(FORMAT.parse((release / MANIFEST).read_bytes(), MANIFEST))
+    except pydantic.ValidationError as error:
+        raise InputError(f"{MANIFEST} is not as Stoa wrote it. {explain(error)} Download it again.") from None
+
+
+def write_manifest(manifest: Manifest, out: Path) -> None:
+    (out / MANIFEST).write_text(json.dumps(manifest.to_json(), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
