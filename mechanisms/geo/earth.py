@@ -4,12 +4,10 @@ import math
 
 import numpy as np
 
-from mechanisms.geo.frame import Box
+from mechanisms.geo.frame import EARTH_RADIUS, METRES_A_DEGREE, Box, Degrees
 
 Bounds = tuple[float, float, float, float]  # west, south, east, north
 
-EARTH_RADIUS = 6_371_008.8
-METRES_A_DEGREE = math.radians(EARTH_RADIUS)
 WORLD: Bounds = (-180.0, -90.0, 180.0, 90.0)
 
 
@@ -36,16 +34,16 @@ class FlatMap:
     """Metres east and north of the box's south-west corner."""
 
     def __init__(self, box: Box) -> None:
-        self._box = box
-        self._metres_east = METRES_A_DEGREE * math.cos(math.radians((box.south + box.north) / 2))
-        self.size = self.metres(box.north, box.east)
+        self._box, self.size = box, box.sides()
 
-    def metres(self, latitude: float, longitude: float) -> tuple[float, float]:
-        return (longitude - self._box.west) * self._metres_east, (latitude - self._box.south) * METRES_A_DEGREE
+    def metres(self, latitude: Degrees, longitude: Degrees) -> tuple[Degrees, Degrees]:
+        x, y = self._box.position(latitude, longitude)
+        return x * self.size[0], y * self.size[1]
 
     def degrees(self, east: float, north: float) -> tuple[float, float]:
         """Longitude first, as in `Bounds`."""
-        return self._box.west + east / self._metres_east, self._box.south + north / METRES_A_DEGREE
+        box, (width, height) = self._box, self.size
+        return box.west + east / width * (box.east - box.west), box.south + north / height * (box.north - box.south)
 
     def bounds(self, rectangle: Bounds) -> Bounds:
         return *self.degrees(*rectangle[:2]), *self.degrees(*rectangle[2:])

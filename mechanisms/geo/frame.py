@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
 
-MILES_A_DEGREE = 69.09
+EARTH_RADIUS = 6_371_008.8  # the mean, in metres
+METRES_A_DEGREE = math.radians(EARTH_RADIUS)
+_MILES_A_DEGREE = 69.09  # rounded; journalled queries hold distances made with it, so it cannot change
 HOURS = 24
 SECONDS_AN_HOUR = 3_600
 
@@ -31,18 +33,22 @@ class Box:
         assert schema.mobility
         return cls(*schema.limits(schema.mobility.latitude), *schema.limits(schema.mobility.longitude))
 
+    def sides(self, a_degree: float = METRES_A_DEGREE) -> tuple[float, float]:
+        """The width and the height, on a flat map through the middle of the box. They scale a position to metres."""
+        narrowing = math.cos(math.radians((self.south + self.north) / 2))
+        return (self.east - self.west) * a_degree * narrowing, (self.north - self.south) * a_degree
+
     @property
     def miles(self) -> tuple[float, float]:
-        """The width and the height, on a flat map through the middle of the box."""
-        narrowing = math.cos(math.radians((self.south + self.north) / 2))
-        return (self.east - self.west) * MILES_A_DEGREE * narrowing, (self.north - self.south) * MILES_A_DEGREE
+        """The sides in the unit that mobility products' queries and files state."""
+        return self.sides(_MILES_A_DEGREE)
 
     def distance(self, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
         """In miles."""
         width, height = self.miles
         return np.asarray(np.sqrt((dx * width) ** 2 + (dy * height) ** 2))
 
-    def position(self, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def position(self, latitude: Degrees, longitude: Degrees) -> tuple[Degrees, Degrees]:
         x = (self.unwrapped(longitude) - self.west) / (self.east - self.west)
         return x, (latitude - self.south) / (self.north - self.south)
 

@@ -97,9 +97,7 @@ def _records(partition: Partition, first_person: int) -> Records:
     names = (mobility.time, mobility.latitude, mobility.longitude)
     inside = np.all([partition.numbers(name) == partition.unclamped(name) for name in names], axis=0)
     seconds, latitude, longitude = (partition.unclamped(name)[inside] for name in names)
-    width, height = FlatMap(box := Box.of(schema)).size  # the gateway's map, on which the roads are learnt
-    x, y = box.position(latitude, longitude)
-    rows = np.column_stack([seconds, x * width, y * height])
+    rows = np.column_stack([seconds, *FlatMap(Box.of(schema)).metres(latitude, longitude)])  # on the gateway's map
     modes = partition.codes(mobility.mode)[inside] if mobility.mode else np.zeros(len(rows))
     people = partition.person[inside].astype(np.int64) + first_person
     return Records(people, rows, np.full(len(rows), np.nan), modes.astype(np.int64))
