@@ -8,10 +8,18 @@ import pydantic
 from mechanisms.ingest.advice.coordinates import POINTS_SHOWN
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.locations.records import Locations
-from mechanisms.ingest.partitioning import add_stored, open_plain_table
 from mechanisms.ingest.people.person_check import doubt_person
 from mechanisms.ingest.tables.capping import cap_rows
-from mechanisms.ingest.tables.staging import Staged, count_people, create_staged, sql_name, stage
+from mechanisms.ingest.tables.staging import (
+    Staged,
+    count_staged,
+    create_staged,
+    open_plain_table,
+    sql_name,
+    sql_owner,
+    stage,
+)
+from mechanisms.ingest.tables.storing import add_stored
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.fields import Field
@@ -74,7 +82,7 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
             staged = stage(table, schema, scratch, size)
             doubt = doubt_person(table, schema, scratch)
             notes = staged.notes + cap_rows(schema, scratch)
-        rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
+        rows, people = count_staged(schema, scratch)
         return Profile(
             rows=rows,
             people=people,
@@ -146,7 +154,7 @@ def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, 
 
 def _cells(keys: list[str], schema: Schema) -> str:
     """The SQL for a row (owner, key, value) for each value in the columns `keys`."""
-    owner, columns = sql_name(schema, schema.person) if schema.person else "line", ", ".join(keys)
+    owner, columns = sql_owner(schema), ", ".join(keys)
     return f"(FROM (SELECT {owner} AS owner, {columns} FROM staged) UNPIVOT (value FOR key IN ({columns})))"
 
 

@@ -34,7 +34,7 @@ from mechanisms.ingest.tables.spill import Spill
 from mechanisms.ingest.tables.staging import Staged, check_column, check_rows, describe_reading, unreadable_values
 from mechanisms.ingest.workspace import scratch_space
 from mechanisms.schema.model import Schema
-from mechanisms.storage.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, ROWS_A_PARTITION, partition_name
+from mechanisms.storage.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, partition_name
 from mechanisms.wording import counted, quoted
 
 _THREADS = 2
@@ -88,7 +88,7 @@ class Locations:
             batches = self._table.stored_batches(list(self._columns.values()))
             _in_threads(lambda batch: self._read(batch, spill), chain.from_iterable(map(pieces_of, batches)))
             _in_threads(lambda path: self._add_stored(path, spill), previous)
-            shares = {into / partition_name(at): share for at, share in enumerate(spill.shares(ROWS_A_PARTITION))}
+            shares = {into / partition_name(at): share for at, share in enumerate(spill.shares())}
             _in_threads(lambda path: self._write(spill.read(shares[path], MAX_RECORDS_A_PERSON), path), shares)
         return [path for path in shares if path.exists()], self._judge()
 

@@ -9,7 +9,7 @@ from mechanisms.ingest.formats.samples import sample
 from mechanisms.ingest.names.hints import Noun, meaning
 from mechanisms.ingest.people.id_standing import could_be_an_id
 from mechanisms.ingest.people.person_search import Verdict, search
-from mechanisms.ingest.tables.staging import count_people, sql_name
+from mechanisms.ingest.tables.staging import count_staged, sql_name
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.schema.model import Schema
 from mechanisms.wording import quoted
@@ -58,7 +58,8 @@ def doubt_person(table: TextTable, schema: Schema, scratch: Scratch) -> Doubt | 
 def _may_number_rows(schema: Schema, scratch: Scratch) -> bool:
     if meaning(schema.person or "").noun is Noun.PERSON:
         return False
-    return bool(scratch.row(f"SELECT count(*) = {count_people(schema)} FROM staged")[0])
+    rows, people = count_staged(schema, scratch)
+    return rows == people
 
 
 def _doubt_rows(verdict: Verdict, where: str) -> Doubt:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mechanisms.ingest.tables.staging import count_people, sql_name, sql_names
+from mechanisms.ingest.tables.staging import count_staged, sql_name, sql_names
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.schema.model import Schema
 from mechanisms.storage.mixing import mix
@@ -40,7 +40,7 @@ def cap_rows(schema: Schema, scratch: Scratch) -> list[str]:
                 f"Dropped {counted(surplus, 'row')} of {counted(heavy, 'person')} with more than "
                 f"{counted(schema.max_rows, 'row')}.{way_out if schema.privacy.max_rows_per_person else ''}"
             )
-    rows, owners = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
+    rows, owners = count_staged(schema, scratch)
     whose = f" of {counted(owners, 'person')}" if schema.person else ", each taken to be a different person"
     return [*notes, f"Kept {counted(rows, 'row')}{whose}."]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from mechanisms.ingest.workspace import Scratch
-from mechanisms.storage.layout import BYTES_A_PARTITION
+from mechanisms.storage.layout import BYTES_A_PARTITION, ROWS_A_PARTITION
 
 _BUCKETS = 4_096
 
@@ -38,10 +38,10 @@ class Spill:
         self._sizes.append(rows.nbytes)
         self._batches.append((path, np.append(0, np.bincount(buckets, minlength=_BUCKETS).cumsum())))
 
-    def shares(self, rows_each: int) -> list[range]:
-        """Ranges of buckets that hold about so many rows, or fewer if they are long."""
+    def shares(self) -> list[range]:
+        """Ranges of buckets that each fill a partition."""
         rows = sum(starts[-1] for _, starts in self._batches)
-        count = min(_BUCKETS, math.ceil(max(rows / rows_each, sum(self._sizes) / BYTES_A_PARTITION)))
+        count = min(_BUCKETS, math.ceil(max(rows / ROWS_A_PARTITION, sum(self._sizes) / BYTES_A_PARTITION)))
         return [range(number * _BUCKETS // count, (number + 1) * _BUCKETS // count) for number in range(count)]
 
     def whole(self, buckets: range) -> pa.RecordBatch:

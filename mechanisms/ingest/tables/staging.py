@@ -7,6 +7,7 @@ is ever part of a query.
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +16,11 @@ import pyarrow.compute as pc
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.findings import Tally, check_findings, describe_findings
 from mechanisms.ingest.cells.pieces import decoded_bytes, pieces_of
+from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.cells.spellings import Finding
 from mechanisms.ingest.cells.text_table import NO_ROWS, TextBatch, TextTable, as_text, name_key
 from mechanisms.ingest.cells.values import ColumnReader
+from mechanisms.ingest.formats.opening import open_table
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.schema.fields import Field
@@ -49,14 +52,25 @@ def sql_names(schema: Schema) -> list[str]:
     return [f"c{position}" for position in range(len(schema.fields))]
 
 
-def count_people(schema: Schema) -> str:
-    """The SQL aggregate that counts people."""
-    return f"count(DISTINCT {sql_name(schema, schema.person)})" if schema.person else "count(*)"
+def sql_owner(schema: Schema) -> str:
+    return sql_name(schema, schema.person) if schema.person else "line"
+
+
+def count_staged(schema: Schema, scratch: Scratch) -> tuple[int, int]:
+    """Its rows and its people."""
+    people = f"DISTINCT {sql_owner(schema)}" if schema.person else "*"
+    return scratch.row(f"SELECT count(*), count({people}) FROM staged")
+
+
+def open_plain_table(source: File, schema: Schema, towers: Path | None) -> TextTable:
+    if towers:
+        raise InputError("A table of towers needs a schema with the key mobility. Add it, or give no towers.", "towers")
+    return open_table(source, schema)
 
 
 def stage(table: TextTable, schema: Schema, scratch: Scratch, size: TableSize, is_later: bool = False) -> Staged:
     nameless = _load(table, schema, scratch, size)
-    rows, people = scratch.row(f"SELECT count(*), {count_people(schema)} FROM staged")
+    rows, people = count_staged(schema, scratch)
     check_rows(table, schema, rows, people, nameless)
     (first_nameless,) = scratch.row("SELECT min(line) FROM nameless")
     notes = describe_reading(table, [field.name for field in schema.fields], rows, nameless, first_nameless)
@@ -154,7 +168,7 @@ def _append(parts: list[_Part], scratch: Scratch) -> None:
 def _read_batch(batch: TextBatch, readers: list[ColumnReader], schema: Schema) -> _Part:
     readings = [reader.read(texts) for reader, texts in zip(readers, batch.columns, strict=True)]
     rows = pa.table([batch.lines, *(values for values, _ in readings)], ["line", *sql_names(schema)])
-    owners = rows[sql_name(schema, schema.person) if schema.person else "line"]
+    owners = rows[sql_owner(schema)]
     owned = owners.is_valid().to_numpy()
     found = []
     for position, (texts, (_, findings)) in enumerate(zip(batch.columns, readings, strict=True)):
@@ -180,7 +194,7 @@ def _worth_keeping(findings: np.ndarray, owners: pa.ChunkedArray) -> np.ndarray:
 
 
 def _tallies(position: int, schema: Schema, scratch: Scratch, place: str) -> dict[Finding, Tally]:
-    owner = sql_name(schema, schema.person) if schema.person else "line"
+    owner = sql_owner(schema)
     query = f"""
         WITH found AS (FROM findings WHERE field = {position}),
         texts AS (

@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from mechanisms.errors import InputError
-from mechanisms.ingest import partitioning as ingest_module
 from mechanisms.ingest.partitioning import check_fit, ingest
 from mechanisms.schema.model import Schema
 from tests.support.machine import real_data
@@ -189,7 +188,7 @@ def test_a_person_is_capped_across_appended_files(stored):
 
 
 def test_a_person_lies_in_one_partition(stored, monkeypatch):
-    monkeypatch.setattr(ingest_module, "ROWS_A_PARTITION", 50)
+    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 50)
     rows, report = stored(many("Paris,,1", 100) + many("Paris,,2", 100).removeprefix(HEADER), SCHEMA)
     files = [pq.ParquetFile(path) for path in report.partitions]
     assert (len(rows), len(files)) == (200, 4)

@@ -110,7 +110,7 @@ def test_audit_catches_an_exact_head_count_in_the_listing(tmp_path, monkeypatch)
 
 
 def test_the_audit_passes_over_many_partitions(tmp_path, monkeypatch):
-    monkeypatch.setattr("mechanisms.ingest.partitioning.ROWS_A_PARTITION", 100)
+    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 100)
     assert audit(tmp_path, PRODUCTS["synthetic-table"], "very many rows", declared=False) is None
 
 
