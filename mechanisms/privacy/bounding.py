@@ -23,7 +23,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _UNIT = 2**14  # finer scales more exactly; this is the most at which squares·unit² fits 64 bits
-_ROWS_A_BLOCK = 65_536  # fits the processor's cache
+ROWS_A_BLOCK = 65_536  # fits the processor's cache
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,6 @@ def squared_counts(partition: Partition, cells: np.ndarray, size: int, among: np
 
 def _counted(cells: np.ndarray, size: int) -> np.ndarray:
     counts = np.zeros(size, np.int64)
-    for start in range(0, len(cells), _ROWS_A_BLOCK):
-        counts += np.bincount(cells[start : start + _ROWS_A_BLOCK], minlength=size)
+    for start in range(0, len(cells), ROWS_A_BLOCK):
+        counts += np.bincount(cells[start : start + ROWS_A_BLOCK], minlength=size)
     return counts

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mechanisms.privacy.bounding import RowCounts
+from mechanisms.privacy.bounding import ROWS_A_BLOCK, RowCounts
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
-_ROWS_A_BLOCK = 65_536  # fits the processor's cache
 _BUCKETS = 16_384
 
 
@@ -87,12 +86,12 @@ def _cuts_passed(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
     held = np.bincount(bucket(cuts))
     before = np.cumsum(held) - held
     passed = np.empty(len(values), np.intp)
-    for start in range(0, len(values), _ROWS_A_BLOCK):
-        block = values[start : start + _ROWS_A_BLOCK]
+    for start in range(0, len(values), ROWS_A_BLOCK):
+        block = values[start : start + ROWS_A_BLOCK]
         buckets = bucket(block)
         found = before.take(buckets)
         found += block >= cuts.take(found)
         crowded = np.flatnonzero(held.take(buckets) > 1)
         found[crowded] = np.searchsorted(cuts, block[crowded], side="right")
-        passed[start : start + _ROWS_A_BLOCK] = found
+        passed[start : start + ROWS_A_BLOCK] = found
     return passed

@@ -113,7 +113,7 @@ class ColumnReader:
 
     def read_ids(self, column: pa.Array) -> pa.DictionaryArray:
         """The person column, with each id read once. An id may stand in the dictionary twice."""
-        encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+        encoded = column.dictionary_encode()
         if pa.types.is_integer(column.type):
             ids = encoded.dictionary.cast(pa.string())
             ids = pc.if_else(pc.is_in(ids, pa.array(self._missing)), None, ids)

@@ -6,6 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+WRONG_ENCODING = 3  # a reader's exit code
+
 
 def command(module: str) -> list[str]:
     """It runs a module of this package, and imports nothing from the current folder."""

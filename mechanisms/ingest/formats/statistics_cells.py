@@ -11,9 +11,8 @@ from typing import IO, Any
 import pyarrow as pa
 import pyreadstat
 
-from mechanisms.ingest.formats.confinement import confine
+from mechanisms.ingest.formats.confinement import WRONG_ENCODING, confine
 
-WRONG_ENCODING = 3
 _FIRST_CELLS = 2_000_000  # as many as a proposal samples
 _MOST_CELLS = 16_000_000  # more takes more memory, but a packed file is read from its start again for each chunk
 

@@ -19,7 +19,6 @@ from mechanisms.schema.model import Schema
 
 MAX_READER_MEMORY = 3 * 10**9
 _HEADER_SECONDS, _READING_SECONDS = 60, 6 * 3_600
-_WRONG_ENCODING = 3  # the exit code of statistics_cells
 _XPORT_RECORD = 80
 _SIGNATURES = {
     "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01[\0-\x20]",
@@ -109,7 +108,7 @@ class StatisticsTable(TypedTable):
             except BaseException:
                 process.kill()
                 raise
-        if process.returncode == _WRONG_ENCODING:
+        if process.returncode == confinement.WRONG_ENCODING:
             raise InputError(
                 f"The {_MAKERS[self._kind]} file has text that is not in the encoding which it states, or which was "
                 f"picked. Pick the right one, such as cp1252, {where_to_pick('encoding')}.",

@@ -170,7 +170,7 @@ def _match(texts: pa.Array, pattern: str) -> np.ndarray:
 def _labels(column: pa.Array) -> np.ndarray:
     if not _is_text(column.type):
         return np.zeros(len(column), bool)
-    encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    encoded = column.dictionary_encode()
     found = _match(encoded.dictionary, _PART_OF_LABEL).copy()
     if not found.any():
         return np.zeros(len(column), bool)

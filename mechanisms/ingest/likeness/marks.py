@@ -57,7 +57,7 @@ def marks_of(column: pa.Array, field: Field, scratch: Scratch, as_ids: bool = Fa
     """`as_ids` keeps apart texts that are one value but two people, such as 1.1 and 1.10."""
     if pa.types.is_floating(column.type):
         return _of_numbers(column.to_numpy(zero_copy_only=False) * (SECONDS_A_DAY if field.type == "date" else 1))
-    encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    encoded = column.dictionary_encode()
     texts = plain_ids(encoded.dictionary)
     if as_ids:
         return digests(texts, scratch)[np.asarray(encoded.indices)]

@@ -1,4 +1,4 @@
-"""Noisy counts made fit to show. It reads no data, so it costs no budget."""
+"""Noisy counts made possible again, and fit to show. It reads no data, so it costs no budget."""
 
 import numpy as np
 
@@ -16,3 +16,13 @@ def without_negatives(counts: np.ndarray, deviation: float) -> np.ndarray:
     falling = np.sort(counts[faint])[::-1]
     cut = ((np.cumsum(falling) - falling.sum()) / np.arange(1, len(falling) + 1)).max(initial=0)
     return np.where(faint, np.maximum(counts - cut, 0), counts)
+
+
+def lowered_to(counts: np.ndarray, total: float) -> np.ndarray:
+    """The nearest non-negative counts that sum to at most `total`: all fall by one amount, and stop at 0.
+
+    If none is left, they are all 1, so that they can always be made shares.
+    """
+    levels = (np.cumsum(np.sort(counts)[::-1], dtype=float) - total) / np.arange(1, len(counts) + 1)
+    kept: np.ndarray = np.maximum(counts - max(levels.max(), 0), 0)
+    return kept if kept.any() else np.ones(len(counts))

@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 
 from mechanisms.privacy.curator import Measurement
 from mechanisms.privacy.marginals import Axis
-from mechanisms.products.shared.repair import lowered_to
+from mechanisms.products.shared.noisy_counts import lowered_to
 from mechanisms.products.synthetic_table.steps import Ruler
 from mechanisms.schema.fields import OTHER, Field
 from mechanisms.schema.model import Schema

@@ -11,7 +11,7 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
-from mechanisms.products.shared.repair import lowered_to
+from mechanisms.products.shared.noisy_counts import lowered_to
 from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES
 from mechanisms.products.synthetic_mobility.where import queries
 from mechanisms.products.synthetic_mobility.where.grid import Grid
