@@ -16,7 +16,7 @@ from mechanisms.schema.number_line import SECONDS_A_DAY
 BOX = Box(south=40, north=42, west=-75, east=-73)
 FIRST_DAY = date(2024, 4, 1)
 RECORDS_A_DAY = 8
-_BATCH_PEOPLE = 100_000
+_BATCH_PEOPLE = 100_000  # more is a little faster, and takes more memory
 _SCATTER_MILES = 0.04
 _COLUMNS = pa.schema(
     {"person": pa.int64(), "time": pa.timestamp("s", "UTC"), "latitude": pa.float64(), "longitude": pa.float64()}
@@ -35,8 +35,7 @@ _CENTRES = np.array(
 )
 _COUNTRYSIDE, _EMPLOYED, _NIGHT_SHIFT = 0.07, 0.75, 0.03
 _JOBS_SEEN, _JOB_PULL_MILES = 8, 10.0
-_DOWNTOWN = 0.15
-"""The radius of a centre's jobs, as a share of that of its homes."""
+_DOWNTOWN = 0.15  # the radius of a centre's jobs, as a share of that of its homes
 _ERRANDS = 3
 # How busy each hour is, on weekdays and at weekends.
 _RHYTHMS = np.array(
@@ -45,7 +44,7 @@ _RHYTHMS = np.array(
         (26, 18, 12, 8, 6, 7, 12, 20, 34, 50, 64, 72, 76, 76, 74, 72, 72, 72, 72, 70, 64, 56, 46, 36),
     ]
 )
-_TIME_STEPS = 1_024
+_TIME_STEPS = 1_024  # of the day's rhythm: more gives finer times, from a longer table
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from mechanisms.privacy.queries import Sensitivity
 from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.partition import Partition
 
-WEIGHT = 1_024
-"""What one person counts for, however many records they have."""
+WEIGHT = 1_024  # what one person counts for, however many records they have
 ONE_WEIGHT = Sensitivity(l1=WEIGHT, l2=WEIGHT)
 _BELOW_ONE = np.nextafter(1.0, 0.0)
 

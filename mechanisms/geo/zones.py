@@ -11,9 +11,9 @@ import numpy as np
 from mechanisms.geo.traces import Traces
 from mechanisms.storage.partition import Partition
 
-_BITS = 16
+_BITS = 16  # halvings along each side: more allows smaller zones, and doubles the table `_SPACED`
 CODES = 4**_BITS
-_TABLE_STEP = CODES // 4**9
+_TABLE_STEP = CODES // 4**9  # a finer table spares more records a search, and takes longer to build
 _SPACED = sum((np.arange(2**_BITS) >> bit & 1) << 2 * bit for bit in range(_BITS))
 """Each number's bits, with a zero after each."""
 

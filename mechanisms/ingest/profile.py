@@ -28,9 +28,8 @@ from mechanisms.schema.number_line import FieldType
 
 FIRST_ROWS = 10
 TOP_CATEGORIES = 200
-HANDFUL = 10
-"""No suggestion rests on fewer people."""
-_CELLS_A_QUERY = 1_000_000
+HANDFUL = 10  # no suggestion rests on fewer people
+_CELLS_A_QUERY = 1_000_000  # more takes fewer queries, and more of DuckDB's memory
 _ONE_PERSON = (
     "All of it is one person's. A release hides each person, so it would hold only noise. "
     "Add other people's data, or check the person column."

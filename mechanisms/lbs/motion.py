@@ -13,13 +13,12 @@ AHEAD = 3
 STEP_FEATURES = 9
 ROAD_SLOTS = 1 << 16
 """Cells share this many learnt vectors by a hash, so the model's size does not grow with the city's."""
-LOOKOUTS = np.array([0.0, 1.0, 2.0])
-"""The roads are looked up this many steps along the present course."""
-_CELL_METRES = np.array([40.0, 70.0, 120.0, 220.0])
-_HEADINGS = np.array([24, 16, 12, 8])
+LOOKOUTS = np.array([0.0, 1.0, 2.0])  # the roads are looked up this many steps along the present course
+_CELL_METRES = np.array([40.0, 70.0, 120.0, 220.0])  # fine cells tell roads apart, and coarse ones need fewer tracks
+_HEADINGS = np.array([24, 16, 12, 8])  # for each size of cell, with the same trade
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
-_TYPICAL_SPEED = 15.0
-_SHORTEST_STRIDE = 10.0
+_TYPICAL_SPEED = 15.0  # metres a second; it brings speeds near 1 for the network
+_SHORTEST_STRIDE = 10.0  # metres; it keeps the unit of a move from vanishing when a person stands still
 
 
 def steady_course(tracks: np.ndarray, ahead: int) -> np.ndarray:

@@ -12,14 +12,13 @@ from mechanisms.lbs.motion import LOOKOUTS, ROAD_SLOTS, STEP_FEATURES, Motion
 from mechanisms.lbs.predictor import FORMAT
 from mechanisms.lbs.windows import Windows
 
-HIDDEN, ROAD_WIDTH, MODE_WIDTH, HEAD_WIDTH = 32, 16, 8, 128
-BATCH = 256
-EPOCHS = 12
-MOST_UPDATES = 6_000
-RATE, ROAD_RATE = 4e-3, 3e-2
-CELL_DROPOUT = 0.3
-WITHHELD_SHARE = 0.15
-"""Of speeds and of modes in training, since a request may leave either out."""
+HIDDEN, ROAD_WIDTH, MODE_WIDTH, HEAD_WIDTH = 32, 16, 8, 128  # wider can learn more, and slows each prediction
+BATCH = 256  # larger steadies each update, and makes fewer of them
+EPOCHS = 12  # more fit better, until the roads of the training people are learnt by heart
+MOST_UPDATES = 6_000  # bounds the time on a large data set
+RATE, ROAD_RATE = 4e-3, 3e-2  # a road cell is seldom in a batch, so it takes larger steps
+CELL_DROPOUT = 0.3  # more copes better with unseen roads, and learns known ones more slowly
+WITHHELD_SHARE = 0.15  # of speeds and of modes in training, since a request may leave either out
 
 
 class Network(nn.Module):

@@ -11,11 +11,11 @@ from mechanisms.geo.earth import Bounds
 from mechanisms.lbs.anonymizer import ServerUnavailable
 from mechanisms.lbs.places import Place
 
-PAGE_SIZE = 1_000
+PAGE_SIZE = 1_000  # larger takes fewer requests, where the server allows it
 MAX_TEXT = 1_000
 MAX_PAGES = 200
 MAX_BYTES = 32 * 2**20
-SECONDS = 10.0
+SECONDS = 10.0  # for all of a region's pages: longer bears slower servers, while a person waits
 
 
 class _Point(pydantic.BaseModel):

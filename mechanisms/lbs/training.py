@@ -16,13 +16,12 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 from mechanisms.storage.store import Opener, open_partition
 
-KNOWN = 4
-FEWEST_PEOPLE = 10
-MOST_WINDOWS = 200_000
-MOST_PARTITIONS = 16
-"""Partitions are split by a hash of the person, so a few of them are a fair sample."""
-VALIDATED_SHARE = 0.1
-_READING_SHARE = 0.1
+KNOWN = 4  # records: more show more of a turn, and fewer tracks have so many in a row
+FEWEST_PEOPLE = 10  # so that `VALIDATED_SHARE` of them is at least one
+MOST_WINDOWS = 200_000  # more teach more roads, and take more memory
+MOST_PARTITIONS = 16  # partitions are split by a hash of the person, so a few of them are a fair sample
+VALIDATED_SHARE = 0.1  # more states the error more surely, and leaves fewer people to learn from
+_READING_SHARE = 0.1  # of the progress bar
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from mechanisms.schema.fields import MAX_CATEGORIES, Field
 from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted
 
-HEAD_COUNT_SHARE = 0.01
-SHARE_FOR_A_DOMAIN = 0.05
-SHARE_FOR_ALL_DOMAINS = 0.25
+HEAD_COUNT_SHARE = 0.01  # more gives a truer count, and leaves less of the cap to sell
+SHARE_FOR_A_DOMAIN = 0.05  # at most: more finds rarer categories and truer bounds, and leaves less to sell
+SHARE_FOR_ALL_DOMAINS = 0.25  # so that a wide table keeps most of its cap for buyers
 _LEAST_SHARE = 0.02  # for all domains: saving more would not pay for one more order
 _PEOPLE_A_DEVIATION = 2_750  # names the categories of about 0.3% of people; rarer ones drown in an order's own noise
 _PEOPLE_A_DEVIATION_AT_LEAST, _SHARE_IN_A_TRIAL = 150, 0.4  # wrong bounds harm a release more than noise does

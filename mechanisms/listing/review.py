@@ -17,7 +17,7 @@ from mechanisms.storage.partition import Partition
 from mechanisms.wording import counted, quoted
 
 CATEGORY_MARGIN = 1.3  # at the threshold itself a category is a coin toss, and at this it is named 49 times in 50
-_WORTH_TELLING = 0.0005
+_WORTH_TELLING = 0.0005  # of the rows: lower tells of smaller losses, in a longer list
 
 
 def foresee(data: ThreadMapper, cost_for: Callable[[int], ListingCost]) -> ListingCost:

@@ -87,8 +87,7 @@ class Bound:
         return kept
 
 
-WHOLE = Bound()
-"""Every stored row counts in full."""
+WHOLE = Bound()  # every stored row counts in full
 
 
 @dataclass(frozen=True)

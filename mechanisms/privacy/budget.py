@@ -19,14 +19,13 @@ MIN_EPSILON = Decimal("0.001")
 MAX_EPSILON = Decimal(1000)
 DEFAULT_DELTA = 1e-9
 MIN_DELTA, MAX_DELTA = 1e-30, 1e-2
-DELTA_SET_ASIDE = 0.1
-"""The share of δ that pays for finding categories; ρ is converted at the rest."""
+DELTA_SET_ASIDE = 0.1  # the share of δ that pays for finding categories; ρ is converted at the rest
 CATEGORY_SEARCHES = 20
 """The share set aside is cut into this many equal parts, and a listing that finds categories uses one."""
 
 # Every Rényi order gives a true bound, so a grid of them can only err toward less loss.
 _ORDERS = 1 + np.geomspace(1e-2, 1e7, 20_000)
-_FLOAT_MARGIN = 1 - 1e-12
+_FLOAT_MARGIN = 1 - 1e-12  # so that a float's rounding can only lower a budget
 
 
 class Currency(StrEnum):

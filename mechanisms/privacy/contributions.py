@@ -18,15 +18,15 @@ from mechanisms.storage.partition import Partition
 _HISTOGRAM_SHARE = 0.025  # more sees further into the tail, and is wasted on a table of one row a person
 _SURPLUS_SHARES = (0.01, 0.12)  # the least and the most
 _SURPLUS_NOISE = 0.01  # of all rows, which is what it pays for
-_OVERLAP_SHARE = 0.03
+_OVERLAP_SHARE = 0.03  # more knows better how a person's rows share cells, and takes from the order's own queries
 _FALSE_ALARM = 1e-4  # over the square of its end, since a far range that only seems inhabited would multiply the rows
-_RAREST_ALARM = 1e-9
+_RAREST_ALARM = 1e-9  # lower keeps noise from raising the bound, and hides more of the heaviest people
 _TAIL_REACH = 2  # the surplus is counted up to so many times the last range in sight; further is mostly noise
-_SLOWEST_DECAY = 0.5
+_SLOWEST_DECAY = 0.5  # higher allows for a longer tail, and lets noise inflate it more
 _BIAS = 0.3  # about the share of cut-off rows that lie elsewhere than the kept ones
 _FEWEST_TO_SPREAD = 4  # under a lower bound, knowing how rows spread saves less than it costs
 _UNRELATED = 0.25  # 1 would suit unrelated columns, and 0 copies of one; flat from 0 to 0.5 on two tables
-_OVERLAP_UNIT = 1_024
+_OVERLAP_UNIT = 1_024  # what one person counts for; finer rounds their share less
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from mechanisms.privacy.bounding import ROWS_A_BLOCK, RowCounts
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
-_BUCKETS = 16_384
+_BUCKETS = 16_384  # more spare more values a search, and take more of the processor's cache
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.queries import ONE_PERSON, Sensitivity
 from mechanisms.privacy.tree_draw import draw_subtree
 
-_LOG_STEPS, _LOG_FLOOR = 2**30, -(2**32)
+_LOG_STEPS, _LOG_FLOOR = 2**30, -(2**32)  # finer rounds a weight less; their product must fit 64 bits
 _ROUND_UP = 1 + 2**-40  # outweighs the float error in a scale, so that rounding only adds noise
 
 

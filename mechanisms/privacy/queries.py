@@ -20,8 +20,7 @@ class Sensitivity:
     l2: float
 
 
-ONE_PERSON = Sensitivity(l1=1, l2=1)
-"""Of counts to which a person adds one, in one cell."""
+ONE_PERSON = Sensitivity(l1=1, l2=1)  # of counts to which a person adds one, in one cell
 
 _NAMES: dict[type, str] = {}
 

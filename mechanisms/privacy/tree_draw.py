@@ -13,7 +13,7 @@ import numpy as np
 
 Pick = Callable[[np.ndarray], int]
 """Draws an index by its log-weight."""
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 500_000  # more takes fewer steps, and more memory
 
 
 def draw_subtree(counts: np.ndarray, log_prior: np.ndarray, scale: float, root: int, pick: Pick) -> list[list[int]]:

@@ -10,7 +10,7 @@ _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*\Z)")
 _AFTER_A_SEPARATOR = re.compile(r"""(?<=[;\n\r])(?="*[=@+-][^;\n\r]*[(|])""")
 _NOT_TEXT = re.compile(r"[+-](?:[\d.]+e[+-]?\d+|inf)", re.IGNORECASE)
 _NAMES_A_DELIMITER = re.compile(r"sep=.?", re.IGNORECASE)
-_LONGEST_ROW = 2**24
+_LONGEST_ROW = 2**24  # characters; a row is held whole in memory
 
 
 def inert(text: str) -> str:

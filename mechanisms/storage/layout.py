@@ -9,8 +9,8 @@ FORMAT_KEY = "stoa.format"
 FORMAT_METADATA = {FORMAT_KEY: str(FORMAT.version)}
 ROWS_A_PARTITION = int(os.environ.get("STOA_ROWS_A_PARTITION") or 1_000_000)
 BYTES_A_PARTITION = 256 * 2**20  # decoded; it binds where a row has more than about 30 numbers
-ROWS_A_GROUP = 100_000
-MAX_RECORDS_A_PERSON = 2_000_000
+ROWS_A_GROUP = 100_000  # more packs better, and takes more memory to write and to read in batches
+MAX_RECORDS_A_PERSON = 2_000_000  # all of a person's records must fit in one partition's memory
 
 
 def partition_name(number: int) -> str:

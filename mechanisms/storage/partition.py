@@ -14,7 +14,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.mixing import mix
 
 T = TypeVar("T")
-_TEXTS_AT_ONCE = 50_000
+_TEXTS_AT_ONCE = 50_000  # more is a little faster, and holds more Python strings in memory
 
 
 class Partition:

@@ -9,8 +9,8 @@ from mechanisms.ingest.cells.spellings import read_number
 from mechanisms.ingest.names.roles import is_axis
 from mechanisms.schema.fields import Field
 
-POINTS_SHOWN = 1_500
-_MOST_COLUMNS = 6
+POINTS_SHOWN = 1_500  # more show the outskirts better, and make the page heavier
+_MOST_COLUMNS = 6  # that are offered as axes; each one adds its points to the page
 
 
 def sample_coordinates(fields: Sequence[Field], texts: Mapping[str, pa.ChunkedArray]) -> dict[str, list[float | None]]:

@@ -15,9 +15,9 @@ _NAMES = (Noun.OWN_NAME, Noun.ANY_NAME, Noun.SURNAME, Noun.GIVEN_NAME)
 _CONTACT = re.compile(r"(?:.* )?(?:(?:tele)?phone|mobile|tel|fax|address|street|ip|iban)(?: (?:line|no|number))? ?\d?")
 _FULL_NAME = re.compile(r"[^\W\d_][^\W\dA-Z_]+,?(?: [A-ZÀ-Þ][^\s\d]*){1,2}")
 _SHORT_NUMBER = re.compile(r"-?[\d.,]{1,6}")
-_SEVERAL = 20
+_SEVERAL = 20  # distinct values: fewer takes short lists of categories for ids, and more misses ids in small files
 _MOST_THINGS = 1_000  # more stores or wards than this, and hardly one has the people to be named in a release
-_ROWS_A_THING = 5
+_ROWS_A_THING = 5  # a key with fewer rows a value is too near an id to keep
 
 
 def is_id_like(name: str, distinct: Sequence[str]) -> bool:

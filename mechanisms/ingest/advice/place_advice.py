@@ -21,8 +21,8 @@ from mechanisms.schema.model import Schema
 
 _AXES = ("latitude", "longitude")
 _TOWER = re.compile(r"\b(tower|antenna|bts|cell ?id)\b")
-_QUIET_HOURS = (1, 6)
-_TIMES_TRIED = 5_000
+_QUIET_HOURS = (1, 6)  # local hours in which few people move
+_TIMES_TRIED = 5_000  # more judge the night's share better, and slow the proposal
 # Times are taken for UTC only if as local ones they would fill the night, and as UTC they leave it nearly empty.
 _BUSY_NIGHT, _NIGHT_RATIO, _FEWEST_TIMES = 0.15, 3, 200
 

@@ -8,9 +8,9 @@ from mechanisms.schema.fields import Field
 Detected = tuple[Field, str | None]
 """A field, and a question if its values could be read in two ways."""
 
-_VALUES_TRIED = 1_000
-_FITTING_SHARE = 0.95
-_STRAY_SHARE = 0.002
+_VALUES_TRIED = 1_000  # more find rarer spellings, and each is read in every way that is tried
+_FITTING_SHARE = 0.95  # lower forgives more stray values, and takes more columns of text for numbers or times
+_STRAY_SHARE = 0.002  # lower heeds rarer spellings, and lets fewer rows decide what becomes public
 
 
 def thinned(values: Counter[str]) -> Counter[str]:

@@ -33,7 +33,7 @@ _NO_PERSON = (
 )
 _NO_ZONE = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
 _ZONE = "Local time is taken to be that of {}, where most of the points lie (mobility.timezone)."
-_FEW_ROWS = 100
+_FEW_ROWS = 100  # below this, whether ids repeat says little
 
 
 def propose(source: File, towers: Path | None = None) -> Proposal:

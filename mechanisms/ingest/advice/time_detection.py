@@ -34,11 +34,11 @@ _TIME_NAME = re.compile(
 _NO_TIME_NAME = re.compile(r"\bto date\b|\b(?:days|since|per|count|total|amount|id|key|balance|price|salary|pay)\b")
 _MONTH_NAME = re.compile(r"month|period|monat|\b(?:ym|yyyymm|mes|mois)\b")
 _COUNT = re.compile(r"\d+(?:[.,]\d+)?")
-_PLAUSIBLE_YEARS = {*range(1900, 2101), 9999}
+_PLAUSIBLE_YEARS = {*range(1900, 2101), 9999}  # wider takes more codes of six or eight digits for dates
 # A name that only hints at a time needs numbers that few measures reach. Serials before 1906 are years.
 _SERIAL_YEARS = {"date": range(1906, 2101), "hint": range(2000, 2041)}
-_RECENT_YEARS, _SEVERAL_DAYS = 12, 20
-_UNIX_YEARS = range(1995, 2051)
+_RECENT_YEARS, _SEVERAL_DAYS = 12, 20  # looser asks of more plain numbers whether they are a spreadsheet's dates
+_UNIX_YEARS = range(1995, 2051)  # wider takes more large numbers for Unix time
 _OTHER_ZEROS_BELOW = 1975  # today in days since 1960 or 1970, as SAS, Stata and R count, is a serial before this year
 
 

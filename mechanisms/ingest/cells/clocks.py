@@ -22,7 +22,7 @@ _DAY_AND_CLOCK = (
 )
 _PLAIN_PATTERN = re.compile(r"(?:%[dmbBYyE]|[-/., ])+(?:%H:%M(?::%S)?|%I:%M(?::%S)? ?%p)?(?: ?%z)?")
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_FARTHEST_SECOND = 2**33
+_FARTHEST_SECOND = 2**33  # about 272 years from 1970; times beyond it are read one by one
 _HOUR = 3_600
 
 

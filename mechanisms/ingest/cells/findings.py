@@ -10,9 +10,9 @@ from mechanisms.ingest.cells.spellings import Finding
 from mechanisms.schema.fields import OTHER, Field
 from mechanisms.wording import counted, listed, quoted
 
-UNREADABLE_SHARE = 0.1
+UNREADABLE_SHARE = 0.1  # lower refuses files with some dirt, and higher lets a wrong type empty a column
 AMBIGUOUS_SHARE = 0.01  # low, since the ambiguous values are no random few: they are, say, all from 1,000 up
-UNDECLARED_SHARE = 0.95
+UNDECLARED_SHARE = 0.95  # high, since a provider may declare only a few categories on purpose
 SHORTENED = (
     "that a spreadsheet has shortened. Their last digits are lost, so different ones now look the same. "
     "Export the file again from its source, with this column as text."

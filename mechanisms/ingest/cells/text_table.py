@@ -14,11 +14,11 @@ from mechanisms.ingest.cells.source import Source
 from mechanisms.wording import counted, listed
 
 MAX_FILE_BYTES = 10 * 10**9
-MAX_EXPANSION = 100
-FREE_UNPACKED_BYTES = 100 * 10**6
+MAX_EXPANSION = 100  # higher admits more repetitive files, and lets a small upload fill more of the disk
+FREE_UNPACKED_BYTES = 100 * 10**6  # a small file may be packed at any ratio
 MAX_FILE_COLUMNS = 5_000
-MAX_VALUE_LENGTH = 1_000
-CELLS_A_BATCH = 1_000_000
+MAX_VALUE_LENGTH = 1_000  # longer values are cut, so that one cell cannot fill a batch
+CELLS_A_BATCH = 1_000_000  # more spreads each batch's overhead, and takes more memory
 NO_ROWS = "The file has no rows below its header. Export it again with its data."
 TOTALS = frozenset(
     case(word) + end

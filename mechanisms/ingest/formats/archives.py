@@ -13,8 +13,7 @@ from mechanisms.ingest.cells.text_table import name_key, unpacked_limit
 from mechanisms.ingest.formats.text_lines import check_packing
 from mechanisms.wording import listed, quoted
 
-BOUNDED_METHODS = (ZIP_STORED, ZIP_DEFLATED)
-"""Unpacking by any other cannot be stopped at a size."""
+BOUNDED_METHODS = (ZIP_STORED, ZIP_DEFLATED)  # unpacking by any other cannot be stopped at a size
 ZIP_DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 # Only to choose among a zip's files. The one that is chosen is then told by its content.

@@ -21,7 +21,7 @@ from mechanisms.ingest.formats.text_lines import Lines, check_encoding, check_pa
 from mechanisms.ingest.formats.totals import may_hold_label
 from mechanisms.schema.model import Schema
 
-_LETTERS_A_CELL = 6
+_LETTERS_A_CELL = 6  # a guess, which only sizes a batch
 _OTHER_SEPARATORS = ",;|"  # which may trail the values of a lone column
 _MOST_TRAILING = 100  # lines with more separators at their end are read the slow way
 _ROW_NAMES = "Took each row's first field for a row name, as R writes them, since the header has one field fewer."

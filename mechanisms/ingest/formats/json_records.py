@@ -17,9 +17,9 @@ from mechanisms.ingest.cells.source import Source
 from mechanisms.ingest.formats.text_lines import MAX_LINE_LENGTH, Lines, check_encoding, check_packing, open_text
 from mechanisms.ingest.workspace import scratch_space
 
-MAX_DEPTH = 4
-_BLOCK_LENGTH = 8_000_000
-_RECORDS_A_BLOCK = 50_000
+MAX_DEPTH = 4  # deeper makes columns of more nested keys, at more work for each record
+_BLOCK_LENGTH = 8_000_000  # characters: more spreads each query's overhead, and takes more memory
+_RECORDS_A_BLOCK = 50_000  # likewise, for a file that is one array
 
 
 @dataclass(frozen=True)

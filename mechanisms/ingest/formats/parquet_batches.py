@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from mechanisms.ingest.cells.pieces import BYTES_A_PIECE, decoded_bytes, pieces
 
 _COLUMNS_A_BAND = 50  # Arrow holds up to 3 MB of pages for each column that it is reading
-_BYTES_READ_ACROSS = 200 * 2**20
+_BYTES_READ_ACROSS = 200 * 2**20  # a larger row group is read in bands, which is slower but takes less memory
 _BUFFER = 2**16  # without one, a row group's columns are read whole
 
 

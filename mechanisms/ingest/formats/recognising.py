@@ -23,7 +23,7 @@ from mechanisms.ingest.formats.track_table import TrackTable, is_track
 from mechanisms.schema.model import Schema
 from mechanisms.wording import quoted
 
-QUICK_WORKBOOK_BYTES = 5 * 10**6
+QUICK_WORKBOOK_BYTES = 5 * 10**6  # more finds misfits sooner, and keeps the provider waiting for the answer
 _START_BYTES = 8_192
 ZIP, OFFICE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1\x15"  # the fifth byte tells Parquet from a column named PAR1

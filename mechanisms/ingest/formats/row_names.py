@@ -20,10 +20,10 @@ from mechanisms.ingest.formats.text_lines import HEAD_LINES, Lines
 from mechanisms.ingest.names.hints import Noun, meaning
 from mechanisms.schema.model import Schema
 
-FEWEST_PEOPLE = 3
+FEWEST_PEOPLE = 3  # fewer would let one person's rows decide how the others' are read
 FULL_SHARE = 0.3  # of people with a filled last field; lower takes remarks beside a table for its last column
-_ENOUGH_PEOPLE = 200
-_MOST_ROWS = 200_000
+_ENOUGH_PEOPLE = 200  # more judge the layout more surely, and delay every opening
+_MOST_ROWS = 200_000  # ends the search in a file whose first people have very many rows
 _QUOTED = re.compile(r'"[^"]*"')
 _ID_NAME = re.compile(r"(?i:(?:.*[ _.])?id)|.*[a-z]I[Dd]")
 

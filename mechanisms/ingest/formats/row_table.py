@@ -11,7 +11,7 @@ from mechanisms.ingest.formats.totals import Totals, may_hold_label
 from mechanisms.schema.model import Schema
 from mechanisms.wording import counted
 
-MISSHAPEN_SHARE = 0.25
+MISSHAPEN_SHARE = 0.25  # lower refuses files with some broken rows, and higher drops more people with only a note
 
 Row = tuple[int, list[str]]
 """Where a row starts in the file, and its cells."""

@@ -7,8 +7,8 @@ import pyarrow as pa
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.text_table import NO_ROWS, TextTable
 
-_SAMPLE_CELLS = 2_000_000
-_SAMPLE_BYTES = 50_000_000
+_SAMPLE_CELLS = 2_000_000  # more gives better advice on rare values, and slows the proposal
+_SAMPLE_BYTES = 50_000_000  # bounds the memory where cells are long
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
 MAX_READER_MEMORY = 3 * 10**9
-_HEADER_SECONDS, _READING_SECONDS = 60, 6 * 3_600
+_HEADER_SECONDS, _READING_SECONDS = 60, 6 * 3_600  # of processor time, which ends a reader that loops
 _XPORT_RECORD = 80
 _SIGNATURES = {
     "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01[\0-\x20]",

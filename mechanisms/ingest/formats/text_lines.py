@@ -14,9 +14,9 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import ENCODINGS, UTF_8, Source, where_to_pick
 from mechanisms.ingest.cells.text_table import unpacked_limit
 
-MAX_LINE_LENGTH = 32_000_000
-HEAD_LINES = 200
-HEAD_LENGTH = 500_000
+MAX_LINE_LENGTH = 32_000_000  # a line is held whole in memory
+HEAD_LINES = 200  # more find a header below a longer preamble, and delay every opening
+HEAD_LENGTH = 500_000  # bounds the head's memory where lines are long
 
 _GZIP_DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error)
 

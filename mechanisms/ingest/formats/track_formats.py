@@ -6,7 +6,7 @@ from xml.parsers import expat
 Point = tuple[str, str, str]
 """A time, a latitude and a longitude."""
 
-_DEEPEST_ELEMENT = 50
+_DEEPEST_ELEMENT = 50  # far deeper than any real track; it bounds the memory that a crafted one takes
 _PLT_HEADER_LINES = 6
 _PLT_FIELDS = 7
 

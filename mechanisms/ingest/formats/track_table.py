@@ -17,9 +17,9 @@ from mechanisms.ingest.formats.track_formats import BrokenTrackError, Point, rea
 from mechanisms.ingest.formats.track_paths import DEPTHS, RULES, describe_rule, owners, why_folder_splits
 from mechanisms.wording import counted, quoted
 
-MAX_TRACK_BYTES = 100 * 10**6
+MAX_TRACK_BYTES = 100 * 10**6  # a track is held whole in memory
 MAX_TRACKS = 500_000
-_POINTS_A_BATCH = 100_000
+_POINTS_A_BATCH = 100_000  # more spreads each batch's overhead, and takes more memory
 _READERS = {".gpx": read_gpx, ".plt": read_plt}
 _POINT = ("time", "latitude", "longitude")
 _NO_OFFSET = r"([T ]\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)$"  # GPX says that such a time is UTC

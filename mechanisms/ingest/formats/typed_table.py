@@ -10,8 +10,8 @@ from mechanisms.ingest.formats.totals import Totals
 from mechanisms.schema.model import Schema
 
 MAX_TYPED_ROWS = 500_000_000
-_TEXT_ROWS_A_BATCH = 100_000
-_STORED_ROWS_A_BATCH = 500_000
+_TEXT_ROWS_A_BATCH = 100_000  # more spreads each batch's overhead, and takes more memory
+_STORED_ROWS_A_BATCH = 500_000  # larger, since values that keep their types take less memory than text
 
 Conversion = Callable[[pa.Array], pa.Array]
 

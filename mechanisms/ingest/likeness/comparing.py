@@ -14,12 +14,12 @@ from mechanisms.ingest.likeness.people_sample import Sample
 from mechanisms.storage.mixing import mix
 
 _LEAST_SHARE = 0.05  # of the smaller one's people; distinctive ids may meet by chance for 2%
-_LEAST_IDS = 3
+_LEAST_IDS = 3  # fewer lets a stray shared id match two data sets, and more misses small overlaps
 _LEAST_ROWS = 25  # with fewer, how often rows agree by chance is too unsure
 _SAME_TRAIT = 0.8  # not 1, since a few people move house or correct a record
 _SURPRISE_OF_A_COPY = 2 * SURPRISE  # more, since quotas make a sample's counts more even than chance would
-_TRIED = 20_000
-_VALUES_TRIED = 2_000
+_TRIED = 20_000  # people: more find a smaller overlap, and slow each comparison
+_VALUES_TRIED = 2_000  # likewise, of a column's values
 
 _Pairs = list[tuple[str, str]]
 

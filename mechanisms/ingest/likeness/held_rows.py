@@ -15,7 +15,7 @@ from mechanisms.schema.model import Schema
 
 _LEAST_SHARE = 0.005  # of the smaller of the two: about one day that two half-yearly exports both cover
 _ALIKE = 0.7  # of one count of agreeing rows to another; sampling moves them less than this
-_TRIED = 100_000
+_TRIED = 100_000  # rows: more estimate the matches by luck better, and slow the review
 _RUN = 32  # rows in a run: enough that even yes or no answers do not repeat one by chance
 _SURPRISE_OF_A_COPY = math.log(1e3)  # lower than other evidence, since only one pair of tables is compared
 

@@ -16,10 +16,10 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.mixing import mix
 
 _MOST_CELLS = 4_000_000  # more finds smaller overlaps in large tables, and takes longer for each data set compared
-_MOST_COLUMNS = 100
-_ROWS_READ = 500_000
+_MOST_COLUMNS = 100  # more can match more files, and each takes memory and time to compare
+_ROWS_READ = 500_000  # more find a smaller overlap, and take more memory
 _SPARSE = 50  # numbers so far apart meet another file's by chance for one person in 50
-_LONG_TEXT = 12
+_LONG_TEXT = 12  # letters: shorter ids of unrelated files match more often by chance
 
 
 @dataclass(frozen=True)

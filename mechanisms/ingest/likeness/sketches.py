@@ -22,8 +22,8 @@ from mechanisms.storage.mixing import mix
 
 _MOST_PEOPLE = 4_096  # more finds smaller overlaps, and each takes a bit and a half
 _LEAST_PEOPLE = 30  # fewer could never be evidence
-_FEW_TWINS = 0.02
-_LEAST_SHARE = 0.2
+_FEW_TWINS = 0.02  # with more equal digests than this share, they do not tell people apart
+_LEAST_SHARE = 0.2  # lower recognises smaller overlaps, and is wrong more often
 
 
 class Sketch(pydantic.BaseModel):

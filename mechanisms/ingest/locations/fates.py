@@ -9,7 +9,7 @@ from mechanisms.ingest.cells.findings import Tally
 from mechanisms.schema.model import Schema
 from mechanisms.wording import counted, quoted
 
-SWAPPED_SHARE = 0.9
+SWAPPED_SHARE = 0.9  # lower catches more swapped axes, and blames them for more records that are only outside
 
 
 class Fate(enum.IntEnum):

@@ -37,7 +37,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, partition_name
 from mechanisms.wording import counted, quoted
 
-_THREADS = 2
+_THREADS = 2  # more are faster on more cores, and each holds its own rows in memory
 _FATE = "fate"
 _AXES = ("time", "latitude", "longitude")
 _DROPPED = {

@@ -14,7 +14,7 @@ _NAMES = {
     "mode": r"((transport|transportation|travel) )?mode",
     "tower": r"(.* )?(tower|cell|antenna|bts|site)( ?id)?",
 }
-_POINTS_ASKED = 200
+_POINTS_ASKED = 200  # more find the commonest zone more surely, at one look-up each
 
 Coordinates = Mapping[str, Sequence[float | None]]
 """The same rows of some columns."""

@@ -65,8 +65,7 @@ ID_WORDS = _words(
 NUMBER_WORDS = _words("no nr nbr num number nummer numero nro ref reference seq 号 номер")
 CODE_WORDS = _words("code cd cod codigo codice kod код")
 FILLERS = _words("of de del du do da di the unique hashed anon anonymous anonymised anonymized encrypted master global")
-ANYONE = _words("case study survey panel record sample serial p")
-"""Before an id word, these leave open whose id it is."""
+ANYONE = _words("case study survey panel record sample serial p")  # before an id word, these leave open whose id it is
 ONLY_IN_IDS = _words("ind pat pt pers emp empl staff personal personnel personen card fam host owner loyalty login nhs")
 """Without an id word, these as often mean an industry, a head count or an income."""
 ENDING_IN_ID = _words("""

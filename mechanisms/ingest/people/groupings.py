@@ -19,7 +19,7 @@ from mechanisms.ingest.workspace import Scratch
 _PAIRS = 4_000  # more finds rarer traits and longer panels, and takes longer
 _LEAST_SURPRISE = 8  # the pairs that chance alone would have made come out otherwise
 _FIXED, _VARYING = 0.95, 0.6  # of the way from chance to always agreeing; real traits have a few slips
-_MOST_WAVES_MISSED = 0.85
+_MOST_WAVES_MISSED = 0.85  # higher admits sparser panels, and takes more other columns for waves
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from mechanisms.ingest.names.hints import Meaning, Noun, meaning, names_sex_or_b
 from mechanisms.ingest.names.vocabulary import SEXES
 
 BLANKS = sorted(ALWAYS_MISSING | MISSING_SIGNS | {"NA", "None"})
-_VALUES_TRIED = 400
+_VALUES_TRIED = 400  # more judge a mixed column better, and slow the search
 _WHOLE = re.compile(r"\d+(\.0+)?|\d{1,3}([,.' ]\d{3}){2,}", re.ASCII)
 _CALENDAR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
 _QUANTITY_OR_TIME = re.compile(

@@ -7,10 +7,9 @@ from mechanisms.ingest.people.groupings import Grouping
 from mechanisms.ingest.people.id_shapes import Look, Shape
 
 # Lower numbers find smaller studies, and ask about more codes. Set on some 550 data sets from R's packages.
-MANY = 30
-"""With fewer values, a column is a code unless its name says otherwise."""
-_PLENTY = 100
-_MORE_THAN_DAYS = 400
+MANY = 30  # with fewer values, a column is a code unless its name says otherwise
+_PLENTY = 100  # values: fewer takes counts and categories for ids, and more misses the ids of small files
+_MORE_THAN_DAYS = 400  # values: above the days of a year, which are serial and uneven too
 _SAME_GIVEN_NAME = 0.2  # of the way from chance to always
 NAMES = (Noun.CONTACT, Noun.OWN_NAME, Noun.ANY_NAME)
 

@@ -8,8 +8,8 @@ from mechanisms.ingest.people.groupings import Grouping
 from mechanisms.ingest.people.id_shapes import Shape
 from mechanisms.ingest.people.id_standing import MANY, NAMES, Standing, is_few, is_made_up, repeats_in_earnest, standing
 
-_MOST_IDS_A_PERSON = 5
-_LEAST_SERVED_BY_A_WORKER = 5
+_MOST_IDS_A_PERSON = 5  # more takes a larger group of people for one person with several ids
+_LEAST_SERVED_BY_A_WORKER = 5  # fewer takes more columns for staff, and not for the file's people
 
 
 class _Tier(IntEnum):

@@ -16,10 +16,10 @@ from mechanisms.ingest.people.trails import time_of_trail
 from mechanisms.ingest.proposal import Candidate
 from mechanisms.ingest.workspace import scratch_space
 
-_MOST_IDS = 16
-_MOST_TRAITS = 40
+_MOST_IDS = 16  # more miss fewer people in a wide file, and each costs a grouping of the rows
+_MOST_TRAITS = 40  # more give more evidence, and each is compared with every id
 _MOST_TRAITS_OF_A_LONG_FILE = 12  # each one is read from the whole file
-_MOST_ASKED = 5
+_MOST_ASKED = 5  # more makes the question harder to answer
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import pyarrow as pa
 from mechanisms.ingest.cells.spellings import read_number
 from mechanisms.ingest.names.roles import has_role
 
-_ROWS_TRIED = 500
-_LEAST_ROWS = 20
+_ROWS_TRIED = 500  # enough for a median step; each is read one by one
+_LEAST_ROWS = 20  # fewer may lie next to each other by chance
 
 
 def time_of_trail(columns: Mapping[str, pa.ChunkedArray]) -> str | None:

@@ -12,7 +12,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.mixing import mix
 from mechanisms.wording import counted
 
-_ROWS_A_ROUND = 2_000_000
+_ROWS_A_ROUND = 2_000_000  # more takes fewer passes over the table, and more memory
 
 
 def cap_rows(schema: Schema, scratch: Scratch) -> list[str]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.storage.layout import BYTES_A_PARTITION, ROWS_A_PARTITION
 
-_BUCKETS = 4_096
+_BUCKETS = 4_096  # the most partitions; more makes them more even, and lengthens each batch's index
 
 
 class Spill:

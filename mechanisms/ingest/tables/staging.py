@@ -28,7 +28,7 @@ from mechanisms.schema.model import Schema, is_text
 from mechanisms.wording import counted, listed, quoted
 
 _LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)
-_BYTES_AN_APPEND = 50_000_000
+_BYTES_AN_APPEND = 50_000_000  # more lets DuckDB pack better, and holds more rows in memory
 _ROWS_WORTH_PACKING = 100_000  # DuckDB packs about so many together, and packs fewer again with each append
 
 _Part = dict[str, pa.Table]

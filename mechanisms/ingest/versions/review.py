@@ -19,9 +19,9 @@ from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.model import Schema
 from mechanisms.wording import counted, quoted
 
-_FAR_FEWER = 0.5
-_HARDLY_ANY = 0.1
-_NEWLY_UNUSABLE = 0.3
+_FAR_FEWER = 0.5  # higher catches more partial exports, and stops more versions that are right
+_HARDLY_ANY = 0.1  # of the people stay: higher catches more changes of id, and stops more true turnover
+_NEWLY_UNUSABLE = 0.3  # a rise in the share: lower catches more changes of format, and raises more false alarms
 
 
 @dataclass(frozen=True)

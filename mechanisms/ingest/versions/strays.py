@@ -21,7 +21,7 @@ from mechanisms.wording import counted, listed, quoted
 _SEVERAL = 3  # fewer people's odd rows hold no version up, unless they are most of the file
 _LARGE_SHARE = 0.05  # what may stray unasked; found bounds themselves cut off a per cent or two
 _SMALL_SHARE = 0.005  # for what is plainly new, such as a later day or another shop, once a handful of people have it
-_NEWLY_MISSING = 0.3
+_NEWLY_MISSING = 0.3  # a rise in the share: lower catches more emptied columns, and raises more false alarms
 
 
 @dataclasses.dataclass(frozen=True)

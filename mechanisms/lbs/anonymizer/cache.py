@@ -8,7 +8,7 @@ from mechanisms.geo.earth import WORLD, Bounds, metres_between, padded
 from mechanisms.lbs.anonymizer.messages import Found, Position, Query
 from mechanisms.lbs.places import Place, Places
 
-_FIRST_REACH = 250.0
+_FIRST_REACH = 250.0  # metres: longer takes fewer widenings to find the nearest, and looks at more places
 
 
 class Sheet:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mechanisms.errors import InputError
 
-REMEMBERED_SECONDS = 120
+REMEMBERED_SECONDS = 120  # longer gives more people to hide among, and holds positions for longer
 MOST_PEOPLE = 100_000
 
 

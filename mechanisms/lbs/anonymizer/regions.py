@@ -12,10 +12,10 @@ from mechanisms.lbs.predictor import Predictor
 # All in metres.
 CELL = 250
 CLEARANCE = 10  # between any member's point and the region's edge
-TILE = 4_000
+TILE = 4_000  # larger hides a lone person in more ground, and fetches more places
 LONGEST_SIDE = 2 * TILE  # people who are farther apart are not "about"
-LEAST_PADDING = 500
-_CELLS_A_SIDE = 4
+LEAST_PADDING = 500  # larger makes more queries look alike, and fetches more places
+_CELLS_A_SIDE = 4  # fewer blur the outermost members' places more, and make regions larger
 
 
 @dataclass(frozen=True, repr=False)

@@ -20,10 +20,10 @@ from mechanisms.lbs.anonymizer.upstream import Decoys, fetch
 from mechanisms.lbs.places import Place
 from mechanisms.lbs.predictor import Predictor
 
-CACHE_SECONDS = 300
-SWEEP_SECONDS = 5.0
-MOST_SHEETS, MOST_PLACES = 20_000, 1_000_000
-_LEAST_NEAREST = 8
+CACHE_SECONDS = 300  # longer asks the location server less, and gives staler places
+SWEEP_SECONDS = 5.0  # how long a position may outlive its time; shorter wakes the sweeper more often
+MOST_SHEETS, MOST_PLACES = 20_000, 1_000_000  # more answer more queries from the cache, and take more memory
+_LEAST_NEAREST = 8  # larger makes more queries look alike, and fetches more places
 _RELEASED_AREAS = pydantic.TypeAdapter(dict[Bounds, list[Place]])
 
 

@@ -16,9 +16,9 @@ from mechanisms.lbs.anonymizer.crowd import REMEMBERED_SECONDS, Need
 from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, Region, grid_of, rounded_up, tile_at
 from mechanisms.lbs.anonymizer.servers import LocationServer, ServerUnavailable
 
-WAITING_DECOYS = 64
-_MODELS = 256
-_SHIFT_CELLS = 8
+WAITING_DECOYS = 64  # more drops fewer decoys in a burst, and sends them later
+_MODELS = 256  # recent regions that decoys imitate: more makes decoys more varied
+_SHIFT_CELLS = 8  # farther parts a decoy from its model, and puts more of them where nobody is
 
 
 def fetch(server: LocationServer, bounds: Bounds, needs: frozenset[Need], expires: float) -> list[Sheet]:

@@ -12,8 +12,8 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.schema.fields import Field
 from mechanisms.schema.number_line import SECONDS_A_DAY
 
-MOST_LOOKS = 4
-_CELLS_A_LOOK = 1_024
+MOST_LOOKS = 4  # more can single out a value in a wider cell, and each look is noisier
+_CELLS_A_LOOK = 1_024  # more need fewer looks, and give noise more cells to stand out in
 _FAR = 2  # a code lies so many times the others' range away from them
 _FAR_FOR_ZERO = 10  # zero is more often an amount than a code
 _USUAL_DAYS = "0001-01-01 1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01 2099-12-31 9999-12-31"

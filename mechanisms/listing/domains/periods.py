@@ -18,17 +18,17 @@ from mechanisms.schema.number_line import SECONDS_A_DAY
 
 _PEOPLE_A_CELL = 2.5  # in deviations: narrower cells place a period's end more finely, until noise hides it
 _HIGHEST_FLOOR = 2.0  # in deviations a cell: a higher one would cut off a thin tail
-_CELLS_BEFORE = (2, 6)
+_CELLS_BEFORE = (2, 6)  # a short run shows a sudden end, and a long one a faint level
 _MONTH_ODDS, _YEAR_ODDS = 3.0, 1.0  # in log-likelihood: most periods end with a month, and many with a year
 _STRAYING = 0.08  # in spans: how far from the crowd's own end a period's is expected to be
 _KEEPING_ODDS = 1.5  # a closer look is noisier for each day, so it must have cause to move an end
 _SURE = 0.7  # of keeping everyone. Days that are cut off pile up at the end, while empty days do little harm.
 _FADED = 0.7  # an even spread is at 1, and a bell curve that noise has cut short at 0.6
-_LEVEL = 0.9
+_LEVEL = 0.9  # of the density further in: lower takes more fading tails for sudden ends
 _CLIFF = 8  # in deviations: a last cell this full is no fading tail
 _TAIL_ROOM = 0.2  # in spans, for a tail that fades as birth dates do
-_FIRST_LOOK_SHARE = 0.7
-_MOST_CELLS, _FEWEST_CELLS, _CLOSER_CELLS = 300, 8, 12
+_FIRST_LOOK_SHARE = 0.7  # more finds the ends' cells more surely, and leaves less to find their days
+_MOST_CELLS, _FEWEST_CELLS, _CLOSER_CELLS = 300, 8, 12  # more place an end more finely, with fewer people in each
 
 
 def period(

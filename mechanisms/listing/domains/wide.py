@@ -11,7 +11,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import MAX_MAGNITUDE
 
 FALSE_ALARM = 1e-6  # for one cell; a column has a few hundred
-ZERO_WIDTH = 1e-12
+ZERO_WIDTH = 1e-12  # narrower tells smaller numbers from zero, and adds cells for noise to stand out in
 RUNS = (3, 6, 12, 24)  # a thin spread over so many cells may stand out where no cell does
 _DEGREES_A_CELL = 2  # wider cells suit a country, and narrower ones a town
 _CLIFF = 12  # in deviations: beside a cell this full, a tail would be plain to see

@@ -15,12 +15,12 @@ from mechanisms.schema.fields import Field
 
 _FINE_CELLS = (32, 80)  # the fewest and the most
 _PEOPLE_A_CELL = 3  # in deviations, were people spread evenly
-_MOST_ZOOMS = 10
-_FEW_CELLS = 4
-_GLANCE_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)
+_MOST_ZOOMS = 10  # more reach a narrower crowd, and each takes budget from the last look
+_FEW_CELLS = 4  # a crowd within so few is looked at closer before its ends are judged
+_GLANCE_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)  # the first that is clear enough is spent
 _GLANCE_NOISE = 0.1  # of the people: little enough to tell which cell holds them all
 _USELESS_NOISE = 0.15  # of the people: a zoom could then land on the wrong cell
-_CLAMPED_SHARE = 0.01
+_CLAMPED_SHARE = 0.01  # of the people: more gives tighter bounds, and cuts off more of a tail
 _RULED_OUT = 4  # in log-likelihood, below the likeliest run of cells
 _FINEST_SPAN = 1e-11  # of a number's size, so that neighbouring edges differ as floats
 

@@ -13,7 +13,7 @@ RANKING, BTK, BL, ATTRIBUTES = "ranking.json", "btk.onnx", "bl.onnx", "attribute
 _CLEAR = 12  # a gap of this many spreads leaves no doubt
 _LEAST_SPREAD = 1e-6
 _MINOR = 0.05  # scales a feature down, so that regularisation keeps it from memorising the simulated order
-_MOST_PAIRS = 20_000
+_MOST_PAIRS = 20_000  # more train Be Larger better, and take longer
 _FEATURES = {
     BTK: ["gap_to_bar", "gain", "rank", "values", "unmeasured_gap"],
     BL: ["gap", "gain", "rank", "values", "unmeasured_gap"],

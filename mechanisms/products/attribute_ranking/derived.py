@@ -20,8 +20,8 @@ from mechanisms.products.shared.labels import features
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.releases.manifest import read_manifest
 
-_DRAWS, _SIMULATIONS, _NOISY_COPIES = 4000, 200, 32
-_MISSED, _MISSED_POWER, _MISSED_SHAPE = 0.5, 0.22, 9.0
+_DRAWS, _SIMULATIONS, _NOISY_COPIES = 4000, 200, 32  # more steady the confidences, and take longer
+_MISSED, _MISSED_POWER, _MISSED_SHAPE = 0.5, 0.22, 9.0  # the prior of an unmeasured relation's strength
 _MISSED_IF_MEASURED = 0.3  # the synthesizer merges cells, which hides some of a relation
 _CARRIED_ERROR = 0.25  # how far off, in proportion, a relation is that only other columns carry
 _UNSEEN_ENTROPY = 0.2  # of rare values, which a synthetic table loses

@@ -14,12 +14,12 @@ from mechanisms.products.attribute_ranking.posterior import Layout, draw_tables
 from mechanisms.schema.fields import OTHER, Field
 from mechanisms.schema.model import Schema
 
-_MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 20, 4, 15_000
-_VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.25, 0.03
+_MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 20, 4, 15_000  # more steady the confidences, and take longer
+_VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.25, 0.03  # higher evens out noisy values; chosen on the benchmark's tables
 _EXPOSURE_A_TABLE = 10  # see `measure_contributions`; a table has about twice as many cells
 _TINY = 1e-12
 _SHARPENING = 1.2  # real tables are ranked rightly more often than tables drawn from the prior and the noise
-_SIZE_POWER = {Currency.EPSILON: 1 / 2, Currency.RHO: 2 / 3}
+_SIZE_POWER = {Currency.EPSILON: 1 / 2, Currency.RHO: 2 / 3}  # higher gives more to tables of many values
 
 
 def shares_of(budget: Budget, schema: Schema, queries: list[Marginal]) -> tuple[Budget, ...]:

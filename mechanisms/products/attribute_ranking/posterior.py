@@ -15,8 +15,8 @@ from mechanisms.privacy.budget import Currency
 from mechanisms.privacy.noise import Noise
 from mechanisms.products.attribute_ranking.gains import strength
 
-_SWEEPS, _KEEP_EVERY = 600, 10
-_LOG_CONCENTRATION, _LOG_CONCENTRATION_SPREAD = 3.0, 0.25
+_SWEEPS, _KEEP_EVERY = 600, 10  # more let the chains mix better, and take longer
+_LOG_CONCENTRATION, _LOG_CONCENTRATION_SPREAD = 3.0, 0.25  # higher expects weaker relations
 
 
 @dataclass(frozen=True)

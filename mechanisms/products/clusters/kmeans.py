@@ -16,15 +16,15 @@ from mechanisms.products.clusters.space import WEIGHT, Space
 from mechanisms.products.shared.noisy_counts import without_negatives
 from mechanisms.schema.model import Schema
 
-_HEAD_COUNT_SHARE = 0.02
-_COUNT_UNITS, _LENGTH_UNITS = 1_024, 6 * LENGTH_STEPS
-_LAST_RADIUS_OVER_MEAN = 1.4
-_FIRST_SHARE, _LAST_SHARE = 0.6, 2.5
-_ROUNDS_FACTOR = 0.6
+_HEAD_COUNT_SHARE = 0.02  # more plans the rounds better, and leaves them less
+_COUNT_UNITS, _LENGTH_UNITS = 1_024, 6 * LENGTH_STEPS  # more sharpen sizes and lengths, and blur the centres
+_LAST_RADIUS_OVER_MEAN = 1.4  # longer clips fewer offsets, and adds more noise
+_FIRST_SHARE, _LAST_SHARE = 0.6, 2.5  # beside 1 for the other rounds; the last round's noise stays in the release
+_ROUNDS_FACTOR = 0.6  # more rounds settle better, and each is noisier
 _CLARITY_A_SPARE, _JOINT_CLARITY_A_SPARE = 120, 40  # summed noise more often ends in a poor local optimum
-_MOST_SPARES = 4
+_MOST_SPARES = 4  # centres for each cluster: more miss fewer clusters, and each has fewer people
 _FIRST_RADIUS, _LIKELY_LENGTH = 0.3, 0.12  # as shares of the diagonal
-_LENGTH_DOUBT = 0.3
+_LENGTH_DOUBT = 0.3  # higher follows the measured length sooner, and its noise too
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-_STARTS, _STEPS = 12, 8
+_STARTS, _STEPS = 12, 8  # more escape poor merges more often, and cost only time
 
 
 def merge(points: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,11 +10,9 @@ from mechanisms.products.clusters.space import WEIGHT, weighted_points
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
-OFFSET_UNITS = 4_096
-"""What an offset of a full radius counts for, at a weight of one."""
-LENGTH_STEPS = 64
-"""`length_units` is a multiple of this."""
-_BLOCK = 256
+OFFSET_UNITS = 4_096  # what an offset of a full radius counts for, at a weight of one
+LENGTH_STEPS = 64  # `length_units` is a multiple of this
+_BLOCK = 256  # points: more spreads the loop's overhead, until they no longer fit the processor's cache
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,9 @@ from mechanisms.privacy.tree_counts import Split, TreeSpace
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-FEW_VALUES = 5
-"""Every grouping of so few categories is a candidate."""
-_STOP_CHANCE = 0.5
-_FINE_CELLS, _EVEN_CUTS, _SURVEYED_SPLITS = 32, 8, 7
+FEW_VALUES = 5  # every grouping of so few categories is a candidate
+_STOP_CHANCE = 0.5  # higher makes fewer splits from noise, and misses more weak ones
+_FINE_CELLS, _EVEN_CUTS, _SURVEYED_SPLITS = 32, 8, 7  # more allow finer cuts, and make the draw slower and noisier
 
 
 @dataclass(frozen=True)

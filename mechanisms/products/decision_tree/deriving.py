@@ -16,10 +16,9 @@ from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
-_MOST_ROWS, _MOST_VALUES, _MOST_SPLITS = 100_000, 10_000_000, 300
-_DEPTH, _EMBEDDING = 6, 3
-_SCALE = 1.0
-"""With the prior, a split must put about five more rows right to be worth keeping."""
+_MOST_ROWS, _MOST_VALUES, _MOST_SPLITS = 100_000, 10_000_000, 300  # more fit better, and slow the search
+_DEPTH, _EMBEDDING = 6, 3  # larger can fit more, and needs a longer search
+_SCALE = 1.0  # with the prior, a split must put about five more rows right to be worth keeping
 
 
 def derive_tree(source: Path, label: str, depth: int | None, embedding: int | None, rng: np.random.Generator) -> Tree:

@@ -20,16 +20,16 @@ from mechanisms.products.shared.labels import classes_of, features, label_axis
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-FEWEST_SPLITS = 12
-_MOST_COUNTS, _MOST_WORK, _MOST_SPLITS = 30_000_000, 400_000_000, 100
-_MOST_ROW_WORK = 30_000_000_000_000
-_MOST_CELLS_A_TABLE, _MOST_SURVEYED = 5_000, 30
-_COUNT_SHARE = 0.02
-_CLARITY_A_COLUMN = 1_500
+FEWEST_SPLITS = 12  # with fewer to choose from, a taller block is no gain
+_MOST_COUNTS, _MOST_WORK, _MOST_SPLITS = 30_000_000, 400_000_000, 100  # bound a draw's memory and time
+_MOST_ROW_WORK = 30_000_000_000_000  # more gives a large table more splits, and takes longer to count
+_MOST_CELLS_A_TABLE, _MOST_SURVEYED = 5_000, 30  # more surveys more columns, each with more noise
+_COUNT_SHARE = 0.02  # more plans the depth better, and leaves less for the tree
+_CLARITY_A_COLUMN = 1_500  # lower surveys more columns, each with more noise
 _SURVEY_SHARES = ((4_000, 30_000), (0.42, 0.18))  # by clarity
-_LEAF_SHARES = ((500, 5_000), (0.28, 0.12))
+_LEAF_SHARES = ((500, 5_000), (0.28, 0.12))  # by clarity: more sharpens the leaves' counts, and blurs the splits
 _EXPOSURE = 100  # see `measure_contributions`; a tree gains more from sharp draws than from the heaviest people
-_DEPTHS = ((100, 2), (2_500, 3), (8_000, 5), (100_000, 6))
+_DEPTHS = ((100, 2), (2_500, 3), (8_000, 5), (100_000, 6))  # by clarity: deeper fits more, and more noise
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,9 @@ import numpy as np
 from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves, ones, packed
 from mechanisms.storage.partition import Partition
 
-_WORK = 3_000_000_000
-"""About the most words of 64 rows that one search reads."""
-_WORDS_A_VISIT, _STEPS_A_CHOICE = 50, 200
-_SWAP_CHANCE, _COOLING_SHARE, _HOTTEST_SHARE = 0.2, 0.7, 0.01
+_WORK = 3_000_000_000  # about the most words of 64 rows that one search reads
+_WORDS_A_VISIT, _STEPS_A_CHOICE = 50, 200  # a node's overhead; more steps find better subtrees, more slowly
+_SWAP_CHANCE, _COOLING_SHARE, _HOTTEST_SHARE = 0.2, 0.7, 0.01  # hotter roams more, and has less time to settle
 
 
 def search(

@@ -15,18 +15,15 @@ from mechanisms.products.synthetic_mobility.routines.density import measure_dens
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
-MOST_MILES = 2.0
-_HEAD_COUNT_SHARE = 0.03
+MOST_MILES = 2.0  # larger finds enough people in thinner areas, and each has more places to cache
+_HEAD_COUNT_SHARE = 0.03  # more plans the slots better, and leaves less for the map
 # Shares for the map, the cells and the slots.
 _FEW_PEOPLE, _MANY_PEOPLE = np.array([0.2, 0.77, 0.03]), np.array([0.25, 0.15, 0.6])
-_SLOTS = ((5_000, 3), (50_000, 4), (500_000, 6))
-_MOST_SLOTS, _MOST_CELLS = 12, 6_000
-_CROWDED, _FAINT = 9, 12
-"""A cell is halved above this many times k, and not measured under this part of it."""
-_MAP_DOUBT = 1.2
-"""By how much, as a share of the map's figure, a cell's demand is expected to differ from it."""
-_SWING = 0.3
-"""By how much, as a share of its all-day demand, a cell's demand in a slot is expected to differ."""
+_SLOTS = ((5_000, 3), (50_000, 4), (500_000, 6))  # by clarity: more follow the day closer, with fewer people each
+_MOST_SLOTS, _MOST_CELLS = 12, 6_000  # more are finer, and make the file larger
+_CROWDED, _FAINT = 9, 12  # a cell is halved above this many times k, and not measured under this part of it
+_MAP_DOUBT = 1.2  # by how much, as a share of the map's figure, a cell's demand is expected to differ from it
+_SWING = 0.3  # by how much, as a share of its all-day demand, a cell's demand in a slot is expected to differ
 
 
 @dataclass(frozen=True)

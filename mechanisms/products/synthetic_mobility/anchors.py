@@ -8,10 +8,9 @@ from mechanisms.geo.frame import is_weekend
 from mechanisms.geo.traces import Traces, run_starts
 from mechanisms.storage.partition import Partition
 
-PLACE_MILES = 0.4
-"""Records this close together count as one place."""
+PLACE_MILES = 0.4  # records this close together count as one place
 _CELL_BITS = 16
-_WORK_SHARE = 0.2
+_WORK_SHARE = 0.2  # lower finds more part-time work, and takes more errands for work
 
 
 @dataclass(frozen=True)

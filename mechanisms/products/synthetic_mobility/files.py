@@ -14,10 +14,10 @@ from mechanisms.products.synthetic_mobility.model import MobilityModel
 from mechanisms.releases.output import Columns, write_rows
 
 MAX_RECORDS = 100_000_000
-_PERSON_DAYS_A_BATCH = 100_000
+_PERSON_DAYS_A_BATCH = 100_000  # more is a little faster, and takes more memory
 _RECORDS_A_BATCH = 2_000_000  # some 400 MB; more would let more people even out each other's luck
-_FLOW_ZONES = 16
-_FLOW_DRAWS = 200_000
+_FLOW_ZONES = 16  # a side: more gives finer flows, each from fewer draws
+_FLOW_DRAWS = 200_000  # more steady the smaller flows, and cost only time
 
 
 def write_records(model: MobilityModel, people: int, days: range, rng: np.random.Generator, out: Path) -> None:

@@ -13,9 +13,9 @@ from mechanisms.products.synthetic_table.steps import Ruler
 from mechanisms.schema.fields import OTHER, Field
 from mechanisms.schema.model import Schema
 
-_FALSE_ALARM = 1e-5
+_FALSE_ALARM = 1e-5  # a cell: higher keeps rarer values, and more that are noise alone
 _CLEAR = 3.5  # in deviations
-_SLOWEST_FADING = 0.7
+_SLOWEST_FADING = 0.7  # a cell: higher draws longer tails, and invents more rows in them
 _FADING = 0.4  # what each cell of a tail is expected to hold, beside the one before
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-COMPONENTS = 512
-_START_SPREAD = 0.3
-_LEARNING_RATE = 0.15
+COMPONENTS = 512  # more can hold more relations, and slow the fit in proportion
+_START_SPREAD = 0.3  # more parts the components sooner, and starts with more false relations
+_LEARNING_RATE = 0.15  # higher needs fewer steps, and settles worse; tuned on the benchmark's tables
 _RAKES, _MOST_RAKED = 20, 1.5  # a share that would move further is mostly noise
 _SIMPLICITY = 0.3  # in deviations of the least noisy observation; more weakens relations, and less fits the noise
 

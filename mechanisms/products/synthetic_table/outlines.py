@@ -14,13 +14,13 @@ from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.products.synthetic_table.steps import Ruler
 
-_SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL = 0.01, 0.05
+_SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL = 0.01, 0.05  # more places cells better, and leaves less to count them
 _LEAST_CLARITY = 25  # people over a cell's noise; a fainter outline would mislead
-_DOUBLINGS, _EVEN_PARTS = 15, 6
+_DOUBLINGS, _EVEN_PARTS = 15, 6  # more see a finer outline, with fewer rows in each part
 _CLEAR, _CLEAR_ALONE = 2.5, 4  # in deviations. A far cell that only seems inhabited would draw rows to itself.
-_IN_SIGHT, _IN_SIGHT_IF_CROWDED = 0.8, 0.5
+_IN_SIGHT, _IN_SIGHT_IF_CROWDED = 0.8, 0.5  # lower trusts an outline that misses more rows
 _CROWDED = 0.1  # of the range; an even grid would put such a crowd in a cell or two
-_TAIL_CELLS = 4
+_TAIL_CELLS = 4  # kept past the last clear one: more follow a thin tail, and hold more noise
 
 
 @dataclass(frozen=True)

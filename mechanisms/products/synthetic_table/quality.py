@@ -13,7 +13,7 @@ from mechanisms.products.synthetic_table.synthesizer import Fitted
 
 FORMAT = Format(version=1)
 FILE = "quality.json"
-_DRAWS = 100
+_DRAWS = 100  # more steady the stated error, and cost only time
 _NOISE_LEFT = 0.3  # pooling measurements removes much of each one's noise, but seldom more than the rest
 
 Interval = tuple[float, float]

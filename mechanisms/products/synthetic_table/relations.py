@@ -22,16 +22,16 @@ from mechanisms.products.synthetic_table.mixture import Fitter, Observation, mar
 from mechanisms.products.synthetic_table.survey import Columns
 from mechanisms.schema.model import Schema
 
-_SELECTION_SHARE = 0.07
-_SURVEY_SHARE, _PAIRS_FOR_A_MARGINAL = 0.25, 8
+_SELECTION_SHARE = 0.07  # more picks better marginals, and measures them worse
+_SURVEY_SHARE, _PAIRS_FOR_A_MARGINAL = 0.25, 8  # more finds more relations, and measures them worse
 _SURVEYED_MARGINALS = 0.7  # of those planned, since the survey takes budget from them
-_SHARE_FOR_A_WISH, _SHARE_FOR_ALL_WISHES = 0.2, 0.6
-_MAX_ROUNDS, _FEWEST_ROUNDS = 20, 3
-_ROWS_IN_ALL_ROUNDS, _COLUMNS_IN_ALL_ROUNDS = 20_000_000, 1_000
-_STEPS_A_ROUND, _FINAL_STEPS = 30, 250
-_MAX_PAIRS, _MAX_TRIPLES, _ROWS_IN_ALL_TRIPLES = 1_500, 500, 1e9
-_MAX_CELLS = 10_000
-_WANTED_WEIGHT = 2
+_SHARE_FOR_A_WISH, _SHARE_FOR_ALL_WISHES = 0.2, 0.6  # more serves the buyer's sets, at the others' cost
+_MAX_ROUNDS, _FEWEST_ROUNDS = 20, 3  # more choose with a better model, and each is a pass over the data
+_ROWS_IN_ALL_ROUNDS, _COLUMNS_IN_ALL_ROUNDS = 20_000_000, 1_000  # so large tables get fewer rounds
+_STEPS_A_ROUND, _FINAL_STEPS = 30, 250  # more fit closer, and take longer
+_MAX_PAIRS, _MAX_TRIPLES, _ROWS_IN_ALL_TRIPLES = 1_500, 500, 1e9  # more candidates take longer to score
+_MAX_CELLS = 10_000  # of a marginal: more admits finer ones, which are noisier and slower to fit
+_WANTED_WEIGHT = 2  # more picks the buyer's columns over stronger relations
 _CLARITY_NEEDED = 180  # rows ÷ a cell's noise, for each marginal that a column gets
 
 

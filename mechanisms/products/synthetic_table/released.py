@@ -10,7 +10,7 @@ from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
-_VALUES_A_BATCH = 5_000_000
+_VALUES_A_BATCH = 5_000_000  # more is a little faster, and takes more memory
 
 
 def batches(file: pq.ParquetFile, fields: Sequence[Field], most_rows: int = 100_000) -> Iterator[pa.RecordBatch]:

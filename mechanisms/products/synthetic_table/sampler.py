@@ -12,7 +12,7 @@ from mechanisms.releases.output import Columns
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-_CELLS_A_BATCH = 5_000_000
+_CELLS_A_BATCH = 5_000_000  # more is a little faster, and takes more memory
 
 
 def sample(model: TableModel, rows: int, rng: np.random.Generator) -> Iterator[Columns]:

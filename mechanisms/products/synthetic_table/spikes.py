@@ -11,11 +11,11 @@ from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.products.synthetic_table.steps import Ruler
 
-_SHARE_FOR_A_COLUMN, _SHARE_FOR_A_LOOK = 0.015, 0.03
-_MAX_LOOKS = 4
-_CELLS_FOR_A_COLUMN, _CELLS_FOR_A_LOOK = 8_192, 32_768
-_MAX_FOLLOWED = 32
-_FALSE_ALARM = 1e-5
+_SHARE_FOR_A_COLUMN, _SHARE_FOR_A_LOOK = 0.015, 0.03  # more finds smaller spikes, and leaves less for the rest
+_MAX_LOOKS = 4  # more single out a value in a wider range, and each costs a share
+_CELLS_FOR_A_COLUMN, _CELLS_FOR_A_LOOK = 8_192, 32_768  # more need fewer looks, and more noise to draw
+_MAX_FOLLOWED = 32  # more keep more spikes, and each gets fewer of the next look's cells
+_FALSE_ALARM = 1e-5  # a cell: higher finds smaller spikes, and more that are noise alone
 
 
 @dataclass

@@ -13,8 +13,8 @@ from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.partition import Partition
 
-_SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL = 0.015, 0.03
-_FALSE_ALARM = 1e-5
+_SHARE_FOR_A_COLUMN, _SHARE_FOR_ALL = 0.015, 0.03  # more finds a step among fewer people, at the rest's cost
+_FALSE_ALARM = 1e-5  # a step: higher heeds fewer people, and more often noise alone
 _TIME_STEPS = (SECONDS_A_DAY, 3600, 900, 60, 1)
 _USUAL_DIGITS, _MOST_DIGITS, _MOST_PLACES = 5, 13, 300
 

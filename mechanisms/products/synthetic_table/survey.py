@@ -12,7 +12,7 @@ import numpy as np
 from mechanisms.privacy.curator import Measurement
 from mechanisms.privacy.marginals import Axis
 
-_CELLS = 4
+_CELLS = 4  # a column: more see finer relations, and put noise in more cells
 _TRIPLE_WORTH = 0.7  # of its pairs' dependence
 _NOISE_COST = 0.2  # pooled cells show only part of a dependence, and the fit removes part of the noise
 _WORTH_AGAIN = 0.3  # of a pair that a chosen marginal already holds

@@ -20,7 +20,7 @@ from mechanisms.products.synthetic_table.spikes import Search, find_spikes
 from mechanisms.products.synthetic_table.steps import Ruler, find_steps
 from mechanisms.schema.model import Schema
 
-_HEAD_COUNT_SHARE = 0.005
+_HEAD_COUNT_SHARE = 0.005  # small, since the count only plans the rest
 _EXPOSURE_A_COLUMN = 30  # see `measure_contributions`; flat from 20 to 50 on four tables
 _LEAST_IN_A_CELL = 10  # over the clarity, the share of rows that is about four deviations of a fine cell
 _ONLY_COLUMN_SHARE = 0.9  # the rest is for its step, its spikes and the head count

@@ -5,10 +5,10 @@ import numpy as np
 from mechanisms.geo import zones
 from mechanisms.privacy.curator import Measurement
 
-_DEVIATIONS_AN_AREA = 60
-_FEWEST_PLACES, _TIERS = 8, 3
-_DOUBT = 3
-_PRIOR = np.array([4, 4, 4, 1]) / 13
+_DEVIATIONS_AN_AREA = 60  # fewer gives finer areas, each with a noisier mix
+_FEWEST_PLACES, _TIERS = 8, 3  # with room for fewer areas, zones are grouped in tiers, and not by place
+_DOUBT = 3  # deviations: more keeps noise from setting areas apart, and hides more true differences
+_PRIOR = np.array([4, 4, 4, 1]) / 13  # what the mix falls back on as noise grows
 
 
 def nested_areas(sites: np.ndarray, people: np.ndarray, deviation: float) -> list[np.ndarray]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_ROUNDS = 30
+_ROUNDS = 30  # more meet the margins closer, and cost only time
 _TINY = 1e-30
 
 

@@ -14,16 +14,16 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.synthetic_mobility.routines.queries import Presence
 
-_ROUND_SHARES = (1, 1, 1)
-_FIRST_HALVINGS = (4, 7)
-_MOST_HALVINGS = 5
-_DEVIATIONS_A_ZONE = 1.6
-_MOST_ZONES = 1_200
-_SITES = 500
-_FINEST_MILES = 0.05
-_PRIOR_SPREADS = np.arange(1, 4, 0.5)
+_ROUND_SHARES = (1, 1, 1)  # more rounds reach finer zones, and each is noisier
+_FIRST_HALVINGS = (4, 7)  # the first round is blind: more is finer, and puts noise in more empty zones
+_MOST_HALVINGS = 5  # a round: more reaches a dense centre sooner, and makes more empty zones
+_DEVIATIONS_A_ZONE = 1.6  # fewer gives a finer map, with more noise in each zone
+_MOST_ZONES = 1_200  # more gives a finer map, and the model's work grows with their square
+_SITES = 500  # more smooth a coarse map better, and the work grows likewise
+_FINEST_MILES = 0.05  # zones are halved no further, however crowded
+_PRIOR_SPREADS = np.arange(1, 4, 0.5)  # tried in turn; wider expects people to crowd more
 _POWER = 0.3  # a mean of this power lets empty zones stay nearly empty
-_SMOOTHING = 0.5
+_SMOOTHING = 0.5  # in a zone's sides: more hides the zones' edges, and blurs true ones
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,11 @@ from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
 from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
 
-_HEAD_COUNT_SHARE = 0.02
+_HEAD_COUNT_SHARE = 0.02  # more splits the rest better, and leaves less to split
 # Shares of the rest: the map, roles by area, hours, rhythm, daily range, commutes and records a day.
 _FEW_PEOPLE = np.array([0.55, 0.07, 0.14, 0.03, 0.15, 0.03, 0.03])
 _MANY_PEOPLE = np.array([0.35, 0.38, 0.03, 0.10, 0.04, 0.08, 0.02])
-_TRIAL_PEOPLE, _TRIAL_DAYS = 1_000, range(14)
+_TRIAL_PEOPLE, _TRIAL_DAYS = 1_000, range(14)  # more match the daily range more steadily, and cost only time
 
 
 def split_budget(budget: Budget, people: float) -> tuple[Budget, ...]:

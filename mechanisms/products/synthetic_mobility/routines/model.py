@@ -15,8 +15,7 @@ from mechanisms.products.synthetic_mobility.routines.queries import DAILY_COUNTS
 from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
 
-HAUNTS = 12
-"""Places that each person visits besides home and work."""
+HAUNTS = 12  # places that each person visits besides home and work
 
 
 @dataclass(frozen=True)

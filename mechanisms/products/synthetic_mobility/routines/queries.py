@@ -15,11 +15,10 @@ from mechanisms.storage.partition import Partition
 
 HOME, ELSEWHERE, WORK = range(3)
 ROLES = 3
-SMALL_HOURS = 6
-"""The hours before this one, whose records come mostly from the few who are up then."""
+SMALL_HOURS = 6  # the hours before this one, whose records come mostly from the few who are up then
 DAILY_COUNTS = (1, 2, 3, 5, 8, 12, 20, 40, 97)
 """Edges of the bins of records a day. Denser days fall in the last."""
-_DIRECTIONS = np.linspace(0, np.pi, 6, endpoint=False)
+_DIRECTIONS = np.linspace(0, np.pi, 6, endpoint=False)  # more understate a day's range less, at one pass each
 
 
 class _Weighted(Query):

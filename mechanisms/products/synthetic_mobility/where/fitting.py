@@ -18,16 +18,16 @@ from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.products.synthetic_mobility.where.model import COMMUTE_BANDS, WhereModel, commute_miles
 from mechanisms.schema.model import Schema
 
-MAX_COMMUTE_CELLS = 50_000
+MAX_COMMUTE_CELLS = 50_000  # each has its own noisy counts, which take time to draw
 _SPLIT = {"count": 2, "median": 6, "homes": 22, "work": 16, "commutes": 10, "activity": 8, "classes": 12, "hourly": 24}
-_ROUNDS = (1, 1, 2)
+_ROUNDS = (1, 1, 2)  # the last round's classes are the ones released, so it gets most
 _FINEST_DEGREES = 0.001
 _DEVIATIONS_A_CELL = 4  # with fewer, the noise that repair leaves in empty cells outweighs the finer map
-_MAX_BASE_CELLS, _MAX_GROUPS = 256**2, 64**2
-_MEDIAN_BANDS, _LONGEST_COMMUTE_MILES = 12, 100
+_MAX_BASE_CELLS, _MAX_GROUPS = 256**2, 64**2  # more give a finer map, and more noise to draw
+_MEDIAN_BANDS, _LONGEST_COMMUTE_MILES = 12, 100  # more bands place the median finer, with fewer people in each
 _FEWEST_A_DAY, _USUAL_A_DAY, _MOST_A_DAY = 1 / 8, 2, 256
-_FALSE_ALARM = 0.02
-_LEAST_TRUST = 0.05
+_FALSE_ALARM = 0.02  # higher keeps more thin cells, and more that are noise alone
+_LEAST_TRUST = 0.05  # a cell with less keeps the pooled shares, which saves room in the model
 
 
 def check(schema: Schema, commute_grid: float) -> None:

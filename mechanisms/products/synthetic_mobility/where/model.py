@@ -14,8 +14,8 @@ from mechanisms.products.synthetic_mobility.where.queries import MAX_RECORDS_AN_
 from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
 
-COMMUTE_BANDS = 6
-_BEARINGS = 32
+COMMUTE_BANDS = 6  # more follow a cell's commutes closer, with fewer people in each
+_BEARINGS = 32  # more find the workplaces on a ring better, at one pass each
 _TINY = 1e-12
 
 
