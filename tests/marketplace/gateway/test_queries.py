@@ -3,7 +3,6 @@
 import json
 import re
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from tests.marketplace.gateway.calls import caller, listed
 from tests.marketplace.gateway.mocks import page, serving
 from tests.marketplace.gateway.town import PLACES, ask
 from tests.support import factories
+from tests.support.machine import CHECKOUT
 
 
 @pytest.fixture
@@ -141,6 +141,6 @@ def test_a_loaded_release_answers_the_first_query(gateways, provider, buyer):
 
 
 def test_the_guides_query_is_answered(call):
-    guide = (Path(__file__).parents[3] / "docs/gateway.md").read_text()
+    guide = (CHECKOUT / "docs/reference/gateway.md").read_text()
     question = json.loads(re.search(r"--json '(.*?)'", guide, re.DOTALL)[1])
     assert ids(call(question)) == direct(question) != []

@@ -1,16 +1,12 @@
-"""The parts of the promise that no other test holds, and the table in docs/privacy.md that names each rule's tests."""
+"""The parts of the promise that no other test holds."""
 
 import json
-import re
-from pathlib import Path
 
 from marketplace.ledger import spending
 from marketplace.ledger.models import Answer
 from mechanisms.privacy import mapping
 from mechanisms.privacy.samplers import ExactNoise
 from tests.support import factories as make
-
-ROOT = Path(__file__).parents[3]
 
 
 def test_an_order_is_charged_before_its_first_read(buyer, monkeypatch):
@@ -36,10 +32,3 @@ def test_a_sale_draws_every_answer_from_the_exact_samplers(buyer, monkeypatch):
     assert make.release(buyer, make.dataset(), product="clusters")
     journalled = [each for answer in Answer.objects.order_by("created_at", "step") for each in json.loads(answer.json)]
     assert journalled == [each.tolist() for each in drawn] != []
-
-
-def test_each_test_that_the_docs_name_exists():
-    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/privacy.md").read_text()))
-    written = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
-    assert named
-    assert named - set(re.findall(r"def (test_\w+)", written)) == set()

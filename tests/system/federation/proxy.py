@@ -4,12 +4,11 @@ import re
 import shutil
 import socket
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
-from tests.support.machine import need
+from tests.support.machine import CHECKOUT, need
 from tests.system.e2e.market import free_port, started, wait_for
 
-_DOCS = Path(__file__).parents[3] / "docs" / "federation.md"
+_DOCS = CHECKOUT / "docs/reference/federation.md"
 _TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 

@@ -18,6 +18,7 @@ from mechanisms.products.decision_tree.picture import to_svg
 from mechanisms.products.decision_tree.product import TreeOptions
 from mechanisms.products.decision_tree.rules import rules
 from mechanisms.schema.model import Schema
+from tests.support.machine import CHECKOUT
 
 CLASSES = ["a", "b", "c", "d", "<script>é\x01"]
 FIELDS = [
@@ -78,7 +79,7 @@ def test_predict_labels_every_row_in_order(tmp_path, content):
 
 
 def test_the_manuals_snippet_labels_rows_as_predict_does(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[4] / "docs/tree-files.md").read_text()
+    manual = (CHECKOUT / "docs/products/decision-tree.md").read_text()
     monkeypatch.chdir(tmp_path)
     Path("tree.onnx").write_bytes(to_onnx(tree_of(ROOT)))
     Path("rows.csv").write_text(CSV.replace("\n", ",unused\n"))
