@@ -21,7 +21,8 @@ from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.products.clusters.product import CLUSTERS, ClusterOptions
+from mechanisms.products.clusters.options import ClusterOptions
+from mechanisms.products.clusters.product import CLUSTERS
 from mechanisms.schema.model import Schema
 from tests.support.cluster_measures import inertia_ratio_and_f, scaled
 

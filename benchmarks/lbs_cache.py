@@ -13,7 +13,8 @@ import pandas as pd
 from marketplace.demo.city import write_city
 from mechanisms.geo.frame import Box
 from mechanisms.privacy.budget import Terms
-from mechanisms.products.lbs_cache.product import FILE, LBS_CACHE
+from mechanisms.products.lbs_cache.files import FILE
+from mechanisms.products.lbs_cache.product import LBS_CACHE
 from mechanisms.schema.model import Schema
 from mechanisms.trials.local_sale import run_trial
 

@@ -12,7 +12,8 @@ import numpy as np
 from sklearn.metrics import mutual_info_score
 
 from mechanisms.privacy.budget import Terms
-from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING, RankingOptions
+from mechanisms.products.attribute_ranking.options import RankingOptions
+from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
 from mechanisms.releases.running import derive_release
 from mechanisms.schema.model import Schema

@@ -13,6 +13,7 @@ from marketplace.core.home import open_home, secret_key
 
 env = environ.Env()
 _TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
+_PORTAL = Path(__file__).resolve().parent / "portal"  # each product's page is in products/NAME
 
 STOA_HOME = open_home()
 STOA_URL = (env.str("STOA_URL", "") or "http://127.0.0.1:8000").rstrip("/")
@@ -92,7 +93,7 @@ WSGI_APPLICATION = "marketplace.wsgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_TEMPLATES],
+        "DIRS": [_TEMPLATES, _PORTAL],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -165,7 +166,8 @@ FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the schema form has several inputs for each column
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_TEMPLATES / "static"]
+_PRODUCTS_STATIC = [(f"products/{each.parent.name}", each) for each in sorted(_PORTAL.glob("products/*/static"))]
+STATICFILES_DIRS = [_TEMPLATES / "static", *_PRODUCTS_STATIC]
 WHITENOISE_USE_FINDERS = True
 
 TIME_ZONE = "UTC"

@@ -32,7 +32,7 @@ def _add_croissant(release: Path) -> None:
             )
     schema = manifest.public_schema
     publication = croissant.Publication(
-        manifest.product,
+        find_product(manifest.product),
         manifest.options,
         schema,
         titles=[schema.title or "a provider's own file"],
@@ -73,7 +73,7 @@ def _with_a_way_out(proposed: bool) -> Iterator[None]:
 @encoding_option
 @sheet_option
 @towers_option
-@click.option("--places", type=FILE, help="For lbs-cache: a table of public places.")
+@click.option("--places", type=FILE, help="A table of public places, for a product that lists them.")
 @click.option("--epsilon", required=True, help="Covers everything, the head count and finding domains too.")
 @click.option("--delta", type=float, default=DEFAULT_DELTA, show_default=True, help="0 gives pure ε-DP.")
 @set_option

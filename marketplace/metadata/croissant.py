@@ -5,6 +5,7 @@ import hashlib
 from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Release, ReleaseFile
 from mechanisms.products import croissant
+from mechanisms.products.registry import find_product
 from mechanisms.releases.manifest import Manifest
 
 
@@ -12,7 +13,7 @@ def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:
     """The file's row, which is never saved, and its content."""
     datasets = _made_from(release)
     publication = croissant.Publication(
-        release.product,
+        find_product(release.product),
         release.options,
         release.version.schema,
         titles=[dataset.title for dataset in datasets],

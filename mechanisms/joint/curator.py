@@ -10,6 +10,7 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer, Spend
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query
+from mechanisms.releases.query_rules import Rules
 from mechanisms.schema.model import Schema
 
 Ask = Callable[[Step], Sequence[StepAnswer]]
@@ -23,9 +24,9 @@ class BadAnswerError(Exception):
 class JointCurator(Measurer):
     """Owners keep the journals. A retry asks the same steps again, and gets the same answers."""
 
-    def __init__(self, schema: Schema, paid: Budget, ask: Ask) -> None:
+    def __init__(self, schema: Schema, paid: Budget, ask: Ask, rules: Rules) -> None:
         super().__init__(schema, paid)
-        self._ask = ask
+        self._ask, self._rules = ask, rules
         self._owners = paid.owners
         self._step = 0
 
@@ -43,7 +44,7 @@ class JointCurator(Measurer):
         """As few steps as owners will accept."""
         start, load = 0, Load()
         for at, query in enumerate(queries):
-            own = Load.of(query, self.schema)
+            own = Load.of(query, self.schema, self._rules)
             load += own
             if not load.fits_a_step and at > start:
                 yield slice(start, at)

@@ -44,7 +44,7 @@ def make_joint_release(
     assert product.joint_fit
     guarantees = [owner.guarantee for owner in owners]
     budget = joint_budget([each.budget for each in guarantees])
-    curator, rng = JointCurator(schema, budget, ask), np.random.default_rng(seed)
+    curator, rng = JointCurator(schema, budget, ask, product.joint_queries), np.random.default_rng(seed)
     model = product.joint_fit(curator, schema, budget, options, rng)
     out.mkdir(parents=True, exist_ok=True)
     product.write(model, options, rng, out)

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from mechanisms.errors import InputError
-from mechanisms.joint import query_checks
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import ChangedQueryError, Curator, RefusedError
 from mechanisms.privacy.journal import Entry, Journal, MemoryJournal
@@ -17,6 +16,7 @@ from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import Noise, NoiseSource
 from mechanisms.privacy.queries import Query
 from mechanisms.releases.contract import Product
+from mechanisms.releases.query_rules import MAX_CELLS, Rules, need
 from mechanisms.schema.model import Schema
 
 MAX_STEPS = 100
@@ -59,15 +59,15 @@ class Load:
     cells: int = 0
 
     @classmethod
-    def of(cls, query: Query, schema: Schema) -> Self:
-        return cls(len(json.dumps(query.to_json())), query_checks.passes(query), math.prod(query.shape(schema)))
+    def of(cls, query: Query, schema: Schema, rules: Rules) -> Self:
+        return cls(len(json.dumps(query.to_json())), rules[type(query)].passes(query), math.prod(query.shape(schema)))
 
     def __add__(self, other: "Load") -> "Load":
         return Load(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def fits_a_step(self) -> bool:
-        return self.size <= MAX_STEP_BYTES and self.passes <= MAX_PASSES and self.cells <= query_checks.MAX_CELLS
+        return self.size <= MAX_STEP_BYTES and self.passes <= MAX_PASSES and self.cells <= MAX_CELLS
 
 
 def check_step(step: Step, schema: Schema, product: Product[Any, Any], paid: Budget) -> list[Query]:
@@ -82,11 +82,11 @@ def check_step(step: Step, schema: Schema, product: Product[Any, Any], paid: Bud
             queries.append(_checked(given, schema, product, Budget(paid.currency, units)))
         except InputError as error:
             raise InputError(f"Query {number} is refused. {error}", "step") from None
-        load += Load.of(queries[-1], schema)
+        load += Load.of(queries[-1], schema, product.joint_queries)
         if not load.fits_a_step:
             raise InputError(
                 f"A step may hold at most {MAX_STEP_BYTES:,} bytes of queries, {MAX_PASSES} passes over a column and "
-                f"{query_checks.MAX_CELLS:,} cells. Ask in several steps.",
+                f"{MAX_CELLS:,} cells. Ask in several steps.",
                 "step",
             )
     return queries
@@ -131,7 +131,11 @@ def _checked(given: dict[str, Any], schema: Schema, product: Product[Any, Any], 
         query = Query.from_json(given)
     except (KeyError, TypeError, ValueError):
         raise InputError("It is not a known kind of query, with the values of that kind.") from None
-    query_checks.check_query(query, schema, product.name)
+    rule = product.joint_queries.get(type(query))
+    if rule is None or schema.kind not in rule.takes:
+        raise InputError(f"{product.name} does not ask {type(query).__name__} of {schema.kind} data.")
+    rule.check(query, schema)
+    need(math.prod(query.shape(schema)) <= MAX_CELLS, f"It may have at most {MAX_CELLS:,} cells.")
     if query.to_json() != given:
         raise InputError("It has a name or a type of value that its kind does not.")
     if Noise.bought(budget, query.sensitivity(schema)).scale > _MAX_SCALE:

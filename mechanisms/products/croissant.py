@@ -9,9 +9,10 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
 
-from mechanisms.products.tabular import tables_of
+from mechanisms.releases.contract import Product
 from mechanisms.releases.manifest import Manifest
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 FILE = "croissant.json"
 
@@ -61,7 +62,7 @@ class File:
 class Publication:
     """What is known of a release besides its files."""
 
-    product: str
+    product: Product[Any, Any]
     options: Mapping[str, Any]
     schema: Schema
     titles: Sequence[str]
@@ -74,14 +75,14 @@ class Publication:
 
 def describe(release: Publication, manifest: Manifest, files: Sequence[File]) -> bytes:
     """Files are named by relative addresses, so the result loads from whichever folder holds them."""
-    name = f"{release.product} release of {', '.join(release.titles)}"
+    name = f"{release.product.name} release of {', '.join(release.titles)}"
     guarantee = {"unit": manifest.unit, "epsilon": manifest.epsilon, "delta": manifest.delta}
     if manifest.joint and len(release.titles) > 1:
         for composed in manifest.joint.composed:
             where = f"for a person in {composed.person_in} data sets"
             guarantee |= {f"epsilon {where}": composed.epsilon, f"delta {where}": composed.delta}
     stated = ", ".join(f"{key} = {value}" for key, value in guarantee.items())
-    tables = tables_of(release.product, release.options, release.schema)
+    tables = release.product.tables(release.schema, release.options)
     document = {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",

@@ -1,6 +1,6 @@
 """What a product is. `mechanisms.products.registry` lists them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -11,7 +11,21 @@ import pydantic
 from mechanisms.errors import InputError, explain
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer
+from mechanisms.releases.fidelity import RawData, Report
+from mechanisms.releases.query_rules import Rules
+from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Kind, Schema
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What the order form needs to know of an option, beyond its type."""
+
+    choices: Sequence[str] = ()
+    """A menu, or tick boxes if the option is a list."""
+    note: str = ""
+    placeholder: str = ""
+    hidden: bool = False
 
 
 class Options(pydantic.BaseModel):
@@ -25,6 +39,19 @@ class Options(pydantic.BaseModel):
         if isinstance(value, bool):
             raise ValueError("This cannot be true or false")
         return value
+
+    @classmethod
+    def check_schema(cls, schema: Schema) -> None:
+        """Raise `InputError`, blaming "product", if no choice of options could work."""
+
+    @classmethod
+    def hints(cls, schema: Schema) -> Mapping[str, Hint]:
+        return {}
+
+    @classmethod
+    def example(cls, schema: Schema) -> dict[str, Any]:
+        """A value for each option that has no default, with which the audit and the tests try the product."""
+        return {}
 
     def check(self, schema: Schema) -> None:
         """Raise `InputError` if these options cannot work, judging by the public schema alone."""
@@ -55,10 +82,23 @@ def percent(share: float) -> str:
 
 
 @dataclass(frozen=True)
+class Loading:
+    """Lines of Python that read `file` into `table` with pandas. They are fixed, so no one's text can become code."""
+
+    file: str
+    lines: str
+
+
+def number_fields(*names: str) -> list[Field]:
+    return [Field.model_construct(name=name, type="number") for name in names]
+
+
+@dataclass(frozen=True)
 class _Orderable(Generic[O]):
     options: type[O]
 
     def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
+        self.options.check_schema(schema)
         try:
             options = self.options.model_validate(given)
         except pydantic.ValidationError as error:
@@ -87,12 +127,22 @@ class Product(_Orderable[O], Generic[O, M]):
     write: Callable[[M, O, np.random.Generator, Path], None]
     expected_error: Callable[[Schema, Budget, int, O], ExpectedError]
     """From the public schema, the budget and the noisy head count."""
+    tables: Callable[[Schema, Mapping[str, Any]], Mapping[str, Sequence[Field]]] = lambda *_: {}
+    """The columns of its CSV and Parquet files, from a release's options. The files' names must be fixed."""
+    loading: Loading | None = None
+    """A product with tables needs none: the lines to paste then read its first table."""
+    compare_with_raw: Callable[[RawData, Path], Report] | None = None
+    """Has no noise, so only `mechanisms.products.comparisons` may read it."""
+    makes_up_cut_rows: bool = False
+    """Whether the release replaces the rows that bounding a person scales away."""
     derivations: Mapping[str, Derivation[Any]] = field(default_factory=dict)
     """By the name of the earlier release's product."""
     add_places: Callable[[Path, Path], None] | None = None
     """Adds the provider's file of public places to the release in a folder."""
     joint_fit: Callable[[Measurer, Schema, Budget, O, np.random.Generator], M] | None = None
     """`fit` again, if it can do with noisy measurements alone."""
+    joint_queries: Rules = field(default_factory=dict)
+    """All that `joint_fit` may ask. An owner answers another node no other kind of query."""
     most_bytes: Callable[[Schema, int, O], int] = lambda *_: 0
     """A bound on its files, from the noisy head count, if they can be large."""
     check_order: Callable[[Schema, Budget, int, O], None] = lambda *_: None
@@ -101,10 +151,19 @@ class Product(_Orderable[O], Generic[O, M]):
     Unlike `Options.check`, it never runs after the charge, so a new limit here fails no order that was paid for.
     """
 
-    def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
+    def check_kind(self, schema: Schema) -> None:
         if schema.kind not in self.takes:
             raise InputError(f"{self.name} needs {' or '.join(self.takes)} data, not {schema.kind} data.", "product")
+
+    def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
+        self.check_kind(schema)
         return super().parse_options(given, schema)
+
+    def loading_for(self, schema: Schema, options: Mapping[str, Any]) -> Loading:
+        if self.loading:
+            return self.loading
+        file = next(iter(self.tables(schema, options)))
+        return Loading(file, f'table = pandas.read_{Path(file).suffix[1:]}("{file}")')
 
     def derivation_from(self, source: str) -> Derivation[Any]:
         if source not in self.derivations:

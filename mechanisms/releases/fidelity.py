@@ -1,7 +1,26 @@
-"""What a comparison with the raw data says."""
+"""What a comparison with the raw data is given, and what it says."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pydantic
+
+from mechanisms.privacy.queries import Query
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
+
+T = TypeVar("T")
+
+
+class RawData(Protocol):
+    """What the provider's own report lends to a comparison."""
+
+    schema: Schema
+
+    def sums(self, queries: Sequence[Query]) -> list[np.ndarray]: ...
+
+    def each(self, work: Callable[[Partition], T]) -> Iterator[T]: ...
 
 
 class Figure(pydantic.BaseModel):

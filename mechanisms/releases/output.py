@@ -14,8 +14,9 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from mechanisms.ingest.cells.pieces import pieces
+from mechanisms.schema.fields import Field
 from mechanisms.schema.formulas import inert
-from mechanisms.schema.model import OTHER, Field, Schema
+from mechanisms.schema.model import OTHER, Schema
 from mechanisms.schema.publishing import in_format
 
 _BYTES_A_NUMBER = 28  # or a time in ISO 8601
@@ -47,6 +48,11 @@ def write_rows(schema: Schema, batches: Iterable[Columns], out: Path) -> None:
 
 def write_csv(schema: Schema, batch: Columns, file: BinaryIO, header: bool = True) -> None:
     _write_text([_ColumnWriter(schema, field) for field in schema.fields], batch, file, header)
+
+
+def written_fields(schema: Schema) -> list[Field]:
+    """Of `data.parquet`. `data.csv` is not described, since a reader takes the category "NA" or "007" for another."""
+    return [_as_written(field, schema) for field in schema.fields]
 
 
 def widest_row(schema: Schema) -> int:
@@ -130,6 +136,15 @@ class _ColumnWriter:
         numbers = self._field.category_numbers
         names = map(inert, self._field.categories) if numbers is None else [*map(str, numbers), OTHER]
         return pa.array([*names, None], pa.string())
+
+
+def _as_written(field: Field, schema: Schema) -> Field:
+    """Parquet has no months, so they are text. So is a fresh id, unless its column is an integer."""
+    if field.name == schema.person:
+        is_text = field.type != "integer"
+    else:
+        is_text = field.type == "yearmonth" or (field.constraints.enum is not None and field.category_numbers is None)
+    return field.model_copy(update={"type": "string"}) if is_text else field
 
 
 def _widths(field: Field) -> np.ndarray:

@@ -20,10 +20,10 @@ from mechanisms.privacy.audit import Run, replay_audit
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import Journal
 from mechanisms.privacy.noise import NoiseSource
-from mechanisms.products.shared.labels import classes_of
 from mechanisms.releases.contract import Product
 from mechanisms.releases.output import typed_numbers
-from mechanisms.schema.model import MAX_CATEGORIES, Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import MAX_CATEGORIES, Schema
 from mechanisms.trials.extreme_people import extreme_people
 from mechanisms.trials.local_sale import run_trial
 
@@ -47,10 +47,8 @@ class Neighbours:
         return path
 
     def options(self, product: Product[Any, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-        """Checked, and with the column of fewest classes as the label if one is needed and none is given."""
-        classes = {field.name: len(classes_of(field)) for field in self._seen.columns if field.is_category}
-        label = min(classes, key=lambda name: (classes[name] < 2, classes[name]), default=self.schema.columns[0].name)
-        options = {"label": label, **given} if "label" in product.options.model_fields else dict(given)
+        """Checked, and with the product's example for any that is needed and not given."""
+        options = {**product.options.example(self._seen), **given}
         product.parse_options(options, self.schema)
         return options
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,23 +17,22 @@ from marketplace.portal.forms.number_fields import FloatField, IntegerField
 from marketplace.portal.forms.plain import number
 from marketplace.portal.pages import errors_on
 from mechanisms.errors import InputError
-from mechanisms.products.clusters.product import numeric_columns
-from mechanisms.products.shared.labels import labels_of
-from mechanisms.releases.contract import Options
+from mechanisms.releases.contract import Hint, Options
 from mechanisms.schema.model import Schema
 
 _PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": IntegerField, "number": FloatField}
+_WRITTEN_FIELDS: dict[str, type[forms.Field]] = {"array": forms.CharField, "object": forms.JSONField}
 
 
 class OptionsForm(forms.Form):
     def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
         super().__init__(**bound)
         described = options.model_json_schema()
-        # Location data is clustered by position, which leaves no columns to choose.
-        self._names = [name for name in described["properties"] if not (name == "columns" and schema.mobility)]
+        hints = defaultdict(Hint, options.hints(schema))
+        self._names = [name for name in described["properties"] if not hints[name].hidden]
         for name in self._names:
             option = _plain(described["properties"][name], described)
-            self.fields[name] = _field(name, option, name in described.get("required", ()), schema)
+            self.fields[name] = _field(name, option, name in described.get("required", ()), hints[name])
 
     @property
     def options(self) -> dict[str, Any]:
@@ -110,18 +110,15 @@ def _plain(option: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:
     return described.get("$defs", {}).get(inner.get("$ref", "").rpartition("/")[2], {}) | inner | option
 
 
-def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) -> forms.Field:
-    shared = {"label": option.get("title", name), "help_text": option.get("description", ""), "required": required}
-    values = [field.name for field in schema.columns] if name == "target" else option.get("enum")
-    if name == "label":
-        values = labels_of(schema)
-    if name == "columns":
-        numeric = {column: column for column in numeric_columns(schema)}
-        return forms.MultipleChoiceField(choices=numeric, widget=forms.CheckboxSelectMultiple, **shared)
-    if name == "marginals":
-        names = [field.name for field in schema.columns]
-        shared["help_text"] += f" The columns are {', '.join(names)}."
-        return forms.CharField(widget=forms.Textarea({"rows": 2, "placeholder": ", ".join(names[:2])}), **shared)
+def _field(name: str, option: dict[str, Any], required: bool, hint: Hint) -> forms.Field:
+    help_text = f"{option.get('description', '')} {hint.note}".strip()
+    shared = {"label": option.get("title", name), "help_text": help_text, "required": required}
+    values = hint.choices or option.get("enum")
+    if option.get("type") == "array" and values:
+        boxes = {value: value for value in values}
+        return forms.MultipleChoiceField(choices=boxes, widget=forms.CheckboxSelectMultiple, **shared)
+    if written := _WRITTEN_FIELDS.get(option.get("type", "")):
+        return written(widget=forms.Textarea({"rows": 2, "placeholder": hint.placeholder}), **shared)
     default = option.get("default")
     if values:
         by_text = {str(value): value for value in values}
@@ -131,5 +128,5 @@ def _field(name: str, option: dict[str, Any], required: bool, schema: Schema) ->
     limits: dict[str, Any] = {"min_value": option.get("minimum"), "max_value": option.get("maximum")}
     kind = _PLAIN_FIELDS.get(option.get("type", ""))
     field = kind(**limits, **shared) if kind else forms.CharField(**shared)
-    field.widget.attrs["placeholder"] = "" if default is None else default
+    field.widget.attrs["placeholder"] = hint.placeholder if default is None else default
     return field

@@ -1,49 +1,39 @@
-"""What every release's page says: its guarantee in plain words, and lines to paste."""
+"""What every release's page says: its guarantee in plain words, its picture, and lines to paste."""
 
 import math
 import shlex
 from decimal import Decimal
 
 from django import template
-from django.http import HttpRequest
 from django.urls import reverse
 
 from marketplace.orders.models import Release
+from marketplace.portal.pages import Request
+from marketplace.portal.products.files import OwnedFiles
+from marketplace.portal.products.pictures import picture
+from mechanisms.products.registry import find_product
 
 register = template.Library()
 
-# No line holds a title, a column or a peer's file name, so no one's text can become a command.
-_PARQUET = ("data.parquet", 'table = pandas.read_parquet("data.parquet")')
-_LOADING = {
-    "synthetic-table": _PARQUET,
-    "synthetic-mobility": _PARQUET,
-    "clusters": ("clusters.csv", 'table = pandas.read_csv("clusters.csv")'),
-    "decision-tree": (
-        "tree.json",
-        'nodes = [pandas.read_json("tree.json", typ="series")["root"]]\n'
-        "for node in nodes:  # each question and leaf, level by level\n"
-        '    nodes += [node.pop(side) for side in ("left", "right") if side in node]\n\n'
-        "table = pandas.DataFrame(nodes)",
-    ),
-    "attribute-ranking": (
-        "ranking.json",
-        'chances = pandas.read_json("ranking.json", typ="series")["be_top_k"]\n'
-        'table = pandas.Series(chances).sort_values(ascending=False).to_frame("be_top_k")',
-    ),
-    "lbs-cache": (
-        "cache.geojson",
-        'areas = pandas.read_json("cache.geojson", typ="series")["features"]\ntable = pandas.json_normalize(areas)',
-    ),
-}
+
+@register.simple_tag
+def picture_of(release: Release, request: Request) -> str | None:
+    return picture(OwnedFiles(release, request.user), request)
+
+
+@register.filter
+def makes_up_cut_rows(release: Release) -> bool:
+    return find_product(release.product).makes_up_cut_rows
 
 
 @register.simple_tag
-def lines_to_paste(release: Release, request: HttpRequest) -> dict[str, str]:
-    file, loading = _LOADING[release.product]
-    address = request.build_absolute_uri(reverse("api:release-file", args=[release.pk, file]))
+def lines_to_paste(release: Release, request: Request) -> dict[str, str]:
+    """No line holds a title, a column or a peer's file name, so no one's text can become a command."""
+    loading = find_product(release.product).loading_for(release.version.schema, release.options)
+    address = request.build_absolute_uri(reverse("api:release-file", args=[release.pk, loading.file]))
     return {
         "curl": f'curl --fail -O -H "Authorization: Bearer $STOA_TOKEN" \\\n  {shlex.quote(address)}',
-        "pandas": f"import pandas\n\n{loading}\nprint(table.head())",
+        "pandas": f"import pandas\n\n{loading.lines}\nprint(table.head())",
     }
 
 

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.attribute_ranking.classifiers import RANKING
 from mechanisms.products.attribute_ranking.gains import by_class, label_tables, strength
-from mechanisms.products.attribute_ranking.product import RankingOptions
+from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.shared.labels import features
-from mechanisms.releases.fidelity import Figure, Report
+from mechanisms.releases.fidelity import Figure, RawData, Report
 from mechanisms.releases.manifest import read_manifest
 
 
-def compare(real: ThreadMapper, release: Path) -> Report:
+def compare(real: RawData, release: Path) -> Report:
     schema, options = real.schema, RankingOptions.model_validate(read_manifest(release).options)
     queries = label_tables(schema, options.label)
     truth = {

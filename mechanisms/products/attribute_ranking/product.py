@@ -1,17 +1,15 @@
 """`attribute-ranking`, as the registry knows it."""
 
-import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pydantic
 
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
 from mechanisms.privacy.curator import Curator
-from mechanisms.products.attribute_ranking import derived, direct
+from mechanisms.products.attribute_ranking import derived, direct, fidelity
 from mechanisms.products.attribute_ranking.classifiers import (
     ATTRIBUTES,
     BL,
@@ -22,38 +20,15 @@ from mechanisms.products.attribute_ranking.classifiers import (
     write_ranking,
 )
 from mechanisms.products.attribute_ranking.gains import label_tables, strength
+from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.synthetic import read_tables
-from mechanisms.products.shared.labels import LabelOptions, features
-from mechanisms.releases.contract import Derivation, ExpectedError, Product, percent
+from mechanisms.releases.contract import Derivation, ExpectedError, Loading, Product, percent
 from mechanisms.releases.manifest import MANIFEST, read_manifest
 from mechanisms.schema.model import Schema
 
-DEFAULT_K = 5
-MAX_CELLS = 200_000
 _USELESS_ERROR = 0.2  # few attributes account for a larger share of the rows
 
 Model = tuple[Attributes, Simulations]
-
-
-class RankingOptions(LabelOptions):
-    k: int | None = pydantic.Field(
-        None, ge=1, title="K", description=f"How many attributes count as the top. By default {DEFAULT_K}, or all."
-    )
-
-    def check(self, schema: Schema) -> None:
-        super().check(schema)
-        attributes = len(features(schema, self.label))
-        if self.top(attributes) > attributes:
-            raise InputError(f"k: Choose from 1 to {attributes}, the number of columns beside the label.", "options")
-        if schema.undeclared:
-            return
-        cells = sum(math.prod(query.shape(schema)) for query in label_tables(schema, self.label))
-        if cells > MAX_CELLS:
-            problem = f'Tables against "{self.label}" would have {cells:,} cells, and the limit is {MAX_CELLS:,}.'
-            raise InputError(f"label: {problem} Choose a label with fewer classes.", "options")
-
-    def top(self, attributes: int) -> int:
-        return self.k or min(DEFAULT_K, attributes)
 
 
 def rank_file(release: Path, file: Path) -> dict[str, Any]:
@@ -103,5 +78,11 @@ ATTRIBUTE_RANKING = Product(
     fit=_fit,
     write=_write,
     expected_error=_expected_error,
+    compare_with_raw=fidelity.compare,
+    loading=Loading(
+        "ranking.json",
+        'chances = pandas.read_json("ranking.json", typ="series")["be_top_k"]\n'
+        'table = pandas.Series(chances).sort_values(ascending=False).to_frame("be_top_k")',
+    ),
     derivations={"synthetic-table": Derivation(RankingOptions, _derive)},
 )

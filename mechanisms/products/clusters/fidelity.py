@@ -4,17 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.products.clusters.product import ClusterOptions
+from mechanisms.products.clusters.options import ClusterOptions
 from mechanisms.products.clusters.space import Space, weighted_points
-from mechanisms.releases.fidelity import Figure, Report, misplaced
+from mechanisms.releases.fidelity import Figure, RawData, Report, misplaced
 from mechanisms.releases.manifest import read_manifest
 from mechanisms.storage.partition import Partition
 
 _SAMPLE = 20_000
 
 
-def compare(real: ThreadMapper, release: Path) -> Report:
+def compare(real: RawData, release: Path) -> Report:
     # Here, since loading scikit-learn would add a quarter to the start of every process.
     from sklearn.cluster import KMeans
     from sklearn.metrics import pairwise_distances_argmin_min

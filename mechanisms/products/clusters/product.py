@@ -2,63 +2,26 @@
 
 import csv
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pydantic
 
-from mechanisms.errors import InputError
 from mechanisms.geo.frame import wrapped
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
-from mechanisms.products.clusters import kmeans
+from mechanisms.products.clusters import fidelity, joint, kmeans
+from mechanisms.products.clusters.options import DEFAULT_K, ClusterOptions
 from mechanisms.products.clusters.space import Space
 from mechanisms.products.shared.head_count import check_k
-from mechanisms.releases.contract import ExpectedError, Options, Product, percent
+from mechanisms.releases.contract import ExpectedError, Product, number_fields, percent
 from mechanisms.releases.output import inert
+from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-DEFAULT_K, MAX_K = 5, 100
-MAX_COLUMNS = 100
 DEVIATIONS = 2
 _USELESS_ERROR = 0.1  # a centre would move as far as its points lie from it
-
-
-class ClusterOptions(Options):
-    k: int = pydantic.Field(DEFAULT_K, ge=1, le=MAX_K, title="Clusters (k)")
-    columns: list[str] | None = pydantic.Field(
-        None, min_length=1, title="Columns", description="By default, every number column of a table, or the position."
-    )
-
-    @pydantic.field_validator("columns", mode="before")
-    @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
-
-    def check(self, schema: Schema) -> None:
-        numeric = numeric_columns(schema)
-        if not numeric:
-            raise InputError("This data set has no number column to cluster.", "product")
-        for name in self.columns or ():
-            if name not in numeric:
-                raise InputError(
-                    f'columns: "{name}" is not a number column. Choose from {", ".join(numeric)}.', "options"
-                )
-        if schema.mobility and set(self.columns or numeric) != set(numeric):
-            raise InputError("columns: Positions are clustered by latitude and longitude together.", "options")
-        if len(self.chosen(schema)) > MAX_COLUMNS:
-            raise InputError(f"columns: Choose at most {MAX_COLUMNS}.", "options")
-
-    def chosen(self, schema: Schema) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.columns)) if self.columns and not schema.mobility else numeric_columns(schema)
-
-
-def numeric_columns(schema: Schema) -> tuple[str, ...]:
-    if schema.mobility:
-        return schema.mobility.latitude, schema.mobility.longitude
-    return tuple(field.name for field in schema.columns if field.is_number)
 
 
 def heading(column: str) -> str:
@@ -90,6 +53,11 @@ def _write_csv(path: Path, header: list[str], values: np.ndarray, sizes: Iterabl
         csv.writer(file, lineterminator="\n").writerows([header, *rows])
 
 
+def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, list[Field]]:
+    centre = number_fields(*map(heading, ClusterOptions.model_validate(options).chosen(schema)))
+    return {name: [*centre, Field(name="size", type="integer")] for name in ("clusters.csv", "errors.csv")}
+
+
 def _check_order(schema: Schema, budget: Budget, people: int, options: ClusterOptions) -> None:
     check_k(options.k, people, DEFAULT_K, "some clusters would hold no one")
 
@@ -113,7 +81,10 @@ CLUSTERS = Product(
     options=ClusterOptions,
     fit=_fit,
     joint_fit=_fit,
+    joint_queries=joint.RULES,
     write=_write,
     expected_error=_expected_error,
+    compare_with_raw=fidelity.compare,
+    tables=_tables,
     check_order=_check_order,
 )

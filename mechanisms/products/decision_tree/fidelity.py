@@ -4,14 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.decision_tree.model import Tree
 from mechanisms.products.shared.labels import label_axis
-from mechanisms.releases.fidelity import Figure, Report
+from mechanisms.releases.fidelity import Figure, RawData, Report
 from mechanisms.storage.partition import Partition
 
 
-def compare(real: ThreadMapper, release: Path) -> Report:
+def compare(real: RawData, release: Path) -> Report:
     tree = Tree.load(release)
     classes = len(tree.classes)
 

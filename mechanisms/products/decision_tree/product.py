@@ -9,12 +9,12 @@ from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
 from mechanisms.privacy.curator import Curator
-from mechanisms.products.decision_tree import growing
+from mechanisms.products.decision_tree import fidelity, growing
 from mechanisms.products.decision_tree.deriving import derive_tree
 from mechanisms.products.decision_tree.model import Tree
 from mechanisms.products.decision_tree.picture import to_svg
-from mechanisms.products.shared.labels import LabelOptions
-from mechanisms.releases.contract import Derivation, ExpectedError, Product, percent
+from mechanisms.products.shared.label_options import LabelOptions
+from mechanisms.releases.contract import Derivation, ExpectedError, Loading, Product, percent
 from mechanisms.schema.model import Schema
 
 MAX_DEPTH = 10
@@ -90,5 +90,13 @@ DECISION_TREE = Product(
     fit=_fit,
     write=_write,
     expected_error=_expected_error,
+    compare_with_raw=fidelity.compare,
+    loading=Loading(
+        "tree.json",
+        'nodes = [pandas.read_json("tree.json", typ="series")["root"]]\n'
+        "for node in nodes:  # each question and leaf, level by level\n"
+        '    nodes += [node.pop(side) for side in ("left", "right") if side in node]\n\n'
+        "table = pandas.DataFrame(nodes)",
+    ),
     derivations={"synthetic-table": Derivation(ShapeOptions, _derive)},
 )

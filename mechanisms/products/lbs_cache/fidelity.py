@@ -7,16 +7,15 @@ import numpy as np
 
 from mechanisms.geo.frame import HOURS
 from mechanisms.geo.traces import Traces
-from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.products.lbs_cache.product import FILE
-from mechanisms.releases.fidelity import Figure, Report
+from mechanisms.products.lbs_cache.files import FILE
+from mechanisms.releases.fidelity import Figure, RawData, Report
 from mechanisms.releases.manifest import read_manifest
 from mechanisms.storage.partition import Partition
 
 _COVERED = "The share of real demand that falls in a cached area during its hours."
 
 
-def compare(real: ThreadMapper, release: Path) -> Report:
+def compare(real: RawData, release: Path) -> Report:
     areas = json.loads((release / FILE).read_bytes())["features"]
     if not areas:
         return Report(figures=[Figure(name="Demand covered", value=0, explanation=_COVERED)])

@@ -1,26 +1,19 @@
 """`lbs-cache`, as the registry knows it."""
 
-import json
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 import pydantic
 
-from mechanisms import format_versions
-from mechanisms.geo.frame import HOURS, Box, polygon
-from mechanisms.lbs.places import read_places
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
+from mechanisms.products.lbs_cache import fidelity
 from mechanisms.products.lbs_cache.demand import Demand, measure_demand, plan
+from mechanisms.products.lbs_cache.files import FILE, add_places, write_cache
 from mechanisms.products.shared.head_count import check_k
-from mechanisms.releases.contract import ExpectedError, Options, Product
+from mechanisms.releases.contract import ExpectedError, Loading, Options, Product
 from mechanisms.schema.model import Schema
 
-FILE = "cache.geojson"
 DEFAULT_K = 4
 _BUSY_AREA = 0.05  # the share of all people in one; noise as large as that hides it
 
@@ -37,38 +30,6 @@ class CacheOptions(Options):
 
 def _fit(curator: Curator, schema: Schema, budget: Budget, options: CacheOptions, rng: np.random.Generator) -> Demand:
     return measure_demand(curator, schema, budget, options.k)
-
-
-def _write(demand: Demand, options: CacheOptions, rng: np.random.Generator, out: Path) -> None:
-    box, hours = Box.of(demand.schema), HOURS // len(demand.people)
-    rectangles, features = box.degrees(demand.rectangles), []
-    for slot, cell in np.argwhere(demand.people >= options.k).tolist():
-        times = {"from_hour": slot * hours, "to_hour": (slot + 1) * hours}
-        features.append(
-            {
-                "type": "Feature",
-                "bbox": rectangles[cell],
-                "geometry": polygon(*rectangles[cell]),
-                "properties": times | {"demand": round(demand.people[slot, cell]), "places": []},
-            }
-        )
-    extent = [box.west, box.south, box.east, box.north]
-    _save({"type": "FeatureCollection", "bbox": extent, "timezone": demand.schema.zone.key}, features, out)
-
-
-def _add_places(out: Path, file: Path) -> None:
-    """Places are public, so this reads no one's data."""
-    cache, places = json.loads((out / FILE).read_bytes()), read_places(file)
-
-    def filled(feature: dict[str, Any]) -> dict[str, Any]:
-        inside = [place.to_json() for place in places.within(*feature["bbox"])]
-        return feature | {"properties": feature["properties"] | {"places": inside}}
-
-    _save(cache, map(filled, cache.pop("features")), out)
-
-
-def _save(cache: dict[str, Any], features: Iterable[dict[str, Any]], out: Path) -> None:
-    format_versions.save_in_parts(out / FILE, cache, "features", features)
 
 
 def _check_order(schema: Schema, budget: Budget, people: int, options: CacheOptions) -> None:
@@ -91,8 +52,13 @@ LBS_CACHE = Product(
     takes=("mobility",),
     options=CacheOptions,
     fit=_fit,
-    write=_write,
+    write=lambda demand, options, rng, out: write_cache(demand, options.k, out),
     expected_error=_expected_error,
+    compare_with_raw=fidelity.compare,
+    loading=Loading(
+        FILE,
+        'areas = pandas.read_json("cache.geojson", typ="series")["features"]\ntable = pandas.json_normalize(areas)',
+    ),
     check_order=_check_order,
-    add_places=_add_places,
+    add_places=add_places,
 )

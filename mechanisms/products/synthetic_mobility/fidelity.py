@@ -9,9 +9,8 @@ import pyarrow.parquet as pq
 
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box, local_seconds
 from mechanisms.geo.traces import Traces
-from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.queries import HeadCount
-from mechanisms.releases.fidelity import Figure, Report, misplaced
+from mechanisms.releases.fidelity import Figure, RawData, Report, misplaced
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
@@ -19,7 +18,7 @@ _GRID = 16
 _SHAPE = (HOURS, _GRID, _GRID)
 
 
-def compare(real: ThreadMapper, release: Path) -> Report:
+def compare(real: RawData, release: Path) -> Report:
     truth = sum(real.each(_real), np.zeros(_SHAPE))
     outside = max(float(real.sums([HeadCount()])[0]) - truth.sum(), 0)  # the box or the period leaves these out
     copy = sum(_synthetic(real.schema, release / "data.parquet"), np.zeros(_SHAPE))

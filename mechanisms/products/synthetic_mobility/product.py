@@ -2,9 +2,10 @@
 
 import json
 import math
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pydantic
@@ -16,11 +17,12 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
-from mechanisms.products.synthetic_mobility import files, where
+from mechanisms.products.synthetic_mobility import fidelity, files, joint, where
 from mechanisms.products.synthetic_mobility.model import MobilityModel
 from mechanisms.products.synthetic_mobility.routines import fitting
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
-from mechanisms.releases.contract import Derivation, ExpectedError, Options, Product
+from mechanisms.releases.contract import Derivation, ExpectedError, Options, Product, number_fields
+from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
 FORMAT = Format(version=1)
@@ -107,6 +109,12 @@ def _more_people(source: Path, options: SizeOptions, rng: np.random.Generator, o
     _write(load_model(source), options, rng, out)
 
 
+def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, list[Field]]:
+    who_and_when = [Field(name="person", type="integer"), Field(name="time", type="datetime")]
+    flows = number_fields("home_latitude", "home_longitude", "work_latitude", "work_longitude", "share", "people")
+    return {"data.parquet": [*who_and_when, *number_fields("latitude", "longitude")], "flows.csv": flows}
+
+
 def _expected_error(schema: Schema, budget: Budget, people: int, options: MobilityOptions) -> ExpectedError:
     """The side of a zone that would hold as many people as the map's noise, were people spread evenly."""
     noise = Noise.bought(fitting.split_budget(budget, people)[0].share(1 / 3), ONE_PERSON)
@@ -128,8 +136,11 @@ SYNTHETIC_MOBILITY = Product(
     options=MobilityOptions,
     fit=_fit,
     joint_fit=_fit,
+    joint_queries=joint.RULES,
     write=_write,
     expected_error=_expected_error,
+    compare_with_raw=fidelity.compare,
+    tables=_tables,
     check_order=lambda schema, budget, people, options: _check_days(schema, options),
     derivations={"synthetic-mobility": Derivation(SizeOptions, _more_people, _check_days)},
 )

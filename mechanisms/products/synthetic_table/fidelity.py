@@ -12,7 +12,7 @@ from mechanisms.ingest.people.person_check import taken_at_its_word
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.products.synthetic_table.scoring import BINS, scoring_axis
-from mechanisms.releases.fidelity import Figure, Report, misplaced
+from mechanisms.releases.fidelity import Figure, RawData, Report, misplaced
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
@@ -40,7 +40,7 @@ class _AsUploaded(Axis):
         return Axis(*astuple(self))
 
 
-def compare(real: ThreadMapper, release: Path) -> Report:
+def compare(real: RawData, release: Path) -> Report:
     schema = real.schema
     axes = [_AsUploaded(*astuple(scoring_axis(schema, field))) for field in schema.columns]
     pairs = [pair for pair in combinations(axes, 2) if pair[0].size(schema) * pair[1].size(schema) <= _MOST_CELLS]

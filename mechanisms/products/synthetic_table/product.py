@@ -1,5 +1,6 @@
 """`synthetic-table`, as the registry knows it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,15 @@ import pydantic
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
+from mechanisms.products.synthetic_table import fidelity, joint
 from mechanisms.products.synthetic_table.column_sets import MAX_IN_A_SET, MAX_SETS, check_sets, read_sets
 from mechanisms.products.synthetic_table.forecast import expected_error
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.quality import write_quality
 from mechanisms.products.synthetic_table.sampler import sample
 from mechanisms.products.synthetic_table.synthesizer import Fitted, synthesize
-from mechanisms.releases.contract import Derivation, ExpectedError, Options, Product
-from mechanisms.releases.output import widest_row, write_rows
+from mechanisms.releases.contract import Derivation, ExpectedError, Hint, Options, Product
+from mechanisms.releases.output import widest_row, write_rows, written_fields
 from mechanisms.schema.model import Schema
 
 MAX_ROWS = 10_000_000
@@ -50,6 +52,12 @@ class TableOptions(RowOptions):
     @classmethod
     def _from_text(cls, given: Any) -> Any:
         return read_sets(given) if isinstance(given, str) else given
+
+    @classmethod
+    def hints(cls, schema: Schema) -> Mapping[str, Hint]:
+        names = [field.name for field in schema.columns]
+        sets = Hint(note=f"The columns are {', '.join(names)}.", placeholder=", ".join(names[:2]))
+        return {"target": Hint(names), "marginals": sets}
 
     def check(self, schema: Schema) -> None:
         super().check(schema)
@@ -110,8 +118,12 @@ SYNTHETIC_TABLE = Product(
     fit=_fit,
     most_bytes=_most_bytes,
     joint_fit=_fit,
+    joint_queries=joint.RULES,
     write=_write,
     expected_error=_expected_error,
+    compare_with_raw=fidelity.compare,
+    tables=lambda schema, options: {"data.parquet": written_fields(schema)},
+    makes_up_cut_rows=True,
     check_order=lambda schema, budget, people, options: _check_size(schema, options),
     derivations={"synthetic-table": Derivation(RowOptions, _more_rows, _check_size)},
 )

@@ -140,8 +140,9 @@ def test_a_trial_of_every_product_loads_and_names_only_its_own_files(tmp_path, n
     (tmp_path / "schema.json").write_text(json.dumps(schema.to_dict()))
     out.mkdir()
     (out / "notes.txt").write_text("The provider's own")
-    small = {"label": "plan", "rows": 20, "people": 2, "days": 1, "depth": 2}
-    options = [f"--set={key}={value}" for key, value in small.items() if key in product.options.model_fields]
+    small = {"rows": 20, "people": 2, "days": 1, "depth": 2}
+    chosen = product.options.example(schema) | {key: small[key] for key in small.keys() & product.options.model_fields}
+    options = [f"--set={key}={value}" for key, value in chosen.items()]
     given = [samples.saved(frame, tmp_path / "raw.csv"), "--schema", tmp_path / "schema.json", "--out", out]
     result = CliRunner().invoke(stoa, ["try", name, "--epsilon=5", *options, *map(str, given)])
     assert result.exit_code == 0, result.output

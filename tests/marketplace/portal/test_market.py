@@ -10,7 +10,7 @@ from marketplace.datasets.services import update_offer
 from marketplace.ledger.models import CapRequest
 from marketplace.orders.models import Order
 from marketplace.portal.forms.orders import OptionsForm
-from mechanisms.releases.contract import Options
+from mechanisms.releases.contract import Hint, Options
 from mechanisms.schema.model import Schema
 from tests.marketplace.portal.pages import as_shown, signed_in, url
 from tests.support import factories
@@ -112,12 +112,20 @@ def test_a_new_products_options_become_a_form():
         k: int = 3
         method: Literal["grid", "tree"] = "grid"
         columns: tuple[str, ...] | None = None
+        where: dict[str, str] | None = None
+
+        @classmethod
+        def hints(cls, schema):
+            return {"label": Hint(["plan"]), "columns": Hint(["age"])}
 
     schema = Schema.parse(factories.SCHEMA)
-    form = OptionsForm(Later, schema, data={"label": "plan", "method": "tree", "columns": ["age"]})
+    form = OptionsForm(
+        Later, schema, data={"label": "plan", "method": "tree", "columns": ["age"], "where": '{"plan": "plus"}'}
+    )
     assert form.is_valid()
-    assert Later(**form.options) == Later(label="plan", method="tree", columns=("age",))
-    assert set(OptionsForm(Later, schema, data={"k": "x", "method": "other"}).errors) == {"label", "k", "method"}
+    assert Later(**form.options) == Later(label="plan", method="tree", columns=("age",), where={"plan": "plus"})
+    wrong = {"k": "x", "method": "other", "columns": ["plan"], "where": "{"}
+    assert set(OptionsForm(Later, schema, data=wrong).errors) == {"label", *wrong}
 
 
 def test_only_the_provider_decides_and_only_the_buyer_cancels(provider, buyer):

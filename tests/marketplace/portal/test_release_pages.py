@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 
 from marketplace.accounts.services import issue_token
-from marketplace.portal.templatetags.distributions import distributions_of
+from marketplace.portal.products.files import OwnedFiles
+from marketplace.portal.products.synthetic_table.distributions import distributions_of
 from marketplace.portal.templatetags.releases import best_guess
 from mechanisms.privacy.budget import Terms
 from mechanisms.products.registry import PRODUCTS
@@ -41,10 +43,6 @@ def table():
     return factories.dataset(file=factories.csv_file(header + "".join(rows)), title=ODD, schema=SCHEMA)
 
 
-def options_of(product):
-    return {"label": "plan"} if "label" in product.options.model_fields else {}
-
-
 def pasted(lines):
     """Into Python's prompt, where a block needs a blank line after it."""
     console = code.InteractiveConsole()
@@ -60,7 +58,10 @@ def test_every_products_page_has_a_picture_and_lines_that_work_when_pasted(live_
     datasets = {"table": table(), "mobility": factories.dataset(file=trips, schema=samples.schema().to_dict())}
     shell = {"PATH": os.environ["PATH"], "STOA_TOKEN": issue_token(buyer, "test")[1]}
     for name, product in PRODUCTS.items():
-        release = factories.release(buyer, datasets[product.takes[0]], product=name, options=options_of(product))
+        listed = datasets[product.takes[0]]
+        release = factories.release(
+            buyer, listed, product=name, options=product.options.example(listed.require_schema())
+        )
         page = signed_in(buyer).get(url("release", release.pk), HTTP_HOST=live_server.url.split("//")[1]).text
         assert re.search(r'<svg|tree\.svg"|class="map"|<progress|<meter', page), name
         assert "at most 74 times in 100" in page
@@ -72,7 +73,7 @@ def test_every_products_page_has_a_picture_and_lines_that_work_when_pasted(live_
 
 
 def test_a_tables_picture_shows_its_own_rows(buyer):
-    shown = distributions_of(factories.release(buyer, table(), options={"rows": 3000}), buyer)
+    shown = distributions_of(OwnedFiles(factories.release(buyer, table(), options={"rows": 3000}), buyer))
     age, plan, paid, day, at, blank = shown["columns"]
     assert shown["rows"] == 3000
     assert 30 < int(age["median"]) < 50
@@ -92,6 +93,16 @@ def test_the_best_guess_is_never_understated():
 def test_a_quote_warns_of_noise_for_few_people_and_not_for_many(name):
     product = PRODUCTS[name]
     schema = Schema.parse(SCHEMA) if "table" in product.takes else samples.schema()
-    options, budget = product.parse_options(options_of(product), schema), Terms(1e-9).cost(Decimal(1))
+    options, budget = product.parse_options(product.options.example(schema), schema), Terms(1e-9).cost(Decimal(1))
     warns = [product.expected_error(schema, budget, people, options).mostly_noise for people in (0, 30, 30_000)]
     assert warns == [True, True, False]
+
+
+@pytest.mark.parametrize(("name", "file"), [("synthetic-table", "data.parquet"), ("clusters", "errors.csv")])
+def test_a_product_with_no_page_of_its_own_shows_its_tables_first_rows_as_text(buyer, monkeypatch, name, file):
+    monkeypatch.setitem(PRODUCTS, "other", replace(PRODUCTS[name], name="other"))
+    page = signed_in(buyer).get(url("release", factories.release(buyer, table(), product="other").pk)).text
+    shown = page.split(f"<h2>{file}</h2>")[1].split("</table>")[0]
+    assert f"<th>{html.escape(ODD)}</th>" in shown
+    assert shown.count("<tr>") == 1 + {"data.parquet": 10, "errors.csv": 5}[file]
+    assert "<i>" not in page

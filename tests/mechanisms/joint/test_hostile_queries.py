@@ -1,4 +1,5 @@
 import math
+import sys
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +10,6 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from mechanisms.errors import InputError
-from mechanisms.joint import query_checks
 from mechanisms.joint.steps import Step, check_step
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import UNITS, Budget, Currency
@@ -69,7 +69,8 @@ def faults_of_accepted(honest, schema, product, examples):
 
 
 def test_every_accepted_kind_is_put_to_the_test():
-    assert {type(query) for query, _, _ in HONEST} == set(query_checks.KINDS)
+    accepted = {kind for product in PRODUCTS.values() for kind in product.joint_queries}
+    assert {type(query) for query, _, _ in HONEST} == accepted
 
 
 @pytest.mark.parametrize("case", HONEST, ids=lambda case: type(case[0]).__name__)
@@ -81,8 +82,10 @@ def test_an_accepted_query_keeps_its_sensitivity_and_shape_and_never_fails(case)
 
 @pytest.mark.parametrize("kind", [Offsets, DailyRanges])
 def test_without_range_checks_a_crafted_query_passes_its_sensitivity(kind, monkeypatch):
-    monkeypatch.setattr(query_checks, "_within", lambda *given: None)
-    found = faults_of_accepted(*next(case for case in HONEST if type(case[0]) is kind), 1)
+    honest, schema, product = next(case for case in HONEST if type(case[0]) is kind)
+    checks = sys.modules[PRODUCTS[product].joint_queries[kind].check.__module__]
+    monkeypatch.setattr(checks, "within", lambda *given: None)
+    found = faults_of_accepted(honest, schema, product, 1)
     assert "It moved past its sensitivity." in [finding for finding, _ in found]
 
 

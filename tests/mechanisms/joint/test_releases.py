@@ -46,7 +46,11 @@ def owners_of(parts, epsilon=8, deltas=(1e-9,) * 3):
 def curator_of(owners, alter=lambda answers: answers):
     budget = joint_budget([owner.guarantee.budget for owner in owners])
     schema = owners[0].mapper.schema
-    return JointCurator(schema, budget, lambda step: alter([owner.answer(step, TABLE) for owner in owners])), budget
+
+    def ask(step):
+        return alter([owner.answer(step, TABLE) for owner in owners])
+
+    return JointCurator(schema, budget, ask, TABLE.joint_queries), budget
 
 
 @pytest.mark.parametrize("delta", [0, 1e-9])

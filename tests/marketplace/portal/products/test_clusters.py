@@ -5,7 +5,7 @@ import pytest
 from django.core.files.base import ContentFile
 
 from marketplace.portal.forms.orders import OrderForm
-from mechanisms.products.clusters.product import ClusterOptions
+from mechanisms.products.clusters.options import ClusterOptions
 from mechanisms.schema.model import Schema
 from tests.marketplace.portal.pages import signed_in, url
 from tests.support import call_records, factories

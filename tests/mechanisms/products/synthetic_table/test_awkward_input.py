@@ -11,7 +11,8 @@ from marketplace.cli import stoa
 from mechanisms.errors import InputError
 from mechanisms.ingest.advice.schema_detection import propose
 from mechanisms.privacy.budget import Terms
-from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING, RankingOptions, rank_file
+from mechanisms.products.attribute_ranking.options import RankingOptions
+from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING, rank_file
 from mechanisms.products.registry import find_product
 from mechanisms.releases.running import derive_release
 from mechanisms.schema.model import Schema

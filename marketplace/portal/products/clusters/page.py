@@ -1,19 +1,14 @@
 """What the page of a `clusters` release draws, read from the release's own files."""
 
-import csv
 import math
 from dataclasses import dataclass
 from typing import Any
 
-from django import template
-
-from marketplace.accounts.models import User
-from marketplace.orders import queries
-from marketplace.orders.models import Release
-from mechanisms.products.clusters.product import DEVIATIONS, ClusterOptions
+from marketplace.portal.products.files import OwnedFiles
+from mechanisms.products.clusters.options import MAX_K, ClusterOptions
+from mechanisms.products.clusters.product import DEVIATIONS
 from mechanisms.products.shared.noisy_counts import is_faint
 
-register = template.Library()
 _LABELLED_ROWS = 20
 _ROW_PIXELS, _LEAST_ROW_PIXELS = 20, 6
 
@@ -28,11 +23,10 @@ class Estimate:
         return f"{self.value:z,.{decimals}f} ± {self.error:,.{decimals}f}"
 
 
-@register.simple_tag
-def clusters_of(release: Release, user: User) -> dict[str, Any]:
-    schema = release.version.schema
-    columns = ClusterOptions.model_validate(release.options).chosen(schema)
-    values, errors = (_numbers(user, release, name) for name in ("clusters.csv", "errors.csv"))
+def context(files: OwnedFiles) -> dict[str, Any]:
+    schema = files.schema
+    columns = ClusterOptions.model_validate(files.release.options).chosen(schema)
+    values, errors = (_numbers(files, name) for name in ("clusters.csv", "errors.csv"))
     rows = [list(map(Estimate, *pair)) for pair in zip(values, errors, strict=True)]
     *centres, sizes = zip(*rows, strict=True)
     step = max(_LEAST_ROW_PIXELS, min(_ROW_PIXELS, _ROW_PIXELS * _LABELLED_ROWS // len(rows)))
@@ -52,9 +46,8 @@ def clusters_of(release: Release, user: User) -> dict[str, Any]:
     }
 
 
-def _numbers(user: User, release: Release, name: str) -> list[list[float]]:
-    with queries.open_file(user, release, name)[1] as content:
-        _header, *rows = csv.reader(content.read().decode().splitlines(keepends=True))
+def _numbers(files: OwnedFiles, name: str) -> list[list[float]]:
+    _header, *rows = files.rows(name, MAX_K)
     return [[float(cell) if "." in cell or "e" in cell else int(cell) for cell in row] for row in rows]
 
 

@@ -1,25 +1,22 @@
 """What the page of a `synthetic-table` release shows, read from the release's own files."""
 
-import json
 from typing import Any
 
-from django import template
-
-from marketplace.accounts.models import User
 from marketplace.core.errors import NotFound
-from marketplace.orders import queries
-from marketplace.orders.models import Release
+from marketplace.portal.products.files import OwnedFiles
+from marketplace.portal.products.synthetic_table.distributions import distributions_of
 from mechanisms.products.synthetic_table import quality
 
-register = template.Library()
 _LEAST_SHOWN = 10
 
 
-@register.simple_tag
-def quality_of(release: Release, user: User) -> dict[str, Any] | None:
+def context(files: OwnedFiles) -> dict[str, Any]:
+    return {"distributions": distributions_of(files), "quality": _quality(files)}
+
+
+def _quality(files: OwnedFiles) -> dict[str, Any] | None:
     try:
-        with queries.open_file(user, release, quality.FILE)[1] as content:
-            report = json.load(content)
+        report = files.json(quality.FILE)
     except NotFound:
         return None
     columns = [each | {"name": each["column"]} for each in report["columns"]]

@@ -6,24 +6,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from django import template
 
-from marketplace.accounts.models import User
-from marketplace.orders.models import Release
-from marketplace.orders.queries import open_file
+from marketplace.portal.products.files import OwnedFiles
 from mechanisms.products.synthetic_table import released
 from mechanisms.releases.output import as_stored
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
-register = template.Library()
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_BARS = 50_000, 48, 5, 24
 
 
-@register.simple_tag
-def distributions_of(release: Release, user: User) -> dict[str, Any]:
-    schema = release.version.schema
+def distributions_of(files: OwnedFiles) -> dict[str, Any]:
+    schema = files.schema
     fields = schema.columns[:_MOST_COLUMNS]
-    with open_file(user, release, "data.parquet")[1] as content:
+    with files.open("data.parquet") as content:
         file = released.opened(content, schema)
         rows = released.first_rows(file, fields, _MOST_ROWS)
     return {

@@ -2,21 +2,15 @@
 
 from typing import Any
 
-from django import template
-
-from marketplace.accounts.models import User
-from marketplace.orders import queries
-from marketplace.orders.models import Release
+from marketplace.portal.products.files import OwnedFiles
 from mechanisms.products.decision_tree.model import FILE, Branch, Leaf, Tree
 from mechanisms.products.decision_tree.rules import condition, rules, support
 
-register = template.Library()
 _OPEN_LEVELS = 4  # at most 31 lines, before the reader opens any
 
 
-@register.simple_tag
-def tree_of(release: Release, user: User) -> dict[str, Any]:
-    with queries.open_file(user, release, FILE)[1] as content:
+def context(files: OwnedFiles) -> dict[str, Any]:
+    with files.open(FILE) as content:
         tree = Tree.model_validate_json(content.read())
     commonest_first = sorted(rules(tree), key=lambda rule: -sum(rule.leaf.counts))
     return {

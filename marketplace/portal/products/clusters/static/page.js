@@ -1,6 +1,6 @@
 // A clusters release of location data: each centre, with its size and its error bars.
 
-import { asText, explain, onMap, openMap, place } from "./map.js";
+import { asText, explain, onMap, openMap, place } from "../../map.js";
 
 const COLOUR = "#0b5cad";
 const LARGEST_RADIUS = 26;

@@ -1,6 +1,6 @@
 // An lbs-cache release: the areas of one time slot.
 
-import { explain, fetchText, openMap } from "./map.js";
+import { explain, fetchText, openMap } from "../../map.js";
 
 const map = openMap();
 const slider = document.querySelector("#hour");

@@ -1,6 +1,6 @@
 // A synthetic-mobility release: its hourly density and its largest flows.
 
-import { asText, explain, fetchText, onMap, openMap, place } from "./map.js";
+import { asText, explain, fetchText, onMap, openMap, place } from "../../map.js";
 
 const COLOURS = ["#fdf0c2", "#fbd98a", "#f8b45c", "#f08444", "#d9503c", "#a82848", "#641450"];
 const FLOWS_SHOWN = 10;

@@ -1,0 +1,47 @@
+"""The file of a cache release."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mechanisms import format_versions
+from mechanisms.geo.frame import HOURS, Box, polygon
+from mechanisms.lbs.places import read_places
+from mechanisms.products.lbs_cache.demand import Demand
+
+FILE = "cache.geojson"
+
+
+def write_cache(demand: Demand, k: int, out: Path) -> None:
+    box, hours = Box.of(demand.schema), HOURS // len(demand.people)
+    rectangles, features = box.degrees(demand.rectangles), []
+    for slot, cell in np.argwhere(demand.people >= k).tolist():
+        times = {"from_hour": slot * hours, "to_hour": (slot + 1) * hours}
+        features.append(
+            {
+                "type": "Feature",
+                "bbox": rectangles[cell],
+                "geometry": polygon(*rectangles[cell]),
+                "properties": times | {"demand": round(demand.people[slot, cell]), "places": []},
+            }
+        )
+    extent = [box.west, box.south, box.east, box.north]
+    _save({"type": "FeatureCollection", "bbox": extent, "timezone": demand.schema.zone.key}, features, out)
+
+
+def add_places(out: Path, file: Path) -> None:
+    """Places are public, so this reads no one's data."""
+    cache, places = json.loads((out / FILE).read_bytes()), read_places(file)
+
+    def filled(feature: dict[str, Any]) -> dict[str, Any]:
+        inside = [place.to_json() for place in places.within(*feature["bbox"])]
+        return feature | {"properties": feature["properties"] | {"places": inside}}
+
+    _save(cache, map(filled, cache.pop("features")), out)
+
+
+def _save(cache: dict[str, Any], features: Iterable[dict[str, Any]], out: Path) -> None:
+    format_versions.save_in_parts(out / FILE, cache, "features", features)
