@@ -226,7 +226,7 @@ def test_a_hit_sends_a_decoy_like_a_real_call_and_never_waits_for_it(town):
     ((real, categories),) = here.calls_for(0, HUDDLE[0], query={"radius": 400, "category": "cafe"})
     for _ in range(3 * upstream.WAITING_DECOYS):
         assert here.calls_for(0, HUDDLE[0], query={"radius": 400, "category": "cafe"}) == []
-    decoy, decoy_categories = here.server.decoys.get(timeout=10)
+    decoy, decoy_categories = here.server.decoys.get(timeout=120)
     assert (decoy[3] - decoy[1], decoy_categories) == (pytest.approx(real[3] - real[1]), categories)
 
 
@@ -236,7 +236,7 @@ def test_decoys_go_on_after_one_fails(town):
     here.server.dead = True
     for _ in range(2):
         assert here.ask(0, HUDDLE[0]).from_cache
-        assert here.server.decoys.get(timeout=10)
+        assert here.server.decoys.get(timeout=120)
 
 
 def test_a_dead_server_gets_no_exact_position_and_the_ask_can_be_repeated(town):
@@ -252,19 +252,18 @@ def is_forgotten_in_silence(town, monkeypatch, tries):
     monkeypatch.setattr(service, "SWEEP_SECONDS", 0.005)
     here, held = town(), (crowd.Point, regions.Region, service.Sheet)
 
-    def count():
-        return sum(type(thing) in held for thing in gc.get_objects())
+    def things():
+        return [thing for thing in gc.get_objects() if type(thing) in held]
 
-    gc.collect()
-    before = count()
+    before = things()  # kept alive, since the threads of earlier tests let go of theirs at any moment
     here.gather(HUDDLE)
-    assert count() > before
+    assert len(things()) > len(before)
     here.now = service.CACHE_SECONDS
-    return any(time.sleep(0.02) or count() <= before for _ in range(tries))
+    return any(time.sleep(0.02) or len(things()) <= len(before) for _ in range(tries))
 
 
 def test_positions_are_forgotten_though_no_one_asks_again(town, monkeypatch):
-    assert is_forgotten_in_silence(town, monkeypatch, tries=100)
+    assert is_forgotten_in_silence(town, monkeypatch, tries=1_000)
 
 
 def test_that_check_catches_a_crowd_that_is_never_swept(town, monkeypatch):

@@ -54,7 +54,8 @@ class Journey:
         """An answer can be lost, so the provider looks for the data set before sending it again."""
         if listed := self._listed():
             return listed[0]["id"]
-        rows = "x,y\n" + "".join(f"{random.random():.4f},{random.random():.4f}\n" for _ in range(ROWS))
+        draw = random.Random(self.title)
+        rows = "x,y\n" + "".join(f"{draw.random():.4f},{draw.random():.4f}\n" for _ in range(ROWS))
         form = {"title": self.title, "schema": json.dumps(SCHEMA), "epsilon_cap": 4, "approval": "automatic"}
         made = self._try("provider", "POST", "datasets/", data=form, files={"file": ("points.csv", rows)})
         return made and made.json()["id"]

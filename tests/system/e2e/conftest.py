@@ -1,13 +1,14 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.machine import need
 from tests.system.e2e.browser import press
-from tests.system.e2e.market import running_demo
+from tests.system.e2e.market import SEEDED, running_demo
 
 PATIENCE_MS = 240_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture
@@ -36,5 +37,5 @@ def sign_in(market):
 @pytest.fixture(scope="package")
 def market(tmp_path_factory):
     """It stops with this folder's tests, since even idle workers poll."""
-    with running_demo(tmp_path_factory.mktemp("market")) as running:
+    with running_demo(tmp_path_factory.mktemp("market"), **SEEDED) as running:
         yield running

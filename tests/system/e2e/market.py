@@ -13,7 +13,12 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.machine import CHECKOUT
+
 STOA = Path(sys.executable).with_name("stoa")
+SEEDED = {"DJANGO_SETTINGS_MODULE": "tests.support.seeded_node", "PYTHONPATH": str(CHECKOUT)}
+"""Settings for a node whose noise repeats."""
+_reserved_ports = []
 _TLS = httpx.create_ssl_context()  # once, since loading the certificates takes longer than a call
 
 
@@ -26,8 +31,16 @@ def wait_for(check, what, seconds=240):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """One that stays free: the system hands out only higher ones, and other tests see its UDP twin taken."""
+    for port in range(20_000, 32_768):
+        twin = socket.socket(type=socket.SOCK_DGRAM)
+        with suppress(OSError):
+            twin.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+            _reserved_ports.append(twin)
+            return port
+        twin.close()
+    raise OSError("No port is free.")
 
 
 def environment(home, **settings):

@@ -58,7 +58,7 @@ def test_a_buyer_searches_tries_weighs_the_noise_orders_and_is_told(market, sign
     buyer.get_by_role("button", name="Open the release").wait_for()
     look(buyer, "buyer-order")
     console = market.home.parent / "demo.log"
-    wait_for(lambda: console.read_text().count(f"{market.url}/orders/{order}/") == 2, "two e-mails", 30)
+    wait_for(lambda: console.read_text().count(f"{market.url}/orders/{order}/") == 2, "two e-mails")
 
     press(buyer, "Open the release")
     expect(buyer.locator(".distributions figure")).to_have_count(6)

@@ -18,7 +18,7 @@ import redis
 
 from tests.support.machine import CHECKOUT, need, postgres_database
 from tests.support.stacks import ACCOUNTS
-from tests.system.e2e.market import STOA, Market, environment, free_port, started, wait_for
+from tests.system.e2e.market import SEEDED, STOA, Market, environment, free_port, started, wait_for
 
 COMPOSE_FILE = CHECKOUT / "docker" / "compose.yaml"
 SECRETS = {
@@ -120,7 +120,7 @@ def test_an_upload_becomes_a_release_on_workers_that_share_no_folder(tmp_path, c
     def machine(name, number=0):
         home = tmp_path / f"{name}-{number}"
         home.mkdir(exist_ok=True)
-        return {"cwd": home, "env": environment(home, **services[name]["environment"] | servers)}
+        return {"cwd": home, "env": environment(home, **services[name]["environment"] | servers | SEEDED)}
 
     draw, table = random.Random(0), tmp_path / "blobs.csv"
     table.write_text("x,y\n" + "".join(f"{draw.gauss(at, 3)},{draw.gauss(at, 3)}\n" for at in [20, 80] * 3000))
@@ -133,7 +133,6 @@ def test_an_upload_becomes_a_release_on_workers_that_share_no_folder(tmp_path, c
                 log = tmp_path / f"{name}-{number}.log"
                 running.enter_context(started(command(name), log, **machine(name, number)))
         operator = machine("migrate")
-        operator["env"]["DJANGO_SETTINGS_MODULE"] = "marketplace.settings"
         passwords, tokens = json.loads(subprocess.check_output([sys.executable, "-c", ACCOUNTS], **operator))
         wait_for(lambda: listening(port), "the web server")
         wait_for(lambda: waiting_workers(broker) == 3, "a job worker and two map workers")

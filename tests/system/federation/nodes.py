@@ -17,11 +17,11 @@ from uuid import UUID
 import httpx
 
 from tests.support.stacks import ACCOUNTS
-from tests.system.e2e.market import STOA, Market, environment, wait_for
+from tests.system.e2e.market import SEEDED, STOA, Market, environment, free_port, wait_for
 from tests.system.federation.links import Links
 
 NAMES = ("a", "b", "c")
-SETTINGS = {"STOA_HARVEST_SECONDS": "4", "OMP_NUM_THREADS": "1"}
+SETTINGS = SEEDED | {"STOA_HARVEST_SECONDS": "4", "OMP_NUM_THREADS": "1"}
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Node(Market):
     def copy_of(self, dataset):
         """The id here of a peer's data set, once it has been harvested."""
         query = "SELECT id FROM datasets_dataset WHERE remote_id = ? AND status = 'listed'"
-        ((found,),) = wait_for(lambda: self.sql(query, dataset.replace("-", "")), f"a listing at {self.name}", 90)
+        ((found,),) = wait_for(lambda: self.sql(query, dataset.replace("-", "")), f"a listing at {self.name}")
         return str(UUID(found))
 
     @property
@@ -140,11 +140,10 @@ def new_nodes(folder, names=NAMES, kind=Node):
     """They start from copies of one empty database, which saves two runs of the migrations."""
     subprocess.run([STOA, "migrate"], check=True, capture_output=True, env=environment(folder / "empty"))
     nodes = []
-    with ExitStack() as taken:
-        for name in names:
-            port = taken.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-            shutil.copytree(folder / "empty", folder / name, ignore=shutil.ignore_patterns("secret-key"))
-            nodes.append(kind(folder / name, f"http://127.0.0.1:{port}", {}, {}, name, port))
+    for name in names:
+        port = free_port()
+        shutil.copytree(folder / "empty", folder / name, ignore=shutil.ignore_patterns("secret-key"))
+        nodes.append(kind(folder / name, f"http://127.0.0.1:{port}", {}, {}, name, port))
     return nodes
 
 

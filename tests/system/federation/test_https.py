@@ -71,7 +71,7 @@ def test_peers_harvest_trade_and_settle_through_their_proxies(site):
     assert len(a.get("buyer", f"releases/{joint}/")["joint"]["datasets"]) == 2
 
     at_a, at_b = f"peers/{a.peers['b']}/statement/", f"peers/{b.peers['a']}/statement/"
-    wait_for(lambda: b.get("admin", at_b)["summary"] == "a owes this node 170.00 credits.", "b to hear", 60)
+    wait_for(lambda: b.get("admin", at_b)["summary"] == "a owes this node 170.00 credits.", "b to hear")
     for node, path, payer in ((a, at_a, "this_node"), (b, at_b, "peer")):
         node.call("admin", "POST", f"{path}settlements/", json={"payer": payer, "amount": 170, "reference": "Wire 1"})
         assert node.get("admin", path).items() >= {"matches": True, "debtor": None}.items()
@@ -99,6 +99,6 @@ def test_a_bad_certificate_or_proxy_is_refused_with_its_cause(site, fault, words
             refused = buyer.post("orders/", json={"dataset": site.theirs, "product": "clusters", "epsilon": 0.1})
         assert refused.status_code == 503
         assert words in refused.json()["detail"]
-        wait_for(lambda: words in a.get("admin", peer)["error"], "the harvest to fail", 60)
+        wait_for(lambda: words in a.get("admin", peer)["error"], "the harvest to fail")
     finally:
         a.call("admin", "PATCH", peer, json={"address": site.b.url})

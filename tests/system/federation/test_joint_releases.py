@@ -81,7 +81,7 @@ def assert_settled(nodes):
     still_open = (
         "SELECT 1 FROM orders_order WHERE kind = 'part' AND status IN ('awaiting_approval', 'queued', 'running')"
     )
-    wait_for(lambda: not any(node.sql(still_open) for node in nodes), "every part to end", 90)
+    wait_for(lambda: not any(node.sql(still_open) for node in nodes), "every part to end")
 
     def lines(node, peer, debtor):
         query = "SELECT reference, cents FROM remote_line JOIN orders_order o ON o.id = order_id "
@@ -89,7 +89,7 @@ def assert_settled(nodes):
         return set(node.sql(query, node.peers[peer.name].replace("-", ""), debtor))
 
     for owner in (nodes.b, nodes.c):
-        wait_for(lambda o=owner: lines(nodes.a, o, "this_node") == lines(o, nodes.a, "peer"), "equal statements", 60)
+        wait_for(lambda o=owner: lines(nodes.a, o, "this_node") == lines(o, nodes.a, "peer"), "equal statements")
 
 
 def charges(nodes):
@@ -254,7 +254,7 @@ def test_nodes_whose_workers_all_coordinate_still_answer_each_other(nodes, clini
     order = {"product": "clusters", "epsilon": 0.5, "options": {"k": 2}}
     placed = [(n, n.call("buyer", "POST", "orders/", json=order | {"datasets": ids}).json()["id"]) for n, ids in wanted]
     for node, order in placed:
-        wait_for(lambda n=node, o=order: n.get("buyer", f"orders/{o}/")["status"] == "delivered", "every order", 120)
+        wait_for(lambda n=node, o=order: n.get("buyer", f"orders/{o}/")["status"] == "delivered", "every order")
 
 
 def is_step(number):

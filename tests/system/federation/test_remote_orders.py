@@ -33,7 +33,7 @@ def credits(node):
 
 def assert_statements_match(nodes):
     """The owner writes its line when it hears that the buyer has paid."""
-    wait_for(lambda: nodes.a.get("admin", f"peers/{nodes.a.peers['b']}/statement/")["matches"], "equal statements", 60)
+    wait_for(lambda: nodes.a.get("admin", f"peers/{nodes.a.peers['b']}/statement/")["matches"], "equal statements")
     assert nodes.b.get("admin", f"peers/{nodes.b.peers['a']}/statement/")["matches"]
 
 

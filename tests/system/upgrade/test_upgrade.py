@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.system.e2e.market import environment
+from tests.support.machine import CHECKOUT
+from tests.system.e2e.market import SEEDED, environment
 
 HERE = Path(__file__).parent
 
@@ -14,7 +15,7 @@ def run(script, archive, home):
     with tarfile.open(HERE / "homes" / archive) as packed:
         packed.extractall(home, filter="data")
     command = [sys.executable, "-m", f"tests.system.upgrade.{script}"]
-    done = subprocess.run(command, cwd=HERE.parents[2], env=environment(home), capture_output=True, text=True)
+    done = subprocess.run(command, cwd=CHECKOUT, env=environment(home, **SEEDED), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
 
 
