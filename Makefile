@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 # Intel Macs get no PyTorch, and no wheels of a few other packages' latest versions.
 INTEL_MAC_PINS := requirements-intel-mac.txt
@@ -13,14 +14,18 @@ PINS := requirements.txt
 EXTRAS := dev,lbs
 endif
 
-.PHONY: demo test lint docs pin
+.PHONY: demo check test lint docs pin
 
 demo: export STOA_HOME ?= $(CURDIR)/.stoa
 demo: .venv/has-stoa
 	$(BIN)/stoa demo --port $(PORT)
 
+# For use while working: the lint, and the first test of each file outside tests/system.
+check: lint
+	$(PYTEST) --quick
+
 test: .venv/has-tools
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST)
 
 lint: export STOA_HOME = $(CURDIR)/.mypy_cache/home
 lint: .venv/has-tools docs

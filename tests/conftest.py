@@ -13,7 +13,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db import connection
 
-pytest_plugins = ["tests.support.chance"]
+pytest_plugins = ["tests.support.chance", "tests.support.quick"]
 
 HOME = tempfile.mkdtemp(prefix="stoa-test-")
 atexit.register(shutil.rmtree, HOME, ignore_errors=True)
@@ -27,6 +27,8 @@ del os.environ["STOA_DATABASE_URL"], os.environ["DJANGO_SETTINGS_MODULE"]
 if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, which threads can share.
     settings.DATABASES["default"].setdefault("TEST", {})["NAME"] = f"{HOME}/test.sqlite3"
+    settings.DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+os.fsync = lambda descriptor: None  # no test cuts the power, and waiting for the disk took a fifth of each listing
 django.setup()
 
 # Longest first. The files of each of these share servers, which should start once.

@@ -28,18 +28,18 @@ def pytest_configure(config):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_fixture_setup(fixturedef, request):
-    with _seeded(request.node, fixturedef.argname, request.param_index):
+    with seeded(request.node, fixturedef.argname, request.param_index):
         return (yield)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    with _seeded(item, "the test"):
+    with seeded(item, "the test"):
         return (yield)
 
 
 @contextmanager
-def _seeded(node, part, case=0):
+def seeded(node, part, case=0):
     """Ids must differ between tests. Noise and orders' seeds need not, and so stay the same when a test is renamed."""
     luck = f"{node.config.option.luck} {part}"
     seeds, system = random.Random(luck), random.Random(f"{luck} {case} {node.path.name} {node.name}")

@@ -3,7 +3,6 @@
 import email
 import email.policy
 import runpy
-import socket
 import ssl
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -11,6 +10,8 @@ from importlib.util import find_spec
 import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
+
+from tests.system.e2e.market import free_port
 
 AUTHORITY = trustme.CA()
 LOGIN, LOGIN_IN_URL = (b"stoa@example.org", b"p@ss/word"), "stoa%40example.org:p%40ss%2Fword"
@@ -44,8 +45,7 @@ def running(scheme="smtp+tls", authority=AUTHORITY, certified_as="127.0.0.1", of
     """The mailbox. Its `url` is what an operator would put in STOA_EMAIL_URL."""
     context, mailbox = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), Mailbox()
     authority.issue_cert(certified_as).configure_cert(context)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     if scheme == "smtp+ssl":
         tls = {"ssl_context": context, "auth_require_tls": False}
     else:
