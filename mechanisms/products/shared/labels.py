@@ -1,31 +1,11 @@
 """The column that a tree predicts, or that attributes are ranked by."""
 
-import pydantic
-
 from mechanisms.errors import InputError
 from mechanisms.privacy.marginals import Axis
-from mechanisms.releases.contract import Options
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
 MAX_CLASSES = 50
-
-
-class LabelOptions(Options):
-    label: str = pydantic.Field(title="Label", description="The column to predict: categories, or a few whole numbers.")
-
-    def check(self, schema: Schema) -> None:
-        names = require_labels(schema)
-        if self.label not in (field.name for field in schema.columns):
-            problem = f'This data set has no column "{self.label}". Those with classes are: {", ".join(names)}.'
-        elif not has_classes(schema[self.label]):
-            suited = f"a category column, or one of at most {MAX_CLASSES} whole numbers"
-            problem = f'"{self.label}" has no classes. Choose {suited}: {", ".join(names)}.'
-        elif self.label not in names:
-            problem = f'"{self.label}" must have from 2 to {MAX_CLASSES} classes. Choose another column.'
-        else:
-            return
-        raise InputError(f"label: {problem}", "options")
 
 
 def labels_of(schema: Schema) -> list[str]:

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mechanisms.errors import InputError
+from mechanisms.releases.query_rules import MAX_AXES
 from mechanisms.schema.model import Schema
 
-MAX_SETS, MAX_IN_A_SET = 20, 4
+MAX_SETS, MAX_IN_A_SET = 20, MAX_AXES  # an owner refuses a joint marginal of more axes
 _MAX_TEXT = 20_000
 _ONE_SET = re.compile(r'(?:"[^"\r\n]*"|[^;\r\n])+')
 
