@@ -9,16 +9,15 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.machine import need
+from tests.support.machine import CHECKOUT, need
 
-ROOT = Path(__file__).parents[2]
-DOCS = ROOT / "docs"
+DOCS = CHECKOUT / "docs"
 WORDS_A_MINUTE = 220
 
 
 def build(folder, **extra_pages):
     shutil.copytree(DOCS, folder / "docs")
-    shutil.copy(ROOT / "zensical.toml", folder)
+    shutil.copy(CHECKOUT / "zensical.toml", folder)
     for name, text in extra_pages.items():
         (folder / "docs" / f"{name}.md").write_text(text)
     command = [Path(sys.executable).with_name("zensical"), "build", "--strict"]
@@ -27,7 +26,7 @@ def build(folder, **extra_pages):
 
 def test_every_link_of_the_manual_the_readme_and_the_changelog_leads_somewhere(tmp_path):
     def as_a_page(name):
-        return (ROOT / name).read_text().replace("](docs/", "](")
+        return (CHECKOUT / name).read_text().replace("](docs/", "](")
 
     done = build(tmp_path, front=as_a_page("README.md"), CHANGELOG=as_a_page("CHANGELOG.md"))
     assert done.returncode == 0, done.stderr
@@ -41,7 +40,7 @@ def test_a_broken_link_or_anchor_fails_the_build(tmp_path, target):
 
 
 def test_the_menu_has_every_page_once():
-    menu = re.findall(r'"(\S+\.md)"', (ROOT / "zensical.toml").read_text())
+    menu = re.findall(r'"(\S+\.md)"', (CHECKOUT / "zensical.toml").read_text())
     assert sorted(menu) == sorted(page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md"))
 
 

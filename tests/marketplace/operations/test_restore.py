@@ -7,7 +7,6 @@ import sqlite3
 import subprocess
 from contextlib import closing
 from decimal import Decimal
-from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -35,9 +34,9 @@ from tests.marketplace.datasets.test_erasure import SCHEMA, members
 from tests.marketplace.federation.joint.test_joint import answered, head_count, place
 from tests.support import factories as make
 from tests.support import shops
-from tests.support.machine import need
+from tests.support.machine import CHECKOUT, need
 
-GUIDE = (Path(__file__).parents[3] / "docs/reference/backups.md").read_text().split("\n## With PostgreSQL\n")[0]
+GUIDE = (CHECKOUT / "docs/reference/backups.md").read_text().split("\n## With PostgreSQL\n")[0]
 BACK_UP, RESTORE, RECHARGE = re.findall(r"^```bash\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE)
 ROOM_FOR_ONE = {"epsilon_cap": 1.5, "delta": 0, "buyer_share": 1}
 

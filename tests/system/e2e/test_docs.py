@@ -3,24 +3,23 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.support.machine import CHECKOUT
 from tests.system.e2e.market import STOA, environment
 
-ROOT = Path(__file__).parents[3]
 PAGES = [
     *(f"docs/guides/{name}.md" for name in ("buyers", "operators")),
     *(f"docs/reference/{name}.md" for name in ("api", "datasets", "operations")),
-    *sorted(f"docs/products/{page.name}" for page in (ROOT / "docs/products").glob("*.md")),
+    *sorted(f"docs/products/{page.name}" for page in (CHECKOUT / "docs/products").glob("*.md")),
 ]
 # These build an environment or run until they are stopped. `test_installed` and the `market` fixture run them.
 NOT_RUN = ("make ", "stoa serve")
 
 
 def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+    return re.findall(r"^```(sh|python)\n(.*?)^```", (CHECKOUT / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
 def script(found):
@@ -56,7 +55,7 @@ def test_a_newcomers_first_commands_run(page, market, tmp_path):
     assert blocks(page)
     done = run_in_a_clone(script(blocks(page)), market, tmp_path)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    for shown in re.findall(r"^```text\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE):
+    for shown in re.findall(r"^```text\n(.*?)^```", (CHECKOUT / page).read_text(), re.DOTALL | re.MULTILINE):
         assert shown in done.stdout
 
 

@@ -9,9 +9,9 @@ import psycopg
 import pytest
 
 from tests.marketplace.operations.test_restore import RESTORE as RESTORE_HOME
-from tests.support.machine import THOROUGH, need
+from tests.support.machine import CHECKOUT, THOROUGH, need
 from tests.support.stacks import POSTGRES
-from tests.system.operating.steps import CHECKOUT, production
+from tests.system.operating.steps import production
 
 GUIDE = (CHECKOUT / "docs/reference/backups.md").read_text().split("\n## With PostgreSQL\n")[1]
 (NAME_BUCKET, DUMP, COPY_BUCKET, COPY_HOME, LOAD, RESTORE_BUCKET, RECHARGE, TIDY) = re.findall(
