@@ -7,16 +7,15 @@ from typing import Any
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Version
-from marketplace.federation.remote.models import Offer
 from marketplace.orders.alike import orders_of, same_options
-from marketplace.orders.models import Order, Release
+from marketplace.orders.models import Made, Order
 from marketplace.orders.queries import already_made
 from mechanisms.products.registry import find_product
 
 
 @dataclass(frozen=True)
 class Draw:
-    release: Release | Offer
+    release: Made
     options: dict[str, Any]
     is_owned: bool
     """If not, the release is bought first."""
@@ -38,10 +37,10 @@ def draw_for(
         return None
     sizes = {name: options.get(name) for name in derivation.options.model_fields}
 
-    def drawable(releases: Iterable[Any]) -> list[Release | Offer]:
+    def drawable(releases: Iterable[Any]) -> list[Made]:
         return [each for each in releases if same_options(product, each.options | sizes, options | sizes)]
 
-    def differs(release: Release | Offer) -> bool:
+    def differs(release: Made) -> bool:
         return not same_options(product, release.options, options)
 
     sharp_enough = {"product": product, "epsilon__gte": epsilon}

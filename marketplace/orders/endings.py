@@ -1,11 +1,15 @@
 """How an order ends, and what then becomes of its holds."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 
 from marketplace.billing import services as billing
-from marketplace.federation.remote import statements
+from marketplace.billing.models import Transfer
 from marketplace.ledger import spending
-from marketplace.orders.models import Order, Release
+from marketplace.ledger.models import Entry
+from marketplace.orders import mail
+from marketplace.orders.models import Order
 
 Status = Order.Status
 CAP_LOWERED = "The provider lowered the data set's cap, and this order no longer fits."
@@ -13,9 +17,20 @@ NOT_RECEIVED = "The buyer's node ended the order before its buyer got a release.
 WITHDRAWN = "The provider withdrew the data set."
 
 
-def deliver(order: Order, before: Order.Status, release: Release | None) -> None:
-    order.advance([before], Status.DELIVERED, release=release)
-    statements.earn(order)
+def end(order: Order, before: Sequence[Status], ending: Status, **values: object) -> None:
+    """Call it in a transaction, so that the status, the mail and the holds change together."""
+    order.advance(before, ending, **values)
+    mail.tell_buyer(order)
+    free_holds(order)
+
+
+def pay_provider(order: Order) -> None:
+    if order.money_hold and not billing.is_settled(order.money_hold):
+        billing.pay(order.money_hold, order.dataset.provider)
+
+
+def end_of(hold: Entry | Transfer) -> str | None:
+    return hold.settlement.kind if hasattr(hold, "settlement") else None
 
 
 def free_holds(order: Order) -> None:
@@ -32,11 +47,7 @@ def call_off(part: Order) -> None:
     part.lock()
     if not part.is_open:
         return
-    is_used = part.joint and part.joint.status == Status.DELIVERED
-    if is_used or part.receipt or part.is_handed_over:
-        ending = Status.DELIVERED
+    if part.is_handed_over or (part.joint and part.joint.status == Status.DELIVERED):
+        part.advance(Order.OPEN, Status.DELIVERED)
     else:
-        ending = Status.FAILED if part.status == Status.RUNNING else Status.CANCELLED
-    part.advance(Order.OPEN, ending)
-    if ending != Status.DELIVERED:
-        free_holds(part)
+        end(part, Order.OPEN, Status.FAILED if part.status == Status.RUNNING else Status.CANCELLED)

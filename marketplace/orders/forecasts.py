@@ -6,8 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from marketplace.datasets.models import Version
-from marketplace.federation.remote.models import Offer
-from marketplace.orders.models import Release
+from marketplace.orders.models import Made, Release
 from mechanisms.joint.running import joint_budget
 from mechanisms.privacy.budget import Budget
 from mechanisms.products.registry import find_product
@@ -22,7 +21,7 @@ def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema,
     return versions[0].schema, joint_budget(budgets) if len(budgets) > 1 else budgets[0], people
 
 
-def of_resale(release: Release | Offer) -> ExpectedError:
+def of_resale(release: Made) -> ExpectedError:
     return _expected([release.version], release.product, release.epsilon, release.options)
 
 

@@ -1,8 +1,8 @@
 import secrets
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Protocol
 
 from django.db import models
 from django.utils import timezone
@@ -14,9 +14,26 @@ from marketplace.core.errors import Conflict
 from marketplace.core.records import AppendOnly, Record
 from marketplace.datasets.models import Dataset, Version
 from marketplace.ledger.models import Entry
-from marketplace.orders import mail
+from mechanisms.releases.manifest import JointGuarantee, Manifest
 
 new_seed = partial(secrets.randbits, 63)
+
+
+class Made(Protocol):
+    """What anyone may know of a release, wherever it is kept."""
+
+    @property
+    def pk(self) -> Any: ...
+    @property
+    def version(self) -> Version: ...
+    @property
+    def product(self) -> str: ...
+    @property
+    def options(self) -> Any: ...
+    @property
+    def epsilon(self) -> Decimal: ...
+    @property
+    def price(self) -> Decimal: ...
 
 
 class Release(AppendOnly):
@@ -44,11 +61,15 @@ class Release(AppendOnly):
             )
         ]
 
+    @cached_property
+    def stated(self) -> Manifest:
+        return Manifest.model_validate(self.manifest)
+
     @property
-    def joint(self) -> dict[str, Any] | None:
+    def joint(self) -> JointGuarantee | None:
         """Each data set's guarantee and the composed ones, if it is joint or derived from a joint release."""
         is_joint = self.origin == self.Origin.JOINT or (self.source and self.source.joint)
-        return self.manifest["joint"] if is_joint else None
+        return self.stated.joint if is_joint else None
 
     @property
     def price(self) -> Decimal:
@@ -146,6 +167,15 @@ class Order(Record):
         return from_cents(self.price_cents)
 
     @property
+    def memo(self) -> str:
+        return f"{self.product} of {self.dataset.title}"
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """What its release has in common with it."""
+        return {name: getattr(self, name) for name in ("dataset_id", "version_id", "product", "options", "epsilon")}
+
+    @property
     def budget_share(self) -> float | None:
         """Of today's cap, if the order asks for budget from a ledger at this node."""
         return self.budget_hold.units / self.dataset.ledger.cap_units if self.budget_hold else None
@@ -172,4 +202,3 @@ class Order(Record):
         self.refresh_from_db()
         if not moved:
             raise Conflict(f"This order's status is {self.status}, so it cannot become {after.value}.")
-        mail.tell_buyer(self)

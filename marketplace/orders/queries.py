@@ -1,5 +1,7 @@
 """Who may see which orders and releases."""
 
+from typing import Any
+
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -10,12 +12,10 @@ from marketplace.accounts.roles import bought_by, provided_by
 from marketplace.core.errors import Forbidden, NotFound
 from marketplace.datasets.guards import stop_on_sales
 from marketplace.datasets.models import Dataset
-from marketplace.federation.remote.models import Offer
 from marketplace.metadata.croissant import croissant_of
+from marketplace.orders import offers
 from marketplace.orders.models import Order, Release, ReleaseFile
 from mechanisms.products import croissant
-
-_ON_SALE = Q(dataset__status=Dataset.Status.LISTED, version__on_sale=True)
 
 
 def purchases(user: User) -> QuerySet[Order]:
@@ -33,7 +33,7 @@ def visible_orders(user: User) -> QuerySet[Order]:
 
 def releases_on_sale() -> QuerySet[Release]:
     """Anyone may see their product, options, ε, version and price; the manifest and the files are for owners."""
-    return _releases().filter(_ON_SALE, source=None, origin=Release.Origin.LOCAL)
+    return offers.OWN.on_sale()
 
 
 def releases_sold(user: User) -> QuerySet[Release]:
@@ -41,15 +41,9 @@ def releases_sold(user: User) -> QuerySet[Release]:
     return _releases().filter(provided_by(user, "dataset__provider"), source=None, origin=Release.Origin.LOCAL)
 
 
-def offers_on_sale() -> QuerySet[Offer]:
-    """A peer's releases, which only that peer can sell, even once there is a copy here."""
-    offers = Offer.objects.filter(_ON_SALE)
-    return offers.select_related("dataset__provider", "dataset__ledger", "version")
-
-
-def already_made(dataset: Dataset) -> QuerySet[Release] | QuerySet[Offer]:
+def already_made(dataset: Dataset) -> QuerySet[Any]:
     """The releases of a data set that can be bought, wherever it lives."""
-    made = offers_on_sale().filter(dataset=dataset) if dataset.peer else releases_on_sale().filter(dataset=dataset)
+    made = offers.of(dataset)
     return made.none() if stop_on_sales(dataset) else made
 
 

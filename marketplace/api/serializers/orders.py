@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
 from marketplace.api.serializers.datasets import KINDS
-from marketplace.federation.joint.services import parts_of
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Fidelity, Order, Release, ReleaseFile
 from marketplace.orders.queries import files_of
 from marketplace.orders.quotes import Quote
@@ -73,7 +73,7 @@ class OrderSerializer(serializers.ModelSerializer):
         ]
 
     def get_datasets(self, order: Order) -> list[UUID]:
-        return [each.dataset_id for each in (parts_of(order) if order.kind == Order.Kind.JOINT else [order])]
+        return [each.dataset_id for each in kind_of(order).parts(order) or [order]]
 
 
 class ReleaseSerializer(serializers.ModelSerializer):

@@ -11,7 +11,8 @@ from marketplace.api.views.base import Resource
 from marketplace.orders import queries, services
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.models import Order, Release
-from marketplace.orders.quotes import OrderRequest, quote
+from marketplace.orders.quotes import OrderRequest
+from marketplace.orders.quoting import quote
 from mechanisms.products.registry import PRODUCTS
 
 IDEMPOTENCY_KEY = OpenApiParameter(

@@ -1,29 +1,21 @@
 """What a worker does with a joint order: confirm every part, then ask, then publish once."""
 
 from datetime import timedelta
-from functools import partial
-from uuid import uuid5
 
 from django.utils import timezone
 
 from marketplace.core.errors import Refusal
-from marketplace.core.scratch import scratch
 from marketplace.federation.joint import asking, services
-from marketplace.federation.joint.changed_steps import make_way_for
 from marketplace.federation.joint.models import PendingStep
 from marketplace.federation.peers.refusals import PeerRefusesUs, PeerUnreachable
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.orders import work
 from marketplace.orders.endings import Status
-from marketplace.orders.files import stored
-from marketplace.orders.models import Order, Release
+from marketplace.orders.models import Order
 from mechanisms.errors import InputError
 from mechanisms.joint.curator import BadAnswerError
-from mechanisms.joint.running import Owner, make_joint_release
 from mechanisms.joint.schemas import join_key
-from mechanisms.joint.steps import Step, StepAnswer
-from mechanisms.products.registry import find_product
-from mechanisms.releases.running import Guarantee, read_manifest
 
 LONGEST_RUN = timedelta(hours=6)
 
@@ -42,7 +34,7 @@ def coordinate(job: Job) -> None:
         if order.status == Status.QUEUED:
             _begin(job, order, parts)
         if order.status == Status.RUNNING:
-            _fill(job, order, parts)
+            work.publish(job, order)
             return
     except jobs.Postponed:
         # The deadline is for an owner that does not answer. This node's own stops and queues fail nothing.
@@ -80,44 +72,6 @@ def _begin(job: Job, order: Order, parts: list[Order]) -> None:
         order.advance([Status.QUEUED], Status.RUNNING)
         order.expires_at = timezone.now() + LONGEST_RUN
         order.save(update_fields=["expires_at"])
-
-
-def _fill(job: Job, order: Order, parts: list[Order]) -> None:
-    release = Release(
-        id=uuid5(order.pk, "release"),
-        origin=Release.Origin.JOINT,
-        dataset=order.dataset,
-        version=order.version,
-        product=order.product,
-        options=order.options,
-        epsilon=order.epsilon,
-    )
-    product, schema = find_product(order.product), order.version.schema
-
-    def ask(step: Step) -> list[StepAnswer]:
-        make_way_for(step, job, parts)
-        return asking.from_each(job, parts, partial(asking.ask, step=step))
-
-    with scratch() as out:
-        options, owners = product.parse_options(order.options, schema), [_owner(part) for part in parts]
-        identity = {"id": str(release.pk), "created_at": timezone.now().isoformat(timespec="minutes")}
-        make_joint_release(product, options, schema, owners, ask, order.seed, out, identity)
-        release.manifest = read_manifest(out)
-        with stored(release, out, f"releases/{order.pk}/{job.folder}") as publish, jobs.finishing(job):
-            publish()
-            services.end(order, Status.DELIVERED, release=release)
-
-
-def _owner(part: Order) -> Owner:
-    dataset, terms = part.dataset, part.dataset.ledger.terms
-    identity = {
-        "id": str(dataset.pk),
-        "title": dataset.title,
-        "provider": dataset.provider.name,
-        "node": dataset.peer and dataset.peer.name,
-        "version": part.version.number,
-    }
-    return Owner(identity, Guarantee(part.epsilon, terms.delta, terms.cost(part.epsilon)))
 
 
 def _stop(job: Job, ending: Order.Status, reason: str = "") -> None:

@@ -1,4 +1,4 @@
-"""A joint order's life at the buyer's node. It holds nothing itself: it follows its parts, and ends them with it."""
+"""Keeping a joint order and its parts in step, at the buyer's node."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -8,14 +8,14 @@ from django.db.models import Q
 from django.utils import timezone
 
 from marketplace.accounts.models import Organisation
-from marketplace.billing import services as billing
 from marketplace.core.errors import Conflict
 from marketplace.datasets.models import Dataset
-from marketplace.federation.remote import statements
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger.models import Ledger
+from marketplace.orders import endings
 from marketplace.orders.endings import Status, call_off
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
 
 LONGEST_SILENCE_BEFORE_READS = timedelta(minutes=10)
@@ -72,7 +72,7 @@ def follow_all() -> None:
 
 @transaction.atomic
 def end(order: Order, ending: Order.Status, reason: str = "", **values: object) -> None:
-    order.advance(Order.OPEN, ending, reason=reason, **values)
+    endings.end(order, Order.OPEN, ending, reason=reason, **values)
     _close(order)
 
 
@@ -94,10 +94,6 @@ def _close(order: Order) -> None:
     lock_ledgers(part.dataset for part in parts)
     for part in parts:
         if order.status == Status.DELIVERED:
-            statements.earn(part)
-            part.advance([*Order.OPEN, Status.DELIVERED], Status.DELIVERED)
-            continue
-        call_off(part)
-        # Only a part that was running at an upgrade can have been paid ahead of its order.
-        if (payment := part.receipt) and not billing.is_settled(payment):
-            billing.reimburse(payment)
+            kind_of(part).deliver(part, None, [*Order.OPEN, Status.DELIVERED])
+        else:
+            call_off(part)

@@ -1,7 +1,5 @@
 """What the buyer's node asks an owner about an order. Never inside a transaction: the owner may be slow."""
 
-from uuid import UUID
-
 from marketplace.federation.peers import client
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.remote.messages import (
@@ -14,23 +12,26 @@ from marketplace.federation.remote.messages import (
     Wanted,
     digest_of,
 )
-from marketplace.federation.remote.models import Sent
+from marketplace.federation.remote.models import Offer, Sent
 from marketplace.orders.models import Order
+from marketplace.orders.quotes import Quote
 
 
-def terms(owner: Peer, buyer: UUID, goods: Recipe | UUID) -> Terms:
-    return client.call(owner, "quotes", Wanted(buyer=buyer, goods=goods), Terms)
+def owner_of(order: Order | Quote) -> Peer:
+    assert order.dataset.peer
+    return order.dataset.peer
+
+
+def terms(offered: Quote, offer: Offer | None) -> Terms:
+    return client.call(owner_of(offered), "quotes", _wanted(offered, offer), Terms)
 
 
 def to_fill(sent: Sent) -> Standing:
     order = sent.order
-    goods = (
-        sent.offer.remote_id if sent.offer else Recipe.of(order.version, order.product, order.epsilon, order.options)
-    )
     placement = Placement(
         order=order.pk,
-        wanted=Wanted(buyer=order.buyer_id, goods=goods),
-        is_part=order.kind == Order.Kind.PART,
+        wanted=_wanted(order, sent.offer),
+        is_part=order.joint_id is not None,
         buyer_name=order.buyer.name,
         price_cents=order.price_cents,
         licence_sha256=digest_of(order.licence),
@@ -44,3 +45,8 @@ def to_cancel(sent: Sent) -> Standing:
 
 def to_close(sent: Sent, is_paid: bool) -> Standing:
     return client.call(sent.peer, "orders/close", Closing(order=sent.order_id, is_paid=is_paid), Standing)
+
+
+def _wanted(order: Order | Quote, offer: Offer | None) -> Wanted:
+    goods = offer.remote_id if offer else Recipe.of(order.version, order.product, order.epsilon, order.options)
+    return Wanted(buyer=order.buyer.pk, goods=goods)

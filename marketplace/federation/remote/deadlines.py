@@ -12,7 +12,7 @@ from marketplace.federation.peers.models import Peer
 from marketplace.federation.remote.messages import Standing, to_the_minute
 from marketplace.federation.remote.models import Sent
 from marketplace.jobs import services as jobs
-from marketplace.orders.endings import Status, free_holds
+from marketplace.orders.endings import Status, end
 from marketplace.orders.models import Order
 
 FOR_A_STAGE = timedelta(hours=24)
@@ -44,8 +44,7 @@ def end_if_overdue(sent: Sent) -> None:
     with transaction.atomic():
         sent.order.lock()
         if ending := _ending(sent):
-            sent.order.advance(Order.OPEN, ending[0], reason=ending[1])
-            free_holds(sent.order)
+            end(sent.order, Order.OPEN, ending[0], reason=ending[1])
 
 
 def _ending(sent: Sent) -> tuple[Order.Status, str] | None:
@@ -78,5 +77,5 @@ def require_still_wanted(order: Order) -> None:
 
 def forsaken(peer: Peer) -> QuerySet[Order]:
     """At the owner: orders that wait for their run, and that the buyer's node no longer asks for."""
-    waiting = Order.objects.filter(received__peer=peer, kind=Order.Kind.NEW, status=Status.QUEUED)
+    waiting = Order.objects.filter(received__peer=peer, status=Status.QUEUED).exclude(kind=Order.Kind.PART)
     return waiting.filter(asked_at__lt=timezone.now() - FOR_A_STAGE)

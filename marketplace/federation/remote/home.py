@@ -15,7 +15,8 @@ from marketplace.federation.peers.refusals import PeerUnreachable
 from marketplace.federation.remote import asking, copies, deadlines, statements
 from marketplace.federation.remote.messages import Delivery, Standing
 from marketplace.federation.remote.models import Sent
-from marketplace.orders.endings import Status, deliver, free_holds
+from marketplace.orders.endings import Status, end
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
 from mechanisms.errors import InputError
 
@@ -103,8 +104,7 @@ def _book(sent: Sent, standing: Standing) -> None:
         return
     status = Status.RUNNING if standing.status == Status.DELIVERED else standing.status
     if status not in Order.OPEN:
-        order.advance(Order.OPEN, status, reason=standing.reason)
-        free_holds(order)
+        end(order, Order.OPEN, status, reason=standing.reason)
         Sent.objects.filter(pk=sent.pk).update(ask_at=None)
         return
     if Order.OPEN.index(status) > Order.OPEN.index(order.status):
@@ -114,7 +114,7 @@ def _book(sent: Sent, standing: Standing) -> None:
 
 
 def _awaits_files(order: Order, standing: Standing) -> bool:
-    return standing.status == Status.DELIVERED and order.is_open and order.kind != Order.Kind.PART
+    return standing.status == Status.DELIVERED and order.is_open and not order.joint_id
 
 
 def _collect(sent: Sent, delivery: Delivery) -> None:
@@ -123,7 +123,7 @@ def _collect(sent: Sent, delivery: Delivery) -> None:
     with copies.fetched(sent, delivery) as publish, transaction.atomic():
         order.lock()
         if order.is_open:
-            deliver(order, Status.RUNNING, publish())
+            kind_of(order).deliver(order, publish())
             Sent.objects.filter(pk=sent.pk).update(ask_at=timezone.now())
 
 
@@ -131,5 +131,4 @@ def _refund_all(peer: Peer) -> None:
     """Nothing more is fetched from a revoked peer, so none of its open orders can be delivered."""
     for order in _open_orders(peer):
         with suppress(Conflict), transaction.atomic():
-            order.advance(Order.OPEN, Status.FAILED, reason=f"This node's admin revoked {peer}.")
-            free_holds(order)
+            end(order, Order.OPEN, Status.FAILED, reason=f"This node's admin revoked {peer}.")

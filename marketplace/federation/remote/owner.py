@@ -19,11 +19,12 @@ from marketplace.federation.remote import credit, deadlines, messages, statement
 from marketplace.federation.remote.messages import Placement, Recipe, Standing, Wanted, digest_of, to_the_minute
 from marketplace.federation.remote.models import Received
 from marketplace.federation.remote.queries import asked_by
-from marketplace.orders import services as orders
-from marketplace.orders.endings import NOT_RECEIVED, Status, call_off, free_holds
+from marketplace.orders.endings import NOT_RECEIVED, Status, end
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release, ReleaseFile
 from marketplace.orders.queries import releases_on_sale
-from marketplace.orders.quotes import OrderRequest, Quote, quote_here
+from marketplace.orders.quotes import OrderRequest, Quote
+from marketplace.orders.quoting import quote_here
 from mechanisms.errors import InputError
 
 TERMS_CHANGED = "The price or the licence changed before the order arrived. Ask for a new quote."
@@ -76,8 +77,7 @@ def close(peer: Peer, order_id: UUID, is_paid: bool) -> Standing:
             if is_paid:
                 statements.collect(order)
             else:
-                order.advance([Status.DELIVERED], Status.FAILED, release=None, reason=NOT_RECEIVED)
-                free_holds(order)
+                end(order, [Status.DELIVERED], Status.FAILED, release=None, reason=NOT_RECEIVED)
     return _standing(received)
 
 
@@ -95,7 +95,7 @@ def expire_forsaken(peer: Peer) -> None:
 
 def bought_file(peer: Peer, order_id: UUID, name: str) -> ReleaseFile:
     order = asked_by(peer, order_id)
-    if order.kind != Order.Kind.PART and order.release and (file := order.release.files.filter(name=name).first()):
+    if order.release and (file := order.release.files.filter(name=name).first()):
         statements.hand_over(order)
         return file
     raise NotFound("This order has delivered no such file.")
@@ -127,7 +127,7 @@ def _place(peer: Peer, placement: Placement) -> Received:
                 raise Conflict(TERMS_CHANGED)
             if placement.is_part and offered.kind == Order.Kind.NEW:
                 offered = replace(offered, kind=Order.Kind.PART)
-            order = orders.open_order(None, buyer, offered, asked_at=timezone.now())
+            order = kind_of(offered).open(None, offered, asked_at=timezone.now())
             credit.require_room(peer, offered.dataset, offered.price)  # the order counts once it is received
             return Received.objects.create(peer=peer, remote_id=placement.order, order=order)
     except (Refusal, InputError) as error:
@@ -149,11 +149,8 @@ def _quote(buyer: Organisation, wanted: Wanted) -> Quote:
 
 
 def _stop(order: Order, ending: Order.Status, reason: str = "") -> None:
-    if order.kind == Order.Kind.PART:
-        call_off(order)
-    else:
-        with suppress(Conflict):
-            orders.withdraw(order, ending, reason)
+    with suppress(Conflict):
+        kind_of(order).abandon(order, ending, reason)
 
 
 def _standing(received: Received) -> Standing:

@@ -1,32 +1,23 @@
 """What this node and a peer owe each other: one line an order, written once on each side."""
 
 import hashlib
+from collections.abc import Iterator
 from decimal import Decimal
+from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet, Sum
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin
-from marketplace.billing import services as billing
 from marketplace.billing.money import from_cents
 from marketplace.core.errors import Conflict
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.remote.messages import Total, Totals
 from marketplace.federation.remote.models import Line, Settlement
+from marketplace.orders.endings import pay_provider
 from marketplace.orders.models import Order
 
-
-@transaction.atomic
-def earn(order: Order) -> None:
-    """At delivery, the buyer pays and any debt is written. A peer's buyer pays only when its node says so."""
-    order.lock()
-    if not order.is_open and order.status != Order.Status.DELIVERED:
-        raise Conflict(f"This order's status is {order.status}, so nothing more is delivered for it.")
-    if not order.buyer.peer_id:
-        _pay_provider(order)
-    if hasattr(order, "sent"):
-        owe(order)
+STRAY = "it concerns a peer, but it was neither sent nor received."
 
 
 def hand_over(order: Order) -> None:
@@ -39,14 +30,9 @@ def hand_over(order: Order) -> None:
 
 def collect(order: Order) -> None:
     """A peer has said that its buyer paid. The provider is paid, once, and the peer owes the price."""
-    _pay_provider(order)
+    pay_provider(order)
     line = {"peer": order.received.peer, "debtor": Line.Debtor.PEER, "reference": order.received.remote_id}
     Line.objects.get_or_create(order=order, defaults=line | {"cents": order.price_cents})
-
-
-def _pay_provider(order: Order) -> None:
-    if order.money_hold and not billing.is_settled(order.money_hold):
-        billing.pay(order.money_hold, order.dataset.provider)
 
 
 def owe(order: Order) -> None:
@@ -57,6 +43,15 @@ def owe(order: Order) -> None:
 
 def is_owed(order: Order) -> bool:
     return Line.objects.filter(order=order).exists()
+
+
+def problems(order: Order, parties: tuple[UUID, Line.Debtor, UUID], is_due: bool, may_be_due: bool) -> Iterator[str]:
+    """An order's line, against the peer, the debtor and the reference that it should have."""
+    line, expected = getattr(order, "line", None), (*parties, order.price_cents)
+    if is_due and not line:
+        yield "it is missing from the statement with its peer."
+    elif line and not (may_be_due and (line.peer_id, line.debtor, line.reference, line.cents) == expected):
+        yield "its line on the statement does not match it."
 
 
 def lines(by: User, peer: Peer) -> QuerySet[Line]:

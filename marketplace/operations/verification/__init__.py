@@ -9,10 +9,10 @@ from marketplace.federation.peers.services import lock_peer
 from marketplace.ledger.models import Ledger
 from marketplace.operations import restoring
 from marketplace.operations.verification.books import ledger_problems, wallet_problems
-from marketplace.operations.verification.orders import debt_problems, order_problems
 from marketplace.operations.verification.partitions import version_problems
 from marketplace.operations.verification.releases import release_problems
 from marketplace.operations.verification.statements import statement_problems
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release
 
 
@@ -32,9 +32,17 @@ def verify() -> list[str]:
             lock_peer(peer)
             problems += [f"Statement with {peer}: {problem}" for problem in statement_problems(peer)]
     # One query, so that all that belongs to an order is of one moment.
-    related = ("budget_hold__settlement", "money_hold__settlement", "sent", "received", "line", "buyer")
-    for order in Order.objects.select_related(*related):
-        problems += [f"Order {order.pk}: {problem}" for problem in (*order_problems(order), *debt_problems(order))]
+    related = (
+        "budget_hold__settlement",
+        "money_hold__settlement",
+        "sent",
+        "received",
+        "line",
+        "buyer",
+        "dataset__provider",
+    )
+    for order in Order.objects.select_related(*related, "dataset__provider"):
+        problems += [f"Order {order.pk}: {problem}" for problem in kind_of(order).problems(order)]
     for release in Release.objects.select_related("charge__ledger", "dataset", "source").prefetch_related("files"):
         problems += [f"Release {release.pk}: {problem}" for problem in release_problems(release)]
     for version in Version.objects.only("dataset", "number", "partitions"):

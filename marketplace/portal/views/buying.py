@@ -14,9 +14,11 @@ from marketplace.billing.services import wallet_of
 from marketplace.datasets.guards import require_unstopped
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import listings, room_for
+from marketplace.orders import offers
 from marketplace.orders import services as orders
-from marketplace.orders.queries import offers_on_sale, owned_releases, purchases, releases_on_sale
-from marketplace.orders.quotes import OrderRequest, quote
+from marketplace.orders.queries import owned_releases, purchases
+from marketplace.orders.quotes import OrderRequest
+from marketplace.orders.quoting import quote
 from marketplace.portal.forms.orders import AcceptForm, JointOrderForm, OptionsForm, OrderForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page
 from marketplace.portal.templatetags.portal import at_least
@@ -61,7 +63,8 @@ def joint(request: Request, pk: UUID, name: str) -> Response:
 
 @page
 def resale(request: Request, pk: UUID) -> Response:
-    release = offers_on_sale().filter(pk=pk).first() or get_object_or_404(releases_on_sale(), pk=pk)
+    if not (release := next((found for rows in offers.everything() for found in rows.filter(pk=pk)), None)):
+        raise Http404
     context = {"dataset": release.dataset, "product": _product(release.product)}
     return _checkout(request, OrderRequest(release=release.pk), context)
 

@@ -7,11 +7,11 @@ from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.datasets.guards import stop_on
-from marketplace.federation.joint.services import parts_of
 from marketplace.ledger.stakes import stake_of
 from marketplace.orders import queries, services
 from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release
 from marketplace.portal.pages import Request, Response, done, page, paged
 from mechanisms.products.registry import PRODUCTS
@@ -38,11 +38,13 @@ def sales(request: Request) -> Response:
 @page
 def order(request: Request, pk: UUID) -> Response:
     shown = _order(request, pk)
-    provides = shown.kind != Order.Kind.JOINT and request.user.provides_for(shown.dataset.provider_id)
+    kind = kind_of(shown)
+    provides = not kind.why_no_decision and request.user.provides_for(shown.dataset.provider_id)
     decides = provides and shown.status == Order.Status.AWAITING_APPROVAL
     context = {
         "order": shown,
-        "parts": parts_of(shown),
+        "kind": kind,
+        "parts": kind.parts(shown),
         "decides": decides,
         "stake": stake_of(shown.budget_hold) if decides and shown.budget_hold else None,
         "compares": provides and shown.release and is_comparable(shown.release),

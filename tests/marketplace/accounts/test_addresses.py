@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from marketplace.accounts import addresses, invitations, services
 from marketplace.accounts.models import Organisation, User
+from marketplace.orders.endings import end
 from tests.marketplace.accounts.steps import (
     committing,
     is_signed_in,
@@ -63,7 +64,7 @@ def test_an_unverified_address_is_told_nothing_even_as_the_primary_one(buyer):
         client.post("/account/email/", {"email": TYPO, "action_primary": ""})
         assert User.objects.get(pk=buyer.pk).email == TYPO
         client.post("/account/reauthenticate/code/", {"recipient": TYPO})
-        factories.order(buyer, dataset).advance(["awaiting_approval"], "rejected")
+        end(factories.order(buyer, dataset), ["awaiting_approval"], "rejected")
         new = {"password1": NEW_PASSWORD, "password2": NEW_PASSWORD}
         client.post("/account/password/change/", new | {"oldpassword": factories.PASSWORD})
     assert is_signed_in(sign_in(buyer, NEW_PASSWORD))

@@ -139,7 +139,7 @@ def test_an_order_of_another_data_set_delays_no_erasure(provider, dataset, buyer
 def test_a_retry_replays_its_journal_even_if_no_one_is_left(provider, dataset, buyer, monkeypatch):
     order = make.order(buyer, dataset, **TREE)
     with monkeypatch.context() as patch:
-        patch.setattr(work, "stored", None)
+        patch.setattr(work, "read_manifest", None)
         run_once(Job.Task.RELEASE)
     answers = everything_stored()[0]["Answer"]
     erasure.erase_people(provider, dataset, [f"who-{n}" for n in range(40)])
@@ -153,7 +153,7 @@ def test_a_retry_replays_its_journal_even_if_no_one_is_left(provider, dataset, b
 def test_erasing_everything_waits_for_a_paid_order_and_keeps_the_books(provider, dataset, buyer, monkeypatch):
     order, api, path = make.order(buyer, dataset, **TREE), Api(provider), f"datasets/{dataset.pk}/"
     with monkeypatch.context() as patch:
-        patch.setattr(work, "stored", None)
+        patch.setattr(work, "read_manifest", None)
         run_once(Job.Task.RELEASE)
     ok(api.post(f"{path}erase-everything/"), 202)
     run_once(Job.Task.ERASE)

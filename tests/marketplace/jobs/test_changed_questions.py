@@ -17,6 +17,7 @@ from marketplace.ledger.models import Fork, Ledger
 from marketplace.operations import restoring
 from marketplace.operations.verification import verify
 from marketplace.orders import work
+from marketplace.orders.kinds import new as new_kind
 from mechanisms.errors import InputError
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.products.registry import find_product
@@ -36,7 +37,7 @@ def asking(monkeypatch, *shares, then=None):
         written.append(model)
 
     product = replace(find_product("synthetic-table"), fit=fit, write=write)
-    monkeypatch.setattr(work, "find_product", lambda _: product)
+    monkeypatch.setattr(new_kind, "find_product", lambda _: product)
     return written
 
 
@@ -106,7 +107,7 @@ def test_a_backup_from_before_the_change_cannot_publish_what_was_set_aside(half_
 
 def test_without_that_guard_published_answers_would_be_drawn_again(half_done, monkeypatch):
     published_after_the_backup(half_done)
-    monkeypatch.setattr(work.tentative, "has_kept_files", lambda _: False)
+    monkeypatch.setattr(new_kind.tentative, "has_kept_files", lambda _: False)
     asking(monkeypatch, 0.004)
     assert (make.finished(half_done).status, charge_of(half_done).answers.count()) == ("delivered", 4)
 
@@ -114,7 +115,7 @@ def test_without_that_guard_published_answers_would_be_drawn_again(half_done, mo
 def test_a_worker_that_was_taken_over_sets_nothing_aside(half_done, monkeypatch):
     stale = jobs.claim(Job.objects.get().pk)
     asking(monkeypatch, 0.004)
-    monkeypatch.setattr(work, "places_file", lambda _: Job.objects.update(attempt=9) and nullcontext())
+    monkeypatch.setattr(new_kind, "places_file", lambda _: Job.objects.update(attempt=9) and nullcontext())
     with pytest.raises(jobs.LeaseLost):
         work.fill(stale)
     assert not Fork.objects.exists()
@@ -123,6 +124,6 @@ def test_a_worker_that_was_taken_over_sets_nothing_aside(half_done, monkeypatch)
 def test_a_queued_order_that_is_now_refused_costs_nothing(buyer, monkeypatch):
     order = make.order(buyer, make.dataset())
     refusing = replace(find_product(order.product), check_order=Mock(side_effect=InputError("Ask for fewer rows.")))
-    monkeypatch.setattr(work, "find_product", lambda _: refusing)
+    monkeypatch.setattr(new_kind, "find_product", lambda _: refusing)
     assert (make.finished(order).status, order.reason) == ("rejected", "Ask for fewer rows.")
     assert (order.budget_hold.settlement.kind, verify()) == ("free", [])

@@ -27,7 +27,7 @@ from marketplace.ledger.models import Answer, Ledger
 from marketplace.ledger.receipts import LedgerBehind
 from marketplace.operations import restoring
 from marketplace.operations.verification import verify
-from marketplace.orders import work
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
 from mechanisms.errors import InputError
 from tests.marketplace.datasets.test_erasure import SCHEMA, members
@@ -126,7 +126,7 @@ def test_without_the_check_a_restore_overspends_and_the_guarantee_then_says_so(n
 def test_an_order_that_was_open_in_the_backup_is_not_drawn_again(node):
     buyer, dataset = make.buyer(), make.dataset()
     running, queued = order(buyer, dataset, 0.5), order(buyer, dataset, 0.5)
-    work._begin(running)
+    kind_of(running).begin(running)
     answers = Answer.objects.count()
     node.run(BACK_UP)
     assert make.finished(queued).status == make.finished(running).status == "delivered"

@@ -13,7 +13,7 @@ from marketplace.jobs import broker, presence
 from marketplace.jobs.models import Worker
 from marketplace.ledger.models import Ledger
 from marketplace.operations import budgets, health
-from marketplace.orders import work
+from marketplace.orders.kinds import new as new_kind
 from tests.marketplace.api.calls import Api
 from tests.marketplace.operations.bulk import add_listings
 from tests.marketplace.portal.pages import signed_in, url
@@ -62,7 +62,7 @@ def test_an_admin_sees_that_orders_failed_but_not_why_and_nothing_of_uploads(adm
     def fail(*_, **__):
         raise ValueError("zebra-keeper")
 
-    monkeypatch.setattr(work, "make_release", fail)
+    monkeypatch.setattr(new_kind, "make_release", fail)
     dataset, api = factories.dataset(provider), Api(admin)
     order = factories.order(buyer, dataset)
     assert gauges(api)["stoa_jobs_waiting", "stoa.release"] == 1

@@ -15,7 +15,8 @@ from marketplace.ledger.models import Entry
 from marketplace.operations.verification import verify
 from marketplace.orders import queries, services
 from marketplace.orders.models import Order
-from marketplace.orders.quotes import OrderRequest, quote
+from marketplace.orders.quotes import OrderRequest
+from marketplace.orders.quoting import quote
 from mechanisms.errors import InputError
 from tests.support import factories as make
 

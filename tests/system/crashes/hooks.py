@@ -133,7 +133,7 @@ def _hold_slow_orders():
 
     def read_manifest(out):
         manifest = real(out)
-        while manifest["options"].get("rows") == SLOW_ROWS and not steps.slow_orders_end.exists():
+        while manifest.options.get("rows") == SLOW_ROWS and not steps.slow_orders_end.exists():
             time.sleep(0.05)
         return manifest
 

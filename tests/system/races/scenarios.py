@@ -16,7 +16,9 @@ from marketplace.federation.remote.models import Received
 from marketplace.ledger import spending
 from marketplace.ledger.models import Ledger
 from marketplace.orders import services as orders
-from marketplace.orders.quotes import OrderRequest, quote_here
+from marketplace.orders.kinds.registry import kind_of
+from marketplace.orders.quotes import OrderRequest
+from marketplace.orders.quoting import quote_here
 from tests.support import factories
 from tests.system.races import top_ups
 from tests.system.races.driver import RACERS
@@ -66,7 +68,8 @@ def one_peer():
 
     def receive(buyer):
         """Without the peer's lock, which would stand in for the ledger's."""
-        order = orders.open_order(None, buyer, quote_here(buyer, wanted))
+        offered = quote_here(buyer, wanted)
+        order = kind_of(offered).open(None, offered)
         Received.objects.create(peer=peer, remote_id=uuid4(), order=order)
 
     return [partial(receive, buyer) for buyer in buyers]

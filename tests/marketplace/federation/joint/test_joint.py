@@ -5,8 +5,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.utils import timezone
 
@@ -21,6 +23,7 @@ from marketplace.jobs.models import Job
 from marketplace.ledger.models import Answer, Entry, Ledger
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
 from mechanisms.errors import InputError
 from mechanisms.joint.steps import Step
@@ -296,12 +299,24 @@ def test_an_abandoned_part_closes_itself_and_frees_its_price(part):
     assert (billing.earnings(part.dataset.provider), verify()) == (0, [])
 
 
-def test_a_part_that_was_paid_before_an_upgrade_is_still_refunded_if_its_order_fails(buyer, part):
+@pytest.fixture
+def paid_ahead(part):
     answered(part, head_count(part))
     billing.pay(part.money_hold, part.dataset.provider)
+    for _ in range(2):
+        import_module("marketplace.federation.joint.migrations.0003_parts_paid_ahead").reimburse(apps, None)
     assert verify() == []
-    services.end(part.joint, Order.Status.FAILED)
+    return part
+
+
+def test_a_part_that_was_paid_before_an_upgrade_is_still_refunded_if_its_order_fails(buyer, paid_ahead):
+    services.end(paid_ahead.joint, Order.Status.FAILED)
     assert (billing.wallet_of(buyer.organisation).available, verify()) == (CREDITS, [])
+
+
+def test_a_part_that_was_paid_before_an_upgrade_is_not_paid_again_with_its_release(paid_ahead):
+    kind_of(paid_ahead).deliver(paid_ahead, None)
+    assert billing.earnings(paid_ahead.dataset.provider) == paid_ahead.price
 
 
 def share_taken_on_in_a_race(part):

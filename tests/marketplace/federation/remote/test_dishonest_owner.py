@@ -21,9 +21,13 @@ from tests.support import factories
 def tamper(monkeypatch, name, change):
     stored = work.stored
 
-    def changed(release, made, folder):
-        (made / name).write_text(change((made / name).read_text()))
-        return stored(release, made, folder)
+    def changed(release, folder, write):
+        def write_and_change(made):
+            manifest = write(made)
+            (made / name).write_text(change((made / name).read_text()))
+            return manifest
+
+        return stored(release, folder, write_and_change)
 
     monkeypatch.setattr(work, "stored", changed)
 

@@ -22,7 +22,7 @@ from marketplace.federation.remote.models import Line, Offer, Received, Sent
 from marketplace.ledger.models import Entry
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
-from marketplace.orders import work
+from marketplace.orders.kinds import new as new_kind
 from marketplace.orders.models import Order, Release
 from marketplace.orders.quotes import OrderRequest
 from tests.marketplace.api.calls import Api, everything_stored, ok, problem
@@ -213,7 +213,7 @@ def test_a_failure_returns_the_money_and_tells_neither_its_cause_nor_its_time(wi
     dataset, listing = wire.share()
     wire.settle(order(buyer, listing, 0.1))
     wire.heard.clear()
-    monkeypatch.setattr(work, "make_release", fail)
+    monkeypatch.setattr(new_kind, "make_release", fail)
     assert wire.settle(order(buyer, listing)).status == "failed"
     wire.read_offers()
     heard = b"".join(wire.heard)

@@ -1,0 +1,1 @@
+"""A joint order, and each of its parts."""

@@ -1,0 +1,1 @@
+"""The two sides of an order between nodes."""

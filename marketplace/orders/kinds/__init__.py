@@ -1,0 +1,1 @@
+"""The kinds of order that need no other node."""

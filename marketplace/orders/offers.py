@@ -1,0 +1,39 @@
+"""Releases that are already made and on sale, here or wherever another app knows of some."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from marketplace.datasets.models import Dataset
+from marketplace.orders.models import Made, Order, Release
+
+
+@dataclass(frozen=True)
+class Source:
+    rows: QuerySet[Any]
+    """Each is `Made`."""
+    covers: Callable[[Dataset], bool]
+    ordered_as: str
+    """The lookup from a resale to its row."""
+
+    def on_sale(self) -> QuerySet[Any]:
+        rows = self.rows.filter(dataset__status=Dataset.Status.LISTED, version__on_sale=True)
+        return rows.select_related("dataset__provider", "dataset__ledger", "version")
+
+
+OWN = Source(Release.objects.filter(source=None, origin=Release.Origin.LOCAL), lambda each: not each.peer, "source")
+SOURCES = [OWN]
+
+
+def everything() -> list[QuerySet[Any]]:
+    return [source.on_sale() for source in SOURCES]
+
+
+def of(dataset: Dataset) -> QuerySet[Any]:
+    return next(source for source in SOURCES if source.covers(dataset)).on_sale().filter(dataset=dataset)
+
+
+def is_resale_of(release: Made) -> Q:
+    return Q(kind=Order.Kind.RESALE) & Q(*((source.ordered_as, release.pk) for source in SOURCES), _connector=Q.OR)

@@ -1,0 +1,30 @@
+"""Checking and pricing a request, from public facts alone."""
+
+from dataclasses import replace
+
+from marketplace.accounts.models import Organisation, User
+from marketplace.accounts.roles import require_buyer
+from marketplace.datasets.guards import require_unstopped
+from marketplace.orders.kinds.registry import kind_asked_for, kind_of
+from marketplace.orders.quotes import OrderRequest, Quote
+from mechanisms.errors import InputError
+
+
+def quote(by: User, request: OrderRequest) -> Quote:
+    """Holds nothing. An ε that does not fit is still priced, beside the largest that does."""
+    offered = quote_here(require_buyer(by), request)
+    kind = kind_of(offered)
+    return replace(kind.confirm(offered), earlier=kind.earlier(offered), draw=kind.draw(offered))
+
+
+def quote_here(buyer: Organisation, request: OrderRequest) -> Quote:
+    """From this node's records, which for a peer's listing are as old as the last harvest."""
+    if request.options is not None and not isinstance(request.options, dict):
+        raise InputError('options must be an object, such as {"rows": 1000}.', "options")
+    kind = kind_asked_for(request)
+    for name, given in request.goods.items():
+        if name not in (kind.chosen_by, *kind.takes) and given != {}:
+            raise InputError(f"An order with {kind.chosen_by} takes no {name}. Leave it out.", name)
+    offered = kind.quote(buyer, request)
+    require_unstopped(buyer, offered.dataset)
+    return offered
