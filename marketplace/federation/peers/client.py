@@ -16,6 +16,7 @@ from marketplace.federation.peers import signing
 from marketplace.federation.peers.messages import MAX_ANSWER_BYTES, MAX_MESSAGE_BYTES
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.peers.refusals import PeerRefusesUs, PeerUnreachable, Problem, tidy
+from mechanisms.downloads import DIRECT, Allowance
 from mechanisms.errors import InputError, explain
 
 A = TypeVar("A", bound=BaseModel)
@@ -76,7 +77,7 @@ def _exchange(
     body = message.model_dump_json().encode()
     if len(body) > MAX_MESSAGE_BYTES:
         raise InputError(f"A message to a peer may have {MAX_MESSAGE_BYTES:,} bytes, and this one has {len(body):,}.")
-    headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+    headers = {"Content-Type": "application/json"}
     request = signing.Request(f"{peer.address}/federation/v1/{path}", headers)
     nonce = signing.sign_request(request, body, peer.public_key)
 
@@ -84,7 +85,7 @@ def _exchange(
     async def send() -> T:
         async with (
             asyncio.timeout(seconds),
-            httpx.AsyncClient(verify=_tls(), trust_env=False, follow_redirects=False, timeout=silence) as http,
+            httpx.AsyncClient(verify=_tls(), timeout=silence, **DIRECT) as http,
             http.stream("POST", request.url, content=body, headers=headers) as response,
         ):
             return await receive(response, await _accept(peer, request, nonce, response))
@@ -145,11 +146,9 @@ async def _body(peer: Peer, response: httpx.Response, limit: int) -> bytes:
     return b"".join([chunk async for chunk in _chunks(peer, response, limit)])
 
 
-async def _chunks(peer: Peer, response: httpx.Response, limit: int) -> AsyncIterator[bytes]:
-    async for chunk in response.aiter_raw():
-        if response.num_bytes_downloaded > limit:
-            raise PeerUnreachable(f"{peer} sent an answer of more than {limit:,} bytes.")
-        yield chunk
+def _chunks(peer: Peer, response: httpx.Response, limit: int) -> AsyncIterator[bytes]:
+    refusal = PeerUnreachable(f"{peer} sent an answer of more than {limit:,} bytes.")
+    return Allowance(limit, refusal).async_chunks(response)
 
 
 @cache

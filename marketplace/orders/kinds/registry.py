@@ -30,10 +30,10 @@ def kind_asked_for(request: OrderRequest) -> Kind:
 
 def kind_of(order: Order | Quote) -> Kind:
     kind = KINDS[order.kind]
-    return _combined(*(side for side in _SIDES if side.applies(kind, order)), kind)
+    return _combined((*(side for side in _SIDES if side.applies(kind, order)), kind))
 
 
 @cache
-def _combined(*classes: type[Kind]) -> Kind:
+def _combined(classes: tuple[type[Kind], ...]) -> Kind:
     combined: type[Kind] = type("".join(each.__name__ for each in reversed(classes)), classes, {})
     return combined()
