@@ -2,7 +2,6 @@ from uuid import UUID
 
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404, render
-from django.template.loader import select_template
 from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_buyer, require_provider
@@ -12,7 +11,7 @@ from marketplace.orders import queries, services
 from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.kinds.registry import kind_of
-from marketplace.orders.models import Order, Release
+from marketplace.orders.models import Order
 from marketplace.portal.pages import Request, Response, done, page, paged
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import suited_products
@@ -84,7 +83,6 @@ def release(request: Request, pk: UUID) -> Response:
         "files": queries.files_of(request.user, shown),
         "derivable": [product for product in suited if shown.product in product.derivations],
         "stop": stop_on(require_buyer(request.user), shown.dataset),
-        "picture": _picture(request, shown),
     }
     return render(request, "portal/release.html", context)
 
@@ -100,17 +98,6 @@ def download(request: Request, pk: UUID, name: str) -> Response:
 def fidelity(request: Request, pk: UUID) -> Response:
     sold = get_object_or_404(queries.known_releases(None), pk=pk)
     return render(request, "portal/fidelity.html", {"release": sold, "fidelity": fidelity_of(request.user, sold)})
-
-
-def _picture(request: Request, shown: Release) -> str | None:
-    """A peer's files may hold anything, and the page must still offer them."""
-    picture = select_template([f"portal/products/{shown.product}.html", "portal/products/_columns.html"])
-    try:
-        return picture.render({"release": shown}, request)
-    except Exception:
-        if shown.origin != Release.Origin.PEER:
-            raise
-        return None
 
 
 def _order(request: Request, pk: UUID) -> Order:
