@@ -1,6 +1,6 @@
 """A pytest plugin for `make check`: `--quick` runs the first test of each file, outside tests/system.
 
-So a file opens with its main promise. Where that takes over two seconds, mark it `slow`, and the next test stands in.
+So a file opens with its main promise. Where that takes over five seconds, mark it `slow`, and the next test stands in.
 """
 
 import pytest

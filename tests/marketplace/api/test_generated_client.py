@@ -6,6 +6,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from marketplace.accounts.services import issue_token
 from mechanisms.products.registry import PRODUCTS
 from tests.support import call_records, factories
@@ -21,6 +23,7 @@ def generate(document_url, folder):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_it_buys_every_product_with_typed_options(live_server, buyer, short_simulations, tmp_path, monkeypatch):
     generate(f"{live_server.url}/api/v1/schema/", tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

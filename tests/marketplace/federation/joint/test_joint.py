@@ -79,6 +79,7 @@ def part(buyer):
     return services.parts_of(place(buyer, [factories.dataset(), factories.dataset(approval="manual")]))[0]
 
 
+@pytest.mark.slow
 def test_a_joint_table_is_paid_to_each_owner_and_is_the_buyers_alone(buyer, pair):
     api, table = Api(buyer), {"product": "synthetic-table", "options": {"rows": 50}}
     quote = ok(api.post("quotes/", wanted(pair, **table)))
