@@ -21,6 +21,7 @@ def test_the_installed_demo_completes_its_purchase_and_the_wheel_holds_the_same_
     with running_demo(tmp_path, venv / "bin" / "stoa") as market:
         assert [order["status"] for order in market.call("buyer", "GET", "orders/").json()["results"]] == ["delivered"]
         assert "Sign in" in httpx.get(market.url, follow_redirects=True, trust_env=False).text
+        assert httpx.get(f"{market.url}/static/products/clusters/page.js", trust_env=False).is_success
 
     subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, CHECKOUT], check=True)  # by way of the sdist
     (record,) = venv.glob("lib/*/site-packages/stoa_market-*.dist-info/RECORD")

@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 
@@ -13,8 +12,6 @@ from tests.marketplace.gateway import town
 from tests.support.machine import need
 from tests.support.stacks import CAN_RUN_PRODUCTION, running_stack
 from tests.system.e2e.market import wait_for
-
-CHECKOUT = Path(__file__).parents[3]
 
 
 def uv(*words):

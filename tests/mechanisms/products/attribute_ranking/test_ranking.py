@@ -11,7 +11,8 @@ from sklearn.metrics import mutual_info_score
 from marketplace.cli import stoa
 from mechanisms.errors import InputError
 from mechanisms.products.attribute_ranking.gains import strength
-from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING, RankingOptions
+from mechanisms.products.attribute_ranking.options import RankingOptions
+from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
 from mechanisms.products.attribute_ranking.synthetic import read_tables
 from mechanisms.releases.output import write_rows
 from mechanisms.releases.running import derive_release
