@@ -142,22 +142,6 @@ def pay(held: Transfer, provider: Organisation) -> Transfer:
 
 
 @transaction.atomic
-def reimburse(payment: Transfer) -> Transfer:
-    """The provider keeps the payment, and the node's operator issues the buyer the same credits again."""
-    Wallet.objects.filter(organisation=payment.source).update(available_cents=F("available_cents") + payment.cents)
-    return Transfer.objects.create(
-        kind=Transfer.Kind.REFUND,
-        source=payment.source,
-        source_account=Account.ISSUED,
-        target=payment.source,
-        target_account=Account.AVAILABLE,
-        cents=payment.cents,
-        memo=payment.memo,
-        settles=payment,
-    )
-
-
-@transaction.atomic
 def _settle(held: Transfer, kind: Transfer.Kind, target: Organisation, account: Account) -> Transfer:
     returned = held.cents if account == Account.AVAILABLE else 0
     Wallet.objects.filter(organisation=held.source).update(

@@ -34,11 +34,8 @@ def withdraw(by: User, dataset: Dataset) -> None:
 def reject_orders_of_withdrawn() -> None:
     """The sweeper calls this too, after a crash. A joint order follows its parts, and a peer ends its own orders."""
     waiting = Order.objects.filter(
-        dataset__status=Status.WITHDRAWN,
-        dataset__provider__peer=None,
-        kind__in=[Order.Kind.NEW, Order.Kind.RESALE, Order.Kind.PART],
-        status__in=Order.NOT_BEGUN,
-    )
+        dataset__status=Status.WITHDRAWN, dataset__provider__peer=None, status__in=Order.NOT_BEGUN
+    ).exclude(kind__in=[Order.Kind.DERIVED, Order.Kind.JOINT])
     for order in waiting:
         with suppress(Conflict):
             orders.withdraw(order, Order.Status.REJECTED, WITHDRAWN)

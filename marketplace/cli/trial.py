@@ -16,8 +16,8 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.advice.schema_detection import propose
 from mechanisms.ingest.cells.source import UTF_8, Source
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
-from mechanisms.products import croissant
 from mechanisms.products.registry import find_product
+from mechanisms.releases import croissant
 from mechanisms.releases.manifest import read_manifest
 from mechanisms.schema.model import Schema
 from mechanisms.trials.local_sale import run_trial

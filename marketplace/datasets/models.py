@@ -11,7 +11,6 @@ from marketplace.accounts.models import Organisation, Stop, User
 from marketplace.billing.money import CENT, from_cents
 from marketplace.core.errors import Conflict
 from marketplace.core.records import PLAIN_TEXT, Record
-from marketplace.federation.peers.models import Peer
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.spending import Limits
 from mechanisms.errors import InputError
@@ -105,11 +104,6 @@ class Dataset(Record):
     def is_erased(self) -> bool:
         """Whether all its raw data is gone, or is about to be."""
         return self.erasures.filter(everything=True).exclude(status=Erasure.Status.FAILED).exists()
-
-    @property
-    def peer(self) -> Peer | None:
-        """Where it lives. A peer's listing has no partitions here, and its ledger is a copy of the totals."""
-        return self.provider.peer
 
     @property
     def limits(self) -> Limits:

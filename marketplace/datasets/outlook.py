@@ -15,7 +15,8 @@ from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.ingest.profile import HANDFUL, ColumnProfile, Profile
 from mechanisms.ingest.versions.round_numbers import above, below, degree_step, number_step
 from mechanisms.listing.review import CATEGORY_MARGIN, refuse_hopeless
-from mechanisms.schema.model import Constraints, Field, Schema
+from mechanisms.schema.fields import Constraints, Field
+from mechanisms.schema.model import Schema
 
 _BOUNDS_MARGIN = 3  # bounds that are only just found cut off the tails
 _TOLERATED_SHARE = 0.05

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from mechanisms.listing.measuring import listing_share
 from mechanisms.privacy.budget import Terms
-from mechanisms.schema.model import MAX_COLUMNS
+from mechanisms.schema.domains import MAX_COLUMNS
 
 DEFAULT_PRESET = "Balanced"
 _PRESETS = {

@@ -118,7 +118,7 @@ def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:
     """A ledger's id would show a buyer which data sets are about the same people."""
     budget = asdict(budget_summary(user, dataset)) | {"dataset": dataset.pk, "title": dataset.title}
     budget["frozen"] = hasattr(dataset, "freeze")
-    if dataset.peer or not (user.is_admin or user.provides_for(dataset.provider_id)):
+    if dataset.provider.peer or not (user.is_admin or user.provides_for(dataset.provider_id)):
         del budget["ledger"]
     return budget
 

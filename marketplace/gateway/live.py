@@ -20,8 +20,8 @@ from mechanisms.geo.frame import Box
 from mechanisms.lbs.anonymizer import Anonymizer, LocationServer, TableServer
 from mechanisms.lbs.ogc import OgcServer
 from mechanisms.lbs.predictor import ConstantVelocity, load_predictor
-from mechanisms.products.lbs_cache.product import FILE
-from mechanisms.releases.running import FORMAT
+from mechanisms.products.lbs_cache.files import FILE
+from mechanisms.releases.manifest import FORMAT
 
 REFRESH_SECONDS = 2
 

@@ -110,10 +110,6 @@ def keys(ledger: UUID) -> dict[UUID, str]:
     return found
 
 
-def all_of(ledger: UUID) -> list[Receipt]:
-    return [_read(key) for key in keys(ledger).values()]
-
-
 def lost(ledger: UUID) -> list[Receipt]:
     """Those that the database does not know, the oldest first."""
     stored = keys(ledger)

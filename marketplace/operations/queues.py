@@ -8,6 +8,7 @@ from django.db.models.functions import TruncMinute
 
 from marketplace.jobs.leases import in_force
 from marketplace.jobs.models import Job
+from marketplace.orders.kinds.registry import KINDS
 from marketplace.orders.models import Order
 
 LATEST_FAILURES = 30
@@ -15,13 +16,6 @@ _QUEUES = {
     Job.Task.RELEASE: "Releases",
     Job.Task.JOIN: "Joint releases",
     Job.Task.ANSWER: "Steps of joint releases",
-}
-_KINDS = {
-    Order.Kind.NEW: "New release",
-    Order.Kind.RESALE: "Resale",
-    Order.Kind.DERIVED: "Derived release",
-    Order.Kind.JOINT: "Joint release",
-    Order.Kind.PART: "Part of a joint release",
 }
 
 
@@ -57,4 +51,4 @@ def queues() -> list[Queue]:
 def failures() -> list[Failures]:
     failed = Order.objects.filter(status=Order.Status.FAILED).annotate(minute=TruncMinute("created_at"))
     counted = failed.values_list("kind", "minute").annotate(Count("pk")).order_by("-minute", "kind")
-    return [Failures(_KINDS[Order.Kind(kind)], minute, count) for kind, minute, count in counted[:LATEST_FAILURES]]
+    return [Failures(KINDS[kind].title, minute, count) for kind, minute, count in counted[:LATEST_FAILURES]]

@@ -17,7 +17,7 @@ from marketplace.ledger import caps, receipts, spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.receipts import Receipt
-from marketplace.orders.endings import call_off, free_holds
+from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
 from mechanisms.privacy.budget import Terms
 
@@ -97,7 +97,7 @@ def _charge_again(ledger: Ledger, receipt: Receipt) -> None:
         Fingerprint.objects.get_or_create(sketch, ledger=ledger, digest=digest, charged_as=title, upload=None)
     # It has run once already, and its journal is gone.
     for order in Order.objects.filter(pk=receipt.order, status__in=Order.OPEN) if receipt.order else ():
-        _fail(order)
+        kind_of(order).fail(order)
 
 
 def _erase_again(ledger: Ledger, receipt: Receipt) -> list[str]:
@@ -107,7 +107,7 @@ def _erase_again(ledger: Ledger, receipt: Receipt) -> list[str]:
     status = Erasure.Status.PENDING if receipt.everything and dataset.latest_id else Erasure.Status.FAILED
     Erasure.objects.create(id=receipt.id, dataset=dataset, by=by, everything=receipt.everything, status=status)
     for order in dataset.orders.filter(budget_hold__isnull=False, status__in=Order.OPEN):
-        _fail(order)
+        kind_of(order).fail(order)
     if not dataset.latest_id:
         _stop_listing(dataset)
         return [f'"{dataset}" is not listed, and its file holds erased people. Tell {dataset.provider} to discard it.']
@@ -128,15 +128,6 @@ def _stop_listing(dataset: Dataset) -> None:
     error = "People were erased from this data set after the backup that this node was restored from. Discard it."
     dataset.uploads.update(status=Upload.Status.FAILED, error=error, progress=None)
     Dataset.objects.filter(pk=dataset.pk).update(status=Dataset.Status.FAILED)
-
-
-def _fail(order: Order) -> None:
-    if order.kind == Order.Kind.PART:
-        call_off(order)
-    else:
-        jobs.withdraw(order.pk)
-        order.advance(Order.OPEN, Order.Status.FAILED)
-        free_holds(order)
 
 
 def _counted(lost: list[Receipt]) -> str:

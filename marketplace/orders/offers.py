@@ -23,7 +23,9 @@ class Source:
         return rows.select_related("dataset__provider", "dataset__ledger", "version")
 
 
-OWN = Source(Release.objects.filter(source=None, origin=Release.Origin.LOCAL), lambda each: not each.peer, "source")
+OWN = Source(
+    Release.objects.filter(source=None, origin=Release.Origin.LOCAL), lambda each: not each.provider.peer, "source"
+)
 SOURCES = [OWN]
 
 

@@ -12,10 +12,10 @@ from marketplace.accounts.roles import bought_by, provided_by
 from marketplace.core.errors import Forbidden, NotFound
 from marketplace.datasets.guards import stop_on_sales
 from marketplace.datasets.models import Dataset
-from marketplace.metadata.croissant import croissant_of
 from marketplace.orders import offers
+from marketplace.orders.croissant import croissant_of
 from marketplace.orders.models import Order, Release, ReleaseFile
-from mechanisms.products import croissant
+from mechanisms.releases import croissant
 
 
 def purchases(user: User) -> QuerySet[Order]:

@@ -9,7 +9,8 @@ from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Terms
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.releases.contract import Product
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 MAX_DATASETS = 16
 JOINT_PRODUCTS = tuple(name for name, product in PRODUCTS.items() if product.joint_fit)

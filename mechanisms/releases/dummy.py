@@ -5,7 +5,8 @@ import io
 import numpy as np
 
 from mechanisms.releases.output import write_csv
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 
 def dummy_csv(schema: Schema, rows: int = 100) -> bytes:

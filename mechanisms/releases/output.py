@@ -14,9 +14,9 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from mechanisms.ingest.cells.pieces import pieces
-from mechanisms.schema.fields import Field
+from mechanisms.schema.fields import OTHER, Field
 from mechanisms.schema.formulas import inert
-from mechanisms.schema.model import OTHER, Schema
+from mechanisms.schema.model import Schema
 from mechanisms.schema.publishing import in_format
 
 _BYTES_A_NUMBER = 28  # or a time in ISO 8601

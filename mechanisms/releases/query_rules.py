@@ -14,8 +14,9 @@ from mechanisms.privacy.bounding import RowCounts
 from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import HeadCount, Query
-from mechanisms.schema.fields import Field
-from mechanisms.schema.model import MAX_MAGNITUDE, MAX_ROWS_PER_PERSON, Kind, Schema
+from mechanisms.schema.fields import MAX_ROWS_PER_PERSON, Field
+from mechanisms.schema.model import Kind, Schema
+from mechanisms.schema.number_line import MAX_MAGNITUDE
 
 MAX_CELLS = 1_000_000
 MAX_AXES = 4

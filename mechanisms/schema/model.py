@@ -13,16 +13,6 @@ from mechanisms.schema.domains import Domains
 from mechanisms.schema.fields import MAX_ROWS_PER_PERSON, OTHER, Field, Privacy
 from mechanisms.schema.number_line import place_of
 
-# isort: off
-# Stopgap until the remaining importers name the modules that define these.
-from mechanisms.schema.domains import MAX_COLUMNS
-from mechanisms.schema.fields import MAX_CATEGORIES, MAX_LISTING_SHARE, Bound, Constraints, Mobility
-from mechanisms.schema.number_line import MAX_MAGNITUDE, SECONDS_A_DAY
-
-__all__ = ["MAX_CATEGORIES", "MAX_COLUMNS", "MAX_LISTING_SHARE", "MAX_MAGNITUDE", "MAX_ROWS_PER_PERSON", "OTHER"]
-__all__ += ["SECONDS_A_DAY", "Bound", "Constraints", "Field", "Mobility", "Privacy"]
-# isort: on
-
 Kind = Literal["table", "mobility"]
 
 _CURRENT_YEARS = 5  # a column that ended longer ago is taken for one that does not grow, such as dates of birth

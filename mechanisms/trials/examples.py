@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from mechanisms.releases.dummy import dummy_csv
-from mechanisms.schema.model import Constraints, Kind, Schema
+from mechanisms.schema.fields import Constraints
+from mechanisms.schema.model import Kind, Schema
 
 
 def _between(name: str, kind: str, low: float | str, high: float | str) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 Rows = list[list[str]]
 """Cells in the order of the schema's fields, in the standard spelling."""

@@ -13,7 +13,6 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from mechanisms.ingest.cells.source import File
-from mechanisms.ingest.cells.values import is_text
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.ingest.people.person_check import taken_at_its_word
 from mechanisms.privacy.audit import Run, replay_audit
@@ -22,8 +21,8 @@ from mechanisms.privacy.journal import Journal
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Product
 from mechanisms.releases.output import typed_numbers
-from mechanisms.schema.fields import Field
-from mechanisms.schema.model import MAX_CATEGORIES, Schema
+from mechanisms.schema.fields import MAX_CATEGORIES, Field
+from mechanisms.schema.model import Schema, is_text
 from mechanisms.trials.extreme_people import extreme_people
 from mechanisms.trials.local_sale import run_trial
 

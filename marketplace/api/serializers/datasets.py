@@ -56,9 +56,11 @@ class DatasetSerializer(serializers.ModelSerializer):
     on_sale = serializers.SerializerMethodField(help_text="Listed, not frozen, and its provider not suspended.")
     provider = serializers.CharField(source="provider.name")
     kind = serializers.ChoiceField(KINDS, source="schema.kind", allow_null=True)
-    node = serializers.CharField(source="peer.name", allow_null=True, help_text="Null when the data set is local.")
+    node = serializers.CharField(
+        source="provider.peer.name", allow_null=True, help_text="Null when the data set is local."
+    )
     harvested_at = serializers.DateTimeField(
-        source="peer.harvested_at", allow_null=True, help_text="When that node's listings were last read."
+        source="provider.peer.harvested_at", allow_null=True, help_text="When that node's listings were last read."
     )
     schema = JsonObject(source="schema.to_dict", allow_null=True, help_text="Null until it is listed.")
     version = serializers.IntegerField(source="latest.number", allow_null=True)

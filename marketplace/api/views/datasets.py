@@ -20,7 +20,7 @@ from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.search import Search
 from marketplace.orders.queries import already_made
 from mechanisms.errors import InputError
-from mechanisms.products.free_sample import sample_csv
+from mechanisms.releases.free_sample import sample_csv
 
 
 @extend_schema_view(

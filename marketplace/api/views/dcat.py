@@ -6,8 +6,8 @@ from rest_framework.response import Response
 
 from marketplace.api.protocol import Pages
 from marketplace.api.views.base import Resource
+from marketplace.datasets import dcat
 from marketplace.datasets.queries import catalogue
-from marketplace.metadata import dcat
 
 
 class Dcat(Resource):

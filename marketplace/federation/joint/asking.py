@@ -21,14 +21,14 @@ T = TypeVar("T")
 
 
 def confirm(part: Order, key: str) -> messages.Confirmed:
-    if peer := part.dataset.peer:
+    if peer := part.dataset.provider.peer:
         return client.call(peer, messages.CONFIRM, messages.Confirm(order=part.pk, join_key=key), messages.Confirmed)
     owner.confirm(Order.objects.get(pk=part.pk), key)
     return messages.Confirmed()
 
 
 def ask(part: Order, step: Step) -> StepAnswer | None:
-    if peer := part.dataset.peer:
+    if peer := part.dataset.provider.peer:
         reply = client.call(peer, messages.ASK, messages.Ask(order=part.pk, step=step), messages.Reply, _CALL_SECONDS)
         return reply.answer
     return owner.ask(Order.objects.get(pk=part.pk), step)

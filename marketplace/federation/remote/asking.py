@@ -18,8 +18,8 @@ from marketplace.orders.quotes import Quote
 
 
 def owner_of(order: Order | Quote) -> Peer:
-    assert order.dataset.peer
-    return order.dataset.peer
+    assert order.dataset.provider.peer
+    return order.dataset.provider.peer
 
 
 def terms(offered: Quote, offer: Offer | None) -> Terms:

@@ -37,7 +37,7 @@ def collect(order: Order) -> None:
 
 def owe(order: Order) -> None:
     """This node owes the owner the price, once."""
-    line = {"peer": order.dataset.peer, "debtor": Line.Debtor.THIS_NODE, "reference": order.pk}
+    line = {"peer": order.dataset.provider.peer, "debtor": Line.Debtor.THIS_NODE, "reference": order.pk}
     Line.objects.get_or_create(order=order, defaults=line | {"cents": order.price_cents})
 
 

@@ -11,7 +11,8 @@ from marketplace.datasets.models import Upload
 from marketplace.datasets.outlook import Outlook, Risk
 from marketplace.portal.forms.number_fields import FloatField
 from marketplace.portal.forms.schema import DomainForm
-from mechanisms.schema.model import MAX_LISTING_SHARE, Schema
+from mechanisms.schema.fields import MAX_LISTING_SHARE
+from mechanisms.schema.model import Schema
 from mechanisms.wording import listed
 
 

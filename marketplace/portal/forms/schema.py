@@ -14,7 +14,8 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.advice.identifiers import HOLDS_IDS
 from mechanisms.ingest.formats.track_paths import RULES
 from mechanisms.ingest.proposal import Proposal
-from mechanisms.schema.model import MAX_CATEGORIES, MAX_ROWS_PER_PERSON, Constraints, Field, Schema
+from mechanisms.schema.fields import MAX_CATEGORIES, MAX_ROWS_PER_PERSON, Constraints, Field
+from mechanisms.schema.model import Schema
 
 ONE_ROW_EACH = "rows"
 FIND, DECLARE = "find", "declare"

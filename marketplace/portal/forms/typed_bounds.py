@@ -3,7 +3,7 @@
 from marketplace.portal.forms.number_fields import may_be_thousands
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.spellings import Finding, decimal_mark, read_clock, read_moment, read_month, read_number
-from mechanisms.schema.model import Bound, Field
+from mechanisms.schema.fields import Bound, Field
 from mechanisms.wording import quoted
 
 _EXAMPLES = {

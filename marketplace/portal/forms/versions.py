@@ -9,7 +9,8 @@ from marketplace.portal.forms.typed_bounds import read_bound, shown_bound
 from mechanisms.errors import InputError
 from mechanisms.ingest.versions.concerns import Concern, Kind
 from mechanisms.ingest.versions.widening import merged
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 _ENDS = ("minimum", "maximum")
 _DECLARE, _ACCEPT = "declare", "accept"

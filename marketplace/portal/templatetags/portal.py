@@ -8,7 +8,8 @@ from django.conf import settings
 
 from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.products.registry import PRODUCTS
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 register = template.Library()
 _SHOWN = Decimal("0.001")

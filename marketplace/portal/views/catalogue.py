@@ -12,9 +12,9 @@ from marketplace.orders.queries import already_made, owned_releases
 from marketplace.portal.forms.search import SearchForm
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, page, paged
 from mechanisms.joint.schemas import JOINT_PRODUCTS
-from mechanisms.products.free_sample import sample_columns, sample_csv
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import why_not
+from mechanisms.releases.free_sample import sample_columns, sample_csv
 
 
 @page
@@ -57,6 +57,8 @@ def sample(request: Request, pk: UUID) -> Response:
 
 def _listed(pk: UUID) -> Dataset:
     if off_sale := Dataset.objects.filter(pk=pk, status__in=[Dataset.Status.PAUSED, Dataset.Status.WITHDRAWN]).first():
-        cause = "is at another node, and is no longer offered here" if off_sale.peer else f"is {off_sale.status}"
+        cause = (
+            "is at another node, and is no longer offered here" if off_sale.provider.peer else f"is {off_sale.status}"
+        )
         raise NotFound(f"This data set {cause}. What you bought stays yours.")
     return get_object_or_404(queries.listings(), pk=pk)

@@ -1,7 +1,7 @@
 from django.http import JsonResponse
 
+from marketplace.datasets import dcat
 from marketplace.datasets.queries import catalogue
-from marketplace.metadata import dcat
 from marketplace.portal.pages import Request, Response, page, paged
 
 

@@ -32,5 +32,5 @@ def bulk_listings(count, provider, peer):
     Upload.objects.bulk_create(
         Upload(dataset=dataset, by=provider, mode=Upload.Mode.FIRST, status=Upload.Status.LISTED, notes=["A note"])
         for dataset in datasets
-        if not dataset.peer
+        if not dataset.provider.peer
     )

@@ -7,7 +7,7 @@ import pytest
 from marketplace.datasets.models import Upload
 from marketplace.portal.forms.schema import DomainForm, SchemaForm
 from mechanisms.ingest.advice.schema_detection import propose
-from mechanisms.schema.model import Constraints, Field
+from mechanisms.schema.fields import Constraints, Field
 from tests.marketplace.portal.pages import as_shown, signed_in, url
 from tests.marketplace.portal.test_drafts import draft
 from tests.mechanisms.ingest.people_files import Draw, csv

@@ -6,7 +6,8 @@ from marketplace.portal.forms.typed_bounds import read_bound
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.ingest.versions.widening import last_of_month, round_bound
 from mechanisms.products.clusters.options import numeric_columns
-from mechanisms.schema.model import Field, Schema
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 from mechanisms.trials.neighbours import Neighbours
 from tests.marketplace.portal.pages import signed_in, url
 from tests.marketplace.portal.test_drafts import draft, send_columns

@@ -11,7 +11,7 @@ from marketplace.portal.forms.number_fields import DecimalField, FloatField, Int
 from marketplace.portal.forms.plain import OfferForm, fraction, number
 from marketplace.portal.forms.typed_bounds import read_bound
 from mechanisms.errors import InputError
-from mechanisms.schema.model import Field
+from mechanisms.schema.fields import Field
 from tests.marketplace.portal.pages import as_shown, signed_in, url
 from tests.support import factories
 

@@ -10,7 +10,8 @@ from marketplace.datasets.models import Upload
 from marketplace.portal.phrases import PHRASES, TYPE_NAMES
 from marketplace.portal.wording import add_input_error, for_page
 from mechanisms.errors import InputError
-from mechanisms.schema.model import Constraints, Field, Mobility, Privacy, Schema
+from mechanisms.schema.fields import Constraints, Field, Mobility, Privacy
+from mechanisms.schema.model import Schema
 from tests.marketplace.portal.pages import as_shown, signed_in, url
 from tests.support import factories as make
 from tests.support.machine import CHECKOUT

@@ -24,7 +24,6 @@ MAY_NAME = {
     "marketplace/gateway/": {"lbs-cache"},
     "marketplace/api/serializers/gateways.py": {"lbs-cache"},
     "mechanisms/lbs/": {"lbs-cache"},
-    "mechanisms/products/free_sample.py": {"synthetic-mobility"},
 }
 
 

@@ -71,7 +71,7 @@ class Joint(Kind):
     def hold(self, order: Order, offered: Quote) -> None:
         if offered.price > (available := billing.wallet_of(order.buyer).available):
             raise InsufficientCredits(offered.price, available)
-        if any(part.dataset.peer for part in offered.parts):
+        if any(part.dataset.provider.peer for part in offered.parts):
             services.require_few_failures(order.buyer)
         services.lock_ledgers(part.dataset for part in offered.parts)
 
@@ -127,7 +127,7 @@ def _owner(part: Order) -> Owner:
         "id": str(dataset.pk),
         "title": dataset.title,
         "provider": dataset.provider.name,
-        "node": dataset.peer and dataset.peer.name,
+        "node": dataset.provider.peer and dataset.provider.peer.name,
         "version": part.version.number,
     }
     return Owner(identity, Guarantee(part.epsilon, terms.delta, terms.cost(part.epsilon)))

@@ -19,7 +19,7 @@ from mechanisms.errors import InputError
 from mechanisms.products.registry import find_product
 
 # Only its owner can sell a peer's release, even once there is a copy here.
-offers.SOURCES.append(offers.Source(Offer.objects.all(), lambda dataset: bool(dataset.peer), "sent__offer"))
+offers.SOURCES.append(offers.Source(Offer.objects.all(), lambda dataset: bool(dataset.provider.peer), "sent__offer"))
 
 
 @register

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from mechanisms.ingest.cells.spellings import Finding, read_number
 from mechanisms.ingest.cells.values import ColumnReader
-from mechanisms.schema.model import MAX_MAGNITUDE, Schema
+from mechanisms.schema.model import Schema
+from mechanisms.schema.number_line import MAX_MAGNITUDE
 
 DAY = (date(2024, 3, 4) - date(1970, 1, 1)).days
 NUMBER, INTEGER, DATE, TIME = ({"type": kind} for kind in ("number", "integer", "date", "datetime"))

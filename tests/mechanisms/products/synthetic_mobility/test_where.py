@@ -16,7 +16,7 @@ from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.products.synthetic_mobility import where
 from mechanisms.products.synthetic_mobility.where import queries
 from mechanisms.products.synthetic_mobility.where.grid import Grid
-from mechanisms.schema.model import SECONDS_A_DAY
+from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.partition import Partition
 from tests.support.noise_sources import SeededNoise
 

@@ -5,9 +5,9 @@ import io
 import numpy as np
 
 from mechanisms.geo.frame import Box
-from mechanisms.products.synthetic_mobility.layout import record_layout
 from mechanisms.releases.dummy import dummy_csv
 from mechanisms.releases.output import write_csv
+from mechanisms.releases.record_layout import record_layout
 from mechanisms.schema.model import Schema
 
 _PEOPLE, _RECORDS_EACH = 20, 5

@@ -4,8 +4,8 @@ import hashlib
 
 from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Release, ReleaseFile
-from mechanisms.products import croissant
 from mechanisms.products.registry import find_product
+from mechanisms.releases import croissant
 from mechanisms.releases.manifest import Manifest
 
 

@@ -9,7 +9,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from marketplace.datasets.models import Dataset
 from mechanisms.ingest.cells.clocks import local_date
-from mechanisms.products.free_sample import sample_columns
+from mechanisms.releases.free_sample import sample_columns
 from mechanisms.schema.model import Schema
 
 MEDIA_TYPE = "application/ld+json"
@@ -115,7 +115,7 @@ def _dataset(request: HttpRequest, dataset: Dataset, service: str) -> dict[str, 
         },
         **_coverage(schema),
     }
-    if peer := dataset.peer:
+    if peer := dataset.provider.peer:
         described["dct:source"] = f"{peer.address.rstrip('/')}{reverse('api:dataset-detail', args=[dataset.remote_id])}"
     return described
 
