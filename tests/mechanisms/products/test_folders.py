@@ -2,14 +2,12 @@
 
 import ast
 import re
-from pathlib import Path
 
 import pytest
 
-import mechanisms
 from mechanisms.products.registry import PRODUCTS
+from tests.support.machine import CHECKOUT
 
-ROOT = Path(mechanisms.__file__).parents[1]
 MAY_NAME = {
     "mechanisms/products/registry.py": set(PRODUCTS),
     "marketplace/demo/tour.py": {"synthetic-table"},
@@ -29,9 +27,11 @@ MAY_NAME = {
 
 @pytest.fixture(scope="module")
 def source():
-    paths = [path for top in ("mechanisms", "marketplace", "workers", "templates") for path in (ROOT / top).rglob("*")]
+    paths = [
+        path for top in ("mechanisms", "marketplace", "workers", "templates") for path in (CHECKOUT / top).rglob("*")
+    ]
     return {
-        path.relative_to(ROOT).as_posix(): path.read_text()
+        path.relative_to(CHECKOUT).as_posix(): path.read_text()
         for path in paths
         if path.suffix in (".py", ".html", ".js") and not {"migrations", "vendor"} & set(path.parts)
     }

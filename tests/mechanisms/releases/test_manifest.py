@@ -1,6 +1,5 @@
 import json
 import tarfile
-from pathlib import Path
 
 import pytest
 
@@ -9,8 +8,9 @@ from mechanisms.products.registry import PRODUCTS
 from mechanisms.releases.manifest import MANIFEST, read_manifest, write_manifest
 from mechanisms.releases.running import derive_release
 from tests.mechanisms.products.synthetic_table import samples
+from tests.support.machine import CHECKOUT
 
-HOMES = Path(__file__).parents[2] / "system/upgrade/homes"
+HOMES = CHECKOUT / "tests/system/upgrade/homes"
 TABLE = PRODUCTS["synthetic-table"]
 
 

@@ -9,6 +9,7 @@ import mlcroissant
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.machine import CHECKOUT
 from tests.system.e2e.browser import follow, look, press
 from tests.system.e2e.market import STOA, environment, running_demo
 
@@ -22,7 +23,7 @@ ORDER = {"product": "tally", "epsilon": 1, "options": {"by": "town"}}
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tally")
     for package in ("mechanisms", "marketplace", "workers", "templates"):
-        shutil.copytree(HERE.parents[2] / package, folder / "source" / package)
+        shutil.copytree(CHECKOUT / package, folder / "source" / package)
     shutil.copytree(HERE / "tally", folder / "source/mechanisms/products/tally")
     registry = folder / "source/mechanisms/products/registry.py"
     registry.write_text(registry.read_text().replace("\nPRODUCTS", f"{LINE}\nPRODUCTS", 1))
