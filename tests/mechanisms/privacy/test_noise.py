@@ -13,7 +13,7 @@ from mechanisms.privacy.samplers import ExactNoise
 
 pytestmark = pytest.mark.real_noise
 
-LEVEL = 1e-8  # how often each test of fit fails by chance; each twin lies over 8 deviations beyond it
+LEVEL = 1e-7  # how often each test of fit fails by chance; each twin lies over 8 deviations beyond it
 SUPPORT = np.arange(-2000, 2001)
 # An ε of 0.5 at L1 sensitivity 2, and a ρ of 0.125 at L2 sensitivity 2, both call for a scale of 4.
 CASES = {

@@ -73,6 +73,7 @@ def test_the_samplers_distribution_equals_brute_force(height, scale):
 @pytest.mark.real_noise
 @pytest.mark.parametrize(("drawn_at", "fits"), [(2.0, True), (0.7, False)])
 def test_real_draws_follow_that_distribution(drawn_at, fits):
+    """With counts as small as 8, the honest case fails 3 times in 10 million. The twin lies 7 deviations off."""
     expected, blocks = brute_force(ROWS, 2.0, 2), counts(ROWS)
     choice = TreeChoice(Selection(Terms(0).currency, drawn_at, 1, True), (1,), tuple(LOG_PRIOR))
     seen = Counter(tuple(map(tuple, ExactNoise().grow(blocks, choice)))[:2] for _ in range(1500))
