@@ -16,6 +16,7 @@ hypothesis.settings.register_profile(
     "repeatable", derandomize=True, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
 )
 hypothesis.settings.load_profile("repeatable")
+_REAL_SAMPLERS = {"add": ExactNoise.add, "select": ExactNoise.select}
 
 
 def pytest_addoption(parser):
@@ -48,7 +49,12 @@ def seeded(node, part, case=0):
         patch.setattr("secrets.randbits", seeds.getrandbits)
         patch.setattr("os.urandom", system.randbytes)  # ids
         patch.setattr("random._urandom", system.randbytes)  # tokens, and `SystemRandom`
-        if not node.get_closest_marker("real_noise"):
-            patch.setattr(ExactNoise, "add", lambda self, *question: noise.add(*question))
-            patch.setattr(ExactNoise, "select", lambda self, *question: noise.select(*question))
+        for name, real in _REAL_SAMPLERS.items():
+            # The real ones are set too: a test that patches a sampler leaves the seeded one behind.
+            is_real = node.get_closest_marker("real_noise")
+            patch.setattr(ExactNoise, name, real if is_real else _as_method(getattr(noise, name)))
         yield
+
+
+def _as_method(sampler):
+    return lambda self, *question: sampler(*question)

@@ -40,8 +40,9 @@ def test_noise_seeds_ids_and_tokens_repeat_but_a_second_draw_differs(request):
 
 
 @pytest.mark.real_noise
-def test_real_noise_does_not_repeat(request):
+def test_real_noise_does_not_repeat_whatever_an_earlier_test_left_behind(request, monkeypatch):
     """Twenty draws at a scale of 100 agree less than once in 10^50 runs."""
+    monkeypatch.setattr(ExactNoise, "add", lambda self, exact, noise: exact)
     assert draws(request.node)[0] != draws(request.node)[0]
 
 
