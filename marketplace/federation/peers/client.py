@@ -12,8 +12,9 @@ from typing import TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from marketplace.core.errors import Conflict
 from marketplace.federation.peers import signing
-from marketplace.federation.peers.messages import MAX_ANSWER_BYTES, MAX_MESSAGE_BYTES
+from marketplace.federation.peers.messages import MAX_ANSWER_BYTES, MAX_MESSAGE_BYTES, Message
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.peers.refusals import PeerRefusesUs, PeerUnreachable, Problem, tidy
 from mechanisms.downloads import DIRECT, Allowance
@@ -33,17 +34,19 @@ _OF_A_PROXY = {
 }
 
 
-def call(peer: Peer, path: str, message: BaseModel, answer: type[A], seconds: float = 5) -> A:
+def call(peer: Peer, path: str, message: Message, answer: type[A], seconds: float = 5) -> A:
     """Raises what the peer's view raised, or `PeerUnreachable` when the outcome is unknown."""
 
     async def read(response: httpx.Response, seal: signing.Seal) -> bytes:
         seal.check_body(body := await _body(peer, response, MAX_ANSWER_BYTES))
+        if not seal.speaks(message.oldest_receiver):
+            raise Conflict(f"{peer} runs an earlier version of Stoa, which cannot do this. Its admin must upgrade it.")
         return body
 
     return _parse(peer, answer, _exchange(peer, path, message, read, seconds, seconds))
 
 
-def download(peer: Peer, path: str, message: BaseModel, to: Path, sha256: str, size: int) -> None:
+def download(peer: Peer, path: str, message: Message, to: Path, sha256: str, size: int) -> None:
     """Leaves a file only if it has this checksum and size."""
 
     async def save(response: httpx.Response, _: signing.Seal) -> None:
@@ -66,7 +69,7 @@ def download(peer: Peer, path: str, message: BaseModel, to: Path, sha256: str, s
 def _exchange(
     peer: Peer,
     path: str,
-    message: BaseModel,
+    message: Message,
     receive: Callable[[httpx.Response, signing.Seal], Awaitable[T]],
     seconds: float,
     silence: float,

@@ -12,12 +12,12 @@ from pydantic import BaseModel, ValidationError
 
 from marketplace.core.errors import Refusal
 from marketplace.federation.peers import signing
-from marketplace.federation.peers.messages import MAX_MESSAGE_BYTES
+from marketplace.federation.peers.messages import MAX_MESSAGE_BYTES, Message
 from marketplace.federation.peers.models import Nonce, Peer
 from marketplace.federation.peers.refusals import NotAPeer, Problem, TooLarge
 from mechanisms.errors import InputError, explain
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M", bound=Message)
 View = Callable[[HttpRequest], HttpResponseBase]
 
 
@@ -40,6 +40,8 @@ def peer_view(kind: type[M]) -> Callable[[Callable[[Peer, M], BaseModel | FileRe
                 seal = signing.verify(signed)  # again, or a slow body could outlast the memory of its nonce
                 seal.check_body(body)
                 _use_once(peer, seal.nonce)
+                if not seal.speaks(kind.oldest_sender):
+                    raise NotAPeer("It runs a later version of Stoa. Upgrade this node to trade with it.")
                 answer = view(peer, _parse(kind, body))
                 response = answer if isinstance(answer, FileResponse) else _json(answer, 200)
             except (Refusal, InputError) as error:

@@ -81,6 +81,8 @@ class Listing(Message):
 
 
 class PageWanted(Message):
+    oldest_sender = 2  # an earlier node refuses the keys of a listed schema
+
     after: UUID | None = None
 
 

@@ -1,13 +1,22 @@
 """What nodes send each other."""
 
+from typing import ClassVar
+
 from pydantic import BaseModel, ConfigDict, field_validator
 
+PROTOCOL = 2
+"""Raise it when an earlier node could no longer follow, and say so on each message that needs the new one."""
 MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_ANSWER_BYTES = 32 * 2**20
 
 
 class Message(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
+
+    oldest_sender: ClassVar[int] = 1
+    """The earliest protocol whose nodes can read the answer."""
+    oldest_receiver: ClassVar[int] = 1
+    """The earliest protocol whose nodes can do what it leads to."""
 
     @field_validator("*")
     @classmethod

@@ -1,5 +1,6 @@
 """HTTP Message Signatures (RFC 9421). `keyid` is the sender's public key, and `tag` the receiver's."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,11 +22,13 @@ from http_message_signatures import (
 
 from marketplace.core.errors import Refusal
 from marketplace.federation.peers import keys
+from marketplace.federation.peers.messages import PROTOCOL
 
 LIFETIME = timedelta(minutes=2)
 """How far a message's time may lie from the receiver's clock, either way."""
 MAX_NONCE = 64
 
+_PROTOCOL_HEADER = "Stoa-Protocol"
 _OF_REQUEST = ("@method", "@path", "content-digest")
 _OF_ANSWER = ("@status", '"@path";req', '"content-digest";req')
 
@@ -56,6 +59,11 @@ class Seal:
     nonce: str
     _message: Request | Answer
     _result: VerifyResult
+
+    def speaks(self, protocol: int) -> bool:
+        """A sender that states none speaks the first. The header is not signed, so it may guard no secret."""
+        stated = re.fullmatch(r"[0-9]{1,9}", self._message.headers.get(_PROTOCOL_HEADER, ""))
+        return (int(stated[0]) if stated else 1) >= protocol
 
     def check_body(self, body: bytes) -> None:
         cause = "The message was altered: its body does not match its signed digest."
@@ -114,6 +122,7 @@ _verifier = _Verifier(signature_algorithm=algorithms.ED25519, key_resolver=_Keys
 
 
 def _sign(message: Request | Answer, body: bytes | None, receiver: str, nonce: str, covered: tuple[str, ...]) -> None:
+    message.headers[_PROTOCOL_HEADER] = str(PROTOCOL)
     _signer.sign(
         message,
         key_id=keys.own_public_key(),
