@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from marketplace.core.errors import BudgetExceeded, Conflict, Forbidden, NotFound, RateLimited
+from marketplace.federation.joint.messages import CONFIRM, Confirm, Confirmed
 from marketplace.federation.peers import client, services, signing
 from marketplace.federation.peers.listings import PageWanted
 from marketplace.federation.peers.refusals import NotAPeer, PeerRefusesUs, PeerUnreachable, Problem
@@ -131,3 +132,15 @@ def test_a_download_leaves_a_file_only_if_it_is_the_one_promised(peer, server, t
     server.script = lambda http: http.reply(http.signature(None), b"rows")
     client.download(*wanted)
     assert file.read_bytes() == b"rows"
+
+
+def test_a_joint_order_is_not_confirmed_by_an_owner_of_an_earlier_protocol(peer, server):
+    def confirm():
+        return client.call(peer, CONFIRM, Confirm(order=peer.pk, join_key=""), Confirmed, 30)
+
+    server.script = lambda http: http.reply(http.signature())
+    assert confirm() == Confirmed()
+    server.script = lambda http: http.reply({k: v for k, v in http.signature().items() if k != "Stoa-Protocol"})
+    assert call(peer) == PageWanted()
+    with pytest.raises(Conflict, match="must upgrade"):
+        confirm()
