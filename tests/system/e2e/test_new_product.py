@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.machine import CHECKOUT
-from tests.system.e2e.browser import follow, look, press
+from tests.system.e2e.browser import look, press
 from tests.system.e2e.market import STOA, environment, running_demo
 
 HERE = Path(__file__).parent
@@ -75,12 +75,11 @@ def test_it_is_ordered_in_the_portal_and_shown_on_a_plain_page(market, earlier, 
     page.goto(f"/datasets/{earlier}/")
     press(page, "Order: Tally")
     page.get_by_label("Count by").select_option("town")
-    page.get_by_label("Privacy budget").fill("1.5")
-    press(page, "Get a quote")
-    page.wait_for_url("**/*epsilon=1.5*")
+    page.get_by_label("Privacy budget").fill("0.5")
+    page.locator("#quote").get_by_text("ε = 0.5").wait_for()
     page.get_by_label("I accept the licence").check()
     press(page, "Place the order")
-    follow(page, "Open the release")
+    press(page, "Open the release")
     expect(page.get_by_role("cell", name="<i>Rye")).to_be_visible()
     expect(page.get_by_role("link", name="tally.csv")).to_be_visible()
     expect(page.locator("#pandas")).to_contain_text('pandas.read_csv("tally.csv")')
