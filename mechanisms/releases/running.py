@@ -14,7 +14,7 @@ from mechanisms.privacy.journal import Journal
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Options, Product
-from mechanisms.releases.manifest import FORMAT, MANIFEST, Manifest, write_manifest
+from mechanisms.releases.manifest import FORMAT, Manifest, read_manifest, write_manifest
 
 
 @dataclass(frozen=True)
@@ -80,14 +80,10 @@ def derive_release(
     product: Product[Any, Any], options: Options, source: Path, seed: int, out: Path, identity: Mapping[str, Any]
 ) -> None:
     """A release made from an earlier one's files alone. It carries that one's guarantee, and adds no loss."""
-    earlier = Manifest.model_validate(read_manifest(source))
+    earlier = read_manifest(source)
     out.mkdir(parents=True, exist_ok=True)
     product.derivation_from(earlier.product).derive(source, options, np.random.default_rng(seed), out)
     write_manifest(Manifest(**earlier.to_json() | _order(product, options, identity) | {"derived": True}), out)
-
-
-def read_manifest(release: Path) -> dict[str, Any]:
-    return FORMAT.parse((release / MANIFEST).read_bytes(), MANIFEST)
 
 
 def _order(product: Product[Any, Any], options: Options, identity: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import pytest
 from mechanisms.products.registry import PRODUCTS
 from tests.support.machine import CHECKOUT
 
+_COMPARING = re.compile(r"^fidelity\.|\.compare_with_raw$")
 MAY_NAME = {
     "mechanisms/products/registry.py": set(PRODUCTS),
     "marketplace/demo/tour.py": {"synthetic-table"},
@@ -53,13 +54,13 @@ def comparers(source):
     """Modules that read a product's comparison, or use a `fidelity` module for more than to declare one."""
     found = set()
     for path, text in source.items():
-        if path.endswith(".py") and "compare_with_raw" in text:
+        if path.endswith("/product.py") or (path.endswith(".py") and "compare_with_raw" in text):
             nodes = list(ast.walk(ast.parse(text)))
             declared = [
                 node.value for node in nodes if isinstance(node, ast.keyword) and node.arg == "compare_with_raw"
             ]
             for node in nodes:
-                is_read = isinstance(node, ast.Attribute) and node.attr in ("compare_with_raw", "compare")
+                is_read = isinstance(node, ast.Attribute) and _COMPARING.search(ast.unparse(node))
                 is_taken = isinstance(node, ast.ImportFrom) and re.fullmatch(r".*products\..*\.fidelity", node.module)
                 if is_taken or (is_read and node not in declared):
                     found.add(path)
