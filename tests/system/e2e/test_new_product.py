@@ -37,7 +37,7 @@ def earlier(folder):
     """A data set that was listed before the product existed."""
     with running_demo(folder) as before:
         assert "tally" not in before.call("buyer", "GET", "products/").text
-        return before.list(folder / "towns.csv", SCHEMA, title="Earlier", buyer_share=1)
+        return before.list(folder / "towns.csv", SCHEMA, title="Earlier", buyer_share=1, max_order_epsilon=2)
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +75,8 @@ def test_it_is_ordered_in_the_portal_and_shown_on_a_plain_page(market, earlier, 
     page.goto(f"/datasets/{earlier}/")
     press(page, "Order: Tally")
     page.get_by_label("Count by").select_option("town")
-    page.get_by_label("Privacy budget").fill("0.5")
-    page.locator("#quote").get_by_text("ε = 0.5").wait_for()
+    page.get_by_label("Privacy budget").fill("1.5")  # more than any earlier order, so it repeats none
+    page.locator("#quote").get_by_text("ε = 1.5").wait_for()
     page.get_by_label("I accept the licence").check()
     press(page, "Place the order")
     press(page, "Open the release")
