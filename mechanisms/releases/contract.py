@@ -12,6 +12,7 @@ from mechanisms.errors import InputError, explain
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer
 from mechanisms.releases.fidelity import RawData, Report
+from mechanisms.releases.manifest import MANIFEST
 from mechanisms.releases.query_rules import Rules
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Kind, Schema
@@ -130,7 +131,7 @@ class Product(_Orderable[O], Generic[O, M]):
     tables: Callable[[Schema, Mapping[str, Any]], Mapping[str, Sequence[Field]]] = lambda *_: {}
     """The columns of its CSV and Parquet files, from a release's options. The files' names must be fixed."""
     loading: Loading | None = None
-    """A product with tables needs none: the lines to paste then read its first table."""
+    """By default, the lines to paste read its first table, or `release.json` if it has none."""
     compare_with_raw: Callable[[RawData, Path], Report] | None = None
     """Has no noise, so only `mechanisms.products.comparisons` may read it."""
     makes_up_cut_rows: bool = False
@@ -162,8 +163,9 @@ class Product(_Orderable[O], Generic[O, M]):
     def loading_for(self, schema: Schema, options: Mapping[str, Any]) -> Loading:
         if self.loading:
             return self.loading
-        file = next(iter(self.tables(schema, options)))
-        return Loading(file, f'table = pandas.read_{Path(file).suffix[1:]}("{file}")')
+        if file := next(iter(self.tables(schema, options)), None):
+            return Loading(file, f'table = pandas.read_{Path(file).suffix[1:]}("{file}")')
+        return Loading(MANIFEST, f'table = pandas.read_json("{MANIFEST}", typ="series")')
 
     def derivation_from(self, source: str) -> Derivation[Any]:
         if source not in self.derivations:

@@ -106,3 +106,12 @@ def test_a_product_with_no_page_of_its_own_shows_its_tables_first_rows_as_text(b
     assert f"<th>{html.escape(ODD)}</th>" in shown
     assert shown.count("<tr>") == 1 + {"data.parquet": 10, "errors.csv": 5}[file]
     assert "<i>" not in page
+
+
+def test_a_product_with_no_table_has_a_page_whose_lines_read_its_manifest(buyer, monkeypatch, tmp_path):
+    monkeypatch.setitem(PRODUCTS, "other", replace(PRODUCTS["clusters"], name="other", tables=lambda *_: {}))
+    monkeypatch.chdir(tmp_path)
+    release, client = factories.release(buyer, table(), product="other"), signed_in(buyer)
+    (tmp_path / "release.json").write_bytes(client.get(url("download", release.pk, "release.json")).getvalue())
+    lines = re.search(r'<code id="pandas">(.*?)</code>', client.get(url("release", release.pk)).text, re.S)[1]
+    assert pasted(html.unescape(lines))["table"]["product"] == "other"
