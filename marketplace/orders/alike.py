@@ -9,7 +9,7 @@ from django.db.models import Count, Q, QuerySet
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Version
-from marketplace.orders.models import Made, Order
+from marketplace.orders.models import Goods, Order
 from marketplace.orders.offers import is_resale_of
 from marketplace.orders.queries import already_made
 from mechanisms.products.registry import find_product
@@ -23,7 +23,7 @@ def same_options(product: str, one: dict[str, Any], other: dict[str, Any]) -> bo
     return defaults | one == defaults | other
 
 
-def releases_that_would_do(version: Version, product: str, options: dict[str, Any], epsilon: Decimal) -> list[Made]:
+def releases_that_would_do(version: Version, product: str, options: dict[str, Any], epsilon: Decimal) -> list[Goods]:
     """With no more noise, and the cheapest first."""
     made = already_made(version.dataset).filter(version=version, product=product, epsilon__gte=epsilon)
     alike = (release for release in made.order_by("epsilon") if same_options(product, release.options, options))
@@ -44,7 +44,7 @@ def orders_of(buyer: Organisation, versions: Sequence[Version]) -> QuerySet[Orde
     return orders.annotate(joined=Count("parts")).filter(joined=len(versions)).order_by("-created_at")
 
 
-def purchases_of(buyer: Organisation, release: Made) -> list[Order]:
+def purchases_of(buyer: Organisation, release: Goods) -> list[Order]:
     return list(standing(buyer).filter(is_resale_of(release) | Q(release=release.pk))[:MAX_SHOWN])
 
 

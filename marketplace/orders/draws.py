@@ -8,14 +8,14 @@ from typing import Any
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Version
 from marketplace.orders.alike import orders_of, same_options
-from marketplace.orders.models import Made, Order
+from marketplace.orders.models import Goods, Order
 from marketplace.orders.queries import already_made
 from mechanisms.products.registry import find_product
 
 
 @dataclass(frozen=True)
 class Draw:
-    release: Made
+    release: Goods
     options: dict[str, Any]
     is_owned: bool
     """If not, the release is bought first."""
@@ -37,10 +37,10 @@ def draw_for(
         return None
     sizes = {name: options.get(name) for name in derivation.options.model_fields}
 
-    def drawable(releases: Iterable[Any]) -> list[Made]:
+    def drawable(releases: Iterable[Any]) -> list[Goods]:
         return [each for each in releases if same_options(product, each.options | sizes, options | sizes)]
 
-    def differs(release: Made) -> bool:
+    def differs(release: Goods) -> bool:
         return not same_options(product, release.options, options)
 
     sharp_enough = {"product": product, "epsilon__gte": epsilon}

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from marketplace.datasets.models import Version
-from marketplace.orders.models import Made, Release
+from marketplace.orders.models import Goods, Release
 from mechanisms.joint.running import joint_budget
 from mechanisms.privacy.budget import Budget
 from mechanisms.products.registry import find_product
@@ -21,7 +21,7 @@ def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema,
     return versions[0].schema, joint_budget(budgets) if len(budgets) > 1 else budgets[0], people
 
 
-def of_resale(release: Made) -> ExpectedError:
+def of_resale(release: Goods) -> ExpectedError:
     return _expected([release.version], release.product, release.epsilon, release.options)
 
 

@@ -2,7 +2,7 @@ import secrets
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -19,24 +19,25 @@ from mechanisms.releases.manifest import JointGuarantee, Manifest
 new_seed = partial(secrets.randbits, 63)
 
 
-class Made(Protocol):
-    """What anyone may know of a release, wherever it is kept."""
+class Goods(models.Model):
+    """What an order asks for, and what anyone may know of a release, wherever it is kept."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    product = models.CharField(max_length=50)
+    options = models.JSONField()
+    epsilon = models.DecimalField(max_digits=10, decimal_places=6)
+
+    class Meta:
+        abstract = True
 
     @property
-    def pk(self) -> Any: ...
-    @property
-    def version(self) -> Version: ...
-    @property
-    def product(self) -> str: ...
-    @property
-    def options(self) -> Any: ...
-    @property
-    def epsilon(self) -> Decimal: ...
-    @property
-    def price(self) -> Decimal: ...
+    def price(self) -> Decimal:
+        """What a resale costs today."""
+        return self.dataset.price(self.epsilon)
 
 
-class Release(AppendOnly):
+class Release(AppendOnly, Goods):  # noqa: DJ008
     class Origin(models.TextChoices):
         LOCAL = "local"
         PEER = "peer"
@@ -45,9 +46,6 @@ class Release(AppendOnly):
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.LOCAL)
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="releases")
     version = models.ForeignKey(Version, models.PROTECT, related_name="releases")
-    product = models.CharField(max_length=50)
-    options = models.JSONField()
-    epsilon = models.DecimalField(max_digits=10, decimal_places=6)
     charge = models.OneToOneField(Entry, models.PROTECT, null=True, related_name="release")
     source = models.ForeignKey("self", models.PROTECT, null=True, related_name="derived")
     manifest = models.JSONField(help_text="release.json, which is for those who bought the release.")
@@ -70,11 +68,6 @@ class Release(AppendOnly):
         """Each data set's guarantee and the composed ones, if it is joint or derived from a joint release."""
         is_joint = self.origin == self.Origin.JOINT or (self.source and self.source.joint)
         return self.stated.joint if is_joint else None
-
-    @property
-    def price(self) -> Decimal:
-        """What a resale costs today."""
-        return self.dataset.price(self.epsilon)
 
 
 class ReleaseFile(AppendOnly):
@@ -102,7 +95,7 @@ class Fidelity(Record):
     report = models.JSONField(null=True)
 
 
-class Order(Record):
+class Order(Record, Goods):  # noqa: DJ008
     class Kind(models.TextChoices):
         NEW = "new"
         RESALE = "resale"
@@ -131,10 +124,6 @@ class Order(Record):
         "self", models.PROTECT, null=True, related_name="parts", help_text="For a part, at the buyer's own node."
     )
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="orders")
-    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
-    product = models.CharField(max_length=50)
-    options = models.JSONField()
-    epsilon = models.DecimalField(max_digits=10, decimal_places=6)
     price_cents = models.PositiveBigIntegerField()
     licence = models.TextField(help_text="The text that `placed_by` accepted by ordering.")
     source = models.ForeignKey(

@@ -7,13 +7,13 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from marketplace.datasets.models import Dataset
-from marketplace.orders.models import Made, Order, Release
+from marketplace.orders.models import Goods, Order, Release
 
 
 @dataclass(frozen=True)
 class Source:
     rows: QuerySet[Any]
-    """Each is `Made`."""
+    """Each is `Goods`."""
     covers: Callable[[Dataset], bool]
     ordered_as: str
     """The lookup from a resale to its row."""
@@ -37,5 +37,5 @@ def of(dataset: Dataset) -> QuerySet[Any]:
     return next(source for source in SOURCES if source.covers(dataset)).on_sale().filter(dataset=dataset)
 
 
-def is_resale_of(release: Made) -> Q:
+def is_resale_of(release: Goods) -> Q:
     return Q(kind=Order.Kind.RESALE) & Q(*((source.ordered_as, release.pk) for source in SOURCES), _connector=Q.OR)

@@ -15,7 +15,7 @@ from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Dataset, Version
 from marketplace.ledger.room import Room
 from marketplace.orders.draws import Draw
-from marketplace.orders.models import Made, Order, Release
+from marketplace.orders.models import Goods, Order, Release
 from mechanisms.errors import InputError
 from mechanisms.releases.contract import ExpectedError
 
@@ -64,12 +64,12 @@ class Quote:
     licence: str
     needs_approval: bool
     source: Release | None = None
-    resold: Made | None = None
+    resold: Goods | None = None
     """The same as `source`, if that release is kept here."""
     expected_error: ExpectedError | None = None
     room: Room | None = None
     """For an order that spends budget."""
-    existing: list[Made] = field(default_factory=list)
+    existing: list[Goods] = field(default_factory=list)
     """Releases already made that would do, and that cost no budget."""
     earlier: list[Order] = field(default_factory=list)
     """The buyer's open and delivered orders for the same thing, at any ε."""

@@ -3,7 +3,7 @@ from django.urls import path
 from marketplace.federation.joint import messages, owner
 from marketplace.federation.peers.inbound import peer_view
 from marketplace.federation.peers.models import Peer
-from marketplace.federation.remote.queries import asked_by
+from marketplace.federation.remote.owner import asked_by
 
 
 @peer_view(messages.Confirm)

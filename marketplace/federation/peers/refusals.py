@@ -61,12 +61,10 @@ class Problem(Message):
                 return Forbidden(self.detail)
             case 404:
                 return NotFound(self.detail)
+            case 409 if self.limit:
+                return BudgetExceeded(self.detail, self.limit, self.largest_epsilon)
             case 409:
-                return (
-                    BudgetExceeded(self.detail, self.limit, self.largest_epsilon)
-                    if self.limit
-                    else Conflict(self.detail)
-                )
+                return Conflict(self.detail)
             case 429:
                 return RateLimited(self.detail, self.retry_after)
         return PeerUnreachable(f"{peer_name} answered with status {status}. {self.detail}")

@@ -2,16 +2,8 @@
 
 from marketplace.federation.peers import client
 from marketplace.federation.peers.models import Peer
-from marketplace.federation.remote.messages import (
-    Closing,
-    OrderId,
-    Placement,
-    Recipe,
-    Standing,
-    Terms,
-    Wanted,
-    digest_of,
-)
+from marketplace.federation.remote import messages
+from marketplace.federation.remote.messages import Closing, OrderId, Placement, Recipe, Standing, Terms, Wanted
 from marketplace.federation.remote.models import Offer, Sent
 from marketplace.orders.models import Order
 from marketplace.orders.quotes import Quote
@@ -34,7 +26,7 @@ def to_fill(sent: Sent) -> Standing:
         is_part=order.joint_id is not None,
         buyer_name=order.buyer.name,
         price_cents=order.price_cents,
-        licence_sha256=digest_of(order.licence),
+        licence_sha256=messages.digest_of(order.licence),
     )
     return client.call(sent.peer, "orders", placement, Standing)
 

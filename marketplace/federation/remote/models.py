@@ -6,9 +6,9 @@ from django.db import models
 from marketplace.accounts.models import User
 from marketplace.billing.money import from_cents
 from marketplace.core.records import PLAIN_TEXT, AppendOnly, Record
-from marketplace.datasets.models import Dataset, Version
+from marketplace.datasets.models import Dataset
 from marketplace.federation.peers.models import Peer
-from marketplace.orders.models import Order
+from marketplace.orders.models import Goods, Order
 
 
 def local_id(peer: Peer, release_id: UUID) -> UUID:
@@ -16,16 +16,12 @@ def local_id(peer: Peer, release_id: UUID) -> UUID:
     return uuid5(peer.pk, str(release_id))
 
 
-class Offer(models.Model):
+class Offer(Goods):
     """What anyone may know of a release that a peer sells. Once it is bought, its copy here has the same id."""
 
     id = models.UUIDField(primary_key=True)
     remote_id = models.UUIDField()
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="offers")
-    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
-    product = models.CharField(max_length=50)
-    options = models.JSONField()
-    epsilon = models.DecimalField(max_digits=10, decimal_places=6)
     created_at = models.DateTimeField()
 
     source_id = None
@@ -36,10 +32,6 @@ class Offer(models.Model):
 
     def __str__(self) -> str:
         return f"{self.product} of {self.dataset}"
-
-    @property
-    def price(self) -> Decimal:
-        return self.dataset.price(self.epsilon)
 
 
 class Sent(Record):

@@ -18,7 +18,6 @@ from marketplace.federation.peers.services import lock_peer, stand_in
 from marketplace.federation.remote import credit, deadlines, messages, statements
 from marketplace.federation.remote.messages import Placement, Recipe, Standing, Wanted, digest_of, to_the_minute
 from marketplace.federation.remote.models import Received
-from marketplace.federation.remote.queries import asked_by
 from marketplace.orders.endings import NOT_RECEIVED, Status, end
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release, ReleaseFile
@@ -93,6 +92,13 @@ def expire_forsaken(peer: Peer) -> None:
         _stop(order, Status.EXPIRED)
 
 
+def asked_by(peer: Peer, order_id: UUID) -> Order:
+    """The order that a peer placed here, by the id that it has at that peer."""
+    if order := Order.objects.filter(received__peer=peer, received__remote_id=order_id).first():
+        return order
+    raise NotFound("Your node has no order here with this id.")
+
+
 def bought_file(peer: Peer, order_id: UUID, name: str) -> ReleaseFile:
     order = asked_by(peer, order_id)
     if order.release and (file := order.release.files.filter(name=name).first()):
@@ -120,10 +126,8 @@ def _place(peer: Peer, placement: Placement) -> Received:
         with transaction.atomic():
             buyer = stand_in(peer, placement.wanted.buyer, placement.buyer_name)
             offered = _quote(buyer, placement.wanted)
-            if (to_cents(offered.price), digest_of(offered.licence)) != (
-                placement.price_cents,
-                placement.licence_sha256,
-            ):
+            agreed = (placement.price_cents, placement.licence_sha256)
+            if (to_cents(offered.price), digest_of(offered.licence)) != agreed:
                 raise Conflict(TERMS_CHANGED)
             if placement.is_part and offered.kind == Order.Kind.NEW:
                 offered = replace(offered, kind=Order.Kind.PART)

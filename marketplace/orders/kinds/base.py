@@ -23,6 +23,7 @@ from marketplace.orders.endings import Status, end_of
 from marketplace.orders.models import Order, Release
 from marketplace.orders.quotes import OrderRequest, Quote
 
+_AS_QUOTED = ("kind", "buyer", "dataset", "version", "product", "options", "epsilon", "licence", "source")
 _BUDGET_ENDS: dict[str, list[str | None]] = {
     Status.AWAITING_APPROVAL: [None],
     Status.QUEUED: [None],
@@ -78,21 +79,8 @@ class Kind:
 
     @transaction.atomic
     def open(self, by: User | None, offered: Quote, **more: object) -> Order:
-        order = Order(
-            kind=offered.kind,
-            buyer=offered.buyer,
-            placed_by=by,
-            dataset=offered.dataset,
-            version=offered.version,
-            product=offered.product,
-            options=offered.options,
-            epsilon=offered.epsilon,
-            price_cents=to_cents(offered.price),
-            licence=offered.licence,
-            source=offered.source,
-            expires_at=self.approval_deadline(),
-            **more,
-        )
+        quoted = {name: getattr(offered, name) for name in _AS_QUOTED} | more
+        order = Order(placed_by=by, price_cents=to_cents(offered.price), expires_at=self.approval_deadline(), **quoted)
         self.hold(order, offered)
         order.save()
         if not order.joint:

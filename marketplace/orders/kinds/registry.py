@@ -1,6 +1,5 @@
 """Finding the kind of a request, a quote or an order."""
 
-from functools import cache
 from typing import TypeVar
 
 from marketplace.orders.kinds.base import Kind, Side
@@ -11,6 +10,7 @@ _Class = TypeVar("_Class", bound=type[Kind])
 
 KINDS: dict[str, type[Kind]] = {}
 _SIDES: list[type[Side]] = []
+_COMBINED: dict[tuple[type[Kind], ...], Kind] = {}
 
 
 def register(kind: _Class) -> _Class:
@@ -30,10 +30,7 @@ def kind_asked_for(request: OrderRequest) -> Kind:
 
 def kind_of(order: Order | Quote) -> Kind:
     kind = KINDS[order.kind]
-    return _combined((*(side for side in _SIDES if side.applies(kind, order)), kind))
-
-
-@cache
-def _combined(classes: tuple[type[Kind], ...]) -> Kind:
-    combined: type[Kind] = type("".join(each.__name__ for each in reversed(classes)), classes, {})
-    return combined()
+    classes = (*(side for side in _SIDES if side.applies(kind, order)), kind)
+    if classes not in _COMBINED:
+        _COMBINED[classes] = type("".join(each.__name__ for each in reversed(classes)), classes, {})()
+    return _COMBINED[classes]
