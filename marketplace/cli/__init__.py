@@ -1,47 +1,48 @@
-"""The `stoa` command. Each subcommand is a module, imported only when it runs, so that start-up stays quick."""
+"""The `stoa` command. A subcommand's module is imported only when it runs, so that start-up stays quick."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
+from marketplace.core.errors import Refusal
 from mechanisms.errors import InputError
 
-_MODULES = {
-    "serve": "serve",
-    "web": "web",
-    "worker": "worker",
-    "gateway": "gateway",
-    "migrate": "migrate",
-    "demo": "demo",
-    "create-admin": "create_admin",
-    "list-admins": "list_admins",
-    "remove-admin": "remove_admin",
-    "add-member": "add_member",
-    "set-roles": "set_roles",
-    "reset-password": "reset_password",
-    "reset-two-factor": "reset_two_factor",
-    "import": "import_file",
-    "inspect": "inspect",
-    "try": "trial",
-    "predict": "predict",
-    "rank": "rank",
-    "verify": "verify",
-    "audit": "audit",
+_COMMANDS = {
+    "serve": "running:serve",
+    "web": "running:web",
+    "worker": "running:worker",
+    "gateway": "running:gateway",
+    "migrate": "running:migrate",
+    "demo": "demo:command",
+    "create-admin": "accounts:create_admin",
+    "list-admins": "accounts:list_admins",
+    "remove-admin": "accounts:remove_admin",
+    "add-member": "accounts:add_member",
+    "set-roles": "accounts:set_roles",
+    "reset-password": "accounts:reset_password",
+    "reset-two-factor": "accounts:reset_two_factor",
+    "import": "import_file:command",
+    "inspect": "inspect:command",
+    "try": "trial:command",
+    "predict": "bought:predict",
+    "rank": "bought:rank",
+    "verify": "verify:command",
+    "audit": "audit:command",
 }
 
 
 class _Stoa(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"{__name__}.{_MODULES[cmd_name]}").command if cmd_name in _MODULES else None
+        return resolve_name(f"{__name__}.{_COMMANDS[cmd_name]}") if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InputError as error:
+        except (InputError, Refusal) as error:
             raise click.ClickException(str(error)) from None
 
 

@@ -10,7 +10,6 @@ import click
 
 from marketplace.cli.node import set_up_django
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
-from marketplace.core.errors import Refusal
 from marketplace.core.storage import NodeFile
 from mechanisms.ingest.versions.widening import parse_domains
 from mechanisms.schema.model import Schema
@@ -62,18 +61,15 @@ def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None
     if "domains" in given:
         given["domains"] = parse_domains(given["domains"].read_bytes().removeprefix(codecs.BOM_UTF8))
     by = _member(provider)
-    try:
-        with ExitStack() as opened:
-            source = opened.enter_context(NodeFile(file))
-            given["towers"] = opened.enter_context(NodeFile(towers)) if towers else None
-            if "places" in given:
-                given["places"] = opened.enter_context(NodeFile(given["places"]))
-            if dataset:
-                services.add_version(by, _own_dataset(by, dataset), source, **given)
-            else:
-                dataset = services.upload(by, source, **given).pk
-    except Refusal as refusal:
-        raise click.ClickException(str(refusal)) from None
+    with ExitStack() as opened:
+        source = opened.enter_context(NodeFile(file))
+        given["towers"] = opened.enter_context(NodeFile(towers)) if towers else None
+        if "places" in given:
+            given["places"] = opened.enter_context(NodeFile(given["places"]))
+        if dataset:
+            services.add_version(by, _own_dataset(by, dataset), source, **given)
+        else:
+            dataset = services.upload(by, source, **given).pk
     click.echo(dataset)
     first_step = "list it" if "schema" in given else "propose its columns"
     step = "add the version, unless its review finds it wrong" if "mode" in given else first_step

@@ -65,6 +65,8 @@ def worker_program(pool: str, concurrency: int) -> Program:
 
 def become(program: Program) -> None:
     """Replace this process, so that signals reach the program itself."""
+    if program.listener:
+        program.listener.set_inheritable(True)
     environment = program.environment
     os.chdir(program.folder)
     os.execve(sys.executable, program.command, environment)

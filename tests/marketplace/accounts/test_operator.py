@@ -18,7 +18,7 @@ NEW_PASSWORD = "another long passphrase"
 @pytest.fixture
 def run(monkeypatch):
     def invoke(command, *arguments, password=NEW_PASSWORD):
-        monkeypatch.setattr(f"marketplace.cli.{command.replace('-', '_')}.set_up_django", lambda: None)
+        monkeypatch.setattr("marketplace.cli.accounts.set_up_django", lambda: None)
         return CliRunner().invoke(stoa, [command, *arguments], env={"STOA_NEW_PASSWORD": password})
 
     return invoke

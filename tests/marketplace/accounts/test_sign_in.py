@@ -154,7 +154,7 @@ def test_an_operator_resets_one_users_two_factors_on_record(buyer, provider, mon
     def reset(username):
         return CliRunner().invoke(stoa, ["reset-two-factor", username])
 
-    monkeypatch.setattr("marketplace.cli.reset_two_factor.set_up_django", lambda: None)
+    monkeypatch.setattr("marketplace.cli.accounts.set_up_django", lambda: None)
     for user in (buyer, provider):
         turn_on_two_factors(reauthenticated(user))
     assert not is_signed_in(sign_in(buyer))

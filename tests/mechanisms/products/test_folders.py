@@ -18,8 +18,7 @@ MAY_NAME = {
     "mechanisms/products/attribute_ranking/": {"synthetic-table"},
     "mechanisms/products/lbs_cache/demand.py": {"synthetic-mobility"},  # it measures the same map
     # Each of these is for one product alone.
-    "marketplace/cli/predict.py": {"decision-tree"},
-    "marketplace/cli/rank.py": {"attribute-ranking"},
+    "marketplace/cli/bought.py": {"decision-tree", "attribute-ranking"},
     "marketplace/gateway/": {"lbs-cache"},
     "marketplace/api/serializers/gateways.py": {"lbs-cache"},
     "mechanisms/lbs/": {"lbs-cache"},
