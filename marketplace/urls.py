@@ -1,8 +1,8 @@
 from django.urls import include, path
 
-from marketplace.api.views.oversight import Metrics
+from marketplace.api.views.operations import Metrics
 
-handler500 = "marketplace.api.server_errors.server_error"
+handler500 = "marketplace.api.error_handling.server_error"
 
 urlpatterns = [
     path("metrics", Metrics.as_view({"get": "retrieve"})),

@@ -1,16 +1,19 @@
 """Which problem a call is answered with, for each kind of error."""
 
 import logging
+import sys
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
-from django.http import Http404, HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 
 from marketplace.core.errors import BudgetExceeded, InsufficientCredits, RateLimited, Refusal
-from marketplace.core.outages import outage_behind
+from marketplace.core.outages import RETRY_AFTER, outage_behind
 from marketplace.core.problems import problem, unavailable
 from mechanisms.errors import InputError
 
@@ -60,3 +63,15 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
 @csrf_exempt
 def unknown_path(request: HttpRequest) -> JsonResponse:
     return problem(404, "There is no such call. Check the id and the final slash; /api/v1/docs/ lists every call.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """For an error in any view or middleware. A page is made without the request, whose session is in the database."""
+    if not (outage := outage_behind(sys.exception())):
+        return defaults.server_error(request)
+    if request.path.startswith("/api/"):
+        return unavailable(outage)
+    outage.log()
+    if request.path.startswith("/federation/"):
+        return JsonResponse({"detail": outage.for_users}, status=503, headers=RETRY_AFTER)  # all that a peer accepts
+    return HttpResponse(render_to_string("503.html", {"cause": outage.for_users}), status=503, headers=RETRY_AFTER)

@@ -1,10 +1,11 @@
-"""How requests are authenticated, read and paged."""
+"""How requests are authenticated, limited, read and paged."""
 
 import json
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
 from django.conf import settings
+from django.core.cache.backends.locmem import LocMemCache
 from django.core.exceptions import RequestDataTooBig
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed, ParseError
@@ -13,6 +14,7 @@ from rest_framework.pagination import PageNumberPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
+from rest_framework.throttling import UserRateThrottle
 
 from marketplace.accounts.models import User
 from marketplace.accounts.services import user_for_token
@@ -64,3 +66,13 @@ class Pages(PageNumberPagination):
         page = super().get_paginated_response_schema(schema)
         page["properties"] |= {link: {"type": ["string", "null"], "format": "uri"} for link in ("next", "previous")}
         return page
+
+
+class CallsPerMinute(UserRateThrottle):
+    """For a user with all their tokens, or for an address where a call needs none."""
+
+    # Each web process counts for itself. The shared cache is a table, and would make every call a write.
+    cache = LocMemCache("calls", {"OPTIONS": {"MAX_ENTRIES": 10_000}})
+
+    def get_rate(self) -> str:
+        return f"{settings.STOA_CALLS_PER_MINUTE}/minute"

@@ -10,7 +10,7 @@ REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "marketplace.api.protocol.OneFormat",
     "DEFAULT_PAGINATION_CLASS": "marketplace.api.protocol.Pages",
     "DEFAULT_SCHEMA_CLASS": "marketplace.api.openapi.SchemaWithProblems",
-    "DEFAULT_THROTTLE_CLASSES": ["marketplace.api.throttling.CallsPerMinute"],
+    "DEFAULT_THROTTLE_CLASSES": ["marketplace.api.protocol.CallsPerMinute"],
     "NUM_PROXIES": 0,  # or else a caller could name their own address
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "marketplace.api.error_handling.handle",

@@ -3,20 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
 from marketplace.api.error_handling import unknown_path
-from marketplace.api.views import (
-    accounts,
-    care,
-    datasets,
-    dcat,
-    gateways,
-    ledgers,
-    members,
-    orders,
-    oversight,
-    peers,
-    statements,
-    wallets,
-)
+from marketplace.api.views import accounts, care, datasets, gateways, ledgers, operations, orders, peers, wallets
 
 router = SimpleRouter(use_regex_path=False)
 router.register("datasets", datasets.Datasets, "dataset")
@@ -32,27 +19,27 @@ router.register("quotes", orders.Quotes, "quote")
 router.register("orders", orders.Orders, "order")
 router.register("releases", orders.Releases, "release")
 router.register("peers", peers.Peers, "peer")
-router.register("peers", statements.Statements, "statement")
-router.register("sign-ups", members.SignUps, "sign-up")
-router.register("invitations", members.Invitations, "invitation")
-router.register("members", members.Members, "member")
-router.register("member-requests", members.MemberRequests, "member-request")
+router.register("peers", peers.Statements, "statement")
+router.register("sign-ups", accounts.SignUps, "sign-up")
+router.register("invitations", accounts.Invitations, "invitation")
+router.register("members", accounts.Members, "member")
+router.register("member-requests", accounts.MemberRequests, "member-request")
 router.register("admins", accounts.Admins, "admin")
 router.register("tokens", accounts.Tokens, "token")
 router.register("organisations", accounts.Organisations, "organisation")
 router.register("organisations", wallets.TopUps, "wallet")
 router.register("top-ups", wallets.Reversals, "top-up")
-router.register("organisations", oversight.Payouts, "payout")
-router.register("organisations", oversight.Suspensions, "suspension")
-router.register("datasets", oversight.Freezes, "freeze")
-router.register("audit", oversight.Events, "event")
+router.register("organisations", operations.Payouts, "payout")
+router.register("organisations", operations.Suspensions, "suspension")
+router.register("datasets", operations.Freezes, "freeze")
+router.register("audit", operations.Events, "event")
 
 calls = [
     *router.urls,
     path("releases/<uuid:pk>/files/<str:name>", orders.Releases.as_view({"get": "file"}), name="release-file"),
-    path("catalogue.jsonld", dcat.Dcat.as_view({"get": "retrieve"}), name="dcat"),
-    path("exports/ledger.csv", oversight.Exports.as_view({"get": "ledger"}), name="ledger-csv"),
-    path("exports/audit.csv", oversight.Exports.as_view({"get": "audit_log"}), name="audit-csv"),
+    path("catalogue.jsonld", datasets.Dcat.as_view({"get": "retrieve"}), name="dcat"),
+    path("exports/ledger.csv", operations.Exports.as_view({"get": "ledger"}), name="ledger-csv"),
+    path("exports/audit.csv", operations.Exports.as_view({"get": "audit_log"}), name="audit-csv"),
     path("node/", peers.Node.as_view({"get": "retrieve"}), name="node"),
     path("me/", accounts.Me.as_view({"get": "retrieve"}), name="me"),
     path("wallet/", wallets.Wallet.as_view({"get": "retrieve"}), name="wallet"),

@@ -3,8 +3,10 @@ from typing import Any, get_args
 from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Domains, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
-from marketplace.datasets.models import Dataset, Upload, Version
+from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.queries import first_upload, is_on_sale
+from marketplace.datasets.search import LOCAL, MAX_TEXT
+from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.model import Kind
 
 KINDS = get_args(Kind)
@@ -183,3 +185,42 @@ class UploadSerializer(serializers.ModelSerializer):
             "review",
             "created_at",
         ]
+
+
+class SearchSerializer(serializers.Serializer):
+    q = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        max_length=MAX_TEXT,
+        help_text="Words and quoted phrases. Each must be in the listing's text, or name its kind or a product.",
+    )
+    kind = serializers.ChoiceField(KINDS, required=False)
+    product = serializers.ChoiceField([*PRODUCTS], required=False, help_text="Keeps those that it can be made from.")
+    node = serializers.CharField(required=False, help_text=f"A peer's name, or `{LOCAL}`.")
+    max_price = Credits(required=False, help_text="The most that an order of ε = 1 may cost.")
+    has_budget = serializers.BooleanField(required=False, help_text="True leaves out those with under 1% free.")
+
+
+class NewErasureSerializer(Input):
+    people = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Ids, as they stand in the person column."
+    )
+    file = serializers.FileField(
+        required=False, help_text="In place of `people`: one id a line, or a table with the person column."
+    )
+
+
+class ErasureSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Erasure
+        fields = ["id", "status", "everything", "people_listed", "people_found", "created_at"]
+
+
+class ReadmissionSerializer(serializers.Serializer):
+    people_readmitted = serializers.IntegerField(help_text="Those of the listed people who were being kept out.")
+
+
+class EarningsSerializer(serializers.Serializer):
+    earned = Credits()
+    orders_delivered = serializers.IntegerField()
+    orders_waiting = serializers.IntegerField(help_text="For the provider's approval.")

@@ -1,15 +1,13 @@
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
-from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from marketplace.accounts import admins, member_requests, services
-from marketplace.accounts.models import Organisation, Token, User
+from marketplace.accounts import admins, invitations, member_requests, members, services, sign_ups
+from marketplace.accounts.models import Membership, Token, User
 from marketplace.api.serializers import accounts as shapes
-from marketplace.api.serializers.members import MemberRequestSerializer
-from marketplace.api.views.base import Resource
+from marketplace.api.views.base import Resource, post_action
 
 
 class Me(Resource):
@@ -44,9 +42,7 @@ class Organisations(ListModelMixin, Resource):
     """Every organisation. For admins."""
 
     serializer_class = shapes.OrganisationSerializer
-
-    def get_queryset(self) -> QuerySet[Organisation]:
-        return services.own_organisations(self.user)
+    visible_to = staticmethod(services.own_organisations)
 
     @extend_schema(request=shapes.NameSerializer)
     def create(self, request: Request) -> Response:
@@ -55,27 +51,102 @@ class Organisations(ListModelMixin, Resource):
             services.create_organisation(self.user, **shapes.NameSerializer.read(request.data)), status=201
         )
 
-    @extend_schema(
-        request=shapes.NewMemberSerializer, responses={201: shapes.UserSerializer, 202: MemberRequestSerializer}
+    @post_action(
+        shapes.NewMemberSerializer, responses={201: shapes.UserSerializer, 202: shapes.MemberRequestSerializer}
     )
-    @action(detail=True, methods=["post"])
     def members(self, request: Request, pk: str) -> Response:
         """Add a provider or a buyer. For admins. After the first, it answers 202 and waits for a member's consent."""
         made = member_requests.add_or_ask(self.user, self.get_object(), **shapes.NewMemberSerializer.read(request.data))
         if isinstance(made, User):
             return self.show(made, shapes.UserSerializer, 201)
-        return self.show(made, MemberRequestSerializer, 202)
+        return self.show(made, shapes.MemberRequestSerializer, 202)
 
 
 class Admins(ListModelMixin, Resource):
     """Every admin. For admins."""
 
     serializer_class = shapes.UserSerializer
-
-    def get_queryset(self) -> QuerySet[User]:
-        return admins.current(self.user)
+    visible_to = staticmethod(admins.current)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """End an admin's sign-ins and tokens for good. 409 for the last."""
         admins.remove(self.user, self.get_object())
+        return Response(status=204)
+
+
+class SignUps(ListModelMixin, Resource):
+    """Organisations that signed up, and wait for approval. For admins."""
+
+    queryset = Membership.objects.none()  # for the OpenAPI document
+    serializer_class = shapes.SignUpSerializer
+    lookup_field, lookup_url_kwarg = "organisation", "id"
+    visible_to = staticmethod(sign_ups.waiting)
+
+    @post_action(responses=shapes.OrganisationSerializer)
+    def approve(self, request: Request, id: str) -> Response:
+        """Let the organisation in. 409 if its address is not verified, or its name is taken."""
+        organisation = self.get_object().organisation
+        sign_ups.approve(self.user, organisation)
+        return self.show(organisation, shapes.OrganisationSerializer)
+
+    @post_action(responses={204: None})
+    def decline(self, request: Request, id: str) -> Response:
+        """Delete the organisation and its account."""
+        sign_ups.decline(self.user, self.get_object().organisation)
+        return Response(status=204)
+
+
+class Invitations(ListModelMixin, Resource):
+    """The open invitations to the caller's organisation."""
+
+    serializer_class = shapes.InvitationSerializer
+    visible_to = staticmethod(invitations.pending)
+
+    @extend_schema(request=shapes.NewInvitationSerializer)
+    def create(self, request: Request) -> Response:
+        """Mail an invitation, with roles that the caller has."""
+        return self.show(invitations.invite(self.user, **shapes.NewInvitationSerializer.read(request.data)), status=201)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Withdraw an invitation."""
+        invitations.withdraw(self.user, self.get_object())
+        return Response(status=204)
+
+
+class Members(ListModelMixin, Resource):
+    """The members of the caller's organisation. An admin sees those of every one."""
+
+    queryset = Membership.objects.none()  # for the OpenAPI document
+    serializer_class = shapes.MemberSerializer
+    lookup_field, lookup_url_kwarg = "user", "id"
+    visible_to = staticmethod(members.visible)
+
+    @extend_schema(request=shapes.RolesSerializer)
+    def partial_update(self, request: Request, id: str) -> Response:
+        """Give or take a role that the caller has. An admin takes any, and gives one that no colleague ever had."""
+        member = self.get_object()
+        members.change_roles(self.user, member, **shapes.RolesSerializer.read(request.data))
+        return self.show(member)
+
+    def destroy(self, request: Request, id: str) -> Response:
+        """End a member's sign-ins and tokens for good. For admins."""
+        services.deactivate(self.user, self.get_object().user)
+        return Response(status=204)
+
+
+class MemberRequests(ListModelMixin, Resource):
+    """Accounts that an admin asks the caller's organisation to take in. An admin sees all that wait."""
+
+    serializer_class = shapes.MemberRequestSerializer
+    visible_to = staticmethod(member_requests.waiting)
+
+    @post_action(responses={201: shapes.UserSerializer})
+    def consent(self, request: Request, pk: str) -> Response:
+        """Make the account, whose password the admin chose. For a member who has its roles."""
+        return self.show(member_requests.consent(self.user, self.get_object()), shapes.UserSerializer, 201)
+
+    @post_action(responses={204: None})
+    def decline(self, request: Request, pk: str) -> Response:
+        """Delete the request."""
+        member_requests.decline(self.user, self.get_object())
         return Response(status=204)

@@ -2,6 +2,9 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.fields import empty
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 from rest_framework.viewsets import GenericViewSet
@@ -12,10 +15,25 @@ from marketplace.datasets import queries
 from marketplace.datasets.models import Dataset
 
 
+def get_action(responses: Any = empty, url_path: str | None = None) -> Callable[[Any], Any]:
+    """A GET below one object's address, with its entry in the OpenAPI document."""
+    return lambda call: extend_schema(responses=responses)(action(detail=True, url_path=url_path)(call))
+
+
+def post_action(body: Any = None, responses: Any = empty, url_path: str | None = None) -> Callable[[Any], Any]:
+    """A POST below one object's address, with its entry in the OpenAPI document."""
+    route = action(detail=True, methods=["post"], url_path=url_path)
+    return lambda call: extend_schema(request=body, responses=responses)(route(call))
+
+
 class Resource(GenericViewSet):
     """Its queryset holds only what the caller may know of, so that anything else answers 404."""
 
     lookup_value_converter = "uuid"
+    visible_to: Callable[[User], QuerySet[Any]]
+
+    def get_queryset(self) -> QuerySet[Any]:
+        return self.visible_to(self.user)
 
     @property
     def user(self) -> User:
@@ -33,8 +51,7 @@ class Resource(GenericViewSet):
 
 
 class DatasetResource(Resource):
-    def get_queryset(self) -> QuerySet[Dataset]:
-        return queries.visible_datasets(self.user)
+    visible_to = staticmethod(queries.visible_datasets)
 
     def own_dataset(self) -> Dataset:
         """Checked before the body is read."""

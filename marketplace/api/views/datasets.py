@@ -1,22 +1,22 @@
+from typing import Any
+
 from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema, extend_schema_view
-from rest_framework.decorators import action
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.accounts.roles import require_provider
-from marketplace.api.protocol import JsonParser
+from marketplace.api.protocol import JsonParser, Pages
 from marketplace.api.serializers import datasets as shapes
 from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
 from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
-from marketplace.api.serializers.search import SearchSerializer
-from marketplace.api.views.base import DatasetResource, Resource
-from marketplace.datasets import drafts, queries, services, versions
-from marketplace.datasets.models import Dataset, Upload
+from marketplace.api.views.base import DatasetResource, Resource, get_action, post_action
+from marketplace.datasets import dcat, drafts, queries, services, versions
+from marketplace.datasets.models import Dataset
 from marketplace.datasets.search import Search
 from marketplace.orders.queries import already_made
 from mechanisms.errors import InputError
@@ -30,10 +30,10 @@ class Datasets(RetrieveModelMixin, DatasetResource):
     serializer_class = shapes.DatasetSerializer
     parser_classes = [MultiPartParser, JsonParser]
 
-    @extend_schema(parameters=[SearchSerializer])
+    @extend_schema(parameters=[shapes.SearchSerializer])
     def list(self, request: Request) -> Response:
         """The catalogue, and the caller's own data sets that are not in it, newest first."""
-        wanted = SearchSerializer(data=request.query_params)
+        wanted = shapes.SearchSerializer(data=request.query_params)
         wanted.is_valid(raise_exception=True)
         return self._show_datasets(Search(**wanted.validated_data).narrow(queries.catalogue_and_own(self.user)))
 
@@ -56,63 +56,54 @@ class Datasets(RetrieveModelMixin, DatasetResource):
         drafts.discard(self.user, self.get_object())
         return Response(status=204)
 
-    @extend_schema(responses=shapes.DraftSerializer)
-    @action(detail=True)
+    @get_action(shapes.DraftSerializer)
     def draft(self, request: Request, pk: str) -> Response:
         """The proposed schema, and how the file reads under the reviewed one. For the provider only."""
         return self.show(queries.first_upload(self.user, self.get_object()), shapes.DraftSerializer)
 
-    @extend_schema(request={"application/json": shapes.SchemaChoiceSerializer}, responses=shapes.ListingCostSerializer)
-    @action(detail=True, methods=["post"])
+    @post_action({"application/json": shapes.SchemaChoiceSerializer}, responses=shapes.ListingCostSerializer)
     def review(self, request: Request, pk: str) -> Response:
         """What listing a draft under this schema would cost. Free. The draft then gains a `profile`."""
         dataset = self.own_dataset()
         cost = drafts.review(self.user, dataset, **shapes.SchemaChoiceSerializer.read(request.data))
         return self.show(cost, shapes.ListingCostSerializer)
 
-    @extend_schema(request={"application/json": shapes.OpeningSerializer})
-    @action(detail=True, methods=["post"])
+    @post_action({"application/json": shapes.OpeningSerializer})
     def reread(self, request: Request, pk: str) -> Response:
         """Read the file of a draft or a failed data set again, with another encoding or sheet."""
         dataset = self.own_dataset()
         drafts.reread(self.user, dataset, **shapes.OpeningSerializer.read(request.data))
         return self.show(dataset)
 
-    @extend_schema(request={"application/json": shapes.ConfirmationSerializer})
-    @action(detail=True, methods=["post"])
+    @post_action({"application/json": shapes.ConfirmationSerializer})
     def confirm(self, request: Request, pk: str) -> Response:
         """Confirm the schema of a draft or a failed data set, and list it."""
         dataset = self.own_dataset()
         drafts.confirm(self.user, dataset, **shapes.ConfirmationSerializer.read(request.data))
         return self.show(dataset)
 
-    @extend_schema(responses={(200, "text/csv"): str})
-    @action(detail=True)
+    @get_action({(200, "text/csv"): str})
     def sample(self, request: Request, pk: str) -> HttpResponse:
         """Dummy rows in a synthetic release's columns, made from the public schema alone. Free."""
         schema = self.get_object().require_schema()
         return HttpResponse(sample_csv(schema), content_type="text/csv; charset=utf-8")
 
-    @extend_schema(responses=DatasetBudgetSerializer)
-    @action(detail=True)
+    @get_action(DatasetBudgetSerializer)
     def budget(self, request: Request, pk: str) -> Response:
         """What the data set's ledger stands at, and the largest order that the caller can place."""
         return self.show(queries.budget_of(self.user, self.get_object()), DatasetBudgetSerializer)
 
-    @extend_schema(responses=ReleaseOnSaleSerializer(many=True))
-    @action(detail=True)
+    @get_action(ReleaseOnSaleSerializer(many=True))
     def releases(self, request: Request, pk: str) -> Response:
         """Releases already made, which can be bought at no budget."""
         return self.show_page(already_made(self.get_object()), ReleaseOnSaleSerializer)
 
-    @extend_schema(responses=shapes.DatasetSerializer(many=True))
-    @action(detail=True)
+    @get_action(shapes.DatasetSerializer(many=True))
     def joinable(self, request: Request, pk: str) -> Response:
         """The listings, here and at peers, that can go into one joint release with this one."""
         return self._show_datasets(queries.joinable_with(self.get_object()))
 
-    @extend_schema(responses=shapes.VersionSerializer(many=True))
-    @action(detail=True)
+    @get_action(shapes.VersionSerializer(many=True))
     def versions(self, request: Request, pk: str) -> Response:
         """The versions that can be ordered from, newest first. Its provider also gets those that are off sale."""
         return self.show_page(queries.visible_versions(self.user, self.get_object()), shapes.VersionSerializer)
@@ -138,12 +129,9 @@ class Uploads(ListModelMixin, RetrieveModelMixin, Resource):
 
     serializer_class = shapes.UploadSerializer
     parser_classes = [JsonParser, MultiPartParser]
+    visible_to = staticmethod(queries.visible_uploads)
 
-    def get_queryset(self) -> QuerySet[Upload]:
-        return queries.visible_uploads(self.user)
-
-    @extend_schema(request=shapes.RemedySerializer)
-    @action(detail=True, methods=["post"])
+    @post_action(shapes.RemedySerializer)
     def resume(self, request: Request, pk: str) -> Response:
         """Try a version that its review held again, with a remedy and the same file. Poll it as before."""
         upload = self.get_object()
@@ -154,6 +142,20 @@ class Uploads(ListModelMixin, RetrieveModelMixin, Resource):
         """Give up a version that its review held, and delete its file."""
         versions.discard(self.user, self.get_object())
         return Response(status=204)
+
+
+class Dcat(Resource):
+    @extend_schema(
+        parameters=[OpenApiParameter("page", int), OpenApiParameter("page_size", int)],
+        responses={(200, dcat.MEDIA_TYPE): dict[str, Any]},
+        tags=["datasets"],
+    )
+    def retrieve(self, request: Request) -> Response:
+        """The catalogue as DCAT 3 in JSON-LD. Follow `hydra:next`, under `hydra:view`, for the next page."""
+        pages = Pages()
+        pages.paginate_queryset(queries.catalogue(), request)
+        assert pages.page is not None
+        return Response(dcat.catalogue_page(request, pages.page), content_type=dcat.MEDIA_TYPE)
 
 
 def _refuse_oversized(request: Request) -> None:

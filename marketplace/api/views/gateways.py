@@ -1,29 +1,24 @@
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
-from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.api.serializers import gateways as shapes
-from marketplace.api.views.base import DatasetResource, Resource
+from marketplace.api.views.base import DatasetResource, Resource, get_action, post_action
 from marketplace.gateway import services
-from marketplace.gateway.models import LocationService
 
 
 class LocationServices(ListModelMixin, Resource):
     """The location servers that an admin has allowed gateways to call."""
 
     serializer_class = shapes.LocationServiceSerializer
-
-    def get_queryset(self) -> QuerySet[LocationService]:
-        return services.allowed_services(self.user)
+    visible_to = staticmethod(services.allowed_services)
 
 
 class Gateways(DatasetResource):
     serializer_class = shapes.GatewaySerializer
 
-    @action(detail=True)
+    @get_action()
     def gateway(self, request: Request, pk: str) -> Response:
         """The gateway's settings, and how its predictor's training stands. For the provider alone."""
         return self.show(services.gateway_of(self.user, self.get_object()))
@@ -41,8 +36,7 @@ class Gateways(DatasetResource):
         services.remove(self.user, self.get_object())
         return Response(status=204)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"], url_path="gateway/train")
+    @post_action(url_path="gateway/train")
     def train(self, request: Request, pk: str) -> Response:
         """Train the predictor again, on the latest version."""
         return self.show(services.train_again(self.user, self.get_object()))

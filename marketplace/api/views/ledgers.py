@@ -1,17 +1,13 @@
-from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
-from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.accounts.roles import require_admin
 from marketplace.api.serializers import ledgers as shapes
-from marketplace.api.views.base import Resource
+from marketplace.api.views.base import Resource, get_action, post_action
 from marketplace.care import cap_changes
 from marketplace.datasets.queries import budget_of
 from marketplace.ledger import caps, queries
-from marketplace.ledger.models import CapRequest, Ledger
 from marketplace.operations.budgets import local_listings
 
 
@@ -26,9 +22,7 @@ class Budgets(Resource):
 
 class Ledgers(Resource):
     serializer_class = shapes.LedgerSerializer
-
-    def get_queryset(self) -> QuerySet[Ledger]:
-        return queries.visible_ledgers(self.user)
+    visible_to = staticmethod(queries.visible_ledgers)
 
     def list(self, request: Request) -> Response:
         """A provider's own ledgers. An admin sees all that have spent anything."""
@@ -38,17 +32,13 @@ class Ledgers(Resource):
         """What a ledger stands at."""
         return self.show(queries.summarise(self.get_object()))
 
-    @extend_schema(responses=shapes.EntrySerializer(many=True))
-    @action(detail=True)
+    @get_action(shapes.EntrySerializer(many=True))
     def entries(self, request: Request, pk: str) -> Response:
         """Every cap, hold, freed hold and charge, newest first."""
         entries = queries.visible_entries(self.user).filter(ledger=self.get_object())
         return self.show_page(entries, shapes.EntrySerializer)
 
-    @extend_schema(
-        request=shapes.NewCapSerializer, responses={200: shapes.LedgerSerializer, 201: shapes.CapRequestSerializer}
-    )
-    @action(detail=True, methods=["post"])
+    @post_action(shapes.NewCapSerializer, responses={200: shapes.LedgerSerializer, 201: shapes.CapRequestSerializer})
     def cap(self, request: Request, pk: str) -> Response:
         """Lower the cap at once (200), or ask an admin to raise it (201)."""
         ledger = self.get_object()
@@ -56,8 +46,7 @@ class Ledgers(Resource):
             return self.show(asked, shapes.CapRequestSerializer, 201)
         return self.show(queries.summarise(ledger))
 
-    @extend_schema(request=shapes.ReserveSerializer)
-    @action(detail=True, methods=["post"])
+    @post_action(shapes.ReserveSerializer)
     def reserve(self, request: Request, pk: str) -> Response:
         """Hold a share of the budget back for later versions. No order can use it until a lower share frees it."""
         ledger = self.get_object()
@@ -69,20 +58,16 @@ class CapRequests(ListModelMixin, RetrieveModelMixin, Resource):
     """Requests to raise a cap: a provider's own, or all for an admin."""
 
     serializer_class = shapes.CapRequestSerializer
+    visible_to = staticmethod(queries.visible_cap_requests)
 
-    def get_queryset(self) -> QuerySet[CapRequest]:
-        return queries.visible_cap_requests(self.user)
-
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
+    @post_action()
     def consent(self, request: Request, pk: str) -> Response:
         """Raise the cap, with the admin's name on the ledger."""
         asked = self.get_object()
         caps.consent(self.user, asked)
         return self.show(asked)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
+    @post_action()
     def decline(self, request: Request, pk: str) -> Response:
         """Leave the cap as it is. For admins."""
         asked = self.get_object()

@@ -1,18 +1,14 @@
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.accounts import services
-from marketplace.accounts.models import Organisation
 from marketplace.accounts.roles import require_member
 from marketplace.api.resends import idempotent, key_of
 from marketplace.api.serializers import wallets as shapes
-from marketplace.api.views.base import Resource
+from marketplace.api.views.base import Resource, post_action
 from marketplace.billing import services as billing
 from marketplace.billing import top_ups
-from marketplace.billing.models import Transfer
 
 
 class Wallet(Resource):
@@ -37,11 +33,9 @@ class Wallet(Resource):
 
 
 class TopUps(Resource):
-    def get_queryset(self) -> QuerySet[Organisation]:
-        return services.own_organisations(self.user)
+    visible_to = staticmethod(services.own_organisations)
 
-    @extend_schema(request=shapes.TopUpSerializer, responses={201: shapes.TransferSerializer})
-    @action(detail=True, methods=["post"], url_path="top-ups")
+    @post_action(shapes.TopUpSerializer, responses={201: shapes.TransferSerializer}, url_path="top-ups")
     @idempotent
     def top_up(self, request: Request, pk: str) -> Response:
         """Add credits to the organisation's wallet. With no key, the same top-up again at once is 409. For admins."""
@@ -57,11 +51,9 @@ class TopUps(Resource):
 
 
 class Reversals(Resource):
-    def get_queryset(self) -> QuerySet[Transfer]:
-        return top_ups.history(self.user)
+    visible_to = staticmethod(top_ups.history)
 
-    @extend_schema(request=shapes.ReversalSerializer, responses={201: shapes.TransferSerializer})
-    @action(detail=True, methods=["post"])
+    @post_action(shapes.ReversalSerializer, responses={201: shapes.TransferSerializer})
     @idempotent
     def reverse(self, request: Request, pk: str) -> Response:
         """Take a top-up back, by a new entry. 409 a second time, or if the wallet has too little. For admins."""

@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from marketplace.api.throttling import CallsPerMinute
+from marketplace.api.protocol import CallsPerMinute
 from mechanisms.products.registry import PRODUCTS
 from tests.marketplace.api.calls import Api, everything_stored, ok, problem
 from tests.support import call_records, factories
