@@ -7,6 +7,7 @@ from django import forms
 
 from marketplace.datasets.models import Dataset
 from marketplace.portal.forms.number_fields import DecimalField
+from marketplace.portal.forms.plain import number, paragraph
 
 
 class ReserveForm(forms.Form):
@@ -48,3 +49,8 @@ class TitleForm(forms.Form):
     def clean_title(self) -> None:
         if self.cleaned_data["title"].casefold().split() != self._title.casefold().split():
             raise forms.ValidationError(f'Type "{self._title}".')
+
+
+class CapForm(forms.Form):
+    epsilon_cap = number("New cap (ε)")
+    reason = paragraph("Reason", "For the admin, if you are raising the cap.")

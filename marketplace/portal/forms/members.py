@@ -1,4 +1,4 @@
-"""Forms for organisations and their members."""
+"""Forms for organisations, their members and their tokens."""
 
 from typing import Any
 
@@ -47,3 +47,7 @@ class MemberForm(RolesForm):
 
     username = forms.CharField(max_length=150, widget=forms.TextInput({"autocomplete": "off"}))
     password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}))
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, label="Name of the new token", help_text="Such as where it will be used.")

@@ -1,4 +1,4 @@
-"""How pages spell numbers, domains and products."""
+"""How pages spell numbers, domains, products and the services' messages."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 from django import template
 from django.conf import settings
 
+from marketplace.orders.kinds.registry import kind_of
+from marketplace.portal.wording import for_page
 from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.fields import Field
@@ -13,6 +15,8 @@ from mechanisms.schema.model import Schema
 
 register = template.Library()
 _SHOWN = Decimal("0.001")
+
+register.filter("kind", kind_of)
 
 
 @register.filter
@@ -85,6 +89,19 @@ def box_map(schema: Schema) -> dict[str, Any]:
     """An empty map of the box, for a product's script to draw on with `openMap` from map.js."""
     box = ",".join(map(str, _box(schema)))
     return {"box": box, "tiles": settings.STOA_TILE_URL, "attribution": settings.STOA_TILE_ATTRIBUTION}
+
+
+@register.filter
+def signed(change: Decimal) -> str:
+    if not change:
+        return "No change"
+    return ("+" if change > 0 else "\N{MINUS SIGN}") + credits(abs(change))
+
+
+@register.simple_tag(takes_context=True)
+def worded(context: template.Context, message: object) -> str:
+    """The page's `dataset` tells whether its columns can still be changed."""
+    return for_page(str(message), is_listed=bool(getattr(context.get("dataset"), "latest_id", None)))
 
 
 def _box(schema: Schema) -> tuple[float, float, float, float]:

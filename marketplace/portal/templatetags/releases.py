@@ -1,4 +1,4 @@
-"""What every release's page says: its guarantee in plain words, its picture, and lines to paste."""
+"""What pages say of a release: its guarantee in plain words, its picture, lines to paste and the way to a draw."""
 
 import math
 import shlex
@@ -6,7 +6,9 @@ from decimal import Decimal
 
 from django import template
 from django.urls import reverse
+from django.utils.http import urlencode
 
+from marketplace.orders.draws import Draw
 from marketplace.orders.models import Release
 from marketplace.portal.pages import Request
 from marketplace.portal.products.files import OwnedFiles
@@ -42,3 +44,11 @@ def best_guess(epsilon: Decimal | float, delta: float) -> int:
     """Of 100 guesses at even odds whether a person is in the data, at most (e^ε + δ) / (e^ε + 1) are right."""
     odds_against = math.exp(-float(epsilon))
     return math.ceil(100 * (1 + delta * odds_against) / (1 + odds_against))
+
+
+@register.filter
+def first_step(draw: Draw) -> str:
+    """A resale hands its query on to its order's page, which offers the draw."""
+    if draw.is_owned:
+        return f"{reverse('portal:derive', args=[draw.release.pk, draw.release.product])}?{urlencode(draw.options)}"
+    return f"{reverse('portal:resale', args=[draw.release.pk])}?{urlencode({'then': 'draw', **draw.options})}"

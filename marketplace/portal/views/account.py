@@ -1,9 +1,19 @@
+"""A user's own account, tokens and wallet."""
+
+from uuid import UUID
+
 from allauth.mfa.utils import is_mfa_enabled
 from django.contrib.auth.decorators import login_required
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
-from marketplace.portal.pages import Request, Response
+from marketplace.accounts import services as accounts
+from marketplace.accounts.roles import require_member
+from marketplace.billing import services as billing
+from marketplace.billing.statement import line_of, shown_transfers
+from marketplace.portal.forms.members import TokenForm
+from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
 
 
 @never_cache
@@ -11,3 +21,37 @@ from marketplace.portal.pages import Request, Response
 def account(request: Request) -> Response:
     """Open to a sign-up that still waits, too."""
     return render(request, "portal/account.html", {"has_two_factors": is_mfa_enabled(request.user)})
+
+
+@page
+def tokens(request: Request) -> Response:
+    form, secret = TokenForm(**posted(request)), None
+    if form.is_valid():
+        with errors_on(form):
+            _, secret = accounts.issue_token(request.user, form.cleaned_data["name"])
+            form = TokenForm()
+    context = {"form": form, "secret": secret, "tokens": request.user.tokens.all()}
+    response = render(request, "portal/tokens.html", context)
+    if secret:  # a redirect would have to store it
+        response["Content-Location"] = request.path
+    return response
+
+
+@require_POST
+@page
+def revoke(request: Request, pk: UUID) -> Response:
+    accounts.revoke_token(request.user, get_object_or_404(request.user.tokens, pk=pk))
+    return done(request, "The token is revoked.", "portal:tokens")
+
+
+@page
+def wallet(request: Request) -> Response:
+    organisation = require_member(request.user)
+    rows = paged(request, shown_transfers(organisation))
+    context = {
+        "wallet": billing.wallet_of(organisation),
+        "earnings": billing.earnings(organisation),
+        "rows": rows,
+        "lines": [line_of(transfer, organisation) for transfer in rows],
+    }
+    return render(request, "portal/wallet.html", context)

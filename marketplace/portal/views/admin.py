@@ -14,8 +14,7 @@ from marketplace.ledger import caps
 from marketplace.ledger.models import CapRequest
 from marketplace.ledger.queries import summarise, visible_cap_requests
 from marketplace.operations.budgets import WARNING_SHARE, count_nearly_spent, ever_listed, ledgers_fullest_first
-from marketplace.portal.forms.ledgers import CeilingsForm
-from marketplace.portal.forms.oversight import search_text
+from marketplace.portal.forms.admin import CeilingsForm, search_text
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
 

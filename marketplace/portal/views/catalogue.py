@@ -1,10 +1,10 @@
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 
 from marketplace.core.errors import NotFound
-from marketplace.datasets import queries
+from marketplace.datasets import dcat, queries
 from marketplace.datasets.guards import stop_on
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.search import Search
@@ -53,6 +53,13 @@ def sample(request: Request, pk: UUID) -> Response:
     schema = _listed(pk).require_schema()
     headers = {"Content-Disposition": 'attachment; filename="dummy-sample.csv"'}
     return HttpResponse(sample_csv(schema), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+@page
+def download(request: Request) -> Response:
+    """The API takes no session, so a signed-in browser needs this address of its own."""
+    rows = paged(request, queries.catalogue())
+    return JsonResponse(dcat.catalogue_page(request, rows), content_type=dcat.MEDIA_TYPE)
 
 
 def _listed(pk: UUID) -> Dataset:

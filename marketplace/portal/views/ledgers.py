@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from marketplace.care.cap_changes import change_cap, foresee
 from marketplace.ledger.models import Entry
 from marketplace.ledger.queries import own_ledgers, summarise, visible_entries, visible_ledgers
-from marketplace.portal.forms.ledgers import CapForm
+from marketplace.portal.forms.care import CapForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.privacy.budget import parse_epsilon

@@ -1,15 +1,17 @@
-"""An admin's pages for organisations and their members."""
+"""An admin's pages for organisations, their members and top-ups, and the other admins."""
 
 from uuid import UUID
 
 from django.forms import Form
 from django.shortcuts import get_object_or_404, render
 
-from marketplace.accounts import member_requests, members, sign_ups
+from marketplace.accounts import admins, member_requests, members, sign_ups
 from marketplace.accounts import services as accounts
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_admin
 from marketplace.billing import services as billing
+from marketplace.billing import top_ups
+from marketplace.portal.forms.admin import ReversalForm, TopUpForm
 from marketplace.portal.forms.members import MemberForm, OrganisationForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 
@@ -61,6 +63,62 @@ def deactivate(request: Request, pk: UUID) -> Response:
         accounts.deactivate(request.user, member)
         return done(request, f"{member} can no longer sign in or use a token.", "portal:organisations")
     return form_page(request, Form(), f"Remove {member}", "Remove the member", _REMOVAL)
+
+
+@page
+def current_admins(request: Request) -> Response:
+    return render(request, "portal/admins.html", {"admins": admins.current(request.user)})
+
+
+@page
+def remove_admin(request: Request, pk: UUID) -> Response:
+    admin, form = get_object_or_404(admins.current(request.user), pk=pk), Form(**posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            admins.remove(request.user, admin)
+            return done(request, f"{admin} can no longer sign in or use a token.", "portal:admins")
+    whose = "Your own" if admin == request.user else "Their"
+    return form_page(request, form, f"Remove {admin}", "Remove the admin", f"{whose} sign-in and tokens end for good.")
+
+
+@page
+def top_up(request: Request, pk: UUID) -> Response:
+    organisation = _organisation(request, pk)
+    form, twin = TopUpForm(**posted(request)), None
+    if form.is_valid():
+        with errors_on(form):
+            try:
+                transfer = billing.top_up(request.user, organisation, **form.cleaned_data, may_be_resent=True)
+                return done(request, f"{organisation} has {transfer.amount:,} more credits.", "portal:organisations")
+            except billing.RepeatedTopUp as repeat:
+                twin = repeat.twin
+    context = {
+        "organisation": organisation,
+        "form": form,
+        "twin": twin,
+        "wallet": billing.wallet_of(organisation),
+        "rows": paged(request, top_ups.history(request.user).filter(target=organisation)),
+    }
+    return render(request, "portal/top_up.html", context)
+
+
+@page
+def reverse(request: Request, pk: UUID) -> Response:
+    added, form = get_object_or_404(top_ups.history(request.user), pk=pk), ReversalForm(**posted(request))
+    wallet = billing.wallet_of(added.target)
+    top_ups.require_reversible(added, wallet)
+    if form.is_valid():
+        with errors_on(form):
+            top_ups.reverse(request.user, added, **form.cleaned_data)
+            return done(
+                request, f"{added.target} has {added.amount:,} fewer credits.", "portal:top-up", added.target_id
+            )
+    lead = (
+        f"{added.by} added {added.amount:,} credits on {added.created_at:%-d %b %Y at %H:%M}. Reversing that takes "
+        f"the wallet from {wallet.available:,} credits to {wallet.available - added.amount:,}. "
+        "Both entries stay on its statement."
+    )
+    return form_page(request, form, f"Reverse a top-up of {added.target}", "Reverse the top-up", lead)
 
 
 def _organisation(request: Request, pk: UUID) -> Organisation:

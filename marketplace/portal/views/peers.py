@@ -8,9 +8,10 @@ from django.views.decorators.http import require_POST
 from marketplace.accounts.roles import require_admin
 from marketplace.federation.peers import services
 from marketplace.federation.peers.models import Peer
+from marketplace.federation.remote import comparing, settlements, statements
 from marketplace.federation.remote.credit import credit_of
-from marketplace.portal.forms.peers import NewPeerForm, PeerForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, posted
+from marketplace.portal.forms.peers import NewPeerForm, PeerForm, SettlementForm
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
 from marketplace.portal.templatetags.portal import exact
 
 
@@ -60,6 +61,24 @@ def harvest(request: Request, pk: UUID) -> Response:
 def revoke(request: Request, pk: UUID) -> Response:
     services.revoke(request.user, peer := _peer(request, pk))
     return done(request, f"{peer} is revoked, and its listings are withdrawn.", "portal:peers")
+
+
+@page
+def statement(request: Request, pk: UUID) -> Response:
+    peer = _peer(request, pk)
+    form = SettlementForm(peer, statements.balance(peer), **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            settlements.record(request.user, peer, **form.cleaned_data)
+            return done(request, "The settlement is recorded.", "portal:statement", pk)
+    context = {
+        "peer": peer,
+        "form": form,
+        "statement": comparing.compared(request.user, peer),
+        "settlements": settlements.history(request.user, peer),
+        "rows": paged(request, statements.lines(request.user, peer)),
+    }
+    return render(request, "portal/statement.html", context)
 
 
 def _peer(request: Request, pk: UUID) -> Peer:

@@ -121,7 +121,7 @@ def test_a_form_that_broke_off_after_its_deed_is_not_carried_out_again(admin, pr
     browser, page = browser_of(admin), url("top-up", provider.organisation.pk)
     sent = filled(browser, page, amount=50)
     with monkeypatch.context() as patch:
-        patch.setattr("marketplace.portal.views.top_ups.done", lambda *_: 1 / 0)
+        patch.setattr("marketplace.portal.views.organisations.done", lambda *_: 1 / 0)
         assert browser.post(page, sent).status_code == 500
     Submission.objects.update(created_at=timezone.now() - submissions.PATIENCE)
     assert "Look whether it took effect" in browser.post(page, sent).text

@@ -1,7 +1,6 @@
-"""An admin's oversight: stops, payouts, the audit log, exports and the state of the system."""
+"""An admin's operations: stops, payouts, the audit log, exports and the state of the system."""
 
 from collections.abc import Callable
-from functools import partial
 from uuid import UUID
 
 from django.http import HttpRequest, JsonResponse
@@ -9,7 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from marketplace.accounts import action_log
+from marketplace.accounts import action_log, outbox
 from marketplace.accounts.models import Suspension
 from marketplace.accounts.roles import require_admin
 from marketplace.accounts.services import own_organisations
@@ -18,7 +17,7 @@ from marketplace.billing.money import from_cents
 from marketplace.datasets.models import Freeze
 from marketplace.jobs.models import Worker
 from marketplace.operations import exports, health, queues, stops
-from marketplace.portal.forms.oversight import PayoutForm, ReasonForm, search_text
+from marketplace.portal.forms.admin import PayoutForm, ReasonForm, search_text
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, done, errors_on, form_page, page, paged, posted
 
 _STOPS = (
@@ -31,39 +30,36 @@ _RESUMES = "Orders can be placed again. Those that were rejected stay rejected."
 @page
 def freeze(request: Request, pk: UUID) -> Response:
     dataset = get_object_or_404(stops.freezable(request.user), pk=pk)
-    act = partial(stops.freeze, request.user, dataset)
-    return _with_reason(request, act, "Freeze", dataset, f"{_STOPS} Its provider sees your reason.", "is frozen")
+    lead = f"{_STOPS} Its provider sees your reason."
+    return _with_reason(request, stops.freeze, "Freeze", dataset, lead, "is frozen")
 
 
 @page
 def unfreeze(request: Request, pk: UUID) -> Response:
     dataset = get_object_or_404(stops.freezable(request.user), pk=pk)
-    act = partial(stops.unfreeze, request.user, dataset)
-    return _with_reason(request, act, "Unfreeze", dataset, _RESUMES, "is no longer frozen")
+    return _with_reason(request, stops.unfreeze, "Unfreeze", dataset, _RESUMES, "is no longer frozen")
 
 
 @page
 def suspend(request: Request, pk: UUID) -> Response:
     buyer = get_object_or_404(stops.suspendable(request.user), pk=pk)
-    act = partial(stops.suspend, request.user, buyer)
     lead = f"It can neither buy nor sell. {_STOPS} Its members here see your reason."
-    return _with_reason(request, act, "Suspend", buyer, lead, "is suspended")
+    return _with_reason(request, stops.suspend, "Suspend", buyer, lead, "is suspended")
 
 
 @page
 def reinstate(request: Request, pk: UUID) -> Response:
     buyer = get_object_or_404(stops.suspendable(request.user), pk=pk)
-    act = partial(stops.reinstate, request.user, buyer)
-    return _with_reason(request, act, "Reinstate", buyer, _RESUMES, "can buy and sell again")
+    return _with_reason(request, stops.reinstate, "Reinstate", buyer, _RESUMES, "can buy and sell again")
 
 
 def _with_reason(
-    request: Request, act: Callable[[str], None], verb: str, subject: object, lead: str, outcome: str
+    request: Request, act: Callable[..., None], verb: str, subject: object, lead: str, outcome: str
 ) -> Response:
     form = ReasonForm(**posted(request))
     if form.is_valid():
         with errors_on(form):
-            act(form.cleaned_data["reason"])
+            act(request.user, subject, form.cleaned_data["reason"])
             return done(request, f"{subject} {outcome}.", "portal:stops")
     return form_page(request, form, f"{verb} {subject}", verb, lead)
 
@@ -105,11 +101,8 @@ def pay_out(request: Request, pk: UUID) -> Response:
 @page
 def audit_log(request: Request) -> Response:
     search = search_text(request.GET)
-    return render(
-        request,
-        "portal/audit.html",
-        {"rows": paged(request, action_log.events(request.user, search)), "search": search},
-    )
+    context = {"rows": paged(request, action_log.events(request.user, search)), "search": search}
+    return render(request, "portal/audit.html", context)
 
 
 @page
@@ -120,6 +113,12 @@ def export_ledger(request: Request) -> Response:
 @page
 def export_audit_log(request: Request) -> Response:
     return exports.audit_log(request.user)
+
+
+@page
+def unsent_mail(request: Request) -> Response:
+    context = {"rows": paged(request, outbox.failures(request.user)), "days": outbox.SHOWN_FOR.days}
+    return render(request, "portal/unsent_mail.html", context)
 
 
 @page
