@@ -37,7 +37,8 @@ def work() -> None:
     while job := turns.take(identity.name()):
         call_another_process()
         run_until_it_gives_way(job, do)
-        _refresh()
+        keep_temporary_files_in_reach()
+        close_old_connections()
 
 
 @app.task(name=broker.MAP_TASK)
@@ -53,8 +54,3 @@ def call_another_process() -> None:
     """If this worker has room for a job that is waiting, whose message may have been lost or long since used."""
     if turns.next_for(identity.name()):
         jobs.call_workers()
-
-
-def _refresh() -> None:
-    keep_temporary_files_in_reach()
-    close_old_connections()

@@ -15,10 +15,10 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from marketplace.accounts import addresses, mail, outbox, services, sign_ups
-from marketplace.accounts.models import User
+from marketplace.accounts import addresses, invitations, mail, outbox, services, sign_ups
+from marketplace.accounts.models import Membership, User
 from marketplace.accounts.smtp import MailFailed
-from marketplace.accounts.ways_in import ways_in
+from mechanisms.wording import counted
 
 _PROOFS = {"email_confirmation", "email_confirmation_signup"}
 # Not a reset link: a failure to send one would tell which addresses have an account.
@@ -46,7 +46,7 @@ class Adapter(DefaultAccountAdapter):
         if user.is_password_given and self.request.user == user:  # by a reset, the address has just proved itself
             addresses.release(user)
         services.change_password(user, password)
-        if others := ways_in(user):
+        if others := _ways_in(user):
             messages.warning(self.request, f"These still give access: {others}. Remove any that you do not know.")
 
     @transaction.atomic
@@ -81,3 +81,15 @@ class Adapter(DefaultAccountAdapter):
             ratelimit.clear(self.request, action="confirm_email", key=to.lower())  # or a retry would send nothing
             page = render(self.request, "account/mail_failed.html", {"cause": failure}, status=failure.status)
             raise ImmediateHttpResponse(page) from None
+
+
+def _ways_in(user: User) -> str:
+    """What someone who knew the old password could have left behind, in words. Empty if there is nothing."""
+    colleagues = Membership.objects.filter(organisation=user.organisation, user__is_active=True).exclude(user=user)
+    counts = {
+        "API token": user.tokens.filter(revoked_at=None).count(),
+        "other member": colleagues.count(),
+        "open invitation": invitations.pending(user).count() if user.organisation and user.is_approved else 0,
+    }
+    address = [f"password resets by {user.verified_email}"] if user.verified_email else []
+    return ", ".join([*address, *(counted(count, thing) for thing, count in counts.items() if count)])

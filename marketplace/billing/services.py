@@ -45,12 +45,9 @@ def receipts(buyer: Organisation) -> QuerySet[Transfer]:
     return statement(buyer).filter(kind=Transfer.Kind.PAYMENT, source=buyer)
 
 
-def sales(provider: Organisation) -> QuerySet[Transfer]:
-    return statement(provider).filter(kind=Transfer.Kind.PAYMENT, target=provider)
-
-
 def earnings(provider: Organisation) -> Decimal:
-    return from_cents(sales(provider).aggregate(cents=Sum("cents", default=0))["cents"])
+    sales = statement(provider).filter(kind=Transfer.Kind.PAYMENT, target=provider)
+    return from_cents(sales.aggregate(cents=Sum("cents", default=0))["cents"])
 
 
 @transaction.atomic

@@ -4,14 +4,15 @@ from contextlib import suppress
 
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet
+from django.urls import reverse
 
 from marketplace.accounts import action_log
+from marketplace.accounts.mail import members_of, providers_of, tell_each
 from marketplace.accounts.models import Organisation, Suspension, User
 from marketplace.accounts.roles import require_admin
 from marketplace.core.errors import Conflict
 from marketplace.datasets.guards import STOPPED, stop_on
 from marketplace.datasets.models import Dataset, Freeze
-from marketplace.operations import mail
 from marketplace.operations.budgets import ever_listed
 from marketplace.orders.models import Order
 from marketplace.orders.services import withdraw
@@ -37,7 +38,7 @@ def freeze(by: User, dataset: Dataset, reason: str) -> None:
         _record(by, "froze a data set", dataset, reason)
         if not Freeze.objects.get_or_create(dataset=dataset, defaults={"by": by, "reason": reason})[1]:
             raise Conflict("This data set is already frozen.")
-        mail.tell_of_freeze(dataset, reason)
+        _tell_of_freeze(dataset, reason)
     reject_stopped()
 
 
@@ -46,7 +47,7 @@ def unfreeze(by: User, dataset: Dataset, reason: str) -> None:
     _record(by, "unfroze a data set", dataset, reason)
     if not Freeze.objects.filter(dataset=dataset).delete()[0]:
         raise Conflict("This data set is not frozen.")
-    mail.tell_of_freeze(dataset, None)
+    _tell_of_freeze(dataset, None)
 
 
 def suspend(by: User, organisation: Organisation, reason: str) -> None:
@@ -54,7 +55,7 @@ def suspend(by: User, organisation: Organisation, reason: str) -> None:
         _record(by, "suspended an organisation", organisation, reason)
         if not Suspension.objects.get_or_create(buyer=organisation, defaults={"by": by, "reason": reason})[1]:
             raise Conflict("This organisation is already suspended.")
-        mail.tell_of_suspension(organisation, reason)
+        _tell_of_suspension(organisation, reason)
     reject_stopped()
 
 
@@ -63,7 +64,7 @@ def reinstate(by: User, organisation: Organisation, reason: str) -> None:
     _record(by, "reinstated an organisation", organisation, reason)
     if not Suspension.objects.filter(buyer=organisation).delete()[0]:
         raise Conflict("This organisation is not suspended.")
-    mail.tell_of_suspension(organisation, None)
+    _tell_of_suspension(organisation, None)
 
 
 def reject_stopped() -> None:
@@ -73,6 +74,25 @@ def reject_stopped() -> None:
         if refusal := stop_on(order.buyer, order.dataset):
             with suppress(Conflict):  # it has begun or ended since
                 withdraw(order.joint or order, Order.Status.REJECTED, str(refusal))
+
+
+def _tell_of_freeze(dataset: Dataset, reason: str | None) -> None:
+    """With no reason, the freeze is lifted: why is for admins alone."""
+    tell_each(
+        providers_of(dataset.provider),
+        "Your data set is frozen" if reason else "Your data set is no longer frozen",
+        "frozen",
+        reverse("portal:manage", args=[dataset.pk]),
+        title=dataset.title,
+        reason=reason,
+    )
+
+
+def _tell_of_suspension(organisation: Organisation, reason: str | None) -> None:
+    """With no reason, it is reinstated. Its buyers are stopped too, so every member hears."""
+    subject = "Your organisation is suspended" if reason else "Your organisation is reinstated"
+    path = reverse("portal:catalogue")
+    tell_each(members_of(organisation), subject, "suspended", path, name=organisation.name, reason=reason)
 
 
 def _record(by: User, action: str, subject: Model, reason: str) -> None:

@@ -8,10 +8,8 @@ from marketplace.federation.peers.models import Peer
 from marketplace.federation.peers.services import lock_peer
 from marketplace.ledger.models import Ledger
 from marketplace.operations import restoring
-from marketplace.operations.verification.books import ledger_problems, wallet_problems
-from marketplace.operations.verification.partitions import version_problems
-from marketplace.operations.verification.releases import release_problems
-from marketplace.operations.verification.statements import statement_problems
+from marketplace.operations.verification.books import ledger_problems, statement_problems, wallet_problems
+from marketplace.operations.verification.stored import release_problems, version_problems
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release
 
@@ -32,15 +30,7 @@ def verify() -> list[str]:
             lock_peer(peer)
             problems += [f"Statement with {peer}: {problem}" for problem in statement_problems(peer)]
     # One query, so that all that belongs to an order is of one moment.
-    related = (
-        "budget_hold__settlement",
-        "money_hold__settlement",
-        "sent",
-        "received",
-        "line",
-        "buyer",
-        "dataset__provider",
-    )
+    related = ("budget_hold__settlement", "money_hold__settlement", "sent", "received", "line", "buyer")
     for order in Order.objects.select_related(*related, "dataset__provider"):
         problems += [f"Order {order.pk}: {problem}" for problem in kind_of(order).problems(order)]
     for release in Release.objects.select_related("charge__ledger", "dataset", "source").prefetch_related("files"):

@@ -1,4 +1,4 @@
-"""A ledger's and a wallet's totals, against their entries."""
+"""The totals of a ledger, a wallet and a peer's statement, against their entries."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,6 +7,9 @@ from decimal import Decimal
 from django.db.models import Q
 
 from marketplace.billing.models import Account, Transfer, Wallet
+from marketplace.federation.peers.models import Peer
+from marketplace.federation.remote.models import Line
+from marketplace.federation.remote.statements import STRAY, unsettled_cents
 from marketplace.ledger.caps import RESTORED
 from marketplace.ledger.models import Entry, Ledger
 from mechanisms.privacy.budget import CATEGORY_SEARCHES
@@ -66,6 +69,17 @@ def wallet_problems(wallet: Wallet) -> Iterator[str]:
     ):
         if cents != balances[account]:
             yield f"{cents} cents are {account.value}, but its transfers give {balances[account]}."
+
+
+def statement_problems(peer: Peer) -> Iterator[str]:
+    for debtor in Line.Debtor:
+        if (cents := unsettled_cents(peer, debtor)) < 0:
+            yield f"{debtor.label.lower()} has settled {-cents} cents more than all its lines come to."
+    for reference, count in Counter(peer.settlements.values_list("reference", flat=True)).items():
+        if count > 1:
+            yield f"the settlement {reference!r} is recorded {count} times."
+    for line in peer.lines.filter(order__sent=None, order__received=None):
+        yield f"it has a line for order {line.order_id}: {STRAY}"
 
 
 def _undoes_a_top_up(reversal: Transfer) -> bool:

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.datasets.guards import stop_on
-from marketplace.ledger.stakes import stake_of
+from marketplace.ledger.queries import stake_of
 from marketplace.orders import queries, services
 from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable

@@ -1,10 +1,11 @@
-"""A release, against its charge and its checksums."""
+"""What is stored: a release against its charge and its checksums, and a version against the files that it names."""
 
 import hashlib
 from collections.abc import Iterator
 
 from django.core.files.storage import default_storage
 
+from marketplace.datasets.models import Version
 from marketplace.federation.remote.models import Line
 from marketplace.ledger.models import Entry
 from marketplace.orders.models import Order, Release
@@ -30,3 +31,11 @@ def release_problems(release: Release) -> Iterator[str]:
         with default_storage.open(file.key) as content:
             if hashlib.file_digest(content, "sha256").hexdigest() != file.sha256:
                 yield f"{file.name} does not match its checksum."
+
+
+def version_problems(version: Version) -> Iterator[str]:
+    missing = {key for key in version.partitions if not default_storage.exists(key)}
+    if missing:
+        version.refresh_from_db()  # an erasure may just have replaced them
+    if missing.intersection(version.partitions):
+        yield "some of its raw data is missing, so an order for it would be charged and fail."
