@@ -10,7 +10,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from marketplace.billing.money import parse_credits
-from marketplace.datasets.schema_files import read_uploaded_schema
+from marketplace.datasets.drafts import read_uploaded_schema
 from mechanisms.errors import InputError
 from mechanisms.ingest.versions.widening import parse_domains
 from mechanisms.privacy.budget import parse_epsilon

@@ -64,6 +64,11 @@ class Transfer(AppendOnly):
     class Meta:
         ordering = ["-created_at"]
 
+    @classmethod
+    def within(cls, owner: Organisation, source: Account, target: Account, **facts: object) -> "Transfer":
+        """Between two of one organisation's accounts. It is not saved yet."""
+        return cls(source=owner, source_account=source, target=owner, target_account=target, **facts)
+
     @property
     def amount(self) -> Decimal:
         return from_cents(self.cents)

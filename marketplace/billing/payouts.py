@@ -52,16 +52,17 @@ def pay_out(by: User, provider: Organisation, amount: object, reference: str) ->
     if not fits:
         raise Conflict(f"{provider} has {unpaid(provider):,} credits of unpaid earnings. Record that much or less.")
     action_log.record(by, f"recorded a payout of {credits:,} credits", provider, reference)
-    return Transfer.objects.create(
+    payout = Transfer.within(
+        provider,
+        Account.EARNED,
+        Account.PAID_OUT,
         kind=Transfer.Kind.PAYOUT,
-        source=provider,
-        source_account=Account.EARNED,
-        target=provider,
-        target_account=Account.PAID_OUT,
         cents=to_cents(credits),
         memo=reference,
         by=by,
     )
+    payout.save()
+    return payout
 
 
 def reserve_earnings(provider: Organisation, cents: int) -> bool:

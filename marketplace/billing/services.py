@@ -69,15 +69,8 @@ def top_up(
     cents = to_cents(parse_credits(amount, "amount"))
     if not cents:
         raise InputError("amount must be above 0.", "amount")
-    transfer = Transfer(
-        kind=Transfer.Kind.TOP_UP,
-        source=organisation,
-        source_account=Account.ISSUED,
-        target=organisation,
-        target_account=Account.AVAILABLE,
-        cents=cents,
-        memo=memo,
-        by=by,
+    transfer = Transfer.within(
+        organisation, Account.ISSUED, Account.AVAILABLE, kind=Transfer.Kind.TOP_UP, cents=cents, memo=memo, by=by
     )
     validate(transfer)
     wallet = lock_wallet(organisation)
@@ -104,15 +97,10 @@ def hold(buyer: Organisation, price: Decimal, memo: str) -> Transfer:
         Wallet.objects.filter(pk=wallet.pk).update(held_cents=F("held_cents") + cents)
     elif not reserve_credits(wallet, cents):
         raise InsufficientCredits(price, wallet_of(buyer).available)
-    return Transfer.objects.create(
-        kind=Transfer.Kind.HOLD,
-        source=buyer,
-        source_account=Account.ON_CREDIT if buyer.peer_id else Account.AVAILABLE,
-        target=buyer,
-        target_account=Account.HELD,
-        cents=cents,
-        memo=memo,
-    )
+    source = Account.ON_CREDIT if buyer.peer_id else Account.AVAILABLE
+    held = Transfer.within(buyer, source, Account.HELD, kind=Transfer.Kind.HOLD, cents=cents, memo=memo)
+    held.save()
+    return held
 
 
 def reserve_credits(wallet: Wallet, cents: int) -> bool:

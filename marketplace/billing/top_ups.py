@@ -37,17 +37,9 @@ def reverse(by: User, top_up: Transfer, reason: str) -> Transfer:
         raise InputError(f"reason must say why, in at most {MAX_MEMO} characters.", "reason")
     wallet = lock_wallet(top_up.target)
     require_reversible(top_up, wallet)
-    reversal = Transfer.objects.create(
-        kind=Transfer.Kind.REVERSAL,
-        source=top_up.target,
-        source_account=Account.AVAILABLE,
-        target=top_up.target,
-        target_account=Account.ISSUED,
-        cents=top_up.cents,
-        memo=reason,
-        by=by,
-        settles=top_up,
-    )
+    facts = {"cents": top_up.cents, "memo": reason, "by": by, "settles": top_up}
+    reversal = Transfer.within(top_up.target, Account.AVAILABLE, Account.ISSUED, kind=Transfer.Kind.REVERSAL, **facts)
+    reversal.save()
     Wallet.objects.filter(pk=wallet.pk).update(available_cents=F("available_cents") - top_up.cents)
     action = f"reversed a top-up of {top_up.amount:,} credits from {top_up.created_at:%Y-%m-%d %H:%M}"
     action_log.record(by, action, top_up.target, reason)

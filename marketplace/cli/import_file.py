@@ -3,7 +3,7 @@
 import codecs
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 import click
@@ -11,12 +11,9 @@ import click
 from marketplace.cli.node import set_up_django
 from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
 from marketplace.core.storage import NodeFile
+from mechanisms.errors import InputError
 from mechanisms.ingest.versions.widening import parse_domains
 from mechanisms.schema.model import Schema
-
-if TYPE_CHECKING:
-    from marketplace.accounts.models import User
-    from marketplace.datasets.models import Dataset
 
 _FOR_A_VERSION = {"mode", "period_end", "domains", "only_new", "accept"}
 
@@ -54,22 +51,26 @@ def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None
     given = {name: value for name, value in options.items() if value is not None}
     _check_options(given.keys() - {"encoding", "sheet", "fresh_budget"}, is_version=dataset is not None)
     set_up_django()
-    from marketplace.datasets import services
+    from marketplace.accounts.models import User
+    from marketplace.datasets import queries, services
 
     if "schema" in given:
         given["schema"] = Schema.parse(given["schema"].read_bytes())
     if "domains" in given:
         given["domains"] = parse_domains(given["domains"].read_bytes().removeprefix(codecs.BOM_UTF8))
-    by = _member(provider)
+    if not (by := User.objects.filter(username=provider, is_active=True).first()):
+        raise InputError(f'There is no member "{provider}". Check the name, and set STOA_HOME as for stoa serve.')
     with ExitStack() as opened:
         source = opened.enter_context(NodeFile(file))
         given["towers"] = opened.enter_context(NodeFile(towers)) if towers else None
         if "places" in given:
             given["places"] = opened.enter_context(NodeFile(given["places"]))
-        if dataset:
-            services.add_version(by, _own_dataset(by, dataset), source, **given)
-        else:
+        if not dataset:
             dataset = services.upload(by, source, **given).pk
+        elif own := queries.own_datasets(by).filter(pk=dataset).first():
+            services.add_version(by, own, source, **given)
+        else:
+            raise InputError(f"{provider} provides no data set {dataset}. Copy its id from its address in the portal.")
     click.echo(dataset)
     first_step = "list it" if "schema" in given else "propose its columns"
     step = "add the version, unless its review finds it wrong" if "mode" in given else first_step
@@ -86,19 +87,3 @@ def _check_options(given: set[str], is_version: bool) -> None:
         raise click.UsageError(f"--{option} {'does not go with' if is_version else 'needs'} --dataset.")
     if (needed := "mode" if is_version else "title") not in given:
         raise click.UsageError(f"Missing option '--{needed}'.")
-
-
-def _member(username: str) -> "User":
-    from marketplace.accounts.models import User
-
-    if user := User.objects.filter(username=username, is_active=True).first():
-        return user
-    raise click.ClickException(f'There is no member "{username}". Check the name, and set STOA_HOME as for stoa serve.')
-
-
-def _own_dataset(by: "User", pk: UUID) -> "Dataset":
-    from marketplace.datasets.queries import own_datasets
-
-    if dataset := own_datasets(by).filter(pk=pk).first():
-        return dataset
-    raise click.ClickException(f"{by.username} provides no data set {pk}. Copy its id from its address in the portal.")

@@ -53,6 +53,11 @@ def readable(key: str) -> Iterator[Path]:
             yield fetch(key, folder / Path(key).name)
 
 
+def read(key: str) -> bytes:
+    with default_storage.open(key) as file:
+        return bytes(file.read())
+
+
 def put(path: Path, folder: str) -> str:
     with path.open("rb") as content:
         return save(f"{folder}/{path.name}", File(content))

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from django.core.files import File
 from django.db import transaction
 
 from marketplace.accounts.models import User
@@ -24,6 +25,7 @@ from mechanisms.listing.measuring import ListingCost, listing_cost
 from mechanisms.schema.model import Schema
 
 GivenSchema = Schema | str | Mapping[str, Any]
+_MAX_SCHEMA_BYTES = 10 * 2**20
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,12 @@ def discard(by: User, dataset: Dataset) -> None:
 
 def as_schema(schema: GivenSchema) -> Schema:
     return schema if isinstance(schema, Schema) else Schema.parse(schema)
+
+
+def read_uploaded_schema(file: File) -> Schema:
+    if file.size > _MAX_SCHEMA_BYTES:
+        raise InputError("This is too large to be a schema. Choose a JSON file of at most 10 MiB.", "schema")
+    return Schema.parse(file.read())
 
 
 def _choose_budget(by: User, dataset: Dataset, first: Upload, ledger: UUID | str | None, fresh_budget: bool) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
-from django.core.files.storage import default_storage
 from django.utils.crypto import salted_hmac
 
 from marketplace.core import storage
@@ -35,10 +34,7 @@ def has_any(ledger: UUID) -> bool:
 
 def digests(ledger: UUID) -> set[int]:
     """Of those who are kept out now."""
-    entries = []
-    for key in _keys(ledger):
-        with default_storage.open(key) as file:
-            entries.append(FORMAT.parse(file.read(), key))
+    entries = [FORMAT.parse(storage.read(key), key) for key in _keys(ledger)]
     kept_out: set[int] = set()
     for entry in sorted(entries, key=lambda entry: entry["at"]):
         (kept_out.update if entry["erased"] else kept_out.difference_update)(entry["digests"])

@@ -241,8 +241,7 @@ def receive_people(erasure: Erasure, people: list[set[str]]) -> None:
 
 
 def listed_people(erasure: Erasure) -> list[list[str]]:
-    with default_storage.open(_people_key(erasure.pk)) as file:
-        return list(json.load(file))
+    return list(json.loads(storage.read(_people_key(erasure.pk))))
 
 
 def partitions_without(erasure: Erasure, versions: Sequence[Version], folder: str) -> tuple[list[list[str]], int]:

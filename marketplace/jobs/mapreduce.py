@@ -53,7 +53,7 @@ def gather(job: Job, charge: Entry, request: bytes, partitions: int, answer: Ans
         if len(keys) != partitions:
             raise jobs.LeaseLost
         for number in range(partitions):
-            yield _read(keys[number])
+            yield storage.read(keys[number])
     finally:
         tasks.delete()
         _discard(folder)
@@ -66,7 +66,7 @@ def run(task_id: str, answer: Answer) -> None:
         return
     try:
         with LEASE.keeping(MapTask.objects.filter(pk=task.pk)):
-            partial = answer(_read(f"{task.folder}/request.json"), task.partition)
+            partial = answer(storage.read(f"{task.folder}/request.json"), task.partition)
             key = default_storage.save(f"{task.folder}/{task.partition}-{uuid4()}", ContentFile(partial))
     except Exception as error:
         jobs.log_fault(f"{broker.MAP_TASK} {task.pk}", error)
@@ -136,11 +136,6 @@ def _send_due(unheld: dict[UUID, int], sent: dict[UUID, tuple[float, int]]) -> N
 
 def _attempt_name(subject: UUID, attempt: int) -> str:
     return f"{subject}-{attempt}"
-
-
-def _read(key: str) -> bytes:
-    with default_storage.open(key) as file:
-        return bytes(file.read())
 
 
 def _discard(folder: str) -> None:

@@ -12,7 +12,6 @@ from typing import Literal
 from uuid import UUID
 
 import pydantic
-from django.core.files.storage import default_storage
 
 from marketplace.core import storage
 from marketplace.core.errors import Conflict
@@ -126,5 +125,4 @@ def lost(ledger: UUID) -> list[Receipt]:
 
 
 def _read(key: str) -> Receipt:
-    with default_storage.open(key) as file:
-        return Receipt.model_validate(FORMAT.parse(file.read(), key))
+    return Receipt.model_validate(FORMAT.parse(storage.read(key), key))

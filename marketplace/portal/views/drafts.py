@@ -14,7 +14,6 @@ from marketplace.datasets import drafts, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.outlook import HANDFUL, outlook
 from marketplace.datasets.queries import first_upload
-from marketplace.datasets.schema_files import read_uploaded_schema
 from marketplace.jobs.models import Job
 from marketplace.portal.forms.plain import OfferForm, OpeningForm
 from marketplace.portal.forms.review import ReviewForm
@@ -41,7 +40,7 @@ def upload(request: Request) -> Response:
                 given["file"],
                 title=given["title"],
                 description=given["description"],
-                schema=read_uploaded_schema(given["schema"]) if given["schema"] else None,
+                schema=drafts.read_uploaded_schema(given["schema"]) if given["schema"] else None,
                 schema_from=given["schema_from"] or None,
                 encoding=given["encoding"],
                 towers=given["towers"],
