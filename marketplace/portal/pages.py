@@ -15,6 +15,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
 from marketplace.accounts.models import User
 from marketplace.core.errors import Forbidden, NotFound, Refusal
@@ -46,6 +47,11 @@ def page(view: Callable[..., Response]) -> Callable[..., Response]:
             return render(request, "portal/refused.html", {"cause": error}, status=400)
 
     return never_cache(login_required(guarded))
+
+
+def post_only(view: Callable[..., Response]) -> Callable[..., Response]:
+    """A `page` for what a button does, which has nothing of its own to show."""
+    return require_POST(page(view))
 
 
 @contextmanager

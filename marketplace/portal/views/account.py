@@ -6,14 +6,13 @@ from allauth.mfa.utils import is_mfa_enabled
 from django.contrib.auth.decorators import login_required
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from marketplace.accounts import services as accounts
 from marketplace.accounts.roles import require_member
 from marketplace.billing import services as billing
 from marketplace.billing.statement import line_of, shown_transfers
 from marketplace.portal.forms.members import TokenForm
-from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, post_only, posted
 
 
 @never_cache
@@ -37,8 +36,7 @@ def tokens(request: Request) -> Response:
     return response
 
 
-@require_POST
-@page
+@post_only
 def revoke(request: Request, pk: UUID) -> Response:
     accounts.revoke_token(request.user, get_object_or_404(request.user.tokens, pk=pk))
     return done(request, "The token is revoked.", "portal:tokens")

@@ -7,7 +7,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import JsonResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_provider
 from marketplace.datasets import drafts, services
@@ -19,7 +18,7 @@ from marketplace.portal.forms.plain import OfferForm, OpeningForm
 from marketplace.portal.forms.review import ReviewForm
 from marketplace.portal.forms.schema import SchemaForm
 from marketplace.portal.forms.upload import UploadForm
-from marketplace.portal.pages import Request, Response, done, errors_on, own_dataset, page, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, own_dataset, page, post_only, posted
 from marketplace.portal.templatetags.portal import percent
 from marketplace.portal.wording import for_page
 from mechanisms.errors import InputError
@@ -129,8 +128,7 @@ def review(request: Request, pk: UUID) -> Response:
     return render(request, "portal/review.html", context | {"form": form, "offer": offer})
 
 
-@require_POST
-@page
+@post_only
 def discard(request: Request, pk: UUID) -> Response:
     drafts.discard(request.user, _draft(request, pk)[0])
     return done(request, "The draft and its file are deleted.", "portal:datasets")

@@ -4,13 +4,12 @@ from uuid import UUID
 
 from django.conf import settings
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_admin
 from marketplace.gateway import services
 from marketplace.gateway.models import Gateway
 from marketplace.portal.forms.gateways import GatewayForm, LocationServiceForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, post_only, posted
 from mechanisms.geo.frame import Box
 
 
@@ -42,15 +41,13 @@ def set_up(request: Request, pk: UUID) -> Response:
     return form_page(request, form, f"Gateway of {dataset}", "Save" if found else "Set up the gateway", lead)
 
 
-@require_POST
-@page
+@post_only
 def train(request: Request, pk: UUID) -> Response:
     services.train_again(request.user, own_dataset(request, pk))
     return redirect("portal:gateway", pk)
 
 
-@require_POST
-@page
+@post_only
 def remove(request: Request, pk: UUID) -> Response:
     services.remove(request.user, own_dataset(request, pk))
     return done(request, "The gateway and its predictor are removed.", "portal:manage", pk)
@@ -68,8 +65,7 @@ def location_services(request: Request) -> Response:
     return render(request, "portal/location_services.html", context)
 
 
-@require_POST
-@page
+@post_only
 def withdraw_service(request: Request, pk: UUID) -> Response:
     service = get_object_or_404(services.allowed_services(request.user), pk=pk)
     services.withdraw_service(request.user, service)

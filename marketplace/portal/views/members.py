@@ -6,13 +6,12 @@ from django.contrib.auth import login
 from django.forms import Form
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from marketplace.accounts import invitations, member_requests, members, sign_ups
 from marketplace.accounts.roles import describe, require_member
 from marketplace.core.errors import Forbidden, NotFound
 from marketplace.portal.forms.members import AcceptanceForm, ChangeOfRolesForm, InvitationForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, post_only, posted
 
 _ADMINS_SAY = "You can take any role away, but give only one that no other member of the organisation has ever had."
 _MEMBERS_SAY = "You can give or take only a role that you have."
@@ -51,23 +50,20 @@ def roles(request: Request, pk: UUID) -> Response:
     return form_page(request, form, f"Roles of {member.user}", "Save the roles", lead)
 
 
-@require_POST
-@page
+@post_only
 def consent(request: Request, pk: UUID) -> Response:
     user = member_requests.consent(request.user, get_object_or_404(member_requests.waiting(request.user), pk=pk))
     return done(request, f"{user} is now a member, and should change their password.", "portal:members")
 
 
-@require_POST
-@page
+@post_only
 def refuse(request: Request, pk: UUID) -> Response:
     asked = get_object_or_404(member_requests.waiting(request.user), pk=pk)
     member_requests.decline(request.user, asked)
     return done(request, f"{asked.username} will not be added.", _list_for(request))
 
 
-@require_POST
-@page
+@post_only
 def withdraw(request: Request, pk: UUID) -> Response:
     invitations.withdraw(request.user, get_object_or_404(require_member(request.user).invitations, pk=pk))
     return done(request, "The invitation is withdrawn.", "portal:members")
@@ -93,8 +89,7 @@ def waiting(request: Request) -> Response:
     return render(request, "portal/sign_ups.html", {"rows": paged(request, sign_ups.waiting(request.user))})
 
 
-@require_POST
-@page
+@post_only
 def approve(request: Request, pk: UUID) -> Response:
     organisation = get_object_or_404(sign_ups.waiting(request.user), organisation=pk).organisation
     sign_ups.approve(request.user, organisation)

@@ -2,7 +2,6 @@ from uuid import UUID
 
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.datasets.guards import stop_on
@@ -12,7 +11,7 @@ from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
-from marketplace.portal.pages import Request, Response, done, page, paged
+from marketplace.portal.pages import Request, Response, done, page, paged, post_only
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import suited_products
 
@@ -53,22 +52,19 @@ def order(request: Request, pk: UUID) -> Response:
     return render(request, "portal/order.html", context)
 
 
-@require_POST
-@page
+@post_only
 def approve(request: Request, pk: UUID) -> Response:
     services.approve(request.user, _order(request, pk))
     return done(request, "The order is approved.", "portal:sales")
 
 
-@require_POST
-@page
+@post_only
 def reject(request: Request, pk: UUID) -> Response:
     services.reject(request.user, _order(request, pk), request.POST.get("reason", ""))
     return done(request, "The order is rejected. Its budget and credits are free again.", "portal:sales")
 
 
-@require_POST
-@page
+@post_only
 def cancel(request: Request, pk: UUID) -> Response:
     services.cancel(request.user, _order(request, pk))
     return done(request, "The order is cancelled.", "portal:order", pk)

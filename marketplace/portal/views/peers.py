@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_POST
 
 from marketplace.accounts.roles import require_admin
 from marketplace.federation.peers import services
@@ -11,7 +10,7 @@ from marketplace.federation.peers.models import Peer
 from marketplace.federation.remote import comparing, settlements, statements
 from marketplace.federation.remote.credit import credit_of
 from marketplace.portal.forms.peers import NewPeerForm, PeerForm, SettlementForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, post_only, posted
 from marketplace.portal.templatetags.portal import exact
 
 
@@ -49,15 +48,13 @@ def change(request: Request, pk: UUID) -> Response:
     return form_page(request, form, title, "Save the peer", f"Its public key is {peer.public_key}")
 
 
-@require_POST
-@page
+@post_only
 def harvest(request: Request, pk: UUID) -> Response:
     services.harvest_soon(request.user, peer := _peer(request, pk))
     return done(request, f"A worker is about to call {peer}. Reload this page to see how it went.", "portal:peers")
 
 
-@require_POST
-@page
+@post_only
 def revoke(request: Request, pk: UUID) -> Response:
     services.revoke(request.user, peer := _peer(request, pk))
     return done(request, f"{peer} is revoked, and its listings are withdrawn.", "portal:peers")
