@@ -17,7 +17,7 @@ task_prerun.connect(keep_temporary_files_in_reach)
 # Celery does this only in forked processes. A spawned one would keep a connection that a database's restart has cut.
 task_prerun.connect(close_old_connections)
 
-app = Celery("stoa", include=["workers.tasks", "workers.lifecycle", "workers.peers"])
+app = Celery("stoa", include=["workers.tasks", "workers.lifecycle"])
 app.conf.update(
     broker.configuration(),
     broker_connection_retry_on_startup=True,

@@ -12,6 +12,7 @@ import billiard
 from celery.signals import celeryd_init, worker_ready, worker_shutdown
 
 from marketplace.core.scratch import delete_abandoned_scratch
+from marketplace.federation.peers import schedule
 from marketplace.jobs import broker, presence
 from marketplace.jobs.models import Worker
 from workers import identity, sweeper
@@ -35,6 +36,7 @@ def start(sender: Any, **_: Any) -> None:
         for request in _REQUESTS_TO_STOP:
             signal.signal(request, _stop_at_once)
     threading.Thread(target=sweeper.sweep_forever, args=(pool, slots), name="sweeper", daemon=True).start()
+    threading.Thread(target=schedule.run_forever, args=(sweeper.PEER_CHORES,), name="peers", daemon=True).start()
 
 
 @worker_shutdown.connect

@@ -12,7 +12,12 @@ from marketplace.core.scratch import delete_abandoned_scratch
 from marketplace.datasets.work import delete_used_files
 from marketplace.federation.joint.owner import close_abandoned
 from marketplace.federation.joint.services import follow_all
+from marketplace.federation.peers import schedule
+from marketplace.federation.peers.harvest import harvest_if_due
 from marketplace.federation.peers.inbound import forget_old_nonces
+from marketplace.federation.remote.home import follow_orders
+from marketplace.federation.remote.offers import follow_offers
+from marketplace.federation.remote.owner import expire_forsaken, reject_revoked
 from marketplace.jobs import broker, presence
 from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.models import Worker
@@ -23,6 +28,8 @@ from workers import identity
 from workers.tasks import call_another_process
 
 INTERVAL_SECONDS = 5
+PEER_CHORES: list[schedule.Chore] = [harvest_if_due, follow_offers, follow_orders, reject_revoked, expire_forsaken]
+"""They call other nodes, so they have a thread of their own."""
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,26 @@ from mechanisms.errors import InputError
 
 
 def create_admin(username: str, password: str) -> User:
-    """For the operator's command line, which needs no sign-in."""
+    """Only the operator's command line makes one, and needs no sign-in."""
     return create_user(User(username=username, is_superuser=True), password)
+
+
+def current_admins(by: User | None) -> QuerySet[User]:
+    """`by` is None for the operator's command line."""
+    if by:
+        require_admin(by)
+    return User.objects.filter(is_superuser=True, is_active=True).order_by("date_joined", "pk")
+
+
+@transaction.atomic
+def remove_admin(by: User | None, admin: User) -> None:
+    everyone = list(current_admins(by).select_for_update(no_key=True))  # or two could remove each other at once
+    if admin not in everyone:
+        raise Conflict(f"{admin} is not an admin. stoa list-admins names those who are.")
+    if everyone == [admin]:
+        raise Conflict(f"{admin} is the last admin. Make another first, with stoa create-admin.")
+    close_account(admin)
+    action_log.record(by, "removed an admin", admin)
 
 
 def own_organisations(by: User) -> QuerySet[Organisation]:

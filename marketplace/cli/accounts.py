@@ -21,9 +21,9 @@ def create_admin(username: str, password: str) -> None:
 def list_admins() -> None:
     """Print each admin's username."""
     set_up_django()
-    from marketplace.accounts import admins
+    from marketplace.accounts import services
 
-    for admin in admins.current(None):
+    for admin in services.current_admins(None):
         click.echo(admin.username)
 
 
@@ -32,9 +32,9 @@ def list_admins() -> None:
 def remove_admin(username: str) -> None:
     """End an admin's sign-ins and tokens for good. The last admin cannot be removed."""
     set_up_django()
-    from marketplace.accounts import admins, recovery
+    from marketplace.accounts import recovery, services
 
-    admins.remove(None, recovery.find_user(username))
+    services.remove_admin(None, recovery.find_user(username))
     click.echo(f"{username} can no longer sign in or use a token.")
 
 

@@ -4,23 +4,15 @@ import click
 from django.conf import settings
 from django.contrib.auth import get_user_model
 
+from marketplace.cli import programs
 from marketplace.cli.node import set_up_django
-from marketplace.cli.programs import (
-    become,
-    gateway_program,
-    host_option,
-    listen,
-    port_option,
-    web_program,
-    worker_program,
-)
 from marketplace.cli.supervisor import running_node
 from marketplace.jobs import broker
 
 
 @click.command()
-@port_option
-@host_option
+@programs.port_option
+@programs.host_option
 def serve(port: int, host: str) -> None:
     """Migrate, then run the web server, the workers, and the gateway once one is set up."""
     set_up_django()
@@ -32,14 +24,14 @@ def serve(port: int, host: str) -> None:
 
 
 @click.command()
-@port_option
-@host_option
+@programs.port_option
+@programs.host_option
 def web(port: int, host: str) -> None:
     """Run the web server alone."""
     set_up_django(migrate=False)
-    listener = listen(host, port)
+    listener = programs.listen(host, port)
     click.echo(f"Stoa is at http://{host}:{listener.getsockname()[1]}. Press Ctrl+C to stop.")
-    become(web_program(listener))
+    programs.become(programs.web_program(listener))
 
 
 @click.command()
@@ -56,18 +48,18 @@ def worker(pool: str, concurrency: int) -> None:
     set_up_django(migrate=False)
     if pool == "map" and not broker.is_redis():
         raise click.ClickException("Map workers need Redis. Set STOA_BROKER_URL to a redis:// address.")
-    become(worker_program(pool, concurrency))
+    programs.become(programs.worker_program(pool, concurrency))
 
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), help="STOA_GATEWAY_PORT by default. 0 takes any free port.")
-@host_option
+@programs.host_option
 def gateway(port: int | None, host: str) -> None:
     """Run the live location anonymizer."""
     set_up_django(migrate=False)
-    listener = listen(host, settings.STOA_GATEWAY_PORT if port is None else port)
+    listener = programs.listen(host, settings.STOA_GATEWAY_PORT if port is None else port)
     click.echo(f"The gateway is at http://{host}:{listener.getsockname()[1]}. Press Ctrl+C to stop.")
-    become(gateway_program(listener))
+    programs.become(programs.gateway_program(listener))
 
 
 @click.command()

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 _QUOTES = '"“”„«»'
 _BETWEEN_WORDS = rf"[\s.,;:!?¿¡…、。()\[\]/_'‘’–—{_QUOTES}-]+"
 _ACCENTS = "[\u0300-\u036f]*"
-_PLAIN = str.maketrans(
-    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
-)  # Unicode cannot take these apart
+# Unicode cannot take these apart.
+_PLAIN = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"})
 
 
 def _folded(text: str) -> str:

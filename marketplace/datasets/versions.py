@@ -86,9 +86,8 @@ def set_on_sale(by: User, dataset: Dataset, number: int, on_sale: bool) -> Versi
         if not (newest := dataset.versions.filter(on_sale=True).first()):
             raise Conflict("This is the only version on sale. Pause the listing, or first replace its rows.")
         dataset.make_latest(newest)
-        action_log.record(
-            by, f"put version {number} on sale" if on_sale else f"took version {number} off sale", dataset
-        )
+        action = f"put version {number} on sale" if on_sale else f"took version {number} off sale"
+        action_log.record(by, action, dataset)
     return version
 
 

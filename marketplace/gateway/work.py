@@ -1,5 +1,6 @@
 """What a worker does for a gateway: training its predictor."""
 
+from dataclasses import asdict
 from typing import Any
 
 from marketplace.datasets import raw
@@ -18,15 +19,7 @@ def train(job: Job) -> None:
     trained = raw.train_predictor(version.schema, version.partitions, report, seed=job.pk.int % 2**32)
     with jobs.finishing(job):
         Predictor.objects.filter(gateway=job.subject).delete()
-        Predictor.objects.create(
-            gateway_id=job.subject,
-            version=version.number,
-            weights=trained.weights,
-            error_metres=trained.error_metres,
-            baseline_metres=trained.baseline_metres,
-            people_trained=trained.people_trained,
-            people_validated=trained.people_validated,
-        )
+        Predictor.objects.create(gateway_id=job.subject, version=version.number, **asdict(trained))
         _update(job, training=Gateway.Training.TRAINED, progress=1)
 
 

@@ -119,9 +119,8 @@ def restore(ledger: Ledger, lost: list[receipts.Receipt]) -> None:
 def _decide(by: User, request: CapRequest, status: CapRequest.Status) -> None:
     require_admin(by)
     _lock(request.ledger)
-    if not CapRequest.objects.filter(pk=request.pk, status=CapRequest.Status.PENDING).update(
-        status=status, decided_by=by
-    ):
+    pending = CapRequest.objects.filter(pk=request.pk, status=CapRequest.Status.PENDING)
+    if not pending.update(status=status, decided_by=by):
         raise Conflict(_DECIDED)
     request.refresh_from_db(fields=["status", "decided_by"])
     _tell_of(request)
@@ -133,9 +132,8 @@ def _audit(by: User, action: str, ledger: Ledger, epsilon: Decimal, reason: str 
     A ledger that has spent nothing holds only drafts. An admin knows of one only by being asked to raise it.
     """
     if ledger.spent_units or by.is_admin:
-        action_log.record(
-            by, f"{action} from ε {ledger.epsilon_cap.normalize():f} to {epsilon.normalize():f}", ledger, reason
-        )
+        change = f"from ε {ledger.epsilon_cap.normalize():f} to {epsilon.normalize():f}"
+        action_log.record(by, f"{action} {change}", ledger, reason)
 
 
 def _lock(ledger: Ledger) -> None:

@@ -87,16 +87,14 @@ def own_ledgers(user: User) -> QuerySet[Ledger]:
 def visible_ledgers(user: User) -> QuerySet[Ledger]:
     """A ledger that has spent nothing holds only drafts, so it is its provider's alone."""
     own = provided_by(user, "owner")
-    return Ledger.objects.filter(own | Q(spent_units__gt=0, owner__peer=None) if user.is_admin else own).select_related(
-        "owner"
-    )
+    visible = own | Q(spent_units__gt=0, owner__peer=None) if user.is_admin else own
+    return Ledger.objects.filter(visible).select_related("owner")
 
 
 def visible_entries(user: User) -> QuerySet[Entry]:
     """Each has `order_pk`. Whoever sees a ledger is an admin or the seller, and so may see the orders on it."""
-    entries = Entry.objects.filter(ledger__in=visible_ledgers(user)).annotate(
-        order_pk=Coalesce("order", "settles__order")
-    )
+    entries = Entry.objects.filter(ledger__in=visible_ledgers(user))
+    entries = entries.annotate(order_pk=Coalesce("order", "settles__order"))
     return entries.select_related("ledger", "buyer", "by", "consented_by")
 
 

@@ -4,7 +4,7 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from marketplace.accounts import admins, invitations, member_requests, members, services, sign_ups
+from marketplace.accounts import invitations, member_requests, members, services, sign_ups
 from marketplace.accounts.models import Membership, Token, User
 from marketplace.api.serializers import accounts as shapes
 from marketplace.api.views.base import Resource, post_action
@@ -47,9 +47,8 @@ class Organisations(ListModelMixin, Resource):
     @extend_schema(request=shapes.NameSerializer)
     def create(self, request: Request) -> Response:
         """Add an organisation. For admins."""
-        return self.show(
-            services.create_organisation(self.user, **shapes.NameSerializer.read(request.data)), status=201
-        )
+        made = services.create_organisation(self.user, **shapes.NameSerializer.read(request.data))
+        return self.show(made, status=201)
 
     @post_action(
         shapes.NewMemberSerializer, responses={201: shapes.UserSerializer, 202: shapes.MemberRequestSerializer}
@@ -66,11 +65,11 @@ class Admins(ListModelMixin, Resource):
     """Every admin. For admins."""
 
     serializer_class = shapes.UserSerializer
-    visible_to = staticmethod(admins.current)
+    visible_to = staticmethod(services.current_admins)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """End an admin's sign-ins and tokens for good. 409 for the last."""
-        admins.remove(self.user, self.get_object())
+        services.remove_admin(self.user, self.get_object())
         return Response(status=204)
 
 

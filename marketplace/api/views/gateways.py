@@ -1,10 +1,11 @@
 from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.api.serializers import gateways as shapes
-from marketplace.api.views.base import DatasetResource, Resource, get_action, post_action
+from marketplace.api.views.base import DatasetResource, Resource, post_action
 from marketplace.gateway import services
 
 
@@ -18,7 +19,7 @@ class LocationServices(ListModelMixin, Resource):
 class Gateways(DatasetResource):
     serializer_class = shapes.GatewaySerializer
 
-    @get_action()
+    @action(detail=True)  # `remove` would inherit an OpenAPI entry that it cannot use
     def gateway(self, request: Request, pk: str) -> Response:
         """The gateway's settings, and how its predictor's training stands. For the provider alone."""
         return self.show(services.gateway_of(self.user, self.get_object()))

@@ -69,9 +69,8 @@ def columns(request: Request, pk: UUID) -> Response:
             return redirect("portal:review", pk)
     shares = [percent(listing_share(domains)) for domains in range(len(form.columns) + 1)]
     context = {"dataset": dataset, "form": form, "error": first.error, "shares": shares}
-    return render(
-        request, "portal/columns.html", context | {"map": _map(form.coordinates), "each_share": SHARE_FOR_A_DOMAIN}
-    )
+    context |= {"map": _map(form.coordinates), "each_share": SHARE_FOR_A_DOMAIN}
+    return render(request, "portal/columns.html", context)
 
 
 @page

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.forms import Form
 from django.shortcuts import get_object_or_404, render
 
-from marketplace.accounts import admins, member_requests, members, sign_ups
+from marketplace.accounts import member_requests, members, sign_ups
 from marketplace.accounts import services as accounts
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_admin
@@ -67,15 +67,15 @@ def deactivate(request: Request, pk: UUID) -> Response:
 
 @page
 def current_admins(request: Request) -> Response:
-    return render(request, "portal/admins.html", {"admins": admins.current(request.user)})
+    return render(request, "portal/admins.html", {"admins": accounts.current_admins(request.user)})
 
 
 @page
 def remove_admin(request: Request, pk: UUID) -> Response:
-    admin, form = get_object_or_404(admins.current(request.user), pk=pk), Form(**posted(request))
+    admin, form = get_object_or_404(accounts.current_admins(request.user), pk=pk), Form(**posted(request))
     if form.is_valid():
         with errors_on(form):
-            admins.remove(request.user, admin)
+            accounts.remove_admin(request.user, admin)
             return done(request, f"{admin} can no longer sign in or use a token.", "portal:admins")
     whose = "Your own" if admin == request.user else "Their"
     return form_page(request, form, f"Remove {admin}", "Remove the admin", f"{whose} sign-in and tokens end for good.")
@@ -110,9 +110,8 @@ def reverse(request: Request, pk: UUID) -> Response:
     if form.is_valid():
         with errors_on(form):
             top_ups.reverse(request.user, added, **form.cleaned_data)
-            return done(
-                request, f"{added.target} has {added.amount:,} fewer credits.", "portal:top-up", added.target_id
-            )
+            told = f"{added.target} has {added.amount:,} fewer credits."
+            return done(request, told, "portal:top-up", added.target_id)
     lead = (
         f"{added.by} added {added.amount:,} credits on {added.created_at:%-d %b %Y at %H:%M}. Reversing that takes "
         f"the wallet from {wallet.available:,} credits to {wallet.available - added.amount:,}. "

@@ -28,9 +28,8 @@ def add(request: Request) -> Response:
     if form.is_valid():
         with errors_on(form):
             peer = services.add(request.user, **form.cleaned_data)
-            return done(
-                request, f"{peer} is added. Its listings come once its admin has added this node.", "portal:peers"
-            )
+            told = f"{peer} is added. Its listings come once its admin has added this node."
+            return done(request, told, "portal:peers")
     lead = "Get the address and the key from its admin, by a way that you trust. A revoked peer's key brings it back."
     return form_page(request, form, "Add a peer", "Add the peer", lead)
 

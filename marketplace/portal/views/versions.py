@@ -76,9 +76,8 @@ def sale(request: Request, pk: UUID) -> Response:
     version = versions.set_on_sale(request.user, dataset, **form.cleaned_data)
     told = f"Version {version.number} is {'on' if version.on_sale else 'off'} sale."
     if not version.on_sale and (later := versions.still_selling(version)):
-        told += (
-            f" Its rows are still sold in version {' and '.join(map(str, later))}. Take that off sale too to stop them."
-        )
+        numbers = " and ".join(map(str, later))
+        told += f" Its rows are still sold in version {numbers}. Take that off sale too to stop them."
     return done(request, told, "portal:manage", pk)
 
 

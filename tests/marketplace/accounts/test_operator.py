@@ -3,7 +3,7 @@
 import pytest
 from click.testing import CliRunner
 
-from marketplace.accounts import admins, member_requests, services
+from marketplace.accounts import member_requests, services
 from marketplace.accounts.models import Event, User
 from marketplace.cli import stoa
 from marketplace.core.errors import Conflict
@@ -76,6 +76,6 @@ def test_admins_are_listed_and_removed_but_never_the_last(run, admin, buyer, way
 
 def test_two_admins_who_were_both_let_in_cannot_remove_each_other():
     first, second = factories.admin(), services.create_admin("second", PASSWORD)
-    admins.remove(first, second)
+    services.remove_admin(first, second)
     with pytest.raises(Conflict, match="last admin"):
-        admins.remove(second, first)
+        services.remove_admin(second, first)

@@ -12,17 +12,17 @@ from tests.system.races.driver import FORK, PATIENCE, RACERS, run
 
 
 def race(is_guarded):
-    from marketplace.accounts import admins, services
+    from marketplace.accounts import services
     from tests.support.factories import PASSWORD
 
-    for number in range(RACERS - admins.current(None).count()):
+    for number in range(RACERS - services.current_admins(None).count()):
         services.create_admin(f"admin-{is_guarded}-{number}", PASSWORD)
     if not is_guarded:
         all_have_counted, close = FORK.Barrier(RACERS, timeout=PATIENCE), services.close_account
         QuerySet.select_for_update = lambda rows, **_: rows
         services.close_account = lambda user: (all_have_counted.wait(), close(user))
-    run([partial(admins.remove, None, admin) for admin in admins.current(None)])
-    return admins.current(None).count()
+    run([partial(services.remove_admin, None, admin) for admin in services.current_admins(None)])
+    return services.current_admins(None).count()
 
 
 if __name__ == "__main__":

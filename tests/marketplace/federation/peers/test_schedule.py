@@ -10,7 +10,7 @@ from marketplace.federation.peers.harvest import harvest_if_due
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.remote.offers import follow_offers
 from tests.marketplace.federation.peers.other import public_key_of
-from workers.peers import CHORES
+from workers.sweeper import PEER_CHORES
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def started(monkeypatch):
     monkeypatch.setattr(schedule, "_run", lambda chore, peer: None)
 
     def tick():
-        schedule.start_due(CHORES, threads := {})
+        schedule.start_due(PEER_CHORES, threads := {})
         return [chore for _, chore in threads]
 
     return tick
