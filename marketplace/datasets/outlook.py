@@ -13,7 +13,7 @@ from marketplace.datasets.presets import Room, room
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.ingest.profile import HANDFUL, ColumnProfile, Profile
-from mechanisms.ingest.versions.round_numbers import above, below, degree_step, number_step
+from mechanisms.ingest.versions.widening import above, below, degree_step, number_step
 from mechanisms.listing.review import CATEGORY_MARGIN, refuse_hopeless
 from mechanisms.schema.fields import Constraints, Field
 from mechanisms.schema.model import Schema

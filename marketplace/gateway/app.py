@@ -18,7 +18,8 @@ from marketplace.core.problems import problem, unavailable
 from marketplace.gateway.live import LiveGateways
 from marketplace.jobs.services import FAULT, log_fault
 from mechanisms.errors import InputError, explain
-from mechanisms.lbs.anonymizer import Ask, ServerUnavailable
+from mechanisms.lbs.anonymizer.messages import Ask
+from mechanisms.lbs.places import ServerUnavailable
 
 MAX_BODY_BYTES = 4096
 _PATH = re.compile(rf"/api/v1/datasets/({UUIDConverter.regex})/gateway/query/")

@@ -17,8 +17,9 @@ from marketplace.gateway.models import Gateway
 from marketplace.jobs.services import log_fault
 from mechanisms.errors import InputError
 from mechanisms.geo.frame import Box
-from mechanisms.lbs.anonymizer import Anonymizer, LocationServer, TableServer
+from mechanisms.lbs.anonymizer.service import Anonymizer
 from mechanisms.lbs.ogc import OgcServer
+from mechanisms.lbs.places import LocationServer, TableServer
 from mechanisms.lbs.predictor import ConstantVelocity, load_predictor
 from mechanisms.products.lbs_cache.files import FILE
 from mechanisms.releases.manifest import FORMAT

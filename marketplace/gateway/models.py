@@ -5,7 +5,7 @@ from marketplace.accounts.models import User
 from marketplace.core.records import PLAIN_TEXT, Record
 from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Release
-from mechanisms.lbs.anonymizer import MAX_K
+from mechanisms.lbs.anonymizer.messages import MAX_K
 
 DEFAULT_K, LEAST_K = 5, 2
 

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import pydantic
 
-from mechanisms.ingest.advice.coordinates import POINTS_SHOWN
+from mechanisms.ingest.advice.place_advice import POINTS_SHOWN
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.locations.records import Locations
 from mechanisms.ingest.people.person_check import doubt_person

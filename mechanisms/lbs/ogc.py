@@ -8,8 +8,7 @@ import pydantic
 
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import Bounds
-from mechanisms.lbs.anonymizer import ServerUnavailable
-from mechanisms.lbs.places import Place
+from mechanisms.lbs.places import Place, ServerUnavailable
 
 PAGE_SIZE = 1_000  # larger takes fewer requests, where the server allows it
 MAX_TEXT = 1_000

@@ -1,16 +1,17 @@
-"""A provider's table of public places."""
+"""Public places: a provider's table of them, and the location server, which is not trusted with positions."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow.compute as pc
 
 from mechanisms.errors import InputError
+from mechanisms.geo.earth import Bounds
 from mechanisms.ingest.cells.text_table import name_key
 from mechanisms.ingest.cells.values import ColumnReader
-from mechanisms.ingest.formats.opening import open_table
+from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.schema.model import Schema
 from mechanisms.wording import listed
 
@@ -90,3 +91,20 @@ def _checked(place: Place, where: str) -> Place:
     if None in (place.latitude, place.longitude) or abs(place.latitude) > 90 or abs(place.longitude) > 180:
         raise InputError(f"The place at {where} has no usable latitude and longitude. Correct it or remove it.")
     return place
+
+
+class ServerUnavailable(Exception):
+    """The location server gave no complete answer. The message is for users, and holds no coordinates."""
+
+
+class LocationServer(Protocol):
+    def fetch(self, bbox: Bounds, categories: frozenset[str] | None) -> list[Place]:
+        """Every place of those categories (None for all) in the box, edges included, or `ServerUnavailable`."""
+
+
+class TableServer:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+
+    def fetch(self, bbox: Bounds, categories: frozenset[str] | None) -> list[Place]:
+        return [place for place in self._places.within(*bbox) if categories is None or place.category in categories]

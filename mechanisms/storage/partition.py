@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from mechanisms.schema.fields import OTHER
 from mechanisms.schema.model import Schema
-from mechanisms.storage.mixing import mix
 
 T = TypeVar("T")
 _TEXTS_AT_ONCE = 50_000  # more is a little faster, and holds more Python strings in memory
@@ -115,3 +115,12 @@ def checksums(texts: pa.Array) -> np.ndarray:
     encoded = texts.cast(pa.binary())
     slices = (encoded[start : start + _TEXTS_AT_ONCE].to_pylist() for start in range(0, len(texts), _TEXTS_AT_ONCE))
     return np.fromiter((zlib.crc32(text) << 32 | zlib.adler32(text) for each in slices for text in each), np.uint64)
+
+
+def mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Scrambles hashes, so that they can be combined and ranked. It is a step of SplitMix64, which is one to one."""
+    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))

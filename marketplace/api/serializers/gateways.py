@@ -2,7 +2,7 @@ from rest_framework import serializers
 
 from marketplace.api.fields import Input
 from marketplace.gateway.models import DEFAULT_K, LEAST_K, Gateway, LocationService, Predictor
-from mechanisms.lbs.anonymizer import MAX_K
+from mechanisms.lbs.anonymizer.messages import MAX_K
 
 
 class LocationServiceSerializer(serializers.ModelSerializer):

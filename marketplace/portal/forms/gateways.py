@@ -11,7 +11,7 @@ from marketplace.gateway.models import DEFAULT_K, LEAST_K, Gateway
 from marketplace.gateway.services import allowed_services, caches_of
 from marketplace.portal.forms.number_fields import IntegerField
 from marketplace.portal.templatetags.portal import exact
-from mechanisms.lbs.anonymizer import MAX_K
+from mechanisms.lbs.anonymizer.messages import MAX_K
 
 
 class GatewayForm(forms.Form):

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.ingest.advice.coordinates import sample_coordinates, sample_texts
 from mechanisms.ingest.advice.sampled_values import fits, thinned
 from mechanisms.ingest.advice.time_detection import names_a_birth
-from mechanisms.ingest.cells.made_columns import are_wkt_points, columns_of
+from mechanisms.ingest.cells.made_columns import are_wkt_points, columns_of, made_texts
+from mechanisms.ingest.cells.spellings import read_number
 from mechanisms.ingest.cells.text_table import name_key
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.names.hints import words
-from mechanisms.ingest.names.roles import axes_of, zone_of
+from mechanisms.ingest.names.roles import axes_of, is_axis, zone_of
 from mechanisms.schema.fields import Field, MadeFrom
 from mechanisms.schema.model import Schema
 
@@ -25,6 +25,8 @@ _QUIET_HOURS = (1, 6)  # local hours in which few people move
 _TIMES_TRIED = 5_000  # more judge the night's share better, and slow the proposal
 # Times are taken for UTC only if as local ones they would fill the night, and as UTC they leave it nearly empty.
 _BUSY_NIGHT, _NIGHT_RATIO, _FEWEST_TIMES = 0.15, 3, 200
+POINTS_SHOWN = 1_500  # more show the outskirts better, and make the page heavier
+_MOST_COLUMNS = 6  # that are offered as axes; each one adds its points to the page
 
 
 def with_made_fields(
@@ -92,7 +94,7 @@ def _is_in_utc(field: Field, sampled: Mapping[str, pa.ChunkedArray], zone: str |
         return False
     if {"utc", "gmt", "zulu"}.intersection(said):
         return True
-    texts = sample_texts(field, sampled, _TIMES_TRIED)
+    texts = _sample_texts(field, sampled, _TIMES_TRIED)
     if not zone or len(texts) < _FEWEST_TIMES:
         return False
     as_local, as_utc = (_local_hours(field, texts, written_in, zone) for written_in in (zone, "UTC"))
@@ -107,3 +109,20 @@ def _local_hours(field: Field, texts: pa.Array, written_in: str, zone: str) -> n
     read = field.model_copy(update={"written_in": written_in})
     seconds = ColumnReader(read, Schema(fields=(read,))).read(texts)[0].drop_null()
     return np.asarray(pc.hour(seconds.cast(pa.int64()).cast(pa.timestamp("s", zone))))
+
+
+def sample_coordinates(fields: Sequence[Field], texts: Mapping[str, pa.ChunkedArray]) -> dict[str, list[float | None]]:
+    """Points to draw the box around: the same rows of each column, since the provider may choose other columns."""
+    numbers = [field for field in fields if field.type == "number" and columns_of(field)[0] in texts]
+    found = {}
+    for field in sorted(numbers, key=lambda field: not is_axis(field.name))[:_MOST_COLUMNS]:
+        spread = _sample_texts(field, texts, POINTS_SHOWN).to_pylist()
+        read = (read_number(text, field.decimal_char or ".", False)[0] for text in spread)
+        found[field.name] = [round(number, 5) if number is not None and abs(number) <= 180 else None for number in read]
+    return found
+
+
+def _sample_texts(field: Field, texts: Mapping[str, pa.ChunkedArray], most: int) -> pa.Array:
+    """The field's texts in rows from all over the sample."""
+    columns = [texts[name][:: len(texts[name]) // most + 1].combine_chunks() for name in columns_of(field)]
+    return made_texts(field.made_from, columns) if field.made_from else columns[0]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from mechanisms.errors import InputError
 from mechanisms.ingest.advice.column_advice import ColumnAdvice, advise_columns
-from mechanisms.ingest.advice.coordinates import sample_coordinates
 from mechanisms.ingest.advice.identifiers import HOLDS_IDS, reason_to_drop
+from mechanisms.ingest.advice.place_advice import sample_coordinates
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.cells.text_table import TextTable
-from mechanisms.ingest.formats.opening import open_table
+from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.ingest.formats.samples import sample
 from mechanisms.ingest.formats.track_paths import RULES, describe_rule, owners, suggest_rule
 from mechanisms.ingest.formats.track_table import TrackTable

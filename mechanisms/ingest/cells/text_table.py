@@ -29,6 +29,9 @@ TOTALS = frozenset(
 
 _LINES_SHOWN = 5
 _PADDING = "".join(letter for letter in map(chr, range(0x3001)) if letter.isspace()) + "\0\u200b\ufeff"
+_PADDED = r"^(\D*)0+(\d+)$|^0+(\d)"
+_THOUSANDS_MARK = "[,.'’ \u202f]"
+_GROUPED = rf"^[1-9]\d{{0,2}}({_THOUSANDS_MARK}\d{{3}})+$"
 
 
 @dataclass(frozen=True)
@@ -156,3 +159,15 @@ def tidied(texts: pa.Array) -> pa.Array:
     if pc.any(pc.greater(pc.binary_length(trimmed), MAX_VALUE_LENGTH)).as_py():
         trimmed = pc.utf8_slice_codeunits(trimmed, 0, MAX_VALUE_LENGTH + 1)
     return trimmed.cast(pa.string())
+
+
+def plain_ids(ids: pa.Array) -> pa.Array:
+    """The one spelling under which an id is stored, since a person who is taken for two loses twice the privacy.
+
+    007 is 7, P007 is p7, and 1,234 is 1234. A second pass changes nothing.
+    """
+    plain = pc.replace_substring_regex(pc.utf8_lower(ids), _PADDED, r"\1\2\3", max_replacements=1)
+    is_grouped = pc.match_substring_regex(plain, _GROUPED)
+    if not pc.any(is_grouped).as_py():
+        return plain
+    return pc.if_else(is_grouped, pc.replace_substring_regex(plain, _THOUSANDS_MARK, ""), plain)

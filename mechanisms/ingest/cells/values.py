@@ -24,7 +24,6 @@ from mechanisms.ingest.cells.clocks import (
     timestamp_seconds,
 )
 from mechanisms.ingest.cells.findings import Tally, check_findings
-from mechanisms.ingest.cells.ids import plain_ids
 from mechanisms.ingest.cells.spellings import (
     SHORTENED_ID,
     Finding,
@@ -35,7 +34,7 @@ from mechanisms.ingest.cells.spellings import (
     read_month,
     read_number,
 )
-from mechanisms.ingest.cells.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key
+from mechanisms.ingest.cells.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key, plain_ids
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema, is_text
 from mechanisms.schema.number_line import EPOCH_TICKS, MAX_MAGNITUDE, SECONDS_A_DAY, place_of

@@ -9,7 +9,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.source import UTF_8, Source
+from mechanisms.ingest.cells.made_columns import MadeColumns, columns_of
+from mechanisms.ingest.cells.source import UTF_8, File, Source, as_source
 from mechanisms.ingest.cells.text_table import MAX_FILE_BYTES, TextTable
 from mechanisms.ingest.formats import refused
 from mechanisms.ingest.formats.archives import list_members, pick_table, unpack_gzip, unpack_member
@@ -29,6 +30,18 @@ ZIP, OFFICE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1\x15"  # the fifth byte tells Parquet from a column named PAR1
 # Comments or a title may stand above JSON Lines.
 _RECORDS = re.compile(r'\s*(\[\s*)?\{\s*["}]|(?:(?:#|//)[^\n]*\n|(?!#|//)[^\n,;|\t"]*\n){1,10}\{\s*"[^"]+"\s*:')
+
+
+def open_table(source: File, schema: Schema | None) -> TextTable:
+    return open_columns(source, [field.name for field in schema.fields] if schema else [], schema)
+
+
+def open_columns(source: File, names: list[str], schema: Schema | None = None) -> TextTable:
+    made = {field.name: columns_of(field) for field in (schema.fields if schema else ()) if field.made_from}
+    needed = list(dict.fromkeys(column for name in names for column in made.get(name, [name])))
+    table = open_by_header(as_source(source), needed, schema)
+    table.require(needed)
+    return MadeColumns(table, schema) if schema and made.keys() & names else table
 
 
 def open_by_header(source: Source, names: list[str], schema: Schema | None) -> TextTable:

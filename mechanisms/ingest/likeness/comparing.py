@@ -11,7 +11,7 @@ import numpy as np
 from mechanisms.ingest.likeness.chance import SURPRISE, are_the_same_rows, excess, rate, surprise_of_containing
 from mechanisms.ingest.likeness.marks import MISSING, Marks, among, count_among, row_marks
 from mechanisms.ingest.likeness.people_sample import Sample
-from mechanisms.storage.mixing import mix
+from mechanisms.storage.partition import mix
 
 _LEAST_SHARE = 0.05  # of the smaller one's people; distinctive ids may meet by chance for 2%
 _LEAST_IDS = 3  # fewer lets a stray shared id match two data sets, and more misses small overlaps

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from mechanisms.ingest.cells.ids import plain_ids
+from mechanisms.ingest.cells.text_table import plain_ids
 from mechanisms.ingest.cells.values import FALSE_WORDS, TRUE_WORDS
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
-from mechanisms.storage.mixing import mix
+from mechanisms.storage.partition import mix
 
 Marks = NDArray[np.uint64]
 MISSING = np.uint64(0)

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.ingest.cells.ids import plain_ids
+from mechanisms.ingest.cells.text_table import plain_ids
 from mechanisms.ingest.likeness.marks import Marks, marks_of, stored_column, stored_rows
 from mechanisms.ingest.workspace import scratch_space
 from mechanisms.schema.model import Schema
-from mechanisms.storage.mixing import mix
+from mechanisms.storage.partition import mix
 
 _MOST_CELLS = 4_000_000  # more finds smaller overlaps in large tables, and takes longer for each data set compared
 _MOST_COLUMNS = 100  # more can match more files, and each takes memory and time to compare

@@ -18,7 +18,7 @@ from mechanisms.ingest.likeness.chance import excess
 from mechanisms.ingest.likeness.marks import Marks, digests, marks_of, stored_column, stored_people
 from mechanisms.ingest.workspace import scratch_space
 from mechanisms.schema.model import Schema
-from mechanisms.storage.mixing import mix
+from mechanisms.storage.partition import mix
 
 _MOST_PEOPLE = 4_096  # more finds smaller overlaps, and each takes a bit and a half
 _LEAST_PEOPLE = 30  # fewer could never be evidence

@@ -21,13 +21,12 @@ import pyarrow.parquet as pq
 
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.findings import Tally, describe_findings
-from mechanisms.ingest.cells.ids import plain_ids
 from mechanisms.ingest.cells.pieces import pieces_of
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.cells.spellings import Finding
-from mechanisms.ingest.cells.text_table import TextBatch, as_text
+from mechanisms.ingest.cells.text_table import TextBatch, as_text, plain_ids
 from mechanisms.ingest.cells.values import ColumnReader
-from mechanisms.ingest.formats.opening import open_columns, open_table
+from mechanisms.ingest.formats.recognising import open_columns, open_table
 from mechanisms.ingest.locations.fates import Fate, check_fates, decide, describe_fates
 from mechanisms.ingest.locations.towers import Towers
 from mechanisms.ingest.tables.spill import Spill

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.text_table import TextTable, as_text, name_key
 from mechanisms.ingest.cells.values import ColumnReader
-from mechanisms.ingest.formats.opening import open_columns
+from mechanisms.ingest.formats.recognising import open_columns
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted

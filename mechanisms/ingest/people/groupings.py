@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mechanisms.ingest.cells.ids import plain_ids
+from mechanisms.ingest.cells.text_table import plain_ids
 from mechanisms.ingest.people.id_shapes import BLANKS, Look, Shape
 from mechanisms.ingest.workspace import Scratch
 

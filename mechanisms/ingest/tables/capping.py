@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mechanisms.ingest.tables.staging import count_staged, sql_name, sql_names
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.schema.model import Schema
-from mechanisms.storage.mixing import mix
+from mechanisms.storage.partition import mix
 from mechanisms.wording import counted
 
 _ROWS_A_ROUND = 2_000_000  # more takes fewer passes over the table, and more memory

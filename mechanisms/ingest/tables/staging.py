@@ -20,7 +20,7 @@ from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.cells.spellings import Finding
 from mechanisms.ingest.cells.text_table import NO_ROWS, TextBatch, TextTable, as_text, name_key
 from mechanisms.ingest.cells.values import ColumnReader
-from mechanisms.ingest.formats.opening import open_table
+from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.schema.fields import Field

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.ids import plain_ids
 from mechanisms.ingest.cells.pieces import BYTES_A_PIECE, decoded_bytes, pieces
+from mechanisms.ingest.cells.text_table import plain_ids
 from mechanisms.ingest.likeness.held_rows import are_held
 from mechanisms.ingest.likeness.marks import marks_of, row_marks, stored_marks
 from mechanisms.ingest.tables.spill import Spill

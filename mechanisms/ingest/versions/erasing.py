@@ -12,10 +12,9 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.ids import plain_ids
-from mechanisms.ingest.cells.text_table import name_key, tidied
+from mechanisms.ingest.cells.text_table import name_key, plain_ids, tidied
 from mechanisms.ingest.cells.values import ColumnReader
-from mechanisms.ingest.formats.opening import open_columns
+from mechanisms.ingest.formats.recognising import open_columns
 from mechanisms.ingest.formats.track_paths import RULES
 from mechanisms.ingest.likeness.marks import among, digests, stored_column, stored_rows
 from mechanisms.ingest.versions.concerns import KeptOut

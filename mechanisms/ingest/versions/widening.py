@@ -1,14 +1,15 @@
 """Widening a listed schema's domains by the provider's declaration, which is public and outside the guarantee."""
 
 import calendar
+import math
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import pydantic
 
 from mechanisms.errors import InputError, explain
 from mechanisms.ingest.cells.clocks import local_date
-from mechanisms.ingest.versions.round_numbers import above, below, degree_step, number_step
 from mechanisms.schema.fields import MAX_CATEGORIES, Bound, Constraints, Field
 from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted
@@ -18,6 +19,7 @@ Domains = Mapping[str, Mapping[str, Any]]
 
 _EXAMPLE = '{"shop": {"enum": ["Rye"]}, "amount": {"maximum": 500}}'
 _AN_HOUR = 3_600
+_FINEST_DEGREES = Decimal("0.1")  # about seven miles
 
 
 def parse_domains(text: str | bytes) -> Any:
@@ -119,3 +121,22 @@ def _width(field: Field, schema: Schema) -> float:
     holding = schema.with_fields([field if each.name == field.name else each for each in schema.fields])
     low, high = holding.limits(field.name)
     return high - low
+
+
+def number_step(span: float, is_whole: bool = False) -> Decimal:
+    power = math.floor(math.log10(span))
+    return Decimal(10) ** (max(power, 0) if is_whole else power)
+
+
+def degree_step(span: float) -> Decimal:
+    """Finer than for other numbers, since a wide box spreads a release over empty places."""
+    return max(_FINEST_DEGREES, number_step(span / 3)) if span else _FINEST_DEGREES
+
+
+def above(value: float, step: Decimal) -> float:
+    """Strictly, like `below`, since the value is someone's own."""
+    return float((math.floor(Decimal(str(value)) / step) + 1) * step)
+
+
+def below(value: float, step: Decimal) -> float:
+    return float((math.ceil(Decimal(str(value)) / step) - 1) * step)

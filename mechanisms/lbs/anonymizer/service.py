@@ -15,9 +15,8 @@ from mechanisms.lbs.anonymizer.cache import Cache, Sheet
 from mechanisms.lbs.anonymizer.crowd import Crowd, Need, Person, Point
 from mechanisms.lbs.anonymizer.messages import MAX_NEAREST, MAX_RADIUS, Answer, Ask, Query
 from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, cloak, rounded_up
-from mechanisms.lbs.anonymizer.servers import LocationServer, ServerUnavailable
 from mechanisms.lbs.anonymizer.upstream import Decoys, fetch
-from mechanisms.lbs.places import Place
+from mechanisms.lbs.places import LocationServer, Place, ServerUnavailable
 from mechanisms.lbs.predictor import Predictor
 
 CACHE_SECONDS = 300  # longer asks the location server less, and gives staler places

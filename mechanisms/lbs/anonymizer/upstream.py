@@ -14,7 +14,7 @@ from mechanisms.geo.earth import WORLD, Bounds, FlatMap, metres_between, padded
 from mechanisms.lbs.anonymizer.cache import Sheet, distances
 from mechanisms.lbs.anonymizer.crowd import REMEMBERED_SECONDS, Need
 from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, Region, grid_of, rounded_up, tile_at
-from mechanisms.lbs.anonymizer.servers import LocationServer, ServerUnavailable
+from mechanisms.lbs.places import LocationServer, ServerUnavailable
 
 WAITING_DECOYS = 64  # more drops fewer decoys in a burst, and sends them later
 _MODELS = 256  # recent regions that decoys imitate: more makes decoys more varied

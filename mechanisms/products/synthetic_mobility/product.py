@@ -17,10 +17,12 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
-from mechanisms.products.synthetic_mobility import fidelity, files, joint, where
+from mechanisms.products.synthetic_mobility import fidelity, files, joint
 from mechanisms.products.synthetic_mobility.model import MobilityModel
-from mechanisms.products.synthetic_mobility.routines import fitting
+from mechanisms.products.synthetic_mobility.routines import fitting as routines
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
+from mechanisms.products.synthetic_mobility.where import fitting as where
+from mechanisms.products.synthetic_mobility.where.model import WhereModel
 from mechanisms.releases.contract import Derivation, ExpectedError, Options, Product, number_fields
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
@@ -32,7 +34,7 @@ _USUAL_PEOPLE, _USUAL_DAYS = 10_000, 30
 _USELESS_ZONE = 1 / 16  # of the box, which leaves a map of four zones by four
 _LAST_DAY = (date.max - date(1970, 1, 1)).days
 _MODEL_FILE = "model.json"
-_MODELS: dict[str, type[MobilityModel]] = {"routines": RoutineModel, "dp-where": where.WhereModel}
+_MODELS: dict[str, type[MobilityModel]] = {"routines": RoutineModel, "dp-where": WhereModel}
 
 
 class SizeOptions(Options):
@@ -87,7 +89,7 @@ def _fit(
 ) -> MobilityModel:
     if options.method == "dp-where":
         return where.fit(curator, schema, budget, options.commute_grid, rng)
-    return fitting.fit(curator, schema, budget, rng)
+    return routines.fit(curator, schema, budget, rng)
 
 
 def _write(model: MobilityModel, options: SizeOptions, rng: np.random.Generator, out: Path) -> None:
@@ -117,7 +119,7 @@ def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, list[Field]
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: MobilityOptions) -> ExpectedError:
     """The side of a zone that would hold as many people as the map's noise, were people spread evenly."""
-    noise = Noise.bought(fitting.split_budget(budget, people)[0].share(1 / 3), ONE_PERSON)
+    noise = Noise.bought(routines.split_budget(budget, people)[0].share(1 / 3), ONE_PERSON)
     zone = min(1, noise.mean_error / max(people, 1))
     miles = math.sqrt(math.prod(Box.of(schema).miles) * zone)
     explanation = (

@@ -9,7 +9,7 @@ import pytest
 from marketplace.accounts.services import issue_token
 from marketplace.gateway import app, services
 from marketplace.gateway.live import LiveGateways
-from mechanisms.lbs.anonymizer import Anonymizer
+from mechanisms.lbs.anonymizer.service import Anonymizer
 from tests.marketplace.gateway.calls import caller, listed
 from tests.marketplace.gateway.planted import PLANTED, traces_in
 

@@ -12,7 +12,7 @@ import pytest
 
 from mechanisms.errors import InputError
 from mechanisms.lbs import ogc
-from mechanisms.lbs.anonymizer import ServerUnavailable
+from mechanisms.lbs.places import ServerUnavailable
 from tests.marketplace.gateway.mocks import feature, page, serving
 from tests.marketplace.gateway.town import PLACES
 from tests.support.machine import need

@@ -10,7 +10,7 @@ import pytest
 from mechanisms.ingest.advice.schema_detection import propose
 from mechanisms.ingest.cells.source import Source
 from mechanisms.ingest.formats import csv_table, typed_table
-from mechanisms.ingest.formats.opening import open_table
+from mechanisms.ingest.formats.recognising import open_table
 from tests.mechanisms.ingest.saving import as_csv, as_parquet
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mechanisms.ingest.formats import confinement
-from mechanisms.ingest.formats.opening import open_table
+from mechanisms.ingest.formats.recognising import open_table
 from tests.mechanisms.ingest.formats.test_sources import texts
 from tests.mechanisms.ingest.formats.test_statistics_files import saved
 from tests.mechanisms.ingest.saving import as_workbook

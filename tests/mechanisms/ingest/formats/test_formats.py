@@ -19,7 +19,7 @@ from pyarrow import feather, orc
 from mechanisms.errors import InputError
 from mechanisms.ingest.advice.schema_detection import propose
 from mechanisms.ingest.cells.source import Source
-from mechanisms.ingest.formats.opening import open_table
+from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.ingest.partitioning import check_fit
 from mechanisms.schema.model import Schema
 from tests.mechanisms.ingest.formats.test_sources import texts, zipped

@@ -14,7 +14,7 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import Source
 from mechanisms.ingest.cells.text_table import as_text
 from mechanisms.ingest.cells.values import ColumnReader
-from mechanisms.ingest.formats.opening import open_table
+from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.ingest.formats.sheet_cells import read_sheet
 from mechanisms.schema.model import Schema
 from tests.mechanisms.ingest.saving import as_workbook

@@ -15,7 +15,7 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.advice.schema_detection import propose
 from mechanisms.ingest.cells.source import Source
 from mechanisms.ingest.formats import statistics_cells
-from mechanisms.ingest.formats.opening import open_table
+from mechanisms.ingest.formats.recognising import open_table
 from tests.mechanisms.ingest.formats.test_sources import texts
 
 WRITERS = {

@@ -13,9 +13,10 @@ from mechanisms.geo.frame import period_days
 from mechanisms.privacy.budget import Terms, total
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
-from mechanisms.products.synthetic_mobility import where
+from mechanisms.products.synthetic_mobility.where import fitting as where
 from mechanisms.products.synthetic_mobility.where import queries
 from mechanisms.products.synthetic_mobility.where.grid import Grid
+from mechanisms.products.synthetic_mobility.where.model import WhereModel
 from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.partition import Partition
 from tests.support.noise_sources import SeededNoise
@@ -140,7 +141,7 @@ def test_the_base_cell_follows_the_budget(city):
 @pytest.mark.parametrize("epsilon", ["0.1", "100"])
 def test_a_saved_model_draws_the_same_records(city, epsilon):
     model = fitted(city, epsilon)[0]
-    loaded = where.WhereModel.from_json(SCHEMA, json.loads(json.dumps(model.to_json())))
+    loaded = WhereModel.from_json(SCHEMA, json.loads(json.dumps(model.to_json())))
     first, second = (each.records(50, range(3), 99, np.random.default_rng(1)) for each in (model, loaded))
     assert np.array_equal(first.position, second.position)
     assert np.array_equal(first.local, second.local)
