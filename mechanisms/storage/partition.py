@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Hashable
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import numpy as np
@@ -109,6 +109,16 @@ class Partition:
         np.minimum.at(lowest, person, rank)
         winners = np.flatnonzero(rank == lowest[person])
         return rows[winners[np.unique(person[winners], return_index=True)[1]]]
+
+
+def remembered(compute: Callable[..., T]) -> Callable[..., T]:
+    """A function of a partition and hashable values, which then runs once for each partition."""
+
+    @wraps(compute)
+    def recall(partition: Partition, *given: Hashable) -> T:
+        return partition.remember((compute, *given), lambda: compute(partition, *given))
+
+    return recall
 
 
 def checksums(texts: pa.Array) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
+from mechanisms.products.attribute_ranking.options import RankingOptions
+
 RANKING, BTK, BL, ATTRIBUTES = "ranking.json", "btk.onnx", "bl.onnx", "attributes.json"
 _CLEAR = 12  # a gap of this many spreads leaves no doubt
 _LEAST_SPREAD = 1e-6
@@ -32,13 +34,6 @@ class Attributes:
     estimate: list[float]
     spread: list[float]
 
-    def save(self, folder: Path) -> None:
-        _write_json(folder / ATTRIBUTES, asdict(self))
-
-    @classmethod
-    def load(cls, folder: Path) -> "Attributes":
-        return cls(**json.loads((folder / ATTRIBUTES).read_bytes()))
-
 
 @dataclass(frozen=True)
 class Simulations:
@@ -49,7 +44,12 @@ class Simulations:
     spread: np.ndarray
 
 
-def write_ranking(known: Attributes, simulated: Simulations, k: int, rng: np.random.Generator, out: Path) -> None:
+Model = tuple[Attributes, Simulations]
+
+
+def write_ranking(model: Model, options: RankingOptions, rng: np.random.Generator, out: Path) -> None:
+    known, simulated = model
+    k = options.top(len(known.names))
     top, pairs, is_top, is_larger = [], [], [], []
     first, second = np.triu_indices(len(known.names), 1)
     for truth, estimate, spread in zip(simulated.truth, simulated.estimate, simulated.spread, strict=True):
@@ -62,13 +62,13 @@ def write_ranking(known: Attributes, simulated: Simulations, k: int, rng: np.ran
         is_larger.append(ranks[first[some]] < ranks[second[some]])
     _save(_train(np.array(top), np.array(is_top)), out / BTK)
     _save(_train(np.array(pairs), np.array(is_larger)), out / BL)
-    known.save(out)
+    _write_json(out / ATTRIBUTES, asdict(known))
     _write_json(out / RANKING, classify(out, np.array(known.seen), k))
 
 
 def classify(release: Path, strengths: np.ndarray, k: int) -> dict[str, Any]:
     """Run a release's classifiers. A strength that disagrees with the release's source is trusted that much less."""
-    known = Attributes.load(release)
+    known = Attributes(**json.loads((release / ATTRIBUTES).read_bytes()))
     change = strengths - known.seen
     of_each, of_pairs = _features(known, known.estimate + change, np.hypot(known.spread, change), k)
     top = _run(release / BTK, of_each)

@@ -10,6 +10,7 @@ from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.products.attribute_ranking.classifiers import Attributes, Simulations
 from mechanisms.products.attribute_ranking.gains import by_class, label_tables
+from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.posterior import Layout, draw_tables
 from mechanisms.schema.fields import OTHER, Field
 from mechanisms.schema.model import Schema
@@ -28,10 +29,10 @@ def shares_of(budget: Budget, schema: Schema, queries: list[Marginal]) -> tuple[
 
 
 def measure(
-    curator: Curator, schema: Schema, budget: Budget, label: str, rng: np.random.Generator
+    curator: Curator, schema: Schema, budget: Budget, options: RankingOptions, rng: np.random.Generator
 ) -> tuple[Attributes, Simulations]:
     exposure = _EXPOSURE_A_TABLE * math.sqrt(len(schema.columns) - 1)
-    queries = label_tables(schema, label, measure_contributions(curator, budget, exposure).bound)
+    queries = label_tables(schema, options.label, measure_contributions(curator, budget, exposure).bound)
     answers = curator.measure_each(queries, shares_of(curator.left, schema, queries))
     tables = [by_class(query, schema, answer.values) for query, answer in zip(queries, answers, strict=True)]
     names = [query.axes[0].column for query in queries]

@@ -8,17 +8,8 @@ import numpy as np
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
-from mechanisms.privacy.curator import Curator
 from mechanisms.products.attribute_ranking import derived, direct, fidelity
-from mechanisms.products.attribute_ranking.classifiers import (
-    ATTRIBUTES,
-    BL,
-    BTK,
-    Attributes,
-    Simulations,
-    classify,
-    write_ranking,
-)
+from mechanisms.products.attribute_ranking.classifiers import ATTRIBUTES, BL, BTK, classify, write_ranking
 from mechanisms.products.attribute_ranking.gains import label_tables, strength
 from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.synthetic import read_tables
@@ -27,8 +18,6 @@ from mechanisms.releases.manifest import MANIFEST, read_manifest
 from mechanisms.schema.model import Schema
 
 _USELESS_ERROR = 0.2  # few attributes account for a larger share of the rows
-
-Model = tuple[Attributes, Simulations]
 
 
 def rank_file(release: Path, file: Path) -> dict[str, Any]:
@@ -44,17 +33,8 @@ def rank_file(release: Path, file: Path) -> dict[str, Any]:
     return classify(release, np.array([strength(table) for table in tables]), options.top(len(tables)))
 
 
-def _fit(curator: Curator, schema: Schema, budget: Budget, options: RankingOptions, rng: np.random.Generator) -> Model:
-    return direct.measure(curator, schema, budget, options.label, rng)
-
-
-def _write(model: Model, options: RankingOptions, rng: np.random.Generator, out: Path) -> None:
-    known, simulated = model
-    write_ranking(known, simulated, options.top(len(known.names)), rng, out)
-
-
 def _derive(source: Path, options: RankingOptions, rng: np.random.Generator, out: Path) -> None:
-    _write(derived.infer(source, options.label, rng), options, rng, out)
+    write_ranking(derived.infer(source, options.label, rng), options, rng, out)
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: RankingOptions) -> ExpectedError:
@@ -75,8 +55,8 @@ ATTRIBUTE_RANKING = Product(
     summary="Which columns tell most about a label, with the chance that each claim is right.",
     takes=("table",),
     options=RankingOptions,
-    fit=_fit,
-    write=_write,
+    fit=direct.measure,
+    write=write_ranking,
     expected_error=_expected_error,
     compare_with_raw=fidelity.compare,
     loading=Loading(

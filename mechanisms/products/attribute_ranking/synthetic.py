@@ -15,7 +15,11 @@ from mechanisms.storage.partition import Partition
 
 def read_tables(file: Path, schema: Schema, label: str) -> list[np.ndarray]:
     """Of a buyer's own file, in any format."""
-    reader = RowReader(file, _naming_other(schema), [field.name for field in schema.columns])
+    # In a synthetic table, "other" is a category like the rest.
+    fields = (field.constrained(enum=field.categories) if field.constraints.enum else field for field in schema.fields)
+    reader = RowReader(
+        file, schema.model_copy(update={"fields": tuple(fields)}), [field.name for field in schema.columns]
+    )
     tables = _summed(reader.batches(), schema, label)
     if misfits := reader.notes():
         raise InputError(
@@ -39,9 +43,3 @@ def _summed(parts: Iterable[Partition], schema: Schema, label: str) -> list[np.n
     for rows in parts:
         sums = [counts + query.answer(rows) for counts, query in zip(sums, queries, strict=True)]
     return [by_class(query, schema, counts) for query, counts in zip(queries, sums, strict=True)]
-
-
-def _naming_other(schema: Schema) -> Schema:
-    """In a synthetic table, "other" is a category like the rest."""
-    fields = (field.constrained(enum=field.categories) if field.constraints.enum else field for field in schema.fields)
-    return schema.model_copy(update={"fields": tuple(fields)})

@@ -25,7 +25,8 @@ def compare(real: RawData, release: Path) -> Report:
     centres = (released[:, :-1] - space.low) / np.where(space.span > 0, space.span, 1) * space.sides
     sample = np.empty((0, len(columns) + 2))
     for rows in real.each(lambda partition: _drawn(partition, columns)):
-        sample = _luckiest(np.vstack([sample, rows]))
+        sample = np.vstack([sample, rows])
+        sample = sample[np.argsort(sample[:, 0])[:_SAMPLE]]
     weights, points = sample[:, 1], np.ma.masked_invalid(sample[:, 2:])
     filled = np.where(points.mask, points.mean(axis=0).filled(0), points.data)
     nearest, distances = pairwise_distances_argmin_min(filled, centres)
@@ -39,9 +40,8 @@ def compare(real: RawData, release: Path) -> Report:
     if len(np.unique(filled, axis=0)) > len(centres):
         best = KMeans(len(centres), n_init=3, random_state=0).fit(filled, sample_weight=weights)
         meaning = "Squared distances to the nearest centre, over those of k-means with no noise. 1 is as good."
-        figures.insert(
-            0, Figure(name="Inertia ratio", value=weights @ distances**2 / best.inertia_, explanation=meaning)
-        )
+        ratio = weights @ distances**2 / best.inertia_
+        figures.insert(0, Figure(name="Inertia ratio", value=ratio, explanation=meaning))
     return Report(figures=figures)
 
 
@@ -51,7 +51,3 @@ def _drawn(partition: Partition, columns: tuple[str, ...]) -> np.ndarray:
     lots = np.random.default_rng(partition.rows).random(len(weights))
     kept = np.argsort(lots)[:_SAMPLE]
     return np.column_stack([lots[kept], weights[kept], points[:, kept].T])
-
-
-def _luckiest(rows: np.ndarray) -> np.ndarray:
-    return np.asarray(rows[np.argsort(rows[:, 0])[:_SAMPLE]])

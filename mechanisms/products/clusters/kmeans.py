@@ -12,6 +12,7 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON, HeadCount
 from mechanisms.products.clusters.merging import merge
 from mechanisms.products.clusters.offsets import LENGTH_STEPS, OFFSET_UNITS, Offsets
+from mechanisms.products.clusters.options import ClusterOptions
 from mechanisms.products.clusters.space import WEIGHT, Space
 from mechanisms.products.shared.noisy_counts import without_negatives
 from mechanisms.schema.model import Schema
@@ -74,8 +75,9 @@ def plan(budget: Budget, people: float, k: int, width: int) -> tuple[list[int], 
 
 
 def cluster(
-    curator: Measurer, schema: Schema, budget: Budget, columns: tuple[str, ...], k: int, rng: np.random.Generator
+    curator: Measurer, schema: Schema, budget: Budget, options: ClusterOptions, rng: np.random.Generator
 ) -> Clustering:
+    columns, k = options.chosen(schema), options.k
     for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
     count = curator.measure(HeadCount(), for_count)
     counts, budgets = plan(rest, max(float(count.values), count.noise.deviation), k, len(columns))

@@ -10,7 +10,6 @@ import numpy as np
 
 from mechanisms.geo.frame import wrapped
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Measurer
 from mechanisms.products.clusters import fidelity, joint, kmeans
 from mechanisms.products.clusters.options import DEFAULT_K, ClusterOptions
 from mechanisms.products.clusters.space import Space
@@ -27,12 +26,6 @@ _USELESS_ERROR = 0.1  # a centre would move as far as its points lie from it
 def heading(column: str) -> str:
     """What the release's files call a column, beside their own `size`."""
     return "size (column)" if column == "size" else inert(column)
-
-
-def _fit(
-    curator: Measurer, schema: Schema, budget: Budget, options: ClusterOptions, rng: np.random.Generator
-) -> kmeans.Clustering:
-    return kmeans.cluster(curator, schema, budget, options.chosen(schema), options.k, rng)
 
 
 def _write(found: kmeans.Clustering, options: ClusterOptions, rng: np.random.Generator, out: Path) -> None:
@@ -79,8 +72,8 @@ CLUSTERS = Product(
     summary="The centres and sizes of k groups, with error bars. It never says which group a row is in.",
     takes=("table", "mobility"),
     options=ClusterOptions,
-    fit=_fit,
-    joint_fit=_fit,
+    fit=kmeans.cluster,
+    joint_fit=kmeans.cluster,
     joint_queries=joint.RULES,
     write=_write,
     expected_error=_expected_error,

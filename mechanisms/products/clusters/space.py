@@ -10,7 +10,7 @@ from mechanisms.geo.traces import WEIGHT as _TRACE_WEIGHT
 from mechanisms.geo.traces import Traces
 from mechanisms.privacy.bounding import Bound
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, remembered
 
 WEIGHT = 128 * _TRACE_WEIGHT
 """What a person counts for. Up to 1,000 rows, equal whole shares of it lose under 1%."""
@@ -35,12 +35,9 @@ class Space:
         return np.asarray(lengths * self.span / np.where(self.sides > 0, self.sides, 1))
 
 
+@remembered
 def weighted_points(partition: Partition, columns: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Scaled points, a column of the array each, with NaN where missing; and weights of at most `WEIGHT` a person."""
-    return partition.remember((Space, columns), lambda: _weighted_points(partition, columns))
-
-
-def _weighted_points(partition: Partition, columns: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     space = Space.of(partition.schema, columns)
     if partition.schema.mobility:
         traces = Traces.of(partition)

@@ -107,7 +107,6 @@ def _best_ends(counts: np.ndarray, deviation: float) -> list[int]:
         sizeable = np.minimum(left.sum(axis=1), right.sum(axis=1)) > deviation
         if not sizeable.any():
             break
-        ends.append(
-            int(np.argmax(np.where(sizeable, purity(left) + purity(right) - purity(left + right), -1).round(6)))
-        )
+        gains = purity(left) + purity(right) - purity(left + right)
+        ends.append(int(np.argmax(np.where(sizeable, gains, -1).round(6))))
     return ends

@@ -13,7 +13,6 @@ from mechanisms.products.shared.labels import classes_of, features, label_axis
 from mechanisms.products.synthetic_table import released
 from mechanisms.releases.manifest import read_manifest
 from mechanisms.schema.fields import Field
-from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _MOST_ROWS, _MOST_VALUES, _MOST_SPLITS = 100_000, 10_000_000, 300  # more fit better, and slow the search
@@ -23,18 +22,14 @@ _SCALE = 1.0  # with the prior, a split must put about five more rows right to b
 
 def derive_tree(source: Path, label: str, depth: int | None, embedding: int | None, rng: np.random.Generator) -> Tree:
     schema = read_manifest(source).public_schema
-    rows, classes = _first_rows(source / "data.parquet", schema), len(classes_of(schema[label]))
+    with released.opened(source / "data.parquet", schema) as file:
+        first = released.first_rows(file, schema.columns, min(_MOST_ROWS, _MOST_VALUES // len(schema.fields)))
+    rows, classes = released.as_partition(first, schema), len(classes_of(schema[label]))
     columns = [_splits(rows, field, label, classes) for field in features(schema, label)]
     space, log_prior = candidates.tree_space(columns, label_axis(schema, label), classes, _MOST_SPLITS)
     depth = depth or max(_DEPTH, embedding or 1)
     shape = mcmc.search(rows, space, log_prior, _SCALE, depth, embedding or _EMBEDDING, rng)
     return build_tree(schema, space, shape, Counts(LeafCounts(space, shape).answer(rows).reshape(-1, classes)))
-
-
-def _first_rows(path: Path, schema: Schema) -> Partition:
-    with released.opened(path, schema) as file:
-        rows = released.first_rows(file, schema.columns, min(_MOST_ROWS, _MOST_VALUES // len(schema.fields)))
-    return released.as_partition(rows, schema)
 
 
 def _splits(rows: Partition, field: Field, label: str, classes: int) -> candidates.ColumnSplits:

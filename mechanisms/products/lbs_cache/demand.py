@@ -94,9 +94,8 @@ def measure_demand(curator: Curator, schema: Schema, budget: Budget, k: int) -> 
     slots, (for_map, for_cells, for_slots) = plan(rest, people)
     sites, shares = measure_density(curator, for_map, people)
     euclidean = budget.currency is Currency.RHO
-    starts, guess, wanted = _cells(
-        Box.of(schema), sites, shares * people, k, Noise.bought(for_cells, ONE_PERSON).deviation
-    )
+    noise = Noise.bought(for_cells, ONE_PERSON).deviation
+    starts, guess, wanted = _cells(Box.of(schema), sites, shares * people, k, noise)
     # All zones that cannot be released share the last cell, which only completes the totals.
     cells = np.where(wanted, np.cumsum(wanted) - 1, wanted.sum())
     grid = tuple(starts.tolist()), tuple(cells.tolist())

@@ -1,13 +1,12 @@
 """The file of a cache release."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mechanisms import format_versions
+from mechanisms.format_versions import save_in_parts
 from mechanisms.geo.frame import HOURS, Box, polygon
 from mechanisms.lbs.places import read_places
 from mechanisms.products.lbs_cache.demand import Demand
@@ -29,7 +28,8 @@ def write_cache(demand: Demand, k: int, out: Path) -> None:
             }
         )
     extent = [box.west, box.south, box.east, box.north]
-    _save({"type": "FeatureCollection", "bbox": extent, "timezone": demand.schema.zone.key}, features, out)
+    head = {"type": "FeatureCollection", "bbox": extent, "timezone": demand.schema.zone.key}
+    save_in_parts(out / FILE, head, "features", features)
 
 
 def add_places(out: Path, file: Path) -> None:
@@ -40,8 +40,4 @@ def add_places(out: Path, file: Path) -> None:
         inside = [place.to_json() for place in places.within(*feature["bbox"])]
         return feature | {"properties": feature["properties"] | {"places": inside}}
 
-    _save(cache, map(filled, cache.pop("features")), out)
-
-
-def _save(cache: dict[str, Any], features: Iterable[dict[str, Any]], out: Path) -> None:
-    format_versions.save_in_parts(out / FILE, cache, "features", features)
+    save_in_parts(out / FILE, cache, "features", map(filled, cache.pop("features")))

@@ -1,14 +1,12 @@
 """`lbs-cache`, as the registry knows it."""
 
-import numpy as np
 import pydantic
 
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.lbs_cache import fidelity
-from mechanisms.products.lbs_cache.demand import Demand, measure_demand, plan
+from mechanisms.products.lbs_cache.demand import measure_demand, plan
 from mechanisms.products.lbs_cache.files import FILE, add_places, write_cache
 from mechanisms.products.shared.head_count import check_k
 from mechanisms.releases.contract import ExpectedError, Loading, Options, Product
@@ -26,10 +24,6 @@ class CacheOptions(Options):
         title="Least demand (k)",
         description="The fewest people for whom an area is cached.",
     )
-
-
-def _fit(curator: Curator, schema: Schema, budget: Budget, options: CacheOptions, rng: np.random.Generator) -> Demand:
-    return measure_demand(curator, schema, budget, options.k)
 
 
 def _check_order(schema: Schema, budget: Budget, people: int, options: CacheOptions) -> None:
@@ -51,7 +45,7 @@ LBS_CACHE = Product(
     summary="The busy areas at each time of day, with their public places, to warm a location service's cache.",
     takes=("mobility",),
     options=CacheOptions,
-    fit=_fit,
+    fit=lambda curator, schema, budget, options, rng: measure_demand(curator, schema, budget, options.k),
     write=lambda demand, options, rng, out: write_cache(demand, options.k, out),
     expected_error=_expected_error,
     compare_with_raw=fidelity.compare,

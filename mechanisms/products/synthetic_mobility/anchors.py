@@ -6,7 +6,7 @@ import numpy as np
 
 from mechanisms.geo.frame import is_weekend
 from mechanisms.geo.traces import Traces, run_starts
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, remembered
 
 PLACE_MILES = 0.4  # records this close together count as one place
 _CELL_BITS = 16
@@ -29,13 +29,11 @@ def is_office_hour(hour: np.ndarray) -> np.ndarray:
     return (hour >= 9) & (hour < 17)
 
 
+@remembered
 def anchors(partition: Partition) -> Anchors:
-    return partition.remember(Anchors, lambda: _infer(Traces.of(partition)))
-
-
-def _infer(traces: Traces) -> Anchors:
     """Home is the place with most records at night. Work is the other place with most in office hours on weekdays,
     if it has at least two records and a fifth of those in these hours."""
+    traces = Traces.of(partition)
     if not traces.people:
         return Anchors(np.empty((0, 2)), np.empty((0, 2)), np.empty(0, dtype=bool))
     across, up = (min(miles / PLACE_MILES, 2**_CELL_BITS) for miles in traces.box.miles)

@@ -1,10 +1,12 @@
 """What a release needs from a mobility model, whichever method fitted it."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
+from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.schema.model import Schema
 
 
@@ -18,28 +20,39 @@ class Records:
     """A row of (x, y) for each record."""
 
 
-class MobilityModel(Protocol):
-    @property
-    def schema(self) -> Schema: ...
+@dataclass(frozen=True)
+class MobilityModel(ABC):
+    schema: Schema
+    people: int
+    """A noisy head count."""
 
     @property
-    def people(self) -> int:
-        """A noisy head count."""
-
-    @property
+    @abstractmethod
     def records_a_day(self) -> float:
         """About the mean of a made-up person, and no less."""
 
+    @abstractmethod
     def commutes(self, people: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The homes and the workplaces of new people, as rows of (x, y)."""
 
+    @abstractmethod
     def records(self, people: int, days: range, most_a_day: int, rng: np.random.Generator) -> Records:
         """The records of new people on local `days`, in any order."""
 
+    @abstractmethod
     def hourly_density(self) -> tuple[np.ndarray, np.ndarray]:
         """Cells as rows of (west, south, east, north) in the unit square, and for each hour the share in each cell."""
 
-    def to_json(self) -> dict[str, Any]: ...
+    def to_json(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "schema"}
+        return {
+            name: asdict(value) if isinstance(value, Grid) else np.asarray(value).tolist()
+            for name, value in values.items()
+        }
 
     @classmethod
-    def from_json(cls, schema: Schema, written: dict[str, Any]) -> Self: ...
+    def from_json(cls, schema: Schema, written: dict[str, Any]) -> Self:
+        grids = {name: Grid(**value) for name, value in written.items() if isinstance(value, dict)}
+        arrays = {name: np.array(value) for name, value in written.items() if isinstance(value, list)}
+        values: dict[str, Any] = {**written, **grids, **arrays}
+        return cls(schema, **values)

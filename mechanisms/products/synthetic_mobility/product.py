@@ -94,12 +94,7 @@ def _fit(
 
 def _write(model: MobilityModel, options: SizeOptions, rng: np.random.Generator, out: Path) -> None:
     method = next(name for name, kind in _MODELS.items() if type(model) is kind)
-    written = {
-        "format": FORMAT.version,
-        "method": method,
-        "schema": model.schema.to_dict(),
-        "model": model.to_json(),
-    }
+    written = {"format": FORMAT.version, "method": method, "schema": model.schema.to_dict(), "model": model.to_json()}
     (out / _MODEL_FILE).write_text(json.dumps(written, separators=(",", ":")), encoding="utf-8")
     people = options.people or min(max(model.people, 1), _USUAL_PEOPLE)
     files.write_records(model, people, options.calendar(model.schema), rng, out)

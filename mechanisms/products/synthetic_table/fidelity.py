@@ -14,7 +14,7 @@ from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.products.synthetic_table.scoring import BINS, scoring_axis
 from mechanisms.releases.fidelity import Figure, RawData, Report, misplaced
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, remembered
 
 _MOST_PAIRS = 500
 _MOST_CELLS = 100_000
@@ -25,19 +25,17 @@ class _AsUploaded(Axis):
     """With one more cell for values that the domain cuts off, which no copy can get right."""
 
     def size(self, schema: Schema) -> int:
-        return self._within.size(schema) + 1
+        return super().size(schema) + 1
 
     def cells(self, partition: Partition) -> np.ndarray:
-        def locate() -> np.ndarray:
-            outside = self._within.size(partition.schema)
-            cells = np.where(partition.is_cut_off(self.column), outside, self._within.cells(partition))
-            return cells.astype(np.min_scalar_type(outside))
+        return _cells_as_uploaded(partition, Axis(*astuple(self)))
 
-        return partition.remember(self, locate)
 
-    @property
-    def _within(self) -> Axis:
-        return Axis(*astuple(self))
+@remembered
+def _cells_as_uploaded(partition: Partition, within: Axis) -> np.ndarray:
+    outside = within.size(partition.schema)
+    cells = np.where(partition.is_cut_off(within.column), outside, within.cells(partition))
+    return cells.astype(np.min_scalar_type(outside))
 
 
 def compare(real: RawData, release: Path) -> Report:

@@ -86,11 +86,14 @@ class Fitter:
         slope *= np.float32(_SIMPLICITY * finest**0.5)
         factors, slopes = self._by_column(chances), self._by_column(slope)
         for seen, shares, weight in targets:
-            own = [factors[c] for c in seen.columns], [slopes[c] for c in seen.columns]
             if seen.pools:
-                _add_pooled_slopes(*own, shares, weight, seen.pools)
+                pooled = [pool @ factors[c] for c, pool in zip(seen.columns, seen.pools, strict=True)]
+                parts = [np.zeros_like(factor) for factor in pooled]
+                _add_slopes(pooled, parts, shares, weight)
+                for c, pool, part in zip(seen.columns, seen.pools, parts, strict=True):
+                    slopes[c] += pool.T @ part
             else:
-                _add_slopes(*own, shares, weight)
+                _add_slopes([factors[c] for c in seen.columns], [slopes[c] for c in seen.columns], shares, weight)
         slope -= self._column_sums(slope * chances)
         slope *= chances
         return slope
@@ -122,20 +125,6 @@ def _outer(factors: Sequence[np.ndarray], components: int) -> np.ndarray:
     for factor in factors[1:]:
         joint = (joint[:, None] * factor).reshape(-1, components)
     return joint
-
-
-def _add_pooled_slopes(
-    factors: list[np.ndarray],
-    slopes: list[np.ndarray],
-    shares: np.ndarray,
-    weight: np.ndarray,
-    pools: Sequence[np.ndarray],
-) -> None:
-    pooled = [pool @ factor for pool, factor in zip(pools, factors, strict=True)]
-    parts = [np.zeros_like(factor) for factor in pooled]
-    _add_slopes(pooled, parts, shares, weight)
-    for slope, pool, part in zip(slopes, pools, parts, strict=True):
-        slope += pool.T @ part
 
 
 def _add_slopes(factors: list[np.ndarray], slopes: list[np.ndarray], shares: np.ndarray, weight: np.ndarray) -> None:

@@ -63,15 +63,8 @@ class TableModel:
 
 
 def _as_json(column: ColumnModel) -> dict[str, Any]:
-    return {
-        "cuts": column.cuts.tolist(),
-        "merged": column.merged.tolist(),
-        "fine_shares": column.fine_shares.tolist(),
-        "factor": column.factor.astype(float).round(6).tolist(),
-        "step": column.step,
-        "spikes": column.spikes.tolist(),
-        "spike_shares": column.spike_shares.tolist(),
-    }
+    values = vars(column) | {"factor": column.factor.astype(float).round(6)}
+    return {name: np.asarray(value).tolist() for name, value in values.items()}
 
 
 def _with_packed_factor(read: dict[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.quality import write_quality
 from mechanisms.products.synthetic_table.sampler import sample
 from mechanisms.products.synthetic_table.synthesizer import Fitted, synthesize
-from mechanisms.releases.contract import Derivation, ExpectedError, Hint, Options, Product
+from mechanisms.releases.contract import Derivation, Hint, Options, Product
 from mechanisms.releases.output import widest_row, write_rows, written_fields
 from mechanisms.schema.model import Schema
 
@@ -105,10 +105,6 @@ def _more_rows(source: Path, options: RowOptions, rng: np.random.Generator, out:
     _write_rows(TableModel.load(source), options, rng, out)
 
 
-def _expected_error(schema: Schema, budget: Budget, people: int, options: TableOptions) -> ExpectedError:
-    return expected_error(schema, budget, people, options.rows)
-
-
 SYNTHETIC_TABLE = Product(
     name="synthetic-table",
     title="Synthetic table",
@@ -120,7 +116,7 @@ SYNTHETIC_TABLE = Product(
     joint_fit=_fit,
     joint_queries=joint.RULES,
     write=_write,
-    expected_error=_expected_error,
+    expected_error=lambda schema, budget, people, options: expected_error(schema, budget, people, options.rows),
     compare_with_raw=fidelity.compare,
     tables=lambda schema, options: {"data.parquet": written_fields(schema)},
     makes_up_cut_rows=True,

@@ -1,27 +1,24 @@
 """The fitted routines, and drawing people from them. Everything here is post-processing."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from mechanisms.geo import zones
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box, is_weekend
 from mechanisms.products.shared.sampling import invert, invert_within, quantiles, quantiles_within
-from mechanisms.products.synthetic_mobility.model import Records
+from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
 from mechanisms.products.synthetic_mobility.routines.coupling import couple_by_bins, couple_by_reach
 from mechanisms.products.synthetic_mobility.routines.queries import DAILY_COUNTS, ELSEWHERE, HOME, SMALL_HOURS, WORK
-from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
 
 HAUNTS = 12  # places that each person visits besides home and work
 
 
 @dataclass(frozen=True)
-class RoutineModel:
-    schema: Schema
-    people: int
+class RoutineModel(MobilityModel):
     sites: np.ndarray
     """Small zones that tile the box."""
     places: np.ndarray
@@ -76,14 +73,6 @@ class RoutineModel:
         shares = roles @ self.places
         shares[:SMALL_HOURS] += roles[:SMALL_HOURS, [HOME]] * (self.late_homes - self.places[HOME])
         return self._rectangles, shares
-
-    def to_json(self) -> dict[str, Any]:
-        return {field.name: np.asarray(getattr(self, field.name)).tolist() for field in fields(self)[1:]}
-
-    @classmethod
-    def from_json(cls, schema: Schema, written: dict[str, Any]) -> Self:
-        values: dict[str, Any] = {key: np.array(v) if isinstance(v, list) else v for key, v in written.items()}
-        return cls(schema, **values)
 
     def _homes(self, people: int, rng: np.random.Generator) -> np.ndarray:
         return invert(self.places[HOME], (np.arange(people) + rng.random()) / people)

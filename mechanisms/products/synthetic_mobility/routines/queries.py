@@ -11,7 +11,7 @@ from mechanisms.geo.zones import zone_of_records
 from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES, anchors
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, remembered
 
 HOME, ELSEWHERE, WORK = range(3)
 ROLES = 3
@@ -155,13 +155,11 @@ def daily_ranges(east: np.ndarray, north: np.ndarray, day_starts: np.ndarray) ->
     return several, widest[several]
 
 
+@remembered
 def _roles(partition: Partition) -> np.ndarray:
-    def find() -> np.ndarray:
-        traces, found = Traces.of(partition), anchors(partition)
-        at_home, at_work = (
-            traces.box.distance(traces.x - places[traces.person, 0], traces.y - places[traces.person, 1]) <= PLACE_MILES
-            for places in (found.home, found.work)
-        )
-        return np.where(at_home, HOME, np.where(at_work, WORK, ELSEWHERE))
-
-    return partition.remember("roles", find)
+    traces, found = Traces.of(partition), anchors(partition)
+    at_home, at_work = (
+        traces.box.distance(traces.x - places[traces.person, 0], traces.y - places[traces.person, 1]) <= PLACE_MILES
+        for places in (found.home, found.work)
+    )
+    return np.where(at_home, HOME, np.where(at_work, WORK, ELSEWHERE))

@@ -1,17 +1,15 @@
 """The six released distributions, and the people drawn from them."""
 
 import math
-from dataclasses import asdict, dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box
 from mechanisms.products.shared.sampling import spread, spread_within
-from mechanisms.products.synthetic_mobility.model import Records
+from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
 from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.products.synthetic_mobility.where.queries import MAX_RECORDS_AN_HOUR
-from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
 
 COMMUTE_BANDS = 6  # more follow a cell's commutes closer, with fewer people in each
@@ -25,9 +23,7 @@ def commute_miles(median: float, quantiles: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class WhereModel:
-    schema: Schema
-    people: int
+class WhereModel(MobilityModel):
     base: Grid
     homes: np.ndarray
     workplaces: np.ndarray
@@ -70,20 +66,6 @@ class WhereModel:
     def hourly_density(self) -> tuple[np.ndarray, np.ndarray]:
         cells = np.arange(self.groups.size)
         return np.c_[self.groups.point(cells, 0), self.groups.point(cells, 1)], self.hourly
-
-    def to_json(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "schema"}
-        return {
-            name: asdict(value) if isinstance(value, Grid) else np.asarray(value).tolist()
-            for name, value in values.items()
-        }
-
-    @classmethod
-    def from_json(cls, schema: Schema, written: dict[str, Any]) -> Self:
-        grids = {name: Grid(**value) for name, value in written.items() if isinstance(value, dict)}
-        arrays = {name: np.array(value) for name, value in written.items() if isinstance(value, list)}
-        values: dict[str, Any] = {**written, **grids, **arrays}
-        return cls(schema, **values)
 
     def _homes(self, people: int, rng: np.random.Generator) -> np.ndarray:
         return self.base.point(spread(self.homes, people, rng), rng.random((people, 2)))

@@ -10,7 +10,7 @@ from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 from mechanisms.products.synthetic_mobility.anchors import anchors
 from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, remembered
 
 MAX_RECORDS_AN_HOUR = 120
 HOUR_WEIGHT = 2**20
@@ -165,20 +165,16 @@ class HourlyPlaces(Query, name="mechanisms.mobility.where.queries.HourlyPlaces")
         return tally(cells, shares[traces.person, traces.hour], HOURS * self.grid.size).reshape(HOURS, -1)
 
 
+@remembered
 def _kept(partition: Partition) -> np.ndarray:
-    def within_limit() -> np.ndarray:
-        traces = Traces.of(partition)
-        starts = run_starts(traces.person, traces.time.astype(np.int64) // SECONDS_AN_HOUR)
-        crowded = starts[np.diff(starts, append=len(traces.time)) > MAX_RECORDS_AN_HOUR]
-        return np.asarray(np.bincount(traces.person[crowded], minlength=traces.people) == 0)
-
-    return partition.remember(KeptPeople, within_limit)
+    traces = Traces.of(partition)
+    starts = run_starts(traces.person, traces.time.astype(np.int64) // SECONDS_AN_HOUR)
+    crowded = starts[np.diff(starts, append=len(traces.time)) > MAX_RECORDS_AN_HOUR]
+    return np.asarray(np.bincount(traces.person[crowded], minlength=traces.people) == 0)
 
 
+@remembered
 def _records_by_hour(partition: Partition) -> np.ndarray:
     """A row for each person."""
     traces = Traces.of(partition)
-    return partition.remember(
-        "records by hour",
-        lambda: np.bincount(traces.person * HOURS + traces.hour, minlength=traces.people * HOURS).reshape(-1, HOURS),
-    )
+    return np.bincount(traces.person * HOURS + traces.hour, minlength=traces.people * HOURS).reshape(-1, HOURS)
