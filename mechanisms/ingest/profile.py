@@ -9,16 +9,8 @@ from mechanisms.ingest.advice.place_advice import POINTS_SHOWN
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.locations.records import Locations
 from mechanisms.ingest.people.person_check import doubt_person
+from mechanisms.ingest.tables import staging
 from mechanisms.ingest.tables.capping import cap_rows
-from mechanisms.ingest.tables.staging import (
-    Staged,
-    count_staged,
-    create_staged,
-    open_plain_table,
-    sql_name,
-    sql_owner,
-    stage,
-)
 from mechanisms.ingest.tables.storing import add_stored
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch, scratch_space
@@ -77,11 +69,11 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
             notes, doubt = staged.notes, None
         else:
             size = TableSize(source)
-            table = open_plain_table(size.source, schema, towers)
-            staged = stage(table, schema, scratch, size)
+            table = staging.open_plain_table(size.source, schema, towers)
+            staged = staging.stage(table, schema, scratch, size)
             doubt = doubt_person(table, schema, scratch)
             notes = staged.notes + cap_rows(schema, scratch)
-        rows, people = count_staged(schema, scratch)
+        rows, people = staging.count_staged(schema, scratch)
         return Profile(
             rows=rows,
             people=people,
@@ -100,15 +92,17 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
 def _points(schema: Schema, scratch: Scratch) -> list[tuple[float, float]]:
     if not (roles := schema.mobility):
         return []
-    time, latitude, longitude = (sql_name(schema, name) for name in (roles.time, roles.latitude, roles.longitude))
+    time, latitude, longitude = (
+        staging.sql_name(schema, name) for name in (roles.time, roles.latitude, roles.longitude)
+    )
     place = f"{latitude}, {longitude}"
     return scratch.rows(f"SELECT {place} FROM staged ORDER BY hash({time}, {place}) LIMIT {POINTS_SHOWN}")
 
 
-def _stage_locations(locations: Locations, schema: Schema, scratch: Scratch) -> Staged:
+def _stage_locations(locations: Locations, schema: Schema, scratch: Scratch) -> staging.Staged:
     with TemporaryDirectory(prefix="stoa-") as folder:
         partitions, staged = locations.store(Path(folder))
-        create_staged(schema, scratch)
+        staging.create_staged(schema, scratch)
         add_stored(partitions, schema, scratch)
     return staged
 
@@ -119,19 +113,15 @@ def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, 
     together = max(1, _CELLS_A_QUERY // max(rows, 1))
     for as_text in (True, False):
         fields = [field for field in schema.fields if is_text(field, schema) == as_text]
+        summary = (
+            "count(DISTINCT hash(value)), NULL, NULL" if as_text else "count(DISTINCT value), min(value), max(value)"
+        )
         for start in range(0, len(fields), together):
-            group = {sql_name(schema, field.name): field for field in fields[start : start + together]}
+            group = {staging.sql_name(schema, field.name): field for field in fields[start : start + together]}
             cells = _cells(list(group), schema)
             people = "count(DISTINCT owner)" if schema.person else "count(*)"
-            summary = (
-                "count(DISTINCT hash(value)), NULL, NULL"
-                if as_text
-                else "count(DISTINCT value), min(value), max(value)"
-            )
-            sums = {
-                key: rest
-                for key, *rest in scratch.rows(f"SELECT key, count(*), {people}, {summary} FROM {cells} GROUP BY key")
-            }
+            counts = scratch.rows(f"SELECT key, count(*), {people}, {summary} FROM {cells} GROUP BY key")
+            sums = {key: rest for key, *rest in counts}
             tops = _tops(cells, people, scratch) if as_text else {}
             ranges = {} if as_text else _shared_ranges(cells, schema, scratch)
             for key, field in group.items():
@@ -153,7 +143,7 @@ def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, 
 
 def _cells(keys: list[str], schema: Schema) -> str:
     """The SQL for a row (owner, key, value) for each value in the columns `keys`."""
-    owner, columns = sql_owner(schema), ", ".join(keys)
+    owner, columns = staging.sql_owner(schema), ", ".join(keys)
     return f"(FROM (SELECT {owner} AS owner, {columns} FROM staged) UNPIVOT (value FOR key IN ({columns})))"
 
 

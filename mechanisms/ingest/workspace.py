@@ -1,18 +1,22 @@
-"""A private DuckDB database for work on raw rows, which leaves nothing behind."""
+"""Room for work on raw rows: a private DuckDB database, which leaves nothing behind, and a few threads."""
 
 import errno
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
 from mechanisms.errors import InputError
 
+T = TypeVar("T")
 MEMORY_LIMIT = "1GB"
+_THREADS = 2  # more are faster on more cores, and each holds its own rows in memory
 _MEMORY_AT_REST = "200MB"
 _SIGNS_OF_NO_MEMORY = ("Out of Memory Error", "failed to pin block", "could not allocate block")
 _TOO_LARGE = (
@@ -75,3 +79,15 @@ def _in_plain_words() -> Iterator[None]:
         if isinstance(error, duckdb.OutOfMemoryException) or any(sign in str(error) for sign in _SIGNS_OF_NO_MEMORY):
             raise InputError(_TOO_LARGE, "file") from None
         raise
+
+
+def in_threads(work: Callable[[T], None], items: Iterable[T], threads: int = _THREADS) -> None:
+    """Takes the next item only when a thread is about to be free, so that few are in memory."""
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[None]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                running.popleft().result()
+        for future in running:
+            future.result()

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import httpx
 import pydantic
 
+from mechanisms.downloads import DIRECT, Allowance
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import Bounds
 from mechanisms.lbs.places import Place, ServerUnavailable
@@ -60,9 +61,8 @@ class OgcServer:
     def __init__(self, url: str, name_property: str = "name", category_property: str = "category") -> None:
         self._items = httpx.URL(f"{url}/items")
         self._properties = (name_property, category_property)
-        # Uncompressed, so that the limit on bytes bounds memory too.
-        headers = {"Accept": "application/geo+json, application/json", "Accept-Encoding": "identity"}
-        self._client = httpx.Client(headers=headers, follow_redirects=False, trust_env=False)
+        self._client = httpx.Client(**DIRECT)
+        self._client.headers["Accept"] = "application/geo+json, application/json"
 
     def fetch(self, bbox: Bounds, categories: frozenset[str] | None) -> list[Place]:
         try:
@@ -89,22 +89,20 @@ class OgcServer:
     def _features(self, bbox: Bounds) -> list[_Feature]:
         box = ",".join(str(float(edge)) for edge in bbox)
         url = self._items.copy_with(params={"bbox": box, "limit": PAGE_SIZE})
-        deadline, room, matched = time.monotonic() + SECONDS, MAX_BYTES, 0
+        deadline, matched = time.monotonic() + SECONDS, 0
+        room = Allowance(MAX_BYTES, _unavailable(f"sent more than {MAX_BYTES:,} bytes for one region"))
         found: dict[object, _Feature] = {}
         for _ in range(MAX_PAGES):
-            body = self._read(url, deadline, room)
-            room -= len(body)
-            page = _Page.model_validate_json(body)
+            page = _Page.model_validate_json(self._read(url, deadline, room))
             matched = max(matched, page.matched or 0)
             for feature in page.features:
                 found[object() if feature.id is None else feature.id] = feature
             onward = sorted((link for link in page.links if link.rel == "next"), key=lambda one: "json" not in one.type)
-            following = [link.href for link in onward]
-            if not following:
+            if not onward:
                 if len(found) < matched:
                     raise _unavailable("sent only some of the places that it found")
                 return list(found.values())
-            url = self._within_collection(url.join(following[0]))
+            url = self._within_collection(url.join(onward[0].href))
         raise _unavailable(f"has more than {MAX_PAGES} pages for one region")
 
     def _within_collection(self, url: httpx.URL) -> httpx.URL:
@@ -113,16 +111,14 @@ class OgcServer:
             raise _unavailable("links its next page to an address that is not allowed")
         return url
 
-    def _read(self, url: httpx.URL, deadline: float, room: int) -> bytearray:
+    def _read(self, url: httpx.URL, deadline: float, room: Allowance) -> bytearray:
         body = bytearray()
         with self._client.stream("GET", url, timeout=_time_left(deadline)) as response:
             if response.status_code != httpx.codes.OK:
                 raise _unavailable(f"answered with status {response.status_code}")
-            for chunk in response.iter_raw():
+            for chunk in room.chunks(response):
                 body += chunk
                 _time_left(deadline)
-                if len(body) > room:
-                    raise _unavailable(f"sent more than {MAX_BYTES:,} bytes for one region")
         return body
 
     def _place(self, feature: _Feature) -> Place | None:

@@ -76,7 +76,10 @@ def _read(file: Path) -> list[Place]:
         for line, *row in zip(batch.lines.to_pylist(), *values.values(), strict=True):
             given: dict[str, Any] = {"id": str(len(places) + 1), "name": "", "category": ""}
             place = Place(**given | dict(zip(values, row, strict=True)))
-            places.append(_checked(place, f"{table.place} {line}"))
+            if None in (place.latitude, place.longitude) or abs(place.latitude) > 90 or abs(place.longitude) > 180:
+                where = f"{table.place} {line}"
+                raise InputError(f"The place at {where} has no usable latitude and longitude. Correct it or remove it.")
+            places.append(place)
         if len(places) > MAX_PLACES:
             raise InputError(f"It has more than the limit of {MAX_PLACES:,} places.")
     table.check_losses(0)  # a row that could not be split would be a place lost
@@ -85,12 +88,6 @@ def _read(file: Path) -> list[Place]:
     if len({place.id for place in places}) < len(places):
         raise InputError(f'Column "{found["id"]}" repeats an id. Give each place its own, or remove the column.')
     return places
-
-
-def _checked(place: Place, where: str) -> Place:
-    if None in (place.latitude, place.longitude) or abs(place.latitude) > 90 or abs(place.longitude) > 180:
-        raise InputError(f"The place at {where} has no usable latitude and longitude. Correct it or remove it.")
-    return place
 
 
 class ServerUnavailable(Exception):

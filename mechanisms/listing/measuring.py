@@ -122,12 +122,8 @@ def count_people(mapper: Mapper, paid: Budget, journal: Journal, source: NoiseSo
 
 def as_declared(schema: Schema) -> Schema:
     """Saying which of its domains come from the provider, wholly or in part."""
-    own = [field.name for field in schema.columns if field.codes or _has_a_domain(field)]
+    own = [field.name for field in schema.columns if field.codes or field.constraints.states_a_domain]
     return schema.with_privacy(declared=tuple(own))
-
-
-def _has_a_domain(field: Field) -> bool:
-    return (field.constraints.enum, field.constraints.minimum, field.constraints.maximum) != (None, None, None)
 
 
 def describe(mapper: Mapper, cost: ListingCost, journal: Journal, source: NoiseSource | None = None) -> Listing:

@@ -67,8 +67,7 @@ def _check_mobility(schema: Domains, roles: Mobility) -> None:
 def _check_person(schema: Domains, person: str) -> None:
     if person not in (field.name for field in schema.fields):
         raise ValueError(f'The person column "{person}" is not among the fields')
-    domain = schema[person].constraints
-    if (domain.enum, domain.minimum, domain.maximum) != (None, None, None):
+    if schema[person].constraints.states_a_domain:
         raise ValueError(f'The person column "{person}" cannot have a public domain. Remove its constraints')
 
 

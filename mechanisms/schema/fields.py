@@ -51,6 +51,10 @@ class Constraints(Part):
     """A schema turns these two into the nearest bounds that are inclusive."""
     required: bool = False
 
+    @property
+    def states_a_domain(self) -> bool:
+        return (self.enum, self.minimum, self.maximum) != (None, None, None)
+
     @pydantic.model_validator(mode="before")
     @classmethod
     def _without_unused_keys(cls, given: Any) -> Any:

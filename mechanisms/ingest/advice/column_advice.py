@@ -35,11 +35,9 @@ class ColumnAdvice:
 def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules: dict[str, str]) -> ColumnAdvice:
     """`rules` are the columns that come from tracks' paths, each with its description."""
     columns = {name: _tally(texts) for name, texts in sampled.items()}
-    columns = {
-        name: texts
-        for name, texts in columns.items()
-        if name not in table.unnamed or (name in rules if rules else any(texts))
-    }
+    for name in table.unnamed & columns.keys():
+        if not (name in rules if rules else any(columns[name])):
+            del columns[name]
     codes = _missing_codes(columns)
     file_mark = commonest_mark([text for texts in columns.values() for text in islice(texts, 100)])
     fields, present, questions, missing = [], {}, {}, {"", *codes}

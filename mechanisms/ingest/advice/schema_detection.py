@@ -11,7 +11,6 @@ from mechanisms.ingest.advice.column_advice import ColumnAdvice, advise_columns
 from mechanisms.ingest.advice.identifiers import HOLDS_IDS, reason_to_drop
 from mechanisms.ingest.advice.place_advice import sample_coordinates
 from mechanisms.ingest.cells.source import File
-from mechanisms.ingest.cells.text_table import TextTable
 from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.ingest.formats.samples import sample
 from mechanisms.ingest.formats.track_paths import RULES, describe_rule, owners, suggest_rule
@@ -38,7 +37,14 @@ _FEW_ROWS = 100  # below this, whether ids repeat says little
 
 def propose(source: File, towers: Path | None = None) -> Proposal:
     table = open_table(source, None)
-    _check_width(table)
+    if len(table.names) > MAX_COLUMNS:
+        raise InputError(
+            f"The file has {len(table.names):,} columns, and a data set takes {MAX_COLUMNS}. "
+            "Remove some, or give a schema that names those to keep.",
+            "file",
+        )
+    if not table.names:
+        raise InputError("The file has no column of plain values. Flatten its lists and records.", "file")
     paths = table.paths if isinstance(table, TrackTable) else []
     rules = {rule: describe_rule(rule, paths) for rule in RULES if any(rule in owners(path) for path in paths)}
     first = sample(table)
@@ -91,17 +97,6 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
 def _needs_answer(advice: ColumnAdvice, name: str, used: Collection[str]) -> bool:
     """A word that is taken as missing needs none, nor does a column that is left out, unless it is someone's row."""
     return (name in used or advice.header_in_doubt) and "(missingValues)" not in advice.questions[name]
-
-
-def _check_width(table: TextTable) -> None:
-    if len(table.names) > MAX_COLUMNS:
-        raise InputError(
-            f"The file has {len(table.names):,} columns, and a data set takes {MAX_COLUMNS}. "
-            "Remove some, or give a schema that names those to keep.",
-            "file",
-        )
-    if not table.names:
-        raise InputError("The file has no column of plain values. Flatten its lists and records.", "file")
 
 
 def _owner_of_records(verdict: Verdict, roles: Collection[str], has_towers: bool) -> tuple[str | None, list[str]]:

@@ -45,13 +45,9 @@ _SIGNS = {
     "IDR": "Rp Rp.",
     "MYR": "RM",
 }
-_CODE_OF = {sign: code for code, signs in _SIGNS.items() for sign in signs.split()}
+CODE_OF = {sign: code for code, signs in _SIGNS.items() for sign in signs.split()}
 
-CURRENCY = "|".join([r"[A-Z]{3}", *map(re.escape, sorted(_CODE_OF, key=len, reverse=True))])
+CURRENCY = "|".join([r"[A-Z]{3}", *map(re.escape, sorted(CODE_OF, key=len, reverse=True))])
 """A pattern for what may be a currency."""
 
-_CODE_OF |= {code: code for code in _CODES.split()}
-
-
-def currency_named(written: str) -> str | None:
-    return _CODE_OF.get(written)
+CODE_OF |= {code: code for code in _CODES.split()}

@@ -28,14 +28,10 @@ def decoded_bytes(columns: Iterable[pa.Array], rows: int) -> np.ndarray:
     """What each row takes once a dictionary's texts are copied into it."""
     sizes = np.zeros(rows, np.int64)
     for column in columns:
-        sizes += _cell_bytes(column)
+        sizes += _BYTES_A_CELL
+        is_coded = pa.types.is_dictionary(column.type)
+        values = column.dictionary if is_coded else column
+        if values.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+            lengths = pc.binary_length(values)
+            sizes += np.asarray((lengths.take(column.indices) if is_coded else lengths).fill_null(0))
     return sizes
-
-
-def _cell_bytes(column: pa.Array) -> np.ndarray | int:
-    is_coded = pa.types.is_dictionary(column.type)
-    values = column.dictionary if is_coded else column
-    if values.type not in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
-        return _BYTES_A_CELL
-    lengths = pc.binary_length(values)
-    return np.asarray((lengths.take(column.indices) if is_coded else lengths).fill_null(0)) + _BYTES_A_CELL

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
 
-from mechanisms.ingest.cells.currencies import CURRENCY, currency_named
+from mechanisms.ingest.cells.currencies import CODE_OF, CURRENCY
 from mechanisms.schema.fields import Field
 from mechanisms.schema.number_line import EPOCH_TICKS, SECONDS_A_DAY, SERIAL, in_century
 
@@ -60,10 +60,10 @@ def split_amount(text: str) -> tuple[str, str, str | None] | None:
     """The sign, the digits with their marks, and the currency."""
     text = plain_spacing(text)
     if not (parts := _AMOUNT.fullmatch(text)):
-        currency = (nothing := _NOTHING.fullmatch(text)) and currency_named(nothing[1] or nothing[2])
+        currency = (nothing := _NOTHING.fullmatch(text)) and CODE_OF.get(nothing[1] or nothing[2])
         return ("", "0", currency) if currency else None
     first, lead, gap, second, digits, third, trail, fourth, side = parts.groups("")
-    currencies = [currency_named(written) for written in (lead, trail) if written]
+    currencies = [CODE_OF.get(written) for written in (lead, trail) if written]
     is_code = lead.isalpha() and not gap and digits.isdecimal()  # such as RM101 or CAD-7
     sign = _SIGNS.get(first + second + third + fourth + side.upper())
     if sign is None or is_code or None in currencies:

@@ -15,14 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mechanisms.ingest.cells.clocks import (
-    clock_seconds,
-    has_plain_clock,
-    iso_days,
-    iso_seconds,
-    local_seconds,
-    timestamp_seconds,
-)
+from mechanisms.ingest.cells import clocks
 from mechanisms.ingest.cells.findings import Tally, check_findings
 from mechanisms.ingest.cells.spellings import (
     SHORTENED_ID,
@@ -118,15 +111,13 @@ class ColumnReader:
             ids = pc.if_else(pc.is_in(ids, pa.array(self._missing)), None, ids)
         else:
             ids, findings = self.read(encoded.dictionary)
-            self._check_whole(encoded, findings == Finding.SHORTENED)
+            shortened = findings == Finding.SHORTENED
+            if shortened.any() and (rows := pc.sum(pa.array(shortened).take(encoded.indices)).as_py()):
+                example = quoted(as_text(encoded.dictionary)[int(shortened.argmax())].as_py())
+                tally = Tally(rows, int(shortened.sum()), rows / len(encoded), example)
+                check_findings(self._field, {Finding.SHORTENED: tally})
         indices = pc.if_else(ids.is_valid().take(encoded.indices), encoded.indices, None)
         return pa.DictionaryArray.from_arrays(indices, ids.fill_null(""))
-
-    def _check_whole(self, ids: pa.DictionaryArray, shortened: NDArray[np.bool_]) -> None:
-        if shortened.any() and (rows := pc.sum(pa.array(shortened).take(ids.indices)).as_py()):
-            example = quoted(as_text(ids.dictionary)[int(shortened.argmax())].as_py())
-            tally = Tally(rows, int(shortened.sum()), rows / len(ids), example)
-            check_findings(self._field, {Finding.SHORTENED: tally})
 
     def _plain_numbers(self, column: pa.Array) -> np.ndarray | None:
         """NaN for each value that must be read as text, or None if all must."""
@@ -135,7 +126,7 @@ class ColumnReader:
         if pa.types.is_timestamp(column.type) and self._field.type == "datetime":
             if any(":" in text for text in self._missing):
                 return None
-            return timestamp_seconds(column, self._zone)
+            return clocks.timestamp_seconds(column, self._zone)
         is_number = pa.types.is_float64(column.type) or pa.types.is_integer(column.type)
         if is_number and self._field.is_number:
             numbers = column.to_numpy(zero_copy_only=False).astype(np.float64) + 0.0
@@ -169,9 +160,9 @@ class ColumnReader:
                 respelt = pc.match_substring_regex(texts, f"^({_WHOLE_AS_FLOAT}|{_UUID})$")
                 plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(_NO_ONE))))
         elif self._field.type == "time" and self._pattern in (None, "%H:%M", "%H:%M:%S", "%I:%M %p"):
-            return pa.array(clock_seconds(texts), from_pandas=True)
+            return pa.array(clocks.clock_seconds(texts), from_pandas=True)
         elif self._field.type == "date" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
-            return iso_days(texts)
+            return clocks.iso_days(texts)
         elif self._field.type == "datetime" and self._pattern in EPOCH_TICKS:
             ticks = pc.if_else(pc.match_substring_regex(texts, _EPOCH_TIME[self._pattern]), texts, None)
             return pc.divide(ticks.cast(pa.int64()), EPOCH_TICKS[self._pattern]).cast(self.type)
@@ -195,9 +186,9 @@ class ColumnReader:
 
     def _quick_seconds(self, texts: pa.Array) -> np.ndarray:
         is_iso = (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d")
-        seconds = iso_seconds(texts, self._zone) if is_iso else np.full(len(texts), np.nan)
-        if has_plain_clock(self._pattern) and (left := np.isnan(seconds)).any():
-            seconds[left] = local_seconds(
+        seconds = clocks.iso_seconds(texts, self._zone) if is_iso else np.full(len(texts), np.nan)
+        if clocks.has_plain_clock(self._pattern) and (left := np.isnan(seconds)).any():
+            seconds[left] = clocks.local_seconds(
                 texts.filter(left), self._zone, lambda day: read_day(day, self._pattern, self._field.latest_year)[0]
             )
         return seconds

@@ -48,13 +48,6 @@ def read_records(source: Source, is_array: bool) -> Iterator[Records]:
 
 def _lines(source: Source) -> Iterator[pa.Array]:
     lines = Lines(source, _BLOCK_LENGTH)
-    for block in _checked_blocks(lines, source):
-        ended = block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block
-        yield pc.split_pattern(pa.array([ended.removesuffix("\n")]), "\n").flatten()
-        source.progress(lines.share_read)
-
-
-def _checked_blocks(lines: Lines, source: Source) -> Iterator[str]:
     while block := lines.block():
         try:
             block.encode()
@@ -62,7 +55,9 @@ def _checked_blocks(lines: Lines, source: Source) -> Iterator[str]:
             for number, line in enumerate(io.StringIO(block, newline=""), lines.taken + 1):
                 check_encoding(line, number, source)
         lines.taken += block.count("\n")
-        yield block
+        ended = block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block
+        yield pc.split_pattern(pa.array([ended.removesuffix("\n")]), "\n").flatten()
+        source.progress(lines.share_read)
 
 
 def _elements(source: Source, db: duckdb.DuckDBPyConnection) -> Iterator[pa.Array]:

@@ -91,7 +91,7 @@ class JsonTable(TextTable):
             if found and not absent:
                 break
         if not found:
-            refused.refuse(refused.json_document())
+            refused.refuse(refused.JSON_DOCUMENT)
         self._rare = [name for name in self._rare if _key(name) not in found]
         return list(found.values())
 

@@ -65,7 +65,7 @@ def open_by_header(source: Source, names: list[str], schema: Schema | None) -> T
         return StatisticsTable(source, kind, schema)
     text = start.decode("utf-8-sig" if source.encoding == UTF_8 else source.encoding, "replace")
     refused.refuse(refused.file_format(start, text))
-    if refused.is_markup(text):
+    if refused.MARKUP.match(text):
         return TrackTable(source, None, schema.person if schema else None)
     if records := _RECORDS.match(text):
         return JsonTable(source, bool(records[1]), names, schema)
@@ -78,13 +78,9 @@ def is_slow_to_open(path: Path) -> bool:
     if start.startswith(ZIP) and not is_gzip(path):
         members = list_members(path)
         return not any(map(is_track, members)) and sum(each.file_size for each in members) > QUICK_WORKBOOK_BYTES
-    if (
-        start.startswith(OFFICE)
-        or _must_be_unpacked(path, start)
-        or _RECORDS.match(start.decode("utf-8-sig", "replace"))
-    ):
-        return len(first_bytes(path, QUICK_WORKBOOK_BYTES + 1)) > QUICK_WORKBOOK_BYTES
-    return False
+    has_records = bool(_RECORDS.match(start.decode("utf-8-sig", "replace")))
+    is_read_whole = has_records or start.startswith(OFFICE) or _must_be_unpacked(path, start)
+    return is_read_whole and len(first_bytes(path, QUICK_WORKBOOK_BYTES + 1)) > QUICK_WORKBOOK_BYTES
 
 
 def _must_be_unpacked(path: Path, start: bytes) -> bool:
@@ -102,13 +98,9 @@ def _open_zip(source: Source, names: list[str], schema: Schema | None) -> TextTa
     if source.packed_bytes:
         raise InputError("The file is a zip inside another archive. Upload the inner zip, or its table.", "file")
     member, sheet = pick_table(source, members)
+    inner = replace(source, sheet=sheet, member=member.filename)
     try:
-        return _open_unpacked(
-            replace(source, sheet=sheet, member=member.filename),
-            lambda into: unpack_member(source, member, into),
-            names,
-            schema,
-        )
+        return _open_unpacked(inner, lambda into: unpack_member(source, member, into), names, schema)
     except InputError as error:
         raise InputError(f"In {quoted(member.filename)} in the zip: {error}", error.field) from None
 

@@ -19,6 +19,8 @@ _AS_RECORDS = "Give one record a line (JSON Lines) or a plain array of records, 
 Format = tuple[str, str]
 """What a file is, and the way out."""
 
+JSON_DOCUMENT: Format = "a JSON document that is no list of records", _AS_RECORDS
+
 # Those that puremagic lacks, mistakes or names obscurely, and those that start as text does.
 _SIGNATURES: dict[bytes, Format] = {
     rb"\s*%PDF-\d": ("a PDF document", _EXPORT),
@@ -69,7 +71,7 @@ _ROOTS: dict[str, Format] = {
     "svg": ("an SVG image", _EXPORT),
 }
 # A header such as <TICKER>,<DATE> is no markup.
-_MARKUP = re.compile(r"\s*<(\?xml|!doctype|!--|(gpx|html|kml)[\s>]|[\w:]+\s+[\w:]+=|[\w:]+>\s*<\w)", re.IGNORECASE)
+MARKUP = re.compile(r"\s*<(\?xml|!doctype|!--|(gpx|html|kml)[\s>]|[\w:]+\s+[\w:]+=|[\w:]+>\s*<\w)", re.IGNORECASE)
 _FIRST_ELEMENT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!doctype[^>\[]*>)*+<(?:\w+:)?(\w+)[\s>/]", re.I | re.S)
 _GEOJSON = re.compile(
     r'\s*\{.*?"(type"\s*:\s*"(FeatureCollection|Topology)"|features"\s*:\s*\[\s*\{.*?"geometry")', re.DOTALL
@@ -84,21 +86,17 @@ def refuse(found: Format | None) -> None:
         raise InputError(f"The file is {found[0]}, which Stoa does not read. {found[1]}", "file")
 
 
-def is_markup(text: str) -> bool:
-    return bool(_MARKUP.match(text))
-
-
 def file_format(start: bytes, text: str) -> Format | None:
     """From its first bytes, and the same as text. None if it may be a table or a GPX track."""
     for signature, found in _SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             return found
-    if is_markup(text) and (root := _FIRST_ELEMENT.match(text)) and root[1] != "gpx":
+    if MARKUP.match(text) and (root := _FIRST_ELEMENT.match(text)) and root[1] != "gpx":
         return _ROOTS.get(root[1].lower(), ("XML, but not GPX", _EXPORT))
     if _GEOJSON.match(text):
         return "GeoJSON", _FROM_MAP
     if _LISTS.match(text):
-        return json_document()
+        return JSON_DOCUMENT
     # Many signatures are a few letters, such as BM and ID3, so the library is asked only about what is no text.
     if not _BINARY_LINE.match(text) or _UTF_16.match(start):
         return None
@@ -106,10 +104,6 @@ def file_format(start: bytes, text: str) -> Format | None:
         if matches := [match for match in puremagic.magic_string(start) if match.offset >= 0]:
             return f'of the kind "{matches[0].name}"', _EXPORT
     return "in an unknown binary format", _EXPORT
-
-
-def json_document() -> Format:
-    return "a JSON document that is no list of records", _AS_RECORDS
 
 
 def zip_format(path: Path, members: list[ZipInfo]) -> Format | None:

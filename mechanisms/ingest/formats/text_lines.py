@@ -58,7 +58,12 @@ class Lines:
                 rest = file.readline(MAX_LINE_LENGTH + 1)
                 start = max(block.rfind("\n"), block.rfind("\r")) + 1
                 if len(block) - start + len(rest) > MAX_LINE_LENGTH:
-                    raise _long_line(self.taken + len(io.StringIO(block[:start], newline="").readlines()) + 1)
+                    number = self.taken + len(io.StringIO(block[:start], newline="").readlines()) + 1
+                    raise InputError(
+                        f"Line {number:,} is longer than the limit of {MAX_LINE_LENGTH:,} characters. "
+                        "Shorten it, and check that the file has one row a line.",
+                        "file",
+                    )
                 # By the bytes on disk, since a gzip file does not state its unpacked size.
                 self.share_read = os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size
                 yield block + rest
@@ -135,14 +140,6 @@ def first_bytes(path: Path, count: int) -> bytes:
 def is_gzip(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(2) == b"\x1f\x8b"
-
-
-def _long_line(number: int) -> InputError:
-    return InputError(
-        f"Line {number:,} is longer than the limit of {MAX_LINE_LENGTH:,} characters. "
-        "Shorten it, and check that the file has one row a line.",
-        "file",
-    )
 
 
 def _damaged_gzip(lines_read: int) -> InputError:

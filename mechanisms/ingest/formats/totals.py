@@ -100,18 +100,14 @@ class Totals:
             f"Kept {{}} with a word such as {quoted(label)} in column {quoted(self._names[column])}, which you must "
             "remove from the file if it marks the totals of other rows"
         )
-        return [
-            *self._dropped.note("Dropped {} of totals", self._place),
-            *self._kept.note(kept, self._place),
-        ]
+        return self._dropped.note("Dropped {} of totals", self._place) + self._kept.note(kept, self._place)
 
     def check(self) -> None:
         """Ask where the rule may have dropped people, or kept the totals at the file's end."""
         for (column, label), dropped in self._doubtful.most_common():
             is_common = dropped >= min(_MANY_ROWS, _MANY_SHARE * self.rows)
-            if dropped == self.rows or (
-                is_common and dropped > 1 and self._like_people[column, label] >= _SEVERAL_ROWS
-            ):
+            may_be_people = dropped > 1 and self._like_people[column, label] >= _SEVERAL_ROWS
+            if dropped == self.rows or (is_common and may_be_people):
                 raise self._question(column, label, counted(dropped, "row"))
         if self._kept.first_lines == [self._last_line] and self._takes_any_word[self._kept_label[0]]:
             raise self._question(*self._kept_label, f"its last row alone ({self._place} {self._last_line:,})")

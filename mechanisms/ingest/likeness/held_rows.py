@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,15 +19,8 @@ _RUN = 32  # rows in a run: enough that even yes or no answers do not repeat one
 _SURPRISE_OF_A_COPY = math.log(1e3)  # lower than other evidence, since only one pair of tables is compared
 
 
-@dataclass(frozen=True)
-class Held:
-    rows: int
-    is_everything: bool
-    """Whether the file has every row of the table, as a cumulative export does."""
-
-
-def held_rows(new: Sequence[Path], old: Sequence[Path], schema: Schema, scratch: Scratch) -> Held | None:
-    """None if no more rows agree than would by chance."""
+def held_rows(new: Sequence[Path], old: Sequence[Path], schema: Schema, scratch: Scratch) -> int:
+    """How many of the new rows the old ones hold, or 0 if no more agree than would by chance."""
 
     def columns(partitions: Sequence[Path]) -> Iterator[Marks]:
         return (stored_marks(partitions, field, scratch) for field in schema.fields)
@@ -37,15 +29,15 @@ def held_rows(new: Sequence[Path], old: Sequence[Path], schema: Schema, scratch:
     held = are_held(ours, theirs)
     count = int(held.sum())
     if not count or not _are_of_several(held, new, schema, scratch):
-        return None
+        return 0
     smaller, larger = sorted((ours, theirs), key=len)
     needed = _SURPRISE_OF_A_COPY if len(ours) == len(theirs) else SURPRISE
     is_copy = count == len(smaller) and (
         surprise_of_containing(larger, smaller) >= needed or _come_in_the_same_order(smaller, larger)
     )
     if is_copy or (_agree_often(smaller, larger) and not _agree_by_luck(ours, theirs, columns(new), columns(old))):
-        return Held(count, count == len(theirs))
-    return None
+        return count
+    return 0
 
 
 def are_held(new: Marks, old: Marks) -> NDArray[np.bool_]:

@@ -70,7 +70,7 @@ def sample_of(partitions: Sequence[Path], schema: Schema, out_of: int) -> Sample
     columns, counters, is_distinctive, wanted = {}, set(), False, None
     with scratch_space() as scratch:
         for field in fields:
-            column = _joined([stored_column(partition, field.name) for partition in partitions])
+            column = pa.chunked_array([stored_column(each, field.name) for each in partitions]).combine_chunks()
             marks = marks_of(column, field, scratch)
             if wanted is None:
                 draws = mix(marks if schema.person else np.arange(rows, dtype=np.uint64))
@@ -114,7 +114,3 @@ def _numbers_in(texts: pa.Array) -> np.ndarray:
 
 def _mostly(truths: pa.Array) -> bool:
     return bool(np.asarray(truths).mean() > 0.5)
-
-
-def _joined(parts: list[pa.Array]) -> pa.Array:
-    return pa.chunked_array(parts).combine_chunks()

@@ -48,13 +48,8 @@ def decide(
 
     def in_box(y: np.ndarray, x: np.ndarray) -> np.ndarray:
         eastward = schema.unwrapped(roles.longitude, x)
-        return (
-            (max(south, -90) <= y)
-            & (y <= min(north, 90))
-            & (np.abs(x) <= 180)
-            & (west <= eastward)
-            & (eastward <= east)
-        )
+        on_the_globe = (np.abs(y) <= 90) & (np.abs(x) <= 180)
+        return np.asarray(on_the_globe & (south <= y) & (y <= north) & (west <= eastward) & (eastward <= east))
 
     inside, zero = in_box(latitude, longitude), (latitude == 0) & (longitude == 0)
     fates = np.zeros(len(time), np.int8)

@@ -6,13 +6,11 @@ weigh each person the same.
 """
 
 import threading
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -31,12 +29,11 @@ from mechanisms.ingest.locations.fates import Fate, check_fates, decide, describ
 from mechanisms.ingest.locations.towers import Towers
 from mechanisms.ingest.tables.spill import Spill
 from mechanisms.ingest.tables.staging import Staged, check_column, check_rows, describe_reading, unreadable_values
-from mechanisms.ingest.workspace import scratch_space
+from mechanisms.ingest.workspace import in_threads, scratch_space
 from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, partition_name
 from mechanisms.wording import counted, quoted
 
-_THREADS = 2  # more are faster on more cores, and each holds its own rows in memory
 _FATE = "fate"
 _AXES = ("time", "latitude", "longitude")
 _DROPPED = {
@@ -45,7 +42,6 @@ _DROPPED = {
     Fate.OUTSIDE_PERIOD: "period",
 }
 
-T = TypeVar("T")
 Mark = tuple[str, int]
 """A column of marks, and a value in it."""
 
@@ -85,10 +81,10 @@ class Locations:
         with TemporaryDirectory(prefix="stoa-") as folder, scratch_space() as scratch:
             spill = Spill(Path(folder), scratch)
             batches = self._table.stored_batches(list(self._columns.values()))
-            _in_threads(lambda batch: self._read(batch, spill), chain.from_iterable(map(pieces_of, batches)))
-            _in_threads(lambda path: self._add_stored(path, spill), previous)
+            in_threads(lambda batch: self._read(batch, spill), chain.from_iterable(map(pieces_of, batches)))
+            in_threads(lambda path: self._add_stored(path, spill), previous)
             shares = {into / partition_name(at): share for at, share in enumerate(spill.shares())}
-            _in_threads(lambda path: self._write(spill.read(shares[path], MAX_RECORDS_A_PERSON), path), shares)
+            in_threads(lambda path: self._write(spill.read(shares[path], MAX_RECORDS_A_PERSON), path), shares)
         return [path for path in shares if path.exists()], self._judge()
 
     def _read(self, batch: TextBatch, spill: Spill) -> None:
@@ -194,13 +190,9 @@ class Locations:
             self._counts.update({name: int(count) for name, count in counts.items()})
 
     def _tallies(self, mark: str) -> dict[int, Tally]:
+        everyone = self._counts["read_people"]
         return {
-            code: Tally(
-                int(records),
-                int(people),
-                weight / self._counts["read_people"],
-                self._examples.get((of, code), (0, ""))[1],
-            )
+            code: Tally(int(records), int(people), weight / everyone, self._examples.get((of, code), (0, ""))[1])
             for (of, code), (records, people, weight) in sorted(self._sums.items())
             if of == mark and records
         }
@@ -259,15 +251,3 @@ def _ordered_without_duplicates(rows: np.ndarray, keys: list[np.ndarray], tie_br
     order[is_tied] = tied[np.lexsort([key[tied] for key in reversed(keys + tie_breaks)])]
     same = np.all([key[order[repeats]] == key[order[repeats - 1]] for key in keys[2:]], axis=0)
     return np.delete(order, repeats[same])
-
-
-def _in_threads(work: Callable[[T], None], items: Iterable[T]) -> None:
-    """Takes the next item only when a thread is about to be free, so that few are in memory."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        running: deque[Future[None]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > _THREADS:
-                running.popleft().result()
-        for future in running:
-            future.result()

@@ -29,9 +29,7 @@ class Towers:
             """The records' column of tower ids."""
             key = "id" if table.has("id") and not table.has(self.column) else self.column
             table.require([key])
-            self._ids, self._places = self._load(
-                table, key, [ColumnReader(schema[axis], schema) for axis in axes], axes
-            )
+            self._ids, self._places = self._load(table, key, schema, axes)
         except InputError as error:
             raise InputError(f"In the table of towers: {error}", "towers") from None
         records.require([self.column])
@@ -41,16 +39,13 @@ class Towers:
         rows = np.asarray(pc.index_in(self._reader.read(ids)[0], self._ids).fill_null(-1))
         return self._places[0][rows], self._places[1][rows], rows >= 0
 
-    def _load(
-        self, table: TextTable, key: str, readers: list[ColumnReader], axes: list[str]
-    ) -> tuple[pa.Array, list[np.ndarray]]:
+    def _load(self, table: TextTable, key: str, schema: Schema, axes: list[str]) -> tuple[pa.Array, list[np.ndarray]]:
+        readers = [self._reader, *(ColumnReader(schema[axis], schema) for axis in axes)]
         batches, count = [], 0
         for batch in table.batches([key, *axes]):
             if (count := count + len(batch.lines)) > MAX_TOWERS:
                 raise InputError(f"It has more than {MAX_TOWERS:,} rows. Keep only the towers in use.")
-            values = [
-                reader.read(texts)[0] for reader, texts in zip([self._reader, *readers], batch.columns, strict=True)
-            ]
+            values = [reader.read(texts)[0] for reader, texts in zip(readers, batch.columns, strict=True)]
             batches.append(pa.table(values, ["id", "latitude", "longitude"]).drop_null())
         if not sum(map(len, batches)):
             raise InputError("No row has an id, a latitude and a longitude. Give coordinates in decimal degrees.")

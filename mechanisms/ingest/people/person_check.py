@@ -35,8 +35,7 @@ def check_person(table: TextTable, schema: Schema, scratch: Scratch) -> None:
 
 def taken_at_its_word(schema: Schema) -> Schema:
     """For rows that Stoa wrote itself, such as a release, in which a made-up id may repeat by chance."""
-    privacy = schema.privacy.model_copy(update={"each_row_is_a_person": not schema.person})
-    return schema.model_copy(update={"privacy": privacy})
+    return schema.with_privacy(each_row_is_a_person=not schema.person)
 
 
 def doubt_person(table: TextTable, schema: Schema, scratch: Scratch) -> Doubt | None:

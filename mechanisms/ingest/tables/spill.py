@@ -44,11 +44,8 @@ class Spill:
         count = min(_BUCKETS, math.ceil(max(rows / ROWS_A_PARTITION, sum(self._sizes) / BYTES_A_PARTITION)))
         return [range(number * _BUCKETS // count, (number + 1) * _BUCKETS // count) for number in range(count)]
 
-    def whole(self, buckets: range) -> pa.RecordBatch:
-        return next(self.read(buckets, math.inf))
-
-    def read(self, buckets: range, rows_each: float) -> Iterator[pa.RecordBatch]:
-        """In pieces of about so many rows, since one person may have any number."""
+    def read(self, buckets: range, rows_each: float = math.inf) -> Iterator[pa.RecordBatch]:
+        """Whole, or in pieces of about so many rows, since one person may have any number."""
         slices: list[pa.RecordBatch] = []
         held = 0
         for path, starts in self._batches:

@@ -5,7 +5,6 @@ is ever part of a query.
 """
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from mechanisms.ingest.cells.text_table import NO_ROWS, TextBatch, TextTable, as
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.ingest.tables.table_size import TableSize
-from mechanisms.ingest.workspace import Scratch
+from mechanisms.ingest.workspace import Scratch, in_threads
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema, is_text
 from mechanisms.wording import counted, listed, quoted
@@ -127,14 +126,8 @@ def _load(table: TextTable, schema: Schema, scratch: Scratch, size: TableSize) -
     """)
     readers = [ColumnReader(field, schema, table.is_typed(field.name)) for field in schema.fields]
     batches = _within_limit(table.stored_batches([field.name for field in schema.fields]), size)
-    with ThreadPoolExecutor(1) as writer:
-        writing: Future[None] | None = None
-        for parts in _gathered(_read_batch(batch, readers, schema) for batch in batches):
-            if writing:
-                writing.result()
-            writing = writer.submit(_append, parts, scratch)
-        if writing:
-            writing.result()
+    appends = _gathered(_read_batch(batch, readers, schema) for batch in batches)
+    in_threads(lambda parts: _append(parts, scratch), appends, threads=1)
     return int(scratch.row("SELECT count(*) FROM nameless")[0])
 
 

@@ -64,7 +64,7 @@ def write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path]
         scratch.free_memory()
         into.mkdir(parents=True, exist_ok=True)
         for share in spill.shares():
-            if len(rows := spill.whole(share)):
+            if len(rows := next(spill.read(share))):
                 paths.append(into / partition_name(len(paths)))
                 _write_partition(rows, schema, paths[-1])
             del rows

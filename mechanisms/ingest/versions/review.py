@@ -104,9 +104,9 @@ def _other_people(file: IngestReport, before: Before, schema: Schema, scratch: S
 
 def _repeats(file: IngestReport, before: Before, new: Part, schema: Schema, scratch: Scratch) -> Iterator[Concern]:
     if held := held_rows(file.partitions, before.partitions, schema, scratch):
-        cumulative = " It looks like a cumulative export." if held.is_everything and held.rows < new.rows else ""
+        cumulative = " It looks like a cumulative export." if stored_rows(before.partitions) == held < new.rows else ""
         problem = (
-            f"The data set already holds {held.rows:,} of this file's {counted(new.rows, 'row')}, "
+            f"The data set already holds {held:,} of this file's {counted(new.rows, 'row')}, "
             f"which would count twice.{cumulative}"
         )
         yield Concern(kind=Kind.HELD_ROWS, problem=problem)
