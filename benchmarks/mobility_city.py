@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from marketplace.demo.city import BOX, residents, write_city
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, period_days
+from mechanisms.geo.grid import Grid
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.listing.measuring import listing_cost
 from mechanisms.privacy.budget import MAX_EPSILON, Terms
@@ -21,7 +22,6 @@ from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.synthetic_mobility.product import COMMUTE_GRIDS, SYNTHETIC_MOBILITY
-from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.schema.model import Schema
 from tests.support.mobility_measures import GRID, earth_movers, hourly_counts, located
 from tests.support.noise_sources import NoNoise

@@ -35,7 +35,7 @@ from mechanisms.ingest.profile import profile
 from mechanisms.ingest.versions import erasing
 from mechanisms.ingest.versions.concerns import KeptOut, Review
 from mechanisms.ingest.versions.respelling import copy_respelt
-from mechanisms.ingest.versions.review import Before, review_version
+from mechanisms.ingest.versions.review import review_version
 from mechanisms.lbs.training import Trained, train
 from mechanisms.listing import review
 from mechanisms.listing.measuring import ListingCost, listing_cost
@@ -135,7 +135,8 @@ def review_upload(
 ) -> Review:
     with _respelt(base, schema) as previous:
         replaces = upload.mode == Upload.Mode.REPLACE
-        return review_version(file, Before(previous, dropped), schema, replaces=replaces, only_new=upload.only_new)
+        before = IngestReport(list(previous), [], dict(dropped))
+        return review_version(file, before, schema, replaces=replaces, only_new=upload.only_new)
 
 
 def widened_partitions(base: Version, schema: Schema, folder: str) -> list[str]:

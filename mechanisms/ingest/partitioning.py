@@ -74,9 +74,8 @@ def ingest(
             with TemporaryDirectory(prefix="stoa-") as folder:
                 later.screen(IngestReport(write_partitions(schema, scratch, Path(folder)), notes, staged.dropped))
         if later and later.only_new:
-            notes.append(
-                f"Left out {counted(delete_held(previous, schema, scratch), 'row')} that the data set already held."
-            )
+            held = delete_held(previous, schema, scratch)
+            notes.append(f"Left out {counted(held, 'row')} that the data set already held.")
         if previous:
             notes.append(f"Added them to the last version's {counted(add_stored(previous, schema, scratch), 'row')}.")
         try:

@@ -34,10 +34,9 @@ class JointCurator(Measurer):
         pairs = list(zip(queries, budgets, strict=True))
         self._pay([Spend(query.label, budget) for query, budget in pairs])
         sums = [each for part in self._parts(queries) for each in self._summed(queries[part], budgets[part])]
-        noises = [Noise.bought(budget, query.sensitivity(self.schema)) for query, budget in pairs]
         return [
-            Measurement(each, noise, query.unit(self.schema))
-            for each, noise, query in zip(sums, noises, queries, strict=True)
+            Measurement(each, Noise.bought(budget, query.sensitivity(self.schema)), query.unit(self.schema))
+            for each, (query, budget) in zip(sums, pairs, strict=True)
         ]
 
     def _parts(self, queries: Sequence[Query]) -> Iterator[slice]:

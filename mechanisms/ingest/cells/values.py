@@ -15,18 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mechanisms.ingest.cells import clocks
+from mechanisms.ingest.cells import clocks, spellings
 from mechanisms.ingest.cells.findings import Tally, check_findings
-from mechanisms.ingest.cells.spellings import (
-    SHORTENED_ID,
-    Finding,
-    decimal_mark,
-    read_clock,
-    read_day,
-    read_moment,
-    read_month,
-    read_number,
-)
+from mechanisms.ingest.cells.spellings import SHORTENED_ID, Finding, read_number
 from mechanisms.ingest.cells.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key, plain_ids
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema, is_text
@@ -70,7 +61,7 @@ class ColumnReader:
         roles = schema.mobility
         self._is_degrees = roles is not None and field.name in (roles.latitude, roles.longitude)
         self._is_degrees |= field.made_from is not None and field.type == "number"
-        self._mark = "." if typed or self._is_degrees else decimal_mark(field)
+        self._mark = "." if typed or self._is_degrees else spellings.decimal_mark(field)
         self._pattern = field.time_format
         self._is_free_text = field.name == schema.person or (field.type == "string" and not field.is_declared)
         self._is_person = field.name == schema.person
@@ -189,7 +180,9 @@ class ColumnReader:
         seconds = clocks.iso_seconds(texts, self._zone) if is_iso else np.full(len(texts), np.nan)
         if clocks.has_plain_clock(self._pattern) and (left := np.isnan(seconds)).any():
             seconds[left] = clocks.local_seconds(
-                texts.filter(left), self._zone, lambda day: read_day(day, self._pattern, self._field.latest_year)[0]
+                texts.filter(left),
+                self._zone,
+                lambda day: spellings.read_day(day, self._pattern, self._field.latest_year)[0],
             )
         return seconds
 
@@ -262,9 +255,9 @@ class ColumnReader:
     def _read_time(self, text: str) -> Reading:
         kind = self._field.type
         if kind == "time":
-            moment, finding = read_clock(text, self._pattern)
+            moment, finding = spellings.read_clock(text, self._pattern)
         else:
-            read = read_month if kind == "yearmonth" else read_moment
+            read = spellings.read_month if kind == "yearmonth" else spellings.read_moment
             moment, finding = read(text, self._pattern, self._field.latest_year)
         if moment is None:
             return None, finding

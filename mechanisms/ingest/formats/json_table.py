@@ -97,9 +97,8 @@ class JsonTable(TextTable):
 
     def _common_keys(self, records: Records) -> dict[str, str]:
         spellings = records.keys.dictionary.to_pylist()
-        is_plain = np.asarray(
-            pc.invert(pc.match_substring_regex(records.values, r'^(\[(["{\[\d-].*)?\]|\{".*\})$')).fill_null(True)
-        )
+        is_nested = pc.match_substring_regex(records.values, r'^(\[(["{\[\d-].*)?\]|\{".*\})$')
+        is_plain = ~np.asarray(is_nested.fill_null(False))
         counts = np.bincount(np.asarray(records.keys.indices)[is_plain], minlength=len(spellings))
         uses: Counter[str] = Counter()
         first: dict[str, str] = {}

@@ -33,11 +33,13 @@ _FORMULA = rb"<(?:\w+:)?f\b[^<>]*>(?:[^<]*</(?:\w+:)?f>)?"
 _ODD_CELL = re.compile(rb"(?P<tag><(?:\w+:)?c\s[^<>]*>)\s*(?:%b)?\s*<(?:\w+:)?%b" % (_FORMULA, _ODD_VALUE))
 
 
-def read_sheet(path: Path, pick: str) -> pa.Table:
+def read_sheet(path: Path, pick: str | None) -> pa.Table:
     """For each column from A, its texts, and then whether each is a number cell such as 1.234.
 
-    The metadata has the `sheet` that was read. If there is none, it has the `sheets` to pick from.
+    The metadata has the `sheet` that was read. If there is none, it has the `sheets` to pick from: all, for no `pick`.
     """
+    if pick is None:
+        return pa.table({}, metadata={"sheets": json.dumps(fastexcel.read_excel(path.read_bytes()).sheet_names)})
     book = fastexcel.read_excel(_mended(path))
     picked = [name for name in book.sheet_names if name.strip().casefold() == pick.strip().casefold()]
     filled, texts = [], {}
@@ -60,11 +62,6 @@ def read_sheet(path: Path, pick: str) -> pa.Table:
     columns = [texts[at] if at in texts else pa.repeat("", height) for at in places]
     columns += [doubtful[at] if at in texts else pa.repeat(False, height) for at in places]
     return pa.table(columns, [str(at) for at in range(len(columns))], metadata={"sheet": filled[0]})
-
-
-def name_sheets(path: Path) -> pa.Table:
-    """Only the metadata, with all the `sheets`."""
-    return pa.table({}, metadata={"sheets": json.dumps(fastexcel.read_excel(path.read_bytes()).sheet_names)})
 
 
 def _mended(path: Path) -> bytes:
@@ -124,6 +121,6 @@ def _spelt(texts: pa.Array, numbers: pa.Array) -> pa.Array:
 if __name__ == "__main__":
     file, wanted, limit = json.load(sys.stdin)
     confine(limit)
-    table = name_sheets(Path(file)) if wanted is None else read_sheet(Path(file), wanted)
+    table = read_sheet(Path(file), wanted)
     with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as writer:
         writer.write_table(table)

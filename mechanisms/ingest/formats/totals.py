@@ -194,10 +194,5 @@ def _among(texts: pa.Array, keys: set[str]) -> np.ndarray:
 
 def _tally(cells: list[pa.Array], at: np.ndarray, rows: np.ndarray) -> Counter[tuple[int, str]]:
     """How often each label stands in each column."""
-    return Counter(
-        {
-            (int(column), found["values"]): found["counts"]
-            for column in np.unique(at[rows])
-            for found in cells[column].filter(rows & (at == column)).value_counts().to_pylist()
-        }
-    )
+    labels = {int(column): cells[column].filter(rows & (at == column)) for column in np.unique(at[rows])}
+    return Counter((column, label) for column, texts in labels.items() for label in texts.to_pylist())

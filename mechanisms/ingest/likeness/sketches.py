@@ -48,9 +48,8 @@ class People:
                 rows.append(np.full(person.max(initial=-1) + 1, np.iinfo(np.uint64).max, np.uint64))
                 np.minimum.at(rows[-1], person, marks)
                 if schema.person and has_distinctive_ids:
-                    ids.append(
-                        marks_of(stored_column(partition, schema.person).dictionary, schema[schema.person], scratch)
-                    )
+                    distinct = stored_column(partition, schema.person).dictionary
+                    ids.append(marks_of(distinct, schema[schema.person], scratch))
         self._digests: dict[bool, Marks] = {}
         for of_ids, parts in ((True, ids), (False, rows)):
             if parts:

@@ -1,7 +1,6 @@
 """Judging a later file against the version that it would be added to, or replace. It is exact, and not private."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -24,19 +23,10 @@ _HARDLY_ANY = 0.1  # of the people stay: higher catches more changes of id, and 
 _NEWLY_UNUSABLE = 0.3  # a rise in the share: lower catches more changes of format, and raises more false alarms
 
 
-@dataclass(frozen=True)
-class Before:
-    """The version that a file builds on."""
-
-    partitions: Sequence[Path]
-    dropped: Mapping[str, float]
-    """Of its own file, as in `IngestReport`."""
-
-
 def review_version(
-    file: IngestReport, before: Before, schema: Schema, *, replaces: bool, only_new: bool = False
+    file: IngestReport, before: IngestReport, schema: Schema, *, replaces: bool, only_new: bool = False
 ) -> Review:
-    """`file` holds the new rows alone, with those outside the box and the period too."""
+    """`file` holds the new rows alone, with those outside the box and the period too. It builds on `before`."""
     new, old = Rows(file.partitions, schema), Rows(before.partitions, schema)
     fullest = max(file.partitions, key=lambda partition: stored_rows([partition]))
     concerns = list(_unusable(file, before, schema))
@@ -73,7 +63,7 @@ def _refuse_swapped(partition: Path, schema: Schema, latitude: str, longitude: s
         )
 
 
-def _unusable(file: IngestReport, before: Before, schema: Schema) -> Iterator[Concern]:
+def _unusable(file: IngestReport, before: IngestReport, schema: Schema) -> Iterator[Concern]:
     share = file.dropped.get("unusable", 0)
     if share > max(0.5, before.dropped.get("unusable", 0) + _NEWLY_UNUSABLE):
         lacking = "no person, time or place" if schema.mobility else "no person"
@@ -90,7 +80,7 @@ def _losses(new: Part, old: Part, schema: Schema) -> list[Concern]:
     return [Concern(kind=Kind.SHRUNK, problem=f"This file has only {ours}, and would replace {theirs}.")]
 
 
-def _other_people(file: IngestReport, before: Before, schema: Schema, scratch: Scratch) -> list[Concern]:
+def _other_people(file: IngestReport, before: IngestReport, schema: Schema, scratch: Scratch) -> list[Concern]:
     if not schema.person:
         return []
     person = schema[schema.person]
@@ -102,7 +92,9 @@ def _other_people(file: IngestReport, before: Before, schema: Schema, scratch: S
     return [Concern(kind=Kind.OTHER_PEOPLE, problem=problem)]
 
 
-def _repeats(file: IngestReport, before: Before, new: Part, schema: Schema, scratch: Scratch) -> Iterator[Concern]:
+def _repeats(
+    file: IngestReport, before: IngestReport, new: Part, schema: Schema, scratch: Scratch
+) -> Iterator[Concern]:
     if held := held_rows(file.partitions, before.partitions, schema, scratch):
         cumulative = " It looks like a cumulative export." if stored_rows(before.partitions) == held < new.rows else ""
         problem = (

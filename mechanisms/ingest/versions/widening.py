@@ -52,9 +52,8 @@ def merged(earlier: Domains, later: Domains) -> dict[str, dict[str, Any]]:
     both = {name: {**earlier.get(name, {}), **later.get(name, {})} for name in {**earlier, **later}}
     for name, domain in both.items():
         if "enum" in domain:
-            domain["enum"] = [
-                category for each in (earlier, later) for category in each.get(name, {}).get("enum") or ()
-            ]
+            old, new = (each.get(name, {}).get("enum") or () for each in (earlier, later))
+            domain["enum"] = [*old, *new]
     return {name: domain for name, domain in both.items() if domain != {"enum": []}}
 
 

@@ -38,7 +38,7 @@ def find_bounds(curator: Curator, field: Field, budget: Budget) -> Found | None:
     kept_for_later = curator.left - budget
     crowd, apart = _first_look(curator, field, budget)
     if crowd is None:
-        return _with_declared(curator, field, _with_codes([], apart)) if apart else None
+        return _found(curator, field, [], apart) if apart else None
     for_ends = budget.share(_ENDS_SHARE)
     bulk = zoom(curator, field, crowd, apart, curator.left - kept_for_later - for_ends)
     if widest := wide.widest_degrees(curator.schema, field):
@@ -50,7 +50,7 @@ def find_bounds(curator: Curator, field: Field, budget: Budget) -> Found | None:
     else:
         low, high = tails(curator, field, crowd, bulk, apart, for_ends)
     last = max(low, high - field.is_whole)  # a cell stops short of its upper edge
-    return _with_declared(curator, field, _with_codes([low, last], apart))
+    return _found(curator, field, [low, last], apart)
 
 
 def _first_look(curator: Curator, field: Field, budget: Budget) -> tuple[wide.Crowd | None, tuple[float, ...]]:
@@ -70,8 +70,8 @@ def _first_look(curator: Curator, field: Field, budget: Budget) -> tuple[wide.Cr
     return wide.crowd_in(counts, edges, seen.noise, field), tuple(sorted(apart))
 
 
-def _with_codes(ends: list[float], apart: tuple[float, ...]) -> Found:
-    """Single values that are far off become codes, and the bounds take in the others."""
+def _found(curator: Curator, field: Field, ends: list[float], apart: tuple[float, ...]) -> Found:
+    """Single values that are far off become codes, and the bounds take in the others. A declared bound stays."""
     held = ends or [min(apart, key=abs)]
     far: list[float] = []
     for value in sorted(apart, key=lambda value: abs(value - held[0])):
@@ -79,7 +79,9 @@ def _with_codes(ends: list[float], apart: tuple[float, ...]) -> Found:
             far.append(value)
         else:
             held = [*held, value]
-    return Found(min(held), max(held), tuple(sorted(far)))
+    declared_low, declared_high = curator.schema.limits(field.name)
+    low = declared_low if math.isfinite(declared_low) else min(*held, declared_high)
+    return Found(low, declared_high if math.isfinite(declared_high) else max(low, *held), tuple(sorted(far)))
 
 
 def _may_cross(curator: Curator, field: Field) -> bool:
@@ -97,9 +99,3 @@ def _box_side(low: float, high: float, widest: int, may_cross: bool) -> tuple[fl
     turns = 360 * math.floor((low + 180) / 360)
     low, high = round(low - turns, 6), round(high - turns, 6)
     return (low, high) if high <= 180 or (low > 0 and high < 360) else (-180, 180)
-
-
-def _with_declared(curator: Curator, field: Field, found: Found) -> Found:
-    declared_low, declared_high = curator.schema.limits(field.name)
-    low = declared_low if math.isfinite(declared_low) else min(found.low, declared_high)
-    return Found(low, declared_high if math.isfinite(declared_high) else max(low, found.high), found.codes)

@@ -30,13 +30,9 @@ def compare(real: RawData, release: Path) -> Report:
     weights, points = sample[:, 1], np.ma.masked_invalid(sample[:, 2:])
     filled = np.where(points.mask, points.mean(axis=0).filled(0), points.data)
     nearest, distances = pairwise_distances_argmin_min(filled, centres)
-    figures = [
-        Figure(
-            name="Size error",
-            value=misplaced(np.bincount(nearest, weights, len(centres)), released[:, -1]),
-            explanation=f"The share of people counted in the wrong cluster, on at most {_SAMPLE:,} rows.",
-        )
-    ]
+    error = misplaced(np.bincount(nearest, weights, len(centres)), released[:, -1])
+    meaning = f"The share of people counted in the wrong cluster, on at most {_SAMPLE:,} rows."
+    figures = [Figure(name="Size error", value=error, explanation=meaning)]
     if len(np.unique(filled, axis=0)) > len(centres):
         best = KMeans(len(centres), n_init=3, random_state=0).fit(filled, sample_weight=weights)
         meaning = "Squared distances to the nearest centre, over those of k-means with no noise. 1 is as good."

@@ -18,15 +18,9 @@ def write_cache(demand: Demand, k: int, out: Path) -> None:
     box, hours = Box.of(demand.schema), HOURS // len(demand.people)
     rectangles, features = box.degrees(demand.rectangles), []
     for slot, cell in np.argwhere(demand.people >= k).tolist():
-        times = {"from_hour": slot * hours, "to_hour": (slot + 1) * hours}
-        features.append(
-            {
-                "type": "Feature",
-                "bbox": rectangles[cell],
-                "geometry": polygon(*rectangles[cell]),
-                "properties": times | {"demand": round(demand.people[slot, cell]), "places": []},
-            }
-        )
+        sides, people = rectangles[cell], round(demand.people[slot, cell])
+        properties = {"from_hour": slot * hours, "to_hour": (slot + 1) * hours, "demand": people, "places": []}
+        features.append({"type": "Feature", "bbox": sides, "geometry": polygon(*sides), "properties": properties})
     extent = [box.west, box.south, box.east, box.north]
     head = {"type": "FeatureCollection", "bbox": extent, "timezone": demand.schema.zone.key}
     save_in_parts(out / FILE, head, "features", features)

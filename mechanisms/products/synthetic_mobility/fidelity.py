@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box, local_seconds
+from mechanisms.geo.grid import Grid
 from mechanisms.geo.traces import Traces
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.releases.fidelity import Figure, RawData, Report, misplaced
@@ -28,16 +29,11 @@ def compare(real: RawData, release: Path) -> Report:
         ("Time-of-day error", (1, 2), "in the wrong hour"),
         ("Place-and-hour error", (), "in the wrong cell or hour. With few people, chance alone makes this large"),
     ]
-    return Report(
-        figures=[
-            Figure(
-                name=name,
-                value=misplaced(np.append(truth.sum(axis=over), outside), np.append(copy.sum(axis=over), 0)),
-                explanation=f"The share of people's records {where}.",
-            )
-            for name, over, where in views
-        ]
-    )
+    figures = []
+    for name, over, where in views:
+        error = misplaced(np.append(truth.sum(axis=over), outside), np.append(copy.sum(axis=over), 0))
+        figures.append(Figure(name=name, value=error, explanation=f"The share of people's records {where}."))
+    return Report(figures=figures)
 
 
 def _real(partition: Partition) -> np.ndarray:
@@ -61,5 +57,4 @@ def _synthetic(schema: Schema, path: Path) -> Iterator[np.ndarray]:
 
 
 def _counted(hour: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    column, row = (np.clip(axis * _GRID, 0, _GRID - 1).astype(np.int64) for axis in (x, y))
-    return np.bincount((hour * _GRID + row) * _GRID + column, weights, HOURS * _GRID**2).reshape(_SHAPE)
+    return np.bincount(hour * _GRID**2 + Grid(_GRID, _GRID).cell(x, y), weights, HOURS * _GRID**2).reshape(_SHAPE)

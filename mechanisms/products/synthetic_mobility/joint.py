@@ -5,11 +5,11 @@ from itertools import pairwise
 from typing import Any
 
 from mechanisms.geo.frame import HOURS
+from mechanisms.geo.grid import Grid
 from mechanisms.geo.traces import WEIGHT
 from mechanisms.geo.zones import CODES
 from mechanisms.products.synthetic_mobility.routines import queries as routines
 from mechanisms.products.synthetic_mobility.where import queries as where
-from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.releases.query_rules import HEAD_COUNT, MAX_CELLS, Rule, Rules, check_cuts, need, within
 from mechanisms.schema.model import Schema
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mechanisms.products.synthetic_mobility.where.grid import Grid
+from mechanisms.geo.grid import Grid
 from mechanisms.schema.model import Schema
 
 

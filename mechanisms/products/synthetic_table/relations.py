@@ -147,9 +147,8 @@ class Relations:
         pools = [np.eye(each.max() + 1, dtype=np.float32)[:, each] for each in cells]
         queries = [Marginal((axes[a], axes[b]), bound=self._people.bound) for a, b in pairs]
         strengths: dict[Columns, float] = {}
-        for (a, b), seen in zip(
-            pairs, self._curator.measure_each(queries, budget.split(*[1] * len(pairs))), strict=True
-        ):
+        answers = self._curator.measure_each(queries, budget.split(*[1] * len(pairs)))
+        for (a, b), seen in zip(pairs, answers, strict=True):
             self._seen.append(
                 Observation((a, b), seen.values / self._rows, seen.variance / self._rows**2, (pools[a], pools[b]))
             )

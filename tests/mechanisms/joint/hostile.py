@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from hypothesis import strategies as st
 
+from mechanisms.geo.grid import Grid
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
 from mechanisms.privacy.marginals import Axis, Marginal
@@ -13,7 +14,6 @@ from mechanisms.privacy.queries import HeadCount
 from mechanisms.products.clusters.offsets import Offsets
 from mechanisms.products.synthetic_mobility.routines import queries as routines
 from mechanisms.products.synthetic_mobility.where import queries as where
-from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.products.synthetic_table.steps import RowsByStep, possible_steps
 from mechanisms.storage.partition import Partition
 from tests.mechanisms.products.synthetic_mobility import samples as traces

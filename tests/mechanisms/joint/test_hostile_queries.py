@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from mechanisms.errors import InputError
+from mechanisms.geo.grid import Grid
 from mechanisms.joint.steps import Step, check_step
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import UNITS, Budget, Currency
@@ -17,7 +18,6 @@ from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.products.clusters.offsets import Offsets
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.synthetic_mobility.routines.queries import DailyRanges
-from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.products.synthetic_mobility.where.queries import HomeCells
 from tests.mechanisms.joint.hostile import HONEST, TABLE, TRACES, altered, neighbours
 

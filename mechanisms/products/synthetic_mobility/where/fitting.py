@@ -6,6 +6,7 @@ import numpy as np
 
 from mechanisms.errors import InputError
 from mechanisms.geo.frame import HOURS, Box
+from mechanisms.geo.grid import Grid
 from mechanisms.geo.traces import WEIGHT
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer
@@ -14,7 +15,6 @@ from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.shared.noisy_counts import lowered_to
 from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES
 from mechanisms.products.synthetic_mobility.where import queries
-from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.products.synthetic_mobility.where.model import COMMUTE_BANDS, WhereModel, commute_miles
 from mechanisms.schema.model import Schema
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box
+from mechanisms.geo.grid import Grid
 from mechanisms.products.shared.sampling import spread, spread_within
 from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
-from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.products.synthetic_mobility.where.queries import MAX_RECORDS_AN_HOUR
 from mechanisms.schema.number_line import SECONDS_A_DAY
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, period_days
+from mechanisms.geo.grid import Grid
 from mechanisms.geo.traces import ONE_WEIGHT, WEIGHT, Traces, run_starts, tally
-from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
+from mechanisms.privacy.queries import ONE_PERSON, HeadCount, Query, Sensitivity
 from mechanisms.products.synthetic_mobility.anchors import anchors
-from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition, remembered
 
@@ -25,13 +25,8 @@ class _CountsPeople(Query):
 
 
 @dataclass(frozen=True)
-class KeptPeople(_CountsPeople, name="mechanisms.mobility.where.queries.KeptPeople"):
+class KeptPeople(HeadCount, name="mechanisms.mobility.where.queries.KeptPeople"):
     """The people who never pass the limit of records in an hour."""
-
-    label = "head count"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return ()
 
     def answer(self, partition: Partition) -> np.ndarray:
         return np.array(np.count_nonzero(_kept(partition)))

@@ -10,12 +10,12 @@ import pytest
 from marketplace.demo.city import BOX, city_schema, residents, write_city
 from mechanisms.errors import InputError
 from mechanisms.geo.frame import period_days
+from mechanisms.geo.grid import Grid
 from mechanisms.privacy.budget import Terms, total
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.products.synthetic_mobility.where import fitting as where
 from mechanisms.products.synthetic_mobility.where import queries
-from mechanisms.products.synthetic_mobility.where.grid import Grid
 from mechanisms.products.synthetic_mobility.where.model import WhereModel
 from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.partition import Partition
