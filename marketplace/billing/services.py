@@ -142,3 +142,11 @@ def _settle(held: Transfer, kind: Transfer.Kind, target: Organisation, account: 
         memo=held.memo,
         settles=held,
     )
+
+
+@transaction.atomic
+def reimburse(payment: Transfer) -> None:
+    """The provider keeps the payment, and the node's operator issues the buyer the same credits again."""
+    Wallet.objects.filter(organisation=payment.source).update(available_cents=F("available_cents") + payment.cents)
+    facts = {"kind": Transfer.Kind.REFUND, "cents": payment.cents, "memo": payment.memo, "settles": payment}
+    Transfer.within(payment.source, Account.ISSUED, Account.AVAILABLE, **facts).save()

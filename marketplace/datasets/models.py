@@ -149,7 +149,7 @@ class Version(Record):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         schema = self.schema
-        self.kind, self.words, self.products = schema.kind, schema.words(), " ".join(suited_products(schema))
+        self.kind, self.words, self.products = schema.kind, schema.words(), f" {' '.join(suited_products(schema))} "
         self.indexed_by = self.index_rules()
         super().save(*args, **kwargs)
 

@@ -35,7 +35,7 @@ class Search:
         if self.kind:
             wanted.append(Q(latest__kind=self.kind))
         if self.product:
-            wanted.append(Q(latest__products__contains=self.product))
+            wanted.append(_offers(self.product))
         if self.node:
             wanted.append(Q(provider__peer=None) if self.node == LOCAL else Q(provider__peer__name=self.node))
         if self.max_price is not None:
@@ -59,7 +59,7 @@ def _matches(term: Term) -> Q:
     products = [name for name, product in PRODUCTS.items() if term.names(name) or term.names(product.title)]
     return _any(
         Q(latest__kind__in=[kind for kind, names in _KINDS.items() if term.names(names)]),
-        *(Q(latest__products__contains=name) for name in products),
+        *(_offers(name) for name in products),
         *(_mentions(text, term) for text in _TEXTS),
     )
 
@@ -73,3 +73,7 @@ def _mentions(text: str, term: Term) -> Q:
 
 def _any(*conditions: Q) -> Q:
     return Q(*conditions, _connector=Q.OR)
+
+
+def _offers(product: str) -> Q:
+    return Q(latest__products__contains=f" {product} ")

@@ -17,7 +17,7 @@ MANIFEST = "release.json"
 
 class _Part(pydantic.BaseModel):
     # A peer with a later Stoa may state more, and a derived release passes that on.
-    model_config = pydantic.ConfigDict(frozen=True, extra="allow", serialize_by_alias=True)
+    model_config = pydantic.ConfigDict(frozen=True, extra="allow", allow_inf_nan=False, serialize_by_alias=True)
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)

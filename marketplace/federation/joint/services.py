@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from marketplace.accounts.models import Organisation
+from marketplace.billing import services as billing
 from marketplace.core.errors import Conflict
 from marketplace.datasets.models import Dataset
 from marketplace.jobs import services as jobs
@@ -95,5 +96,7 @@ def _close(order: Order) -> None:
     for part in parts:
         if order.status == Status.DELIVERED:
             kind_of(part).deliver(part, None, [*Order.OPEN, Status.DELIVERED])
-        else:
-            call_off(part)
+            continue
+        call_off(part)
+        if (payment := part.receipt) and not billing.is_settled(payment):
+            billing.reimburse(payment)  # stored ledgers cannot be rewritten, and may hold parts that were paid ahead

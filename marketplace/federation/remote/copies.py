@@ -16,7 +16,7 @@ from marketplace.federation.remote.models import Offer, Sent, local_id
 from marketplace.federation.remote.screening import screen
 from marketplace.orders.files import stored
 from marketplace.orders.models import Release
-from mechanisms.releases.manifest import MANIFEST, Manifest
+from mechanisms.releases.manifest import FORMAT, MANIFEST, Manifest
 
 _MAX_MANIFEST_BYTES = 32 * 2**20
 
@@ -61,8 +61,8 @@ def _manifest(sent: Sent, path: Path) -> Manifest:
     ordered = {"product": order.product, "epsilon": float(order.epsilon), "delta": order.dataset.ledger.delta}
     try:
         with path.open("rb") as file:
-            manifest = Manifest.model_validate_json(file.read(_MAX_MANIFEST_BYTES))
-        if all(getattr(manifest, key) == value for key, value in ordered.items()):
+            manifest = Manifest.model_validate_json(file.read(_MAX_MANIFEST_BYTES), strict=True)
+        if manifest.format <= FORMAT.version and all(getattr(manifest, key) == value for key, value in ordered.items()):
             return manifest
     except (FileNotFoundError, ValueError):
         pass

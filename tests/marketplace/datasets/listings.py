@@ -19,7 +19,7 @@ def bulk_listings(count, provider, peer):
     terms = {"delta": 1e-9, "epsilon_cap": 4, "highest_epsilon_cap": 4, "cap_units": 10**9}
     facts = {"status": Dataset.Status.LISTED, "people": 300, "people_error": 30, "join_key": "0" * 64}
     schema = {"schema_json": SCHEMA, "kind": "table", "words": Schema.parse(SCHEMA).words()}
-    schema["products"] = " ".join(suited_products(Schema.parse(SCHEMA)))
+    schema["products"] = f" {' '.join(suited_products(Schema.parse(SCHEMA)))} "
     ledgers = Ledger.objects.bulk_create(Ledger(owner=owners[at % 3], **terms) for at in range(count))
     datasets = [
         Dataset(provider=ledger.owner, ledger=ledger, title=f"Survey {at}", description="Made in bulk. " * 10, **facts)

@@ -7,7 +7,6 @@ import pytest
 from marketplace.billing import services as billing
 from marketplace.care import cap_changes
 from marketplace.core.errors import Conflict
-from marketplace.ledger import caps
 from marketplace.ledger.models import Ledger
 from marketplace.ledger.queries import summarise
 from marketplace.operations.verification import verify
@@ -85,7 +84,7 @@ def test_a_joint_order_ends_at_once_with_its_part(provider, buyer):
 
 def test_after_a_crash_the_order_cannot_be_approved_and_the_sweeper_rejects_it(provider, buyer, monkeypatch):
     order = factories.order(buyer, dataset := on_sale(provider), **QUICK)
-    monkeypatch.setattr(caps, "reject_outgrown", lambda: None)
+    monkeypatch.setattr(cap_changes, "reject_outgrown", lambda: None)
     cap_changes.change_cap(provider, dataset.ledger, Decimal("0.5"))
     with pytest.raises(Conflict, match="no longer fits"):
         orders.approve(provider, order)
@@ -95,7 +94,7 @@ def test_after_a_crash_the_order_cannot_be_approved_and_the_sweeper_rejects_it(p
 
 def test_a_worker_that_comes_before_the_rejection_charges_nothing(provider, buyer, monkeypatch):
     order = factories.order(buyer, dataset := factories.dataset(provider), **QUICK)
-    monkeypatch.setattr(caps, "reject_outgrown", lambda: None)
+    monkeypatch.setattr(cap_changes, "reject_outgrown", lambda: None)
     cap_changes.change_cap(provider, dataset.ledger, Decimal("0.5"))
     assert (factories.finished(order).status, order.reason) == ("rejected", CAP_LOWERED)
     assert_nothing_spent(buyer, [dataset])
@@ -103,7 +102,7 @@ def test_a_worker_that_comes_before_the_rejection_charges_nothing(provider, buye
 
 def test_a_coordinator_that_comes_before_the_rejection_charges_no_owner(provider, buyer, monkeypatch):
     order = place(buyer, pair := [factories.dataset(), factories.dataset(provider)])
-    monkeypatch.setattr(caps, "reject_outgrown", lambda: None)
+    monkeypatch.setattr(cap_changes, "reject_outgrown", lambda: None)
     cap_changes.change_cap(provider, pair[1].ledger, Decimal("0.5"))
     assert (factories.finished(order).status, CAP_LOWERED in order.reason) == ("rejected", True)
     assert_nothing_spent(buyer, pair)

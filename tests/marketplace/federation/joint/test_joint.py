@@ -304,8 +304,7 @@ def test_an_abandoned_part_closes_itself_and_frees_its_price(part):
 def paid_ahead(part):
     answered(part, head_count(part))
     billing.pay(part.money_hold, part.dataset.provider)
-    for _ in range(2):
-        import_module("marketplace.federation.joint.migrations.0003_parts_paid_ahead").reimburse(apps, None)
+    import_module("marketplace.federation.joint.migrations.0003_parts_paid_ahead").mark_as_paid(apps, None)
     assert verify() == []
     return part
 
@@ -315,9 +314,10 @@ def test_a_part_that_was_paid_before_an_upgrade_is_still_refunded_if_its_order_f
     assert (billing.wallet_of(buyer.organisation).available, verify()) == (CREDITS, [])
 
 
-def test_a_part_that_was_paid_before_an_upgrade_is_not_paid_again_with_its_release(paid_ahead):
+def test_a_part_that_was_paid_before_an_upgrade_is_not_paid_again_with_its_release(buyer, paid_ahead):
     kind_of(paid_ahead).deliver(paid_ahead, None)
     assert billing.earnings(paid_ahead.dataset.provider) == paid_ahead.price
+    assert billing.wallet_of(buyer.organisation).available == CREDITS - paid_ahead.joint.price
 
 
 def share_taken_on_in_a_race(part):

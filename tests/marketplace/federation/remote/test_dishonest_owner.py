@@ -48,8 +48,11 @@ def test_a_time_that_could_not_be_read_back_is_refused(time):
         Standing.model_validate_json(json.dumps({"status": "queued", "expires_at": time}))
 
 
-def test_a_release_that_states_another_delta_is_not_paid_for(wire, buyer, monkeypatch):
-    tamper(monkeypatch, "release.json", lambda text: json.dumps(json.loads(text) | {"delta": 0.5}))
+@pytest.mark.parametrize(
+    "lie", [{"delta": 0.5}, {"epsilon": "1.0"}, {"format": 7}, {"steps": [{"step": "all", "rho": float("inf")}]}]
+)
+def test_a_release_that_misstates_its_guarantee_is_not_paid_for(wire, buyer, monkeypatch, lie):
+    tamper(monkeypatch, "release.json", lambda text: json.dumps(json.loads(text) | lie))
     placed = order(buyer, wire.share()[1])
     with pytest.raises(Conflict, match="does not state"):
         wire.settle(placed)
