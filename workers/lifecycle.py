@@ -15,7 +15,7 @@ from marketplace.core.scratch import delete_abandoned_scratch
 from marketplace.federation.peers import schedule
 from marketplace.jobs import broker, presence
 from marketplace.jobs.models import Worker
-from workers import identity, sweeper
+from workers import sweeper
 
 _REQUESTS_TO_STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT)
 _SECONDS_TO_DIE = 0.2  # a killed process keeps the lock on its temporary files until it is gone
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 @celeryd_init.connect
 def choose_name(sender: str, **_: Any) -> None:
-    identity.choose_name(sender.partition("@")[0])
+    presence.choose_name(sender.partition("@")[0])
 
 
 @worker_ready.connect
@@ -41,7 +41,7 @@ def start(sender: Any, **_: Any) -> None:
 
 @worker_shutdown.connect
 def leave(**_: Any) -> None:
-    presence.leave(identity.name())
+    presence.leave(presence.own_name())
 
 
 def _stop_at_once(*_: object) -> None:

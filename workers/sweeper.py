@@ -24,7 +24,6 @@ from marketplace.jobs.models import Worker
 from marketplace.jobs.tentative import delete_abandoned_files
 from marketplace.operations.stops import reject_stopped
 from marketplace.orders.services import expire_overdue, reject_outgrown
-from workers import identity
 from workers.tasks import call_another_process
 
 INTERVAL_SECONDS = 5
@@ -54,7 +53,7 @@ def sweep() -> None:
 def sweep_forever(pool: Worker.Pool, slots: int) -> None:
     while True:
         with suppress(Error):  # the chores log a database that is down
-            presence.beat(identity.name(), pool, slots)
+            presence.beat(presence.own_name(), pool, slots)
             if pool == Worker.Pool.JOBS:
                 call_another_process()
         sweep()

@@ -9,12 +9,11 @@ from marketplace.core.scratch import keep_temporary_files_in_reach
 from marketplace.datasets import work as datasets
 from marketplace.federation.joint import answering, coordinating
 from marketplace.gateway import work as gateways
-from marketplace.jobs import broker, turns
+from marketplace.jobs import broker, presence, turns
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.orders import fidelity
 from marketplace.orders import work as orders
-from workers import identity
 from workers.app import app
 from workers.giving_way import run_until_it_gives_way
 
@@ -34,7 +33,7 @@ WORK: dict[str, tuple[Callable[[Job], None], Callable[[Job, str], None]]] = {
 
 @app.task(name=broker.WORK_TASK)
 def work() -> None:
-    while job := turns.take(identity.name()):
+    while job := turns.take(presence.own_name()):
         call_another_process()
         run_until_it_gives_way(job, do)
         keep_temporary_files_in_reach()
@@ -52,5 +51,5 @@ def do(job: Job) -> None:
 
 def call_another_process() -> None:
     """If this worker has room for a job that is waiting, whose message may have been lost or long since used."""
-    if turns.next_for(identity.name()):
+    if turns.next_for(presence.own_name()):
         jobs.call_workers()

@@ -21,10 +21,10 @@ def set_up_django(migrate: bool = True) -> None:
     if migrate:
         require_known_tables()
         call_command("migrate", verbosity=0, skip_checks=True)
-        from marketplace.datasets import indexing
+        from marketplace.datasets.search import refresh_index
         from marketplace.operations import restoring
 
-        indexing.refresh()
+        refresh_index()
         restoring.complete_receipts()
         for problem in restoring.problems():
             click.echo(problem, err=True)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from django.db import transaction
 from django.db.models import BooleanField, F, Func, Q, QuerySet
 
 from marketplace.billing.money import to_cents
-from marketplace.datasets.models import Dataset
+from marketplace.datasets.models import Dataset, Version
 from marketplace.datasets.search_terms import Term, terms_of
 from mechanisms.products.registry import PRODUCTS
 
@@ -77,3 +78,14 @@ def _any(*conditions: Q) -> Q:
 
 def _offers(product: str) -> Q:
     return Q(latest__products__contains=f" {product} ")
+
+
+def refresh_index() -> None:
+    """What searches know of a listing follows from its public schema. New rules, or a new product, outdate it."""
+    for pk in list(Version.objects.exclude(indexed_by=Version.index_rules()).values_list("pk", flat=True)):
+        with transaction.atomic():
+            version = Version.objects.select_related("dataset__ledger").get(pk=pk)
+            version.dataset.lock()
+            version.save(update_fields=["kind", "words", "products", "indexed_by"])
+            if version.dataset.latest_id == pk:
+                version.dataset.make_latest(version)

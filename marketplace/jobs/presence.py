@@ -1,6 +1,9 @@
 """Which workers are alive. Each one's sweeper says so every few seconds."""
 
+import os
+import socket
 from datetime import timedelta
+from uuid import uuid4
 
 from django.utils import timezone
 
@@ -10,6 +13,16 @@ from marketplace.jobs.models import Job, Worker
 from mechanisms.lbs import pytorch
 
 FORGOTTEN_AFTER = timedelta(hours=1)
+_VARIABLE = "STOA_WORKER_NAME"  # a worker's processes share it
+
+
+def choose_name(pool: str) -> None:
+    """Containers can share a host name and a process id, and so can one machine before and after a restart."""
+    os.environ[_VARIABLE] = f"{pool}@{socket.gethostname()}, process {os.getpid()} ({uuid4().hex[:6]})"
+
+
+def own_name() -> str:
+    return os.environ[_VARIABLE]
 
 
 def beat(name: str, pool: Worker.Pool, slots: int = 0) -> None:

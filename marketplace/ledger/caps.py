@@ -167,13 +167,8 @@ def _parse_delta(given: object) -> float:
 def _tell_of(request: CapRequest) -> None:
     """Call it before the cap changes."""
     ledger, is_raised = request.ledger, request.status == CapRequest.Status.CONSENTED
-    mail.tell_each(
-        mail.providers_of(ledger.owner),
-        "Your cap is raised" if is_raised else "Your request to raise a cap was declined",
-        "cap_decided",
-        reverse("portal:ledger", args=[ledger.pk]),
-        is_raised=is_raised,
-        datasets=[dataset.title for dataset in ledger.listed_datasets],
-        before=f"{ledger.epsilon_cap.normalize():f}",
-        asked=f"{request.epsilon_cap.normalize():f}",
-    )
+    subject = "Your cap is raised" if is_raised else "Your request to raise a cap was declined"
+    caps = {"before": f"{ledger.epsilon_cap.normalize():f}", "asked": f"{request.epsilon_cap.normalize():f}"}
+    facts = {"is_raised": is_raised, "datasets": [dataset.title for dataset in ledger.listed_datasets], **caps}
+    path = reverse("portal:ledger", args=[ledger.pk])
+    mail.tell_each(mail.providers_of(ledger.owner), subject, "cap_decided", path, **facts)

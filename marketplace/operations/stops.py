@@ -78,14 +78,9 @@ def reject_stopped() -> None:
 
 def _tell_of_freeze(dataset: Dataset, reason: str | None) -> None:
     """With no reason, the freeze is lifted: why is for admins alone."""
-    tell_each(
-        providers_of(dataset.provider),
-        "Your data set is frozen" if reason else "Your data set is no longer frozen",
-        "frozen",
-        reverse("portal:manage", args=[dataset.pk]),
-        title=dataset.title,
-        reason=reason,
-    )
+    subject = "Your data set is frozen" if reason else "Your data set is no longer frozen"
+    path = reverse("portal:manage", args=[dataset.pk])
+    tell_each(providers_of(dataset.provider), subject, "frozen", path, title=dataset.title, reason=reason)
 
 
 def _tell_of_suspension(organisation: Organisation, reason: str | None) -> None:

@@ -187,3 +187,19 @@ def _iso_times(moments: pa.Array) -> pa.Array:
     zones = [time(tzinfo=timezone(timedelta(seconds=each))).isoformat()[8:] for each in offsets.dictionary.to_pylist()]
     spelled = pc.binary_replace_slice(clock.cast(pa.string()), 10, 11, "T")
     return pc.binary_join_element_wise(spelled, pa.array(zones, pa.string()).take(offsets.indices), "")
+
+
+def record_layout(schema: Schema) -> Schema:
+    """The columns of a mobility release, which are the same whatever the provider called them."""
+    return Schema.parse(
+        {
+            "fields": [
+                {"name": "person", "type": "integer"},
+                {"name": "time", "type": "datetime"},
+                {"name": "latitude", "type": "number"},
+                {"name": "longitude", "type": "number"},
+            ],
+            "privacy": {"person": "person"},
+            "mobility": {"time": "time", "latitude": "latitude", "longitude": "longitude", "timezone": schema.zone.key},
+        }
+    )

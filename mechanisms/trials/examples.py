@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from mechanisms.releases.dummy import dummy_csv
+from mechanisms.releases.free_sample import dummy_csv
 from mechanisms.schema.fields import Constraints
 from mechanisms.schema.model import Kind, Schema
 

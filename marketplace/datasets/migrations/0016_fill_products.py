@@ -2,6 +2,6 @@ from django.db import migrations
 
 
 class Migration(migrations.Migration):
-    """Databases record this name. The columns are filled by `datasets.indexing`, after all migrations."""
+    """Databases record this name. The columns are filled by `refresh_index`, after all migrations."""
 
     dependencies = [("datasets", "0015_version_products")]

@@ -13,7 +13,7 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.products.clusters import fidelity, joint, kmeans
 from mechanisms.products.clusters.options import DEFAULT_K, ClusterOptions
 from mechanisms.products.clusters.space import Space
-from mechanisms.products.shared.head_count import check_k
+from mechanisms.products.shared.noisy_counts import check_k
 from mechanisms.releases.contract import ExpectedError, Product, number_fields, percent
 from mechanisms.releases.output import inert
 from mechanisms.schema.fields import Field

@@ -8,7 +8,7 @@ from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.lbs_cache import fidelity
 from mechanisms.products.lbs_cache.demand import measure_demand, plan
 from mechanisms.products.lbs_cache.files import FILE, add_places, write_cache
-from mechanisms.products.shared.head_count import check_k
+from mechanisms.products.shared.noisy_counts import check_k
 from mechanisms.releases.contract import ExpectedError, Loading, Options, Product
 from mechanisms.schema.model import Schema
 

@@ -1,6 +1,8 @@
-"""Noisy counts made possible again, and fit to show. It reads no data, so it costs no budget."""
+"""Noisy counts made possible again, shown, and held against an order. It reads no data, so it costs no budget."""
 
 import numpy as np
+
+from mechanisms.errors import InputError
 
 _CLEAR = 3  # deviations; a count above this is rarely noise alone
 
@@ -26,3 +28,12 @@ def lowered_to(counts: np.ndarray, total: float) -> np.ndarray:
     levels = (np.cumsum(np.sort(counts)[::-1], dtype=float) - total) / np.arange(1, len(counts) + 1)
     kept: np.ndarray = np.maximum(counts - max(levels.max(), 0), 0)
     return kept if kept.any() else np.ones(len(counts))
+
+
+def check_k(k: int, people: int, default: int, outcome: str) -> None:
+    """A noisy head count cannot tell a handful of people from none, so a k up to the `default` always passes."""
+    if k > (most := max(people, default)):
+        raise InputError(
+            f"k: This data set has about {people:,} people, so with k={k:,} {outcome}. Choose at most {most:,}.",
+            "options",
+        )

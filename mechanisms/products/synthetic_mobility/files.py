@@ -10,8 +10,7 @@ import pyarrow.csv
 
 from mechanisms.geo.frame import Box, polygon, utc_seconds
 from mechanisms.products.synthetic_mobility.model import MobilityModel
-from mechanisms.releases.output import Columns, write_rows
-from mechanisms.releases.record_layout import record_layout
+from mechanisms.releases.output import Columns, record_layout, write_rows
 
 MAX_RECORDS = 100_000_000
 _PERSON_DAYS_A_BATCH = 100_000  # more is a little faster, and takes more memory

@@ -5,9 +5,8 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from marketplace.accounts.services import issue_token
-from marketplace.datasets import indexing
 from marketplace.datasets.models import Dataset, Version
-from marketplace.datasets.search import Search
+from marketplace.datasets.search import Search, refresh_index
 from marketplace.federation.peers.models import Peer
 from marketplace.ledger.models import Ledger
 from tests.marketplace.datasets.listings import bulk_listings
@@ -91,7 +90,7 @@ def test_listings_of_an_earlier_release_become_searchable(provider, peer):
     bulk_listings(1, provider, peer)
     Version.objects.update(kind="", words="", products="", indexed_by="")
     Dataset.objects.update(join_key="")
-    indexing.refresh()
+    refresh_index()
     assert Dataset.objects.values_list("latest__kind", "latest__words").get() == ("table", "age plan basic plus")
     assert Dataset.objects.get().join_key
     assert Search(q='"basic plus" trees', product="clusters").narrow(Dataset.objects.all()).count() == 1

@@ -15,7 +15,7 @@ from mechanisms.errors import InputError
 from mechanisms.joint.schemas import join_key
 from mechanisms.privacy.budget import Terms
 from mechanisms.products.registry import PRODUCTS
-from mechanisms.releases.dummy import dummy_csv
+from mechanisms.releases.free_sample import dummy_csv
 from mechanisms.releases.output import as_stored
 from mechanisms.schema.model import Schema
 from mechanisms.trials.local_sale import run_trial
