@@ -42,7 +42,7 @@ class Axis:
         if schema[self.column].is_category:
             return merged.take(partition.codes(self.column))
         values = partition.numbers(self.column)
-        cells = _cuts_passed(np.array(self.cuts), values)
+        cells = cuts_passed(np.array(self.cuts), values)
         for cell, code in enumerate(self.codes, len(self.cuts) + 1):
             cells[partition.unclamped(self.column) == code] = cell
         cells[np.isnan(values)] = len(merged) - 1
@@ -71,7 +71,7 @@ class Marginal(RowCounts, name="mechanisms.privacy.marginals.Marginal"):
         return cell
 
 
-def _cuts_passed(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+def cuts_passed(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
     """As `np.searchsorted(cuts, values, "right")` but for NaN, and several times faster.
 
     Buckets keep the order of values, so a value need only be compared with the cuts in its own bucket.

@@ -90,6 +90,8 @@ class Manifest(_Part):
     budget: Paid
     steps: list[Spent]
     bounding: Bounding | None = None
+    shares_cut_off: dict[str, float] | None = None
+    """By measure, how much of what people add the bound cut off. The estimates and intervals allow for it."""
     declared_domains: list[str] | None = None
     written_schema: dict[str, Any] = pydantic.Field(alias="schema")
     joint: JointGuarantee | None = None

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mechanisms.privacy.marginals import _cuts_passed
+from mechanisms.privacy.marginals import cuts_passed
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.sampler import sample
 from mechanisms.schema.model import Schema
@@ -67,4 +67,4 @@ def test_values_fall_in_the_cells_that_a_binary_search_finds(cuts):
     cuts = np.array(cuts, dtype=float)
     near = [np.nextafter(cuts, side) for side in (-np.inf, np.inf)]
     values = np.r_[cuts, *near, -np.inf, np.inf, np.random.default_rng(0).normal(0, 5, 70_000)]
-    assert (_cuts_passed(cuts, values) == np.searchsorted(cuts, values, side="right")).all()
+    assert (cuts_passed(cuts, values) == np.searchsorted(cuts, values, side="right")).all()

@@ -1,0 +1,179 @@
+"""Sums of people's vectors with nothing to tune: find a bound, measure under it, and allow for what it cut off."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.curator import Measurement, Measurer
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
+from mechanisms.privacy.tails import Tail
+from mechanisms.privacy.vectors import Order, PersonSums
+
+Z = 1.96
+"""The deviations on each side of a 95% interval."""
+_LOOKS = (0.03, 0.09, 0.03)  # shares for a glance, a closer look and one past the filter; more leaves less for the sums
+_CROWD = 5_000  # deviations; among so many people, a closer look would take a pass over the rows and change little
+_DIRECTIONS_SHARE = 0.08  # more places what was cut off better, and leaves less for the sums
+_UNLIKENESS = 0.6  # how far a cell's part of what is cut off strays from its part of the rest, as a share of that
+
+
+@dataclass(frozen=True)
+class Wanted:
+    query: PersonSums
+    """Its `bound` is about the largest norm of one row."""
+    most: float = math.inf
+    """The largest norm that the public domain allows."""
+    is_count: bool = False
+    stand_in: PersonSums | None = None
+    """The same of more people, to look at if the query's own are too few to see."""
+    unseen_octaves: int = 7
+    """How far above `bound` people may lie if none can be seen."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    values: np.ndarray
+    own: np.ndarray
+    """The variance of the error that each cell has by itself."""
+    shared: np.ndarray
+    """The deviation of the error that all cells have together."""
+
+    @property
+    def variance(self) -> np.ndarray:
+        return np.asarray(self.own + self.shared**2)
+
+    def summed(self, add: Callable[[np.ndarray], np.ndarray]) -> "Estimate":
+        return Estimate(add(self.values), add(self.own), add(self.shared))
+
+
+@dataclass(frozen=True)
+class BoundedSum:
+    sums: np.ndarray
+    noise: Noise
+    bound: float
+    tail: Tail
+    directions: Measurement | None
+    heavy: float
+    """The people whose directions were measured."""
+
+    @property
+    def share_cut_off(self) -> float:
+        return share_cut_off(self.tail, self.bound, 50)
+
+    def corrected(self, shares: np.ndarray, leaning: np.ndarray | float) -> Estimate:
+        """The sums with what was cut off put back, and all the doubt about that.
+
+        A cell has about its one of `shares` of a person's squared norm. The cut-off part is taken to point the way that
+        the rest does, unless it was measured to point elsewhere. `leaning` is how far it may point into a cell anyway.
+        """
+        likely, high = np.percentile(self.tail.cut_off(self.bound), [50, 90])
+        direction = self.sums / max(self.tail.kept(self.bound), self.bound, float(np.linalg.norm(self.sums)))
+        size, doubt_of_size = 1.0, 0.3**2
+        doubt = _UNLIKENESS**2 * np.maximum(direction**2, np.square(leaning))
+        if self.directions is not None:
+            seen, blur = self.directions.values / self.heavy, self.directions.variance / self.heavy**2
+            weights = direction / (doubt + blur)
+            doubt_of_size = 1 / (1 / doubt_of_size + weights @ direction)
+            size += doubt_of_size * weights @ (seen - direction)
+            trust = doubt / (doubt + blur)
+            direction = size * direction + trust * (seen - size * direction)
+            doubt *= 1 - trust * 0.75  # the very heaviest people need not be like the heavy ones
+        missed = (high - likely) / 1.28  # as a deviation
+        own = (self.noise.exceeded(0.025) / Z) ** 2 + (likely**2 + missed**2) * doubt
+        own += np.percentile(self.tail.cut_off(self.bound, 2), 75) * shares
+        shared = math.hypot(missed, likely * math.sqrt(doubt_of_size)) * np.abs(direction)
+        return Estimate(self.sums + likely * direction, own, shared)
+
+
+def order_for(budget: Budget) -> Order:
+    return 2 if budget.currency is Currency.RHO else 1
+
+
+def share_cut_off(tail: Tail, bound: float, percentile: float) -> float:
+    cut = float(np.percentile(tail.cut_off(bound), percentile))
+    return cut / (cut + tail.kept(bound))
+
+
+def look_at_tails(
+    curator: Measurer,
+    wanted: Sequence[Wanted],
+    budgets: Sequence[Budget],
+    rng: np.random.Generator,
+    looks: Sequence[float] = _LOOKS,
+) -> list[tuple[Tail, float]]:
+    """Each one's tail, and the share of its budget that is left. All of them share each pass over the rows."""
+    found = [_Looking(each) for each in wanted]
+    for number, share in enumerate(looks):
+        asked = [
+            (each, query, budget) for each, budget in zip(found, budgets, strict=True) if (query := each.next(number))
+        ]
+        queries = [replace(query, part="norms") for _, query, _ in asked]
+        answers = curator.measure_each(queries, [budget.share(share) for *_, budget in asked]) if asked else []
+        for (each, query, _), answer in zip(asked, answers, strict=True):
+            each.learn(query, answer, share, rng)
+    return [(each.tail, each.left) for each in found]
+
+
+def measure_bounded(
+    curator: Measurer,
+    wanted: Sequence[Wanted],
+    tails: Sequence[Tail],
+    budgets: Sequence[Budget],
+    harms: Sequence[float],
+    cells: Sequence[int],
+) -> list[BoundedSum]:
+    """Each sum under its best bound for so many `cells` that matter. `Tail.best_bound` explains `harms`."""
+    plans = []
+    for each, tail, budget, harm, size in zip(wanted, tails, budgets, harms, cells, strict=True):
+        noise = size * Noise.bought(budget, ONE_PERSON).variance
+        bound = tail.best_bound(noise, harm)
+        cut = float(np.median(tail.cut_off(bound)))
+        steps = [(replace(each.query, bound=bound, is_fine=not each.is_count or bound != 1 or cut > 0), budget)]
+        end, spare = (
+            float(tail.ends[tail.ends <= bound * 0.75].max(initial=tail.ends[0])),
+            budget.share(_DIRECTIONS_SHARE),
+        )
+        is_clear = tail.people_above(end) > 4 * Noise.bought(spare, ONE_PERSON).deviation
+        if tail.is_seen and is_clear and harm * cut**2 > 0.1 * noise * bound**2:
+            steps = [(steps[0][0], budget - spare), (replace(each.query, part="directions", bound=end), spare)]
+        plans.append((steps, tail, bound, tail.people_above(end)))
+    answers = iter(curator.measure_each(*zip(*(step for steps, *_ in plans for step in steps), strict=True)))
+    measured = []
+    for steps, tail, bound, heavy in plans:
+        sums, directions = next(answers), next(answers) if len(steps) > 1 else None
+        noise_of_sums = replace(sums.noise, scale=sums.noise.scale * bound)
+        measured.append(BoundedSum(sums.values * bound, noise_of_sums, bound, tail, directions, heavy))
+    return measured
+
+
+class _Looking:
+    """One query's looks so far."""
+
+    def __init__(self, wanted: Wanted) -> None:
+        self._wanted, self.left = wanted, 1.0
+        self._seen: list[Measurement] = []
+        self._is_settled = wanted.is_count and wanted.most == 1
+        self.tail = Tail(np.ones((1, 1)), np.ones((1, 1)), np.ones(1), 0)  # where nobody can count for more than one
+
+    def next(self, number: int) -> PersonSums | None:
+        if self._is_settled:
+            return None
+        return self._wanted.query if number < 2 else None if self.tail.is_seen else self._wanted.stand_in
+
+    def learn(self, query: PersonSums, answer: Measurement, share: float, rng: np.random.Generator) -> None:
+        self.left -= share
+        is_own = query == self._wanted.query
+        seen = [*self._seen, answer] if is_own else [answer]
+        weights = np.array([1 / each.variance for each in seen])
+        counts = weights @ np.array([each.values for each in seen]) / weights.sum()
+        noise = replace(answer.noise, scale=answer.noise.scale * math.sqrt(weights[-1] / weights.sum()))
+        tail = Tail.drawn(counts, noise, query.bound, self._wanted.most, self._wanted.unseen_octaves, rng)
+        tail = tail.of_counts(query.order) if self._wanted.is_count else tail
+        self.tail = tail if is_own else replace(tail.of_so_many(self.tail.people_above(0)), is_seen=False)
+        self._seen = seen
+        is_one_each = self._wanted.is_count and tail.is_seen and not tail.people_above(1)
+        self._is_settled = tail.is_seen and (is_one_each or tail.people_above(0) > _CROWD * noise.deviation)

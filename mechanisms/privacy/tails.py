@@ -1,0 +1,127 @@
+"""What a noisy histogram of people's norms says of the heaviest people, of whom noise hides the last few.
+
+It reads no data. Each octave is taken to hold a fraction of the people in the one below, and many tails are drawn that
+fit both that and the noisy counts. Their spread is the doubt about what a bound cuts off.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from mechanisms.privacy.budget import Currency
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.vectors import OCTAVES
+
+_DRAWS = 200  # more steadies the percentiles, and takes longer
+_PEOPLE = np.r_[0, 2 ** np.arange(0, 33, 0.5)]
+_FALSE_PEAK = 1e-5  # lower needs more people to see anything; higher may take noise for the commonest norm
+_CLEAR = 5  # deviations, above which a count is taken as it stands
+_REVIVAL = 1e-4  # the chance of people beyond an empty octave; higher lets noise far out blow up an interval
+_AT_THE_TOP = 0.2  # the chance that an octave's people all lie at its end, as top-coded values do
+_CAUTION = 80  # the percentile of harm by which a bound is judged; higher buys less bias with more noise
+
+
+@dataclass(frozen=True)
+class Tail:
+    people: np.ndarray
+    """For each draw, the people in each octave."""
+    norms: np.ndarray
+    """And their norm."""
+    ends: np.ndarray
+    peak: int
+    """The fullest octave. No bound lies below its end."""
+    is_seen: bool = True
+
+    @classmethod
+    def drawn(
+        cls, counts: np.ndarray, noise: Noise, anchor: float, most: float, unseen: int, rng: np.random.Generator
+    ) -> Self:
+        """`anchor` is the histogram's bound, and `most` the largest norm that the public domain allows.
+
+        If nobody stands out, a few people are taken to lie within `unseen` octaves of the anchor.
+        """
+        ends, deviation = anchor * 2.0**OCTAVES, max(noise.deviation, 0.3)
+        within = np.where(rng.random((_DRAWS, len(ends))) < _AT_THE_TOP, 0, rng.random((_DRAWS, len(ends))) ** 0.7)
+        norms = np.minimum(ends * 2.0**-within, np.where(ends / 2 < most, most, np.inf))
+        bar, people = max(noise.exceeded(_FALSE_PEAK), 0.5), np.zeros(norms.shape)
+        together = np.convolve(counts, np.ones(3), "same") / math.sqrt(3)
+        if max(counts.max(), together.max()) <= bar:
+            peak = int(-OCTAVES[0])
+            reach = np.count_nonzero(ends[peak : peak + unseen] / 2 < most)
+            people[np.arange(_DRAWS), peak + rng.integers(max(reach, 1), size=_DRAWS)] = bar
+            return cls(people, norms, ends, peak, is_seen=False)
+        peak = int(np.argmax(counts if counts.max() > bar else together))
+        is_laplace = noise.currency is Currency.EPSILON
+        people[:, peak:] = _chain(counts[peak:], deviation, is_laplace, ends[peak:] / 2 >= most, rng)
+        clear = counts > _CLEAR * deviation
+        people[:, clear] = counts[clear]
+        return cls(people, norms, ends, peak)
+
+    def of_so_many(self, people: float) -> Self:
+        return replace(self, people=self.people * np.minimum(1, people / self.people.sum(axis=1, keepdims=True)))
+
+    def of_counts(self, order: int) -> Self:
+        """Where vectors hold whole numbers, so do their L1 norms and their squared L2 norms."""
+        return replace(self, norms=np.ceil(self.norms**order) ** (1 / order))
+
+    def cut_off(self, bound: float, power: int = 1) -> np.ndarray:
+        """For each draw, the sum of a power of what people have beyond `bound`."""
+        return np.asarray((self.people * np.maximum(self.norms - bound, 0) ** power).sum(axis=1))
+
+    def kept(self, bound: float) -> float:
+        return float(np.median((self.people * np.minimum(self.norms, bound)).sum(axis=1)))
+
+    def people_above(self, end: float) -> float:
+        return float(np.median(self.people[:, self.ends > end].sum(axis=1)))
+
+    def best_bound(self, noise: float, harm: float) -> float:
+        """The bound that least adds to the squared error.
+
+        That is `noise` times the bound's square, and `harm` times the square of all that is cut off, and the squares of
+        what each person loses, who is as likely to lie in one cell as in another.
+        """
+        bounds = self.ends[self.peak] * 2 ** np.arange(0, len(self.ends) - self.peak, 0.25)
+        costs = []
+        for bound in bounds:
+            lost = np.percentile(harm * self.cut_off(bound) ** 2 + self.cut_off(bound, 2), _CAUTION)
+            costs.append(noise * bound**2 + lost)
+            if not lost:
+                break
+        return float(f"{bounds[np.argmin(costs)] * (1 + 1e-9):.9g}")
+
+
+def _chain(
+    counts: np.ndarray, deviation: float, is_laplace: bool, is_ruled_out: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Draws of the people in each octave, by filtering a Markov chain forward and sampling it backward."""
+    distances = np.abs(counts[:, None] - _PEOPLE) / np.hypot(deviation, 0.15 * _PEOPLE)
+    fits = -math.sqrt(2) * distances if is_laplace else -(distances**2) / 2
+    fits -= np.log(np.hypot(deviation, 0.15 * _PEOPLE)) + 14 * np.outer(is_ruled_out, _PEOPLE > 0)
+    likelihoods = np.exp(np.maximum(fits - fits.max(axis=1, keepdims=True), -200))
+    beliefs = [likelihoods[0] * (_PEOPLE > 0)]
+    for step, likelihood in enumerate(likelihoods[1:]):
+        beliefs.append((beliefs[-1] / beliefs[-1].sum()) @ _moves(step) * likelihood)
+    states = np.empty((_DRAWS, len(counts)), int)
+    for step in reversed(range(len(counts))):
+        onward = _moves(step).T[states[:, step + 1]] if step + 1 < len(counts) else np.ones((_DRAWS, 1))
+        passed = np.cumsum(beliefs[step] * onward, axis=1)
+        states[:, step] = (passed < rng.random((_DRAWS, 1)) * passed[:, -1:]).sum(axis=1)
+    return np.asarray(_PEOPLE[states])
+
+
+@cache
+def _moves(step: int) -> np.ndarray:
+    """From the people in one octave to those in the next: mostly a fall to about a quarter, at times a cliff or a rise."""
+    logs = np.log2(_PEOPLE[1:])
+    change = logs - logs[:, None]
+
+    def normal(mean: float, deviation: float) -> np.ndarray:
+        return np.asarray(np.exp(-(((change - mean) / deviation) ** 2) / 2) / (2 * deviation * math.sqrt(2 * math.pi)))
+
+    lower = change < 0
+    onward = 0.72 * normal(-1.8, 1.2) + 0.06 * normal(0, 1.5) + 0.1 * lower / np.maximum(lower.sum(axis=1), 1)[:, None]
+    moves = np.vstack([np.zeros(len(logs)), onward]) + _REVIVAL / len(logs) / 4.0**step
+    return np.column_stack([1 - moves.sum(axis=1), moves])

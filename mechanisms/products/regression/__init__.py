@@ -1,0 +1,1 @@
+"""The product `regression`: linear and logistic coefficients, with intervals for sampling and noise."""

@@ -1,0 +1,89 @@
+"""A first look at each column, by which numbers are scaled and the search for coefficients gets its first guess."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from mechanisms.privacy.bounded_sums import order_for
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Measurement, Measurer
+from mechanisms.products.regression.options import INTERCEPT, Formula
+from mechanisms.products.regression.queries import Column, Design, shortened
+from mechanisms.products.shared.group_sums import Grouping, GroupSums
+from mechanisms.products.shared.outlines import Outline
+from mechanisms.schema.fields import OTHER, Field
+from mechanisms.schema.model import Schema
+
+_INHABITED = 4  # deviations; lower gives other values a term when there are fewer of them, or none
+_RAREST = 0.3  # of one term's share of the rows; lower sharpens rare categories' terms, and blurs all others
+_LEAST_VARIANCE = 0.003  # lower sharpens the terms of nearly collinear numbers, and magnifies noise in the others
+
+
+@dataclass(frozen=True)
+class Start:
+    design: Design
+    names: list[str]
+    people: float
+    coefficients: np.ndarray
+    curvature: np.ndarray
+    """For each person, if no two features were related."""
+    ridge: np.ndarray
+    """Added to a curvature of that size, it keeps a few people from weighing as much as all the rest."""
+
+
+def first_look(curator: Measurer, formula: Formula, budget: Budget) -> Start:
+    schema, order = curator.schema, order_for(budget)
+
+    def query(field: Field, is_number: bool) -> GroupSums:
+        if is_number:
+            return Outline.query(schema, field.name, formula.where, order)
+        if field.is_category:
+            return GroupSums((Grouping(field.name, kept=tuple(formula.levels(field))),), formula.where, order=order)
+        first, second = formula.classes
+        return GroupSums((Grouping(field.name, (first, second, second + 1)),), formula.where, order=order)
+
+    queries = [query(schema[formula.label], not formula.classes), *(query(f, f.is_number) for f in formula.features)]
+    of_label, *of_features = curator.measure_each(queries, budget.split(*[1] * len(queries)))
+    people = max(float(np.mean([each.values.sum() for each in (of_label, *of_features)])), 1)
+    if formula.classes:
+        label, share = Column(formula.label, levels=formula.classes), _shares(of_label, 2)[1]
+        intercept, weight = np.log(share / (1 - share)), share * (1 - share)
+    else:
+        label, intercept, weight = _scaled(schema, queries[0], of_label), 0, 1
+    features, names = [], [INTERCEPT]
+    means, spreads, ridges = [np.ones(1)], [np.zeros((1, 1))], [np.zeros((1, 1))]
+    for field, asked, seen in zip(formula.features, queries[1:], of_features, strict=True):
+        if field.is_number:
+            features.append(_scaled(schema, asked, seen))
+            names.append(f"{field.name} (column)" if field.name == INTERCEPT else field.name)
+            means, spreads, ridges = (
+                [*means, np.zeros(1)],
+                [*spreads, np.eye(1)],
+                [*ridges, np.eye(1) * _LEAST_VARIANCE],
+            )
+            continue
+        levels = formula.levels(field)
+        if field.categories[-1] == OTHER and seen.values[-2] > _INHABITED * seen.noise.deviation:
+            levels += [len(field.categories) - 1] * (OTHER not in (field.constraints.enum or ()))
+        features.append(Column(field.name, levels=tuple(map(float, levels or [-1]))))
+        names += [f"{field.name}={field.categories[level]}" for level in levels[1:]]
+        shares = _shares(seen, max(len(levels), 1))[1:]
+        means.append(shares)
+        spreads.append(np.diag(shares) - np.outer(shares, shares))
+        ridges.append((np.eye(len(shares)) - 1 / (len(shares) + 1)) * _RAREST / formula.terms)
+    mean = np.concatenate(means)
+    curvature = weight * (np.outer(mean, mean) + block_diag(*spreads))
+    coefficients = shortened(np.r_[intercept, np.zeros(len(mean) - 1)])
+    design = Design(label, tuple(features), formula.where)
+    return Start(design, names, people, coefficients, curvature, block_diag(*ridges))
+
+
+def _scaled(schema: Schema, query: GroupSums, seen: Measurement) -> Column:
+    outline = Outline.read(schema, query, seen)
+    return Column(str(query.column), float(f"{outline.mean:.12g}"), float(f"{outline.deviation:.6g}"))
+
+
+def _shares(seen: Measurement, levels: int) -> np.ndarray:
+    counts = np.maximum(seen.values[:levels], seen.noise.deviation / 2 + 0.5)
+    return np.asarray(counts / counts.sum())

@@ -1,0 +1,74 @@
+"""What the options of products that answer a buyer's own question share: lists of names, and a filter."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import numpy as np
+import pydantic
+
+from mechanisms.errors import InputError
+from mechanisms.schema.conditions import Clause, parse_condition
+from mechanisms.schema.model import Schema
+
+_LEAST_SELECTED = 0.05  # of the people, by one range; a domain is often far wider than where they lie
+
+
+def _listed(given: Any) -> Any:
+    return [name.strip() for name in given.split(",") if name.strip()] if isinstance(given, str) else given
+
+
+def _from_json(given: Any) -> Any:
+    try:
+        return json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        raise ValueError('Write the condition as JSON, such as {"age": {"minimum": 18}}') from None
+
+
+Names = Annotated[list[str], pydantic.BeforeValidator(_listed)]
+Where = Annotated[
+    dict[str, pydantic.JsonValue],
+    pydantic.BeforeValidator(_from_json),
+    pydantic.Field(
+        title="Only rows where",
+        description="A condition: each column maps to a value, a list of values, null for missing, "
+        "or a minimum and a maximum.",
+    ),
+]
+
+
+@contextmanager
+def blaming(option: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{option}: {error}", "options") from None
+
+
+def clauses_of(where: Where, schema: Schema) -> tuple[Clause, ...]:
+    with blaming("where"):
+        return parse_condition(where, schema)
+
+
+def share_selected(where: tuple[Clause, ...], schema: Schema) -> float:
+    """A guess for a quote, which must take values to be spread evenly over their public domains."""
+    share = 1.0
+    for clause in where:
+        field = schema[clause.column]
+        if field.is_category:
+            selected = (len(clause.spans) + clause.missing) / len(field.constraints.enum or field.categories)
+        else:
+            selected = max(float(clause.holds(np.linspace(*schema.limits(field.name), 1_000)).mean()), _LEAST_SELECTED)
+        share *= min(selected, 1)
+    return share
+
+
+def rounded(estimate: float, low: float, high: float) -> tuple[float, float, float]:
+    """To about a thousandth of the interval, with its ends rounded outward."""
+    size = max(high - low, 1e-12 * max(abs(low), abs(high)), 1e-200)
+    digits = 3 - int(np.floor(np.log10(size)))
+    step = 10.0**-digits
+    ends = [round(end, digits) for end in (low, high)]
+    ends = [ends[0] - step * (ends[0] > low), ends[1] + step * (ends[1] < high)]
+    return round(estimate, digits) + 0.0, round(ends[0], digits) + 0.0, round(ends[1], digits) + 0.0

@@ -1,0 +1,1 @@
+"""The product `statistics`: grouped counts, sums, means and quantiles, with intervals."""

@@ -1,0 +1,145 @@
+"""From noisy sums to the lines of the files. This is post-processing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from mechanisms.privacy.bounded_sums import Estimate, Z
+from mechanisms.products.shared.columns import reach
+from mechanisms.products.shared.noisy_counts import without_negatives
+from mechanisms.products.shared.questions import rounded
+from mechanisms.products.statistics.measuring import Key, Measured, key_of
+from mechanisms.products.statistics.options import Measure, Question
+from mechanisms.schema.model import Schema
+
+ALL = "(all)"
+_INHABITED = 3.5  # deviations; lower shows rarer other and missing values, and more groups that hold nobody
+Line = tuple[tuple[str, ...], str, tuple[float, float, float]]
+Add = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Answers:
+    schema: Schema
+    question: Question
+    measured: Measured
+
+    def lines(self) -> Iterator[Line]:
+        """Each group's measures."""
+        parts = {each: self._parts(each) for each in self.question.measures}
+        for at in product(*self._shown()):
+            labels = tuple(levels.labels[level] for levels, level in zip(self.question.by, at, strict=True))
+            for each, found in parts.items():
+                yield labels, each.name, tuple(found[:, *at].tolist())
+
+    def totals(self) -> Iterator[Line]:
+        """Over all groups, and for each level of each column, of the measures that follow from sums of their parts."""
+        by, shown = self.question.by, self._shown()
+        parts = {each: self._parts(each)[0] for each in self.question.measures if self._adds_up(each)}
+        for kept in [(), *((axis,) for axis in range(len(by)) if len(by) > 1)]:
+            add = self._adding(kept)
+            found = {each: self._from_sums(each, add) for each in parts}
+            for each, values in parts.items():
+                if each.kind != "mean":
+                    found[each] = _around(add(values * self._is_shown()), found[each])
+            for at in product(*(shown[axis] for axis in kept)):
+                labels = tuple(levels.labels[at[0]] if axis in kept else ALL for axis, levels in enumerate(by))
+                for each in parts:
+                    estimate, low, high = _as_written(each, found[each][:, *at].reshape(3, 1))[:, 0].tolist()
+                    yield (
+                        labels,
+                        each.name,
+                        (estimate if each.kind == "mean" else float(found[each][0, *at]), low, high),
+                    )
+
+    def _adds_up(self, measure: Measure) -> bool:
+        return measure.kind != "quantile" and key_of(measure, self.schema)[0] != "people"
+
+    def _adding(self, kept: tuple[int, ...]) -> Add:
+        shape = self.question.shape
+        return lambda cells: cells.reshape(shape).sum(tuple(axis for axis in range(len(shape)) if axis not in kept))
+
+    def _parts(self, measure: Measure) -> np.ndarray:
+        """Estimates, lows and highs, each in the shape of the groups, as they are written."""
+        shape = self.question.shape
+        if measure.kind == "quantile":
+            ends = reach(self.schema, measure.column, self.question.where)
+            return np.asarray(np.clip(self.measured.quantiles[measure], *ends).reshape(3, *shape))
+        found = self._from_sums(measure, np.asarray)
+        if measure.kind != "mean" and self._least(measure) == 0:
+            shown, sums = self._is_shown().ravel(), self._sums(measure, np.asarray)
+            estimates = np.zeros(len(shown))
+            estimates[shown] = without_negatives(sums.values[shown], float(np.sqrt(sums.variance.min())))
+            found = _around(estimates, found)
+        if measure.kind == "people" and ("rows", "") in self.measured.sums:
+            found = _around(np.minimum(found[0], self._parts(replace(measure, kind="rows"))[0].ravel()), found)
+        return _as_written(measure, found).reshape(3, *shape)
+
+    def _sums(self, measure: Measure, add: Add) -> Estimate:
+        sums = self.measured.sums[key_of(measure, self.schema)].summed(add)
+        if (centre := self.measured.centres.get(measure.column)) is None:
+            return sums
+        rows = self.measured.sums["rows", measure.column].summed(add)
+        shared = sums.shared + abs(centre) * rows.shared
+        return Estimate(sums.values + centre * rows.values, sums.own + centre**2 * rows.own, shared)
+
+    def _least(self, measure: Measure) -> float:
+        return 0 if not measure.column or reach(self.schema, measure.column, self.question.where)[0] >= 0 else -np.inf
+
+    def _from_sums(self, measure: Measure, add: Add) -> np.ndarray:
+        if measure.kind == "mean":
+            sums, rows = (self.measured.sums[adds, measure.column].summed(add) for adds in ("values", "rows"))
+            ends = reach(self.schema, measure.column, self.question.where)
+            return np.asarray(np.clip(self.measured.centres[measure.column] + _ratio(sums, rows), *ends))
+        sums, least = self._sums(measure, add), self._least(measure)
+        margin = Z * np.sqrt(sums.variance)
+        high = np.maximum(sums.values + margin, least + margin / 4)  # noise alone must not prove a group empty
+        return np.array([np.maximum(sums.values, least), np.maximum(sums.values - margin, least), high])
+
+    def _shown(self) -> list[list[int]]:
+        """Each column's levels. Other and missing are among them only where something stands out from the noise."""
+        shown = []
+        for axis, levels in enumerate(self.question.by):
+            clear = np.arange(levels.grouping.size) < len(levels.named)
+            for sums in self.measured.sums.values():
+                summed = sums.summed(self._adding((axis,)))
+                clear |= np.abs(summed.values) > _INHABITED * np.sqrt(summed.variance)
+            for measure, (_, low, high) in self.measured.quantiles.items():
+                least, most = reach(self.schema, measure.column)
+                clear |= self._adding((axis,))((low > least) & (high < most)) > 0
+            shown.append(np.flatnonzero(clear if clear.any() else ~clear).tolist())
+        return shown
+
+    def _is_shown(self) -> np.ndarray:
+        shown = np.zeros(self.question.shape, bool)
+        shown[np.ix_(*self._shown())] = True
+        return shown
+
+    def shares_cut_off(self) -> dict[str, float]:
+        keys: dict[str, Key] = {each.name: key_of(each, self.schema) for each in self.question.measures}
+        return {name: round(self.measured.shares_cut_off.get(key, 0), 3) for name, key in keys.items()}
+
+
+def _ratio(sums: Estimate, rows: Estimate) -> np.ndarray:
+    """Fieller's interval: the ratios r for which sums − r·rows could be zero. It has no ends if the rows could be."""
+    room = rows.values**2 - Z**2 * rows.variance
+    is_clear = (rows.values > 0) & (room > 0)
+    room = np.where(is_clear, room, 1)
+    middle = sums.values * rows.values / room
+    margin = np.sqrt(np.maximum(middle**2 - (sums.values**2 - Z**2 * sums.variance) / room, 0))
+    estimate = np.where(is_clear, sums.values / np.where(is_clear, rows.values, 1), 0)
+    return np.array(
+        [estimate, np.where(is_clear, middle - margin, -np.inf), np.where(is_clear, middle + margin, np.inf)]
+    )
+
+
+def _around(estimates: np.ndarray, found: np.ndarray) -> np.ndarray:
+    return np.array([estimates, np.minimum(found[1], estimates), np.maximum(found[2], estimates)])
+
+
+def _as_written(measure: Measure, found: np.ndarray) -> np.ndarray:
+    if measure.kind in ("rows", "people"):
+        return np.array([np.rint(found[0]), np.floor(found[1]), np.ceil(found[2])])
+    return np.array([rounded(*cell) for cell in found.T.tolist()]).T

@@ -1,0 +1,29 @@
+"""How wide an order's intervals will be, from the public schema and the noisy head count."""
+
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
+from mechanisms.products.shared.questions import share_selected
+from mechanisms.products.statistics.options import StatisticsOptions
+from mechanisms.releases.contract import ExpectedError, percent
+from mechanisms.schema.model import Schema
+
+# Each kind's margin beside that of a count of one-row people, with one row a person and with several.
+_MARGINS = {"rows": (1, 3), "people": (1, 1), "sum": (5, 6), "mean": (3, 4), "quantile": (3, 4)}
+_SPREAD = 5  # the quote cannot see how uneven groups and values are
+_USELESS = 0.5
+
+
+def expected_error(schema: Schema, budget: Budget, people: int, options: StatisticsOptions) -> ExpectedError:
+    """Half the interval's width as a share of the estimate, for the widest measure in a group of average size."""
+    question = options.question(schema)
+    group = max(people * share_selected(question.where, schema) / question.named_groups, 1)
+    margin = Noise.bought(budget.share(1 / len(question.measures)), ONE_PERSON).exceeded(0.025) / group
+    widest = max(question.measures, key=lambda each: _MARGINS[each.kind][schema.max_rows > 1])
+    margin *= _MARGINS[widest.kind][schema.max_rows > 1]
+    explanation = (
+        f"In a group of average size, about {group:,.0f} people, the 95% interval of {widest.name} will be near "
+        f"±{percent(margin)}% of its estimate. Smaller groups and more skewed values get wider ones."
+    )
+    spread = (float(f"{margin / _SPREAD:.2g}"), float(f"{margin * _SPREAD:.2g}"))
+    return ExpectedError("interval half-width", float(f"{margin:.2g}"), explanation, margin >= _USELESS, spread)

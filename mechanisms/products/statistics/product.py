@@ -1,0 +1,68 @@
+"""`statistics`, as the registry knows it."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Measurer
+from mechanisms.products.shared.group_sums import GROUP_SUMS
+from mechanisms.products.statistics import fidelity
+from mechanisms.products.statistics.answers import Answers, Line
+from mechanisms.products.statistics.files import FILE, TOTALS, headings
+from mechanisms.products.statistics.forecast import expected_error
+from mechanisms.products.statistics.measuring import measure
+from mechanisms.products.statistics.options import StatisticsOptions
+from mechanisms.releases.contract import Loading, Product, number_fields
+from mechanisms.schema.fields import Field
+from mechanisms.schema.formulas import inert
+from mechanisms.schema.model import Schema
+
+
+def _fit(
+    curator: Measurer, schema: Schema, budget: Budget, options: StatisticsOptions, rng: np.random.Generator
+) -> Answers:
+    question = options.question(schema)
+    answers = Answers(schema, question, measure(curator, question, budget, rng))
+    curator.facts["shares_cut_off"] = answers.shares_cut_off()
+    return answers
+
+
+def _write(answers: Answers, options: StatisticsOptions, rng: np.random.Generator, out: Path) -> None:
+    header = headings(options.by, answers.schema)
+    _write_lines(out / FILE, header, answers.lines())
+    _write_lines(out / TOTALS, header, answers.totals())
+
+
+def _write_lines(path: Path, header: list[str], lines: Iterable[Line]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        rows = (
+            [*map(inert, (*labels, name)), *(f"{x + 0.0:.15g}" for x in numbers)] for labels, name, numbers in lines
+        )
+        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+
+
+def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, Sequence[Field]]:
+    names = headings(options.get("by", ()), schema)
+    fields = [*(Field.model_construct(name=name) for name in names[:-3]), *number_fields(*names[-3:])]
+    return {FILE: fields, TOTALS: fields}
+
+
+STATISTICS = Product(
+    name="statistics",
+    title="Statistics",
+    summary="Counts, sums, means and quantiles by group, each with a 95% interval that allows for the privacy.",
+    takes=("table",),
+    options=StatisticsOptions,
+    fit=_fit,
+    write=_write,
+    expected_error=expected_error,
+    tables=_tables,
+    loading=Loading(FILE, f'table = pandas.read_csv("{FILE}", keep_default_na=False, na_values=[""])'),
+    compare_with_raw=fidelity.compare,
+    joint_fit=_fit,
+    joint_queries=GROUP_SUMS,
+)
