@@ -80,3 +80,19 @@ def test_no_label_of_a_chart_is_cut_off_on_a_phone(market, sign_in, table, produ
     page = opened(market, sign_in, table, product, **options)
     assert not page.evaluate(CUT_OFF, ".panels text, .panels small span, #ranking th")
     look(page, f"chart-{product}")
+
+
+@pytest.mark.parametrize(
+    ("name", "product", "options"),
+    [
+        ("alone", "statistics", {"measures": ["rows", "mean:age", "p90:monthly_spend"]}),
+        ("months", "statistics", {"by": ["joined:month"], "measures": ["sum:monthly_spend", "mean:age"]}),
+        ("panels", "statistics", {"by": ["plan", "monthly_spend:50"], "where": {"age": {"minimum": 30}}}),
+        ("terms", "regression", {"label": "left"}),
+    ],
+)
+def test_intervals_can_be_read_on_a_phone_and_in_both_modes(market, sign_in, table, name, product, options):
+    page = opened(market, sign_in, table, product, **options)
+    expect(page.locator(".interval-charts .mark circle").first).to_be_visible()
+    assert not page.evaluate(CUT_OFF, ".interval-charts :is(text, .ticks span)")
+    look(page, f"intervals-{name}")

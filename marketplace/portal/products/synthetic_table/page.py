@@ -3,15 +3,29 @@
 from typing import Any
 
 from marketplace.core.errors import NotFound
+from marketplace.datasets.guards import stop_on
+from marketplace.datasets.queries import catalogue, room_for
 from marketplace.portal.products.files import OwnedFiles
 from marketplace.portal.products.synthetic_table.distributions import distributions_of
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.products.suitability import why_not
 from mechanisms.products.synthetic_table import quality
+from mechanisms.releases.contract import Product
 
 _LEAST_SHOWN = 10
+_WITH_INTERVALS = ("statistics", "regression")
 
 
 def context(files: OwnedFiles) -> dict[str, Any]:
-    return {"distributions": distributions_of(files), "quality": _quality(files)}
+    return {"distributions": distributions_of(files), "quality": _quality(files), "instead": _instead(files)}
+
+
+def _instead(files: OwnedFiles) -> list[Product[Any, Any]]:
+    """The products with honest intervals that this buyer can order from the data set today."""
+    user, dataset = files.user, catalogue().filter(pk=files.release.dataset_id).first()
+    if not dataset or stop_on(user.membership.organisation, dataset) or not room_for(user, dataset).epsilon:
+        return []
+    return [PRODUCTS[name] for name in _WITH_INTERVALS if not why_not(PRODUCTS[name], dataset.require_schema())]
 
 
 def _quality(files: OwnedFiles) -> dict[str, Any] | None:

@@ -1,0 +1,85 @@
+"""What the page of a `statistics` release shows, read from the release's own files."""
+
+from typing import Any
+
+from django.contrib.humanize.templatetags.humanize import ordinal
+
+from marketplace.portal.conditions import in_words, listed
+from marketplace.portal.products import intervals
+from marketplace.portal.products.files import OwnedFiles
+from marketplace.portal.products.statistics.charts import Charts, axis_for
+from marketplace.portal.products.statistics.groups import MISSING, NOISE, Group, read_groups
+from mechanisms.products.statistics.files import FILE, TOTALS
+from mechanisms.products.statistics.levels import split_entry
+from mechanisms.products.statistics.options import Measure, Question, StatisticsOptions
+from mechanisms.schema.model import Schema
+
+_MOST_ROWS, _MOST_CELLS = 200, 1_200  # of a table; more take longer to draw
+_MUCH_CUT_OFF = 0.05
+
+
+def context(files: OwnedFiles) -> dict[str, Any]:
+    schema, options = files.schema, StatisticsOptions.model_validate(files.release.options)
+    question = options.question(schema)
+    groups, totals = (read_groups(files, name, question) for name in (FILE, TOTALS))
+    shares = files.release.stated.shares_cut_off or {}
+    cut_off = [(each, shares[each.name]) for each in question.measures if shares.get(each.name, 0) >= _MUCH_CUT_OFF]
+    return _charts(groups, question, schema) | {
+        "measures": listed([f"the {_name(each)}" for each in question.measures]),
+        "by": listed([_grouping(entry, schema) for entry in options.by]),
+        "where": in_words(options.where),
+        "columns": [levels.grouping.column for levels in question.by],
+        "groups": _table(groups, schema),
+        "totals": _table(totals, schema) if question.by and totals else None,
+        "without_total": listed(
+            [f"the {_name(each)}" for each in question.measures if totals and each not in totals[0].figures], "or"
+        ),
+        "has_missing": any(MISSING in group.labels for group in groups),
+        "cut_off": listed([f"{share:.0%} for the {_name(each)}" for each, share in cut_off]),
+        "caveat": NOISE,
+    }
+
+
+def _charts(groups: list[Group], question: Question, schema: Schema) -> dict[str, Any]:
+    if question.by:
+        charts = Charts.of(groups, question, schema)
+        return {
+            "charts": [{"title": _title(each), "panels": charts.draw(each)} for each in question.measures],
+            "along": question.by[charts.along].grouping.column,
+            "charted": charts.groups,
+        }
+    found = {each: groups[0].interval(each, schema) for each in question.measures}
+    alone = {each: intervals.rows([(one.figures[0], one)], axis_for(each, [one])) for each, one in found.items()}
+    return {"charts": [{"title": _title(each), "panels": [{"rows": rows}]} for each, rows in alone.items()]}
+
+
+def _table(groups: list[Group], schema: Schema) -> dict[str, Any]:
+    measures = list(groups[0].figures)
+    shown = groups[: min(_MOST_ROWS, _MOST_CELLS // len(measures))]
+    return {
+        "measures": [_title(each) for each in measures],
+        "rows": [(group.labels, [group.interval(each, schema) for each in measures]) for group in shown],
+        "count": len(groups),
+    }
+
+
+def _name(measure: Measure) -> str:
+    if not measure.column:
+        return f"number of {measure.kind}"
+    if measure.kind != "quantile":
+        return f"{measure.kind} of {measure.column}"
+    rank = round(100 * measure.rank, 1)
+    place = f"{rank}th" if rank % 1 else ordinal(int(rank))
+    return f"{'median' if rank == 50 else f'{place} percentile'} of {measure.column}"
+
+
+def _title(measure: Measure) -> str:
+    name = _name(measure)
+    return name[0].upper() + name[1:]
+
+
+def _grouping(entry: str, schema: Schema) -> str:
+    field, how = split_entry(entry, schema)
+    if field.is_number:
+        return f"{field.name} in ranges" + f" of {how}" * ("/" not in how) if how else field.name
+    return f"{how.replace('-', ' ')} of {field.name}" if how else field.name
