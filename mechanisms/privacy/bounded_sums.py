@@ -18,6 +18,7 @@ Z = 1.96
 _LOOKS = (0.03, 0.09, 0.03)  # shares for a glance, a closer look and one past the filter; more leaves less for the sums
 _CROWD = 5_000  # deviations; among so many people, a closer look would take a pass over the rows and change little
 _DIRECTIONS_SHARE = 0.08  # more places what was cut off better, and leaves less for the sums
+_SURPRISE = 2  # deviations past which a cell is believed to hold more heavy people than its size suggests
 _UNLIKENESS = 0.6  # how far a cell's part of what is cut off strays from its part of the rest, as a share of that
 
 
@@ -71,7 +72,8 @@ class BoundedSum:
         the rest does, unless it was measured to point elsewhere. `leaning` is how far it may point into a cell anyway.
         """
         likely, high = np.percentile(self.tail.cut_off(self.bound), [50, 90])
-        direction = self.sums / max(self.tail.kept(self.bound), self.bound, float(np.linalg.norm(self.sums)))
+        kept = max(self.tail.kept(self.bound), self.bound, float(np.linalg.norm(self.sums)))
+        direction = self.sums / kept
         size, doubt_of_size = 1.0, 0.3**2
         doubt = _UNLIKENESS**2 * np.maximum(direction**2, np.square(leaning))
         if self.directions is not None:
@@ -79,11 +81,14 @@ class BoundedSum:
             weights = direction / (doubt + blur)
             doubt_of_size = 1 / (1 / doubt_of_size + weights @ direction)
             size += doubt_of_size * weights @ (seen - direction)
+            doubt = np.maximum(doubt, (seen - size * direction) ** 2 - _SURPRISE**2 * blur)
             trust = doubt / (doubt + blur)
             direction = size * direction + trust * (seen - size * direction)
             doubt *= 1 - trust * 0.75  # the very heaviest people need not be like the heavy ones
         missed = (high - likely) / 1.28  # as a deviation
-        own = (self.noise.exceeded(0.025) / Z) ** 2 + (likely**2 + missed**2) * doubt
+        own = (self.noise.exceeded(0.025) / Z * (1 + max(size, 0) * likely / kept)) ** 2 + (
+            likely**2 + missed**2
+        ) * doubt
         own += np.percentile(self.tail.cut_off(self.bound, 2), 75) * shares
         shared = math.hypot(missed, likely * math.sqrt(doubt_of_size)) * np.abs(direction)
         return Estimate(self.sums + likely * direction, own, shared)

@@ -19,9 +19,11 @@ _DRAWS = 200  # more steadies the percentiles, and takes longer
 _PEOPLE = np.r_[0, 2 ** np.arange(0, 33, 0.5)]
 _FALSE_PEAK = 1e-5  # lower needs more people to see anything; higher may take noise for the commonest norm
 _CLEAR = 5  # deviations, above which a count is taken as it stands
+_FALLS = (-4, -2)  # of the people from one hidden octave to the next, in powers of two; gentler widens intervals
+_STEEPENING = 0.5
 _REVIVAL = 1e-4  # the chance of people beyond an empty octave; higher lets noise far out blow up an interval
-_AT_THE_TOP = 0.2  # the chance that an octave's people all lie at its end, as top-coded values do
-_CAUTION = 80  # the percentile of harm by which a bound is judged; higher buys less bias with more noise
+_AT_THE_TOP = 0.15  # the chance that an octave's people all lie at its end, as top-coded values do
+_CAUTION = 70  # the percentile of harm by which a bound is judged; higher buys less bias with more noise
 
 
 @dataclass(frozen=True)
@@ -101,27 +103,35 @@ def _chain(
     fits = -math.sqrt(2) * distances if is_laplace else -(distances**2) / 2
     fits -= np.log(np.hypot(deviation, 0.15 * _PEOPLE)) + 14 * np.outer(is_ruled_out, _PEOPLE > 0)
     likelihoods = np.exp(np.maximum(fits - fits.max(axis=1, keepdims=True), -200))
+    # Past the last clear octave, the fall is taken to steepen a little, as it does in all but the heaviest tails.
+    last = max(np.flatnonzero(counts[:-1] > 3 * deviation), default=0)
+    seen = np.maximum(counts[max(last - 1, 0) : last + 2], deviation)
+    fall = np.clip(np.log2(seen[1:] / seen[:-1]).min(initial=0) - _STEEPENING, *_FALLS)
+    moves = [_moves(step, round(fall, 1) if step >= last else -1.5) for step in range(len(counts))]
     beliefs = [likelihoods[0] * (_PEOPLE > 0)]
     for step, likelihood in enumerate(likelihoods[1:]):
-        beliefs.append((beliefs[-1] / beliefs[-1].sum()) @ _moves(step) * likelihood)
+        beliefs.append((beliefs[-1] / beliefs[-1].sum()) @ moves[step] * likelihood)
     states = np.empty((_DRAWS, len(counts)), int)
     for step in reversed(range(len(counts))):
-        onward = _moves(step).T[states[:, step + 1]] if step + 1 < len(counts) else np.ones((_DRAWS, 1))
+        onward = moves[step].T[states[:, step + 1]] if step + 1 < len(counts) else np.ones((_DRAWS, 1))
         passed = np.cumsum(beliefs[step] * onward, axis=1)
         states[:, step] = (passed < rng.random((_DRAWS, 1)) * passed[:, -1:]).sum(axis=1)
     return np.asarray(_PEOPLE[states])
 
 
+def _moves(step: int, fall: float) -> np.ndarray:
+    moves = _onward(fall) + _REVIVAL / len(_PEOPLE) / 4.0**step
+    return np.column_stack([1 - moves.sum(axis=1), moves])
+
+
 @cache
-def _moves(step: int) -> np.ndarray:
-    """From the people in one octave to those in the next: mostly a fall to about a quarter, at times a cliff or a rise."""
+def _onward(fall: float) -> np.ndarray:
+    """From the people in one octave to some in the next: mostly by about `fall` halvings, at times a cliff or a rise."""
     logs = np.log2(_PEOPLE[1:])
     change = logs - logs[:, None]
 
     def normal(mean: float, deviation: float) -> np.ndarray:
         return np.asarray(np.exp(-(((change - mean) / deviation) ** 2) / 2) / (2 * deviation * math.sqrt(2 * math.pi)))
 
-    lower = change < 0
-    onward = 0.72 * normal(-1.8, 1.2) + 0.06 * normal(0, 1.5) + 0.1 * lower / np.maximum(lower.sum(axis=1), 1)[:, None]
-    moves = np.vstack([np.zeros(len(logs)), onward]) + _REVIVAL / len(logs) / 4.0**step
-    return np.column_stack([1 - moves.sum(axis=1), moves])
+    cliff = (change < 0) / np.maximum((change < 0).sum(axis=1, keepdims=True), 1)
+    return np.vstack([np.zeros(len(logs)), 0.75 * normal(fall, 1.0) + 0.03 * normal(0, 1.5) + 0.1 * cliff])

@@ -66,7 +66,7 @@ class Sparse(Vectors):
         self._cells, self._size = cells, size
 
     def norms(self, values: np.ndarray, order: Order) -> np.ndarray:
-        if order == 1 or self.person is None:
+        if order == 1:
             return self._by_person(np.abs(values))
         return np.asarray(np.sqrt(self._by_person(values * values)))
 

@@ -1,6 +1,7 @@
 """A first look at each column, by which numbers are scaled and the search for coefficients gets its first guess."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -12,8 +13,7 @@ from mechanisms.products.regression.options import INTERCEPT, Formula
 from mechanisms.products.regression.queries import Column, Design, shortened
 from mechanisms.products.shared.group_sums import Grouping, GroupSums
 from mechanisms.products.shared.outlines import Outline
-from mechanisms.schema.fields import OTHER, Field
-from mechanisms.schema.model import Schema
+from mechanisms.schema.fields import Field
 
 _INHABITED = 4  # deviations; lower gives other values a term when there are fewer of them, or none
 _RAREST = 0.3  # of one term's share of the rows; lower sharpens rare categories' terms, and blurs all others
@@ -30,6 +30,8 @@ class Start:
     """For each person, if no two features were related."""
     ridge: np.ndarray
     """Added to a curvature of that size, it keeps a few people from weighing as much as all the rest."""
+    heaviness: np.ndarray
+    """How much more than the average term each one draws the heaviest people's gradients, by its tails."""
 
 
 def first_look(curator: Measurer, formula: Formula, budget: Budget) -> Start:
@@ -50,38 +52,60 @@ def first_look(curator: Measurer, formula: Formula, budget: Budget) -> Start:
         label, share = Column(formula.label, levels=formula.classes), _shares(of_label, 2)[1]
         intercept, weight = np.log(share / (1 - share)), share * (1 - share)
     else:
-        label, intercept, weight = _scaled(schema, queries[0], of_label), 0, 1
-    features, names = [], [INTERCEPT]
-    means, spreads, ridges = [np.ones(1)], [np.zeros((1, 1))], [np.zeros((1, 1))]
+        label, intercept, weight = (
+            _number(Outline.read(schema, queries[0], of_label), schema[formula.label]).column,
+            0,
+            1,
+        )
+    parts = [_Terms(label, [INTERCEPT], np.ones(1), np.zeros((1, 1)), np.zeros((1, 1)), np.ones(1))]
     for field, asked, seen in zip(formula.features, queries[1:], of_features, strict=True):
-        if field.is_number:
-            features.append(_scaled(schema, asked, seen))
-            names.append(f"{field.name} (column)" if field.name == INTERCEPT else field.name)
-            means, spreads, ridges = (
-                [*means, np.zeros(1)],
-                [*spreads, np.eye(1)],
-                [*ridges, np.eye(1) * _LEAST_VARIANCE],
-            )
-            continue
-        levels = formula.levels(field)
-        if field.categories[-1] == OTHER and seen.values[-2] > _INHABITED * seen.noise.deviation:
-            levels += [len(field.categories) - 1] * (OTHER not in (field.constraints.enum or ()))
-        features.append(Column(field.name, levels=tuple(map(float, levels or [-1]))))
-        names += [f"{field.name}={field.categories[level]}" for level in levels[1:]]
-        shares = _shares(seen, max(len(levels), 1))[1:]
-        means.append(shares)
-        spreads.append(np.diag(shares) - np.outer(shares, shares))
-        ridges.append((np.eye(len(shares)) - 1 / (len(shares) + 1)) * _RAREST / formula.terms)
-    mean = np.concatenate(means)
-    curvature = weight * (np.outer(mean, mean) + block_diag(*spreads))
-    coefficients = shortened(np.r_[intercept, np.zeros(len(mean) - 1)])
-    design = Design(label, tuple(features), formula.where)
-    return Start(design, names, people, coefficients, curvature, block_diag(*ridges))
+        parts.append(
+            _number(Outline.read(schema, asked, seen), field) if field.is_number else _categories(formula, field, seen)
+        )
+    _, names, means, spreads, ridges, kurtoses = zip(*parts, strict=True)
+    mean, kurtosis = np.concatenate(means), np.concatenate(kurtoses)
+    return Start(
+        Design(label, tuple(part.column for part in parts[1:]), formula.where),
+        names=[name for each in names for name in each],
+        people=people,
+        coefficients=shortened(np.r_[intercept, np.zeros(len(mean) - 1)]),
+        curvature=weight * (np.outer(mean, mean) + block_diag(*spreads)),
+        ridge=block_diag(*ridges),
+        heaviness=0.4 + 0.6 * kurtosis / kurtosis.mean(),
+    )
 
 
-def _scaled(schema: Schema, query: GroupSums, seen: Measurement) -> Column:
-    outline = Outline.read(schema, query, seen)
-    return Column(str(query.column), float(f"{outline.mean:.12g}"), float(f"{outline.deviation:.6g}"))
+class _Terms(NamedTuple):
+    """A column's terms, and their moments."""
+
+    column: Column
+    names: list[str]
+    mean: np.ndarray
+    spread: np.ndarray
+    ridge: np.ndarray
+    kurtosis: np.ndarray
+
+
+def _number(outline: Outline, field: Field) -> _Terms:
+    column = Column(field.name, float(f"{outline.mean:.12g}"), float(f"{outline.deviation:.6g}"))
+    name = f"{field.name} (column)" if field.name == INTERCEPT else field.name
+    return _Terms(column, [name], np.zeros(1), np.eye(1), np.eye(1) * _LEAST_VARIANCE, np.array([outline.kurtosis]))
+
+
+def _categories(formula: Formula, field: Field, seen: Measurement) -> _Terms:
+    """Values outside the named categories get a term only if they stand out. Otherwise their rows are left out."""
+    levels, has_other = formula.levels(field), len(field.categories) > len(field.constraints.enum or field.categories)
+    if has_other and seen.values[-2] > _INHABITED * seen.noise.deviation:
+        levels.append(len(field.categories) - 1)
+    shares, rarest = _shares(seen, max(len(levels), 1))[1:], _RAREST / formula.terms
+    return _Terms(
+        Column(field.name, levels=tuple(map(float, levels or [-1]))),
+        [f"{field.name}={field.categories[level]}" for level in levels[1:]],
+        shares,
+        np.diag(shares) - np.outer(shares, shares),
+        (np.eye(len(shares)) - 1 / (len(shares) + 1)) * rarest,
+        1 / (shares + rarest),
+    )
 
 
 def _shares(seen: Measurement, levels: int) -> np.ndarray:

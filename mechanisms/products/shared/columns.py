@@ -12,6 +12,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _DECADES = 4  # of three-digit numbers below a column's size; more finds smaller values, and lengthens the search
+_BEYOND = 10  # spans past a found domain that a value is sought in; more reaches further, and lengthens the search
 _FEWEST_EVEN_RUNGS = 500  # more resolves a narrow range finely, and lengthens the search
 
 
@@ -54,13 +55,25 @@ def allowed(field: Field, where: Sequence[Clause]) -> np.ndarray:
     return indices.astype(int)
 
 
-def reach(schema: Schema, column: str, where: Sequence[Clause] = ()) -> tuple[float, float]:
-    """The least and the most that a quantity can be, by its public domain, its codes and the filter."""
+def is_found(schema: Schema, column: str) -> bool:
+    """A domain that the listing found leaves out the few farthest values. They count here all the same."""
+    return not schema[column].is_category and column not in (schema.privacy.declared or ())
+
+
+def reach(
+    schema: Schema, column: str, where: Sequence[Clause] = (), beyond: tuple[float, float] = (0, 0)
+) -> tuple[float, float]:
+    """The least and the most that a quantity can be, by its public domain, its codes and the filter.
+
+    A found domain is first widened by `beyond` of its spans at each end, though not past zero.
+    """
     field = schema[column]
     if field.is_category:
         known = _listed(field)[allowed(field, where)]
         return (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
-    ends = [*schema.limits(column), *schema.codes(column)]
+    low, high = schema.limits(column)
+    below, above = np.multiply(beyond, (high - low or abs(high) or 1) * is_found(schema, column))
+    ends = [max(low - below, 0 if low >= 0 else -FAR), min(high + above, FAR), *schema.codes(column)]
     return narrowed(column, min(ends), max(ends), where)
 
 
@@ -73,18 +86,22 @@ def narrowed(column: str, low: float, high: float, where: Sequence[Clause]) -> t
 
 
 def ladder(schema: Schema, column: str) -> np.ndarray:
-    """The round values among which a quantile is sought: evenly spaced ones, and finer ones near zero."""
+    """The round values among which a quantile is sought: even ones, finer ones near zero, and a few far out."""
     field = schema[column]
     if field.is_category:
         return np.unique(_listed(field))
     low, high = schema.limits(column)
-    size, step = max(abs(low), abs(high), 1e-200), max((high - low) / _FEWEST_EVEN_RUNGS, 1e-200)
+    size = max(abs(low), abs(high), 1e-200)
+    step = max((high - low) / _FEWEST_EVEN_RUNGS, size * 1e-14)  # a float has no finer digits
     power, top = math.floor(math.log10(step)), math.ceil(math.log10(size))
     even = _decimal(np.arange(math.ceil(low / 10.0**power), math.floor(high / 10.0**power) + 1.0), power)
     small = np.concatenate([_decimal(np.arange(100.0, 1000), top - 3 - decade) for decade in range(_DECADES + 1)])
-    rungs = np.r_[even, small, -small]
-    rungs = np.rint(rungs) if field.is_whole else rungs
-    return np.unique(np.r_[rungs[(low <= rungs) & (rungs <= high)], low, high, schema.codes(column)])
+    inside = np.r_[even, small, -small]
+    least, most = reach(schema, column, beyond=(_BEYOND, _BEYOND))
+    steps = np.geomspace(1e-3, 1, 100) * is_found(schema, column)
+    outside = [float(f"{rung:.6g}") for rung in np.r_[low + (least - low) * steps, high + (most - high) * steps]]
+    rungs = np.r_[inside[(low <= inside) & (inside <= high)], outside if steps.any() else []]
+    return np.unique(np.r_[np.rint(rungs) if field.is_whole else rungs, low, high, schema.codes(column)])
 
 
 def rungs_of(partition: Partition, column: str) -> np.ndarray:

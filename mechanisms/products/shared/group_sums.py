@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 
 from mechanisms.privacy.marginals import cuts_passed
 from mechanisms.privacy.vectors import PersonSums, Sparse
@@ -94,7 +94,12 @@ class GroupSums(PersonSums, name="group sums"):
         ):
             yield Sparse(added, None, cells, size)
             return
-        pairs = coo_array((added, (partition.person[rows], cells)), (len(partition.rows_of_person), size)).tocsr()
+        # A product adds a person's rows in their own order. Merging duplicates would sort them or not, by other people's.
+        each = np.arange(len(cells) + 1)
+        owners = csr_array(
+            (np.ones(len(cells)), partition.person[rows], each), (len(cells), len(partition.rows_of_person))
+        )
+        pairs = owners.T.tocsr() @ csr_array((added, cells, each), (len(cells), size))
         person = np.repeat(np.arange(pairs.shape[0]), np.diff(pairs.indptr))
         yield Sparse(np.ones(pairs.nnz) if self.adds == "people" else pairs.data, person, pairs.indices, size)
 

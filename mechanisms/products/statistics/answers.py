@@ -12,6 +12,7 @@ from mechanisms.products.shared.noisy_counts import without_negatives
 from mechanisms.products.shared.questions import rounded
 from mechanisms.products.statistics.measuring import Key, Measured, key_of
 from mechanisms.products.statistics.options import Measure, Question
+from mechanisms.schema.conditions import FAR
 from mechanisms.schema.model import Schema
 
 ALL = "(all)"
@@ -65,8 +66,7 @@ class Answers:
         """Estimates, lows and highs, each in the shape of the groups, as they are written."""
         shape = self.question.shape
         if measure.kind == "quantile":
-            ends = reach(self.schema, measure.column, self.question.where)
-            return np.asarray(np.clip(self.measured.quantiles[measure], *ends).reshape(3, *shape))
+            return self._within_reach(measure, self.measured.quantiles[measure]).reshape(3, *shape)
         found = self._from_sums(measure, np.asarray)
         if measure.kind != "mean" and self._least(measure) == 0:
             shown, sums = self._is_shown().ravel(), self._sums(measure, np.asarray)
@@ -85,14 +85,21 @@ class Answers:
         shared = sums.shared + abs(centre) * rows.shared
         return Estimate(sums.values + centre * rows.values, sums.own + centre**2 * rows.own, shared)
 
+    def _within_reach(self, measure: Measure, found: np.ndarray) -> np.ndarray:
+        """An interval that says little ends where values could lie. One that points further out may follow them."""
+        column, where = measure.column, self.question.where
+        low, high = reach(self.schema, column, where)
+        is_out = (found[1] > (low + high) / 2) & (found[0] > high) | (found[2] < (low + high) / 2) & (found[0] < low)
+        near = reach(self.schema, column, where, self.measured.outlines[column].beyond)
+        return np.where(is_out, np.clip(found, *reach(self.schema, column, where, (FAR, FAR))), np.clip(found, *near))
+
     def _least(self, measure: Measure) -> float:
         return 0 if not measure.column or reach(self.schema, measure.column, self.question.where)[0] >= 0 else -np.inf
 
     def _from_sums(self, measure: Measure, add: Add) -> np.ndarray:
         if measure.kind == "mean":
             sums, rows = (self.measured.sums[adds, measure.column].summed(add) for adds in ("values", "rows"))
-            ends = reach(self.schema, measure.column, self.question.where)
-            return np.asarray(np.clip(self.measured.centres[measure.column] + _ratio(sums, rows), *ends))
+            return self._within_reach(measure, self.measured.centres[measure.column] + _ratio(sums, rows))
         sums, least = self._sums(measure, add), self._least(measure)
         margin = Z * np.sqrt(sums.variance)
         high = np.maximum(sums.values + margin, least + margin / 4)  # noise alone must not prove a group empty

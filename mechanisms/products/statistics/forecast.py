@@ -3,13 +3,14 @@
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
+from mechanisms.products.shared.columns import reach
 from mechanisms.products.shared.questions import share_selected
-from mechanisms.products.statistics.options import StatisticsOptions
+from mechanisms.products.statistics.options import Measure, StatisticsOptions
 from mechanisms.releases.contract import ExpectedError, percent
 from mechanisms.schema.model import Schema
 
 # Each kind's margin beside that of a count of one-row people, with one row a person and with several.
-_MARGINS = {"rows": (1, 3), "people": (1, 1), "sum": (5, 6), "mean": (3, 4), "quantile": (3, 4)}
+_MARGINS = {"rows": (1, 5), "people": (1, 2), "sum": (12, 14), "mean": (10, 10), "quantile": (10, 10)}
 _SPREAD = 5  # the quote cannot see how uneven groups and values are
 _USELESS = 0.5
 
@@ -19,11 +20,21 @@ def expected_error(schema: Schema, budget: Budget, people: int, options: Statist
     question = options.question(schema)
     group = max(people * share_selected(question.where, schema) / question.named_groups, 1)
     margin = Noise.bought(budget.share(1 / len(question.measures)), ONE_PERSON).exceeded(0.025) / group
-    widest = max(question.measures, key=lambda each: _MARGINS[each.kind][schema.max_rows > 1])
-    margin *= _MARGINS[widest.kind][schema.max_rows > 1]
+    widest = max(question.measures, key=lambda each: _factor(each, schema))
+    margin *= _factor(widest, schema)
     explanation = (
         f"In a group of average size, about {group:,.0f} people, the 95% interval of {widest.name} will be near "
         f"±{percent(margin)}% of its estimate. Smaller groups and more skewed values get wider ones."
     )
     spread = (float(f"{margin / _SPREAD:.2g}"), float(f"{margin * _SPREAD:.2g}"))
     return ExpectedError("interval half-width", float(f"{margin:.2g}"), explanation, margin >= _USELESS, spread)
+
+
+def _factor(measure: Measure, schema: Schema) -> float:
+    factor = _MARGINS[measure.kind][schema.max_rows > 1]
+    if measure.kind in ("rows", "people"):
+        return factor
+    # Values that lie close together, far from zero, are easier to sum and far easier to average.
+    low, high = reach(schema, measure.column)
+    spread = (high - low) / max(abs(low), abs(high)) if high > low else 1
+    return max(factor * min(spread, 1) ** 2, _MARGINS["rows"][schema.max_rows > 1] if measure.kind == "sum" else spread)

@@ -10,7 +10,7 @@ from mechanisms.privacy.bounded_sums import BoundedSum, Estimate, Wanted, look_a
 from mechanisms.privacy.budget import Budget, total
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.tails import Tail
-from mechanisms.products.shared.columns import reach
+from mechanisms.products.shared.columns import is_found, reach
 from mechanisms.products.shared.group_sums import GroupSums
 from mechanisms.products.shared.outlines import Outline
 from mechanisms.products.statistics.options import Measure, Question
@@ -19,7 +19,7 @@ from mechanisms.schema.model import Schema
 
 _OUTLINE_SHARE = 0.06  # of a mean's or a quantile's budget; more centres it better, and leaves less for the answer
 _COUNT_SHARE = 0.3  # of a mean's budget; the count's noise matters only as far as a group's mean is from the centre
-_HARM = 0.2  # more takes a higher bound, for less bias and more noise
+_HARM = 0.08  # more takes a higher bound, for less bias and more noise
 _ALIKE = 2.5  # deviations within which two counts are taken to be of the same rows
 Key = tuple[str, str]
 """What people add, and of which column."""
@@ -30,6 +30,7 @@ class Measured:
     sums: dict[Key, Estimate]
     centres: dict[str, float]
     """What was taken from each value of a column before it was summed."""
+    outlines: dict[str, Outline]
     quantiles: dict[Measure, np.ndarray]
     shares_cut_off: dict[Key, float]
 
@@ -85,7 +86,13 @@ def measure(curator: Measurer, question: Question, budget: Budget, rng: np.rando
         )
     _search(curator, list(searches.values()))
     quantiles = {each: search.found() for each, search in searches.items()}
-    return Measured(_corrected(sums), centres, quantiles, {key: each.share_cut_off for key, each in sums.items()})
+    return Measured(
+        _corrected(sums, outlines),
+        centres,
+        outlines,
+        quantiles,
+        {key: each.share_cut_off for key, each in sums.items()},
+    )
 
 
 def _plan(
@@ -118,10 +125,9 @@ def _wanted(question: Question, schema: Schema, key: Key, centre: float, budget:
     query = question.query(column=column or None, adds=adds, order=order_for(budget))
     most = float(min(schema.max_rows, query.groups) ** (1 / query.order) if adds == "people" else schema.max_rows)
     if adds == "values":
-        farthest = max(max(abs(end - centre) for end in reach(schema, column, question.where)), 1e-50)
-        query = replace(query, centre=centre, bound=farthest)
-        # A domain that was found leaves out the few largest values, which count here all the same.
-        most = most * farthest if column in (schema.privacy.declared or ()) or schema[column].is_category else math.inf
+        farthest = max(abs(end - centre) for end in reach(schema, column, question.where)) or abs(centre) or 1.0
+        query = replace(query, centre=centre, bound=max(farthest, 1e-50))
+        most = math.inf if is_found(schema, column) else most * query.bound
     return Wanted(query, most, adds != "values", replace(query, where=()) if question.where else None)
 
 
@@ -133,18 +139,18 @@ def _search(curator: Measurer, searches: list[Search]) -> None:
             search.learn(seen)
 
 
-def _corrected(sums: dict[Key, BoundedSum]) -> dict[Key, Estimate]:
-    def shares_of(each: BoundedSum) -> np.ndarray:
-        sizes = np.maximum(np.abs(each.sums) - each.noise.deviation, 0.1 * each.noise.deviation)
-        return np.asarray(sizes / sizes.sum())
+def _corrected(sums: dict[Key, BoundedSum], outlines: dict[str, Outline]) -> dict[Key, Estimate]:
+    def sizes_of(each: BoundedSum) -> np.ndarray:
+        return np.asarray(np.maximum(np.abs(each.sums) - each.noise.deviation, 0.1 * each.noise.deviation))
 
     found = {}
     for (adds, column), each in sums.items():
-        # Centred values may cancel out in a group, and its count then says how much of them there is.
-        shares = np.mean(
-            [shares_of(each), shares_of(sums.get(("rows", column), each) if adds == "values" else each)], 0
-        )
-        found[adds, column] = each.corrected(shares, shares)
+        weights = sizes_of(each)
+        if adds == "values" and (rows := sums.get(("rows", column))):
+            # Centred values may cancel out in a group. The heaviest people are where rows are many and values far out.
+            far_out = weights / np.maximum(sizes_of(rows), 3 * rows.noise.deviation) / outlines[column].deviation
+            weights = sizes_of(rows) * np.hypot(1, far_out) ** 3
+        found[adds, column] = each.corrected(weights / weights.sum(), weights / weights.sum())
     return _with_counts_pooled(found)
 
 

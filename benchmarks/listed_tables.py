@@ -1,0 +1,92 @@
+"""Real tables as a buyer finds them: uploaded as found, with the proposal accepted, and listed under a cap of ε = 4."""
+
+import csv
+import os
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from mechanisms.ingest.advice.schema_detection import propose
+from mechanisms.ingest.cells.source import Source
+from mechanisms.ingest.partitioning import ingest
+from mechanisms.listing.measuring import count_people, describe, listing_cost
+from mechanisms.privacy.budget import Terms
+from mechanisms.privacy.journal import MemoryJournal
+from mechanisms.privacy.mapping import ThreadMapper
+from mechanisms.releases.running import Guarantee, make_release
+from mechanisms.schema.model import Schema
+
+PEOPLE = {
+    "tables/cdnow": "customer_id",
+    "histories/nafld-events": "id",
+    "histories/nafld-labs": "id",
+    "histories/nafld-people": "id",
+    "histories/journey-transactions": "household_id",
+    "histories/survey-persons": "hhID",
+    "mobility/new-york": "user_id",
+}
+CAP = Decimal(4)
+
+
+@dataclass
+class Listed:
+    name: str
+    schema: Schema
+    people: int
+    partitions: list
+
+    def __post_init__(self):
+        self.mapper = ThreadMapper.over_files(self.schema, self.partitions)
+        self.frame = pd.concat(map(pd.read_parquet, self.partitions), ignore_index=True)
+        """The stored rows. A time is its place on the number line."""
+        for field in self.schema.fields:
+            if field.is_category:
+                self.frame[field.name] = self.frame[field.name].astype("category")
+
+    def buy(self, product, options, file, epsilon=1, delta=1e-9, source=None):
+        """The lines of one of the release's files."""
+        guarantee = Guarantee(Decimal(epsilon), delta, Terms(delta).cost(Decimal(epsilon)))
+        chosen, seed = product.parse_options(options, self.schema), int.from_bytes(os.urandom(7))
+        with TemporaryDirectory() as out:
+            make_release(product, chosen, self.mapper, guarantee, MemoryJournal(), seed, Path(out), {}, source)
+            with Path(out, file).open(newline="") as lines:
+                return list(csv.reader(lines))[1:]
+
+
+def data_file(name):
+    return next(
+        path
+        for path in Path(os.environ["STOA_DATA_DIR"]).glob(f"{name}.*")
+        if "schema" not in path.name and path.suffix not in (".txt", ".json")
+    )
+
+
+def as_proposed(name, folder):
+    """With the person that the file's description names."""
+    advised = propose(Source(data_file(name)), None).advised().to_dict()
+    person = PEOPLE.get(name)
+    fields = [
+        field for field in advised["fields"] if field["name"] not in (person, advised.get("privacy", {}).get("person"))
+    ]
+    privacy = {"person": person} if person else {"eachRowIsAPerson": True}
+    schema = advised | {"fields": fields + [{"name": person}] * bool(person), "privacy": privacy, "mobility": None}
+    return listed(name, data_file(name), Schema.parse(schema), folder)
+
+
+def as_declared(name, folder):
+    """With the domains in the data's own schema, and no cap on a person's rows."""
+    schema = Schema.parse(Path(os.environ["STOA_DATA_DIR"], f"{name}.schema.json").read_bytes())
+    return listed(name, data_file(name), schema.with_privacy(max_rows_per_person=None), folder)
+
+
+def listed(name, file, schema, folder):
+    folder = Path(folder, name)
+    folder.mkdir(parents=True, exist_ok=True)
+    partitions, terms = ingest(file, schema, folder).partitions, Terms()
+    mapper, cap = ThreadMapper.over_files(schema, partitions), terms.cost(CAP)
+    count = count_people(mapper, listing_cost(schema, terms, cap).head_count, MemoryJournal())
+    listing = describe(mapper, listing_cost(schema, terms, cap, count.people), MemoryJournal())
+    return Listed(name, listing.schema.public(), count.people, partitions)
