@@ -41,7 +41,7 @@ def command(
     towers: Path | None,
     epsilon: str,
     delta: float,
-    options: dict[str, str],
+    options: dict[str, Any],
 ) -> None:
     """Run the replay audit on PRODUCT, or on "all", with generated data or your own FILE. Exits with 1 on a fault."""
     if bool(file) != bool(schema) or (not file and (encoding or sheet or towers)):
@@ -78,7 +78,7 @@ def _suits(product: Product[Any, Any], neighbours: Neighbours) -> bool:
 
 
 def _audit(
-    product: Product[Any, Any], given: Mapping[str, str], neighbours: Neighbours, epsilon: Decimal, terms: Terms
+    product: Product[Any, Any], given: Mapping[str, Any], neighbours: Neighbours, epsilon: Decimal, terms: Terms
 ) -> list[bool]:
     options, passed = neighbours.options(product, given), []
     for person in neighbours.people:

@@ -1,6 +1,8 @@
 """The options by which a provider says how to open their file, and what to make of it."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,10 +11,31 @@ from mechanisms.ingest.cells.source import known_encoding
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
     if not all("=" in setting for setting in given):
         raise click.BadParameter("write each as KEY=VALUE.")
-    return dict(setting.split("=", 1) for setting in given)
+    return {key: _value(text) for key, text in (setting.split("=", 1) for setting in given)}
+
+
+def _value(text: str) -> Any:
+    """Text is left for the product to read, since only it knows which of its options are lists."""
+    if not text.startswith("@"):
+        return text
+    if text.startswith("@@"):
+        return text[1:]
+    name = text[1:]
+    try:
+        return json.loads(Path(name).expanduser().read_bytes())
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise click.BadParameter(
+            f'cannot read "{name}": {cause}. Name a JSON file after the @, or write @@ for a value that starts with @.'
+        ) from None
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise click.BadParameter(f'"{name}" is not JSON. {error.msg.removesuffix(" at")} at {place}.') from None
+    except ValueError:
+        raise click.BadParameter(f'"{name}" is not JSON text. Save it as JSON, in UTF-8.') from None
 
 
 encoding_option = click.option(
@@ -25,5 +48,10 @@ towers_option = click.option(
     "--towers", type=FILE, help="For call records: the table of towers, with their ids and coordinates."
 )
 set_option = click.option(
-    "--set", "options", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A product option."
+    "--set",
+    "options",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_pairs,
+    help="A product option. KEY=a,b is a list, and KEY=@FILE reads the value from a JSON file.",
 )

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 
@@ -88,7 +89,7 @@ def command(
     places: Path | None,
     epsilon: str,
     delta: float,
-    options: dict[str, str],
+    options: dict[str, Any],
     out: Path,
 ) -> None:
     """Make PRODUCT from your own FILE, with no server and no ledger."""

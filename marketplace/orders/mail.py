@@ -7,6 +7,7 @@ from django.urls import reverse
 from marketplace.accounts import outbox
 from marketplace.accounts.models import User
 from marketplace.orders.models import Order
+from marketplace.orders.option_words import options_in_words
 from mechanisms.products.registry import find_product
 
 _ENDINGS = {
@@ -37,6 +38,8 @@ def _post(order: Order, to: Q, headline: str, news: str) -> None:
     title = " ".join(order.dataset.title.split())
     goods = f"{find_product(order.product).title} of {title}{' and others' * order.parts.exists()}"
     link = settings.STOA_URL + reverse("portal:order", args=[order.pk])
-    body = f"{news}\n\n{goods}, at ε = {order.epsilon.normalize():f}\n{link}\n"
+    options = options_in_words(order.options, order.product)
+    lines = [f"{goods}, at ε = {order.epsilon.normalize():f}", options and f"Its options are {options}.", link]
+    body = f"{news}\n\n" + "".join(f"{line}\n" for line in lines if line)
     for address in addresses:
         outbox.post(address, f"{headline}: {goods}", body)

@@ -19,6 +19,31 @@ from mechanisms.schema.model import Kind, Schema
 
 
 @dataclass(frozen=True)
+class Detail:
+    """What follows a choice and a colon in an entry: one of `choices`, which map to their words, or else a number."""
+
+    label: str
+    choices: Mapping[str, str] = field(default_factory=dict)
+    default: str = ""
+    """The words for leaving it out. Without them, it must be given."""
+    is_whole: bool = False
+
+
+@dataclass(frozen=True)
+class Choice:
+    words: str
+    detail: Detail | None = None
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A list of entries such as `town` or `date:month`. Each is picked from a menu, and may then take a detail."""
+
+    label: str
+    choices: Mapping[str, Choice]
+
+
+@dataclass(frozen=True)
 class Hint:
     """What the order form needs to know of an option, beyond its type."""
 
@@ -27,6 +52,14 @@ class Hint:
     note: str = ""
     placeholder: str = ""
     hidden: bool = False
+    entries: Entries | None = None
+    is_condition: bool = False
+    """The form builds it from the schema's columns and their domains."""
+    description: str = ""
+    """In place of the option's own, where that explains a syntax that the form has no need of."""
+
+
+CONDITION = Hint(is_condition=True, description="A row must meet all of these. A range includes both of its ends.")
 
 
 class Options(pydantic.BaseModel):
@@ -48,6 +81,11 @@ class Options(pydantic.BaseModel):
     @classmethod
     def hints(cls, schema: Schema) -> Mapping[str, Hint]:
         return {}
+
+    @classmethod
+    def entry_in_words(cls, option: str, entry: str) -> str:
+        """One entry of a list, as pages and mail show it."""
+        return entry
 
     @classmethod
     def example(cls, schema: Schema) -> dict[str, Any]:

@@ -1,15 +1,23 @@
 // The quote follows the form. The server makes it, so it is the page that a browser without script would get.
 
+import { addFinders, followRows } from "./rows.js";
+
 const PAUSE_MS = 150;
 const form = document.querySelector("[data-quote]");
 const offer = document.getElementById("offer");
 const slider = form.querySelector("[data-slider]");
 const summary = form.querySelector("output"); // for a phone, where the quote is out of sight
+const { epsilon, precision } = form.elements;
 let timer, asking;
+
+addFinders(form);
+
+// The buyer gives one of the two, so the later one empties the other.
+precision?.addEventListener("input", () => (epsilon.value = ""));
+for (const control of [epsilon, slider]) control?.addEventListener("input", () => (precision.value = ""));
 
 if (slider) {
   // Each step is the same factor, from a hundredth of the largest order up to all of it.
-  const { epsilon } = form.elements;
   const follow = () => {
     slider.value = Math.log10(epsilon.value.replace(",", ".") / slider.dataset.slider || 1);
     slider.ariaValueText = epsilon.value;
@@ -52,6 +60,7 @@ function show(page) {
     document.querySelector(part)?.replaceChildren(...page.querySelector(part).childNodes);
   }
   const fresh = page.querySelector("[data-quote]");
+  followRows(form, fresh);
   if (slider) slider.dataset.slider = fresh.querySelector("[data-slider]")?.dataset.slider ?? slider.dataset.slider;
   summary?.replaceChildren(...(fresh.querySelector("output")?.childNodes ?? []));
   for (const error of form.querySelectorAll(".wrong, .error")) error.remove();
@@ -59,6 +68,7 @@ function show(page) {
   for (const { id } of fresh.querySelectorAll("[id][aria-invalid]")) document.getElementById(id).ariaInvalid = "true";
   form.prepend(...fresh.querySelectorAll(".error"));
   for (const error of fresh.querySelectorAll(".wrong")) {
-    form.getElementsByClassName(error.parentElement.className)[0].append(error);
+    const row = document.getElementById(error.closest(".row")?.id);
+    (row ?? form).getElementsByClassName(error.parentElement.className)[0].append(error);
   }
 }

@@ -5,7 +5,7 @@ from django.urls import reverse
 from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 
-from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
+from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, Number, ProductName, ProductOptions
 from marketplace.api.serializers.datasets import KINDS
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Fidelity, Order, Release, ReleaseFile
@@ -42,6 +42,16 @@ class NewOrderSerializer(Input):
     max_price = Credits(required=False, allow_null=True, help_text="The order is refused if it costs more.")
     licence = serializers.CharField(
         required=False, allow_null=True, trim_whitespace=False, help_text="The order is refused if it has another."
+    )
+
+
+class NewQuoteSerializer(NewOrderSerializer):
+    """The body of an order, in which `precision` may take the place of `epsilon`."""
+
+    precision = Number(
+        required=False,
+        allow_null=True,
+        help_text="The greatest `expected_error.value` that will do. The quote is for the least ε that reaches it.",
     )
 
 

@@ -11,6 +11,7 @@ from marketplace.api.views.base import Resource
 from marketplace.orders import queries, services
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.models import Order, Release
+from marketplace.orders.precision import quote_for_precision
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
 from mechanisms.products.registry import PRODUCTS
@@ -31,10 +32,14 @@ class Products(Resource):
 class Quotes(Resource):
     serializer_class = shapes.QuoteSerializer
 
-    @extend_schema(request=shapes.NewOrderSerializer, responses={200: shapes.QuoteSerializer})
+    @extend_schema(request=shapes.NewQuoteSerializer, responses={200: shapes.QuoteSerializer})
     def create(self, request: Request) -> Response:
         """The price of an order, the error expected from noise, and releases already made that would do. Free."""
-        return self.show(quote(self.user, OrderRequest(**shapes.NewOrderSerializer.read(request.data))))
+        given = shapes.NewQuoteSerializer.read(request.data)
+        precision, wanted = given.pop("precision", None), OrderRequest(**given)
+        if precision is None:
+            return self.show(quote(self.user, wanted))
+        return self.show(quote_for_precision(self.user, wanted, precision))
 
 
 class Orders(RetrieveModelMixin, Resource):

@@ -6,6 +6,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -13,7 +14,9 @@ from django import forms
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import joinable_with
 from marketplace.orders.quotes import Quote
-from marketplace.portal.forms.number_fields import FloatField, IntegerField
+from marketplace.portal.forms.conditions import ConditionField
+from marketplace.portal.forms.entries import EntriesField
+from marketplace.portal.forms.number_fields import FloatField, IntegerField, NumberText
 from marketplace.portal.forms.plain import number
 from marketplace.portal.pages import errors_on
 from mechanisms.errors import InputError
@@ -22,6 +25,7 @@ from mechanisms.schema.model import Schema
 
 _PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": IntegerField, "number": FloatField}
 _WRITTEN_FIELDS: dict[str, type[forms.Field]] = {"array": forms.CharField, "object": forms.JSONField}
+_MOST_ENTRIES = 50  # of a list that states no limit
 
 
 class OptionsForm(forms.Form):
@@ -32,12 +36,24 @@ class OptionsForm(forms.Form):
         self._names = [name for name in described["properties"] if not hints[name].hidden]
         for name in self._names:
             option = _plain(described["properties"][name], described)
-            self.fields[name] = _field(name, option, name in described.get("required", ()), hints[name])
+            self.fields[name] = self._field(name, option, name in described.get("required", ()), hints[name], schema)
+
+    def _field(self, name: str, option: dict[str, Any], required: bool, hint: Hint, schema: Schema) -> forms.Field:
+        help_text = f"{hint.description or option.get('description', '')} {hint.note}".strip()
+        shared = {"label": option.get("title", name), "help_text": help_text, "required": required}
+        if hint.is_condition:
+            return ConditionField(name, schema, self.data, **shared)
+        if hint.entries:
+            start = forms.SelectMultiple().value_from_datadict(self.data, self.files, name) or option.get("default")
+            most = option.get("maxItems", _MOST_ENTRIES)
+            return EntriesField(name, hint.entries, most, self.data, start or (), **shared)
+        return _single_field(option, hint, shared)
 
     @property
     def options(self) -> dict[str, Any]:
         """An option left blank takes the product's default."""
-        return {name: self.cleaned_data[name] for name in self._names if self.cleaned_data[name] not in (None, "", [])}
+        given = {name: self.cleaned_data[name] for name in self._names}
+        return {name: value for name, value in given.items() if value not in forms.Field.empty_values}
 
     @contextmanager
     def showing_refusals(self) -> Iterator[None]:
@@ -52,10 +68,29 @@ class OptionsForm(forms.Form):
                 raise
 
 
+class _PrecisionField(NumberText):
+    def to_python(self, value: Any) -> Any:
+        """A quote writes it as ±5%."""
+        return super().to_python(value and str(value).strip().removeprefix("±"))
+
+
 class OrderForm(OptionsForm):
     epsilon = number(
-        "Privacy budget (ε)", "How much of the data set's privacy you use. More gives a sharper result, and costs more."
+        "Privacy budget (ε)",
+        "How much of the data set's privacy you use. More gives a sharper result, and costs more.",
+        required=False,
     )
+    precision = _PrecisionField(
+        label="Or the precision that you need",
+        help_text="The greatest expected error that will do, such as 5% or 0.05, or in the quote's own unit if it has "
+        "one. You are quoted the least ε that reaches it.",
+        required=False,
+        one_percent=Decimal("0.01"),
+    )
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("epsilon") == self.cleaned_data.get("precision") == "":
+            self.add_error("epsilon", "Give ε, or the precision that you need.")
 
 
 class JointOrderForm(OrderForm):
@@ -110,9 +145,7 @@ def _plain(option: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:
     return described.get("$defs", {}).get(inner.get("$ref", "").rpartition("/")[2], {}) | inner | option
 
 
-def _field(name: str, option: dict[str, Any], required: bool, hint: Hint) -> forms.Field:
-    help_text = f"{option.get('description', '')} {hint.note}".strip()
-    shared = {"label": option.get("title", name), "help_text": help_text, "required": required}
+def _single_field(option: dict[str, Any], hint: Hint, shared: dict[str, Any]) -> forms.Field:
     values = hint.choices or option.get("enum")
     if option.get("type") == "array" and values:
         boxes = {value: value for value in values}
@@ -122,7 +155,7 @@ def _field(name: str, option: dict[str, Any], required: bool, hint: Hint) -> for
     default = option.get("default")
     if values:
         by_text = {str(value): value for value in values}
-        blank = "Choose…" if required else "Default" if default is None else f"Default ({default})"
+        blank = "Choose…" if shared["required"] else "Default" if default is None else f"Default ({default})"
         choices = [("", blank), *((text, text) for text in by_text)]
         return forms.TypedChoiceField(choices=choices, coerce=by_text.__getitem__, **shared)
     limits: dict[str, Any] = {"min_value": option.get("minimum"), "max_value": option.get("maximum")}

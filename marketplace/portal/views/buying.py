@@ -16,12 +16,13 @@ from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import listings, room_for
 from marketplace.orders import offers
 from marketplace.orders import services as orders
+from marketplace.orders.precision import quote_for_precision
 from marketplace.orders.queries import owned_releases, purchases
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
 from marketplace.portal.forms.orders import AcceptForm, JointOrderForm, OptionsForm, OrderForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page
-from marketplace.portal.templatetags.portal import at_least
+from marketplace.portal.templatetags.portal import at_least, exact
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import require_suited
 from mechanisms.releases.contract import Product
@@ -41,8 +42,8 @@ def new(request: Request, pk: UUID, name: str) -> Response:
     context = {"dataset": dataset, "product": product, "form": form, "room": room}
     if form.is_valid():
         with form.showing_refusals():
-            wanted = OrderRequest(dataset.pk, name, form.cleaned_data["epsilon"], form.options)
-            return _checkout(request, wanted, context)
+            wanted = OrderRequest(dataset.pk, name, form.cleaned_data["epsilon"] or None, form.options)
+            return _checkout(request, wanted, context, form.cleaned_data["precision"])
     return render(request, "portal/checkout.html", context)
 
 
@@ -56,8 +57,8 @@ def joint(request: Request, pk: UUID, name: str) -> Response:
     if form.is_valid():
         with form.showing_refusals():
             datasets = [dataset.pk, *(other.pk for other in form.cleaned_data["others"])]
-            wanted = OrderRequest(None, name, form.cleaned_data["epsilon"], form.options, datasets=datasets)
-            return _checkout(request, wanted, context)
+            wanted = OrderRequest(None, name, form.cleaned_data["epsilon"] or None, form.options, datasets=datasets)
+            return _checkout(request, wanted, context, form.cleaned_data["precision"])
     return render(request, "portal/checkout.html", context)
 
 
@@ -81,8 +82,12 @@ def derive(request: Request, pk: UUID, name: str) -> Response:
     return render(request, "portal/checkout.html", context)
 
 
-def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any]) -> Response:
-    offered = quote(request.user, wanted)
+def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any], precision: str = "") -> Response:
+    offered = quote_for_precision(request.user, wanted, precision) if precision else quote(request.user, wanted)
+    priced = request.GET.copy()
+    if precision:  # what is ordered is the ε that was shown, whatever a later search would find
+        wanted, priced["epsilon"] = replace(wanted, epsilon=offered.epsilon), exact(offered.epsilon)
+        del priced["precision"]
     accept = AcceptForm(offered, request.POST if request.method == "POST" else None)
     is_accepted = accept.is_valid()
     # Whether or not it is still valid: the first of two clicks changes the quote.
@@ -96,7 +101,7 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any]) -
             return redirect(reverse("portal:order", args=[order.pk]) + draw)
     wallet = wallet_of(require_buyer(request.user))
     owned = set(owned_releases(request.user).filter(dataset=offered.dataset).values_list("pk", flat=True))
-    context = context | {"quote": offered, "accept": accept, "wallet": wallet, "owned": owned}
+    context = context | {"quote": offered, "accept": accept, "wallet": wallet, "owned": owned, "priced": priced}
     context["room"] = offered.room  # an owner knows better than the copy of its totals
     return render(request, "portal/checkout.html", context)
 

@@ -9,7 +9,7 @@ import pydantic
 from mechanisms.errors import InputError
 from mechanisms.products.shared.columns import allowed, is_quantity, narrowed
 from mechanisms.products.shared.questions import Names, Where, blaming, clauses_of
-from mechanisms.releases.contract import Hint, Options
+from mechanisms.releases.contract import CONDITION, Hint, Options
 from mechanisms.schema.conditions import Clause, find_column, some_of
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
@@ -55,7 +55,7 @@ class RegressionOptions(Options):
     @classmethod
     def hints(cls, schema: Schema) -> Mapping[str, Hint]:
         names = [field.name for field in _usable(schema)]
-        return {"label": Hint(names), "features": Hint(names)}
+        return {"label": Hint(names), "features": Hint(names), "where": CONDITION}
 
     @classmethod
     def example(cls, schema: Schema) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,9 @@ from mechanisms.errors import InputError
 from mechanisms.products.shared.columns import is_quantity
 from mechanisms.products.shared.group_sums import MAX_GROUPINGS, MAX_GROUPS, GroupSums
 from mechanisms.products.shared.questions import Names, Where, blaming, clauses_of
+from mechanisms.products.statistics.hints import by_hint, grouping_in_words, measure_in_words, measures_hint
 from mechanisms.products.statistics.levels import Levels, levels_of
-from mechanisms.releases.contract import Options
+from mechanisms.releases.contract import CONDITION, Hint, Options
 from mechanisms.schema.conditions import Clause, find_column, some_of
 from mechanisms.schema.model import Schema
 
@@ -66,6 +68,14 @@ class StatisticsOptions(Options):
         description="Up to four columns. A number takes a width, as in age:10, and a time a unit, as in date:month.",
     )
     where: Where = {}
+
+    @classmethod
+    def hints(cls, schema: Schema) -> Mapping[str, Hint]:
+        return {"measures": measures_hint(schema), "by": by_hint(schema), "where": CONDITION}
+
+    @classmethod
+    def entry_in_words(cls, option: str, entry: str) -> str:
+        return measure_in_words(entry) if option == "measures" else grouping_in_words(entry)
 
     @classmethod
     def example(cls, schema: Schema) -> dict[str, Any]:

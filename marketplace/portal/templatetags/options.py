@@ -1,0 +1,14 @@
+"""How pages show what a buyer chose."""
+
+from django import template
+
+from marketplace.orders.models import Made, Order
+from marketplace.orders.option_words import options_in_words
+from marketplace.orders.quotes import Quote
+
+register = template.Library()
+
+
+@register.filter
+def its_options(goods: Quote | Order | Made) -> str:
+    return options_in_words(goods.options, goods.product) or "Defaults"
