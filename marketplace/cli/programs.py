@@ -39,7 +39,8 @@ class Program:
 
 
 def web_program(listener: socket.socket) -> Program:
-    options = ("--workers=2", "--threads=8", "--preload", "--log-level=warning", "marketplace.wsgi")
+    longest = "--limit-request-line=8190"  # gunicorn's greatest; a quote's address holds every box that is ticked
+    options = ("--workers=2", "--threads=8", "--preload", "--log-level=warning", longest, "marketplace.wsgi")
     return Program("The web server", _gunicorn(listener, options), listener=listener)
 
 

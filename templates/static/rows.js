@@ -24,7 +24,7 @@ export function followRows(form, fresh) {
 }
 
 export function addFinders(form) {
-  for (const fieldset of form.querySelectorAll("fieldset:not(:has([data-rows], [data-finder]))")) {
+  for (const fieldset of form.querySelectorAll("fieldset:not(:has(fieldset, [data-finder]))")) {
     const boxes = [...fieldset.querySelectorAll("[type=checkbox]")];
     if (boxes.length <= FEW_BOXES) continue;
     const legend = fieldset.querySelector("legend");

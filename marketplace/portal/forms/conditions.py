@@ -87,7 +87,7 @@ def _controls(name: str, schema: Schema) -> dict[str, forms.Field]:
     values = {value: f"{value} ({labels[value]})" if value in labels else value for value in column.categories}
     return {
         "keep": forms.ChoiceField(
-            label="Keep", choices={"": "The ticked values", "rest": "All but the ticked values"}, required=False
+            label="Keep", choices={"": "Those ticked", "rest": "All the others"}, required=False
         ),
         "values": forms.MultipleChoiceField(
             label="Values", choices=values, widget=forms.CheckboxSelectMultiple, required=False
