@@ -12,9 +12,12 @@ from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.products.clusters.offsets import Offsets
+from mechanisms.products.regression.queries import Column, Derivatives, Design
+from mechanisms.products.shared.group_sums import Grouping, GroupSums
 from mechanisms.products.synthetic_mobility.routines import queries as routines
 from mechanisms.products.synthetic_mobility.where import queries as where
 from mechanisms.products.synthetic_table.steps import RowsByStep, possible_steps
+from mechanisms.schema.conditions import Clause
 from mechanisms.storage.partition import Partition
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
@@ -23,6 +26,13 @@ TABLE, TRACES = samples.schema(), traces.schema()
 CUTS, ZONES, GRID = (0.5, 2.0, 9.0), (0, 2**12, 2**30, 2**31), Grid(3, 2)
 AXES = Axis("plan", (), (0, 1, 1, 2, 0)), Axis("spend", (1.0, 250.0), (0, 1, 2, 0)), Axis("age", (30.0, 40.0, 60.0))
 CENTRES = (0.2, 0.3), (0.9, 0.6)
+VISITS = samples.schema(privacy={"person": "id", "maxRowsPerPerson": 40})
+BY_PLAN, BY_WEEKDAY = Grouping("plan", kept=(0, 2)), Grouping("day", (0.0, 5.0, 7.0), cycle=(4.0, 7.0))
+WHERE = (Clause("age", ((18.0, 40.0), (45.0, 90.0)), missing=True),)
+LINEAR = Design(Column("spend", 250.0, 100.0), (Column("age", 50.0, 20.0),), ())
+LOGISTIC = Design(Column("plan", levels=(0.0, 1.0)), (Column("spend", 250.0, 100.0),), WHERE)
+BY_LEVELS = Design(Column("age"), (Column("plan", levels=(0.0, 2.0)),), ())
+AT = (0.1, -0.4), ((1.0, 0.0), (-0.3, 2.0))
 HONEST = [
     (HeadCount(), TABLE, "clusters"),
     (Offsets(("age", "spend"), CENTRES, (0.1, 0.5), True, 1024, 384), TABLE, "clusters"),
@@ -34,6 +44,12 @@ HONEST = [
     (Surplus(1, 1), TABLE, "synthetic-table"),
     (Overlap(AXES[0], 2), TABLE, "synthetic-table"),
     (Marginal((Axis("day", (19_800.0,)),)), TABLE, "synthetic-table"),
+    (GroupSums((BY_WEEKDAY,), WHERE, "spend", "values", 20.0, bound=300.0), VISITS, "statistics"),
+    (GroupSums((BY_PLAN,), column="age", cuts=((5, 40),) * 4, order=1, bound=2.0), VISITS, "statistics"),
+    (GroupSums((BY_PLAN,), adds="people", is_fine=False), VISITS, "statistics"),
+    (Derivatives(LINEAR, *AT, "gradient"), VISITS, "regression"),
+    (Derivatives(LOGISTIC, *AT, "curvature", order=1), VISITS, "regression"),
+    (Derivatives(BY_LEVELS, *AT, "spread"), VISITS, "regression"),
     *(
         (query, TRACES, "synthetic-mobility")
         for query in (
@@ -59,13 +75,25 @@ HOSTILE = {
     int: [0, 1, -1, 23, 24, 63, -64, -4096, 256, 4096, 2**32 - 1, 2**32, 2**62, 2**63, 0.5],
     float: [0.0, -1.0, 1e-6, 1e6, 2e15, -2e15, 5e-324, 1e-300, 1e39, 1e308, math.inf, -math.inf, math.nan],
     str: ["id", "plan", "age", "spend", "day", "time", "latitude", "longitude", "nothing"],
+    type(None): ["spend", "plan", "id", [1.0, 1.0], [1.0, 0.0]],
 }
+CHOICES = {
+    "part": ["norms", "sums", "directions"],
+    "order": [1, 2],
+    "adds": ["rows", "people", "values"],
+    "asks": ["gradient", "curvature", "spread"],
+    "bound": [1e-100, 1e100],
+    "scale": [1e-250],
+    "coefficients": [[1e20, -1e20]],
+    "basis": [[[1e20, 1e20], [5e-324, -1e20]]],
+}
+"""The values that a part of this name may have, or the ends of its range."""
 
 
 def altered(value):
     """`value` with one part changed, in every hostile way."""
     if isinstance(value, dict):
-        return [value | {key: other} for key in value for other in altered(value[key])]
+        return [value | {key: other} for key in value for other in [*altered(value[key]), *CHOICES.get(key, ())]]
     if isinstance(value, list):
         reshaped = [[], value[1:], value[:-1], value[::-1], value + value[-1:], value * 3, [1]]
         ends = sorted({0, len(value) // 2, len(value) - 1}) if value else []
@@ -82,7 +110,7 @@ def neighbours(draw, schema):
     rows, alike = draw(st.sampled_from(sizes[::-1])), draw(st.booleans())
     alone, among = (_person(schema, "x", rows, each, rng) for each in (not alike, alike))
     groups = [([], [alone]), (others, [*others[:6], among, *others[6:]])]
-    return [[_partition(schema, people) for people in pair] for pair in groups]
+    return [[partition_of(schema, people) for people in pair] for pair in groups]
 
 
 def _person(schema, name, rows, alike, rng):
@@ -100,7 +128,7 @@ def _person(schema, name, rows, alike, rng):
     return columns
 
 
-def _partition(schema, people):
+def partition_of(schema, people):
     def read_column(name):
         values = [value for person in people for value in person[name]]
         is_text = schema[name].is_category

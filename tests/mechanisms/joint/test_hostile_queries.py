@@ -15,11 +15,13 @@ from mechanisms.joint.steps import Step, check_step
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import UNITS, Budget, Currency
 from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.vectors import Vectors
 from mechanisms.products.clusters.offsets import Offsets
 from mechanisms.products.registry import PRODUCTS
+from mechanisms.products.shared.group_sums import GroupSums
 from mechanisms.products.synthetic_mobility.routines.queries import DailyRanges
 from mechanisms.products.synthetic_mobility.where.queries import HomeCells
-from tests.mechanisms.joint.hostile import HONEST, TABLE, TRACES, altered, neighbours
+from tests.mechanisms.joint.hostile import BY_PLAN, HONEST, TABLE, TRACES, VISITS, altered, neighbours, partition_of
 
 PAID = Budget(Currency.EPSILON, UNITS)
 EXAMPLES = 3
@@ -87,6 +89,32 @@ def test_without_range_checks_a_crafted_query_passes_its_sensitivity(kind, monke
     monkeypatch.setattr(checks, "within", lambda *given: None)
     found = faults_of_accepted(honest, schema, product, 1)
     assert "It moved past its sensitivity." in [finding for finding, _ in found]
+
+
+@pytest.mark.parametrize("kind", ["GroupSums", "Derivatives"])
+def test_a_person_whose_vector_is_not_cut_to_the_bound_passes_its_sensitivity(kind, monkeypatch):
+    scaled_total = Vectors.scaled_total
+    monkeypatch.setattr(Vectors, "scaled_total", lambda self, factors, *rest: scaled_total(self, 2 * factors, *rest))
+    found = faults_of_accepted(*next(case for case in HONEST if type(case[0]).__name__ == kind), 1)
+    assert "It moved past its sensitivity." in [finding for finding, _ in found]
+
+
+SPENDING = {
+    "too small to square": [[1e-300]] * 5,
+    "whose sum depends on its order": [[1e15, 0.01, -1e15, 0.02] * turns for turns in range(5, 10)],
+}
+
+
+@pytest.mark.parametrize("part", ["norms", "sums"])
+@pytest.mark.parametrize("values", SPENDING)
+def test_one_person_cannot_change_how_the_values_of_others_are_rounded(values, part):
+    others = [
+        {"id": [f"p{n}"] * len(each), "plan": ["pro"] * len(each), "spend": each}
+        for n, each in enumerate(SPENDING[values])
+    ]
+    added = {"id": ["x"] * 2, "plan": ["pro", "basic"], "spend": [1.0, 1.0]}
+    query = GroupSums((BY_PLAN,), column="spend", adds="values", part=part, bound=0.01)
+    assert fault(query, VISITS, [partition_of(VISITS, people) for people in (others, [*others, added])]) is None
 
 
 def counts(*axes):
