@@ -3,14 +3,18 @@
 import random
 from dataclasses import dataclass, field
 
+from mechanisms.joint.schemas import JOINT_PRODUCTS
 from mechanisms.products.shared.labels import has_classes
 from mechanisms.schema.model import Schema
+from tests.mechanisms.products.extremes.questions import draw_regression, draw_statistics
 
 KINDS = (
     "synthetic-table",
     "clusters",
     "decision-tree",
     "attribute-ranking",
+    "statistics",
+    "regression",
     "routines",
     "dp-where",
     "clusters of positions",
@@ -20,7 +24,9 @@ DERIVED = {
     "synthetic-table": ("synthetic-table", "decision-tree", "attribute-ranking"),
     "synthetic-mobility": ("synthetic-mobility",),
 }
-_JOINT = ("synthetic-table", "synthetic-mobility", "clusters")
+_QUESTIONS = {"statistics": draw_statistics, "regression": draw_regression}
+_VALUES = ["even", "even", "even", "lowest", "highest", "missing", "erased"]
+_UNCLAMPED_VALUES = ["collinear", "collinear", "beyond", "tiny"]
 _BOUNDS = {
     "integer": [(0, 1), (7, 7), (0, 100), (-(10**15), 10**15), (10**15 - 1, 10**15), (-3, -1), (0, 49)],
     "number": [
@@ -89,7 +95,8 @@ class Case:
     heavy_rows: int = 0
     """Of one more person."""
     values: str = "even"
-    """Or `lowest`, `highest`, `missing`, or `erased` for no rows at all."""
+    """Or `lowest`, `highest`, `missing`, `erased` for no rows at all, `collinear`, which also separates any classes,
+    `beyond` for numbers of ±1e15 whatever their domain, or `tiny` for numbers near 1e-300."""
     found: bool = False
     """Whether listing must find the domains."""
     epsilon: str = "1"
@@ -104,7 +111,7 @@ class Case:
 def draw_case(kind, seed, large=False):
     """Only a `large` case may ask for what takes long."""
     rng = random.Random(f"{kind} {seed}")
-    is_table = kind in KINDS[:4]
+    is_table = kind in KINDS[:6]
     schema = _table(rng, large) if is_table else mobility_schema(*map(rng.choice, (_BOXES, _PERIODS, _ZONES)))
     product = "synthetic-mobility" if kind in ("routines", "dp-where") else kind.removesuffix(" of positions")
     parsed, has_person = Schema.parse(schema), "person" in schema["privacy"]
@@ -123,12 +130,12 @@ def draw_case(kind, seed, large=False):
         people=rng.choice([1, 2, 40, 2_000, 2_000]),
         rows_each=rng.choice([1, 3, 20]) if has_person else 1,
         heavy_rows=rng.choice([0, 0, 5_000, 100_000 if large and len(parsed.fields) < 20 else 300]) * has_person,
-        values=rng.choice(["even", "even", "even", "lowest", "highest", "missing", "erased"]),
+        values=rng.choice(_VALUES + _UNCLAMPED_VALUES * (product in _QUESTIONS)),
         found=rng.random() < 0.1,
         epsilon=rng.choice(["0.001", "0.001", "1", "1000", "1000"]),
         delta=rng.choice([0, 1e-30, 1e-9, 1e-2]),
         luck=rng.choice([0, 0, -8, 8]),
-        owners=rng.choice([1, 1, 3]) if product in _JOINT else 1,
+        owners=rng.choice([1, 1, 3]) if product in JOINT_PRODUCTS else 1,
         derived=[(name, _options(rng, name, parsed, large)) for name in DERIVED.get(product, ())],
         seed=seed,
     )
@@ -163,6 +170,46 @@ LONG_CATEGORIES = Case(
     {"rows": 2_500_000},
     _plain_table(_categories(1, _LONG)),
 )
+_NUMBERS = [between(f"column {number}", "number", 0, 1_000) for number in range(60)]
+_TWELVE_QUANTILES = [f"p{rank}:column 0" for rank in range(4, 100, 8)]
+_LONG_FILTER = {"column 5": [number / 7 for number in range(2_000)]}
+LARGEST_QUESTIONS = [
+    Case(
+        "twelve quantiles in 10,000 groups, from two owners",
+        "statistics",
+        {
+            "by": [f"column {number}:125" for number in range(1, 5)],
+            "measures": _TWELVE_QUANTILES,
+            "where": _LONG_FILTER,
+        },
+        _plain_table(_NUMBERS[:6]),
+        epsilon="1000",
+        owners=2,
+    ),
+    Case(
+        "a logistic model of sixty terms, from three owners",
+        "regression",
+        _LABEL,
+        _plain_table([between("column 0", "integer", 0, 1), *_NUMBERS[1:]]),
+        values="collinear",
+        epsilon="1000",
+        owners=3,
+    ),
+]
+"""Each must fit the limits that an owner sets on steps."""
+_VISITS = {"fields": [{"name": "id", "type": "integer"}, *_NUMBERS[:3]], "privacy": {"person": "id"}}
+_FAR_APART = _plain_table([between("y", "number", -1e15, 1e15), between("x", "number", 5e-324, 1e-323)])
+TINY_DOMAINS = [
+    Case("a huge label by a tiny feature", "regression", {"label": "y"}, _FAR_APART, owners=2),
+    Case("a tiny number by itself", "statistics", {"by": "x", "measures": "mean:x,median:x"}, _FAR_APART, owners=2),
+]
+HEAVY_PERSON = [
+    Case(f"{product} with 100,000 rows of one person", product, options, _VISITS, heavy_rows=100_000)
+    for product, options in {
+        "statistics": {"by": ["column 1"], "measures": ["rows", "people", "mean:column 0", "median:column 0"]},
+        "regression": _LABEL,
+    }.items()
+]
 HEAVY = [
     Case(
         "dp-where for 10,000 people and 30 days of five-minute GPS",
@@ -239,6 +286,8 @@ def _column(rng, name):
 
 def _options(rng, product, schema, large):
     """Those that a derivation takes too."""
+    if product in _QUESTIONS:
+        return _QUESTIONS[product](rng, schema)
     label = rng.choice([column.name for column in schema.columns if has_classes(column)] or ["none"])
     match product:
         case "synthetic-table":

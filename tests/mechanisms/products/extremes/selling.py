@@ -1,5 +1,6 @@
 """Takes a case from its file to its releases, as a sale does. Only a refusal before the charge is caught."""
 
+import csv
 import json
 from collections import Counter
 from decimal import Decimal
@@ -20,12 +21,14 @@ from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.registry import find_product
 from mechanisms.releases.output import write_rows
 from mechanisms.releases.running import derive_release, make_release
+from mechanisms.schema.formulas import make_csv_inert
 from mechanisms.schema.model import Schema
 from mechanisms.trials.examples import without_domains
 from tests.support.noise_sources import SeededNoise
 from tests.support.owners import LocalOwner, guarantee, release_jointly
 
 _CAP = Decimal(1000)
+_FAR_VALUES = {"beyond": 1e15, "tiny": 1e-300}
 
 
 class Luck(SeededNoise):
@@ -102,15 +105,19 @@ def _rows(case, schema):
     rng = np.random.default_rng(case.seed)
     people = np.r_[np.repeat(np.arange(case.people), case.rows_each), np.full(case.heavy_rows, case.people)] + 1
     columns = {schema.person: people} if schema.person else {}
+    common = rng.random(len(people)) if case.values == "collinear" else None
     for field in schema.columns:
         is_end = case.values in ("lowest", "highest")
         shares = np.full(len(people), float(case.values == "highest")) if is_end else rng.random(len(people))
+        shares = shares if common is None else common
         if field.is_category:
             named = len(field.constraints.enum or field.categories)
             values, missing = np.minimum(shares * named, named - 1).astype(int), len(field.categories)
         else:
             low, high = schema.limits(field.name)
             values, missing = np.clip(low + shares * (high - low), low, high), np.nan
+            if field.is_number and case.values in _FAR_VALUES:
+                values = np.where(shares < 0.8, 1, -1) * _FAR_VALUES[case.values]
             values = values.round() if field.is_whole else values
             if schema.is_longitude(field.name):
                 values[values > 180] -= 360
@@ -127,5 +134,20 @@ def _check_files(release, options):
             with path.open("rb") as file:
                 start = file.read(50_000_000)
             assert not any(word in start for word in (b"NaN", b"Infinity", b"nan,", b"inf,")), path.name
+        if path.name in ("statistics.csv", "totals.csv", "coefficients.csv"):
+            _check_intervals(path)
     if options.get("rows"):
         assert pq.read_metadata(release / "data.parquet").num_rows == options["rows"]
+
+
+def _check_intervals(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *lines = csv.reader(file)
+    written = path.read_bytes()
+    make_csv_inert(path)
+    assert path.read_bytes() == written, "A buyer's node would rewrite it."
+    assert lines or path.name == "totals.csv"
+    assert len(set(header)) == len(header)
+    for line in lines:
+        estimate, low, high = map(float, line[-3:])
+        assert -np.inf < low <= estimate <= high < np.inf, (path.name, line[-4:])

@@ -8,7 +8,16 @@ import pytest
 
 from mechanisms.products.registry import PRODUCTS
 from tests.mechanisms.products.extremes.capped import OverTheCap, capped_child
-from tests.mechanisms.products.extremes.cases import DERIVED, HEAVY, KINDS, LONG_CATEGORIES, draw_case
+from tests.mechanisms.products.extremes.cases import (
+    DERIVED,
+    HEAVY,
+    HEAVY_PERSON,
+    KINDS,
+    LARGEST_QUESTIONS,
+    LONG_CATEGORIES,
+    TINY_DOMAINS,
+    draw_case,
+)
 from tests.mechanisms.products.extremes.selling import sell, sell_whole
 from tests.support.machine import THOROUGH
 
@@ -40,9 +49,16 @@ def test_an_extreme_order_is_refused_at_no_cost_or_delivered(run, kind):
     assert all(outcomes[name, "delivered"] >= 2 for name, _ in outcomes), outcomes
 
 
-@pytest.mark.parametrize("case", [LONG_CATEGORIES, *HEAVY * THOROUGH], ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [LONG_CATEGORIES, *LARGEST_QUESTIONS, *HEAVY_PERSON, *HEAVY * THOROUGH], ids=lambda case: case.name
+)
 def test_a_large_order_is_delivered(run, case):
     assert {outcome for _, outcome in run(sell, case)} == {"delivered"}
+
+
+@pytest.mark.parametrize("case", TINY_DOMAINS, ids=lambda case: case.name)
+def test_a_question_about_the_smallest_floats_is_delivered(run, case):
+    assert run(sell, case) == {(case.product, "delivered"): 1}
 
 
 def test_the_cap_catches_rows_written_in_one_piece():

@@ -9,7 +9,7 @@ from mechanisms.privacy.budget import Terms
 from mechanisms.products.registry import find_product
 from mechanisms.schema.model import Schema
 from mechanisms.trials.examples import SCHEMAS, write_example
-from tests.mechanisms.products.extremes.cases import mobility_schema
+from tests.mechanisms.products.extremes.cases import between, mobility_schema
 from tests.mechanisms.products.synthetic_table.samples import trial
 
 BUDGET = Terms().cost(Decimal(1))
@@ -54,3 +54,16 @@ def test_days_past_the_end_of_the_calendar_are_refused():
     check("synthetic-mobility", schema, 100, days=31)
     with pytest.raises(InputError, match="at most 31"):
         check("synthetic-mobility", schema, 100, days=32)
+
+
+def test_a_filter_too_long_for_an_owners_step_is_refused():
+    schema = Schema.parse({"fields": [between(name, "integer", 0, 5_000) for name in "xy"]})
+    check("statistics", schema, 100, where={"x": [*range(1_000)], "y": [*range(1_000)]})
+    with pytest.raises(InputError, match="at most 2,000 values"):
+        check("statistics", schema, 100, where={"x": [*range(1_000)], "y": [*range(1_001)]})
+
+
+def test_more_features_than_an_owner_accepts_are_refused_though_each_has_one_category():
+    features = [{"name": f"c{at}", "constraints": {"enum": ["only"]}} for at in range(120)]
+    with pytest.raises(InputError, match="Choose fewer features"):
+        check("regression", Schema.parse({"fields": [between("y", "number", 0, 1), *features]}), 100, label="y")
