@@ -106,6 +106,13 @@ def test_awkward_names_dates_and_missing_values_load_as_they_were_written(buyer,
     clusters = factories.release(buyer, dataset, product="clusters", options={"k": 2})
     centre, _ = loaded(downloaded(buyer, clusters, tmp_path / "clusters"))["clusters"]
     assert list(centre) == ["net pay / €", "size (column)", "'=年齢, #1", "size"]
+    asked = {"by": ["@id", "=年齢, #1:101"], "measures": ["rows", "mean:net pay / €"]}
+    statistics = factories.release(buyer, dataset, product="statistics", options=asked)
+    assert {row["measure"] for row in loaded(downloaded(buyer, statistics, tmp_path / "statistics"))["statistics"]} == {
+        name.encode() for name in asked["measures"]
+    }
+    model = factories.release(buyer, dataset, product="regression", options={"label": "index"})
+    assert b"..=007" in {row["term"] for row in loaded(downloaded(buyer, model, tmp_path / "model"))["coefficients"]}
 
 
 def test_it_states_the_guarantee_and_the_licence_that_each_buyer_accepted(provider, buyer):
@@ -142,7 +149,7 @@ def test_a_trial_of_every_product_loads_and_names_only_its_own_files(tmp_path, n
     (out / "notes.txt").write_text("The provider's own")
     small = {"rows": 20, "people": 2, "days": 1, "depth": 2}
     chosen = product.options.example(schema) | {key: small[key] for key in small.keys() & product.options.model_fields}
-    options = [f"--set={key}={value}" for key, value in chosen.items()]
+    options = [f"--set={key}={','.join(value) if isinstance(value, list) else value}" for key, value in chosen.items()]
     given = [samples.saved(frame, tmp_path / "raw.csv"), "--schema", tmp_path / "schema.json", "--out", out]
     result = CliRunner().invoke(stoa, ["try", name, "--epsilon=5", *options, *map(str, given)])
     assert result.exit_code == 0, result.output

@@ -24,6 +24,13 @@ CASES = {
     "clusters": (table, {"k": 3}, "Inertia ratio", (0.9, 1.5)),
     "decision-tree": (table, {"label": "plan", "depth": 2}, "Accuracy", (0.85, 1)),
     "attribute-ranking": (table, {"label": "plan", "k": 1}, "Top attributes right", (1, 1)),
+    "statistics": (
+        table,
+        {"by": "plan", "measures": "sum:spend,mean:age,median:spend"},
+        "Intervals that hold",
+        (0.8, 1),
+    ),
+    "regression": (table, {"label": "spend"}, "Intervals that hold", (0.75, 1)),
     "synthetic-mobility": (city, {"people": 500, "days": 7}, "Place error", (0, 0.35)),
     "lbs-cache": (city, {}, "Demand covered", (0.7, 1)),
 }

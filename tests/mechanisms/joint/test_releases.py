@@ -8,9 +8,11 @@ import pytest
 from mechanisms.joint import steps
 from mechanisms.joint.curator import BadAnswerError, JointCurator
 from mechanisms.joint.running import joint_budget
+from mechanisms.joint.schemas import JOINT_PRODUCTS
 from mechanisms.joint.steps import StepAnswer
 from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Sensitivity
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.synthetic_table import mixture
@@ -20,6 +22,7 @@ from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.noise_sources import NoNoise, SeededNoise
 from tests.support.owners import LocalOwner, guarantee, release_jointly, stored
+from tests.support.table_orders import LINEAR, LOGISTIC, STATISTICS, options_for
 
 TABLE, CLUSTERS = PRODUCTS["synthetic-table"], PRODUCTS["clusters"]
 PLANS = Marginal((Axis("plan"),))
@@ -32,10 +35,14 @@ def small_models(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def parts(tmp_path_factory):
+def pooled():
+    return samples.customers(3000)[::2]
+
+
+@pytest.fixture(scope="module")
+def parts(pooled, tmp_path_factory):
     """Each of three owners has one plan, so only the whole shows how spending follows it."""
-    folder, rows = tmp_path_factory.mktemp("parts"), samples.customers(3000)[::2]
-    plans = rows.groupby("plan")
+    folder, plans = tmp_path_factory.mktemp("parts"), pooled.groupby("plan")
     return [stored(samples.saved(part, folder / "part.csv"), samples.schema(), folder) for _, part in plans]
 
 
@@ -104,6 +111,39 @@ def test_a_joint_table_keeps_a_relation_that_no_owner_has_and_a_retry_ignores_th
     assert read_manifest(tmp_path / "tree").joint == read_manifest(tmp_path / "first").joint
 
 
+def share_held(lines, exact):
+    return np.mean((lines.low <= exact) & (exact <= lines.high))
+
+
+@pytest.mark.parametrize("delta", [0, 1e-9])
+def test_joint_statistics_hold_the_pooled_answers_only_if_every_owners_noise_is_counted(
+    parts, pooled, tmp_path, monkeypatch, delta
+):
+    weeks = pooled.groupby(pooled.day.dt.to_period("W").dt.start_time)
+    exact = pd.DataFrame({"rows": weeks.size(), "sum:spend": weeks.spend.sum(), "mean:age": weeks.age.mean()})
+    exact = exact.assign(**{"median:age": weeks.age.median()})
+
+    def held():
+        options = {"by": "day:week", "measures": list(exact)}
+        release_jointly(PRODUCTS["statistics"], options, owners_of(parts, 8, [delta] * 3), tmp_path)
+        lines = pd.read_csv(tmp_path / "statistics.csv", index_col="day").loc[exact.index.astype(str)]
+        return {name: share_held(lines[lines.measure == name], exact[name].to_numpy()) for name in exact}
+
+    assert min(held().values()) >= 0.88
+    bought = Noise.bought
+    monkeypatch.setattr(Noise, "bought", lambda budget, sensitivity: bought(replace(budget, owners=1), sensitivity))
+    assert min(held().values()) < 0.88
+
+
+@pytest.mark.parametrize("delta", [0, 1e-9])
+def test_a_joint_regression_holds_the_pooled_coefficients_that_no_owner_could_find(parts, pooled, tmp_path, delta):
+    release_jointly(PRODUCTS["regression"], LINEAR, owners_of(parts, 8, [delta] * 3), tmp_path)
+    lines, rows = pd.read_csv(tmp_path / "coefficients.csv"), pooled[pooled.day >= "2024-02"].dropna()
+    terms = np.column_stack([np.ones(len(rows)), rows.plan == "plus", rows.plan == "pro", rows.age])
+    assert share_held(lines, np.linalg.lstsq(terms, rows.spend)[0]) == 1
+    assert 100 < lines.low[1] < lines.high[1] < lines.low[2]
+
+
 @pytest.mark.parametrize(
     ("deltas", "composed"), [((0, 0, 0), [2, 3]), ((1e-9,) * 3, [1.44, 1.78]), ((1e-6, 1e-9, 1e-9), [1.66, 1.97])]
 )
@@ -115,11 +155,12 @@ def test_the_manifest_states_each_guarantee_and_the_composed_ones(parts, tmp_pat
     assert [each.epsilon for each in joint.composed] == pytest.approx(composed, abs=0.02)
 
 
-@pytest.mark.parametrize("name", ["clusters", "synthetic-table", "synthetic-mobility"])
+@pytest.mark.parametrize("name", JOINT_PRODUCTS)
 def test_a_quote_expects_more_error_from_more_owners_of_the_same_people(name):
     product, paid = PRODUCTS[name], guarantee(1).budget
     schema = samples.schema() if "table" in product.takes else traces.schema()
-    one, three = (product.expected_error(schema, joint_budget([paid] * n), 5000, product.options()) for n in (1, 3))
+    options = product.parse_options(options_for(name), schema)
+    one, three = (product.expected_error(schema, joint_budget([paid] * n), 5000, options) for n in (1, 3))
     assert one.value < three.value < 2 * one.value
 
 
@@ -157,6 +198,8 @@ def audit(folder, name, options, delta):
     [
         ("clusters", {}, 0),
         ("synthetic-table", {}, 1e-9),
+        ("statistics", STATISTICS, 0),
+        ("regression", LOGISTIC, 1e-9),
         ("synthetic-mobility", {}, 1e-9),
         ("synthetic-mobility", {"method": "dp-where"}, 0),
     ],

@@ -47,6 +47,6 @@ def test_data_sets_that_do_not_match_are_refused_with_the_cause(schema, delta, c
 
 
 def test_a_product_that_needs_private_selection_cannot_be_joint():
-    assert set(JOINT_PRODUCTS) == {"clusters", "synthetic-table", "synthetic-mobility"}
+    assert set(JOINT_PRODUCTS) == {"clusters", "regression", "statistics", "synthetic-table", "synthetic-mobility"}
     with pytest.raises(InputError, match="decision-tree cannot be made from several"):
         join(OURS, Terms(), "decision-tree")

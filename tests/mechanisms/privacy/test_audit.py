@@ -16,10 +16,10 @@ from mechanisms.trials.neighbours import trial_of
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.noise_sources import SeededNoise
+from tests.support.table_orders import TABLE_ORDERS, options_for
 
 pytestmark = pytest.mark.usefixtures("short_simulations")
 
-TABLE_PRODUCTS = [name for name, product in PRODUCTS.items() if "table" in product.takes]
 MOBILITY_PRODUCTS = [
     *((name, {}) for name, product in PRODUCTS.items() if "mobility" in product.takes),
     ("synthetic-mobility", {"method": "dp-where"}),
@@ -34,8 +34,7 @@ def audit(folder, product, person, delta=1e-9, declared=True, options=None):
 
 def audit_files(folder, product, frame, extra, schema, delta, options):
     terms, epsilon = Terms(delta), Decimal(8)
-    label = {"label": "plan"} if "label" in product.options.model_fields else {}
-    run = trial_of(product, schema, epsilon, terms, (options or {}) | label)
+    run = trial_of(product, schema, epsilon, terms, options_for(product.name) | (options or {}))
     without = samples.saved(frame, folder / "without.csv")
     with_person = samples.saved(frame, folder / "with.csv", extra)
     replay_audit(run, without, with_person, terms.cost(epsilon), terms.search_delta, SeededNoise())
@@ -56,9 +55,10 @@ def exact_count(curator):
 
 @pytest.mark.parametrize("person", samples.EXTREME_PEOPLE)
 @pytest.mark.parametrize(("delta", "declared"), [(0, True), (1e-9, False)])
-@pytest.mark.parametrize("name", TABLE_PRODUCTS)
-def test_every_table_product_passes_the_audit(tmp_path, name, delta, declared, person):
-    assert audit(tmp_path, PRODUCTS[name], person, delta, declared) is None
+@pytest.mark.parametrize("order", TABLE_ORDERS)
+def test_every_table_product_passes_the_audit(tmp_path, order, delta, declared, person):
+    name, options = TABLE_ORDERS[order]
+    assert audit(tmp_path, PRODUCTS[name], person, delta, declared, options) is None
 
 
 @pytest.mark.parametrize(
@@ -109,9 +109,10 @@ def test_audit_catches_an_exact_head_count_in_the_listing(tmp_path, monkeypatch)
         audit(tmp_path, planted(lambda curator, budget: None), "all values missing")
 
 
-def test_the_audit_passes_over_many_partitions(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["synthetic-table", "statistics", "regression"])
+def test_the_audit_passes_over_many_partitions(tmp_path, monkeypatch, name):
     monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 100)
-    assert audit(tmp_path, PRODUCTS["synthetic-table"], "very many rows", declared=False) is None
+    assert audit(tmp_path, PRODUCTS[name], "very many rows", declared=False) is None
 
 
 def test_audit_catches_a_branch_on_raw_data(tmp_path):

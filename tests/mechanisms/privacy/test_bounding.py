@@ -17,17 +17,18 @@ from mechanisms.privacy.contributions import measure_contributions
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.vectors import Vectors
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 from mechanisms.trials.neighbours import trial_of
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.noise_sources import SeededNoise
+from tests.support.table_orders import TABLE_ORDERS
 
 UNCAPPED = samples.schema(privacy={"person": "id"})
 UNDECLARED = samples.schema(declared=False, privacy={"person": "id"})
 AGES = Axis("age", tuple(map(float, range(19, 90))))
-TABLE_PRODUCTS = [name for name, product in PRODUCTS.items() if "table" in product.takes]
 
 
 def partition(people):
@@ -89,9 +90,9 @@ def test_a_sample_keeps_the_bound_whatever_the_order_of_rows_and_the_other_peopl
     assert kept([("x", ages[:3])]) == sorted(ages[:3])
 
 
-def audit(folder, name, frame, person, delta, schema=UNCAPPED):
+def audit(folder, order, frame, person, delta, schema=UNCAPPED):
+    name, options = TABLE_ORDERS[order]
     product, terms, epsilon = PRODUCTS[name], Terms(delta), Decimal(30)
-    options = {"label": "plan"} if "label" in product.options.model_fields else {}
     extra = {
         "one row": samples.EXTREME_PEOPLE["very many rows"][:1],
         "alike": [["x", "pro", 90, 500, "2024-12-31"]] * 3000,
@@ -107,9 +108,9 @@ def audit(folder, name, frame, person, delta, schema=UNCAPPED):
     ("mean_rows", "person", "delta"),
     [(1, "very many rows", 1e-9), (8, "one row", 1e-9), (8, "alike", 1e-9), (8, "very many rows", 0)],
 )
-@pytest.mark.parametrize("name", TABLE_PRODUCTS)
-def test_people_of_one_row_and_of_thousands_pass_the_audit(tmp_path, name, mean_rows, person, delta):
-    assert audit(tmp_path, name, shoppers(400, mean_rows), person, delta) is None
+@pytest.mark.parametrize("order", TABLE_ORDERS)
+def test_people_of_one_row_and_of_thousands_pass_the_audit(tmp_path, order, mean_rows, person, delta):
+    assert audit(tmp_path, order, shoppers(400, mean_rows), person, delta) is None
 
 
 @pytest.mark.parametrize("person", ["one row", "alike", "very many rows"])
@@ -144,6 +145,14 @@ def test_audit_catches_a_person_who_is_not_scaled_down(tmp_path, monkeypatch, na
     monkeypatch.setattr(Bound, method, unbounded)
     with pytest.raises(AuditError, match="past its stated"):
         audit(tmp_path, name, shoppers(400), "alike", 1e-9)
+
+
+@pytest.mark.parametrize("order", ["statistics", "regression"])
+def test_audit_catches_a_vector_that_is_cut_to_twice_its_bound(tmp_path, monkeypatch, order):
+    scaled_total = Vectors.scaled_total
+    monkeypatch.setattr(Vectors, "scaled_total", lambda self, factors, *rest: scaled_total(self, 2 * factors, *rest))
+    with pytest.raises(AuditError, match="past its stated"):
+        audit(tmp_path, order, shoppers(400), "alike", 1e-9)
 
 
 def copy_of(folder, frame, schema):

@@ -14,14 +14,12 @@ from mechanisms.trials.local_sale import run_trial
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.noise_sources import SeededNoise
+from tests.support.table_orders import LOGISTIC, options_for
 
 CASES = [
-    *(
-        (name, kind, {"label": "plan"} if "label" in product.options.model_fields else {})
-        for name, product in PRODUCTS.items()
-        for kind in product.takes
-    ),
+    *((name, kind, options_for(name)) for name, product in PRODUCTS.items() for kind in product.takes),
     ("synthetic-mobility", "mobility", {"method": "dp-where"}),
+    ("regression", "table", LOGISTIC),
 ]
 
 

@@ -17,6 +17,7 @@ MAY_NAME = {
     "mechanisms/products/decision_tree/": {"synthetic-table"},
     "mechanisms/products/attribute_ranking/": {"synthetic-table"},
     "mechanisms/products/lbs_cache/demand.py": {"synthetic-mobility"},  # it measures the same map
+    "marketplace/portal/products/synthetic_table/page.py": {"statistics", "regression"},  # it leads to their forms
     # Each of these is for one product alone.
     "marketplace/cli/bought.py": {"decision-tree", "attribute-ranking"},
     "marketplace/gateway/": {"lbs-cache"},

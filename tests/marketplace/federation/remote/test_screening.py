@@ -75,9 +75,17 @@ def test_what_could_run_in_another_way_is_refused(tmp_path, name):
         screen(tmp_path / name)
 
 
-@pytest.mark.parametrize("product", ["synthetic-table", "decision-tree", "synthetic-mobility"])
+HONEST = {
+    "synthetic-table": {},
+    "decision-tree": {"label": "plan"},
+    "statistics": {"by": ["age:10", "plan"], "measures": ["rows", "median:age"], "where": {"age": {"minimum": 30}}},
+    "regression": {"label": "age", "where": {"plan": ["basic", "plus", None]}},
+    "synthetic-mobility": {"people": 5, "days": 1},
+}
+
+
+@pytest.mark.parametrize("product", HONEST)
 def test_an_honest_owners_files_pass_byte_for_byte(wire, buyer, product):
-    options = {"decision-tree": {"label": "plan"}, "synthetic-mobility": {"people": 5, "days": 1}}.get(product, {})
     if product == "synthetic-mobility":
         dataset = factories.dataset(
             None, call_records.records(), schema=call_records.SCHEMA, towers=call_records.towers(), shared=True
@@ -86,6 +94,6 @@ def test_an_honest_owners_files_pass_byte_for_byte(wire, buyer, product):
         dataset = factories.dataset(shared=True)
     harvest(wire.owner)
     listing = Dataset.objects.get(remote_id=dataset.pk)
-    bought = wire.settle(orders.place(buyer, OrderRequest(listing.pk, product, 1, options)))
+    bought = wire.settle(orders.place(buyer, OrderRequest(listing.pk, product, 1, HONEST[product])))
     ours, theirs = (list(each.release.files.values_list("name", "sha256")) for each in (bought, wire.at_owner(bought)))
     assert ours == theirs
