@@ -7,8 +7,8 @@ from mechanisms.products.registry import PRODUCTS
 from mechanisms.releases.contract import Options
 from mechanisms.wording import printable
 
-_MOST_VALUES = 30  # of one column; a filter may name thousands
-_LONGEST_NAME = 200
+_MOST_VALUES = 12  # of one column; a filter may name thousands
+_LONGEST_TEXT = 400  # a column's longest name, and the words around it
 
 
 def options_in_words(options: Mapping[str, Any], product: str) -> str:
@@ -18,9 +18,13 @@ def options_in_words(options: Mapping[str, Any], product: str) -> str:
     return "; ".join(f"{name}: {_option(owner, name, value)}" for name, value in given.items())
 
 
+def condition_in_words(condition: Mapping[str, Any]) -> str:
+    return ", and ".join(f"{_plain(column)} is {_wanted(wanted)}" for column, wanted in condition.items())
+
+
 def _option(owner: type[Options], name: str, value: Any) -> str:
     if isinstance(value, Mapping):
-        return ", and ".join(f"{_plain(column)} is {_wanted(wanted)}" for column, wanted in value.items())
+        return condition_in_words(value)
     if isinstance(value, list):
         return ", ".join(_plain(owner.entry_in_words(name, each) if isinstance(each, str) else each) for each in value)
     return _plain(value)
@@ -43,4 +47,6 @@ def _wanted(wanted: Any) -> str:
 def _plain(value: Any) -> str:
     if isinstance(value, list):
         return " × ".join(map(_plain, value))
-    return str(value).lower() if isinstance(value, bool) else printable(str(value), 2 * _LONGEST_NAME)
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return str(value).lower() if isinstance(value, bool) else printable(str(value), _LONGEST_TEXT)

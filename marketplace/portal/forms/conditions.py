@@ -86,9 +86,7 @@ def _controls(name: str, schema: Schema) -> dict[str, forms.Field]:
     labels = dict(column.category_labels)
     values = {value: f"{value} ({labels[value]})" if value in labels else value for value in column.categories}
     return {
-        "keep": forms.ChoiceField(
-            label="Keep", choices={"": "Those ticked", "rest": "All the others"}, required=False
-        ),
+        "keep": forms.ChoiceField(label="Keep", choices={"": "Those ticked", "rest": "All the others"}, required=False),
         "values": forms.MultipleChoiceField(
             label="Values", choices=values, widget=forms.CheckboxSelectMultiple, required=False
         ),

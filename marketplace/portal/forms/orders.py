@@ -82,8 +82,8 @@ class OrderForm(OptionsForm):
     )
     precision = _PrecisionField(
         label="Or the precision that you need",
-        help_text="The greatest expected error that will do, such as 5% or 0.05, or in the quote's own unit if it has "
-        "one. You are quoted the least ε that reaches it.",
+        help_text="The greatest expected error that will do, such as 5% or 0.05. Each quote states its own. "
+        "You are quoted the least ε that reaches it.",
         required=False,
         one_percent=Decimal("0.01"),
     )

@@ -63,7 +63,7 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: Cluste
     explanation = (
         f"Noise may move a centre by about {percent(error)}% of each column's range, and a small cluster's by more."
     )
-    return ExpectedError("centre error", float(f"{error:.2g}"), explanation, error >= _USELESS_ERROR)
+    return ExpectedError("centre error", float(f"{error:.3g}"), explanation, error >= _USELESS_ERROR)
 
 
 CLUSTERS = Product(

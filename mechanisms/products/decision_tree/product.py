@@ -78,7 +78,7 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: TreeOp
     explanation = f"Noise may cost about {percent(loss)} points of accuracy, beside the best tree of depth {depth}."
     if growing.choose_plan(schema, options.label, clear, options.depth, options.embedding).depth > depth:
         explanation += " This ε is likely to allow a deeper tree, which may do better."
-    return ExpectedError("accuracy lost", float(f"{loss:.2g}"), explanation, loss >= _USELESS_LOSS)
+    return ExpectedError("accuracy lost", float(f"{loss:.3g}"), explanation, loss >= _USELESS_LOSS)
 
 
 DECISION_TREE = Product(

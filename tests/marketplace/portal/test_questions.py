@@ -178,7 +178,7 @@ def test_a_wide_table_offers_only_the_chosen_columns_categories():
         ({"where": {"a": None, "b": True}}, "where: a is missing, and b is true"),
         ({"where": {"a": {"minimum": 0, "maximum": 9}}}, "where: a is from 0 to 9"),
         ({"where": {"a": {"minimum": None, "maximum": 0}, "b": "x\ny"}}, "where: a is at most 0, and b is x\\ny"),
-        ({"where": {"a": [*range(99)]}}, f"where: a is {', '.join(map(str, range(30)))} or one of 69 more"),
+        ({"where": {"a": [*range(99)]}}, f"where: a is {', '.join(map(str, range(12)))} or one of 87 more"),
     ],
 )
 def test_what_a_program_ordered_reads_as_words_too(options, words):
