@@ -114,7 +114,7 @@ def _box(schema: Schema) -> tuple[float, float, float, float]:
 @register.filter
 def chosen(options: dict[str, object]) -> str:
     given = {name: value for name, value in options.items() if value not in (None, [], {})}
-    return ", ".join(f"{name}: {_spelled(value)}" for name, value in given.items()) or "Defaults"
+    return "; ".join(f"{name}: {_spelled(value)}" for name, value in given.items()) or "Defaults"
 
 
 def _spelled(value: object, between: str = ", ") -> str:

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from marketplace.datasets.models import Dataset
+from marketplace.datasets.queries import room_for
 from tests.marketplace.portal.pages import signed_in, url
 from tests.marketplace.portal.products.answers import page_of, part
 from tests.support import factories
@@ -30,4 +31,12 @@ def test_it_does_not_lead_to_a_product_that_the_columns_do_not_suit(buyer):
 def test_it_still_warns_but_leads_nowhere_once_the_data_set_is_off_sale(buyer, status):
     release = factories.release(buyer, factories.dataset())
     Dataset.objects.filter(pk=release.dataset_id).update(status=status)
+    assert offered(buyer, release) == []
+
+
+def test_it_leads_nowhere_once_the_buyer_has_no_budget_left(buyer):
+    listed = factories.dataset(epsilon_cap=1, buyer_share=1)
+    while room := room_for(buyer, listed).epsilon:
+        release = factories.release(buyer, listed, room)
+        listed.refresh_from_db()
     assert offered(buyer, release) == []
