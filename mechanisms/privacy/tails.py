@@ -86,9 +86,11 @@ class Tail:
         what each person loses, who is as likely to lie in one cell as in another.
         """
         bounds = self.ends[self.peak] * 2 ** np.arange(0, len(self.ends) - self.peak, 0.25)
-        costs = []
+        seen, costs = replace(self, people=self.people * (np.ptp(self.people, axis=0) == 0)), []
         for bound in bounds:
-            lost = np.percentile(harm * self.cut_off(bound) ** 2 + self.cut_off(bound, 2), _CAUTION)
+            # Of hidden people, only a likely harm counts. Those in plain sight may all lie at the end of their octave.
+            hidden = np.percentile(harm * self.cut_off(bound) ** 2 + self.cut_off(bound, 2), _CAUTION)
+            lost = max(hidden, harm * np.mean(seen.cut_off(bound) ** 2))
             costs.append(noise * bound**2 + lost)
             if not lost:
                 break

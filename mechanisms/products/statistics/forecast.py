@@ -19,7 +19,8 @@ def expected_error(schema: Schema, budget: Budget, people: int, options: Statist
     """Half the interval's width as a share of the estimate, for the widest measure in a group of average size."""
     question = options.question(schema)
     group = max(people * share_selected(question.where, schema) / question.named_groups, 1)
-    margin = Noise.bought(budget.share(1 / len(question.measures)), ONE_PERSON).exceeded(0.025) / group
+    margin = Noise.bought(budget.share(1 / len(question.measures)), ONE_PERSON).exceeded(0.025)
+    margin = (margin + 0.5) / group  # the ends are rounded outward
     widest = max(question.measures, key=lambda each: _factor(each, schema))
     margin *= _factor(widest, schema)
     explanation = (
