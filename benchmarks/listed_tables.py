@@ -4,6 +4,7 @@ import csv
 import os
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,13 +39,15 @@ class Listed:
     people: int
     partitions: list
 
-    def __post_init__(self):
-        self.mapper = ThreadMapper.over_files(self.schema, self.partitions)
-        self.frame = pd.concat(map(pd.read_parquet, self.partitions), ignore_index=True)
+    @cached_property
+    def mapper(self):
+        return ThreadMapper.over_files(self.schema, self.partitions)
+
+    @cached_property
+    def frame(self):
         """The stored rows. A time is its place on the number line."""
-        for field in self.schema.fields:
-            if field.is_category:
-                self.frame[field.name] = self.frame[field.name].astype("category")
+        frame = pd.concat(map(pd.read_parquet, self.partitions), ignore_index=True)
+        return frame.astype({field.name: "category" for field in self.schema.fields if field.is_category})
 
     def buy(self, product, options, file, epsilon=1, delta=1e-9, source=None):
         """The lines of one of the release's files."""

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from pathlib import Path
 
 import opendp.prelude as dp
 import polars as pl
@@ -11,7 +12,7 @@ dp.enable_features("contrib")
 asked = json.loads(sys.argv[1])
 by, person, cap, column = asked["by"], asked["person"], asked["cap"], asked["column"]
 rows = pl.scan_parquet(asked["file"])
-keys = rows.select(by).unique().collect().lazy()  # public, as Stoa's groups are
+keys = pl.LazyFrame({by: asked["groups"]})  # public, as Stoa's are
 runs, start = [], time.perf_counter()
 for _ in range(asked["runs"]):
     context = dp.Context.compositor(
@@ -23,10 +24,8 @@ for _ in range(asked["runs"]):
     )
     query = context.query()
     if person:
-        # Its cap is on a person's rows in each group, and on their groups.
-        query = query.truncate_per_group(cap[0], by=by).truncate_num_groups(cap[1], by=by)
-    measure = pl.col(column).fill_null(0).fill_nan(0).dp.sum(tuple(asked["bounds"])) if column else dp.len()
+        query = query.truncate_per_group(cap)
+    measure = pl.col(column).fill_null(0).fill_nan(0).dp.sum(tuple(asked["bounds"])) if column else dp.len(signed=False)
     answer = query.group_by(by).agg(measure.alias("answer")).with_keys(keys).release().collect()
     runs.append(answer.rows())
-with open(sys.argv[2], "w") as out:  # noqa: PTH123
-    json.dump({"runs": runs, "seconds": (time.perf_counter() - start) / asked["runs"]}, out)
+Path(sys.argv[2]).write_text(json.dumps({"runs": runs, "seconds": (time.perf_counter() - start) / asked["runs"]}))

@@ -86,7 +86,7 @@ def _step(
     shares = budget.split(*_LAST_SPLIT) if is_last else budget.split(1, 1)
     length = terms ** (1 / order)  # of a typical person's gradient
     pulls, bends = _measure(curator, query, length, shares[:2], _LAST_LOOK if is_last else _EARLY_LOOK, rng)
-    pull = pulls.corrected(start.heaviness / length**2, _LEANING * np.sqrt(start.heaviness) / length)
+    pull = pulls.corrected(start.heaviness / length**2, _LEANING * start.heaviness / length)
     bend = _symmetric(bends.sums) / (1 - bends.share_cut_off)
     blur = math.sqrt(bends.noise.variance + (bends.share_cut_off * np.trace(bend) / terms) ** 2 / terms)
     errors = np.diag(pull.variance)

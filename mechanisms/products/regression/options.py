@@ -32,7 +32,8 @@ class Formula:
 
     @property
     def terms(self) -> int:
-        return 1 + sum(max(len(self.levels(each)) - 1, 0) if each.is_category else 1 for each in self.features)
+        """A feature of one category counts too, since its other values may gain a term."""
+        return 1 + sum(max(len(self.levels(each)) - 1, 1) if each.is_category else 1 for each in self.features)
 
 
 class RegressionOptions(Options):

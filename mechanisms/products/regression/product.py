@@ -59,7 +59,7 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: Regres
         f"The 95% intervals will be about {wider:,.1f} times as wide as without privacy. Rare categories and skewed "
         "numbers get wider ones."
     )
-    return ExpectedError("interval half-width", float(f"{margin:.2g}"), explanation, margin >= _USELESS)
+    return ExpectedError("interval half-width", float(f"{margin:.3g}"), explanation, margin >= _USELESS)
 
 
 REGRESSION = Product(

@@ -14,6 +14,7 @@ from mechanisms.schema.conditions import Clause
 from mechanisms.schema.model import Schema
 
 _CELLS = 48  # more are finer, and each is more easily lost in noise
+_LEAST_DEVIATION = 1e-100  # the square of one column's deviation over another's must be a float
 _LIKELY = 1.5  # deviations that a cell must pass beside an inhabited one; alone it needs about twice as many
 
 
@@ -58,7 +59,7 @@ class Outline:
     def deviation(self) -> float:
         """A column that seems constant may still vary within its cell, or among people too few to see."""
         least = (self.high - self.low) / 1_000 or abs(self.high) or 1
-        return max(math.sqrt(self.shares @ (self.rungs - self.mean) ** 2), float(least))
+        return max(math.sqrt(self.shares @ (self.rungs - self.mean) ** 2), float(least), _LEAST_DEVIATION)
 
     @property
     def beyond(self) -> tuple[float, float]:

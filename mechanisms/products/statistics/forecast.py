@@ -5,6 +5,7 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.shared.columns import reach
 from mechanisms.products.shared.questions import share_selected
+from mechanisms.products.statistics.hints import measure_in_words
 from mechanisms.products.statistics.options import Measure, StatisticsOptions
 from mechanisms.releases.contract import ExpectedError, percent
 from mechanisms.schema.model import Schema
@@ -24,11 +25,11 @@ def expected_error(schema: Schema, budget: Budget, people: int, options: Statist
     widest = max(question.measures, key=lambda each: _factor(each, schema))
     margin *= _factor(widest, schema)
     explanation = (
-        f"In a group of average size, about {group:,.0f} people, the 95% interval of {widest.name} will be near "
+        f"In a group of average size, about {group:,.0f} people, the 95% interval of the {measure_in_words(widest.name)} will be near "
         f"±{percent(margin)}% of its estimate. Smaller groups and more skewed values get wider ones."
     )
     spread = (float(f"{margin / _SPREAD:.2g}"), float(f"{margin * _SPREAD:.2g}"))
-    return ExpectedError("interval half-width", float(f"{margin:.2g}"), explanation, margin >= _USELESS, spread)
+    return ExpectedError("interval half-width", float(f"{margin:.3g}"), explanation, margin >= _USELESS, spread)
 
 
 def _factor(measure: Measure, schema: Schema) -> float:

@@ -88,7 +88,8 @@ def _ranges(field: Field, how: str, low: float, high: float) -> _Cut:
 def _usual_width(field: Field, low: float, high: float) -> float:
     if high == low or (field.is_whole and high - low < _MOST_VALUES):
         return 1
-    widths = (digit * 10.0**power for power in count(math.floor(math.log10(high - low)) - 2) for digit in (1, 2, 5))
+    finest = math.floor(math.log10(max(high - low, 1e-300))) - 2
+    widths = (digit * 10.0**power for power in count(finest) for digit in (1, 2, 5))
     return next(width for width in widths if (high - low) / width <= _MOST_RANGES)
 
 
