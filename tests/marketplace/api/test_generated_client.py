@@ -36,13 +36,22 @@ def test_it_buys_every_product_with_typed_options(live_server, buyer, short_simu
         assert not isinstance(answer, models.Problem), answer
         return answer
 
-    factories.dataset(buyer_share=1)
+    factories.dataset(buyer_share=1, epsilon_cap=8)
     factories.dataset(file=call_records.records(), towers=call_records.towers(), schema=call_records.SCHEMA)
     wanted = {
         "synthetic-table": ("table", models.TableOptions(rows=20, target="plan")),
         "clusters": ("table", models.ClusterOptions(k=2, columns=["age"])),
         "decision-tree": ("table", models.TreeOptions(label="plan", depth=2)),
         "attribute-ranking": ("table", models.RankingOptions(label="plan", k=1)),
+        "statistics": (
+            "table",
+            models.StatisticsOptions(
+                by=["plan"],
+                measures=["mean:age"],
+                where=models.StatisticsOptionsOnlyRowsWhere.from_dict({"age": {"minimum": 30}}),
+            ),
+        ),
+        "regression": ("table", models.RegressionOptions(label="plan", features=["age"])),
         "synthetic-mobility": ("mobility", models.MobilityOptions(people=10, days=1, commute_grid=0.05)),
         "lbs-cache": ("mobility", models.CacheOptions(k=7)),
     }

@@ -144,6 +144,13 @@ def test_joint_clusters_are_nearly_as_tight_as_exact_ones(nodes, tmp_path):
     assert ratio <= 1.15
 
 
+def test_joint_statistics_and_regressions_are_of_the_people_at_every_node(nodes, clinics):
+    lines = pd.read_csv(bought(nodes, clinics[1], "statistics", "statistics.csv", measures="people,median:income"))
+    assert lines.estimate.tolist() == pytest.approx([sum(PEOPLE.values()), 45_000], rel=0.2)
+    model = pd.read_csv(bought(nodes, clinics[1], "regression", "coefficients.csv", label="income"))
+    assert model.term[:10].tolist() == ["intercept", *(f"ward={ward}" for ward in "BCDEFGHIJ")]
+
+
 def whole_numbers(value, but):
     if isinstance(value, dict):
         value = [inner for key, inner in value.items() if key not in but]

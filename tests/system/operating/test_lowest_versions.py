@@ -36,6 +36,8 @@ SALES = {
     "clusters": ("table", [{"k": 2, "columns": ["age", "spend"]}]),
     "decision-tree": ("table", [{"label": "plan", "depth": 2}]),
     "attribute-ranking": ("table", [RANKING]),
+    "statistics": ("table", [{"by": ["joined:month"], "measures": ["rows", "mean:spend", "median:age"]}]),
+    "regression": ("table", [{"label": "plan"}, {"label": "spend", "where": {"age": {"minimum": 30}}}]),
     "synthetic-mobility": ("city", [{"method": method, "people": 10, "days": 1} for method in METHODS]),
     "lbs-cache": ("town", [{"k": 5}]),
 }
@@ -71,7 +73,7 @@ def datasets(stack):
     (workbook := stack.folder / "people.xlsx").write_bytes(as_workbook({"People": people()}))
     schema = write_city(city := stack.folder / "city.parquet", 500, 2, 0)
     return {
-        "table": stack.market.list(workbook, {"fields": FIELDS}, epsilon_cap=10, shared="true"),
+        "table": stack.market.list(workbook, {"fields": FIELDS}, epsilon_cap=10, buyer_share=1, shared="true"),
         "city": stack.market.list(city, schema.to_dict(), epsilon_cap=10),
         "town": list_town(stack.market, stack.folder, people=500),
     }

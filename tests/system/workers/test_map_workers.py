@@ -65,16 +65,20 @@ def pool(settings, monkeypatch):
     broker._sender.cache_clear()
 
 
-def clusters(dataset):
+def made(dataset, product, options):
     """The bytes of a release and its charges, for a new buyer."""
     buyer = make.buyer()
-    order = make.order(buyer, dataset, product="clusters", options={"k": 2})
+    order = make.order(buyer, dataset, product=product, options=options)
     Order.objects.filter(pk=order.pk).update(seed=1)
     assert make.finished(order).status == "delivered"
     files = order.release.files.exclude(name="release.json")
     charges = Entry.objects.filter(kind="charge", buyer=buyer.organisation)
     assert not [path for path in Path(default_storage.path("partials")).rglob("*") if path.is_file()]
     return {file.name: Path(default_storage.path(file.key)).read_bytes() for file in files}, [c.units for c in charges]
+
+
+def clusters(dataset):
+    return made(dataset, "clusters", {"k": 2})
 
 
 def until(condition):
@@ -93,6 +97,16 @@ def test_threads_one_worker_and_two_give_the_same_bytes(pool):
         until(lambda workers=workers: pool.listening() == workers)
         assert clusters(dataset) == on_threads
     assert make.dataset().people == dataset.people
+
+
+def test_statistics_and_a_regression_are_the_same_on_a_worker_as_on_threads(pool):
+    dataset = make.dataset()
+    orders = {"statistics": {"by": "plan", "measures": "rows,mean:age,median:age"}, "regression": {"label": "plan"}}
+    on_threads = [made(dataset, *order) for order in orders.items()]
+    pool.connect()
+    pool.add_worker()
+    until(pool.listening)
+    assert [made(dataset, *order) for order in orders.items()] == on_threads
 
 
 def test_messages_carry_only_ids_and_killing_a_mapper_changes_neither_result_nor_charge(pool):
