@@ -54,7 +54,8 @@ def _terms(files: OwnedFiles, formula: Formula) -> list[Term]:
     for name, *figures in files.rows(FILE, MAX_COLUMNS)[1:]:
         estimate, low, high = map(float, figures)
         interval = Interval(estimate, low, high, _INCLUDES_ZERO if low <= 0 <= high else "")
-        terms.append(Term(*known.get(name, (name, name, "", "")), interval))
+        described = known.get(name) or (name, name, "", "")
+        terms.append(Term(*described, interval))
     return terms
 
 
