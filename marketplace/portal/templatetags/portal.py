@@ -8,7 +8,6 @@ from django.conf import settings
 
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.portal.wording import for_page
-from marketplace.portal.conditions import in_words
 from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.fields import Field
@@ -109,15 +108,3 @@ def _box(schema: Schema) -> tuple[float, float, float, float]:
     assert schema.mobility
     (south, north), (west, east) = schema.limits(schema.mobility.latitude), schema.limits(schema.mobility.longitude)
     return south, west, north, east
-
-
-@register.filter
-def chosen(options: dict[str, object]) -> str:
-    given = {name: value for name, value in options.items() if value not in (None, [], {})}
-    return "; ".join(f"{name}: {_spelled(value)}" for name, value in given.items()) or "Defaults"
-
-
-def _spelled(value: object, between: str = ", ") -> str:
-    if isinstance(value, dict):
-        return in_words(value)
-    return between.join(_spelled(each, " × ") for each in value) if isinstance(value, list) else str(value)

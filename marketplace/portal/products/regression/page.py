@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from marketplace.portal.conditions import in_words, listed
+from marketplace.orders.option_words import condition_in_words
 from marketplace.portal.products import intervals
 from marketplace.portal.products.files import OwnedFiles
 from marketplace.portal.products.intervals import Axis, Interval
+from marketplace.portal.products.words import joined
 from mechanisms.products.regression.files import FILE
 from mechanisms.products.regression.options import INTERCEPT, Formula, RegressionOptions
 from mechanisms.products.regression.queries import MAX_COLUMNS
@@ -30,8 +31,8 @@ def context(files: OwnedFiles) -> dict[str, Any]:
     return {
         "label": formula.label,
         "classes": [_class_name(files.schema[formula.label], place) for place in formula.classes],
-        "features": listed([feature.name for feature in formula.features]),
-        "where": in_words(options.where),
+        "features": joined([feature.name for feature in formula.features]),
+        "where": condition_in_words(options.where),
         "terms": terms,
         "unclear": sum(bool(term.interval.caveat) for term in terms),
         "plots": _plots(terms),
@@ -54,8 +55,8 @@ def _terms(files: OwnedFiles, formula: Formula) -> list[Term]:
     for name, *figures in files.rows(FILE, MAX_COLUMNS)[1:]:
         estimate, low, high = map(float, figures)
         interval = Interval(estimate, low, high, _INCLUDES_ZERO if low <= 0 <= high else "")
-        described = known.get(name) or (name, name, "", "")
-        terms.append(Term(*described, interval))
+        term, column, category, compared_with = known.get(name, (name, name, "", ""))
+        terms.append(Term(term, column, category, compared_with, interval))
     return terms
 
 

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-from django.contrib.humanize.templatetags.humanize import ordinal
-
-from marketplace.portal.conditions import in_words, listed
+from marketplace.orders.option_words import condition_in_words
 from marketplace.portal.products import intervals
 from marketplace.portal.products.files import OwnedFiles
 from marketplace.portal.products.statistics.charts import Charts, axis_for
 from marketplace.portal.products.statistics.groups import MISSING, NOISE, Group, read_groups
+from marketplace.portal.products.words import joined
 from mechanisms.products.statistics.files import FILE, TOTALS
-from mechanisms.products.statistics.levels import split_entry
 from mechanisms.products.statistics.options import Measure, Question, StatisticsOptions
 from mechanisms.schema.model import Schema
 
@@ -25,17 +23,17 @@ def context(files: OwnedFiles) -> dict[str, Any]:
     shares = files.release.stated.shares_cut_off or {}
     cut_off = [(each, shares[each.name]) for each in question.measures if shares.get(each.name, 0) >= _MUCH_CUT_OFF]
     return _charts(groups, question, schema) | {
-        "measures": listed([f"the {_name(each)}" for each in question.measures]),
-        "by": listed([_grouping(entry, schema) for entry in options.by]),
-        "where": in_words(options.where),
+        "measures": joined([f"the {_name(each)}" for each in question.measures]),
+        "by": joined([options.entry_in_words("by", entry) for entry in options.by]),
+        "where": condition_in_words(options.where),
         "columns": [levels.grouping.column for levels in question.by],
         "groups": _table(groups, schema),
         "totals": _table(totals, schema) if question.by and totals else None,
-        "without_total": listed(
+        "without_total": joined(
             [f"the {_name(each)}" for each in question.measures if totals and each not in totals[0].figures], "or"
         ),
         "has_missing": any(MISSING in group.labels for group in groups),
-        "cut_off": listed([f"{share:.0%} for the {_name(each)}" for each, share in cut_off]),
+        "cut_off": joined([f"{share:.0%} for the {_name(each)}" for each, share in cut_off]),
         "caveat": NOISE,
     }
 
@@ -64,22 +62,9 @@ def _table(groups: list[Group], schema: Schema) -> dict[str, Any]:
 
 
 def _name(measure: Measure) -> str:
-    if not measure.column:
-        return f"number of {measure.kind}"
-    if measure.kind != "quantile":
-        return f"{measure.kind} of {measure.column}"
-    rank = round(100 * measure.rank, 1)
-    place = f"{rank}th" if rank % 1 else ordinal(int(rank))
-    return f"{'median' if rank == 50 else f'{place} percentile'} of {measure.column}"
+    return StatisticsOptions.entry_in_words("measures", measure.name)
 
 
 def _title(measure: Measure) -> str:
     name = _name(measure)
     return name[0].upper() + name[1:]
-
-
-def _grouping(entry: str, schema: Schema) -> str:
-    field, how = split_entry(entry, schema)
-    if field.is_number:
-        return f"{field.name} in ranges" + f" of {how}" * ("/" not in how) if how else field.name
-    return f"{how.replace('-', ' ')} of {field.name}" if how else field.name

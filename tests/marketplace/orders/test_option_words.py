@@ -1,7 +1,6 @@
 import pytest
 
-from marketplace.portal.conditions import in_words
-from marketplace.portal.templatetags.portal import chosen
+from marketplace.orders.option_words import condition_in_words
 
 
 @pytest.mark.parametrize(
@@ -15,10 +14,4 @@ from marketplace.portal.templatetags.portal import chosen
     ],
 )
 def test_a_condition_is_said_in_words(condition, words):
-    assert in_words(condition) == words
-
-
-def test_an_orders_options_show_a_filter_in_words_and_nothing_that_is_empty():
-    assert chosen({"by": [], "where": {"age": {"minimum": 18}}}) == "where: age is at least 18"
-    assert chosen({"k": 0, "where": {}}) == "k: 0"
-    assert chosen({"by": ["a", "b"], "measures": ["rows"]}) == "by: a, b; measures: rows"
+    assert condition_in_words(condition) == words
