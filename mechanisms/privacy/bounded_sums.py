@@ -26,6 +26,7 @@ _UNLIKENESS = 0.6  # how far a cell's part of what is cut off strays from its pa
 class Wanted:
     query: PersonSums
     """Its `bound` is about the largest norm of one row."""
+    budget: Budget
     most: float = math.inf
     """The largest norm that the public domain allows."""
     is_count: bool = False
@@ -103,82 +104,82 @@ def share_cut_off(tail: Tail, bound: float, percentile: float) -> float:
     return cut / (cut + tail.kept(bound))
 
 
-def look_at_tails(
-    curator: Measurer,
-    wanted: Sequence[Wanted],
-    budgets: Sequence[Budget],
-    rng: np.random.Generator,
-    looks: Sequence[float] = _LOOKS,
-) -> list[tuple[Tail, float]]:
-    """Each one's tail, and the share of its budget that is left. All of them share each pass over the rows."""
-    found = [_Looking(each) for each in wanted]
-    for number, share in enumerate(looks):
-        asked = [
-            (each, query, budget) for each, budget in zip(found, budgets, strict=True) if (query := each.next(number))
-        ]
-        queries = [replace(query, part="norms") for _, query, _ in asked]
-        answers = curator.measure_each(queries, [budget.share(share) for *_, budget in asked]) if asked else []
-        for (each, query, _), answer in zip(asked, answers, strict=True):
-            each.learn(query, answer, share, rng)
-    return [(each.tail, each.left) for each in found]
+@dataclass(frozen=True)
+class Plan:
+    """The questions for one sum: the sum itself, and perhaps the directions of the people beyond `heavy_above`."""
+
+    steps: list[tuple[PersonSums, Budget]]
+    tail: Tail
+    heavy_above: float
 
 
-def measure_bounded(
-    curator: Measurer,
-    wanted: Sequence[Wanted],
-    tails: Sequence[Tail],
-    budgets: Sequence[Budget],
-    harms: Sequence[float],
-    cells: Sequence[int],
-) -> list[BoundedSum]:
-    """Each sum under its best bound for so many `cells` that matter. `Tail.best_bound` explains `harms`."""
-    plans = []
-    for each, tail, budget, harm, size in zip(wanted, tails, budgets, harms, cells, strict=True):
-        noise = size * Noise.bought(budget, ONE_PERSON).variance
-        bound = tail.best_bound(noise, harm)
-        cut = float(np.median(tail.cut_off(bound)))
-        steps = [(replace(each.query, bound=bound, is_fine=not each.is_count or bound != 1 or cut > 0), budget)]
-        end, spare = (
-            float(tail.ends[tail.ends <= bound * 0.75].max(initial=tail.ends[0])),
-            budget.share(_DIRECTIONS_SHARE),
-        )
-        is_clear = tail.people_above(end) > 4 * Noise.bought(spare, ONE_PERSON).deviation
-        if tail.is_seen and is_clear and harm * cut**2 > 0.1 * noise * bound**2:
-            steps = [(steps[0][0], budget - spare), (replace(each.query, part="directions", bound=end), spare)]
-        plans.append((steps, tail, bound, tail.people_above(end)))
-    answers = iter(curator.measure_each(*zip(*(step for steps, *_ in plans for step in steps), strict=True)))
-    measured = []
-    for steps, tail, bound, heavy in plans:
-        sums, directions = next(answers), next(answers) if len(steps) > 1 else None
-        noise_of_sums = replace(sums.noise, scale=sums.noise.scale * bound)
-        measured.append(BoundedSum(sums.values * bound, noise_of_sums, bound, tail, directions, heavy))
-    return measured
-
-
-class _Looking:
-    """One query's looks so far."""
+class Looks:
+    """What has been seen of the tail of one wanted sum."""
 
     def __init__(self, wanted: Wanted) -> None:
-        self._wanted, self.left = wanted, 1.0
+        self.wanted, self._share_left = wanted, 1.0
         self._seen: list[Measurement] = []
         self._is_settled = wanted.is_count and wanted.most == 1
         self.tail = Tail(np.ones((1, 1)), np.ones((1, 1)), np.ones(1), 0)  # where nobody can count for more than one
 
-    def next(self, number: int) -> PersonSums | None:
+    def next_query(self, number: int) -> PersonSums | None:
         if self._is_settled:
             return None
-        return self._wanted.query if number < 2 else None if self.tail.is_seen else self._wanted.stand_in
+        return self.wanted.query if number < 2 else None if self.tail.is_seen else self.wanted.stand_in
 
     def learn(self, query: PersonSums, answer: Measurement, share: float, rng: np.random.Generator) -> None:
-        self.left -= share
-        is_own = query == self._wanted.query
-        seen = [*self._seen, answer] if is_own else [answer]
-        weights = np.array([1 / each.variance for each in seen])
-        counts = weights @ np.array([each.values for each in seen]) / weights.sum()
+        wanted, is_own = self.wanted, query == self.wanted.query
+        self._share_left -= share
+        self._seen = [*self._seen, answer] if is_own else [answer]
+        weights = np.array([1 / each.variance for each in self._seen])
+        counts = weights @ np.array([each.values for each in self._seen]) / weights.sum()
         noise = replace(answer.noise, scale=answer.noise.scale * math.sqrt(weights[-1] / weights.sum()))
-        tail = Tail.drawn(counts, noise, query.bound, self._wanted.most, self._wanted.unseen_octaves, rng)
-        tail = tail.of_counts(query.order) if self._wanted.is_count else tail
+        tail = Tail.drawn(counts, noise, query.bound, wanted.most, wanted.unseen_octaves, rng)
+        tail = tail.of_counts(query.order) if wanted.is_count else tail
         self.tail = tail if is_own else replace(tail.of_so_many(self.tail.people_above(0)), is_seen=False)
-        self._seen = seen
-        is_one_each = self._wanted.is_count and tail.is_seen and not tail.people_above(1)
+        is_one_each = wanted.is_count and not tail.people_above(1)
         self._is_settled = tail.is_seen and (is_one_each or tail.people_above(0) > _CROWD * noise.deviation)
+
+    def left_of(self, budget: Budget) -> Budget:
+        """Of a part of the wanted sum's budget, once the looks are paid for."""
+        return budget.share(self._share_left * (1 - 1e-9))
+
+    def plan(self, budget: Budget, harm: float, cells: int) -> Plan:
+        """Under the best bound for so many `cells` that matter. `Tail.best_bound` explains `harm`."""
+        query, tail, budget = self.wanted.query, self.tail, self.left_of(budget)
+        noise = cells * Noise.bought(budget, ONE_PERSON).variance
+        bound = tail.best_bound(noise, harm)
+        cut = float(np.median(tail.cut_off(bound)))
+        sums = replace(query, bound=bound, is_fine=not self.wanted.is_count or bound != 1 or cut > 0)
+        end = float(tail.ends[tail.ends <= bound * 0.75].max(initial=tail.ends[0]))
+        spare = budget.share(_DIRECTIONS_SHARE)
+        is_clear = tail.is_seen and tail.people_above(end) > 4 * Noise.bought(spare, ONE_PERSON).deviation
+        if is_clear and harm * cut**2 > 0.1 * noise * bound**2:
+            return Plan([(sums, budget - spare), (replace(query, part="directions", bound=end), spare)], tail, end)
+        return Plan([(sums, budget)], tail, end)
+
+
+def look_at_tails(
+    curator: Measurer, wanted: Sequence[Wanted], rng: np.random.Generator, shares: Sequence[float] = _LOOKS
+) -> list[Looks]:
+    """All of them share each pass over the rows."""
+    found = [Looks(each) for each in wanted]
+    for number, share in enumerate(shares):
+        if asked := {each: query for each in found if (query := each.next_query(number))}:
+            queries = [replace(query, part="norms") for query in asked.values()]
+            answers = curator.measure_each(queries, [each.wanted.budget.share(share) for each in asked])
+            for (each, query), answer in zip(asked.items(), answers, strict=True):
+                each.learn(query, answer, share, rng)
+    return found
+
+
+def measure_bounded(curator: Measurer, plans: Sequence[Plan]) -> list[BoundedSum]:
+    steps = [step for plan in plans for step in plan.steps]
+    answers = iter(curator.measure_each(*zip(*steps, strict=True)) if steps else ())
+    measured = []
+    for plan in plans:
+        sums, directions = next(answers), next(answers) if len(plan.steps) > 1 else None
+        bound, heavy = plan.steps[0][0].bound, plan.tail.people_above(plan.heavy_above)
+        noise = replace(sums.noise, scale=sums.noise.scale * bound)
+        measured.append(BoundedSum(sums.values * bound, noise, bound, plan.tail, directions, heavy))
+    return measured

@@ -12,6 +12,7 @@ from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import Noise, share_needed
 from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
+from mechanisms.schema.fields import MAX_ROWS_PER_PERSON
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
@@ -182,13 +183,32 @@ def measure_contributions(curator: Measurer, budget: Budget, exposure: float) ->
         surplus = max(0.0, float(curator.measure(Surplus(rows, most), for_surplus).values))
         surplus += _out_of_reach(kept, surplus - (kept[-1] - kept[rows - 1])) * (rows + most < schema.max_rows)
     at_limit = by_size[-1] / by_size.sum() if len(by_size) == schema.max_rows else 0
-    curator.facts["bounding"] = {
+    cut_off = surplus / (surplus + float(kept[rows - 1]))
+    curator.facts["bounding"] = _told(rows, by_size[rows:].sum() / by_size.sum(), cut_off, at_limit)
+    return Contributions(Bound(rows), by_size, float(kept[rows - 1]), surplus, rows + most)
+
+
+def tell_of_row_limit(curator: Measurer, budget: Budget) -> Budget:
+    """For a product that bounds people its own way. No interval covers rows that were never stored, so buyers are told.
+
+    Gives what is left of `budget`.
+    """
+    schema, share = curator.schema, budget.share(_HISTOGRAM_SHARE)
+    if schema.max_rows in (1, MAX_ROWS_PER_PERSON):
+        return budget
+    people = _inhabited(curator.measure(PeopleByRows(), share), range_ends(schema))
+    at_limit = people[-1] / people.sum() if len(people) == len(range_ends(schema)) else 0
+    curator.facts["bounding"] = _told(schema.max_rows, 0, 0, at_limit)
+    return budget - share
+
+
+def _told(rows: int, scaled_down: float, cut_off: float, at_limit: float) -> dict[str, float]:
+    return {
         "rows_a_person": rows,
-        "share_of_people_scaled_down": round(float(by_size[rows:].sum() / by_size.sum()), 3),
-        "share_of_rows_cut_off": round(surplus / (surplus + float(kept[rows - 1])), 3),
+        "share_of_people_scaled_down": round(float(scaled_down), 3),
+        "share_of_rows_cut_off": round(float(cut_off), 3),
         "share_of_people_at_row_limit": round(float(at_limit), 3),
     }
-    return Contributions(Bound(rows), by_size, float(kept[rows - 1]), surplus, rows + most)
 
 
 def _out_of_reach(kept: np.ndarray, past_sight: float) -> float:

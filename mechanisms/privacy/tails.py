@@ -52,7 +52,7 @@ class Tail:
         together = np.convolve(counts, np.ones(3), "same") / math.sqrt(3)
         if max(counts.max(), together.max()) <= bar:
             peak = int(-OCTAVES[0])
-            reach = np.count_nonzero(ends[peak : peak + unseen] / 2 < most)
+            reach = int(np.sum(ends[peak : peak + unseen] / 2 < most))
             people[np.arange(_DRAWS), peak + rng.integers(max(reach, 1), size=_DRAWS)] = bar
             return cls(people, norms, ends, peak, is_seen=False)
         peak = int(np.argmax(counts if counts.max() > bar else together))
@@ -128,7 +128,7 @@ def _moves(step: int, fall: float) -> np.ndarray:
 
 @cache
 def _onward(fall: float) -> np.ndarray:
-    """From the people in one octave to some in the next: mostly by about `fall` halvings, at times a cliff or a rise."""
+    """From the people in one octave to some in the next: mostly by about `fall`, and at times a cliff or a rise."""
     logs = np.log2(_PEOPLE[1:])
     change = logs - logs[:, None]
 

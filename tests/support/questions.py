@@ -1,6 +1,7 @@
 """Generated tables whose exact answers are known, and buying an answer from one."""
 
 import io
+import json
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -62,9 +63,10 @@ def mapper_of(frame, schema):
 
 
 def bought(product, mapper, options, seed=0, epsilon=1, delta=1e-9):
-    """Each CSV file of the release, by its name without the ending."""
+    """Each file of the release, by its name without the ending."""
     guarantee = Guarantee(Decimal(epsilon), delta, Terms(delta).cost(Decimal(epsilon)))
     chosen = product.parse_options(options, mapper.schema)
     with TemporaryDirectory() as out:
         make_release(product, chosen, mapper, guarantee, MemoryJournal(), seed, Path(out), {}, SeededNoise(seed))
-        return {path.stem: pd.read_csv(path, keep_default_na=False) for path in Path(out).glob("*.csv")}
+        tables = {path.stem: pd.read_csv(path, keep_default_na=False) for path in Path(out).glob("*.csv")}
+        return tables | {"release": json.loads(Path(out, "release.json").read_text())}

@@ -114,13 +114,12 @@ def _measure(
 ) -> list[BoundedSum]:
     terms = query.design.terms
     wanted = [
-        Wanted(replace(query, bound=2 * length), unseen_octaves=2),
-        Wanted(replace(query, asks="curvature", bound=2 * length**2), unseen_octaves=2),
+        Wanted(replace(query, bound=2 * length), budgets[0], unseen_octaves=2),
+        Wanted(replace(query, asks="curvature", bound=2 * length**2), budgets[1], unseen_octaves=2),
     ]
-    tails, left = zip(*look_at_tails(curator, wanted, budgets, rng, looks), strict=True)
-    budgets = tuple(budget.share(share * (1 - 1e-9)) for budget, share in zip(budgets, left, strict=True))
+    pulls, bends = look_at_tails(curator, wanted, rng, looks)
     harm = (0.6 * _LEANING / length) ** 2 * terms
-    return measure_bounded(curator, wanted, tails, budgets, [harm, harm], [terms, terms**2])
+    return measure_bounded(curator, [pulls.plan(budgets[0], harm, terms), bends.plan(budgets[1], harm, terms**2)])
 
 
 def _prior(start: Start, deviation: float) -> np.ndarray:
@@ -139,7 +138,7 @@ def _solve(
     A direction whose curvature could be noise alone tells nothing, and there the prior stands.
     """
     sizes, axes = np.linalg.eigh(bend)
-    faint = np.count_nonzero(sizes < blur * (1.5 + math.sqrt(2 * len(sizes))))
+    faint = int(np.sum(sizes < blur * (1.5 + math.sqrt(2 * len(sizes)))))
     doubt = blur * (1.5 + math.sqrt(2 * max(faint, 1) - 2))
     sizes = np.sqrt(np.maximum(np.maximum(sizes, 0) ** 2 - doubt**2, 0))
     trusted, precision, eye = (axes * sizes) @ axes.T, np.linalg.inv(prior), np.eye(len(sizes))

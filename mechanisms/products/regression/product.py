@@ -8,6 +8,7 @@ import numpy as np
 
 from mechanisms.privacy.bounded_sums import Z, order_for
 from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import tell_of_row_limit
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
@@ -31,6 +32,7 @@ _USELESS = 0.25  # deviations of the label for one of a feature
 def _fit(
     curator: Measurer, schema: Schema, budget: Budget, options: RegressionOptions, rng: np.random.Generator
 ) -> list[Line]:
+    budget = tell_of_row_limit(curator, budget)
     start = first_look(curator, options.formula(schema), budget.share(_FIRST_LOOK))
     found = newton.fit(curator, start, budget - budget.share(_FIRST_LOOK), rng)
     curator.facts["shares_cut_off"] = {"gradient": round(found.share_cut_off, 3)}

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
+from mechanisms.privacy.contributions import PeopleByRows
 from mechanisms.privacy.marginals import cuts_passed
 from mechanisms.privacy.vectors import PersonSums, Sparse
 from mechanisms.products.shared.columns import is_quantity, ladder, meeting, places, quantities, rungs_of
@@ -55,8 +56,8 @@ class Grouping:
 class GroupSums(PersonSums, name="group sums"):
     """By group, a person's rows that meet `where` and have a value in `column`, if one is named.
 
-    They add the rows' number, or 1 for being there, or the values less `centre`. With `cuts`, each group is split at its
-    own rungs of the column's ladder. A row's cell depends on that row alone, and a person's sum on their own rows.
+    They add the rows' number, or 1 for being there, or the values less `centre`. With `cuts`, each group is split at
+    its own rungs of the column's ladder. A row's cell depends on that row alone, and a person's sum on their own rows.
     """
 
     by: tuple[Grouping, ...] = ()
@@ -89,12 +90,10 @@ class GroupSums(PersonSums, name="group sums"):
         if self.cuts and self.column:
             cells = self._split(cells, rungs_of(partition, self.column)[rows])
         added = values[rows] - self.centre if self.adds == "values" else np.ones(len(cells))
-        if partition.schema.person is None or len(partition.rows_of_person) == partition.rows == np.count_nonzero(
-            partition.rows_of_person
-        ):
+        if partition.schema.person is None or partition.rows_of_person.max(initial=1) == 1:
             yield Sparse(added, None, cells, size)
             return
-        # A product adds a person's rows in their own order. Merging duplicates would sort them or not, by other people's.
+        # A product adds a person's rows in their own order, which merging duplicates would let other people change.
         each = np.arange(len(cells) + 1)
         owners = csr_array(
             (np.ones(len(cells)), partition.person[rows], each), (len(cells), len(partition.rows_of_person))
@@ -163,4 +162,4 @@ def _passes(query: GroupSums) -> int:
     return 5 + len(query.by) + len(query.where) + (len(query.cuts[0]) // 4 if query.cuts else 0)
 
 
-GROUP_SUMS: Rules = {GroupSums: Rule(("table",), _check, _passes)}
+GROUP_SUMS: Rules = {GroupSums: Rule(("table",), _check, _passes), PeopleByRows: Rule(("table",))}

@@ -29,31 +29,28 @@ class Answers:
 
     def lines(self) -> Iterator[Line]:
         """Each group's measures."""
-        parts = {each: self._parts(each) for each in self.question.measures}
+        parts = {each: np.moveaxis(self._parts(each), 0, -1) for each in self.question.measures}
         for at in product(*self._shown()):
             labels = tuple(levels.labels[level] for levels, level in zip(self.question.by, at, strict=True))
             for each, found in parts.items():
-                yield labels, each.name, tuple(found[:, *at].tolist())
+                yield labels, each.name, tuple(found[at].tolist())
 
     def totals(self) -> Iterator[Line]:
         """Over all groups, and for each level of each column, of the measures that follow from sums of their parts."""
         by, shown = self.question.by, self._shown()
-        parts = {each: self._parts(each)[0] for each in self.question.measures if self._adds_up(each)}
         for kept in [(), *((axis,) for axis in range(len(by)) if len(by) > 1)]:
-            add = self._adding(kept)
-            found = {each: self._from_sums(each, add) for each in parts}
-            for each, values in parts.items():
-                if each.kind != "mean":
-                    found[each] = _around(add(values * self._is_shown()), found[each])
-            for at in product(*(shown[axis] for axis in kept)):
-                labels = tuple(levels.labels[at[0]] if axis in kept else ALL for axis, levels in enumerate(by))
-                for each in parts:
-                    estimate, low, high = _as_written(each, found[each][:, *at].reshape(3, 1))[:, 0].tolist()
-                    yield (
-                        labels,
-                        each.name,
-                        (estimate if each.kind == "mean" else float(found[each][0, *at]), low, high),
-                    )
+            totals = {each: self._totals(each, kept) for each in self.question.measures if self._adds_up(each)}
+            for level in shown[kept[0]] if kept else [0]:
+                labels = tuple(levels.labels[level] if axis in kept else ALL for axis, levels in enumerate(by))
+                for each, found in totals.items():
+                    yield labels, each.name, tuple(found[:, level].tolist())
+
+    def _totals(self, measure: Measure, kept: tuple[int, ...]) -> np.ndarray:
+        add = self._adding(kept)
+        found = _as_written(measure, self._from_sums(measure, add).reshape(3, -1))
+        if measure.kind == "mean":
+            return found
+        return _around(add(self._parts(measure)[0] * self._is_shown()).ravel(), found)
 
     def _adds_up(self, measure: Measure) -> bool:
         return measure.kind != "quantile" and key_of(measure, self.schema)[0] != "people"

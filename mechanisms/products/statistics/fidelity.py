@@ -65,7 +65,7 @@ def _quantiles(real: RawData, query: GroupSums, measure: Measure) -> np.ndarray:
         kept = (groups >= 0) & ~np.isnan(quantities(partition, measure.column))
         return np.unique((groups * len(rungs) + rungs_of(partition, measure.column))[kept], return_counts=True)
 
-    cells, counts = np.zeros(0, np.int64), np.zeros(0)
+    cells, counts = np.zeros((2, 0), np.int64)
     for more, rows in real.each(tally):
         cells, at = np.unique(np.r_[cells, more], return_inverse=True)
         counts = np.bincount(at, np.r_[counts, rows])

@@ -25,8 +25,9 @@ def expected_error(schema: Schema, budget: Budget, people: int, options: Statist
     widest = max(question.measures, key=lambda each: _factor(each, schema))
     margin *= _factor(widest, schema)
     explanation = (
-        f"In a group of average size, about {group:,.0f} people, the 95% interval of the {measure_in_words(widest.name)} will be near "
-        f"±{percent(margin)}% of its estimate. Smaller groups and more skewed values get wider ones."
+        f"In a group of average size, about {group:,.0f} people, the 95% interval of the "
+        f"{measure_in_words(widest.name)} will be near ±{percent(margin)}% of its estimate. "
+        "Smaller groups and more skewed values get wider ones."
     )
     spread = (float(f"{margin / _SPREAD:.2g}"), float(f"{margin * _SPREAD:.2g}"))
     return ExpectedError("interval half-width", float(f"{margin:.3g}"), explanation, margin >= _USELESS, spread)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import tell_of_row_limit
 from mechanisms.privacy.curator import Measurer
 from mechanisms.products.shared.group_sums import GROUP_SUMS
 from mechanisms.products.statistics import fidelity
@@ -26,7 +27,7 @@ def _fit(
     curator: Measurer, schema: Schema, budget: Budget, options: StatisticsOptions, rng: np.random.Generator
 ) -> Answers:
     question = options.question(schema)
-    answers = Answers(schema, question, measure(curator, question, budget, rng))
+    answers = Answers(schema, question, measure(curator, question, tell_of_row_limit(curator, budget), rng))
     curator.facts["shares_cut_off"] = answers.shares_cut_off()
     return answers
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from mechanisms.privacy.bounded_sums import Z, share_cut_off
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Measurement
+from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.privacy.tails import Tail
 from mechanisms.products.shared.group_sums import GroupSums
 from mechanisms.products.shared.outlines import Outline
 
-ROUNDS = (1, 1, 2)  # shares of the budget; more rounds reach finer, and each is noisier
+_ROUNDS = (1, 1, 2)  # shares of the budget; more rounds reach finer, and each is noisier
 _FEWEST_CUTS, _MOST_CUTS = 2, 23  # more reach finer, and the noise of all their cells adds up
 _MOST_CUTS_IN_ALL = 40_000  # keeps a step within what an owner accepts
 _EVEN_SHARE = 0.1  # of the cuts go evenly along the ladder, for groups that lie where the outline saw nobody
@@ -29,7 +29,7 @@ class Search:
     def __init__(
         self, query: GroupSums, rank: float, outline: Outline, tail: Tail, budget: Budget, named_groups: int
     ) -> None:
-        self.budgets, self._rank, self._rungs = budget.split(*ROUNDS), rank, outline.rungs
+        self.budgets, self._rank, self._rungs = budget.split(*_ROUNDS), rank, outline.rungs
         noise, spread = Noise.bought(self.budgets[-1], ONE_PERSON), rank * (1 - rank)
         bound = tail.best_bound(named_groups * noise.variance * 4, _UNLIKENESS**2 / named_groups**0.5)
         self._query = replace(query, bound=bound)
@@ -38,7 +38,7 @@ class Search:
         self._lumps = spread * float(np.percentile(tail.cut_off(bound, 2), 75))
         clarity = outline.people / named_groups**0.75 / noise.deviation
         most = min(_MOST_CUTS, _MOST_CUTS_IN_ALL // query.groups)
-        self._count = int(np.clip(clarity ** (1 / len(ROUNDS)), _FEWEST_CUTS, most))
+        self._count = int(np.clip(clarity ** (1 / len(_ROUNDS)), _FEWEST_CUTS, most))
         # The way along the ladder, at the top of each rung. Cuts are spaced evenly in it.
         self._way = np.r_[0, np.cumsum((1 - _EVEN_SHARE) * outline.shares + _EVEN_SHARE / len(self._rungs))]
         self._first = np.zeros(query.groups, int)
@@ -84,3 +84,11 @@ class Search:
         sizes = np.abs(np.column_stack([surplus[:, :1], surplus, surplus[:, -1:]])) + 1e-9
         part = sizes[groups, at] / (sizes[groups, at] + sizes[groups, at + 1])
         return np.searchsorted(self._way[1:], ways[groups, at] + part * (ways[groups, at + 1] - ways[groups, at]))
+
+
+def search_together(curator: Measurer, searches: list[Search]) -> None:
+    for number in range(len(_ROUNDS) if searches else 0):
+        budgets = [search.budgets[number] for search in searches]
+        answers = curator.measure_each([search.next_query() for search in searches], budgets)
+        for search, seen in zip(searches, answers, strict=True):
+            search.learn(seen)

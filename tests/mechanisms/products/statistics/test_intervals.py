@@ -115,3 +115,10 @@ def test_a_filter_that_leaves_nobody_gives_wide_intervals():
     assert lines.loc["p90:age", ["low", "high"]].tolist() == [18, 90]
     assert lines.low[["rows", "people", "sum:spend"]].tolist() == [0, 0, 0]
     assert (lines.high[["rows", "people", "sum:spend"]] > 0).all()
+
+
+def test_a_release_says_how_many_people_reach_the_providers_limit_on_rows():
+    frame, schema = purchases(mean_rows=3).groupby("who").head(4), schema_of(person="who")
+    assert "bounding" not in bought(STATISTICS, mapper_of(frame, schema), {})["release"]
+    told = bought(STATISTICS, mapper_of(frame, schema.with_privacy(max_rows_per_person=4)), {})["release"]["bounding"]
+    assert told["share_of_people_at_row_limit"] == pytest.approx((frame.groupby("who").size() == 4).mean(), abs=0.02)
