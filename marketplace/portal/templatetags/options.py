@@ -2,7 +2,7 @@
 
 from django import template
 
-from marketplace.orders.models import Made, Order
+from marketplace.orders.models import Goods
 from marketplace.orders.option_words import options_in_words
 from marketplace.orders.quotes import Quote
 
@@ -10,5 +10,5 @@ register = template.Library()
 
 
 @register.filter
-def its_options(goods: Quote | Order | Made) -> str:
+def its_options(goods: Quote | Goods) -> str:
     return options_in_words(goods.options, goods.product) or "Defaults"
