@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 STOA = Path(sys.executable).with_name("stoa")
@@ -41,10 +42,11 @@ def measured(command, limit=1800):
     return Cost(time.perf_counter() - start, *map(float, done.stdout.split()))
 
 
-def peer_python(requirement):
+@cache
+def peer_python(requirement, *pins):
     """The interpreter of an environment that holds `requirement` alone, built on first use."""
     folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "stoa-peers", requirement.split("=")[0])
     if not folder.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "--quiet", requirement], check=True, capture_output=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", requirement, *pins], check=True, capture_output=True)
     return folder / "bin/python"

@@ -2,14 +2,15 @@
 
 import argparse
 import warnings
-from tempfile import TemporaryDirectory
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from diffprivlib.models import LinearRegression, LogisticRegression
 
 from benchmarks.listed_tables import as_proposed, listed
+from benchmarks.processes import measured, peer_python
 from mechanisms.products.regression.files import FILE
 from mechanisms.products.regression.product import REGRESSION
 from mechanisms.schema.model import Schema
@@ -33,6 +34,7 @@ HELD_OUT = {
     "histories/survey-persons": [("PGender", "PAge,per_num")],
 }
 NOISE = "pure noise"
+PEER = ("diffprivlib==0.6.6", "scikit-learn==1.5.2", "scipy==1.14.1")
 
 
 def with_noise_column(table, features, folder):
@@ -70,19 +72,20 @@ def without_privacy(table, options, terms):
     return model.fit(**errors), design, values.astype(float), bool(formula.classes)
 
 
-def by_diffprivlib(table, design, values, is_logistic):
+def by_diffprivlib(table, design, values, is_logistic, runs):
     """Its coefficients at ε = 1, with columns scaled by their public domains. It takes each row for a person."""
     names = [field.name for field in table.schema.columns if field.is_number]
     low, high = np.array([table.schema.limits(name) if name in names else (0, 1) for name in design.columns[1:]]).T
     middle, half = (low + high) / 2, (high - low) / 2
     scaled = np.clip((design.to_numpy()[:, 1:] - middle) / half, -1, 1)
-    if is_logistic:
-        model = LogisticRegression(epsilon=1, data_norm=len(half) ** 0.5, max_iter=500).fit(scaled, values)
-    else:
-        ends = table.schema.limits(values.name)
-        model = LinearRegression(epsilon=1, bounds_X=(-1, 1), bounds_y=ends).fit(scaled, values.clip(*ends))
-    slopes = np.ravel(model.coef_) / half
-    return np.r_[np.ravel(model.intercept_)[0] - slopes @ middle, slopes]
+    with NamedTemporaryFile(suffix=".npz") as file:
+        np.savez(
+            file.name, features=scaled, values=values, ends=() if is_logistic else table.schema.limits(values.name)
+        )
+        measured([peer_python(*PEER), Path(__file__).with_name("peers") / "diffprivlib_model.py", file.name, runs])
+        found = np.load(file.name)["found"]
+    slopes = found[:, 1:] / half
+    return np.column_stack([found[:, 0] - slopes @ middle, slopes])
 
 
 def scored(table, label, features, runs, delta=1e-9, source=None, with_peer=True):
@@ -93,16 +96,11 @@ def scored(table, label, features, runs, delta=1e-9, source=None, with_peer=True
         estimate, low, high = np.array(numbers, float)
         fit, *data = fits[terms] = fits.get(terms) or without_privacy(table, options, terms)
         exact, deviations = fit.params.to_numpy(), fit.bse.to_numpy()
-        is_fair = with_peer and table.people > 0.9 * len(table.frame)
-        found = {
-            "term": terms,
-            "hold": (low <= exact) & (exact <= high),
-            "width": (high - low) / (3.92 * deviations),
-            "error": np.abs(estimate - exact) / deviations,
-            "diffprivlib's": np.abs(by_diffprivlib(table, *data) - exact) / deviations if is_fair else np.nan,
-        }
-        lines.append(pd.DataFrame(found).assign(model=f"{table.name}: {label} by {features}"))
-    return pd.concat(lines)
+        found = {"hold": (low <= exact) & (exact <= high), "width": (high - low) / (3.92 * deviations)}
+        lines.append(pd.DataFrame({"term": terms, **found, "error": np.abs(estimate - exact) / deviations}))
+    is_fair = with_peer and table.people > 0.9 * len(table.frame)
+    theirs = np.median(np.abs(by_diffprivlib(table, *data, runs) - exact) / deviations) if is_fair else np.nan
+    return pd.concat(lines).assign(model=f"{table.name}: {label} by {features}", **{"diffprivlib's": theirs})
 
 
 def false_alarms(table, label, features, runs, folder):

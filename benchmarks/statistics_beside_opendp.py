@@ -5,7 +5,6 @@ import json
 import sys
 import time
 from decimal import Decimal
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,15 +39,10 @@ LARGE = {
 }
 
 
-@cache
-def peer():
-    return peer_python(PEER)
-
-
 def by_opendp(folder, file, rows, by, groups, loss, person=None, column=None, bounds=None, cap=None, runs=1):
     asked = {"file": str(file), "rows": rows, "by": by, "groups": groups, "loss": loss, "runs": runs}
     asked |= {"person": person, "column": column, "bounds": bounds, "cap": cap}
-    cost = measured([peer(), SCRIPT, json.dumps(asked), out := Path(folder, "opendp.json")])
+    cost = measured([peer_python(PEER), SCRIPT, json.dumps(asked), out := Path(folder, "opendp.json")])
     return json.loads(out.read_text()), cost
 
 
