@@ -119,20 +119,21 @@ def share_held(lines, exact):
 def test_joint_statistics_hold_the_pooled_answers_only_if_every_owners_noise_is_counted(
     parts, pooled, tmp_path, monkeypatch, delta
 ):
-    weeks = pooled.groupby(pooled.day.dt.to_period("W").dt.start_time)
+    rows = pd.concat([pooled] * 3, ignore_index=True)
+    weeks = rows.groupby(rows.day.dt.to_period("W").dt.start_time)
     exact = pd.DataFrame({"rows": weeks.size(), "sum:spend": weeks.spend.sum(), "mean:age": weeks.age.mean()})
     exact = exact.assign(**{"median:age": weeks.age.median()})
 
     def held():
         options = {"by": "day:week", "measures": list(exact)}
-        release_jointly(PRODUCTS["statistics"], options, owners_of(parts, 8, [delta] * 3), tmp_path)
+        release_jointly(PRODUCTS["statistics"], options, owners_of(parts * 3, 8, [delta] * 9), tmp_path)
         lines = pd.read_csv(tmp_path / "statistics.csv", index_col="day").loc[exact.index.astype(str)]
         return {name: share_held(lines[lines.measure == name], exact[name].to_numpy()) for name in exact}
 
     assert min(held().values()) >= 0.88
     bought = Noise.bought
     monkeypatch.setattr(Noise, "bought", lambda budget, sensitivity: bought(replace(budget, owners=1), sensitivity))
-    assert min(held().values()) < 0.88
+    assert min(held().values()) < 0.8
 
 
 @pytest.mark.parametrize("delta", [0, 1e-9])
