@@ -10,7 +10,7 @@ from mechanisms.privacy.bounded_sums import Estimate, Z
 from mechanisms.products.shared.columns import reach
 from mechanisms.products.shared.noisy_counts import without_negatives
 from mechanisms.products.shared.questions import rounded
-from mechanisms.products.statistics.measuring import Key, Measured, key_of
+from mechanisms.products.statistics.measuring import Measured, key_of
 from mechanisms.products.statistics.options import Measure, Question
 from mechanisms.schema.conditions import FAR
 from mechanisms.schema.model import Schema
@@ -122,8 +122,14 @@ class Answers:
         return shown
 
     def shares_cut_off(self) -> dict[str, float]:
-        keys: dict[str, Key] = {each.name: key_of(each, self.schema) for each in self.question.measures}
-        return {name: round(self.measured.shares_cut_off.get(key, 0), 3) for name, key in keys.items()}
+        """A sum of centred values loses about as much as its rows do, since the centre is put back for each."""
+        shares, found = self.measured.shares_cut_off, {}
+        for each in self.question.measures:
+            is_centred = each.kind == "sum" and each.column in self.measured.centres
+            found[each.name] = round(
+                shares.get(("rows", each.column) if is_centred else key_of(each, self.schema), 0), 3
+            )
+        return found
 
 
 def _ratio(sums: Estimate, rows: Estimate) -> np.ndarray:

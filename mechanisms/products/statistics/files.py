@@ -22,4 +22,5 @@ def is_mostly_noise(measure: Measure, estimate: float, low: float, high: float, 
     if measure.kind in ("rows", "people", "sum"):
         return high - low > abs(estimate)
     least, most = reach(schema, measure.column)
-    return high - low > min(max(abs(estimate), (most - least) / 20), (most - least) / 2)
+    slight = (most - least) / (20 if least < 0 else 1_000)
+    return high - low > min(max(abs(estimate), slight), (most - least) / 2)
