@@ -44,9 +44,10 @@ class Clause:
 def parse_condition(given: Mapping[str, Any], schema: Domains) -> tuple[Clause, ...]:
     if len(given) > MAX_CLAUSES:
         raise InputError(f"A condition may name at most {MAX_CLAUSES} columns.")
-    if sum(len(wanted) for wanted in given.values() if isinstance(wanted, list)) > MAX_CATEGORIES:
-        raise InputError(f"A condition may list at most {MAX_CATEGORIES:,} values in all. Use ranges, or fewer values.")
-    return tuple(_clause(find_column(name, schema), wanted, schema) for name, wanted in sorted(given.items()))
+    clauses = tuple(_clause(find_column(name, schema), wanted, schema) for name, wanted in sorted(given.items()))
+    if sum(len(clause.spans) for clause in clauses) > MAX_CATEGORIES:
+        raise InputError(f"A condition may list at most {MAX_CATEGORIES:,} values in all.")
+    return clauses
 
 
 def find_column(name: str, schema: Domains) -> Field:

@@ -78,7 +78,7 @@ def _step(
     is_last: bool,
 ) -> _Step:
     terms, order, eye = start.design.terms, order_for(budget), np.eye(start.design.terms)
-    rounded = curvature + curvature[0, 0] * (start.ridge + 1e-7 * eye)
+    rounded = curvature + curvature[0, 0] * (start.ridge + 1e-7 * eye) + 1e-10 * np.diag(np.diag(curvature))
     basis = shortened(solve_triangular(np.linalg.cholesky(rounded), eye, lower=True))
     query = Derivatives(
         start.design, tuple(coefficients.tolist()), tuple(map(tuple, basis.tolist())), "gradient", order=order
@@ -95,9 +95,9 @@ def _step(
         sizes, axes = np.linalg.eigh(_symmetric(seen.values) * pulls.bound**2)
         errors += (axes * np.maximum(sizes, seen.noise.deviation * pulls.bound**2)) @ axes.T
     prior = _prior(start, _UNKNOWN if is_last else _STRIDE)
-    back = np.linalg.inv(basis.T)
+    back = np.linalg.pinv(basis.T)
     towards = back @ (start.coefficients - coefficients) * is_last
-    move, covariance = _solve(bend, blur, pull.values, errors, towards, back @ prior @ back.T)
+    move, covariance = _solve(bend, blur, pull.values, errors, towards, back @ prior)
     sizes, axes = np.linalg.eigh(bend)
     floor = blur * math.sqrt(2 * terms)
     known = back.T @ (axes * (np.maximum(sizes, 0) + floor)) @ axes.T @ back / (start.people + floor)
@@ -123,11 +123,11 @@ def _measure(
 
 
 def _prior(start: Start, deviation: float) -> np.ndarray:
-    """Each term may move by `deviation`, and the fitted value of an average person by twice as much."""
+    """A square root of the covariance: each term may move by `deviation`, and the mean fit by twice as much."""
     means = start.curvature[0] / start.curvature[0, 0]
     from_centred = np.eye(len(means))
     from_centred[0] = np.r_[2, -means[1:]]
-    return np.asarray(deviation**2 * from_centred @ from_centred.T)
+    return deviation * from_centred
 
 
 def _solve(
@@ -141,12 +141,15 @@ def _solve(
     faint = int(np.sum(sizes < blur * (1.5 + math.sqrt(2 * len(sizes)))))
     doubt = blur * (1.5 + math.sqrt(2 * max(faint, 1) - 2))
     sizes = np.sqrt(np.maximum(np.maximum(sizes, 0) ** 2 - doubt**2, 0))
-    trusted, precision, eye = (axes * sizes) @ axes.T, np.linalg.inv(prior), np.eye(len(sizes))
-    square = np.zeros_like(prior)
+    trusted, square = (axes * sizes) @ axes.T, np.zeros_like(prior)
     for _ in range(6):  # the noise in `bend` counts as far as the move is long, which is not known at first
-        weighed = np.linalg.solve(errors + blur**2 / 2 * (np.trace(square) * eye + square), trusted).T
-        covariance = np.linalg.inv(weighed @ trusted + precision)
-        move = covariance @ (weighed @ pull + precision @ towards)
+        sizes, axes = np.linalg.eigh(errors + blur**2 / 2 * (np.trace(square) * np.eye(len(square)) + square))
+        whitening = axes.T / np.sqrt(np.maximum(sizes, 1e-14 * sizes.max()))[:, None]
+        # By singular values, since the products of these matrices can be too ill-conditioned to invert.
+        left, clarity, right = np.linalg.svd(whitening @ trusted @ prior)
+        spread = prior @ right.T / np.hypot(1, clarity)
+        surprise = left.T @ whitening @ (pull - trusted @ towards)
+        move, covariance = towards + spread @ (surprise * clarity / np.hypot(1, clarity)), spread @ spread.T
         square = np.outer(move, move) + covariance
     return move, covariance
 

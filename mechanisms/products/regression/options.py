@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pydantic
 
 from mechanisms.errors import InputError
@@ -111,4 +112,5 @@ def _classes(field: Field, schema: Schema, where: tuple[Clause, ...]) -> tuple[f
     if field.is_category:
         return tuple(map(float, allowed(field, where)))
     low, high = narrowed(field.name, *schema.limits(field.name), where)
-    return tuple(sorted({low, high})) if field.is_whole and high - low <= 1 else ()
+    low, high = float(np.ceil(low)), float(np.floor(high))
+    return tuple(sorted({low, max(low, high)})) if field.is_whole and high - low <= 1 else ()

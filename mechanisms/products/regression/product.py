@@ -1,6 +1,5 @@
 """`regression`, as the registry knows it."""
 
-import csv
 import math
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from mechanisms.products.regression.files import FILE, Line
 from mechanisms.products.regression.options import RegressionOptions
 from mechanisms.products.regression.queries import DERIVATIVES
 from mechanisms.products.shared.group_sums import GROUP_SUMS
-from mechanisms.products.shared.questions import rounded, share_selected
+from mechanisms.products.shared.questions import rounded, share_selected, write_table
 from mechanisms.releases.contract import ExpectedError, Product, number_fields
 from mechanisms.schema.fields import Field
 from mechanisms.schema.formulas import inert
@@ -44,10 +43,7 @@ def _fit(
 
 
 def _write(lines: list[Line], options: RegressionOptions, rng: np.random.Generator, out: Path) -> None:
-    with (out / FILE).open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(
-            [Line._fields, *((inert(name), *rest) for name, *rest in lines)]
-        )
+    write_table(out / FILE, [Line._fields, *((inert(name), *map(str, numbers)) for name, *numbers in lines)])
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: RegressionOptions) -> ExpectedError:

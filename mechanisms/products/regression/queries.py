@@ -1,6 +1,5 @@
 """What a regression asks: the gradient and the curvature of its loss, and how people's gradients vary."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -148,4 +147,9 @@ def _check(query: Derivatives, schema: Schema) -> None:
     within("coefficients and directions", [weight for row in rows for weight in row], -1e20, 1e20)
 
 
-DERIVATIVES: Rules = {Derivatives: Rule(("table",), _check, lambda query: 5 + math.ceil(1.3 * query.design.terms))}
+def _passes(query: Derivatives) -> int:
+    design = query.design
+    return 5 + design.terms + len(design.features) + len(design.where)
+
+
+DERIVATIVES: Rules = {Derivatives: Rule(("table",), _check, _passes)}

@@ -12,7 +12,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _DECADES = 4  # of three-digit numbers below a column's size; more finds smaller values, and lengthens the search
-_BEYOND = 10  # spans past a found domain that a value is sought in; more reaches further, and lengthens the search
+_BEYOND = 10  # spans past a domain that a value is sought in; more reaches further, and lengthens the search
 _FEWEST_EVEN_RUNGS = 500  # more resolves a narrow range finely, and lengthens the search
 
 
@@ -71,9 +71,7 @@ def reach(
     if field.is_category:
         known = _listed(field)[allowed(field, where)]
         return (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
-    low, high = schema.limits(column)
-    below, above = np.multiply(beyond, (high - low or abs(high) or 1) * is_found(schema, column))
-    ends = [max(low - below, 0 if low >= 0 else -FAR), min(high + above, FAR), *schema.codes(column)]
+    ends = [*_widened(schema, column, beyond if is_found(schema, column) else (0, 0)), *schema.codes(column)]
     return narrowed(column, min(ends), max(ends), where)
 
 
@@ -86,7 +84,10 @@ def narrowed(column: str, low: float, high: float, where: Sequence[Clause]) -> t
 
 
 def ladder(schema: Schema, column: str) -> np.ndarray:
-    """The round values among which a quantile is sought: even ones, finer ones near zero, and a few far out."""
+    """The round values among which a quantile is sought: even ones, finer ones near zero, and a few far out.
+
+    It rests on the domain alone, declared or found, so all the owners of a joint order have the same one.
+    """
     field = schema[column]
     if field.is_category:
         return np.unique(_listed(field))
@@ -97,10 +98,10 @@ def ladder(schema: Schema, column: str) -> np.ndarray:
     even = _decimal(np.arange(math.ceil(low / 10.0**power), math.floor(high / 10.0**power) + 1.0), power)
     small = np.concatenate([_decimal(np.arange(100.0, 1000), top - 3 - decade) for decade in range(_DECADES + 1)])
     inside = np.r_[even, small, -small]
-    least, most = reach(schema, column, beyond=(_BEYOND, _BEYOND))
-    steps = np.geomspace(1e-3, 1, 100) * is_found(schema, column)
+    least, most = _widened(schema, column, (_BEYOND, _BEYOND))
+    steps = np.geomspace(1e-3, 1, 100)
     outside = [float(f"{rung:.6g}") for rung in np.r_[low + (least - low) * steps, high + (most - high) * steps]]
-    rungs = np.r_[inside[(low <= inside) & (inside <= high)], outside if steps.any() else []]
+    rungs = np.r_[inside[(low <= inside) & (inside <= high)], outside]
     return np.unique(np.r_[np.rint(rungs) if field.is_whole else rungs, low, high, schema.codes(column)])
 
 
@@ -110,6 +111,12 @@ def rungs_of(partition: Partition, column: str) -> np.ndarray:
     return partition.remember(
         (rungs_of, column), lambda: cuts_passed(np.nextafter(rungs[:-1], np.inf), quantities(partition, column))
     )
+
+
+def _widened(schema: Schema, column: str, spans: tuple[float, float]) -> tuple[float, float]:
+    low, high = schema.limits(column)
+    span = high - low or abs(high) or 1
+    return max(low - spans[0] * span, 0 if low >= 0 else -FAR), min(high + spans[1] * span, FAR)
 
 
 def _listed(field: Field) -> np.ndarray:

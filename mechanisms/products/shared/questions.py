@@ -1,14 +1,17 @@
 """What the options of products that answer a buyer's own question share: lists of names, and a filter."""
 
+import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import pydantic
 
 from mechanisms.errors import InputError
+from mechanisms.products.shared.columns import allowed
 from mechanisms.schema.conditions import Clause, parse_condition
 from mechanisms.schema.model import Schema
 
@@ -57,11 +60,18 @@ def share_selected(where: tuple[Clause, ...], schema: Schema) -> float:
     for clause in where:
         field = schema[clause.column]
         if field.is_category:
-            selected = (len(clause.spans) + clause.missing) / len(field.constraints.enum or field.categories)
+            selected = (len(allowed(field, where)) + clause.missing) / len(field.constraints.enum or field.categories)
         else:
             selected = max(float(clause.holds(np.linspace(*schema.limits(field.name), 1_000)).mean()), _LEAST_SELECTED)
         share *= min(selected, 1)
     return share
+
+
+def write_table(path: Path, rows: Sequence[Sequence[str]]) -> None:
+    """Python quotes a carriage return only where it ends lines, and a reader would split the row there."""
+    quoting: Any = csv.QUOTE_ALL if any("\r" in cell for row in rows for cell in row) else csv.QUOTE_MINIMAL
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n", quoting=quoting).writerows(rows)
 
 
 def rounded(estimate: float, low: float, high: float) -> tuple[float, float, float]:

@@ -74,7 +74,7 @@ def _ranges(field: Field, how: str, low: float, high: float) -> _Cut:
         edges = [-FAR, *sorted(set(numbers)), FAR]
     else:
         width = numbers[0] if numbers else _usual_width(field, low, high)
-        _require_few((high - low) / width, field, "a greater width")
+        _require_few((high - low) / width if abs(low) / width < 1e15 else math.inf, field, "a greater width")
         first = math.floor(low / width)
         last = max(math.floor(high / width) + 1 if field.is_whole else math.ceil(high / width), first + 1)
         edges = sorted({float(f"{step * width:.15g}") for step in range(first, last + 1)})

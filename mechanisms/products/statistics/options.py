@@ -25,7 +25,7 @@ _PERCENTILE = re.compile(r"p(0?[1-9]|[1-9]\d)(\.\d)?", re.ASCII)
 @dataclass(frozen=True)
 class Measure:
     name: str
-    """As the buyer wrote it."""
+    """As the buyer wrote it, less any spaces around its parts."""
     kind: str
     """rows, people, sum, mean or quantile."""
     column: str = ""
@@ -90,7 +90,7 @@ class StatisticsOptions(Options):
     def question(self, schema: Schema) -> Question:
         where = clauses_of(self.where, schema)
         with blaming("measures"):
-            measures = tuple(parse_measure(name, schema) for name in dict.fromkeys(self.measures))
+            measures = tuple(dict.fromkeys(parse_measure(name, schema) for name in self.measures))
         with blaming("by"):
             question = Question(tuple(levels_of(entry, schema, where) for entry in self.by), measures, where)
             if len({levels.grouping.column for levels in question.by}) < len(self.by):
@@ -105,7 +105,7 @@ class StatisticsOptions(Options):
 
 def parse_measure(name: str, schema: Schema) -> Measure:
     kind, colon, column = (part.strip() for part in name.partition(":"))
-    kind = kind.lower()
+    name, kind = f"{kind}{colon}{column}", kind.lower()
     if kind in ("rows", "people") and not colon:
         return Measure(name, kind)
     if not column or not (kind in ("sum", "mean", "median") or _PERCENTILE.fullmatch(kind)):

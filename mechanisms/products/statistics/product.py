@@ -1,7 +1,8 @@
 """`statistics`, as the registry knows it."""
 
-import csv
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import tell_of_row_limit
 from mechanisms.privacy.curator import Measurer
 from mechanisms.products.shared.group_sums import GROUP_SUMS
+from mechanisms.products.shared.questions import write_table
 from mechanisms.products.statistics import fidelity
 from mechanisms.products.statistics.answers import Answers, Line
 from mechanisms.products.statistics.files import FILE, TOTALS, headings
@@ -34,16 +36,21 @@ def _fit(
 
 def _write(answers: Answers, options: StatisticsOptions, rng: np.random.Generator, out: Path) -> None:
     header = headings(options.by, answers.schema)
-    _write_lines(out / FILE, header, answers.lines())
-    _write_lines(out / TOTALS, header, answers.totals())
+    write_table(out / FILE, [header, *_cells(answers.lines())])
+    write_table(out / TOTALS, [header, *_cells(answers.totals())])
 
 
-def _write_lines(path: Path, header: list[str], lines: Iterable[Line]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        rows = (
-            [*map(inert, (*labels, name)), *(f"{x + 0.0:.15g}" for x in numbers)] for labels, name, numbers in lines
-        )
-        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+def _cells(lines: Iterable[Line]) -> Iterator[list[str]]:
+    safe = cache(inert)
+    for labels, name, numbers in lines:
+        yield [*map(safe, (*labels, name)), *(f"{number + 0.0:.15g}" for number in numbers)]
+
+
+def _most_bytes(schema: Schema, people: int, options: StatisticsOptions) -> int:
+    question = options.question(schema)
+    texts = [*(levels.labels for levels in question.by), [each.name for each in question.measures]]
+    line = sum(max(len(text.encode()) for text in each) + 3 for each in texts) + 70
+    return 2 * line * math.prod(question.shape) * len(question.measures)
 
 
 def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, Sequence[Field]]:
@@ -61,6 +68,7 @@ STATISTICS = Product(
     fit=_fit,
     write=_write,
     expected_error=expected_error,
+    most_bytes=_most_bytes,
     tables=_tables,
     loading=Loading(FILE, f'table = pandas.read_csv("{FILE}", keep_default_na=False, na_values=[""])'),
     compare_with_raw=fidelity.compare,

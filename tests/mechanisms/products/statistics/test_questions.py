@@ -7,6 +7,7 @@ import pytest
 
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Terms
+from mechanisms.products.shared.columns import ladder
 from mechanisms.products.statistics.product import STATISTICS
 from tests.support.questions import FIELDS, bought, mapper_of, purchases, schema_of
 
@@ -95,6 +96,7 @@ def test_true_counts_as_one_and_a_listed_number_as_itself():
         ({"by": ["age:0"]}, "takes a width"),
         ({"by": ["age:nan"]}, "takes a width"),
         ({"by": ["spend:1e-9"]}, "more than 10,000 groups"),
+        ({"by": ["spend:1e-320"], "where": {"spend": 5}}, "more than 10,000 groups"),
         ({"by": ["day:day", "age:1"]}, "the limit is 10,000"),
         ({"by": ["day:year", "day:month"]}, "each column once"),
         ({"by": ["town", "age", "day", "member", "stars"]}, "at most 4"),
@@ -125,3 +127,13 @@ def test_the_quote_gives_a_counts_margin():
     )
     lines = bought(STATISTICS, mapper_of(purchases(), schema), options)["statistics"]
     assert ((lines.high - lines.low) / 2 / lines.estimate).median() == pytest.approx(quote.value, rel=0.1)
+
+
+def test_a_measures_padding_and_a_carriage_return_split_no_line():
+    schema = schema_of([{"name": "town", "constraints": {"enum": ["E\rly", "Rye"]}}])
+    lines = bought(STATISTICS, mapper_of(ROWS, schema), {"by": ["town"], "measures": [" rows\r", "rows"]})["statistics"]
+    assert lines[["town", "measure"]].to_numpy().tolist() == [["E\rly", "rows"], ["Rye", "rows"], ["other", "rows"]]
+
+
+def test_owners_of_a_declared_and_a_found_domain_count_on_one_ladder():
+    assert ladder(schema_of(), "age").tolist() == ladder(schema_of(is_declared=False), "age").tolist()
