@@ -3,7 +3,7 @@
 import argparse
 import warnings
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory, mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -42,9 +42,9 @@ def with_noise_column(table, features, folder):
     fields = [field for field in table.schema.to_dict()["fields"] if field["name"] in (*features, table.schema.person)]
     noise = {"name": NOISE, "type": "number", "constraints": {"minimum": -5, "maximum": 5}}
     frame = table.frame[[field["name"] for field in fields]].assign(**{NOISE: np.random.normal(size=len(table.frame))})
-    frame.to_parquet(file := f"{folder}/noise.parquet")
+    frame.to_parquet(file := Path(folder, "noise.parquet"))
     person = {"person": table.schema.person} if table.schema.person else {"eachRowIsAPerson": True}
-    return listed("noise", file, Schema.parse({"fields": [*fields, noise], "privacy": person}), f"{folder}/{id(frame)}")
+    return listed("noise", file, Schema.parse({"fields": [*fields, noise], "privacy": person}), mkdtemp(dir=folder))
 
 
 def without_privacy(table, options, terms):

@@ -23,7 +23,6 @@ PEER = "opendp[polars]==0.16.0"
 SCRIPT = Path(__file__).with_name("peers") / "opendp_groups.py"
 QUESTIONS = [
     (as_declared, "tables/adult", "native-country", None),
-    (as_declared, "tables/bank", "job", None),
     (as_declared, "tables/cdnow", "date:month", "dollar_value"),
     (as_proposed, "histories/nafld-labs", "test", "value"),
     (as_proposed, "histories/journey-transactions", "transaction_timestamp:month", "sales_value"),
@@ -87,7 +86,7 @@ def accuracy(table, by, column, delta, runs, folder):
     theirs = {}
     for cap in likely_caps(frame, person, column, max(map(abs, bounds)), exact, loss) if column else [None]:
         asked = (folder, file, len(frame), "group", list(exact.index), loss, person, column, bounds, cap)
-        theirs[cap] = error(by_opendp(*asked, runs=min(runs, 10) if column else runs)[0]["runs"])
+        theirs[cap] = error(by_opendp(*asked, runs=5 if column else runs)[0]["runs"])
     cap = min(theirs, key=theirs.get)
     print(
         f"{table.name}, {options['measures'][0]} by {by}, δ = {delta:g}: error {ours:.3g}, margin {margin:.1%}. "
@@ -124,7 +123,7 @@ def sell(stored):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=30, help="A count has ten times as many. 0 skips the errors.")
+    parser.add_argument("--runs", type=int, default=50, help="OpenDP has five for each cap. 0 skips the errors.")
     parser.add_argument("--rows", type=int, default=10_000_000, help="0 skips the times.")
     parser.add_argument("--sell", type=Path, help=argparse.SUPPRESS)
     given = parser.parse_args()
@@ -134,7 +133,7 @@ def main():
         for listed, name, by, column in QUESTIONS * bool(given.runs):
             table = listed(name, folder)
             for delta in (1e-9, 0):
-                accuracy(table, by, column, delta, given.runs * (1 if column else 10), folder)
+                accuracy(table, by, column, delta, given.runs, folder)
         if given.rows:
             speed(given.rows, folder)
 

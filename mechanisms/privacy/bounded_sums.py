@@ -15,7 +15,8 @@ from mechanisms.privacy.vectors import Order, PersonSums
 
 Z = 1.96
 """The deviations on each side of a 95% interval."""
-_LOOKS = (0.03, 0.09, 0.03)  # shares for a glance, a closer look and one past the filter; more leaves less for the sums
+_LOOKS = (0.03, 0.09, 0.2, 0.03)  # a glance, a closer look, one for few people, and one past the filter
+_FEW = 60  # deviations; among fewer people, doubt about the tail outweighs the noise that a further look adds
 _CROWD = 5_000  # deviations; among so many people, a closer look would take a pass over the rows and change little
 _DIRECTIONS_SHARE = 0.08  # more places what was cut off better, and leaves less for the sums
 _SURPRISE = 2  # deviations past which a cell is believed to hold more heavy people than its size suggests
@@ -72,7 +73,7 @@ class BoundedSum:
         A cell has about its one of `shares` of a person's squared norm. The cut-off part is taken to point the way that
         the rest does, unless it was measured to point elsewhere. `leaning` is how far it may point into a cell anyway.
         """
-        likely, high = np.percentile(self.tail.cut_off(self.bound), [50, 90])
+        likely, high = np.percentile(self.tail.cut_off(self.bound), [50, 95])
         kept = max(self.tail.kept(self.bound), self.bound, float(np.linalg.norm(self.sums)))
         direction = self.sums / kept
         size, doubt_of_size = 1.0, 0.3**2
@@ -86,7 +87,7 @@ class BoundedSum:
             trust = doubt / (doubt + blur)
             direction = size * direction + trust * (seen - size * direction)
             doubt *= 1 - trust * 0.75  # the very heaviest people need not be like the heavy ones
-        missed = (high - likely) / 1.28  # as a deviation
+        missed = (high - likely) / 1.645  # as a deviation
         own = (self.noise.exceeded(0.025) / Z * (1 + max(size, 0) * likely / kept)) ** 2 + (
             likely**2 + missed**2
         ) * doubt
@@ -117,7 +118,7 @@ class Looks:
     """What has been seen of the tail of one wanted sum."""
 
     def __init__(self, wanted: Wanted) -> None:
-        self.wanted, self._share_left = wanted, 1.0
+        self.wanted, self._share_left, self._clarity = wanted, 1.0, 0.0
         self._seen: list[Measurement] = []
         self._is_settled = wanted.is_count and wanted.most == 1
         self.tail = Tail(np.ones((1, 1)), np.ones((1, 1)), np.ones(1), 0)  # where nobody can count for more than one
@@ -125,7 +126,9 @@ class Looks:
     def next_query(self, number: int) -> PersonSums | None:
         if self._is_settled:
             return None
-        return self.wanted.query if number < 2 else None if self.tail.is_seen else self.wanted.stand_in
+        if number == len(_LOOKS) - 1:
+            return None if self.tail.is_seen else self.wanted.stand_in
+        return self.wanted.query if number < 2 or self._clarity < _FEW else None
 
     def learn(self, query: PersonSums, answer: Measurement, share: float, rng: np.random.Generator) -> None:
         wanted, is_own = self.wanted, query == self.wanted.query
@@ -137,8 +140,9 @@ class Looks:
         tail = Tail.drawn(counts, noise, query.bound, wanted.most, wanted.unseen_octaves, rng)
         tail = tail.of_counts(query.order) if wanted.is_count else tail
         self.tail = tail if is_own else replace(tail.of_so_many(self.tail.people_above(0)), is_seen=False)
+        self._clarity = tail.is_seen * tail.people_above(0) / noise.deviation
         is_one_each = wanted.is_count and not tail.people_above(1)
-        self._is_settled = tail.is_seen and (is_one_each or tail.people_above(0) > _CROWD * noise.deviation)
+        self._is_settled = self._clarity > (_FEW if is_one_each else _CROWD)
 
     def left_of(self, budget: Budget) -> Budget:
         """Of a part of the wanted sum's budget, once the looks are paid for."""

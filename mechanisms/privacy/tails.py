@@ -21,6 +21,7 @@ _FALSE_PEAK = 1e-5  # lower needs more people to see anything; higher may take n
 _CLEAR = 5  # deviations, above which a count is taken as it stands
 _FALLS = (-4, -2)  # of the people from one hidden octave to the next, in powers of two; gentler widens intervals
 _STEEPENING = 0.5
+_GENTLEST, _STEEPER = -0.6, 0.45  # a faint peak hides the tail's shape; each doubling of it allows a steeper fall
 _REVIVAL = 1e-4  # the chance of people beyond an empty octave; higher lets noise far out blow up an interval
 _AT_THE_TOP = 0.15  # the chance that an octave's people all lie at its end, as top-coded values do
 _CAUTION = 70  # the percentile of harm by which a bound is judged; higher buys less bias with more noise
@@ -109,6 +110,7 @@ def _chain(
     last = max(np.flatnonzero(counts[:-1] > 3 * deviation), default=0)
     seen = np.maximum(counts[max(last - 1, 0) : last + 2], deviation)
     fall = np.clip(np.log2(seen[1:] / seen[:-1]).min(initial=0) - _STEEPENING, *_FALLS)
+    fall = max(fall, _GENTLEST - _STEEPER * math.log2(max(counts[0] / (3 * deviation), 1)))
     moves = [_moves(step, round(fall, 1) if step >= last else -1.5) for step in range(len(counts))]
     beliefs = [likelihoods[0] * (_PEOPLE > 0)]
     for step, likelihood in enumerate(likelihoods[1:]):

@@ -46,7 +46,7 @@ def parse_condition(given: Mapping[str, Any], schema: Domains) -> tuple[Clause, 
         raise InputError(f"A condition may name at most {MAX_CLAUSES} columns.")
     clauses = tuple(_clause(find_column(name, schema), wanted, schema) for name, wanted in sorted(given.items()))
     if sum(len(clause.spans) for clause in clauses) > MAX_CATEGORIES:
-        raise InputError(f"A condition may list at most {MAX_CATEGORIES:,} values in all.")
+        raise InputError(f"A condition may list at most {MAX_CATEGORIES:,} values in all. Use ranges, or fewer values.")
     return clauses
 
 
@@ -90,7 +90,7 @@ def _range(field: Field, wanted: Mapping[str, Any], schema: Domains) -> tuple[Sp
     if low > high:
         raise InputError(f'The minimum of "{field.name}" is above its maximum.')
     if numbers is None:
-        return (_reachable(field, (low, high), "value in this range", schema),)
+        return (_reachable(field, (low, high), "this range", schema),)
     if not (spans := tuple((float(at), float(at)) for at, number in enumerate(numbers) if low <= number <= high)):
         raise InputError(f'"{field.name}" has no value in this range. Its values are {some_of([*field.categories])}.')
     return spans
@@ -134,5 +134,7 @@ def _reachable(field: Field, span: Span, what: str, schema: Domains) -> Span:
     low, high = schema.limits(field.name)
     if (span[1] < low or span[0] > high) and not any(span[0] <= code <= span[1] for code in schema.codes(field.name)):
         ends = [str(schema.spell(field.name, end)) if math.isfinite(end) else "any value" for end in (low, high)]
-        raise InputError(f'"{field.name}" runs from {ends[0]} to {ends[1]}, so it has no {what}.')
+        raise InputError(
+            f'The public domain of "{field.name}" runs from {ends[0]} to {ends[1]}, and {what} lies outside it.'
+        )
     return span

@@ -26,10 +26,12 @@ class Formula:
     """The places of the two classes, or none for a linear model."""
     features: tuple[Field, ...]
     where: tuple[Clause, ...]
+    baselines: Mapping[str, str]
 
     def levels(self, feature: Field) -> list[int]:
         """A category column's named levels. The first is what the others are compared with."""
-        return list(map(int, allowed(feature, self.where)))
+        chosen = self.baselines.get(feature.name)
+        return sorted(map(int, allowed(feature, self.where)), key=lambda at: feature.categories[at] != chosen)
 
     @property
     def terms(self) -> int:
@@ -82,10 +84,11 @@ class RegressionOptions(Options):
                 )
         with blaming("features"):
             names = dict.fromkeys(self.features or (each.name for each in _usable(schema) if each.name != self.label))
-            if self.label in names:
+            baselines = dict(_with_baseline(name, schema, where) for name in names)
+            if self.label in baselines:
                 raise InputError(f'"{self.label}" is the label, so it cannot also be a feature. Leave it out.')
-            features = tuple(_column(name, schema) for name in names)
-            formula = Formula(self.label, classes if len(classes) == 2 else (), features, where)
+            features = tuple(_column(name, schema) for name in baselines)
+            formula = Formula(self.label, classes if len(classes) == 2 else (), features, where, baselines)
             if formula.terms > MAX_TERMS:
                 widest = max(features, key=lambda each: len(each.constraints.enum or ()))
                 raise InputError(
@@ -98,6 +101,18 @@ class RegressionOptions(Options):
 
 def _usable(schema: Schema) -> list[Field]:
     return [field for field in schema.columns if field.is_number or field.is_category]
+
+
+def _with_baseline(entry: str, schema: Schema, where: tuple[Clause, ...]) -> tuple[str, str]:
+    """`race:White` names a column, and the category that its others are compared with."""
+    named = [field for field in schema.columns if field.is_category and entry.startswith(f"{field.name}:")]
+    if not named or any(field.name == entry for field in schema.fields):
+        return entry, ""
+    field, chosen = named[-1], entry.removeprefix(f"{named[-1].name}:")
+    known = [field.categories[at] for at in allowed(field, where)]
+    if field.is_declared and chosen not in known:
+        raise InputError(f'"{field.name}" has no category "{chosen[:200]}" to compare with. Choose {some_of(known)}.')
+    return field.name, chosen
 
 
 def _column(name: str, schema: Schema) -> Field:

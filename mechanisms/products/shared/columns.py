@@ -12,13 +12,21 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _DECADES = 4  # of three-digit numbers below a column's size; more finds smaller values, and lengthens the search
-_BEYOND = 10  # spans past a domain that a value is sought in; more reaches further, and lengthens the search
+BEYOND = 10  # spans past a domain that a value is sought in; more reaches further, and lengthens the search
 _FEWEST_EVEN_RUNGS = 500  # more resolves a narrow range finely, and lengthens the search
 
 
 def is_quantity(field: Field) -> bool:
-    """Whether it can be summed. True counts as 1."""
-    return field.is_number or field.type == "boolean" or field.category_numbers is not None
+    """Whether it has a mean. True and yes count as 1."""
+    return field.is_number or field.type == "boolean" or field.category_numbers is not None or is_yes_or_no(field)
+
+
+def is_yes_or_no(field: Field) -> bool:
+    return sorted(name.lower() for name in field.constraints.enum or ()) in (
+        ["no", "yes"],
+        ["n", "y"],
+        ["false", "true"],
+    )
 
 
 def places(partition: Partition, column: str) -> np.ndarray:
@@ -98,7 +106,7 @@ def ladder(schema: Schema, column: str) -> np.ndarray:
     even = _decimal(np.arange(math.ceil(low / 10.0**power), math.floor(high / 10.0**power) + 1.0), power)
     small = np.concatenate([_decimal(np.arange(100.0, 1000), top - 3 - decade) for decade in range(_DECADES + 1)])
     inside = np.r_[even, small, -small]
-    least, most = _widened(schema, column, (_BEYOND, _BEYOND))
+    least, most = _widened(schema, column, (BEYOND, BEYOND))
     steps = np.geomspace(1e-3, 1, 100)
     outside = [float(f"{rung:.6g}") for rung in np.r_[low + (least - low) * steps, high + (most - high) * steps]]
     rungs = np.r_[inside[(low <= inside) & (inside <= high)], outside]
@@ -115,12 +123,12 @@ def rungs_of(partition: Partition, column: str) -> np.ndarray:
 
 def _widened(schema: Schema, column: str, spans: tuple[float, float]) -> tuple[float, float]:
     low, high = schema.limits(column)
-    span = high - low or abs(high) or 1
-    return max(low - spans[0] * span, 0 if low >= 0 else -FAR), min(high + spans[1] * span, FAR)
+    below, above = (float(f"{each * (high - low or abs(high) or 1):.2g}") for each in spans)
+    return max(low - below, 0 if low >= 0 else -FAR), min(high + above, FAR)
 
 
 def _listed(field: Field) -> np.ndarray:
-    return np.array(field.category_numbers or [0, 1], float)
+    return np.array(field.category_numbers or [name[0] in "yYtT" for name in field.categories[:2]], float)
 
 
 def _decimal(digits: np.ndarray, power: int) -> np.ndarray:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from mechanisms.privacy.bounded_sums import Estimate, Z
-from mechanisms.products.shared.columns import reach
+from mechanisms.products.shared.columns import BEYOND, reach
 from mechanisms.products.shared.noisy_counts import without_negatives
 from mechanisms.products.shared.questions import rounded
 from mechanisms.products.statistics.measuring import Measured, key_of
@@ -63,8 +65,8 @@ class Answers:
         """Estimates, lows and highs, each in the shape of the groups, as they are written."""
         shape = self.question.shape
         if measure.kind == "quantile":
-            return self._within_reach(measure, self.measured.quantiles[measure]).reshape(3, *shape)
-        found = self._from_sums(measure, np.asarray)
+            return self._within_reach(measure, self.measured.quantiles[measure], True).reshape(3, *shape)
+        found = self._from_sums(measure)
         if measure.kind != "mean" and self._least(measure) == 0:
             shown, sums = self._is_shown().ravel(), self._sums(measure, np.asarray)
             estimates = np.zeros(len(shown))
@@ -82,21 +84,36 @@ class Answers:
         shared = sums.shared + abs(centre) * rows.shared
         return Estimate(sums.values + centre * rows.values, sums.own + centre**2 * rows.own, shared)
 
-    def _within_reach(self, measure: Measure, found: np.ndarray) -> np.ndarray:
-        """An interval that says little ends where values could lie. One that points further out may follow them."""
-        column, where = measure.column, self.question.where
-        low, high = reach(self.schema, column, where)
-        is_out = (found[1] > (low + high) / 2) & (found[0] > high) | (found[2] < (low + high) / 2) & (found[0] < low)
-        near = reach(self.schema, column, where, self.measured.outlines[column].beyond)
-        return np.where(is_out, np.clip(found, *reach(self.schema, column, where, (FAR, FAR))), np.clip(found, *near))
+    def _within_reach(self, measure: Measure, found: np.ndarray, is_by_group: bool) -> np.ndarray:
+        """An interval that says little ends about where values lie. One that points further out may follow them."""
+        ends = partial(reach, self.schema, measure.column, self.question.where)
+        least, most = self._limits(measure.column, *ends((FAR, FAR)), is_by_group)
+        low, high = ends(self.measured.outlines[measure.column].beyond)
+        # A group that lies wholly in one tail has no telling how far out its values go.
+        middle, (far_low, far_high) = np.mean(reach(self.schema, measure.column)), ends((BEYOND, BEYOND))
+        low, high = np.where(most < middle, far_low, low), np.where(least > middle, far_high, high)
+        margin = np.nan_to_num(np.minimum(found[0] - found[1], found[2] - found[0]), posinf=0)
+        found = np.clip(found, np.minimum(low, found[0] - 3 * margin), np.maximum(high, found[0] + 3 * margin))
+        return np.asarray(np.clip(found, least, most))
+
+    def _limits(self, column: str, least: float, most: float, is_by_group: bool) -> tuple[Any, Any]:
+        """A group that is a range of the column itself has its values in that range."""
+        for axis, levels in enumerate(self.question.by * is_by_group):
+            if levels.grouping.column == column and (edges := levels.grouping.edges):
+                level = np.indices(self.question.shape)[axis].ravel()
+                starts, stops = np.r_[edges[:-1], least, least], np.r_[edges[1:], most, most]
+                return np.clip(starts, least, most)[level], np.clip(stops, least, most)[level]
+        return least, most
 
     def _least(self, measure: Measure) -> float:
         return 0 if not measure.column or reach(self.schema, measure.column, self.question.where)[0] >= 0 else -np.inf
 
-    def _from_sums(self, measure: Measure, add: Add) -> np.ndarray:
+    def _from_sums(self, measure: Measure, add: Add = np.asarray) -> np.ndarray:
         if measure.kind == "mean":
             sums, rows = (self.measured.sums[adds, measure.column].summed(add) for adds in ("values", "rows"))
-            return self._within_reach(measure, self.measured.centres[measure.column] + _ratio(sums, rows))
+            return self._within_reach(
+                measure, self.measured.centres[measure.column] + _ratio(sums, rows), add is np.asarray
+            )
         sums, least = self._sums(measure, add), self._least(measure)
         margin = Z * np.sqrt(sums.variance)
         high = np.maximum(sums.values + margin, least + margin / 4)  # noise alone must not prove a group empty

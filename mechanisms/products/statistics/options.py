@@ -9,7 +9,7 @@ from typing import Any
 import pydantic
 
 from mechanisms.errors import InputError
-from mechanisms.products.shared.columns import is_quantity
+from mechanisms.products.shared.columns import is_quantity, is_yes_or_no
 from mechanisms.products.shared.group_sums import MAX_GROUPINGS, MAX_GROUPS, GroupSums
 from mechanisms.products.shared.questions import Names, Where, blaming, clauses_of
 from mechanisms.products.statistics.hints import by_hint, grouping_in_words, measure_in_words, measures_hint
@@ -80,7 +80,7 @@ class StatisticsOptions(Options):
     @classmethod
     def example(cls, schema: Schema) -> dict[str, Any]:
         """Every kind of measure, by the first column."""
-        numbers = [field.name for field in schema.columns if is_quantity(field)][-1:]
+        numbers = [field.name for field in schema.columns if is_quantity(field) and not is_yes_or_no(field)][-1:]
         measures = [f"{kind}:{name}" for name in numbers for kind in ("sum", "mean", "median")]
         return {"by": [schema.columns[0].name], "measures": ["rows", "people", *measures]}
 
@@ -117,6 +117,8 @@ def parse_measure(name: str, schema: Schema) -> Measure:
         numbers = [field.name for field in schema.columns if is_quantity(field)]
         way_out = f"Choose from {some_of(numbers)}." if numbers else "Count rows or people instead."
         raise InputError(f'"{column}" does not hold numbers, so it has no {kind}. {way_out}')
+    if kind != "mean" and is_yes_or_no(schema[column]):
+        raise InputError(f'"{column}" does not hold numbers, so it has no {kind}. Its mean is the share that say yes.')
     if kind in ("sum", "mean"):
         return Measure(name, kind, column)
     return Measure(name, "quantile", column, 0.5 if kind == "median" else float(kind[1:]) / 100)

@@ -118,3 +118,10 @@ def test_a_bad_model_is_refused_by_the_public_schema(options, cause):
     shops = {"name": "shop", "constraints": {"enum": [f"shop {number}" for number in range(70)]}}
     with pytest.raises(InputError, match=cause):
         REGRESSION.parse_options(options, schema_of([*FIELDS, shops], person="who"))
+
+
+def test_a_buyer_can_choose_what_categories_are_compared_with():
+    mapper = mapper_of(purchases(20_000), schema_of())
+    usual, chosen = (fitted(mapper, "spend", [town], epsilon=100).estimate for town in ("town", "town:Rye"))
+    assert list(chosen.index) == ["intercept", "town=Ely", "town=Wye"]
+    assert chosen["town=Ely"] == pytest.approx(-usual["town=Rye"], rel=0.02)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from mechanisms.privacy.bounded_sums import BoundedSum, Estimate
@@ -13,6 +14,13 @@ EXACT = {
     "median:spend": lambda groups: groups.spend.median(),
     "p90:age": lambda groups: groups.age.quantile(0.9),
 }
+
+
+def up_to(most):
+    return [
+        *(field for field in FIELDS if field["name"] != "spend"),
+        FIELDS[3] | {"constraints": {"minimum": 0, "maximum": most}},
+    ]
 
 
 def tried(frame, schema, measure, runs=25, by=("town", "member"), **terms):
@@ -57,11 +65,7 @@ def test_intervals_for_the_noise_alone_would_not_hold(monkeypatch):
 def test_a_group_that_lies_beyond_a_found_domain_is_still_held(measure):
     frame = purchases()
     frame.loc[frame.town == "Wye", "spend"] += 150
-    fields = [
-        field | {"constraints": {"minimum": 0, "maximum": 100}} if field["name"] == "spend" else field
-        for field in FIELDS
-    ]
-    assert tried(frame, schema_of(fields, is_declared=False), measure, by=["town"])[0] >= 0.9
+    assert tried(frame, schema_of(up_to(100), is_declared=False), measure, by=["town"])[0] >= 0.9
 
 
 def test_people_of_one_row_pay_little_for_having_ids():
@@ -122,3 +126,30 @@ def test_a_release_says_how_many_people_reach_the_providers_limit_on_rows():
     assert "bounding" not in bought(STATISTICS, mapper_of(frame, schema), {})["release"]
     told = bought(STATISTICS, mapper_of(frame, schema.with_privacy(max_rows_per_person=4)), {})["release"]["bounding"]
     assert told["share_of_people_at_row_limit"] == pytest.approx((frame.groupby("who").size() == 4).mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("measure", ["rows", "mean:spend", "median:spend"])
+def test_a_filter_on_the_tail_of_a_found_domain_is_still_held(measure):
+    frame, schema = purchases(mean_rows=4), schema_of(up_to(110), "who", is_declared=False)
+    tail, mapper = frame[frame.spend >= 100], mapper_of(frame, schema)
+    options, exact = (
+        {"measures": [measure], "where": {"spend": {"minimum": 100}}},
+        EXACT[measure](tail.groupby(tail.spend * 0))[0],
+    )
+    runs = pd.concat(bought(STATISTICS, mapper, options, seed)["statistics"] for seed in range(40))
+    assert tail.who.nunique() < 500
+    assert ((runs.low <= exact) & (exact <= runs.high)).mean() >= 0.9
+
+
+def test_the_mean_of_a_range_lies_in_that_range():
+    options = {"by": ["spend:10/100/1500"], "measures": ["mean:spend"]}
+    lines = bought(STATISTICS, mapper_of(purchases(), schema_of()), options)["statistics"]
+    assert (lines.low >= [0, 10, 100, 1_500]).all()
+    assert (lines.high <= [10, 100, 1_500, 2_000]).all()
+
+
+def test_the_mean_of_yes_and_no_is_the_share_that_say_yes():
+    frame = purchases().assign(member=lambda rows: np.where(rows.member == "true", "YES", "NO"))
+    mapper = mapper_of(frame, schema_of([{"name": "member", "constraints": {"enum": ["YES", "NO"]}}]))
+    found = bought(STATISTICS, mapper, {"measures": ["mean:member"]})["statistics"].estimate[0]
+    assert found == pytest.approx((frame.member == "YES").mean(), abs=0.01)
