@@ -88,10 +88,10 @@ class Answers:
         """An interval that says little ends about where values lie. One that points further out may follow them."""
         ends = partial(reach, self.schema, measure.column, self.question.where)
         least, most = self._limits(measure.column, *ends((FAR, FAR)), is_by_group)
-        low, high = ends(self.measured.outlines[measure.column].beyond)
+        near_low, near_high = ends(self.measured.outlines[measure.column].beyond)
         # A group that lies wholly in one tail has no telling how far out its values go.
         middle, (far_low, far_high) = np.mean(reach(self.schema, measure.column)), ends((BEYOND, BEYOND))
-        low, high = np.where(most < middle, far_low, low), np.where(least > middle, far_high, high)
+        low, high = np.where(most < middle, far_low, near_low), np.where(least > middle, far_high, near_high)
         margin = np.nan_to_num(np.minimum(found[0] - found[1], found[2] - found[0]), posinf=0)
         found = np.clip(found, np.minimum(low, found[0] - 3 * margin), np.maximum(high, found[0] + 3 * margin))
         return np.asarray(np.clip(found, least, most))
