@@ -1,8 +1,12 @@
+import os
 import re
+import subprocess
+import sys
 from inspect import getmodule, getsource
 
-from django.core.management import call_command
 from django.db.migrations.loader import MigrationLoader
+
+from tests.support.machine import CHECKOUT
 
 LIVE_CODE = re.compile(r"^\s*(from|import) (marketplace|mechanisms|workers)\b", re.MULTILINE)
 
@@ -15,5 +19,8 @@ def test_no_migration_imports_code_that_may_change():
     assert LIVE_CODE.search("import uuid\nfrom mechanisms.schema.model import Schema\n")
 
 
-def test_the_migrations_make_the_models(db):
-    call_command("makemigrations", check=True, dry_run=True, verbosity=0)
+def test_the_migrations_make_the_models(tmp_path):
+    """In a process of its own, since the tests patch the defaults of ids and seeds."""
+    command = [sys.executable, "manage.py", "makemigrations", "--check", "--dry-run"]
+    done = subprocess.run(command, cwd=CHECKOUT, env=os.environ | {"STOA_HOME": str(tmp_path)}, capture_output=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -92,9 +92,11 @@ class Decoys:
             self._waiting.get()
             if self._closed:
                 return
-            decoy = self._invent()
-            with contextlib.suppress(Exception):  # were this thread to end, every later call would be a real one
-                fetch(self._server, self._flat.bounds(decoy.rectangle), decoy.needs, expires=0)
+            self._send(self._invent())  # kept in no variable, since it resembles a real region
+
+    def _send(self, decoy: Region) -> None:
+        with contextlib.suppress(Exception):  # were this thread to end, every later call would be a real one
+            fetch(self._server, self._flat.bounds(decoy.rectangle), decoy.needs, expires=0)
 
     def _invent(self) -> Region:
         with self._lock:

@@ -19,7 +19,7 @@ from tests.system.crashes.steps import SLOW_ROWS, Steps
 
 steps = Steps(Path(os.environ["STOA_TEST_STEPS"]))
 _thread = threading.local()
-_PLUMBING = ("storage.", "jobs.services.holding", "jobs.services.finishing", "jobs.services.<lambda>")
+_PLUMBING = ("core.storage.", "jobs.services.holding", "jobs.services.finishing", "jobs.services.<lambda>")
 
 
 class Hooks(AppConfig):

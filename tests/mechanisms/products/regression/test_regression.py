@@ -26,7 +26,7 @@ def fitted(mapper, label, features=("age", "town"), seed=0, where=None, **terms)
 @pytest.mark.parametrize(("mean_rows", "delta"), [(1, 1e-9), (1, 0), (4, 1e-9)])
 @pytest.mark.parametrize("label", ["spend", "member"])
 def test_intervals_hold_the_fit_without_privacy_and_are_not_much_wider(label, mean_rows, delta):
-    frame = purchases(20_000, mean_rows)
+    frame = purchases(30_000, mean_rows)
     mapper, exact = mapper_of(frame, schema_of(person="who" if mean_rows > 1 else None)), without_privacy(frame, label)
     runs = pd.concat(
         fitted(mapper, label, seed=seed, delta=delta).join(exact.params.rename("exact")) for seed in range(8)
