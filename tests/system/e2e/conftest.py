@@ -38,4 +38,5 @@ def sign_in(market):
 def market(tmp_path_factory):
     """It stops with this folder's tests, since even idle workers poll."""
     with running_demo(tmp_path_factory.mktemp("market"), **SEEDED) as running:
+        running.first_orders = running.call("buyer", "GET", "orders/").json()["results"]
         yield running

@@ -54,6 +54,7 @@ class Market:
     url: str
     tokens: dict
     passwords: dict
+    first_orders: tuple = ()
 
     def client(self, role):
         headers = {"Authorization": f"Bearer {self.tokens[role]}"}

@@ -57,7 +57,8 @@ def test_the_demo_lists_a_generated_city_and_buys_nothing_from_it(market):
     listed = {dataset["title"]: dataset for dataset in market.call("buyer", "GET", "datasets/").json()["results"]}
     city = listed["Example city (generated data)"]
     assert city["kind"] == "mobility"
-    assert market.call("buyer", "GET", "orders/", params={"dataset": city["id"]}).json()["count"] == 0
+    assert market.first_orders
+    assert city["id"] not in str(market.first_orders)
 
 
 def test_a_running_node_lists_an_imported_file(market, tmp_path):
