@@ -21,9 +21,9 @@ def as_shown(*forms):
     return {field.html_name: field.value() for form in forms for field in form if field.value() not in (None, False)}
 
 
-def small_table():
+def small_table(seed=0):
     """800 generated people. One has a town and an income like no other's."""
-    draw = random.Random(0)
+    draw = random.Random(seed)
     rows = [
         f"{draw.randint(18, 87)},Town {draw.randint(1, 12)},{draw.choice(['basic', 'plus'])},"
         f"{draw.randint(15_000, 90_000)},2023-{draw.randint(2, 11):02}-{draw.randint(1, 28):02}"

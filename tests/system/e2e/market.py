@@ -54,7 +54,7 @@ class Market:
     url: str
     tokens: dict
     passwords: dict
-    first_orders: tuple = ()
+    first_orders = ()
 
     def client(self, role):
         headers = {"Authorization": f"Bearer {self.tokens[role]}"}

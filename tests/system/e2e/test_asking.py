@@ -18,8 +18,8 @@ SCHEMA = {
 
 @pytest.fixture(scope="module")
 def address(market, tmp_path_factory):
-    (file := tmp_path_factory.mktemp("asking") / "club.csv").write_text(small_table())
-    return f"/datasets/{market.list(file, SCHEMA, title='Club members', approval='manual')}/order/statistics/"
+    (file := tmp_path_factory.mktemp("asking") / "club.csv").write_text(small_table(seed=1))
+    return f"/datasets/{market.list(file, SCHEMA, title='A club to ask', approval='manual')}/order/statistics/"
 
 
 def row(page, name):
