@@ -36,6 +36,10 @@ LARGE = {
     ],
     "privacy": {"person": "person"},
 }
+TIMED = {
+    "sum": (STATISTICS, {"by": ["shop"], "measures": ["sum:spend"]}, FILE),
+    "median": (STATISTICS, {"by": ["shop"], "measures": ["median:spend"]}, FILE),
+}
 
 
 def by_opendp(folder, file, rows, by, groups, loss, person=None, column=None, bounds=None, cap=None, runs=1):
@@ -105,8 +109,9 @@ def speed(rows, folder):
     frame.astype({"shop": str}).to_parquet(file := Path(folder, "large.parquet"))
     (stored := Path(folder, "large")).mkdir()
     ingest(file, Schema.parse(LARGE), stored)
-    cost = measured([sys.executable, "-m", __spec__.name, "--sell", stored])
-    print(f"Stoa: {Path(stored, 'seconds').read_text()} s for the query; {cost}")
+    for name in TIMED:
+        cost = measured([sys.executable, "-m", __spec__.name, "--sell", stored, name])
+        print(f"Stoa, {name}: {Path(stored, 'seconds').read_text()} s for the query; {cost}", flush=True)
     found, cost = by_opendp(folder, file, rows, "shop", shops, loss_of(1e-9), "person", "spend", [0.0, 1e3], 32)
     print(f"OpenDP: {found['seconds']:.2f} s for the query; {cost}")
     Path(folder, "large.json").write_text(json.dumps(LARGE))
@@ -115,9 +120,10 @@ def speed(rows, folder):
     print(f"stoa try, with ingest and listing: {cost}")
 
 
-def sell(stored):
+def sell(stored, name):
+    stored = Path(stored)
     table, start = Listed("large", Schema.parse(LARGE), 0, sorted(stored.glob("*.parquet"))), time.perf_counter()
-    table.buy(STATISTICS, {"by": ["shop"], "measures": ["sum:spend"]}, FILE)
+    table.buy(*TIMED[name])
     Path(stored, "seconds").write_text(f"{time.perf_counter() - start:.2f}")
 
 
@@ -125,10 +131,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=50, help="OpenDP has five for each cap. 0 skips the errors.")
     parser.add_argument("--rows", type=int, default=10_000_000, help="0 skips the times.")
-    parser.add_argument("--sell", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--sell", nargs=2, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.sell:
-        return sell(given.sell)
+        return sell(*given.sell)
     with TemporaryDirectory() as folder:
         for listed, name, by, column in QUESTIONS * bool(given.runs):
             table = listed(name, folder)
