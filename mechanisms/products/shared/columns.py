@@ -9,7 +9,7 @@ from mechanisms.privacy.marginals import cuts_passed
 from mechanisms.schema.conditions import FAR, Clause
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, remembered
 
 _DECADES = 4  # of three-digit numbers below a column's size; more finds smaller values, and lengthens the search
 BEYOND = 10  # spans past a domain that a value is sought in; more reaches further, and lengthens the search
@@ -29,16 +29,13 @@ def is_yes_or_no(field: Field) -> bool:
     )
 
 
+@remembered
 def places(partition: Partition, column: str) -> np.ndarray:
     """On the number line, with no clamping, or a category's index. NaN where missing."""
-
-    def read() -> np.ndarray:
-        field = partition.schema[column]
-        if field.is_category:
-            return np.asarray(np.r_[np.arange(len(field.categories)), np.nan][partition.codes(column)])
-        return np.asarray(np.clip(partition.unclamped(column), -FAR, FAR))
-
-    return partition.remember((places, column), read)
+    field = partition.schema[column]
+    if field.is_category:
+        return np.asarray(np.r_[np.arange(len(field.categories)), np.nan][partition.codes(column)])
+    return np.asarray(np.clip(partition.unclamped(column), -FAR, FAR))
 
 
 def quantities(partition: Partition, column: str) -> np.ndarray:
@@ -113,12 +110,11 @@ def ladder(schema: Schema, column: str) -> np.ndarray:
     return np.unique(np.r_[np.rint(rungs) if field.is_whole else rungs, low, high, schema.codes(column)])
 
 
+@remembered
 def rungs_of(partition: Partition, column: str) -> np.ndarray:
     """Each row's first rung that is not below its value. A value beyond the ladder is on the last."""
     rungs = ladder(partition.schema, column)
-    return partition.remember(
-        (rungs_of, column), lambda: cuts_passed(np.nextafter(rungs[:-1], np.inf), quantities(partition, column))
-    )
+    return cuts_passed(np.nextafter(rungs[:-1], np.inf), quantities(partition, column))
 
 
 def _widened(schema: Schema, column: str, spans: tuple[float, float]) -> tuple[float, float]:

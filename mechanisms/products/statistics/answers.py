@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -32,14 +32,14 @@ class Answers:
     def lines(self) -> Iterator[Line]:
         """Each group's measures."""
         parts = {each: np.moveaxis(self._parts(each), 0, -1) for each in self.question.measures}
-        for at in product(*self._shown()):
+        for at in product(*self._shown):
             labels = tuple(levels.labels[level] for levels, level in zip(self.question.by, at, strict=True))
             for each, found in parts.items():
                 yield labels, each.name, tuple(found[at].tolist())
 
     def totals(self) -> Iterator[Line]:
         """Over all groups, and for each level of each column, of the measures that follow from sums of their parts."""
-        by, shown = self.question.by, self._shown()
+        by, shown = self.question.by, self._shown
         for kept in [(), *((axis,) for axis in range(len(by)) if len(by) > 1)]:
             totals = {each: self._totals(each, kept) for each in self.question.measures if self._adds_up(each)}
             for level in shown[kept[0]] if kept else [0]:
@@ -119,6 +119,7 @@ class Answers:
         high = np.maximum(sums.values + margin, least + margin / 4)  # noise alone must not prove a group empty
         return np.array([np.maximum(sums.values, least), np.maximum(sums.values - margin, least), high])
 
+    @cached_property
     def _shown(self) -> list[list[int]]:
         """Each column's levels. Other and missing are among them only where something stands out from the noise."""
         shown = []
@@ -135,7 +136,7 @@ class Answers:
 
     def _is_shown(self) -> np.ndarray:
         shown = np.zeros(self.question.shape, bool)
-        shown[np.ix_(*self._shown())] = True
+        shown[np.ix_(*self._shown)] = True
         return shown
 
     def shares_cut_off(self) -> dict[str, float]:
