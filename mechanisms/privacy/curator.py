@@ -89,7 +89,15 @@ class Measurer(ABC):
         self.spends += spends
 
 
-class Curator(Measurer):
+class Chooser(Measurer):
+    """A curator that sees all the rows, and so can also select privately."""
+
+    @abstractmethod
+    def choose(self, scores: Scores, budget: Budget, count: int = 1) -> list[int]:
+        """The indices of `count` different candidates, drawn one after another on equal shares of `budget`."""
+
+
+class Curator(Chooser):
     def __init__(
         self, mapper: Mapper, paid: Budget, journal: Journal, paid_delta: float = 0, source: NoiseSource | None = None
     ) -> None:
@@ -118,7 +126,6 @@ class Curator(Measurer):
         ]
 
     def choose(self, scores: Scores, budget: Budget, count: int = 1) -> list[int]:
-        """The indices of `count` different candidates, drawn one after another on equal shares of `budget`."""
         self._pay([Spend(scores.label, budget)])
         selection = Selection.bought(budget.split(*[1] * count)[0], scores.sensitivity(self.schema), scores.monotonic)
 

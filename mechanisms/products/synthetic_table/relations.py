@@ -13,7 +13,7 @@ import numpy as np
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import Contributions
-from mechanisms.privacy.curator import Curator, Measurement, Measurer
+from mechanisms.privacy.curator import Chooser, Measurement, Measurer
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.scores import Misfit
 from mechanisms.products.synthetic_table import survey
@@ -52,6 +52,17 @@ class Wishes:
 
 
 @dataclass(frozen=True)
+class Given:
+    """Columns that rows are drawn for and not with, such as their person's traits, and what is known of them."""
+
+    columns: frozenset[int] = frozenset()
+    known: Sequence[Observation] = ()
+
+    def cover(self, columns: Columns) -> bool:
+        return self.columns.issuperset(columns)
+
+
+@dataclass(frozen=True)
 class Plan:
     """How many marginals to buy and how fine, from the budget and the noisy row count."""
 
@@ -60,11 +71,12 @@ class Plan:
     most_cells: int
 
     @classmethod
-    def afforded(cls, schema: Schema, budget: Budget, bound: Bound, rows: float) -> "Plan":
-        width = len(schema.columns)
-        if width == 1:
+    def afforded(cls, schema: Schema, budget: Budget, bound: Bound, rows: float, width: int, given: int = 0) -> "Plan":
+        """For `width` columns that are drawn, beside so many that are `given`."""
+        sets = sum(math.comb(width + given, size) - math.comb(given, size) for size in (2, 3))
+        if not sets:
             return cls(0, 0, 1)
-        marginals = min(8 * width, math.comb(width, 2) + math.comb(width, 3), 300)
+        marginals = min(8 * width, sets, 300)
         while True:
             clarity = rows / bound.noise(schema, budget.share(1 / marginals)).deviation
             if marginals == 1 or clarity >= _CLARITY_NEEDED * marginals / width:
@@ -83,16 +95,18 @@ class Relations:
         coarse: list[Coarsening],
         rows: float,
         wishes: Wishes,
+        given: Given,
         rng: np.random.Generator,
     ) -> None:
         self.joints: list[tuple[Marginal, Measurement]] = []
         self._curator, self._rows, self._wishes, self._rng = curator, rows, wishes, rng
-        self._people = people
+        self._people, self._given = people, given
         self._axes = [each.axis for each in coarse]
         self._sizes = [axis.size(curator.schema) for axis in self._axes]
         self._shares = [each.shares for each in coarse]
         self._fitter = Fitter(self._shares, rng)
         self._seen = [Observation((c,), each.counts / rows, each.variances / rows**2) for c, each in enumerate(coarse)]
+        self._seen += given.known
 
     def fit(self, budget: Budget, marginals: int) -> list[np.ndarray]:
         """Spend `budget` on the buyer's sets and on so many chosen marginals. Gives the mixture's factors."""
@@ -102,14 +116,14 @@ class Relations:
             parts = {part for each in self._wishes.sets for part in self._legible(tuple(each), error)}
             self._measure(sorted(parts), for_wishes)
             self._fitter.fit(self._seen, _STEPS_A_ROUND)
-        if isinstance(self._curator, Curator):
+        if isinstance(self._curator, Chooser):
             self._buy_in_rounds(self._curator, budget, marginals)
         else:
             self._buy_after_survey(budget, marginals)
         self._fitter.fit(self._seen, _FINAL_STEPS)
         return [raked(factor, column, self._seen) for column, factor in enumerate(self._fitter.factors)]
 
-    def _buy_in_rounds(self, curator: Curator, budget: Budget, marginals: int) -> None:
+    def _buy_in_rounds(self, curator: Chooser, budget: Budget, marginals: int) -> None:
         # Each round reads all rows and refits all columns, so a large table gets fewer.
         quick = min(_ROWS_IN_ALL_ROUNDS / self._rows, _COLUMNS_IN_ALL_ROUNDS / len(self._axes))
         rounds = min(int(np.clip(quick, _FEWEST_ROUNDS, _MAX_ROUNDS)), marginals)
@@ -156,7 +170,7 @@ class Relations:
         return strengths
 
     def _select(
-        self, curator: Curator, candidates: list[Columns], count: int, budget: Budget
+        self, curator: Chooser, candidates: list[Columns], count: int, budget: Budget
     ) -> tuple[list[Columns], Budget]:
         """The `count` candidates most worth measuring, and what is left of `budget` to measure them with."""
         for_choice, for_counts = budget.split(_SELECTION_SHARE, 1 - _SELECTION_SHARE)
@@ -192,7 +206,7 @@ class Relations:
         candidates: list[Columns] = []
         most_triples = min(_MAX_TRIPLES, math.ceil(_ROWS_IN_ALL_TRIPLES / self._rows))
         for group, most in ((list(combinations(varying, 2)), _MAX_PAIRS), (sorted(triples), most_triples)):
-            small = [columns for columns in group if self._cells(columns) <= _MAX_CELLS]
+            small = [each for each in group if self._cells(each) <= _MAX_CELLS and not self._given.cover(each)]
             shuffled = [small[index] for index in self._rng.permutation(len(small))]
             candidates += sorted(shuffled, key=self._wishes.cover, reverse=True)[:most]
         return [self._ordered(columns) for columns in candidates]

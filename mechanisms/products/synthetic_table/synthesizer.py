@@ -15,7 +15,7 @@ from mechanisms.privacy.queries import HeadCount
 from mechanisms.products.synthetic_table.cells import Coarsening, coarsen, denoise, fine_axis
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.outlines import Outline, find_outlines
-from mechanisms.products.synthetic_table.relations import Plan, Relations, Wishes
+from mechanisms.products.synthetic_table.relations import Given, Plan, Relations, Wishes
 from mechanisms.products.synthetic_table.spikes import Search, find_spikes
 from mechanisms.products.synthetic_table.steps import Ruler, find_steps
 from mechanisms.schema.model import Schema
@@ -103,14 +103,14 @@ def synthesize(
 
     sets = dict.fromkeys(frozenset(map(names.index, each)) for each in marginals)
     wishes = Wishes(names.index(target) if target else None, list(sets))
-    plan = Plan.afforded(schema, curator.left.share(1 - wishes.share), people.typical_pair, rows)
+    plan = Plan.afforded(schema, curator.left.share(1 - wishes.share), people.typical_pair, rows, len(names))
     coarse = [
         coarsen(field, axis, measured, each, plan.least_rows / rows, plan.most_cells)
         for field, axis, measured, each in zip(schema.columns, fine, one_ways, shares, strict=True)
     ]
     if plan.marginals:
         people = people.with_overlaps(curator, [each.axis for each in coarse], budget)
-    relations = Relations(curator, people, coarse, rows, wishes, rng)
+    relations = Relations(curator, people, coarse, rows, wishes, Given(), rng)
     columns = [
         _column(each, factor, searches.get(name), rows)
         for name, each, factor in zip(names, coarse, relations.fit(curator.left, plan.marginals), strict=True)
