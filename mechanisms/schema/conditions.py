@@ -41,9 +41,12 @@ class Clause:
         return np.asarray(held | np.isnan(places) if self.missing else held)
 
 
-def parse_condition(given: Mapping[str, Any], schema: Domains) -> tuple[Clause, ...]:
+def parse_condition(given: Mapping[str, Any], schema: Domains, within_bounds: bool = True) -> tuple[Clause, ...]:
     if len(given) > MAX_CLAUSES:
         raise InputError(f"A condition may name at most {MAX_CLAUSES} columns.")
+    if not within_bounds:
+        fields = (f.constrained(minimum=None, maximum=None) if f.name in given else f for f in schema.fields)
+        schema = schema.model_copy(update={"fields": tuple(fields)})
     clauses = tuple(_clause(find_column(name, schema), wanted, schema) for name, wanted in sorted(given.items()))
     if sum(len(clause.spans) for clause in clauses) > MAX_CATEGORIES:
         raise InputError(f"A condition may list at most {MAX_CATEGORIES:,} values in all. Use ranges, or fewer values.")

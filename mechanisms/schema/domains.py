@@ -11,6 +11,7 @@ import pydantic
 
 from mechanisms.schema.fields import Bound, Field, Mobility, Part, Privacy
 from mechanisms.schema.number_line import EPOCH, SECONDS_A_DAY, checked_number, in_century, place_of
+from mechanisms.schema.statements import MAX_RULES, History, StatedRule
 
 MAX_COLUMNS = 500
 _FIRST_MONTH, _LAST_MONTH = -1969 * 12, 8030 * 12 - 1
@@ -23,6 +24,8 @@ class Domains(Part):
     missing_values: tuple[str, ...] = ("",)
     privacy: Privacy = Privacy()
     mobility: Mobility | None = None
+    history: History = History()
+    rules: Annotated[tuple[StatedRule, ...], pydantic.Field(max_length=MAX_RULES)] = ()
     name: str = ""
     title: str = ""
     description: str = ""

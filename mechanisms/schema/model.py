@@ -1,4 +1,4 @@
-"""The schema: a Frictionless Table Schema with the keys `privacy` and `mobility`."""
+"""The schema: a Frictionless Table Schema with the keys `privacy`, `mobility`, `history` and `rules`."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping
