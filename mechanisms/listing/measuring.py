@@ -12,6 +12,7 @@ from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import KeySearch, NoiseSource, share_needed
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.schema.fields import MAX_CATEGORIES, Field
+from mechanisms.schema.found import with_found
 from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted
 
@@ -132,10 +133,9 @@ def describe(mapper: Mapper, cost: ListingCost, journal: Journal, source: NoiseS
     found = {field.name: _with_domain(curator, field, cost) for field in schema.undeclared}
     dropped = {name: advice(schema[name], cost) for name, field in found.items() if field is None}
     refuse_if_unlistable(schema, dropped)
-    fields = [found.get(field.name, field) for field in schema.fields]
     if (roles := schema.mobility) and roles.mode in dropped:
         schema = schema.model_copy(update={"mobility": roles.model_copy(update={"mode": None})})
-    schema = schema.with_fields([field for field in fields if field]).declaring(())
+    schema = with_found(schema, found)
     return Listing(schema, {name: f"Left out: {why}" for name, why in dropped.items()}, curator.spends)
 
 

@@ -18,7 +18,7 @@ FAR = 2 * MAX_MAGNITUDE
 """Beyond every stored value. It stands for infinity, which JSON lacks."""
 TIME_UNITS = {"date": "D", "datetime": "s", "yearmonth": "M"}
 """NumPy's name for one step along the number line of each type."""
-_YEAR_MONTH_OR_DAY = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
+YEAR_MONTH_OR_DAY = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
 _NAMES_SHOWN = 12
 Span = tuple[float, float]
 
@@ -120,7 +120,7 @@ def _span(field: Field, value: Any, schema: Domains) -> Span:
     try:
         if isinstance(value, bool | list | dict):
             raise ValueError(value)
-        if (unit := TIME_UNITS.get(field.type)) and _YEAR_MONTH_OR_DAY.fullmatch(str(value)):
+        if (unit := TIME_UNITS.get(field.type)) and YEAR_MONTH_OR_DAY.fullmatch(str(value)):
             start = np.datetime64(str(value))
             first, after = np.array([start, start + 1]).astype(f"datetime64[{unit}]").astype(float)
             return float(first), float(max(first, after - 1))

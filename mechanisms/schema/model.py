@@ -12,6 +12,7 @@ from mechanisms.schema import checks, publishing, standard
 from mechanisms.schema.domains import Domains
 from mechanisms.schema.fields import MAX_ROWS_PER_PERSON, OTHER, Field, Privacy
 from mechanisms.schema.number_line import place_of
+from mechanisms.schema.statement_checks import check_history, check_rules
 
 Kind = Literal["table", "mobility"]
 
@@ -71,7 +72,8 @@ class Schema(Domains):
         shown = self.model_dump(exclude={"missing_values": True, "privacy": {"listing_share"}, "fields": True})
         has_other = any(field.constraints.enum and OTHER not in field.constraints.enum for field in self.columns)
         fields = [publishing.public_field(self, field) for field in self.fields]
-        return Schema.parse(shown | {"fields": fields, "other_value": OTHER if has_other else None})
+        rules = [publishing.public_rule(self, rule) for rule in self.rules]
+        return Schema.parse(shown | {"fields": fields, "rules": rules, "other_value": OTHER if has_other else None})
 
     def missing_in(self, field: Field) -> tuple[str, ...]:
         return self.missing_values if field.missing_values is None else field.missing_values
@@ -113,6 +115,8 @@ class Schema(Domains):
         checks.check_names(self)
         object.__setattr__(self, "fields", tuple(checks.with_inclusive_bounds(self, field) for field in self.fields))
         checks.check_columns(self)
+        check_history(self)
+        check_rules(self)
         if self.mobility:
             # No product reads another column, so none is stored, published or searched for its domain.
             used = {self.person, *self.mobility.model_dump(exclude={"timezone", "tower"}).values()}

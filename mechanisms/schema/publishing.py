@@ -6,10 +6,12 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from mechanisms.schema.conditions import YEAR_MONTH_OR_DAY
 from mechanisms.schema.domains import Domains
 from mechanisms.schema.fields import Bound, Field
 from mechanisms.schema.formulas import inert
 from mechanisms.schema.number_line import EPOCH
+from mechanisms.schema.statements import Condition, StatedRule
 
 _FOR_READING = {
     *("decimal_char", "group_char", "bare_number", "true_values", "false_values", "missing_values"),
@@ -29,6 +31,26 @@ def public_field(schema: Domains, field: Field) -> dict[str, Any]:
                 keys["constraints"][end] = _public_bound(schema, field, shown, bound)
         keys["codes"] = [_public_bound(schema, field, shown, code) for code in field.codes]
     return keys
+
+
+def public_rule(schema: Domains, rule: StatedRule) -> StatedRule:
+    """Its times are in ISO 8601, which needs none of a column's keys for reading."""
+
+    def respelt(field: Field, wanted: Any) -> Any:
+        if isinstance(wanted, dict):
+            return {end: respelt(field, value) for end, value in wanted.items()}
+        if isinstance(wanted, list):
+            return [respelt(field, value) for value in wanted]
+        if wanted is None or not field.time_format or (field.has_period and YEAR_MONTH_OR_DAY.fullmatch(str(wanted))):
+            return wanted
+        with suppress(OverflowError):  # an offset can push the calendar's first or last day past its ends
+            return schema.spell(field.name, schema.position(field, str(wanted)))
+        return wanted
+
+    def shown(condition: Condition | None) -> Condition | None:
+        return condition and {name: respelt(schema[name], wanted) for name, wanted in condition.items()}
+
+    return rule.model_copy(update={"given": shown(rule.given), "then": shown(rule.then)})
 
 
 def in_format(moment: datetime, pattern: str) -> str:

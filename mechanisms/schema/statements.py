@@ -1,7 +1,8 @@
 """What a provider states about the rows, as it is written: the keys `rules` and `history`."""
 
+import json
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import pydantic
 
@@ -35,6 +36,16 @@ class StatedRule(Part):
             if keys == {"if", "then"} or (keys == {"ordered"} and isinstance(pair, list | tuple) and len(pair) == 2):
                 return given
         raise ValueError(_SHAPES)
+
+    @pydantic.model_validator(mode="after")
+    def _can_be_stored(self) -> Self:
+        try:
+            is_fine = "\\u0000" not in json.dumps(self.conditions, allow_nan=False)
+        except (TypeError, ValueError):
+            is_fine = False
+        if not is_fine:
+            raise ValueError("a rule's values are finite numbers, true, false, null, or text with no null character")
+        return self
 
     def __hash__(self) -> int:
         return hash(frozenset(self.columns))

@@ -22,6 +22,7 @@ from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Product
 from mechanisms.releases.output import typed_numbers
 from mechanisms.schema.fields import MAX_CATEGORIES, Field
+from mechanisms.schema.found import with_found
 from mechanisms.schema.model import Schema, is_text
 from mechanisms.trials.extreme_people import extreme_people
 from mechanisms.trials.local_sale import run_trial
@@ -33,7 +34,9 @@ class Neighbours:
     def __init__(self, file: File, schema: Schema, folder: Path, towers: Path | None = None) -> None:
         stored = pa.concat_tables(map(pq.read_table, ingest(file, schema, folder / "stored", towers=towers).partitions))
         self.schema = taken_at_its_word(_in_standard_spelling(schema))
-        self._seen = self.schema.with_fields([_with_domain(self.schema, field, stored) for field in self.schema.fields])
+        self._seen = with_found(
+            self.schema, {f.name: _with_domain(self.schema, f, stored) for f in self.schema.undeclared}
+        )
         self.people = extreme_people(self._seen)
         self.without = folder / "without.csv"
         columns = {field.name: _typed(schema, field, stored[field.name]) for field in schema.fields}
@@ -92,8 +95,6 @@ def _in_standard_spelling(schema: Schema) -> Schema:
 
 def _with_domain(schema: Schema, field: Field, stored: pa.Table) -> Field:
     """What the rows show stands in for an undeclared domain. It shapes the extreme people, and reaches no product."""
-    if field.is_declared or field.name == schema.person:
-        return field
     values = stored[field.name].drop_null()
     if field.is_category:
         commonest = pc.value_counts(values).sort("descending", by="counts").field("values")[:MAX_CATEGORIES]

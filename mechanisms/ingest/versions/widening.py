@@ -117,7 +117,8 @@ def _widened(field: Field, given: Mapping[str, Any], schema: Schema) -> Field:
 
 
 def _width(field: Field, schema: Schema) -> float:
-    holding = schema.with_fields([field if each.name == field.name else each for each in schema.fields])
+    holding = schema.model_copy(update={"rules": ()})  # they may need another column's wider domain too
+    holding = holding.with_fields([field if each.name == field.name else each for each in schema.fields])
     low, high = holding.limits(field.name)
     return high - low
 

@@ -1,6 +1,6 @@
 import pytest
 
-from marketplace.orders.option_words import condition_in_words
+from mechanisms.schema.words import condition_in_words
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from marketplace.orders.option_words import condition_in_words
 from marketplace.portal.products import intervals
 from marketplace.portal.products.files import OwnedFiles
 from marketplace.portal.products.intervals import Axis, Interval
@@ -12,6 +11,7 @@ from mechanisms.products.regression.options import INTERCEPT, Formula, Regressio
 from mechanisms.products.regression.queries import MAX_COLUMNS
 from mechanisms.schema.fields import Field
 from mechanisms.schema.formulas import inert
+from mechanisms.schema.words import condition_in_words
 
 _INCLUDES_ZERO = "includes zero"
 

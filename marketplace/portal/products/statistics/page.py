@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from marketplace.orders.option_words import condition_in_words
 from marketplace.portal.products import intervals
 from marketplace.portal.products.files import OwnedFiles
 from marketplace.portal.products.statistics.charts import Charts, axis_for
@@ -11,6 +10,7 @@ from marketplace.portal.products.words import joined
 from mechanisms.products.statistics.files import FILE, TOTALS
 from mechanisms.products.statistics.options import Measure, Question, StatisticsOptions
 from mechanisms.schema.model import Schema
+from mechanisms.schema.words import condition_in_words
 
 _MOST_ROWS, _MOST_CELLS = 200, 1_200  # of a table; more take longer to draw
 _MUCH_CUT_OFF = 0.05

@@ -1,0 +1,1 @@
+"""Whether rules can be obeyed, and making rows obey them."""
