@@ -49,12 +49,15 @@ class Listed:
         frame = pd.concat(map(pd.read_parquet, self.partitions), ignore_index=True)
         return frame.astype({field.name: "category" for field in self.schema.fields if field.is_category})
 
-    def buy(self, product, options, file, epsilon=1, delta=1e-9, source=None):
-        """The lines of one of the release's files."""
+    def release(self, product, options, out, epsilon=1, delta=1e-9, source=None):
         guarantee = Guarantee(Decimal(epsilon), delta, Terms(delta).cost(Decimal(epsilon)))
         chosen, seed = product.parse_options(options, self.schema), int.from_bytes(os.urandom(7))
+        make_release(product, chosen, self.mapper, guarantee, MemoryJournal(), seed, out, {}, source)
+
+    def buy(self, product, options, file, epsilon=1, delta=1e-9, source=None):
+        """The lines of one of the release's files."""
         with TemporaryDirectory() as out:
-            make_release(product, chosen, self.mapper, guarantee, MemoryJournal(), seed, Path(out), {}, source)
+            self.release(product, options, Path(out), epsilon, delta, source)
             with Path(out, file).open(newline="") as lines:
                 return list(csv.reader(lines))[1:]
 

@@ -32,6 +32,10 @@ class Partition:
         value: T = self._remembered[key]
         return value
 
+    def column(self, name: str) -> pa.Array:
+        """As it is stored."""
+        return self._read_column(name)
+
     def numbers(self, name: str) -> np.ndarray:
         """Places on the number line, clamped to the public domain; NaN where missing."""
         return np.clip(self.unclamped(name), *self.schema.limits(name))

@@ -13,8 +13,8 @@ from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
 from mechanisms.privacy.marginals import Axis
+from mechanisms.products.synthetic_table.columns import plan_one_ways
 from mechanisms.products.synthetic_table.scoring import blur, scoring_bins
-from mechanisms.products.synthetic_table.synthesizer import plan_one_ways
 from mechanisms.releases.contract import ExpectedError, percent
 from mechanisms.schema.model import Schema
 

@@ -16,7 +16,8 @@ from mechanisms.products.synthetic_table.forecast import expected_error
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.quality import write_quality
 from mechanisms.products.synthetic_table.sampler import sample
-from mechanisms.products.synthetic_table.synthesizer import Fitted, synthesize
+from mechanisms.products.synthetic_table.synthesizer import synthesize
+from mechanisms.products.synthetic_table.tables import Fitted, Wanted
 from mechanisms.releases.contract import Derivation, Hint, Options, Product
 from mechanisms.releases.output import widest_row, write_rows, written_fields
 from mechanisms.schema.model import Schema
@@ -88,7 +89,7 @@ def _most_bytes(schema: Schema, people: int, options: RowOptions) -> int:
 
 
 def _fit(curator: Measurer, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator) -> Fitted:
-    return synthesize(curator, schema, budget, options.target, rng, options.marginals or ())
+    return synthesize(curator, budget, Wanted(options.target, options.marginals or ()), rng)
 
 
 def _write(fitted: Fitted, options: RowOptions, rng: np.random.Generator, out: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from mechanisms.format_versions import Format
 from mechanisms.products.synthetic_table.mixture import marginal
 from mechanisms.products.synthetic_table.scoring import blur, scoring_bins
-from mechanisms.products.synthetic_table.synthesizer import Fitted
+from mechanisms.products.synthetic_table.tables import Fitted
 
 FORMAT = Format(version=1)
 FILE = "quality.json"
@@ -20,34 +20,39 @@ Interval = tuple[float, float]
 
 
 def write_quality(fitted: Fitted, rng: np.random.Generator, out: Path) -> None:
-    columns, relations = _column_errors(fitted, rng), _relation_errors(fitted, rng)
+    tables = [fitted, *filter(None, [fitted.people])]
+    errors = dict(error for table in tables for error in _column_errors(table, rng))
+    columns = [(field.name, errors[field.name]) for field in fitted.model.schema.columns]
+    relations = [error for table in tables for error in _relation_errors(table, rng)]
     report = {
         "format": FORMAT.version,
         "one_way_error": _shown(*np.mean([interval for _, interval in columns], axis=0)),
         "columns": [{"column": name, **_shown(*interval)} for name, interval in columns],
-        "relations": [{"columns": names, **_shown(*interval)} for names, interval in relations],
+        "relations": [
+            {"columns": [name.strip() for name in names], **_shown(*interval)} for names, interval in relations
+        ],
     }
     (out / FILE).write_text(json.dumps(report, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def _column_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[str, Interval]]:
     model, errors = fitted.model, []
-    for column, (query, measured) in zip(model.columns, fitted.one_ways, strict=True):
-        (axis,) = query.axes
+    for name, counted in fitted.counted.items():
+        column, axis, measured = model.named[name], counted.axis, counted.measured
         coarse = np.bincount(column.merged, column.fine_shares)
         shares = column.fine_shares * (column.factor.mean(axis=1) / np.maximum(coarse, 1e-12))[column.merged]
-        bins = scoring_bins(model.schema, axis)
-        deviation = measured.noise.deviation * np.sqrt(np.bincount(bins)) / fitted.rows
-        seen = np.bincount(bins, measured.values) / fitted.rows
+        bins = scoring_bins(model.widened, axis)
+        deviation = measured.noise.deviation * np.sqrt(np.bincount(bins)) / counted.rows
+        seen = np.bincount(bins, measured.values) / counted.rows
         low, high = _interval(np.bincount(bins, shares), seen, deviation, rng)
-        errors.append((axis.column, (low, min(math.hypot(high, blur(model.schema, axis, shares)), 1))))
+        errors.append((axis.column, (low, min(math.hypot(high, blur(model.widened, axis, shares)), 1))))
     return errors
 
 
 def _relation_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[list[str], Interval]]:
     """In the cells that were measured. Of a set that was measured twice, the later measurement is taken."""
     model = fitted.model
-    place = {field.name: at for at, field in enumerate(model.schema.columns)}
+    place = {field.name: at for at, field in enumerate(model.widened.columns)}
     factors = [column.factor for column in model.columns]
     latest = {tuple(axis.column for axis in query.axes): measured for query, measured in fitted.joints}
     errors = []

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mechanisms.products.synthetic_table import sampler
+from mechanisms.products.synthetic_table import draws, sampler
 from mechanisms.products.synthetic_table.mixture import COMPONENTS, marginal
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.schema.model import Schema
@@ -60,8 +60,8 @@ def test_rows_follow_the_models_unmeasured_pairs(monkeypatch, group_shares, cell
 
 
 def test_a_sampler_that_deals_every_column_in_one_order_is_caught(monkeypatch):
-    deal = sampler._deal
-    monkeypatch.setattr(sampler, "_deal", lambda *given: np.sort(deal(*given)))
+    deal = draws.deal
+    monkeypatch.setattr(draws, "deal", lambda *given: np.sort(deal(*given)))
     model = model_of([1])
     rows = drawn(model)
     assert np.bincount(rows.a) / len(rows) == pytest.approx(chances(model.columns[0]).mean(axis=1), abs=0.005)

@@ -1,0 +1,150 @@
+"""Asking about a table as it is seen another way: with made columns, or with one row for each person.
+
+All that a view shows of a person comes from their own rows, and stays theirs: they keep their number of rows, or get
+one. So adding or removing a person adds or removes that one person in the view, and changes nobody else. A query's
+sensitivity for the view's schema is therefore its sensitivity for the table.
+"""
+
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+import pydantic
+
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Chooser, Measurement, Measurer
+from mechanisms.privacy.made_columns import Made
+from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.privacy.scores import Scores
+from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition, remembered
+
+
+@dataclass(frozen=True)
+class View:
+    made: tuple[Made, ...] = ()
+    kept: tuple[str, ...] | None = None
+    """Which of the table's own columns it shows, if not all."""
+    of_people: bool = False
+    """Each person has one row, with the kept columns of one of theirs. All of `made` must then be `of_person`."""
+
+    def schema(self, base: Schema) -> Schema:
+        if id(base) not in self._schemas:
+            person = None if self.of_people else base.person
+            shown = {person, *((field.name for field in base.columns) if self.kept is None else self.kept)}
+            fields = (*(field for field in base.fields if field.name in shown), *(m.field(base) for m in self.made))
+            self._schemas[id(base)] = base, base.with_privacy(person=person).model_copy(update={"fields": fields})
+        return self._schemas[id(base)][1]
+
+    @cached_property
+    def _schemas(self) -> dict[int, tuple[Schema, Schema]]:
+        """By identity, since every candidate query asks, and a wide schema is slow to hash."""
+        return {}
+
+
+def _read_query(given: Any) -> Query:
+    return given if isinstance(given, Query) else Query.from_json(given)
+
+
+@dataclass(frozen=True)
+class Viewed(Query, name="viewed"):
+    """Another query, asked of a view. The module's docstring has the sensitivity."""
+
+    view: View
+    query: Annotated[Any, pydantic.PlainValidator(_read_query), pydantic.PlainSerializer(lambda query: query.to_json())]
+
+    @property
+    def label(self) -> str:
+        return " ".join(self.query.label.split()) + ", by person" * self.view.of_people
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return tuple(self.query.shape(self.view.schema(schema)))
+
+    def unit(self, schema: Schema) -> int:
+        return int(self.query.unit(self.view.schema(schema)))
+
+    def sensitivity(self, schema: Schema) -> Sensitivity:
+        sensitivity: Sensitivity = self.query.sensitivity(self.view.schema(schema))
+        return sensitivity
+
+    def answer(self, partition: Partition) -> np.ndarray:
+        return np.asarray(self.query.answer(_seen(partition, self.view)))
+
+
+def through(curator: Measurer, view: View) -> Measurer:
+    """A curator of the view, which spends from the same budget."""
+    if view == View():
+        return curator
+    return _ViewChooser(curator, view) if isinstance(curator, Chooser) else _ViewMeasurer(curator, view)
+
+
+class _ViewMeasurer(Measurer):
+    def __init__(self, curator: Measurer, view: View) -> None:
+        self.schema, self.spends, self.facts = view.schema(curator.schema), curator.spends, curator.facts
+        self._curator, self._view = curator, view
+
+    @property
+    def left(self) -> Budget:
+        return self._curator.left
+
+    def measure_each(self, queries: Sequence[Query], budgets: Sequence[Budget]) -> list[Measurement]:
+        return self._curator.measure_each(self._viewed(queries), budgets)
+
+    def _viewed(self, queries: Sequence[Query]) -> list[Any]:
+        return [Viewed(self._view, query) for query in queries]
+
+
+class _ViewChooser(_ViewMeasurer, Chooser):
+    _curator: Chooser
+
+    def choose(self, scores: Scores, budget: Budget, count: int = 1) -> list[int]:
+        return self._curator.choose(replace(scores, queries=self._viewed(scores.queries)), budget, count)
+
+
+@remembered
+def _seen(partition: Partition, view: View) -> Partition:
+    base = weakref.proxy(partition)  # it remembers the view, and a cycle would keep both in memory
+    return _People(base, view) if view.of_people else _Rows(base, view)
+
+
+class _Rows(Partition):
+    def __init__(self, base: Partition, view: View) -> None:
+        named = {made.name: made for made in view.made}
+
+        def read_column(name: str) -> pa.Array:
+            if not (made := named.get(name)):
+                return base.column(name)
+            return pa.array(made.values(base)[base.person] if made.of_person else made.values(base))
+
+        super().__init__(view.schema(base.schema), base.rows, read_column)
+        self._base = base
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        return self._base.person
+
+
+class _People(Partition):
+    def __init__(self, base: Partition, view: View) -> None:
+        named, present = {made.name: made for made in view.made}, np.flatnonzero(base.rows_of_person)
+
+        def read_column(name: str) -> pa.Array:
+            if made := named.get(name):
+                return pa.array(made.values(base)[present])
+            return base.column(name).take(_row_by_lot(base)[present])
+
+        super().__init__(view.schema(base.schema), len(present), read_column)
+
+
+@remembered
+def _row_by_lot(partition: Partition) -> np.ndarray:
+    """Of each person, the row with the lowest lot. Rows with equal lots are equal."""
+    lowest = np.full(len(partition.rows_of_person), np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(lowest, partition.person, partition.lots)
+    rows, picked = np.flatnonzero(partition.lots == lowest[partition.person]), np.zeros(len(lowest), np.intp)
+    picked[partition.person[rows]] = rows
+    return picked

@@ -1,0 +1,117 @@
+"""Each column of a table on its own: its step, its outline, its counts on a fine grid, and its spikes."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mechanisms.privacy.bounding import Bound
+from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.contributions import Contributions
+from mechanisms.privacy.curator import Measurement, Measurer
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.products.synthetic_table.cells import Coarsening, coarsen, denoise, fine_axis
+from mechanisms.products.synthetic_table.outlines import Outline, find_outlines
+from mechanisms.products.synthetic_table.spikes import Search, find_spikes
+from mechanisms.products.synthetic_table.steps import Ruler, find_steps
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
+
+_LEAST_IN_A_CELL = 10  # over the clarity, the share of rows that is about four deviations of a fine cell
+_ONLY_COLUMN_SHARE = 0.9  # the rest is for its step, its spikes and the head count
+
+
+@dataclass(frozen=True)
+class Counted:
+    """What the noisy answers say of one column."""
+
+    field: Field
+    query: Marginal
+    measured: Measurement
+    rows: float
+    """Those that `measured` counts, with heavy people scaled down."""
+    shares: np.ndarray
+    """Denoised, on the fine grid."""
+    search: Search | None = None
+
+    @property
+    def axis(self) -> Axis:
+        return self.query.axes[0]
+
+    def coarsened(self, least_rows: float, most_cells: int, rows: float) -> Coarsening:
+        """For a table of so many rows, which may not be the one in which it was counted."""
+        coarse = coarsen(self.field, self.axis, self.measured, self.shares, least_rows / rows, most_cells)
+        scale = rows / self.rows
+        return replace(coarse, counts=coarse.counts * scale, variances=coarse.variances * scale**2)
+
+
+def plan_one_ways(
+    schema: Schema,
+    budget: Budget,
+    bound: Bound,
+    rows: float,
+    steps: Mapping[str, float] | None = None,
+    outlines: Mapping[str, Outline] | None = None,
+    alone: bool | None = None,
+) -> tuple[list[Axis], tuple[Budget, ...]]:
+    """Each column's fine grid and its budget. Few rows get coarser grids, and a larger share for them."""
+    clarity, steps, outlines = _clarity(schema, budget, bound, rows), steps or {}, outlines or {}
+    cells, least = _cells(clarity), _LEAST_IN_A_CELL / clarity / math.sqrt(bound.rows)
+    marks = {name: outline.marks(cells, least) for name, outline in outlines.items()}
+    axes = [fine_axis(schema, field, cells, steps.get(field.name), marks.get(field.name)) for field in schema.columns]
+    alone = len(axes) == 1 if alone is None else alone
+    share = _ONLY_COLUMN_SHARE if alone else float(np.clip(5 / math.sqrt(clarity), 0.15, 0.5))
+    # Larger grids get more, in the proportion that makes the summed error least.
+    power = 2 / 3 if budget.currency is Currency.RHO else 1 / 2
+    return axes, budget.share(share).split(*(axis.size(schema) ** power for axis in axes))
+
+
+def count_columns(
+    curator: Measurer, people: Contributions, expected: float, budget: Budget, alone: bool = False
+) -> dict[str, Counted]:
+    """Every column of a table of about `expected` rows.
+
+    It spends a part of `budget`, and leaves the rest for relations. A column that is `alone` has none, and takes all.
+    """
+    schema = curator.schema
+    if not schema.columns:
+        return {}
+    steps = find_steps(curator, budget)
+    rulers = {f.name: Ruler.of(schema, f, steps.get(f.name)) for f in schema.columns if not f.is_category}
+    cells = _cells(_clarity(schema, budget, people.bound, expected))
+    wide = {
+        name: ruler for name, ruler in rulers.items() if ruler.last - ruler.first >= cells and schema[name].is_number
+    }
+    outlines = find_outlines(curator, wide, people.by_size.sum() if people.kept else expected, budget)
+    for_columns = curator.left if alone else budget
+    fine, budgets = plan_one_ways(schema, for_columns, people.bound, expected, steps, outlines, alone)
+    people = people.with_overlaps(curator, fine, budget)
+    queries = [people.marginal(axis) for axis in fine]
+    one_ways = curator.measure_each(queries, budgets)
+    rows, counted = _total(one_ways), {}
+    for field, query, measured in zip(schema.columns, queries, one_ways, strict=True):
+        shares = denoise(field, query.axes[0], measured, rows, field.name in outlines)
+        search = None if field.is_category else Search.within(rulers[field.name], query.axes[0], shares * rows)
+        counted[field.name] = Counted(field, query, measured, rows, shares, search)
+    searches = {name: each.search for name, each in counted.items() if each.search}
+    bounds = {name: each.query.bound for name, each in counted.items()}
+    find_spikes(curator, searches, bounds, curator.left if alone else budget)
+    return counted
+
+
+def row_count(counted: Iterable[Counted]) -> float:
+    return _total(each.measured for each in counted)
+
+
+def _total(one_ways: Iterable[Measurement]) -> float:
+    totals, weights = zip(*((e.values.sum(), 1 / (e.variance * e.values.size)) for e in one_ways), strict=True)
+    return max(1.0, float(np.average(totals, weights=weights)))
+
+
+def _clarity(schema: Schema, budget: Budget, bound: Bound, rows: float) -> float:
+    return max(rows, 1) / bound.noise(schema, budget.share(1 / len(schema.columns))).deviation
+
+
+def _cells(clarity: float) -> int:
+    return int(np.clip(clarity / 4, 8, 128))

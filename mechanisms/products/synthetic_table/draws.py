@@ -1,0 +1,101 @@
+"""Draws from one table's mixture: whole rows, or some columns given the others."""
+
+import math
+from collections.abc import Collection, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from mechanisms.privacy.made_columns import Distance
+from mechanisms.products.synthetic_table.model import TableModel
+from mechanisms.products.synthetic_table.values import Values, deal, filled
+
+Rows = dict[str, np.ndarray]
+"""As `write_rows` takes them, and with the made columns."""
+
+ROWS_AT_ONCE = 1_024  # with a weight for every component, they fit the processor's cache
+_LEAST_CHANCE = 1e-7  # so that some component is always possible
+_GROUP = 16
+
+
+class Draws:
+    def __init__(self, model: TableModel, rng: np.random.Generator) -> None:
+        self.model, self.rng = model, rng
+        self.values = {name: Values(model.widened, name, column) for name, column in model.named.items()}
+        self.components = model.columns[0].factor.shape[1]
+        self._distances = [made for made in model.made if isinstance(made, Distance)]
+
+    def rows(self, count: int) -> Rows:
+        # Every component deals as many rows, and the batch is a random pick of them, which leaves few over.
+        hand = -(-count // self.components)
+        picked = self.rng.permutation(self.components * hand)[:count]
+        rows = {
+            name: values.within(deal(values.column.factor.T, hand, self.rng).take(picked), self.rng)
+            for name, values in self.values.items()
+        }
+        return self.followed(rows)
+
+    def again(self, rows: Rows, names: Collection[str]) -> Rows:
+        """With the columns `names` drawn anew, given the others."""
+        names = [*names, *(each.name for each in self._distances if each.follower in names)]
+        cells = {name: values.cells(rows[name]) for name, values in self.values.items() if name not in names}
+        every = np.arange(len(rows[names[0]]))
+        parts = np.split(every, every[ROWS_AT_ONCE::ROWS_AT_ONCE])
+        components = np.concatenate([self.pick(self.log_odds(cells, part)) for part in parts])
+        anew = {name: self.values[name].within(self.cells(name, components), self.rng) for name in names}
+        return self.followed(rows | anew)
+
+    def followed(self, rows: Rows) -> Rows:
+        """With each column that goes with another put at its distance from that one, where both have a value."""
+        for each in self._distances:
+            anchor, follower = self.values[each.anchor], self.values[each.follower]
+            both = anchor.are_ordinary(rows[each.anchor]) & follower.are_ordinary(rows[each.follower])
+            start, ruler = rows[each.anchor][both], follower.ruler
+            end = start + filled(rows[each.name], both, 0, self.rng)[both]
+            # At a bound, the values that pass it would pile up.
+            inside = np.clip(end, ruler.low, ruler.high)
+            inside += (np.clip(start, ruler.low, ruler.high) - inside) * self.rng.random(len(end)) * (inside != end)
+            moved = rows[each.follower].copy()
+            moved[both] = ruler.values(np.rint(inside / ruler.step))
+            rows = rows | {each.follower: moved}
+        return rows
+
+    def log_odds(self, cells: Mapping[str, np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """Of each component, for those of the rows that have these coarse cells."""
+        odds = np.zeros((len(rows), self.components), np.float32)
+        for name, each in cells.items():
+            odds += self._logs[name].take(each[rows], axis=0)
+        return odds
+
+    def pick(self, log_odds: np.ndarray) -> np.ndarray:
+        """A component for each row: first a group of them, which spares most of a running sum. It uses up the odds."""
+        log_odds -= log_odds.max(axis=1, keepdims=True)
+        size = math.gcd(self.components, _GROUP)
+        weights = np.exp(np.maximum(log_odds, -60, out=log_odds), out=log_odds).reshape(len(log_odds), size, -1)
+        groups = by_weight(weights.sum(axis=1), self.rng)
+        return np.asarray(by_weight(weights[np.arange(len(groups)), :, groups], self.rng) * weights.shape[2] + groups)
+
+    def cells(self, name: str, components: np.ndarray) -> np.ndarray:
+        """A coarse cell for each row, by its component."""
+        bounds = np.cumsum(self.model.named[name].factor.T, axis=1, dtype=float)
+        bounds = bounds / bounds[:, -1:] + np.arange(self.components)[:, None]
+        found = np.searchsorted(bounds.ravel(), components + self.rng.random(len(components)), side="right")
+        return np.asarray(np.minimum(found - components * bounds.shape[1], bounds.shape[1] - 1))
+
+    @cached_property
+    def _logs(self) -> dict[str, np.ndarray]:
+        return {name: logarithm(column.factor) for name, column in self.model.named.items()}
+
+
+def logarithm(chances: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(chances, _LEAST_CHANCE), dtype=np.float32)
+
+
+def by_weight(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An index for each row of `weights`."""
+    bounds = np.cumsum(weights, axis=1)
+    return np.asarray((bounds[:, :-1] <= bounds[:, -1:] * rng.random((len(bounds), 1))).sum(axis=1))
+
+
+def some(rows: Rows, which: np.ndarray) -> Rows:
+    return {name: values[which] for name, values in rows.items()}

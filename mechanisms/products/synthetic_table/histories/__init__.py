@@ -1,0 +1,1 @@
+"""People with several rows: the person first, and then each row given the person and the row before."""

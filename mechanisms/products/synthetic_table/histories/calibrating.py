@@ -1,0 +1,117 @@
+"""Finds the odds by which rows lean on the row before, by drawing histories and correcting what they get wrong.
+
+A person's traits and levels already make their rows alike, and columns that go together each carry the other's past.
+Odds read straight from the measurements would count all that twice.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from mechanisms.products.synthetic_table.draws import Draws, Rows
+from mechanisms.products.synthetic_table.histories.drawing import Frames, walk
+from mechanisms.products.synthetic_table.histories.successions import Changes, Classes
+from mechanisms.products.synthetic_table.model import TableModel
+
+_ROUNDS_OF_SHARES, _ROUNDS_OF_CHANGES, _ROUNDS_OF_TABLES = 2, 4, 6  # more settle further, and each draws all frames
+_LONGEST_RUN = 30  # of a person's rows; more show slower drifts, and are drawn one after another
+_PACE = 0.8  # of a full correction; more overshoots where columns go together
+_STEADYING = 5  # rows added to both sides of a ratio, so that a few drawn rows move no odds far
+_LEAST_ODDS = 1e-4
+_DOUBT = 0.5  # about how far off, in proportion, a class is expected to be before it is measured
+
+
+def calibrate(
+    model: TableModel,
+    frames: Frames,
+    bound: int,
+    changes: Mapping[str, Changes],
+    tables: Mapping[str, Classes],
+    rng: np.random.Generator,
+) -> TableModel:
+    """A person in `frames` counts for at most `bound` rows, as in the measurements."""
+    counted, frames = np.minimum(frames.sizes, bound), frames.shortened(_LONGEST_RUN)
+    weights = np.repeat(counted / frames.sizes, frames.sizes)
+    later, wanted = frames.later, {name: column.factor.mean(axis=1) for name, column in model.named.items()}
+    for _ in range(_ROUNDS_OF_SHARES):
+        cells = walk(Draws(model, rng), frames, {})
+        model = _with_shares(model, {name: _counts(cells[name], weights, wanted[name]) for name in cells}, wanted)
+    draws = Draws(model, rng)
+    cells = walk(draws, frames, {})
+    if not len(later) or not changes:
+        return model
+
+    def pairs_of(cells: Rows, name: str) -> np.ndarray:
+        size = len(wanted[name])
+        return np.bincount(cells[name][later - 1] * size + cells[name][later], weights[later], size**2).reshape(
+            size, -1
+        )
+
+    plain = {name: pairs_of(cells, name) for name in changes}
+    targets = {name: [_target(each.classes, plain[name])] for name, each in changes.items()}
+    odds = {name: np.ones(plain[name].shape) for name in changes if name in tables or changes[name].kinship}
+    for number in range(_ROUNDS_OF_CHANGES + _ROUNDS_OF_TABLES * bool(tables) if odds else 0):
+        for name in odds:
+            pairs = pairs_of(cells, name)
+            if number == _ROUNDS_OF_CHANGES and name in tables:
+                targets[name].append(_target(tables[name], pairs))
+            odds[name] = _corrected(odds[name], pairs, targets[name], plain[name].sum(axis=0))
+        cells = walk(draws, frames, odds)
+    columns = dict(model.named)
+    for name, each in changes.items():
+        repeats = _repeats(draws, name, cells[name], later, weights[later], each)
+        columns[name] = replace(columns[name], odds=odds.get(name, np.empty(0)), repeats=repeats)
+    return replace(model, columns=list(columns.values()))
+
+
+def _counts(cells: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return np.bincount(cells, weights / weights.mean(), len(shares))
+
+
+def _with_shares(model: TableModel, drawn: Mapping[str, np.ndarray], wanted: Mapping[str, np.ndarray]) -> TableModel:
+    """The mixture knows the given columns only roughly, so rows drawn for real frames stray from its shares."""
+    columns = dict(model.named)
+    for name, counts in drawn.items():
+        expected = wanted[name] * counts.sum()
+        beyond_chance = np.sign(expected - counts) * np.maximum(np.abs(expected - counts) - np.sqrt(expected), 0)
+        factor = columns[name].factor * (1 + beyond_chance / (counts + _STEADYING))[:, None].astype(np.float32)
+        columns[name] = replace(columns[name], factor=factor / factor.sum(axis=0))
+    return replace(model, columns=list(columns.values()))
+
+
+def _target(measured: Classes, pairs: np.ndarray) -> Classes:
+    """The shares of the classes: the drawn ones, moved toward the measured as far as those stand out of their noise."""
+    total, drawn, noise = max(measured.counts.sum(), measured.deviation, 1), measured.summed(pairs), measured.deviation
+    expected = drawn / drawn.sum() * total
+    gaps = measured.counts - expected
+    misfit = max(np.sum(gaps**2 - noise**2), 0) / np.sum(expected**2)
+    doubt = np.maximum(min(misfit, _DOUBT**2) * expected**2, gaps**2 - 4 * noise**2)
+    counts = np.maximum(expected + gaps * doubt / (doubt + noise**2 + 1e-9), 0)
+    counts[(measured.counts < 1.5 * noise) & (expected > 5 * noise)] = 0  # what never follows
+    return replace(measured, counts=counts / counts.sum() if counts.any() else drawn / drawn.sum())
+
+
+def _corrected(odds: np.ndarray, pairs: np.ndarray, targets: list[Classes], arrivals: np.ndarray) -> np.ndarray:
+    """By proportional fitting. Rows still leave each cell as often as they did, and come to it by `arrivals`."""
+    unit = pairs.sum() / max(np.count_nonzero(pairs), 1) * 1e-3
+    start = pairs + np.outer(pairs.sum(axis=1) + unit, arrivals + unit) / pairs.sum() * 1e-3
+    fitted = start.copy()
+    for _ in range(5):
+        for target in targets:
+            fitted *= ((target.counts * pairs.sum() + unit) / (target.summed(fitted) + unit))[target.of_pair]
+        fitted *= (arrivals + unit * _STEADYING) / (fitted.sum(axis=0) + unit * _STEADYING)
+        fitted *= (start.sum(axis=1) / fitted.sum(axis=1))[:, None]
+    odds = odds * np.clip(fitted / start, 0.05, 20) ** _PACE
+    return np.asarray(np.maximum(odds / odds.max(axis=1, keepdims=True), _LEAST_ODDS))
+
+
+def _repeats(
+    draws: Draws, name: str, cells: np.ndarray, later: np.ndarray, weights: np.ndarray, changes: Changes
+) -> float:
+    values = np.nan_to_num(draws.values[name].within(cells, draws.rng), nan=np.inf)
+    same_cell, by_chance = (np.average(each[later] == each[later - 1], weights=weights) for each in (cells, values))
+    noise = changes.classes.deviation / max(changes.classes.counts.sum(), 1)
+    if changes.same_value - by_chance < 2 * noise or same_cell <= by_chance:
+        return 0
+    return round(min(float((changes.same_value - by_chance) / (same_cell - by_chance)), 1), 4)

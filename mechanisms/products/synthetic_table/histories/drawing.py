@@ -1,0 +1,123 @@
+"""Draws people, then the outline of their rows, and then each row given its person and the row before."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mechanisms.privacy.made_columns import End, Gap, Position, Size
+from mechanisms.products.shared.sampling import spread_within
+from mechanisms.products.synthetic_table.draws import ROWS_AT_ONCE, Draws, Rows, by_weight, logarithm, some
+from mechanisms.products.synthetic_table.histories.timeline import Timeline
+from mechanisms.products.synthetic_table.mending import mend
+from mechanisms.products.synthetic_table.model import History
+from mechanisms.products.synthetic_table.values import Values
+from mechanisms.schema.rules import Rule
+
+SIZE = Size().name
+
+
+@dataclass(frozen=True)
+class Frames:
+    """All that rows are drawn for. Rows lie person after person, in their order."""
+
+    sizes: np.ndarray
+    people: Rows
+    rows: Rows
+
+    @property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @property
+    def later(self) -> np.ndarray:
+        """The rows that have one before them."""
+        return np.delete(np.arange(self.sizes.sum()), self.starts)
+
+    def by_row(self) -> Rows:
+        return {name: np.repeat(values, self.sizes) for name, values in self.people.items()} | self.rows
+
+    def shortened(self, most: int) -> "Frames":
+        """With a run of at most so many rows of each person. Some runs come early in a history, and some late."""
+        sizes = np.minimum(self.sizes, most)
+        skipped = ((self.sizes - sizes) * (np.arange(len(sizes)) * 0.618 % 1)).astype(np.intp)
+        rows = np.repeat(self.starts + skipped - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+        return replace(self, sizes=sizes, rows=some(self.rows, rows))
+
+
+def draw_histories(draws: Draws, count: int, declared: Sequence[Rule]) -> tuple[np.ndarray, Rows]:
+    """So many rows, and how many of them each person has."""
+    history, rng = draws.model.history, draws.rng
+    assert history
+    frames = draw_frames(history, draws.values, draws.model.group_shares, count, declared, rng)
+    given = {name: values for name, values in frames.by_row().items() if name in draws.values}
+    odds = {name: column.odds for name, column in draws.model.named.items() if column.odds.size}
+    rows, later = dict(given), frames.later
+    for name, cells in walk(draws, frames, odds).items():
+        sources, values = np.arange(count), draws.values[name]
+        sources[later[(cells[later] == cells[later - 1]) & (rng.random(len(later)) < values.column.repeats)]] = 0
+        rows[name] = values.within(cells, rng)[np.maximum.accumulate(sources)]
+    rows = draws.followed(rows)
+    mend(draws, rows, declared, kept=given.keys())
+    return frames.sizes, rows
+
+
+def draw_frames(
+    history: History,
+    values: Mapping[str, Values],
+    by_size: np.ndarray,
+    count: int,
+    declared: Sequence[Rule],
+    rng: np.random.Generator,
+) -> Frames:
+    """For exactly `count` rows. `values` has the order and its gap, if there is an order."""
+    draws, every_size = Draws(history.people, rng), np.arange(1.0, len(by_size) + 1)
+    cell_of_size = draws.values[SIZE].cells(every_size)
+    within = (cell_of_size == np.arange(cell_of_size.max() + 1)[:, None]) * (by_size + 1e-30)
+    parts: list[Rows] = []
+    while (lacking := count - sum(part[SIZE].sum() for part in parts)) > 0:
+        part = draws.rows(math.ceil(1.02 * lacking / (by_size @ every_size)) + 1)
+        cells = np.minimum(draws.values[SIZE].cells(part[SIZE]), len(within) - 1)
+        parts.append(part | {SIZE: every_size[spread_within(cells, within, rng)]})
+    people = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    people = some(people, np.flatnonzero(np.cumsum(people[SIZE]) - people[SIZE] < count))
+    people[SIZE][-1] -= people[SIZE].sum() - count
+    mend(draws, people, [rule for rule in declared if set(rule.columns) <= set(people)], kept=[SIZE])
+    frames = Frames(people[SIZE].astype(np.intp), people, {})
+    if not (order := history.order):
+        return frames
+    positions = np.zeros(count)
+    positions[frames.later] += 1
+    positions[frames.later - 1] += 2
+    timeline = Timeline(values[order], values[Gap(order).name], history.bound)
+    times, gaps = timeline.draw(frames.sizes, *(people[End(order, last).name] for last in (False, True)), rng)
+    return replace(frames, rows={order: times, Gap(order).name: gaps, Position(order).name: positions})
+
+
+def walk(draws: Draws, frames: Frames, odds: Mapping[str, np.ndarray]) -> Rows:
+    """The coarse cells of the columns that `frames` leaves open. Those with `odds` lean on the row before."""
+    of_people, of_rows = (
+        {name: draws.values[name].cells(values) for name, values in given.items() if name in draws.values}
+        for given in (frames.people, frames.rows)
+    )
+    open_names = [name for name in draws.values if name not in of_people and name not in of_rows]
+    components, starts = np.empty(frames.sizes.sum(), np.intp), frames.starts
+    cells = {name: np.empty(len(components), np.intp) for name in odds}
+    chances = {name: np.ascontiguousarray(draws.model.named[name].factor.T) + 1e-12 for name in odds}
+    leanings = {name: logarithm(odds[name] @ chances[name].T) for name in odds}
+    longest_first = np.argsort(-frames.sizes, kind="stable")
+    for people in np.split(longest_first, range(ROWS_AT_ONCE, len(starts), ROWS_AT_ONCE)) if open_names else ():
+        sizes, own = frames.sizes[people], draws.log_odds(of_people, people)
+        for step, active in enumerate(np.searchsorted(-sizes, -np.arange(sizes[0]))):
+            rows = starts[people[:active]] + step
+            before = {name: cells[name][rows - 1] for name in odds} if step else {}
+            log_odds = draws.log_odds(of_rows, rows)
+            log_odds += own[:active]
+            for name, previous in before.items():
+                log_odds += leanings[name].take(previous, axis=0)
+            components[rows] = picked = draws.pick(log_odds)
+            for name in odds:
+                weights = chances[name][picked] * (odds[name][before[name]] if step else 1)
+                cells[name][rows] = by_weight(weights, draws.rng)
+    return {name: cells[name] if name in cells else draws.cells(name, components) for name in open_names}

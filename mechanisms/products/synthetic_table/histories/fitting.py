@@ -1,0 +1,151 @@
+"""Fits two tables: one of people, which a person moves by one, and one of rows given their person."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mechanisms.privacy.bounding import Bound
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import Contributions, range_ends
+from mechanisms.privacy.curator import Measurer
+from mechanisms.privacy.made_columns import End, Gap, Level, Made, Size
+from mechanisms.privacy.marginals import Axis
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.views import View, through
+from mechanisms.products.synthetic_table.cells import Coarsening
+from mechanisms.products.synthetic_table.columns import Counted, count_columns, row_count
+from mechanisms.products.synthetic_table.histories import successions
+from mechanisms.products.synthetic_table.histories.calibrating import calibrate
+from mechanisms.products.synthetic_table.histories.drawing import SIZE
+from mechanisms.products.synthetic_table.histories.given import with_given
+from mechanisms.products.synthetic_table.histories.roles import find_roles
+from mechanisms.products.synthetic_table.model import History
+from mechanisms.products.synthetic_table.relations import Given
+from mechanisms.products.synthetic_table.tables import Fitted, Table, Wanted, fit_table
+from mechanisms.schema.rules import Ordered, Rule, declared_rules
+
+_ONE_EACH = Contributions(Bound(1), np.ones(1))
+_TRAIT_WORTH = 0.7  # a person's column beside a row's, in sharing out the budget; it needs less for the same error
+_TABLE_WORTH = 0.3  # the same for a column's table of successions
+_CHANGES_SHARE = 0.05  # of what is left for relations: more sees weaker ties between successive rows
+_LEAST_KINSHIP, _MOST_LEVELS = 0.05, 6  # more levels keep more of a person, and each needs relations of its own
+_LONG_ENOUGH = 0.25  # the share of rows in histories of three or more; below it, the row before says all
+_FEWEST_TABLES, _COLUMNS_A_TABLE = 6, 4  # the other columns only stay near their last value, or do not
+_IN_A_SIZE = 8  # deviations of noise that a class of people by their number of rows holds at least
+
+
+def fit_histories(
+    curator: Measurer, people: Contributions, budget: Budget, wanted: Wanted, rng: np.random.Generator
+) -> Fitted:
+    schema, heads = curator.schema, float(people.by_size.sum())
+    order, traits, rows = _count_columns(curator, people, budget)
+    fixed = tuple(field.name for field in schema.columns if field.name in traits)
+    rows = rows.with_pairs(budget.share(len(rows.counted) / (len(rows.counted) + len(traits) + 1)), order)
+    drawn = [name for name in rows.counted if not order or name not in (order, Gap(order).name)]
+    shares = _shares(len(traits) + min(len(drawn), 2), len(drawn))
+    rows = rows.planned(curator.left.share(shares[1]), len(drawn), len(fixed) + 1 + 3 * bool(order))
+
+    followers = {made.name for made in rows.made}
+    varying = {name: rows.coarse[name] for name in drawn if name not in followers and len(rows.coarse[name].shares) > 1}
+    changes = successions.measure_changes(curator, people, varying, order, curator.left.share(_CHANGES_SHARE))
+    closest = sorted(changes, key=lambda name: -round(abs(changes[name].kinship), 9))
+    levels = _levels(people, {name: varying[name] for name in closest if changes[name].kinship > _LEAST_KINSHIP})
+    for_levels = budget.share(_TRAIT_WORTH * len(levels) / (len(traits) + len(levels) + len(rows.counted) + 1))
+    traits |= count_columns(through(curator, View(levels, (), of_people=True)), _ONE_EACH, heads, for_levels)
+
+    view = View((Size(), *_ends(order), *levels), fixed, of_people=True)
+    tabled = {name: varying[name] for name in closest[: max(_FEWEST_TABLES, len(closest) // _COLUMNS_A_TABLE)]}
+    for_people, _, for_tables = curator.left.split(*_shares(len(traits), len(drawn), len(tabled)))
+    of_people = _fit_people(rows, view, traits, order, for_people, wanted, rng)
+    pairs = rows.rows - heads
+    tables = successions.measure_tables(curator, people, tabled, order, pairs, for_tables) if tabled else {}
+
+    history = History(order, view, of_people.model, people.bound.rows)
+    trials = rng.spawn(1)[0]  # apart, since what is asked next must not hang on how many draws a float fit takes
+    rows, given, frames = with_given(rows, history, of_people, trials)
+    among_rows = Wanted(wanted.target, [each for each in wanted.sets if not set(each) <= set(fixed)])
+    fitted = fit_table(rows, curator.left, among_rows, given, rng)
+    model = calibrate(replace(fitted.model, history=history), frames, history.bound, changes, tables, trials)
+    return replace(fitted, model=model, people=of_people)
+
+
+def _count_columns(
+    curator: Measurer, people: Contributions, budget: Budget
+) -> tuple[str | None, dict[str, Counted], Table]:
+    """The order, the columns that a person has one value in, and the table of the others."""
+    schema, roles = curator.schema, find_roles(curator, people, budget)
+    names = tuple(field.name for field in schema.columns if field.name not in roles.fixed)
+    ends, gap = _ends(roles.order), (Gap(roles.order),) if roles.order else ()
+    for_traits, for_rows = budget.split(_TRAIT_WORTH * (len(roles.fixed) + len(ends)), len(names) + len(gap))
+    of_people = through(curator, View(ends, roles.fixed, of_people=True))
+    traits = count_columns(of_people, _ONE_EACH, people.by_size.sum(), for_traits)
+    counted = count_columns(through(curator, View(gap, names)), people, people.kept, for_rows)
+    rows = row_count(counted.values()) if counted else people.kept
+    counted |= {n: traits.pop(n) for n in roles.fixed if not roles.is_fixed(n, traits[n].shares, people.by_size)}
+    return roles.order, traits, Table(curator, people, rows, counted, declared_rules(schema), gap)
+
+
+def _ends(order: str | None) -> tuple[Made, ...]:
+    return (End(order, last=False), End(order, last=True)) if order else ()
+
+
+def _shares(traits: int, drawn: int, tables: int | None = None) -> np.ndarray:
+    """Of the budget for relations: the people's, the rows', and that of the tables of successions."""
+    tables = min(drawn, _FEWEST_TABLES) if tables is None else tables
+    worths = np.array([_TRAIT_WORTH * traits, drawn + bool(drawn), _TABLE_WORTH * tables]) + 1e-3
+    return np.asarray(worths / worths.sum())
+
+
+def _levels(people: Contributions, kindred: Mapping[str, Coarsening]) -> tuple[Level, ...]:
+    rows = people.by_size * np.arange(1, len(people.by_size) + 1)
+    most = _MOST_LEVELS if rows[2:].sum() > _LONG_ENOUGH * rows.sum() else 0
+    return tuple(map(successions.level_of, list(kindred.values())[:most]))
+
+
+def _fit_people(
+    rows: Table,
+    view: View,
+    traits: Mapping[str, Counted],
+    order: str | None,
+    budget: Budget,
+    wanted: Wanted,
+    rng: np.random.Generator,
+) -> Fitted:
+    curator, schema = through(rows.curator, view), rows.curator.schema
+    after, heads = curator.left - budget, row_count(traits.values()) if traits else float(rows.people.by_size.sum())
+    own = tuple(rule for rule in rows.declared if set(rule.columns) <= set(traits))
+    table = Table(curator, _ONE_EACH, heads, traits, own, rules=_for_ends(rows.declared, traits, order))
+    table = table.with_pairs(budget, End(order, last=False).name if order else None)
+    table = table.planned(curator.left - after, len(table.counted) + 1)
+    noise = Bound(1).noise(schema, (curator.left - after).share(1 / (table.marginals + 1)))
+    table = replace(table, coarse={**table.coarse, SIZE: _sizes(rows.people, range_ends(schema), heads, noise)})
+    return fit_table(table, curator.left - after, wanted, Given(), rng)
+
+
+def _for_ends(declared: Sequence[Rule], traits: Mapping[str, Counted], order: str | None) -> tuple[Rule, ...]:
+    """A history runs forward, and lies wholly on its side of a fixed column that it is declared to keep to."""
+    if not order:
+        return ()
+    ends = [end.name for end in _ends(order)]
+    orders = [rule for rule in declared if isinstance(rule, Ordered) and set(rule.columns) - set(traits) == {order}]
+    return Ordered(ends[0], ends[1]), *(
+        replace(rule, first=end) if rule.first == order else replace(rule, second=end)
+        for rule in orders
+        for end in ends
+    )
+
+
+def _sizes(people: Contributions, ends: np.ndarray, heads: float, noise: Noise) -> Coarsening:
+    """From the histogram that the bound was taken from, which also allows for people too few to see."""
+    by_size = people.shares_by_size()
+    starts = np.r_[0, ends[ends < len(by_size)]]
+    shares, least = np.add.reduceat(by_size, starts), _IN_A_SIZE * noise.deviation / heads
+    merged, held = [0], shares[0]
+    for at in range(1, len(shares)):
+        is_full = round(min(held, shares[at:].sum()) - least, 9) >= 0
+        merged.append(merged[-1] + is_full)
+        held = shares[at] + held * (not is_full)
+    counts = np.bincount(merged, shares) * heads
+    axis = Axis(SIZE, tuple((starts[1:] + 1.0).tolist()), (*map(int, merged), 0))
+    return Coarsening(axis, np.r_[shares, 0], counts, np.full(len(counts), noise.variance))

@@ -1,0 +1,87 @@
+"""Which columns never change within a person, and which one orders their rows: as declared, or found with noise."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mechanisms.ingest.names.hints import words
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import Contributions
+from mechanisms.privacy.curator import Measurer
+from mechanisms.privacy.made_columns import ALONE, CONSTANT, COUNTING, VARYING, Course
+from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.privacy.noise import share_needed
+from mechanisms.privacy.views import View, through
+from mechanisms.schema.fields import Field
+
+_NOISE = 0.005  # of the people with several rows; less tells rarer changes from none, and costs more
+_SHARES = (0.005, 0.1)  # the least and the most that is spent on it
+_SLIPS, _NEVER_FIXED = 0.02, 0.3  # shares of people whose value varies: the first are taken for slips of the pen
+_MOSTLY = 0.8  # of those who vary, for a column that counts their rows
+_IN_TIME = re.compile(
+    r"\b(time|timestamp|date|year|yr|quarter|month|week|day|hour|minute|second|period|wave|round|step|seq|sequence"
+    r"|visit|session|cycle|occasion|trial|season|semester|jahr|monat|woche|tag|ano|mes|semana|dia|annee|mois|jour)s?\b"
+)
+_NO_MOMENT = re.compile(r"\b(per|in|of|until|late|duration|length|spent|stay|stayed|total|worked|weekday|wait\w*)\b")
+
+
+@dataclass(frozen=True)
+class Roles:
+    order: str | None
+    fixed: tuple[str, ...]
+    """Those that were found may still be rare events, which few people have and so few vary in."""
+    varying: Mapping[str, float] = field(default_factory=dict)
+    """For each fixed column that was found, the share of people with several rows in whom it varies."""
+    noise: float = 0
+    """The deviation of such a share."""
+
+    def is_fixed(self, name: str, shares: np.ndarray, by_size: np.ndarray) -> bool:
+        """Whether it varies far less than it would if rows were unrelated, given the `shares` of its values."""
+        if name not in self.varying:
+            return True
+        sizes, people = np.arange(2, len(by_size) + 1)[:1_000], by_size[1:][:1_000]
+        alike = np.power.outer(shares[shares > 1e-3], sizes).sum(axis=0)
+        by_chance = 1 - people @ alike / max(by_size[1:].sum(), 1e-9)
+        return bool(by_chance > 3 * self.noise and self.varying[name] < by_chance / 2)
+
+
+def find_roles(curator: Measurer, people: Contributions, budget: Budget) -> Roles:
+    schema, declared = curator.schema, curator.schema.history
+    open_fields = [each for each in schema.columns if each.name not in (declared.order, *(declared.fixed or ()))]
+    if declared.fixed is not None:
+        open_fields = [] if declared.order else [each for each in open_fields if _can_order(each)]
+    several = max(people.by_size[1:].sum(), 1)
+    share = round(float(np.clip(share_needed(budget, _NOISE * several) * len(open_fields), *_SHARES)), 4)
+    courses = {each.name: Course(each.name) for each in open_fields}
+    if not courses:
+        return Roles(declared.order, declared.fixed or ())
+    queries = [Marginal((Axis(each.name, (CONSTANT, COUNTING, VARYING)),)) for each in courses.values()]
+    view = View(tuple(courses.values()), kept=(), of_people=True)
+    answers = through(curator, view).measure_each(queries, budget.share(share).split(*[1] * len(queries)))
+    counts = np.array([answer.values[: VARYING + 1] for answer in answers])
+    several = max(float(np.delete(counts, ALONE, axis=1).sum(axis=1).mean()), 1)
+    noise = answers[0].noise.deviation / several
+    counting = dict(zip(courses, counts[:, COUNTING] / several, strict=True))
+    varying = {
+        name: others / several + (counting[name] if counting[name] > 2 * noise else 0)
+        for name, others in zip(courses, counts[:, VARYING], strict=True)
+    }
+    steady = {name: share for name, share in varying.items() if share < np.clip(3 * noise, _SLIPS, _NEVER_FIXED)}
+    moving = [each for each in open_fields if each.name not in steady and _can_order(each)]
+    counters = {name for name, share in counting.items() if share > _MOSTLY}
+    order = declared.order or _order(moving, counters)
+    return Roles(order, tuple(steady), steady, noise) if declared.fixed is None else Roles(order, declared.fixed)
+
+
+def _can_order(field: Field) -> bool:
+    return not field.is_category or field.category_numbers is not None or field.categories_ordered
+
+
+def _order(moving: list[Field], counters: set[str]) -> str | None:
+    """A date, else a column that counts each person's rows, else one that is named for a moment."""
+    dates = [each for each in moving if each.has_period]
+    counting = [each for each in moving if each.name in counters]
+    named = [each for each in moving if _IN_TIME.search(words(each.name)) and not _NO_MOMENT.search(words(each.name))]
+    return next((each.name for each in (*dates, *counting, *named)), None)

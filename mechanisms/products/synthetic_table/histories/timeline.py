@@ -1,0 +1,83 @@
+"""When each row of a made-up person falls, between their first and their last."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechanisms.privacy.made_columns import line_limits, ranked_categories
+from mechanisms.products.synthetic_table.steps import Ruler
+from mechanisms.products.synthetic_table.values import Values, filled
+
+_PASSES = 3  # more reconcile gaps with spans and busy seasons a little better, and each sorts all rows
+_POOL = 20_000  # values that stand for a column's distribution
+_KNOTS = np.linspace(0, 1, 129)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    times: Values
+    gaps: Values
+    bound: int
+
+    def draw(
+        self, sizes: np.ndarray, first: np.ndarray, last: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's time and gap, person after person.
+
+        Gaps are drawn at random and stretched to fill each person's span. They are then exchanged, rank for rank, for
+        the measured ones, which keeps short and long gaps in their places and gives all together the measured shape.
+        """
+        low, high = line_limits(self.times.schema, self.times.name)
+        owner, starts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - sizes
+        later, weights = np.arange(len(owner)) > starts[owner], np.minimum(1, self.bound / sizes)[owner]
+        first = filled(first, sizes > 0, low, rng)
+        spans = np.maximum(np.where(sizes > 1, filled(last, sizes > 1, high, rng), first) - first, 0)
+        pool, seasons = _sorted_pool(self.gaps, rng), _sorted_pool(self.times, rng)
+
+        def passed(gaps: np.ndarray) -> np.ndarray:
+            running = np.cumsum(gaps)
+            return np.asarray(running - running[starts][owner])
+
+        def stretched(gaps: np.ndarray, to: np.ndarray) -> np.ndarray:
+            return np.asarray(gaps * (to / np.maximum(np.add.reduceat(gaps, starts), 1e-300))[owner])
+
+        gaps = rng.choice(pool, len(owner)) * later
+        for _ in range(_PASSES):
+            gaps = stretched(gaps + rng.random(len(gaps)) * later * (high - low) * 1e-12, spans)
+            if not self.times.schema[self.times.name].is_category:
+                times = first[owner] + passed(gaps)
+                busier = np.interp(times, _knots(times, weights), np.quantile(seasons, _KNOTS))
+                gaps = stretched((np.maximum(np.diff(busier, prepend=0), 0) + 1e-3 * gaps) * later, spans)
+            gaps[later] = pool[(_ranks(gaps[later], weights[later]) * len(pool)).astype(np.intp)]
+        # A history that has grown past the end is squeezed, and where its gaps cannot shrink, it starts earlier.
+        end, shortest = min(np.max(first + spans), high), pool[len(pool) // 100] * (sizes - 1)
+        spans = np.minimum(np.add.reduceat(gaps, starts), np.maximum(end - first, np.minimum(shortest, high - low)))
+        times = np.maximum(np.minimum(first, end - spans), low)[owner] + passed(stretched(gaps, spans))
+        return self._written(times, later, rng)
+
+    def _written(self, times: np.ndarray, later: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """On the column's step, and with its share of missing values and codes."""
+        field, any_values = self.times.schema[self.times.name], self.times.alone(len(times), rng)
+        ruler = Ruler(1, *line_limits(self.times.schema, field.name), True) if field.is_category else self.times.ruler
+        times = ruler.values(np.rint(times / ruler.step))
+        values = ranked_categories(field)[times.astype(np.intp)] if field.is_category else times
+        ordinary = self.times.are_ordinary(any_values)
+        return np.where(ordinary, values, any_values), np.where(later & ordinary, np.diff(times, prepend=0), np.nan)
+
+
+def _sorted_pool(values: Values, rng: np.random.Generator) -> np.ndarray:
+    pool = values.alone(_POOL, rng)
+    pool = pool[values.are_ordinary(pool)]
+    return np.sort(pool).astype(float) if len(pool) else np.zeros(1)
+
+
+def _ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Between 0 and 1."""
+    order, ranks = np.argsort(values), np.empty(len(values))
+    ranks[order] = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
+    return ranks
+
+
+def _knots(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    every = max(1, len(values) // (5 * _POOL))
+    return np.asarray(np.quantile(values[::every], _KNOTS, weights=weights[::every], method="inverted_cdf"))

@@ -1,0 +1,107 @@
+"""Fits one table's mixture, once its columns are counted. It may be the real table, or a view of its people or rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.contributions import Contributions
+from mechanisms.privacy.curator import Measurement, Measurer
+from mechanisms.privacy.made_columns import Made
+from mechanisms.privacy.marginals import Marginal
+from mechanisms.privacy.views import View, through
+from mechanisms.products.synthetic_table.cells import Coarsening
+from mechanisms.products.synthetic_table.columns import Counted, count_columns
+from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
+from mechanisms.products.synthetic_table.pairs import find_pairs
+from mechanisms.products.synthetic_table.relations import Given, Plan, Relations, Wishes
+from mechanisms.schema.rules import Rule
+
+_DISTANCE_WORTH = 2  # in columns, since it also decides how its follower looks beside the anchor
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the buyer cares about, by name."""
+
+    target: str | None = None
+    sets: Sequence[Sequence[str]] = ()
+
+    def among(self, names: list[str]) -> Wishes:
+        sets = dict.fromkeys(frozenset(map(names.index, each)) for each in self.sets if set(each) <= set(names))
+        return Wishes(names.index(self.target) if self.target in names else None, list(sets))
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The model, and the noisy measurements that it was fitted to."""
+
+    model: TableModel
+    rows: float
+    """The rows that the measurements count, with heavy people scaled down."""
+    counted: Mapping[str, Counted]
+    """The columns that this table draws."""
+    coarse: Mapping[str, Coarsening]
+    joints: list[tuple[Marginal, Measurement]]
+    people: "Fitted | None" = None
+    """Of a history."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """What is known of a table before its relations."""
+
+    curator: Measurer
+    """Without the made columns."""
+    people: Contributions
+    rows: float
+    counted: Mapping[str, Counted]
+    declared: tuple[Rule, ...]
+    made: tuple[Made, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    coarse: Mapping[str, Coarsening] = field(default_factory=dict)
+    marginals: int = 0
+
+    def with_pairs(self, budget: Budget, anchor: str | None = None) -> Self:
+        """With the distances between columns that go together, and the orders that they keep."""
+        heads = self.people.by_size.sum() if self.people.kept else self.rows
+        own = {f.name: self.counted[f.name] for f in self.curator.schema.columns if f.name in self.counted}
+        distances, orders = find_pairs(self.curator, own, heads, budget, anchor)
+        share = _DISTANCE_WORTH * len(distances) / (len(self.counted) + _DISTANCE_WORTH * len(distances) or 1)
+        curator = through(self.curator, View(tuple(distances), kept=()))
+        counted = {**self.counted, **count_columns(curator, self.people, self.rows, budget.share(share))}
+        return replace(self, counted=counted, made=(*self.made, *distances), rules=(*self.rules, *orders))
+
+    def planned(self, budget: Budget, drawn: int, given: int = 0) -> Self:
+        """With the cells and the number of marginals that `budget` affords. Cells that it has already are kept."""
+        plan = Plan.afforded(self.curator.schema, budget, self.people.typical_pair, self.rows, drawn, given)
+        coarse = {name: c.coarsened(plan.least_rows, plan.most_cells, self.rows) for name, c in self.counted.items()}
+        return replace(self, coarse={**coarse, **self.coarse}, marginals=plan.marginals)
+
+
+def fit_table(table: Table, budget: Budget, wanted: Wanted, given: Given, rng: np.random.Generator) -> Fitted:
+    """Spends all of `budget` on relations."""
+    curator, people, rows = through(table.curator, View(table.made)), table.people, table.rows
+    names, after = [each.name for each in curator.schema.columns], curator.left - budget
+    coarse = [table.coarse[name] for name in names]
+    if table.marginals:
+        people = people.with_overlaps(
+            curator, [c.axis for at, c in enumerate(coarse) if at not in given.columns], budget
+        )
+    relations = Relations(curator, people, coarse, rows, wanted.among(names), given, rng)
+    factors = relations.fit(curator.left - after, table.marginals)
+    columns = [modelled(*each, table.counted.get(name)) for name, *each in zip(names, coarse, factors, strict=True)]
+    measured = [[axis.column for axis in query.axes] for query, _ in relations.joints]
+    size = round(rows + people.surplus)
+    model = TableModel(table.curator.schema, size, columns, people.shares_by_size(), measured, table.made, table.rules)
+    return Fitted(model, rows, table.counted, table.coarse, relations.joints)
+
+
+def modelled(coarse: Coarsening, factor: np.ndarray, counted: Counted | None) -> ColumnModel:
+    cells = np.array(coarse.axis.cuts), np.array(coarse.axis.merged), coarse.fine_shares, factor
+    if not (counted and (search := counted.search)):
+        return ColumnModel(*cells)
+    spikes = search.ruler.values(np.array(list(search.found)))
+    return ColumnModel(*cells, search.ruler.step, spikes, np.array(list(search.found.values())) / counted.rows)
