@@ -3,7 +3,6 @@
 It rests on the exact profile, so it is for the provider alone. A suggestion is public only once they declare it.
 """
 
-import math
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -14,7 +13,9 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.ingest.profile import HANDFUL, ColumnProfile, Profile
 from mechanisms.ingest.versions.widening import above, below, degree_step, number_step
-from mechanisms.listing.review import CATEGORY_MARGIN, refuse_hopeless
+from mechanisms.listing.foreseen_keys import Foreseen, foresee_keys
+from mechanisms.listing.measuring import ListingCost
+from mechanisms.listing.review import refuse_hopeless
 from mechanisms.schema.fields import Constraints, Field
 from mechanisms.schema.model import Schema
 
@@ -33,7 +34,11 @@ class Risk:
     """The share of people whose category may become "other"."""
     suggestion: Constraints
     withheld: int
-    """Categories that are too rare to suggest."""
+    """Categories that are too rare to suggest, or beyond the commonest that a profile keeps."""
+    share_grouped: float = 0.0
+    """The share of people whose code may become its group."""
+    groups: tuple[str, ...] = ()
+    """Those that are likely, largest first."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,10 @@ class Outlook:
 def outlook(dataset: Dataset, schema: Schema, profile: Profile) -> Outlook:
     ledger, cost = dataset.ledger, estimate(dataset, schema, profile.people)
     columns = {column.name: column for column in profile.columns}
+    paid = cost_of_listing(dataset, schema, profile.people)
+    keys = {f.name: foresee_keys(columns[f.name], paid.searches_of(f)) for f in schema.undeclared if f.is_category}
     risks = [
-        _category_risk(field, columns[field.name], cost.people_needed[field.name])
+        _category_risk(field, columns[field.name], keys[field.name])
         if field.is_category
         else _bounds_risk(field, columns[field.name], cost.people_needed[field.name], schema)
         for field in schema.undeclared
@@ -69,35 +76,41 @@ def outlook(dataset: Dataset, schema: Schema, profile: Profile) -> Outlook:
         orders_after=room(ledger.terms, ledger.free_units - cost.units),
         risks=[risk for risk in risks if risk],
         smallest_category=max((cost.people_needed[f.name] for f in schema.undeclared if f.is_category), default=None),
-        refusal=_refusal(dataset, schema, profile.people, columns),
+        refusal=_refusal(schema, paid, profile.people, columns, keys),
     )
 
 
-def _refusal(dataset: Dataset, schema: Schema, people: int, columns: dict[str, ColumnProfile]) -> str:
+def _refusal(
+    schema: Schema, cost: ListingCost, people: int, columns: dict[str, ColumnProfile], keys: dict[str, Foreseen]
+) -> str:
     def crowd_of(field: Field) -> int:
         column = columns[field.name]
-        return max((count for _, count in column.top), default=0) if field.is_category else column.people
+        if not field.is_category:
+            return column.people
+        return max([0, *(count for _, count in column.top), *keys[field.name].groups.values()])
 
     try:
-        refuse_hopeless(schema, cost_of_listing(dataset, schema, people), people, crowd_of)
+        refuse_hopeless(schema, cost, people, crowd_of)
     except InputError as error:
         return str(error)
     return ""
 
 
-def _category_risk(field: Field, column: ColumnProfile, threshold: int) -> Risk | None:
-    needed = math.ceil(threshold * CATEGORY_MARGIN)
-    # The profile counts a person under each of their categories, and the search under only one.
-    scale = min(1.0, column.people / max(1, sum(people for _, people in column.top)))
-    counts = [round(people * scale) for _, people in column.top]
-    named = sum(people for people in counts if people >= needed)
-    share_unnamed = max(0.0, 1 - named / max(1, column.people))
-    if share_unnamed <= _TOLERATED_SHARE:
+def _category_risk(field: Field, column: ColumnProfile, keys: Foreseen) -> Risk | None:
+    named, grouped = (sum(each.values()) / max(1, column.people) for each in (keys.named, keys.groups))
+    if 1 - named <= _TOLERATED_SHARE:
         return None
     common = sorted(name for name, people in column.top if people >= HANDFUL and name.isprintable())
-    suggestion = Constraints(enum=tuple(common) or None)
     return Risk(
-        field, max(counts, default=0), needed, not named, share_unnamed, suggestion, column.distinct - len(common)
+        field,
+        keys.commonest,
+        keys.people_needed,
+        may_be_left_out=not (named or grouped),
+        share_unnamed=max(0.0, 1 - named - grouped),
+        suggestion=Constraints(enum=tuple(common) or None),
+        withheld=column.distinct - len(common),
+        share_grouped=min(grouped, 1 - named),
+        groups=tuple(sorted(keys.groups, key=keys.groups.__getitem__, reverse=True)),
     )
 
 

@@ -1,8 +1,10 @@
 """What ingest would store, summed up for the provider alone: all of it is exact, and none of it is private."""
 
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow as pa
 import pydantic
 
 from mechanisms.ingest.advice.place_advice import POINTS_SHOWN
@@ -17,11 +19,13 @@ from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema, is_text
 from mechanisms.schema.number_line import FieldType
+from mechanisms.schema.prefixes import LEVELS, groups_at, is_code
 
 FIRST_ROWS = 10
 TOP_CATEGORIES = 200
 HANDFUL = 10  # no suggestion rests on fewer people
 _CELLS_A_QUERY = 1_000_000  # more takes fewer queries, and more of DuckDB's memory
+_MOST_CODES = 200_000  # that are summed into groups; more foresees the groups of more postcodes, in more memory
 _ONE_PERSON = (
     "All of it is one person's. A release hides each person, so it would hold only noise. "
     "Add other people's data, or check the person column."
@@ -44,6 +48,11 @@ class ColumnProfile(pydantic.BaseModel):
     """The values that a handful of people reach, from below and from above."""
     top: list[tuple[str, int]]
     """Categories with their numbers of people, commonest first."""
+    pairs: int = 0
+    """Of a column with codes whose categories are to be found: people, counted under each of their values."""
+    pairs_of_codes: int = 0
+    prefixes: list[list[tuple[str, int]]] = []
+    """At each level, the largest groups of those codes, with their people counted in the same way."""
 
 
 class Profile(pydantic.BaseModel):
@@ -138,7 +147,28 @@ def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, 
                     shared_range=ranges.get(key),
                     top=[] if field.name == schema.person else tops.get(key, []),
                 )
+    for field in schema.undeclared:
+        if is_code(pa.array([name for name, _ in found[field.name].top], pa.string())).any():
+            found[field.name] = _with_prefixes(found[field.name], schema, scratch)
     return [found[field.name] for field in schema.fields]
+
+
+def _with_prefixes(column: ColumnProfile, schema: Schema, scratch: Scratch) -> ColumnProfile:
+    people = "count(DISTINCT owner)" if schema.person else "count(*)"
+    rows = scratch.rows(f"""
+        SELECT value, {people} AS people, sum(people) OVER ()
+        FROM {_cells([staging.sql_name(schema, column.name)], schema)}
+        GROUP BY value ORDER BY people DESC, hash(value) LIMIT {_MOST_CODES}
+    """)
+    values, counts, pairs = zip(*rows, strict=True)
+    texts, prefixes = pa.array(values, pa.string()), []
+    for level in range(LEVELS):
+        groups: Counter[str] = Counter()
+        for group, count in zip(groups_at(texts, level).to_pylist(), counts, strict=True):
+            groups[group] += count
+        prefixes.append([(group, count) for group, count in groups.most_common(TOP_CATEGORIES) if group])
+    of_codes = sum(count for count, coded in zip(counts, is_code(texts), strict=True) if coded)
+    return column.model_copy(update={"pairs": pairs[0], "pairs_of_codes": of_codes, "prefixes": prefixes})
 
 
 def _cells(keys: list[str], schema: Schema) -> str:

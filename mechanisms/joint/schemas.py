@@ -62,7 +62,8 @@ def _domain(schema: Schema, field: Field) -> str:
     if not field.is_declared:
         return f"{kind} with no domain"
     if field.is_category:
-        return f"{kind} with the categories {json.dumps(field.categories, ensure_ascii=False)}"
+        groups = f" and the groups {json.dumps(field.prefix_groups, ensure_ascii=False)}" if field.prefix_groups else ""
+        return f"{kind} with the categories {json.dumps(field.categories, ensure_ascii=False)}{groups}"
     low, high = (_spelled(schema, field, limit) for limit in schema.limits(field.name))
     codes = "".join(f", and the code {_spelled(schema, field, code)}" for code in schema.codes(field.name))
     return f"{kind} from {low} to {high}{codes}"

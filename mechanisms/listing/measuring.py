@@ -8,8 +8,9 @@ from mechanisms.listing.domains import bounds
 from mechanisms.privacy.budget import Budget, Terms, total
 from mechanisms.privacy.curator import Curator, Spend
 from mechanisms.privacy.journal import Journal
+from mechanisms.privacy.keys import Searches
 from mechanisms.privacy.mapping import Mapper
-from mechanisms.privacy.noise import KeySearch, NoiseSource, share_needed
+from mechanisms.privacy.noise import NoiseSource, share_needed
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.schema.fields import MAX_CATEGORIES, Field
 from mechanisms.schema.found import with_found
@@ -62,8 +63,11 @@ class ListingCost:
     def people_needed(self, field: Field) -> int:
         """About how many people a category needs to be named, or a column to have its bounds found."""
         if field.is_category:
-            return KeySearch.bought(self.each_domain[field.name], self.each_delta).threshold
+            return self.searches_of(field).words.threshold
         return bounds.people_needed(self.each_domain[field.name])
+
+    def searches_of(self, field: Field) -> Searches:
+        return Searches.bought(field.name, self.each_domain[field.name], self.each_delta)
 
 
 @dataclass(frozen=True)
@@ -151,9 +155,10 @@ def refuse_if_unlistable(schema: Schema, dropped: dict[str, str]) -> None:
 def _with_domain(curator: Curator, field: Field, cost: ListingCost) -> Field | None:
     schema, budget = curator.schema, cost.each_domain[field.name]
     if field.is_category:
-        people = curator.find_keys(field.name, budget, cost.each_delta)
-        commonest = sorted(people, key=people.__getitem__, reverse=True)[:MAX_CATEGORIES]
-        return field.constrained(enum=tuple(sorted(commonest))) if commonest else None
+        keys = curator.find_keys(field.name, budget, cost.each_delta)
+        names = tuple(sorted(sorted(keys.people, key=keys.people.__getitem__, reverse=True)[:MAX_CATEGORIES]))
+        groups = tuple(name for name in names if name in keys.groups)
+        return field.constrained(enum=names).model_copy(update={"prefix_groups": groups}) if names else None
     found = bounds.find_bounds(curator, field, budget)
     if found is None or (schema.mobility and not field.is_time and found.low >= found.high):
         return None

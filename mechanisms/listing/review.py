@@ -8,15 +8,17 @@ import numpy as np
 from mechanisms.geo.traces import Traces
 from mechanisms.listing.domains.queries import PeopleByRange
 from mechanisms.listing.domains.wide import crowding, wide_edges
+from mechanisms.listing.foreseen_keys import CATEGORY_MARGIN, fills_a_group
 from mechanisms.listing.measuring import ListingCost, advice, refuse_if_unlistable
+from mechanisms.privacy.keys import Keys
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.schema.fields import OTHER, Field
 from mechanisms.schema.model import Schema
+from mechanisms.schema.prefixes import LEVELS
 from mechanisms.storage.partition import Partition
-from mechanisms.wording import counted, quoted
+from mechanisms.wording import counted, listed, quoted
 
-CATEGORY_MARGIN = 1.3  # at the threshold itself a category is a coin toss, and at this it is named 49 times in 50
 _WORTH_TELLING = 0.0005  # of the rows: lower tells of smaller losses, in a longer list
 
 
@@ -24,12 +26,12 @@ def foresee(data: ThreadMapper, cost_for: Callable[[int], ListingCost]) -> Listi
     """About what listing will cost. It refuses one that would fail."""
     people = int(data.sums([HeadCount()])[0]) if data.schema.undeclared else 0
     cost = cost_for(people)
-    refuse_hopeless(data.schema, cost, people, partial(_crowd, data))
+    refuse_hopeless(data.schema, cost, people, partial(_crowd, data, cost))
     return cost
 
 
 def refuse_hopeless(schema: Schema, cost: ListingCost, people: int, crowd_of: Callable[[Field], int]) -> None:
-    """A column's crowd is the people in its commonest category, or those whose numbers lie close together."""
+    """A column's crowd is the people in its commonest category or group, or those whose numbers lie close together."""
     causes = {}
     for field in schema.undeclared:
         crowd = crowd_of(field)
@@ -40,9 +42,12 @@ def refuse_hopeless(schema: Schema, cost: ListingCost, people: int, crowd_of: Ca
     refuse_if_unlistable(schema, causes)
 
 
-def _crowd(data: ThreadMapper, field: Field) -> int:
+def _crowd(data: ThreadMapper, cost: ListingCost, field: Field) -> int:
     if field.is_category:
-        commonest = max(data.key_counts(field.name).values(), default=0)
+        commonest = max(data.key_counts(Keys(field.name)).values(), default=0)
+        if commonest < cost.people_needed(field) * CATEGORY_MARGIN:
+            group = max(data.key_counts(Keys(field.name, LEVELS - 1)).values(), default=0)
+            commonest = group if fills_a_group(group, cost.searches_of(field)) else commonest
         return commonest or int(any(data.each(lambda partition: len(partition.one_category_each(field.name)))))
     return crowding(data.sums([PeopleByRange(field.name, tuple(wide_edges(data.schema, field)))])[0])
 
@@ -69,11 +74,20 @@ def describe_cuts(data: ThreadMapper, found: list[str]) -> list[str]:
         way_out = " Declare wider ones to take these in." if inside < rows else ""
         return [f"Of those, the box and the period that were found leave out {outside}.{way_out}"]
     rows, *cuts = np.sum(list(data.each(partial(_cut_off, fields))), axis=0)
-    return [
+    return [_describe_groups(data, field, rows) for field in fields if field.prefix_groups] + [
         f"Column {quoted(field.name)}: {counted(cut, 'value')} ({cut / rows:.1%}) {_fate(schema, field)}."
         for field, cut in zip(fields, cuts, strict=True)
         if cut >= _WORTH_TELLING * rows
     ]
+
+
+def _describe_groups(data: ThreadMapper, field: Field, rows: int) -> str:
+    places = [field.categories.index(group) for group in field.prefix_groups]
+    held = sum(data.each(lambda partition: int(np.isin(partition.codes(field.name), places).sum())))
+    return (
+        f"Column {quoted(field.name)}: {counted(held, 'value')} ({held / rows:.1%}) are codes too rare to be named, "
+        f"and count as their group: {listed(list(field.prefix_groups))}."
+    )
 
 
 def _cut_off(fields: list[Field], partition: Partition) -> list[int]:

@@ -4,6 +4,7 @@ If the product learns only through the curator, the replay asks the same questio
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -87,11 +88,13 @@ class _Replayer(NoiseSource):
         self.draws = draws
         self.sign = sign
         self.faults: list[str] = []  # raised last, since a changed query also moves the sums
+        self._sides: dict[str, str] = {}
 
     def add(self, exact: np.ndarray, noise: Noise) -> Any:
         draw = self._next(noise)
         moved = self._moved(draw, exact)
         l1, l2 = np.abs(moved).sum(), np.sqrt(np.square(moved).sum())
+        self._check_side(noise, l1)
         if l1 > noise.sensitivity.l1 or l2 > noise.sensitivity.l2 * (1 + 1e-12):
             self.faults.append(f"A sum moved by {l1:g} in L1 and {l2:g} in L2, past its stated {noise.sensitivity}.")
         return draw.outcome
@@ -109,6 +112,7 @@ class _Replayer(NoiseSource):
         draw = self._next(search)
         unseen = search.FLOOR - 1
         moved = sum(abs(counts.get(key, unseen) - draw.exact.get(key, unseen)) for key in {*counts, *draw.exact})
+        self._check_side(search.noise, moved)
         if moved > search.noise.sensitivity.l1:
             self.faults.append(f"Counts of categories moved by {moved}, past their stated sensitivity.")
         return draw.outcome
@@ -122,6 +126,10 @@ class _Replayer(NoiseSource):
         if moved.min() < 0 or (moved > moved[..., :1]).any():
             self.faults.append("A tree's score moved against its stated direction.")
         return draw.outcome
+
+    def _check_side(self, noise: Noise, moved: float) -> None:
+        if moved and noise.side and self._sides.setdefault(*noise.side) != noise.side[1]:
+            self.faults.append(f"One person moved the counts on both sides of the column {noise.side[0]}.")
 
     def _next(self, mechanism: Mechanism) -> _Draw:
         draw = next(self.draws, None)
@@ -166,11 +174,21 @@ def _expecting(journals: Iterator[MemoryJournal]) -> Callable[[], Journal]:
 def _check_spend(draws: list[_Draw], charge: Budget, delta: float) -> None:
     """Worked out from the scales that were used, apart from the curator's own meter."""
     mechanisms = [draw.mechanism for draw in draws]
-    spend = math.fsum(_loss(mechanism, charge.currency) for mechanism in mechanisms)
+    spend = _composed([(mechanism, _loss(mechanism, charge.currency)) for mechanism in mechanisms])
     searches = [mechanism for mechanism in mechanisms if isinstance(mechanism, KeySearch)]
-    risk = math.fsum(ndtr((search.FLOOR + 1 - search.threshold) / search.noise.scale) for search in searches)
+    risk = _composed([(each, ndtr((each.FLOOR + 1 - each.threshold) / each.noise.scale)) for each in searches])
     if spend > charge.amount or risk > delta:
         raise AuditError(f"The noise used spends {spend:g} and δ {risk:g}, more than the charge.")
+
+
+def _composed(losses: list[tuple[Mechanism, float]]) -> float:
+    """Losses add up, but of a column's sides only the dearest counts. The replay checks that a person moves one."""
+    columns: dict[str | None, dict[str | None, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for mechanism, loss in losses:
+        noise = mechanism.noise if isinstance(mechanism, KeySearch) else mechanism
+        column, side = noise.side if isinstance(noise, Noise) and noise.side else (None, None)
+        columns[column][side].append(loss)
+    return math.fsum(max(map(math.fsum, sides.values())) for sides in columns.values())
 
 
 def _loss(mechanism: Mechanism, currency: Currency) -> float:

@@ -13,8 +13,9 @@ import numpy as np
 
 from mechanisms.privacy.budget import Budget, total
 from mechanisms.privacy.journal import Entry, Journal
+from mechanisms.privacy.keys import Found, PeopleWithCodes, Searches
 from mechanisms.privacy.mapping import Mapper
-from mechanisms.privacy.noise import KeySearch, Noise, NoiseSource, Selection, TreeChoice
+from mechanisms.privacy.noise import Noise, NoiseSource, Selection, TreeChoice
 from mechanisms.privacy.queries import Query
 from mechanisms.privacy.samplers import ExactNoise
 from mechanisms.privacy.scores import Scores
@@ -148,19 +149,21 @@ class Curator(Chooser):
         grown = self._once(request, lambda: self._source.grow(self._mapper.sums([layer])[0], choice))
         return tuple(sorted([*layer.tree, *((node, split) for node, split in grown)]))
 
-    def find_keys(self, column: str, budget: Budget, delta: float) -> dict[str, int]:
-        """The categories that are common enough to name, with noisy counts of people."""
+    def find_keys(self, column: str, budget: Budget, delta: float) -> Found:
+        """The categories that are common enough to name, and the groups of rarer codes."""
         if not 0 < delta <= self._delta_left:
             raise RefusedError("Finding categories needs more δ than was paid for.")
         self._pay([Spend(f"categories of {column}", budget)])
         self._delta_left -= Fraction(delta)
-        search = KeySearch.bought(budget, delta)
+        searches = Searches.bought(column, budget, delta)
 
         def draw() -> list[list[Any]]:
-            counts = {key: people for key, people in self._mapper.key_counts(column).items() if people >= search.FLOOR}
-            return [list(pair) for pair in self._source.name_keys(counts, search).items()]
+            with_codes = int(self._mapper.sums([PeopleWithCodes(column)])[0])
+            found = searches.run(self._mapper.key_counts, with_codes, self._source)
+            return [[*pair, "group"] if pair[0] in found.groups else [*pair] for pair in found.people.items()]
 
-        return dict(self._once(["find_keys", column, budget.units, delta], draw))
+        named = self._once(["find_keys", column, budget.units, delta], draw)
+        return Found({name: people for name, people, *_ in named}, tuple(name for name, _, *group in named if group))
 
     def _once(self, request: list[Any], draw: Callable[[], Any]) -> Any:
         """The step's one answer. It is in the journal before anyone sees it, and a rival worker's answer wins."""

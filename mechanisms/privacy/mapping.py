@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from functools import partial
 from io import BytesIO, FileIO
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from mechanisms.privacy.keys import Keys
 from mechanisms.privacy.queries import Query
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition, checksums
@@ -28,8 +30,8 @@ class Mapper(Protocol):
     def sums(self, queries: Sequence[Query]) -> list[np.ndarray]:
         """Each query's answer, with every partition counted exactly once."""
 
-    def key_counts(self, column: str) -> Counter[str]:
-        """People by category, each person counted toward one of their own. Categories of one person are left out."""
+    def key_counts(self, keys: Keys) -> Counter[str]:
+        """People by key, each person counted toward one of their own. Keys of one person are left out."""
 
 
 class ThreadMapper:
@@ -47,9 +49,9 @@ class ThreadMapper:
     def sums(self, queries: Sequence[Query]) -> list[np.ndarray]:
         return _added(self.schema, queries, self.each(lambda partition: [query.answer(partition) for query in queries]))
 
-    def key_counts(self, column: str) -> Counter[str]:
-        shared = _repeated(self.each(lambda partition: _marks(partition, column)))
-        return _merged(self.each(lambda partition: _tally(partition, column, shared)))
+    def key_counts(self, keys: Keys) -> Counter[str]:
+        shared = _repeated(self.each(lambda partition: _marks(partition, keys)))
+        return _merged(self.each(lambda partition: _tally(partition, keys, shared)))
 
     def each(self, work: Callable[[Partition], T]) -> Iterator[T]:
         with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
@@ -74,9 +76,9 @@ class RemoteMapper:
         partials = self._ask(queries=[query.to_json() for query in queries])
         return _added(self.schema, queries, (np.load(BytesIO(each), allow_pickle=False).values() for each in partials))
 
-    def key_counts(self, column: str) -> Counter[str]:
-        shared = _repeated(np.frombuffer(marks, np.uint64) for marks in self._ask(column=column))
-        return _merged(map(json.loads, self._ask(column=column, shared=shared.tolist())))
+    def key_counts(self, keys: Keys) -> Counter[str]:
+        shared = _repeated(np.frombuffer(marks, np.uint64) for marks in self._ask(keys=asdict(keys)))
+        return _merged(map(json.loads, self._ask(keys=asdict(keys), shared=shared.tolist())))
 
     def _ask(self, **question: Any) -> Iterable[bytes]:
         request = {"schema": self.schema.to_dict(), "partitions": self._partitions, **question}
@@ -88,9 +90,9 @@ def answer_request(request: bytes, number: int, opener_of: Callable[[str], Opene
     asked = json.loads(request)
     partition = open_partition(Schema.parse(asked["schema"]), opener_of(asked["partitions"][number]))
     if "shared" in asked:
-        return json.dumps(_tally(partition, asked["column"], np.array(asked["shared"], np.uint64))).encode()
-    if "column" in asked:
-        return _marks(partition, asked["column"]).tobytes()
+        return json.dumps(_tally(partition, Keys(**asked["keys"]), np.array(asked["shared"], np.uint64))).encode()
+    if "keys" in asked:
+        return _marks(partition, Keys(**asked["keys"])).tobytes()
     file = BytesIO()
     np.savez(file, *(Query.from_json(query).answer(partition) for query in asked["queries"]), allow_pickle=False)
     return file.getvalue()
@@ -104,9 +106,9 @@ def _added(schema: Schema, queries: Sequence[Query], partials: Iterable[Iterable
     return sums
 
 
-def _marks(partition: Partition, column: str) -> np.ndarray:
-    """A checksum of each person's category. Only those that repeat are fetched, so free text never fills memory."""
-    chosen = partition.one_category_each(column)
+def _marks(partition: Partition, keys: Keys) -> np.ndarray:
+    """A checksum of each person's key. Only those that repeat are fetched, so free text never fills memory."""
+    chosen = keys.one_each(partition)
     return np.asarray(checksums(chosen.dictionary)[np.asarray(chosen.indices)])
 
 
@@ -115,8 +117,8 @@ def _repeated(marks: Iterable[np.ndarray]) -> np.ndarray:
     return np.asarray(distinct[people > 1])
 
 
-def _tally(partition: Partition, column: str, shared: np.ndarray) -> dict[str, int]:
-    chosen = partition.one_category_each(column)
+def _tally(partition: Partition, keys: Keys, shared: np.ndarray) -> dict[str, int]:
+    chosen = keys.one_each(partition)
     people = np.bincount(chosen.indices, minlength=len(chosen.dictionary))
     wanted = np.flatnonzero(np.isin(checksums(chosen.dictionary), shared))
     return dict(zip(chosen.dictionary.take(wanted).to_pylist(), people[wanted].tolist(), strict=True))

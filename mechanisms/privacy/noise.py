@@ -23,6 +23,8 @@ class Noise:
     scale: float
     sensitivity: Sensitivity
     draws: int = 1
+    side: tuple[str, str] | None = None
+    """Where people are split by their value in a column: the column, and the only side whose people are counted."""
 
     @classmethod
     def bought(cls, budget: Budget, sensitivity: Sensitivity) -> "Noise":

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from mechanisms.errors import InputError
 from mechanisms.schema.domains import Domains
-from mechanisms.schema.fields import MAX_CATEGORIES, Field
+from mechanisms.schema.fields import MAX_CATEGORIES, OTHER, Field
 from mechanisms.schema.number_line import MAX_MAGNITUDE
+from mechanisms.schema.prefixes import held_by
 
 MAX_CLAUSES = 20
 FAR = 2 * MAX_MAGNITUDE
@@ -103,16 +105,25 @@ def _indices(field: Field, values: list[Any]) -> list[float]:
     if not field.is_declared:
         return []  # a trial checks again once it has found the categories
     by_value: dict[Any, int] = {number: at for at, number in enumerate(field.category_numbers or ())}
+    by_value |= {f"{OTHER} {name}": at for at, name in enumerate(field.categories) if name in field.prefix_groups}
     by_value |= {name: at for at, name in enumerate(field.categories)}
-    indices = []
+    indices: list[int] = []
+    groups = set(field.prefix_groups)
     for value in values:
         spelt = str(value).lower() if field.type == "boolean" or isinstance(value, bool) else str(value)
         at = by_value.get(spelt, by_value.get(value if isinstance(value, float) else spelt))
         if at is None:
-            known = some_of([*field.categories])
-            raise InputError(f'"{field.name}" has no value "{str(value)[:200]}". Its values are {known}.')
-        indices.append(float(at))
-    return indices
+            raise InputError(f'"{field.name}" has no value "{str(value)[:200]}". {_in_its_place(field, spelt)}')
+        indices.append(at)
+        if spelt in groups:
+            indices += [by_value[name] for name in held_by(spelt, field.constraints.enum or ())]
+    return [float(at) for at in indices]
+
+
+def _in_its_place(field: Field, value: str) -> str:
+    if (at := field.indices_of(pa.array([value.encode(errors="replace")], pa.string()))[0]) >= 0:
+        return f'It lies in the group "{field.categories[at]}", which you can ask for.'
+    return f"Its values are {some_of([*field.categories])}."
 
 
 def _span(field: Field, value: Any, schema: Domains) -> Span:

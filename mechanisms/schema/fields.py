@@ -1,14 +1,18 @@
 """The parts of a schema: its fields, and the keys `privacy` and `mobility`."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import numpy as np
+import pyarrow as pa
 import pydantic
 from pydantic.alias_generators import to_camel
 
 from mechanisms.schema import standard
 from mechanisms.schema.number_line import FieldType, checked_number
+from mechanisms.schema.prefixes import STAR, category_indices
 
 MAX_CATEGORIES = 2_000
 MAX_CODES = 20
@@ -76,6 +80,16 @@ class MadeFrom(Part):
         return list(self.model_dump(exclude_none=True).values())
 
 
+def _with_groups_in_enum(keys: dict[str, Any]) -> dict[str, Any]:
+    """A schema need not list a group twice."""
+    groups, constraints = keys.get("prefixGroups"), keys.get("constraints")
+    if not (groups and isinstance(groups, list) and isinstance(constraints, Mapping)):
+        return keys
+    if not isinstance(named := constraints.get("enum") or [], list | tuple):
+        return keys
+    return keys | {"constraints": {**constraints, "enum": [*named, *(name for name in groups if name not in named)]}}
+
+
 class Field(Part):
     name: Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
     type: FieldType = "string"
@@ -96,6 +110,8 @@ class Field(Part):
     made_from: MadeFrom | None = None
     category_labels: tuple[tuple[str, str], ...] = ()
     categories_ordered: bool = False
+    prefix_groups: tuple[str, ...] = ()
+    """The categories, such as E11*, that stand for every value with that prefix which has no narrower category."""
     constraints: Constraints = Constraints()
     codes: Annotated[tuple[Bound, ...], pydantic.Field(max_length=MAX_CODES)] = ()
     """Values outside the bounds that are kept as they are, such as 9999-12-31 for "still open"."""
@@ -107,15 +123,26 @@ class Field(Part):
             return given
         own = {*cls.model_fields, *cls.names(), "categories", "usualRange"}
         elsewhere = [*Constraints.names(), *Privacy.names(), "privacy", "mobility"]
-        return standard.without_custom_keys(standard.field_keys(given), own, elsewhere)
+        return _with_groups_in_enum(standard.without_custom_keys(standard.field_keys(given), own, elsewhere))
 
     @pydantic.model_validator(mode="after")
     def _without_what_says_nothing(self) -> Self:
         named = self.constraints.enum or ()
         labels = dict(self.category_labels)
         object.__setattr__(self, "category_labels", tuple((name, labels[name]) for name in named if name in labels))
+        groups = set(self.prefix_groups)
+        object.__setattr__(self, "prefix_groups", tuple(name for name in named if name in groups))
         if OTHER in named and self.missing_values == ("",):
             object.__setattr__(self, "missing_values", None)
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _has_groups_that_can_be_written(self) -> Self:
+        for group in self.prefix_groups:
+            if self.type != "string":
+                raise ValueError(f'Column "{self.name}" has the group "{group}", which is text. Set its type to string')
+            if len(group) < 2 or not group.endswith(STAR):
+                raise ValueError(f'Column "{self.name}" has the group "{group}". Write a prefix and a star, as in E11*')
         return self
 
     @property
@@ -173,6 +200,18 @@ class Field(Part):
             return None
         pairs = zip(self.constraints.enum, numbers, strict=True)
         return [int(number) if self.is_whole or name.lstrip("-").isdecimal() else number for name, number in pairs]
+
+    @property
+    def categories_alone(self) -> tuple[str, ...]:
+        """How a condition names each category alone. There `E11*` takes in E11.9, and `other E11*` does not."""
+        ordered, groups = sorted(self.categories), set(self.prefix_groups)
+        neighbours = [*pairwise(ordered), *pairwise(reversed(ordered))]  # names with one prefix stand together
+        wide = {name for name, beside in neighbours if name in groups and beside.startswith(name[:-1])}
+        return tuple(f"{OTHER} {name}" if name in wide else name for name in self.categories)
+
+    def indices_of(self, texts: pa.Array) -> np.ndarray:
+        """Each text's index in `categories`, by its name or else by its group; -1 where it has neither."""
+        return category_indices(texts, self.categories, self.prefix_groups)
 
     def constrained(self, **changes: Any) -> "Field":
         return self.model_copy(update={"constraints": self.constraints.model_copy(update=changes)})

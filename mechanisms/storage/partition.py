@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mechanisms.schema.fields import OTHER
@@ -49,14 +48,19 @@ class Partition:
         categories = self.schema[name].categories
         column = self._read_column(name)
         unknown = categories.index(OTHER) if OTHER in categories else len(categories)
-        known = pc.index_in(column.dictionary, pa.array(categories)).fill_null(unknown)
+        known = self.schema[name].indices_of(column.dictionary)
+        known = pa.array(np.where(known < 0, unknown, known))
         return np.asarray(known.take(column.indices).fill_null(len(categories)))
 
+    def texts(self, name: str) -> pa.DictionaryArray:
+        """A text column as it is stored, whatever the domain names."""
+        return self._read_column(name)
+
     def is_cut_off(self, name: str) -> np.ndarray:
-        """Whether the domain changes each row's value: a category that it does not name, or a number out of bounds."""
+        """Whether the domain changes each row's value: a text that counts as "other", or a number out of bounds."""
         if self.schema[name].is_category:
             column = self._read_column(name)
-            unnamed = pc.invert(pc.is_in(column.dictionary, pa.array(self.schema[name].categories)))
+            unnamed = pa.array(self.schema[name].indices_of(column.dictionary) < 0)
             return np.asarray(unnamed.take(column.indices).fill_null(False))
         values, (low, high) = self.unclamped(name), self.schema.limits(name)
         return np.asarray(((values < low) | (values > high)) & ~np.isin(values, self.schema.codes(name)))
@@ -87,8 +91,12 @@ class Partition:
 
     def one_category_each(self, name: str) -> pa.DictionaryArray:
         """One of each person's values in a text column, whether or not the domain names it."""
-        column = self._read_column(name)
-        return column.take(self._one_row_each(np.asarray(column.is_valid()), self._marks(name)))
+        return self._read_column(name).take(self.one_row_each(name))
+
+    def one_row_each(self, name: str, among: np.ndarray | None = None) -> np.ndarray:
+        """One of each person's rows that have a value in a text column, or one of those that `among` marks."""
+        present = np.asarray(self._read_column(name).is_valid()) if among is None else among
+        return self._one_row_each(present, self._marks(name)) if self.schema.person else np.flatnonzero(present)
 
     def _marks(self, name: str) -> np.ndarray:
         """64 bits for each value, equal for equal values."""

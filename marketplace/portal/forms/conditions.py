@@ -84,7 +84,10 @@ def _controls(name: str, schema: Schema) -> dict[str, forms.Field]:
         }
         return {**ends, "missing": forms.BooleanField(label="Only rows where it is missing", required=False)}
     labels = dict(column.category_labels)
-    values = {value: f"{value} ({labels[value]})" if value in labels else value for value in column.categories}
+    values = {
+        value: f"{value} ({labels[name]})" if name in labels else value
+        for name, value in zip(column.categories, column.categories_alone, strict=True)
+    }
     return {
         "keep": forms.ChoiceField(label="Keep", choices={"": "Those ticked", "rest": "All the others"}, required=False),
         "values": forms.MultipleChoiceField(
@@ -103,7 +106,7 @@ def _wanted(column: Field, given: Mapping[str, Any]) -> Any:
         if not (ticked := {*given["values"], *[None] * given["missing"]}):
             raise InputError("Tick at least one of its values.")
         keeps_ticked = not given["keep"]
-        if not (kept := [value for value in (*column.categories, None) if (value in ticked) == keeps_ticked]):
+        if not (kept := [value for value in (*column.categories_alone, None) if (value in ticked) == keeps_ticked]):
             raise InputError("This would keep no row. Untick a value.")
         return kept
     ends = {end: given[end] for end in _ENDS if given[end] is not None}

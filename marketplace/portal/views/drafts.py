@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from marketplace.accounts.roles import require_provider
 from marketplace.datasets import drafts, services
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.datasets.outlook import HANDFUL, outlook
+from marketplace.datasets.outlook import outlook
 from marketplace.datasets.queries import first_upload
 from marketplace.jobs.models import Job
 from marketplace.portal.forms.plain import OfferForm, OpeningForm
@@ -23,7 +23,7 @@ from marketplace.portal.templatetags.portal import percent
 from marketplace.portal.wording import for_page
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import asks_for_a_pick
-from mechanisms.ingest.profile import Profile
+from mechanisms.ingest.profile import HANDFUL, TOP_CATEGORIES, Profile
 from mechanisms.listing.measuring import SHARE_FOR_A_DOMAIN, listing_share
 
 
@@ -119,7 +119,8 @@ def review(request: Request, pk: UUID) -> Response:
         with errors_on(form):
             if _submit(request, dataset, form):
                 return redirect("portal:manage", pk)
-    context = {"dataset": dataset, "schema": schema, "profile": profile, "outlook": ahead, "handful": HANDFUL}
+    context = {"dataset": dataset, "schema": schema, "profile": profile, "outlook": ahead}
+    context |= {"handful": HANDFUL, "most_suggested": TOP_CATEGORIES}
     if roles := schema.mobility:
         axes = roles.latitude, roles.longitude
         context["map"] = _map({name: [point[at] for point in profile.points] for at, name in enumerate(axes)})

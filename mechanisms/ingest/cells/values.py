@@ -140,6 +140,8 @@ class ColumnReader:
         elif self._is_person:
             values = plain_ids(values)
         findings[~plain.to_numpy(zero_copy_only=False)] = [finding for _, finding in readings]
+        if self._field.prefix_groups:  # a code is stored whole, so that a wider domain can still name it
+            findings[(findings == Finding.UNDECLARED) & (self._field.indices_of(values) >= 0)] = Finding.NONE
         return values.take(encoded.indices), findings[encoded.indices.to_numpy()]
 
     def _quickly(self, texts: pa.Array) -> pa.Array:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mechanisms.ingest.likeness.marks import stored_column, stored_people
 from mechanisms.ingest.profile import HANDFUL, TOP_CATEGORIES
@@ -77,7 +76,7 @@ class Rows:
         return Part(len(rows), people, float((1 / self._sizes[partition][person]).sum()))
 
     def _add_texts(self, found: _Strays, partition: Path, field: Field, column: pa.DictionaryArray) -> None:
-        is_unknown = pc.invert(pc.is_in(column.dictionary, pa.array(field.categories))).take(column.indices)
+        is_unknown = pa.array(field.indices_of(column.dictionary) < 0).take(column.indices)
         rows = np.flatnonzero(np.asarray(is_unknown.fill_null(False)))
         codes = np.asarray(column.indices.take(rows))
         found.outside += self._part(partition, rows)

@@ -15,7 +15,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted
 
 Domains = Mapping[str, Mapping[str, Any]]
-"""For each column, categories to add (`enum`), or a lower `minimum` or a higher `maximum`."""
+"""For each column, categories or groups to add (`enum`, `prefixGroups`), or a lower `minimum` or a higher `maximum`."""
 
 _EXAMPLE = '{"shop": {"enum": ["Rye"]}, "amount": {"maximum": 500}}'
 _AN_HOUR = 3_600
@@ -51,9 +51,9 @@ def merged(earlier: Domains, later: Domains) -> dict[str, dict[str, Any]]:
     """Categories add up, and a later bound takes an earlier one's place."""
     both = {name: {**earlier.get(name, {}), **later.get(name, {})} for name in {**earlier, **later}}
     for name, domain in both.items():
-        if "enum" in domain:
-            old, new = (each.get(name, {}).get("enum") or () for each in (earlier, later))
-            domain["enum"] = [*old, *new]
+        for key in domain.keys() & {"enum", "prefixGroups"}:
+            old, new = (each.get(name, {}).get(key) or () for each in (earlier, later))
+            domain[key] = [*old, *new]
     return {name: domain for name, domain in both.items() if domain != {"enum": []}}
 
 
@@ -91,6 +91,8 @@ def day_of(schema: Schema, name: str, position: float) -> str:
 
 
 def _widened(field: Field, given: Mapping[str, Any], schema: Schema) -> Field:
+    if "prefixGroups" in given and field.type == "string":
+        return _with_groups(field, given, schema)
     allowed = () if field.type == "boolean" else ("enum",) if field.is_category else ("minimum", "maximum")
     if not given.keys() <= set(allowed):
         raise InputError(f"Column {quoted(field.name)} takes {' or '.join(allowed) or 'no wider domain'}.")
@@ -114,6 +116,18 @@ def _widened(field: Field, given: Mapping[str, Any], schema: Schema) -> Field:
         if _width(tried, schema) > _width(field, schema):
             field = tried
     return field
+
+
+def _with_groups(field: Field, given: Mapping[str, Any], schema: Schema) -> Field:
+    rest = dict(given)
+    added = rest.pop("prefixGroups")
+    if not isinstance(added, list) or not all(isinstance(name, str) for name in added):
+        raise InputError(f'Column {quoted(field.name)} takes a list as prefixGroups, such as ["E11*"].')
+    names = [name.strip() for name in added]
+    if plain := [name for name in names if name in field.categories and name not in field.prefix_groups]:
+        raise InputError(f"Column {quoted(field.name)} has the value {listed(plain)}, so no group can have that name.")
+    wider = _widened(_widened(field, rest, schema), {"enum": names} if names else {}, schema)
+    return wider.model_copy(update={"prefix_groups": (*field.prefix_groups, *names)})
 
 
 def _width(field: Field, schema: Schema) -> float:

@@ -9,8 +9,10 @@ from onnx import TensorProto, helper, numpy_helper
 from mechanisms.products.decision_tree.model import Branch, Leaf, Tree, sides_of
 from mechanisms.products.shared.labels import features
 from mechanisms.schema.fields import OTHER, Field
+from mechanisms.schema.prefixes import pattern_of
 
-_IR_VERSION, _OPSETS = 8, {"": 17, "ai.onnx.ml": 2}
+_PLAIN = 8, {"": 17, "ai.onnx.ml": 2}
+_WITH_GROUPS = 9, {"": 20, "ai.onnx.ml": 2}  # the first versions that can match a prefix
 
 
 def to_onnx(tree: Tree) -> bytes:
@@ -28,10 +30,12 @@ def to_onnx(tree: Tree) -> bytes:
     classes = graph.constant(np.array(tree.classes, dtype=object))
     graph.nodes.append(helper.make_node("Gather", [classes, each_row], [tree.label]))
     inputs = [_rows(field.name, TensorProto.STRING if field.is_category else TensorProto.DOUBLE) for field in fields]
+    has_groups = any(tree.public_schema[name].prefix_groups for name in columns)
+    ir_version, opsets = _WITH_GROUPS if has_groups else _PLAIN
     model = helper.make_model(
         helper.make_graph(graph.nodes, "decision-tree", inputs, [_rows(tree.label, TensorProto.STRING)]),
-        ir_version=_IR_VERSION,
-        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+        ir_version=ir_version,
+        opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
         producer_name="stoa",
     )
     return bytes(model.SerializeToString(deterministic=True))
@@ -62,14 +66,19 @@ def _column(graph: _Graph, field: Field) -> str:
     codes = {name: code for code, name in enumerate(field.categories)} | {"": missing}
     if field.type == "boolean":
         codes |= {case(name): code for name, code in codes.items() for case in (str.title, str.upper)}
-    return graph.add(
+    named = graph.add(
         "LabelEncoder",
         field.name,
         domain="ai.onnx.ml",
         keys_strings=list(codes),
         values_int64s=list(codes.values()),
-        default_int64=codes.get(OTHER, missing),
+        default_int64=-1,
     )
+    unnamed = graph.constant(np.int64(codes.get(OTHER, missing)))
+    for group in sorted(field.prefix_groups, key=len):  # so that the longest has the last word
+        is_held = graph.add("RegexFullMatch", field.name, pattern=pattern_of(group))
+        unnamed = graph.add("Where", is_held, graph.constant(np.int64(codes[group])), unnamed)
+    return graph.add("Where", graph.add("Less", named, graph.constant(np.int64(0))), unnamed, named)
 
 
 def _goes_left(graph: _Graph, branch: Branch, field: Field, column: str) -> str:

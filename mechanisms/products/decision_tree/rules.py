@@ -41,8 +41,9 @@ def condition(schema: Schema, steps: list[tuple[Branch, bool]]) -> str:
     missing = all((branch.missing == "left") == left for branch, left in steps)
     if field.is_category:
         sets = [(set(branch.among or ()), left) for branch, left in steps]
-        kept = [name for name in field.categories if all((name in among) == left for among, left in sets)]
-        rest = [name for name in field.categories if any((name in among) != left for among, left in sets)]
+        said = dict(zip(field.categories, field.categories_alone, strict=True))
+        kept = [said[name] for name in said if all((name in among) == left for among, left in sets)]
+        rest = [said[name] for name in said if any((name in among) != left for among, left in sets)]
         if len(rest) + (not missing) < len(kept):
             return f"{field.name} is not {_either(rest, not missing)}"
         return f"{field.name} is {_either(kept, missing)}"

@@ -1,5 +1,7 @@
 """The review page's say over what listing finds and costs."""
 
+import re
+
 import pytest
 
 from marketplace.ledger.models import Ledger
@@ -7,6 +9,7 @@ from tests.marketplace.api.calls import Api
 from tests.marketplace.portal.pages import signed_in, small_table, url
 from tests.marketplace.portal.test_drafts import draft, send_columns, send_review
 from tests.support import factories
+from tests.support.codes import diagnoses
 
 TICKS = {"list": "", "one_row_each": "on", "accept_losses": "on"}
 
@@ -63,3 +66,14 @@ def test_taking_a_version_off_sale_names_those_that_still_sell_its_rows(client, 
     factories.run_jobs()
     answer = client.post(url("version-sale", dataset.pk), {"number": 1}, follow=True)
     assert "still sold in version 2" in answer.text
+
+
+def test_the_review_says_which_codes_are_grouped_and_the_listing_marks_the_groups(client):
+    dataset = draft(client, diagnoses().rename(columns={"code": "diagnosis"}).to_csv(index=False))
+    send_columns(client, dataset)
+    review = client.get(url("review", dataset.pk)).text
+    assert re.search(r"about 5\d(\.\d)?% of people will get their code’s group, such as 250\.\*, E11\.\*", review)
+    assert "200 commonest categories" in review
+    send_review(client, dataset, **TICKS)
+    assert {"250.*", "E11.*"} <= set(dataset.schema["diagnosis"].prefix_groups)
+    assert "250.* stands for the codes that begin so" in client.get(url("listing", dataset.pk)).text

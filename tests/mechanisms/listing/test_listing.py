@@ -28,7 +28,7 @@ def test_only_values_that_many_people_share_become_public(tmp_path, people, show
     file = samples.saved(samples.customers(), tmp_path / "t.csv", odd)
     schema = listed(tmp_path, file, samples.schema(declared=False)).schema
     assert ("rare" in schema["plan"].categories) is shows
-    assert (schema.limits("age")[1] > 200) is shows
+    assert (max([schema.limits("age")[1], *schema.codes("age")]) > 200) is shows
 
 
 @pytest.mark.parametrize("people", [800, 20_000])

@@ -44,9 +44,9 @@ class BothWays(ThreadMapper):
         np.testing.assert_equal(self.remote.sums(queries), sums)
         return sums
 
-    def key_counts(self, column):
-        counts = super().key_counts(column)
-        assert list(self.remote.key_counts(column).items()) == list(counts.items())
+    def key_counts(self, keys):
+        counts = super().key_counts(keys)
+        assert list(self.remote.key_counts(keys).items()) == list(counts.items())
         return counts
 
 
