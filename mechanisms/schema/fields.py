@@ -1,6 +1,6 @@
 """The parts of a schema: its fields, and the keys `privacy` and `mobility`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -80,6 +80,10 @@ class MadeFrom(Part):
         return list(self.model_dump(exclude_none=True).values())
 
 
+def _is_starred(name: str) -> bool:
+    return len(name) > 1 and name.endswith(STAR)
+
+
 def _with_groups_in_enum(keys: dict[str, Any]) -> dict[str, Any]:
     """A schema need not list a group twice."""
     groups, constraints = keys.get("prefixGroups"), keys.get("constraints")
@@ -141,7 +145,7 @@ class Field(Part):
         for group in self.prefix_groups:
             if self.type != "string":
                 raise ValueError(f'Column "{self.name}" has the group "{group}", which is text. Set its type to string')
-            if len(group) < 2 or not group.endswith(STAR):
+            if not _is_starred(group):
                 raise ValueError(f'Column "{self.name}" has the group "{group}". Write a prefix and a star, as in E11*')
         return self
 
@@ -212,6 +216,17 @@ class Field(Part):
     def indices_of(self, texts: pa.Array) -> np.ndarray:
         """Each text's index in `categories`, by its name or else by its group; -1 where it has neither."""
         return category_indices(texts, self.categories, self.prefix_groups)
+
+    def naming(self, wanted: Iterable[str]) -> "Field":
+        """With the categories that a condition names too. A new one that ends in a star is a group."""
+        known = self.constraints.enum or ()
+        plain = set(known).difference(self.prefix_groups)
+        alone = {name: name.removeprefix(f"{OTHER} ") for name in wanted}
+        named = {bare if _is_starred(bare) and not plain & {name, bare} else name for name, bare in alone.items()}
+        groups = {*self.prefix_groups, *filter(_is_starred, named.difference(known))}
+        names = sorted([*named, *[name for name in known if name not in named][: MAX_CATEGORIES - len(named)]])
+        kept = tuple(name for name in names if name in groups)
+        return self.constrained(enum=tuple(names)).model_copy(update={"prefix_groups": kept})
 
     def constrained(self, **changes: Any) -> "Field":
         return self.model_copy(update={"constraints": self.constraints.model_copy(update=changes)})

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mechanisms.schema.fields import MAX_CATEGORIES, MAX_CODES, OTHER, Field
+from mechanisms.schema.fields import MAX_CODES, OTHER, Field
 from mechanisms.schema.model import Schema
 from mechanisms.schema.obeying.contradictions import find_contradiction
 from mechanisms.schema.obeying.forcing import settled
@@ -53,10 +53,7 @@ def _with(schema: Schema, fields: Mapping[str, Field]) -> Schema:
 
 def _with_named(field: Field, schema: Schema) -> Field:
     named, found = set(named_categories(schema, field.name)) - {OTHER}, field.constraints.enum
-    if found is None or named <= set(found):
-        return field
-    others = [name for name in found if name not in named][: MAX_CATEGORIES - len(named)]
-    return field.constrained(enum=tuple(sorted([*named, *others])))
+    return field if found is None or named <= set(found) else field.naming(named)
 
 
 def _nearer_to_its_rules(fitted: Schema, declared: Schema) -> Schema | None:

@@ -89,7 +89,7 @@ def named_categories(schema: Domains, name: str) -> tuple[str, ...]:
 def with_named_categories(schema: Domains) -> Domains:
     def named(field: Field) -> Field:
         is_open = field.is_category and not field.is_declared and field.name != schema.person
-        return field.constrained(enum=named_categories(schema, field.name)) if is_open else field
+        return field.naming(named_categories(schema, field.name)) if is_open else field
 
     return schema.model_copy(update={"fields": tuple(map(named, schema.fields))})
 

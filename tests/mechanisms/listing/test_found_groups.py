@@ -26,6 +26,7 @@ from mechanisms.products.decision_tree.model import Branch, Leaf, Tree
 from mechanisms.products.decision_tree.onnx_file import to_onnx
 from mechanisms.products.decision_tree.rules import rules
 from mechanisms.schema.model import Schema
+from mechanisms.schema.rules import declared_rules
 from tests.mechanisms.products.synthetic_table.samples import saved, trial
 from tests.support.codes import GROUPED, READ_AS, diagnoses
 from tests.support.noise_sources import NoNoise, SeededNoise
@@ -126,3 +127,15 @@ def test_a_synthetic_table_keeps_what_groups_say_and_is_valid(tmp_path):
     described = TableSchema.from_descriptor(json.loads((out / "release.json").read_text())["schema"])
     with system.use_context(trusted=True):
         assert Resource(str(out / "data.csv"), schema=described).validate().valid
+
+
+def test_a_rule_may_name_a_group_or_a_rare_code_that_the_listing_does_not_find(tmp_path):
+    stated = [{"if": {"code": ["E*", "V57"]}, "then": {"insulin": "no"}}]
+    schema = Schema.parse(SCHEMA.to_dict() | {"fields": [{"name": "code"}, {"name": "insulin"}], "rules": stated})
+    file = saved(diagnoses(), tmp_path / "t.csv")
+    data = ThreadMapper.over_files(schema, ingest(file, schema, tmp_path / "stored").partitions)
+    cost = listing_cost(schema, Terms(), Terms().cost(Decimal(4)), 6000)
+    listed = describe(data, cost, MemoryJournal(), NoNoise()).schema.public()
+    ((clause,),) = (rule.given for rule in declared_rules(listed))
+    assert [listed["code"].categories[int(at)] for at, _ in clause.spans] == ["E*", "E11.*", "V57"]
+    assert listed["code"].prefix_groups == ("250.*", "E*", "E11.*", "V*")
