@@ -1,7 +1,6 @@
 """Synthetic tables of people with several rows, beside the real ones: python -m benchmarks.histories"""
 
 import argparse
-import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +11,10 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from benchmarks.halves import HELD_OUT
-from benchmarks.listed_tables import as_declared, as_proposed, data_file, listed
+from benchmarks.listed_tables import as_declared, as_proposed, data_file
 from benchmarks.proposed_measures import two_way_error
-from mechanisms.ingest.advice.schema_detection import propose
-from mechanisms.ingest.cells.source import Source
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
 from mechanisms.releases.output import as_stored
-from mechanisms.schema.model import Schema
 
 GAP_CUTS = (1, 8, 15, 31, 61, 121, 241)  # in days
 
@@ -45,7 +41,7 @@ def prepared(name, folder):
         return (as_declared if name == "tables/cdnow" else as_proposed)(name, folder)
     labs, people = (pd.read_csv(data_file(each), dtype="string") for each in (name, "histories/nafld-people"))
     labs.merge(people, on="id").to_csv(file := Path(folder, "joined.csv"), index=False)
-    return listed(name, file, Schema.parse(propose(Source(file), None).advised().to_dict()), folder)
+    return as_proposed(name, folder, file)
 
 
 def copy_of(table):
@@ -118,7 +114,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5)
     given = parser.parse_args()
     for name, case in CASES.items():
-        if not given.names or os.path.basename(name) in given.names:
+        if not given.names or Path(name).name in given.names:
             with TemporaryDirectory() as folder:
                 half = "held out" if name in HELD_OUT else "tuning"
                 print(f"{name} ({half}): {compared(prepared(name, folder), case, given.runs)}", flush=True)

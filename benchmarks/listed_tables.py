@@ -70,16 +70,16 @@ def data_file(name):
     )
 
 
-def as_proposed(name, folder):
-    """With the person that the file's description names."""
-    advised = propose(Source(data_file(name)), None).advised().to_dict()
+def as_proposed(name, folder, file=None):
+    """With the person that the description of `name` gives. `file` is one that was made from it."""
+    advised = propose(Source(file := file or data_file(name)), None).advised().to_dict()
     person = PEOPLE.get(name)
     fields = [
         field for field in advised["fields"] if field["name"] not in (person, advised.get("privacy", {}).get("person"))
     ]
     privacy = {"person": person} if person else {"eachRowIsAPerson": True}
     schema = advised | {"fields": fields + [{"name": person}] * bool(person), "privacy": privacy, "mobility": None}
-    return listed(name, data_file(name), Schema.parse(schema), folder)
+    return listed(name, file, Schema.parse(schema), folder)
 
 
 def as_declared(name, folder):
