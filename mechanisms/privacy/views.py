@@ -77,15 +77,14 @@ class Viewed(Query, name="viewed"):
 
 def through(curator: Measurer, view: View) -> Measurer:
     """A curator of the view, which spends from the same budget."""
-    if view == View():
-        return curator
     return _ViewChooser(curator, view) if isinstance(curator, Chooser) else _ViewMeasurer(curator, view)
 
 
 class _ViewMeasurer(Measurer):
     def __init__(self, curator: Measurer, view: View) -> None:
         self.schema, self.spends, self.facts = view.schema(curator.schema), curator.spends, curator.facts
-        self._curator, self._view = curator, view
+        # A query names its own columns, so it is sent without the long list of the others.
+        self._curator, self._asked = curator, replace(view, kept=None)
 
     @property
     def left(self) -> Budget:
@@ -95,7 +94,7 @@ class _ViewMeasurer(Measurer):
         return self._curator.measure_each(self._viewed(queries), budgets)
 
     def _viewed(self, queries: Sequence[Query]) -> list[Any]:
-        return [Viewed(self._view, query) for query in queries]
+        return [query if self._asked == View() else Viewed(self._asked, query) for query in queries]
 
 
 class _ViewChooser(_ViewMeasurer, Chooser):

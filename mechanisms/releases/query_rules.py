@@ -21,7 +21,7 @@ from mechanisms.schema.number_line import MAX_MAGNITUDE
 MAX_CELLS = 1_000_000
 MAX_AXES = 4
 _MAX_CUTS = 32_768
-_PASSES_OF_A_SORT = 4
+PASSES_OF_A_SORT = 4
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _marginal(query: Marginal, schema: Schema) -> None:
 
 
 def _passes_for_marginal(query: Marginal) -> int:
-    return len(query.axes) + _PASSES_OF_A_SORT * (query.bound.squares < query.bound.rows**2)
+    return len(query.axes) + PASSES_OF_A_SORT * (query.bound.squares < query.bound.rows**2)
 
 
 def _surplus(query: Surplus, schema: Schema) -> None:
@@ -99,7 +99,7 @@ HEAD_COUNT: Rules = {HeadCount: Rule(("table", "mobility"))}
 BOUNDING: Rules = {
     PeopleByRows: Rule(("table",)),
     Surplus: Rule(("table",), _surplus),
-    Overlap: Rule(("table",), _overlap, lambda query: _PASSES_OF_A_SORT),
+    Overlap: Rule(("table",), _overlap, lambda query: PASSES_OF_A_SORT),
 }
 """What a product asks in order to bound a person's rows."""
 MARGINALS: Rules = {Marginal: Rule(("table",), _marginal, _passes_for_marginal)}

@@ -23,6 +23,10 @@ class Draws:
         self.model, self.rng = model, rng
         self.values = {name: Values(model.widened, name, column) for name, column in model.named.items()}
         self.components = model.columns[0].factor.shape[1]
+        self.factors = {
+            name: column.factor * column.tilt[:, None] if column.tilt.size else column.factor
+            for name, column in model.named.items()
+        }
         self._distances = [made for made in model.made if isinstance(made, Distance)]
 
     def rows(self, count: int) -> Rows:
@@ -77,7 +81,7 @@ class Draws:
 
     def cells(self, name: str, components: np.ndarray) -> np.ndarray:
         """A coarse cell for each row, by its component."""
-        bounds = np.cumsum(self.model.named[name].factor.T, axis=1, dtype=float)
+        bounds = np.cumsum(self.factors[name].T, axis=1, dtype=float)
         bounds = bounds / bounds[:, -1:] + np.arange(self.components)[:, None]
         found = np.searchsorted(bounds.ravel(), components + self.rng.random(len(components)), side="right")
         return np.asarray(np.minimum(found - components * bounds.shape[1], bounds.shape[1] - 1))

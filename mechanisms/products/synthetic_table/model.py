@@ -34,6 +34,8 @@ class ColumnModel:
     """Values that stand out within their fine cells."""
     spike_shares: np.ndarray = field(default_factory=lambda: np.empty(0))
     """The share of all rows that each spike has beyond an even spread. It is part of its fine cell's share."""
+    tilt: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """In a history, what each coarse cell's chance is multiplied by, so that it keeps its share."""
     odds: np.ndarray = field(default_factory=lambda: np.empty(0))
     """In a history, how much likelier each coarse cell (columns) is after each (rows) in the person's row before."""
     repeats: float = 0
@@ -113,7 +115,7 @@ class TableModel:
 
 
 def _as_json(column: ColumnModel) -> dict[str, Any]:
-    values = vars(column) | {name: getattr(column, name).astype(float).round(6) for name in ("factor", "odds")}
+    values = vars(column) | {name: getattr(column, name).astype(float).round(6) for name in ("factor", "tilt", "odds")}
     return {name: np.asarray(value).tolist() for name, value in values.items()}
 
 

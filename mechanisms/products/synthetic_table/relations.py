@@ -110,6 +110,8 @@ class Relations:
 
     def fit(self, budget: Budget, marginals: int) -> list[np.ndarray]:
         """Spend `budget` on the buyer's sets and on so many chosen marginals. Gives the mixture's factors."""
+        if self._given.columns:
+            self._fitter.fit(self._seen, 2 * _STEPS_A_ROUND)
         if self._wishes.sets:
             for_wishes, budget = budget.split(self._wishes.share, 1 - self._wishes.share)
             error = self._error(for_wishes.share(1 / len(self._wishes.sets)))

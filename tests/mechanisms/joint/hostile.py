@@ -7,10 +7,12 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from mechanisms.geo.grid import Grid
+from mechanisms.privacy import made_columns as made
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import HeadCount
+from mechanisms.privacy.views import View, Viewed
 from mechanisms.products.clusters.offsets import Offsets
 from mechanisms.products.regression.queries import Column, Derivatives, Design
 from mechanisms.products.shared.group_sums import Grouping, GroupSums
@@ -33,7 +35,36 @@ LINEAR = Design(Column("spend", 250.0, 100.0), (Column("age", 50.0, 20.0),), ())
 LOGISTIC = Design(Column("plan", levels=(0.0, 1.0)), (Column("spend", 250.0, 100.0),), WHERE)
 BY_LEVELS = Design(Column("age"), (Column("plan", levels=(0.0, 2.0)),), ())
 AT = (0.1, -0.4), ((1.0, 0.0), (-0.3, 2.0))
+SHORT = Axis("spend", (1.0, 250.0), (0, 1, 2, 0))
+OF_PEOPLE = (
+    made.Size(),
+    made.Course("age"),
+    made.End("day", True),
+    made.Level(SHORT, (-3, 0, None)),
+    made.Level(AXES[0]),
+)
+OF_ROWS = (
+    made.Position("day"),
+    made.Gap("day"),
+    made.Previous(AXES[0], "day"),
+    made.Change(SHORT, None),
+    made.Distance("age", "spend"),
+)
+
+
+def counts_of(column, of_people=False):
+    axes = Axis(column.name, (0.5, 1.5, 20.0)), AXES[0]
+    return Viewed(View((column,), of_people=of_people), Marginal(axes, bound=Bound(3, 5)))
+
+
 HONEST = [
+    *((counts_of(column, of_people=True), VISITS, "synthetic-table") for column in OF_PEOPLE),
+    *((counts_of(column), VISITS, "synthetic-table") for column in (OF_PEOPLE[3], *OF_ROWS)),
+    (
+        Viewed(View(OF_PEOPLE[:1], of_people=True), counts_of(made.Distance("age", made.Size().name))),
+        VISITS,
+        "synthetic-table",
+    ),
     (HeadCount(), TABLE, "clusters"),
     (Offsets(("age", "spend"), CENTRES, (0.1, 0.5), True, 1024, 384), TABLE, "clusters"),
     (Offsets(("latitude", "longitude"), CENTRES, (0.1, 0.5), False, 1024, 384), TRACES, "clusters"),

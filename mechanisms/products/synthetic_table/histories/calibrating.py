@@ -13,10 +13,11 @@ from mechanisms.products.synthetic_table.draws import Draws, Rows
 from mechanisms.products.synthetic_table.histories.drawing import Frames, walk
 from mechanisms.products.synthetic_table.histories.successions import Changes, Classes
 from mechanisms.products.synthetic_table.model import TableModel
+from mechanisms.products.synthetic_table.values import Values
 
-_ROUNDS_OF_SHARES, _ROUNDS_OF_CHANGES, _ROUNDS_OF_TABLES = 2, 4, 6  # more settle further, and each draws all frames
+_ROUNDS_OF_SHARES, _ROUNDS_OF_CHANGES, _ROUNDS_OF_TABLES = 3, 4, 5  # more settle further, and each draws all frames
 _LONGEST_RUN = 30  # of a person's rows; more show slower drifts, and are drawn one after another
-_PACE = 0.8  # of a full correction; more overshoots where columns go together
+_PACE, _PACE_OF_SHARES = 0.8, 0.5  # of a full correction; more overshoots where columns go together
 _STEADYING = 5  # rows added to both sides of a ratio, so that a few drawn rows move no odds far
 _LEAST_ODDS = 1e-4
 _DOUBT = 0.5  # about how far off, in proportion, a class is expected to be before it is measured
@@ -33,17 +34,16 @@ def calibrate(
     """A person in `frames` counts for at most `bound` rows, as in the measurements."""
     counted, frames = np.minimum(frames.sizes, bound), frames.shortened(_LONGEST_RUN)
     weights = np.repeat(counted / frames.sizes, frames.sizes)
-    later, wanted = frames.later, {name: column.factor.mean(axis=1) for name, column in model.named.items()}
+    later = frames.later
+    cells = walk(Draws(model, rng), frames, {})
     for _ in range(_ROUNDS_OF_SHARES):
+        model = _tilted(model, cells, weights)
         cells = walk(Draws(model, rng), frames, {})
-        model = _with_shares(model, {name: _counts(cells[name], weights, wanted[name]) for name in cells}, wanted)
-    draws = Draws(model, rng)
-    cells = walk(draws, frames, {})
     if not len(later) or not changes:
         return model
 
     def pairs_of(cells: Rows, name: str) -> np.ndarray:
-        size = len(wanted[name])
+        size = len(model.named[name].factor)
         return np.bincount(cells[name][later - 1] * size + cells[name][later], weights[later], size**2).reshape(
             size, -1
         )
@@ -57,26 +57,24 @@ def calibrate(
             if number == _ROUNDS_OF_CHANGES and name in tables:
                 targets[name].append(_target(tables[name], pairs))
             odds[name] = _corrected(odds[name], pairs, targets[name], plain[name].sum(axis=0))
-        cells = walk(draws, frames, odds)
+        model = _tilted(model, cells, weights)
+        cells = walk(Draws(model, rng), frames, odds)
     columns = dict(model.named)
     for name, each in changes.items():
-        repeats = _repeats(draws, name, cells[name], later, weights[later], each)
+        repeats = _repeats(Values(model.widened, name, columns[name]), cells[name], later, weights[later], each, rng)
         columns[name] = replace(columns[name], odds=odds.get(name, np.empty(0)), repeats=repeats)
     return replace(model, columns=list(columns.values()))
 
 
-def _counts(cells: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    return np.bincount(cells, weights / weights.mean(), len(shares))
-
-
-def _with_shares(model: TableModel, drawn: Mapping[str, np.ndarray], wanted: Mapping[str, np.ndarray]) -> TableModel:
+def _tilted(model: TableModel, cells: Rows, weights: np.ndarray) -> TableModel:
     """The mixture knows the given columns only roughly, so rows drawn for real frames stray from its shares."""
     columns = dict(model.named)
-    for name, counts in drawn.items():
-        expected = wanted[name] * counts.sum()
-        beyond_chance = np.sign(expected - counts) * np.maximum(np.abs(expected - counts) - np.sqrt(expected), 0)
-        factor = columns[name].factor * (1 + beyond_chance / (counts + _STEADYING))[:, None].astype(np.float32)
-        columns[name] = replace(columns[name], factor=factor / factor.sum(axis=0))
+    for name, drawn in cells.items():
+        column = columns[name]
+        expected = column.factor.mean(axis=1) * len(drawn)
+        counts = np.bincount(drawn, weights / weights.mean(), len(expected))
+        ratios = np.clip((expected + _STEADYING) / (counts + _STEADYING), 0.5, 2) ** _PACE_OF_SHARES
+        columns[name] = replace(column, tilt=(ratios * (column.tilt if column.tilt.size else 1)).astype(np.float32))
     return replace(model, columns=list(columns.values()))
 
 
@@ -107,9 +105,14 @@ def _corrected(odds: np.ndarray, pairs: np.ndarray, targets: list[Classes], arri
 
 
 def _repeats(
-    draws: Draws, name: str, cells: np.ndarray, later: np.ndarray, weights: np.ndarray, changes: Changes
+    column: Values,
+    cells: np.ndarray,
+    later: np.ndarray,
+    weights: np.ndarray,
+    changes: Changes,
+    rng: np.random.Generator,
 ) -> float:
-    values = np.nan_to_num(draws.values[name].within(cells, draws.rng), nan=np.inf)
+    values = np.nan_to_num(column.within(cells, rng), nan=np.inf)
     same_cell, by_chance = (np.average(each[later] == each[later - 1], weights=weights) for each in (cells, values))
     noise = changes.classes.deviation / max(changes.classes.counts.sum(), 1)
     if changes.same_value - by_chance < 2 * noise or same_cell <= by_chance:

@@ -104,11 +104,12 @@ def walk(draws: Draws, frames: Frames, odds: Mapping[str, np.ndarray]) -> Rows:
     open_names = [name for name in draws.values if name not in of_people and name not in of_rows]
     components, starts = np.empty(frames.sizes.sum(), np.intp), frames.starts
     cells = {name: np.empty(len(components), np.intp) for name in odds}
-    chances = {name: np.ascontiguousarray(draws.model.named[name].factor.T) + 1e-12 for name in odds}
-    leanings = {name: logarithm(odds[name] @ chances[name].T) for name in odds}
+    chances = {name: np.ascontiguousarray(draws.factors[name].T) + 1e-12 for name in odds}
+    leanings = {name: logarithm(odds[name] @ chances[name].T / chances[name].sum(axis=1)) for name in odds}
+    tilted = sum(logarithm(draws.factors[name].sum(axis=0)) for name in open_names)
     longest_first = np.argsort(-frames.sizes, kind="stable")
     for people in np.split(longest_first, range(ROWS_AT_ONCE, len(starts), ROWS_AT_ONCE)) if open_names else ():
-        sizes, own = frames.sizes[people], draws.log_odds(of_people, people)
+        sizes, own = frames.sizes[people], draws.log_odds(of_people, people) + tilted
         for step, active in enumerate(np.searchsorted(-sizes, -np.arange(sizes[0]))):
             rows = starts[people[:active]] + step
             before = {name: cells[name][rows - 1] for name in odds} if step else {}

@@ -26,8 +26,9 @@ from mechanisms.products.synthetic_table.tables import Fitted, Table, Wanted, fi
 from mechanisms.schema.rules import Ordered, Rule, declared_rules
 
 _ONE_EACH = Contributions(Bound(1), np.ones(1))
-_TRAIT_WORTH = 0.7  # a person's column beside a row's, in sharing out the budget; it needs less for the same error
-_TABLE_WORTH = 0.3  # the same for a column's table of successions
+_TRAIT_WORTH = 0.6  # a person's column beside a row's, in sharing out the budget; it needs less for the same error
+_GIVEN_WORTH = 3  # the same for all that a row's columns have with their person's and with the time
+_TABLE_WORTH = 0.4  # the same for a column's table of successions
 _CHANGES_SHARE = 0.05  # of what is left for relations: more sees weaker ties between successive rows
 _LEAST_KINSHIP, _MOST_LEVELS = 0.05, 6  # more levels keep more of a person, and each needs relations of its own
 _LONG_ENOUGH = 0.25  # the share of rows in histories of three or more; below it, the row before says all
@@ -44,7 +45,7 @@ def fit_histories(
     rows = rows.with_pairs(budget.share(len(rows.counted) / (len(rows.counted) + len(traits) + 1)), order)
     drawn = [name for name in rows.counted if not order or name not in (order, Gap(order).name)]
     shares = _shares(len(traits) + min(len(drawn), 2), len(drawn))
-    rows = rows.planned(curator.left.share(shares[1]), len(drawn), len(fixed) + 1 + 3 * bool(order))
+    rows = rows.planned(curator.left.share(shares[1]), len(drawn) + min(len(drawn), _MOST_LEVELS), len(fixed) + 1)
 
     followers = {made.name for made in rows.made}
     varying = {name: rows.coarse[name] for name in drawn if name not in followers and len(rows.coarse[name].shares) > 1}
@@ -93,7 +94,7 @@ def _ends(order: str | None) -> tuple[Made, ...]:
 def _shares(traits: int, drawn: int, tables: int | None = None) -> np.ndarray:
     """Of the budget for relations: the people's, the rows', and that of the tables of successions."""
     tables = min(drawn, _FEWEST_TABLES) if tables is None else tables
-    worths = np.array([_TRAIT_WORTH * traits, drawn + bool(drawn), _TABLE_WORTH * tables]) + 1e-3
+    worths = np.array([_TRAIT_WORTH * traits, drawn + _GIVEN_WORTH * bool(drawn), _TABLE_WORTH * tables]) + 1e-3
     return np.asarray(worths / worths.sum())
 
 

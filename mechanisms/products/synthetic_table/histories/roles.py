@@ -13,7 +13,7 @@ from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.made_columns import ALONE, CONSTANT, COUNTING, VARYING, Course
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import share_needed
-from mechanisms.privacy.views import View, through
+from mechanisms.privacy.views import View, Viewed
 from mechanisms.schema.fields import Field
 
 _NOISE = 0.005  # of the people with several rows; less tells rarer changes from none, and costs more
@@ -57,9 +57,11 @@ def find_roles(curator: Measurer, people: Contributions, budget: Budget) -> Role
     courses = {each.name: Course(each.name) for each in open_fields}
     if not courses:
         return Roles(declared.order, declared.fixed or ())
-    queries = [Marginal((Axis(each.name, (CONSTANT, COUNTING, VARYING)),)) for each in courses.values()]
-    view = View(tuple(courses.values()), kept=(), of_people=True)
-    answers = through(curator, view).measure_each(queries, budget.share(share).split(*[1] * len(queries)))
+    queries = [
+        Viewed(View((each,), of_people=True), Marginal((Axis(each.name, (CONSTANT, COUNTING, VARYING)),)))
+        for each in courses.values()
+    ]
+    answers = curator.measure_each(queries, budget.share(share).split(*[1] * len(queries)))
     counts = np.array([answer.values[: VARYING + 1] for answer in answers])
     several = max(float(np.delete(counts, ALONE, axis=1).sum(axis=1).mean()), 1)
     noise = answers[0].noise.deviation / several

@@ -12,7 +12,7 @@ from mechanisms.privacy.contributions import Contributions
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.made_columns import MOST_SCORE, Change, Level, Previous
 from mechanisms.privacy.marginals import Axis, Marginal
-from mechanisms.privacy.views import View, through
+from mechanisms.privacy.views import View, Viewed
 from mechanisms.products.synthetic_table.cells import Coarsening
 from mechanisms.products.synthetic_table.survey import pooled_axis
 
@@ -51,9 +51,11 @@ def measure_changes(
     made = {name: Change(_short(each, np.arange(len(each.shares))), order) for name, each in coarse.items()}
     reaches = {name: round(_NEAR * len(each.shares)) * bool(each.axis.cuts) for name, each in coarse.items()}
     axes = [Axis(made[name].name, (0.5, 1.5, 1.75 + reach)) for name, reach in reaches.items()]
-    queries = [Marginal((axis,), bound=people.bound) for axis in axes]
-    view = View(tuple(made.values()), kept=())
-    answers = through(curator, view).measure_each(queries, budget.split(*[1] * len(queries))) if made else []
+    queries = [
+        Viewed(View((each,)), Marginal((axis,), bound=people.bound))
+        for each, axis in zip(made.values(), axes, strict=True)
+    ]
+    answers = curator.measure_each(queries, budget.split(*[1] * len(queries))) if made else []
     changes = {}
     for (name, each), seen in zip(coarse.items(), answers, strict=True):
         same_value, same_cell, near, far, _ = seen.values
@@ -80,15 +82,12 @@ def measure_tables(
     clarity = pairs / people.typical_pair.noise(curator.schema, budgets[0]).deviation
     most = int(np.clip(math.sqrt(max(clarity, 0) / _IN_A_CELL), 2, _MOST_CELLS))
     pools = {name: _pooled(each, most) for name, each in coarse.items()}
-    made = {name: Previous(_short(coarse[name], pool), order) for name, pool in pools.items()}
-    queries = [
-        Marginal(
-            (Axis(made[name].name, tuple((np.arange(pool.max()) + 0.5).tolist())), made[name].axis),
-            bound=people.marginal(coarse[name].axis).bound,
-        )
-        for name, pool in pools.items()
-    ]
-    answers = through(curator, View(tuple(made.values()), kept=tuple(coarse))).measure_each(queries, budgets)
+    queries = []
+    for name, pool in pools.items():
+        made, bound = Previous(_short(coarse[name], pool), order), people.marginal(coarse[name].axis).bound
+        before = Axis(made.name, tuple((np.arange(pool.max()) + 0.5).tolist()))
+        queries.append(Viewed(View((made,)), Marginal((before, made.axis), bound=bound)))
+    answers = curator.measure_each(queries, budgets)
     return {
         name: Classes(np.add.outer(pool * (pool.max() + 1), pool), seen.values[:-1].ravel(), seen.noise.deviation)
         for (name, pool), seen in zip(pools.items(), answers, strict=True)
