@@ -57,6 +57,7 @@ def command(
     shown = {
         "Rows": found.notes,
         "Columns": _columns(found, schema),
+        "Rules and history": found.breaches,
         "First rows": _aligned([[column.name for column in found.columns], *found.first_rows]),
         "Proposed": chosen,
         "To decide": asked,

@@ -8,6 +8,7 @@ from typing import Any
 from marketplace.datasets.models import Version
 from marketplace.orders.models import Goods, Release
 from mechanisms.joint.running import joint_budget
+from mechanisms.joint.schemas import joint_schema
 from mechanisms.privacy.budget import Budget
 from mechanisms.products.registry import find_product
 from mechanisms.releases.contract import ExpectedError
@@ -18,7 +19,8 @@ def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema,
     """What a product judges an order by: the schema, the budget and the noisy head count."""
     budgets = [version.dataset.ledger.terms.cost(epsilon) for version in versions]
     people = sum(version.dataset.people or 0 for version in versions)
-    return versions[0].schema, joint_budget(budgets) if len(budgets) > 1 else budgets[0], people
+    schema = joint_schema([version.schema for version in versions])
+    return schema, joint_budget(budgets) if len(budgets) > 1 else budgets[0], people
 
 
 def of_resale(release: Goods) -> ExpectedError:

@@ -113,6 +113,11 @@ _PEOPLE = [
     ),
 ]
 
+_STATEMENTS = [
+    Phrase("Name it in privacy.person, or remove history", f"Choose it under {_PERSON}"),
+    Phrase("or a time, or declare its categories in order, with categoriesOrdered", "or a time"),
+]
+
 _PLACES = [
     Phrase("set the time zone (mobility.timezone) to", "set “Time zone” to"),
     Phrase("the points lie (mobility.timezone)", "the points lie"),
@@ -160,5 +165,5 @@ _BUDGETS = [
     Phrase("which is above max_price.", "which is more than you were shown."),
 ]
 
-PHRASES = [*_OPENING, *_VALUES, *_PEOPLE, *_PLACES, *_BUDGETS]
+PHRASES = [*_OPENING, *_VALUES, *_STATEMENTS, *_PEOPLE, *_PLACES, *_BUDGETS]
 """They are applied in this order."""

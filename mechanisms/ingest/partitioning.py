@@ -11,6 +11,7 @@ from mechanisms.ingest.cells.source import File, as_source
 from mechanisms.ingest.formats.recognising import is_slow_to_open
 from mechanisms.ingest.locations.records import Locations
 from mechanisms.ingest.people.person_check import check_person
+from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
 from mechanisms.ingest.tables.staging import open_plain_table, stage
 from mechanisms.ingest.tables.storing import add_stored, delete_held, write_partitions
@@ -72,7 +73,8 @@ def ingest(
         notes = list(staged.notes)
         if later:
             with TemporaryDirectory(prefix="stoa-") as folder:
-                later.screen(IngestReport(write_partitions(schema, scratch, Path(folder)), notes, staged.dropped))
+                own_notes = notes + describe_breaches(schema, scratch)
+                later.screen(IngestReport(write_partitions(schema, scratch, Path(folder)), own_notes, staged.dropped))
         if later and later.only_new:
             held = delete_held(previous, schema, scratch)
             notes.append(f"Left out {counted(held, 'row')} that the data set already held.")
@@ -84,7 +86,7 @@ def ingest(
             if not later:
                 raise
             later.doubt_person(str(refusal))
-        notes += cap_rows(schema, scratch)
+        notes += cap_rows(schema, scratch) + describe_breaches(schema, scratch)
         return IngestReport(write_partitions(schema, scratch, into), notes, staged.dropped)
 
 

@@ -12,6 +12,7 @@ from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.locations.records import Locations
 from mechanisms.ingest.people.person_check import doubt_person
 from mechanisms.ingest.tables import staging
+from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
 from mechanisms.ingest.tables.storing import add_stored
 from mechanisms.ingest.tables.table_size import TableSize
@@ -69,6 +70,8 @@ class Profile(pydantic.BaseModel):
     """What speaks against the schema's choice of person, or of none."""
     points: list[tuple[float, float]] = []
     """Of location data: the latitude and longitude of some records, from all over the file."""
+    breaches: list[str] = []
+    """How many rows break each rule, and how many people vary in each fixed column."""
 
 
 def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile:
@@ -95,6 +98,7 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
             repeating_ids=doubt.columns if doubt and not schema.person else [],
             person_doubt=doubt.message if doubt else "",
             points=_points(schema, scratch),
+            breaches=describe_breaches(schema, scratch),
         )
 
 

@@ -11,6 +11,8 @@ from mechanisms.products.registry import PRODUCTS
 from mechanisms.releases.contract import Product
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
+from mechanisms.schema.rules import declared_rules
+from mechanisms.schema.statements import History
 
 MAX_DATASETS = 16
 JOINT_PRODUCTS = tuple(name for name, product in PRODUCTS.items() if product.joint_fit)
@@ -39,6 +41,20 @@ def check_joinable(product: Product[Any, Any], datasets: Sequence[tuple[str, Sch
                     "Choose data sets with the same declared domains and currency.",
                     "datasets",
                 )
+
+
+def joint_schema(schemas: Sequence[Schema]) -> Schema:
+    """The first one, with only the rules and history that all declare: no provider speaks for another's rows."""
+    first, *others = schemas
+    theirs = [set(declared_rules(other)) for other in others]
+    pairs = zip(first.rules, declared_rules(first), strict=True)
+    rules = tuple(stated for stated, rule in pairs if all(rule in each for each in theirs))
+    orders = {schema.history.order for schema in schemas}
+    fixed = {None if schema.history.fixed is None else frozenset(schema.history.fixed) for schema in schemas}
+    history = History(
+        order=first.history.order if len(orders) == 1 else None, fixed=first.history.fixed if len(fixed) == 1 else None
+    )
+    return first.model_copy(update={"rules": rules, "history": history})
 
 
 def _contrast(ours: dict[str, str], theirs: dict[str, str], thing: str) -> str:

@@ -5,7 +5,7 @@ Rows come as places, an array of floats for each column: a category lies at its 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.schema.statements import StatedRule
 
 Places = Mapping[str, np.ndarray]
+_Schema = TypeVar("_Schema", bound=Domains)
 _KINDS = {"integer": "numbers", "number": "numbers", "date": "dates", "datetime": "dates"}
 _KINDS |= {"time": "times of day", "yearmonth": "months"}
 
@@ -32,11 +33,17 @@ class Implication:
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(clause.column for clause in (*self.given, *self.then)))
 
+    def applies(self, places: Places) -> np.ndarray:
+        return self._all_hold(self.given, places)
+
     def broken(self, places: Places) -> np.ndarray:
-        broken = ~np.all([clause.holds(places[clause.column]) for clause in self.then], axis=0)
-        for clause in self.given:
-            broken &= clause.holds(places[clause.column])
-        return np.asarray(broken)
+        return np.asarray(self.applies(places) & ~self._all_hold(self.then, places))
+
+    def _all_hold(self, clauses: tuple[Clause, ...], places: Places) -> np.ndarray:
+        held = np.ones(np.shape(places[self.columns[0]]), bool)
+        for clause in clauses:
+            held &= clause.holds(places[clause.column])
+        return held
 
 
 @dataclass(frozen=True)
@@ -53,12 +60,18 @@ class Ordered:
     def columns(self) -> tuple[str, ...]:
         return self.first, self.second
 
+    def applies(self, places: Places) -> np.ndarray:
+        return np.asarray(~np.isnan(np.add(*self._quantities(places))))
+
     def broken(self, places: Places) -> np.ndarray:
+        return np.asarray(np.greater(*self._quantities(places)))
+
+    def _quantities(self, places: Places) -> tuple[np.ndarray, np.ndarray]:
         first, second = (
             np.where(np.isin(places[name], codes), np.nan, places[name] if step == 1 else places[name] // step)
             for name, codes, step in zip(self.columns, self.codes, self.steps, strict=True)
         )
-        return np.asarray(first > second)
+        return first, second
 
 
 Rule = Implication | Ordered
@@ -86,7 +99,7 @@ def named_categories(schema: Domains, name: str) -> tuple[str, ...]:
     return tuple(sorted({_spelt(value) for value in values if isinstance(value, str | int | float)} - {""}))
 
 
-def with_named_categories(schema: Domains) -> Domains:
+def with_named_categories(schema: _Schema) -> _Schema:
     def named(field: Field) -> Field:
         is_open = field.is_category and not field.is_declared and field.name != schema.person
         return field.naming(named_categories(schema, field.name)) if is_open else field

@@ -16,6 +16,7 @@ from mechanisms.errors import InputError, explain
 from mechanisms.joint.schemas import join_key
 from mechanisms.privacy.budget import Terms
 from mechanisms.schema.model import Schema
+from mechanisms.schema.statements import History
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,8 @@ class Copy:
 
 
 def _core(schema: Schema) -> Schema:
-    """Without which domains were declared, which a copy made before the owner said so does not have."""
-    return schema.with_privacy(declared=None)
+    """Without what a copy lacks if it was made before both nodes knew of it: what was declared, rules and history."""
+    return schema.with_privacy(declared=None).model_copy(update={"rules": (), "history": History()})
 
 
 def _published(given: dict[str, Any]) -> Schema:

@@ -32,12 +32,12 @@ class _EndField(forms.CharField):
             number = read_typed(text, column.is_whole)
             return int(number) if number == number.to_integral_value() else float(number)
         try:
-            return _read_time(text, column)
+            return read_time(text, column)
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
 
 
-def _read_time(text: str, column: Field) -> Bound:
+def read_time(text: str, column: Field) -> Bound:
     """A year, a month or a day is kept as one, since in a condition it stands for all of itself."""
     if column.has_period and _YEAR_OR_MONTH.fullmatch(text):
         return text

@@ -6,8 +6,10 @@ from typing import Any
 from django import forms
 
 from marketplace.datasets.models import Upload
+from marketplace.portal.forms.history import HistoryForm
 from marketplace.portal.forms.mobility import ROLE_TYPES, MobilityForm
 from marketplace.portal.forms.number_fields import IntegerField
+from marketplace.portal.forms.rules import RulesForm
 from marketplace.portal.forms.typed_bounds import read_bound, shown_bound
 from marketplace.portal.phrases import TYPE_NAMES
 from mechanisms.errors import InputError
@@ -153,11 +155,17 @@ class SchemaForm(forms.Form):
             ColumnForm(field, name in kept, drop.get(name, ""), advice.get(name, ""), prefix=f"c{at}", **bound)
             for at, (name, field) in enumerate(columns.items())
         ]
+        self.history = HistoryForm(self._base.history, list(columns), **bound)
+        self.rules = RulesForm(self._base, list(columns), **bound)
 
     def schema(self) -> Schema | None:
-        """None while a field has an error."""
-        if not all(form.is_valid() for form in (self, self.mobility, *self.columns)):
+        """None while a field has an error, or a rule is being added or removed."""
+        if not self.is_bound or self.has_errors or self.rules.edit or not (plain := self._columns_alone()):
             return None
+        stated = {"history": self.history.written(plain), "rules": self.rules.written(plain)}
+        return None if self.has_errors else Schema.parse(dict(plain) | stated)
+
+    def _columns_alone(self) -> Schema | None:
         given, roles, person, fields = self.cleaned_data, self.mobility.roles, None, []
         needed_types = {roles[role]: kind for role, kind in ROLE_TYPES.items() if role in roles}
         for form in self.columns:
@@ -179,11 +187,11 @@ class SchemaForm(forms.Form):
         }
         missing = ["", *_lines(given["missing_values"])]
         chosen = {"fields": fields, "missing_values": missing, "privacy": privacy, "mobility": roles or None}
-        return Schema.parse(dict(self._base) | chosen)
+        return Schema.parse(dict(self._base) | chosen | {"history": {}, "rules": ()})
 
     @property
     def has_errors(self) -> bool:
-        return any(form.errors for form in (self, self.mobility, *self.columns))
+        return any(form.errors for form in (self, self.mobility, *self.columns, self.history, *self.rules.parts))
 
 
 def _advice(proposal: Proposal) -> dict[str, str]:

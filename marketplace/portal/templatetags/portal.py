@@ -12,6 +12,7 @@ from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
+from mechanisms.schema.words import rule_in_words
 
 register = template.Library()
 _SHOWN = Decimal("0.001")
@@ -55,6 +56,9 @@ def product_title(name: str) -> str:
 def part(schema: Schema, name: str) -> Any:
     """In a template, `schema.person` would find a column named "person" first."""
     return getattr(schema, name)
+
+
+register.filter(rule_in_words)
 
 
 @register.filter

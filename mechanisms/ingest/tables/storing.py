@@ -59,7 +59,7 @@ def write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path]
     owner, paths = sql_owner(schema), list[Path]()
     with TemporaryDirectory(prefix="stoa-") as folder:
         spill = Spill(Path(folder), scratch)
-        for rows in _staged_pieces(schema, scratch):
+        for rows in staged_pieces(schema, scratch):
             spill.add(rows[owner].dictionary_encode(), dict(zip(rows.column_names, rows.columns, strict=True)))
         scratch.free_memory()
         into.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ def write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path]
     return paths
 
 
-def _staged_pieces(schema: Schema, scratch: Scratch) -> Iterator[pa.RecordBatch]:
+def staged_pieces(schema: Schema, scratch: Scratch) -> Iterator[pa.RecordBatch]:
     widths = [f"8 + coalesce(strlen({sql_name(schema, f.name)}), 0)" for f in schema.fields if is_text(f, schema)]
     (text,) = scratch.row(f"SELECT max(list_sum([0, {', '.join(widths)}])) FROM staged")
     rows = BYTES_A_PIECE // (8 * len(schema.fields) + (text or 0))

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from mechanisms.errors import InputError
-from mechanisms.joint.schemas import JOINT_PRODUCTS, check_joinable, join_key
+from mechanisms.joint.schemas import JOINT_PRODUCTS, check_joinable, join_key, joint_schema
 from mechanisms.privacy.budget import Terms
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.model import Schema
@@ -44,6 +44,16 @@ def test_data_sets_that_do_not_match_are_refused_with_the_cause(schema, delta, c
     assert join_key(schema, Terms(delta)) != join_key(OURS, Terms())
     with pytest.raises(InputError, match=cause):
         join(schema, Terms(delta))
+
+
+def test_a_joint_release_states_only_the_rules_and_history_that_every_member_declares():
+    shared, own = ({"if": {"age": {"maximum": age}}, "then": {"plan": "basic"}} for age in (20, 30))
+    ours = samples.schema(rules=[own, shared], history={"order": "day", "fixed": ["age"]})
+    theirs = samples.schema(rules=[shared | {"then": {"plan": ["basic"]}}], history={"order": "day"})
+    join(ours, Terms())
+    stated = joint_schema([ours, theirs]).to_dict()
+    assert (stated["rules"], stated["history"]) == ([shared], {"order": "day"})
+    assert joint_schema([ours, theirs, OURS]) == OURS
 
 
 def test_a_product_that_needs_private_selection_cannot_be_joint():

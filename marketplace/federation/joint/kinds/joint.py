@@ -23,7 +23,7 @@ from marketplace.orders.quotes import FREE, OrderRequest, Quote, find
 from marketplace.orders.quoting import quote_here
 from mechanisms.errors import InputError
 from mechanisms.joint.running import Owner, make_joint_release
-from mechanisms.joint.schemas import MAX_DATASETS, check_joinable
+from mechanisms.joint.schemas import MAX_DATASETS, check_joinable, joint_schema
 from mechanisms.joint.steps import Step, StepAnswer
 from mechanisms.privacy.budget import parse_epsilon
 from mechanisms.products.registry import find_product
@@ -92,7 +92,8 @@ class Joint(Kind):
         services.follow(order)
 
     def make(self, job: Job, order: Order, release: Release, out: Path) -> None:
-        product, schema, parts = find_product(order.product), order.version.schema, self.parts(order)
+        product, parts = find_product(order.product), self.parts(order)
+        schema = joint_schema([order.version.schema, *(part.version.schema for part in parts)])
 
         def ask(step: Step) -> list[StepAnswer]:
             make_way_for(step, job, parts)
