@@ -86,7 +86,8 @@ def declared_rules(schema: Domains) -> tuple[Rule, ...]:
 def parse_rule(stated: StatedRule, schema: Domains) -> Rule:
     """A value may lie outside its column's bounds, as those that a listing found can leave it."""
     if stated.ordered:
-        return _ordered(*(find_column(name, schema) for name in stated.ordered), schema)
+        first, second = (find_column(name, schema) for name in stated.ordered)
+        return _ordered(first, second, schema)
     given, then = (parse_condition(condition, schema, within_bounds=False) for condition in stated.conditions)
     if not then:
         raise InputError('Its "then" names no column. Say what must hold.')
