@@ -296,3 +296,7 @@ def _rows_before(partition: Partition, order: str | None) -> np.ndarray:
     before = np.full(partition.rows, -1)
     before[rows[follows + 1]] = rows[follows]
     return before
+
+
+def is_made(name: str) -> bool:
+    return name.endswith(" ")

@@ -13,6 +13,7 @@ from mechanisms.privacy.made_columns import (
     Previous,
 )
 from mechanisms.privacy.views import Viewed
+from mechanisms.products.synthetic_table.certainties import joint as certainties
 from mechanisms.products.synthetic_table.steps import RowsByStep, possible_steps
 from mechanisms.releases import query_rules
 from mechanisms.schema.domains import MAX_COLUMNS
@@ -70,6 +71,7 @@ RULES: query_rules.Rules = {
     **query_rules.HEAD_COUNT,
     **query_rules.BOUNDING,
     **query_rules.MARGINALS,
+    **certainties.RULES,
     RowsByStep: query_rules.Rule(("table",), _rows_by_step, lambda query: len(query.steps)),
     Viewed: query_rules.Rule(("table",), _viewed, _passes),
 }

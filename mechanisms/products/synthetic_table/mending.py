@@ -1,5 +1,6 @@
 """Makes made-up rows obey rules: by drawing again what breaks them, and at last by force."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -7,10 +8,9 @@ import numpy as np
 from mechanisms.products.synthetic_table.draws import Draws, Rows, some
 from mechanisms.schema.model import Schema
 from mechanisms.schema.obeying.forcing import forced
-from mechanisms.schema.rules import Implication, Rule
+from mechanisms.schema.rules import Implication, Places, Rule
 
-_TRIES = 12  # more mend rows that the model finds unlikely either way, and take longer
-_TRIES_OF_THE_OUTCOME = 3  # before the condition is drawn again as well
+_OUTCOME, _CONDITION, _ROW = 3, 7, 16  # the tries by which each has been drawn again; more change less of a row
 
 
 def mend(draws: Draws, rows: Rows, declared: Sequence[Rule], kept: Collection[str] = ()) -> None:
@@ -18,14 +18,19 @@ def mend(draws: Draws, rows: Rows, declared: Sequence[Rule], kept: Collection[st
     schema, rules = draws.model.widened, (*draws.model.rules, *declared)
     ruled = {name for rule in rules for name in rule.columns}
     suspect = np.arange(len(next(iter(rows.values()))))
-    for attempt in range(_TRIES if rules else 0):
+    for attempt in range(_ROW if rules else 0):
         places, changed = _places(schema, {name: rows[name][suspect] for name in ruled}), np.zeros(len(suspect), bool)
+        alike: dict[tuple[str, ...], list[np.ndarray]] = defaultdict(list)
         for rule in rules:
-            broken = rule.broken(places) & ~changed
-            if (names := _to_draw(rule, attempt, kept)) and broken.any():
-                for name, values in draws.again(some(rows, suspect[broken]), names).items():
-                    rows[name][suspect[broken]] = values
-                changed |= broken
+            broken = _breaking(rule, places)
+            broken = broken[~changed[broken]]
+            if len(broken) and (names := _to_draw(rule, attempt, draws, kept)):
+                alike[names].append(suspect[broken])
+                changed[broken] = True
+        for names, parts in alike.items():
+            which = np.concatenate(parts)
+            for name, values in draws.again(some(rows, which), names).items():
+                rows[name][which] = values
         suspect = suspect[changed]
         if not len(suspect):
             break
@@ -38,10 +43,21 @@ def mend(draws: Draws, rows: Rows, declared: Sequence[Rule], kept: Collection[st
             )
 
 
-def _to_draw(rule: Rule, attempt: int, kept: Collection[str]) -> list[str]:
-    free = [name for name in rule.columns if name not in kept]
-    if isinstance(rule, Implication) and attempt < _TRIES_OF_THE_OUTCOME:
-        return [clause.column for clause in rule.then if clause.column in free] or free
+def _breaking(rule: Rule, places: Places) -> np.ndarray:
+    """The rows' numbers. A condition seldom holds, so looking there first spares most of the work."""
+    if not (isinstance(rule, Implication) and rule.given):
+        return np.flatnonzero(rule.broken(places))
+    met = np.flatnonzero(rule.given[0].holds(places[rule.given[0].column]))
+    return np.asarray(met[rule.broken({name: places[name][met] for name in rule.columns})])
+
+
+def _to_draw(rule: Rule, attempt: int, draws: Draws, kept: Collection[str]) -> tuple[str, ...]:
+    """Real rows keep a learned rule, so a row that goes on breaking it is unlike them, and is drawn anew."""
+    free = tuple(name for name in rule.columns if name not in kept)
+    if isinstance(rule, Implication) and attempt < _OUTCOME:
+        return tuple(clause.column for clause in rule.then if clause.column in free) or free
+    if free and attempt >= _CONDITION and isinstance(rule, Implication) and rule in draws.model.rules:
+        return tuple(name for name in draws.values if name not in kept)
     return free
 
 

@@ -108,8 +108,8 @@ class Relations:
         self._seen = [Observation((c,), each.counts / rows, each.variances / rows**2) for c, each in enumerate(coarse)]
         self._seen += given.known
 
-    def fit(self, budget: Budget, marginals: int) -> list[np.ndarray]:
-        """Spend `budget` on the buyer's sets and on so many chosen marginals. Gives the mixture's factors."""
+    def buy(self, budget: Budget, marginals: int) -> None:
+        """Spend `budget` on the buyer's sets and on so many chosen marginals."""
         if self._given.columns:
             self._fitter.fit(self._seen, 2 * _STEPS_A_ROUND)
         if self._wishes.sets:
@@ -122,7 +122,10 @@ class Relations:
             self._buy_in_rounds(self._curator, budget, marginals)
         else:
             self._buy_after_survey(budget, marginals)
-        self._fitter.fit(self._seen, _FINAL_STEPS)
+
+    def fit(self, blocks: Sequence[Observation] = ()) -> list[np.ndarray]:
+        """The mixture's factors. `blocks` count only some of the rows, and so say nothing of a column's shares."""
+        self._fitter.fit([*self._seen, *blocks], _FINAL_STEPS)
         return [raked(factor, column, self._seen) for column, factor in enumerate(self._fitter.factors)]
 
     def _buy_in_rounds(self, curator: Chooser, budget: Budget, marginals: int) -> None:

@@ -9,14 +9,18 @@ import numpy as np
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import Contributions
 from mechanisms.privacy.curator import Measurement, Measurer
-from mechanisms.privacy.made_columns import Made
+from mechanisms.privacy.made_columns import Made, is_made
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.views import View, through
 from mechanisms.products.synthetic_table.cells import Coarsening
+from mechanisms.products.synthetic_table.certainties.blocks import Column
+from mechanisms.products.synthetic_table.certainties.finding import find_certainties
+from mechanisms.products.synthetic_table.certainties.learning import budget_for_rules
 from mechanisms.products.synthetic_table.columns import Counted, count_columns
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.pairs import find_pairs
 from mechanisms.products.synthetic_table.relations import Given, Plan, Relations, Wishes
+from mechanisms.products.synthetic_table.steps import Ruler
 from mechanisms.schema.rules import Rule
 
 _DISTANCE_WORTH = 2  # in columns, since it also decides how its follower looks beside the anchor
@@ -91,12 +95,29 @@ def fit_table(table: Table, budget: Budget, wanted: Wanted, given: Given, rng: n
             curator, [c.axis for at, c in enumerate(coarse) if at not in given.columns], budget
         )
     relations = Relations(curator, people, coarse, rows, wanted.among(names), given, rng)
-    factors = relations.fit(curator.left - after, table.marginals)
+    own = {each.name for each in table.curator.schema.columns if not is_made(each.name)}
+    for_rules = budget_for_rules(curator, people.bound, len(own), rows, curator.left - after)
+    relations.buy(curator.left - after - for_rules, table.marginals)
+    ruled = [
+        Column(at, coarse[at], _ruler(table, name), relations.joints, rows)
+        for at, name in enumerate(names)
+        if name in own
+    ]
+    fixed, known = {names[at] for at in given.columns}, (*table.declared, *table.rules)
+    learned, blocks = find_certainties(curator, people.bound, ruled, fixed, relations.joints, known, rows, for_rules)
+    factors = relations.fit(blocks)
     columns = [modelled(*each, table.counted.get(name)) for name, *each in zip(names, coarse, factors, strict=True)]
     measured = [[axis.column for axis in query.axes] for query, _ in relations.joints]
-    size = round(rows + people.surplus)
-    model = TableModel(table.curator.schema, size, columns, people.shares_by_size(), measured, table.made, table.rules)
+    size, rules = round(rows + people.surplus), (*table.rules, *learned)
+    model = TableModel(table.curator.schema, size, columns, people.shares_by_size(), measured, table.made, rules)
     return Fitted(model, rows, table.counted, table.coarse, relations.joints)
+
+
+def _ruler(table: Table, name: str) -> Ruler | None:
+    schema, counted = table.curator.schema, table.counted.get(name)
+    if counted and counted.search:
+        return counted.search.ruler
+    return None if schema[name].is_category else Ruler.of(schema, schema[name])
 
 
 def modelled(coarse: Coarsening, factor: np.ndarray, counted: Counted | None) -> ColumnModel:

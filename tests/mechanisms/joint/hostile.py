@@ -18,6 +18,7 @@ from mechanisms.products.regression.queries import Column, Derivatives, Design
 from mechanisms.products.shared.group_sums import Grouping, GroupSums
 from mechanisms.products.synthetic_mobility.routines import queries as routines
 from mechanisms.products.synthetic_mobility.where import queries as where
+from mechanisms.products.synthetic_table.certainties.query import RowsInBlocks
 from mechanisms.products.synthetic_table.steps import RowsByStep, possible_steps
 from mechanisms.schema.conditions import Clause
 from mechanisms.storage.partition import Partition
@@ -57,6 +58,7 @@ def counts_of(column, of_people=False):
     return Viewed(View((column,), of_people=of_people), Marginal(axes, bound=Bound(3, 5)))
 
 
+BLOCKS = AXES[:2], ((0, (0, 1)), (1, (0, 2)), (1, (1, 2))), ((0, 1, 3), (0, 2, 32), (1, 2, 1))
 HONEST = [
     *((counts_of(column, of_people=True), VISITS, "synthetic-table") for column in OF_PEOPLE),
     *((counts_of(column), VISITS, "synthetic-table") for column in (OF_PEOPLE[3], *OF_ROWS)),
@@ -72,6 +74,7 @@ HONEST = [
     (RowsByStep("spend", possible_steps(TABLE, TABLE["spend"])), TABLE, "synthetic-table"),
     (Marginal(AXES), TABLE, "synthetic-table"),
     (Marginal(AXES[:1], bound=Bound(2, 3)), TABLE, "synthetic-table"),
+    *((RowsInBlocks(*BLOCKS, order, 2), VISITS, "synthetic-table") for order in (1, 2)),
     (Surplus(1, 1), TABLE, "synthetic-table"),
     (Overlap(AXES[0], 2), TABLE, "synthetic-table"),
     (Marginal((Axis("day", (19_800.0,)),)), TABLE, "synthetic-table"),

@@ -1,0 +1,1 @@
+"""Learns which combinations of values no row has, so that no made-up row has them."""
