@@ -103,7 +103,6 @@ def short_simulations(monkeypatch):
     """For tests that judge no accuracy. These loops only refine what was already measured."""
     monkeypatch.setattr("mechanisms.products.synthetic_mobility.files._FLOW_DRAWS", 2_000)
     monkeypatch.setattr("mechanisms.products.synthetic_mobility.routines.fitting._TRIAL_PEOPLE", 50)
-    monkeypatch.setattr("mechanisms.products.attribute_ranking.posterior._SWEEPS", 60)
     monkeypatch.setattr("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 25)
 
 

@@ -21,7 +21,7 @@ class ClippedGain:
 
     Let p be the shares of `weights`, and n the counts of one value by class. That value scores the largest
     Σ n[c]·log(q[c]/p[c]) over the distributions q whose every |log(q[c]/p[c])| is at most `clip`. With the true shares
-    and no clip, the values' scores sum to the rows times the information gain. Classes past the last weight are ignored.
+    and no clip, the values' scores sum to the rows times the information gain. Classes with no weight are ignored.
 
     The set of q is public, and under each q a row moves the sum by at most `clip`. So it moves the largest sum by no
     more, and a person moves the total by at most `clip` times their L1 norm in `table`.
@@ -32,8 +32,8 @@ class ClippedGain:
     clip: float
 
     def __post_init__(self) -> None:
-        if min(self.weights) < 1 or not 0 < self.clip <= 32:
-            raise ValueError("A gain needs weights of 1 or more, and a clip above 0 and up to 32.")
+        if min(self.weights) < 0 or not any(self.weights) or not 0 < self.clip <= 32:
+            raise ValueError("A gain needs some weights, none below 0, and a clip above 0 and up to 32.")
 
     @property
     def label(self) -> str:
@@ -48,15 +48,17 @@ class ClippedGain:
 
     def of(self, schema: Schema, answer: np.ndarray) -> np.ndarray:
         """In units, from the exact answer to `table`."""
-        counts = answer.reshape(self.table.shape(schema))[:, : len(self.weights)] / self.table.unit(schema)
-        return np.array(round(_best_score(counts, np.array(self.weights) / sum(self.weights), self.clip) * _UNIT))
+        classes = np.flatnonzero(self.weights)
+        counts = answer.reshape(self.table.shape(schema))[:, classes] / self.table.unit(schema)
+        shares = np.array(self.weights)[classes] / sum(self.weights)
+        return np.array(round(_best_score(counts, shares, self.clip) * _UNIT))
 
     def to_json(self) -> dict[str, Any]:
         return {"gain": self.table.to_json(), "weights": self.weights, "clip": self.clip}
 
 
 def _best_score(counts: np.ndarray, shares: np.ndarray, clip: float) -> float:
-    """The best q is counts/λ, clipped, at the λ where it sums to 1. This is the Lagrangian there, which is flat in λ."""
+    """The best q is counts/λ, clipped, at the λ where it sums to 1. The Lagrangian there is flat in λ."""
     with np.errstate(divide="ignore"):
         leanings = np.log(counts / shares)
     low, high = np.full((len(counts), 1), -45.0), np.log1p(counts.sum(axis=1, keepdims=True)) + clip

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mechanisms.privacy.budget import Budget, total
+from mechanisms.privacy.clipped_gain import ClippedGain
 from mechanisms.privacy.journal import Entry, Journal
 from mechanisms.privacy.keys import Found, PeopleWithCodes, Searches
 from mechanisms.privacy.mapping import Mapper
@@ -112,13 +113,27 @@ class Curator(Chooser):
         self._scored: dict[Query, np.ndarray] = {}
 
     def measure_each(self, queries: Sequence[Query], budgets: Sequence[Budget]) -> list[Measurement]:
+        return self._measure(queries, budgets, lambda: self._exact(queries))
+
+    def measure_gains(self, gains: Sequence[ClippedGain], budgets: Sequence[Budget]) -> list[Measurement]:
+        """A noisy number for each table. The tables themselves are never given out."""
+
+        def exact() -> list[np.ndarray]:
+            tables = [gain.table for gain in gains]
+            self._scored |= dict(zip(tables, self._exact(tables), strict=True))  # they come back next round
+            return [gain.of(self.schema, self._scored[gain.table]) for gain in gains]
+
+        return self._measure(gains, budgets, exact)
+
+    def _measure(
+        self, queries: Sequence[Query | ClippedGain], budgets: Sequence[Budget], exact: Callable[[], list[np.ndarray]]
+    ) -> list[Measurement]:
         pairs = list(zip(queries, budgets, strict=True))
         self._pay([Spend(query.label, budget) for query, budget in pairs])
         noises = [Noise.bought(budget, query.sensitivity(self.schema)) for query, budget in pairs]
 
         def draw() -> list[Any]:
-            exact = self._exact(queries)
-            return [self._source.add(sums, noise).tolist() for sums, noise in zip(exact, noises, strict=True)]
+            return [self._source.add(sums, noise).tolist() for sums, noise in zip(exact(), noises, strict=True)]
 
         answers = self._once(["measure", [[query.to_json(), budget.units] for query, budget in pairs]], draw)
         return [

@@ -33,7 +33,7 @@ ROWS = 60
 TAIL = 0.025  # for each of the two rates
 # Each is first called after its product's last question.
 AFTER_THE_LAST_QUESTION = [
-    "mechanisms.products.attribute_ranking.direct.by_class",
+    "mechanisms.products.attribute_ranking.posterior.Posterior.draw",
     "mechanisms.products.synthetic_mobility.routines.fitting.mix_by_site",
 ]
 

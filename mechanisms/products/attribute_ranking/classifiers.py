@@ -15,7 +15,7 @@ RANKING, BTK, BL, ATTRIBUTES = "ranking.json", "btk.onnx", "bl.onnx", "attribute
 _CLEAR = 12  # a gap of this many spreads leaves no doubt
 _LEAST_SPREAD = 1e-6
 _MINOR = 0.05  # scales a feature down, so that regularisation keeps it from memorising the simulated order
-_MOST_PAIRS = 20_000  # more train Be Larger better, and take longer
+_SIMULATIONS, _MOST_PAIRS = 200, 20_000  # more train the classifiers better, and take longer
 _FEATURES = {
     BTK: ["gap_to_bar", "gain", "rank", "values", "unmeasured_gap"],
     BL: ["gap", "gain", "rank", "values", "unmeasured_gap"],
@@ -35,33 +35,21 @@ class Attributes:
     spread: list[float]
 
 
-@dataclass(frozen=True)
-class Simulations:
-    """Each array is (simulation, attribute)."""
-
-    truth: np.ndarray
-    estimate: np.ndarray
-    spread: np.ndarray
-
-
-Model = tuple[Attributes, Simulations]
+Model = tuple[Attributes, np.ndarray]
+"""With strengths that the raw data could have, as (simulation, attribute)."""
 
 
 def write_ranking(model: Model, options: RankingOptions, rng: np.random.Generator, out: Path) -> None:
-    known, simulated = model
+    known, possible = model[0], model[1][:_SIMULATIONS]
     k = options.top(len(known.names))
-    top, pairs, is_top, is_larger = [], [], [], []
-    first, second = np.triu_indices(len(known.names), 1)
-    for truth, estimate, spread in zip(simulated.truth, simulated.estimate, simulated.spread, strict=True):
-        ranks = np.argsort(np.lexsort([rng.random(len(truth)), -truth]))
-        some = rng.permutation(len(first))[: _MOST_PAIRS // len(simulated.truth)]
-        of_each, of_pairs = _features(known, estimate, spread, k)
-        top.append(of_each)
-        is_top.append(ranks < k)
-        pairs.append(of_pairs[first[some], second[some]])
-        is_larger.append(ranks[first[some]] < ranks[second[some]])
-    _save(_train(np.array(top), np.array(is_top)), out / BTK)
-    _save(_train(np.array(pairs), np.array(is_larger)), out / BL)
+    of_each, of_pairs = _features(known, np.array(known.estimate), np.array(known.spread), k)
+    ranks = np.argsort(np.lexsort([rng.random(possible.shape), -possible]))
+    pairs = np.array(np.triu_indices(len(known.names), 1))
+    some = [rng.permutation(pairs.shape[1])[: _MOST_PAIRS // len(ranks)] for _ in ranks]
+    first, second = pairs[:, some]
+    is_larger = np.take_along_axis(ranks, first, 1) < np.take_along_axis(ranks, second, 1)
+    _save(_train(np.broadcast_to(of_each, (len(ranks), *of_each.shape)), ranks < k), out / BTK)
+    _save(_train(of_pairs[first, second], is_larger), out / BL)
     _write_json(out / ATTRIBUTES, asdict(known))
     _write_json(out / RANKING, classify(out, np.array(known.seen), k))
 

@@ -13,21 +13,21 @@ from scipy.special import entr
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import UNITS, Budget
 from mechanisms.privacy.noise import Noise
-from mechanisms.products.attribute_ranking.classifiers import Attributes, Simulations
+from mechanisms.products.attribute_ranking.classifiers import Attributes, Model
 from mechanisms.products.attribute_ranking.gains import strength
 from mechanisms.products.attribute_ranking.synthetic import released_tables
 from mechanisms.products.shared.labels import features
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.releases.manifest import read_manifest
 
-_DRAWS, _SIMULATIONS, _NOISY_COPIES = 4000, 200, 32  # more steady the confidences, and take longer
+_DRAWS, _NOISY_COPIES = 4000, 32  # more steady the confidences, and take longer
 _MISSED, _MISSED_POWER, _MISSED_SHAPE = 0.5, 0.22, 9.0  # the prior of an unmeasured relation's strength
 _MISSED_IF_MEASURED = 0.3  # the synthesizer merges cells, which hides some of a relation
 _CARRIED_ERROR = 0.25  # how far off, in proportion, a relation is that only other columns carry
 _UNSEEN_ENTROPY = 0.2  # of rare values, which a synthetic table loses
 
 
-def infer(source: Path, label: str, rng: np.random.Generator) -> tuple[Attributes, Simulations]:
+def infer(source: Path, label: str, rng: np.random.Generator) -> Model:
     model = TableModel.load(source)
     tables = released_tables(source, model.schema, label)
     names = [field.name for field in features(model.schema, label)]
@@ -36,9 +36,7 @@ def infer(source: Path, label: str, rng: np.random.Generator) -> tuple[Attribute
     truth = np.column_stack([_possible(*each, blur, rng) for each in zip(tables, measured, strict=True)])
     estimate, spread = truth.mean(axis=0), truth.std(axis=0)
     seen, values = [float(strength(table)) for table in tables], [len(table) for table in tables]
-    known = Attributes(names, values, measured, seen, estimate.tolist(), spread.tolist())
-    truth = truth[:_SIMULATIONS]
-    return known, Simulations(truth, np.broadcast_to(estimate, truth.shape), np.broadcast_to(spread, truth.shape))
+    return Attributes(names, values, measured, seen, estimate.tolist(), spread.tolist()), truth
 
 
 def _marginal_noise(source: Path, model: TableModel) -> Noise:

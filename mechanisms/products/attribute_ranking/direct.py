@@ -1,57 +1,88 @@
-"""A ranking that measures its own tables."""
+"""A ranking that measures each attribute's gain, in rounds that spend most where the order is still in doubt."""
 
 import math
 
 import numpy as np
 
+from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.clipped_gain import ClippedGain
 from mechanisms.privacy.contributions import measure_contributions
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.marginals import Marginal
-from mechanisms.products.attribute_ranking.classifiers import Attributes, Simulations
-from mechanisms.products.attribute_ranking.gains import by_class, label_tables
+from mechanisms.products.attribute_ranking.class_counts import ClassCounts, estimate_classes
+from mechanisms.products.attribute_ranking.classifiers import Attributes, Model
+from mechanisms.products.attribute_ranking.gains import label_tables
 from mechanisms.products.attribute_ranking.options import RankingOptions
-from mechanisms.products.attribute_ranking.posterior import Layout, draw_tables
-from mechanisms.schema.fields import OTHER, Field
+from mechanisms.products.attribute_ranking.posterior import Posterior, Round
+from mechanisms.products.shared.labels import features
+from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-_MOST_CHAINS, _LEAST_CHAINS, _CELLS_A_SWEEP = 20, 4, 15_000  # more steady the confidences, and take longer
-_VALUE_PRIOR, _RARE_VALUE_PRIOR = 0.25, 0.03  # higher evens out noisy values; chosen on the benchmark's tables
-_EXPOSURE_A_TABLE = 10  # see `measure_contributions`; a table has about twice as many cells
-_TINY = 1e-12
-_SHARPENING = 1.2  # real tables are ranked rightly more often than tables drawn from the prior and the noise
-_SIZE_POWER = {Currency.EPSILON: 1 / 2, Currency.RHO: 2 / 3}  # higher gives more to tables of many values
-
-
-def shares_of(budget: Budget, schema: Schema, queries: list[Marginal]) -> tuple[Budget, ...]:
-    """A table of few values needs less budget for the same error."""
-    return budget.split(*((query.shape(schema)[0] - 2) ** _SIZE_POWER[budget.currency] or 1 for query in queries))
+_EXPOSURE_AN_ATTRIBUTE = 30  # see `measure_contributions`; better than 3 or 10 on three tables of several rows a person
+_CLASS_SHARE, _MOST_CLASS_SHARE = 0.07, 0.3  # for two classes, and for many; flat from 0.04 to 0.12
+# More rounds fit the clips better. Under ε, splitting the budget also adds noise.
+_ROUNDS = {Currency.RHO: (0.3, 0.3, 0.4), Currency.EPSILON: (0.25, 0.75)}
+_CLIPS = (2 ** np.arange(-5, 4.5, 0.5)).round(3)
+_EVEN_PART = 0.2  # of a round; less leaves an attribute that noise has misplaced with no way back
+_DOUBT_POWER = {Currency.RHO: 1, Currency.EPSILON: 0.5}  # under ε, the variance falls with the square of a share
+_RANGES_IN_USE = 4  # numbers are often skewed, and tell about as much as a column of so many categories
+_LEFT_OUT_ERROR = 0.3  # how far a strength moves, in proportion to the share of rows that did not count
+_DRAWS = 2_000  # more steady the spreads
 
 
 def measure(
     curator: Curator, schema: Schema, budget: Budget, options: RankingOptions, rng: np.random.Generator
-) -> tuple[Attributes, Simulations]:
-    exposure = _EXPOSURE_A_TABLE * math.sqrt(len(schema.columns) - 1)
-    queries = label_tables(schema, options.label, measure_contributions(curator, budget, exposure).bound)
-    answers = curator.measure_each(queries, shares_of(curator.left, schema, queries))
-    tables = [by_class(query, schema, answer.values) for query, answer in zip(queries, answers, strict=True)]
-    names = [query.axes[0].column for query in queries]
-    priors = [_prior(schema[name], len(table)) for name, table in zip(names, tables, strict=True)]
-    layout, noisy = Layout([answer.noise for answer in answers], priors), np.concatenate(tables).astype(float)
-    chains = int(np.clip(_CELLS_A_SWEEP // noisy.size, _LEAST_CHAINS, _MOST_CHAINS)) // 2 * 2  # for two equal halves
-    possible, strengths = draw_tables(layout, np.repeat(noisy[None], chains, axis=0), rng)
-    _, simulated = draw_tables(layout, layout.noised(possible, rng), rng)
-    estimate, spread = strengths.mean(axis=(0, 1)).tolist(), strengths.std(axis=(0, 1)).tolist()
-    known = Attributes(names, layout.sizes, [True] * len(names), estimate, estimate, spread)
-    # A simulation has one chain, which explores less than the many behind the real spread.
-    widening = np.sqrt((strengths.var(axis=(0, 1)) + _TINY) / (strengths.var(axis=0).mean(axis=0) + _TINY))
-    widening *= _SHARPENING
-    return known, Simulations(layout.strengths(possible), simulated.mean(axis=0), simulated.std(axis=0) * widening)
+) -> Model:
+    fields = features(schema, options.label)
+    people = measure_contributions(curator, budget, _EXPOSURE_AN_ATTRIBUTE * math.sqrt(len(fields)))
+    tables = label_tables(schema, options.label, people.bound)
+    classes = _count_classes(curator, tables[0])
+    values, rounds = np.array([_values_in_use(field) for field in fields]), []
+    posterior = Posterior(classes, values, [])
+    for share in curator.left.split(*_ROUNDS[budget.currency]):
+        rounds.append(_measure_round(curator, tables, classes, posterior, share))
+        posterior = Posterior(classes, values, rounds)
+    left_out = people.surplus / max(people.surplus + people.kept, 1) + classes.hidden
+    possible = posterior.draw(_DRAWS, rng) * rng.lognormal(0, _LEFT_OUT_ERROR * left_out, (_DRAWS, len(fields)))
+    names, sizes = [field.name for field in fields], [table.shape(schema)[0] for table in tables]
+    estimate, spread = posterior.mean.tolist(), possible.std(axis=0).tolist()
+    return Attributes(names, sizes, [True] * len(names), estimate, estimate, spread), possible
 
 
-def _prior(field: Field, values: int) -> np.ndarray:
-    """Most columns have no missing values, and none outside their categories."""
-    prior = np.full(values, _VALUE_PRIOR)
-    has_spare = OTHER in field.categories and field.is_category and OTHER not in (field.constraints.enum or ())
-    prior[-2 if has_spare else -1 :] = _RARE_VALUE_PRIOR
-    return prior
+def _count_classes(curator: Curator, table: Marginal) -> ClassCounts:
+    query = Marginal(table.axes[1:], bound=table.bound)
+    classes = query.shape(curator.schema)[0] - 1
+    share = round(min(_CLASS_SHARE * math.sqrt(classes - 1), _MOST_CLASS_SHARE), 3)
+    return estimate_classes(curator.measure(query, curator.left.share(share)))
+
+
+def _values_in_use(field: Field) -> int:
+    return len(field.constraints.enum or field.categories) if field.is_category else _RANGES_IN_USE
+
+
+def _measure_round(
+    curator: Curator, tables: list[Marginal], classes: ClassCounts, known: Posterior, budget: Budget
+) -> Round:
+    shares = budget.split(*_doubts(known, budget.currency))
+    in_a_count = np.array([tables[0].bound.noise(curator.schema, share).deviation for share in shares])
+    clips = _best_clips(known, in_a_count / classes.rows)
+    gains = [ClippedGain(table, classes.weights, float(clip)) for table, clip in zip(tables, clips, strict=True)]
+    answers = curator.measure_gains(gains, shares)
+    seen, deviations = np.array([(answer.values, answer.noise.deviation) for answer in answers]).T / classes.rows
+    return Round(clips, seen, deviations, budget.currency is Currency.RHO)
+
+
+def _doubts(posterior: Posterior, currency: Currency) -> np.ndarray:
+    """How many pairs each attribute's own error leaves open. Whole numbers, so that a retry asks the same."""
+    variances = posterior.variance[:, None] + posterior.variance + 1e-30
+    close = np.exp(-((posterior.mean[:, None] - posterior.mean) ** 2) / variances / 2)
+    np.fill_diagonal(close, 0)
+    doubts = ((close * posterior.variance[:, None] / variances).sum(axis=1) + 1e-3) ** _DOUBT_POWER[currency]
+    return np.asarray(np.rint(20 * (_EVEN_PART + (1 - _EVEN_PART) * doubts / doubts.mean())))
+
+
+def _best_clips(posterior: Posterior, deviations: np.ndarray) -> np.ndarray:
+    """A wider clip keeps more of a gain, and needs more noise."""
+    learned = np.array([posterior.learned_from(clip, clip * deviations) for clip in _CLIPS])
+    return np.asarray(_CLIPS[(learned / np.maximum(learned.max(axis=0), 1e-300)).round(9).argmax(axis=0)])

@@ -11,7 +11,7 @@ from mechanisms.products.shared.labels import classes_of, features, label_axis
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-BINS = 10  # more see finer relations, and put noise in more cells
+BINS = 10  # more see finer relations, and find more gain by chance
 
 
 def label_tables(schema: Schema, label: str, bound: Bound = WHOLE) -> list[Marginal]:

@@ -1,138 +1,105 @@
-"""The tables that could lie behind noisy ones, drawn by Metropolis chains. This reads noisy values only.
+"""The strengths that could lie behind noisy, clipped gains. This reads noisy values only.
 
-All tables share the label's counts. A value's count has a prior that favours few common values, and its classes a
-Dirichlet prior around the label's shares, whose concentration each attribute learns. So a value that noise could
-explain adds little gain, however many such values there are.
+Each attribute has a strength, and a tail that says how much of its gain a clip cuts off. The prior of the strengths
+has a centre and a width that all attributes learn together.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import expit, softmax
 
-from mechanisms.privacy.budget import Currency
-from mechanisms.privacy.noise import Noise
-from mechanisms.products.attribute_ranking.gains import strength
+from mechanisms.products.attribute_ranking.class_counts import ClassCounts
 
-_SWEEPS, _KEEP_EVERY = 600, 10  # more let the chains mix better, and take longer
-_LOG_CONCENTRATION, _LOG_CONCENTRATION_SPREAD = 3.0, 0.25  # higher expects weaker relations
+_CELLS, _ZOOMS, _NEGLIGIBLE = 80, 3, 20  # each zoom drops the strengths whose log-likelihood is this far down
+# The constants below were fitted to the exact tables of 21 labels in the benchmarks' tuning half.
+_TAILS = np.exp(np.linspace(-1.0, 1.5, 11))
+_TAIL_PRIOR = np.array([4, 12, 25, 21, 13, 9, 6, 4, 3, 2, 1]) / 100
+_STRENGTH_POWER, _ODDS_POWER = 0.77, 0.31  # a strong relation needs a wider clip, and so does a lopsided label
+_SHARES_ERROR = 0.5  # how much wrong shares of the classes move the part of a gain that is clipped
+_TAIL_ERROR = 0.15  # in the log of a tail, from one clip to another
+_CENTRE, _CENTRE_SPREAD = 0.16, 0.5  # a middling strength, for a label of one nat
+_CENTRES, _WIDTHS = np.linspace(-3, 3, 13), np.array([0.3, 0.45, 0.65])  # in spreads, and in the log of a strength
+_VALUES_POWER = 0.5  # higher expects more of a column with many values
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Tables are stacked as (chain, value, class), one attribute's values after another's."""
+class Round:
+    """One noisy gain for each attribute, in nats a row."""
 
-    noises: Sequence[Noise]
-    priors: Sequence[np.ndarray]
-    """For each attribute, the Dirichlet weight of each value."""
+    clips: np.ndarray
+    gains: np.ndarray
+    deviations: np.ndarray
+    is_gaussian: bool
+
+
+class Posterior:
+    """Arrays are (attribute, strength, tail), on a grid of strengths that is each attribute's own."""
+
+    def __init__(self, classes: ClassCounts, values: np.ndarray, rounds: Sequence[Round]) -> None:
+        self._classes, self._rounds = classes, rounds
+        highest = np.full(len(values), np.sqrt(np.log(classes.present)))
+        self._edges = np.linspace(0, highest, _CELLS + 1, axis=1)
+        for _ in range(_ZOOMS):
+            self._zoom()
+        fit = softmax(self._log_likelihood(), axis=(1, 2)) * _TAIL_PRIOR
+        chances = fit * self._learned_prior(values, fit.sum(axis=2))[..., None]
+        self._chances = chances / chances.sum(axis=(1, 2), keepdims=True)
+        self.mean = self._average(self._strengths)
+        self.variance = self._average((self._strengths - self.mean[:, None, None]) ** 2)
+
+    def learned_from(self, clip: float, deviations: np.ndarray) -> np.ndarray:
+        """How much of each strength's variance one more gain would explain, if its noise had these deviations."""
+        gains, error = self._expected(np.full(len(self.mean), clip))
+        gains -= self._average(gains)[:, None, None]
+        shared = self._average(gains * (self._strengths - self.mean[:, None, None]))
+        return np.asarray(shared**2 / (self._average(gains**2 + error**2) + deviations**2))
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Strengths, as (draw, attribute)."""
+        passed = np.pad(self._chances.sum(axis=2).cumsum(axis=1), ((0, 0), (1, 0)))
+        return np.column_stack([np.interp(rng.random(count), *each) for each in zip(passed, self._edges, strict=True)])
 
     @property
-    def sizes(self) -> list[int]:
-        return [len(prior) for prior in self.priors]
+    def _strengths(self) -> np.ndarray:
+        return np.asarray((self._edges[:, 1:, None] + self._edges[:, :-1, None]) / 2)
 
-    @property
-    def scales(self) -> np.ndarray:
-        return np.repeat([noise.scale for noise in self.noises], self.sizes)[:, None]
+    def _average(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray((self._chances * values).sum(axis=(1, 2)))
 
-    @property
-    def is_gaussian(self) -> bool:
-        return self.noises[0].currency is Currency.RHO
+    def _expected(self, clips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gain that a clip leaves, and how far off that may be."""
+        whole, commonest = self._strengths**2 + self._classes.misfit, self._classes.shares.max()
+        odds, clips = np.clip((1 - commonest) / commonest, 1e-4, 1), clips[:, None, None]
+        reach = clips * odds**_ODDS_POWER / whole ** (_STRENGTH_POWER / 2) / _TAILS
+        lost = np.exp(-reach)
+        by_shares = _SHARES_ERROR * clips * np.sqrt(odds * self._classes.misfit / self._classes.present)
+        return whole * (1 - lost), lost * np.hypot(_TAIL_ERROR * reach * whole, by_shares)
 
-    def apart(self, stacked: np.ndarray) -> list[np.ndarray]:
-        return np.split(stacked, np.cumsum(self.sizes)[:-1], axis=1)
+    def _log_likelihood(self) -> np.ndarray:
+        total = np.zeros((len(self._edges), _CELLS, len(_TAILS)))
+        for seen in self._rounds:
+            gains, error = self._expected(seen.clips)
+            within_a_cell = np.gradient(gains, axis=1) ** 2 / 4
+            deviation = np.sqrt(seen.deviations[:, None, None] ** 2 + error**2 + within_a_cell)
+            away = np.abs(seen.gains[:, None, None] - gains) / deviation
+            total -= (away**2 / 2 if seen.is_gaussian else away * np.sqrt(2)) + np.log(deviation)
+        return total
 
-    def strengths(self, stacked: np.ndarray) -> np.ndarray:
-        return np.stack([strength(table) for table in self.apart(stacked)], axis=-1)
+    def _zoom(self) -> None:
+        fit = self._log_likelihood().max(axis=2)
+        likely = fit >= fit.max(axis=1, keepdims=True) - _NEGLIGIBLE
+        low = np.where(likely, self._edges[:, :-1], np.inf).min(axis=1)
+        high = np.where(likely, self._edges[:, 1:], 0).max(axis=1)
+        self._edges = np.linspace(low, high, _CELLS + 1, axis=1)
 
-    def noised(self, stacked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        draw = rng.normal if self.is_gaussian else rng.laplace
-        return np.asarray(stacked + np.rint(draw(size=stacked.shape) * self.scales))
-
-
-def draw_tables(layout: Layout, noisy: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Each chain's last tables, and the strengths that it passed through, as (draw, chain, attribute)."""
-    chains = _Chains(layout, noisy, rng)
-    kept = []
-    for sweep in range(1, _SWEEPS + 1):
-        chains.move_rows()
-        if sweep % 5 == 0:
-            chains.move_concentrations()
-        if sweep > _SWEEPS // 3 and sweep % _KEEP_EVERY == 0:
-            kept.append(layout.strengths(chains.tables))
-    return chains.tables, np.array(kept)
-
-
-class _Chains:
-    def __init__(self, layout: Layout, noisy: np.ndarray, rng: np.random.Generator) -> None:
-        self._noisy, self._rng, self._power = noisy, rng, 2 if layout.is_gaussian else 1
-        self._scales, self._prior = layout.scales, np.concatenate(layout.priors)
-        self._owner = np.repeat(np.arange(len(layout.sizes)), layout.sizes)
-        self._starts = np.cumsum([0, *layout.sizes[:-1]])
-        place = np.arange(len(self._owner)) - self._starts[self._owner]
-        self._firsts = np.flatnonzero((place % 2 == 0) & (place + 1 < np.array(layout.sizes)[self._owner]))
-        parts = layout.apart(noisy)
-        weights = [1 / (size * noise.variance) for size, noise in zip(layout.sizes, layout.noises, strict=True)]
-        totals = np.maximum(np.average([part.sum(axis=1) for part in parts], axis=0, weights=weights), 1)[:, None]
-        self._shares = totals / totals.sum(axis=-1, keepdims=True)
-        starts = [_start(part, totals, noise) for part, noise in zip(parts, layout.noises, strict=True)]
-        self.tables = np.concatenate(starts, axis=1)
-        self._log_concentration = np.full((len(noisy), len(parts)), _LOG_CONCENTRATION)
-        self._density = self._log_density(self.tables, self._log_concentration)
-
-    def move_rows(self) -> None:
-        """Pair each attribute's values at random, and move rows within each pair, which keeps the label's counts."""
-        rng = self._rng
-        order = np.argsort(self._owner + rng.random(len(self._owner)))
-        givers, takers = order[self._firsts], order[self._firsts + 1]
-        chains, pairs, classes = len(self.tables), len(givers), self.tables.shape[-1]
-        step = (1 + 3 * self._scales[givers]) ** np.sqrt(rng.random((chains, pairs, 1)))
-        one_class = np.arange(classes) == rng.integers(classes, size=step.shape)
-        direction = np.where(rng.random(step.shape) < 0.3, self._shares, one_class)
-        moved = np.rint(rng.normal(size=step.shape) * step * direction)
-        moved *= ((self.tables[:, givers] >= moved) & (self.tables[:, takers] >= -moved)).all(-1, keepdims=True)
-        proposed = self.tables.copy()
-        proposed[:, givers] -= moved
-        proposed[:, takers] += moved
-        density = self._log_density(proposed, self._log_concentration)
-        rise = density - self._density
-        accepted = np.zeros(density.shape, dtype=bool)
-        accepted[:, givers] = rise[:, givers] + rise[:, takers] > -rng.exponential(size=(chains, pairs))
-        accepted[:, takers] = accepted[:, givers]
-        np.copyto(self.tables, proposed, where=accepted[..., None])
-        np.copyto(self._density, density, where=accepted)
-
-    def move_concentrations(self) -> None:
-        now = self._log_concentration
-        proposed = now + self._rng.normal(size=now.shape)
-        density = self._log_density(self.tables, proposed)
-        rise = np.add.reduceat(density - self._density, self._starts, axis=1)
-        rise += _log_hyperprior(proposed) - _log_hyperprior(now)
-        accepted = rise > -self._rng.exponential(size=now.shape)
-        np.copyto(now, proposed, where=accepted)
-        np.copyto(self._density, density, where=accepted[:, self._owner])
-
-    def _log_density(self, tables: np.ndarray, log_concentration: np.ndarray) -> np.ndarray:
-        """Of each value's counts, up to a constant."""
-        concentration = np.exp(log_concentration)
-        weights = concentration[..., None] * self._shares
-        constant = gammaln(concentration) - gammaln(weights).sum(axis=-1)
-        cells = gammaln(tables + weights[:, self._owner]) - gammaln(tables + 1)
-        cells -= np.abs((tables - self._noisy) / self._scales) ** self._power / self._power
-        rows = np.einsum("cvk->cv", tables)
-        of_rows = gammaln(rows + self._prior) - gammaln(rows + concentration[:, self._owner])
-        return np.asarray(np.einsum("cvk->cv", cells) + of_rows + constant[:, self._owner])
-
-
-def _log_hyperprior(log_concentration: np.ndarray) -> np.ndarray:
-    """Narrow, so that noise does not set attributes apart, but with tails that let clear evidence do so."""
-    away = log_concentration - _LOG_CONCENTRATION
-    return np.asarray(-1.5 * np.log1p((away / _LOG_CONCENTRATION_SPREAD) ** 2) - (away / 6) ** 2)
-
-
-def _start(noisy: np.ndarray, totals: np.ndarray, noise: Noise) -> np.ndarray:
-    """Keep the values that stand out of the noise, and pull their classes toward the label's shares."""
-    rows = noisy.sum(axis=-1, keepdims=True)
-    clear = rows > noise.deviation * np.sqrt(2 * noisy.shape[-1])
-    pulled = clear * (np.maximum(noisy, 0) + noise.deviation * totals / totals.sum(axis=-1, keepdims=True)) + 1e-9
-    return np.asarray(np.rint(pulled * totals / pulled.sum(axis=1, keepdims=True)))
+    def _learned_prior(self, values: np.ndarray, fit: np.ndarray) -> np.ndarray:
+        """Each attribute's prior, as (attribute, strength), given what the others showed. It is log-logistic."""
+        middling = _CENTRE * max(self._classes.entropy, 0.01) ** 0.5 * np.log(values + 0.1) ** _VALUES_POWER
+        away = np.log(np.maximum(self._edges, 1e-12) / middling[:, None])
+        below = expit((away - _CENTRE_SPREAD * _CENTRES[:, None, None, None]) / _WIDTHS[:, None, None])
+        priors = np.maximum(np.diff(below, axis=-1), 1e-100)  # centre, width, attribute, strength
+        evidence = np.log((priors * fit).sum(axis=-1))
+        of_others = evidence.sum(axis=-1, keepdims=True) - evidence - _CENTRES[:, None, None] ** 2 / 2
+        return np.asarray(np.einsum("cwa,cwas->as", softmax(of_others, axis=(0, 1)), priors))

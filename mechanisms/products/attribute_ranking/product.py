@@ -10,14 +10,16 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
 from mechanisms.products.attribute_ranking import derived, direct, fidelity
 from mechanisms.products.attribute_ranking.classifiers import ATTRIBUTES, BL, BTK, classify, write_ranking
-from mechanisms.products.attribute_ranking.gains import label_tables, strength
+from mechanisms.products.attribute_ranking.gains import strength
 from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.synthetic import read_tables
-from mechanisms.releases.contract import Derivation, ExpectedError, Loading, Product, percent
+from mechanisms.products.shared.labels import features
+from mechanisms.releases.contract import Derivation, ExpectedError, Loading, Product
 from mechanisms.releases.manifest import MANIFEST, read_manifest
 from mechanisms.schema.model import Schema
 
-_USELESS_ERROR = 0.2  # few attributes account for a larger share of the rows
+_ERROR_A_DEVIATION = 3  # in a strength, for noise in a count of all the rows; as seen on the benchmarks' tuning half
+_USELESS_ERROR = 0.25  # few strengths differ by more
 
 
 def rank_file(release: Path, file: Path) -> dict[str, Any]:
@@ -38,15 +40,10 @@ def _derive(source: Path, options: RankingOptions, rng: np.random.Generator, out
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: RankingOptions) -> ExpectedError:
-    queries = label_tables(schema, options.label, expected_bound(schema))
-    errors = []
-    for query, share in zip(queries, direct.shares_of(budget, schema, queries), strict=True):
-        values, classes = query.shape(schema)
-        misplaced = query.bound.noise(schema, share).mean_error * values * (classes - 1) / 2
-        errors.append(min(1.0, misplaced / max(people, 1)))
-    error = float(np.mean(errors))
-    explanation = f"Noise may misplace about {percent(error)}% of the rows in an attribute's table against the label."
-    return ExpectedError("2-way error", round(error, 4), explanation, error >= _USELESS_ERROR)
+    each = budget.split(*[1] * len(features(schema, options.label)))[0]
+    error = min(1.0, _ERROR_A_DEVIATION * expected_bound(schema).noise(schema, each).deviation / max(people, 1))
+    explanation = f"Noise may move an attribute's strength by about {error:.2g}. Most strengths lie between 0 and 0.5."
+    return ExpectedError("strength error", round(error, 4), explanation, error >= _USELESS_ERROR)
 
 
 ATTRIBUTE_RANKING = Product(

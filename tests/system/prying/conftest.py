@@ -44,7 +44,6 @@ def world_with(django_db_setup, django_db_blocker):
             patch.setattr("marketplace.jobs.broker.send", lambda *message: outside.messages.append(message))
             # A renewal would wait for this commit.
             patch.setattr("marketplace.jobs.services.LEASE", Lease(timedelta(hours=2), timedelta(hours=1)))
-            patch.setattr("mechanisms.products.attribute_ranking.posterior._SWEEPS", 60)
             patch.setattr("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 25)
             patch.setattr(logging.root, "handlers", [outside.log])
             patch.setattr(mail, "outbox", [])
