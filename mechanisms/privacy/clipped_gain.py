@@ -12,7 +12,7 @@ from mechanisms.schema.model import Schema
 
 _UNIT = 2**14  # what one nat of one row counts for; finer wastes less on the margin, and must dwarf the float error
 _MARGIN = 2  # one unit for rounding, and one for the float error, which is far less up to a billion rows
-_HALVINGS = 60  # of a range of under 100, which leaves no error that a float can hold
+_HALVINGS = 64  # of a range of about 100, which leaves no error that a float can hold
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _best_score(counts: np.ndarray, shares: np.ndarray, clip: float) -> float:
     """The best q is counts/λ, clipped, at the λ where it sums to 1. The Lagrangian there is flat in λ."""
     with np.errstate(divide="ignore"):
         leanings = np.log(counts / shares)
-    low, high = np.full((len(counts), 1), -45.0), np.log1p(counts.sum(axis=1, keepdims=True)) + clip
+    low, high = np.full((len(counts), 1), -45.0), np.maximum(leanings.max(axis=1, keepdims=True), 0) + clip
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
         ratios = np.clip(leanings - middle, -clip, clip)

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.clipped_gain import ClippedGain
 from mechanisms.privacy.contributions import measure_contributions
