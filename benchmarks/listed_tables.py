@@ -71,21 +71,31 @@ def data_file(name):
 
 
 def as_proposed(name, folder, file=None):
-    """With the person that the description of `name` gives. `file` is one that was made from it."""
-    advised = propose(Source(file := file or data_file(name)), None).advised().to_dict()
+    """`file` is one that was made from that of `name`."""
+    file = file or data_file(name)
+    return listed(name, file, proposed_schema(name, file), folder)
+
+
+def as_declared(name, folder):
+    return listed(name, data_file(name), declared_schema(name), folder)
+
+
+def proposed_schema(name, file):
+    """With the person that the description of `name` gives."""
+    advised = propose(Source(file), None).advised().to_dict()
     person = PEOPLE.get(name)
     fields = [
         field for field in advised["fields"] if field["name"] not in (person, advised.get("privacy", {}).get("person"))
     ]
     privacy = {"person": person} if person else {"eachRowIsAPerson": True}
     schema = advised | {"fields": fields + [{"name": person}] * bool(person), "privacy": privacy, "mobility": None}
-    return listed(name, file, Schema.parse(schema), folder)
+    return Schema.parse(schema)
 
 
-def as_declared(name, folder):
+def declared_schema(name):
     """With the domains in the data's own schema, and no cap on a person's rows."""
     schema = Schema.parse(Path(os.environ["STOA_DATA_DIR"], f"{name}.schema.json").read_bytes())
-    return listed(name, data_file(name), schema.with_privacy(max_rows_per_person=None), folder)
+    return schema.with_privacy(max_rows_per_person=None)
 
 
 def listed(name, file, schema, folder):

@@ -1,8 +1,7 @@
-"""Accuracy and calibration of `attribute-ranking`, at δ=0: python -m benchmarks.ranking"""
+"""Accuracy and calibration of `attribute-ranking`, on both halves of the real tables: python -m benchmarks.ranking"""
 
 import argparse
 import json
-import os
 from decimal import Decimal
 from itertools import combinations
 from pathlib import Path
@@ -11,82 +10,86 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn.metrics import mutual_info_score
 
-from mechanisms.privacy.budget import Terms
+from benchmarks.labelled_tables import LABELS, halves, labelled, print_row, title
+from mechanisms.products.attribute_ranking.gains import by_class, label_tables
 from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
 from mechanisms.releases.running import derive_release
-from mechanisms.schema.model import Schema
-from mechanisms.trials.local_sale import run_trial
 from tests.support.ranking_measures import calibration_error
-from tests.support.table_measures import read_real, split
 
-LABELS = {"adult": "income", "bank": "y", "mushroom": "class"}
 K = 5
+TABLES = [name for name in LABELS if name != "histories/nafld-labs"]  # which has only two attributes
+ORDERS = [("0.05", 1e-9), ("0.05", 0), ("0.25", 1e-9), ("1", 1e-9)]
 
 
-def true_gains(frame, schema, label):
-    gains = {}
-    for field in schema.columns:
-        values = frame[field.name]
-        if not field.is_category:
-            low, high = schema.limits(field.name)
-            values = np.floor((values.astype(float) - low) * 10 / (high - low)).clip(0, 9)
-        if field.name != label:
-            gains[field.name] = mutual_info_score(values.factorize()[0], frame[label].factorize()[0])
-    return gains
+def true_gains(table):
+    schema, queries = table.train.schema, label_tables(table.train.schema, table.label)
+    return {
+        query.axes[0].column: round(mutual_info_score(None, None, contingency=by_class(query, schema, counts)), 12)
+        for query, counts in zip(queries, table.train.mapper.sums(queries), strict=True)
+    }
 
 
 def claims(ranking, gains):
-    """BL's and BTK's claims as rows of (probability, truth), and the share of the top K that BTK found."""
-    top = sorted(gains, key=gains.get)[-K:]
-    larger = [(ranking["be_larger"][a][b], gains[a] > gains[b]) for a, b in combinations(gains, 2)]
-    found = sorted(gains, key=ranking["be_top_k"].get)[-K:]
-    return larger, [(ranking["be_top_k"][a], a in top) for a in gains], len({*top} & {*found}) / K
+    """BL's and BTK's claims as rows of (probability, truth), and the share of the top K found. Ties make no claim."""
+    bar, pairs = sorted(gains.values())[-K], [(a, b) for a, b in combinations(gains, 2) if gains[a] != gains[b]]
+    larger = [(ranking["be_larger"][a][b], gains[a] > gains[b]) for a, b in pairs]
+    tied_at_bar = sum(gain >= bar for gain in gains.values()) > K
+    top = [(ranking["be_top_k"][a], gains[a] >= bar) for a in gains if gains[a] != bar or not tied_at_bar]
+    return larger, top, np.mean([gains[a] >= bar for a in list(ranking["be_top_k"])[:K]])
 
 
-def report(title, results):
+def figures(results):
     larger, top = ([claim for result in results for claim in result[part]] for part in (0, 1))
-    right, found = np.mean([(chance > 0.5) == truth for chance, truth in larger]), np.mean([r[2] for r in results])
-    errors = f"{calibration_error(larger):.3f} | {calibration_error(top):.3f}"
-    print(f"| {title} | {right:.1%} | {found:.1%} | {errors} |", flush=True)
+    right = np.mean([(chance > 0.5) == truth for chance, truth in larger])
+    return right, np.mean([result[2] for result in results]), calibration_error(larger), calibration_error(top)
 
 
-def direct(file, schema, label, epsilon, folder):
-    run_trial(ATTRIBUTE_RANKING, file, schema, epsilon, Terms(0), {"label": label}, folder / "ranking")
+def direct(table, epsilon, delta, folder):
+    table.train.release(ATTRIBUTE_RANKING, {"label": table.label}, folder / "ranking", epsilon, delta)
 
 
-def derived(file, schema, label, epsilon, folder):
-    run_trial(SYNTHETIC_TABLE, file, schema, epsilon, Terms(0), {}, folder / "table")
-    derive_release(ATTRIBUTE_RANKING, RankingOptions(label=label), folder / "table", 0, folder / "ranking", {})
+def derived(table, epsilon, delta, folder):
+    table.train.release(SYNTHETIC_TABLE, {}, folder / "table", epsilon, delta)
+    derive_release(ATTRIBUTE_RANKING, RankingOptions(label=table.label), folder / "table", 0, folder / "ranking", {})
 
 
-def score(way, name, epsilon, runs):
-    tables = Path(os.environ["STOA_DATA_DIR"]) / "tables"
-    schema = Schema.parse((tables / f"{name}.schema.json").read_bytes())
-    train, _ = split(read_real(tables / f"{name}.csv.gz", schema))
-    gains = true_gains(train, schema, LABELS[name])
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        train.to_csv(folder / "train.csv", index=False)
-        for _ in range(runs):
-            way(folder / "train.csv", schema, LABELS[name], epsilon, folder)
-            yield claims(json.loads((folder / "ranking/ranking.json").read_bytes()), gains)
+def score(way, table, order, runs):
+    gains, results = true_gains(table), []
+    for _ in range(runs):
+        with TemporaryDirectory() as folder:
+            way(table, *order, Path(folder))
+            results.append(claims(json.loads(Path(folder, "ranking/ranking.json").read_bytes()), gains))
+    return results
+
+
+def report(half, name, order, found):
+    print_row(half, name, order[0], f"{order[1]:g}", *map(format, found, (".1%", ".0%", ".3f", ".3f")))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epsilon", type=Decimal, default=Decimal("0.05"))
+    parser.add_argument("tables", nargs="*", default=TABLES, help=", ".join(TABLES))
+    parser.add_argument("--epsilon", type=Decimal, help="By default, several from 0.05 to 1.")
+    parser.add_argument("--delta", type=float, default=1e-9, help="With --epsilon.")
     parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--derived", action="store_true", help="Rank from a synthetic table bought without a target.")
     given = parser.parse_args()
-    print("| Way | Table | Pairs right | Top five found | BL calibration error | BTK's |\n|---|---|---|---|---|---|")
-    for way in (direct, derived):
-        pooled = []
-        for name in LABELS:
-            results = list(score(way, name, given.epsilon, given.runs))
-            report(f"{way.__name__} | {name}", results)
-            pooled += results
-        report(f"{way.__name__} | pooled", pooled)
+    way, orders = derived if given.derived else direct, [(given.epsilon, given.delta)] if given.epsilon else ORDERS
+    print_row("Half", "Table", "ε", "δ", "Pairs right", "Top five found", "BL calibration error", "BTK's")
+    print("|---" * 8 + "|")
+    for half, names in halves(given.tables).items():
+        results = {order: [] for order in orders}
+        for name in names:
+            with TemporaryDirectory() as folder:
+                table = labelled(name, Path(folder))
+                for order in orders:
+                    results[order].append(score(way, table, order, given.runs))
+                    report(half, title(name), order, figures(results[order][-1]))
+        for order, tables in results.items():
+            report(half, "mean", order, np.mean([figures(runs) for runs in tables], axis=0))
+            report(half, "pooled", order, figures([run for runs in tables for run in runs]))
 
 
 if __name__ == "__main__":

@@ -93,6 +93,10 @@ class Watched(Curator):
         super().measure_each(*question)
         return self.shadow.measure_each(*question)
 
+    def measure_gains(self, *question):
+        super().measure_gains(*question)
+        return self.shadow.measure_gains(*question)
+
     def choose(self, *question, **more):
         super().choose(*question, **more)
         return self.shadow.choose(*question, **more)

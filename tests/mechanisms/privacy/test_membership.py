@@ -13,7 +13,7 @@ CLAIM = Decimal(2)
 
 def test_a_membership_attack_passes_the_claim_only_with_a_tenth_of_the_noise(tmp_path):
     with without_post_processing():
-        game = Game("attribute-ranking/table", CLAIM, 1e-9, tmp_path, ["every value at a bound"])
+        game = Game("attribute-ranking/table", CLAIM, 0, tmp_path, ["unreadable values"])
         assert game.lower_bound(SeededNoise(), 240) <= CLAIM < game.lower_bound(TenthOfTheNoise(SeededNoise()), 240)
 
 
