@@ -29,10 +29,18 @@ class Figure(pydantic.BaseModel):
     explanation: str = ""
 
 
+class Beside(pydantic.BaseModel):
+    name: str
+    real: float
+    made_up: float
+
+
 class Report(pydantic.BaseModel):
     figures: list[Figure]
     columns: list[Figure] = []
     """Each column's own error, where the product has columns."""
+    histories: list[Beside] = []
+    """Figures of the real people and of the made-up ones, where people have several rows."""
 
 
 def misplaced(real: np.ndarray, copy: np.ndarray) -> float:

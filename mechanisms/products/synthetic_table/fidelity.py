@@ -11,6 +11,8 @@ from mechanisms.ingest.partitioning import ingest
 from mechanisms.ingest.people.person_check import taken_at_its_word
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.marginals import Axis, Marginal
+from mechanisms.products.synthetic_table.histories import comparing
+from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.scoring import BINS, scoring_axis
 from mechanisms.releases.fidelity import Figure, RawData, Report, misplaced
 from mechanisms.schema.model import Schema
@@ -48,6 +50,9 @@ def compare(real: RawData, release: Path) -> Report:
         stored = ingest(release / "data.parquet", taken_at_its_word(schema), Path(folder))
         copy = ThreadMapper.over_files(schema, stored.partitions)
         errors = [misplaced(*counts) for counts in zip(real.sums(queries), copy.sums(queries), strict=True)]
+        model = TableModel.load(release) if schema.max_rows > 1 else None
+        of_people = comparing.errors(real, copy, model.history and model.history.order) if model else []
+        histories = comparing.likenesses(real, copy, model) if model else []
     one_ways, two_ways = errors[: len(axes)], errors[len(axes) :]
     meaning = (
         f"The share of a column's values in the wrong category, or the wrong one of {BINS} equal ranges. "
@@ -57,4 +62,4 @@ def compare(real: RawData, release: Path) -> Report:
     if two_ways:
         figures.append(Figure(name="2-way error", value=float(np.mean(two_ways)), explanation="The same for pairs."))
     columns = [Figure(name=axis.column, value=error) for axis, error in zip(axes, one_ways, strict=True)]
-    return Report(figures=figures, columns=columns)
+    return Report(figures=figures + of_people, columns=columns, histories=histories)

@@ -20,7 +20,7 @@ _ROWS, _PEOPLE, _MOST_VALUES = 30_000, 1_000, 5_000_000  # to draw: more steady 
 
 
 def with_given(rows: Table, history: History, people: Fitted, rng: np.random.Generator) -> tuple[Table, Given, Frames]:
-    """The table with the columns that its rows are drawn for, what is known of those, and the frames that it is from."""
+    """The table with the columns that its rows are drawn for, what is known of those, and the frames that show it."""
     order = history.order
     made = [each for each in history.view.made if not isinstance(each, End)]
     coarse = {name: people.coarse[name] for name in (*(history.view.kept or ()), *(each.name for each in made))}
