@@ -13,8 +13,10 @@ import pyarrow.parquet as pq
 from benchmarks.halves import HELD_OUT
 from benchmarks.listed_tables import as_declared, as_proposed, data_file
 from benchmarks.proposed_measures import two_way_error
+from benchmarks.tables import try_stoa
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
 from mechanisms.releases.output import as_stored
+from mechanisms.schema.model import Schema
 
 GAP_CUTS = (1, 8, 15, 31, 61, 121, 241)  # in days
 
@@ -108,9 +110,22 @@ def compared(table, case, runs):
     )
 
 
+def at_scale(folder, copies=144):
+    """Ten million of cdnow's rows through `stoa try`: as histories, and with each row taken for a person."""
+    rows = pd.read_csv(data_file("tables/cdnow"))
+    schema = Schema.parse(data_file("tables/cdnow").with_name("cdnow.schema.json").read_bytes())
+    flat = Schema.parse({"fields": schema.columns, "privacy": {"eachRowIsAPerson": True}})
+    for name, each in (("flat", flat), ("histories", schema.with_privacy(max_rows_per_person=None))):
+        with (folder / "train.csv").open("w") as file:
+            for part in range(copies):
+                again = rows.assign(customer_id=rows.customer_id + part * len(rows))
+                again[[field.name for field in each.fields]].to_csv(file, index=False, header=not part)
+        print(f"{len(rows) * copies:,} rows, {name}: {try_stoa(folder, each, 1)}", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="Only these tables, such as cdnow.")
+    parser.add_argument("names", nargs="*", help="Only these tables, such as cdnow, or scale.")
     parser.add_argument("--runs", type=int, default=5)
     given = parser.parse_args()
     for name, case in CASES.items():
@@ -118,6 +133,9 @@ def main():
             with TemporaryDirectory() as folder:
                 half = "held out" if name in HELD_OUT else "tuning"
                 print(f"{name} ({half}): {compared(prepared(name, folder), case, given.runs)}", flush=True)
+    if not given.names or "scale" in given.names:
+        with TemporaryDirectory() as folder:
+            at_scale(Path(folder))
 
 
 if __name__ == "__main__":

@@ -164,21 +164,24 @@ class Position(_Made):
 
 @dataclass(frozen=True)
 class Gap(_Made):
-    """How far the row lies past the person's row before."""
+    """How far the column lies past its place in the person's row before. In the order itself, that is never less."""
 
+    column: str
     order: str
     kind: Literal["gap"] = "gap"
 
     @property
     def _title(self) -> str:
-        return f"gap in {self.order}"
+        return f"{'gap' if self.column == self.order else 'step'} in {self.column}"
 
     def field(self, schema: Schema) -> Field:
-        low, high = line_limits(schema, self.order)
-        return self._between(0, high - low, schema[self.order].is_whole or schema[self.order].is_category)
+        (low, high), field = line_limits(schema, self.column), schema[self.column]
+        return self._between(
+            (low - high) * (self.column != self.order), high - low, field.is_whole or field.is_category
+        )
 
     def values(self, partition: Partition) -> np.ndarray:
-        places = on_line(partition, self.order)
+        places = on_line(partition, self.column)
         return np.asarray(places - _of_row_before(partition, places, self.order))
 
 

@@ -38,6 +38,8 @@ class ColumnModel:
     """In a history, what each coarse cell's chance is multiplied by, so that it keeps its share."""
     odds: np.ndarray = field(default_factory=lambda: np.empty(0))
     """In a history, how much likelier each coarse cell (columns) is after each (rows) in the person's row before."""
+    onward: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """Beside `odds`, how much likelier each coarse cell is in a row that has one after it."""
     repeats: float = 0
     """The chance that a row in the same coarse cell as the one before has its very value."""
 
@@ -115,7 +117,9 @@ class TableModel:
 
 
 def _as_json(column: ColumnModel) -> dict[str, Any]:
-    values = vars(column) | {name: getattr(column, name).astype(float).round(6) for name in ("factor", "tilt", "odds")}
+    values = vars(column) | {
+        name: getattr(column, name).astype(float).round(6) for name in ("factor", "tilt", "odds", "onward")
+    }
     return {name: np.asarray(value).tolist() for name, value in values.items()}
 
 

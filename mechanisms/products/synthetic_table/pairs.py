@@ -56,7 +56,8 @@ def find_pairs(
 ) -> tuple[list[Distance], list[Ordered]]:
     """The distances to draw in place of a column, anchors first, and the orders that hold. `anchor` follows nothing."""
     schema = curator.schema
-    pairs = _candidates(schema, counted, anchor)
+    if not (pairs := _candidates(schema, counted, anchor)):
+        return [], []
     times = sum(not schema[pair.distance.anchor].is_number for pair in pairs)
     needed = share_needed(budget, max(people, 1) / _CLARITY)
     each = round(min(max(needed, _LEAST_SHARE), _MOST_SHARE_FOR_TIMES), 5)
@@ -97,7 +98,7 @@ def _anchors_first(distances: list[Distance]) -> list[Distance]:
 
 def _candidates(schema: Schema, counted: Mapping[str, Counted], anchor: str | None) -> list[_Pair]:
     """Times first, and then the amounts whose shapes are most alike. An anchor is the lower, so there is no circle."""
-    shapes = {name: _quantiles(each) for name, each in counted.items() if each.search}
+    shapes = {name: quantiles(each) for name, each in counted.items() if each.search}
     steps = {name: each.search.ruler.step for name, each in counted.items() if each.search}
     spreads = {name: float(shape[-4] - shape[3]) for name, shape in shapes.items()}
     names = [name for name in shapes if spreads[name] >= _LEAST_MARKS * steps[name]]
@@ -119,7 +120,7 @@ def _candidates(schema: Schema, counted: Mapping[str, Counted], anchor: str | No
     return sorted(pairs, key=lambda pair: (schema[pair.distance.anchor].is_number, round(pair.unlikeness, 9)))
 
 
-def _quantiles(counted: Counted) -> np.ndarray:
+def quantiles(counted: Counted) -> np.ndarray:
     assert counted.search
     ruler = counted.search.ruler
     edges = ruler.edges(np.array(counted.axis.cuts)) * ruler.step

@@ -46,7 +46,7 @@ OF_PEOPLE = (
 )
 OF_ROWS = (
     made.Position("day"),
-    made.Gap("day"),
+    made.Gap("age", "day"),
     made.Previous(AXES[0], "day"),
     made.Change(SHORT, None),
     made.Distance("age", "spend"),

@@ -4,15 +4,17 @@ A person's traits and levels already make their rows alike, and columns that go 
 Odds read straight from the measurements would count all that twice.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from mechanisms.products.synthetic_table.draws import Draws, Rows
 from mechanisms.products.synthetic_table.histories.drawing import Frames, walk
 from mechanisms.products.synthetic_table.histories.successions import Changes, Classes
-from mechanisms.products.synthetic_table.model import TableModel
+from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.values import Values
 
 _ROUNDS_OF_SHARES, _ROUNDS_OF_CHANGES, _ROUNDS_OF_TABLES = 3, 4, 5  # more settle further, and each draws all frames
@@ -35,10 +37,10 @@ def calibrate(
     counted, frames = np.minimum(frames.sizes, bound), frames.shortened(_LONGEST_RUN)
     weights = np.repeat(counted / frames.sizes, frames.sizes)
     later = frames.later
-    cells = walk(Draws(model, rng), frames, {})
+    cells = walk(Draws(model, rng), frames)
     for _ in range(_ROUNDS_OF_SHARES):
         model = _tilted(model, cells, weights)
-        cells = walk(Draws(model, rng), frames, {})
+        cells = walk(Draws(model, rng), frames)
     if not len(later) or not changes:
         return model
 
@@ -50,35 +52,38 @@ def calibrate(
 
     plain = {name: pairs_of(cells, name) for name in changes}
     targets = {name: [_target(each.classes, plain[name])] for name, each in changes.items()}
-    odds = {name: np.ones(plain[name].shape) for name in changes if name in tables or changes[name].kinship}
-    for number in range(_ROUNDS_OF_CHANGES + _ROUNDS_OF_TABLES * bool(tables) if odds else 0):
-        for name in odds:
+    leaning = [name for name in changes if name in tables or changes[name].kinship]
+    for number in range(_ROUNDS_OF_CHANGES + _ROUNDS_OF_TABLES * bool(tables) if leaning else 0):
+        columns = {}
+        for name in leaning:
             pairs = pairs_of(cells, name)
             if number == _ROUNDS_OF_CHANGES and name in tables:
-                targets[name].append(_target(tables[name], pairs))
-            odds[name] = _corrected(odds[name], pairs, targets[name], plain[name].sum(axis=0))
-        model = _tilted(model, cells, weights)
-        cells = walk(Draws(model, rng), frames, odds)
-    columns = dict(model.named)
-    for name, each in changes.items():
-        repeats = _repeats(Values(model.widened, name, columns[name]), cells[name], later, weights[later], each, rng)
-        columns[name] = replace(columns[name], odds=odds.get(name, np.empty(0)), repeats=repeats)
-    return replace(model, columns=list(columns.values()))
+                targets[name].append(_target(tables[name], pairs, is_table=True))
+            columns[name] = _corrected(model.named[name], pairs, targets[name], plain[name].sum(axis=0))
+        model = _tilted(_with(model, columns), cells, weights)
+        cells = walk(Draws(model, rng), frames)
+    values = Draws(model, rng).values
+    repeats = {name: _repeats(values[name], cells[name], later, weights[later], changes[name], rng) for name in changes}
+    return _with(model, {name: replace(model.named[name], repeats=chance) for name, chance in repeats.items()})
+
+
+def _with(model: TableModel, columns: dict[str, ColumnModel]) -> TableModel:
+    return replace(model, columns=list((model.named | columns).values()))
 
 
 def _tilted(model: TableModel, cells: Rows, weights: np.ndarray) -> TableModel:
     """The mixture knows the given columns only roughly, so rows drawn for real frames stray from its shares."""
-    columns = dict(model.named)
+    columns = {}
     for name, drawn in cells.items():
-        column = columns[name]
+        column = model.named[name]
         expected = column.factor.mean(axis=1) * len(drawn)
         counts = np.bincount(drawn, weights / weights.mean(), len(expected))
         ratios = np.clip((expected + _STEADYING) / (counts + _STEADYING), 0.5, 2) ** _PACE_OF_SHARES
         columns[name] = replace(column, tilt=(ratios * (column.tilt if column.tilt.size else 1)).astype(np.float32))
-    return replace(model, columns=list(columns.values()))
+    return _with(model, columns)
 
 
-def _target(measured: Classes, pairs: np.ndarray) -> Classes:
+def _target(measured: Classes, pairs: np.ndarray, is_table: bool = False) -> Classes:
     """The shares of the classes: the drawn ones, moved toward the measured as far as those stand out of their noise."""
     total, drawn, noise = max(measured.counts.sum(), measured.deviation, 1), measured.summed(pairs), measured.deviation
     expected = drawn / drawn.sum() * total
@@ -86,22 +91,39 @@ def _target(measured: Classes, pairs: np.ndarray) -> Classes:
     misfit = max(np.sum(gaps**2 - noise**2), 0) / np.sum(expected**2)
     doubt = np.maximum(min(misfit, _DOUBT**2) * expected**2, gaps**2 - 4 * noise**2)
     counts = np.maximum(expected + gaps * doubt / (doubt + noise**2 + 1e-9), 0)
-    counts[(measured.counts < 1.5 * noise) & (expected > 5 * noise)] = 0  # what never follows
+    counts[_is_empty(measured.counts, expected, noise)] = 0
+    if is_table:
+        side = math.isqrt(len(counts))
+        totals = (each.reshape(side, side).sum(axis=1) for each in (measured.counts, expected))
+        counts.reshape(side, side)[_is_empty(next(totals), next(totals), noise * math.sqrt(side))] = 0  # ends a history
     return replace(measured, counts=counts / counts.sum() if counts.any() else drawn / drawn.sum())
 
 
-def _corrected(odds: np.ndarray, pairs: np.ndarray, targets: list[Classes], arrivals: np.ndarray) -> np.ndarray:
-    """By proportional fitting. Rows still leave each cell as often as they did, and come to it by `arrivals`."""
+def _is_empty(measured: np.ndarray, expected: np.ndarray, noise: float) -> np.ndarray:
+    return (measured < 2 * noise) & (expected - measured > 3 * noise)
+
+
+def _corrected(column: ColumnModel, pairs: np.ndarray, targets: list[Classes], arrivals: np.ndarray) -> ColumnModel:
+    """By proportional fitting. Rows come to each cell by `arrivals`, and only a table changes how many leave it."""
     unit = pairs.sum() / max(np.count_nonzero(pairs), 1) * 1e-3
     start = pairs + np.outer(pairs.sum(axis=1) + unit, arrivals + unit) / pairs.sum() * 1e-3
-    fitted = start.copy()
+
+    def matching(counts: np.ndarray, target: Classes) -> np.ndarray:
+        ratios = (target.counts * pairs.sum() + unit) / (target.summed(counts) + unit)
+        return np.asarray(counts * ratios[target.of_pair])
+
+    fitted, departures = start, (matching(start, targets[1]) if targets[1:] else start).sum(axis=1)
     for _ in range(5):
-        for target in targets:
-            fitted *= ((target.counts * pairs.sum() + unit) / (target.summed(fitted) + unit))[target.of_pair]
+        fitted = reduce(matching, targets, fitted)
         fitted *= (arrivals + unit * _STEADYING) / (fitted.sum(axis=0) + unit * _STEADYING)
-        fitted *= (start.sum(axis=1) / fitted.sum(axis=1))[:, None]
-    odds = odds * np.clip(fitted / start, 0.05, 20) ** _PACE
-    return np.asarray(np.maximum(odds / odds.max(axis=1, keepdims=True), _LEAST_ODDS))
+        fitted *= (departures / fitted.sum(axis=1))[:, None]
+    leaving = departures / start.sum(axis=1)
+    odds, onward = (
+        (before if before.size else 1) * np.clip(ratios, 0.05, 20) ** _PACE
+        for before, ratios in ((column.odds, fitted / start / leaving[:, None]), (column.onward, leaving))
+    )
+    odds, onward = odds / odds.max(axis=1, keepdims=True), onward / onward.max()
+    return replace(column, odds=np.maximum(odds, _LEAST_ODDS), onward=np.maximum(onward, _LEAST_ODDS))
 
 
 def _repeats(

@@ -26,7 +26,9 @@ def errors(real: RawData, copy: RawData, order: str | None) -> list[Figure]:
     if order:
         cuts = tuple(np.linspace(*line_limits(real.schema, order), BINS + 1)[1:-1].tolist())
         asked.append((End(order, False), cuts, f"The share of people who start in the wrong one of {BINS} ranges."))
-        asked.append((Gap(order), _DOUBLING, "The share of gaps in the wrong one of ranges that double in width."))
+        asked.append(
+            (Gap(order, order), _DOUBLING, "The share of gaps in the wrong one of ranges that double in width.")
+        )
     queries = [_counts(made, cuts) for made, cuts, _ in asked]
     return [
         Figure(name=f"Error in the {made.name.strip()}", value=misplaced(ours[:-1], theirs[:-1]), explanation=meaning)

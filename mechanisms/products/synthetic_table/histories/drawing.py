@@ -11,8 +11,8 @@ from mechanisms.products.shared.sampling import spread_within
 from mechanisms.products.synthetic_table.draws import ROWS_AT_ONCE, Draws, Rows, by_weight, logarithm, some
 from mechanisms.products.synthetic_table.histories.timeline import Timeline
 from mechanisms.products.synthetic_table.mending import mend
-from mechanisms.products.synthetic_table.model import History
-from mechanisms.products.synthetic_table.values import Values
+from mechanisms.products.synthetic_table.model import ColumnModel, History
+from mechanisms.products.synthetic_table.values import Values, filled
 from mechanisms.schema.rules import Rule
 
 SIZE = Size().name
@@ -52,15 +52,28 @@ def draw_histories(draws: Draws, count: int, declared: Sequence[Rule]) -> tuple[
     assert history
     frames = draw_frames(history, draws.values, draws.model.group_shares, count, declared, rng)
     given = {name: values for name, values in frames.by_row().items() if name in draws.values}
-    odds = {name: column.odds for name, column in draws.model.named.items() if column.odds.size}
     rows, later = dict(given), frames.later
-    for name, cells in walk(draws, frames, odds).items():
+    for name, cells in walk(draws, frames).items():
         sources, values = np.arange(count), draws.values[name]
         sources[later[(cells[later] == cells[later - 1]) & (rng.random(len(later)) < values.column.repeats)]] = 0
         rows[name] = values.within(cells, rng)[np.maximum.accumulate(sources)]
+    for step in (made for made in draws.model.made if isinstance(made, Gap) and made.column != made.order):
+        rows[step.column] = _stepped(draws.values[step.column], rows[step.column], rows[step.name], later, rng)
     rows = draws.followed(rows)
     mend(draws, rows, declared, kept=given.keys())
     return frames.sizes, rows
+
+
+def _stepped(
+    column: Values, values: np.ndarray, steps: np.ndarray, later: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each value that has one before it goes on from that one by its step."""
+    ordinary, goes_on, ruler = column.are_ordinary(values), np.zeros(len(values), bool), column.ruler
+    goes_on[later] = ordinary[later] & ordinary[later - 1]
+    passed = np.cumsum(np.where(goes_on, filled(steps, goes_on, 0, rng), 0))
+    origins = np.maximum.accumulate(np.arange(len(values)) * ~goes_on)
+    moved = ruler.values(np.rint((values[origins] + passed - passed[origins]) / ruler.step))
+    return np.where(goes_on, moved, values)
 
 
 def draw_frames(
@@ -90,18 +103,19 @@ def draw_frames(
     positions = np.zeros(count)
     positions[frames.later] += 1
     positions[frames.later - 1] += 2
-    timeline = Timeline(values[order], values[Gap(order).name], history.bound)
+    timeline = Timeline(values[order], values[Gap(order, order).name], history.bound)
     times, gaps = timeline.draw(frames.sizes, *(people[End(order, last).name] for last in (False, True)), rng)
-    return replace(frames, rows={order: times, Gap(order).name: gaps, Position(order).name: positions})
+    return replace(frames, rows={order: times, Gap(order, order).name: gaps, Position(order).name: positions})
 
 
-def walk(draws: Draws, frames: Frames, odds: Mapping[str, np.ndarray]) -> Rows:
-    """The coarse cells of the columns that `frames` leaves open. Those with `odds` lean on the row before."""
+def walk(draws: Draws, frames: Frames) -> Rows:
+    """The coarse cells of the columns that `frames` leaves open. Those that have odds lean on the row before."""
     of_people, of_rows = (
         {name: draws.values[name].cells(values) for name, values in given.items() if name in draws.values}
         for given in (frames.people, frames.rows)
     )
     open_names = [name for name in draws.values if name not in of_people and name not in of_rows]
+    odds = {name: _odds(column) for name, column in draws.model.named.items() if column.odds.size}
     components, starts = np.empty(frames.sizes.sum(), np.intp), frames.starts
     cells = {name: np.empty(len(components), np.intp) for name in odds}
     chances = {name: np.ascontiguousarray(draws.factors[name].T) + 1e-12 for name in odds}
@@ -111,14 +125,19 @@ def walk(draws: Draws, frames: Frames, odds: Mapping[str, np.ndarray]) -> Rows:
     for people in np.split(longest_first, range(ROWS_AT_ONCE, len(starts), ROWS_AT_ONCE)) if open_names else ():
         sizes, own = frames.sizes[people], draws.log_odds(of_people, people) + tilted
         for step, active in enumerate(np.searchsorted(-sizes, -np.arange(sizes[0]))):
-            rows = starts[people[:active]] + step
-            before = {name: cells[name][rows - 1] for name in odds} if step else {}
+            rows, goes_on = starts[people[:active]] + step, sizes[:active] > step + 1
+            states = {name: 2 * (cells[name][rows - 1] + 1 if step else 0) + goes_on for name in odds}
             log_odds = draws.log_odds(of_rows, rows)
             log_odds += own[:active]
-            for name, previous in before.items():
-                log_odds += leanings[name].take(previous, axis=0)
+            for name, state in states.items():
+                log_odds += leanings[name].take(state, axis=0)
             components[rows] = picked = draws.pick(log_odds)
-            for name in odds:
-                weights = chances[name][picked] * (odds[name][before[name]] if step else 1)
-                cells[name][rows] = by_weight(weights, draws.rng)
+            for name, state in states.items():
+                cells[name][rows] = by_weight(chances[name][picked] * odds[name][state], draws.rng)
     return {name: cells[name] if name in cells else draws.cells(name, components) for name in open_names}
+
+
+def _odds(column: ColumnModel) -> np.ndarray:
+    """Of each cell in a first row, and then after each cell: for a last row, and for one that has a next."""
+    after = np.vstack([np.ones(len(column.odds)), column.odds])
+    return np.stack([after, after * column.onward], axis=1).reshape(-1, len(column.odds))

@@ -20,7 +20,9 @@ from mechanisms.products.synthetic_table.histories.calibrating import calibrate
 from mechanisms.products.synthetic_table.histories.drawing import SIZE
 from mechanisms.products.synthetic_table.histories.given import with_given
 from mechanisms.products.synthetic_table.histories.roles import find_roles
+from mechanisms.products.synthetic_table.histories.successions import Changes
 from mechanisms.products.synthetic_table.model import History
+from mechanisms.products.synthetic_table.pairs import quantiles
 from mechanisms.products.synthetic_table.relations import Given
 from mechanisms.products.synthetic_table.tables import Fitted, Table, Wanted, fit_table
 from mechanisms.schema.rules import Ordered, Rule, declared_rules
@@ -33,6 +35,8 @@ _CHANGES_SHARE = 0.05  # of what is left for relations: more sees weaker ties be
 _LEAST_KINSHIP, _MOST_LEVELS = 0.05, 6  # more levels keep more of a person, and each needs relations of its own
 _LONG_ENOUGH = 0.25  # the share of rows in histories of three or more; below it, the row before says all
 _FEWEST_TABLES, _COLUMNS_A_TABLE = 6, 4  # the other columns only stay near their last value, or do not
+_SLOW, _MOST_STEPS_TAKEN = 0.85, 30  # a kinship; less, or more steps, count the steps of columns that cannot use them
+_WANDERING = 0.2  # of a column's variance, which a history's steps may add to it
 _IN_A_SIZE = 8  # deviations of noise that a class of people by their number of rows holds at least
 
 
@@ -43,15 +47,19 @@ def fit_histories(
     order, traits, rows = _count_columns(curator, people, budget)
     fixed = tuple(field.name for field in schema.columns if field.name in traits)
     rows = rows.with_pairs(budget.share(len(rows.counted) / (len(rows.counted) + len(traits) + 1)), order)
-    drawn = [name for name in rows.counted if not order or name not in (order, Gap(order).name)]
+    drawn = [name for name in rows.counted if not order or name not in (order, Gap(order, order).name)]
     shares = _shares(len(traits) + min(len(drawn), 2), len(drawn))
-    rows = rows.planned(curator.left.share(shares[1]), len(drawn) + min(len(drawn), _MOST_LEVELS), len(fixed) + 1)
+    widths = len(drawn) + min(len(drawn), _MOST_LEVELS), len(fixed) + 1
+    rows = rows.planned(curator.left.share(shares[1]), *widths)
 
     followers = {made.name for made in rows.made}
     varying = {name: rows.coarse[name] for name in drawn if name not in followers and len(rows.coarse[name].shares) > 1}
     changes = successions.measure_changes(curator, people, varying, order, curator.left.share(_CHANGES_SHARE))
     closest = sorted(changes, key=lambda name: -round(abs(changes[name].kinship), 9))
-    levels = _levels(people, {name: varying[name] for name in closest if changes[name].kinship > _LEAST_KINSHIP})
+    rows = _with_steps(rows, {name: changes[name] for name in closest}, order, budget)
+    stepped = {made.column for made in rows.made if isinstance(made, Gap)}
+    kindred = [name for name in closest if changes[name].kinship > _LEAST_KINSHIP and name not in stepped]
+    levels = _levels(people, {name: varying[name] for name in kindred})
     for_levels = budget.share(_TRAIT_WORTH * len(levels) / (len(traits) + len(levels) + len(rows.counted) + 1))
     traits |= count_columns(through(curator, View(levels, (), of_people=True)), _ONE_EACH, heads, for_levels)
 
@@ -59,6 +67,7 @@ def fit_histories(
     tabled = {name: varying[name] for name in closest[: max(_FEWEST_TABLES, len(closest) // _COLUMNS_A_TABLE)]}
     for_people, _, for_tables = curator.left.split(*_shares(len(traits), len(drawn), len(tabled)))
     of_people = _fit_people(rows, view, traits, order, for_people, wanted, rng)
+    rows = rows.planned(curator.left - for_tables, *widths)
     pairs = rows.rows - heads
     tables = successions.measure_tables(curator, people, tabled, order, pairs, for_tables) if tabled else {}
 
@@ -77,7 +86,7 @@ def _count_columns(
     """The order, the columns that a person has one value in, and the table of the others."""
     schema, roles = curator.schema, find_roles(curator, people, budget)
     names = tuple(field.name for field in schema.columns if field.name not in roles.fixed)
-    ends, gap = _ends(roles.order), (Gap(roles.order),) if roles.order else ()
+    ends, gap = _ends(roles.order), (Gap(roles.order, roles.order),) if roles.order else ()
     for_traits, for_rows = budget.split(_TRAIT_WORTH * (len(roles.fixed) + len(ends)), len(names) + len(gap))
     of_people = through(curator, View(ends, roles.fixed, of_people=True))
     traits = count_columns(of_people, _ONE_EACH, people.by_size.sum(), for_traits)
@@ -96,6 +105,22 @@ def _shares(traits: int, drawn: int, tables: int | None = None) -> np.ndarray:
     tables = min(drawn, _FEWEST_TABLES) if tables is None else tables
     worths = np.array([_TRAIT_WORTH * traits, drawn + _GIVEN_WORTH * bool(drawn), _TABLE_WORTH * tables]) + 1e-3
     return np.asarray(worths / worths.sum())
+
+
+def _with_steps(rows: Table, changes: Mapping[str, Changes], order: str | None, budget: Budget) -> Table:
+    """A number that moves by little, such as an age, goes on from the row before, unless it would wander off."""
+    sizes = np.arange(len(rows.people.by_size))
+    steps_taken = np.average(sizes / 2, weights=rows.people.by_size * (sizes + 1))  # before a typical row
+    slow = [n for n, each in changes.items() if rows.counted[n].search and each.kinship > _SLOW > each.same_value]
+    if not (order and slow and steps_taken < _MOST_STEPS_TAKEN):
+        return rows
+    steps = [Gap(name, order) for name in slow[:_MOST_LEVELS]]
+    for_steps = budget.share(len(steps) / (len(rows.counted) + 2 * len(steps)))
+    counted = count_columns(through(rows.curator, View(tuple(steps), ())), rows.people, rows.rows, for_steps)
+    spreads = {name: float(quantiles(each).var()) for name, each in {**rows.counted, **counted}.items() if each.search}
+    steps = [step for step in steps if steps_taken * spreads[step.name] < _WANDERING * spreads[step.column]]
+    counted = {**rows.counted, **{step.name: counted[step.name] for step in steps}}
+    return replace(rows, counted=counted, made=(*rows.made, *steps))
 
 
 def _levels(people: Contributions, kindred: Mapping[str, Coarsening]) -> tuple[Level, ...]:

@@ -29,7 +29,7 @@ def with_given(rows: Table, history: History, people: Fitted, rng: np.random.Gen
         even = np.r_[np.full(4, 0.25), 0]
         coarse[position.name] = Coarsening(Axis(position.name, (1, 2, 3), (0, 1, 2, 3, 0)), even, even[:4], even[:4])
     rows = replace(rows, made=(*made, *rows.made), coarse={**rows.coarse, **coarse})
-    schema, timed = View(rows.made).schema(rows.curator.schema), [order, Gap(order).name] if order else []
+    schema, timed = View(rows.made).schema(rows.curator.schema), [order, Gap(order, order).name] if order else []
     values = {
         name: Values(
             schema, name, modelled(rows.coarse[name], rows.coarse[name].shares[:, None], rows.counted.get(name))
@@ -69,5 +69,5 @@ def _related(measured: list[list[str]], given: list[str], order: str | None) -> 
     """The sets that were measured of people, with the time in place of its ends, and those that the timeline ties."""
     ends = {End(order, last).name: order for last in (False, True)} if order else {}
     sets = [{ends.get(name, name) for name in names} & set(given) for names in measured]
-    sets += map(set, combinations([SIZE, order, Gap(order).name, Position(order).name], 2)) if order else ()
+    sets += map(set, combinations([SIZE, order, Gap(order, order).name, Position(order).name], 2)) if order else ()
     return sorted({tuple(sorted(names)) for names in sets if len(names) > 1})

@@ -50,7 +50,7 @@ class Timeline:
                 gaps = stretched((np.maximum(np.diff(busier, prepend=0), 0) + 1e-3 * gaps) * later, spans)
             gaps[later] = pool[(_ranks(gaps[later], weights[later]) * len(pool)).astype(np.intp)]
         # A history that has grown past the end is squeezed, and where its gaps cannot shrink, it starts earlier.
-        end, shortest = min(np.max(first + spans), high), pool[len(pool) // 100] * (sizes - 1)
+        end, shortest = min(np.max(first + spans), high), pool[len(pool) // 10] * (sizes - 1)
         spans = np.minimum(np.add.reduceat(gaps, starts), np.maximum(end - first, np.minimum(shortest, high - low)))
         times = np.maximum(np.minimum(first, end - spans), low)[owner] + passed(stretched(gaps, spans))
         return self._written(times, later, rng)
