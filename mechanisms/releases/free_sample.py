@@ -8,6 +8,8 @@ from mechanisms.geo.frame import Box
 from mechanisms.releases.output import record_layout, write_csv
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
+from mechanisms.schema.obeying.forcing import forced
+from mechanisms.schema.rules import declared_rules
 
 _PEOPLE, _RECORDS_EACH = 20, 5
 
@@ -34,7 +36,12 @@ def sample_csv(schema: Schema) -> bytes:
 def dummy_csv(schema: Schema, rows: int = 100) -> bytes:
     rng = np.random.default_rng(0)
     file = io.BytesIO()
-    write_csv(schema, {field.name: _column(schema, field, rows, rng) for field in schema.fields}, file)
+    drawn = {field.name: _column(schema, field, rows, rng) for field in schema.fields}
+    columns = forced(schema, declared_rules(schema), drawn, rng)
+    for field in schema.columns:
+        if field.is_category:
+            columns[field.name] = np.nan_to_num(columns[field.name], nan=len(field.categories)).astype(np.intp)
+    write_csv(schema, columns, file)
     return file.getvalue()
 
 

@@ -1,5 +1,7 @@
+import io
 import json
 
+import pandas as pd
 import pytest
 
 from marketplace.datasets.models import Dataset
@@ -124,3 +126,9 @@ def test_buyers_see_the_rules_and_only_the_provider_sees_the_counts(provider):
     assert (entry["schema"]["rules"], entry["schema"]["history"]) == (RULES, SCHEMA["history"])
     assert entry["schema"]["fields"][2]["constraints"]["enum"] == ["married", "single", "ward"]
     assert "applies" not in listing + json.dumps(entry)
+
+
+def test_the_free_sample_obeys_the_rules(provider):
+    rows = pd.read_csv(io.StringIO(signed_in(factories.buyer()).get(url("sample", stays(provider).pk)).text))
+    assert not ((rows["age"] <= 16) & (rows["status"] == "married")).any()
+    assert not (pd.to_datetime(rows["start"]) > pd.to_datetime(rows["end"])).any()

@@ -96,6 +96,13 @@ def test_a_copy_follows_its_listing_and_keeps_its_id(peer, listing, harvested):
     assert harvested(failure=PeerRefusesUs("Revoked.")) == []
 
 
+def test_a_copy_made_before_this_node_knew_of_rules_stays_listed(peer, listing, harvested):
+    (copy,) = harvested(with_schema(listing, factories.SCHEMA))
+    rules = [{"if": {}, "then": {"age": {"minimum": 20}}}]
+    assert harvested(with_schema(listing, factories.SCHEMA | {"rules": rules})) == [copy]
+    assert peer.health == "healthy"
+
+
 def test_revoking_withdraws_listings_even_during_a_harvest(admin, peer, listing, harvested):
     assert harvested(listing)
     assert harvested(listing, meanwhile=lambda: services.revoke(admin, peer)) == []
