@@ -24,7 +24,7 @@ from mechanisms.storage.partition import Partition
 
 _RARITY_SHARE = 0.05  # more tells better whether codes are rare, and raises the threshold where none is
 _WHOLE_SHARE = 0.5  # of the rest: more names rarer codes, and needs larger groups; flat from 0.35 to 0.65
-_WORTH_GROUPING = 2  # thresholds' worth of people with rare codes; fewer could hardly fill a group
+_WORTH_GROUPING = 1  # thresholds' worth of people with rare codes: lower groups more, and more often splits in vain
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Searches:
         A code's part rises with its people up to the peak, and falls back to nothing at twice that. Each step is one,
         so one person moves the sum by at most one. Only codes above the peak need to be in `codes`.
         """
-        peak = max(2 * self.codes.threshold // 3, KeySearch.FLOOR)
+        peak = max(self.codes.threshold // 2, KeySearch.FLOOR)
         return with_codes - sum(people - max(0, 2 * peak - people) for people in codes.values() if people > peak)
 
     def are_many(self, rare: float) -> bool:
