@@ -122,7 +122,7 @@ def _with_groups(field: Field, given: Mapping[str, Any], schema: Schema) -> Fiel
     rest = dict(given)
     added = rest.pop("prefixGroups")
     if not isinstance(added, list) or not all(isinstance(name, str) for name in added):
-        raise InputError(f'Column {quoted(field.name)} takes a list as prefixGroups, such as ["E11*"].')
+        raise InputError(f'Column {quoted(field.name)} takes its groups as a list, such as ["E11*"].')
     names = [name.strip() for name in added]
     if plain := [name for name in names if name in field.categories and name not in field.prefix_groups]:
         raise InputError(f"Column {quoted(field.name)} has the value {listed(plain)}, so no group can have that name.")
