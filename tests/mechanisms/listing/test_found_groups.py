@@ -139,3 +139,13 @@ def test_a_rule_may_name_a_group_or_a_rare_code_that_the_listing_does_not_find(t
     ((clause,),) = (rule.given for rule in declared_rules(listed))
     assert [listed["code"].categories[int(at)] for at, _ in clause.spans] == ["E*", "E11.*", "V57"]
     assert listed["code"].prefix_groups == ("250.*", "E*", "E11.*", "V*")
+
+
+def test_statistics_of_a_group_count_its_named_codes_too(tmp_path):
+    schema, out = SCHEMA.with_fields([GROUPED]), tmp_path / "out"
+    out.mkdir()
+    file = saved(diagnoses(), tmp_path / "t.csv", [["E11.9", "yes"]] * 1000)
+    trial("statistics", file, schema, out, epsilon=4, by=["code"], measures=["rows"], where={"code": "E11.*"})
+    counts, real = pd.read_csv(out / "statistics.csv").set_index("code")["estimate"], pd.read_csv(file)["code"]
+    assert list(counts.index) == ["E11.9", "E11.*"]
+    assert counts.sum() == pytest.approx(real.str.startswith("E11.").sum(), abs=30)
