@@ -22,6 +22,9 @@ from mechanisms.schema.model import Schema
 
 FEWEST_SPLITS = 12  # with fewer to choose from, a taller block is no gain
 _MOST_COUNTS, _MOST_WORK, _MOST_SPLITS = 30_000_000, 400_000_000, 100  # bound a draw's memory and time
+_MOST_SPLITS_IN_PAIRS = 500  # blocks of one or two levels are cheap, so they can choose among more
+_MOST_SIDES = 100_000_000  # rows times splits, each a byte of memory
+_WIDE = 2.5  # lower gives up tall blocks sooner; pairs were better at 4.2 times their room, and worse at 1.8
 _MOST_ROW_WORK = 30_000_000_000_000  # more gives a large table more splits, and takes longer to count
 _MOST_CELLS_A_TABLE, _MOST_SURVEYED = 5_000, 30  # more surveys more columns, each with more noise
 _COUNT_SHARE = 0.02  # more plans the depth better, and leaves less for the tree
@@ -42,13 +45,14 @@ class Plan:
         """Each layer's depth and height."""
         return [(top, min(self.embedding, self.depth - top)) for top in range(0, self.depth, self.embedding)]
 
-    def most_splits(self, classes: int) -> int:
+    def most_splits(self, classes: int, rows: float = 1) -> int:
         """How many candidates leave every layer small enough to compute."""
         room = (
             (min(_MOST_COUNTS, _MOST_WORK / 2 ** (height - 1)) / classes / 2**top) ** (1 / height)
             for top, height in self.layers
         )
-        return min(_MOST_SPLITS, *(math.floor(size) - 1 for size in room))
+        held = max(_MOST_SPLITS, min(_MOST_SPLITS_IN_PAIRS, int(_MOST_SIDES / max(rows, 1))))
+        return min(held if self.embedding <= 2 else _MOST_SPLITS, *(math.floor(size) - 1 for size in room))
 
 
 def public_split_count(schema: Schema, label: str) -> int:
@@ -64,13 +68,18 @@ def clarity(bound: Bound, budget: Budget, rows: float) -> float:
     return max(rows, 1) / Selection.bought(budget, bound.rows, monotonic=True).scale
 
 
-def choose_plan(schema: Schema, label: str, clear: float, depth: int | None, embedding: int | None) -> Plan:
+def choose_plan(
+    schema: Schema, label: str, clear: float, rows: float, depth: int | None, embedding: int | None
+) -> Plan:
     """Deeper with more to spend, and as many levels in a draw as leave room for the likely splits."""
     classes, offered = len(classes_of(schema[label])), public_split_count(schema, label)
     deepest = depth or max(embedding or 1, next((levels for below, levels in _DEPTHS if clear < below), 8))
     if embedding:
         plans = [Plan(levels, embedding) for levels in ([depth] if depth else range(deepest, embedding - 1, -1))]
         return next((plan for plan in plans if is_computable(plan, schema, label)), plans[-1])
+    in_pairs = Plan(depth or deepest + deepest % 2, min(2, deepest))
+    if min(offered, in_pairs.most_splits(classes, rows)) > _WIDE * _MOST_SPLITS:
+        return in_pairs
     wants_four = depth == 4 if depth else deepest == 3 and clear > 500
     if wants_four and Plan(4, 4).most_splits(classes) >= 0.8 * offered:
         return Plan(4, 4)
@@ -82,16 +91,18 @@ def grow(
     curator: Curator, schema: Schema, budget: Budget, label: str, depth: int | None, embedding: int | None
 ) -> Tree:
     classes, by_label = len(classes_of(schema[label])), label_axis(schema, label)
-    bound = measure_contributions(curator, budget, _EXPOSURE).bound
+    people = measure_contributions(curator, budget, _EXPOSURE)
+    bound = people.bound
     for_count, left = curator.left.split(_COUNT_SHARE, 1 - _COUNT_SHARE)
     counted = curator.measure(Marginal((by_label,), bound=bound), for_count)
     by_class = np.maximum(counted.values[:classes], counted.noise.deviation)
     clear = clarity(bound, budget, float(counted.values[:classes].sum()))
-    plan = choose_plan(schema, label, clear, depth, embedding)
+    rows = float(counted.values.sum()) + people.surplus
+    plan = choose_plan(schema, label, clear, rows, depth, embedding)
 
     columns = {field.name: candidates.public_splits(schema, field) for field in features(schema, label)}
     in_time = int((_MOST_ROW_WORK / max(by_class.sum(), 1)) ** (1 / plan.embedding))
-    room = min(plan.most_splits(classes), max(in_time, FEWEST_SPLITS))
+    room = min(plan.most_splits(classes, rows), max(in_time, FEWEST_SPLITS))
     # With more columns than room, the survey also decides which are in the running.
     crowded = len(columns) > room
     wide = [

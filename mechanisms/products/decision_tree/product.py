@@ -27,7 +27,7 @@ class ShapeOptions(LabelOptions):
         None, ge=1, le=MAX_DEPTH, title="Depth", description="By default, deeper with more people and a larger ε."
     )
     embedding: int | None = pydantic.Field(
-        None, ge=1, le=MAX_DEPTH, title="Embedding", description="Levels chosen in one draw. By default, three or four."
+        None, ge=1, le=MAX_DEPTH, title="Embedding", description="Levels chosen in one draw. By default, two to four."
     )
 
     def check(self, schema: Schema) -> None:
@@ -72,11 +72,11 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: TreeOp
     """
     clear = growing.clarity(expected_bound(schema), budget, people)
     depth = options.depth or options.embedding or _QUOTED_DEPTH
-    plan = growing.choose_plan(schema, options.label, clear, depth, options.embedding)
+    plan = growing.choose_plan(schema, options.label, clear, people, depth, options.embedding)
     choices = 2 * depth * np.log(growing.public_split_count(schema, options.label) + 1)
     loss = min(0.5, float(choices * len(plan.layers) / clear))
     explanation = f"Noise may cost about {percent(loss)} points of accuracy, beside the best tree of depth {depth}."
-    if growing.choose_plan(schema, options.label, clear, options.depth, options.embedding).depth > depth:
+    if growing.choose_plan(schema, options.label, clear, people, options.depth, options.embedding).depth > depth:
         explanation += " This ε is likely to allow a deeper tree, which may do better."
     return ExpectedError("accuracy lost", float(f"{loss:.3g}"), explanation, loss >= _USELESS_LOSS)
 
