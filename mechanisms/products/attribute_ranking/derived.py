@@ -31,7 +31,8 @@ def infer(source: Path, label: str, rng: np.random.Generator) -> Model:
     model = TableModel.load(source)
     tables = released_tables(source, model.schema, label)
     names = [field.name for field in features(model.schema, label)]
-    measured = [any(name in group and label in group for group in model.measured) for name in names]
+    groups = model.measured + (model.history.people.measured if model.history else [])
+    measured = [any(name in group and label in group for group in groups) for name in names]
     blur = _marginal_noise(source, model).deviation / model.rows
     truth = np.column_stack([_possible(*each, blur, rng) for each in zip(tables, measured, strict=True)])
     estimate, spread = truth.mean(axis=0), truth.std(axis=0)
@@ -40,10 +41,11 @@ def infer(source: Path, label: str, rng: np.random.Generator) -> Model:
 
 
 def _marginal_noise(source: Path, model: TableModel) -> Noise:
-    """The synthesizer's last step is a marginal, and all its marginals get about the same budget."""
+    """The synthesizer's last counts are of a relation, and all its relations get about the same budget."""
     manifest = read_manifest(source)
     currency, owners = manifest.budget.currency, len(manifest.joint.datasets) if manifest.joint else 1
-    budget = Budget(currency, max(1, round(getattr(manifest.steps[-1], currency) * UNITS)), owners)
+    counts = [step for step in manifest.steps if step.step.startswith("counts of ")] or manifest.steps
+    budget = Budget(currency, max(1, round(getattr(counts[-1], currency) * UNITS)), owners)
     rows = manifest.bounding.rows_a_person if manifest.bounding else model.schema.max_rows
     return Bound(rows).noise(model.schema, budget)
 

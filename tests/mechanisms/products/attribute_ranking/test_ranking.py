@@ -1,4 +1,5 @@
 import json
+import shutil
 from decimal import Decimal
 from itertools import permutations
 
@@ -14,6 +15,8 @@ from mechanisms.products.attribute_ranking.gains import strength
 from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
 from mechanisms.products.attribute_ranking.synthetic import read_tables
+from mechanisms.products.decision_tree.model import Tree
+from mechanisms.products.decision_tree.product import DECISION_TREE, ShapeOptions
 from mechanisms.releases.output import write_rows
 from mechanisms.releases.running import derive_release
 from mechanisms.schema.model import Schema
@@ -97,6 +100,27 @@ def test_attributes_never_measured_against_the_label_come_out_less_sure(bought, 
         (tmp_path / "model.json").write_text(json.dumps(model | {"measured": measured}))
         sure.append(derive(tmp_path, tmp_path / "out")["be_larger"]["spend"]["age"])
     assert sure[0] > sure[1] + 0.05
+
+
+def test_a_derived_ranking_takes_its_noise_from_the_counts_and_not_from_later_steps(bought, tmp_path):
+    table = shutil.copytree(bought / "table", tmp_path / "table")
+    manifest = json.loads((table / "release.json").read_bytes())
+    manifest["steps"].append({"step": "combinations of values that may never occur", "rho": 1e-12})
+    (table / "release.json").write_text(json.dumps(manifest))
+    assert derive(table, tmp_path / "out", k=1) == ranking_in(bought / "derived")
+
+
+def test_rankings_and_trees_derive_from_a_table_of_histories(tmp_path):
+    rng = np.random.default_rng(0)
+    person, plan = np.repeat(np.arange(3000), 3), np.repeat(rng.integers(2, size=3000), 3)
+    frame = pd.DataFrame({"id": person, "plan": plan, "town": plan, "mood": rng.integers(2, size=len(plan))})
+    fields = [{"name": "id"}, *(category(name, "01") for name in ("plan", "town", "mood"))]
+    schema = Schema.parse({"fields": fields, "privacy": {"person": "id"}})
+    table = samples.trial("synthetic-table", samples.saved(frame, tmp_path / "raw.csv"), schema, tmp_path / "table", 4)
+    assert derive(table, tmp_path / "ranking")["be_larger"]["town"]["mood"] > 0.95
+    assert json.loads((tmp_path / "ranking/attributes.json").read_bytes())["measured"][0]
+    derive_release(DECISION_TREE, ShapeOptions(label="plan"), table, 0, tmp_path / "tree", {})
+    assert Tree.load(tmp_path / "tree").root.column == "town"
 
 
 def test_noise_does_not_lift_an_attribute_of_many_values(tmp_path):

@@ -47,6 +47,16 @@ def test_a_deep_embedding_finds_what_no_single_split_shows(tmp_path, embedding, 
     assert (accuracy(tmp_path, lambda a, b, **_: a ^ b, epsilon="0.05", depth=2, embedding=embedding) > 0.99) == finds
 
 
+def test_a_wide_table_keeps_the_finer_cuts_of_every_column(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(0, 8, (2000, 40))).add_prefix("c")
+    fields = [{"name": name, "type": "number", "constraints": {"minimum": 0, "maximum": 8}} for name in frame]
+    kind = (frame.c7 > 5) & (frame.c31 > 1)
+    schema = Schema.parse({"fields": [*fields, {"name": "kind", "constraints": {"enum": ["p", "q"]}}]})
+    file = samples.saved(frame.assign(kind=np.where(kind, "q", "p")), tmp_path / "t.csv")
+    tree = Tree.load(samples.trial("decision-tree", file, schema, tmp_path, "0.5", 0, label="kind"))
+    assert np.mean(tree.predict({name: frame[name].to_numpy() for name in frame}, len(frame)) == kind) > 0.98
+
+
 def test_a_late_column_of_a_very_wide_table_is_found(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).integers(2, size=(2000, 130))).add_prefix("c")
     frame["kind"] = frame.c125
