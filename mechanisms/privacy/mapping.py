@@ -21,7 +21,7 @@ from mechanisms.storage.store import Opener, open_partition
 
 T = TypeVar("T")
 _MAX_THREADS = 4  # each holds a partition in memory
-_MOST_KEPT = 2  # data of so few partitions stays decoded between steps
+_ALWAYS_KEPT, _BYTES_KEPT = 2, 600 * 2**20  # so few partitions stay decoded between steps, and more if they fit
 
 
 class Mapper(Protocol):
@@ -55,13 +55,17 @@ class ThreadMapper:
 
     def each(self, work: Callable[[Partition], T]) -> Iterator[T]:
         with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
-            yield from pool.map(lambda number: work(self._partition(number)), range(len(self._openers)))
+            yield from pool.map(partial(self._run, work), range(len(self._openers)))
 
-    def _partition(self, number: int) -> Partition:
-        partition = self._kept.get(number) or open_partition(self.schema, self._openers[number])
-        if len(self._openers) <= _MOST_KEPT:
+    def _run(self, work: Callable[[Partition], T], number: int) -> T:
+        partition = self._kept.pop(number, None) or open_partition(self.schema, self._openers[number])
+        result, room = work(partition), _BYTES_KEPT / len(self._openers)
+        is_small = len(self._openers) <= _ALWAYS_KEPT
+        if not is_small and partition.nbytes > room:
+            partition.forget()
+        if is_small or partition.nbytes <= room:
             self._kept[number] = partition
-        return partition
+        return result
 
 
 class RemoteMapper:

@@ -122,9 +122,13 @@ class _Rows(Partition):
         super().__init__(view.schema(base.schema), base.rows, read_column)
         self._base = base
 
-    @cached_property
+    @property
     def person(self) -> np.ndarray:
         return self._base.person
+
+    @property
+    def rows_of_person(self) -> np.ndarray:
+        return self._base.rows_of_person
 
 
 class _People(Partition):
@@ -134,16 +138,13 @@ class _People(Partition):
         def read_column(name: str) -> pa.Array:
             if made := named.get(name):
                 return pa.array(made.values(base)[present])
-            return base.column(name).take(_row_by_lot(base)[present])
+            return base.column(name).take(_middle_rows(base))
 
         super().__init__(view.schema(base.schema), len(present), read_column)
 
 
 @remembered
-def _row_by_lot(partition: Partition) -> np.ndarray:
-    """Of each person, the row with the lowest lot. Rows with equal lots are equal."""
-    lowest = np.full(len(partition.rows_of_person), np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(lowest, partition.person, partition.lots)
-    rows, picked = np.flatnonzero(partition.lots == lowest[partition.person]), np.zeros(len(lowest), np.intp)
-    picked[partition.person[rows]] = rows
-    return picked
+def _middle_rows(partition: Partition) -> np.ndarray:
+    """Of each person, as stored. A trait that was unknown at first, or changed at last, is there most like the rest."""
+    sizes = partition.rows_of_person[partition.rows_of_person > 0]
+    return np.asarray(np.argsort(partition.person, kind="stable")[np.cumsum(sizes) - (sizes + 1) // 2])

@@ -13,15 +13,18 @@ from mechanisms.schema.fields import OTHER
 from mechanisms.schema.model import Schema
 
 T = TypeVar("T")
+_CACHED = ("_people", "rows_of_person", "lots")
 _TEXTS_AT_ONCE = 50_000  # more is a little faster, and holds more Python strings in memory
 
 
 class Partition:
-    def __init__(self, schema: Schema, rows: int, read_column: Callable[[str], pa.Array]) -> None:
+    def __init__(
+        self, schema: Schema, rows: int, read_column: Callable[[str], pa.Array], stored_bytes: int = 0
+    ) -> None:
         """`read_column` gives text as a dictionary array, and all else as floats."""
         self.schema = schema
         self.rows = rows
-        self._read_column = read_column
+        self._read_column, self._stored_bytes = read_column, stored_bytes
         self._remembered: dict[Hashable, Any] = {}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -30,6 +33,16 @@ class Partition:
             self._remembered[key] = compute()
         value: T = self._remembered[key]
         return value
+
+    def forget(self) -> None:
+        self._remembered.clear()
+
+    @property
+    def nbytes(self) -> int:
+        """About how much it holds for later queries."""
+        return self._stored_bytes + sum(
+            getattr(each, "nbytes", 0) for each in (*self._remembered.values(), *map(vars(self).get, _CACHED))
+        )
 
     def column(self, name: str) -> pa.Array:
         """As it is stored."""

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import accumulate
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mechanisms.privacy.made_columns import Distance
 from mechanisms.products.synthetic_table.model import TableModel
@@ -15,7 +17,8 @@ Rows = dict[str, np.ndarray]
 
 ROWS_AT_ONCE = 1_024  # with a weight for every component, they fit the processor's cache
 _LEAST_CHANCE = 1e-7  # so that some component is always possible
-_GROUP = 16
+_GROUP = 16  # of components
+_BELOW_ONE = np.float32(1 - 1e-6)
 
 
 class Draws:
@@ -66,17 +69,16 @@ class Draws:
 
     def log_odds(self, cells: Mapping[str, np.ndarray], rows: np.ndarray) -> np.ndarray:
         """Of each component, for those of the rows that have these coarse cells."""
-        odds = np.zeros((len(rows), self.components), np.float32)
-        for name, each in cells.items():
-            odds += self._logs[name].take(each[rows], axis=0)
-        return odds
+        if not cells:
+            return np.zeros((len(rows), self.components), np.float32)
+        return sum_of_rows(self.logs, [self.offsets[name] + each[rows] for name, each in cells.items()])
 
     def pick(self, log_odds: np.ndarray) -> np.ndarray:
         """A component for each row: first a group of them, which spares most of a running sum. It uses up the odds."""
         log_odds -= log_odds.max(axis=1, keepdims=True)
         size = math.gcd(self.components, _GROUP)
-        weights = np.exp(np.maximum(log_odds, -60, out=log_odds), out=log_odds).reshape(len(log_odds), size, -1)
-        groups = by_weight(weights.sum(axis=1), self.rng)
+        weights = np.exp(log_odds, out=log_odds).reshape(len(log_odds), size, -1)
+        groups = by_weight(np.ones(size, np.float32) @ weights, self.rng)
         return np.asarray(by_weight(weights[np.arange(len(groups)), :, groups], self.rng) * weights.shape[2] + groups)
 
     def cells(self, name: str, components: np.ndarray) -> np.ndarray:
@@ -87,8 +89,22 @@ class Draws:
         return np.asarray(np.minimum(found - components * bounds.shape[1], bounds.shape[1] - 1))
 
     @cached_property
-    def _logs(self) -> dict[str, np.ndarray]:
-        return {name: logarithm(column.factor) for name, column in self.model.named.items()}
+    def offsets(self) -> dict[str, int]:
+        """Where each column's cells begin in `logs`."""
+        sizes = (len(column.factor) for column in self.model.columns)
+        return dict(zip(self.model.named, accumulate(sizes, initial=0), strict=False))
+
+    @cached_property
+    def logs(self) -> np.ndarray:
+        return np.vstack([logarithm(column.factor) for column in self.model.columns])
+
+
+def sum_of_rows(table: np.ndarray, indices: list[np.ndarray]) -> np.ndarray:
+    """As a sparse product, which passes over the result half as often as taking and adding would."""
+    chosen = np.column_stack(indices).astype(np.int32)
+    starts = np.arange(0, chosen.size + 1, len(indices), dtype=np.int32)
+    ones = csr_array((np.ones(chosen.size, np.float32), chosen.ravel(), starts), (len(chosen), len(table)))
+    return np.asarray(ones @ table)
 
 
 def logarithm(chances: np.ndarray) -> np.ndarray:
@@ -97,8 +113,14 @@ def logarithm(chances: np.ndarray) -> np.ndarray:
 
 def by_weight(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """An index for each row of `weights`."""
-    bounds = np.cumsum(weights, axis=1)
-    return np.asarray((bounds[:, :-1] <= bounds[:, -1:] * rng.random((len(bounds), 1))).sum(axis=1))
+    bounds = weights @ _running_sums(weights.shape[1], weights.dtype)
+    return np.asarray((bounds > bounds[:, -1:] * rng.random((len(bounds), 1), np.float32) * _BELOW_ONE).argmax(axis=1))
+
+
+@cache
+def _running_sums(size: int, kind: np.dtype) -> np.ndarray:
+    """A product with it is many times faster than `cumsum` along short rows."""
+    return np.triu(np.ones((size, size), kind))
 
 
 def some(rows: Rows, which: np.ndarray) -> Rows:

@@ -2,34 +2,42 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from mechanisms.products.shared.sampling import spread
-from mechanisms.products.synthetic_table.draws import Draws
+from mechanisms.products.synthetic_table.draws import Draws, Rows
 from mechanisms.products.synthetic_table.histories.drawing import draw_histories
 from mechanisms.products.synthetic_table.mending import mend
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.releases.output import Columns
 from mechanisms.schema.rules import declared_rules
 
-_CELLS_A_BATCH = 5_000_000  # more is a little faster, and takes more memory
+_CELLS_A_BATCH, _THREADS = 5_000_000, 2  # more is a little faster, and takes more memory
 
 
 def sample(model: TableModel, rows: int, rng: np.random.Generator) -> Iterator[Columns]:
-    schema, draws, declared = model.schema, Draws(model, rng), declared_rules(model.schema)
+    schema, people = model.schema, 0
     batches = math.ceil(rows / max(1, _CELLS_A_BATCH // len(model.widened.fields)))
-    people = 0
-    for count in np.diff(np.arange(batches + 1) * rows // batches).tolist():
-        if model.history:
-            sizes, columns = draw_histories(draws, count, declared)
-        else:
-            sizes, columns = _sizes(model.group_shares, count, rng), draws.rows(count)
-            mend(draws, columns, declared)
-        if schema.person:
-            columns[schema.person] = people + 1 + np.repeat(np.arange(len(sizes)), sizes)[:count]
-            people = int(columns[schema.person][-1])
-        yield {field.name: columns[field.name] for field in schema.fields}
+    counts = np.diff(np.arange(batches + 1) * rows // batches).tolist()
+    work = list(zip(counts, rng.spawn(batches), strict=True))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for start in range(0, batches, _THREADS):
+            for sizes, columns in pool.map(lambda each: _batch(model, *each), work[start : start + _THREADS]):
+                if schema.person:
+                    count = len(columns[schema.columns[0].name])
+                    columns[schema.person] = people + 1 + np.repeat(np.arange(len(sizes)), sizes)[:count]
+                    people = int(columns[schema.person][-1])
+                yield {field.name: columns[field.name] for field in schema.fields}
+
+
+def _batch(model: TableModel, count: int, rng: np.random.Generator) -> tuple[np.ndarray, Rows]:
+    draws, declared = Draws(model, rng), declared_rules(model.schema)
+    if model.history:
+        return draw_histories(draws, count, declared)
+    mend(draws, rows := draws.rows(count), declared)
+    return _sizes(model.group_shares, count, rng), rows
 
 
 def _sizes(group_shares: np.ndarray, rows: int, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mechanisms.privacy.made_columns import End, Gap, Position, Size
 from mechanisms.products.shared.sampling import spread_within
-from mechanisms.products.synthetic_table.draws import ROWS_AT_ONCE, Draws, Rows, by_weight, logarithm, some
+from mechanisms.products.synthetic_table.draws import ROWS_AT_ONCE, Draws, Rows, by_weight, logarithm, some, sum_of_rows
 from mechanisms.products.synthetic_table.histories.timeline import Timeline
 from mechanisms.products.synthetic_table.mending import mend
 from mechanisms.products.synthetic_table.model import ColumnModel, History
@@ -118,8 +118,9 @@ def walk(draws: Draws, frames: Frames) -> Rows:
     odds = {name: _odds(column) for name, column in draws.model.named.items() if column.odds.size}
     components, starts = np.empty(frames.sizes.sum(), np.intp), frames.starts
     cells = {name: np.empty(len(components), np.intp) for name in odds}
-    chances = {name: np.ascontiguousarray(draws.factors[name].T) + 1e-12 for name in odds}
-    leanings = {name: logarithm(odds[name] @ chances[name].T / chances[name].sum(axis=1)) for name in odds}
+    chances = {name: np.ascontiguousarray(draws.factors[name].T, np.float32) + 1e-12 for name in odds}
+    leanings = [logarithm(odds[name] @ chances[name].T / chances[name].sum(axis=1)) for name in odds]
+    logs, offsets = np.vstack([draws.logs, *leanings]), np.cumsum([len(draws.logs), *map(len, leanings)])
     tilted = sum(logarithm(draws.factors[name].sum(axis=0)) for name in open_names)
     longest_first = np.argsort(-frames.sizes, kind="stable")
     for people in np.split(longest_first, range(ROWS_AT_ONCE, len(starts), ROWS_AT_ONCE)) if open_names else ():
@@ -127,10 +128,10 @@ def walk(draws: Draws, frames: Frames) -> Rows:
         for step, active in enumerate(np.searchsorted(-sizes, -np.arange(sizes[0]))):
             rows, goes_on = starts[people[:active]] + step, sizes[:active] > step + 1
             states = {name: 2 * (cells[name][rows - 1] + 1 if step else 0) + goes_on for name in odds}
-            log_odds = draws.log_odds(of_rows, rows)
+            known = [draws.offsets[name] + each[rows] for name, each in of_rows.items()]
+            known += [offset + state for offset, state in zip(offsets, states.values(), strict=False)]
+            log_odds = sum_of_rows(logs, known) if known else np.zeros_like(own[:active])
             log_odds += own[:active]
-            for name, state in states.items():
-                log_odds += leanings[name].take(state, axis=0)
             components[rows] = picked = draws.pick(log_odds)
             for name, state in states.items():
                 cells[name][rows] = by_weight(chances[name][picked] * odds[name][state], draws.rng)
@@ -140,4 +141,4 @@ def walk(draws: Draws, frames: Frames) -> Rows:
 def _odds(column: ColumnModel) -> np.ndarray:
     """Of each cell in a first row, and then after each cell: for a last row, and for one that has a next."""
     after = np.vstack([np.ones(len(column.odds)), column.odds])
-    return np.stack([after, after * column.onward], axis=1).reshape(-1, len(column.odds))
+    return np.stack([after, after * column.onward], axis=1).reshape(-1, len(column.odds)).astype(np.float32)
