@@ -16,6 +16,7 @@ from mechanisms.products.synthetic_table.cells import Coarsening
 from mechanisms.products.synthetic_table.certainties.blocks import Column
 from mechanisms.products.synthetic_table.certainties.finding import find_certainties
 from mechanisms.products.synthetic_table.certainties.learning import budget_for_rules
+from mechanisms.products.synthetic_table.certainties.sieve import Sieve
 from mechanisms.products.synthetic_table.columns import Counted, count_columns
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.pairs import find_pairs
@@ -96,7 +97,8 @@ def fit_table(table: Table, budget: Budget, wanted: Wanted, given: Given, rng: n
         )
     relations = Relations(curator, people, coarse, rows, wanted.among(names), given, rng)
     own = {each.name for each in table.curator.schema.columns if not is_made(each.name)}
-    for_rules = budget_for_rules(curator, people.bound, len(own), rows, curator.left - after)
+    sieve = Sieve(curator, rows, people.by_size.sum() if people.kept else rows)
+    for_rules = budget_for_rules(sieve, len(own), curator.left - after)
     relations.buy(curator.left - after - for_rules, table.marginals)
     ruled = [
         Column(at, coarse[at], _ruler(table, name), relations.joints, rows)
@@ -104,7 +106,7 @@ def fit_table(table: Table, budget: Budget, wanted: Wanted, given: Given, rng: n
         if name in own
     ]
     fixed, known = {names[at] for at in given.columns}, (*table.declared, *table.rules)
-    learned, blocks = find_certainties(curator, people.bound, ruled, fixed, relations.joints, known, rows, for_rules)
+    learned, blocks = find_certainties(curator.schema, sieve, ruled, fixed, relations.joints, known, for_rules)
     factors = relations.fit(blocks)
     columns = [modelled(*each, table.counted.get(name)) for name, *each in zip(names, coarse, factors, strict=True)]
     measured = [[axis.column for axis in query.axes] for query, _ in relations.joints]

@@ -74,7 +74,7 @@ HONEST = [
     (RowsByStep("spend", possible_steps(TABLE, TABLE["spend"])), TABLE, "synthetic-table"),
     (Marginal(AXES), TABLE, "synthetic-table"),
     (Marginal(AXES[:1], bound=Bound(2, 3)), TABLE, "synthetic-table"),
-    *((RowsInBlocks(*BLOCKS, order, 2), VISITS, "synthetic-table") for order in (1, 2)),
+    *((RowsInBlocks(*BLOCKS, order), VISITS, "synthetic-table") for order in (1, 2)),
     (Surplus(1, 1), TABLE, "synthetic-table"),
     (Overlap(AXES[0], 2), TABLE, "synthetic-table"),
     (Marginal((Axis("day", (19_800.0,)),)), TABLE, "synthetic-table"),

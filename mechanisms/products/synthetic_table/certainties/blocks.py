@@ -27,6 +27,8 @@ class Column:
         self.ranges = len(axis.cuts) + 1 if ruler else 0
         """How many of the fine cells, from the first, are ranges of numbers."""
         self.lows, self.highs = _ends(axis, ruler)
+        self.is_count = bool(ruler and ruler.whole and ruler.last - ruler.first < self.ranges)
+        """Whether it has whole numbers, each with a fine cell of its own."""
         scales, deviation = _corrections(coarse, joints, rows)
         self.rows = np.ceil((coarse.fine_shares * rows * scales[self.merged]).round(6))
         """In each fine cell. They are whole, so that sums of them are the same on every processor."""

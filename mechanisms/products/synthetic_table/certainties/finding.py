@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Measurer
 from mechanisms.products.synthetic_table.certainties.blocks import Column, Joints
 from mechanisms.products.synthetic_table.certainties.learning import Learner
+from mechanisms.products.synthetic_table.certainties.sieve import Sieve
 from mechanisms.products.synthetic_table.certainties.stating import as_rule, beside, forbidden_by, observed
 from mechanisms.products.synthetic_table.mixture import Observation
+from mechanisms.schema.model import Schema
 from mechanisms.schema.rules import Rule
 
 _FIRMNESS = 0.5  # a rule's deviation beside a marginal's: lower leaves fewer rows to mend, and bends the rest more
@@ -16,22 +16,22 @@ _MAX_OBSERVED = 200  # more take longer to fit
 
 
 def find_certainties(
-    curator: Measurer,
-    bound: Bound,
+    schema: Schema,
+    sieve: Sieve,
     columns: Sequence[Column],
     given: Collection[str],
     joints: Joints,
     known: Sequence[Rule],
-    rows: float,
     budget: Budget,
 ) -> tuple[tuple[Rule, ...], list[Observation]]:
     """The rules that it learns beside those `known`. It may leave part of `budget` unspent."""
+    rows = sieve.rows
     learned: tuple[Rule, ...] = ()
     counted: list[Observation] = []
     if budget.units:
-        learner = Learner(curator, bound, rows, budget)
+        learner = Learner(sieve, budget)
         empty = learner.empty_blocks(columns, given, joints)
-        learned = beside(curator.schema, known, list(map(as_rule, empty)))
+        learned = beside(schema, known, list(map(as_rule, empty)))
         for block, count in learner.checked.items():
             if block not in empty:
                 counted += observed([block.first, block.second], count.rows / rows, (count.deviation / rows) ** 2)

@@ -2,7 +2,6 @@
 
 from mechanisms.products.synthetic_table.certainties.query import MAX_WEIGHT, RowsInBlocks
 from mechanisms.releases import query_rules
-from mechanisms.schema.fields import MAX_ROWS_PER_PERSON
 from mechanisms.schema.model import Schema
 
 _MAX_CELLS, _MAX_BLOCKS = 512, 40_000  # of an axis, and of a query
@@ -10,7 +9,6 @@ _WORK_OF_A_PASS = 10**8
 
 
 def _check(query: RowsInBlocks, schema: Schema) -> None:
-    query_rules.within("bound on rows", [query.rows], 1, MAX_ROWS_PER_PERSON)
     query_rules.need(1 <= len(query.blocks) <= _MAX_BLOCKS, f"It needs 1 to {_MAX_BLOCKS:,} blocks.")
     for axis in query.axes:
         query_rules.check_axes([axis], schema)

@@ -10,10 +10,9 @@ from itertools import combinations
 
 import numpy as np
 
-from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Measurer
 from mechanisms.products.synthetic_table.certainties.blocks import Block, Column, Joints, Side
+from mechanisms.products.synthetic_table.certainties.ladders import rungs, standing_rungs
 from mechanisms.products.synthetic_table.certainties.sieve import Count, Sieve
 from mechanisms.products.synthetic_table.certainties.suspects import guesses, looking_empty, pair_tables
 from mechanisms.products.synthetic_table.certainties.thresholds import Threshold, possible_thresholds
@@ -22,20 +21,21 @@ _SHARE = 0.06  # of the budget for relations: more tells smaller groups from non
 _SIEVES = (0.35, 2.5), (0.12, 2)  # for each round of guesses, its share at most, and the clarity that it asks for
 _AMPLE_CLARITY, _LEAST_FOR_A_SIEVE = 4, 0.02
 _CHECKS = 0.25, 0.3, 0.45  # of what the guesses leave; each is less thinned by the blocks that the last one dropped
+_BARS = 2.5, 1.75, 1.5  # in deviations, after each: higher loses fewer true rules, and forbids more real rows
 _LEAST = 10  # in deviations of a check, the rows that unrelated columns would put in a block worth asking about
 _FEWEST_ROWS = 8  # in such blocks; a smaller table keeps the share for its relations
 _MAX_PAIRS, _ROWS_IN_ALL_PAIRS = 1_500, 1e8  # more guess about more pairs, each of which is a pass over the rows
 _MAX_BLOCKS, _MAX_OF_A_PAIR, _MAX_RULES = 20_000, 400, 100
-_FAINT, _CLEAR = 2.5, 3  # in deviations
-_CLARITY_A_DEVIATION, _MOST_DEVIATIONS = 12, 1.5  # a count may be further from zero, the more rows the block lacks
+_FAINT, _CLEAR = 2.5, 3.5  # in deviations
+_CLARITY_A_DEVIATION = 12  # a count may be further from zero, the more rows the block lacks
 _AT_RISK = 0.01  # the share of real rows that rules may be expected to forbid; more learns more on small tables
 _NEW = 0.3  # of the least block, what a rule must add to the others of its columns
 
 
-def budget_for_rules(curator: Measurer, bound: Bound, columns: int, rows: float, budget: Budget) -> Budget:
+def budget_for_rules(sieve: Sieve, columns: int, budget: Budget) -> Budget:
     """The part of `budget` to keep back, which is nothing where noise would hide any rule."""
     share = budget.share(_SHARE)
-    pays = columns > 1 and share.units > 1_000 and rows > _FEWEST_ROWS * _least(Sieve(curator, bound, rows), share)
+    pays = columns > 1 and share.units > 1_000 and sieve.rows > _FEWEST_ROWS * _least(sieve, share)
     return share if pays else budget.share(0)
 
 
@@ -44,8 +44,8 @@ def _least(sieve: Sieve, budget: Budget) -> float:
 
 
 class Learner:
-    def __init__(self, curator: Measurer, bound: Bound, rows: float, budget: Budget) -> None:
-        self._sieve, self._rows, self._budget, self._left = Sieve(curator, bound, rows), rows, budget, budget
+    def __init__(self, sieve: Sieve, budget: Budget) -> None:
+        self._sieve, self._rows, self._budget, self._left = sieve, sieve.rows, budget, budget
         self._least, self._counts = _least(self._sieve, budget), self._sieve.counts
         self.checked: dict[Block, Count] = {}
         """The blocks that passed a first check, empty or not."""
@@ -53,20 +53,28 @@ class Learner:
     def empty_blocks(self, columns: Sequence[Column], given: Collection[str], joints: Joints) -> list[Block]:
         """The surest first. Two columns that are both `given` are not asked about."""
         suspects, thresholds = self._suspects(columns, given, joints)
-        for number, budget in enumerate(self._left.split(*_CHECKS)):
+        for number, (bar, budget) in enumerate(zip(_BARS, self._left.split(*_CHECKS), strict=True)):
+            ends = [end for each in thresholds for end in each.ends]
             strips = [strip for each in thresholds for strip in each.strips if number]
-            self._sieve.measure([*suspects, *(end for each in thresholds for end in each.ends), *strips], budget)
+            ladders = [rung for block in suspects for rung in rungs(block) if number]
+            self._sieve.check([*suspects, *ends, *ladders], strips, budget)
             self.checked |= {block: self._counts[block] for block in suspects if number}
-            suspects, thresholds = self._standing(suspects, thresholds)
+            suspects, thresholds = self._standing(suspects, thresholds, bar)
         sure = [block for each in thresholds for block in each.settled(self._counts)] + _mutual(suspects)
-        return self._distinct(sure, self._worth_the_risk([b for b in suspects if b not in sure]))[:_MAX_RULES]
+        likely = self._worth_the_risk([block for block in suspects if block not in sure])
+        above = [rung for block in likely for rung in standing_rungs(block, self._counts, self._rows)]
+        return list(dict.fromkeys([*self._distinct(sure, likely), *above]))[:_MAX_RULES]
 
-    def _standing(self, suspects: list[Block], thresholds: list[Threshold]) -> tuple[list[Block], list[Threshold]]:
+    def _standing(
+        self, suspects: list[Block], thresholds: list[Threshold], bar: float
+    ) -> tuple[list[Block], list[Threshold]]:
         """Of those that say the same about alike sides, one. A row that breaks them would be thinned among all."""
         suspects = list(filter(self._stands, suspects))
         mutual, lone = _mutual(suspects), {}
         alike = _alike(mutual)
-        for block in self._distinct(mutual, suspects)[len(mutual) :]:
+        for block in self._distinct(mutual, [each for each in suspects if self._counts[each].is_within(bar)])[
+            len(mutual) :
+        ]:
             lone.setdefault(frozenset(alike.get(side, side) for side in (block.first, block.second)), block)
         by_value = {(alike.get(t.value, t.value), t.beyond.column): t for t in filter(self._has_empty_ends, thresholds)}
         return [*mutual, *lone.values()], list(by_value.values())
@@ -93,24 +101,25 @@ class Learner:
         ]
         ends = dict.fromkeys(each.ends[0] for each in thresholds)
         guessed = dict.fromkeys(guesses(unmeasured, self._rows, self._least))
-        passed = dict.fromkeys(self._sieved(self._largest([*guessed, *ends])))
+        passed = dict.fromkeys(self._sieved(self._largest(guessed), self._largest(ends)))
         suspects = self._largest([*seen, *(block for block in passed if block in guessed)])
         return suspects, [each for each in thresholds if each.ends[0] in passed]
 
-    def _sieved(self, guessed: list[Block]) -> list[Block]:
+    def _sieved(self, guessed: list[Block], favoured: list[Block]) -> list[Block]:
         """Most guesses hold many rows, which would be thinned among them and drown the checks."""
         for share, clarity in _SIEVES:
             guessed = self._sieve.legible(guessed, self._budget.share(share), clarity)
-            if sum(block.unrelated(self._rows) for block in guessed) < self._rows:
+            if sum(block.unrelated(self._rows) for block in (*guessed, *favoured)) < self._rows:
                 break
-            while share > _LEAST_FOR_A_SIEVE and guessed == self._sieve.legible(
-                guessed, self._budget.share(0.7 * share), _AMPLE_CLARITY
-            ):
+            while share > _LEAST_FOR_A_SIEVE and self._is_ample(0.7 * share, [*guessed, *favoured]):
                 share *= 0.7
-            self._sieve.measure(guessed, self._budget.share(share), by_size=True)
+            self._sieve.sift([*guessed, *favoured], set(favoured), self._budget.share(share))
             self._left -= self._budget.share(share)
-            guessed = list(filter(self._stands, guessed))
-        return guessed
+            guessed, favoured = (list(filter(self._stands, each)) for each in (guessed, favoured))
+        return [*guessed, *favoured]
+
+    def _is_ample(self, share: float, blocks: list[Block]) -> bool:
+        return len(self._sieve.legible(blocks, self._budget.share(share), _AMPLE_CLARITY)) == len(blocks)
 
     def _largest(self, blocks: Iterable[Block]) -> list[Block]:
         large = [block for block in dict.fromkeys(blocks) if block.unrelated(self._rows) >= self._least]
@@ -128,8 +137,7 @@ class Learner:
         empty = [
             block
             for block in sorted(blocks, key=lambda block: -clarity[block])
-            if clarity[block] >= _LEAST
-            and self._counts[block].is_within(min(clarity[block] / _CLARITY_A_DEVIATION, _MOST_DEVIATIONS))
+            if clarity[block] >= _LEAST and self._counts[block].is_within(clarity[block] / _CLARITY_A_DEVIATION)
         ]
         risks = [self._counts[block].deviation / (1 + clarity[block] / _LEAST) for block in empty]
         return empty[: np.count_nonzero(np.cumsum(risks) <= _AT_RISK * self._rows)]

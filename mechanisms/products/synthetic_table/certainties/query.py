@@ -14,8 +14,8 @@ from mechanisms.privacy.queries import Query, Sensitivity
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
-MAX_WEIGHT = 32
-_UNIT = 2**18  # finer rounds a row's part less
+MAX_WEIGHT = 64
+_UNIT = 2**22  # finer rounds a row's part less
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,16 @@ class RowsInBlocks(Query, name="mechanisms.tables.certainties.RowsInBlocks"):
     """A side is an axis, by number, and some of its cells. A block is two sides, by number, and a weight.
 
     Let a row's vector v have the weights of the blocks that it lies in, and zero for the rest. The row adds k·v, where
-    k = ⌊w ÷ ⌈‖v‖⌉⌋ in the norm of `order`, and w is the row's weight under the L1 bound. So it adds at most w in that
-    norm. A person's w sum to at most rows·unit, and hang on their own rows alone, so that is the sensitivity in that
-    norm. L2 is never above L1, and L1 never above √blocks times L2.
+    k = ⌊w ÷ ⌈‖v‖⌉⌋ in the norm of `order`, and w is the unit over its person's rows. So it adds at most w in that
+    norm, and a person at most one unit, by their own rows alone. That is the sensitivity in that norm. L2 is never
+    above L1, and L1 never above √blocks times L2. An empty block is empty however people are weighed, and counting
+    each as one row gives the least noise.
     """
 
     axes: tuple[Axis, ...]
     sides: tuple[tuple[int, tuple[int, ...]], ...]
     blocks: tuple[tuple[int, int, int], ...]
     order: Literal[1, 2]
-    rows: int
-    """The most rows that a person counts for."""
     label = "combinations of values that may never occur"
 
     def shape(self, schema: Schema) -> tuple[int, ...]:
@@ -43,8 +42,7 @@ class RowsInBlocks(Query, name="mechanisms.tables.certainties.RowsInBlocks"):
         return _UNIT
 
     def sensitivity(self, schema: Schema) -> Sensitivity:
-        most = Bound(self.rows).sensitivity(schema).l1 * _UNIT
-        return Sensitivity(l1=most if self.order == 1 else most * math.ceil(math.sqrt(len(self.blocks))), l2=most)
+        return Sensitivity(l1=_UNIT if self.order == 1 else _UNIT * math.ceil(math.sqrt(len(self.blocks))), l2=_UNIT)
 
     @property
     def crossings(self) -> dict[tuple[int, int], list[int]]:
@@ -63,7 +61,7 @@ class RowsInBlocks(Query, name="mechanisms.tables.certainties.RowsInBlocks"):
         inside = np.flatnonzero(norms)
         # A float's root is rounded correctly, so its ceiling is exact for integers this small.
         norms = norms[inside] if self.order == 1 else np.ceil(np.sqrt(norms[inside])).astype(np.int64)
-        parts = (Bound(self.rows).weights(partition, _UNIT)[inside] // norms).astype(float)
+        parts = (Bound(1).weights(partition, _UNIT)[inside] // norms).astype(float)
         sums = np.zeros(len(self.blocks), np.int64)
         for numbers, first, second, crossed in self._crossed(partition.schema, [each[inside] for each in cells]):
             table = np.bincount(crossed, parts, first.shape[1] * second.shape[1]).astype(np.int64)  # exact below 2**53

@@ -3,21 +3,23 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Measurer
+from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.synthetic_table.certainties.blocks import Block, Column, Side
 from mechanisms.products.synthetic_table.certainties.query import MAX_WEIGHT, RowsInBlocks
 
 # The owners of a joint order refuse much more in one step.
 _PAIRS_A_QUERY, _BLOCKS_A_QUERY, _BYTES_A_QUERY = 160, 10_000, 800_000
-_REFINEMENTS = 8
+_FAVOUR = 2  # more loses fewer of the likelier guesses, and more of the others
+_SUSPECT_WEIGHT, _REFINEMENTS = 2, 8
 
 
 @dataclass(frozen=True)
@@ -35,45 +37,60 @@ class Count:
 
 
 class Sieve:
-    def __init__(self, curator: Measurer, bound: Bound, rows: float) -> None:
+    def __init__(self, curator: Measurer, rows: float, people: float) -> None:
         self.counts: dict[Block, Count] = defaultdict(Count)
-        self._curator, self._bound, self._rows = curator, Bound(bound.rows), rows
+        self._curator, self.rows, self._rows_a_person = curator, rows, rows / max(people, 1)
         self._order: Literal[1, 2] = 2 if curator.left.currency is Currency.RHO else 1
 
     def deviation(self, budget: Budget) -> float:
         """Of a block that shares its rows with no other."""
-        return self._bound.noise(self._curator.schema, budget).deviation
+        return Noise.bought(budget, ONE_PERSON).deviation * self._rows_a_person
 
     def legible(self, blocks: Sequence[Block], budget: Budget, clarity: float) -> list[Block]:
-        """The largest blocks, as many as can be measured together with each `clarity` deviations from empty."""
-        ordered = sorted(blocks, key=lambda block: -block.unrelated(self._rows))
-        sizes = np.array([block.unrelated(self._rows) for block in ordered])
-        crowding = np.cumsum(sizes ** (1 - self._order)) / self._rows + sizes**-self._order
+        """The likeliest, or else the largest: as many as can be measured with each `clarity` deviations from empty."""
+        ordered = sorted(blocks, key=lambda block: (self._doubt(block), -block.unrelated(self.rows)))
+        sizes = np.array([block.unrelated(self.rows) for block in ordered])
+        crowding = np.cumsum(sizes ** (1 - self._order)) / self.rows + np.minimum.accumulate(sizes) ** -self._order
         return ordered[: np.count_nonzero(crowding.round(15) <= (clarity * self.deviation(budget)) ** -self._order)]
 
-    def measure(self, asked: Iterable[Block], budget: Budget, by_size: bool = False) -> None:
-        """`by_size` weighs large blocks less. They still show, and thin their many rows less in the small ones."""
-        if not (distinct := list(dict.fromkeys(asked))):
-            return
-        parts, queries = zip(*self._in_parts(distinct, by_size), strict=True)
+    def _doubt(self, block: Block) -> float:
+        """The log of how much likelier its count is if its columns are unrelated than if it is empty."""
+        count, unrelated = self.counts[block], block.unrelated(self.rows)
+        return round(unrelated * (count.rows - unrelated / 2) / count.deviation**2, 6)
+
+    def sift(self, guessed: Sequence[Block], favoured: Collection[Block], budget: Budget) -> None:
+        """A large block shows at a low weight, and then thins its many rows less in the small ones."""
+        sizes = {block: block.unrelated(self.rows) / (_FAVOUR if block in favoured else 1) for block in guessed}
+        small = float(np.quantile(list(sizes.values()), 0.1, method="lower")) / _FAVOUR
+        self._measure({block: math.ceil(MAX_WEIGHT * min(small / size, 1)) for block, size in sizes.items()}, budget)
+
+    def check(self, suspects: Iterable[Block], filled: Iterable[Block], budget: Budget) -> None:
+        """`filled` are meant to have rows. They weigh less, so as not to hide those rows from the `suspects`."""
+        if weights := dict.fromkeys(filled, 1) | dict.fromkeys(suspects, _SUSPECT_WEIGHT):
+            self._measure(weights, budget)
+
+    def _measure(self, weights: Mapping[Block, int], budget: Budget) -> None:
+        parts, queries = zip(*self._in_parts(list(weights), weights), strict=True)
         answers = self._curator.measure_each(queries, budget.split(*map(len, parts)))
         for blocks, query, answer in zip(parts, queries, answers, strict=True):
-            kept = self._kept(query, blocks, answer.values)
+            kept = self._kept(query, blocks, answer.values * self._rows_a_person) / self._rows_a_person
             for block, rows, share in zip(blocks, answer.values.tolist(), kept.tolist(), strict=True):
                 self.counts[block] = self.counts[block].averaged(Count(rows / share, answer.noise.deviation / share))
 
-    def _in_parts(self, blocks: list[Block], by_size: bool) -> Iterator[tuple[list[Block], RowsInBlocks]]:
+    def _in_parts(
+        self, blocks: list[Block], weights: Mapping[Block, int]
+    ) -> Iterator[tuple[list[Block], RowsInBlocks]]:
         """Each part takes every other pair of columns, so that rows lie in about as many blocks of each."""
         pairs = {pair: at for at, pair in enumerate(dict.fromkeys(block.columns for block in blocks))}
         if len(pairs) <= _PAIRS_A_QUERY and (len(pairs) == 1 or len(blocks) <= _BLOCKS_A_QUERY):
-            query = self._query(blocks, by_size)
+            query = self._query(blocks, weights)
             if len(pairs) == 1 or len(json.dumps(query.to_json())) <= _BYTES_A_QUERY:
                 yield blocks, query
                 return
         for half in (0, 1):
-            yield from self._in_parts([block for block in blocks if pairs[block.columns] % 2 == half], by_size)
+            yield from self._in_parts([block for block in blocks if pairs[block.columns] % 2 == half], weights)
 
-    def _query(self, blocks: Sequence[Block], by_size: bool) -> RowsInBlocks:
+    def _query(self, blocks: Sequence[Block], weights: Mapping[Block, int]) -> RowsInBlocks:
         sides = list(dict.fromkeys(side for block in blocks for side in (block.first, block.second)))
         by_column: dict[Column, list[Side]] = defaultdict(list)
         for side in sides:
@@ -83,14 +100,9 @@ class Sieve:
             merged = np.unique([side.fine for side in own], axis=1, return_inverse=True)[1].ravel()
             held |= {side: (len(axes), tuple(np.unique(merged[side.fine]).tolist())) for side in own}
             axes.append(replace(column.axis, merged=tuple(merged.tolist())))
-        sizes = np.array([block.unrelated(self._rows) for block in blocks]) + 1
-        small = np.quantile(sizes, 0.1, method="lower")
-        weights = np.ceil(MAX_WEIGHT * np.minimum(small / sizes, 1) if by_size else np.ones(len(sizes))).astype(int)
         number = {side: at for at, side in enumerate(sides)}
-        numbered = ((number[b.first], number[b.second], w) for b, w in zip(blocks, weights.tolist(), strict=True))
-        return RowsInBlocks(
-            tuple(axes), tuple(held[side] for side in sides), tuple(numbered), self._order, self._bound.rows
-        )
+        numbered = ((number[block.first], number[block.second], weights[block]) for block in blocks)
+        return RowsInBlocks(tuple(axes), tuple(held[side] for side in sides), tuple(numbered), self._order)
 
     def _kept(self, query: RowsInBlocks, blocks: Sequence[Block], answers: np.ndarray) -> np.ndarray:
         """About what a row of each block counts for there, as it also lies in others: those of its sides above all."""
@@ -100,6 +112,6 @@ class Sieve:
         for _ in range(_REFINEMENTS):
             loads = own * np.clip(answers / kept, 0, sizes.min(axis=0))
             beside = np.bincount(np.r_[first, second], np.r_[loads, loads])[[first, second]] - loads
-            others = (loads.sum() - loads - beside.sum(axis=0)) / self._rows + (beside / sizes).sum(axis=0)
+            others = (loads.sum() - loads - beside.sum(axis=0)) / self.rows + (beside / sizes).sum(axis=0)
             kept = weights / (own + others) ** (1 / self._order)
         return kept

@@ -42,7 +42,8 @@ class Threshold:
         for side, cells in ((self.value.rest, inside[::-1]), (self.value, outside)):
             wrong = [counts[Block.of(side, cell)] for cell in cells]
             for near in (wrong[:1], wrong):
-                if sum(each.rows for each in near) > _DOUBT * math.hypot(*(each.deviation for each in near)):
+                rows, deviation = sum(each.rows for each in near), math.hypot(*(each.deviation for each in near))
+                if rows > min(_DOUBT * deviation, self.value.rows / 2 - deviation):
                     return []
         tail, beyond = (
             end.column.side(np.any([side.fine for side in (end, *cells)], axis=0))
@@ -60,8 +61,8 @@ def possible_thresholds(marked: Column, number: Column, least: float) -> Iterato
         for cells in (rising, rising[::-1]):
             passed = np.cumsum(number.rows[cells])
             doubt = _DOUBT * np.sqrt(marked.deviation**2 + number.deviation**2 * np.arange(1, len(cells) + 1))
-            near = np.flatnonzero(np.abs(passed - value.rows) < doubt)
-            if len(near) and near[-1] + 1 < len(cells) and doubt[near[-1]] < value.rows:
+            near = np.flatnonzero((passed - number.rows[cells] - doubt < value.rows) & (value.rows < passed + doubt))
+            if len(near) and near[-1] + 1 < len(cells) and doubt[near[0]] < value.rows:
                 tail, doubtful, beyond = np.split(cells, [near[0], near[-1] + 1])
                 ends = number.side(np.isin(every, tail)), number.side(np.isin(every, beyond) | (every >= number.ranges))
                 yield Threshold(value, ends[0], tuple(number.span(at, at + 1) for at in doubtful), ends[1])

@@ -25,7 +25,7 @@ def _clause(schema: Schema, clause: Clause) -> str:
     name, field = clause.column, schema[clause.column]
     if field.is_category:
         held = {low for low, _ in clause.spans}
-        values = [value for at, value in enumerate(field.categories) if at in held]
+        values = [value for at, value in enumerate(field.categories_alone) if at in held]
         if len(values) < len(field.constraints.enum or ()) or len(values) < 3 or clause.missing:
             return condition_in_words({name: values + [None] * clause.missing})
     if field.is_category or (clause.spans == (schema.limits(name),) and not clause.missing):
