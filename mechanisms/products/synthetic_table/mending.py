@@ -10,6 +10,7 @@ from mechanisms.schema.model import Schema
 from mechanisms.schema.obeying.forcing import forced
 from mechanisms.schema.rules import Implication, Places, Rule
 
+_NUDGES = 24  # more reach a thinner part of a cell, and take longer
 _OUTCOME, _CONDITION, _ROW = 3, 7, 16  # the tries by which each has been drawn again; more change less of a row
 
 
@@ -17,7 +18,7 @@ def mend(draws: Draws, rows: Rows, declared: Sequence[Rule], kept: Collection[st
     """Afterwards all rows obey `declared`, and nearly all the model's own rules. `kept` columns change last."""
     schema, rules = draws.model.widened, (*draws.model.rules, *declared)
     ruled = {name for rule in rules for name in rule.columns}
-    suspect = np.arange(len(next(iter(rows.values()))))
+    suspect = _nudge(draws, rows, rules, kept)
     for attempt in range(_ROW if rules else 0):
         places, changed = _places(schema, {name: rows[name][suspect] for name in ruled}), np.zeros(len(suspect), bool)
         alike: dict[tuple[str, ...], list[np.ndarray]] = defaultdict(list)
@@ -41,6 +42,25 @@ def mend(draws: Draws, rows: Rows, declared: Sequence[Rule], kept: Collection[st
             rows[name] = (
                 np.nan_to_num(values, nan=len(field.categories)).astype(np.intp) if field.is_category else values
             )
+
+
+def _nudge(draws: Draws, rows: Rows, rules: Sequence[Rule], kept: Collection[str]) -> np.ndarray:
+    """Moves numbers within their cells, where that mends a rule. Gives the rows that broke any.
+
+    The model cannot see an end that lies inside one of its cells. Drawn anew, rows would leave that cell.
+    """
+    schema, was_broken = draws.model.widened, np.zeros(len(next(iter(rows.values()))), bool)
+    places = _places(schema, {name: rows[name] for rule in rules for name in rule.columns})
+    for rule in rules:
+        was_broken[broken := _breaking(rule, places)] = True
+        for clause in rule.then if isinstance(rule, Implication) and len(broken) else ():
+            if not schema[name := clause.column].is_category and name not in kept:
+                values, wrong = draws.values[name], broken[~clause.holds(rows[name][broken])]
+                others = values.within(np.repeat(values.cells(rows[name][wrong]), _NUDGES), draws.rng)
+                fits = clause.holds(others).reshape(-1, _NUDGES)
+                mended = np.flatnonzero(fits.any(axis=1))
+                rows[name][wrong[mended]] = others[mended * _NUDGES + fits[mended].argmax(axis=1)]
+    return np.flatnonzero(was_broken)
 
 
 def _breaking(rule: Rule, places: Places) -> np.ndarray:

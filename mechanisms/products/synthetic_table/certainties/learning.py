@@ -60,7 +60,7 @@ class Learner:
             self._sieve.check([*suspects, *ends, *ladders], strips, budget)
             self.checked |= {block: self._counts[block] for block in suspects if number}
             suspects, thresholds = self._standing(suspects, thresholds, bar)
-        sure = [block for each in thresholds for block in each.settled(self._counts)] + _mutual(suspects)
+        sure = [block for each in thresholds for block in each.settled(self._counts)] + self._mutual(suspects)
         likely = self._worth_the_risk([block for block in suspects if block not in sure])
         above = [rung for block in likely for rung in standing_rungs(block, self._counts, self._rows)]
         return list(dict.fromkeys([*self._distinct(sure, likely), *above]))[:_MAX_RULES]
@@ -70,7 +70,7 @@ class Learner:
     ) -> tuple[list[Block], list[Threshold]]:
         """Of those that say the same about alike sides, one. A row that breaks them would be thinned among all."""
         suspects = list(filter(self._stands, suspects))
-        mutual, lone = _mutual(suspects), {}
+        mutual, lone = self._mutual(suspects), {}
         alike = _alike(mutual)
         for block in self._distinct(mutual, [each for each in suspects if self._counts[each].is_within(bar)])[
             len(mutual) :
@@ -128,6 +128,15 @@ class Learner:
     def _stands(self, block: Block) -> bool:
         return self._counts[block].is_within(_FAINT) and self._counts[block].rows < block.unrelated(self._rows) / 2
 
+    def _mutual(self, blocks: Sequence[Block]) -> list[Block]:
+        """Those that are empty together with their converse. Chance seldom gives that, so less is asked of each."""
+        counts = {block: self._counts[block] for block in blocks}
+        return [
+            block
+            for block, count in counts.items()
+            if block.converse in counts and count.plus(counts[block.converse]).is_within(_FAINT)
+        ]
+
     def _has_empty_ends(self, threshold: Threshold) -> bool:
         return all(self._counts[end].is_within(_CLEAR) for end in threshold.ends)
 
@@ -152,11 +161,6 @@ class Learner:
                 chosen.append(block)
                 of_pair[block.columns].append(block)
         return chosen
-
-
-def _mutual(blocks: Sequence[Block]) -> list[Block]:
-    among = set(blocks)
-    return [block for block in blocks if block.converse in among]
 
 
 def _alike(mutual: Iterable[Block]) -> dict[Side, Side]:

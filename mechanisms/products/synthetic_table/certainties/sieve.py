@@ -17,7 +17,7 @@ from mechanisms.products.synthetic_table.certainties.blocks import Block, Column
 from mechanisms.products.synthetic_table.certainties.query import MAX_WEIGHT, RowsInBlocks
 
 # The owners of a joint order refuse much more in one step.
-_PAIRS_A_QUERY, _BLOCKS_A_QUERY, _BYTES_A_QUERY = 160, 10_000, 800_000
+_PASSES_A_QUERY, _BLOCKS_A_QUERY, _BYTES_A_QUERY = 460, 10_000, 800_000
 _FAVOUR = 2  # more loses fewer of the likelier guesses, and more of the others
 _SUSPECT_WEIGHT, _REFINEMENTS = 2, 8
 
@@ -29,6 +29,9 @@ class Count:
 
     def is_within(self, deviations: float) -> bool:
         return self.rows < deviations * self.deviation
+
+    def plus(self, other: "Count") -> "Count":
+        return Count(self.rows + other.rows, round(math.hypot(self.deviation, other.deviation), 3))
 
     def averaged(self, other: "Count") -> "Count":
         mine, theirs = self.deviation**-2, other.deviation**-2
@@ -82,7 +85,8 @@ class Sieve:
     ) -> Iterator[tuple[list[Block], RowsInBlocks]]:
         """Each part takes every other pair of columns, so that rows lie in about as many blocks of each."""
         pairs = {pair: at for at, pair in enumerate(dict.fromkeys(block.columns for block in blocks))}
-        if len(pairs) <= _PAIRS_A_QUERY and (len(pairs) == 1 or len(blocks) <= _BLOCKS_A_QUERY):
+        passes = len(pairs) + len({column for pair in pairs for column in pair})
+        if len(pairs) == 1 or (passes <= _PASSES_A_QUERY and len(blocks) <= _BLOCKS_A_QUERY):
             query = self._query(blocks, weights)
             if len(pairs) == 1 or len(json.dumps(query.to_json())) <= _BYTES_A_QUERY:
                 yield blocks, query

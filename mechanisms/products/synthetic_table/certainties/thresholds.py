@@ -3,9 +3,9 @@
 Equal counts suggest it. The model's cells seldom end where the tail does, so the fine cells around there are measured.
 """
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -42,8 +42,8 @@ class Threshold:
         for side, cells in ((self.value.rest, inside[::-1]), (self.value, outside)):
             wrong = [counts[Block.of(side, cell)] for cell in cells]
             for near in (wrong[:1], wrong):
-                rows, deviation = sum(each.rows for each in near), math.hypot(*(each.deviation for each in near))
-                if rows > min(_DOUBT * deviation, self.value.rows / 2 - deviation):
+                count = reduce(Count.plus, near, Count(0, 0))
+                if count.rows > min(_DOUBT * count.deviation, self.value.rows / 2 - count.deviation):
                     return []
         tail, beyond = (
             end.column.side(np.any([side.fine for side in (end, *cells)], axis=0))
