@@ -33,7 +33,7 @@ _GIVEN_WORTH = 3  # the same for all that a row's columns have with their person
 _TABLE_WORTH = 0.4  # the same for a column's table of successions
 _CHANGES_SHARE = 0.05  # of what is left for relations: more sees weaker ties between successive rows
 _LEAST_KINSHIP, _MOST_LEVELS = 0.05, 6  # more levels keep more of a person, and each needs relations of its own
-_LONG_ENOUGH = 0.25  # the share of rows in histories of three or more; below it, the row before says all
+_LONG_ENOUGH = 0.3  # the share of rows in histories of four or more; below it, the row before says nearly all
 _FEWEST_TABLES, _COLUMNS_A_TABLE = 6, 4  # the other columns only stay near their last value, or do not
 _SLOW, _MOST_STEPS_TAKEN = 0.85, 30  # a kinship; less, or more steps, count the steps of columns that cannot use them
 _WANDERING = 0.2  # of a column's variance, which a history's steps may add to it
@@ -125,7 +125,7 @@ def _with_steps(rows: Table, changes: Mapping[str, Changes], order: str | None, 
 
 def _levels(people: Contributions, kindred: Mapping[str, Coarsening]) -> tuple[Level, ...]:
     rows = people.by_size * np.arange(1, len(people.by_size) + 1)
-    most = _MOST_LEVELS if rows[2:].sum() > _LONG_ENOUGH * rows.sum() else 0
+    most = _MOST_LEVELS if rows[3:].sum() > _LONG_ENOUGH * rows.sum() else 0
     return tuple(map(successions.level_of, list(kindred.values())[:most]))
 
 

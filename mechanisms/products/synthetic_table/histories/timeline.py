@@ -10,6 +10,8 @@ from mechanisms.products.synthetic_table.values import Values, filled
 
 _PASSES = 3  # more reconcile gaps with spans and busy seasons a little better, and each sorts all rows
 _POOL = 20_000  # values that stand for a column's distribution
+_LONG = 12  # rows; fewer keeps more spans, and blurs the shape of the gaps
+_CALENDAR_GAPS, _MOSTLY = 4, 0.7  # months have four lengths
 _KNOTS = np.linspace(0, 1, 129)
 
 
@@ -41,14 +43,17 @@ class Timeline:
         def stretched(gaps: np.ndarray, to: np.ndarray) -> np.ndarray:
             return np.asarray(gaps * (to / np.maximum(np.add.reduceat(gaps, starts), 1e-300))[owner])
 
-        gaps = rng.choice(pool, len(owner)) * later
+        gaps, jitter = rng.choice(pool, len(owner)) * later, rng.random(len(owner)) * later * (high - low) * 1e-12
         for _ in range(_PASSES):
-            gaps = stretched(gaps + rng.random(len(gaps)) * later * (high - low) * 1e-12, spans)
+            gaps = stretched(gaps + jitter, spans)
             if not self.times.schema[self.times.name].is_category:
                 times = first[owner] + passed(gaps)
                 busier = np.interp(times, _knots(times, weights), np.quantile(seasons, _KNOTS))
                 gaps = stretched((np.maximum(np.diff(busier, prepend=0), 0) + 1e-3 * gaps) * later, spans)
             gaps[later] = pool[(_ranks(gaps[later], weights[later]) * len(pool)).astype(np.intp)]
+        if not _is_regular(pool):
+            # Small errors in many gaps add up, and the span is the surer of the two.
+            gaps = np.where(sizes[owner] >= _LONG, stretched(gaps + jitter, spans), gaps)
         # A history that has grown past the end is squeezed, and where its gaps cannot shrink, it starts earlier.
         end, shortest = min(np.max(first + spans), high), pool[len(pool) // 10] * (sizes - 1)
         spans = np.minimum(np.add.reduceat(gaps, starts), np.maximum(end - first, np.minimum(shortest, high - low)))
@@ -69,6 +74,12 @@ def _sorted_pool(values: Values, rng: np.random.Generator) -> np.ndarray:
     pool = values.alone(_POOL, rng)
     pool = pool[values.are_ordinary(pool)]
     return np.sort(pool).astype(float) if len(pool) else np.zeros(1)
+
+
+def _is_regular(gaps: np.ndarray) -> bool:
+    """Whether rows come by a calendar, so that a few lengths of gap are most of those that have any."""
+    counts = np.sort(np.unique(gaps[gaps > 0], return_counts=True)[1])
+    return bool(counts[-_CALENDAR_GAPS:].sum() > _MOSTLY * counts.sum())
 
 
 def _ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
