@@ -21,6 +21,7 @@ _ROUNDS_OF_SHARES, _ROUNDS_OF_CHANGES, _ROUNDS_OF_TABLES = 3, 4, 5  # more settl
 _LONGEST_RUN = 30  # of a person's rows; more show slower drifts, and are drawn one after another
 _PACE, _PACE_OF_SHARES = 0.8, 0.5  # of a full correction; more overshoots where columns go together
 _STEADYING = 5  # rows added to both sides of a ratio, so that a few drawn rows move no odds far
+_CLEAR_ENOUGH = 0.02  # of all pairs; under more noise, a succession that seems never to occur may be common
 _LEAST_ODDS = 1e-4
 _DOUBT = 0.5  # about how far off, in proportion, a class is expected to be before it is measured
 
@@ -36,23 +37,23 @@ def calibrate(
     """A person in `frames` counts for at most `bound` rows, as in the measurements."""
     counted, frames = np.minimum(frames.sizes, bound), frames.shortened(_LONGEST_RUN)
     weights = np.repeat(counted / frames.sizes, frames.sizes)
-    later = frames.later
+    for name in (name for name, each in changes.items() if each.of_visit):
+        even = np.ones([len(model.named[name].factor)] * 2)
+        model = _with(model, {name: replace(model.named[name], odds=even, onward=even[0], of_visit=True)})
+    free = {name: later for name in changes if len(later := frames.free(model.named[name]))}
     cells = walk(Draws(model, rng), frames)
     for _ in range(_ROUNDS_OF_SHARES):
         model = _tilted(model, cells, weights)
         cells = walk(Draws(model, rng), frames)
-    if not len(later) or not changes:
-        return model
 
     def pairs_of(cells: Rows, name: str) -> np.ndarray:
-        size = len(model.named[name].factor)
-        return np.bincount(cells[name][later - 1] * size + cells[name][later], weights[later], size**2).reshape(
-            size, -1
-        )
+        size, later = len(model.named[name].factor), free[name]
+        pairs = cells[name][later - 1] * size + cells[name][later]
+        return np.bincount(pairs, weights[later], size**2).reshape(size, size)
 
-    plain = {name: pairs_of(cells, name) for name in changes}
-    targets = {name: [_target(each.classes, plain[name])] for name, each in changes.items()}
-    leaning = [name for name in changes if name in tables or changes[name].kinship]
+    plain = {name: pairs_of(cells, name) for name in free}
+    targets = {name: [_target(changes[name].classes, plain[name])] for name in free}
+    leaning = [name for name in free if name in tables or changes[name].kinship]
     for number in range(_ROUNDS_OF_CHANGES + _ROUNDS_OF_TABLES * bool(tables) if leaning else 0):
         columns = {}
         for name in leaning:
@@ -63,7 +64,9 @@ def calibrate(
         model = _tilted(_with(model, columns), cells, weights)
         cells = walk(Draws(model, rng), frames)
     values = Draws(model, rng).values
-    repeats = {name: _repeats(values[name], cells[name], later, weights[later], changes[name], rng) for name in changes}
+    repeats = {
+        name: _repeats(values[name], cells[name], at, weights[at], changes[name], rng) for name, at in free.items()
+    }
     return _with(model, {name: replace(model.named[name], repeats=chance) for name, chance in repeats.items()})
 
 
@@ -91,8 +94,8 @@ def _target(measured: Classes, pairs: np.ndarray, is_table: bool = False) -> Cla
     misfit = max(np.sum(gaps**2 - noise**2), 0) / np.sum(expected**2)
     doubt = np.maximum(min(misfit, _DOUBT**2) * expected**2, gaps**2 - 4 * noise**2)
     counts = np.maximum(expected + gaps * doubt / (doubt + noise**2 + 1e-9), 0)
-    counts[_is_empty(measured.counts, expected, noise)] = 0
-    if is_table:
+    if is_table and noise < _CLEAR_ENOUGH * total:
+        counts[_is_empty(measured.counts, expected, noise)] = 0
         side = math.isqrt(len(counts))
         totals = (each.reshape(side, side).sum(axis=1) for each in (measured.counts, expected))
         counts.reshape(side, side)[_is_empty(next(totals), next(totals), noise * math.sqrt(side))] = 0  # ends a history

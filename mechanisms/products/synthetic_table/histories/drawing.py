@@ -25,6 +25,8 @@ class Frames:
     sizes: np.ndarray
     people: Rows
     rows: Rows
+    tied: np.ndarray
+    """Whether each row has the time of the one before."""
 
     @property
     def starts(self) -> np.ndarray:
@@ -35,6 +37,11 @@ class Frames:
         """The rows that have one before them."""
         return np.delete(np.arange(self.sizes.sum()), self.starts)
 
+    def free(self, column: ColumnModel) -> np.ndarray:
+        """The rows that have one before them, and need not have its value."""
+        later = self.later
+        return later[~self.tied[later]] if column.of_visit else later
+
     def by_row(self) -> Rows:
         return {name: np.repeat(values, self.sizes) for name, values in self.people.items()} | self.rows
 
@@ -43,7 +50,7 @@ class Frames:
         sizes = np.minimum(self.sizes, most)
         skipped = ((self.sizes - sizes) * (np.arange(len(sizes)) * 0.618 % 1)).astype(np.intp)
         rows = np.repeat(self.starts + skipped - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
-        return replace(self, sizes=sizes, rows=some(self.rows, rows))
+        return replace(self, sizes=sizes, rows=some(self.rows, rows), tied=self.tied[rows])
 
 
 def draw_histories(draws: Draws, count: int, declared: Sequence[Rule]) -> tuple[np.ndarray, Rows]:
@@ -56,9 +63,13 @@ def draw_histories(draws: Draws, count: int, declared: Sequence[Rule]) -> tuple[
     for name, cells in walk(draws, frames).items():
         sources, values = np.arange(count), draws.values[name]
         sources[later[(cells[later] == cells[later - 1]) & (rng.random(len(later)) < values.column.repeats)]] = 0
+        sources[frames.tied & values.column.of_visit] = 0
         rows[name] = values.within(cells, rng)[np.maximum.accumulate(sources)]
     for step in (made for made in draws.model.made if isinstance(made, Gap) and made.column != made.order):
-        rows[step.column] = _stepped(draws.values[step.column], rows[step.column], rows[step.name], later, rng)
+        still = frames.tied & draws.values[step.column].column.of_visit
+        rows[step.column] = _stepped(
+            draws.values[step.column], rows[step.column], np.where(still, 0, rows[step.name]), later, rng
+        )
     rows = draws.followed(rows)
     mend(draws, rows, declared, kept=given.keys())
     return frames.sizes, rows
@@ -97,7 +108,7 @@ def draw_frames(
     people = some(people, np.flatnonzero(np.cumsum(people[SIZE]) - people[SIZE] < count))
     people[SIZE][-1] -= people[SIZE].sum() - count
     mend(draws, people, [rule for rule in declared if set(rule.columns) <= set(people)], kept=[SIZE])
-    frames = Frames(people[SIZE].astype(np.intp), people, {})
+    frames = Frames(people[SIZE].astype(np.intp), people, {}, np.zeros(count, bool))
     if not (order := history.order):
         return frames
     positions = np.zeros(count)
@@ -105,7 +116,9 @@ def draw_frames(
     positions[frames.later - 1] += 2
     timeline = Timeline(values[order], values[Gap(order, order).name], history.bound)
     times, gaps = timeline.draw(frames.sizes, *(people[End(order, last).name] for last in (False, True)), rng)
-    return replace(frames, rows={order: times, Gap(order, order).name: gaps, Position(order).name: positions})
+    return replace(
+        frames, rows={order: times, Gap(order, order).name: gaps, Position(order).name: positions}, tied=gaps == 0
+    )
 
 
 def walk(draws: Draws, frames: Frames) -> Rows:
@@ -121,6 +134,7 @@ def walk(draws: Draws, frames: Frames) -> Rows:
     chances = {name: np.ascontiguousarray(draws.factors[name].T, np.float32) + 1e-12 for name in odds}
     leanings = [logarithm(odds[name] @ chances[name].T / chances[name].sum(axis=1)) for name in odds]
     logs, offsets = np.vstack([draws.logs, *leanings]), np.cumsum([len(draws.logs), *map(len, leanings)])
+    of_visit = [name for name in odds if draws.model.named[name].of_visit]
     tilted = sum(logarithm(draws.factors[name].sum(axis=0)) for name in open_names)
     longest_first = np.argsort(-frames.sizes, kind="stable")
     for people in np.split(longest_first, range(ROWS_AT_ONCE, len(starts), ROWS_AT_ONCE)) if open_names else ():
@@ -128,6 +142,8 @@ def walk(draws: Draws, frames: Frames) -> Rows:
         for step, active in enumerate(np.searchsorted(-sizes, -np.arange(sizes[0]))):
             rows, goes_on = starts[people[:active]] + step, sizes[:active] > step + 1
             states = {name: 2 * (cells[name][rows - 1] + 1 if step else 0) + goes_on for name in odds}
+            for name in of_visit if step else ():
+                states[name] = np.where(frames.tied[rows], -1 - cells[name][rows - 1] + len(odds[name]), states[name])
             known = [draws.offsets[name] + each[rows] for name, each in of_rows.items()]
             known += [offset + state for offset, state in zip(offsets, states.values(), strict=False)]
             log_odds = sum_of_rows(logs, known) if known else np.zeros_like(own[:active])
@@ -139,6 +155,10 @@ def walk(draws: Draws, frames: Frames) -> Rows:
 
 
 def _odds(column: ColumnModel) -> np.ndarray:
-    """Of each cell in a first row, and then after each cell: for a last row, and for one that has a next."""
+    """Of each cell in a first row, and then after each cell: for a last row, and for one that has a next.
+
+    Counted from the end follow those in a row that must have the cell of the one before.
+    """
     after = np.vstack([np.ones(len(column.odds)), column.odds])
-    return np.stack([after, after * column.onward], axis=1).reshape(-1, len(column.odds)).astype(np.float32)
+    free = np.stack([after, after * column.onward], axis=1).reshape(-1, len(column.odds))
+    return np.vstack([free, np.eye(len(column.odds))[::-1]], dtype=np.float32)

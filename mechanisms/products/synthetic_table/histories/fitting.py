@@ -9,7 +9,7 @@ from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import Contributions, range_ends
 from mechanisms.privacy.curator import Measurer
-from mechanisms.privacy.made_columns import End, Gap, Level, Made, Size
+from mechanisms.privacy.made_columns import End, Gap, Made, Size
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.views import View, through
@@ -19,6 +19,7 @@ from mechanisms.products.synthetic_table.histories import successions
 from mechanisms.products.synthetic_table.histories.calibrating import calibrate
 from mechanisms.products.synthetic_table.histories.drawing import SIZE
 from mechanisms.products.synthetic_table.histories.given import with_given
+from mechanisms.products.synthetic_table.histories.levels import choose_levels
 from mechanisms.products.synthetic_table.histories.roles import find_roles
 from mechanisms.products.synthetic_table.histories.successions import Changes
 from mechanisms.products.synthetic_table.model import History
@@ -32,8 +33,8 @@ _TRAIT_WORTH = 0.6  # a person's column beside a row's, in sharing out the budge
 _GIVEN_WORTH = 3  # the same for all that a row's columns have with their person's and with the time
 _TABLE_WORTH = 0.4  # the same for a column's table of successions
 _CHANGES_SHARE = 0.05  # of what is left for relations: more sees weaker ties between successive rows
-_LEAST_KINSHIP, _MOST_LEVELS = 0.05, 6  # more levels keep more of a person, and each needs relations of its own
-_LONG_ENOUGH = 0.3  # the share of rows in histories of four or more; below it, the row before says nearly all
+_LEVEL_WORTH = 0.3  # the same for counting a level, whose shape is a plain bell
+_MOST_MADE = 6  # levels or steps to plan for
 _FEWEST_TABLES, _COLUMNS_A_TABLE = 6, 4  # the other columns only stay near their last value, or do not
 _SLOW, _MOST_STEPS_TAKEN = 0.85, 30  # a kinship; less, or more steps, count the steps of columns that cannot use them
 _WANDERING = 0.2  # of a column's variance, which a history's steps may add to it
@@ -49,18 +50,18 @@ def fit_histories(
     rows = rows.with_pairs(budget.share(len(rows.counted) / (len(rows.counted) + len(traits) + 1)), order)
     drawn = [name for name in rows.counted if not order or name not in (order, Gap(order, order).name)]
     shares = _shares(len(traits) + min(len(drawn), 2), len(drawn))
-    widths = len(drawn) + min(len(drawn), _MOST_LEVELS), len(fixed) + 1
+    widths = len(drawn) + min(len(drawn), _MOST_MADE), len(fixed) + 1
     rows = rows.planned(curator.left.share(shares[1]), *widths)
 
     followers = {made.name for made in rows.made}
     varying = {name: rows.coarse[name] for name in drawn if name not in followers and len(rows.coarse[name].shares) > 1}
-    changes = successions.measure_changes(curator, people, varying, order, curator.left.share(_CHANGES_SHARE))
+    ties = successions.tie_axis(order, rows.counted)
+    changes = successions.measure_changes(curator, people, varying, order, ties, curator.left.share(_CHANGES_SHARE))
     closest = sorted(changes, key=lambda name: -round(abs(changes[name].kinship), 9))
     rows = _with_steps(rows, {name: changes[name] for name in closest}, order, budget)
     stepped = {made.column for made in rows.made if isinstance(made, Gap)}
-    kindred = [name for name in closest if changes[name].kinship > _LEAST_KINSHIP and name not in stepped]
-    levels = _levels(people, {name: varying[name] for name in kindred})
-    for_levels = budget.share(_TRAIT_WORTH * len(levels) / (len(traits) + len(levels) + len(rows.counted) + 1))
+    levels = choose_levels(people, varying, {name: changes[name] for name in closest if name not in stepped})
+    for_levels = budget.share(_LEVEL_WORTH * len(levels) / (len(traits) + len(levels) + len(rows.counted) + 1))
     traits |= count_columns(through(curator, View(levels, (), of_people=True)), _ONE_EACH, heads, for_levels)
 
     view = View((Size(), *_ends(order), *levels), fixed, of_people=True)
@@ -68,8 +69,8 @@ def fit_histories(
     for_people, _, for_tables = curator.left.split(*_shares(len(traits), len(drawn), len(tabled)))
     of_people = _fit_people(rows, view, traits, order, for_people, wanted, rng)
     rows = rows.planned(curator.left - for_tables, *widths)
-    pairs = rows.rows - heads
-    tables = successions.measure_tables(curator, people, tabled, order, pairs, for_tables) if tabled else {}
+    pairs, ties_of = rows.rows - heads, {name: ties for name in tabled if changes[name].of_visit}
+    tables = successions.measure_tables(curator, people, tabled, order, ties_of, pairs, for_tables) if tabled else {}
 
     history = History(order, view, of_people.model, people.bound.rows)
     trials = rng.spawn(1)[0]  # apart, since what is asked next must not hang on how many draws a float fit takes
@@ -114,19 +115,13 @@ def _with_steps(rows: Table, changes: Mapping[str, Changes], order: str | None, 
     slow = [n for n, each in changes.items() if rows.counted[n].search and each.kinship > _SLOW > each.same_value]
     if not (order and slow and steps_taken < _MOST_STEPS_TAKEN):
         return rows
-    steps = [Gap(name, order) for name in slow[:_MOST_LEVELS]]
+    steps = [Gap(name, order) for name in slow[:_MOST_MADE]]
     for_steps = budget.share(len(steps) / (len(rows.counted) + 2 * len(steps)))
     counted = count_columns(through(rows.curator, View(tuple(steps), ())), rows.people, rows.rows, for_steps)
     spreads = {name: float(quantiles(each).var()) for name, each in {**rows.counted, **counted}.items() if each.search}
     steps = [step for step in steps if steps_taken * spreads[step.name] < _WANDERING * spreads[step.column]]
     counted = {**rows.counted, **{step.name: counted[step.name] for step in steps}}
     return replace(rows, counted=counted, made=(*rows.made, *steps))
-
-
-def _levels(people: Contributions, kindred: Mapping[str, Coarsening]) -> tuple[Level, ...]:
-    rows = people.by_size * np.arange(1, len(people.by_size) + 1)
-    most = _MOST_LEVELS if rows[3:].sum() > _LONG_ENOUGH * rows.sum() else 0
-    return tuple(map(successions.level_of, list(kindred.values())[:most]))
 
 
 def _fit_people(

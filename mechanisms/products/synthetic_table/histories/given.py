@@ -5,11 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from mechanisms.privacy.made_columns import End, Gap, Position
+from mechanisms.privacy.made_columns import End, Gap, Level, Position
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.views import View
 from mechanisms.products.synthetic_table.cells import Coarsening
 from mechanisms.products.synthetic_table.histories.drawing import SIZE, Frames, draw_frames
+from mechanisms.products.synthetic_table.histories.levels import implied
 from mechanisms.products.synthetic_table.mixture import Observation
 from mechanisms.products.synthetic_table.model import History
 from mechanisms.products.synthetic_table.relations import Given
@@ -58,6 +59,11 @@ def with_given(rows: Table, history: History, people: Fitted, rng: np.random.Gen
         Observation(tuple(map(place.__getitem__, names)), shares(*names), variance / rows.rows**2)
         for names in _related(people.model.measured, list(values), order)
     ]
+    for level in (each for each in made if isinstance(each, Level) and each.scores):
+        of_rows, name = np.repeat(frames.people[level.name], frames.sizes), level.axis.column
+        table = np.zeros([len(rows.coarse[each].shares) for each in (level.name, name)])
+        table[: cells[level.name].max() + 1] = implied(level, of_rows, cells[level.name], weights, rows.coarse[name])
+        known.append(Observation((place[level.name], place[name]), table, variance / rows.rows**2))
     return (
         replace(rows, coarse={**rows.coarse, **drawn}),
         Given(frozenset(map(place.__getitem__, values)), known),

@@ -16,8 +16,8 @@ from mechanisms.privacy.noise import share_needed
 from mechanisms.privacy.views import View, Viewed
 from mechanisms.schema.fields import Field
 
-_NOISE = 0.005  # of the people with several rows; less tells rarer changes from none, and costs more
-_SHARES = (0.005, 0.1)  # the least and the most that is spent on it
+_NOISES = (0.005, 0.06)  # of the people with several rows: what tells rare changes from none, and what tells any
+_SHARES, _USUAL_SHARE = (0.005, 0.1), 0.03  # the least and the most to spend, and the most for the finer of the two
 _SLIPS, _NEVER_FIXED = 0.02, 0.3  # shares of people whose value varies: the first are taken for slips of the pen
 _MOSTLY = 0.8  # of those who vary, for a column that counts their rows
 _IN_TIME = re.compile(
@@ -53,7 +53,8 @@ def find_roles(curator: Measurer, people: Contributions, budget: Budget) -> Role
     if declared.fixed is not None:
         open_fields = [] if declared.order else [each for each in open_fields if _can_order(each)]
     several = max(people.by_size[1:].sum(), 1)
-    share = round(float(np.clip(share_needed(budget, _NOISE * several) * len(open_fields), *_SHARES)), 4)
+    fine, rough = (share_needed(budget, noise * several) * len(open_fields) for noise in _NOISES)
+    share = round(float(np.clip(max(min(fine, _USUAL_SHARE), rough), *_SHARES)), 4)
     courses = {each.name: Course(each.name) for each in open_fields}
     if not courses:
         return Roles(declared.order, declared.fixed or ())
@@ -77,6 +78,10 @@ def find_roles(curator: Measurer, people: Contributions, budget: Budget) -> Role
     return Roles(order, tuple(steady), steady, noise) if declared.fixed is None else Roles(order, declared.fixed)
 
 
+def names_a_moment(name: str) -> bool:
+    return bool(_IN_TIME.search(words(name))) and not _NO_MOMENT.search(words(name))
+
+
 def _can_order(field: Field) -> bool:
     return not field.is_category or field.category_numbers is not None or field.categories_ordered
 
@@ -85,5 +90,5 @@ def _order(moving: list[Field], counters: set[str]) -> str | None:
     """A date, else a column that counts each person's rows, else one that is named for a moment."""
     dates = [each for each in moving if each.has_period]
     counting = [each for each in moving if each.name in counters]
-    named = [each for each in moving if _IN_TIME.search(words(each.name)) and not _NO_MOMENT.search(words(each.name))]
+    named = [each for each in moving if names_a_moment(each.name)]
     return next((each.name for each in (*dates, *counting, *named)), None)

@@ -1,24 +1,25 @@
 """How each varying column follows the person's row before: measured in classes of pairs of cells."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
+from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import Contributions
-from mechanisms.privacy.curator import Measurer
-from mechanisms.privacy.made_columns import MOST_SCORE, Change, Level, Previous
+from mechanisms.privacy.curator import Measurement, Measurer
+from mechanisms.privacy.made_columns import Change, Gap, Previous
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.views import View, Viewed
 from mechanisms.products.synthetic_table.cells import Coarsening
+from mechanisms.products.synthetic_table.columns import Counted
 from mechanisms.products.synthetic_table.survey import pooled_axis
 
 _NEAR = 0.15  # of a number's cells, on either side
-_SCORES_A_DEVIATION = 4  # more tell levels apart that the mixture's cells could not
-_MOST_USUAL = 12  # categories that can be a person's level; the rest share one
+_MANY_TIES = 0.2  # of gaps; with fewer, telling tied rows apart costs more than it gains
+_SLIPS = 0.03  # of tied rows, in which a column of the visit may differ all the same
 _IN_A_CELL, _MOST_CELLS = 8, 16  # of a table of successions: deviations of noise in a mean cell, and cells a side
 
 
@@ -43,30 +44,57 @@ class Changes:
     same_value: float
     kinship: float
     """0 if a row is no nearer to the one before than to any other, or if noise hides it; 1 if it always is."""
+    of_visit: bool = False
+    """Whether rows with one time have one value, as a receipt's lines have one shop. All else is then of the others."""
+
+
+def tie_axis(order: str | None, counted: Mapping[str, Counted]) -> tuple[Axis, ...]:
+    """It parts the rows that have the time of the one before from the others, if there are many."""
+    gaps = counted[Gap(order, order).name] if order else None
+    if not (gaps and gaps.axis.cuts and gaps.shares[0] > _MANY_TIES * gaps.shares[:-1].sum()):
+        return ()
+    return (Axis(gaps.axis.column, gaps.axis.cuts[:1], (0, 1, 1)),)
 
 
 def measure_changes(
-    curator: Measurer, people: Contributions, coarse: Mapping[str, Coarsening], order: str | None, budget: Budget
+    curator: Measurer,
+    people: Contributions,
+    coarse: Mapping[str, Coarsening],
+    order: str | None,
+    ties: tuple[Axis, ...],
+    budget: Budget,
 ) -> dict[str, Changes]:
-    made = {name: Change(_short(each, np.arange(len(each.shares))), order) for name, each in coarse.items()}
-    reaches = {name: round(_NEAR * len(each.shares)) * bool(each.axis.cuts) for name, each in coarse.items()}
-    axes = [Axis(made[name].name, (0.5, 1.5, 1.75 + reach)) for name, reach in reaches.items()]
-    queries = [
-        Viewed(View((each,)), Marginal((axis,), bound=people.bound))
-        for each, axis in zip(made.values(), axes, strict=True)
-    ]
-    answers = curator.measure_each(queries, budget.split(*[1] * len(queries))) if made else []
-    changes = {}
-    for (name, each), seen in zip(coarse.items(), answers, strict=True):
-        same_value, same_cell, near, far, _ = seen.values
-        apart = np.abs(np.subtract.outer(*[np.arange(len(each.shares))] * 2))
-        of_pair = np.select([apart == 0, apart <= reaches[name]], [0, 1], 2)
-        counts = np.array([same_value + same_cell, near * (of_pair == 1).any(), far * (of_pair == 2).any()])
-        classes, pairs = Classes(of_pair, counts, seen.noise.deviation), max(counts.sum(), 1)
-        by_chance = classes.summed(np.outer(each.shares, each.shares))[2] * pairs
-        is_clear = abs(far - by_chance) > 3 * seen.noise.deviation and by_chance > 0
-        changes[name] = Changes(classes, same_value / pairs, float(1 - far / by_chance) if is_clear else 0)
-    return changes
+    queries = []
+    for each in coarse.values():
+        made = Change(pooled_axis(each.axis, np.arange(len(each.shares))), order)
+        queries.append(_query(made, (Axis(made.name, (0.5, 1.5, 1.75 + _reach(each))), *ties), people.bound))
+    answers = curator.measure_each(queries, budget.split(*[1] * len(queries))) if queries else []
+    return {name: _changes(each, seen) for (name, each), seen in zip(coarse.items(), answers, strict=True)}
+
+
+def _reach(coarse: Coarsening) -> int:
+    return round(_NEAR * len(coarse.shares)) * bool(coarse.axis.cuts)
+
+
+def _query(made: Change | Previous, axes: tuple[Axis, ...], bound: Bound) -> Viewed:
+    gaps = [gap] if made.order and axes[-1].column == (gap := Gap(made.order, made.order)).name else []
+    return Viewed(View((made, *gaps)), Marginal(axes, bound=bound))
+
+
+def _changes(coarse: Coarsening, seen: Measurement) -> Changes:
+    shares, noise, slices = coarse.shares, seen.noise.deviation, seen.values[:-1].reshape(4, -1).T
+    apart = np.abs(np.subtract.outer(*[np.arange(len(shares))] * 2))
+    of_pair = np.select([apart == 0, apart <= _reach(coarse)], [0, 1], 2)
+    by_chance = np.bincount(of_pair.ravel(), np.outer(shares, shares).ravel(), 3)
+    tied, differing = slices[0].sum(), slices[0][1:].sum()
+    of_visit = len(slices) > 1 and differing < max(_SLIPS * tied, 3 * noise) < (1 - by_chance[0]) * tied / 2
+    same_value, same_cell, near, far = slices[1] if of_visit else slices.sum(axis=0)
+    noise *= 1 if of_visit else math.sqrt(len(slices))
+    counts = np.array([same_value + same_cell, near, far]) * (by_chance > 0)
+    pairs = max(counts.sum(), 1)
+    is_clear = abs(far - by_chance[2] * pairs) > 3 * noise and by_chance[2] > 0
+    kinship = float(1 - far / (by_chance[2] * pairs)) if is_clear else 0
+    return Changes(Classes(of_pair, counts, noise), same_value / pairs, kinship, bool(of_visit))
 
 
 def measure_tables(
@@ -74,38 +102,30 @@ def measure_tables(
     people: Contributions,
     coarse: Mapping[str, Coarsening],
     order: str | None,
+    ties: Mapping[str, tuple[Axis, ...]],
     pairs: float,
     budget: Budget,
 ) -> dict[str, Classes]:
-    """Each column's cell beside its cell in the row before, as finely as the noise allows for so many `pairs`."""
+    """Each column's cell beside its cell in the row before, as finely as the noise allows for so many `pairs`.
+
+    A column that has an axis in `ties` is counted only where the time has moved on.
+    """
     budgets = budget.split(*[1] * len(coarse))
     clarity = pairs / people.typical_pair.noise(curator.schema, budgets[0]).deviation
     most = int(np.clip(math.sqrt(max(clarity, 0) / _IN_A_CELL), 2, _MOST_CELLS))
-    pools = {name: _pooled(each, most) for name, each in coarse.items()}
-    queries = []
+    pools, queries = {name: pooled(each, most) for name, each in coarse.items()}, []
     for name, pool in pools.items():
-        made, bound = Previous(_short(coarse[name], pool), order), people.marginal(coarse[name].axis).bound
+        made, bound = Previous(pooled_axis(coarse[name].axis, pool), order), people.marginal(coarse[name].axis).bound
         before = Axis(made.name, tuple((np.arange(pool.max()) + 0.5).tolist()))
-        queries.append(Viewed(View((made,)), Marginal((before, made.axis), bound=bound)))
-    answers = curator.measure_each(queries, budgets)
-    return {
-        name: Classes(np.add.outer(pool * (pool.max() + 1), pool), seen.values[:-1].ravel(), seen.noise.deviation)
-        for (name, pool), seen in zip(pools.items(), answers, strict=True)
-    }
+        queries.append(_query(made, (before, made.axis, *ties.get(name, ())), bound))
+    tables = {}
+    for (name, pool), seen in zip(pools.items(), curator.measure_each(queries, budgets), strict=True):
+        counts = seen.values[:-1].reshape((pool.max() + 1) ** 2, -1)[:, -1]
+        tables[name] = Classes(np.add.outer(pool * (pool.max() + 1), pool), counts, seen.noise.deviation)
+    return tables
 
 
-def level_of(coarse: Coarsening) -> Level:
-    """A number's cells score by their rank on a normal scale, so that no tail sways a person's mean."""
-    shares, ranges = coarse.shares, coarse.axis.merged[: len(coarse.axis.cuts) + 1]
-    if not coarse.axis.cuts:
-        return Level(_short(coarse, _pooled(coarse, _MOST_USUAL)))
-    ordinary = shares[: max(ranges) + 1] + 1e-9
-    scores = ndtri((np.cumsum(ordinary) - ordinary / 2) / ordinary.sum()) * _SCORES_A_DEVIATION
-    whole: Sequence[int | None] = np.clip(np.rint(scores), -MOST_SCORE, MOST_SCORE).astype(int).tolist()
-    return Level(_short(coarse, np.arange(len(shares))), (*whole, *[None] * (len(shares) - len(whole))))
-
-
-def _pooled(coarse: Coarsening, most: int) -> np.ndarray:
+def pooled(coarse: Coarsening, most: int) -> np.ndarray:
     """At most so many cells: the commonest categories and the rest, or ranges of about equal shares."""
     shares = coarse.shares.round(12)
     if len(shares) <= most:
@@ -113,7 +133,3 @@ def _pooled(coarse: Coarsening, most: int) -> np.ndarray:
     if not coarse.axis.cuts:
         return np.minimum(np.argsort(np.argsort(-shares, kind="stable")), most - 1)
     return np.unique(((np.cumsum(shares) - shares / 2) * most).astype(int).clip(0, most - 1), return_inverse=True)[1]
-
-
-def _short(coarse: Coarsening, pool: np.ndarray) -> Axis:
-    return pooled_axis(coarse.axis, pool)
