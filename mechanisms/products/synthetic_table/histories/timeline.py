@@ -10,7 +10,6 @@ from mechanisms.products.synthetic_table.values import Values, filled
 
 _PASSES = 3  # more reconcile gaps with spans and busy seasons a little better, and each sorts all rows
 _POOL = 20_000  # values that stand for a column's distribution
-_LONG = 12  # rows; fewer keeps more spans, and blurs the shape of the gaps
 _CALENDAR_GAPS, _MOSTLY = 4, 0.7  # months have four lengths
 _KNOTS = np.linspace(0, 1, 129)
 
@@ -53,7 +52,7 @@ class Timeline:
             gaps[later] = pool[(_ranks(gaps[later], weights[later]) * len(pool)).astype(np.intp)]
         if not _is_regular(pool):
             # Small errors in many gaps add up, and the span is the surer of the two.
-            gaps = np.where(sizes[owner] >= _LONG, stretched(gaps + jitter, spans), gaps)
+            gaps = stretched(gaps + jitter, spans)
         # A history that has grown past the end is squeezed, and where its gaps cannot shrink, it starts earlier.
         end, shortest = min(np.max(first + spans), high), pool[len(pool) // 10] * (sizes - 1)
         spans = np.minimum(np.add.reduceat(gaps, starts), np.maximum(end - first, np.minimum(shortest, high - low)))

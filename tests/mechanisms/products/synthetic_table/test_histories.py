@@ -30,6 +30,8 @@ DOMAINS = {
     "cost": {"type": "number", "constraints": {"minimum": 0, "maximum": 5000}},
     "year": {"type": "integer", "constraints": {"minimum": 2010, "maximum": 2019}},
     "wave": {"type": "integer", "constraints": {"enum": [3, 1, 2]}},
+    "at": {"type": "datetime", "constraints": {"minimum": "2022-01-01", "maximum": "2023-01-01"}},
+    "shop": {"constraints": {"enum": list("abcde")}},
     "age": {"type": "integer", "constraints": {"minimum": 0, "maximum": 99}},
     "tongue": {"constraints": {"enum": list("abcde")}},
 }
@@ -180,6 +182,22 @@ def test_histories_of_hundreds_of_rows_keep_their_length_and_level(tmp_path):
     assert copy.id.value_counts().median() == pytest.approx(150, rel=0.15)
     assert copy.cost.corr(after(copy, "cost", 50), method="spearman") == pytest.approx(0.48, abs=0.15)
     assert (copy.day - after(copy, "day")).dt.days.mean() == pytest.approx(4.6, rel=0.2)
+
+
+def test_a_receipts_lines_share_their_time_and_shop_and_shoppers_stay_all_year(tmp_path):
+    rng = np.random.default_rng(6)
+    shopper = np.repeat(np.arange(8_000), rng.integers(3, 9, 8_000))
+    receipt = np.repeat(np.arange(len(shopper)), rng.integers(1, 8, len(shopper)))
+    at = START + rng.integers(0, 365 * 1440, len(shopper)).astype("timedelta64[m]")
+    shop = rng.choice(list("abcde"), len(shopper))
+    rows = pd.DataFrame({"id": shopper[receipt], "at": at[receipt], "shop": shop[receipt]})
+    copy = rows_of(release_of(tmp_path, rows.assign(cost=rng.integers(1, 99, len(rows)))))
+    receipts = copy.groupby(["id", "at"]).agg(shops=("shop", "nunique"), lines=("shop", "size"), shop=("shop", "first"))
+    assert receipts.shops.max() == 1
+    assert receipts.lines.mean() == pytest.approx(4, rel=0.2)
+    assert (receipts.shop == after(receipts, "shop")).mean() < 0.35
+    assert (copy["at"] > "2022-07-02").mean() == pytest.approx(0.5, abs=0.05)
+    assert (copy.cost == after(copy, "cost")).mean() < 0.05
 
 
 def test_what_is_declared_is_not_searched_for_and_rules_hold_across_the_person(tmp_path):
