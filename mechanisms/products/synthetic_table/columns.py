@@ -18,7 +18,9 @@ from mechanisms.products.synthetic_table.steps import Ruler, find_steps
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-_LEAST_IN_A_CELL = 10  # over the clarity, the share of rows that is about four deviations of a fine cell
+_LEAST_IN_A_CELL = 12  # over the clarity, a fine cell's least share; more counts surer, and blurs a telling tail
+_FREEDOM = 12  # of a smooth curve; more gives fine grids more of the budget, and categories less
+_WIDE = 24  # columns; fewer serves each column alone, and relations less. Chosen on a table of 55.
 _ONLY_COLUMN_SHARE = 0.9  # the rest is for its step, its spikes and the head count
 
 
@@ -41,7 +43,7 @@ class Counted:
 
     def coarsened(self, least_rows: float, most_cells: int, rows: float) -> Coarsening:
         """For a table of so many rows, which may not be the one in which it was counted."""
-        coarse = coarsen(self.field, self.axis, self.measured, self.shares, least_rows / rows, most_cells)
+        coarse = coarsen(self.field, self.axis, self.measured, self.shares, least_rows / rows, most_cells, self.rows)
         scale = rows / self.rows
         return replace(coarse, counts=coarse.counts * scale, variances=coarse.variances * scale**2)
 
@@ -61,10 +63,18 @@ def plan_one_ways(
     marks = {name: outline.marks(cells, least) for name, outline in outlines.items()}
     axes = [fine_axis(schema, field, cells, steps.get(field.name), marks.get(field.name)) for field in schema.columns]
     alone = len(axes) == 1 if alone is None else alone
-    share = _ONLY_COLUMN_SHARE if alone else float(np.clip(5 / math.sqrt(clarity), 0.15, 0.5))
+    # Of a wide table's pairs few are ever measured, so its copy is about as good as its columns are.
+    wanted = 5 * math.sqrt(max(1, len(axes) / _WIDE) / clarity)
+    share = _ONLY_COLUMN_SHARE if alone else float(np.clip(wanted, 0.15, 0.5))
     # Larger grids get more, in the proportion that makes the summed error least.
     power = 2 / 3 if budget.currency is Currency.RHO else 1 / 2
-    return axes, budget.share(share).split(*(axis.size(schema) ** power for axis in axes))
+    return axes, budget.share(share).split(*(_noisy_cells(axis, schema) ** power for axis in axes))
+
+
+def _noisy_cells(axis: Axis, schema: Schema) -> float:
+    """Smoothing leaves a number's grid with the noise of fewer cells than it has."""
+    size = axis.size(schema)
+    return math.sqrt(size * min(size, _FREEDOM)) if axis.cuts else size
 
 
 def count_columns(
@@ -91,7 +101,7 @@ def count_columns(
     one_ways = curator.measure_each(queries, budgets)
     rows, counted = _total(one_ways), {}
     for field, query, measured in zip(schema.columns, queries, one_ways, strict=True):
-        shares = denoise(field, query.axes[0], measured, rows, field.name in outlines)
+        shares = denoise(field, query.axes[0], measured, rows, rulers.get(field.name))
         search = None if field.is_category else Search.within(rulers[field.name], query.axes[0], shares * rows)
         counted[field.name] = Counted(field, query, measured, rows, shares, search)
     searches = {name: each.search for name, each in counted.items() if each.search}

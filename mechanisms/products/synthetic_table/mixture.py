@@ -7,12 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 COMPONENTS = 512  # more can hold more relations, and slow the fit in proportion
+_FEWER_AT_FIRST = 2  # while the model only guides the choice of marginals
+_MORE_IF_SHARP, _SHARP = 4, 2  # nats that a column tells of its component; 2 leaves each value a seventh of them
+_MOST_CHANCES = 1_000_000  # in a model that has more for being sharp
 _START_SPREAD = 0.3  # more parts the components sooner, and starts with more false relations
 _LEARNING_RATE = 0.15  # higher needs fewer steps, and settles worse; tuned on the benchmark's tables
+_MEMORY = 0.9  # of Adam's two means; a longer one stalls after the steep first steps
 _RAKES, _MOST_RAKED = 20, 1.5  # a share that would move further is mostly noise
-_SIMPLICITY = 0.3  # in deviations of the least noisy observation; more weakens relations, and less fits the noise
+_SIMPLICITY = 0.5  # in deviations of a marginal; more weakens relations, and less fits the noise. Flat from 0.4 to 0.9.
+_SMOOTHNESS = 0.25  # beside that; more blurs a sharp edge along a number line. Flat from 0.15 to 0.5 on two tables.
 
 
 @dataclass(frozen=True)
@@ -38,13 +44,16 @@ def raked(factor: np.ndarray, column: int, observations: Sequence[Observation]) 
 
     A fit weakens relations, and in doing so takes rows from the tails, in which relations are strongest.
     """
-    sums, weights = np.zeros(len(factor)), np.zeros(len(factor))
+    sums, weights = np.zeros(len(factor)), np.zeros((len(factor), len(factor)))
     for seen in observations:
-        if column in seen.columns and not seen.pools:
-            cells = np.moveaxis(seen.shares, seen.columns.index(column), 0).reshape(len(factor), -1)
-            weight = 1 / (seen.variance * cells.shape[1])
-            sums, weights = sums + weight * cells.sum(axis=1), weights + weight
-    wanted = np.clip(sums / weights, factor.mean(axis=1) / _MOST_RAKED, factor.mean(axis=1) * _MOST_RAKED)
+        if column in seen.columns:
+            at = seen.columns.index(column)
+            pool = seen.pools[at] if seen.pools else np.eye(len(factor))
+            cells = np.moveaxis(seen.shares, at, 0).reshape(len(pool), -1)
+            weighted = pool.T / (np.asarray(seen.variance, float) * cells.shape[1])
+            sums, weights = sums + weighted @ cells.sum(axis=1), weights + weighted @ pool
+    fitted = factor.mean(axis=1)
+    wanted = np.clip(np.linalg.solve(weights, sums), fitted / _MOST_RAKED, fitted * _MOST_RAKED)
     for _ in range(_RAKES):
         factor = factor * (wanted / factor.mean(axis=1))[:, None].astype(np.float32)
         factor /= factor.sum(axis=0)
@@ -54,70 +63,156 @@ def raked(factor: np.ndarray, column: int, observations: Sequence[Observation]) 
 class Fitter:
     """Penalised weighted least squares, by Adam. Each call to `fit` goes on from the last."""
 
-    def __init__(self, one_ways: Sequence[np.ndarray], rng: np.random.Generator) -> None:
+    def __init__(self, one_ways: Sequence[np.ndarray], ordered: Sequence[int], rng: np.random.Generator) -> None:
+        """`ordered` tells how many of each column's first cells lie along a line."""
         self._sizes = [len(shares) for shares in one_ways]
         self._starts = np.cumsum([0, *self._sizes[:-1]])
-        independent = np.log(np.concatenate(one_ways) + 1e-9)[:, None]
-        self._logits = (independent + rng.normal(0, _START_SPREAD, (len(independent), COMPONENTS))).astype(np.float32)
+        self._independent, self._rng = np.log(np.concatenate(one_ways) + 1e-9, dtype=np.float32)[:, None], rng
+        self._logits = self._parted(self._independent, COMPONENTS // _FEWER_AT_FIRST)
+        self._ties = np.concatenate(list(map(_ties, one_ways, ordered)))[:-1, None].astype(np.float32)
 
     @property
     def factors(self) -> list[np.ndarray]:
         return self._by_column(self._chances())
 
+    def grow(self, freely: bool) -> None:
+        """To the model's full size, by splitting each component.
+
+        A column that is all but fixed by the component leaves few components to each of its values, and their chance
+        differences become false relations. Splitting would keep those, so such a model starts again, and larger.
+        """
+        chances = self._chances()
+        told = np.mean(chances * np.log(chances / chances.mean(axis=1, keepdims=True)), axis=1)
+        more = min(_MORE_IF_SHARP, _MOST_CHANCES // (len(chances) * COMPONENTS))
+        if freely and more > 1 and np.add.reduceat(told, self._starts).max() > _SHARP:
+            self._logits = self._parted(self._independent, more * COMPONENTS)
+        else:
+            self._logits = self._parted(self._logits, COMPONENTS)
+
+    def _parted(self, logits: np.ndarray, components: int) -> np.ndarray:
+        spread = _START_SPREAD * self._rng.standard_normal((len(logits), components), np.float32)
+        return np.asarray(np.tile(logits, components // logits.shape[1]) + spread)
+
     def fit(self, observations: Sequence[Observation], steps: int) -> None:
-        finest = min(float(np.min(seen.variance)) for seen in observations)
-        targets = [
-            (seen, seen.shares.astype(np.float32), np.float32(finest) / np.asarray(seen.variance, np.float32))
-            for seen in observations
-        ]
+        errors = _Errors(observations, self._starts, self._sizes)
         mean, square = np.zeros_like(self._logits), np.zeros_like(self._logits)
         for step in range(1, steps + 1):
-            slope = self._slope(targets, finest)
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope * slope - square)
+            slope = self._slope(errors)
+            mean *= _MEMORY
+            mean += slope
+            slope *= slope
+            square *= _MEMORY
+            square += slope
             rate = _LEARNING_RATE * min(1, step / 10, 3 * (1 - step / (steps + 1)))
-            rate *= (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            self._logits -= np.float32(rate) * mean / (np.sqrt(square) + np.float32(1e-12))
+            rate *= ((1 - _MEMORY) / (1 - _MEMORY**step)) ** 0.5  # turns both sums into means
+            np.sqrt(square, out=slope)
+            slope += np.float32(1e-11)
+            np.divide(mean, slope, out=slope)
+            slope *= np.float32(rate)
+            self._logits -= slope
             del slope  # in a wide table, each of these arrays takes over 100 MB
 
-    def _slope(self, targets: Sequence[tuple[Observation, np.ndarray, np.ndarray]], finest: float) -> np.ndarray:
+    def _slope(self, errors: "_Errors") -> np.ndarray:
         chances = self._chances()
-        slope = _pull(chances)
-        slope *= np.float32(_SIMPLICITY * finest**0.5)
-        factors, slopes = self._by_column(chances), self._by_column(slope)
-        for seen, shares, weight in targets:
-            if seen.pools:
-                pooled = [pool @ factors[c] for c, pool in zip(seen.columns, seen.pools, strict=True)]
-                parts = [np.zeros_like(factor) for factor in pooled]
-                _add_slopes(pooled, parts, shares, weight)
-                for c, pool, part in zip(seen.columns, seen.pools, parts, strict=True):
-                    slopes[c] += pool.T @ part
-            else:
-                _add_slopes([factors[c] for c in seen.columns], [slopes[c] for c in seen.columns], shares, weight)
-        slope -= self._column_sums(slope * chances)
+        slope = _pull(chances, self._ties)
+        slope *= np.float32(_SIMPLICITY * errors.deviation)
+        errors.add_slopes(chances, slope)
+        for chance, part in zip(self._by_column(chances), self._by_column(slope), strict=True):
+            part -= np.einsum("vk,vk->k", part, chance)
         slope *= chances
         return slope
 
     def _chances(self) -> np.ndarray:
         np.clip(self._logits, -20, 20, out=self._logits)  # keeps float32 clear of overflow and of slow subnormals
-        weights = np.exp(self._logits)
-        chances: np.ndarray = weights / self._column_sums(weights)
+        chances: np.ndarray = np.exp(self._logits)
+        for block in self._by_column(chances):
+            block /= block.sum(axis=0)
         return chances
 
     def _by_column(self, stacked: np.ndarray) -> list[np.ndarray]:
         return [stacked[start : start + size] for start, size in zip(self._starts, self._sizes, strict=True)]
 
-    def _column_sums(self, stacked: np.ndarray) -> np.ndarray:
-        return np.repeat([block.sum(axis=0) for block in self._by_column(stacked)], self._sizes, axis=0)
+
+class _Errors:
+    """The weighted squared errors of observations, laid out so that their gradient is quick to find."""
+
+    def __init__(self, observations: Sequence[Observation], starts: np.ndarray, sizes: Sequence[int]) -> None:
+        tables = [seen for seen in observations if len(seen.columns) > 1 and seen.shares.size > 1] or observations
+        precisions = np.array([1 / np.min(seen.variance) for seen in tables])
+        self.deviation = float(np.average(precisions, weights=precisions)) ** -0.5
+        """Of a typical marginal, whose weight is 1."""
+        self._views: list[tuple[slice, np.ndarray | None]] = []
+        self._targets = []
+        self._weights, self._sums = np.zeros((2, sum(sizes)), np.float32)
+        known: dict[tuple[int, bytes], int] = {}
+        for seen in observations:
+            weight = np.asarray(self.deviation**2 / seen.variance, np.float32)
+            places = [slice(starts[column], starts[column] + sizes[column]) for column in seen.columns]
+            if len(places) == 1 and not seen.pools:
+                self._weights[places[0]] += weight
+                self._sums[places[0]] += weight * seen.shares
+                continue
+            views = []
+            for place, pool in zip(places, seen.pools or [None] * len(places), strict=True):
+                pool = None if pool is None or np.array_equal(pool, np.eye(len(pool))) else pool
+                views.append(known.setdefault((place.start, b"" if pool is None else pool.tobytes()), len(known)))
+                if views[-1] == len(self._views):
+                    self._views.append((place, pool))
+            self._targets.append((views, seen.shares.astype(np.float32), weight))
+
+    def add_slopes(self, chances: np.ndarray, slope: np.ndarray) -> None:
+        slope += (self._weights * chances.mean(axis=1) - self._sums)[:, None]
+        factors = [chances[place] if pool is None else pool @ chances[place] for place, pool in self._views]
+        parts = [
+            slope[place] if pool is None else np.zeros_like(factor)
+            for (place, pool), factor in zip(self._views, factors, strict=True)
+        ]
+        for views, shares, weight in self._targets:
+            _add_slopes([factors[view] for view in views], [parts[view] for view in views], shares, weight)
+        for (place, pool), part in zip(self._views, parts, strict=True):
+            if pool is not None:
+                slope[place] += pool.T @ part
 
 
-def _pull(chances: np.ndarray) -> np.ndarray:
-    """Toward each column's own shares, which keeps the components from fitting the noise."""
-    ratios = chances / chances.mean(axis=1, keepdims=True)
+def _pull(chances: np.ndarray, ties: np.ndarray) -> np.ndarray:
+    """Toward each column's own shares, and toward smoothness, which keeps the components from fitting the noise.
+
+    The first penalty is each component's divergence from the shares, and the second its Fisher information along a
+    number line. Each pull is centred, or it would also thin out the rare values of a tail.
+    """
+    shares = chances.mean(axis=1, keepdims=True)
+    ratios = chances / shares
     slope: np.ndarray = np.log(ratios)
-    ratios *= slope
-    slope -= ratios.mean(axis=1, keepdims=True)  # or it would also thin out the rare values of a tail
+    slope -= _mean_product(ratios, slope)
+    roots = np.sqrt(ratios, out=ratios)
+    bends = np.zeros_like(roots)
+    np.subtract(roots[1:], roots[:-1], out=bends[1:])
+    bends[1:] *= ties
+    bends[:-1] -= bends[1:]
+    centre = _mean_product(bends, roots)
+    bends /= roots
+    bends -= centre
+    bends *= np.float32(_SMOOTHNESS) / shares
+    slope += bends
     return slope
+
+
+def _mean_product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.asarray(np.vecdot(first, second)[:, None] / first.shape[1])
+
+
+def _ties(shares: np.ndarray, ordered: int) -> np.ndarray:
+    """How firmly each cell is tied to the next: the rows between their middles, over the square of their distance.
+
+    Distance is in normal scores, so that a straight relation costs the same however fine the cells are.
+    """
+    ties = np.zeros(len(shares))
+    if ordered > 2:
+        line = shares[:ordered] + 1e-6
+        middles = (np.cumsum(line) - line / 2) / line.sum()
+        between = 2 * line[1:] * line[:-1] / (line[1:] + line[:-1])
+        ties[: ordered - 1] = between / np.diff(ndtri(middles)) ** 2
+    return ties
 
 
 def _outer(factors: Sequence[np.ndarray], components: int) -> np.ndarray:

@@ -74,7 +74,7 @@ def _standing_out(counts: np.ndarray, deviation: float) -> np.ndarray:
 def _doubling(ruler: Ruler) -> tuple[float, ...]:
     """Cells that double away from zero, or from the bound nearest to it, until they are as wide as the even ones."""
     first, last = ruler.first, ruler.last
-    origin, even = min(max(0, first), last), (last + 1 - first) / _EVEN_PARTS
+    origin, even = ruler.origin, (last + 1 - first) / _EVEN_PARTS
     near = even / 2.0 ** np.arange(1, _DOUBLINGS)
     far = even * np.arange(1, _EVEN_PARTS + 1)
     away = np.ceil(np.r_[near, far])

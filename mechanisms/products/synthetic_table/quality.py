@@ -7,6 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from mechanisms.format_versions import Format
+from mechanisms.privacy.made_columns import Distance
+from mechanisms.products.synthetic_table.cells import pooling
+from mechanisms.products.synthetic_table.certainties.words import learned_in_words
 from mechanisms.products.synthetic_table.mixture import marginal
 from mechanisms.products.synthetic_table.scoring import blur, scoring_bins
 from mechanisms.products.synthetic_table.tables import Fitted
@@ -31,8 +34,21 @@ def write_quality(fitted: Fitted, rng: np.random.Generator, out: Path) -> None:
         "relations": [
             {"columns": [name.strip() for name in names], **_shown(*interval)} for names, interval in relations
         ],
+        "unrelated_columns": _unrelated(tables),
+        "rules": learned_in_words(fitted.model),
     }
     (out / FILE).write_text(json.dumps(report, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _unrelated(tables: list[Fitted]) -> list[str]:
+    """The columns that vary, and were measured with no other. The copy draws each as if it had no relations."""
+    model = tables[0].model
+    related = {name for table in tables for names in table.model.measured for name in names}
+    distances = [made for table in tables for made in table.model.made if isinstance(made, Distance)]
+    related |= {name for each in distances for name in (each.anchor, each.follower)}
+    varying = {name for table in tables for name, each in table.counted.items() if np.count_nonzero(each.shares) > 1}
+    names = [field.name for field in model.schema.columns]
+    return [name for name in names if name in varying - related] if len(names) > 1 else []
 
 
 def _column_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[str, Interval]]:
@@ -53,11 +69,12 @@ def _relation_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[lis
     """In the cells that were measured. Of a set that was measured twice, the later measurement is taken."""
     model = fitted.model
     place = {field.name: at for at, field in enumerate(model.widened.columns)}
-    factors = [column.factor for column in model.columns]
-    latest = {tuple(axis.column for axis in query.axes): measured for query, measured in fitted.joints}
+    latest = {frozenset(axis.column for axis in query.axes): (query.axes, seen) for query, seen in fitted.joints}
     errors = []
-    for names, measured in latest.items():
-        shares = marginal(factors, [place[name] for name in names]).ravel()
+    for names, (axes, measured) in latest.items():
+        columns = [model.named[axis.column] for axis in axes]
+        factors = [pooling(each.merged, axis.merged) @ each.factor for each, axis in zip(columns, axes, strict=True)]
+        shares = marginal(factors, range(len(axes))).ravel()
         interval = _interval(shares, measured.values.ravel() / fitted.rows, measured.noise.deviation / fitted.rows, rng)
         errors.append((sorted(names, key=place.__getitem__), interval))
     return errors

@@ -4,8 +4,10 @@ A joint release has no private selection, so it buys them all at once, after a s
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -18,8 +20,8 @@ from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.scores import Misfit
 from mechanisms.products.synthetic_table import survey
 from mechanisms.products.synthetic_table.cells import Coarsening
+from mechanisms.products.synthetic_table.grains import Columns, Grid, Grids
 from mechanisms.products.synthetic_table.mixture import Fitter, Observation, marginal, raked
-from mechanisms.products.synthetic_table.survey import Columns
 from mechanisms.schema.model import Schema
 
 _SELECTION_SHARE = 0.07  # more picks better marginals, and measures them worse
@@ -28,10 +30,21 @@ _SURVEYED_MARGINALS = 0.7  # of those planned, since the survey takes budget fro
 _SHARE_FOR_A_WISH, _SHARE_FOR_ALL_WISHES = 0.2, 0.6  # more serves the buyer's sets, at the others' cost
 _MAX_ROUNDS, _FEWEST_ROUNDS = 20, 3  # more choose with a better model, and each is a pass over the data
 _ROWS_IN_ALL_ROUNDS, _COLUMNS_IN_ALL_ROUNDS = 20_000_000, 1_000  # so large tables get fewer rounds
-_STEPS_A_ROUND, _FINAL_STEPS = 30, 250  # more fit closer, and take longer
+_STEPS_A_ROUND, _FINAL_STEPS, _STEPS_WITH_BLOCKS = 30, 150, 70  # more fit closer, and take longer
 _MAX_PAIRS, _MAX_TRIPLES, _ROWS_IN_ALL_TRIPLES = 1_500, 500, 1e9  # more candidates take longer to score
 _MAX_CELLS = 10_000  # of a marginal: more admits finer ones, which are noisier and slower to fit
 _WANTED_WEIGHT = 2  # more picks the buyer's columns over stronger relations
+_CELLS_OF_A_TRIPLE = 4  # times the first cells, at most; in more, thin cells only seem to be fitted badly
+_LOPSIDED_WEIGHT = 2  # for a column that is mostly one value, whose relations misplace about half as many rows
+_LEAST_IN_CELL = 1.5  # in deviations; less keeps the relations of rarer values, and slows the fit
+_FIRST_CELLS = (
+    0.15  # of rows ÷ a cell's error; more sees finer relations, and fewer weak ones. Best of 0.04, 0.15 and all.
+)
+_FINER = 4  # times the cells, each time that a set is bought again
+_CELLS_FOR_STRENGTH = 0.5  # a survey allows no repeats, so a stronger relation gets more cells at once
+_NOISE_KEPT = 0.55  # by the fit; more favours small marginals. Flat from 0.35 to 0.7 on three tables.
+_FREE_ROUNDS = 0.3  # of the rounds, after which every other one is for neglected columns; more serves strong ones
+_PAIRS_A_COLUMN = 3  # with so many it is not neglected; more serves weak columns, at the strong ones' cost
 _CLARITY_NEEDED = 180  # rows ÷ a cell's noise, for each marginal that a column gets
 
 
@@ -82,7 +95,7 @@ class Plan:
             if marginals == 1 or clarity >= _CLARITY_NEEDED * marginals / width:
                 break
             marginals -= 1
-        return cls(marginals, 2.5 * rows / clarity, int(np.clip(0.5 * math.sqrt(clarity), 3, 32)))
+        return cls(marginals, _LEAST_IN_CELL * rows / clarity, int(np.clip(math.sqrt(clarity), 3, 32)))
 
 
 class Relations:
@@ -97,16 +110,20 @@ class Relations:
         wishes: Wishes,
         given: Given,
         rng: np.random.Generator,
+        stored: float = 0,
     ) -> None:
+        """`stored` is the rows that a pass reads, if that is more than the table's `rows`."""
+        self._stored = max(stored, rows)
         self.joints: list[tuple[Marginal, Measurement]] = []
         self._curator, self._rows, self._wishes, self._rng = curator, rows, wishes, rng
         self._people, self._given = people, given
-        self._axes = [each.axis for each in coarse]
-        self._sizes = [axis.size(curator.schema) for axis in self._axes]
+        self._axes, self._grids = [each.axis for each in coarse], Grids(coarse)
         self._shares = [each.shares for each in coarse]
-        self._fitter = Fitter(self._shares, rng)
+        self._fewest = [self._grids.within((column,), 1).cells for column in range(len(coarse))]
+        self._fitter = Fitter(self._shares, [each.ordered for each in coarse], rng)
         self._seen = [Observation((c,), each.counts / rows, each.variances / rows**2) for c, each in enumerate(coarse)]
         self._seen += given.known
+        self._bought: Counter[Columns] = Counter()
 
     def buy(self, budget: Budget, marginals: int) -> None:
         """Spend `budget` on the buyer's sets and on so many chosen marginals."""
@@ -114,34 +131,71 @@ class Relations:
             self._fitter.fit(self._seen, 2 * _STEPS_A_ROUND)
         if self._wishes.sets:
             for_wishes, budget = budget.split(self._wishes.share, 1 - self._wishes.share)
-            error = self._error(for_wishes.share(1 / len(self._wishes.sets)))
-            parts = {part for each in self._wishes.sets for part in self._legible(tuple(each), error)}
-            self._measure(sorted(parts), for_wishes)
+            cells = min(_MAX_CELLS, 0.5 * self._rows / self._error(for_wishes.share(1 / len(self._wishes.sets))))
+            parts = {part for each in self._wishes.sets for part in self._legible(tuple(sorted(each)), cells)}
+            self._measure([self._grids.within(part, cells) for part in sorted(parts)], for_wishes)
             self._fitter.fit(self._seen, _STEPS_A_ROUND)
-        if isinstance(self._curator, Chooser):
+        if marginals and isinstance(self._curator, Chooser):
             self._buy_in_rounds(self._curator, budget, marginals)
-        else:
+        elif marginals:
             self._buy_after_survey(budget, marginals)
 
     def fit(self, blocks: Sequence[Observation] = ()) -> list[np.ndarray]:
         """The mixture's factors. `blocks` count only some of the rows, and so say nothing of a column's shares."""
-        self._fitter.fit([*self._seen, *blocks], _FINAL_STEPS)
+        self._fitter.grow(freely=not self._given.columns)  # given columns make each row's draw weigh every component
+        # Before it has its relations, a model would empty a block by taking rows from its columns' shares.
+        self._fitter.fit(self._seen, _FINAL_STEPS)
+        self._fitter.fit([*self._seen, *blocks], _STEPS_WITH_BLOCKS)
         return [raked(factor, column, self._seen) for column, factor in enumerate(self._fitter.factors)]
 
     def _buy_in_rounds(self, curator: Chooser, budget: Budget, marginals: int) -> None:
         # Each round reads all rows and refits all columns, so a large table gets fewer.
-        quick = min(_ROWS_IN_ALL_ROUNDS / self._rows, _COLUMNS_IN_ALL_ROUNDS / len(self._axes))
+        quick = min(_ROWS_IN_ALL_ROUNDS / self._stored, _COLUMNS_IN_ALL_ROUNDS / len(self._axes))
         rounds = min(int(np.clip(quick, _FEWEST_ROUNDS, _MAX_ROUNDS)), marginals)
-        counts = [len(part) for part in np.array_split(range(marginals), rounds)][::-1] if rounds else []
-        for count, for_round in zip(counts, budget.split(*counts), strict=True):
-            candidates = self._candidates()
-            if not candidates:
+        counts = [len(part) for part in np.array_split(range(marginals), rounds)][::-1]
+        error = self._error(budget.share(1 / marginals))
+        cells = _FIRST_CELLS * self._rows / error
+        # A marginal is worth buying where the model's error passes what the noise would bring.
+        penalty = cache(lambda grid: round(_NOISE_KEPT * error * grid.inhabited(error / self._rows)))
+        for number, (count, for_round) in enumerate(zip(counts, budget.split(*counts), strict=True), 1):
+            sets = self._candidates(_CELLS_OF_A_TRIPLE * cells)
+            is_their_turn = number > _FREE_ROUNDS * rounds and (rounds - number) % 2
+            favoured = self._of_neglected(sets, count) if is_their_turn else {}
+            sets = list(favoured) or sets
+            grids = [self._grids.within(each, min(cells * _FINER ** self._bought[each], _MAX_CELLS)) for each in sets]
+            if not grids:
                 break
-            self._measure(*self._select(curator, candidates, min(count, len(candidates)), for_round))
+            for_choice, for_counts = for_round.split(_SELECTION_SHARE, 1 - _SELECTION_SHARE)
+            weights = [favoured.get(each, 1) * (_WANTED_WEIGHT if self._wishes.cover(each) else 1) for each in sets]
+            # A score's sensitivity is in L1, so the slower L2 bound would gain nothing.
+            queries = [Marginal(grid.axes, bound=self._people.bound) for grid in grids]
+            scores = Misfit(queries, self._estimates(grids), list(map(penalty, grids)), weights)
+            chosen = curator.choose(scores, for_choice, min(count, len(grids)))
+            self._measure([grids[index] for index in chosen], for_counts)
             self._fitter.fit(self._seen, _STEPS_A_ROUND)
 
+    def _of_neglected(self, sets: list[Columns], count: int) -> dict[Columns, int]:
+        """With their weights, the new pairs that hold one of the `count` columns with the fewest pairs so far.
+
+        Among all sets, blocks of strong relations would always win. A triple does not count as a pair, since it may
+        have been chosen for its other two columns.
+        """
+        pairs = Counter(column for each in self._bought if len(each) == 2 for column in each)
+        new = [each for each in sets if len(each) == 2 and each not in self._bought]
+        drawn = {column for each in new for column in each} - self._given.columns
+        few = max(sorted(pairs[column] for column in drawn)[:count], default=0)
+        neglected = {column for column in drawn if pairs[column] <= min(few, _PAIRS_A_COLUMN - 1)}
+        weights = {column: _LOPSIDED_WEIGHT if self._shares[column].max() > 0.5 else 1 for column in neglected}
+        return {each: max(weights.get(column, 1) for column in each) for each in new if neglected.intersection(each)}
+
+    def _estimates(self, grids: list[Grid]) -> list[np.ndarray]:
+        factors = self._fitter.factors
+        pooled = cache(lambda column, grain: grain.pool @ factors[column])
+        shares = (marginal(list(map(pooled, grid.columns, grid.grains)), range(len(grid.columns))) for grid in grids)
+        return [np.rint(each * self._rows).astype(np.int64) for each in shares]
+
     def _buy_after_survey(self, budget: Budget, marginals: int) -> None:
-        pairs = [columns for columns in self._candidates() if len(columns) == 2]
+        pairs = [columns for columns in self._candidates(0) if len(columns) == 2]
         if not pairs:
             return
         marginals = max(1, round(marginals * _SURVEYED_MARGINALS))
@@ -151,8 +205,18 @@ class Relations:
             pair: value * (_WANTED_WEIGHT if self._wishes.cover(pair) else 1) for pair, value in strengths.items()
         }
         error = self._error(for_counts.share(1 / marginals))
-        chosen = survey.most_worth(wanted, self._sizes, error, marginals, _MAX_CELLS)
-        self._measure([self._ordered(columns) for columns in chosen], for_counts)
+
+        def grid(columns: Columns) -> Grid:
+            strength = max(strengths.get(pair, 0) for pair in combinations(columns, 2))
+            cells = (_FIRST_CELLS * self._rows + _CELLS_FOR_STRENGTH * strength) / error
+            return self._grids.within(columns, min(round(cells), _MAX_CELLS))
+
+        def noise(columns: Columns) -> float:
+            fits = grid(columns).cells <= _MAX_CELLS
+            return error * grid(columns).inhabited(error / self._rows) if fits else math.inf
+
+        chosen = survey.most_worth(wanted, noise, marginals, self._given.columns)
+        self._measure(list(map(grid, chosen)), for_counts)
 
     def _survey(self, pairs: Sequence[Columns], budget: Budget) -> dict[Columns, float]:
         """How strongly each pair's columns depend on each other. The measurements join the fit too."""
@@ -174,57 +238,37 @@ class Relations:
             strengths[a, b] = survey.dependence(seen, shares[a], shares[b], self._rows)
         return strengths
 
-    def _select(
-        self, curator: Chooser, candidates: list[Columns], count: int, budget: Budget
-    ) -> tuple[list[Columns], Budget]:
-        """The `count` candidates most worth measuring, and what is left of `budget` to measure them with."""
-        for_choice, for_counts = budget.split(_SELECTION_SHARE, 1 - _SELECTION_SHARE)
-        error = self._error(for_counts.share(1 / count))
-        factors = self._fitter.factors
-        estimates = [np.rint(marginal(factors, columns) * self._rows).astype(np.int64) for columns in candidates]
-        # A marginal is worth buying where the model's error passes what the noise would bring.
-        penalties = [round(0.7 * error * estimate.size) for estimate in estimates]
-        weights = [_WANTED_WEIGHT if self._wishes.cover(columns) else 1 for columns in candidates]
-        # A score's sensitivity is in L1, so the slower L2 bound would gain nothing.
-        queries = [replace(self._query(columns), bound=self._people.bound) for columns in candidates]
-        scores = Misfit(queries, estimates, penalties, weights)
-        return [candidates[index] for index in curator.choose(scores, for_choice, count)], for_counts
-
-    def _measure(self, chosen: list[Columns], budget: Budget) -> None:
-        queries = [self._query(columns) for columns in chosen]
-        answers = self._curator.measure_each(queries, budget.split(*[1] * len(chosen)))
+    def _measure(self, grids: list[Grid], budget: Budget) -> None:
+        bounds = [self._people.marginal(*(self._axes[column] for column in grid.columns)).bound for grid in grids]
+        queries = [Marginal(grid.axes, bound=bound) for grid, bound in zip(grids, bounds, strict=True)]
+        answers = self._curator.measure_each(queries, budget.split(*[1] * len(grids)))
         self.joints += zip(queries, answers, strict=True)
-        for columns, answer in zip(chosen, answers, strict=True):
-            self._seen.append(Observation(columns, answer.values / self._rows, answer.variance / self._rows**2))
+        self._bought.update(tuple(sorted(grid.columns)) for grid in grids)
+        for grid, seen in zip(grids, answers, strict=True):
+            pools = tuple(grain.pool for grain in grid.grains)
+            self._seen.append(Observation(grid.columns, seen.values / self._rows, seen.variance / self._rows**2, pools))
 
-    def _legible(self, columns: Columns, error: float) -> set[Columns]:
-        """The set itself, or its largest parts if noise of `error` in each cell would drown it."""
-        if len(columns) == 2 or self._cells(columns) <= min(_MAX_CELLS, 0.5 * self._rows / error):
-            return {self._ordered(columns)}
-        return {part for fewer in combinations(columns, len(columns) - 1) for part in self._legible(fewer, error)}
+    def _legible(self, columns: Columns, cells: float) -> set[Columns]:
+        """The set itself, or its largest parts if it cannot do with so few cells."""
+        if len(columns) == 2 or self._grids.within(columns, cells).cells <= cells:
+            return {columns}
+        return {part for fewer in combinations(columns, len(columns) - 1) for part in self._legible(fewer, cells)}
 
-    def _candidates(self) -> list[Columns]:
+    def _candidates(self, cells_of_a_triple: float) -> list[Columns]:
         """Pairs, and triples that extend a measured pair; a random part of them if there are too many."""
-        varying = [column for column, size in enumerate(self._sizes) if size > 1]
+        varying = [column for column, shares in enumerate(self._shares) if len(shares) > 1]
         measured = {pair for seen in self._seen for pair in combinations(seen.columns, 2)}
         triples = {tuple(sorted({*pair, third})) for pair in measured for third in varying if third not in pair}
         candidates: list[Columns] = []
-        most_triples = min(_MAX_TRIPLES, math.ceil(_ROWS_IN_ALL_TRIPLES / self._rows))
-        for group, most in ((list(combinations(varying, 2)), _MAX_PAIRS), (sorted(triples), most_triples)):
-            small = [each for each in group if self._cells(each) <= _MAX_CELLS and not self._given.cover(each)]
+        most_triples = min(_MAX_TRIPLES, math.ceil(_ROWS_IN_ALL_TRIPLES / self._stored))
+        for group, most, cells in (
+            (list(combinations(varying, 2)), _MAX_PAIRS, _MAX_CELLS),
+            (sorted(triples), most_triples, min(cells_of_a_triple, _MAX_CELLS)),
+        ):
+            small = [e for e in group if math.prod(self._fewest[c] for c in e) <= cells and not self._given.cover(e)]
             shuffled = [small[index] for index in self._rng.permutation(len(small))]
             candidates += sorted(shuffled, key=self._wishes.cover, reverse=True)[:most]
-        return [self._ordered(columns) for columns in candidates]
-
-    def _ordered(self, columns: Columns) -> Columns:
-        """The widest column goes last, where the mixture handles it with one matrix product."""
-        return tuple(sorted(columns, key=lambda column: (self._sizes[column], column)))
-
-    def _cells(self, columns: Columns) -> int:
-        return math.prod(self._sizes[column] for column in columns)
-
-    def _query(self, columns: Columns) -> Marginal:
-        return self._people.marginal(*(self._axes[column] for column in columns))
+        return candidates
 
     def _error(self, budget: Budget) -> float:
         """In a cell of a typical marginal."""

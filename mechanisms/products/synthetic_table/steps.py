@@ -45,6 +45,11 @@ class Ruler:
     def last(self) -> int:
         return max(self.first, -int(self.marks_from(np.array(-self.high))))
 
+    @property
+    def origin(self) -> int:
+        """Zero, or the bound nearest to it."""
+        return min(max(0, self.first), self.last)
+
     def values(self, marks: np.ndarray) -> np.ndarray:
         return np.asarray(np.clip(_multiples(marks, self.step), self.low, self.high) + 0.0)
 

@@ -4,20 +4,20 @@ The fitted model has no say, since its single-precision sums differ between proc
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from itertools import combinations
 
 import numpy as np
 
 from mechanisms.privacy.curator import Measurement
 from mechanisms.privacy.marginals import Axis
+from mechanisms.products.synthetic_table.grains import Columns
 
 _CELLS = 4  # a column: more see finer relations, and put noise in more cells
 _TRIPLE_WORTH = 0.7  # of its pairs' dependence
 _NOISE_COST = 0.2  # pooled cells show only part of a dependence, and the fit removes part of the noise
 _WORTH_AGAIN = 0.3  # of a pair that a chosen marginal already holds
-
-Columns = tuple[int, ...]
+_TURN_OF_THE_NEGLECTED = 3  # more often serves weak columns, at the strong ones' cost
 
 
 def pool(shares: np.ndarray, is_category: bool) -> np.ndarray:
@@ -54,23 +54,28 @@ def dependence(seen: Measurement, first: np.ndarray, second: np.ndarray, rows: f
 
 
 def most_worth(
-    strengths: Mapping[Columns, float], sizes: Sequence[int], error: float, count: int, most_cells: int
+    strengths: Mapping[Columns, float], noise: Callable[[Columns], float], count: int, given: Collection[int]
 ) -> list[Columns]:
-    """The `count` pairs and triples whose dependence most passes a noise of `error` in each cell."""
+    """The `count` pairs and triples whose dependence most passes the rows that `noise` would misplace in them.
+
+    Every so often the choice is among the pairs of columns that none holds yet, apart from those that are `given`.
+    """
     strength = {frozenset(pair): value for pair, value in strengths.items()}
     strongest = sorted(strength, key=lambda pair: -round(strength[pair]))[:count]
     triples = {one | other for one, other in combinations(strongest, 2) if one & other}
-    candidates = sorted(tuple(sorted(each)) for each in {*strength, *triples})
-    cells = {each: math.prod(sizes[column] for column in each) for each in candidates}
-    candidates = [each for each in candidates if cells[each] <= most_cells]
+    costs = {each: _NOISE_COST * noise(each) for each in sorted(tuple(sorted(each)) for each in {*strength, *triples})}
+    candidates = [each for each, cost in costs.items() if cost < math.inf]
     chosen: list[Columns] = []
 
     def worth(columns: Columns) -> int:
         parts = [strength.get(frozenset(pair), 0) for pair in combinations(columns, 2)]
-        return round(sum(parts) * (_TRIPLE_WORTH if len(columns) > 2 else 1) - _NOISE_COST * error * cells[columns])
+        return round(sum(parts) * (_TRIPLE_WORTH if len(columns) > 2 else 1) - costs[columns])
 
     while candidates and len(chosen) < count:
-        chosen.append(max(candidates, key=worth))
+        held, among = set(given).union(*chosen), candidates
+        if (len(chosen) + 1) % _TURN_OF_THE_NEGLECTED == 0:
+            among = [each for each in candidates if len(each) == 2 and not held.issuperset(each)] or candidates
+        chosen.append(max(among, key=worth))
         candidates.remove(chosen[-1])
         for pair in map(frozenset, combinations(chosen[-1], 2)):
             strength[pair] = strength.get(pair, 0) * _WORTH_AGAIN

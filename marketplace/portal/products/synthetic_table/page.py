@@ -38,7 +38,13 @@ def _quality(files: OwnedFiles) -> dict[str, Any] | None:
     shown = relations[: max(len(columns), _LEAST_SHOWN)]
     scale = 100 / max(0.001, *(row["high"] for row in columns + shown))
     parts = [(title, _bars(rows, scale)) for title, rows in [("Column", columns), ("Measured together", shown)] if rows]
-    return {"overall": _text(report["one_way_error"]), "parts": parts, "more": len(relations) - len(shown)}
+    return {
+        "overall": _text(report["one_way_error"]),
+        "parts": parts,
+        "more": len(relations) - len(shown),
+        "unrelated": report.get("unrelated_columns", []),
+        "rules": report.get("rules", []),
+    }
 
 
 def _bars(rows: list[dict[str, Any]], scale: float) -> list[dict[str, Any]]:
