@@ -97,8 +97,9 @@ def _target(measured: Classes, pairs: np.ndarray, is_table: bool = False) -> Cla
     if is_table and noise < _CLEAR_ENOUGH * total:
         counts[_is_empty(measured.counts, expected, noise)] = 0
         side = math.isqrt(len(counts))
-        totals = (each.reshape(side, side).sum(axis=1) for each in (measured.counts, expected))
-        counts.reshape(side, side)[_is_empty(next(totals), next(totals), noise * math.sqrt(side))] = 0  # ends a history
+        seen = measured.counts.reshape(side, side)
+        ends_a_history = _is_empty(seen.sum(axis=1), seen.sum(axis=0) / 2, noise * math.sqrt(side))
+        counts.reshape(side, side)[ends_a_history] = 0
     return replace(measured, counts=counts / counts.sum() if counts.any() else drawn / drawn.sum())
 
 
