@@ -6,11 +6,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from mechanisms.products.synthetic_table.draws import Draws, Rows, some
+from mechanisms.schema.conditions import Clause
 from mechanisms.schema.model import Schema
 from mechanisms.schema.obeying.forcing import forced
 from mechanisms.schema.rules import Implication, Places, Rule
 
-_NUDGES = 24  # more reach a thinner part of a cell, and take longer
+_NUDGES, _NUDGED_AT_ONCE = 24, 50_000  # more reach a thinner part of a cell, and take more time and memory
 _OUTCOME, _CONDITION, _ROW = 3, 7, 16  # the tries by which each has been drawn again; more change less of a row
 
 
@@ -55,12 +56,18 @@ def _nudge(draws: Draws, rows: Rows, rules: Sequence[Rule], kept: Collection[str
         was_broken[broken := _breaking(rule, places)] = True
         for clause in rule.then if isinstance(rule, Implication) and len(broken) else ():
             if not schema[name := clause.column].is_category and name not in kept:
-                values, wrong = draws.values[name], broken[~clause.holds(rows[name][broken])]
-                others = values.within(np.repeat(values.cells(rows[name][wrong]), _NUDGES), draws.rng)
-                fits = clause.holds(others).reshape(-1, _NUDGES)
-                mended = np.flatnonzero(fits.any(axis=1))
-                rows[name][wrong[mended]] = others[mended * _NUDGES + fits[mended].argmax(axis=1)]
+                wrong = broken[~clause.holds(rows[name][broken])]
+                for part in np.split(wrong, range(_NUDGED_AT_ONCE, len(wrong), _NUDGED_AT_ONCE)):
+                    rows[name][part] = _nudged(draws, clause, rows[name][part])
     return np.flatnonzero(was_broken)
+
+
+def _nudged(draws: Draws, clause: Clause, numbers: np.ndarray) -> np.ndarray:
+    """For each, the first of some draws from its cell that meets the clause, or else itself."""
+    values = draws.values[clause.column]
+    others = values.within(np.repeat(values.cells(numbers), _NUDGES), draws.rng).reshape(-1, _NUDGES)
+    fits = clause.holds(others)
+    return np.where(fits.any(axis=1), others[np.arange(len(others)), fits.argmax(axis=1)], numbers)
 
 
 def _breaking(rule: Rule, places: Places) -> np.ndarray:
