@@ -15,8 +15,8 @@ def _check(query: RowsInBlocks, schema: Schema) -> None:
     sizes = [axis.size(schema) for axis in query.axes]
     query_rules.within("numbers of cells", sizes, 1, _MAX_CELLS)
     query_rules.within("sides' axes", [axis for axis, _ in query.sides], 0, len(sizes) - 1)
-    for axis, cells in query.sides:
-        query_rules.within("sides' cells", cells, 0, sizes[axis] - 1)
+    for number, cells in query.sides:
+        query_rules.within("sides' cells", cells, 0, sizes[number] - 1)
     query_rules.within("blocks' sides", [side for block in query.blocks for side in block[:2]], 0, len(query.sides) - 1)
     query_rules.within("weights", [weight for _, _, weight in query.blocks], 1, MAX_WEIGHT)
 

@@ -15,7 +15,7 @@ _FAINT, _SHOWING = 3, 4  # in deviations
 
 
 def rungs(block: Block) -> list[Block]:
-    """If it crosses the top of one count with the bottom of another, the same moved up by steps of one, and down."""
+    """If it crosses the top of one count with the bottom of another, the same moved along by steps of one."""
     for top, bottom in ((block.first, block.second), (block.second, block.first)):
         (low, _), (_, high) = _reach(top), _reach(bottom)
         if _between(top, low, np.inf) is top and _between(bottom, -np.inf, high) is bottom:

@@ -25,7 +25,7 @@ _BARS = 2.5, 1.75, 1.5  # in deviations, after each: higher loses fewer true rul
 _LEAST = 10  # in deviations of a check, the rows that unrelated columns would put in a block worth asking about
 _FEWEST_ROWS = 8  # in such blocks; a smaller table keeps the share for its relations
 _MAX_PAIRS, _ROWS_IN_ALL_PAIRS = 1_500, 1e8  # more guess about more pairs, each of which is a pass over the rows
-_MAX_BLOCKS, _MAX_OF_A_PAIR, _MAX_RULES = 20_000, 400, 100
+_MAX_BLOCKS, _MAX_OF_A_PAIR, _MAX_RULES = 20_000, 400, 100  # more take longer to ask about, and to keep
 _FAINT, _CLEAR = 2.5, 3.5  # in deviations
 _CLARITY_A_DEVIATION = 12  # a count may be further from zero, the more rows the block lacks
 _AT_RISK = 0.01  # the share of real rows that rules may be expected to forbid; more learns more on small tables
@@ -70,11 +70,10 @@ class Learner:
     ) -> tuple[list[Block], list[Threshold]]:
         """Of those that say the same about alike sides, one. A row that breaks them would be thinned among all."""
         suspects = list(filter(self._stands, suspects))
-        mutual, lone = self._mutual(suspects), {}
+        mutual, faint = self._mutual(suspects), [block for block in suspects if self._counts[block].is_within(bar)]
         alike = _alike(mutual)
-        for block in self._distinct(mutual, [each for each in suspects if self._counts[each].is_within(bar)])[
-            len(mutual) :
-        ]:
+        lone: dict[frozenset[Side], Block] = {}
+        for block in self._distinct(mutual, faint)[len(mutual) :]:
             lone.setdefault(frozenset(alike.get(side, side) for side in (block.first, block.second)), block)
         by_value = {(alike.get(t.value, t.value), t.beyond.column): t for t in filter(self._has_empty_ends, thresholds)}
         return [*mutual, *lone.values()], list(by_value.values())

@@ -11,6 +11,7 @@ import numpy as np
 
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Measurer
+from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.synthetic_table.certainties.blocks import Block, Column, Side
@@ -99,7 +100,8 @@ class Sieve:
         by_column: dict[Column, list[Side]] = defaultdict(list)
         for side in sides:
             by_column[side.column].append(side)
-        axes, held = [], {}
+        axes: list[Axis] = []
+        held: dict[Side, tuple[int, tuple[int, ...]]] = {}
         for column, own in by_column.items():
             merged = np.unique([side.fine for side in own], axis=1, return_inverse=True)[1].ravel()
             held |= {side: (len(axes), tuple(np.unique(merged[side.fine]).tolist())) for side in own}

@@ -72,7 +72,7 @@ def looking_empty(table: Table, rows: float) -> Iterator[Block]:
         return
     first, second = (np.array([shape.cells for shape in each], float) for each in shapes)
     counts, sizes = first @ table.counts @ second.T, np.outer(first.sum(axis=1), second.sum(axis=1))
-    unrelated = np.outer(*([cell.rows for cell in cells] for cells in table.sides)) / rows
+    unrelated = np.outer([cell.rows for cell in table.sides[0]], [cell.rows / rows for cell in table.sides[1]])
     deviations = np.sqrt(table.variance * sizes)
     faint = (counts < _FAINT * deviations) & (counts < _THIN * (first @ unrelated @ second.T))
     for one, other in ((shapes[0][a], shapes[1][b]) for a, b in np.argwhere(faint)):
