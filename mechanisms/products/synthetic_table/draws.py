@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mechanisms.privacy.made_columns import Distance
+from mechanisms.products.synthetic_table.balancing import MOST_VALUES, balanced
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.values import Values, deal, filled
 
@@ -33,6 +34,10 @@ class Draws:
         self._distances = [made for made in model.made if isinstance(made, Distance)]
 
     def rows(self, count: int) -> Rows:
+        if count * len(self.values) <= MOST_VALUES:
+            cells = balanced([column.factor for column in self.model.columns], count, self.rng)
+            pairs = zip(self.values.items(), self.rng.permutation(cells, axis=1), strict=True)  # or rows would echo
+            return self.followed({name: values.within(each, self.rng) for (name, values), each in pairs})
         # Every component deals as many rows, and the batch is a random pick of them, which leaves few over.
         hand = -(-count // self.components)
         picked = self.rng.permutation(self.components * hand)[:count]

@@ -51,7 +51,7 @@ def compare(real: RawData, release: Path) -> Report:
         copy = ThreadMapper.over_files(schema, stored.partitions)
         errors = [misplaced(*counts) for counts in zip(real.sums(queries), copy.sums(queries), strict=True)]
         model = TableModel.load(release) if schema.max_rows > 1 else None
-        of_people = comparing.errors(real, copy, model.history and model.history.order) if model else []
+        of_people = comparing.errors(real, copy, model) if model else []
         histories = comparing.likenesses(real, copy, model) if model else []
     one_ways, two_ways = errors[: len(axes)], errors[len(axes) :]
     meaning = (

@@ -35,7 +35,7 @@ class ColumnModel:
     spike_shares: np.ndarray = field(default_factory=lambda: np.empty(0))
     """The share of all rows that each spike has beyond an even spread. It is part of its fine cell's share."""
     tilt: np.ndarray = field(default_factory=lambda: np.empty(0))
-    """In a history, what each coarse cell's chance is multiplied by, so that it keeps its share."""
+    """In a history, what each coarse cell's chance is multiplied by, within its component, to keep its share."""
     odds: np.ndarray = field(default_factory=lambda: np.empty(0))
     """In a history, how much likelier each coarse cell (columns) is after each (rows) in the person's row before."""
     onward: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -54,6 +54,8 @@ class History:
     people: "TableModel"
     bound: int
     """A person with more rows counted for this many."""
+    weights: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
+    """What the chance of each component is multiplied by, so that rows drawn for real people use all alike."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ class TableModel:
         columns = self.columns
         if history := self.history:
             view = _VIEW.dump_python(history.view, mode="json")
-            head["history"] = {"order": history.order, "bound": history.bound, "view": view, **history.people._head()}
+            told = {"order": history.order, "bound": history.bound, "view": view, "weights": history.weights.tolist()}
+            head["history"] = told | history.people._head()
             columns = columns + history.people.columns
         save_in_parts(folder / FILE, head, "columns", map(_as_json, columns))
 
@@ -96,7 +99,8 @@ class TableModel:
         if told := read.get("history"):
             width, view = len(schema.columns) + len(read["made"]), _VIEW.validate_python(told["view"])
             people = cls._of(view.schema(schema), told, columns[width:], None)
-            columns, history = columns[:width], History(told["order"], view, people, told["bound"])
+            history = History(told["order"], view, people, told["bound"], np.array(told["weights"], np.float32))
+            columns = columns[:width]
         return cls._of(schema, read, columns, history)
 
     def _head(self) -> dict[str, Any]:

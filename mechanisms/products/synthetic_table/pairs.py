@@ -23,7 +23,8 @@ _MOST_SHARE_FOR_TIMES = 0.08  # times nearly always go together, so a small tabl
 _CLARITY = 50  # people over a cell's noise; less looks at more pairs, and takes noise for an order more often
 _MOST_PAIRS = 20
 _NEAR = 0.1  # of a column's spread; the mixture's own cells keep a looser pair about as well
-_MOSTLY_NEAR, _NEAR_BY_CHANCE = 0.7, 0.4  # shares of rows
+_TIMES_NEAR, _AMOUNTS_NEAR = 0.7, 0.92  # of rows; an amount that follows loses its own zeros and spikes
+_NEAR_BY_CHANCE = 0.4
 _ALIKE = 0.25  # of the spread, by which two columns' shapes may differ if one is to be the other, shifted
 _LEAST_MARKS = 20  # between a column's low and high values; with fewer, each value has a cell of its own
 
@@ -77,7 +78,8 @@ def _judged(curator: Measurer, pairs: list[_Pair], each: Budget) -> tuple[list[D
             continue
         near, by_chance = pair.share(seen, pair.shift - pair.reach, pair.shift + pair.reach)
         rival = close.get(names[1])
-        if near >= _MOSTLY_NEAR and by_chance <= _NEAR_BY_CHANCE and not (rival and abs(rival.shift) < abs(pair.shift)):
+        needed = _AMOUNTS_NEAR if schema[names[0]].is_number else _TIMES_NEAR
+        if near >= needed and by_chance <= _NEAR_BY_CHANCE and not (rival and abs(rival.shift) < abs(pair.shift)):
             close[names[1]] = pair
         noise = 1.5 * seen.noise.deviation / rows  # of two cells
         for (first, second), ends in ((names, (-np.inf, -pair.least)), (names[::-1], (pair.least, np.inf))):

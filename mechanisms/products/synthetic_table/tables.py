@@ -68,6 +68,8 @@ class Table:
     rules: tuple[Rule, ...] = ()
     coarse: Mapping[str, Coarsening] = field(default_factory=dict)
     marginals: int = 0
+    stored: float = 0
+    """The rows that a pass reads, if it is a view with fewer."""
 
     def with_pairs(self, budget: Budget, anchor: str | None = None) -> Self:
         """With the distances between columns that go together, and the orders that they keep."""
@@ -95,7 +97,7 @@ def fit_table(table: Table, budget: Budget, wanted: Wanted, given: Given, rng: n
         people = people.with_overlaps(
             curator, [c.axis for at, c in enumerate(coarse) if at not in given.columns], budget
         )
-    relations = Relations(curator, people, coarse, rows, wanted.among(names), given, rng)
+    relations = Relations(curator, people, coarse, rows, wanted.among(names), given, rng, table.stored)
     own = {each.name for each in table.curator.schema.columns if not is_made(each.name)}
     sieve = Sieve(curator, rows, people.by_size.sum() if people.kept else rows)
     for_rules = budget_for_rules(sieve, len(own), curator.left - after)
@@ -108,7 +110,7 @@ def fit_table(table: Table, budget: Budget, wanted: Wanted, given: Given, rng: n
     fixed, known = {names[at] for at in given.columns}, (*table.declared, *table.rules)
     learned, blocks = find_certainties(curator.schema, sieve, ruled, fixed, relations.joints, known, for_rules)
     factors = relations.fit(blocks)
-    columns = [modelled(*each, table.counted.get(name)) for name, *each in zip(names, coarse, factors, strict=True)]
+    columns = list(map(modelled, coarse, factors, map(table.counted.get, names)))
     measured = [[axis.column for axis in query.axes] for query, _ in relations.joints]
     size, rules = round(rows + people.surplus), (*table.rules, *learned)
     model = TableModel(table.curator.schema, size, columns, people.shares_by_size(), measured, table.made, rules)

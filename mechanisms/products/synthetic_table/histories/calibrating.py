@@ -20,9 +20,10 @@ from mechanisms.products.synthetic_table.values import Values
 _ROUNDS_OF_SHARES, _ROUNDS_OF_CHANGES, _ROUNDS_OF_TABLES = 3, 4, 5  # more settle further, and each draws all frames
 _LONGEST_RUN = 30  # of a person's rows; more show slower drifts, and are drawn one after another
 _PACE, _PACE_OF_SHARES = 0.8, 0.5  # of a full correction; more overshoots where columns go together
+_SLOWING, _HASTENING = 0.5, 1.2  # of a column's pace, after a correction that overshot, and after one that did not
 _STEADYING = 5  # rows added to both sides of a ratio, so that a few drawn rows move no odds far
 _CLEAR_ENOUGH = 0.02  # of all pairs; under more noise, a succession that seems never to occur may be common
-_LEAST_ODDS = 1e-4
+_LEAST_ODDS, _GONE = 1e-4, 0.05  # a class that must shrink by more than the second cannot overshoot
 _DOUBT = 0.5  # about how far off, in proportion, a class is expected to be before it is measured
 
 
@@ -41,10 +42,10 @@ def calibrate(
         even = np.ones([len(model.named[name].factor)] * 2)
         model = _with(model, {name: replace(model.named[name], odds=even, onward=even[0], of_visit=True)})
     free = {name: later for name in changes if len(later := frames.free(model.named[name]))}
-    cells = walk(Draws(model, rng), frames)
-    for _ in range(_ROUNDS_OF_SHARES):
-        model = _tilted(model, cells, weights)
-        cells = walk(Draws(model, rng), frames)
+    components, cells = walk(Draws(model, rng), frames)
+    for _ in range(_ROUNDS_OF_SHARES if cells else 0):
+        model = _evened(model, components, cells, weights)
+        components, cells = walk(Draws(model, rng), frames)
 
     def pairs_of(cells: Rows, name: str) -> np.ndarray:
         size, later = len(model.named[name].factor), free[name]
@@ -54,15 +55,21 @@ def calibrate(
     plain = {name: pairs_of(cells, name) for name in free}
     targets = {name: [_target(changes[name].classes, plain[name])] for name in free}
     leaning = [name for name in free if name in tables or changes[name].kinship]
+    paces, before = dict.fromkeys(leaning, _PACE), dict.fromkeys(leaning, np.zeros(1))
     for number in range(_ROUNDS_OF_CHANGES + _ROUNDS_OF_TABLES * bool(tables) if leaning else 0):
         columns = {}
         for name in leaning:
             pairs = pairs_of(cells, name)
             if number == _ROUNDS_OF_CHANGES and name in tables:
                 targets[name].append(_target(tables[name], pairs, is_table=True))
-            columns[name] = _corrected(model.named[name], pairs, targets[name], plain[name].sum(axis=0))
-        model = _tilted(_with(model, columns), cells, weights)
-        cells = walk(Draws(model, rng), frames)
+            # Columns that go together would each pull rows back to their shares, so each does a part of that.
+            arrivals = pairs.sum(axis=0) + (plain[name] - pairs).sum(axis=0) / (1 + len(leaning))
+            ratios = _ratios(pairs, targets[name], arrivals)
+            wanted = pairs * (ratios - 1)
+            paces[name] = min(paces[name] * (_SLOWING if np.sum(wanted * before[name]) < 0 else _HASTENING), _PACE)
+            columns[name], before[name] = _corrected(model.named[name], pairs, ratios, paces[name]), wanted
+        model = _evened(_with(model, columns), components, cells, weights)
+        components, cells = walk(Draws(model, rng), frames)
     values = Draws(model, rng).values
     repeats = {
         name: _repeats(values[name], cells[name], at, weights[at], changes[name], rng) for name, at in free.items()
@@ -74,16 +81,25 @@ def _with(model: TableModel, columns: dict[str, ColumnModel]) -> TableModel:
     return replace(model, columns=list((model.named | columns).values()))
 
 
-def _tilted(model: TableModel, cells: Rows, weights: np.ndarray) -> TableModel:
-    """The mixture knows the given columns only roughly, so rows drawn for real frames stray from its shares."""
-    columns = {}
+def _evened(model: TableModel, components: np.ndarray, cells: Rows, weights: np.ndarray) -> TableModel:
+    """The mixture knows the given columns only roughly, so rows drawn for real frames stray from its shares.
+
+    They keep them again once all components are used alike, and each gives its own cells as often as it should.
+    """
+    assert model.history
+    count, weights = model.columns[0].factor.shape[1], weights / weights.mean()
+    used, columns = np.bincount(components, weights, count), {}
     for name, drawn in cells.items():
-        column = model.named[name]
-        expected = column.factor.mean(axis=1) * len(drawn)
-        counts = np.bincount(drawn, weights / weights.mean(), len(expected))
-        ratios = np.clip((expected + _STEADYING) / (counts + _STEADYING), 0.5, 2) ** _PACE_OF_SHARES
-        columns[name] = replace(column, tilt=(ratios * (column.tilt if column.tilt.size else 1)).astype(np.float32))
-    return _with(model, columns)
+        if (column := model.named[name]).odds.size:
+            counts = np.bincount(drawn, weights, len(column.factor))
+            columns[name] = replace(column, tilt=_toward(column.factor @ used, counts, column.tilt))
+    history = replace(model.history, weights=_toward(np.full(count, used.mean()), used, model.history.weights))
+    return _with(replace(model, history=history), columns)
+
+
+def _toward(expected: np.ndarray, drawn: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    ratios = np.clip((expected + _STEADYING) / (drawn + _STEADYING), 0.25, 4) ** _PACE_OF_SHARES
+    return np.asarray(ratios * (factors if factors.size else 1), np.float32)
 
 
 def _target(measured: Classes, pairs: np.ndarray, is_table: bool = False) -> Classes:
@@ -107,7 +123,7 @@ def _is_empty(measured: np.ndarray, expected: np.ndarray, noise: float) -> np.nd
     return (measured < 2 * noise) & (expected - measured > 3 * noise)
 
 
-def _corrected(column: ColumnModel, pairs: np.ndarray, targets: list[Classes], arrivals: np.ndarray) -> ColumnModel:
+def _ratios(pairs: np.ndarray, targets: list[Classes], arrivals: np.ndarray) -> np.ndarray:
     """By proportional fitting. Rows come to each cell by `arrivals`, and only a table changes how many leave it."""
     unit = pairs.sum() / max(np.count_nonzero(pairs), 1) * 1e-3
     start = pairs + np.outer(pairs.sum(axis=1) + unit, arrivals + unit) / pairs.sum() * 1e-3
@@ -121,10 +137,14 @@ def _corrected(column: ColumnModel, pairs: np.ndarray, targets: list[Classes], a
         fitted = reduce(matching, targets, fitted)
         fitted *= (arrivals + unit * _STEADYING) / (fitted.sum(axis=0) + unit * _STEADYING)
         fitted *= (departures / fitted.sum(axis=1))[:, None]
-    leaving = departures / start.sum(axis=1)
+    return np.asarray(fitted / start)
+
+
+def _corrected(column: ColumnModel, pairs: np.ndarray, ratios: np.ndarray, pace: float) -> ColumnModel:
+    leaving = np.average(ratios, axis=1, weights=pairs + 1e-9)
     odds, onward = (
-        (before if before.size else 1) * np.clip(ratios, 0.05, 20) ** _PACE
-        for before, ratios in ((column.odds, fitted / start / leaving[:, None]), (column.onward, leaving))
+        (before if before.size else 1) * np.clip(each, 0.01, 30) ** np.where(each < _GONE, 1, pace)
+        for before, each in ((column.odds, ratios / leaving[:, None]), (column.onward, leaving))
     )
     odds, onward = odds / odds.max(axis=1, keepdims=True), onward / onward.max()
     return replace(column, odds=np.maximum(odds, _LEAST_ODDS), onward=np.maximum(onward, _LEAST_ODDS))

@@ -19,7 +19,8 @@ _DOUBLING = tuple(2.0**power for power in range(41))
 _STEPS_A_DOUBLING, _DOUBLINGS = 32, 128  # of the ranges in which people's totals are counted
 
 
-def errors(real: RawData, copy: RawData, order: str | None) -> list[Figure]:
+def errors(real: RawData, copy: RawData, model: TableModel) -> list[Figure]:
+    order = model.history.order if model.history else None
     asked: list[tuple[Made, tuple[float, ...], str]] = [
         (Size(), (2, 3, *_DOUBLING[2:]), "The share of people in the wrong one of ranges that double in width.")
     ]

@@ -60,7 +60,7 @@ def draw_histories(draws: Draws, count: int, declared: Sequence[Rule]) -> tuple[
     frames = draw_frames(history, draws.values, draws.model.group_shares, count, declared, rng)
     given = {name: values for name, values in frames.by_row().items() if name in draws.values}
     rows, later = dict(given), frames.later
-    for name, cells in walk(draws, frames).items():
+    for name, cells in walk(draws, frames)[1].items():
         sources, values = np.arange(count), draws.values[name]
         sources[later[(cells[later] == cells[later - 1]) & (rng.random(len(later)) < values.column.repeats)]] = 0
         sources[frames.tied & values.column.of_visit] = 0
@@ -115,30 +115,31 @@ def draw_frames(
     positions[frames.later] += 1
     positions[frames.later - 1] += 2
     timeline = Timeline(values[order], values[Gap(order, order).name], history.bound)
-    times, gaps = timeline.draw(frames.sizes, *(people[End(order, last).name] for last in (False, True)), rng)
+    times, gaps = timeline.draw(frames.sizes, people[End(order, False).name], people[End(order, True).name], rng)
     return replace(
         frames, rows={order: times, Gap(order, order).name: gaps, Position(order).name: positions}, tied=gaps == 0
     )
 
 
-def walk(draws: Draws, frames: Frames) -> Rows:
-    """The coarse cells of the columns that `frames` leaves open. Those that have odds lean on the row before."""
+def walk(draws: Draws, frames: Frames) -> tuple[np.ndarray, Rows]:
+    """Each row's component, and its cells in the columns that `frames` leaves open. Odds lean on the row before."""
+    assert draws.model.history
     of_people, of_rows = (
         {name: draws.values[name].cells(values) for name, values in given.items() if name in draws.values}
         for given in (frames.people, frames.rows)
     )
     open_names = [name for name in draws.values if name not in of_people and name not in of_rows]
     odds = {name: _odds(column) for name, column in draws.model.named.items() if column.odds.size}
-    components, starts = np.empty(frames.sizes.sum(), np.intp), frames.starts
+    components, starts = np.zeros(frames.sizes.sum(), np.intp), frames.starts
     cells = {name: np.empty(len(components), np.intp) for name in odds}
     chances = {name: np.ascontiguousarray(draws.factors[name].T, np.float32) + 1e-12 for name in odds}
     leanings = [logarithm(odds[name] @ chances[name].T / chances[name].sum(axis=1)) for name in odds]
     logs, offsets = np.vstack([draws.logs, *leanings]), np.cumsum([len(draws.logs), *map(len, leanings)])
     of_visit = [name for name in odds if draws.model.named[name].of_visit]
-    tilted = sum(logarithm(draws.factors[name].sum(axis=0)) for name in open_names)
+    weights = logarithm(draws.model.history.weights)
     longest_first = np.argsort(-frames.sizes, kind="stable")
     for people in np.split(longest_first, range(ROWS_AT_ONCE, len(starts), ROWS_AT_ONCE)) if open_names else ():
-        sizes, own = frames.sizes[people], draws.log_odds(of_people, people) + tilted
+        sizes, own = frames.sizes[people], draws.log_odds(of_people, people) + weights
         for step, active in enumerate(np.searchsorted(-sizes, -np.arange(sizes[0]))):
             rows, goes_on = starts[people[:active]] + step, sizes[:active] > step + 1
             states = {name: 2 * (cells[name][rows - 1] + 1 if step else 0) + goes_on for name in odds}
@@ -151,7 +152,7 @@ def walk(draws: Draws, frames: Frames) -> Rows:
             components[rows] = picked = draws.pick(log_odds)
             for name, state in states.items():
                 cells[name][rows] = by_weight(chances[name][picked] * odds[name][state], draws.rng)
-    return {name: cells[name] if name in cells else draws.cells(name, components) for name in open_names}
+    return components, {name: cells[name] if name in cells else draws.cells(name, components) for name in open_names}
 
 
 def _odds(column: ColumnModel) -> np.ndarray:

@@ -136,7 +136,9 @@ def _fit_people(
     curator, schema = through(rows.curator, view), rows.curator.schema
     after, heads = curator.left - budget, row_count(traits.values()) if traits else float(rows.people.by_size.sum())
     own = tuple(rule for rule in rows.declared if set(rule.columns) <= set(traits))
-    table = Table(curator, _ONE_EACH, heads, traits, own, rules=_for_ends(rows.declared, traits, order))
+    table = Table(
+        curator, _ONE_EACH, heads, traits, own, rules=_for_ends(rows.declared, traits, order), stored=rows.rows
+    )
     table = table.with_pairs(budget, End(order, last=False).name if order else None)
     table = table.planned(curator.left - after, len(table.counted) + 1)
     noise = Bound(1).noise(schema, (curator.left - after).share(1 / (table.marginals + 1)))

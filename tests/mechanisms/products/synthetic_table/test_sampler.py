@@ -47,7 +47,9 @@ def worst_pair(model, rows):
 
 @pytest.mark.parametrize("group_shares", [[1], [0.2, 0.3, 0.5]])
 @pytest.mark.parametrize("cells_a_batch", [5_000_000, 3_500])
-def test_rows_follow_the_models_unmeasured_pairs(monkeypatch, group_shares, cells_a_batch):
+@pytest.mark.parametrize("most_balanced", [0, draws.MOST_VALUES])
+def test_rows_follow_the_models_unmeasured_pairs(monkeypatch, group_shares, cells_a_batch, most_balanced):
+    monkeypatch.setattr(draws, "MOST_VALUES", most_balanced)
     monkeypatch.setattr(sampler, "_CELLS_A_BATCH", cells_a_batch)
     model = model_of(group_shares)
     rows = drawn(model)
@@ -61,6 +63,7 @@ def test_rows_follow_the_models_unmeasured_pairs(monkeypatch, group_shares, cell
 
 def test_a_sampler_that_deals_every_column_in_one_order_is_caught(monkeypatch):
     deal = draws.deal
+    monkeypatch.setattr(draws, "MOST_VALUES", 0)
     monkeypatch.setattr(draws, "deal", lambda *given: np.sort(deal(*given)))
     model = model_of([1])
     rows = drawn(model)
