@@ -18,14 +18,15 @@ _WAVINESS = (1, 5, 25, 125)  # the strength of the longest wave
 _ROUGHNESS = (0.02, 0.15, 0.6)  # the share by which a cell strays from the curve
 _APART, _APART_AT_ZERO = (0.02, 0.2), 0.4  # the chance that a cell stands apart
 _CLEAR = 3.3  # in deviations; lower keeps smaller spikes, and more that are noise alone
-_FAINT_TAIL = 0.4  # in variances; more cuts real tails short, and less invents far rows
+_FAINT_TAIL = 0.8  # in variances; more cuts real tails short, and less invents far rows
 _STEPS, _LONGEST_STEP = 12, 1.5  # of Gauss-Newton; 20 steps fit no better
 
 
 def smoothed(counts: np.ndarray, deviation: float, edges: np.ndarray, origin: int) -> np.ndarray:
     """The rows to expect between `edges`, which are in marks. `origin` is zero, or the bound nearest to it."""
     widths = np.maximum(np.diff(edges), 1).astype(float)
-    waviness, roughness, apart = np.array([(0, 0, _APART[-1]), *product(_WAVINESS, _ROUGHNESS, _APART)]).T[:, :, None]
+    kinds = [*product([0], [0], _APART), *product(_WAVINESS, _ROUGHNESS, _APART)]
+    waviness, roughness, apart = np.array(kinds).T[:, :, None]
     at_zero = (widths == 1) & (edges[:-1] == origin)
     apart = np.where(at_zero, _APART_AT_ZERO, apart)
     # A cell that stands apart is as likely to be of any order of magnitude.
@@ -33,7 +34,7 @@ def smoothed(counts: np.ndarray, deviation: float, edges: np.ndarray, origin: in
     if_apart -= np.minimum(counts / deviation, 0) ** 2 / 2
     trends, waves = _shapes(edges, widths, origin)
     basis = np.concatenate([_TREND * (waviness[:, None] > 0) * trends, waviness[:, None] * waves], axis=2)
-    # The first kind has no curve at all, as befits a column of a few values.
+    # The first kinds have no curve at all, as befits a column of a few values.
     even = np.where(waviness > 0, np.log(widths * max(counts.sum(), deviation) / widths.sum()), -30)
 
     start = np.maximum(counts, deviation / 3)
@@ -84,4 +85,4 @@ def _tapered(rows: np.ndarray, widths: np.ndarray, deviation: float) -> np.ndarr
 
     start = max(int(rows.argmax()), np.count_nonzero(beyond(rows) >= _CLEAR**2) - 1)
     falling = np.r_[rows[:start], np.minimum.accumulate((rows / widths)[start:]) * widths[start:]]
-    return np.asarray(falling * beyond(falling) ** 2 / (beyond(falling) ** 2 + _FAINT_TAIL**2))
+    return np.asarray(falling * beyond(falling) ** 3 / (beyond(falling) ** 3 + _FAINT_TAIL**3))
