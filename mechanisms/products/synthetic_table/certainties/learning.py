@@ -6,7 +6,7 @@ The fitted model has no say, since its single-precision sums differ between proc
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -60,7 +60,9 @@ class Learner:
             self._sieve.check([*suspects, *ends, *ladders], strips, budget)
             self.checked |= {block: self._counts[block] for block in suspects if number}
             suspects, thresholds = self._standing(suspects, thresholds, bar)
-        sure = [block for each in thresholds for block in each.settled(self._counts)] + self._mutual(suspects)
+        suspects = [block for block in suspects if self._clarity(block) >= _LEAST]
+        steps = [each.settled(self._counts) for each in thresholds if self._clarity(each.ends[0]) >= _LEAST]
+        sure = [*chain(*steps), *self._mutual(suspects)]
         likely = self._worth_the_risk([block for block in suspects if block not in sure])
         above = [rung for block in likely for rung in standing_rungs(block, self._counts, self._rows)]
         return list(dict.fromkeys([*self._distinct(sure, likely), *above]))[:_MAX_RULES]
@@ -108,6 +110,7 @@ class Learner:
         """Most guesses hold many rows, which would be thinned among them and drown the checks."""
         for share, clarity in _SIEVES:
             guessed = self._sieve.legible(guessed, self._budget.share(share), clarity)
+            favoured = self._sieve.legible(favoured, self._budget.share(share), 2 * clarity)
             if sum(block.unrelated(self._rows) for block in (*guessed, *favoured)) < self._rows:
                 break
             while share > _LEAST_FOR_A_SIEVE and self._is_ample(0.7 * share, [*guessed, *favoured]):
@@ -125,7 +128,7 @@ class Learner:
         return sorted(large, key=lambda block: -block.unrelated(self._rows))[:_MAX_BLOCKS]
 
     def _stands(self, block: Block) -> bool:
-        return self._counts[block].is_within(_FAINT) and self._counts[block].rows < block.unrelated(self._rows) / 2
+        return self._counts[block].is_within(_FAINT) and self._is_thin(block)
 
     def _mutual(self, blocks: Sequence[Block]) -> list[Block]:
         """Those that are empty together with their converse. Chance seldom gives that, so less is asked of each."""
@@ -137,15 +140,22 @@ class Learner:
         ]
 
     def _has_empty_ends(self, threshold: Threshold) -> bool:
-        return all(self._counts[end].is_within(_CLEAR) for end in threshold.ends)
+        return self._is_thin(threshold.ends[0]) and all(self._counts[end].is_within(_CLEAR) for end in threshold.ends)
+
+    def _is_thin(self, block: Block) -> bool:
+        return self._counts[block].rows < block.unrelated(self._rows) / 2
+
+    def _clarity(self, block: Block) -> float:
+        """How many deviations from empty it would be, if its columns were unrelated. A vague count shows nothing."""
+        return block.unrelated(self._rows) / self._counts[block].deviation
 
     def _worth_the_risk(self, blocks: Sequence[Block]) -> list[Block]:
         """Noise hides a group of about one deviation, and the less a block lacks, the likelier it is to hold one."""
-        clarity = {block: block.unrelated(self._rows) / self._counts[block].deviation for block in blocks}
+        clarity = {block: self._clarity(block) for block in blocks}
         empty = [
             block
             for block in sorted(blocks, key=lambda block: -clarity[block])
-            if clarity[block] >= _LEAST and self._counts[block].is_within(clarity[block] / _CLARITY_A_DEVIATION)
+            if self._counts[block].is_within(clarity[block] / _CLARITY_A_DEVIATION)
         ]
         risks = [self._counts[block].deviation / (1 + clarity[block] / _LEAST) for block in empty]
         return empty[: np.count_nonzero(np.cumsum(risks) <= _AT_RISK * self._rows)]

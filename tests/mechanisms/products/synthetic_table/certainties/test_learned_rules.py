@@ -185,3 +185,11 @@ def test_a_learned_rule_gives_way_where_it_would_fight_a_declared_one_through_a_
     ]
     declared, first, second = (declared_rules(schema(rules=[rule]))[0] for rule in stated)
     assert beside(schema(), [declared], [first, second]) == (first,)
+
+
+def test_counts_that_are_equal_by_chance_in_a_small_wide_table_yield_no_rule(tmp_path):
+    rng, rows = np.random.default_rng(0), 10_000
+    frame = pd.DataFrame(rng.integers(0, 10, (rows, 40))).add_prefix("n")
+    frame = frame.where(rng.random(frame.shape) > np.repeat([0.1, 0], [4, 36]))
+    fields = [{"name": name, "type": "integer", "constraints": {"minimum": 0, "maximum": 9}} for name in frame]
+    assert fitted(tmp_path, frame.astype("Int64"), Schema.parse({"fields": fields}), epsilon=1).rules == ()
