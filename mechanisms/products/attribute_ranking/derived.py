@@ -21,8 +21,10 @@ from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.releases.manifest import read_manifest
 
 _DRAWS, _NOISY_COPIES = 4000, 32  # more steady the confidences, and take longer
-_MISSED, _MISSED_POWER, _MISSED_SHAPE = 0.5, 0.22, 9.0  # the prior of an unmeasured relation's strength
-_MISSED_IF_MEASURED = 0.3  # the synthesizer merges cells, which hides some of a relation
+_MISSED, _MISSED_SHAPE = 0.3, 9.0  # the prior of an unmeasured relation's strength, under heavy noise
+_HALF_MISSED_BLUR = 0.012  # with less noise, a strong relation would have been chosen; fitted on the tuning half
+_LEAST_BLUR = 0.004  # even with no noise, only so many relations are measured
+_MISSED_IF_MEASURED = 0.6  # the synthesizer merges cells, which hides some of a relation
 _CARRIED_ERROR = 0.25  # how far off, in proportion, a relation is that only other columns carry
 _UNSEEN_ENTROPY = 0.2  # of rare values, which a synthetic table loses
 
@@ -61,6 +63,6 @@ def _possible(table: np.ndarray, measured: bool, blur: float, rng: np.random.Gen
     kept = np.sqrt(max(seen**2 - freedom / (2 * rows), 0))  # sampling alone gives many values some gain
     shown = rng.normal(kept, np.hypot(error, 0 if measured else _CARRIED_ERROR * kept), _DRAWS)
     of_label, of_values = (entr(table.sum(axis=axis) / rows).sum() + _UNSEEN_ENTROPY for axis in (0, 1))
-    scale = _MISSED * min(blur, 1) ** _MISSED_POWER * of_label**0.5 * of_values**0.25
+    scale = _MISSED / (1 + _HALF_MISSED_BLUR / (blur + _LEAST_BLUR)) * of_label**0.5 * of_values**0.25
     missed = scale * rng.gamma(_MISSED_SHAPE, 1 / _MISSED_SHAPE, _DRAWS)
     return np.asarray(np.hypot(shown, missed * (_MISSED_IF_MEASURED if measured else 1)))
