@@ -101,7 +101,7 @@ class Draws:
 
     @cached_property
     def logs(self) -> np.ndarray:
-        return np.vstack([logarithm(column.factor) for column in self.model.columns])
+        return np.vstack([logarithm(column.factor) * np.float32(column.sway) for column in self.model.columns])
 
 
 def sum_of_rows(table: np.ndarray, indices: list[np.ndarray]) -> np.ndarray:

@@ -42,6 +42,8 @@ class ColumnModel:
     """Beside `odds`, how much likelier each coarse cell is in a row that has one after it."""
     repeats: float = 0
     """The chance that a row in the same coarse cell as the one before has its very value."""
+    sway: float = 1
+    """For a person's level, the power of its factor by which it picks the components of their rows."""
     of_visit: bool = False
     """Whether a row with the time of the one before always has its value."""
 

@@ -11,8 +11,10 @@ from functools import reduce
 
 import numpy as np
 
+from mechanisms.privacy.made_columns import Level
 from mechanisms.products.synthetic_table.draws import Draws, Rows
 from mechanisms.products.synthetic_table.histories.drawing import Frames, walk
+from mechanisms.products.synthetic_table.histories.levels import persistence
 from mechanisms.products.synthetic_table.histories.successions import Changes, Classes
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.values import Values
@@ -24,6 +26,7 @@ _SLOWING, _HASTENING = 0.5, 1.2  # of a column's pace, after a correction that o
 _STEADYING = 5  # rows added to both sides of a ratio, so that a few drawn rows move no odds far
 _CLEAR_ENOUGH = 0.02  # of all pairs; under more noise, a succession that seems never to occur may be common
 _LEAST_ODDS, _GONE = 1e-4, 0.05  # a class that must shrink by more than the second cannot overshoot
+_SWAYS, _FAINT = (0.3, 3), 0.02  # a level's least and most say, and a share of variance too small to correct
 _DOUBT = 0.5  # about how far off, in proportion, a class is expected to be before it is measured
 
 
@@ -36,7 +39,7 @@ def calibrate(
     rng: np.random.Generator,
 ) -> TableModel:
     """A person in `frames` counts for at most `bound` rows, as in the measurements."""
-    counted, frames = np.minimum(frames.sizes, bound), frames.shortened(_LONGEST_RUN)
+    whole, counted, frames = frames, np.minimum(frames.sizes, bound), frames.shortened(_LONGEST_RUN)
     weights = np.repeat(counted / frames.sizes, frames.sizes)
     for name in (name for name, each in changes.items() if each.of_visit):
         even = np.ones([len(model.named[name].factor)] * 2)
@@ -44,7 +47,7 @@ def calibrate(
     free = {name: later for name in changes if len(later := frames.free(model.named[name]))}
     components, cells = walk(Draws(model, rng), frames)
     for _ in range(_ROUNDS_OF_SHARES if cells else 0):
-        model = _evened(model, components, cells, weights)
+        model = _evened(_swayed(model, whole, frames.sizes, cells), components, cells, weights)
         components, cells = walk(Draws(model, rng), frames)
 
     def pairs_of(cells: Rows, name: str) -> np.ndarray:
@@ -68,7 +71,7 @@ def calibrate(
             wanted = pairs * (ratios - 1)
             paces[name] = min(paces[name] * (_SLOWING if np.sum(wanted * before[name]) < 0 else _HASTENING), _PACE)
             columns[name], before[name] = _corrected(model.named[name], pairs, ratios, paces[name]), wanted
-        model = _evened(_with(model, columns), components, cells, weights)
+        model = _evened(_swayed(_with(model, columns), whole, frames.sizes, cells), components, cells, weights)
         components, cells = walk(Draws(model, rng), frames)
     values = Draws(model, rng).values
     repeats = {
@@ -79,6 +82,21 @@ def calibrate(
 
 def _with(model: TableModel, columns: dict[str, ColumnModel]) -> TableModel:
     return replace(model, columns=list((model.named | columns).values()))
+
+
+def _swayed(model: TableModel, people: Frames, sizes: np.ndarray, cells: Rows) -> TableModel:
+    """A fit weakens every relation, so a level is given more say until people's rows are as alike as their levels."""
+    columns, owner = {}, np.repeat(np.arange(len(sizes)), sizes)
+    for level in (made for made in model.made if isinstance(made, Level) and made.scores):
+        scores, column = np.array(level.scores, float)[cells[level.axis.column]], model.named[level.name]
+        scored = ~np.isnan(scores)
+        sums, rows = (np.bincount(owner[scored], each, len(sizes)) for each in (scores[scored], None))
+        variance = float(scores[scored].var()) if scored.any() else 0
+        wanted = persistence(people.people[level.name], people.sizes * rows / sizes, variance)
+        drawn = persistence(sums / np.maximum(rows, 1), rows, variance)
+        ratio = (max(wanted, 0) + _FAINT * variance + 1e-9) / (max(drawn, 0) + _FAINT * variance + 1e-9)
+        columns[level.name] = replace(column, sway=round(float(np.clip(column.sway * ratio**_PACE, *_SWAYS)), 4))
+    return _with(model, columns)
 
 
 def _evened(model: TableModel, components: np.ndarray, cells: Rows, weights: np.ndarray) -> TableModel:
@@ -107,15 +125,16 @@ def _target(measured: Classes, pairs: np.ndarray, is_table: bool = False) -> Cla
     total, drawn, noise = max(measured.counts.sum(), measured.deviation, 1), measured.summed(pairs), measured.deviation
     expected = drawn / drawn.sum() * total
     gaps = measured.counts - expected
-    misfit = max(np.sum(gaps**2 - noise**2), 0) / np.sum(expected**2)
-    doubt = np.maximum(min(misfit, _DOUBT**2) * expected**2, gaps**2 - 4 * noise**2)
+    beyond_noise = np.sum(gaps**2 - noise**2) - 2 * noise**2 * math.sqrt(2 * len(gaps))
+    misfit = max(beyond_noise, 0) / np.sum(expected**2)
+    doubt = np.maximum(min(misfit, _DOUBT**2) * expected**2, gaps**2 - 6 * noise**2)
     counts = np.maximum(expected + gaps * doubt / (doubt + noise**2 + 1e-9), 0)
     if is_table and noise < _CLEAR_ENOUGH * total:
-        counts[_is_empty(measured.counts, expected, noise)] = 0
         side = math.isqrt(len(counts))
         seen = measured.counts.reshape(side, side)
+        is_one_way = _is_empty(seen, seen.T / 2, noise)
         ends_a_history = _is_empty(seen.sum(axis=1), seen.sum(axis=0) / 2, noise * math.sqrt(side))
-        counts.reshape(side, side)[ends_a_history] = 0
+        counts[_is_empty(measured.counts, expected, noise) | (is_one_way | ends_a_history[:, None]).ravel()] = 0
     return replace(measured, counts=counts / counts.sum() if counts.any() else drawn / drawn.sum())
 
 

@@ -70,7 +70,7 @@ def fit_histories(
     of_people = _fit_people(rows, view, traits, order, for_people, wanted, rng)
     rows = rows.planned(curator.left - for_tables, *widths)
     pairs, ties_of = rows.rows - heads, {name: ties for name in tabled if changes[name].of_visit}
-    tables = successions.measure_tables(curator, people, tabled, order, ties_of, pairs, for_tables) if tabled else {}
+    tables = successions.measure_tables(curator, people, tabled, order, ties_of, pairs, for_tables)
 
     history = History(order, view, of_people.model, people.bound.rows)
     trials = rng.spawn(1)[0]  # apart, since what is asked next must not hang on how many draws a float fit takes

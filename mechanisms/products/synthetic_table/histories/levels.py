@@ -17,6 +17,7 @@ _LONG_ENOUGH = 0.3  # the share of rows in histories of four or more; below it, 
 _VERY_LONG = 20  # mean rows a person, from which a level shows a likeness that is too faint to see between two rows
 _SCORES_A_DEVIATION = 4  # more tell levels apart that the mixture's cells could not
 _MOST_USUAL = 12  # categories that can be a person's level; the rest share one
+_TELLING, _FEWEST_TELLING = 3, 100  # rows of a person whose level says much, and how many such people it takes
 _FITS = 40
 
 
@@ -69,3 +70,12 @@ def implied(
         table *= shares / table.sum(axis=0)
         table *= ((by_level + 1e-12) / table.sum(axis=1))[:, None]
     return np.asarray(table)
+
+
+def persistence(levels: np.ndarray, sizes: np.ndarray, variance: float) -> float:
+    """The covariance of two of a person's scores, from people's mean `levels`, in which chance has a part too."""
+    usable = ~np.isnan(levels) & (sizes >= _TELLING)
+    if usable.sum() < _FEWEST_TELLING:
+        return 0
+    by_chance = float(np.mean(1 / sizes[usable]))
+    return float(levels[usable].var() - variance * by_chance) / (1 - by_chance)

@@ -108,11 +108,16 @@ def measure_tables(
 ) -> dict[str, Classes]:
     """Each column's cell beside its cell in the row before, as finely as the noise allows for so many `pairs`.
 
+    Only as many of the first columns are counted as `budget` can show anything of.
     A column that has an axis in `ties` is counted only where the time has moved on.
     """
-    budgets = budget.split(*[1] * len(coarse))
-    clarity = pairs / people.typical_pair.noise(curator.schema, budgets[0]).deviation
-    most = int(np.clip(math.sqrt(max(clarity, 0) / _IN_A_CELL), 2, _MOST_CELLS))
+    for count in range(len(coarse), 0, -1):
+        clarity = pairs / people.typical_pair.noise(curator.schema, budget.share(1 / count)).deviation
+        if (most := min(math.isqrt(int(max(clarity, 0) / _IN_A_CELL)), _MOST_CELLS)) > 1:
+            break
+    else:
+        return {}
+    coarse, budgets = dict(list(coarse.items())[:count]), budget.split(*[1] * count)
     pools, queries = {name: pooled(each, most) for name, each in coarse.items()}, []
     for name, pool in pools.items():
         made, bound = Previous(pooled_axis(coarse[name].axis, pool), order), people.marginal(coarse[name].axis).bound
