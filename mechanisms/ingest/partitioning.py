@@ -87,7 +87,7 @@ def ingest(
                 raise
             later.doubt_person(str(refusal))
         notes += cap_rows(schema, scratch) + describe_breaches(schema, scratch)
-        return IngestReport(write_partitions(schema, scratch, into), notes, staged.dropped)
+        return IngestReport(write_partitions(schema, scratch, into, previous), notes, staged.dropped)
 
 
 def _ingest_locations(

@@ -1,7 +1,7 @@
 """The closed set of columns that can be made from a table's own, such as the gap since a person's row before.
 
-Each value is worked out from one person's rows and the public schema alone. Rows that nothing else orders are taken as
-they are stored, which is as they stood in the file, so that nobody else's rows can move one past another.
+Each value is worked out from one person's rows and the public schema alone. Rows that nothing else orders are taken in
+the partition's `sequence`, so that nobody else's rows can move one past another.
 """
 
 from abc import ABC, abstractmethod
@@ -188,7 +188,7 @@ class Gap(_Made):
 
 @dataclass(frozen=True)
 class Previous(_Made):
-    """The cell of the person's row before. With no `order`, their rows follow each other as stored."""
+    """The cell of the person's row before. With no `order`, their rows follow each other as in the file."""
 
     axis: Axis
     order: str | None
@@ -297,7 +297,7 @@ def _rows_before(partition: Partition, order: str | None) -> np.ndarray:
     keys = partition.person.astype(complex)  # which sorts by two keys at once, and fast where rows are nearly in order
     if order:
         keys.imag = np.nan_to_num(on_line(partition, order), nan=np.inf)
-    rows = np.argsort(keys, kind="stable")
+    rows = partition.sequence[np.argsort(keys[partition.sequence], kind="stable")]
     follows = np.flatnonzero(np.diff(partition.person[rows]) == 0)
     before = np.full(partition.rows, -1, np.int32)
     before[rows[follows + 1]] = rows[follows]

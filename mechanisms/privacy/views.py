@@ -130,6 +130,10 @@ class _Rows(Partition):
     def rows_of_person(self) -> np.ndarray:
         return self._base.rows_of_person
 
+    @property
+    def sequence(self) -> np.ndarray:
+        return self._base.sequence
+
 
 class _People(Partition):
     def __init__(self, base: Partition, view: View) -> None:
@@ -145,6 +149,7 @@ class _People(Partition):
 
 @remembered
 def _middle_rows(partition: Partition) -> np.ndarray:
-    """Of each person, as stored. A trait that was unknown at first, or changed at last, is there most like the rest."""
+    """Of each person. A trait that was unknown at first, or changed at last, is there most like the rest."""
     sizes = partition.rows_of_person[partition.rows_of_person > 0]
-    return np.asarray(np.argsort(partition.person, kind="stable")[np.cumsum(sizes) - (sizes + 1) // 2])
+    rows = partition.sequence[np.argsort(partition.person[partition.sequence], kind="stable")]
+    return np.asarray(rows[np.cumsum(sizes) - (sizes + 1) // 2])

@@ -13,17 +13,22 @@ from mechanisms.schema.fields import OTHER
 from mechanisms.schema.model import Schema
 
 T = TypeVar("T")
-_CACHED = ("_people", "rows_of_person", "lots")
+_CACHED = ("_people", "rows_of_person", "lots", "sequence")
 _TEXTS_AT_ONCE = 50_000  # more is a little faster, and holds more Python strings in memory
 
 
 class Partition:
     def __init__(
-        self, schema: Schema, rows: int, read_column: Callable[[str], pa.Array], stored_bytes: int = 0
+        self,
+        schema: Schema,
+        rows: int,
+        read_column: Callable[[str], pa.Array],
+        stored_bytes: int = 0,
+        in_file_order: bool = True,
     ) -> None:
         """`read_column` gives text as a dictionary array, and all else as floats."""
         self.schema = schema
-        self.rows = rows
+        self.rows, self._in_file_order = rows, in_file_order
         self._read_column, self._stored_bytes = read_column, stored_bytes
         self._remembered: dict[Hashable, Any] = {}
 
@@ -95,6 +100,21 @@ class Partition:
         for field in self.schema.fields:
             lots = mix(lots ^ self._marks(field.name))
         return lots
+
+    @cached_property
+    def sequence(self) -> np.ndarray:
+        """The rows' indices, so that each person's come in an order that nobody else can sway.
+
+        That is the file's order where it was kept. Otherwise it is by lot, and each copy of a row has a lot of its own.
+        """
+        places = np.arange(self.rows, dtype=np.int32)
+        if self._in_file_order:
+            return places
+        rows = np.lexsort((self.lots, self.person))
+        lots = self.lots[rows]
+        is_first = (np.diff(lots, prepend=lots[:1]) != 0) | (np.diff(self.person[rows], prepend=-1) != 0)
+        copies = places - np.maximum.accumulate(places * is_first)
+        return np.asarray(rows[np.lexsort((mix(lots + mix(copies.astype(np.uint64))), self.person[rows]))], np.int32)
 
     def one_number_each(self, name: str) -> np.ndarray:
         """One of each person's values in a number column."""

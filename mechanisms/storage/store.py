@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mechanisms.schema.model import Schema, is_text
-from mechanisms.storage.layout import FORMAT, FORMAT_KEY
+from mechanisms.storage.layout import FORMAT, FORMAT_KEY, IN_FILE_ORDER
 from mechanisms.storage.partition import Partition
 
 Opener = Callable[[], BinaryIO]
@@ -19,11 +19,12 @@ def open_partition(schema: Schema, opener: Opener) -> Partition:
         content = pa.BufferReader(file.read())
     text = [field.name for field in schema.fields if is_text(field, schema)]
     parquet = pq.ParquetFile(content, read_dictionary=text)
-    FORMAT.check(int((parquet.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1)), "A stored partition")
+    metadata = parquet.metadata.metadata or {}
+    FORMAT.check(int(metadata.get(FORMAT_KEY.encode(), 1)), "A stored partition")
     positions = {name: at for at, name in enumerate(parquet.schema_arrow.names)}
 
     def read_column(name: str) -> pa.Array:
         # By position, since Parquet reads a dot in a name as nesting.
         return parquet.reader.read_column(positions[name]).combine_chunks()
 
-    return Partition(schema, parquet.metadata.num_rows, read_column, content.size())
+    return Partition(schema, parquet.metadata.num_rows, read_column, content.size(), IN_FILE_ORDER in metadata)

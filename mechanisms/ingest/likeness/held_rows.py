@@ -41,8 +41,8 @@ def held_rows(new: Sequence[Path], old: Sequence[Path], schema: Schema, scratch:
 
 
 def are_held(new: Marks, old: Marks) -> NDArray[np.bool_]:
-    """Each old row accounts for one new row, so a row that now comes once more often is new once."""
-    order, old = np.argsort(new), np.sort(old)
+    """Each old row accounts for one new row, so a row that now comes once more often is new once: the last time."""
+    order, old = np.argsort(new, kind="stable"), np.sort(old)
     ordered = new[order]
     copy = np.arange(len(new)) - np.searchsorted(ordered, ordered)
     held = np.empty(len(new), bool)

@@ -19,7 +19,8 @@ def cap_rows(schema: Schema, scratch: Scratch) -> list[str]:
     """Delete each person's surplus from `staged`, and tell what was done.
 
     The rows with the lowest hashes stay. A hash depends on the row alone, and on how often the person has that row
-    already, so the choice is an even sample that owes nothing to other people or to the order of the file.
+    already, so the choice is an even sample that owes nothing to other people or to the order of the file. Copies
+    of a row are counted by line, since the place of the one that stays must owe nothing to other people either.
     """
     notes = []
     if schema.person:
@@ -48,12 +49,12 @@ def cap_rows(schema: Schema, scratch: Scratch) -> list[str]:
 def _delete_surplus(schema: Schema, scratch: Scratch, person: str, people: str) -> None:
     """Ranked in NumPy, since DuckDB's windows all but stop once they near the memory limit."""
     rows = scratch.db.sql(f"""
-        SELECT staged.rowid AS id, owner,
+        SELECT staged.rowid AS id, line, owner,
             CAST(md5_number(CAST(row({", ".join(sql_names(schema))}) AS VARCHAR)) >> 64 AS UBIGINT) AS digest
         FROM staged JOIN {people} USING ({person})
     """).to_arrow_table()
-    ids, owners, digests = (column.to_numpy() for column in rows.columns)
-    copies = _ranks(digests, np.argsort(digests))
+    ids, lines, owners, digests = (column.to_numpy() for column in rows.columns)
+    copies = _ranks(digests, np.lexsort((lines, digests)))
     draws = mix(digests + mix(copies))
     kept = ids[_ranks(owners, np.lexsort((draws, owners))) < schema.max_rows]
     scratch.db.execute("CREATE OR REPLACE TABLE kept (id BIGINT)")

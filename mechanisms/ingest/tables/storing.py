@@ -18,7 +18,7 @@ from mechanisms.ingest.tables.spill import Spill
 from mechanisms.ingest.tables.staging import sql_name, sql_names, sql_owner
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.schema.model import Schema, is_text
-from mechanisms.storage.layout import FORMAT_METADATA, ROWS_A_GROUP, partition_name
+from mechanisms.storage.layout import FORMAT_METADATA, IN_FILE_ORDER, ROWS_A_GROUP, partition_name
 
 _FEWEST_ROWS_A_PIECE = 512  # so that one huge row does not cut a whole table into crumbs
 _PAST_ANY_LINE = 2**40  # stored rows follow the file's, in an order that DuckDB's threads cannot change
@@ -28,7 +28,7 @@ def delete_held(previous: Sequence[Path], schema: Schema, scratch: Scratch) -> i
     """Take out of `staged` the rows that `previous` holds, and count them."""
 
     def staged(column: str) -> pa.Array:
-        return scratch.db.sql(f"SELECT {column} FROM staged ORDER BY rowid").to_arrow_table()[0].combine_chunks()
+        return scratch.db.sql(f"SELECT {column} FROM staged ORDER BY line").to_arrow_table()[0].combine_chunks()
 
     fields = [(field, field.name == schema.person) for field in schema.fields]
     new = row_marks(marks_of(staged(sql_name(schema, field.name)), field, scratch, is_id) for field, is_id in fields)
@@ -54,8 +54,12 @@ def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> 
     return added
 
 
-def write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path]:
-    """Grouped on disk and sorted by Arrow, since DuckDB cannot sort a wide table within its memory."""
+def write_partitions(schema: Schema, scratch: Scratch, into: Path, previous: Sequence[Path] = ()) -> list[Path]:
+    """Grouped on disk and sorted by Arrow, since DuckDB cannot sort a wide table within its memory.
+
+    `previous` are the partitions whose rows were added. An order that was lost in them stays lost.
+    """
+    is_in_order = all(IN_FILE_ORDER in (pq.read_metadata(path).metadata or {}) for path in previous)
     owner, paths = sql_owner(schema), list[Path]()
     with TemporaryDirectory(prefix="stoa-") as folder:
         spill = Spill(Path(folder), scratch)
@@ -66,7 +70,7 @@ def write_partitions(schema: Schema, scratch: Scratch, into: Path) -> list[Path]
         for share in spill.shares():
             if len(rows := next(spill.read(share))):
                 paths.append(into / partition_name(len(paths)))
-                _write_partition(rows, schema, paths[-1])
+                _write_partition(rows, schema, paths[-1], is_in_order)
             del rows
     return paths
 
@@ -78,10 +82,10 @@ def staged_pieces(schema: Schema, scratch: Scratch) -> Iterator[pa.RecordBatch]:
     yield from scratch.db.sql("FROM staged").to_arrow_reader(max(rows, _FEWEST_ROWS_A_PIECE))
 
 
-def _write_partition(rows: pa.RecordBatch, schema: Schema, path: Path) -> None:
+def _write_partition(rows: pa.RecordBatch, schema: Schema, path: Path, is_in_order: bool) -> None:
     order = np.lexsort((rows["line"], pc.rank(rows["person"], tiebreaker="dense")))
     stored = rows.select(sql_names(schema)).rename_columns([field.name for field in schema.fields])
-    layout = stored.schema.with_metadata(FORMAT_METADATA)
+    layout = stored.schema.with_metadata({**FORMAT_METADATA, IN_FILE_ORDER: "true"} if is_in_order else FORMAT_METADATA)
     with pq.ParquetWriter(path, layout, compression="zstd") as writer:
         for piece in pieces(decoded_bytes(stored.columns, len(stored))[order]):
             writer.write_batch(stored.take(order[piece]), ROWS_A_GROUP)
