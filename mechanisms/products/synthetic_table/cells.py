@@ -97,7 +97,8 @@ def denoise(field: Field, axis: Axis, measured: Measurement, rows: float, ruler:
     counts[~possible] = 0
     if ruler:
         ranges = len(axis.cuts) + 1
-        counts[:ranges] = smoothed(counts[:ranges], deviation, ruler.edges(np.array(axis.cuts)), ruler.origin)
+        edges, present = ruler.edges(np.array(axis.cuts)), rows - counts[ranges:].sum()
+        counts[:ranges] = smoothed(counts[:ranges], deviation, edges, ruler.origin, present)
         counts[counts < _TRACE * deviation] = 0
         # Rows too many or too few are the faint cells' as much as the full ones', or a spike would take them all.
         doubt = np.minimum(counts, deviation)

@@ -1,4 +1,4 @@
-"""Each column of a table on its own: its step, its outline, its counts on a fine grid, and its spikes."""
+"""Each column of a table on its own: its step, its outline, its counts on a fine grid, its spikes and its heaps."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -12,6 +12,7 @@ from mechanisms.privacy.contributions import Contributions
 from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.products.synthetic_table.cells import Coarsening, coarsen, denoise, fine_axis
+from mechanisms.products.synthetic_table.heaps import RoundValues, find_heaps
 from mechanisms.products.synthetic_table.outlines import Outline, find_outlines
 from mechanisms.products.synthetic_table.spikes import Search, find_spikes
 from mechanisms.products.synthetic_table.steps import Ruler, find_steps
@@ -107,6 +108,14 @@ def count_columns(
     searches = {name: each.search for name, each in counted.items() if each.search}
     bounds = {name: each.query.bound for name, each in counted.items()}
     find_spikes(curator, searches, bounds, curator.left if alone else budget)
+    amounts = {
+        name: found
+        for name, each in counted.items()
+        if each.search
+        and each.field.is_number
+        and (found := RoundValues.of(each.search, each.axis, each.shares * rows))
+    }
+    find_heaps(curator, amounts, bounds, rows, curator.left if alone else budget)
     return counted
 
 

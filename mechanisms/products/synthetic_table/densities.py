@@ -22,8 +22,11 @@ _FAINT_TAIL = 0.8  # in variances; more cuts real tails short, and less invents 
 _STEPS, _LONGEST_STEP = 12, 1.5  # of Gauss-Newton; 20 steps fit no better
 
 
-def smoothed(counts: np.ndarray, deviation: float, edges: np.ndarray, origin: int) -> np.ndarray:
-    """The rows to expect between `edges`, which are in marks. `origin` is zero, or the bound nearest to it."""
+def smoothed(counts: np.ndarray, deviation: float, edges: np.ndarray, origin: int, total: float) -> np.ndarray:
+    """The rows to expect between `edges`, which are in marks. `origin` is zero, or the bound nearest to it.
+
+    `total` is what other counts say that they sum to. It alone shows rows that are spread too thin to stand out.
+    """
     widths = np.maximum(np.diff(edges), 1).astype(float)
     kinds = [*product([0], [0], _APART), *product(_WAVINESS, _ROUGHNESS, _APART)]
     waviness, roughness, apart = np.array(kinds).T[:, :, None]
@@ -54,8 +57,17 @@ def smoothed(counts: np.ndarray, deviation: float, edges: np.ndarray, origin: in
     # The likelier reading is all but taken, or every empty cell would gain a few rows.
     near = np.where((curve < counts) & (counts < _CLEAR * deviation), 1, expit(3 * (if_near - if_apart)))
     expected = near * (curve + (counts - curve) * own / variance) + (1 - near) * counts
-    rows = _tapered(softmax(evidence) @ np.maximum(expected, 0), widths, deviation)
-    return _tapered(rows[::-1], widths[::-1], deviation)[::-1]
+    expected = np.maximum(expected, 0)
+    evidence -= ((expected.sum(axis=1) - total) / _doubt_of_sum(expected, deviation)) ** 2 / 2
+    rows = softmax(evidence) @ expected
+    thin = _tapered(_tapered(rows, widths, deviation)[::-1], widths[::-1], deviation)[::-1]
+    lacking = total - thin.sum() - _doubt_of_sum(thin, deviation)
+    return np.asarray(thin + (rows - thin) * np.clip(lacking / max((rows - thin).sum(), 1), 0, 1))
+
+
+def _doubt_of_sum(rows: np.ndarray, deviation: float) -> np.ndarray:
+    """The noise of the cells that have rows, and of the total."""
+    return np.asarray(deviation * np.sqrt(2 + np.minimum(rows / deviation, 1).sum(axis=-1)))
 
 
 def _shapes(edges: np.ndarray, widths: np.ndarray, origin: int) -> tuple[np.ndarray, np.ndarray]:

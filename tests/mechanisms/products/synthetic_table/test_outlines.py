@@ -21,4 +21,4 @@ def test_a_lone_range_needs_more_evidence_than_one_beside_the_crowd(far, is_seen
 
 
 def test_a_little_noise_at_the_bound_is_not_taken_for_a_crowd():
-    assert smoothed(np.array([500.0, 400, 100, 10, 0, 0, 11, 26]), 10, np.arange(9), 0)[-2:].sum() < 1
+    assert smoothed(np.array([500.0, 400, 100, 10, 0, 0, 11, 26]), 10, np.arange(9), 0, 1_010)[-2:].sum() < 1
