@@ -30,6 +30,8 @@ class Observation:
     variance: float | np.ndarray
     pools: tuple[np.ndarray, ...] = ()
     """If it was measured in coarser cells: for each column, a matrix that adds the model's cells into those."""
+    trust: float = 1
+    """More for shares that are known and not measured, which the penalties should not weaken."""
 
 
 def marginal(factors: Sequence[np.ndarray], columns: Sequence[int]) -> np.ndarray:
@@ -146,7 +148,7 @@ class _Errors:
         self._weights, self._sums = np.zeros((2, sum(sizes)), np.float32)
         known: dict[tuple[int, bytes], int] = {}
         for seen in observations:
-            weight = np.asarray(self.deviation**2 / seen.variance, np.float32)
+            weight = np.asarray(seen.trust * self.deviation**2 / seen.variance, np.float32)
             places = [slice(starts[column], starts[column] + sizes[column]) for column in seen.columns]
             if len(places) == 1 and not seen.pools:
                 self._weights[places[0]] += weight

@@ -17,6 +17,7 @@ from mechanisms.products.synthetic_table.relations import Given
 from mechanisms.products.synthetic_table.tables import Fitted, Table, modelled
 from mechanisms.products.synthetic_table.values import Values
 
+_TRUST = 100  # in a level's table, beside a measured one; at 1 a faint level is lost, and 30 to 300 do alike
 _ROWS, _PEOPLE, _MOST_VALUES = 30_000, 1_000, 5_000_000  # to draw: more steady the fit, and take longer
 
 
@@ -63,7 +64,7 @@ def with_given(rows: Table, history: History, people: Fitted, rng: np.random.Gen
         of_rows, name = np.repeat(frames.people[level.name], frames.sizes), level.axis.column
         table = np.zeros([len(rows.coarse[each].shares) for each in (level.name, name)])
         table[: cells[level.name].max() + 1] = implied(level, of_rows, cells[level.name], weights, rows.coarse[name])
-        known.append(Observation((place[level.name], place[name]), table, variance / rows.rows**2))
+        known.append(Observation((place[level.name], place[name]), table, variance / rows.rows**2, trust=_TRUST))
     return (
         replace(rows, coarse={**rows.coarse, **drawn}),
         Given(frozenset(map(place.__getitem__, values)), known),
