@@ -3,14 +3,16 @@
 import json
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mechanisms.format_versions import Format
-from mechanisms.privacy.made_columns import Distance
+from mechanisms.privacy.made_columns import Distance, Level
 from mechanisms.products.synthetic_table.cells import pooling
 from mechanisms.products.synthetic_table.certainties.words import learned_in_words
 from mechanisms.products.synthetic_table.mixture import marginal
+from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.scoring import blur, scoring_bins
 from mechanisms.products.synthetic_table.tables import Fitted
 
@@ -35,15 +37,35 @@ def write_quality(fitted: Fitted, rng: np.random.Generator, out: Path) -> None:
             {"columns": [name.strip() for name in names], **_shown(*interval)} for names, interval in relations
         ],
         "unrelated_columns": _unrelated(tables),
+        "history": _history(fitted.model),
         "rules": learned_in_words(fitted.model),
     }
     (out / FILE).write_text(json.dumps(report, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def _history(model: TableModel) -> dict[str, Any] | None:
+    """What ties a made-up person's rows together, column by column."""
+    if not (history := model.history):
+        return None
+    fixed, levels = history.view.kept or (), [made.axis.column for made in model.made if isinstance(made, Level)]
+    open_names = [field.name for field in model.schema.columns if field.name not in (history.order, *fixed)]
+    follows = {made.follower for made in model.made if isinstance(made, Distance)}
+    leaning = [name for name in open_names if model.named[name].odds.size or model.named[name].repeats]
+    return {
+        "order": history.order,
+        "fixed": list(fixed),
+        "with_a_level": levels,
+        "following_the_row_before": leaning,
+        "with_no_past": [name for name in open_names if name not in (*levels, *leaning, *follows)],
+    }
+
+
 def _unrelated(tables: list[Fitted]) -> list[str]:
     """The columns that vary, and were measured with no other. The copy draws each as if it had no relations."""
     model = tables[0].model
-    related = {name for table in tables for names in table.model.measured for name in names}
+    of_level = {made.name: made.axis.column for made in model.made if isinstance(made, Level)}
+    sets = [{of_level.get(name, name) for name in names} for table in tables for names in table.model.measured]
+    related = {name for names in sets if len(names) > 1 for name in names}
     distances = [made for table in tables for made in table.model.made if isinstance(made, Distance)]
     related |= {name for each in distances for name in (each.anchor, each.follower)}
     varying = {name for table in tables for name, each in table.counted.items() if np.count_nonzero(each.shares) > 1}

@@ -43,6 +43,7 @@ def _quality(files: OwnedFiles) -> dict[str, Any] | None:
         "parts": parts,
         "more": len(relations) - len(shown),
         "unrelated": report.get("unrelated_columns", []),
+        "history": report.get("history"),
         "rules": report.get("rules", []),
     }
 

@@ -90,8 +90,10 @@ def copy(request, release, tmp_path_factory):
 
 
 def test_the_order_and_the_fixed_column_are_found(release):
-    history = TableModel.load(release).history
-    assert (history.order, history.view.kept) == ("day", ("sex",))
+    told = json.loads((release / "quality.json").read_text())["history"]
+    assert (told["order"], told["fixed"], told["with_no_past"]) == ("day", ["sex"], [])
+    assert "cost" in told["with_a_level"]
+    assert "stage" in told["following_the_row_before"]
 
 
 def test_nobody_changes_sex_and_rows_come_in_order(copy):
