@@ -18,6 +18,7 @@ from mechanisms.products.synthetic_table.tables import Fitted, Table, modelled
 from mechanisms.products.synthetic_table.values import Values
 
 _TRUST = 100  # in a level's table, beside a measured one; at 1 a faint level is lost, and 30 to 300 do alike
+_FEWEST_ROWS, _TIMES_THE_REAL = 4_000, 2  # for a small table, whose noise is far above that of drawing
 _ROWS, _PEOPLE, _MOST_VALUES = 30_000, 1_000, 5_000_000  # to draw: more steady the fit, and take longer
 
 
@@ -39,7 +40,9 @@ def with_given(rows: Table, history: History, people: Fitted, rng: np.random.Gen
         for name in (*coarse, *timed)
     }
     by_size = rows.people.shares_by_size()
-    count = min(max(_ROWS, round(_PEOPLE * by_size @ np.arange(1, len(by_size) + 1))), _MOST_VALUES // len(values))
+    enough = max(_FEWEST_ROWS, _TIMES_THE_REAL = 4_000, 2  # for a small table, whose noise is far above that of drawing
+_ROWS, _PEOPLE * by_size @ np.arange(1, len(by_size) + 1))
+    count = round(min(enough, max(_FEWEST_ROWS, _TIMES_THE_REAL * rows.rows), _MOST_VALUES // len(values)))
     frames = draw_frames(history, values, by_size, count, rows.declared, rng)
     cells = {name: values[name].cells(each) for name, each in frames.by_row().items() if name in values}
     weights = np.repeat(np.minimum(1, history.bound / frames.sizes), frames.sizes)
