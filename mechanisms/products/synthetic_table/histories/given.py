@@ -40,8 +40,7 @@ def with_given(rows: Table, history: History, people: Fitted, rng: np.random.Gen
         for name in (*coarse, *timed)
     }
     by_size = rows.people.shares_by_size()
-    enough = max(_FEWEST_ROWS, _TIMES_THE_REAL = 4_000, 2  # for a small table, whose noise is far above that of drawing
-_ROWS, _PEOPLE * by_size @ np.arange(1, len(by_size) + 1))
+    enough = max(_ROWS, _PEOPLE * by_size @ np.arange(1, len(by_size) + 1))
     count = round(min(enough, max(_FEWEST_ROWS, _TIMES_THE_REAL * rows.rows), _MOST_VALUES // len(values)))
     frames = draw_frames(history, values, by_size, count, rows.declared, rng)
     cells = {name: values[name].cells(each) for name, each in frames.by_row().items() if name in values}
