@@ -14,7 +14,7 @@ import pydantic
 from mechanisms.privacy.marginals import Axis
 from mechanisms.schema.fields import Constraints, Field
 from mechanisms.schema.model import Schema
-from mechanisms.schema.number_line import MAX_MAGNITUDE
+from mechanisms.schema.number_line import MAX_MAGNITUDE, SECONDS_A_DAY
 from mechanisms.storage.partition import Partition, remembered
 
 MOST_SCORE = 12
@@ -246,8 +246,44 @@ class Distance(_Made):
         return np.asarray(on_line(partition, self.follower) - on_line(partition, self.anchor))
 
 
+@dataclass(frozen=True)
+class Phase(_Made):
+    """The weekday of a time, from Monday as 0, or its hour."""
+
+    column: str
+    cycle: Literal["weekday", "hour"]
+    kind: Literal["phase"] = "phase"
+
+    @property
+    def _title(self) -> str:
+        return f"{self.cycle} of {self.column}"
+
+    @property
+    def parts(self) -> int:
+        return 7 if self.cycle == "weekday" else 24
+
+    @property
+    def lead(self) -> int:
+        """The part in which the number line begins: 1 January 1970 was a Thursday."""
+        return 3 if self.cycle == "weekday" else 0
+
+    def width(self, field: Field) -> float:
+        """Of one part, on the column's number line."""
+        return (SECONDS_A_DAY if field.type == "datetime" else 1) / (1 if self.cycle == "weekday" else 24)
+
+    def of(self, field: Field, places: np.ndarray) -> np.ndarray:
+        return np.asarray((np.floor(places / self.width(field)) + self.lead) % self.parts)
+
+    def field(self, schema: Schema) -> Field:
+        return self._between(0, self.parts - 1)
+
+    def values(self, partition: Partition) -> np.ndarray:
+        return self.of(partition.schema[self.column], on_line(partition, self.column))
+
+
 Made = Annotated[
-    Size | Course | End | Level | Position | Gap | Previous | Change | Distance, pydantic.Field(discriminator="kind")
+    Size | Course | End | Level | Position | Gap | Previous | Change | Distance | Phase,
+    pydantic.Field(discriminator="kind"),
 ]
 
 

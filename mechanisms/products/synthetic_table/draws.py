@@ -8,8 +8,9 @@ from itertools import accumulate
 import numpy as np
 from scipy.sparse import csr_array
 
-from mechanisms.privacy.made_columns import Distance
+from mechanisms.privacy.made_columns import Distance, Phase
 from mechanisms.products.synthetic_table.balancing import MOST_VALUES, balanced
+from mechanisms.products.synthetic_table.cycles import moved_to
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.values import Values, deal, filled
 
@@ -31,6 +32,7 @@ class Draws:
             name: column.factor * column.tilt[:, None] if column.tilt.size else column.factor
             for name, column in model.named.items()
         }
+        self._phases = [made for made in model.made if isinstance(made, Phase)]
         self._distances = [made for made in model.made if isinstance(made, Distance)]
 
     def rows(self, count: int) -> Rows:
@@ -58,7 +60,11 @@ class Draws:
         return self.followed(rows | anew)
 
     def followed(self, rows: Rows) -> Rows:
-        """With each column that goes with another put at its distance from that one, where both have a value."""
+        """With each time on its weekday and hour, and each column that goes with another at its distance from that."""
+        for phase in self._phases:
+            rows = rows | {
+                phase.column: moved_to(phase, self.values[phase.column], rows[phase.column], rows[phase.name])
+            }
         for each in self._distances:
             anchor, follower = self.values[each.anchor], self.values[each.follower]
             both = anchor.are_ordinary(rows[each.anchor]) & follower.are_ordinary(rows[each.follower])

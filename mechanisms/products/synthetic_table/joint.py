@@ -9,6 +9,7 @@ from mechanisms.privacy.made_columns import (
     Gap,
     Level,
     Made,
+    Phase,
     Position,
     Previous,
 )
@@ -54,7 +55,7 @@ def _check_made(made: Made, schema: Schema) -> None:
     if isinstance(made, Level) and made.scores:
         query_rules.need(len(made.scores) == made.axis.size(schema), "It needs a score for each cell.")
         query_rules.within("scores", [score or 0 for score in made.scores], -MOST_SCORE, MOST_SCORE)
-    if isinstance(made, Course | End | Gap):
+    if isinstance(made, Course | End | Gap | Phase):
         query_rules.check_columns([made.column], schema, 1)
     if isinstance(made, Position | Gap | Previous | Change) and made.order is not None:
         query_rules.check_columns([made.order], schema, 1)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mechanisms.format_versions import Format
-from mechanisms.privacy.made_columns import Distance, Level
+from mechanisms.privacy.made_columns import Distance, Level, Phase
 from mechanisms.products.synthetic_table.cells import pooling
 from mechanisms.products.synthetic_table.certainties.words import learned_in_words
 from mechanisms.products.synthetic_table.mixture import marginal
@@ -63,8 +63,9 @@ def _history(model: TableModel) -> dict[str, Any] | None:
 def _unrelated(tables: list[Fitted]) -> list[str]:
     """The columns that vary, and were measured with no other. The copy draws each as if it had no relations."""
     model = tables[0].model
-    of_level = {made.name: made.axis.column for made in model.made if isinstance(made, Level)}
-    sets = [{of_level.get(name, name) for name in names} for table in tables for names in table.model.measured]
+    sources = {made.name: made.axis.column for made in model.made if isinstance(made, Level)}
+    sources |= {made.name: made.column for table in tables for made in table.model.made if isinstance(made, Phase)}
+    sets = [{sources.get(name, name) for name in names} for table in tables for names in table.model.measured]
     related = {name for names in sets if len(names) > 1 for name in names}
     distances = [made for table in tables for made in table.model.made if isinstance(made, Distance)]
     related |= {name for each in distances for name in (each.anchor, each.follower)}

@@ -24,8 +24,9 @@ def synthesize(curator: Measurer, budget: Budget, wanted: Wanted, rng: np.random
     if len(people.by_size) > 1:
         return fit_histories(curator, people, budget, wanted, rng)
     expected = people.kept or float(curator.measure(HeadCount(), budget.share(_HEAD_COUNT_SHARE)).values)
-    counted = count_columns(curator, people, expected, budget, alone=len(names) == 1)
+    alone = len(names) == 1 and not curator.schema.columns[0].is_time
+    counted = count_columns(curator, people, expected, budget, alone)
     table = Table(curator, people, row_count(counted.values()), counted, declared_rules(curator.schema))
-    table = table.with_pairs(budget)
+    table = table.with_pairs(budget).with_cycles(budget, names)
     table = table.planned(curator.left.share(1 - wanted.among(names).share), len(table.counted))
     return fit_table(table, curator.left, wanted, Given(), rng)

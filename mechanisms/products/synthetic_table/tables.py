@@ -1,6 +1,6 @@
 """Fits one table's mixture, once its columns are counted. It may be the real table, or a view of its people or rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import Contributions
 from mechanisms.privacy.curator import Measurement, Measurer
-from mechanisms.privacy.made_columns import Made, is_made
+from mechanisms.privacy.made_columns import Distance, Made, is_made
 from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.views import View, through
 from mechanisms.products.synthetic_table.cells import Coarsening
@@ -18,12 +18,14 @@ from mechanisms.products.synthetic_table.certainties.finding import find_certain
 from mechanisms.products.synthetic_table.certainties.learning import budget_for_rules
 from mechanisms.products.synthetic_table.certainties.sieve import Sieve
 from mechanisms.products.synthetic_table.columns import Counted, count_columns
+from mechanisms.products.synthetic_table.cycles import is_uneven, possible_phases
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.pairs import find_pairs
 from mechanisms.products.synthetic_table.relations import Given, Plan, Relations, Wishes
 from mechanisms.products.synthetic_table.steps import Ruler
 from mechanisms.schema.rules import Rule
 
+_PHASE_WORTH = 0.5  # in columns, since it has few cells and may show nothing
 _DISTANCE_WORTH = 2  # in columns, since it also decides how its follower looks beside the anchor
 
 
@@ -80,6 +82,18 @@ class Table:
         curator = through(self.curator, View(tuple(distances), kept=()))
         counted = {**self.counted, **count_columns(curator, self.people, self.rows, budget.share(share))}
         return replace(self, counted=counted, made=(*self.made, *distances), rules=(*self.rules, *orders))
+
+    def with_cycles(self, budget: Budget, names: Collection[str]) -> Self:
+        """With the weekday and the hour of those times in which they are uneven."""
+        followers = {made.follower for made in self.made if isinstance(made, Distance)}
+        own = {name: each for name, each in self.counted.items() if name in names and name not in followers}
+        phases = possible_phases({name: each for name, each in own.items() if not is_made(name)})
+        share = _PHASE_WORTH * len(phases) / (len(self.counted) + len(phases) or 1)
+        curator = through(self.curator, View(tuple(phases), kept=()))
+        counted = count_columns(curator, self.people, self.rows, budget.share(share))
+        phases = [phase for phase in phases if is_uneven(counted[phase.name])]
+        counted = {**self.counted, **{phase.name: counted[phase.name] for phase in phases}}
+        return replace(self, counted=counted, made=(*self.made, *phases))
 
     def planned(self, budget: Budget, drawn: int, given: int = 0) -> Self:
         """With the cells and the number of marginals that `budget` affords. Cells that it has already are kept."""

@@ -46,6 +46,7 @@ OF_PEOPLE = (
 )
 OF_ROWS = (
     made.Position("day"),
+    made.Phase("day", "weekday"),
     made.Gap("age", "day"),
     made.Previous(AXES[0], "day"),
     made.Change(SHORT, None),

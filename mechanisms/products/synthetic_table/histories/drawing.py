@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mechanisms.privacy.made_columns import End, Gap, Position, Size
+from mechanisms.privacy.made_columns import End, Gap, Made, Phase, Position, Size
 from mechanisms.products.shared.sampling import spread_within
 from mechanisms.products.synthetic_table.draws import ROWS_AT_ONCE, Draws, Rows, by_weight, logarithm, some, sum_of_rows
 from mechanisms.products.synthetic_table.histories.timeline import Timeline
@@ -57,7 +57,7 @@ def draw_histories(draws: Draws, count: int, declared: Sequence[Rule]) -> tuple[
     """So many rows, and how many of them each person has."""
     history, rng = draws.model.history, draws.rng
     assert history
-    frames = draw_frames(history, draws.values, draws.model.group_shares, count, declared, rng)
+    frames = draw_frames(history, draws.model.made, draws.values, draws.model.group_shares, count, declared, rng)
     given = {name: values for name, values in frames.by_row().items() if name in draws.values}
     rows, later = dict(given), frames.later
     for name, cells in walk(draws, frames)[1].items():
@@ -87,15 +87,21 @@ def _stepped(
     return np.where(goes_on, moved, values)
 
 
+def timed_names(made: Sequence[Made], order: str | None) -> list[str]:
+    """The measured columns that the timeline gives."""
+    return [order, Gap(order, order).name, *(each.name for each in made if isinstance(each, Phase))] if order else []
+
+
 def draw_frames(
     history: History,
+    made: Sequence[Made],
     values: Mapping[str, Values],
     by_size: np.ndarray,
     count: int,
     declared: Sequence[Rule],
     rng: np.random.Generator,
 ) -> Frames:
-    """For exactly `count` rows. `values` has the order and its gap, if there is an order."""
+    """For exactly `count` rows. `values` has the columns of `timed_names`."""
     draws, every_size = Draws(history.people, rng), np.arange(1.0, len(by_size) + 1)
     cell_of_size = draws.values[SIZE].cells(every_size)
     within = (cell_of_size == np.arange(cell_of_size.max() + 1)[:, None]) * (by_size + 1e-30)
@@ -114,11 +120,13 @@ def draw_frames(
     positions = np.zeros(count)
     positions[frames.later] += 1
     positions[frames.later - 1] += 2
-    timeline = Timeline(values[order], values[Gap(order, order).name], history.bound)
+    phases = {each: values[each.name] for each in made if isinstance(each, Phase)}
+    timeline = Timeline(values[order], values[Gap(order, order).name], phases, history.bound)
     times, gaps = timeline.draw(frames.sizes, people[End(order, False).name], people[End(order, True).name], rng)
-    return replace(
-        frames, rows={order: times, Gap(order, order).name: gaps, Position(order).name: positions}, tied=gaps == 0
-    )
+    rows = {order: times, Gap(order, order).name: gaps, Position(order).name: positions}
+    places = np.where(values[order].are_ordinary(times), times, np.nan)
+    rows |= {each.name: each.of(values[order].schema[order], places) for each in phases}
+    return replace(frames, rows=rows, tied=gaps == 0)
 
 
 def walk(draws: Draws, frames: Frames) -> tuple[np.ndarray, Rows]:

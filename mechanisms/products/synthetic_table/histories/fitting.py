@@ -17,7 +17,7 @@ from mechanisms.products.synthetic_table.cells import Coarsening
 from mechanisms.products.synthetic_table.columns import Counted, count_columns, row_count
 from mechanisms.products.synthetic_table.histories import successions
 from mechanisms.products.synthetic_table.histories.calibrating import calibrate
-from mechanisms.products.synthetic_table.histories.drawing import SIZE
+from mechanisms.products.synthetic_table.histories.drawing import SIZE, timed_names
 from mechanisms.products.synthetic_table.histories.given import with_given
 from mechanisms.products.synthetic_table.histories.levels import choose_levels
 from mechanisms.products.synthetic_table.histories.roles import find_roles
@@ -48,7 +48,8 @@ def fit_histories(
     order, traits, rows = _count_columns(curator, people, budget)
     fixed = tuple(field.name for field in schema.columns if field.name in traits)
     rows = rows.with_pairs(budget.share(len(rows.counted) / (len(rows.counted) + len(traits) + 1)), order)
-    drawn = [name for name in rows.counted if not order or name not in (order, Gap(order, order).name)]
+    rows = rows.with_cycles(budget.share(1 / 2), [order] if order else [])
+    drawn = [name for name in rows.counted if name not in timed_names(rows.made, order)]
     shares = _shares(len(traits) + min(len(drawn), 2), len(drawn))
     widths = len(drawn) + min(len(drawn), _MOST_MADE), len(fixed) + 1
     rows = rows.planned(curator.left.share(shares[1]), *widths)
@@ -139,7 +140,7 @@ def _fit_people(
     table = Table(
         curator, _ONE_EACH, heads, traits, own, rules=_for_ends(rows.declared, traits, order), stored=rows.rows
     )
-    table = table.with_pairs(budget, End(order, last=False).name if order else None)
+    table = table.with_pairs(budget, End(order, last=False).name if order else None).with_cycles(budget, traits)
     table = table.planned(curator.left - after, len(table.counted) + 1)
     noise = Bound(1).noise(schema, (curator.left - after).share(1 / (table.marginals + 1)))
     table = replace(table, coarse={**table.coarse, SIZE: _sizes(rows.people, range_ends(schema), heads, noise)})

@@ -9,7 +9,7 @@ from mechanisms.privacy.made_columns import End, Gap, Level, Position
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.views import View
 from mechanisms.products.synthetic_table.cells import Coarsening
-from mechanisms.products.synthetic_table.histories.drawing import SIZE, Frames, draw_frames
+from mechanisms.products.synthetic_table.histories.drawing import SIZE, Frames, draw_frames, timed_names
 from mechanisms.products.synthetic_table.histories.levels import implied
 from mechanisms.products.synthetic_table.mixture import Observation
 from mechanisms.products.synthetic_table.model import History
@@ -32,7 +32,7 @@ def with_given(rows: Table, history: History, people: Fitted, rng: np.random.Gen
         even = np.r_[np.full(4, 0.25), 0]
         coarse[position.name] = Coarsening(Axis(position.name, (1, 2, 3), (0, 1, 2, 3, 0)), even, even[:4], even[:4])
     rows = replace(rows, made=(*made, *rows.made), coarse={**rows.coarse, **coarse})
-    schema, timed = View(rows.made).schema(rows.curator.schema), [order, Gap(order, order).name] if order else []
+    schema, timed = View(rows.made).schema(rows.curator.schema), timed_names(rows.made, order)
     values = {
         name: Values(
             schema, name, modelled(rows.coarse[name], rows.coarse[name].shares[:, None], rows.counted.get(name))
@@ -42,7 +42,7 @@ def with_given(rows: Table, history: History, people: Fitted, rng: np.random.Gen
     by_size = rows.people.shares_by_size()
     enough = max(_ROWS, _PEOPLE * by_size @ np.arange(1, len(by_size) + 1))
     count = round(min(enough, max(_FEWEST_ROWS, _TIMES_THE_REAL * rows.rows), _MOST_VALUES // len(values)))
-    frames = draw_frames(history, values, by_size, count, rows.declared, rng)
+    frames = draw_frames(history, rows.made, values, by_size, count, rows.declared, rng)
     cells = {name: values[name].cells(each) for name, each in frames.by_row().items() if name in values}
     weights = np.repeat(np.minimum(1, history.bound / frames.sizes), frames.sizes)
 

@@ -1,10 +1,12 @@
 """When each row of a made-up person falls, between their first and their last."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from mechanisms.privacy.made_columns import line_limits, ranked_categories
+from mechanisms.privacy.made_columns import Phase, line_limits, ranked_categories
+from mechanisms.products.synthetic_table.cycles import crowded_into
 from mechanisms.products.synthetic_table.steps import Ruler
 from mechanisms.products.synthetic_table.values import Values, filled
 
@@ -18,6 +20,7 @@ _KNOTS = np.linspace(0, 1, 129)
 class Timeline:
     times: Values
     gaps: Values
+    phases: Mapping[Phase, Values]
     bound: int
 
     def draw(
@@ -57,7 +60,17 @@ class Timeline:
         end, shortest = min(np.max(first + spans), high), pool[len(pool) // 10] * (sizes - 1)
         spans = np.minimum(np.add.reduceat(gaps, starts), np.maximum(end - first, np.minimum(shortest, high - low)))
         times = np.maximum(np.minimum(first, end - spans), low)[owner] + passed(stretched(gaps, spans))
-        return self._written(times, later, rng)
+        return self._written(self._in_cycles(times, owner, rng), later, rng)
+
+    def _in_cycles(self, times: np.ndarray, owner: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if not self.phases:
+            return times
+        step, field = self.times.ruler.step, self.times.schema[self.times.name]
+        # A date stands for all of its day, so each person's rows get one moment of it.
+        times = (np.rint(times / step) + rng.random(owner[-1] + 1)[owner]) * step
+        for phase, cycle in self.phases.items():
+            times = crowded_into(phase, cycle, phase.width(field), times)
+        return np.asarray(np.floor(times / step) * step)
 
     def _written(self, times: np.ndarray, later: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """On the column's step, and with its share of missing values and codes."""
