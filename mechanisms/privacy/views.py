@@ -137,7 +137,7 @@ class _Rows(Partition):
 
 class _People(Partition):
     def __init__(self, base: Partition, view: View) -> None:
-        named, present = {made.name: made for made in view.made}, np.flatnonzero(base.rows_of_person)
+        named, present = {made.name: made for made in view.made}, _present(base)
 
         def read_column(name: str) -> pa.Array:
             if made := named.get(name):
@@ -145,6 +145,11 @@ class _People(Partition):
             return base.column(name).take(_middle_rows(base))
 
         super().__init__(view.schema(base.schema), len(present), read_column)
+
+
+@remembered
+def _present(partition: Partition) -> np.ndarray:
+    return np.flatnonzero(partition.rows_of_person)
 
 
 @remembered

@@ -20,8 +20,6 @@ from mechanisms.releases import query_rules
 from mechanisms.schema.domains import MAX_COLUMNS
 from mechanisms.schema.model import Schema
 
-_DEEPEST_VIEW = 2  # the distances between a person's columns
-
 
 def _rows_by_step(query: RowsByStep, schema: Schema) -> None:
     query_rules.check_bound(query)
@@ -32,7 +30,7 @@ def _rows_by_step(query: RowsByStep, schema: Schema) -> None:
     )
 
 
-def _viewed(query: Viewed, schema: Schema, depth: int = 1) -> None:
+def _viewed(query: Viewed, schema: Schema) -> None:
     view, inner = query.view, query.query
     query_rules.need(view.kept is None, "Its view must show every column.")
     query_rules.need(len(view.made) <= MAX_COLUMNS, f"It may make at most {MAX_COLUMNS} columns.")
@@ -43,10 +41,10 @@ def _viewed(query: Viewed, schema: Schema, depth: int = 1) -> None:
     query_rules.need(len(set(names)) == len(names), "It makes a column twice.")
     query_rules.need(type(inner) in RULES, "Its own query is not one that a synthetic table asks.")
     if isinstance(inner, Viewed):
-        query_rules.need(depth < _DEEPEST_VIEW, "It has too many views within each other.")
-        _viewed(inner, view.schema(schema), depth + 1)
-    else:
-        RULES[type(inner)].check(inner, view.schema(schema))
+        # Each made column could otherwise be an order, which takes a sort and is kept, however narrow the table.
+        are_distances = all(isinstance(made, Distance) for made in inner.view.made) and not inner.view.of_people
+        query_rules.need(view.of_people and are_distances, "A view within a view may only make distances of people.")
+    RULES[type(inner)].check(inner, view.schema(schema))
 
 
 def _check_made(made: Made, schema: Schema) -> None:

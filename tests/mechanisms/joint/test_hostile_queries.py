@@ -3,6 +3,7 @@ import sys
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -14,8 +15,10 @@ from mechanisms.geo.grid import Grid
 from mechanisms.joint.steps import Step, check_step
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.budget import UNITS, Budget, Currency
+from mechanisms.privacy.made_columns import Position
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.vectors import Vectors
+from mechanisms.privacy.views import View, Viewed
 from mechanisms.products.clusters.offsets import Offsets
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.shared.group_sums import GroupSums
@@ -121,6 +124,10 @@ def counts(*axes):
     return Marginal(axes).to_json()
 
 
+def within_views(*views):
+    return reduce(lambda query, view: Viewed(view, query), views[::-1], Marginal((Axis("age"),))).to_json()
+
+
 WIDE = tuple(map(float, range(700)))
 REFUSED = {
     "'id' is not a column": [counts(Axis("id"))],
@@ -134,6 +141,9 @@ REFUSED = {
     "several steps": [counts(Axis("age"), Axis("plan"))] * 300,
     "bound on rows": [Marginal((Axis("age"),), bound=Bound(0, 1)).to_json()],
     "codes are not the column's": [counts(Axis("age", codes=(1.0,)))],
+    "only make distances": [within_views(View(of_people=True), View((Position("age"),)))],
+    "distances of people": [within_views(View(), View())],
+    "A view within a view": [within_views(View(of_people=True), View(), View())],
     "does not ask HomeCells": [HomeCells(Grid(1, 1)).to_json()],
     "not a known kind": [{"kind": "os.system", "values": {}}],
     "known kind of query": [{"kind": []}],
