@@ -19,7 +19,7 @@ from mechanisms.releases.contract import Product
 from mechanisms.releases.query_rules import MAX_CELLS, Rules, need
 from mechanisms.schema.model import Schema
 
-MAX_STEPS = 100
+MAX_STEPS = 400  # histories in 500 columns take about 160
 MAX_STEP_BYTES = 900_000
 MAX_PASSES = 512
 MAX_VALUE = 10**17

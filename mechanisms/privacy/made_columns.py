@@ -236,7 +236,9 @@ class Distance(_Made):
 
     @property
     def _title(self) -> str:
-        return f"{self.follower.strip()} less {self.anchor.strip()}"
+        """Spaces at the end tell a made column from a real one that is named alike, such as "first date"."""
+        marks = " " * (is_made(self.anchor) + 2 * is_made(self.follower))
+        return f"{self.follower.strip()} less {self.anchor.strip()}{marks}"
 
     def field(self, schema: Schema) -> Field:
         (low, high), (least, most) = schema.limits(self.anchor), schema.limits(self.follower)

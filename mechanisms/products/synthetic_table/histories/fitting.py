@@ -68,13 +68,14 @@ def fit_histories(
     view = View((Size(), *_ends(order), *levels), fixed, of_people=True)
     tabled = {name: varying[name] for name in closest[: max(_FEWEST_TABLES, len(closest) // _COLUMNS_A_TABLE)]}
     for_people, _, for_tables = curator.left.split(*_shares(len(traits), len(drawn), len(tabled)))
-    of_people = _fit_people(rows, view, traits, order, for_people, wanted, rng)
+    # Apart, since what is asked next must not hang on how many draws a float fit takes.
+    own, trials = rng.spawn(2)
+    of_people = _fit_people(rows, view, traits, order, for_people, wanted, own)
     rows = rows.planned(curator.left - for_tables, *widths)
     pairs, ties_of = rows.rows - heads, {name: ties for name in tabled if changes[name].of_visit}
     tables = successions.measure_tables(curator, people, tabled, order, ties_of, pairs, for_tables)
 
     history = History(order, view, of_people.model, people.bound.rows)
-    trials = rng.spawn(1)[0]  # apart, since what is asked next must not hang on how many draws a float fit takes
     rows, given, frames = with_given(rows, history, of_people, trials)
     among_rows = Wanted(wanted.target, [each for each in wanted.sets if not set(each) <= set(fixed)])
     fitted = fit_table(rows, curator.left, among_rows, given, rng)

@@ -1,0 +1,90 @@
+"""Once an order is charged, its questions must all be answered: again on a retry, and by every owner if it is joint."""
+
+import math
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mechanisms.joint.curator import JointCurator
+from mechanisms.joint.steps import MAX_STEPS
+from mechanisms.privacy.budget import Terms
+from mechanisms.privacy.curator import ChangedQueryError, Curator
+from mechanisms.privacy.journal import MemoryJournal
+from mechanisms.products.synthetic_table import mixture
+from mechanisms.products.synthetic_table.histories import fitting
+from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE, TableOptions
+from mechanisms.schema.model import Schema
+from tests.mechanisms.products.synthetic_table import samples
+from tests.support.noise_sources import SeededNoise
+from tests.support.owners import LocalOwner, guarantee, stored
+
+BUDGET = Terms().cost(Decimal(1000))
+DAYS = {"type": "date", "constraints": {"minimum": "2022-01-01", "maximum": "2024-12-31"}}
+MONEY = {"type": "number", "constraints": {"minimum": 0, "maximum": 1e6}}
+START = np.datetime64("2022-01-01")
+
+
+@pytest.fixture(autouse=True)
+def small_models(monkeypatch):
+    monkeypatch.setattr(mixture, "COMPONENTS", 16)
+
+
+def visits(folder, amounts, people=300):
+    """Four rows a person. Every other amount is the person's own, and the date of their first row has a column."""
+    rng = np.random.default_rng(0)
+    person, step = np.divmod(np.arange(4 * people), 4)
+    first = START + rng.integers(0, 700, people)[person]
+    dates = {"date": first + 30 * step, "first date": first}
+    paid = rng.lognormal(5, 1, (amounts, len(person))).round(2)
+    paid = {f"paid {at}": each[person] if at % 2 else each for at, each in enumerate(paid)}
+    fields = [{"name": "id"}, *({"name": name, **DAYS} for name in dates), *({"name": name, **MONEY} for name in paid)]
+    file = samples.saved(pd.DataFrame({"id": person, **dates, **paid}), folder / "t.csv")
+    return stored(file, Schema.parse({"fields": fields, "privacy": {"person": "id"}}), folder)
+
+
+def fit(curator):
+    return SYNTHETIC_TABLE.fit(curator, curator.schema, curator.left, TableOptions(), np.random.default_rng(0))
+
+
+def retry_with_another_fit(data, monkeypatch):
+    """On another processor, a model of people near the bar for starting again may fall on its other side."""
+    journal = MemoryJournal()
+    for bar in (-math.inf, math.inf):
+        monkeypatch.setattr(mixture, "_SHARP", bar)
+        fit(Curator(data, BUDGET, journal, source=SeededNoise()))
+
+
+def test_a_retry_asks_the_same_of_rows_however_the_people_were_fitted(tmp_path, monkeypatch):
+    retry_with_another_fit(visits(tmp_path, 2), monkeypatch)
+
+
+def test_a_retry_fails_if_people_and_rows_draw_from_one_generator(tmp_path, monkeypatch):
+    fit_table, shared = fitting.fit_table, {}
+
+    def sharing(table, budget, wanted, given, rng):
+        return fit_table(table, budget, wanted, given, shared.setdefault(mixture._SHARP, rng))
+
+    monkeypatch.setattr(fitting, "fit_table", sharing)
+    with pytest.raises(ChangedQueryError):
+        retry_with_another_fit(visits(tmp_path, 2), monkeypatch)
+
+
+def steps_answered(data):
+    owner, steps = LocalOwner(data, guarantee(1000), SeededNoise()), []
+
+    def ask(step):
+        steps.append(step)
+        return [owner.answer(step, SYNTHETIC_TABLE)]
+
+    assert fit(JointCurator(data.schema, owner.guarantee.budget, ask, SYNTHETIC_TABLE.joint_queries)).people
+    return steps
+
+
+def test_an_owner_answers_where_a_real_column_is_named_like_a_made_one(tmp_path):
+    assert "last date less first date" in str(steps_answered(visits(tmp_path, 0)))
+
+
+def test_a_narrow_history_leaves_room_for_the_widest_which_takes_several_times_its_steps(tmp_path):
+    assert 6 * len(steps_answered(visits(tmp_path, 4))) < MAX_STEPS
