@@ -2,6 +2,7 @@
 
 Columns are drawn in turn, row by row. For some sets of earlier columns, a tally keeps how many rows each value is still
 owed among the rows that agree with this one on the set, and the draw leans toward the values that are owed most.
+Each component keeps such a tally too, since a row that strays from its component is wrong in the columns still to come.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,8 @@ from mechanisms.products.synthetic_table.mixture import marginal
 MOST_VALUES = 2_000_000  # in a copy that is worth balancing; a larger one has little sampling error, and takes long
 _PARTNERS, _PARTNERS_IN_PAIRS = 16, 6  # the earlier columns in tallies; 200 tallies did no better on two tables
 _MOST_CELLS = 20_000  # of a tally; a larger one is too thin to help
-_MOST_LEAN = 8.0  # in nats; more balances better, and heeds the row's component less
+_MOST_LEAN = 3.0  # in nats; more balances better, and heeds the row's component less. Flat from 2 to 4 on three tables.
+_LOYALTY = 2.0  # in nats for each row that a component is owed; less lets columns that fix each other come apart
 
 
 def balanced(factors: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
@@ -50,10 +52,10 @@ def _draw(
     lots: np.ndarray,
 ) -> None:
     """Fills in `column`. A tally is its first line in `due`, a column, that column's stride, and a second column."""
-    size, owed = chances.shape[1], np.zeros_like(due)
+    size, owed, kept = chances.shape[1], np.zeros_like(due), np.zeros_like(chances)
     lines, weights = np.empty(len(tallies), np.int64), np.empty(size, np.float32)
     for row in range(len(cells)):
-        weights[:] = 0
+        weights[:], component = 0, components[row]
         for at in range(len(tallies)):
             line = tallies[at, 0] + cells[row, tallies[at, 1]] * tallies[at, 2] + cells[row, tallies[at, 3]]
             lines[at] = line
@@ -62,11 +64,14 @@ def _draw(
                 owed[line, value] += due[line, value]
         total = 0.0
         for value in range(size):
-            total += chances[components[row], value] * np.exp(min(max(weights[value], -_MOST_LEAN), _MOST_LEAN))
+            lean = min(max(weights[value], -_MOST_LEAN), _MOST_LEAN) + _LOYALTY * kept[component, value]
+            total += chances[component, value] * np.exp(min(max(lean, -30.0), 30.0))
+            kept[component, value] += chances[component, value]
             weights[value] = total
         drawn = 0
         while drawn < size - 1 and weights[drawn] <= lots[row] * total * (1 - 1e-6):
             drawn += 1
         cells[row, column] = drawn
+        kept[component, drawn] -= 1
         for line in lines:
             owed[line, drawn] -= 1

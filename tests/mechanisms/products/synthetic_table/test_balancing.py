@@ -37,3 +37,11 @@ def test_sets_of_columns_stray_less_than_by_chance(size, share):
 def test_no_row_is_drawn_that_the_mixture_rules_out():
     cells = balanced(mixture(), ROWS, np.random.default_rng(0))
     assert not ((cells[0] == 0) & (cells[1] == 0)).any()
+
+
+def test_columns_that_fix_each_other_stay_together_beside_many_loose_ones():
+    rng = np.random.default_rng(0)
+    fixed = np.tile(np.eye(8), 32) + np.exp(rng.normal(-10, 2, (2, 8, 256)))
+    odds = [*fixed, *np.exp(rng.normal(size=(8, 20, 256)))]
+    cells = balanced([each / each.sum(axis=0) for each in odds], ROWS, rng)
+    assert np.mean(cells[0] != cells[1]) < 0.02

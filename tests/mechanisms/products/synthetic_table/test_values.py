@@ -68,3 +68,17 @@ def test_values_fall_in_the_cells_that_a_binary_search_finds(cuts):
     near = [np.nextafter(cuts, side) for side in (-np.inf, np.inf)]
     values = np.r_[cuts, *near, -np.inf, np.inf, np.random.default_rng(0).normal(0, 5, 70_000)]
     assert (cuts_passed(cuts, values) == np.searchsorted(cuts, values, side="right")).all()
+
+
+@pytest.mark.parametrize("rounded", [0, 0.5])
+def test_round_amounts_keep_their_share_though_none_is_a_spike_and_are_not_invented(tmp_path, rounded):
+    rng = np.random.default_rng(0)
+    loans = rng.integers(1_000, 60_000, 8_000)
+    frame = pd.DataFrame({"loan": np.where(rng.random(8_000) < rounded, loans.round(-3), loans), "age": loans % 50})
+    fields = [
+        {"name": name, "type": "integer", "constraints": {"minimum": 0, "maximum": most}}
+        for name, most in (("loan", 100_000), ("age", 49))
+    ]
+    schema = Schema.parse({"fields": fields, "privacy": {"eachRowIsAPerson": True}})
+    out = samples.trial("synthetic-table", samples.saved(frame, tmp_path / "t.csv"), schema, tmp_path / "out")
+    assert (pd.read_csv(out / "data.csv").loan % 1_000 == 0).mean() == pytest.approx(rounded, rel=0.1, abs=0.005)
