@@ -42,8 +42,10 @@ def _viewed(query: Viewed, schema: Schema) -> None:
     query_rules.need(type(inner) in RULES, "Its own query is not one that a synthetic table asks.")
     if isinstance(inner, Viewed):
         # Each made column could otherwise be an order, which takes a sort and is kept, however narrow the table.
-        are_distances = all(isinstance(made, Distance) for made in inner.view.made) and not inner.view.of_people
-        query_rules.need(view.of_people and are_distances, "A view within a view may only make distances of people.")
+        is_plain = all(isinstance(made, Distance | Phase) for made in inner.view.made) and not inner.view.of_people
+        query_rules.need(
+            view.of_people and is_plain, "A view within a view may only make phases and distances of people."
+        )
     RULES[type(inner)].check(inner, view.schema(schema))
 
 

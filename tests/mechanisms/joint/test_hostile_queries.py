@@ -141,7 +141,7 @@ REFUSED = {
     "several steps": [counts(Axis("age"), Axis("plan"))] * 300,
     "bound on rows": [Marginal((Axis("age"),), bound=Bound(0, 1)).to_json()],
     "codes are not the column's": [counts(Axis("age", codes=(1.0,)))],
-    "only make distances": [within_views(View(of_people=True), View((Position("age"),)))],
+    "only make phases": [within_views(View(of_people=True), View((Position("age"),)))],
     "distances of people": [within_views(View(), View())],
     "A view within a view": [within_views(View(of_people=True), View(), View())],
     "does not ask HomeCells": [HomeCells(Grid(1, 1)).to_json()],

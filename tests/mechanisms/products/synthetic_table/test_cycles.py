@@ -39,7 +39,9 @@ def test_a_shop_stays_shut_at_night_and_at_weekends_and_sells_wine_late(tmp_path
 def test_dates_alone_keep_their_weekdays(tmp_path, with_people):
     rows = pd.DataFrame({"at": working_days(np.random.default_rng(1))})
     copy, _ = copy_of(tmp_path, rows.assign(id=np.arange(ROWS) // 3) if with_people else rows, "date")
-    assert np.bincount(copy["at"].dt.day_of_week, minlength=7) / len(copy) == pytest.approx([0.2] * 5 + [0] * 2, abs=0.03)
+    assert np.bincount(copy["at"].dt.day_of_week, minlength=7) / len(copy) == pytest.approx(
+        [0.2] * 5 + [0] * 2, abs=0.03
+    )
 
 
 def test_an_even_cycle_is_left_out_and_so_is_that_of_a_few_shared_dates(tmp_path):
