@@ -117,7 +117,7 @@ class Remembering(ThreadMapper):
         return [self._answer(query) for query in queries]
 
     def each(self, work):
-        return (work(self._partition(number)) for number in range(len(self._openers)))
+        return (self._run(work, number) for number in range(len(self._openers)))
 
 
 class Game:
