@@ -17,7 +17,8 @@ MOST_VALUES = 2_000_000  # in a copy that is worth balancing; a larger one has l
 _PARTNERS, _PARTNERS_IN_PAIRS = 16, 6  # the earlier columns in tallies; 200 tallies did no better on two tables
 _MOST_CELLS = 20_000  # of a tally; a larger one is too thin to help
 _MOST_LEAN = 3.0  # in nats; more balances better, and heeds the row's component less. Flat from 2 to 4 on three tables.
-_LOYALTY = 2.0  # in nats for each row that a component is owed; less lets columns that fix each other come apart
+_FOREIGN = 0.3  # of a value's share; higher keeps more rows true to their component, and balances less
+_LOYALTY = 1.0  # in nats for each row that a component is owed; less lets columns that fix each other come apart
 
 
 def balanced(factors: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
@@ -62,9 +63,14 @@ def _draw(
             for value in range(size):
                 weights[value] += owed[line, value]
                 owed[line, value] += due[line, value]
-        total = 0.0
+        usual = total = 0.0
         for value in range(size):
-            lean = min(max(weights[value], -_MOST_LEAN), _MOST_LEAN) + _LOYALTY * kept[component, value]
+            weights[value] = min(max(weights[value], -_MOST_LEAN), _MOST_LEAN)
+            usual += chances[component, value] * weights[value]
+        for value in range(size):
+            # A value that is foreign to the component is not made likelier.
+            at_home = min(1.0, chances[component, value] / (_FOREIGN * due[0, value] + 1e-30))
+            lean = at_home * (weights[value] - usual) + _LOYALTY * kept[component, value]
             total += chances[component, value] * np.exp(min(max(lean, -30.0), 30.0))
             kept[component, value] += chances[component, value]
             weights[value] = total

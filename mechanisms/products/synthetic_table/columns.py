@@ -19,9 +19,8 @@ from mechanisms.products.synthetic_table.steps import Ruler, find_steps
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-_LEAST_IN_A_CELL = 12  # over the clarity, a fine cell's least share; more counts surer, and blurs a telling tail
+_LEAST_IN_A_CELL = 8  # over the clarity, a fine cell's least share; more counts surer, and blurs a telling tail
 _FREEDOM = 12  # of a smooth curve; more gives fine grids more of the budget, and categories less
-_WIDE = 24  # columns; fewer serves each column alone, and relations less. Chosen on a table of 55.
 _ONLY_COLUMN_SHARE = 0.9  # the rest is for its step, its spikes and the head count
 
 
@@ -64,9 +63,7 @@ def plan_one_ways(
     marks = {name: outline.marks(cells, least) for name, outline in outlines.items()}
     axes = [fine_axis(schema, field, cells, steps.get(field.name), marks.get(field.name)) for field in schema.columns]
     alone = len(axes) == 1 if alone is None else alone
-    # Of a wide table's pairs few are ever measured, so its copy is about as good as its columns are.
-    wanted = 5 * math.sqrt(max(1, len(axes) / _WIDE) / clarity)
-    share = _ONLY_COLUMN_SHARE if alone else float(np.clip(wanted, 0.15, 0.5))
+    share = _ONLY_COLUMN_SHARE if alone else float(np.clip(5 / math.sqrt(clarity), 0.15, 0.5))
     # Larger grids get more, in the proportion that makes the summed error least.
     power = 2 / 3 if budget.currency is Currency.RHO else 1 / 2
     return axes, budget.share(share).split(*(_noisy_cells(axis, schema) ** power for axis in axes))

@@ -36,16 +36,17 @@ _MAX_CELLS = 10_000  # of a marginal: more admits finer ones, which are noisier 
 _WANTED_WEIGHT = 2  # more picks the buyer's columns over stronger relations
 _CELLS_OF_A_TRIPLE = 4  # times the first cells, at most; in more, thin cells only seem to be fitted badly
 _LOPSIDED_WEIGHT = 2  # for a column that is mostly one value, whose relations misplace about half as many rows
-_LEAST_IN_CELL = 1.5  # in deviations; less keeps the relations of rarer values, and slows the fit
+_LEAST_IN_CELL = 1  # in deviations; less keeps the relations of rarer values, and slows the fit
 _FIRST_CELLS = (
     0.15  # of rows ÷ a cell's error; more sees finer relations, and fewer weak ones. Best of 0.04, 0.15 and all.
 )
 _FINER = 4  # times the cells, each time that a set is bought again
 _CELLS_FOR_STRENGTH = 0.5  # a survey allows no repeats, so a stronger relation gets more cells at once
 _NOISE_KEPT = 0.55  # by the fit; more favours small marginals. Flat from 0.35 to 0.7 on three tables.
-_FREE_ROUNDS = 0.3  # of the rounds, after which every other one is for neglected columns; more serves strong ones
+_FREE_ROUNDS = 0.3  # of the rounds, after which at least every other is for neglected columns; more serves blocks
 _PAIRS_A_COLUMN = 3  # with so many it is not neglected; more serves weak columns, at the strong ones' cost
 _CLARITY_NEEDED = 180  # rows ÷ a cell's noise, for each marginal that a column gets
+_FEW_A_COLUMN, _CLARITY_FOR_FEW = 1.5, 110  # fewer marginals would leave columns out, so these may be noisier
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,8 @@ class Plan:
         marginals = min(8 * width, sets, 300)
         while True:
             clarity = rows / bound.noise(schema, budget.share(1 / marginals)).deviation
-            if marginals == 1 or clarity >= _CLARITY_NEEDED * marginals / width:
+            needed = _CLARITY_NEEDED if marginals > _FEW_A_COLUMN * width else _CLARITY_FOR_FEW
+            if marginals == 1 or clarity >= needed * marginals / width:
                 break
             marginals -= 1
         return cls(marginals, _LEAST_IN_CELL * rows / clarity, int(np.clip(math.sqrt(clarity), 3, 32)))
@@ -159,8 +161,9 @@ class Relations:
         penalty = cache(lambda grid: round(_NOISE_KEPT * error * grid.inhabited(error / self._rows)))
         for number, (count, for_round) in enumerate(zip(counts, budget.split(*counts), strict=True), 1):
             sets = self._candidates(_CELLS_OF_A_TRIPLE * cells)
-            is_their_turn = number > _FREE_ROUNDS * rounds and (rounds - number) % 2
-            favoured = self._of_neglected(sets, count) if is_their_turn else {}
+            is_urgent = list(self._pairs().values()).count(0) > sum(counts[number:])
+            is_their_turn = number > _FREE_ROUNDS * rounds and (is_urgent or (rounds - number) % 2)
+            favoured = self._of_neglected(sets, 1 if is_urgent else count) if is_their_turn else {}
             sets = list(favoured) or sets
             grids = [self._grids.within(each, min(cells * _FINER ** self._bought[each], _MAX_CELLS)) for each in sets]
             if not grids:
@@ -177,16 +180,20 @@ class Relations:
     def _of_neglected(self, sets: list[Columns], count: int) -> dict[Columns, int]:
         """With their weights, the new pairs that hold one of the `count` columns with the fewest pairs so far.
 
-        Among all sets, blocks of strong relations would always win. A triple does not count as a pair, since it may
-        have been chosen for its other two columns.
+        Among all sets, blocks of strong relations would always win.
         """
-        pairs = Counter(column for each in self._bought if len(each) == 2 for column in each)
+        pairs = self._pairs()
         new = [each for each in sets if len(each) == 2 and each not in self._bought]
         drawn = {column for each in new for column in each} - self._given.columns
         few = max(sorted(pairs[column] for column in drawn)[:count], default=0)
         neglected = {column for column in drawn if pairs[column] <= min(few, _PAIRS_A_COLUMN - 1)}
         weights = {column: _LOPSIDED_WEIGHT if self._shares[column].max() > 0.5 else 1 for column in neglected}
         return {each: max(weights.get(column, 1) for column in each) for each in new if neglected.intersection(each)}
+
+    def _pairs(self) -> dict[int, int]:
+        """Those bought for each column that needs some. A triple may have been chosen for its other two columns."""
+        held = Counter(column for each in self._bought if len(each) == 2 for column in each)
+        return {c: held[c] for c, shares in enumerate(self._shares) if len(shares) > 1 and c not in self._given.columns}
 
     def _estimates(self, grids: list[Grid]) -> list[np.ndarray]:
         factors = self._fitter.factors
