@@ -57,6 +57,9 @@ class Budget:
     def share(self, fraction: float) -> "Budget":
         return self.split(fraction, 1 - fraction)[0]
 
+    def at_most(self, other: "Budget") -> "Budget":
+        return replace(self, units=min(self.units, self._units_of(other)))
+
     def __add__(self, other: "Budget") -> "Budget":
         return replace(self, units=self.units + self._units_of(other))
 

@@ -64,7 +64,9 @@ def find_pairs(
     each = round(min(max(needed, _LEAST_SHARE), _MOST_SHARE_FOR_TIMES), 5)
     for_times = min(times, int(_MOST_SHARE_FOR_TIMES / each)) if needed < 4 * _MOST_SHARE_FOR_TIMES else 0
     count = min(max(for_times, int(_SHARE_FOR_ALL / each)), len(pairs), _MOST_PAIRS)
-    return _judged(curator, pairs[:count], budget.share(each)) if count else ([], [])
+    if not count:
+        return [], []
+    return _judged(curator, pairs[:count], budget.share(each).at_most(curator.left.share(0.5 / count)))
 
 
 def _judged(curator: Measurer, pairs: list[_Pair], each: Budget) -> tuple[list[Distance], list[Ordered]]:

@@ -26,6 +26,7 @@ from mechanisms.products.synthetic_table.steps import Ruler
 from mechanisms.schema.rules import Rule
 
 _PHASE_WORTH = 0.5  # in columns, since it has few cells and may show nothing
+_MOST_FOR_MADE = 0.6  # of what is left, to plan one kind of made column with; more may starve the relations
 _DISTANCE_WORTH = 2  # in columns, since it also decides how its follower looks beside the anchor
 
 
@@ -73,14 +74,18 @@ class Table:
     stored: float = 0
     """The rows that a pass reads, if it is a view with fewer."""
 
+    def count_made(self, made: Sequence[Made], budget: Budget) -> dict[str, Counted]:
+        """Each kind asks for its share of the whole, and together those can pass what is left."""
+        afforded = budget.at_most(self.curator.left.share(_MOST_FOR_MADE))
+        return count_columns(through(self.curator, View(tuple(made), kept=())), self.people, self.rows, afforded)
+
     def with_pairs(self, budget: Budget, anchor: str | None = None) -> Self:
         """With the distances between columns that go together, and the orders that they keep."""
         heads = self.people.by_size.sum() if self.people.kept else self.rows
         own = {f.name: self.counted[f.name] for f in self.curator.schema.columns if f.name in self.counted}
         distances, orders = find_pairs(self.curator, own, heads, budget, anchor)
         share = _DISTANCE_WORTH * len(distances) / (len(self.counted) + _DISTANCE_WORTH * len(distances) or 1)
-        curator = through(self.curator, View(tuple(distances), kept=()))
-        counted = {**self.counted, **count_columns(curator, self.people, self.rows, budget.share(share))}
+        counted = {**self.counted, **self.count_made(distances, budget.share(share))}
         return replace(self, counted=counted, made=(*self.made, *distances), rules=(*self.rules, *orders))
 
     def with_cycles(self, budget: Budget, names: Collection[str]) -> Self:
@@ -89,8 +94,7 @@ class Table:
         own = {name: each for name, each in self.counted.items() if name in names and name not in followers}
         phases = possible_phases({name: each for name, each in own.items() if not is_made(name)})
         share = _PHASE_WORTH * len(phases) / (len(self.counted) + len(phases) or 1)
-        curator = through(self.curator, View(tuple(phases), kept=()))
-        counted = count_columns(curator, self.people, self.rows, budget.share(share))
+        counted = self.count_made(phases, budget.share(share))
         phases = [phase for phase in phases if is_uneven(counted[phase.name])]
         counted = {**self.counted, **{phase.name: counted[phase.name] for phase in phases}}
         return replace(self, counted=counted, made=(*self.made, *phases))

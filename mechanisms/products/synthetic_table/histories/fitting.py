@@ -63,6 +63,7 @@ def fit_histories(
     stepped = {made.column for made in rows.made if isinstance(made, Gap)}
     levels = choose_levels(people, varying, {name: changes[name] for name in closest if name not in stepped})
     for_levels = budget.share(_LEVEL_WORTH * len(levels) / (len(traits) + len(levels) + len(rows.counted) + 1))
+    for_levels = for_levels.at_most(curator.left.share(_LEVEL_WORTH))
     traits |= count_columns(through(curator, View(levels, (), of_people=True)), _ONE_EACH, heads, for_levels)
 
     view = View((Size(), *_ends(order), *levels), fixed, of_people=True)
@@ -92,8 +93,8 @@ def _count_columns(
     ends, gap = _ends(roles.order), (Gap(roles.order, roles.order),) if roles.order else ()
     for_traits, for_rows = budget.split(_TRAIT_WORTH * (len(roles.fixed) + len(ends)), len(names) + len(gap))
     of_people = through(curator, View(ends, roles.fixed, of_people=True))
-    traits = count_columns(of_people, _ONE_EACH, people.by_size.sum(), for_traits)
-    counted = count_columns(through(curator, View(gap, names)), people, people.kept, for_rows)
+    traits = count_columns(of_people, _ONE_EACH, people.by_size.sum(), for_traits.at_most(curator.left))
+    counted = count_columns(through(curator, View(gap, names)), people, people.kept, for_rows.at_most(curator.left))
     rows = row_count(counted.values()) if counted else people.kept
     counted |= {n: traits.pop(n) for n in roles.fixed if not roles.is_fixed(n, traits[n].shares, people.by_size)}
     return roles.order, traits, Table(curator, people, rows, counted, declared_rules(schema), gap)
@@ -119,7 +120,7 @@ def _with_steps(rows: Table, changes: Mapping[str, Changes], order: str | None, 
         return rows
     steps = [Gap(name, order) for name in slow[:_MOST_MADE]]
     for_steps = budget.share(len(steps) / (len(rows.counted) + 2 * len(steps)))
-    counted = count_columns(through(rows.curator, View(tuple(steps), ())), rows.people, rows.rows, for_steps)
+    counted = rows.count_made(steps, for_steps)
     spreads = {name: float(quantiles(each).var()) for name, each in {**rows.counted, **counted}.items() if each.search}
     steps = [step for step in steps if steps_taken * spreads[step.name] < _WANDERING * spreads[step.column]]
     counted = {**rows.counted, **{step.name: counted[step.name] for step in steps}}

@@ -71,6 +71,18 @@ def test_a_retry_fails_if_people_and_rows_draw_from_one_generator(tmp_path, monk
         retry_with_another_fit(visits(tmp_path, 2), monkeypatch)
 
 
+def test_distances_cycles_and_steps_together_leave_budget_for_the_relations(tmp_path):
+    people, rng = 2_000, np.random.default_rng(0)
+    person, step = np.divmod(np.arange(10 * people), 10)
+    seconds = rng.integers(0, 2.5e7, people)[person] + rng.integers(0, 60_000, len(person)) * step
+    times = np.cumsum([seconds, *rng.integers(0, 150_000, (5, len(person)))], axis=0) + START.astype("datetime64[s]")
+    times = {f"stage {at}": each for at, each in enumerate(times)}
+    fields = [{"name": "id"}, *({"name": name, **DAYS, "type": "datetime"} for name in times)]
+    file = samples.saved(pd.DataFrame({"id": person, **times}), tmp_path / "t.csv")
+    data = stored(file, Schema.parse({"fields": fields, "privacy": {"person": "id"}}), tmp_path)
+    assert fit(Curator(data, Terms().cost(Decimal(1)), MemoryJournal(), source=SeededNoise())).joints
+
+
 def steps_answered(data):
     owner, steps = LocalOwner(data, guarantee(1000), SeededNoise()), []
 
