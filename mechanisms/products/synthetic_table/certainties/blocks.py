@@ -1,6 +1,7 @@
 """A block is the rows that have one of some values in a column, and one of some values in another."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from mechanisms.products.synthetic_table.steps import Ruler
 from mechanisms.schema.conditions import Clause
 
 _LEAST_KEPT = 0.5  # of a cell's own count, whatever the noisier marginals say
+_UNEVEN, _UNEVEN_SHARE = 4, 0.1  # in deviations of a cell, and as a share for sides of many cells
 
 Joints = Sequence[tuple[Marginal, Measurement]]
 
@@ -131,6 +133,13 @@ class Block:
         """If both are empty, a row is on the first side exactly when it is not on the second."""
         return Block(self.first.rest, self.second.rest)
 
+    @property
+    def is_even(self) -> bool:
+        """Whether the columns' own counts allow that."""
+        one, other = self.first, self.second.rest
+        doubt = _UNEVEN * math.hypot(*(column.deviation for column in self.columns))
+        return abs(one.rows - other.rows) < doubt + _UNEVEN_SHARE * min(one.rows, one.rest.rows)
+
     def unrelated(self, rows: float) -> float:
         """The rows that it would hold if its columns had nothing to do with each other."""
         return self.first.rows * self.second.rows / rows
@@ -142,3 +151,12 @@ class Block:
         for other in others:
             left &= ~np.outer(other.first.fine[first], other.second.fine[second])
         return float(self.first.column.rows[first] @ left @ self.second.column.rows[second]) / rows
+
+
+def alike_sides(mutual: Iterable[Block]) -> dict[Side, Side]:
+    """For sides that hold the same rows, one that stands for them all."""
+    leaders: dict[Side, Side] = {}
+    for block in mutual:
+        old, new = (leaders.setdefault(side, side) for side in (block.first, block.second.rest))
+        leaders = {side: new if leader is old else leader for side, leader in leaders.items()}
+    return leaders

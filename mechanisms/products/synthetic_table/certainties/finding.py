@@ -6,12 +6,13 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.products.synthetic_table.certainties.blocks import Column, Joints
 from mechanisms.products.synthetic_table.certainties.learning import Learner
 from mechanisms.products.synthetic_table.certainties.sieve import Sieve
-from mechanisms.products.synthetic_table.certainties.stating import as_rule, beside, forbidden_by, observed
+from mechanisms.products.synthetic_table.certainties.stating import as_rules, beside, forbidden_by, observed
 from mechanisms.products.synthetic_table.mixture import Observation
 from mechanisms.schema.model import Schema
 from mechanisms.schema.rules import Rule
 
-_FIRMNESS = 0.5  # a rule's deviation beside a marginal's: lower leaves fewer rows to mend, and bends the rest more
+_LEARNED_SLACK = 0.125  # a rule's deviation beside a marginal's: less leaves fewer rows to mend, and bends the rest
+_DECLARED_SLACK = 0.5  # more, since real rows may break it, and the fit would rather drop them than move them
 _MAX_OBSERVED = 200  # more take longer to fit
 
 
@@ -31,11 +32,15 @@ def find_certainties(
     if budget.units:
         learner = Learner(sieve, budget)
         empty = learner.empty_blocks(columns, given, joints)
-        learned = beside(schema, known, list(map(as_rule, empty)))
+        learned = beside(schema, known, list(as_rules(empty, joints)))
         for block, count in learner.checked.items():
             if block not in empty:
                 counted += observed([block.first, block.second], count.rows / rows, (count.deviation / rows) ** 2)
-    variance = _FIRMNESS**2 * min((seen.variance for _, seen in joints), default=rows) / rows**2
-    forbidden = forbidden_by([*known, *learned], {column.name: column for column in columns})
-    zeros = [each for sides in forbidden for each in observed(sides, 0, variance)]
+    variance = min((seen.variance for _, seen in joints), default=rows) / rows**2
+    zeros = [
+        each
+        for rules, slack in ((known, _DECLARED_SLACK), (learned, _LEARNED_SLACK))
+        for sides in forbidden_by(rules, {column.name: column for column in columns})
+        for each in observed(sides, 0, slack**2 * variance)
+    ]
     return learned, [*zeros, *counted][:_MAX_OBSERVED]

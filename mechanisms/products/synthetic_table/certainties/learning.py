@@ -11,11 +11,11 @@ from itertools import chain, combinations
 import numpy as np
 
 from mechanisms.privacy.budget import Budget
-from mechanisms.products.synthetic_table.certainties.blocks import Block, Column, Joints, Side
+from mechanisms.products.synthetic_table.certainties.blocks import Block, Column, Joints, Side, alike_sides
 from mechanisms.products.synthetic_table.certainties.ladders import rungs, standing_rungs
 from mechanisms.products.synthetic_table.certainties.sieve import Count, Sieve
 from mechanisms.products.synthetic_table.certainties.suspects import guesses, looking_empty, pair_tables
-from mechanisms.products.synthetic_table.certainties.thresholds import Threshold, possible_thresholds
+from mechanisms.products.synthetic_table.certainties.thresholds import Threshold, possible_thresholds, shared_strips
 
 _SHARE = 0.06  # of the budget for relations: more tells smaller groups from none, and measures relations worse
 _SIEVES = (0.35, 2.5), (0.12, 2)  # for each round of guesses, its share at most, and the clarity that it asks for
@@ -55,7 +55,7 @@ class Learner:
         suspects, thresholds = self._suspects(columns, given, joints)
         for number, (bar, budget) in enumerate(zip(_BARS, self._left.split(*_CHECKS), strict=True)):
             ends = [end for each in thresholds for end in each.ends]
-            strips = [strip for each in thresholds for strip in each.strips if number]
+            strips = shared_strips(thresholds) if number else {}
             ladders = [rung for block in suspects for rung in rungs(block) if number]
             self._sieve.check([*suspects, *ends, *ladders], strips, budget)
             self.checked |= {block: self._counts[block] for block in suspects if number}
@@ -73,7 +73,7 @@ class Learner:
         """Of those that say the same about alike sides, one. A row that breaks them would be thinned among all."""
         suspects = list(filter(self._stands, suspects))
         mutual, faint = self._mutual(suspects), [block for block in suspects if self._counts[block].is_within(bar)]
-        alike = _alike(mutual)
+        alike = alike_sides(mutual)
         lone: dict[frozenset[Side], Block] = {}
         for block in self._distinct(mutual, faint)[len(mutual) :]:
             lone.setdefault(frozenset(alike.get(side, side) for side in (block.first, block.second)), block)
@@ -136,7 +136,7 @@ class Learner:
         return [
             block
             for block, count in counts.items()
-            if block.converse in counts and count.plus(counts[block.converse]).is_within(_FAINT)
+            if block.converse in counts and block.is_even and count.plus(counts[block.converse]).is_within(_FAINT)
         ]
 
     def _has_empty_ends(self, threshold: Threshold) -> bool:
@@ -170,12 +170,3 @@ class Learner:
                 chosen.append(block)
                 of_pair[block.columns].append(block)
         return chosen
-
-
-def _alike(mutual: Iterable[Block]) -> dict[Side, Side]:
-    """For sides that hold the same rows, one that stands for them all."""
-    leaders: dict[Side, Side] = {}
-    for block in mutual:
-        old, new = (leaders.setdefault(side, side) for side in (block.first, block.second.rest))
-        leaders = {side: new if leader is old else leader for side, leader in leaders.items()}
-    return leaders

@@ -20,6 +20,7 @@ from mechanisms.products.synthetic_table.certainties.query import MAX_WEIGHT, Ro
 # The owners of a joint order refuse much more in one step.
 _PASSES_A_QUERY, _BLOCKS_A_QUERY, _BYTES_A_QUERY = 460, 10_000, 800_000
 _FAVOUR = 2  # more loses fewer of the likelier guesses, and more of the others
+_BESIDE = 0.85  # about what the suspects leave of a row in a filled block
 _SUSPECT_WEIGHT, _REFINEMENTS = 2, 8
 
 
@@ -66,18 +67,30 @@ class Sieve:
         """A large block shows at a low weight, and then thins its many rows less in the small ones."""
         sizes = {block: block.unrelated(self.rows) / (_FAVOUR if block in favoured else 1) for block in guessed}
         small = float(np.quantile(list(sizes.values()), 0.1, method="lower")) / _FAVOUR
-        self._measure({block: math.ceil(MAX_WEIGHT * min(small / size, 1)) for block, size in sizes.items()}, budget)
+        self._measure(
+            {block: math.ceil(MAX_WEIGHT * min(small / size, 1)) for block, size in sizes.items()}, {}, budget
+        )
 
-    def check(self, suspects: Iterable[Block], filled: Iterable[Block], budget: Budget) -> None:
-        """`filled` are meant to have rows. They weigh less, so as not to hide those rows from the `suspects`."""
+    def check(self, suspects: Iterable[Block], filled: Mapping[Block, int], budget: Budget) -> None:
+        """`filled` are meant to have rows, and it tells in how many of them such a row lies.
+
+        They weigh less, so as not to hide those rows from the `suspects`.
+        """
         if weights := dict.fromkeys(filled, 1) | dict.fromkeys(suspects, _SUSPECT_WEIGHT):
-            self._measure(weights, budget)
+            self._measure(weights, filled, budget)
 
-    def _measure(self, weights: Mapping[Block, int], budget: Budget) -> None:
+    def _measure(self, weights: Mapping[Block, int], filled: Mapping[Block, int], budget: Budget) -> None:
         parts, queries = zip(*self._in_parts(list(weights), weights), strict=True)
         answers = self._curator.measure_each(queries, budget.split(*map(len, parts)))
         for blocks, query, answer in zip(parts, queries, answers, strict=True):
-            kept = self._kept(query, blocks, answer.values * self._rows_a_person) / self._rows_a_person
+            kept = self._kept(query, blocks, answer.values * self._rows_a_person)
+            kept = np.array(
+                [
+                    _BESIDE / filled[b] ** (1 / self._order) if b in filled else k
+                    for b, k in zip(blocks, kept, strict=True)
+                ]
+            )
+            kept /= self._rows_a_person
             for block, rows, share in zip(blocks, answer.values.tolist(), kept.tolist(), strict=True):
                 self.counts[block] = self.counts[block].averaged(Count(rows / share, answer.noise.deviation / share))
 

@@ -1,11 +1,12 @@
 """Between blocks, rules and what the mixture is fitted to."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from mechanisms.products.synthetic_table.certainties.blocks import Block, Column, Side
+from mechanisms.products.synthetic_table.certainties.blocks import Block, Column, Joints, Side, alike_sides
 from mechanisms.products.synthetic_table.mixture import Observation
 from mechanisms.schema.conditions import Clause
 from mechanisms.schema.model import Schema
@@ -15,10 +16,25 @@ from mechanisms.schema.obeying.tangles import Tangle, tangled
 from mechanisms.schema.rules import Implication, Rule
 
 
-def as_rule(block: Block) -> Implication:
-    """The outcome is what a broken row draws again. So a rare value is the condition, and keeps its share."""
-    given, forbidden = sorted((block.first, block.second), key=lambda side: (side.splits_a_cell, side.rows))
-    return Implication((_clause(given),), (_clause(forbidden.rest),))
+def as_rules(blocks: Sequence[Block], joints: Joints) -> Iterator[Implication]:
+    """A rule's outcome is what a broken row draws again. So a rare value is the condition, and keeps its share.
+
+    Of values that always go together, all follow the most measured, both ways, and so gain as many rows as they lose.
+    """
+    measured = Counter(axis.column for query, _ in joints for axis in query.axes)
+    mutual = [block for block in blocks if block.converse in blocks]
+    groups: dict[Side, dict[Column, Side]] = defaultdict(dict)
+    for side, group in alike_sides(mutual).items():
+        groups[group].setdefault(side.column, side)
+    for sides in groups.values():
+        leader, *others = sorted(
+            sides.values(), key=lambda s: (s.splits_a_cell, -measured[s.column.name], s.column.name)
+        )
+        yield from (Implication((_clause(leader),), (_clause(other),)) for other in others)
+    for block in blocks:
+        if block not in mutual:
+            given, forbidden = sorted((block.first, block.second), key=lambda side: (side.splits_a_cell, side.rows))
+            yield Implication((_clause(given),), (_clause(forbidden.rest),))
 
 
 def _clause(side: Side) -> Clause:

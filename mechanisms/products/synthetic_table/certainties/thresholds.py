@@ -3,7 +3,8 @@
 Equal counts suggest it. The model's cells seldom end where the tail does, so the fine cells around there are measured.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -43,13 +44,21 @@ class Threshold:
             wrong = [counts[Block.of(side, cell)] for cell in cells]
             for near in (wrong[:1], wrong):
                 count = reduce(Count.plus, near, Count(0, 0))
-                if count.rows > min(_DOUBT * count.deviation, self.value.rows / 2 - count.deviation):
+                if count.rows > min(_DOUBT * count.deviation, self.value.rows / 2):
                     return []
         tail, beyond = (
             end.column.side(np.any([side.fine for side in (end, *cells)], axis=0))
             for end, cells in ((self.tail, inside), (self.beyond, outside))
         )
         return [Block.of(self.value, beyond), Block.of(self.value.rest, tail)] if tail.rows else []
+
+
+def shared_strips(thresholds: Sequence[Threshold]) -> dict[Block, int]:
+    """For each strip, how many of the thresholds have its fine cell."""
+    times = Counter(cell for each in thresholds for cell in each.doubtful)
+    return {
+        strip: times[cell] for each in thresholds for strip, cell in zip(each.strips, each.doubtful * 2, strict=True)
+    }
 
 
 def possible_thresholds(marked: Column, number: Column, least: float) -> Iterator[Threshold]:
