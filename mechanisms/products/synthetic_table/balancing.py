@@ -17,7 +17,7 @@ MOST_VALUES = 2_000_000  # in a copy that is worth balancing; a larger one has l
 _PARTNERS, _PARTNERS_IN_PAIRS = 16, 6  # the earlier columns in tallies; 200 tallies did no better on two tables
 _MOST_CELLS = 20_000  # of a tally; a larger one is too thin to help
 _MOST_LEAN = 8.0  # in nats; more balances better, and heeds the row's component less. Flat from 3 to 8 on Adult.
-_FOREIGN = 0.1  # of a value's share; higher keeps more rows true to their component, and balances less
+_FOREIGN = 0.15  # of a value's share; higher keeps more rows true to their component, and balances less
 _LOYALTY = 0.3  # in nats for each row that a component is owed; less lets columns that fix each other come apart
 
 
