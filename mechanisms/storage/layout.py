@@ -7,7 +7,7 @@ from mechanisms.format_versions import Format
 FORMAT = Format(version=1)
 FORMAT_KEY = "stoa.format"
 FORMAT_METADATA = {FORMAT_KEY: str(FORMAT.version)}
-IN_FILE_ORDER = b"stoa.in_file_order"
+IN_FILE_ORDER = "stoa.in_file_order"
 """Marks a table's partition in which the order of each person's rows owes nothing to other people."""
 ROWS_A_PARTITION = int(os.environ.get("STOA_ROWS_A_PARTITION") or 1_000_000)
 BYTES_A_PARTITION = 256 * 2**20  # decoded; it binds where a row has more than about 30 numbers

@@ -27,4 +27,4 @@ def open_partition(schema: Schema, opener: Opener) -> Partition:
         # By position, since Parquet reads a dot in a name as nesting.
         return parquet.reader.read_column(positions[name]).combine_chunks()
 
-    return Partition(schema, parquet.metadata.num_rows, read_column, content.size(), IN_FILE_ORDER in metadata)
+    return Partition(schema, parquet.metadata.num_rows, read_column, content.size(), IN_FILE_ORDER.encode() in metadata)

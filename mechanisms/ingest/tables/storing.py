@@ -59,7 +59,7 @@ def write_partitions(schema: Schema, scratch: Scratch, into: Path, previous: Seq
 
     `previous` are the partitions whose rows were added. An order that was lost in them stays lost.
     """
-    is_in_order = all(IN_FILE_ORDER in (pq.read_metadata(path).metadata or {}) for path in previous)
+    is_in_order = all(IN_FILE_ORDER.encode() in (pq.read_metadata(path).metadata or {}) for path in previous)
     owner, paths = sql_owner(schema), list[Path]()
     with TemporaryDirectory(prefix="stoa-") as folder:
         spill = Spill(Path(folder), scratch)
