@@ -101,7 +101,7 @@ class End(_Made):
 
     @property
     def _title(self) -> str:
-        return f"{'last' if self.last else 'first'} {self.column}"
+        return f"{self.column} of the {'last' if self.last else 'first'} row"
 
     def field(self, schema: Schema) -> Field:
         field = schema[self.column]
@@ -143,6 +143,42 @@ class Level(_Made):
         best = np.zeros(people, np.int64)
         np.maximum.at(best, pairs // size, rows * size + pairs % size)  # of equally common cells, the last
         return (best % size).astype(float)
+
+
+@dataclass(frozen=True)
+class Rarest(_Made):
+    """The lowest of the person's cells that is followed by another row of theirs, or that they have more than once."""
+
+    axis: Axis
+    order: str | None
+    that_is: Literal["followed", "repeated"]
+    kind: Literal["rarest"] = "rarest"
+    of_person = True
+
+    @property
+    def _title(self) -> str:
+        return f"rarest {self.axis.column} that is {self.that_is}"
+
+    def field(self, schema: Schema) -> Field:
+        return self._between(0, self.axis.size(schema) - 1)
+
+    def values(self, partition: Partition) -> np.ndarray:
+        is_followed = None
+        if self.that_is == "followed":
+            before = _rows_before(partition, self.order)
+            is_followed = np.bincount(before[before >= 0], minlength=partition.rows) > 0
+        return rarest(partition.person, self.axis.cells(partition), is_followed)
+
+
+def rarest(owner: np.ndarray, cells: np.ndarray, among: np.ndarray | None) -> np.ndarray:
+    """Each owner's lowest cell `among` the marked rows, or else of those that they have twice. NaN if there is none."""
+    lowest, size = np.full(int(owner.max(initial=-1)) + 1, np.nan), int(cells.max(initial=0)) + 1
+    pairs = owner.astype(np.int64) * size + cells
+    if among is None:
+        pairs.sort()
+        among = np.diff(pairs, prepend=-1) == 0
+    np.fmin.at(lowest, pairs[among] // size, (pairs[among] % size).astype(float))
+    return lowest
 
 
 @dataclass(frozen=True)
@@ -284,7 +320,7 @@ class Phase(_Made):
 
 
 Made = Annotated[
-    Size | Course | End | Level | Position | Gap | Previous | Change | Distance | Phase,
+    Size | Course | End | Level | Rarest | Position | Gap | Previous | Change | Distance | Phase,
     pydantic.Field(discriminator="kind"),
 ]
 

@@ -21,8 +21,12 @@ def describe_breaches(schema: Schema, scratch: Scratch) -> list[str]:
     notes = [f"Rule {at} ({rule_in_words(rule)}): {_verdict(*rows)}" for at, (rule, rows) in enumerate(counts, 1)]
     for name in schema.history.fixed or ():
         people = _people_who_vary(name, schema, scratch)
-        found = f"it varies for {counted(people, 'person')}" if people else "it varies for no one"
-        notes.append(f"Column {quoted(name)} is declared fixed: {found}.")
+        found = (
+            f"but it varies for {counted(people, 'person')}. Each made-up person will have only one value"
+            if people
+            else "and it varies for no one"
+        )
+        notes.append(f"Column {quoted(name)} is declared fixed, {found}.")
     return notes
 
 

@@ -12,6 +12,7 @@ from mechanisms.privacy.made_columns import (
     Phase,
     Position,
     Previous,
+    Rarest,
 )
 from mechanisms.privacy.views import Viewed
 from mechanisms.products.synthetic_table.certainties import joint as certainties
@@ -50,14 +51,14 @@ def _viewed(query: Viewed, schema: Schema) -> None:
 
 
 def _check_made(made: Made, schema: Schema) -> None:
-    if isinstance(made, Level | Previous | Change):
+    if isinstance(made, Level | Rarest | Previous | Change):
         query_rules.check_axes([made.axis], schema)
     if isinstance(made, Level) and made.scores:
         query_rules.need(len(made.scores) == made.axis.size(schema), "It needs a score for each cell.")
         query_rules.within("scores", [score or 0 for score in made.scores], -MOST_SCORE, MOST_SCORE)
     if isinstance(made, Course | End | Gap | Phase):
         query_rules.check_columns([made.column], schema, 1)
-    if isinstance(made, Position | Gap | Previous | Change) and made.order is not None:
+    if isinstance(made, Rarest | Position | Gap | Previous | Change) and made.order is not None:
         query_rules.check_columns([made.order], schema, 1)
     if isinstance(made, Distance):
         fields = query_rules.check_columns([made.anchor, made.follower], schema, 2)

@@ -21,7 +21,7 @@ def mend(draws: Draws, rows: Rows, declared: Sequence[Rule], kept: Collection[st
     ruled = {name for rule in rules for name in rule.columns}
     suspect = _nudge(draws, rows, rules, kept)
     for attempt in range(_ROW if rules else 0):
-        places, changed = _places(schema, {name: rows[name][suspect] for name in ruled}), np.zeros(len(suspect), bool)
+        places, changed = places_of(schema, {name: rows[name][suspect] for name in ruled}), np.zeros(len(suspect), bool)
         alike: dict[tuple[str, ...], list[np.ndarray]] = defaultdict(list)
         for rule in rules:
             broken = _breaking(rule, places)
@@ -37,7 +37,7 @@ def mend(draws: Draws, rows: Rows, declared: Sequence[Rule], kept: Collection[st
         if not len(suspect):
             break
     if declared:
-        places = _places(schema, {name: rows[name] for rule in declared for name in rule.columns})
+        places = places_of(schema, {name: rows[name] for rule in declared for name in rule.columns})
         for name, values in forced(schema, declared, places, draws.rng, kept).items():
             field = schema[name]
             rows[name] = (
@@ -51,7 +51,7 @@ def _nudge(draws: Draws, rows: Rows, rules: Sequence[Rule], kept: Collection[str
     The model cannot see an end that lies inside one of its cells. Drawn anew, rows would leave that cell.
     """
     schema, was_broken = draws.model.widened, np.zeros(len(next(iter(rows.values()))), bool)
-    places = _places(schema, {name: rows[name] for rule in rules for name in rule.columns})
+    places = places_of(schema, {name: rows[name] for rule in rules for name in rule.columns})
     for rule in rules:
         was_broken[broken := _breaking(rule, places)] = True
         for clause in rule.then if isinstance(rule, Implication) and len(broken) else ():
@@ -88,7 +88,7 @@ def _to_draw(rule: Rule, attempt: int, draws: Draws, kept: Collection[str]) -> t
     return free
 
 
-def _places(schema: Schema, rows: Rows) -> Rows:
+def places_of(schema: Schema, rows: Rows) -> Rows:
     return {
         name: np.where(values < len(schema[name].categories), values, np.nan) if schema[name].is_category else values
         for name, values in rows.items()

@@ -40,6 +40,8 @@ class ColumnModel:
     """In a history, how much likelier each coarse cell (columns) is after each (rows) in the person's row before."""
     onward: np.ndarray = field(default_factory=lambda: np.empty(0))
     """Beside `odds`, how much likelier each coarse cell is in a row that has one after it."""
+    once: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """Beside `odds`, whether each coarse cell is one that nobody has twice."""
     repeats: float = 0
     """The chance that a row in the same coarse cell as the one before has its very value."""
     sway: float = 1

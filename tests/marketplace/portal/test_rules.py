@@ -39,8 +39,8 @@ BREACHES = [
     "Rule 2 (start never exceeds end): 1 row breaks it, of the 6,002 to which it applies.",
     "Rule 3 (If status is ward, and start is 2024-02, then rate is at least 1.234, and end is missing): "
     "it applies to no row. Check the spelling of its values.",
-    'Column "age" is declared fixed: it varies for 1 person.',
-    'Column "status" is declared fixed: it varies for 1 person.',
+    'Column "age" is declared fixed, but it varies for 1 person. Each made-up person will have only one value.',
+    'Column "status" is declared fixed, but it varies for 1 person. Each made-up person will have only one value.',
 ]
 
 

@@ -43,6 +43,7 @@ OF_PEOPLE = (
     made.End("day", True),
     made.Level(SHORT, (-3, 0, None)),
     made.Level(AXES[0]),
+    made.Rarest(AXES[0], "day", "followed"),
 )
 OF_ROWS = (
     made.Position("day"),
@@ -115,6 +116,7 @@ HOSTILE = {
 CHOICES = {
     "part": ["norms", "sums", "directions"],
     "order": [1, 2],
+    "that_is": ["repeated"],
     "adds": ["rows", "people", "values"],
     "asks": ["gradient", "curvature", "spread"],
     "bound": [1e-100, 1e100],

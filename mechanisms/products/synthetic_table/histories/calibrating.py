@@ -5,7 +5,7 @@ Odds read straight from the measurements would count all that twice.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -13,9 +13,10 @@ import numpy as np
 
 from mechanisms.privacy.made_columns import Level
 from mechanisms.products.synthetic_table.draws import Draws, Rows
-from mechanisms.products.synthetic_table.histories.drawing import Frames, walk
 from mechanisms.products.synthetic_table.histories.levels import persistence
+from mechanisms.products.synthetic_table.histories.nevers import Never
 from mechanisms.products.synthetic_table.histories.successions import Changes, Classes
+from mechanisms.products.synthetic_table.histories.walking import Frames, walk
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.values import Values
 
@@ -36,17 +37,20 @@ def calibrate(
     bound: int,
     changes: Mapping[str, Changes],
     tables: Mapping[str, Classes],
+    nevers: Sequence[Never],
     rng: np.random.Generator,
 ) -> TableModel:
     """A person in `frames` counts for at most `bound` rows, as in the measurements."""
     whole, counted, frames = frames, np.minimum(frames.sizes, bound), frames.shortened(_LONGEST_RUN)
     weights = np.repeat(counted / frames.sizes, frames.sizes)
     for name in (name for name, each in changes.items() if each.of_visit):
-        even = np.ones([len(model.named[name].factor)] * 2)
-        model = _with(model, {name: replace(model.named[name], odds=even, onward=even[0], of_visit=True)})
+        model = _with(model, {name: replace(_leaning(model.named[name]), of_visit=True)})
     free = {name: later for name in changes if len(later := frames.free(model.named[name]))}
     components, cells = walk(Draws(model, rng), frames)
-    for _ in range(_ROUNDS_OF_SHARES if cells else 0):
+    for never in nevers:
+        model = _heeding(model, never, frames, rng.permutation(cells[never.made.axis.column]))
+    components, cells = walk(Draws(model, rng), frames) if nevers else (components, cells)
+    for _ in range(_ROUNDS_OF_SHARES * (1 + bool(nevers)) if cells else 0):
         model = _evened(_swayed(model, whole, frames.sizes, cells), components, cells, weights)
         components, cells = walk(Draws(model, rng), frames)
 
@@ -82,6 +86,22 @@ def calibrate(
 
 def _with(model: TableModel, columns: dict[str, ColumnModel]) -> TableModel:
     return replace(model, columns=list((model.named | columns).values()))
+
+
+def _leaning(column: ColumnModel) -> ColumnModel:
+    even = np.ones([len(column.factor)] * 2)
+    return column if column.odds.size else replace(column, odds=even, onward=even[0])
+
+
+def _heeding(model: TableModel, never: Never, frames: Frames, cells: np.ndarray) -> TableModel:
+    is_followed, name = np.bincount(frames.later - 1, minlength=len(cells)) > 0, never.made.axis.column
+    marked = never.cells(np.repeat(np.arange(len(frames.sizes)), frames.sizes), cells, is_followed)
+    if not marked.any() or (marked.all() and never.made.that_is == "followed"):
+        return model
+    column = _leaning(model.named[name])
+    if never.made.that_is == "repeated":
+        return _with(model, {name: replace(column, once=marked)})
+    return _with(model, {name: replace(column, onward=column.onward * ~marked)})
 
 
 def _swayed(model: TableModel, people: Frames, sizes: np.ndarray, cells: Rows) -> TableModel:
@@ -166,7 +186,7 @@ def _corrected(column: ColumnModel, pairs: np.ndarray, ratios: np.ndarray, pace:
         for before, each in ((column.odds, ratios / leaving[:, None]), (column.onward, leaving))
     )
     odds, onward = odds / odds.max(axis=1, keepdims=True), onward / onward.max()
-    return replace(column, odds=np.maximum(odds, _LEAST_ODDS), onward=np.maximum(onward, _LEAST_ODDS))
+    return replace(column, odds=np.maximum(odds, _LEAST_ODDS), onward=np.maximum(onward, _LEAST_ODDS) * (onward > 0))
 
 
 def _repeats(

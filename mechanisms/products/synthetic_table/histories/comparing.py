@@ -21,19 +21,22 @@ _STEPS_A_DOUBLING, _DOUBLINGS = 32, 128  # of the ranges in which people's total
 
 def errors(real: RawData, copy: RawData, model: TableModel) -> list[Figure]:
     order = model.history.order if model.history else None
-    asked: list[tuple[Made, tuple[float, ...], str]] = [
-        (Size(), (2, 3, *_DOUBLING[2:]), "The share of people in the wrong one of ranges that double in width.")
+    doubling = "counted in ranges such as 4 to 7 and 8 to 15"
+    asked: list[tuple[str, Made, tuple[float, ...], str]] = [
+        ("rows a person", Size(), (2, 3, *_DOUBLING[2:]), f"people with the wrong number of rows, {doubling}")
     ]
     if order:
         cuts = tuple(np.linspace(*line_limits(real.schema, order), BINS + 1)[1:-1].tolist())
-        asked.append((End(order, False), cuts, f"The share of people who start in the wrong one of {BINS} ranges."))
         asked.append(
-            (Gap(order, order), _DOUBLING, "The share of gaps in the wrong one of ranges that double in width.")
+            ("starts", End(order, False), cuts, f"people who start in the wrong one of {BINS} ranges of {order}")
         )
-    queries = [_counts(made, cuts) for made, cuts, _ in asked]
+        asked.append(
+            ("gaps", Gap(order, order), _DOUBLING, f"gaps between rows that have the wrong length, {doubling}")
+        )
+    queries = [_counts(made, cuts) for _, made, cuts, _ in asked]
     return [
-        Figure(name=f"Error in the {made.name.strip()}", value=misplaced(ours[:-1], theirs[:-1]), explanation=meaning)
-        for (made, _, meaning), ours, theirs in zip(asked, real.sums(queries), copy.sums(queries), strict=True)
+        Figure(name=f"Error in {name}", value=misplaced(ours[:-1], theirs[:-1]), explanation=f"The share of {meaning}.")
+        for (name, _, _, meaning), ours, theirs in zip(asked, real.sums(queries), copy.sums(queries), strict=True)
     ]
 
 

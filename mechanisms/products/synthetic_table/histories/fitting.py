@@ -20,6 +20,7 @@ from mechanisms.products.synthetic_table.histories.calibrating import calibrate
 from mechanisms.products.synthetic_table.histories.drawing import SIZE, timed_names
 from mechanisms.products.synthetic_table.histories.given import with_given
 from mechanisms.products.synthetic_table.histories.levels import choose_levels
+from mechanisms.products.synthetic_table.histories.nevers import measure_nevers
 from mechanisms.products.synthetic_table.histories.roles import find_roles
 from mechanisms.products.synthetic_table.histories.successions import Changes
 from mechanisms.products.synthetic_table.model import History
@@ -66,6 +67,7 @@ def fit_histories(
     for_levels = for_levels.at_most(curator.left.share(_LEVEL_WORTH))
     traits |= count_columns(through(curator, View(levels, (), of_people=True)), _ONE_EACH, heads, for_levels)
 
+    nevers = measure_nevers(curator, people, varying, changes, order, budget)
     view = View((Size(), *_ends(order), *levels), fixed, of_people=True)
     tabled = {name: varying[name] for name in closest[: max(_FEWEST_TABLES, len(closest) // _COLUMNS_A_TABLE)]}
     for_people, _, for_tables = curator.left.split(*_shares(len(traits), len(drawn), len(tabled)))
@@ -80,7 +82,7 @@ def fit_histories(
     rows, given, frames = with_given(rows, history, of_people, trials)
     among_rows = Wanted(wanted.target, [each for each in wanted.sets if not set(each) <= set(fixed)])
     fitted = fit_table(rows, curator.left, among_rows, given, rng)
-    model = calibrate(replace(fitted.model, history=history), frames, history.bound, changes, tables, trials)
+    model = calibrate(replace(fitted.model, history=history), frames, history.bound, changes, tables, nevers, trials)
     return replace(fitted, model=model, people=of_people)
 
 

@@ -9,8 +9,9 @@ from mechanisms.privacy.made_columns import End, Gap, Level, Position
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.views import View
 from mechanisms.products.synthetic_table.cells import Coarsening
-from mechanisms.products.synthetic_table.histories.drawing import SIZE, Frames, draw_frames, timed_names
+from mechanisms.products.synthetic_table.histories.drawing import SIZE, draw_frames, timed_names
 from mechanisms.products.synthetic_table.histories.levels import implied
+from mechanisms.products.synthetic_table.histories.walking import Frames
 from mechanisms.products.synthetic_table.mixture import Observation
 from mechanisms.products.synthetic_table.model import History
 from mechanisms.products.synthetic_table.relations import Given

@@ -32,6 +32,7 @@ DOMAINS = {
     "wave": {"type": "integer", "constraints": {"enum": [3, 1, 2]}},
     "at": {"type": "datetime", "constraints": {"minimum": "2022-01-01", "maximum": "2023-01-01"}},
     "shop": {"constraints": {"enum": list("abcde")}},
+    "until": {"type": "date", "constraints": {"minimum": "2022-01-01", "maximum": "2024-12-31"}},
     "age": {"type": "integer", "constraints": {"minimum": 0, "maximum": 99}},
     "tongue": {"constraints": {"enum": list("abcde")}},
 }
@@ -144,7 +145,7 @@ def test_the_provider_sees_the_histories_beside_the_real_ones(release, tmp_path)
         [rows.cost.corr(after(rows, "cost"), method="spearman") for rows in (real, copy)], abs=0.01
     )
     assert beside["Share of rows whose sex differs from the row before"].made_up == 0
-    assert max(errors["Error in the first day"], errors["Error in the number of rows"]) < 0.05
+    assert max(errors["Error in starts"], errors["Error in rows a person"]) < 0.05
 
 
 @pytest.mark.parametrize("delta", [0, 1e-9])
@@ -200,6 +201,35 @@ def test_a_receipts_lines_share_their_time_and_shop_and_shoppers_stay_all_year(t
     assert (receipts.shop == after(receipts, "shop")).mean() < 0.35
     assert (copy["at"] > "2022-07-02").mean() == pytest.approx(0.5, abs=0.05)
     assert (copy.cost == after(copy, "cost")).mean() < 0.05
+
+
+def test_a_rare_death_ends_a_history_and_a_first_diagnosis_comes_once(tmp_path):
+    rng = np.random.default_rng(7)
+    rows = stays(9_000)[["id", "day"]]
+    is_last = rows.id != rows.id.shift(-1)
+    tongue = pd.Series(rng.choice(list("abcde"), len(rows)))
+    tongue[tongue.isin(["a", "b"]) & rows.assign(tongue=tongue).duplicated(["id", "tongue"])] = "e"
+    rows = rows.assign(stage=np.where(is_last & (rng.random(len(rows)) < 0.1), "died", "mild"), tongue=tongue)
+    copy = rows_of(release_of(tmp_path, rows))
+    assert (copy.stage == "died").sum() == pytest.approx((rows.stage == "died").sum(), rel=0.4)
+    assert (after(copy, "stage") == "died").sum() <= 5
+    twice = copy[copy.duplicated(["id", "tongue"])].tongue.value_counts()
+    assert twice.get("a", 0) + twice.get("b", 0) <= 5
+    assert twice["c"] > 500
+
+
+def test_rules_about_the_person_cost_no_rare_value_its_rows_and_move_no_fixed_column(tmp_path):
+    rng = np.random.default_rng(8)
+    rows = stays(9_000)[["id", "sex", "day"]]
+    until = rows.groupby("id").day.transform("max") + pd.to_timedelta(rng.integers(0, 400, 9_000)[rows.id], "D")
+    rows = rows.assign(until=until, shop=np.where((rows.sex == "m") & (rng.random(len(rows)) < 0.1), "a", "b"))
+    rules = [{"if": {"shop": "a"}, "then": {"sex": "m"}}, {"ordered": ["day", "until"]}]
+    copy = rows_of(release_of(tmp_path, rows, {"rules": rules}))
+    assert set(copy.sex[copy.shop == "a"]) == {"m"}
+    assert (copy.shop == "a").mean() == pytest.approx(0.05, abs=0.015)
+    assert (copy.day <= pd.to_datetime(copy.until)).all()
+    assert copy.groupby("id")[["sex", "until"]].nunique().max().tolist() == [1, 1]
+    assert (copy.day - after(copy, "day")).min() >= pd.Timedelta(0)
 
 
 def test_what_is_declared_is_not_searched_for_and_rules_hold_across_the_person(tmp_path):
