@@ -13,7 +13,7 @@ _CODE = (
     rf"^(?P<lead>(?:[A-Z]{{1,4}}{_SIGN}){{0,2}}[A-Z]{{0,3}})"
     rf"(?P<body>[0-9][0-9A-Z]{{0,13}})(?P<tail>(?:{_SIGN}[0-9A-Z]{{1,8}}){{0,3}})$"
 )
-_WORDS = "[A-Z]{5}| .* |^.$"  # a single character has no prefix
+_WORDS = "[A-Z]{5}| .* |^.$|^[0-9]{2}$"  # a single character has no prefix, and ward 12 is no part of ward 1
 
 
 def pattern_of(group: str) -> str:

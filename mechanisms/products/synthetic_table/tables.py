@@ -118,7 +118,7 @@ def fit_table(table: Table, budget: Budget, wanted: Wanted, given: Given, rng: n
     relations = Relations(curator, people, coarse, rows, wanted.among(names), given, rng, table.stored)
     own = {each.name for each in table.curator.schema.columns if not is_made(each.name)}
     sieve = Sieve(curator, rows, people.by_size.sum() if people.kept else rows)
-    for_rules = budget_for_rules(sieve, len(own), curator.left - after)
+    for_rules = budget_for_rules(sieve, len(own), curator.left - after, bool(given.columns))
     relations.buy(curator.left - after - for_rules, table.marginals)
     ruled = [
         Column(at, coarse[at], _ruler(table, name), relations.joints, rows)

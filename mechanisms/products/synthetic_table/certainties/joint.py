@@ -5,6 +5,7 @@ from mechanisms.releases import query_rules
 from mechanisms.schema.model import Schema
 
 _MAX_CELLS, _MAX_BLOCKS = 512, 40_000  # of an axis, and of a query
+_MAX_MEMBERS = 11_000_000  # the cells of every block's axes, each of which takes 8 bytes while a partition is read
 _WORK_OF_A_PASS = 10**8
 
 
@@ -19,6 +20,8 @@ def _check(query: RowsInBlocks, schema: Schema) -> None:
         query_rules.within("sides' cells", cells, 0, sizes[number] - 1)
     query_rules.within("blocks' sides", [side for block in query.blocks for side in block[:2]], 0, len(query.sides) - 1)
     query_rules.within("weights", [weight for _, _, weight in query.blocks], 1, MAX_WEIGHT)
+    members = sum(sizes[query.sides[side][0]] for block in query.blocks for side in block[:2])
+    query_rules.need(members <= _MAX_MEMBERS, "Its blocks have too many cells.")
 
 
 def _passes(query: RowsInBlocks) -> int:

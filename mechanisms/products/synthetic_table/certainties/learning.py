@@ -18,6 +18,7 @@ from mechanisms.products.synthetic_table.certainties.suspects import guesses, lo
 from mechanisms.products.synthetic_table.certainties.thresholds import Threshold, possible_thresholds, shared_strips
 
 _SHARE = 0.06  # of the budget for relations: more tells smaller groups from none, and measures relations worse
+_SHARE_BESIDE_PEOPLE = 0.12  # about as much in all, since a history's rows have half the budget
 _SIEVES = (0.35, 2.5), (0.12, 2)  # for each round of guesses, its share at most, and the clarity that it asks for
 _AMPLE_CLARITY, _LEAST_FOR_A_SIEVE = 4, 0.02
 _CHECKS = 0.25, 0.3, 0.45  # of what the guesses leave; each is less thinned by the blocks that the last one dropped
@@ -32,9 +33,9 @@ _AT_RISK = 0.01  # the share of real rows that rules may be expected to forbid; 
 _NEW = 0.3  # of the least block, what a rule must add to the others of its columns
 
 
-def budget_for_rules(sieve: Sieve, columns: int, budget: Budget) -> Budget:
+def budget_for_rules(sieve: Sieve, columns: int, budget: Budget, has_given: bool) -> Budget:
     """The part of `budget` to keep back, which is nothing where noise would hide any rule."""
-    share = budget.share(_SHARE)
+    share = budget.share(_SHARE_BESIDE_PEOPLE if has_given else _SHARE)
     pays = columns > 1 and share.units > 1_000 and sieve.rows > _FEWEST_ROWS * _least(sieve, share)
     return share if pays else budget.share(0)
 
