@@ -118,7 +118,7 @@ def test_with_nothing_declared_a_copy_keeps_the_rules_that_real_rows_keep(model,
 
 
 def test_without_a_budget_for_rules_it_breaks_them_all(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "budget_for_rules", lambda sieve, columns, budget: budget.share(0))
+    monkeypatch.setattr(tables, "budget_for_rules", lambda sieve, columns, budget, has_given: budget.share(0))
     assert all(impossible(copy_of(fitted(tmp_path, patients(), schema()), tmp_path)).values())
 
 
