@@ -4,6 +4,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.budget import Terms
@@ -73,3 +74,16 @@ def test_only_the_provider_sees_the_comparison_with_the_raw_data(provider, buyer
         problem(Api(other).get(path), 403)
         assert signed_in(other).get(url("fidelity", release.pk)).status_code == 403
     assert b"How close it is" in signed_in(buyer).get(url("release", release.pk)).content
+
+
+def test_the_release_page_names_the_columns_that_got_no_relation(provider, buyer):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (3_000, 30))).add_prefix("answer ")
+    fields = [{"name": name, "constraints": {"enum": ["0", "1"]}} for name in rows]
+    schema = {"fields": fields, "privacy": {"eachRowIsAPerson": True}}
+    file = SimpleUploadedFile("answers.csv", rows.to_csv(index=False).encode())
+    release = factories.release(buyer, factories.dataset(provider, file, schema=schema), epsilon="0.3")
+    report = json.loads(Api(buyer).get(f"releases/{release.pk}/files/quality.json").getvalue())
+    related = {name for each in report["relations"] for name in each["columns"]}
+    assert report["unrelated_columns"] == [name for name in rows if name not in related]
+    page = signed_in(buyer).get(url("release", release.pk)).content.decode()
+    assert f"No relation was measured for {', '.join(report['unrelated_columns'])}." in page
