@@ -112,7 +112,9 @@ def _swayed(model: TableModel, people: Frames, sizes: np.ndarray, cells: Rows) -
         scored = ~np.isnan(scores)
         sums, rows = (np.bincount(owner[scored], each, len(sizes)) for each in (scores[scored], None))
         variance = float(scores[scored].var()) if scored.any() else 0
-        wanted = persistence(people.people[level.name], people.sizes * rows / sizes, variance)
+        levels, counted = people.people[level.name], people.sizes * rows / sizes
+        # The levels of long histories are drawn too far apart, where noise hid that short ones spread the most.
+        wanted = min(persistence(levels, counted, variance), persistence(levels, counted, variance, fewest=1))
         drawn = persistence(sums / np.maximum(rows, 1), rows, variance)
         ratio = (max(wanted, 0) + _FAINT * variance + 1e-9) / (max(drawn, 0) + _FAINT * variance + 1e-9)
         columns[level.name] = replace(column, sway=round(float(np.clip(column.sway * ratio**_PACE, *_SWAYS)), 4))

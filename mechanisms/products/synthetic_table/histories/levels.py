@@ -72,10 +72,10 @@ def implied(
     return np.asarray(table)
 
 
-def persistence(levels: np.ndarray, sizes: np.ndarray, variance: float) -> float:
+def persistence(levels: np.ndarray, sizes: np.ndarray, variance: float, fewest: int = _TELLING) -> float:
     """The covariance of two of a person's scores, from people's mean `levels`, in which chance has a part too."""
-    usable = ~np.isnan(levels) & (sizes >= _TELLING)
+    usable = ~np.isnan(levels) & (sizes >= fewest)
     if usable.sum() < _FEWEST_TELLING:
         return 0
-    by_chance = float(np.mean(1 / sizes[usable]))
+    by_chance = min(float(np.mean(1 / sizes[usable])), 0.99)
     return float(levels[usable].var() - variance * by_chance) / (1 - by_chance)
