@@ -17,8 +17,9 @@ _START_SPREAD = 0.3  # more parts the components sooner, and starts with more fa
 _LEARNING_RATE = 0.15  # higher needs fewer steps, and settles worse; tuned on the benchmark's tables
 _MEMORY = 0.9  # of Adam's two means; a longer one stalls after the steep first steps
 _RAKES, _MOST_RAKED = 20, 1.5  # a share that would move further is mostly noise
-_SIMPLICITY = 0.5  # in deviations of a marginal; more weakens relations, and less fits the noise. Flat from 0.4 to 0.9.
-_SMOOTHNESS = 0.25  # beside that; more blurs a sharp edge along a number line. Flat from 0.15 to 0.5 on two tables.
+# Both are best or level on adult, loans and nafld-people; at 0.5 and 0.25 a rare label's slope was flattened.
+_SIMPLICITY = 0.35  # in deviations of a marginal; more weakens relations, and less fits the noise
+_SMOOTHNESS = 0.1  # beside that; more blurs a sharp edge along a number line
 
 
 @dataclass(frozen=True)
