@@ -25,8 +25,8 @@ from tests.support.factories import SCHEMA
 @pytest.mark.parametrize("read", [read_manifest, TableModel.load, load_model, Tree.load])
 def test_a_newer_release_is_refused(read, tmp_path):
     for name in ("release.json", "model.json", "tree.json"):
-        (tmp_path / name).write_text(json.dumps({"format": 2}))
-    with pytest.raises(NewerFormat, match=r"json is in format 2.*Upgrade Stoa"):
+        (tmp_path / name).write_text(json.dumps({"format": 99}))
+    with pytest.raises(NewerFormat, match=r"json is in format 99.*Upgrade Stoa"):
         read(tmp_path)
 
 

@@ -36,7 +36,7 @@ def visits(folder, amounts, people=300):
     rng = np.random.default_rng(0)
     person, step = np.divmod(np.arange(4 * people), 4)
     first = START + rng.integers(0, 700, people)[person]
-    dates = {"date": first + 30 * step, "first date": first}
+    dates = {"date": first + 30 * step, "date of the first row": first}
     paid = rng.lognormal(5, 1, (amounts, len(person))).round(2)
     paid = {f"paid {at}": each[person] if at % 2 else each for at, each in enumerate(paid)}
     fields = [{"name": "id"}, *({"name": name, **DAYS} for name in dates), *({"name": name, **MONEY} for name in paid)]
@@ -95,7 +95,7 @@ def steps_answered(data):
 
 
 def test_an_owner_answers_where_a_real_column_is_named_like_a_made_one(tmp_path):
-    assert "last date less first date" in str(steps_answered(visits(tmp_path, 0)))
+    assert "date of the last row less date of the first row" in str(steps_answered(visits(tmp_path, 0)))
 
 
 def test_a_narrow_history_leaves_room_for_the_widest_which_takes_several_times_its_steps(tmp_path):
