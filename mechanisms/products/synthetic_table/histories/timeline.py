@@ -13,6 +13,7 @@ from mechanisms.products.synthetic_table.values import Values, filled
 _PASSES = 3  # more reconcile gaps with spans and busy seasons a little better, and each sorts all rows
 _POOL = 20_000  # values that stand for a column's distribution
 _CALENDAR_GAPS, _MOSTLY = 4, 0.7  # months have four lengths
+_LANDMARK, _IN_LANDMARKS = 0.02, 0.08  # shares of rows; less keeps fainter ones, and bends more gaps to do so
 _KNOTS = np.linspace(0, 1, 129)
 
 
@@ -60,6 +61,9 @@ class Timeline:
         end, shortest = min(np.max(first + spans), high), pool[len(pool) // 10] * (sizes - 1)
         spans = np.minimum(np.add.reduceat(gaps, starts), np.maximum(end - first, np.minimum(shortest, high - low)))
         times = np.maximum(np.minimum(first, end - spans), low)[owner] + passed(stretched(gaps, spans))
+        if not _is_regular(pool) and _has_landmarks(seasons) and not self.times.schema[self.times.name].is_category:
+            ranks = np.interp(times, _knots(times, weights), _KNOTS)
+            return self._written(seasons[(ranks * (len(seasons) - 1)).astype(np.intp)], later, rng)
         return self._written(self._in_cycles(times, owner, rng), later, rng)
 
     def _in_cycles(self, times: np.ndarray, owner: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -92,6 +96,12 @@ def _is_regular(gaps: np.ndarray) -> bool:
     """Whether rows come by a calendar, so that a few lengths of gap are most of those that have any."""
     counts = np.sort(np.unique(gaps[gaps > 0], return_counts=True)[1])
     return bool(counts[-_CALENDAR_GAPS:].sum() > _MOSTLY * counts.sum())
+
+
+def _has_landmarks(times: np.ndarray) -> bool:
+    """Whether single times have many rows, as day 0 of a study does. Gaps alone would seldom land on them."""
+    shares = np.unique(times, return_counts=True)[1] / len(times)
+    return bool(shares[shares > _LANDMARK].sum() > _IN_LANDMARKS)
 
 
 def _ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -232,6 +232,15 @@ def test_rules_about_the_person_cost_no_rare_value_its_rows_and_move_no_fixed_co
     assert (copy.day - after(copy, "day")).min() >= pd.Timedelta(0)
 
 
+def test_a_day_that_many_histories_pass_through_keeps_its_rows(tmp_path):
+    rng = np.random.default_rng(9)
+    days = np.c_[rng.integers(0, 500, 10_000), np.full(10_000, 500), rng.integers(501, 1000, 10_000)]
+    rows = pd.DataFrame({"id": np.repeat(np.arange(10_000), 3), "day": START + days.ravel()})
+    copy = rows_of(release_of(tmp_path, rows))
+    assert (copy.day == START + 500).mean() == pytest.approx(1 / 3, abs=0.05)
+    assert (copy.day - after(copy, "day")).min() >= pd.Timedelta(0)
+
+
 def test_what_is_declared_is_not_searched_for_and_rules_hold_across_the_person(tmp_path):
     rows = stays(6_000).assign(wave=lambda rows: np.minimum(rows.groupby("id").cumcount() + 1, 3))
     rules = [{"if": {"sex": "m"}, "then": {"stage": ["mild", "died"]}}, {"ordered": ["day", "left"]}]
