@@ -17,9 +17,10 @@ _START_SPREAD = 0.3  # more parts the components sooner, and starts with more fa
 _LEARNING_RATE = 0.15  # higher needs fewer steps, and settles worse; tuned on the benchmark's tables
 _MEMORY = 0.9  # of Adam's two means; a longer one stalls after the steep first steps
 _RAKES, _MOST_RAKED = 20, 1.5  # a share that would move further is mostly noise
-# Both are best or level on adult, loans and nafld-people; at 0.5 and 0.25 a rare label's slope was flattened.
-_SIMPLICITY = 0.35  # in deviations of a marginal; more weakens relations, and less fits the noise
-_SMOOTHNESS = 0.1  # beside that; more blurs a sharp edge along a number line
+# In deviations of a marginal: more weakens relations, and less fits the noise. Adult, with six marginals a column, did
+# best near 0.75, and loans and nafld-people, with about two, near 0.35. So it grows with the root of that number.
+_SIMPLICITY, _LEAST_SIMPLICITY, _MOST_SIMPLICITY = 0.31, 0.3, 0.8
+_SMOOTHNESS = 0.1  # beside that; more blurs a sharp edge along a number line, and at 0.25 a rare label's slope
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Fitter:
     def _slope(self, errors: "_Errors") -> np.ndarray:
         chances = self._chances()
         slope = _pull(chances, self._ties)
-        slope *= np.float32(_SIMPLICITY * errors.deviation)
+        slope *= np.float32(errors.simplicity * errors.deviation)
         errors.add_slopes(chances, slope)
         for chance, part in zip(self._by_column(chances), self._by_column(slope), strict=True):
             part -= np.einsum("vk,vk->k", part, chance)
@@ -144,6 +145,8 @@ class _Errors:
         precisions = np.array([1 / np.min(seen.variance) for seen in tables])
         self.deviation = float(np.average(precisions, weights=precisions)) ** -0.5
         """Of a typical marginal, whose weight is 1."""
+        simplicity = _SIMPLICITY * (len(tables) / len(sizes)) ** 0.5
+        self.simplicity = min(max(simplicity, _LEAST_SIMPLICITY), _MOST_SIMPLICITY)
         self._views: list[tuple[slice, np.ndarray | None]] = []
         self._targets = []
         self._weights, self._sums = np.zeros((2, sum(sizes)), np.float32)

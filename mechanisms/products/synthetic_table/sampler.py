@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mechanisms.products.shared.sampling import spread
 from mechanisms.products.synthetic_table.draws import Draws, Rows
@@ -22,7 +24,8 @@ def sample(model: TableModel, rows: int, rng: np.random.Generator) -> Iterator[C
     batches = math.ceil(rows / max(1, _CELLS_A_BATCH // len(model.widened.fields)))
     counts = np.diff(np.arange(batches + 1) * rows // batches).tolist()
     work = list(zip(counts, rng.spawn(batches), strict=True))
-    with ThreadPoolExecutor(_THREADS) as pool:
+    # Threads of BLAS's own would only fight with those of the batches.
+    with ThreadPoolExecutor(_THREADS) as pool, threadpool_limits(1, "blas") if batches > 1 else nullcontext():
         for start in range(0, batches, _THREADS):
             for sizes, columns in pool.map(lambda each: _batch(model, *each), work[start : start + _THREADS]):
                 if schema.person:
