@@ -23,7 +23,7 @@ _MOST_FOR_ONE, _MOST_FOR_ALL = 0.025, 0.06  # of the budget: more sees rarer val
 _NOISE = 0.002  # of the pairs of successive rows, which is what it pays for
 _MOST_ASKED = 8  # more look at more columns, each less closely
 _MOST_NOISE = 0.015  # the same, beyond which it is not asked
-_MOST_CELLS, _MOST_KINSHIP = 40, 0.5  # of a column that could have such values
+_MOST_CELLS, _MOST_KINSHIP = 40, 0.5  # of a column that could have such values, and values that come once
 _LONG_ENOUGH = 0.25  # the share of rows in histories of three or more; below it, twice is twice running
 _FAINT, _CLEAR = 2.5, 3  # in deviations
 
@@ -61,11 +61,12 @@ def measure_nevers(
     for name in sorted(changes, key=lambda name: (round(changes[name].kinship, 9), len(coarse[name].shares))):
         each = coarse[name]
         most_cells = 2 if each.axis.cuts else _MOST_CELLS  # of numbers, only flags
-        if len(each.shares) <= most_cells and changes[name].kinship < _MOST_KINSHIP:
+        if len(each.shares) <= most_cells:
             ranks = np.argsort(np.argsort(each.shares.round(12), kind="stable"))
             axis = pooled_axis(each.axis, ranks)
             asked += [(Rarest(axis, order, "followed"), ranks)] * bool(order)
-            asked += [(Rarest(axis, order, "repeated"), ranks)] * bool(rows[2:].sum() > _LONG_ENOUGH * rows.sum())
+            may_come_once = changes[name].kinship < _MOST_KINSHIP and rows[2:].sum() > _LONG_ENOUGH * rows.sum()
+            asked += [(Rarest(axis, order, "repeated"), ranks)] * bool(may_come_once)
     asked = asked[: min(int(_MOST_FOR_ALL / least), _MOST_ASKED)]
     share = round(max(min(ample, _MOST_FOR_ONE, _MOST_FOR_ALL / max(len(asked), 1)), 1e-4), 6)
     queries = [
