@@ -40,7 +40,7 @@ class Keys:
     def one_each(self, partition: Partition) -> pa.DictionaryArray:
         if self.level is None:
             return partition.one_category_each(self.column)
-        column = partition.texts(self.column)
+        column = partition.column(self.column)
         keys = groups_at(column.dictionary, self.level)
         is_open = np.asarray(keys.is_valid()) & (category_indices(column.dictionary, self.named, self.groups) < 0)
         among = np.append(is_open, False)[np.asarray(column.indices.fill_null(-1))]
@@ -139,7 +139,7 @@ def _named(counts: Mapping[str, int], search: KeySearch, source: NoiseSource) ->
 
 def _picked_a_code(partition: Partition, column: str) -> np.ndarray:
     """For each person."""
-    texts, picked = partition.texts(column), np.zeros(len(partition.rows_of_person), bool)
+    texts, picked = partition.column(column), np.zeros(len(partition.rows_of_person), bool)
     if (coded := is_code(texts.dictionary)).any():
         rows = partition.one_row_each(column)
         picked[partition.person[rows]] = coded[np.asarray(texts.indices.take(rows))]

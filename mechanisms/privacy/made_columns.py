@@ -272,7 +272,7 @@ class Distance(_Made):
 
     @property
     def _title(self) -> str:
-        """Spaces at the end tell a made column from a real one that is named alike, such as "first date"."""
+        """Spaces at the end tell a made column from a real one that is named alike."""
         marks = " " * (is_made(self.anchor) + 2 * is_made(self.follower))
         return f"{self.follower.strip()} less {self.anchor.strip()}{marks}"
 

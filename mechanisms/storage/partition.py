@@ -50,7 +50,7 @@ class Partition:
         )
 
     def column(self, name: str) -> pa.Array:
-        """As it is stored."""
+        """As it is stored, whatever the domain names."""
         return self._read_column(name)
 
     def numbers(self, name: str) -> np.ndarray:
@@ -69,10 +69,6 @@ class Partition:
         known = self.schema[name].indices_of(column.dictionary)
         known = pa.array(np.where(known < 0, unknown, known))
         return np.asarray(known.take(column.indices).fill_null(len(categories)))
-
-    def texts(self, name: str) -> pa.DictionaryArray:
-        """A text column as it is stored, whatever the domain names."""
-        return self._read_column(name)
 
     def is_cut_off(self, name: str) -> np.ndarray:
         """Whether the domain changes each row's value: a text that counts as "other", or a number out of bounds."""

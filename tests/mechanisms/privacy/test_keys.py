@@ -53,7 +53,7 @@ def test_audit_catches_a_person_counted_among_both_words_and_codes(tmp_path, mon
 
 def test_audit_catches_a_person_counted_toward_several_groups(tmp_path, monkeypatch):
     def every_row(self, partition):
-        texts = partition.texts(self.column)
+        texts = partition.column(self.column)
         return keys.groups_at(texts.dictionary, self.level).take(texts.indices).drop_null().dictionary_encode()
 
     one_each = keys.Keys.one_each

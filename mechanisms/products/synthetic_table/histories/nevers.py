@@ -21,8 +21,8 @@ from mechanisms.products.synthetic_table.survey import pooled_axis
 
 _MOST_FOR_ONE, _MOST_FOR_ALL = 0.025, 0.06  # of the budget: more sees rarer values, and in more columns
 _NOISE = 0.002  # of the pairs of successive rows, which is what it pays for
-_MOST_ASKED = 8  # more look at more columns, each less closely
 _MOST_NOISE = 0.015  # the same, beyond which it is not asked
+_MOST_ASKED = 8  # more look at more columns, each less closely
 _MOST_CELLS, _MOST_KINSHIP = 40, 0.5  # of a column that could have such values, and values that come once
 _LONG_ENOUGH = 0.25  # the share of rows in histories of three or more; below it, twice is twice running
 _FAINT, _CLEAR = 2.5, 3  # in deviations
