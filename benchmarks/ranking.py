@@ -15,7 +15,7 @@ from mechanisms.products.attribute_ranking.gains import by_class, label_tables
 from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
-from mechanisms.releases.running import derive_release
+from mechanisms.releases.deriving import derive_release
 from tests.support.ranking_measures import calibration_error
 
 K = 5

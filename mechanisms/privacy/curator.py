@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from mechanisms.privacy.journal import Entry, Journal
 from mechanisms.privacy.keys import Found, PeopleWithCodes, Searches
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import Noise, NoiseSource, Selection, TreeChoice
-from mechanisms.privacy.queries import Query
+from mechanisms.privacy.queries import HeadCount, Query
 from mechanisms.privacy.samplers import ExactNoise
 from mechanisms.privacy.scores import Scores
 from mechanisms.privacy.tree_counts import Conjunctions, Shape
@@ -55,6 +56,15 @@ class Measurement:
     def variance(self) -> float:
         return self.noise.variance
 
+    def pooled_with(self, other: "Measurement") -> "Measurement":
+        """Two answers to one query as one, each weighted by its precision. Its `sums` are no longer whole.
+
+        Its noise has the right variance. A mean of Laplace draws has lighter tails than one, so bars err high.
+        """
+        weight = other.variance / (self.variance + other.variance)
+        drawn = replace(self.drawn, scale=self.drawn.scale * math.sqrt(weight))
+        return replace(self, sums=weight * self.sums + (1 - weight) * other.sums, drawn=drawn)
+
 
 @dataclass(frozen=True)
 class Spend:
@@ -70,6 +80,8 @@ class Measurer(ABC):
         self.spends: list[Spend] = []
         self.facts: dict[str, Any] = {}
         """What `release.json` tells the buyer beside the steps, from noisy answers."""
+        self.listed_people: int | None = None
+        """The noisy head count that the listing published, if it is of these very rows."""
         self._left = paid
 
     @property
@@ -78,6 +90,13 @@ class Measurer(ABC):
 
     def measure(self, query: Query, budget: Budget) -> Measurement:
         return self.measure_each([query], [budget])[0]
+
+    def people_to_plan_with(self, budget: Budget) -> float:
+        """The listing's head count, which is public and free. Only where there is none is `budget` spent on one."""
+        if self.listed_people is None:
+            return float(self.measure(HeadCount(), budget).values)
+        self.facts["from_listing"] = [HeadCount.label]
+        return self.listed_people
 
     @abstractmethod
     def measure_each(self, queries: Sequence[Query], budgets: Sequence[Budget]) -> list[Measurement]:
@@ -111,6 +130,12 @@ class Curator(Chooser):
         self._delta_left = Fraction(paid_delta)
         self._step = 0
         self._scored: dict[Query, np.ndarray] = {}
+
+    def begin_stage(self, paid: Budget, journal: Journal) -> None:
+        """From here on it may spend `paid`, and no more. Stages in one journal follow each other there."""
+        if journal is not self._journal:
+            self._journal, self._step = journal, 0
+        self._left = paid
 
     def measure_each(self, queries: Sequence[Query], budgets: Sequence[Budget]) -> list[Measurement]:
         return self._measure(queries, budgets, lambda: self._exact(queries))

@@ -30,3 +30,22 @@ class MemoryJournal:
 
     def write(self, step: int, entry: Entry) -> Entry:
         return self.entries.setdefault(step, entry)
+
+
+class OutdatedError(Exception):
+    """Today's Stoa asks other questions than those that an earlier order's journal answered."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    """An earlier order's journal, to which nothing can be added."""
+
+    journal: Journal
+
+    def read(self, step: int) -> Entry:
+        if entry := self.journal.read(step):
+            return entry
+        raise OutdatedError
+
+    def write(self, step: int, entry: Entry) -> Entry:
+        raise OutdatedError

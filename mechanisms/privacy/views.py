@@ -83,6 +83,7 @@ def through(curator: Measurer, view: View) -> Measurer:
 class _ViewMeasurer(Measurer):
     def __init__(self, curator: Measurer, view: View) -> None:
         self.schema, self.spends, self.facts = view.schema(curator.schema), curator.spends, curator.facts
+        self.listed_people = curator.listed_people
         # A query names its own columns, so it is sent without the long list of the others.
         self._curator, self._asked = curator, replace(view, kept=None)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pydantic
@@ -67,6 +67,11 @@ class Options(pydantic.BaseModel):
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid")
 
+    unmeasured: ClassVar[tuple[str, ...]] = ()
+    """The options that only `write` reads, such as a number of rows. Other values of them ask nothing new."""
+    wishes: ClassVar[tuple[str, ...]] = ()
+    """The options that only an order's last stage serves. Other values of them pay for that stage alone."""
+
     @pydantic.field_validator("*", mode="before")
     @classmethod
     def _is_no_boolean(cls, value: Any) -> Any:
@@ -94,6 +99,15 @@ class Options(pydantic.BaseModel):
 
     def check(self, schema: Schema) -> None:
         """Raise `InputError` if these options cannot work, judging by the public schema alone."""
+
+    def topic(self, schema: Schema) -> Self:
+        """What `fit` is given. Orders with one topic share their answers, so override it to spell equal ones alike."""
+        fields = type(self).model_fields
+        return self.model_copy(update={name: fields[name].default for name in (*self.unmeasured, *self.wishes)})
+
+    def wished(self) -> dict[str, Any]:
+        """Those of `wishes` that the buyer has, as JSON."""
+        return {name: value for name, value in self.model_dump(mode="json", include=set(self.wishes)).items() if value}
 
 
 O = TypeVar("O", bound=Options)  # noqa: E741
@@ -166,6 +180,13 @@ class Product(_Orderable[O], Generic[O, M]):
     write: Callable[[M, O, np.random.Generator, Path], None]
     expected_error: Callable[[Schema, Budget, int, O], ExpectedError]
     """From the public schema, the budget and the noisy head count."""
+    extend: Callable[[Curator, M, Budget, Budget, O, np.random.Generator], M] | None = None
+    """Sharpens an earlier model, given what that has cost so far, and then the budget to spend now.
+
+    The result should be about as good as a `fit` with both. Without it, a larger order starts afresh.
+    """
+    own_share: Callable[[Schema], float] = lambda _: 0
+    """The last part of every order's budget, which `extend` spends, and the only one that sees the `wishes`."""
     tables: Callable[[Schema, Mapping[str, Any]], Mapping[str, Sequence[Field]]] = lambda *_: {}
     """The columns of its CSV and Parquet files, from a release's options. The files' names must be fixed."""
     loading: Loading | None = None

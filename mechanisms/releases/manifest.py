@@ -34,6 +34,8 @@ class Spent(_Part):
     step: str
     epsilon: float = 0
     rho: float = 0
+    shared: bool = False
+    """It was measured for an earlier order, and this release rests on the same noisy answer."""
 
 
 class Bounding(_Part):
@@ -89,6 +91,8 @@ class Manifest(_Part):
     delta: float
     budget: Paid
     steps: list[Spent]
+    from_listing: list[str] | None = None
+    """What it took from the public listing, beside the schema."""
     bounding: Bounding | None = None
     shares_cut_off: dict[str, float] | None = None
     """By measure, how much of what people add the bound cut off. The estimates and intervals allow for it."""

@@ -1,20 +1,21 @@
 """Runs a product and writes its release: the product's files, and `release.json` with the guarantee."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Curator, Measurer, Spend
-from mechanisms.privacy.journal import Journal
+from mechanisms.privacy.budget import Budget, total
+from mechanisms.privacy.curator import ChangedQueryError, Curator, Measurer, Spend
+from mechanisms.privacy.journal import Journal, OutdatedError, Replay
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Options, Product
-from mechanisms.releases.manifest import FORMAT, Manifest, read_manifest, write_manifest
+from mechanisms.releases.manifest import FORMAT, Manifest, write_manifest
+from mechanisms.releases.stages import plan
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,25 @@ class Guarantee:
     budget: Budget
     listing: Sequence[Spend] = ()
     """What `budget` has already paid for, where one ε covers the listing too."""
+    people: int | None = None
+    """The listing's noisy head count, if it is of these very rows."""
 
     def to_json(self) -> dict[str, Any]:
         paid = {"currency": self.budget.currency.value, "units": self.budget.units}
         return {"epsilon": float(self.epsilon), "delta": self.delta, "budget": paid}
+
+
+@dataclass(frozen=True)
+class Stage:
+    budget: Budget
+    journal: Journal
+    seed: int
+    """For post-processing only, so the same journals and seeds give the same files."""
+    wishes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_shared(self) -> bool:
+        return isinstance(self.journal, Replay)
 
 
 def make_release(
@@ -42,33 +58,101 @@ def make_release(
     source: NoiseSource | None = None,
     places: Path | None = None,
 ) -> None:
-    """`seed` drives post-processing only, so the same journal and seed give the same files."""
-    schema, paid = mapper.schema, guarantee.budget
+    """A release that shares nothing with another."""
+    paid = guarantee.budget
     budget = Budget(paid.currency, paid.units - sum(spend.budget.units for spend in guarantee.listing))
-    curator = Curator(mapper, budget, journal, source=source)
-    rng = np.random.default_rng(seed)
-    model = product.fit(curator, schema, budget, options, rng)
+    fresh = plan((), budget, product.own_share(mapper.schema), options.wished()).new
+    stages = [
+        Stage(Budget(paid.currency, each.units), journal, seed + at, each.wishes) for at, each in enumerate(fresh)
+    ]
+    release_stages(product, options, mapper, guarantee, stages, out, identity, source, places)
+
+
+def release_stages(
+    product: Product[Any, Any],
+    options: Options,
+    mapper: Mapper,
+    guarantee: Guarantee,
+    stages: Sequence[Stage],
+    out: Path,
+    identity: Mapping[str, Any],
+    source: NoiseSource | None = None,
+    places: Path | None = None,
+) -> None:
+    budgets = [*(spend.budget for spend in guarantee.listing), *(stage.budget for stage in stages)]
+    if total(budgets).units > guarantee.budget.units:
+        raise ValueError("A release cannot rest on more than its own budget.")
+    fitted = fit_stages(product, options, mapper, stages, guarantee.people, source)
     out.mkdir(parents=True, exist_ok=True)
-    product.write(model, options, rng, out)
+    product.write(fitted.model, options, fitted.rng, out)
+    add_places(product, out, places)
+    write_manifest(stated(product, options, identity, guarantee, fitted.curator, fitted.shared_steps), out)
+
+
+@dataclass(frozen=True)
+class Run:
+    model: Any
+    curator: Curator
+    rng: np.random.Generator
+    shared_steps: int
+
+
+def fit_stages(
+    product: Product[Any, Any],
+    options: Options,
+    mapper: Mapper,
+    stages: Sequence[Stage],
+    people: int | None = None,
+    source: NoiseSource | None = None,
+) -> Run:
+    """Each stage sees the topic and its own wishes alone, so it is the same for every order that rests on it."""
+    topic, model, shared_steps = options.topic(mapper.schema), None, 0
+    curator = Curator(mapper, stages[0].budget, stages[0].journal, source=source)
+    curator.listed_people = people
+    for at, stage in enumerate(stages):
+        curator.begin_stage(stage.budget, stage.journal)
+        rng, asked = np.random.default_rng(stage.seed), topic.model_copy(update=stage.wishes)
+        try:
+            if at:
+                assert product.extend
+                spent = total([each.budget for each in stages[:at]])
+                model = product.extend(curator, model, spent, stage.budget, asked, rng)
+            else:
+                model = product.fit(curator, mapper.schema, stage.budget, asked, rng)
+        except ChangedQueryError as change:
+            if stage.is_shared:
+                raise OutdatedError from change
+            raise
+        if stage.is_shared:
+            shared_steps = len(curator.spends)
+    return Run(model, curator, rng, shared_steps)
+
+
+def add_places(product: Product[Any, Any], out: Path, places: Path | None) -> None:
     if places and product.add_places:
         product.add_places(out, places)
-    write_manifest(stated(product, options, identity, guarantee, curator), out)
 
 
 def stated(
-    product: Product[Any, Any], options: Options, identity: Mapping[str, Any], guarantee: Guarantee, curator: Measurer
+    product: Product[Any, Any],
+    options: Options,
+    identity: Mapping[str, Any],
+    guarantee: Guarantee,
+    curator: Measurer,
+    shared_steps: int = 0,
 ) -> Manifest:
     """`identity` holds the manifest's fields that say which release this is, such as `id` and `dataset`."""
     schema = curator.schema
     return Manifest(
-        **_order(product, options, identity),
+        **ordered(product, options, identity),
         format=FORMAT.version,
         unit="person",
         person=f'all rows with one value of "{schema.person}"' if schema.person else "one row",
         **guarantee.to_json(),
         steps=[
             {"step": spend.label, spend.budget.currency.value: float(spend.budget.amount)}
-            for spend in [*guarantee.listing, *curator.spends]
+            | ({"shared": True} if at < shared_steps else {})
+            for at, spend in enumerate([*guarantee.listing, *curator.spends])
         ],
         **curator.facts,
         declared_domains=schema.privacy.declared,
@@ -76,15 +160,5 @@ def stated(
     )
 
 
-def derive_release(
-    product: Product[Any, Any], options: Options, source: Path, seed: int, out: Path, identity: Mapping[str, Any]
-) -> None:
-    """A release made from an earlier one's files alone. It carries that one's guarantee, and adds no loss."""
-    earlier = read_manifest(source)
-    out.mkdir(parents=True, exist_ok=True)
-    product.derivation_from(earlier.product).derive(source, options, np.random.default_rng(seed), out)
-    write_manifest(Manifest(**earlier.to_json() | _order(product, options, identity) | {"derived": True}), out)
-
-
-def _order(product: Product[Any, Any], options: Options, identity: Mapping[str, Any]) -> dict[str, Any]:
+def ordered(product: Product[Any, Any], options: Options, identity: Mapping[str, Any]) -> dict[str, Any]:
     return {**identity, "product": product.name, "options": options.model_dump(mode="json")}

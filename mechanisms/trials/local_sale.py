@@ -62,7 +62,7 @@ def run_trial(
             product,
             chosen,
             data,
-            Guarantee(epsilon, terms.delta, budget, [count.spend, *listing.spends]),
+            Guarantee(epsilon, terms.delta, budget, [count.spend, *listing.spends], count.people),
             new_journal(),
             secrets.randbits(63) if seed is None else seed,
             out,

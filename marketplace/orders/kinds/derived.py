@@ -17,7 +17,7 @@ from marketplace.orders.queries import known_releases, require_owner
 from marketplace.orders.quotes import FREE, OrderRequest, Quote, find
 from mechanisms.products.registry import find_product
 from mechanisms.products.suitability import require_suited
-from mechanisms.releases.running import derive_release
+from mechanisms.releases.deriving import derive_release
 
 _HOUR = timedelta(hours=1)
 

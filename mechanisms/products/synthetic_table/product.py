@@ -28,6 +28,8 @@ MAX_BYTES = 30 * 10**9
 
 
 class RowOptions(Options):
+    unmeasured = ("rows",)
+
     rows: int | None = pydantic.Field(
         None, ge=1, le=MAX_ROWS, title="Rows", description="By default, about as many as the data set has."
     )

@@ -16,8 +16,8 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Sensitivity
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.synthetic_table import mixture
+from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.manifest import read_manifest
-from mechanisms.releases.running import derive_release
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.noise_sources import NoNoise, SeededNoise

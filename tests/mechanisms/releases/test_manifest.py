@@ -5,8 +5,8 @@ import pytest
 
 from mechanisms.errors import InputError
 from mechanisms.products.registry import PRODUCTS
+from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.manifest import MANIFEST, read_manifest, write_manifest
-from mechanisms.releases.running import derive_release
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.machine import CHECKOUT
 

@@ -17,8 +17,8 @@ from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
 from mechanisms.products.attribute_ranking.synthetic import read_tables
 from mechanisms.products.decision_tree.model import Tree
 from mechanisms.products.decision_tree.product import DECISION_TREE, ShapeOptions
+from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.output import write_rows
-from mechanisms.releases.running import derive_release
 from mechanisms.schema.model import Schema
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.ranking_measures import calibration_error

@@ -9,8 +9,8 @@ from mechanisms.ingest.buyer_rows import RowReader
 from mechanisms.products.decision_tree import mcmc
 from mechanisms.products.decision_tree.model import Tree
 from mechanisms.products.registry import PRODUCTS
+from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.output import write_rows
-from mechanisms.releases.running import derive_release
 from mechanisms.schema.model import Schema
 
 PRIOR, SCALE, CHAINS = np.array([0.3, 0.45, 0.25]), 4.0, 3_000

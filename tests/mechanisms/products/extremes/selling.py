@@ -19,8 +19,9 @@ from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.registry import find_product
+from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.output import write_rows
-from mechanisms.releases.running import derive_release, make_release
+from mechanisms.releases.running import make_release
 from mechanisms.schema.formulas import make_csv_inert
 from mechanisms.schema.model import Schema
 from mechanisms.trials.examples import without_domains

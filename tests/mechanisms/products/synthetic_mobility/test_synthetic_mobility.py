@@ -10,7 +10,7 @@ from mechanisms.errors import InputError
 from mechanisms.geo import zones
 from mechanisms.geo.traces import WEIGHT, share_out
 from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY, SizeOptions
-from mechanisms.releases.running import derive_release
+from mechanisms.releases.deriving import derive_release
 from mechanisms.schema.model import Schema
 from tests.mechanisms.products.synthetic_mobility import samples
 from tests.mechanisms.products.synthetic_table import samples as tables

@@ -14,7 +14,7 @@ from mechanisms.privacy.budget import Terms
 from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING, rank_file
 from mechanisms.products.registry import find_product
-from mechanisms.releases.running import derive_release
+from mechanisms.releases.deriving import derive_release
 from mechanisms.schema.model import Schema
 from mechanisms.trials.local_sale import run_trial
 from tests.support.noise_sources import SeededNoise

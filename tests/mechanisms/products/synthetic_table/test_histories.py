@@ -15,7 +15,7 @@ from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.synthetic_table.fidelity import compare
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE, RowOptions
-from mechanisms.releases.running import derive_release
+from mechanisms.releases.deriving import derive_release
 from mechanisms.schema.model import Schema
 from mechanisms.trials.neighbours import Neighbours
 from tests.mechanisms.products.synthetic_table import samples

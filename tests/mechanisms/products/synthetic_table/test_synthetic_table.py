@@ -12,8 +12,8 @@ from mechanisms.privacy.budget import Terms
 from mechanisms.products.synthetic_table.mixture import marginal
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE, RowOptions
+from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.free_sample import dummy_csv
-from mechanisms.releases.running import derive_release
 from mechanisms.schema.model import Schema
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support import table_measures
