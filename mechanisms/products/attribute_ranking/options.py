@@ -15,6 +15,8 @@ MAX_CELLS = 200_000
 
 
 class RankingOptions(LabelOptions):
+    unmeasured = ("k",)
+
     k: int | None = pydantic.Field(
         None, ge=1, title="K", description=f"How many attributes count as the top. By default {DEFAULT_K}, or all."
     )

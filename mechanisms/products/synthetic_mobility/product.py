@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pydantic
@@ -30,7 +30,7 @@ from mechanisms.schema.model import Schema
 FORMAT = Format(version=1)
 MAX_PERSON_DAYS = 10_000_000
 COMMUTE_GRIDS = (0.01, 0.025, 0.05)
-_USUAL_PEOPLE, _USUAL_DAYS = 10_000, 30
+_USUAL_PEOPLE, _USUAL_DAYS, _USUAL_GRID = 10_000, 30, 0.025
 _USELESS_ZONE = 1 / 16  # of the box, which leaves a map of four zones by four
 _LAST_DAY = (date.max - date(1970, 1, 1)).days
 _MODEL_FILE = "model.json"
@@ -38,6 +38,8 @@ _MODELS: dict[str, type[MobilityModel]] = {"routines": RoutineModel, "dp-where":
 
 
 class SizeOptions(Options):
+    unmeasured = ("people", "days")
+
     people: int | None = pydantic.Field(
         None, ge=1, le=1_000_000, title="People", description="By default, about as many as there are, up to 10,000."
     )
@@ -59,7 +61,7 @@ class MobilityOptions(SizeOptions):
         "routines", title="Method", description="routines is the more accurate. dp-where is the published model."
     )
     commute_grid: float = pydantic.Field(
-        0.025,
+        _USUAL_GRID,
         title="Commute grid",
         description="For dp-where: the side, in degrees, of the home cells that each have their own commutes.",
         json_schema_extra={"enum": list(COMMUTE_GRIDS)},
@@ -71,6 +73,10 @@ class MobilityOptions(SizeOptions):
             raise InputError(f"commute_grid must be one of {', '.join(map(str, COMMUTE_GRIDS))}.", "options")
         if self.method == "dp-where" and not schema.undeclared:
             where.check(schema, self.commute_grid)
+
+    def topic(self, schema: Schema) -> Self:
+        topic = super().topic(schema)
+        return topic if self.method == "dp-where" else topic.model_copy(update={"commute_grid": _USUAL_GRID})
 
 
 def load_model(release: Path) -> MobilityModel:
