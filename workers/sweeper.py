@@ -23,7 +23,7 @@ from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.models import Worker
 from marketplace.jobs.tentative import delete_abandoned_files
 from marketplace.operations.stops import reject_stopped
-from marketplace.orders.services import expire_overdue, reject_outgrown
+from marketplace.orders.services import expire_overdue, reject_outgrown, reject_unfounded
 from workers.tasks import call_another_process
 
 INTERVAL_SECONDS = 5
@@ -43,7 +43,7 @@ def sweep() -> None:
         forget_old_nonces,
     )
     endings = (expire_overdue, reject_stopped, reject_outgrown, reject_orders_of_withdrawn, close_abandoned)
-    for chore in (*endings, follow_all, *deletions, send_due_mail):
+    for chore in (*endings, reject_unfounded, follow_all, *deletions, send_due_mail):
         try:
             chore()
         except Exception:

@@ -160,7 +160,7 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
     dataset = erasure.dataset
     versions = list(dataset.versions.all())
     # A paid order must not be filled from nothing. A queued one is about to be rejected, or is just beginning.
-    paid = dataset.orders.filter(budget_hold__isnull=False, status__in=[Order.Status.QUEUED, Order.Status.RUNNING])
+    paid = dataset.orders.filter(Order.MAY_READ_ROWS, status__in=[Order.Status.QUEUED, Order.Status.RUNNING])
     if erasure.everything and paid.exists():
         raise jobs.Postponed
     if erasure.everything:
@@ -201,7 +201,7 @@ def _wait_for_readers(job: Job, erasure: Erasure) -> None:
 
 
 def _jobs_that_read(dataset: Dataset) -> QuerySet[Job]:
-    paid = dataset.orders.filter(budget_hold__isnull=False)
+    paid = dataset.orders.filter(Order.MAY_READ_ROWS)
     return Job.objects.filter(
         Q(subject__in=paid.values("pk"))
         | Q(subject__in=paid.values("pending_steps"))

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, connection, transaction
@@ -37,6 +38,9 @@ class LeaseLost(Exception):
 class Postponed(Exception):
     """The job waits for another node or job. It gives up its worker, and starts again without using up an attempt."""
 
+    def __init__(self, pause: timedelta | None = None) -> None:
+        self.pause = pause
+
 
 class Interrupted(BaseException):
     """The job has been handed back, to make room for others."""
@@ -52,6 +56,12 @@ def withdraw(subject: UUID) -> None:
     Job.objects.filter(subject=subject).delete()
 
 
+def wake(subjects: QuerySet[Any, Any]) -> None:
+    """What these postponed jobs were waiting for has happened."""
+    if unleased().filter(subject__in=subjects, due_at__isnull=False).update(due_at=None):
+        call_workers()
+
+
 def call_workers() -> None:
     try:
         broker.send(broker.WORK_TASK)
@@ -61,7 +71,7 @@ def call_workers() -> None:
 
 def attempt(job: Job, work: Callable[[Job], None], fail: Callable[[Job, str], None]) -> None:
     """Do a job that was claimed. `work` and `fail` both end with `finishing`."""
-    cause = None
+    cause, pause = None, POSTPONED_FOR
     with LEASE.keeping(held(job)), suppress(LeaseLost):
         if job.tries > MAX_ATTEMPTS:
             fail(job, FAULT)
@@ -73,8 +83,8 @@ def attempt(job: Job, work: Callable[[Job], None], fail: Callable[[Job, str], No
         except Interrupted:
             hand_back(held(job))  # it may run inside the job that gave way
             raise
-        except Postponed:
-            pass
+        except Postponed as postponed:
+            pause = postponed.pause or pause
         except InputError as error:
             cause = str(error)
         except Exception as error:
@@ -87,7 +97,7 @@ def attempt(job: Job, work: Callable[[Job], None], fail: Callable[[Job, str], No
             fail(job, cause)
             return
     if cause is None:
-        hand_back(held(job), due_at=timezone.now() + POSTPONED_FOR)
+        hand_back(held(job), due_at=timezone.now() + pause)
     else:
         held(job).update(leased_until=None, due_at=timezone.now() + RETRY_AFTER)
 

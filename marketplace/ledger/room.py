@@ -1,9 +1,11 @@
-"""How large an order fits, and the words for the limit that binds."""
+"""What an order takes from a ledger, how large a one fits, and the words for the limit that binds."""
 
+from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
 from typing import NamedTuple
 
 from marketplace.core.errors import Limit
+from marketplace.ledger.models import Ledger
 from mechanisms.privacy.budget import MIN_EPSILON
 
 _CAUSES: dict[Limit, str] = {
@@ -19,6 +21,33 @@ _USED_UP: dict[Limit, str] = {
     "peer_share": "Your node's buyers have used the share of the budget that they have together. "
     "The admin of the data set's node can raise that share.",
 }
+
+
+@dataclass(frozen=True)
+class Charge:
+    """An order's budget in two parts: what it newly spends, and what other orders pay for."""
+
+    ledger: Ledger
+    units: int
+    reused_units: int = 0
+
+    @property
+    def epsilon(self) -> Decimal:
+        return self.ledger.terms.epsilon_spent(self.units)
+
+    @property
+    def reused_epsilon(self) -> Decimal:
+        return self.ledger.terms.epsilon_spent(self.reused_units)
+
+    @property
+    def share(self) -> float:
+        """Of today's cap."""
+        return self.units / self.ledger.cap_units
+
+    @property
+    def reused_share(self) -> float:
+        """Of all that the order rests on."""
+        return self.reused_units / max(self.units + self.reused_units, 1)
 
 
 class Room(NamedTuple):

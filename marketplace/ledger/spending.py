@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Q, Sum
@@ -23,36 +24,73 @@ class Limits:
 
 
 def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> Room:
-    """The largest ε that fits now, and the limit that sets it."""
-    rooms = [
-        Room(ledger.terms.largest_epsilon(ledger.free_units), "epsilon_cap"),
-        *(Room(ledger.terms.largest_epsilon(units), limit) for units, limit in _shares_left(ledger, limits, buyer)),
-        Room(limits.max_order_epsilon, "max_order_epsilon"),
-    ]
+    """The largest ε that fits now at its full charge, and the limit that sets it."""
+    return room_with(ledger, limits, *units_free(ledger, limits, buyer))
+
+
+def units_free(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> tuple[int, Limit]:
+    """The most that an order of the buyer's can newly spend."""
+    left: list[tuple[int, Limit]] = [(ledger.free_units, "epsilon_cap"), *_shares_left(ledger, limits, buyer)]
+    return min(((max(units, 0), limit) for units, limit in left), key=lambda each: each[0])
+
+
+def room_with(ledger: Ledger, limits: Limits, units: int, limit: Limit) -> Room:
+    rooms = [Room(ledger.terms.largest_epsilon(units), limit), Room(limits.max_order_epsilon, "max_order_epsilon")]
     return min(rooms, key=lambda room: room.epsilon)
+
+
+def lock(ledger: UUID) -> None:
+    """Keep others from holding, freeing or charging on it until the commit."""
+    Ledger.objects.select_for_update(no_key=True).get(pk=ledger)
 
 
 @transaction.atomic
 def hold_for_order(
     by: User | None, ledger: Ledger, buyer: Organisation, epsilon: Decimal, limits: Limits, purpose: str
 ) -> Entry:
+    """For the full charge."""
     receipts.require_up_to_date(ledger.pk)
     units = ledger.terms.cost(epsilon).units
-    with transaction.atomic():
-        if epsilon <= limits.max_order_epsilon and reserve_budget(ledger, units):
-            if within_share(ledger, limits, buyer, units):
-                return ledger.entries.create(
-                    kind=Entry.Kind.HOLD, units=units, epsilon=epsilon, purpose=purpose, buyer=buyer, by=by
-                )
-            transaction.set_rollback(True)
+    if epsilon <= limits.max_order_epsilon and (hold := hold_units(by, ledger, buyer, units, limits, purpose)):
+        return hold
     ledger.refresh_from_db()
     raise too_large(epsilon, largest_order(ledger, limits, buyer))
+
+
+@transaction.atomic
+def hold_units(
+    by: User | None, ledger: Ledger, buyer: Organisation, units: int, limits: Limits, purpose: str
+) -> Entry | None:
+    """None if they do not fit."""
+    if reserve_budget(ledger, units) and within_share(ledger, limits, buyer, units):
+        return _record_hold(by, ledger, buyer, units, purpose)
+    transaction.set_rollback(True)
+    return None
+
+
+def hold_freed_units(by: User | None, ledger: Ledger, buyer: Organisation, units: int, purpose: str) -> Entry:
+    """Units that were freed under the same lock, and so need no room. `is_within_limits` judges their new holder."""
+    Ledger.objects.filter(pk=ledger.pk).update(held_units=F("held_units") + units)
+    return _record_hold(by, ledger, buyer, units, purpose)
+
+
+def is_within_limits(ledger: Ledger, limits: Limits, buyer: Organisation) -> bool:
+    is_under_the_cap = Ledger.objects.filter(pk=ledger.pk, cap_units__gte=F("spent_units") + F("held_units")).exists()
+    return is_under_the_cap and within_share(ledger, limits, buyer, 0)
+
+
+def _record_hold(by: User | None, ledger: Ledger, buyer: Organisation, units: int, purpose: str) -> Entry:
+    epsilon = ledger.terms.epsilon_spent(units)
+    return ledger.entries.create(
+        kind=Entry.Kind.HOLD, units=units, epsilon=epsilon, purpose=purpose, buyer=buyer, by=by
+    )
 
 
 def too_large(epsilon: Decimal, room: Room) -> BudgetExceeded:
     largest, limit = room
     way_out = f"The largest order that fits is ε = {largest.normalize():f}." if largest else room.explanation
-    return BudgetExceeded(f"ε = {epsilon.normalize():f} is above {room.cause} ({limit}). {way_out}", limit, largest)
+    problem = "is above" if epsilon > largest else "cannot rest on what is already measured, and needs more than"
+    return BudgetExceeded(f"ε = {epsilon.normalize():f} {problem} {room.cause} ({limit}). {way_out}", limit, largest)
 
 
 def check_room_for_listing(ledger: Ledger, budget: Budget, searches: int) -> None:

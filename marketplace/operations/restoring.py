@@ -106,7 +106,7 @@ def _erase_again(ledger: Ledger, receipt: Receipt) -> list[str]:
     by = User.objects.filter(pk=str(receipt.by)).first() or dataset.uploads.earliest("created_at").by
     status = Erasure.Status.PENDING if receipt.everything and dataset.latest_id else Erasure.Status.FAILED
     Erasure.objects.create(id=receipt.id, dataset=dataset, by=by, everything=receipt.everything, status=status)
-    for order in dataset.orders.filter(budget_hold__isnull=False, status__in=Order.OPEN):
+    for order in dataset.orders.filter(Order.MAY_READ_ROWS, status__in=Order.OPEN):
         kind_of(order).fail(order)
     if not dataset.latest_id:
         _stop_listing(dataset)

@@ -14,6 +14,8 @@ from marketplace.core.errors import Conflict
 from marketplace.core.records import AppendOnly, Record
 from marketplace.datasets.models import Dataset, Version
 from marketplace.ledger.models import Entry
+from marketplace.ledger.room import Charge
+from mechanisms.products.registry import find_product
 from mechanisms.releases.manifest import JointGuarantee, Manifest
 
 new_seed = partial(secrets.randbits, 63)
@@ -37,6 +39,47 @@ class Goods(models.Model):
         return self.dataset.price(self.epsilon)
 
 
+class Stage(Record):
+    """Steps that are measured once, for all the orders that rest on them. See `mechanisms.releases.stages`."""
+
+    class Status(models.TextChoices):
+        HELD = "held"
+        MEASURING = "measuring"
+        KEPT = "kept"
+        DROPPED = "dropped"
+
+    version = models.ForeignKey(Version, models.PROTECT, related_name="stages")
+    product = models.CharField(max_length=50)
+    topic = models.CharField(max_length=64)
+    wishes: Any = models.JSONField(default=dict)
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    root = models.ForeignKey(
+        "self", models.PROTECT, related_name="family", help_text="Its first forerunner, or itself."
+    )
+    units = models.PositiveBigIntegerField()
+    total_units = models.PositiveBigIntegerField(help_text="With all its forerunners.")
+    seed = models.PositiveBigIntegerField(help_text="For post-processing; never for noise.")
+    hold = models.ForeignKey(Entry, models.PROTECT, related_name="stages", help_text="Its charge has the journal.")
+    status = models.CharField(max_length=10, choices=Status, default=Status.HELD)
+    replayed_by = models.CharField(max_length=64, blank=True, help_text="The code that last asked its questions.")
+    is_outdated = models.BooleanField(default=False, help_text="Whether an upgrade has changed those questions.")
+
+    class Meta:
+        indexes = [models.Index(fields=["version", "topic"], name="stages_by_topic")]
+
+    @property
+    def can_continue(self) -> bool:
+        return not self.is_outdated and find_product(self.product).extend is not None
+
+    @property
+    def run(self) -> list["Stage"]:
+        """Its forerunners and then itself, read afresh."""
+        stages = [Stage.objects.get(pk=self.pk)]
+        while parent := stages[0].parent:
+            stages.insert(0, parent)
+        return stages
+
+
 class Release(AppendOnly, Goods):  # noqa: DJ008
     class Origin(models.TextChoices):
         LOCAL = "local"
@@ -47,6 +90,7 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="releases")
     version = models.ForeignKey(Version, models.PROTECT, related_name="releases")
     charge = models.OneToOneField(Entry, models.PROTECT, null=True, related_name="release")
+    stage = models.ForeignKey(Stage, models.PROTECT, null=True, related_name="releases", help_text="Its last one.")
     source = models.ForeignKey("self", models.PROTECT, null=True, related_name="derived")
     manifest = models.JSONField(help_text="release.json, which is for those who bought the release.")
 
@@ -54,10 +98,19 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
         ordering = ["-created_at"]
         constraints = [
             models.CheckConstraint(
-                condition=models.Q(charge__isnull=False) | models.Q(source__isnull=False) | ~models.Q(origin="local"),
+                condition=models.Q(charge__isnull=False)
+                | models.Q(stage__isnull=False)
+                | models.Q(source__isnull=False)
+                | ~models.Q(origin="local"),
                 name="charged_or_derived",
             )
         ]
+
+    IS_RETIRED = models.Q(retirement__isnull=False) | models.Q(stage__root__retirement__isnull=False)
+
+    @property
+    def is_retired(self) -> bool:
+        return Release.objects.filter(self.IS_RETIRED, pk=self.pk).exists()
 
     @cached_property
     def stated(self) -> Manifest:
@@ -68,6 +121,14 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
         """Each data set's guarantee and the composed ones, if it is joint or derived from a joint release."""
         is_joint = self.origin == self.Origin.JOINT or (self.source and self.source.joint)
         return self.stated.joint if is_joint else None
+
+
+class Retirement(AppendOnly):
+    """Nothing more is sold of one release that has no stages, or of one family of stages and all its releases."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="retirements")
+    release = models.OneToOneField(Release, models.PROTECT, null=True, related_name="retirement")
+    root = models.OneToOneField(Stage, models.PROTECT, null=True, related_name="retirement")
 
 
 class ReleaseFile(AppendOnly):
@@ -115,6 +176,7 @@ class Order(Record, Goods):  # noqa: DJ008
 
     NOT_BEGUN = (Status.AWAITING_APPROVAL, Status.QUEUED)
     OPEN = (*NOT_BEGUN, Status.RUNNING)
+    MAY_READ_ROWS = models.Q(budget_hold__isnull=False) | models.Q(stage__isnull=False)
 
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.CharField(max_length=20, choices=Status, default=Status.AWAITING_APPROVAL, db_index=True)
@@ -131,6 +193,8 @@ class Order(Record, Goods):  # noqa: DJ008
     )
     release = models.ForeignKey(Release, models.PROTECT, null=True, related_name="orders", help_text="Once delivered.")
     budget_hold = models.OneToOneField(Entry, models.PROTECT, null=True, related_name="order")
+    stage = models.ForeignKey(Stage, models.PROTECT, null=True, related_name="orders", help_text="Its last one.")
+    fresh = models.BooleanField(default=False, db_default=False, help_text="Whether it shares no earlier noise.")
     money_hold = models.OneToOneField(Transfer, models.PROTECT, null=True, related_name="order")
     seed = models.PositiveBigIntegerField(default=new_seed, help_text="For post-processing; never for noise.")
     idempotency_key = models.CharField(max_length=255, blank=True)
@@ -165,9 +229,20 @@ class Order(Record, Goods):  # noqa: DJ008
         return {name: getattr(self, name) for name in ("dataset_id", "version_id", "product", "options", "epsilon")}
 
     @property
+    def run(self) -> list[Stage]:
+        return self.stage.run if self.stage else []
+
+    @property
+    def charge(self) -> Charge | None:
+        """If it rests on budget from a ledger at this node."""
+        if not (self.budget_hold or self.stage):
+            return None
+        units = self.budget_hold.units if self.budget_hold else 0
+        return Charge(self.dataset.ledger, units, self.stage.total_units - units if self.stage else 0)
+
+    @property
     def budget_share(self) -> float | None:
-        """Of today's cap, if the order asks for budget from a ledger at this node."""
-        return self.budget_hold.units / self.dataset.ledger.cap_units if self.budget_hold else None
+        return charge.share if (charge := self.charge) else None
 
     @property
     def is_open(self) -> bool:

@@ -24,7 +24,9 @@ class Source:
 
 
 OWN = Source(
-    Release.objects.filter(source=None, origin=Release.Origin.LOCAL), lambda each: not each.provider.peer, "source"
+    Release.objects.filter(source=None, origin=Release.Origin.LOCAL, retirement=None, stage__root__retirement=None),
+    lambda each: not each.provider.peer,
+    "source",
 )
 SOURCES = [OWN]
 

@@ -34,7 +34,9 @@ def quote_for_precision(by: User, request: OrderRequest, precision: object) -> Q
     if request.epsilon is not None:
         raise InputError("Give either ε or a precision, and leave the other out.", "precision")
     trial = quote(by, replace(request, epsilon=_ANY_EPSILON))
-    return quote(by, replace(request, epsilon=parse_epsilon(_least_epsilon(trial, most_error))))
+    least = quote(by, replace(request, epsilon=parse_epsilon(_least_epsilon(trial, most_error))))
+    # Where the budget is gone, only an ε that is already measured fits.
+    return least if least.fits else quote(by, replace(request, epsilon=least.largest_order_epsilon))
 
 
 def _parse(given: object) -> float:

@@ -98,7 +98,7 @@ def _sold_by(user: User) -> Q:
 
 def _orders() -> QuerySet[Order]:
     return Order.objects.select_related(
-        "buyer", "placed_by", "dataset__provider", "dataset__ledger", "version", "budget_hold"
+        "buyer", "placed_by", "dataset__provider", "dataset__ledger", "version", "budget_hold", "stage"
     )
 
 

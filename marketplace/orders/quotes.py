@@ -13,7 +13,7 @@ from django.db.models import Model, QuerySet
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Dataset, Version
-from marketplace.ledger.room import Room
+from marketplace.ledger.room import Charge, Room
 from marketplace.orders.draws import Draw
 from marketplace.orders.models import Goods, Order, Release
 from mechanisms.errors import InputError
@@ -36,6 +36,7 @@ class OrderRequest:
     from_release: UUID | str | None = None
     release: UUID | str | None = None
     datasets: list[UUID] | None = None
+    fresh: bool | None = None
     max_price: Decimal | None = None
     licence: str | None = None
     """With `max_price`, the terms that the buyer saw. An order is refused if they no longer hold."""
@@ -44,7 +45,8 @@ class OrderRequest:
     def goods(self) -> dict[str, Any]:
         """Only what is given, so that a new field changes no earlier request's digest."""
         terms = ("max_price", "licence")
-        return {name: given for name, given in asdict(self).items() if given is not None and name not in terms}
+        given = asdict(self) | {"fresh": self.fresh or None}
+        return {name: value for name, value in given.items() if value is not None and name not in terms}
 
     @property
     def digest(self) -> str:
@@ -69,6 +71,12 @@ class Quote:
     expected_error: ExpectedError | None = None
     room: Room | None = None
     """For an order that spends budget."""
+    charge: Charge | None = None
+    """The same. A joint order's parts have theirs."""
+    worth_units: int = 0
+    """The budget of a fresh order with about as much noise."""
+    fits: bool = True
+    fresh: bool = False
     existing: list[Goods] = field(default_factory=list)
     """Releases already made that would do, and that cost no budget."""
     earlier: list[Order] = field(default_factory=list)
@@ -81,10 +89,6 @@ class Quote:
     @property
     def largest_order_epsilon(self) -> Decimal | None:
         return self.room.epsilon if self.room else None
-
-    @property
-    def fits(self) -> bool:
-        return not self.room or self.epsilon <= self.room.epsilon
 
     @property
     def tightest(self) -> Dataset | None:

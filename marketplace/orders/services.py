@@ -19,6 +19,7 @@ from marketplace.orders.models import Order
 from marketplace.orders.outgrown import outgrown
 from marketplace.orders.quotes import OrderRequest, Quote
 from marketplace.orders.quoting import quote
+from marketplace.orders.reuse import footing
 from mechanisms.errors import InputError
 
 
@@ -70,6 +71,8 @@ def approve(by: User, order: Order) -> None:
     require_unstopped(order.buyer, order.dataset)
     if any(order in outgrown(ledger) for ledger in _overdrawn().filter(pk=order.dataset.ledger_id)):
         raise Conflict(CAP_LOWERED)
+    if cause := footing.why_lost(order):
+        raise Conflict(cause)
     kind_of(order).approve(order, by)
     action_log.record(by, "approved an order", order)
 
@@ -118,6 +121,13 @@ def reject_outgrown() -> None:
                 withdraw(order, Status.REJECTED, CAP_LOWERED)
             if order.joint:
                 kind_of(order.joint).follow(order.joint)
+
+
+def reject_unfounded() -> None:
+    """Orders whose shared measurements were retired, or failed. The sweeper calls this too."""
+    for order in footing.unfounded():
+        with suppress(Conflict):
+            withdraw(order, Status.REJECTED, footing.why_lost(order))
 
 
 def _overdrawn() -> QuerySet[Ledger]:

@@ -14,6 +14,8 @@ from mechanisms.releases.manifest import Manifest, read_manifest
 
 
 def fill(job: Job) -> None:
+    if queued := Order.objects.filter(pk=job.subject, status=Status.QUEUED).first():
+        kind_of(queued).prepare(queued)
     with jobs.holding(job):
         order = Order.objects.get(pk=job.subject)
         if order.status == Status.QUEUED:
@@ -31,6 +33,7 @@ def publish(job: Job, order: Order) -> None:
         id=uuid5(order.pk, "release"),  # the same on every attempt
         origin=kind.origin,
         charge=spending.settlement_of(order.budget_hold) if order.budget_hold else None,
+        stage=order.stage,
         source=order.source,
         **order.recipe,
     )

@@ -12,8 +12,9 @@ from mechanisms.releases.manifest import Manifest, read_manifest, write_manifest
 from mechanisms.releases.running import Guarantee, add_places, ordered
 
 
-def can_reissue(product: Product[Any, Any], options: Options, earlier: Options) -> bool:
+def can_reissue(product: Product[Any, Any], options: Options, made_with: Mapping[str, Any]) -> bool:
     """Whether the files of a release of the same stages are enough, which is quicker than replaying them."""
+    earlier = product.options.model_validate(made_with)
     return options == earlier or _resizing(product, options, earlier) is not None
 
 

@@ -16,6 +16,7 @@ from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Options, Product
 from mechanisms.releases.manifest import FORMAT, Manifest, write_manifest
 from mechanisms.releases.stages import plan
+from mechanisms.schema.model import Schema
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,15 @@ class Stage:
         return isinstance(self.journal, Replay)
 
 
+def fresh_stages(
+    product: Product[Any, Any], options: Options, schema: Schema, guarantee: Guarantee, journal: Journal, seed: int
+) -> list[Stage]:
+    paid = guarantee.budget
+    budget = Budget(paid.currency, paid.units - sum(spend.budget.units for spend in guarantee.listing))
+    fresh = plan((), budget, product.own_share(schema), options.wished()).new
+    return [Stage(Budget(paid.currency, each.units), journal, seed + at, each.wishes) for at, each in enumerate(fresh)]
+
+
 def make_release(
     product: Product[Any, Any],
     options: Options,
@@ -59,12 +69,7 @@ def make_release(
     places: Path | None = None,
 ) -> None:
     """A release that shares nothing with another."""
-    paid = guarantee.budget
-    budget = Budget(paid.currency, paid.units - sum(spend.budget.units for spend in guarantee.listing))
-    fresh = plan((), budget, product.own_share(mapper.schema), options.wished()).new
-    stages = [
-        Stage(Budget(paid.currency, each.units), journal, seed + at, each.wishes) for at, each in enumerate(fresh)
-    ]
+    stages = fresh_stages(product, options, mapper.schema, guarantee, journal, seed)
     release_stages(product, options, mapper, guarantee, stages, out, identity, source, places)
 
 

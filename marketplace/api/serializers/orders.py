@@ -39,6 +39,9 @@ class NewOrderSerializer(Input):
     version = serializers.IntegerField(required=False, allow_null=True, help_text="The latest by default.")
     release = serializers.UUIDField(required=False, allow_null=True, help_text="Buys a release already made.")
     from_release = serializers.UUIDField(required=False, allow_null=True, help_text="Derives from one of your own.")
+    fresh = serializers.BooleanField(
+        required=False, allow_null=True, help_text="Noise of its own at the full charge, in place of earlier answers."
+    )
     max_price = Credits(required=False, allow_null=True, help_text="The order is refused if it costs more.")
     licence = serializers.CharField(
         required=False, allow_null=True, trim_whitespace=False, help_text="The order is refused if it has another."
@@ -64,7 +67,15 @@ class RejectionSerializer(Input):
     reason = serializers.CharField(required=False, allow_blank=True, help_text="The buyer sees it.")
 
 
+class ChargeSerializer(serializers.Serializer):
+    epsilon = serializers.FloatField(help_text="What is newly spent, taken on its own. 0 if nothing new is asked.")
+    share = serializers.FloatField(help_text="The same, as a share of the lifetime budget.")
+    reused_epsilon = serializers.FloatField(help_text="What other orders pay for, taken on its own.")
+    reused_share = serializers.FloatField(help_text="The same, as a share of all that the release rests on.")
+
+
 class OrderSerializer(serializers.ModelSerializer):
+    charge = ChargeSerializer(allow_null=True, help_text="If it rests on a ledger at this node.")
     datasets = serializers.SerializerMethodField(help_text="All of a joint order's, or else the one.")
     buyer = serializers.CharField()
     version = serializers.IntegerField(source="version.number")
@@ -79,7 +90,7 @@ class OrderSerializer(serializers.ModelSerializer):
         model = Order
         fields = [
             *("id", "status", "kind", "release", "buyer", "dataset", "datasets", "version", "product", "options"),
-            *("epsilon", "budget_share", "price", "licence", "reason", "created_at", "expires_at"),
+            *("epsilon", "fresh", "budget_share", "charge", "price", "licence", "reason", "created_at", "expires_at"),
         ]
 
     def get_datasets(self, order: Order) -> list[UUID]:
@@ -201,6 +212,9 @@ class QuoteSerializer(serializers.Serializer):
     price = Credits()
     licence = serializers.CharField(help_text="Ordering accepts it.")
     needs_approval = serializers.BooleanField()
+    fresh = serializers.BooleanField()
+    charge = ChargeSerializer(allow_null=True, help_text="For a new release of one data set.")
+    fits = serializers.BooleanField(help_text="Whether the budget and the limits allow this order now.")
     expected_error = ExpectedErrorSerializer(allow_null=True)
     largest_order_epsilon = serializers.FloatField(allow_null=True)
     limit = serializers.CharField(

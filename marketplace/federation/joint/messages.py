@@ -11,7 +11,8 @@ CONFIRM, ASK = "joint/confirm", "joint/step"
 
 
 class Confirm(Message):
-    oldest_receiver = 3  # an earlier owner would refuse a query, and only after the others were charged
+    def oldest_receiver(self) -> int:
+        return 4  # an earlier owner would refuse a query, and only after the others were charged
 
     order: UUID
     join_key: str = Field(max_length=64)

@@ -39,8 +39,6 @@ def call(peer: Peer, path: str, message: Message, answer: type[A], seconds: floa
 
     async def read(response: httpx.Response, seal: signing.Seal) -> bytes:
         seal.check_body(body := await _body(peer, response, MAX_ANSWER_BYTES))
-        if not seal.speaks(message.oldest_receiver):
-            raise Conflict(f"{peer} runs an earlier version of Stoa, which cannot do this. Its admin must upgrade it.")
         return body
 
     return _parse(peer, answer, _exchange(peer, path, message, read, seconds, seconds))
@@ -91,7 +89,7 @@ def _exchange(
             httpx.AsyncClient(verify=_tls(), timeout=silence, **DIRECT) as http,
             http.stream("POST", request.url, content=body, headers=headers) as response,
         ):
-            return await receive(response, await _accept(peer, request, nonce, response))
+            return await receive(response, await _accept(peer, message, request, nonce, response))
 
     try:
         return asyncio.run(send())
@@ -117,13 +115,17 @@ def _broken_link(peer: Peer, error: httpx.HTTPError) -> str:
     return f"{peer} cannot be reached: {str(error).rstrip('.') or 'the link broke'}."
 
 
-async def _accept(peer: Peer, request: signing.Request, nonce: str, response: httpx.Response) -> signing.Seal:
+async def _accept(
+    peer: Peer, message: Message, request: signing.Request, nonce: str, response: httpx.Response
+) -> signing.Seal:
     status = response.status_code
     if status != 200 and "Signature" not in response.headers:
         raise PeerUnreachable(f"{peer} answered with status {status}. {await _unsigned_cause(peer, response)}".strip())
     seal = signing.verify(signing.Answer(status, response.headers, request))
     if (seal.sender, seal.nonce) != (peer.public_key, nonce):
         raise signing.NotAuthentic("It is another node's, or answers another message.")
+    if not seal.speaks(message.oldest_receiver()):
+        raise Conflict(f"{peer} runs an earlier version of Stoa, which cannot do this. Its admin must upgrade it.")
     if status == 200:
         return seal
     seal.check_body(body := await _body(peer, response, _MAX_PROBLEM_BYTES))

@@ -41,4 +41,4 @@ def to_close(sent: Sent, is_paid: bool) -> Standing:
 
 def _wanted(order: Order | Quote, offer: Offer | None) -> Wanted:
     goods = offer.remote_id if offer else Recipe.of(order.version, order.product, order.epsilon, order.options)
-    return Wanted(buyer=order.buyer.pk, goods=goods)
+    return Wanted(buyer=order.buyer.pk, goods=goods, fresh=order.fresh)

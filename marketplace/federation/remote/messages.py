@@ -18,6 +18,7 @@ OFFERS_A_PAGE = 200
 
 Epsilon = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=6)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
+Units = Annotated[int, Field(ge=0, lt=2**63)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Moment = Annotated[AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
 """Far from the ends of the calendar, past which an offset could push a time that is stored."""
@@ -50,6 +51,20 @@ class Wanted(Message):
     buyer: UUID
     goods: Recipe | UUID
     """A new release, or the id of one already made."""
+    fresh: bool = Field(False, exclude_if=lambda fresh: not fresh)
+    oldest_sender = 4  # an earlier node refuses the keys of `Terms`
+
+    def oldest_receiver(self) -> int:
+        return 4 if self.fresh else 1
+
+
+class Reuse(Message):
+    """In units of the owner's ledger."""
+
+    charged: Units
+    reused: Units
+    worth: int = Field(ge=1, lt=2**63)
+    fits: bool
 
 
 class Terms(Message):
@@ -58,6 +73,7 @@ class Terms(Message):
     needs_approval: bool
     room: tuple[Epsilon, Limit] | None
     """For a new release: the largest ε that fits, and the limit that sets it."""
+    reuse: Reuse | None = None
 
 
 class OrderId(Message):

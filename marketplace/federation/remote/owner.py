@@ -34,13 +34,22 @@ def terms(peer: Peer, wanted: Wanted) -> messages.Terms:
     """Stores nothing, not even a buyer that is new here."""
     buyer = peer.organisations.filter(remote_id=wanted.buyer).first() or Organisation(peer=peer)
     offered = _quote(buyer, wanted)
-    if not offered.room or offered.epsilon <= offered.room[0]:  # an ε that does not fit is still priced
+    if offered.fits:  # an ε that does not fit is still priced
         credit.require_room(peer, offered.dataset, offered.price)
     return messages.Terms(
         price_cents=to_cents(offered.price),
         licence=offered.licence,
         needs_approval=offered.needs_approval,
         room=offered.room,
+        reuse=_reuse(offered),
+    )
+
+
+def _reuse(offered: Quote) -> messages.Reuse | None:
+    if not (charge := offered.charge):
+        return None
+    return messages.Reuse(
+        charged=charge.units, reused=charge.reused_units, fits=offered.fits, worth=offered.worth_units
     )
 
 
@@ -144,7 +153,7 @@ def _quote(buyer: Organisation, wanted: Wanted) -> Quote:
     goods = wanted.goods
     if isinstance(goods, Recipe):
         if shared_catalogue().filter(pk=goods.dataset).exists():
-            return quote_here(buyer, OrderRequest(**goods.model_dump()))
+            return quote_here(buyer, OrderRequest(**goods.model_dump(), fresh=wanted.fresh))
     elif _shared_releases().filter(pk=goods).exists():
         if Order.objects.filter(buyer=buyer.pk, release=goods, line=None).exists():  # it would count as bought
             raise Conflict("An earlier order of yours for this release is still being closed. Try again in a minute.")

@@ -9,7 +9,7 @@ from marketplace.federation.peers.services import lock_peer
 from marketplace.ledger.models import Ledger
 from marketplace.operations import restoring
 from marketplace.operations.verification.books import ledger_problems, statement_problems, wallet_problems
-from marketplace.operations.verification.stored import release_problems, version_problems
+from marketplace.operations.verification.stored import release_problems, stage_problems, version_problems
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release
 
@@ -20,7 +20,9 @@ def verify() -> list[str]:
     for ledger_id in list(Ledger.objects.values_list("pk", flat=True)):
         with transaction.atomic():
             ledger = Ledger.objects.select_for_update(no_key=True).get(pk=ledger_id)
-            problems += [f"Ledger {ledger_id}: {problem}" for problem in ledger_problems(ledger)]
+            problems += [
+                f"Ledger {ledger_id}: {problem}" for problem in (*ledger_problems(ledger), *stage_problems(ledger))
+            ]
     for wallet_id in list(Wallet.objects.values_list("pk", flat=True)):
         with transaction.atomic():
             wallet = Wallet.objects.select_for_update(no_key=True).get(pk=wallet_id)
@@ -33,7 +35,9 @@ def verify() -> list[str]:
     related = ("budget_hold__settlement", "money_hold__settlement", "sent", "received", "line", "buyer")
     for order in Order.objects.select_related(*related, "dataset__provider"):
         problems += [f"Order {order.pk}: {problem}" for problem in kind_of(order).problems(order)]
-    for release in Release.objects.select_related("charge__ledger", "dataset", "source").prefetch_related("files"):
+    for release in Release.objects.select_related("charge", "dataset__ledger", "stage", "source").prefetch_related(
+        "files"
+    ):
         problems += [f"Release {release.pk}: {problem}" for problem in release_problems(release)]
     for version in Version.objects.only("dataset", "number", "partitions"):
         name = f"Version {version.number} of data set {version.dataset_id}"

@@ -23,7 +23,7 @@ from marketplace.orders.endings import Status, end_of
 from marketplace.orders.models import Order, Release
 from marketplace.orders.quotes import OrderRequest, Quote
 
-_AS_QUOTED = ("kind", "buyer", "dataset", "version", "product", "options", "epsilon", "licence", "source")
+_AS_QUOTED = ("kind", "buyer", "dataset", "version", "product", "options", "epsilon", "licence", "source", "fresh")
 _BUDGET_ENDS: dict[str, list[str | None]] = {
     Status.AWAITING_APPROVAL: [None],
     Status.QUEUED: [None],
@@ -118,6 +118,9 @@ class Kind:
     def start(self, order: Order) -> None:
         jobs.enqueue(Job.Task.RELEASE, order.pk, order.buyer)
 
+    def prepare(self, order: Order) -> None:
+        """In a worker, before `begin` and outside its transaction."""
+
     def begin(self, order: Order) -> None:
         """In a worker's transaction, before the first read."""
         order.advance([Status.QUEUED], Status.RUNNING)
@@ -172,7 +175,7 @@ class Kind:
             yield f"its budget hold does not match its status, {order.status}."
         if order.money_hold and end_of(order.money_hold) not in self.money_ends(order):
             yield f"its money hold does not match its status, {order.status}."
-        if self.holds_budget != (order.budget_hold is not None):
+        if self.holds_budget != bool(order.budget_hold or order.stage_id):
             yield "its budget hold does not match where it is filled."
         held = order.money_hold.cents if order.money_hold else 0
         if order.price_cents != held + sum(part.price_cents for part in self.parts(order)):

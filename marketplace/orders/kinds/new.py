@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,30 +11,34 @@ from marketplace.datasets.queries import listings
 from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
 from marketplace.jobs.resuming import resume
-from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.receipts import LedgerBehind
 from marketplace.orders import alike, forecasts
-from marketplace.orders.endings import CAP_LOWERED, WITHDRAWN
-from marketplace.orders.files import identity_of
+from marketplace.orders.endings import CAP_LOWERED, NO_ROOM_TO_PAY, WITHDRAWN, Status
+from marketplace.orders.files import fetched, identity_of
 from marketplace.orders.kinds.base import Kind
 from marketplace.orders.kinds.registry import register
 from marketplace.orders.models import Order, Release
 from marketplace.orders.quotes import OrderRequest, Quote, find
+from marketplace.orders.reuse import footing, holding, replaying
+from marketplace.orders.reuse.planning import Question
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import parse_epsilon
+from mechanisms.privacy.journal import Journal
+from mechanisms.privacy.mapping import Mapper
 from mechanisms.products.registry import find_product
 from mechanisms.products.suitability import require_suited
-from mechanisms.releases.running import Guarantee, make_release
+from mechanisms.releases.deriving import reissue_release
+from mechanisms.releases.running import release_stages
 
 
 @register
 class New(Kind):
-    """Measures a version of a data set, and is charged to its ledger before the first read."""
+    """Measures what earlier orders have not, and is charged to the ledger for that before the first read."""
 
     name, title, is_usual = Order.Kind.NEW, "New release", True
     chosen_by: str | None = "dataset"
-    takes = ("version", "product", "epsilon", "options")
+    takes = ("version", "product", "epsilon", "options", "fresh")
     measures = holds_budget = True
 
     def quote(self, buyer: Organisation, request: OrderRequest) -> Quote:
@@ -48,7 +54,8 @@ class New(Kind):
         require_suited(product, schema)
         options = product.parse_options(request.options or {}, schema)
         product.check_order(schema, budget, people, options)
-        chosen = options.model_dump(mode="json")
+        chosen, fresh = options.model_dump(mode="json"), bool(request.fresh)
+        outlook = Question(version, product, options, fresh).outlook(epsilon, buyer)
         return Quote(
             kind=self.name,
             buyer=buyer,
@@ -60,18 +67,33 @@ class New(Kind):
             price=dataset.price(epsilon),
             licence=dataset.licence,
             needs_approval=dataset.approval == Dataset.Approval.MANUAL,
-            expected_error=product.expected_error(schema, budget, people, options),
-            room=spending.largest_order(dataset.ledger, dataset.limits, buyer),
+            expected_error=product.expected_error(schema, outlook.worth, people, options),
+            room=outlook.room,
+            charge=outlook.charge,
+            worth_units=outlook.worth.units,
+            fits=outlook.fits,
+            fresh=fresh,
             existing=alike.releases_that_would_do(version, product.name, chosen, epsilon),
         )
 
     def hold(self, order: Order, offered: Quote) -> None:
         if self.holds_budget:
-            ledger, limits = order.dataset.ledger, order.dataset.limits
-            order.budget_hold = spending.hold_for_order(
-                order.placed_by, ledger, order.buyer, order.epsilon, limits, order.memo
-            )
+            self.hold_budget(order)
         super().hold(order, offered)
+
+    def hold_budget(self, order: Order) -> None:
+        holding.hold(order)
+
+    def prepare(self, order: Order) -> None:
+        with suppress(InputError):  # `clear_to_run` gives the cause
+            replaying.rehearse(order)
+
+    def begin(self, order: Order) -> None:
+        holding.lock_ledger(order)
+        order.refresh_from_db()
+        if order.status == Order.Status.QUEUED and not footing.why_lost(order):
+            footing.await_turn(order)
+        super().begin(order)
 
     def clear_to_run(self, order: Order) -> str:
         if order.dataset.status == Dataset.Status.WITHDRAWN:
@@ -79,32 +101,40 @@ class New(Kind):
         return super().clear_to_run(order) or _charge(order)
 
     def make(self, job: Job, order: Order, release: Release, out: Path) -> None:
-        product, schema, charge = find_product(order.product), order.version.schema, release.charge
-        assert charge
-        journal = DatabaseJournal(charge, is_complete=tentative.has_kept_files(f"releases/{order.pk}"))
+        question, guarantee, identity = Question.of(order), replaying.guarantee_of(order), identity_of(release)
+        product, options = question.product, question.options
         with places_file(order.dataset) as places:
-            make = partial(
-                make_release,
-                product,
-                product.parse_options(order.options, schema),
-                raw.mapper(schema, order.version.partitions, job, charge),
-                Guarantee(order.epsilon, charge.ledger.delta, charge.budget),
-                journal,
-                order.seed,
-                out,
-                identity_of(release),
-                places=places,
-            )
-            resume(job, journal, make)
+
+            def run(mapper: Mapper, journal: Journal | None) -> None:
+                stages = replaying.stages_of(order, journal)
+                release_stages(product, options, mapper, guarantee, stages, out, identity, places=places)
+
+            if charge := release.charge:
+                journal = DatabaseJournal(charge, is_complete=tentative.has_kept_files(f"releases/{order.pk}"))
+                mapper = raw.mapper(order.version.schema, order.version.partitions, job, charge)
+                resume(job, journal, partial(run, mapper, journal))
+            elif order.stage and (earlier := question.release_to_reissue(order.stage)):
+                with fetched(earlier) as source:
+                    reissue_release(product, options, source, guarantee, order.seed, out, identity, places)
+            else:
+                run(replaying.without_rows(order), None)
+
+    def deliver(self, order: Order, release: Release | None, before: Sequence[Status] = (Status.RUNNING,)) -> None:
+        super().deliver(order, release, before)
+        if order.stage and order.budget_hold:
+            holding.keep(order, replaying.code_digest())
+            footing.wake_followers(order)
 
 
 def _charge(order: Order) -> str:
-    product, schema, hold = find_product(order.product), order.version.schema, order.budget_hold
-    assert hold
     try:
         # Again, since an upgrade may have come after the quote.
-        options = product.parse_options(order.options, schema)
-        product.check_order(schema, hold.budget, order.dataset.people or 0, options)
-        return "" if spending.charge(hold) else CAP_LOWERED
+        question = Question.of(order)
+        question.product.check_order(*forecasts.public_facts([order.version], order.epsilon), question.options)
+        if cause := footing.why_lost(order):
+            return cause
+        if not holding.take_over(order):
+            return NO_ROOM_TO_PAY
+        return "" if holding.charge(order) else CAP_LOWERED
     except (InputError, LedgerBehind) as refusal:
         return str(refusal)

@@ -30,7 +30,7 @@ def outlive_leases():
 
 
 def test_a_retry_replays_the_journal_and_makes_the_same_files(buyer, monkeypatch):
-    order, real, made = make.order(buyer, make.dataset()), new_kind.make_release, []
+    order, real, made = make.order(buyer, make.dataset()), new_kind.release_stages, []
 
     def crash_once(*arguments, **named):
         real(*arguments, **named)
@@ -38,7 +38,7 @@ def test_a_retry_replays_the_journal_and_makes_the_same_files(buyer, monkeypatch
         if len(made) == 1:
             raise OSError
 
-    monkeypatch.setattr(new_kind, "make_release", crash_once)
+    monkeypatch.setattr(new_kind, "release_stages", crash_once)
     assert make.finished(order).status == "delivered"
     assert made[0] == made[1]
     assert Entry.objects.filter(kind="charge", buyer=buyer.organisation).count() == 1
@@ -71,7 +71,7 @@ def test_a_retried_search_for_domains_is_charged_once(db, monkeypatch):
 
 def test_a_failure_returns_money_but_not_budget_and_logs_no_value(buyer, monkeypatch, caplog):
     order, value = make.order(buyer, make.dataset()), "a raw value"
-    monkeypatch.setattr(new_kind, "make_release", failing := Mock(side_effect=ValueError(value)))
+    monkeypatch.setattr(new_kind, "release_stages", failing := Mock(side_effect=ValueError(value)))
     assert (make.finished(order).status, order.reason, failing.call_count) == ("failed", "", jobs.MAX_ATTEMPTS)
     assert (order.budget_hold.settlement.kind, billing.wallet_of(buyer.organisation).available) == ("charge", 10_000)
     assert "ValueError" in caplog.text
@@ -80,7 +80,7 @@ def test_a_failure_returns_money_but_not_budget_and_logs_no_value(buyer, monkeyp
 
 
 def test_a_worker_that_was_taken_over_cannot_publish(buyer, monkeypatch):
-    order, real = make.order(buyer, make.dataset()), new_kind.make_release
+    order, real = make.order(buyer, make.dataset()), new_kind.release_stages
     job_id = Job.objects.get().pk
     slow = jobs.claim(job_id)
     assert jobs.claim(job_id) is None
@@ -91,7 +91,7 @@ def test_a_worker_that_was_taken_over_cannot_publish(buyer, monkeypatch):
         outlive_leases()
         jobs.attempt(jobs.claim(job_id), work.fill, work.fail)
 
-    monkeypatch.setattr(new_kind, "make_release", be_taken_over)
+    monkeypatch.setattr(new_kind, "release_stages", be_taken_over)
     with pytest.raises(jobs.LeaseLost):
         work.fill(slow)
     assert (make.finished(order).status, Release.objects.count(), verify()) == ("delivered", 1, [])
@@ -135,7 +135,7 @@ def test_for_a_day_the_nodes_own_faults_use_no_attempt(buyer, monkeypatch, error
     job_id = Job.objects.get().pk
     Job.objects.update(created_at=timezone.now() - timedelta(hours=hours))
     with monkeypatch.context() as patch:
-        patch.setattr(new_kind, "make_release", Mock(side_effect=error))
+        patch.setattr(new_kind, "release_stages", Mock(side_effect=error))
         if not is_writable:
             patch.setattr(FileSystemStorage, "_save", Mock(side_effect=error))
         for _ in range(jobs.MAX_ATTEMPTS + 1):

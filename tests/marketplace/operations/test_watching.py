@@ -62,7 +62,7 @@ def test_an_admin_sees_that_orders_failed_but_not_why_and_nothing_of_uploads(adm
     def fail(*_, **__):
         raise ValueError("zebra-keeper")
 
-    monkeypatch.setattr(new_kind, "make_release", fail)
+    monkeypatch.setattr(new_kind, "release_stages", fail)
     dataset, api = factories.dataset(provider), Api(admin)
     order = factories.order(buyer, dataset)
     assert gauges(api)["stoa_jobs_waiting", "stoa.release"] == 1

@@ -39,7 +39,7 @@ def test_a_rejection_and_a_failure_are_told_without_a_cause(dataset, provider, b
     def fail(*_, **__):
         raise ValueError("secret")
 
-    monkeypatch.setattr("marketplace.orders.kinds.new.make_release", fail)
+    monkeypatch.setattr("marketplace.orders.kinds.new.release_stages", fail)
     rejected, failed = factories.order(buyer, dataset), factories.order(buyer, dataset)
     with commit():
         orders.reject(provider, rejected, "secret")

@@ -103,7 +103,7 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
         factories.release(buyer, listed, product=name, options=options.get(name, {"label": CATEGORY_COLUMN}))
         for name in products
     ]
-    with patch("marketplace.orders.kinds.new.make_release", side_effect=ValueError(*PLANTED)):
+    with patch("marketplace.orders.kinds.new.release_stages", side_effect=ValueError(*PLANTED)):
         broken = finished(factories.order(buyer, listed, 0.1))
     orders.reject(provider, rejected := factories.order(buyer, manual), LINES)
     erasure.erase_people(provider, listed, people=[PLANTED[1]])

@@ -35,7 +35,7 @@ class Joint(Kind):
     """One release of several data sets. It holds nothing itself: it follows its parts, and ends them with it."""
 
     name, title, origin = Order.Kind.JOINT, "Joint release", Release.Origin.JOINT
-    chosen_by, takes = "datasets", ("product", "epsilon", "options")
+    chosen_by, takes = "datasets", ("product", "epsilon", "options", "fresh")
     measures = has_parts = True
     why_no_decision = "Each provider decides only on their own part of a joint order. Find yours among your sales."
 
@@ -64,6 +64,8 @@ class Joint(Kind):
             needs_approval=any(part.needs_approval for part in parts),
             expected_error=product.expected_error(*facts, options),
             room=min(part.room for part in parts if part.room),
+            charge=None,
+            fits=all(part.fits for part in parts),
             existing=[],
             parts=parts,
         )
@@ -116,7 +118,8 @@ class Joint(Kind):
 def _quote_part(buyer: Organisation, request: OrderRequest, dataset: Dataset) -> Quote:
     """Each owner judges its part as an order by itself."""
     try:
-        part = replace(quote_here(buyer, replace(request, datasets=None, dataset=dataset.pk)), kind=Order.Kind.PART)
+        alone = replace(request, datasets=None, dataset=dataset.pk, fresh=True)
+        part = replace(quote_here(buyer, alone), kind=Order.Kind.PART)
         return kind_of(part).confirm(part)
     except InputError as error:
         raise InputError(f'{error} This refusal comes from "{dataset.title}".', error.field) from None

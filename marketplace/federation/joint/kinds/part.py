@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 from marketplace.billing.models import Transfer
+from marketplace.ledger import spending
 from marketplace.orders.endings import Status, call_off
 from marketplace.orders.kinds.new import New
 from marketplace.orders.kinds.registry import register
@@ -14,6 +15,13 @@ class Part(New):
     name, title, is_usual = Order.Kind.PART, "Part of a joint release", False
     chosen_by, is_part = None, True
     why_no_cancelling = "This is a part of a joint order. Cancel that order."
+
+    def hold_budget(self, order: Order) -> None:
+        """Its steps depend on the other owners' answers, so it shares none."""
+        ledger, limits = order.dataset.ledger, order.dataset.limits
+        order.budget_hold = spending.hold_for_order(
+            order.placed_by, ledger, order.buyer, order.epsilon, limits, order.memo
+        )
 
     def start(self, order: Order) -> None:
         """The others have until their own deadline to be approved. A node that falls silent holds nothing for ever."""

@@ -6,10 +6,11 @@ from django.utils import timezone
 
 from marketplace.billing.money import from_cents
 from marketplace.federation.remote import asking, home, statements
+from marketplace.federation.remote.messages import Reuse
 from marketplace.federation.remote.models import Line, Offer, Sent
 from marketplace.ledger import spending
-from marketplace.ledger.room import Room
-from marketplace.orders import offers
+from marketplace.ledger.room import Charge, Room
+from marketplace.orders import forecasts, offers
 from marketplace.orders.endings import Status
 from marketplace.orders.kinds.base import Kind, Side
 from marketplace.orders.kinds.registry import register
@@ -38,7 +39,11 @@ class FromPeer(Side):
             _require_room_for_its_files(offered)
         terms = asking.terms(offered, _offer(offered))
         price, room = from_cents(terms.price_cents), Room(*terms.room) if terms.room else offered.room
-        return replace(offered, price=price, licence=terms.licence, needs_approval=terms.needs_approval, room=room)
+        fits = not room or offered.epsilon <= room.epsilon
+        offered = replace(
+            offered, price=price, licence=terms.licence, needs_approval=terms.needs_approval, room=room, fits=fits
+        )
+        return _with_reuse(offered, terms.reuse) if terms.reuse and offered.charge else offered
 
     def approval_deadline(self) -> None:
         """Until its owner names one."""
@@ -76,6 +81,14 @@ class FromPeer(Side):
 
 def _offer(offered: Quote) -> Offer | None:
     return offered.resold if isinstance(offered.resold, Offer) else None
+
+
+def _with_reuse(offered: Quote, reuse: Reuse) -> Quote:
+    product, ledger = find_product(offered.product), offered.dataset.ledger
+    schema, budget, people = forecasts.public_facts(offered.versions, offered.epsilon)
+    worth, options = replace(budget, units=reuse.worth), product.parse_options(offered.options, schema)
+    error = product.expected_error(schema, worth, people, options)
+    return replace(offered, charge=Charge(ledger, reuse.charged, reuse.reused), fits=reuse.fits, expected_error=error)
 
 
 def _require_room_for_its_files(offered: Quote) -> None:

@@ -213,7 +213,7 @@ def test_a_failure_returns_the_money_and_tells_neither_its_cause_nor_its_time(wi
     dataset, listing = wire.share()
     wire.settle(order(buyer, listing, 0.1))
     wire.heard.clear()
-    monkeypatch.setattr(new_kind, "make_release", fail)
+    monkeypatch.setattr(new_kind, "release_stages", fail)
     assert wire.settle(order(buyer, listing)).status == "failed"
     wire.read_offers()
     heard = b"".join(wire.heard)

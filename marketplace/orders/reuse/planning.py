@@ -1,0 +1,94 @@
+"""What an order would share with earlier ones, and so what it would be charged. No row is read."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Self
+
+from marketplace.accounts.models import Organisation
+from marketplace.datasets.models import Version
+from marketplace.ledger import spending
+from marketplace.ledger.room import Charge, Room
+from marketplace.orders.models import Order, Release, Stage
+from mechanisms.privacy.budget import Budget
+from mechanisms.products.registry import find_product
+from mechanisms.releases.contract import Options, Product
+from mechanisms.releases.deriving import can_reissue
+from mechanisms.releases.stages import Plan, plan
+
+_MOST_LOOKED_AT = 20  # releases of one stage, for one whose files will do; more saves few replays
+
+
+@dataclass(frozen=True)
+class Outlook:
+    charge: Charge
+    worth: Budget
+    fits: bool
+    room: Room
+    """An ε that is already measured may fit although a smaller one does not."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """What an order asks of a version, at any ε."""
+
+    version: Version
+    product: Product[Any, Any]
+    options: Options
+    fresh: bool = False
+
+    @classmethod
+    def of(cls, order: Order) -> Self:
+        product = find_product(order.product)
+        return cls(order.version, product, product.parse_options(order.options, order.version.schema), order.fresh)
+
+    @property
+    def topic(self) -> str:
+        """Without defaults, so that an option which a later Stoa adds changes no topic."""
+        asked = self.options.topic(self.version.schema).model_dump(mode="json", exclude_defaults=True)
+        return hashlib.sha256(json.dumps([self.product.name, asked], sort_keys=True).encode()).hexdigest()
+
+    def runs(self) -> list[list[Stage]]:
+        """Those that it may rest on, the oldest first."""
+        if self.fresh:
+            return []
+        wished, runs = self.options.wished(), dict[Any, list[Stage]]({None: []})
+        stages = self.version.stages.filter(topic=self.topic, root__retirement=None).exclude(
+            status=Stage.Status.DROPPED
+        )
+        for stage in stages.order_by("total_units"):
+            if stage.parent_id in runs and stage.wishes in ({}, wished):
+                runs[stage.pk] = [*runs[stage.parent_id], stage]
+        usable = [run for run in runs.values() if run and (can_replay(run) or self.release_to_reissue(run[-1]))]
+        return sorted(usable, key=lambda run: run[-1].created_at)
+
+    def plan(self, epsilon: Decimal, runs: list[list[Stage]]) -> Plan[Stage]:
+        budget, own_share = self.version.dataset.ledger.terms.cost(epsilon), self.product.own_share(self.version.schema)
+        return plan(runs, budget, own_share, self.options.wished())
+
+    def outlook(self, epsilon: Decimal, buyer: Organisation) -> Outlook:
+        dataset, runs = self.version.dataset, self.runs()
+        ledger, limits = dataset.ledger, dataset.limits
+        free, limit = spending.units_free(ledger, limits, buyer)
+
+        def fits(asked: Decimal) -> bool:
+            return 0 < asked <= limits.max_order_epsilon and self.plan(asked, runs).new_units <= free
+
+        reaches = {run[-1].total_units + more for run in runs for more in (0, free)}
+        rooms = (spending.room_with(ledger, limits, units, limit) for units in sorted(reaches, reverse=True))
+        largest = next((room for room in rooms if fits(room.epsilon)), Room(Decimal(0), limit))
+        room = max(spending.room_with(ledger, limits, free, limit), largest, key=lambda each: each.epsilon)
+        planned = self.plan(epsilon, runs)
+        return Outlook(Charge(ledger, planned.new_units, planned.reused_units), planned.worth, fits(epsilon), room)
+
+    def release_to_reissue(self, stage: Stage) -> Release | None:
+        """One that ends at `stage`, and whose files are enough. One with the very same options comes first."""
+        made = stage.releases.order_by("created_at")
+        same = made.filter(options=self.options.model_dump(mode="json"))[:1]
+        candidates = [*same] or made[:_MOST_LOOKED_AT]
+        return next((each for each in candidates if can_reissue(self.product, self.options, each.options)), None)
+
+
+def can_replay(run: list[Stage]) -> bool:
+    return not any(stage.is_outdated for stage in run)
