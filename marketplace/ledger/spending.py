@@ -196,5 +196,10 @@ def _shares_left(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> 
 
 
 def _left(ledger: Ledger, share: Decimal, whose: Q) -> int:
+    return int(ledger.cap_units * share) - taken_by(ledger, whose)
+
+
+def taken_by(ledger: Ledger, whose: Q) -> int:
+    """The units that these buyers hold or have spent."""
     taken = ledger.entries.filter(whose, kind=Entry.Kind.HOLD).exclude(settlement__kind=Entry.Kind.FREE)
-    return int(ledger.cap_units * share) - taken.aggregate(units=Sum("units", default=0))["units"]
+    return taken.aggregate(units=Sum("units", default=0))["units"]

@@ -1,6 +1,8 @@
 """An order's life up to its run."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -23,8 +25,13 @@ from marketplace.orders.reuse import footing
 from mechanisms.errors import InputError
 
 
-def place(by: User, request: OrderRequest, idempotency_key: str = "") -> Order:
-    """Hold the budget and the price. Ordering accepts the licence. A repeated key answers with the first order."""
+def place(
+    by: User, request: OrderRequest, idempotency_key: str = "", standing: Callable[[Order], None] | None = None
+) -> Order:
+    """Hold the budget and the price. Ordering accepts the licence. A repeated key answers with the first order.
+
+    `standing` is for an order that its provider has approved ahead. It records the order, in the same transaction.
+    """
     buyer = require_buyer(by)
     if len(idempotency_key) > 255 or not idempotency_key.isprintable():
         raise InputError("Idempotency-Key must be at most 255 printable characters.", "Idempotency-Key")
@@ -36,8 +43,11 @@ def place(by: User, request: OrderRequest, idempotency_key: str = "") -> Order:
         lock_buyer(buyer)
         if earlier := _placed_before(buyer, request, idempotency_key) or kind.already_filled(offered):
             return earlier
-        _check_terms(request, offered)
+        check_terms(request, offered)
+        offered = replace(offered, needs_approval=False) if standing else offered
         order = kind.open(by, offered, idempotency_key=idempotency_key, request_digest=request.digest)
+        if standing:
+            standing(order)
     kind.dispatch(order)
     return order
 
@@ -49,7 +59,7 @@ def _placed_before(buyer: Organisation, request: OrderRequest, key: str) -> Orde
     return earlier
 
 
-def _check_terms(request: OrderRequest, offered: Quote) -> None:
+def check_terms(request: OrderRequest, offered: Quote) -> None:
     if request.max_price is not None and offered.price > request.max_price:
         raise Conflict(f"The price is now {offered.price} credits, which is above max_price. Ask for a new quote.")
     if request.licence not in (None, offered.licence):
@@ -80,10 +90,14 @@ def approve(by: User, order: Order) -> None:
 @transaction.atomic
 def reject(by: User, order: Order, reason: str = "") -> None:
     _require_decider(by, order)
-    if len(reason) > 1000 or "\0" in reason:
-        raise InputError("reason must be text of at most 1,000 characters.", "reason")
+    check_reason(reason)
     end(order, [Status.AWAITING_APPROVAL], Status.REJECTED, decided_by=by, reason=reason)
     action_log.record(by, "rejected an order", order, reason)
+
+
+def check_reason(reason: str) -> None:
+    if len(reason) > 1000 or "\0" in reason:
+        raise InputError("reason must be text of at most 1,000 characters.", "reason")
 
 
 def _require_decider(by: User, order: Order) -> None:

@@ -49,6 +49,12 @@ class Resource(GenericViewSet):
         page = [each(row) for row in self.paginate_queryset(rows) or ()]
         return self.get_paginated_response(serializer(page, many=True, context=self.get_serializer_context()).data)
 
+    def show_matching(self, filters: type[BaseSerializer]) -> Response:
+        """A page of the rows that the query string asks for."""
+        wanted = filters(data=self.request.query_params)
+        wanted.is_valid(raise_exception=True)
+        return self.show_page(self.get_queryset().filter(**wanted.validated_data), self.get_serializer_class())
+
 
 class DatasetResource(Resource):
     visible_to = staticmethod(queries.visible_datasets)

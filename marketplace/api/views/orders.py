@@ -53,9 +53,7 @@ class Orders(RetrieveModelMixin, Resource):
     @extend_schema(parameters=[shapes.OrderFilterSerializer])
     def list(self, request: Request) -> Response:
         """The organisation's purchases and sales, newest first. An admin sees all."""
-        wanted = shapes.OrderFilterSerializer(data=request.query_params)
-        wanted.is_valid(raise_exception=True)
-        return self.show_page(self.get_queryset().filter(**wanted.validated_data), self.serializer_class)
+        return self.show_matching(shapes.OrderFilterSerializer)
 
     @extend_schema(request=shapes.NewOrderSerializer, parameters=[IDEMPOTENCY_KEY])
     def create(self, request: Request) -> Response:

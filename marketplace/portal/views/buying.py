@@ -32,7 +32,7 @@ _USUAL_EPSILON = Decimal(1)
 
 @page
 def new(request: Request, pk: UUID, name: str) -> Response:
-    dataset, product = _on_sale(request, pk), _product(name)
+    dataset, product = on_sale(request, pk), named_product(name)
     room = room_for(request.user, dataset)
     require_suited(product, dataset.require_schema())
     first_try = {"epsilon": at_least(min(room.epsilon, _USUAL_EPSILON) or _USUAL_EPSILON)}
@@ -49,7 +49,7 @@ def new(request: Request, pk: UUID, name: str) -> Response:
 
 @page
 def joint(request: Request, pk: UUID, name: str) -> Response:
-    dataset, product = _on_sale(request, pk), _product(name)
+    dataset, product = on_sale(request, pk), named_product(name)
     form = JointOrderForm(product.options, dataset, data=request.GET or None, initial={"epsilon": _USUAL_EPSILON})
     room = room_for(request.user, dataset)
     require_suited(product, dataset.require_schema())
@@ -66,13 +66,13 @@ def joint(request: Request, pk: UUID, name: str) -> Response:
 def resale(request: Request, pk: UUID) -> Response:
     if not (release := next((found for rows in offers.everything() for found in rows.filter(pk=pk)), None)):
         raise Http404
-    context = {"dataset": release.dataset, "product": _product(release.product)}
+    context = {"dataset": release.dataset, "product": named_product(release.product)}
     return _checkout(request, OrderRequest(release=release.pk), context)
 
 
 @page
 def derive(request: Request, pk: UUID, name: str) -> Response:
-    source, product = get_object_or_404(owned_releases(request.user), pk=pk), _product(name)
+    source, product = get_object_or_404(owned_releases(request.user), pk=pk), named_product(name)
     require_suited(product, source.version.schema)
     form = OptionsForm(product.derivation_from(source.product).options, source.version.schema, data=request.GET)
     context = {"dataset": source.dataset, "product": product, "form": form}
@@ -106,13 +106,13 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any], p
     return render(request, "portal/checkout.html", context)
 
 
-def _on_sale(request: Request, pk: UUID) -> Dataset:
+def on_sale(request: Request, pk: UUID) -> Dataset:
     buyer, dataset = require_buyer(request.user), get_object_or_404(listings(), pk=pk)
     require_unstopped(buyer, dataset)
     return dataset
 
 
-def _product(name: str) -> Product[Any, Any]:
+def named_product(name: str) -> Product[Any, Any]:
     if name not in PRODUCTS:
         raise Http404
     return PRODUCTS[name]
