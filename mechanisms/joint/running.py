@@ -48,6 +48,7 @@ def make_joint_release(
     model = product.joint_fit(curator, schema, budget, options, rng)
     out.mkdir(parents=True, exist_ok=True)
     product.write(model, options, rng, out)
+    curator.facts |= product.facts(model, options)
     in_one = Guarantee(max(each.epsilon for each in guarantees), max(each.delta for each in guarantees), budget)
     joint = JointGuarantee(
         datasets=[{**owner.identity, **owner.guarantee.to_json()} for owner in owners],

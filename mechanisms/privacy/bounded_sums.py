@@ -1,4 +1,7 @@
-"""Sums of people's vectors with nothing to tune: find a bound, measure under it, and allow for what it cut off."""
+"""Sums of people's vectors with nothing to tune: find a bound, measure under it, and allow for what it cut off.
+
+A later stage asks in the same way. Its sums are averaged with the earlier ones, even where their bounds differ.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,11 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mechanisms.privacy.budget import Budget, Currency
+from mechanisms.privacy.budget import Budget, Currency, total
 from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.pooling import Pool
 from mechanisms.privacy.queries import ONE_PERSON
-from mechanisms.privacy.tails import Tail
+from mechanisms.privacy.tails import Blend, Tail, blended, mean_bound
 from mechanisms.privacy.vectors import Order, PersonSums
 
 Z = 1.96
@@ -54,18 +58,32 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class Directions:
+    seen: Measurement
+    above: Blend
+    """The norms that people had to pass to be among them."""
+
+    def pooled_with(self, other: "Directions") -> "Directions":
+        weight = other.seen.variance / (self.seen.variance + other.seen.variance)
+        return Directions(self.seen.pooled_with(other.seen), blended(self.above, weight, *other.above))
+
+    def people(self, tail: Tail) -> float:
+        return max(sum(weight * tail.people_above(end) for end, weight in self.above.items()), 1)
+
+
+@dataclass(frozen=True)
 class BoundedSum:
     sums: np.ndarray
     noise: Noise
-    bound: float
+    bounds: Blend
     tail: Tail
-    directions: Measurement | None
-    heavy: float
-    """The people whose directions were measured."""
+    directions: Directions | None
+    budget: Budget
+    """All that was spent on the sums and the directions."""
 
     @property
     def share_cut_off(self) -> float:
-        return share_cut_off(self.tail, self.bound, 50)
+        return share_cut_off(self.tail, self.bounds, 50)
 
     def corrected(self, shares: np.ndarray, leaning: np.ndarray | float) -> Estimate:
         """The sums with what was cut off put back, and all the doubt about that.
@@ -73,13 +91,14 @@ class BoundedSum:
         A cell has about its one of `shares` of a person's squared norm. The cut-off part is taken to point the way that
         the rest does, unless it was measured to point elsewhere. `leaning` is how far it may point into a cell anyway.
         """
-        likely, high = np.percentile(self.tail.cut_off(self.bound), [50, 95])
-        kept = max(self.tail.kept(self.bound), self.bound, float(np.linalg.norm(self.sums)))
+        likely, high = np.percentile(self.tail.cut_off(self.bounds), [50, 95])
+        kept = max(self.tail.kept(self.bounds), mean_bound(self.bounds), float(np.linalg.norm(self.sums)))
         direction = self.sums / kept
         size, doubt_of_size = 1.0, 0.3**2
         doubt = _UNLIKENESS**2 * np.maximum(direction**2, np.square(leaning))
         if self.directions is not None:
-            seen, blur = self.directions.values / self.heavy, self.directions.variance / self.heavy**2
+            heavy = self.directions.people(self.tail)
+            seen, blur = self.directions.seen.values / heavy, self.directions.seen.variance / heavy**2
             weights = direction / (doubt + blur)
             doubt_of_size = 1 / (1 / doubt_of_size + weights @ direction)
             size += doubt_of_size * weights @ (seen - direction)
@@ -91,7 +110,7 @@ class BoundedSum:
         own = (self.noise.exceeded(0.025) / Z * (1 + max(size, 0) * likely / kept)) ** 2 + (
             likely**2 + missed**2
         ) * doubt
-        own += np.percentile(self.tail.cut_off(self.bound, 2), 75) * shares
+        own += np.percentile(self.tail.cut_off(self.bounds, 2), 75) * shares
         shared = math.hypot(missed, likely * math.sqrt(doubt_of_size)) * np.abs(direction)
         return Estimate(self.sums + likely * direction, own, shared)
 
@@ -100,18 +119,37 @@ def order_for(budget: Budget) -> Order:
     return 2 if budget.currency is Currency.RHO else 1
 
 
-def share_cut_off(tail: Tail, bound: float, percentile: float) -> float:
-    cut = float(np.percentile(tail.cut_off(bound), percentile))
-    return cut / (cut + tail.kept(bound))
+def share_cut_off(tail: Tail, bounds: Blend, percentile: float) -> float:
+    cut = float(np.percentile(tail.cut_off(bounds), percentile))
+    return cut / (cut + tail.kept(bounds))
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The questions for one sum: the sum itself, and perhaps the directions of the people beyond `heavy_above`."""
+    """The questions for one sum: the sum itself, and perhaps the directions of the heaviest people."""
 
     steps: list[tuple[PersonSums, Budget]]
     tail: Tail
-    heavy_above: float
+    earlier: BoundedSum | None
+    weight: float
+    """Of the earlier sums, beside the new ones."""
+
+    def read(self, answers: Sequence[Measurement]) -> BoundedSum:
+        bound, budget = self.steps[0][0].bound, total([budget for _, budget in self.steps])
+        sums, noise = answers[0].values * bound, replace(answers[0].noise, scale=answers[0].noise.scale * bound)
+        directions = Directions(answers[1], {self.steps[1][0].bound: 1}) if len(answers) > 1 else None
+        if not (earlier := self.earlier):
+            return BoundedSum(sums, noise, {bound: 1}, self.tail, directions, budget)
+        if earlier.directions and (directions or self.weight > 0.5):
+            directions = earlier.directions.pooled_with(directions) if directions else earlier.directions
+        return BoundedSum(
+            self.weight * earlier.sums + (1 - self.weight) * sums,
+            replace(noise, scale=math.hypot(self.weight * earlier.noise.scale, (1 - self.weight) * noise.scale)),
+            blended(earlier.bounds, self.weight, bound),
+            self.tail,
+            directions,
+            earlier.budget + budget,
+        )
 
 
 class Looks:
@@ -119,7 +157,6 @@ class Looks:
 
     def __init__(self, wanted: Wanted) -> None:
         self.wanted, self._share_left, self._clarity = wanted, 1.0, 0.0
-        self._seen: list[Measurement] = []
         self._is_settled = wanted.is_count and wanted.most == 1
         self.tail = Tail(np.ones((1, 1)), np.ones((1, 1)), np.ones(1), 0)  # where nobody can count for more than one
 
@@ -133,11 +170,8 @@ class Looks:
     def learn(self, query: PersonSums, answer: Measurement, share: float, rng: np.random.Generator) -> None:
         wanted, is_own = self.wanted, query == self.wanted.query
         self._share_left -= share
-        self._seen = [*self._seen, answer] if is_own else [answer]
-        weights = np.array([1 / each.variance for each in self._seen])
-        counts = weights @ np.array([each.values for each in self._seen]) / weights.sum()
-        noise = replace(answer.noise, scale=answer.noise.scale * math.sqrt(weights[-1] / weights.sum()))
-        tail = Tail.drawn(counts, noise, query.bound, wanted.most, wanted.unseen_octaves, rng)
+        noise = answer.noise
+        tail = Tail.drawn(answer.values.astype(float), noise, query.bound, wanted.most, wanted.unseen_octaves, rng)
         tail = tail.of_counts(query.order) if wanted.is_count else tail
         self.tail = tail if is_own else replace(tail.of_so_many(self.tail.people_above(0)), is_seen=False)
         self._clarity = tail.is_seen * tail.people_above(0) / noise.deviation
@@ -148,42 +182,43 @@ class Looks:
         """Of a part of the wanted sum's budget, once the looks are paid for."""
         return budget.share(self._share_left * (1 - 1e-9))
 
-    def plan(self, budget: Budget, harm: float, cells: int) -> Plan:
-        """Under the best bound for so many `cells` that matter. `Tail.best_bound` explains `harm`."""
+    def plan(self, budget: Budget, harm: float, cells: int, earlier: BoundedSum | None = None) -> Plan:
+        """Under the best bound for so many `cells` that matter. `Tail.best_bound` explains `harm`.
+
+        `earlier` is the same query's sum from earlier stages.
+        """
         query, tail, budget = self.wanted.query, self.tail, self.left_of(budget)
         noise = cells * Noise.bought(budget, ONE_PERSON).variance
-        bound = tail.best_bound(noise, harm)
-        cut = float(np.median(tail.cut_off(bound)))
+        bounds, earlier_noise = (earlier.bounds, cells * earlier.noise.variance) if earlier else ({}, 0)
+        bound, weight = tail.best_bound(noise, harm, bounds, earlier_noise)
+        bounds = blended(bounds, weight, bound)
+        cut = float(np.median(tail.cut_off(bounds)))
         sums = replace(query, bound=bound, is_fine=not self.wanted.is_count or bound != 1 or cut > 0)
-        end = float(tail.ends[tail.ends <= bound * 0.75].max(initial=tail.ends[0]))
-        spare = budget.share(_DIRECTIONS_SHARE)
-        is_clear = tail.is_seen and tail.people_above(end) > 4 * Noise.bought(spare, ONE_PERSON).deviation
-        if is_clear and harm * cut**2 > 0.1 * noise * bound**2:
-            return Plan([(sums, budget - spare), (replace(query, part="directions", bound=end), spare)], tail, end)
-        return Plan([(sums, budget)], tail, end)
+        end = float(tail.ends[tail.ends <= mean_bound(bounds) * 0.75].max(initial=tail.ends[0]))
+        spare, in_all = budget.share(_DIRECTIONS_SHARE), (earlier.budget + budget if earlier else budget)
+        blur = Noise.bought(in_all.share(_DIRECTIONS_SHARE), ONE_PERSON).deviation
+        is_clear = tail.is_seen and tail.people_above(end) > 4 * blur
+        steps = [(sums, budget)]
+        if is_clear and harm * cut**2 > 0.1 * (weight**2 * earlier_noise + (1 - weight) ** 2 * noise * bound**2):
+            steps = [(sums, budget - spare), (replace(query, part="directions", bound=end), spare)]
+        return Plan(steps, tail, earlier, weight)
 
 
 def look_at_tails(
-    curator: Measurer, wanted: Sequence[Wanted], rng: np.random.Generator, shares: Sequence[float] = _LOOKS
+    pool: Pool, wanted: Sequence[Wanted], rng: np.random.Generator, shares: Sequence[float] = _LOOKS
 ) -> list[Looks]:
     """All of them share each pass over the rows."""
     found = [Looks(each) for each in wanted]
     for number, share in enumerate(shares):
-        if asked := {each: query for each in found if (query := each.next_query(number))}:
-            queries = [replace(query, part="norms") for query in asked.values()]
-            answers = curator.measure_each(queries, [each.wanted.budget.share(share) for each in asked])
-            for (each, query), answer in zip(asked.items(), answers, strict=True):
-                each.learn(query, answer, share, rng)
+        asked = {each: query for each in found if (query := each.next_query(number))}
+        queries = [replace(query, part="norms") for query in asked.values()]
+        answers = pool.measure_each(queries, [each.wanted.budget.share(share) for each in asked])
+        for (each, query), answer in zip(asked.items(), answers, strict=True):
+            each.learn(query, answer, share, rng)
     return found
 
 
 def measure_bounded(curator: Measurer, plans: Sequence[Plan]) -> list[BoundedSum]:
     steps = [step for plan in plans for step in plan.steps]
     answers = iter(curator.measure_each(*zip(*steps, strict=True)) if steps else ())
-    measured = []
-    for plan in plans:
-        sums, directions = next(answers), next(answers) if len(plan.steps) > 1 else None
-        bound, heavy = plan.steps[0][0].bound, plan.tail.people_above(plan.heavy_above)
-        noise = replace(sums.noise, scale=sums.noise.scale * bound)
-        measured.append(BoundedSum(sums.values * bound, noise, bound, plan.tail, directions, heavy))
-    return measured
+    return [plan.read([next(answers) for _ in plan.steps]) for plan in plans]

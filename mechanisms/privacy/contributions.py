@@ -188,13 +188,13 @@ def measure_contributions(curator: Measurer, budget: Budget, exposure: float) ->
     return Contributions(Bound(rows), by_size, float(kept[rows - 1]), surplus, rows + most)
 
 
-def tell_of_row_limit(curator: Measurer, budget: Budget) -> Budget:
+def tell_of_row_limit(curator: Measurer, budget: Budget, spent: Budget | None = None) -> Budget:
     """For a product that bounds people its own way. No interval covers rows that were never stored, so buyers are told.
 
-    Gives what is left of `budget`.
+    Gives what is left of `budget`. What earlier stages told stands, if they `spent` more.
     """
     schema, share = curator.schema, budget.share(_HISTOGRAM_SHARE)
-    if schema.max_rows in (1, MAX_ROWS_PER_PERSON):
+    if schema.max_rows in (1, MAX_ROWS_PER_PERSON) or (spent and spent.units > budget.units):
         return budget
     people = _inhabited(curator.measure(PeopleByRows(), share), range_ends(schema))
     at_limit = people[-1] / people.sum() if len(people) == len(range_ends(schema)) else 0

@@ -5,6 +5,7 @@ fit both that and the noisy counts. Their spread is the doubt about what a bound
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -25,6 +26,20 @@ _GENTLEST, _STEEPER = -0.6, 0.45  # a faint peak hides the tail's shape; each do
 _REVIVAL = 1e-4  # the chance of people beyond an empty octave; higher lets noise far out blow up an interval
 _AT_THE_TOP = 0.15  # the chance that an octave's people all lie at its end, as top-coded values do
 _CAUTION = 70  # the percentile of harm by which a bound is judged; higher buys less bias with more noise
+_WEIGHTS = np.linspace(0, 1, 65)  # that earlier sums may have beside a new one
+
+Blend = Mapping[float, float]
+"""The bounds of sums that were averaged, each with its weight. A person loses that average of what each cuts off."""
+
+
+def blended(earlier: Blend, weight: float, bound: float) -> Blend:
+    """`weight` is that of all the earlier bounds together."""
+    blend = {each: weight * part for each, part in earlier.items() if weight}
+    return blend | {bound: blend.get(bound, 0) + 1 - weight}
+
+
+def mean_bound(bounds: Blend) -> float:
+    return sum(bound * weight for bound, weight in bounds.items())
 
 
 @dataclass(frozen=True)
@@ -70,32 +85,48 @@ class Tail:
         """Where vectors hold whole numbers, so do their L1 norms and their squared L2 norms."""
         return replace(self, norms=np.ceil(self.norms**order) ** (1 / order))
 
-    def cut_off(self, bound: float, power: int = 1) -> np.ndarray:
-        """For each draw, the sum of a power of what people have beyond `bound`."""
-        return np.asarray((self.people * np.maximum(self.norms - bound, 0) ** power).sum(axis=1))
+    def cut_off(self, bounds: Blend, power: int = 1) -> np.ndarray:
+        """For each draw, the sum of a power of what people have beyond the bounds."""
+        return np.asarray((self.people * self._beyond(bounds) ** power).sum(axis=1))
 
-    def kept(self, bound: float) -> float:
-        return float(np.median((self.people * np.minimum(self.norms, bound)).sum(axis=1)))
+    def kept(self, bounds: Blend) -> float:
+        within = sum(weight * np.minimum(self.norms, bound) for bound, weight in bounds.items())
+        return float(np.median((self.people * within).sum(axis=1)))
+
+    def _beyond(self, bounds: Blend) -> np.ndarray:
+        parts = (weight * np.maximum(self.norms - bound, 0) for bound, weight in bounds.items())
+        return sum(parts, np.zeros(self.norms.shape))
 
     def people_above(self, end: float) -> float:
         return float(np.median(self.people[:, self.ends > end].sum(axis=1)))
 
-    def best_bound(self, noise: float, harm: float) -> float:
-        """The bound that least adds to the squared error.
+    def best_bound(self, noise: float, harm: float, earlier: Blend, earlier_noise: float) -> tuple[float, float]:
+        """The bound that least adds to the squared error, and the weight to give any `earlier` sums beside its own.
 
         That is `noise` times the bound's square, and `harm` times the square of all that is cut off, and the squares of
-        what each person loses, who is as likely to lie in one cell as in another.
+        what each person loses, who is as likely to lie in one cell as in another. Averaging lowers the noise alone.
         """
         bounds = self.ends[self.peak] * 2 ** np.arange(0, len(self.ends) - self.peak, 0.25)
-        seen, costs = replace(self, people=self.people * (np.ptp(self.people, axis=0) == 0)), []
+        old = _WEIGHTS[:, None] if earlier else np.zeros((1, 1))
+        new, before, costs = 1 - old, self._beyond(earlier), []
+        everyone, seen = self.people, self.people * (np.ptp(self.people, axis=0) == 0)
+
+        def summed(people: np.ndarray, each: np.ndarray) -> np.ndarray:
+            return np.asarray(np.einsum("ij,ij->i", people, each))
+
         for bound in bounds:
+            now = np.maximum(self.norms - bound, 0)
+            cut, cut_in_sight = (old * summed(each, before) + new * summed(each, now) for each in (everyone, seen))
+            squares = old**2 * summed(everyone, before**2) + new**2 * summed(everyone, now**2)
+            squares += 2 * old * new * summed(everyone, before * now)
             # Of hidden people, only a likely harm counts. Those in plain sight may all lie at the end of their octave.
-            hidden = np.percentile(harm * self.cut_off(bound) ** 2 + self.cut_off(bound, 2), _CAUTION)
-            lost = max(hidden, harm * np.mean(seen.cut_off(bound) ** 2))
-            costs.append(noise * bound**2 + lost)
-            if not lost:
+            hidden = np.percentile(harm * cut**2 + squares, _CAUTION, axis=1)
+            lost = np.maximum(hidden, harm * np.mean(cut_in_sight**2, axis=1))
+            costs.append((old**2 * earlier_noise + new**2 * noise * bound**2).ravel() + lost)
+            if not lost[0]:
                 break
-        return float(f"{bounds[np.argmin(costs)] * (1 + 1e-9):.9g}")
+        at, weight = np.unravel_index(np.argmin(costs), np.shape(costs))
+        return float(f"{bounds[at] * (1 + 1e-9):.9g}"), float(old[weight, 0])
 
 
 def _chain(

@@ -187,6 +187,8 @@ class Product(_Orderable[O], Generic[O, M]):
     """
     own_share: Callable[[Schema], float] = lambda _: 0
     """The last part of every order's budget, which `extend` spends, and the only one that sees the `wishes`."""
+    facts: Callable[[M, O], Mapping[str, Any]] = lambda *_: {}
+    """What `release.json` tells in the words of the buyer's own options, which `fit` does not see."""
     tables: Callable[[Schema, Mapping[str, Any]], Mapping[str, Sequence[Field]]] = lambda *_: {}
     """The columns of its CSV and Parquet files, from a release's options. The files' names must be fixed."""
     loading: Loading | None = None

@@ -90,6 +90,7 @@ def release_stages(
     fitted = fit_stages(product, options, mapper, stages, guarantee.people, source)
     out.mkdir(parents=True, exist_ok=True)
     product.write(fitted.model, options, fitted.rng, out)
+    fitted.curator.facts |= product.facts(fitted.model, options)
     add_places(product, out, places)
     write_manifest(stated(product, options, identity, guarantee, fitted.curator, fitted.shared_steps), out)
 

@@ -14,6 +14,8 @@ from mechanisms.privacy.bounded_sums import BoundedSum, Wanted, look_at_tails, m
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import share_needed
+from mechanisms.privacy.pooling import Pool
+from mechanisms.privacy.tails import mean_bound
 from mechanisms.products.regression.design import Start
 from mechanisms.products.regression.queries import Derivatives, shortened
 
@@ -91,9 +93,10 @@ def _step(
     blur = math.sqrt(bends.noise.variance + (bends.share_cut_off * np.trace(bend) / terms) ** 2 / terms)
     errors = np.diag(pull.variance)
     if is_last:
-        seen = curator.measure(replace(query, asks="spread", bound=pulls.bound**2), shares[2])
-        sizes, axes = np.linalg.eigh(_symmetric(seen.values) * pulls.bound**2)
-        errors += (axes * np.maximum(sizes, seen.noise.deviation * pulls.bound**2)) @ axes.T
+        bound = mean_bound(pulls.bounds)
+        seen = curator.measure(replace(query, asks="spread", bound=bound**2), shares[2])
+        sizes, axes = np.linalg.eigh(_symmetric(seen.values) * bound**2)
+        errors += (axes * np.maximum(sizes, seen.noise.deviation * bound**2)) @ axes.T
     prior = _prior(start, _UNKNOWN if is_last else _STRIDE)
     back = np.linalg.pinv(basis.T)
     towards = back @ (start.coefficients - coefficients) * is_last
@@ -117,7 +120,7 @@ def _measure(
         Wanted(replace(query, bound=2 * length), budgets[0], unseen_octaves=2),
         Wanted(replace(query, asks="curvature", bound=2 * length**2), budgets[1], unseen_octaves=2),
     ]
-    pulls, bends = look_at_tails(curator, wanted, rng, looks)
+    pulls, bends = look_at_tails(Pool(curator), wanted, rng, looks)
     harm = (0.6 * _LEANING / length) ** 2 * terms
     return measure_bounded(curator, [pulls.plan(budgets[0], harm, terms), bends.plan(budgets[1], harm, terms**2)])
 

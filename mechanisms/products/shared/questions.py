@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +12,8 @@ import pydantic
 
 from mechanisms.errors import InputError
 from mechanisms.products.shared.columns import allowed
-from mechanisms.schema.conditions import Clause, parse_condition
+from mechanisms.schema.conditions import FAR, Clause, parse_condition
+from mechanisms.schema.fields import OTHER
 from mechanisms.schema.model import Schema
 
 _LEAST_SELECTED = 0.05  # of the people, by one range; a domain is often far wider than where they lie
@@ -52,6 +53,30 @@ def blaming(option: str) -> Iterator[None]:
 def clauses_of(where: Where, schema: Schema) -> tuple[Clause, ...]:
     with blaming("where"):
         return parse_condition(where, schema)
+
+
+def spelt_alike(where: Where, schema: Schema) -> Where:
+    """One spelling for conditions that are the same. An entry stays as it is if that spelling would mean another."""
+    alike = {}
+    for clause in clauses_of(where, schema):
+        alike[clause.column] = where[clause.column]
+        with suppress(InputError, OverflowError):
+            spelt = {clause.column: _spelt(clause, where[clause.column], schema)}
+            alike |= spelt if parse_condition(spelt, schema) == (clause,) else {}
+    return alike
+
+
+def _spelt(clause: Clause, given: Any, schema: Schema) -> Any:
+    field, missing = schema[clause.column], [None] * clause.missing
+    if field.is_category:
+        names = [field.categories[int(at)] for at, _ in clause.spans]
+        return [*(f"{OTHER} {name}" if name in field.prefix_groups else name for name in names), *missing]
+    if all(low == high for low, high in clause.spans):
+        return [*(schema.spell(field.name, low) for low, _ in clause.spans), *missing]
+    if len(clause.spans) > 1 or missing:
+        return [*sorted({str(value) for value in given if value is not None}), *missing]
+    ends = zip(("minimum", "maximum"), clause.spans[0], strict=True)
+    return {end: at if field.is_number else schema.spell(field.name, at) for end, at in ends if abs(at) < FAR}
 
 
 def share_selected(where: tuple[Clause, ...], schema: Schema) -> float:

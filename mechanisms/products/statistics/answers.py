@@ -65,7 +65,8 @@ class Answers:
         """Estimates, lows and highs, each in the shape of the groups, as they are written."""
         shape = self.question.shape
         if measure.kind == "quantile":
-            return self._within_reach(measure, self.measured.quantiles[measure], True).reshape(3, *shape)
+            found = self.measured.quantiles[measure.column, measure.rank]
+            return self._within_reach(measure, found, True).reshape(3, *shape)
         found = self._from_sums(measure)
         if measure.kind != "mean" and self._least(measure) == 0:
             shown, sums = self._is_shown().ravel(), self._sums(measure, np.asarray)
@@ -128,8 +129,8 @@ class Answers:
             for sums in self.measured.sums.values():
                 summed = sums.summed(self._adding((axis,)))
                 clear |= np.abs(summed.values) > _INHABITED * np.sqrt(summed.variance)
-            for measure, (_, low, high) in self.measured.quantiles.items():
-                least, most = reach(self.schema, measure.column)
+            for (column, _), (_, low, high) in self.measured.quantiles.items():
+                least, most = reach(self.schema, column)
                 clear |= self._adding((axis,))((low > least) & (high < most)) > 0
             shown.append(np.flatnonzero(clear if clear.any() else ~clear).tolist())
         return shown

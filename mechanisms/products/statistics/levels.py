@@ -30,6 +30,8 @@ _MOST_PERIODS, _MOST_VALUES, _MOST_RANGES = 40, 25, 12  # by default; more show 
 class Levels:
     grouping: Grouping
     named: tuple[str, ...]
+    how: str = ""
+    """What follows the colon, with a default spelt out, and in one spelling."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -43,6 +45,12 @@ def split_entry(entry: str, schema: Schema) -> tuple[Field, str]:
     return find_column(name.strip(), schema), how.strip().lower()
 
 
+def entry_of(levels: Levels, schema: Schema) -> str:
+    """The one spelling of all entries that give these levels. A space keeps it from being another column's name."""
+    entry = levels.grouping.column + (levels.how and f":{levels.how}")
+    return entry + " " * (bool(levels.how) and any(field.name == entry for field in schema.fields))
+
+
 def levels_of(entry: str, schema: Schema, where: tuple[Clause, ...]) -> Levels:
     field, how = split_entry(entry, schema)
     if field.is_category:
@@ -52,11 +60,11 @@ def levels_of(entry: str, schema: Schema, where: tuple[Clause, ...]) -> Levels:
         return Levels(Grouping(field.name, kept=tuple(kept)), tuple(field.categories[at] for at in kept))
     # A trial checks its options before it has found the domain, and again after.
     low, high = narrowed(field.name, *schema.limits(field.name), where) if field.is_declared else (0.0, 0.0)
-    edges, named, cycle = _ranges(field, how, low, high) if field.is_number else _periods(field, how, low, high)
-    return Levels(Grouping(field.name, tuple(map(float, edges)), cycle=cycle), tuple(named))
+    edges, named, cycle, how = _ranges(field, how, low, high) if field.is_number else _periods(field, how, low, high)
+    return Levels(Grouping(field.name, tuple(map(float, edges)), cycle=cycle), tuple(named), how)
 
 
-_Cut = tuple[list[float], list[str], tuple[float, float] | None]
+_Cut = tuple[list[float], list[str], tuple[float, float] | None, str]
 
 
 def _ranges(field: Field, how: str, low: float, high: float) -> _Cut:
@@ -72,17 +80,18 @@ def _ranges(field: Field, how: str, low: float, high: float) -> _Cut:
         )
     if "/" in how:
         edges = [-FAR, *sorted(set(numbers)), FAR]
+        how = "".join(f"{number!r}/" for number in edges[1:-1])
     else:
         width = numbers[0] if numbers else _usual_width(field, low, high)
         _require_few((high - low) / width if abs(low) / width < 1e15 else math.inf, field, "a greater width")
-        first = math.floor(low / width)
+        first, how = math.floor(low / width), repr(float(width))
         last = max(math.floor(high / width) + 1 if field.is_whole else math.ceil(high / width), first + 1)
         edges = sorted({float(f"{step * width:.15g}") for step in range(first, last + 1)})
         edges += [math.nextafter(edges[0], math.inf)] * (len(edges) == 1)
     named = [_range_name(field, start, stop) for start, stop in pairwise(edges)]
     if edges[-1] == high and not field.is_whole:
         edges[-1], named[-1] = math.nextafter(high, math.inf), named[-1].replace("under ", "")
-    return edges, named, None
+    return edges, named, None, how
 
 
 def _usual_width(field: Field, low: float, high: float) -> float:
@@ -107,9 +116,10 @@ def _periods(field: Field, how: str, low: float, high: float) -> _Cut:
         raise InputError(f'"{field.name}" cannot be grouped by "{how[:200]}". Choose {", ".join(units)}.')
     if how == "weekday":
         day = SECONDS_A_DAY if field.type == "datetime" else 1
-        return [at * day for at in range(8)], list(_WEEKDAYS), (_FIRST_MONDAY * day, 7 * day)
+        return [at * day for at in range(8)], list(_WEEKDAYS), (_FIRST_MONDAY * day, 7 * day), how
     if how == "hour-of-day" or field.type == "time":
-        return [at * 3_600 for at in range(25)], [f"{at:02}:00" for at in range(24)], (SECONDS_A_DAY, SECONDS_A_DAY)
+        hours = [f"{at:02}:00" for at in range(24)]
+        return [at * 3_600 for at in range(25)], hours, (SECONDS_A_DAY, SECONDS_A_DAY), how or "hour"
     line = f"datetime64[{TIME_UNITS[field.type]}]"
 
     def starts(unit: str) -> range:
@@ -124,7 +134,8 @@ def _periods(field: Field, how: str, low: float, high: float) -> _Cut:
     named = [str(moment) for moment in moments[:-1]]
     if unit == "quarter":
         named = [f"{name[:-3]}-Q{(int(name[-2:]) + 2) // 3}" for name in named]
-    return moments.astype(line).astype(float).tolist(), [name + ":00" * (unit == "hour") for name in named], None
+    named = [name + ":00" * (unit == "hour") for name in named]
+    return moments.astype(line).astype(float).tolist(), named, None, unit
 
 
 def _require_few(levels: float, field: Field, way_out: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from mechanisms.privacy.bounded_sums import BoundedSum, Estimate, Wanted, look_at_tails, measure_bounded, order_for
 from mechanisms.privacy.budget import Budget, total
 from mechanisms.privacy.curator import Measurer
+from mechanisms.privacy.pooling import Pool
 from mechanisms.privacy.vectors import Order
 from mechanisms.products.shared.columns import is_found, reach
 from mechanisms.products.shared.group_sums import GroupSums
@@ -21,9 +22,12 @@ _OUTLINE_SHARE = 0.06  # of a mean's or a quantile's budget; more centres it bet
 _COUNT_SHARE = 0.3  # of a mean's budget; the count's noise matters only as far as a group's mean is from the centre
 _HARM = 0.08  # more takes a higher bound, for less bias and more noise
 _ALIKE = 2.5  # deviations within which two counts are taken to be of the same rows
+_OFF_CENTRE = 3  # how much a centre one deviation off adds to the variance; more gives up earlier sums sooner
 T = TypeVar("T")
 Key = tuple[str, str]
 """What people add, and of which column."""
+Quantile = tuple[str, float]
+"""A column and a rank."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,24 @@ class Measured:
     centres: dict[str, float]
     """What was taken from each value of a column before it was summed."""
     outlines: dict[str, Outline]
-    quantiles: dict[Measure, np.ndarray]
+    quantiles: dict[Quantile, np.ndarray]
     shares_cut_off: dict[Key, float]
+
+    def rearranged(self, cells: np.ndarray) -> "Measured":
+        """With its groups in the order of `cells`."""
+        sums = {key: each.summed(lambda values: values[cells]) for key, each in self.sums.items()}
+        return replace(self, sums=sums, quantiles={key: each[:, cells] for key, each in self.quantiles.items()})
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a later stage goes on from."""
+
+    measured: Measured
+    paid: Budget
+    pool: Pool
+    sums: dict[GroupSums, BoundedSum]
+    searches: dict[Quantile, Search]
 
 
 def key_of(measure: Measure, schema: Schema) -> Key:
@@ -43,62 +63,81 @@ def key_of(measure: Measure, schema: Schema) -> Key:
     return ("people" if measure.kind == "people" and schema.max_rows > 1 else "rows"), measure.column
 
 
-def measure(curator: Measurer, question: Question, budget: Budget, rng: np.random.Generator) -> Measured:
+def measure(
+    curator: Measurer, question: Question, budget: Budget, rng: np.random.Generator, earlier: Progress | None = None
+) -> Progress:
     schema, order, groups = curator.schema, order_for(budget), question.named_groups
+    pool = Pool(curator, earlier.pool if earlier else None)
+    sums_before, searches_before = (earlier.sums, earlier.searches) if earlier else ({}, {})
     for_sums, for_outlines, for_quantiles = _plan(question, schema, budget)
-    outlines = _outlines(curator, question, for_outlines)
-    centres = {
-        each.column: float(f"{outlines[each.column].mean:.9g}") for each in question.measures if each.kind == "mean"
-    }
+    outlines = _outlines(pool, question, for_outlines)
+    means = [each.column for each in question.measures if each.kind == "mean"]
+    centres = {column: _centre(column, outlines[column], budget, earlier) for column in means}
 
-    spending = _added([*for_sums.items(), *((key_of(each, schema), share) for each, share in for_quantiles.items())])
+    spending = _added([*for_sums.items(), *((("rows", column), share) for (column, _), share in for_quantiles.items())])
     queries = {key: _query(question, schema, key, centres.get(key[1], 0.0), order) for key in spending}
     wanted = [_wanted(queries[key], schema, share) for key, share in spending.items()]
-    looked = dict(zip(spending, look_at_tails(curator, wanted, rng), strict=True))
+    looked = dict(zip(spending, look_at_tails(pool, wanted, rng), strict=True))
 
     # A person in many groups loses more in all than their L2 norm does, and more groups each lose less of it.
     harm = _HARM * (min(groups**0.5, schema.max_rows) if order == 2 else 1) / groups**0.75
-    plans = [looked[key].plan(share, harm, groups) for key, share in for_sums.items()]
+    plans = [looked[key].plan(share, harm, groups, sums_before.get(queries[key])) for key, share in for_sums.items()]
     sums = dict(zip(for_sums, measure_bounded(curator, plans), strict=True))
     searches = {}
-    for each, share in for_quantiles.items():
-        key = key_of(each, schema)
-        left = looked[key].left_of(share)
-        searches[each] = Search(queries[key], each.rank, outlines[each.column], looked[key].tail, left, groups)
-    search_together(curator, list(searches.values()))
+    for (column, rank), share in for_quantiles.items():
+        looks, before = looked["rows", column], searches_before.get((column, rank))
+        searches[column, rank] = Search(
+            queries["rows", column], rank, outlines[column], looks.tail, looks.left_of(share), groups, before
+        )
+    search_together(pool, list(searches.values()))
     quantiles = {each: search.found() for each, search in searches.items()}
     cut_off = {key: each.share_cut_off for key, each in sums.items()}
-    return Measured(_corrected(sums, outlines), centres, outlines, quantiles, cut_off)
+    return Progress(
+        Measured(_corrected(sums, outlines), centres, outlines, quantiles, cut_off),
+        earlier.paid + budget if earlier else budget,
+        pool,
+        {queries[key]: each for key, each in sums.items()},
+        searches,
+    )
+
+
+def _centre(column: str, outline: Outline, budget: Budget, earlier: Progress | None) -> float:
+    """Sums around another centre cannot be pooled, so the earlier one stays unless it adds too much noise."""
+    if earlier:
+        centre = earlier.measured.centres[column]
+        if _OFF_CENTRE * ((centre - outline.mean) / outline.deviation) ** 2 < earlier.paid.units / budget.units:
+            return centre
+    return float(f"{outline.mean:.9g}")
 
 
 def _plan(
     question: Question, schema: Schema, budget: Budget
-) -> tuple[dict[Key, Budget], dict[str, Budget], dict[Measure, Budget]]:
+) -> tuple[dict[Key, Budget], dict[str, Budget], dict[Quantile, Budget]]:
     """Each measure has an equal share, which it gives to the sums, the outline and the search that it needs."""
-    sums, outlines, quantiles = [], [], {}
+    sums, outlines, quantiles = [], [], []
     means = {each.column for each in question.measures if each.kind == "mean"}
     for each, share in zip(question.measures, budget.split(*[1] * len(question.measures)), strict=True):
         if each.kind in ("mean", "quantile"):
             for_outline, share = share.split(_OUTLINE_SHARE, 1 - _OUTLINE_SHARE)
             outlines.append((each.column, for_outline))
         if each.kind == "quantile":
-            quantiles[each] = share
+            quantiles.append(((each.column, each.rank), share))
             continue
         if each.column in means:
             for_count, share = share.split(_COUNT_SHARE, 1 - _COUNT_SHARE)
             sums.append((("rows", each.column), for_count))
         sums.append((key_of(each, schema), share))
-    return _added(sums), _added(outlines), quantiles
+    return _added(sums), _added(outlines), _added(quantiles)
 
 
 def _added(shares: list[tuple[T, Budget]]) -> dict[T, Budget]:
     return {key: total([share for other, share in shares if other == key]) for key, _ in shares}
 
 
-def _outlines(curator: Measurer, question: Question, budgets: dict[str, Budget]) -> dict[str, Outline]:
-    schema = curator.schema
+def _outlines(pool: Pool, question: Question, budgets: dict[str, Budget]) -> dict[str, Outline]:
+    schema = pool.curator.schema
     asked = [Outline.query(schema, name, question.where, order_for(budget)) for name, budget in budgets.items()]
-    seen = curator.measure_each(asked, list(budgets.values())) if asked else []
+    seen = pool.measure_each(asked, list(budgets.values()))
     return {name: Outline.read(schema, query, answer) for name, query, answer in zip(budgets, asked, seen, strict=True)}
 
 

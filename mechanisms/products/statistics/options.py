@@ -4,16 +4,17 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pydantic
 
 from mechanisms.errors import InputError
 from mechanisms.products.shared.columns import is_quantity, is_yes_or_no
 from mechanisms.products.shared.group_sums import MAX_GROUPINGS, MAX_GROUPS, GroupSums
-from mechanisms.products.shared.questions import Names, Where, blaming, clauses_of
+from mechanisms.products.shared.questions import Names, Where, blaming, clauses_of, spelt_alike
 from mechanisms.products.statistics.hints import by_hint, grouping_in_words, measure_in_words, measures_hint
-from mechanisms.products.statistics.levels import Levels, levels_of
+from mechanisms.products.statistics.levels import Levels, entry_of, levels_of
 from mechanisms.releases.contract import CONDITION, Hint, Options
 from mechanisms.schema.conditions import Clause, find_column, some_of
 from mechanisms.schema.model import Schema
@@ -32,6 +33,12 @@ class Measure:
     rank: float = 0
     """Of a quantile, the share of values that lie below it."""
 
+    def spelt_alike(self, schema: Schema) -> str:
+        """The one name of all measures that are this one."""
+        if not self.column:
+            return self.kind if schema.max_rows > 1 else "rows"
+        return f"p{100 * self.rank:.3g}:{self.column}" if self.kind == "quantile" else f"{self.kind}:{self.column}"
+
 
 @dataclass(frozen=True)
 class Question:
@@ -47,6 +54,12 @@ class Question:
     def named_groups(self) -> int:
         """Those without other and missing, which are mostly empty."""
         return math.prod(max(len(levels.named), 1) for levels in self.by)
+
+    def cells_in(self, other: "Question") -> np.ndarray:
+        """Where each of its groups lies among those of `other`, which groups by the same columns in any order."""
+        theirs = [levels.grouping.column for levels in other.by]
+        cells = np.arange(math.prod(other.shape)).reshape(other.shape)
+        return cells.transpose([theirs.index(levels.grouping.column) for levels in self.by]).ravel()
 
     def query(self, **more: Any) -> GroupSums:
         return GroupSums(tuple(levels.grouping for levels in self.by), self.where, **more)
@@ -86,6 +99,15 @@ class StatisticsOptions(Options):
 
     def check(self, schema: Schema) -> None:
         self.question(schema)
+
+    def topic(self, schema: Schema) -> Self:
+        question = self.question(schema)
+        alike = {
+            "measures": sorted({each.spelt_alike(schema) for each in question.measures}),
+            "by": sorted(entry_of(levels, schema) for levels in question.by),
+            "where": spelt_alike(self.where, schema),
+        }
+        return super().topic(schema).model_copy(update=alike)
 
     def question(self, schema: Schema) -> Question:
         where = clauses_of(self.where, schema)

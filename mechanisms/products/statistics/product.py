@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,24 +18,42 @@ from mechanisms.products.statistics import fidelity
 from mechanisms.products.statistics.answers import Answers, Line
 from mechanisms.products.statistics.files import FILE, TOTALS, headings
 from mechanisms.products.statistics.forecast import expected_error
-from mechanisms.products.statistics.measuring import measure
-from mechanisms.products.statistics.options import StatisticsOptions
+from mechanisms.products.statistics.measuring import Progress, measure
+from mechanisms.products.statistics.options import Question, StatisticsOptions
 from mechanisms.releases.contract import Loading, Product, number_fields
 from mechanisms.schema.fields import Field
 from mechanisms.schema.formulas import inert
 from mechanisms.schema.model import Schema
 
 
+@dataclass(frozen=True)
+class _Model:
+    schema: Schema
+    question: Question
+    progress: Progress
+
+    def answers(self, options: StatisticsOptions) -> Answers:
+        """As this buyer ordered and spelt them."""
+        asked = options.question(self.schema)
+        return Answers(self.schema, asked, self.progress.measured.rearranged(asked.cells_in(self.question)))
+
+
 def _fit(
     curator: Measurer, schema: Schema, budget: Budget, options: StatisticsOptions, rng: np.random.Generator
-) -> Answers:
+) -> _Model:
     question = options.question(schema)
-    answers = Answers(schema, question, measure(curator, question, tell_of_row_limit(curator, budget), rng))
-    curator.facts["shares_cut_off"] = answers.shares_cut_off()
-    return answers
+    return _Model(schema, question, measure(curator, question, tell_of_row_limit(curator, budget), rng))
 
 
-def _write(answers: Answers, options: StatisticsOptions, rng: np.random.Generator, out: Path) -> None:
+def _extend(
+    curator: Measurer, earlier: _Model, spent: Budget, budget: Budget, _: StatisticsOptions, rng: np.random.Generator
+) -> _Model:
+    budget = tell_of_row_limit(curator, budget, spent)
+    return replace(earlier, progress=measure(curator, earlier.question, budget, rng, earlier.progress))
+
+
+def _write(model: _Model, options: StatisticsOptions, rng: np.random.Generator, out: Path) -> None:
+    answers = model.answers(options)
     header = headings(options.by, answers.schema)
     write_table(out / FILE, [header, *_cells(answers.lines())])
     write_table(out / TOTALS, [header, *_cells(answers.totals())])
@@ -66,7 +85,9 @@ STATISTICS = Product(
     takes=("table",),
     options=StatisticsOptions,
     fit=_fit,
+    extend=_extend,
     write=_write,
+    facts=lambda model, options: {"shares_cut_off": model.answers(options).shares_cut_off()},
     expected_error=expected_error,
     most_bytes=_most_bytes,
     tables=_tables,
