@@ -1,5 +1,6 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import ROUND_CEILING, Decimal
+from functools import cached_property
 from typing import Any, TypeVar
 from uuid import UUID
 from zlib import crc32
@@ -22,6 +23,7 @@ from mechanisms.joint.schemas import join_key
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import suited_products
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import added_period
 
 MAX_SHEET_NAME = 100
 EVERY_CONCERN = "*"
@@ -173,6 +175,19 @@ class Version(Record):
     @property
     def schema(self) -> Schema:
         return self.reading_schema.public()
+
+    @cached_property
+    def period(self) -> str | None:
+        """The days that it added, as the option `period` takes them. None if the data has no time."""
+        schema = self.schema
+        added = added_period(schema, (version.schema for version in self._forerunners()))
+        return added.spelt(schema) if added else None
+
+    def _forerunners(self) -> Iterator["Version"]:
+        """A replacement has no base, and nor has a copy of a peer's version."""
+        version = self
+        while before := version.base or self.dataset.versions.filter(number__lt=version.number).first():
+            yield (version := before)
 
 
 class Upload(Record):

@@ -40,9 +40,12 @@ from mechanisms.lbs.training import Trained, train
 from mechanisms.listing import review
 from mechanisms.listing.measuring import ListingCost, listing_cost
 from mechanisms.privacy.budget import Budget, Terms
-from mechanisms.privacy.mapping import Mapper, RemoteMapper, ThreadMapper, answer_request
+from mechanisms.privacy.mapping import Mapper, PeriodMapper, RemoteMapper, ThreadMapper, answer_request
+from mechanisms.privacy.queries import HeadCount
 from mechanisms.products.comparisons import COMPARISONS
+from mechanisms.releases.fidelity import Figure, Report
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period
 
 _FINGERPRINT_BYTES = 32 * 2**20
 _MAX_LIST_BYTES = 20 * 10**6
@@ -215,9 +218,13 @@ def can_compare(product: str) -> bool:
     return product in COMPARISONS
 
 
-def compare(product: str, schema: Schema, partitions: Sequence[str], release: Path) -> dict[str, Any]:
+def compare(product: str, version: Version, period: str | None, release: Path) -> dict[str, Any]:
     """For the provider alone: it has no noise."""
-    real = _in_threads(schema, partitions)
+    whole = _in_threads(version.schema, version.partitions)
+    real = PeriodMapper(whole, Period.read(period, whole.schema)) if period else whole
+    if period and not real.sums([HeadCount()])[0]:
+        nobody = Figure(name="People", value=0, explanation="Nobody has a row in this period, so all of it is noise.")
+        return Report(figures=[nobody]).model_dump(mode="json")
     return COMPARISONS[product](real, release).model_dump(mode="json")
 
 

@@ -15,7 +15,7 @@ def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:
     publication = croissant.Publication(
         find_product(release.product),
         release.options,
-        release.version.schema,
+        release.schema,
         titles=[dataset.title for dataset in datasets],
         providers=sorted({dataset.provider.name for dataset in datasets}),
         licence=licence,

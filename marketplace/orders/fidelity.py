@@ -41,7 +41,7 @@ def forget_reports(dataset: Dataset) -> None:
 def compare(job: Job) -> None:
     release = Fidelity.objects.get(pk=job.subject).release
     with fetched(release) as folder:
-        report = raw.compare(release.product, release.version.schema, release.version.partitions, folder)
+        report = raw.compare(release.product, release.version, release.period, folder)
     with jobs.finishing(job):
         Fidelity.objects.filter(pk=job.subject).update(status=Fidelity.Status.READY, report=report)
 

@@ -17,6 +17,8 @@ from marketplace.ledger.models import Entry
 from marketplace.ledger.room import Charge
 from mechanisms.products.registry import find_product
 from mechanisms.releases.manifest import JointGuarantee, Manifest
+from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import narrowed
 
 new_seed = partial(secrets.randbits, 63)
 
@@ -115,6 +117,16 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
     @cached_property
     def stated(self) -> Manifest:
         return Manifest.model_validate(self.manifest)
+
+    @property
+    def period(self) -> str | None:
+        """A derived release has its source's."""
+        return self.source.period if self.source else self.options.get("period")
+
+    @property
+    def schema(self) -> Schema:
+        """The public one that it was made with."""
+        return narrowed(self.version.schema, self.period)
 
     @property
     def joint(self) -> JointGuarantee | None:

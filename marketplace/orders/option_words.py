@@ -5,6 +5,7 @@ from typing import Any
 
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.releases.contract import Options
+from mechanisms.schema.period_spellings import read_days
 from mechanisms.schema.words import condition_in_words, value_in_words
 
 
@@ -16,6 +17,8 @@ def options_in_words(options: Mapping[str, Any], product: str) -> str:
 
 
 def _option(owner: type[Options], name: str, value: Any) -> str:
+    if name == "period":
+        return read_days(value).in_words()
     if isinstance(value, Mapping):
         return condition_in_words(value)
     if isinstance(value, list):

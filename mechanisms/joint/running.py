@@ -13,6 +13,7 @@ from mechanisms.releases.contract import Options, Product
 from mechanisms.releases.manifest import JointGuarantee, write_manifest
 from mechanisms.releases.running import Guarantee, stated
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,9 @@ def make_joint_release(
     assert product.joint_fit
     guarantees = [owner.guarantee for owner in owners]
     budget = joint_budget([each.budget for each in guarantees])
-    curator, rng = JointCurator(schema, budget, ask, product.joint_queries), np.random.default_rng(seed)
-    model = product.joint_fit(curator, schema, budget, options, rng)
+    period = Period.read(options.period, schema) if options.period else None
+    curator, rng = JointCurator(schema, budget, ask, product.joint_queries, period), np.random.default_rng(seed)
+    model = product.joint_fit(curator, curator.schema, budget, options, rng)
     out.mkdir(parents=True, exist_ok=True)
     product.write(model, options, rng, out)
     curator.facts |= product.facts(model, options)

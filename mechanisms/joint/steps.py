@@ -16,7 +16,7 @@ from mechanisms.privacy.mapping import Mapper
 from mechanisms.privacy.noise import Noise, NoiseSource
 from mechanisms.privacy.queries import Query
 from mechanisms.releases.contract import Product
-from mechanisms.releases.query_rules import MAX_CELLS, Rules, need
+from mechanisms.releases.query_rules import MAX_CELLS, Rules, need, with_periods
 from mechanisms.schema.model import Schema
 
 MAX_STEPS = 400  # histories in 500 columns take about 160
@@ -82,7 +82,7 @@ def check_step(step: Step, schema: Schema, product: Product[Any, Any], paid: Bud
             queries.append(_checked(given, schema, product, Budget(paid.currency, units)))
         except InputError as error:
             raise InputError(f"Query {number} is refused. {error}", "step") from None
-        load += Load.of(queries[-1], schema, product.joint_queries)
+        load += Load.of(queries[-1], schema, with_periods(product.joint_queries))
         if not load.fits_a_step:
             raise InputError(
                 f"A step may hold at most {MAX_STEP_BYTES:,} bytes of queries, {MAX_PASSES} passes over a column and "
@@ -131,7 +131,7 @@ def _checked(given: dict[str, Any], schema: Schema, product: Product[Any, Any], 
         query = Query.from_json(given)
     except (KeyError, TypeError, ValueError):
         raise InputError("It is not a known kind of query, with the values of that kind.") from None
-    rule = product.joint_queries.get(type(query))
+    rule = with_periods(product.joint_queries).get(type(query))
     if rule is None or schema.kind not in rule.takes:
         raise InputError(f"{product.name} does not ask {type(query).__name__} of {schema.kind} data.")
     rule.check(query, schema)

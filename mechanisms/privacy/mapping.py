@@ -13,9 +13,11 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from mechanisms.privacy.during import During, rows_during
 from mechanisms.privacy.keys import Keys
 from mechanisms.privacy.queries import Query
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period
 from mechanisms.storage.partition import Partition, checksums
 from mechanisms.storage.store import Opener, open_partition
 
@@ -87,6 +89,25 @@ class RemoteMapper:
     def _ask(self, **question: Any) -> Iterable[bytes]:
         request = {"schema": self.schema.to_dict(), "partitions": self._partitions, **question}
         return self._gather(json.dumps(request).encode())
+
+
+class PeriodMapper:
+    """Another mapper's rows in one period, as a data set of their own."""
+
+    def __init__(self, whole: Mapper, period: Period) -> None:
+        self.schema = period.narrowed(whole.schema)
+        self._whole, self._period = whole, period
+
+    def sums(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        return self._whole.sums([During(self._period, query) for query in queries])
+
+    def key_counts(self, keys: Keys) -> Counter[str]:
+        raise TypeError("Only a listing finds categories, and it does so for all the rows.")
+
+    def each(self, work: Callable[[Partition], T]) -> Iterator[T]:
+        """For the provider's own report, which is mapped in this process."""
+        assert isinstance(self._whole, ThreadMapper)
+        return self._whole.each(lambda partition: work(rows_during(partition, self._period)))
 
 
 def answer_request(request: bytes, number: int, opener_of: Callable[[str], Opener]) -> bytes:

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
@@ -68,6 +68,14 @@ class Query(ABC):
             raise ValueError(f"{data['kind']} does not name a kind of query.")
         query: Query = _adapter(known[data["kind"]]).validate_python(data["values"])
         return query
+
+
+def _read_query(given: Any) -> Query:
+    return given if isinstance(given, Query) else Query.from_json(given)
+
+
+InnerQuery = Annotated[Any, PlainValidator(_read_query), PlainSerializer(lambda query: query.to_json())]
+"""A query of any kind, as a value of another."""
 
 
 @cache

@@ -9,16 +9,15 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pydantic
 
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Chooser, Measurement, Measurer
 from mechanisms.privacy.made_columns import Made
-from mechanisms.privacy.queries import Query, Sensitivity
+from mechanisms.privacy.queries import InnerQuery, Query, Sensitivity
 from mechanisms.privacy.scores import Scores
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition, remembered
@@ -46,16 +45,12 @@ class View:
         return {}
 
 
-def _read_query(given: Any) -> Query:
-    return given if isinstance(given, Query) else Query.from_json(given)
-
-
 @dataclass(frozen=True)
 class Viewed(Query, name="viewed"):
     """Another query, asked of a view. The module's docstring has the sensitivity."""
 
     view: View
-    query: Annotated[Any, pydantic.PlainValidator(_read_query), pydantic.PlainSerializer(lambda query: query.to_json())]
+    query: InnerQuery
 
     @property
     def label(self) -> str:

@@ -13,9 +13,11 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer
 from mechanisms.releases.fidelity import RawData, Report
 from mechanisms.releases.manifest import MANIFEST
+from mechanisms.releases.period_option import PeriodText, forecasting_its_period, seeing_its_period
 from mechanisms.releases.query_rules import Rules
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Kind, Schema
+from mechanisms.schema.periods import canonical, narrowed
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,16 @@ class Options(pydantic.BaseModel):
     wishes: ClassVar[tuple[str, ...]] = ()
     """The options that only an order's last stage serves. Other values of them pay for that stage alone."""
 
+    period: PeriodText = None
+    """A product need do nothing about it: it is given the period's schema and rows, as if there were no others."""
+
+    @pydantic.model_serializer(mode="wrap")
+    def _with_any_period_last(self, dump: pydantic.SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Nodes that know of no periods refuse the key. A return type would replace the API document's."""
+        options = dump(self)
+        period = options.pop("period", None)
+        return options | {"period": period} if period else options
+
     @pydantic.field_validator("*", mode="before")
     @classmethod
     def _is_no_boolean(cls, value: Any) -> Any:
@@ -96,6 +108,10 @@ class Options(pydantic.BaseModel):
     def example(cls, schema: Schema) -> dict[str, Any]:
         """A value for each option that has no default, with which the audit and the tests try the product."""
         return {}
+
+    def narrowed(self, schema: Schema) -> Schema:
+        """As the product sees it. Narrowing it again changes nothing."""
+        return narrowed(schema, self.period)
 
     def check(self, schema: Schema) -> None:
         """Raise `InputError` if these options cannot work, judging by the public schema alone."""
@@ -155,9 +171,14 @@ class _Orderable(Generic[O]):
         try:
             options = self.options.model_validate(given)
         except pydantic.ValidationError as error:
-            known = ", ".join(self.options.model_fields)
+            known = ", ".join(sorted(self.options.model_fields, key="period".__eq__))
             raise InputError(f"{explain(error)} The options are {known}.", "options") from None
-        options.check(schema)
+        if options.period:
+            try:
+                options = options.model_copy(update={"period": canonical(options.period, schema)})
+            except InputError as error:
+                raise InputError(f"period: {error}", "options") from None
+        options.check(options.narrowed(schema))
         return options
 
 
@@ -168,6 +189,12 @@ class Derivation(_Orderable[O]):
     derive: Callable[[Path, O, np.random.Generator, Path], None]
     check_order: Callable[[Schema, O], None] = lambda *_: None
     """Raises `InputError` for an order that cannot be made."""
+
+    def __post_init__(self) -> None:
+        """It has its source's period, so it takes none, although a product's options may extend its own."""
+        keys: dict[str, Any] = {"__annotations__": {"period": ClassVar[None]}, "period": None}
+        keys |= {"__doc__": self.options.__doc__, "__module__": self.options.__module__}
+        object.__setattr__(self, "options", type(self.options.__name__, (self.options,), keys))
 
 
 @dataclass(frozen=True)
@@ -212,6 +239,12 @@ class Product(_Orderable[O], Generic[O, M]):
 
     Unlike `Options.check`, it never runs after the charge, so a new limit here fails no order that was paid for.
     """
+
+    def __post_init__(self) -> None:
+        """Callers give the whole data set's facts, and the product judges an order by those of its period."""
+        object.__setattr__(self, "expected_error", forecasting_its_period(self.expected_error))
+        for name in ("check_order", "most_bytes"):
+            object.__setattr__(self, name, seeing_its_period(getattr(self, name)))
 
     def check_kind(self, schema: Schema) -> None:
         if schema.kind not in self.takes:

@@ -97,6 +97,7 @@ def describe(release: Publication, manifest: Manifest, files: Sequence[File]) ->
         "url": "release.json",
         "version": f"{release.version}.0.0",
         "datePublished": release.day.isoformat(),
+        **({"temporalCoverage": manifest.period.rpartition("=")[2]} if manifest.period else {}),
         "citeAs": f"{name}, version {release.version}, {release.day.isoformat()}.",
         "distribution": [_file_object(file) for file in files],
         "recordSet": [_record_set(file.name, tables[file.name]) for file in files if file.name in tables],

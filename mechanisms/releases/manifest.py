@@ -83,6 +83,8 @@ class Manifest(_Part):
     people_error: int | None = None
     product: str
     options: dict[str, Any]
+    period: str | None = None
+    """The days that it covers, if not all. A derived release keeps its source's."""
     format: int = 1
     unit: Literal["person"]
     person: str

@@ -5,18 +5,20 @@ admits only those for which the proof holds, and for which no data can make the 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 from mechanisms.errors import InputError
 from mechanisms.privacy.bounding import RowCounts
 from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
+from mechanisms.privacy.during import During
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import HeadCount, Query
 from mechanisms.schema.fields import MAX_ROWS_PER_PERSON, Field
 from mechanisms.schema.model import Kind, Schema
 from mechanisms.schema.number_line import MAX_MAGNITUDE
+from mechanisms.schema.periods import Period
 
 MAX_CELLS = 1_000_000
 MAX_AXES = 4
@@ -75,6 +77,21 @@ def check_axes(axes: Sequence[Axis], schema: Schema) -> None:
 def check_bound(query: RowCounts) -> None:
     within("bound on rows", [query.bound.rows], 1, MAX_ROWS_PER_PERSON)
     within("bound on squares", [query.bound.squares], 1, MAX_ROWS_PER_PERSON**2)
+
+
+def with_periods(rules: Rules) -> Rules:
+    """Each of these queries may also be asked of one period, whose schema it must then fit."""
+
+    def check(query: During, schema: Schema) -> None:
+        need(Period.read(asdict(query.period), schema) == query.period, "Its period must lie within the data's.")
+        rule = rules.get(type(query.query))
+        need(rule is not None and schema.kind in rule.takes, "Its own query is not one that this product asks.")
+        rules[type(query.query)].check(query.query, query.period.narrowed(schema))
+
+    def passes(query: During) -> int:
+        return rules[type(query.query)].passes(query.query) + 1
+
+    return {**rules, During: Rule(("table", "mobility"), check, passes)}
 
 
 def _marginal(query: Marginal, schema: Schema) -> None:

@@ -11,12 +11,13 @@ import numpy as np
 from mechanisms.privacy.budget import Budget, total
 from mechanisms.privacy.curator import ChangedQueryError, Curator, Measurer, Spend
 from mechanisms.privacy.journal import Journal, OutdatedError, Replay
-from mechanisms.privacy.mapping import Mapper
+from mechanisms.privacy.mapping import Mapper, PeriodMapper
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Options, Product
 from mechanisms.releases.manifest import FORMAT, Manifest, write_manifest
 from mechanisms.releases.stages import plan
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ def fit_stages(
     source: NoiseSource | None = None,
 ) -> Run:
     """Each stage sees the topic and its own wishes alone, so it is the same for every order that rests on it."""
+    if options.period:  # the listing counted other people
+        mapper, people = PeriodMapper(mapper, Period.read(options.period, mapper.schema)), None
     topic, model, shared_steps = options.topic(mapper.schema), None, 0
     curator = Curator(mapper, stages[0].budget, stages[0].journal, source=source)
     curator.listed_people = people
@@ -155,6 +158,7 @@ def stated(
         unit="person",
         person=f'all rows with one value of "{schema.person}"' if schema.person else "one row",
         **guarantee.to_json(),
+        **options.model_dump(include={"period"}),
         steps=[
             {"step": spend.label, spend.budget.currency.value: float(spend.budget.amount)}
             | ({"shared": True} if at < shared_steps else {})

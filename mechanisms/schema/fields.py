@@ -241,6 +241,8 @@ class Privacy(Part):
     """The share of the cap to spend on finding domains. By default it follows from the noisy head count."""
     declared: tuple[str, ...] | None = None
     """Set by a listing: the columns whose domain came from the provider, wholly or in part, outside the guarantee."""
+    narrowed: bool = False
+    """Set where a schema with rules is cut to one period, in which a rule's "if" may rightly never hold."""
 
     @pydantic.model_validator(mode="before")
     @classmethod

@@ -16,7 +16,7 @@ from mechanisms.schema.statement_checks import check_history, check_rules
 
 Kind = Literal["table", "mobility"]
 
-_CURRENT_YEARS = 5  # a column that ended longer ago is taken for one that does not grow, such as dates of birth
+CURRENT_YEARS = 5  # a column that ended longer ago is taken for one that does not grow, such as dates of birth
 
 
 class Schema(Domains):
@@ -103,7 +103,7 @@ class Schema(Domains):
         if not timed:
             raise InputError("This data set has no date or time column, so it has no period to extend.", "period_end")
         earlier = [field for field in timed if self.position(field, ends[field.type]) > self.limits(field.name)[1]]
-        long_ago = day.replace(year=max(day.year - _CURRENT_YEARS, 1), day=1)
+        long_ago = day.replace(year=max(day.year - CURRENT_YEARS, 1), day=1)
         current = [
             field for field in earlier if self.limits(field.name)[1] >= place_of(long_ago, field.type, self.zone)
         ]

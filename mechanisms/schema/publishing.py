@@ -53,6 +53,12 @@ def public_rule(schema: Domains, rule: StatedRule) -> StatedRule:
     return rule.model_copy(update={"given": shown(rule.given), "then": shown(rule.then)})
 
 
+def bound_at(schema: Domains, field: Field, position: float) -> Bound:
+    """A time's place on the number line, spelt so that its column reads it back."""
+    spelt = _as_in_release(schema, field, position)
+    return spelt if schema.position(field, spelt) == position else schema.spell(field.name, position)
+
+
 def in_format(moment: datetime, pattern: str) -> str:
     return moment.strftime(pattern.replace("%Y", f"{moment.year:04}"))  # some C libraries write the year 1 as "1"
 

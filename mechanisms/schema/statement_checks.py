@@ -52,7 +52,8 @@ def check_rules(schema: Domains) -> None:
     named = with_named_categories(schema)
     rules = tuple(_parsed(number, stated, named) for number, stated in enumerate(schema.rules, 1))
     used = {name for rule in rules for name in rule.columns}
-    if cause := _why_impossible(tuple(field for field in named.fields if field.name in used), rules):
+    fields = tuple(field for field in named.fields if field.name in used)
+    if cause := _why_impossible(fields, rules, schema.privacy.narrowed):
         raise ValueError(cause)
 
 
@@ -77,7 +78,8 @@ def _check_size(schema: Domains) -> None:
 def _parsed(number: int, stated: StatedRule, schema: Domains) -> Rule:
     try:
         rule = parse_rule(stated, schema)
-        if schema.privacy.declared is None:  # once listed, a schema may have found bounds that a rule lies outside
+        # Once listed or narrowed, a schema may have bounds that a rule lies outside.
+        if schema.privacy.declared is None and not schema.privacy.narrowed:
             for condition in stated.conditions:
                 for clause in parse_condition(condition, schema):
                     if not clause.spans and schema[clause.column].constraints.required:
@@ -88,12 +90,12 @@ def _parsed(number: int, stated: StatedRule, schema: Domains) -> Rule:
 
 
 @lru_cache(maxsize=256)  # a stored schema is checked each time that it is read
-def _why_impossible(fields: tuple[Field, ...], rules: tuple[Rule, ...]) -> str:
+def _why_impossible(fields: tuple[Field, ...], rules: tuple[Rule, ...], any_row_will_do: bool) -> str:
     domains = Domains.model_construct(fields=fields)
     for indices in tangled(rules):
         tangle = Tangle.of(domains, [rules[at] for at in indices])
         try:
-            if found := find_contradiction(tangle, Effort()):
+            if (found := find_contradiction(tangle, Effort())) and not (any_row_will_do and found.case):
                 return _in_words(found, tangle, indices)
         except TooIntricateError:
             which = f"{_numbered(indices)}, on {listed(list(tangle.columns))},"

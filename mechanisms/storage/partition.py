@@ -28,7 +28,7 @@ class Partition:
     ) -> None:
         """`read_column` gives text as a dictionary array, and all else as floats."""
         self.schema = schema
-        self.rows, self._in_file_order = rows, in_file_order
+        self.rows, self.in_file_order = rows, in_file_order
         self._read_column, self._stored_bytes = read_column, stored_bytes
         self._remembered: dict[Hashable, Any] = {}
 
@@ -104,7 +104,7 @@ class Partition:
         That is the file's order where it was kept. Otherwise it is by lot, and each copy of a row has a lot of its own.
         """
         places = np.arange(self.rows, dtype=np.int32)
-        if self._in_file_order:
+        if self.in_file_order:
             return places
         rows = np.lexsort((self.lots, self.person))
         lots = self.lots[rows]

@@ -36,7 +36,7 @@ class Shelf:
         """Writes the release to `out`, and gives its plan."""
         schema, budget, journal = self.mapper.schema, self.cost(epsilon), MemoryJournal()
         chosen = product.parse_options(options, schema)
-        runs = self.runs.setdefault((product.name, chosen.topic(schema).model_dump_json()), [])
+        runs = self.runs.setdefault((product.name, chosen.topic(chosen.narrowed(schema)).model_dump_json()), [])
         planned = plan(() if fresh else runs, budget, product.own_share(schema), chosen.wished())
         self.orders += 1
         seed, replay, run = 1000 * self.seed + 10 * self.orders, Replay(journal), list(planned.shared)

@@ -155,10 +155,13 @@ class VersionChoiceSerializer(Input):
 
 class VersionSerializer(serializers.ModelSerializer):
     schema = JsonObject(source="schema.to_dict")
+    period = serializers.CharField(
+        allow_null=True, help_text="The days that it added, as an order's `period` takes them, if the data has a time."
+    )
 
     class Meta:
         model = Version
-        fields = ["number", "on_sale", "schema", "created_at"]
+        fields = ["number", "on_sale", "period", "schema", "created_at"]
 
 
 class UploadSerializer(serializers.ModelSerializer):

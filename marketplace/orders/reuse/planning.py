@@ -46,7 +46,8 @@ class Question:
     @property
     def topic(self) -> str:
         """Without defaults, so that an option which a later Stoa adds changes no topic."""
-        asked = self.options.topic(self.version.schema).model_dump(mode="json", exclude_defaults=True)
+        schema = self.options.narrowed(self.version.schema)
+        asked = self.options.topic(schema).model_dump(mode="json", exclude_defaults=True)
         return hashlib.sha256(json.dumps([self.product.name, asked], sort_keys=True).encode()).hexdigest()
 
     def runs(self) -> list[list[Stage]]:

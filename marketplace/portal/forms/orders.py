@@ -22,6 +22,7 @@ from marketplace.portal.pages import errors_on
 from mechanisms.errors import InputError
 from mechanisms.releases.contract import Hint, Options
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period, likely_times
 
 _PLAIN_FIELDS: dict[str, type[forms.Field]] = {"integer": IntegerField, "number": FloatField}
 _WRITTEN_FIELDS: dict[str, type[forms.Field]] = {"array": forms.CharField, "object": forms.JSONField}
@@ -32,8 +33,8 @@ class OptionsForm(forms.Form):
     def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
         super().__init__(**bound)
         described = options.model_json_schema()
-        hints = defaultdict(Hint, options.hints(schema))
-        self._names = [name for name in described["properties"] if not hints[name].hidden]
+        hints = defaultdict(Hint, options.hints(schema), period=_period_hint(schema))
+        self._names = [name for name in sorted(described["properties"], key="period".__eq__) if not hints[name].hidden]
         for name in self._names:
             option = _plain(described["properties"][name], described)
             self.fields[name] = self._field(name, option, name in described.get("required", ()), hints[name], schema)
@@ -137,6 +138,20 @@ class AcceptForm(forms.Form):
         self.order_fields(["again"])
         if changed:
             self.add_error(None, "The price or the licence has just changed. Read them again before you order.")
+
+
+def _period_hint(schema: Schema) -> Hint:
+    if not (times := likely_times(schema)):
+        return Hint(hidden=True)
+    whole = Period.whole(schema, times[0].name)
+    month = str(whole.last)[:7]
+    words = (
+        f"A year, a month or a day, such as {month}, or a first and a last with a slash between. "
+        f"By default it is all the data, which is {whole.first}/{whole.last}."
+    )
+    if len(times) > 1:
+        words += f" Start with the column that you mean, as in {whole.column}={month}."
+    return Hint(description=words)
 
 
 def _plain(option: dict[str, Any], described: dict[str, Any]) -> dict[str, Any]:

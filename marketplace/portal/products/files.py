@@ -23,7 +23,7 @@ class OwnedFiles:
 
     @property
     def schema(self) -> Schema:
-        return self.release.version.schema
+        return self.release.schema
 
     def open(self, name: str) -> File:
         return queries.open_file(self.user, self.release, name)[1]

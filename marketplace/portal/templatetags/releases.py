@@ -31,7 +31,7 @@ def makes_up_cut_rows(release: Release) -> bool:
 @register.simple_tag
 def lines_to_paste(release: Release, request: Request) -> dict[str, str]:
     """No line holds a title, a column or a peer's file name, so no one's text can become a command."""
-    loading = find_product(release.product).loading_for(release.version.schema, release.options)
+    loading = find_product(release.product).loading_for(release.schema, release.options)
     address = request.build_absolute_uri(reverse("api:release-file", args=[release.pk, loading.file]))
     return {
         "curl": f'curl --fail -O -H "Authorization: Bearer $STOA_TOKEN" \\\n  {shlex.quote(address)}',

@@ -1,6 +1,7 @@
 """Queries that another node might craft, and neighbouring data to ask them of."""
 
 import math
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ from mechanisms.geo.grid import Grid
 from mechanisms.privacy import made_columns as made
 from mechanisms.privacy.bounding import Bound
 from mechanisms.privacy.contributions import Overlap, PeopleByRows, Surplus
+from mechanisms.privacy.during import During
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.privacy.views import View, Viewed
@@ -21,6 +23,7 @@ from mechanisms.products.synthetic_mobility.where import queries as where
 from mechanisms.products.synthetic_table.certainties.query import RowsInBlocks
 from mechanisms.products.synthetic_table.steps import RowsByStep, possible_steps
 from mechanisms.schema.conditions import Clause
+from mechanisms.schema.periods import Period
 from mechanisms.storage.partition import Partition
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
@@ -106,6 +109,12 @@ HONEST = [
         )
     ),
 ]
+SUMMER, MIDWEEK = Period("day", date(2024, 3, 1), date(2024, 8, 31)), Period("time", date(2024, 3, 5), date(2024, 3, 7))
+HONEST += [
+    (During(SUMMER, counts_of(made.Position("day"))), VISITS, "synthetic-table"),
+    (During(SUMMER, GroupSums((BY_PLAN,), adds="people", is_fine=False)), VISITS, "statistics"),
+    (During(MIDWEEK, routines.Rhythm()), TRACES, "synthetic-mobility"),
+]
 HOSTILE = {
     bool: [True, False, None],
     int: [0, 1, -1, 23, 24, 63, -64, -4096, 256, 4096, 2**32 - 1, 2**32, 2**62, 2**63, 0.5],
@@ -114,6 +123,8 @@ HOSTILE = {
     type(None): ["spend", "plan", "id", [1.0, 1.0], [1.0, 0.0]],
 }
 CHOICES = {
+    "first": ["0001-01-01", "2024-03-07", "2024-08-31", "9999-12-31"],
+    "last": ["0001-01-01", "2024-03-05", "2024-03-01", "9999-12-31"],
     "part": ["norms", "sums", "directions"],
     "order": [1, 2],
     "that_is": ["repeated"],

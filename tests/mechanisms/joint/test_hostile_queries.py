@@ -24,6 +24,7 @@ from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.shared.group_sums import GroupSums
 from mechanisms.products.synthetic_mobility.routines.queries import DailyRanges
 from mechanisms.products.synthetic_mobility.where.queries import HomeCells
+from mechanisms.releases.query_rules import with_periods
 from tests.mechanisms.joint.hostile import BY_PLAN, HONEST, TABLE, TRACES, VISITS, altered, neighbours, partition_of
 
 PAID = Budget(Currency.EPSILON, UNITS)
@@ -74,7 +75,7 @@ def faults_of_accepted(honest, schema, product, examples):
 
 
 def test_every_accepted_kind_is_put_to_the_test():
-    accepted = {kind for product in PRODUCTS.values() for kind in product.joint_queries}
+    accepted = {kind for product in PRODUCTS.values() for kind in with_periods(product.joint_queries)}
     assert {type(query) for query, _, _ in HONEST} == accepted
 
 
