@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from decimal import ROUND_CEILING, Decimal
 from functools import cached_property
 from typing import Any, TypeVar
@@ -22,8 +22,8 @@ from mechanisms.ingest.versions.widening import Domains, merged, widened
 from mechanisms.joint.schemas import join_key
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import suited_products
+from mechanisms.schema.added_periods import Edition, added_periods
 from mechanisms.schema.model import Schema
-from mechanisms.schema.periods import added_period
 
 MAX_SHEET_NAME = 100
 EVERY_CONCERN = "*"
@@ -179,15 +179,22 @@ class Version(Record):
     @cached_property
     def period(self) -> str | None:
         """The days that it added, as the option `period` takes them. None if the data has no time."""
-        schema = self.schema
-        added = added_period(schema, (version.schema for version in self._forerunners()))
-        return added.spelt(schema) if added else None
+        versions = list(self.dataset.versions.values_list("pk", "base", "schema_json"))
+        stated = dict(self.dataset.uploads.exclude(period_end="").values_list("version", "period_end"))
+        line = _line_to(self.dataset.latest_id, versions)
+        line = line if self.pk in line else _line_to(self.pk, versions)
+        editions = [Edition.of(schema, stated.get(pk)) for pk, schema in line.items()]
+        periods = dict(zip(line, added_periods(editions), strict=False))
+        return periods[self.pk].spelt(editions[-1].schema) if periods else None
 
-    def _forerunners(self) -> Iterator["Version"]:
-        """A replacement has no base, and nor has a copy of a peer's version."""
-        version = self
-        while before := version.base or self.dataset.versions.filter(number__lt=version.number).first():
-            yield (version := before)
+
+def _line_to(last: UUID | None, newest_first: list[tuple[UUID, UUID | None, Any]]) -> dict[UUID, Any]:
+    """A version's schema, after those that led to it. A replacement, or a peer's version, follows the one before."""
+    line, wanted = {}, last
+    for pk, base, schema in newest_first:
+        if wanted in (pk, None):
+            line[pk], wanted = schema, base
+    return dict(reversed(line.items()))
 
 
 class Upload(Record):

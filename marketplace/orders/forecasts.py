@@ -11,8 +11,10 @@ from mechanisms.joint.running import joint_budget
 from mechanisms.joint.schemas import joint_schema
 from mechanisms.privacy.budget import Budget
 from mechanisms.products.registry import find_product
-from mechanisms.releases.contract import ExpectedError
+from mechanisms.releases.contract import ExpectedError, Options, Product
+from mechanisms.releases.period_option import people_in
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period
 
 
 def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema, Budget, int]:
@@ -21,6 +23,26 @@ def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema,
     people = sum(version.dataset.people or 0 for version in versions)
     schema = joint_schema([version.schema for version in versions])
     return schema, joint_budget(budgets) if len(budgets) > 1 else budgets[0], people
+
+
+def of_order(
+    product: Product[Any, Any],
+    options: Options,
+    versions: Sequence[Version],
+    epsilon: Decimal,
+    worth_units: int | None = None,
+) -> ExpectedError:
+    """`worth_units` is the budget of a fresh order with as much noise, if this one shares stages."""
+    schema, budget, people = public_facts(versions, epsilon)
+    if options.period:
+        people = sum(_people_by_now(version) for version in versions)
+    return product.expected_error(schema, replace(budget, units=worth_units or budget.units), people, options)
+
+
+def _people_by_now(version: Version) -> int:
+    """The listing counted the first version's. A period is a share of all the days since, so its people are too."""
+    schema, first = version.schema, version.dataset.versions.earliest("number")
+    return people_in(1 / Period.read(first.period, schema).share_of(schema), version.dataset.people or 0, schema)
 
 
 def of_resale(release: Goods) -> ExpectedError:
@@ -43,4 +65,4 @@ def of_derivation(source: Release, product: str, options: dict[str, Any]) -> Exp
 def _expected(versions: Sequence[Version], name: str, epsilon: Decimal, options: dict[str, Any]) -> ExpectedError:
     """The options are not checked again: today's limits do not undo a release that was made."""
     product = find_product(name)
-    return product.expected_error(*public_facts(versions, epsilon), product.options.model_construct(**options))
+    return of_order(product, product.options.model_construct(**options), versions, epsilon)

@@ -54,14 +54,13 @@ def _least_epsilon(trial: Quote, most_error: float) -> Decimal:
     options = product.parse_options(trial.options, trial.version.schema)
 
     def will_do(epsilon: Decimal) -> bool:
-        facts = forecasts.public_facts(trial.versions, epsilon)
         try:
-            product.check_order(*facts, options)
+            product.check_order(*forecasts.public_facts(trial.versions, epsilon), options)
         except InputError:
             return False
-        return product.expected_error(*facts, options).value <= most_error
+        return forecasts.of_order(product, options, trial.versions, epsilon).value <= most_error
 
-    best = product.expected_error(*forecasts.public_facts(trial.versions, room.epsilon), options)
+    best = forecasts.of_order(product, options, trial.versions, room.epsilon)
     if best.value > most_error:
         where = f' for "{trial.tightest}"' if trial.parts else ""
         raise InputError(

@@ -1,5 +1,6 @@
 """The option `period`, which every product takes, and what it does to a quote."""
 
+import math
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -12,7 +13,7 @@ from mechanisms.schema.periods import Period
 
 T = TypeVar("T")
 # The share of people in a period is its share of the days to this power: 1 if each is seen once, and 0 if all stay.
-_TURNOVER_OF_ROWS, _TURNOVER_OF_HISTORIES, _TURNOVER_OF_TRACES = 1, 0.75, 0.25
+_TURNOVER_OF_ROWS, _TURNOVER_OF_HISTORIES, _TURNOVER_OF_TRACES = 1.0, 0.75, 0.25
 
 
 def _as_text(given: Any) -> str | None:
@@ -38,14 +39,16 @@ def seeing_its_period(judge: Callable[..., T]) -> Callable[..., T]:
 def forecasting_its_period(forecast: Callable[[Schema, Budget, int, Any], T]) -> Callable[..., T]:
     def in_period(schema: Schema, budget: Budget, people: int, options: Any) -> T:
         if options.period:
-            share = Period.read(options.period, schema).share_of(schema)
-            people = round(people * share ** _turnover(schema))
+            people = people_in(Period.read(options.period, schema).share_of(schema), people, schema)
         return forecast(options.narrowed(schema), budget, people, options)
 
     return in_period
 
 
-def _turnover(schema: Schema) -> float:
+def people_in(share_of_days: float, people: int, schema: Schema) -> int:
+    """A guess for a quote, from the people of a longer or a shorter time."""
     if schema.mobility:
-        return _TURNOVER_OF_TRACES
-    return _TURNOVER_OF_HISTORIES if schema.max_rows > 1 else _TURNOVER_OF_ROWS
+        turnover = _TURNOVER_OF_TRACES
+    else:
+        turnover = _TURNOVER_OF_HISTORIES if schema.max_rows > 1 else _TURNOVER_OF_ROWS
+    return round(people * math.pow(share_of_days, turnover))

@@ -1,7 +1,6 @@
 """A period of a data set: whole local days, by one of its time columns. It rests on the public schema alone."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
@@ -17,7 +16,7 @@ from mechanisms.schema.publishing import bound_at
 from mechanisms.schema.statement_checks import check_rules
 from mechanisms.wording import quoted
 
-_A_DAY = timedelta(days=1)
+A_DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Period:
         first, last = _day_at(schema, field, low), _day_at(schema, field, high)
         if field.type == "datetime" and first < last and high == _place(schema, field, last):
             # As a month's first midnight, and as a bound that a listing found, this is where the day before ends.
-            last -= _A_DAY * (last.day == 1 or _was_found(schema, column))
+            last -= A_DAY * (last.day == 1 or was_found(schema, column))
         return cls(column, first, end_of_month(last) if field.type == "yearmonth" else last)
 
     @classmethod
@@ -71,7 +70,7 @@ class Period:
         unless only noise says where it ends.
         """
         field, whole = schema[self.column], self.whole(schema, self.column)
-        is_open = self.last >= whole.last and _was_found(schema, self.column)
+        is_open = self.last >= whole.last and was_found(schema, self.column)
         return (
             -math.inf if self.first <= whole.first else _place(schema, field, self.first),
             math.inf if is_open else _place_after(schema, field, self.last),
@@ -127,28 +126,8 @@ def likely_times(schema: Schema) -> list[Field]:
     return [field for field, end in zip(changing, ends, strict=True) if end >= max(ends) - CURRENT_YEARS]
 
 
-def added_period(schema: Schema, earlier: Iterable[Schema]) -> Period | None:
-    """The days that a version added. `earlier` are the versions before it, from the newest. None if it has no time.
-
-    Each new period starts on the day after the one before it ends. A version that ends no later than the one before
-    has that one's period again, since it corrects or completes it.
-    """
-    if not (times := likely_times(schema)):
-        return None
-    whole = _settled(schema, times[0].name)
-    for before in earlier:
-        if whole.column not in (field.name for field in time_columns(before)):
-            break
-        if whole.first <= (end := _settled(before, whole.column).last) < whole.last:
-            return replace(whole, first=end + _A_DAY)
-    return whole
-
-
-def _settled(schema: Schema, column: str) -> Period:
-    return Period.whole(schema, column)
-
-
-def _was_found(schema: Schema, column: str) -> bool:
+def was_found(schema: Schema, column: str) -> bool:
+    """Whether a listing found the column's bounds, with noise."""
     return schema.privacy.declared is not None and column not in schema.privacy.declared
 
 
@@ -174,7 +153,7 @@ def _place(schema: Schema, field: Field, day: date) -> float:
 
 
 def _place_after(schema: Schema, field: Field, day: date) -> float:
-    return math.inf if day == date.max else _place(schema, field, day + _A_DAY)
+    return math.inf if day == date.max else _place(schema, field, day + A_DAY)
 
 
 def _day_at(schema: Schema, field: Field, place: float) -> date:

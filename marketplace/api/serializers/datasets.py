@@ -133,7 +133,7 @@ class WideningSerializer(Input):
     domains = Domains(
         required=False, help_text="For each column, categories to add (`enum`) or wider bounds. They become public."
     )
-    period_end = serializers.CharField(required=False, help_text="A later last day, such as 2025-01-31.")
+    period_end = serializers.CharField(required=False, help_text="The last day of the data, such as 2025-01-31.")
 
 
 class RemedySerializer(WideningSerializer, OpeningSerializer):

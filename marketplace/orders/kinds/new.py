@@ -67,7 +67,7 @@ class New(Kind):
             price=dataset.price(epsilon),
             licence=dataset.licence,
             needs_approval=dataset.approval == Dataset.Approval.MANUAL,
-            expected_error=product.expected_error(schema, outlook.worth, people, options),
+            expected_error=forecasts.of_order(product, options, [version], epsilon, outlook.worth.units),
             room=outlook.room,
             charge=outlook.charge,
             worth_units=outlook.worth.units,

@@ -1,6 +1,6 @@
 import json
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -8,17 +8,23 @@ import pandas as pd
 import pytest
 
 from mechanisms.errors import InputError
+from mechanisms.joint.steps import Step, check_step
+from mechanisms.privacy.audit import AuditError
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.contributions import PeopleByRows
+from mechanisms.privacy.during import During, rows_during
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import PeriodMapper, RemoteMapper, answer_request
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.queries import HeadCount
+from mechanisms.privacy.views import View, Viewed
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.manifest import read_manifest
 from mechanisms.releases.running import Stage, fit_stages, make_release
 from mechanisms.schema.periods import Period
+from mechanisms.trials.examples import write_example
+from mechanisms.trials.neighbours import Neighbours
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples as tables
 from tests.support.noise_sources import SeededNoise
@@ -166,3 +172,43 @@ def test_options_with_no_period_are_stored_as_they_were_and_a_derivation_takes_n
     assert "period" not in json.loads(TABLE.parse_options({"period": ""}, schema_of()).model_dump_json())
     with pytest.raises(InputError, match="period: This is not a known name"):
         TABLE.derivations[TABLE.name].parse_options({"period": "2024-03"}, schema_of())
+
+
+def audit(name, kind, folder):
+    """The person's rows run through all the data's days."""
+    neighbours = Neighbours(folder / "example", write_example(kind, folder / "example", declared=True), folder)
+    options = neighbours.options(PRODUCTS[name], {"period": PERIODS[kind]})
+    neighbours.audit(PRODUCTS[name], options, "very many rows", Decimal(8), Terms())
+
+
+@pytest.mark.parametrize(("name", "kind"), [("statistics", "table"), ("synthetic-mobility", "mobility")])
+def test_an_order_for_a_period_passes_the_replay_audit(name, kind, tmp_path):
+    audit(name, kind, tmp_path)
+
+
+def test_the_audit_catches_a_period_whose_rows_depend_on_other_people(tmp_path, monkeypatch):
+    def swayed(partition, period):
+        days = len(partition.rows_of_person) % 2
+        return rows_during(partition, replace(period, last=period.last - timedelta(days)))
+
+    monkeypatch.setattr("mechanisms.privacy.during.rows_during", swayed)
+    with pytest.raises(AuditError):
+        audit("statistics", "table", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        (During(replace(MARCH, last=date(2030, 1, 1)), HeadCount()), "must lie within the data's"),
+        (During(replace(MARCH, last=date(2024, 2, 1)), HeadCount()), "after its end"),
+        (During(replace(MARCH, column="age"), HeadCount()), "no date or time column"),
+        (During(MARCH, During(MARCH, HeadCount())), "not one that this product asks"),
+        (Viewed(View(), During(MARCH, HeadCount())), "not one that a synthetic table asks"),
+        (During(MARCH, Marginal((Axis("age", (40.0, 30.0)),))), "rising order"),
+    ],
+)
+def test_an_owner_refuses_a_bad_period_and_a_bad_query_within_one(query, cause):
+    with pytest.raises(InputError, match=cause):
+        check_step(
+            Step(number=0, queries=[query.to_json()], units=[10**9]), tables.schema(), TABLE, guarantee(4).budget
+        )

@@ -62,7 +62,7 @@ class Joint(Kind):
             price=sum((part.price for part in parts), FREE),
             licence=first.licence if all(part.licence == first.licence for part in parts) else licences,
             needs_approval=any(part.needs_approval for part in parts),
-            expected_error=product.expected_error(*facts, options),
+            expected_error=forecasts.of_order(product, options, [part.version for part in parts], epsilon),
             room=min(part.room for part in parts if part.room),
             charge=None,
             fits=all(part.fits for part in parts),

@@ -85,9 +85,8 @@ def _offer(offered: Quote) -> Offer | None:
 
 def _with_reuse(offered: Quote, reuse: Reuse) -> Quote:
     product, ledger = find_product(offered.product), offered.dataset.ledger
-    schema, budget, people = forecasts.public_facts(offered.versions, offered.epsilon)
-    worth, options = replace(budget, units=reuse.worth), product.parse_options(offered.options, schema)
-    error = product.expected_error(schema, worth, people, options)
+    options = product.parse_options(offered.options, offered.version.schema)
+    error = forecasts.of_order(product, options, offered.versions, offered.epsilon, reuse.worth)
     return replace(offered, charge=Charge(ledger, reuse.charged, reuse.reused), fits=reuse.fits, expected_error=error)
 
 
