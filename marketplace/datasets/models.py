@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import ROUND_CEILING, Decimal
 from functools import cached_property
 from typing import Any, TypeVar
@@ -188,7 +188,7 @@ class Version(Record):
         return periods[self.pk].spelt(editions[-1].schema) if periods else None
 
 
-def _line_to(last: UUID | None, newest_first: list[tuple[UUID, UUID | None, Any]]) -> dict[UUID, Any]:
+def _line_to(last: UUID | None, newest_first: Iterable[tuple[UUID, UUID | None, Any]]) -> dict[UUID, Any]:
     """A version's schema, after those that led to it. A replacement, or a peer's version, follows the one before."""
     line, wanted = {}, last
     for pk, base, schema in newest_first:
