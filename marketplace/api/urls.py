@@ -3,11 +3,23 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
 from marketplace.api.error_handling import unknown_path
-from marketplace.api.views import accounts, care, datasets, gateways, ledgers, operations, orders, peers, wallets
+from marketplace.api.views import (
+    accounts,
+    care,
+    datasets,
+    gateways,
+    ledgers,
+    operations,
+    orders,
+    pacing,
+    peers,
+    wallets,
+)
 
 router = SimpleRouter(use_regex_path=False)
 router.register("datasets", datasets.Datasets, "dataset")
 router.register("datasets", care.Care, "care")
+router.register("datasets", pacing.Pacing, "pacing")
 router.register("datasets", gateways.Gateways, "gateway")
 router.register("location-services", gateways.LocationServices, "location-service")
 router.register("uploads", datasets.Uploads, "upload")

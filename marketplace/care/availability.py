@@ -8,6 +8,7 @@ from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
 from marketplace.core.errors import Conflict
+from marketplace.datasets import pacing
 from marketplace.datasets.models import Dataset
 from marketplace.orders import services as orders
 from marketplace.orders.endings import WITHDRAWN
@@ -25,9 +26,11 @@ def resume(by: User, dataset: Dataset) -> None:
     _move(by, dataset, [Status.PAUSED], Status.LISTED, "resumed a listing")
 
 
+@transaction.atomic
 def withdraw(by: User, dataset: Dataset) -> None:
     """For good. Orders that have not begun are rejected, and buyers keep what they bought."""
     _move(by, dataset, [Status.LISTED, Status.PAUSED], Status.WITHDRAWN, "withdrew a listing")
+    pacing.stop(dataset)
     transaction.on_commit(reject_orders_of_withdrawn)
 
 

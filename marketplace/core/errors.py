@@ -8,7 +8,7 @@ from django.db.models import Model
 
 from mechanisms.errors import InputError
 
-Limit = Literal["epsilon_cap", "max_order_epsilon", "buyer_share", "peer_share", "category_searches"]
+Limit = Literal["epsilon_cap", "pace", "max_order_epsilon", "buyer_share", "peer_share", "category_searches"]
 
 
 class Refusal(Exception):

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from marketplace.accounts.models import Organisation, Stop, User
 from marketplace.billing.money import CENT, from_cents
 from marketplace.core.errors import Conflict
 from marketplace.core.records import PLAIN_TEXT, Record
-from marketplace.ledger.models import Entry, Ledger
+from marketplace.ledger.models import Allowance, Entry, Ledger
 from marketplace.ledger.spending import Limits
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import UTF_8, known_encoding
@@ -34,6 +35,20 @@ DEFAULT_LICENCE = (
 )
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Pace:
+    versions: int
+    """The newest, and those still to come."""
+    epsilon: Decimal
+    """What all orders of one version can have together."""
+    order_epsilon: Decimal
+    """The largest order that each version is sure to have room for."""
+
+    @property
+    def later_versions(self) -> int:
+        return self.versions - 1
 
 
 class Dataset(Record):
@@ -73,6 +88,7 @@ class Dataset(Record):
     people_error = models.PositiveBigIntegerField(null=True, blank=True)
     places_key = models.CharField(max_length=400, blank=True)
     latest = models.ForeignKey("Version", models.PROTECT, null=True, blank=True, related_name="+")
+    allowance = models.OneToOneField(Allowance, models.PROTECT, null=True, blank=True, related_name="dataset")
     listing_charge = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="listed_dataset")
     domains_charge = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="+")
 
@@ -109,7 +125,21 @@ class Dataset(Record):
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.max_order_epsilon, self.buyer_share)
+        return self.limits_on(self.latest)
+
+    def limits_on(self, version: "Version | None") -> Limits:
+        allowance = version.allowance_id if version and self.current_allowance else None
+        return Limits(self.max_order_epsilon, self.buyer_share, allowance)
+
+    @property
+    def current_allowance(self) -> Allowance | None:
+        return self.allowance if self.allowance and self.allowance.is_current else None
+
+    @property
+    def pace(self) -> Pace | None:
+        if not (allowance := self.current_allowance):
+            return None
+        return Pace(allowance.later_versions + 1, allowance.epsilon, min(allowance.epsilon, self.max_order_epsilon))
 
     @property
     def base_price(self) -> Decimal:
@@ -140,6 +170,7 @@ class Version(Record):
     partitions = models.JSONField(help_text="Storage keys, which only `raw` opens.")
     on_sale = models.BooleanField(default=True)
     base = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Whose rows it has too.")
+    allowance = models.ForeignKey(Allowance, models.PROTECT, null=True, related_name="+", help_text="If it was paced.")
     kind = models.CharField(max_length=10, default="", help_text="The schema's, for searches.")
     words = models.TextField(default="", help_text="The public schema's, for searches.")
     products = models.TextField(default="", help_text="The names of those that can be made of it, for searches.")
@@ -234,6 +265,7 @@ class Upload(Record):
     dropped = models.JSONField(default=dict, help_text="The shares of its rows that were dropped, by cause.")
     schema_json = models.JSONField(null=True, help_text="The schema that the provider last reviewed or confirmed.")
     cap_units = models.PositiveBigIntegerField(default=0, help_text="The cap by which the listing was priced.")
+    versions_planned = models.PositiveIntegerField(null=True, help_text="For a first file: how to pace its budget.")
     progress = models.FloatField(null=True, help_text="While a worker reads the file, the share that it has read.")
     proposal = models.JSONField(null=True)
     profile = models.JSONField(null=True)

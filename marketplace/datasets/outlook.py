@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from marketplace.datasets.drafts import cost_of_listing, estimate
-from marketplace.datasets.models import Dataset
+from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.presets import Room, room
+from marketplace.ledger import allowances
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.ingest.profile import HANDFUL, ColumnProfile, Profile
@@ -47,6 +48,9 @@ class Outlook:
     share: float
     largest_order_after: Decimal
     orders_after: list[Room]
+    versions: int | None
+    """How many the budget will be paced for."""
+    version_epsilon: Decimal
     risks: list[Risk]
     smallest_category: int | None
     """About the fewest people whose category is named, if any is to be found."""
@@ -69,11 +73,15 @@ def outlook(dataset: Dataset, schema: Schema, profile: Profile) -> Outlook:
         else _bounds_risk(field, columns[field.name], cost.people_needed[field.name], schema)
         for field in schema.undeclared
     ]
+    left = max(0, allowances.open_units(ledger) - cost.units)
+    versions = dataset.uploads.values_list("versions_planned", flat=True).get(mode=Upload.Mode.FIRST)
     return Outlook(
         epsilon=cost.epsilon,
         share=cost.share,
-        largest_order_after=ledger.terms.largest_epsilon(ledger.free_units - cost.units),
-        orders_after=room(ledger.terms, ledger.free_units - cost.units),
+        largest_order_after=ledger.terms.largest_epsilon(left),
+        orders_after=room(ledger.terms, left),
+        versions=versions,
+        version_epsilon=allowances.even_epsilon(ledger.terms, left, versions or 1),
         risks=[risk for risk in risks if risk],
         smallest_category=max((cost.people_needed[f.name] for f in schema.undeclared if f.is_category), default=None),
         refusal=_refusal(schema, paid, profile.people, columns, keys),

@@ -117,11 +117,11 @@ def budget_for(dataset: Dataset, buyer: Organisation | None = None) -> BudgetSum
 def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:
     """A ledger's id would show a buyer which data sets are about the same people."""
     budget = asdict(budget_summary(user, dataset)) | {"dataset": dataset.pk, "title": dataset.title}
-    budget["frozen"] = hasattr(dataset, "freeze")
+    budget |= {"frozen": hasattr(dataset, "freeze"), "pace": dataset.pace}
     if dataset.provider.peer or not (user.is_admin or user.provides_for(dataset.provider_id)):
         del budget["ledger"]
     return budget
 
 
 def _datasets() -> QuerySet[Dataset]:
-    return Dataset.objects.select_related("provider__peer", "ledger", "latest")
+    return Dataset.objects.select_related("provider__peer", "ledger", "latest", "allowance")

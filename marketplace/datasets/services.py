@@ -16,7 +16,7 @@ from marketplace.datasets.offer import apply_offer, terms_of
 from marketplace.datasets.places import places_folder, receive_places
 from marketplace.datasets.queries import catalogue
 from marketplace.jobs import tentative
-from marketplace.ledger import caps
+from marketplace.ledger import allowances, caps
 from marketplace.ledger.models import Ledger
 from mechanisms.errors import InputError
 from mechanisms.ingest.versions.widening import Domains
@@ -38,6 +38,7 @@ def upload(
     ledger: UUID | str | None = None,
     fresh_budget: bool = False,
     review_first: bool = False,
+    versions: int | None = None,
     **offer: object,
 ) -> Dataset:
     """With a schema, the data set goes on to be listed. Without one, or with `review_first`, it waits as a draft."""
@@ -49,6 +50,7 @@ def upload(
         if ledger is None and delta is None and not model.ledger.delta:
             delta = 0
     first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST, fresh_budget=fresh_budget)
+    first.versions_planned = versions
     first.pick(encoding, sheet)
     with tentative.writing(*raw.folders_of(first.pk), places_folder(dataset)) as keep:
         if places is not None:
@@ -60,6 +62,8 @@ def upload(
         with transaction.atomic():
             keep()
             dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
+            if versions is not None:
+                allowances.plan(dataset.ledger, None, versions)  # now, since listing would only leave it unpaced
             if not fresh_budget:
                 repeats.refuse_second_budget(first, digest)
             if model:

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from marketplace.accounts import action_log
 from marketplace.core import storage
-from marketplace.datasets import changes, intake, listings, raw, repeats
+from marketplace.datasets import changes, intake, listings, pacing, raw, repeats
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.jobs import mapreduce, tentative
 from marketplace.jobs import services as jobs
@@ -156,6 +156,8 @@ def _publish(
     )
     dataset.make_latest(version)
     action = f"added version {version.number}" if version.number > 1 else "listed a data set"
-    action_log.record(_upload(job).by, action, dataset)
+    upload = _upload(job)
+    action_log.record(upload.by, action, dataset)
+    notes = [*notes, *pacing.follow(upload, dataset, version)]
     # The proposal and the profile quote the file, so they go with it.
     _update(job, status=Upload.Status.LISTED, version=version, notes=notes, proposal=None, profile=None)

@@ -4,14 +4,13 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 
 from django.db import transaction
-from django.db.models import F
 from django.urls import reverse
 
 from marketplace.accounts import action_log, mail
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
 from marketplace.core.errors import Conflict, validate
-from marketplace.ledger import receipts
+from marketplace.ledger import allowances, receipts
 from marketplace.ledger.models import CapRequest, Ceilings, Entry, Ledger
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
@@ -56,7 +55,7 @@ def lower_or_ask(by: User, ledger: Ledger, epsilon_cap: object, reason: str) -> 
     epsilon = parse_epsilon(epsilon_cap, "epsilon_cap")
     request = CapRequest(ledger=ledger, epsilon_cap=epsilon, reason=reason, requested_by=by)
     validate(request)
-    _lock(ledger)
+    ledger.lock()
     ledger.cap_requests.filter(status=CapRequest.Status.PENDING).update(status=CapRequest.Status.WITHDRAWN)
     if epsilon > ledger.epsilon_cap:
         request.save()
@@ -65,6 +64,7 @@ def lower_or_ask(by: User, ledger: Ledger, epsilon_cap: object, reason: str) -> 
     if epsilon < ledger.epsilon_cap:
         _audit(by, "lowered a cap", ledger, epsilon, reason)
         _record_cap(ledger, epsilon, "Cap lowered", by)
+        allowances.refit(ledger)
     return None
 
 
@@ -72,15 +72,15 @@ def lower_or_ask(by: User, ledger: Ledger, epsilon_cap: object, reason: str) -> 
 def hold_back(by: User, ledger: Ledger, share: object) -> None:
     """Keep a share of the cap from all new orders, until the provider frees it for a later version."""
     require_provider_of(by, ledger.owner_id)
-    _lock(ledger)
-    units = int(ledger.cap_units * _parse_share(share))
-    room = Ledger.objects.filter(pk=ledger.pk)
-    if units > ledger.reserved_units:
-        room = room.filter(cap_units__gte=F("spent_units") + F("held_units") + units)
-    if not room.update(reserved_units=units):
-        most = max(0, ledger.cap_units - ledger.spent_units - ledger.held_units) * 10_000 // ledger.cap_units
-        raise Conflict(f"Only {most / 100:g}% of the budget is neither spent nor held by orders. Hold back no more.")
-    before, ledger.reserved_units = ledger.reserved_units, units
+    ledger.lock()
+    before, units = ledger.units_held_by_hand, int(ledger.cap_units * _parse_share(share))
+    room = max(0, allowances.open_units(ledger) + before)
+    if units > max(before, room):
+        taken = "spent, held by orders nor paced" if ledger.is_paced else "spent nor held by orders"
+        percent = room * 10_000 // ledger.cap_units / 100
+        raise Conflict(f"Only {percent:g}% of the budget is neither {taken}. Hold back no more.")
+    ledger.reserved_units = ledger.paced_units + units
+    ledger.save(update_fields=["reserved_units"])
     if ledger.spent_units:  # until then it holds only drafts
         shares = f"from {before / ledger.cap_units:.1%} to {units / ledger.cap_units:.1%}"
         action_log.record(by, f"changed the share held back for later versions {shares}", ledger)
@@ -114,11 +114,12 @@ def restore(ledger: Ledger, lost: list[receipts.Receipt]) -> None:
         _record_cap(ledger, ledger.terms.epsilon_spent(max(ledger.spent_units, 1)), RESTORED, None)
     if standing and min(standing) != ledger.epsilon_cap:
         _record_cap(ledger, min(standing), RESTORED, None)
+    allowances.refit(ledger)
 
 
 def _decide(by: User, request: CapRequest, status: CapRequest.Status) -> None:
     require_admin(by)
-    _lock(request.ledger)
+    request.ledger.lock()
     pending = CapRequest.objects.filter(pk=request.pk, status=CapRequest.Status.PENDING)
     if not pending.update(status=status, decided_by=by):
         raise Conflict(_DECIDED)
@@ -134,10 +135,6 @@ def _audit(by: User, action: str, ledger: Ledger, epsilon: Decimal, reason: str 
     if ledger.spent_units or by.is_admin:
         change = f"from ε {ledger.epsilon_cap.normalize():f} to {epsilon.normalize():f}"
         action_log.record(by, f"{action} {change}", ledger, reason)
-
-
-def _lock(ledger: Ledger) -> None:
-    ledger.refresh_from_db(from_queryset=Ledger.objects.select_for_update(no_key=True))
 
 
 def _record_cap(ledger: Ledger, epsilon: Decimal, purpose: str, by: User | None, **more: object) -> None:

@@ -33,6 +33,8 @@ class Ledger(Record):
     held_units = models.PositiveBigIntegerField(default=0)
     spent_units = models.PositiveBigIntegerField(default=0)
     reserved_units = models.PositiveBigIntegerField(default=0, help_text="Held back for later versions.")
+    paced_units = models.PositiveBigIntegerField(default=0, help_text="The part of those that pacing holds back.")
+    is_paced = models.BooleanField(default=False, help_text="Whether it has a current allowance.")
     searches = models.PositiveSmallIntegerField(default=0, help_text="Searches for categories, held or spent.")
 
     class Meta:
@@ -60,13 +62,47 @@ class Ledger(Record):
         """Those that were ever listed. The others are their provider's alone."""
         return self.datasets.exclude(latest=None)
 
+    @property
+    def units_held_by_hand(self) -> int:
+        return self.reserved_units - self.paced_units
+
+    def units_taken(self, whose: models.Q) -> int:
+        """By holds that stand or were charged."""
+        taken = self.entries.filter(whose, kind=Entry.Kind.HOLD).exclude(settlement__kind=Entry.Kind.FREE)
+        return int(taken.aggregate(units=models.Sum("units", default=0))["units"])
+
+    def lock(self) -> None:
+        """Read it afresh, and keep others from changing it until the commit."""
+        self.refresh_from_db(from_queryset=Ledger.objects.select_for_update(no_key=True))
+
+    def set_paced_units(self, units: int) -> None:
+        """Without saving."""
+        self.reserved_units, self.paced_units = self.units_held_by_hand + units, units
+
     def set_cap(self, epsilon: Decimal) -> None:
-        """Without saving. What is held back keeps its share."""
+        """Without saving. What is held back by hand keeps its share."""
         self.epsilon_cap = epsilon
         self.highest_epsilon_cap = max(self.highest_epsilon_cap, epsilon)
         before, self.cap_units = self.cap_units, self.terms.cost(epsilon).units
-        if self.reserved_units:
-            self.reserved_units = self.reserved_units * self.cap_units // before
+        if self.units_held_by_hand:
+            self.reserved_units = self.paced_units + self.units_held_by_hand * self.cap_units // before
+
+
+class Allowance(Record):
+    """One version's part of a paced ledger. The current one also says how many more are planned."""
+
+    ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="allowances")
+    epsilon = models.DecimalField(max_digits=10, decimal_places=6)
+    later_versions = models.PositiveIntegerField()
+    is_current = models.BooleanField(default=True)
+
+    @property
+    def units(self) -> int:
+        return self.ledger.terms.cost(self.epsilon).units
+
+    @property
+    def later_units(self) -> int:
+        return self.later_versions * self.units
 
 
 class Entry(AppendOnly):
@@ -85,6 +121,9 @@ class Entry(AppendOnly):
     buyer = models.ForeignKey(Organisation, models.PROTECT, null=True, related_name="+")
     by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     consented_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    allowance = models.ForeignKey(
+        Allowance, models.PROTECT, null=True, related_name="+", help_text="For a hold: that of the version ordered."
+    )
     settles = models.OneToOneField("self", models.PROTECT, null=True, related_name="settlement")
 
     class Meta:

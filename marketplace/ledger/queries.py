@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import provided_by
 from marketplace.core.errors import Limit
+from marketplace.ledger import allowances
 from marketplace.ledger.models import CapRequest, Entry, Ledger
 from marketplace.ledger.spending import Limits, largest_order
 from mechanisms.privacy.budget import MIN_EPSILON
@@ -39,6 +40,7 @@ class BudgetSummary:
     share_used: float
     share_held: float
     share_reserved: float
+    share_paced: float
     share_left: float
     orders_left: int
     """So many orders of `order_epsilon` fit, from all buyers together."""
@@ -48,6 +50,10 @@ class BudgetSummary:
     is_for_a_buyer: bool
 
     @property
+    def share_held_by_hand(self) -> float:
+        return self.share_reserved - self.share_paced
+
+    @property
     def stop(self) -> str | None:
         """Why no order is taken, however much budget is left."""
         return _STOPS.get(self.limit)
@@ -55,7 +61,8 @@ class BudgetSummary:
 
 def summarise(ledger: Ledger, limits: Limits | None = None, buyer: Organisation | None = None) -> BudgetSummary:
     spent = min(ledger.terms.epsilon_spent(ledger.spent_units), ledger.highest_epsilon_cap)
-    limits = limits or Limits(ledger.epsilon_cap, Decimal(1))
+    limits = limits or _loosest_limits(ledger)
+    units = max(0, allowances.open_units(ledger, limits.allowance))
     of_a_newcomer = largest_order(ledger, limits, None)
     largest, limit = largest_order(ledger, limits, buyer) if buyer else of_a_newcomer
     usual = min(_USUAL_ORDER, of_a_newcomer[0]).quantize(MIN_EPSILON, ROUND_FLOOR)
@@ -70,13 +77,20 @@ def summarise(ledger: Ledger, limits: Limits | None = None, buyer: Organisation 
         share_used=min(1.0, ledger.spent_units / ledger.cap_units),
         share_held=min(1.0, ledger.held_units / ledger.cap_units),
         share_reserved=min(1.0, ledger.reserved_units / ledger.cap_units),
+        share_paced=min(1.0, ledger.paced_units / ledger.cap_units),
         share_left=ledger.share_left,
-        orders_left=ledger.free_units // ledger.terms.cost(usual).units if usual else 0,
+        orders_left=units // ledger.terms.cost(usual).units if usual else 0,
         order_epsilon=usual,
         largest_order_epsilon=largest,
         limit=limit,
         is_for_a_buyer=buyer is not None,
     )
+
+
+def _loosest_limits(ledger: Ledger) -> Limits:
+    newest = [each.pk for each in allowances.current(ledger)]
+    roomiest = max(newest, key=lambda own: allowances.open_units(ledger, own), default=None)
+    return Limits(ledger.epsilon_cap, Decimal(1), roomiest)
 
 
 def own_ledgers(user: User) -> QuerySet[Ledger]:

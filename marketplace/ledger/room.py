@@ -10,12 +10,14 @@ from mechanisms.privacy.budget import MIN_EPSILON
 
 _CAUSES: dict[Limit, str] = {
     "epsilon_cap": "what is left of the data set's budget",
+    "pace": "what this version can still have of the paced budget",
     "max_order_epsilon": "the provider's limit for one order",
     "buyer_share": "what is left of your organisation's share of the budget",
     "peer_share": "what is left of the share of the budget that your node's buyers may use together",
 }
 _USED_UP: dict[Limit, str] = {
     "epsilon_cap": "The data set's budget is all spent, held by open orders, or kept for later versions.",
+    "pace": "The budget is paced, and this version's part is spent or held. The rest is kept for other versions.",
     "buyer_share": "Your organisation has used its share of the budget, and the rest is for other buyers. "
     "The provider can raise that share.",
     "peer_share": "Your node's buyers have used the share of the budget that they have together. "

@@ -5,11 +5,11 @@ from decimal import Decimal
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q, Sum
+from django.db.models import F, Q
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.core.errors import BudgetExceeded, Limit
-from marketplace.ledger import receipts
+from marketplace.ledger import allowances, receipts
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.room import Room
 from mechanisms.privacy.budget import CATEGORY_SEARCHES, Budget
@@ -21,6 +21,8 @@ class Limits:
 
     max_order_epsilon: Decimal
     buyer_share: Decimal
+    allowance: UUID | None = None
+    """That of the version, if the data set is paced."""
 
 
 def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> Room:
@@ -30,7 +32,8 @@ def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) ->
 
 def units_free(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> tuple[int, Limit]:
     """The most that an order of the buyer's can newly spend."""
-    left: list[tuple[int, Limit]] = [(ledger.free_units, "epsilon_cap"), *_shares_left(ledger, limits, buyer)]
+    limit: Limit = "pace" if limits.allowance else "epsilon_cap"
+    left = [(allowances.open_units(ledger, limits.allowance), limit), *_shares_left(ledger, limits, buyer)]
     return min(((max(units, 0), limit) for units, limit in left), key=lambda each: each[0])
 
 
@@ -62,16 +65,19 @@ def hold_units(
     by: User | None, ledger: Ledger, buyer: Organisation, units: int, limits: Limits, purpose: str
 ) -> Entry | None:
     """None if they do not fit."""
-    if reserve_budget(ledger, units) and within_share(ledger, limits, buyer, units):
-        return _record_hold(by, ledger, buyer, units, purpose)
+    is_reserved = reserve_budget(ledger, units) and spares_allowances(ledger, limits.allowance)
+    if is_reserved and within_share(ledger, limits, buyer, units):
+        return _record_hold(by, ledger, buyer, units, limits, purpose)
     transaction.set_rollback(True)
     return None
 
 
-def hold_freed_units(by: User | None, ledger: Ledger, buyer: Organisation, units: int, purpose: str) -> Entry:
+def hold_freed_units(
+    by: User | None, ledger: Ledger, buyer: Organisation, units: int, limits: Limits, purpose: str
+) -> Entry:
     """Units that were freed under the same lock, and so need no room. `is_within_limits` judges their new holder."""
     Ledger.objects.filter(pk=ledger.pk).update(held_units=F("held_units") + units)
-    return _record_hold(by, ledger, buyer, units, purpose)
+    return _record_hold(by, ledger, buyer, units, limits, purpose)
 
 
 def is_within_limits(ledger: Ledger, limits: Limits, buyer: Organisation) -> bool:
@@ -79,10 +85,18 @@ def is_within_limits(ledger: Ledger, limits: Limits, buyer: Organisation) -> boo
     return is_under_the_cap and within_share(ledger, limits, buyer, 0)
 
 
-def _record_hold(by: User | None, ledger: Ledger, buyer: Organisation, units: int, purpose: str) -> Entry:
+def _record_hold(
+    by: User | None, ledger: Ledger, buyer: Organisation, units: int, limits: Limits, purpose: str
+) -> Entry:
     epsilon = ledger.terms.epsilon_spent(units)
     return ledger.entries.create(
-        kind=Entry.Kind.HOLD, units=units, epsilon=epsilon, purpose=purpose, buyer=buyer, by=by
+        kind=Entry.Kind.HOLD,
+        units=units,
+        epsilon=epsilon,
+        purpose=purpose,
+        buyer=buyer,
+        by=by,
+        allowance_id=limits.allowance,
     )
 
 
@@ -95,13 +109,16 @@ def too_large(epsilon: Decimal, room: Room) -> BudgetExceeded:
 
 def check_room_for_listing(ledger: Ledger, budget: Budget, searches: int) -> None:
     """Holds nothing: a hold would show buyers of a shared ledger that an upload was tried."""
-    if budget.units > ledger.free_units or ledger.searches + searches > CATEGORY_SEARCHES:
+    if budget.units > max(0, allowances.open_units(ledger)) or ledger.searches + searches > CATEGORY_SEARCHES:
         raise _no_room_for_listing(ledger, budget, searches)
 
 
 @transaction.atomic
 def charge_listing(by: User, ledger: Ledger, budget: Budget, searches: int) -> Entry:
-    if not reserve_budget(ledger, budget.units, searches):
+    with transaction.atomic():
+        has_room = reserve_budget(ledger, budget.units, searches) and spares_allowances(ledger, None)
+        transaction.set_rollback(not has_room)
+    if not has_room:
         ledger.refresh_from_db()
         raise _no_room_for_listing(ledger, budget, searches)
     epsilon = ledger.terms.epsilon_spent(budget.units)
@@ -115,12 +132,14 @@ def charge_listing(by: User, ledger: Ledger, budget: Budget, searches: int) -> E
 
 
 def _no_room_for_listing(ledger: Ledger, budget: Budget, searches: int) -> BudgetExceeded:
-    epsilon, largest = ledger.terms.epsilon_spent(budget.units), ledger.terms.largest_epsilon(ledger.free_units)
+    epsilon = ledger.terms.epsilon_spent(budget.units)
+    largest = ledger.terms.largest_epsilon(allowances.open_units(ledger))
+    paced = "The rest is paced for another data set's versions, so plan a smaller ε for those. " * ledger.is_paced
     if ledger.searches + searches > CATEGORY_SEARCHES:
         message = f"This ledger has used its {CATEGORY_SEARCHES} searches for categories. Declare them in the schema."
         return BudgetExceeded(message, "category_searches", largest)
     return BudgetExceeded(
-        f"Listing costs ε = {epsilon.normalize():f}, and the ledger has room for {largest.normalize():f}. "
+        f"Listing costs ε = {epsilon.normalize():f}, and the ledger has room for {largest.normalize():f}. {paced}"
         "Declare more domains in the schema, or ask an admin to raise the cap.",
         "epsilon_cap",
         largest,
@@ -135,6 +154,12 @@ def reserve_budget(ledger: Ledger, units: int, searches: int = 0) -> bool:
         searches__lte=CATEGORY_SEARCHES - searches,
     )
     return bool(room.update(held_units=F("held_units") + units, searches=F("searches") + searches))
+
+
+def spares_allowances(ledger: Ledger, own: UUID | None) -> bool:
+    """The guard of what newest versions can still have. It reads under the lock that `reserve_budget` took."""
+    locked = Ledger.objects.get(pk=ledger.pk)
+    return not locked.is_paced or allowances.open_units(locked, own) >= 0
 
 
 def within_share(ledger: Ledger, limits: Limits, buyer: Organisation, units: int) -> bool:
@@ -187,19 +212,16 @@ def _settle(hold: Entry, kind: Entry.Kind) -> Entry:
 
 def _shares_left(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> list[tuple[int, Limit]]:
     """A peer names its own buyers, so only its share binds a peer that invents them."""
-    if buyer is None:
-        return [(int(ledger.cap_units * limits.buyer_share), "buyer_share")]
-    shares: list[tuple[int, Limit]] = [(_left(ledger, limits.buyer_share, Q(buyer=buyer)), "buyer_share")]
-    if buyer.peer:
+    whose = Q(buyer=buyer) if buyer else Q(pk__in=[])
+    own = _left(ledger, limits.buyer_share, whose)
+    if limits.allowance:  # one order of each version, or the share would shut a lone subscriber out half way
+        epsilon = min(ledger.allowances.get(pk=limits.allowance).epsilon, limits.max_order_epsilon)
+        own = max(own, ledger.terms.cost(epsilon).units - ledger.units_taken(whose & Q(allowance=limits.allowance)))
+    shares: list[tuple[int, Limit]] = [(own, "buyer_share")]
+    if buyer and buyer.peer:
         shares.append((_left(ledger, buyer.peer.share, Q(buyer__peer=buyer.peer)), "peer_share"))
     return shares
 
 
 def _left(ledger: Ledger, share: Decimal, whose: Q) -> int:
-    return int(ledger.cap_units * share) - taken_by(ledger, whose)
-
-
-def taken_by(ledger: Ledger, whose: Q) -> int:
-    """The units that these buyers hold or have spent."""
-    taken = ledger.entries.filter(whose, kind=Entry.Kind.HOLD).exclude(settlement__kind=Entry.Kind.FREE)
-    return taken.aggregate(units=Sum("units", default=0))["units"]
+    return int(ledger.cap_units * share) - ledger.units_taken(whose)

@@ -10,7 +10,7 @@ from django.db.models import Q
 from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation, User
 from marketplace.care.erasure import keep_receipt
-from marketplace.datasets import changes
+from marketplace.datasets import changes, pacing
 from marketplace.datasets.models import Dataset, Erasure, Fingerprint, Upload
 from marketplace.jobs import services as jobs
 from marketplace.ledger import caps, receipts, spending
@@ -85,6 +85,8 @@ def _bring_up_to_date(pk: UUID, lost: list[Receipt]) -> list[str]:
         elif receipt.kind == "erasure":
             done += _erase_again(ledger, receipt)
     caps.restore(ledger, [receipt for receipt in lost if receipt.kind == "cap"])
+    for dataset in ledger.datasets.filter(status=Dataset.Status.WITHDRAWN, allowance__is_current=True):
+        pacing.stop(dataset)
     if ledger.spent_units:  # until then it holds only drafts
         action_log.record(None, "brought a restored ledger up to date", ledger)
     return done

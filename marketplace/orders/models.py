@@ -15,6 +15,7 @@ from marketplace.core.records import AppendOnly, Record
 from marketplace.datasets.models import Dataset, Version
 from marketplace.ledger.models import Entry
 from marketplace.ledger.room import Charge
+from marketplace.ledger.spending import Limits
 from mechanisms.products.registry import find_product
 from mechanisms.releases.manifest import JointGuarantee, Manifest
 from mechanisms.schema.model import Schema
@@ -230,6 +231,10 @@ class Order(Record, Goods):  # noqa: DJ008
     @property
     def price(self) -> Decimal:
         return from_cents(self.price_cents)
+
+    @property
+    def limits(self) -> Limits:
+        return self.dataset.limits_on(self.version)
 
     @property
     def memo(self) -> str:

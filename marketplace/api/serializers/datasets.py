@@ -3,6 +3,7 @@ from typing import Any, get_args
 from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Domains, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
+from marketplace.api.serializers.ledgers import PaceSerializer
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.queries import first_upload, is_on_sale
 from marketplace.datasets.search import LOCAL, MAX_TEXT
@@ -50,6 +51,7 @@ class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
     )
     epsilon_cap = Epsilon(required=False, help_text="The lifetime budget. Give this or `ledger`.")
     delta = Number(required=False, help_text="1e-9 by default; 0 for pure ε.")
+    versions = serializers.IntegerField(required=False, help_text="Paces the budget for so many, this one included.")
     ledger = serializers.UUIDField(required=False, help_text="The ledger of a data set about the same people.")
     fresh_budget = Flag(required=False, help_text="True gives people whom you uploaded before a second budget.")
 
@@ -69,6 +71,7 @@ class DatasetSerializer(serializers.ModelSerializer):
     delta = serializers.FloatField(source="ledger.delta")
     max_order_epsilon = serializers.FloatField()
     buyer_share = serializers.FloatField()
+    pace = PaceSerializer(allow_null=True, help_text="Null unless the budget is paced.")
     base_price = Credits()
     price_per_epsilon = Credits()
     ledger = serializers.UUIDField(source="ledger_id", required=False, help_text="For its provider only.")
@@ -81,7 +84,7 @@ class DatasetSerializer(serializers.ModelSerializer):
             *("id", "status", "title", "description", "provider", "kind", "node", "schema", "version"),
             *("people", "people_error", "delta", "licence", "approval", "max_order_epsilon", "buyer_share"),
             *("base_price", "price_per_epsilon", "created_at", "ledger", "notes", "error"),
-            *("shared", "harvested_at", "join_key", "on_sale"),
+            *("shared", "harvested_at", "join_key", "on_sale", "pace"),
         ]
 
     def get_on_sale(self, dataset: Dataset) -> bool:

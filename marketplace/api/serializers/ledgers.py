@@ -4,6 +4,20 @@ from marketplace.api.fields import Epsilon, Input, Number
 from marketplace.ledger.models import CapRequest, Entry
 
 
+class NewPaceSerializer(Input):
+    versions = serializers.IntegerField(help_text="How many the budget must last, with the newest counted as one.")
+    epsilon = Epsilon(required=False, help_text="For each version. By default, they share all that is left.")
+
+
+class PaceSerializer(serializers.Serializer):
+    versions = serializers.IntegerField(help_text="The newest, and those still to come.")
+    later_versions = serializers.IntegerField()
+    epsilon = serializers.FloatField(help_text="What all orders of one version can have together.")
+    order_epsilon = serializers.FloatField(
+        help_text="Each version has room for an order of this: `epsilon`, or `max_order_epsilon` if that is less."
+    )
+
+
 class BudgetSerializer(serializers.Serializer):
     currency = serializers.CharField(help_text="`epsilon` at δ=0, and otherwise `rho`.")
     delta = serializers.FloatField()
@@ -16,6 +30,7 @@ class BudgetSerializer(serializers.Serializer):
     share_used = serializers.FloatField()
     share_held = serializers.FloatField(help_text="By orders that have not run yet.")
     share_reserved = serializers.FloatField(help_text="Held back by the provider for later versions.")
+    share_paced = serializers.FloatField(help_text="The part of `share_reserved` that pacing holds back.")
     share_left = serializers.FloatField(help_text="Neither used, held nor held back.")
     orders_left = serializers.IntegerField(help_text="How many orders of `order_epsilon` fit, of all buyers together.")
     order_epsilon = serializers.FloatField(help_text="1, or the largest order of a new buyer if that is less.")
@@ -30,6 +45,7 @@ class DatasetBudgetSerializer(BudgetSerializer):
     dataset = serializers.UUIDField()
     title = serializers.CharField()
     frozen = serializers.BooleanField(help_text="By an admin. It takes no orders until it is unfrozen.")
+    pace = PaceSerializer(allow_null=True, help_text="Null unless the budget is paced.")
     ledger = serializers.UUIDField(required=False, help_text="For the provider and admins only.")
 
 

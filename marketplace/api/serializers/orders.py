@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, Number, ProductName, ProductOptions
 from marketplace.api.serializers.datasets import KINDS
+from marketplace.api.serializers.ledgers import PaceSerializer
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Fidelity, Order, Release, ReleaseFile
 from marketplace.orders.queries import files_of
@@ -220,6 +221,7 @@ class QuoteSerializer(serializers.Serializer):
     limit = serializers.CharField(
         source="room.limit", allow_null=True, help_text="What sets `largest_order_epsilon`, named as in a 409."
     )
+    pace = PaceSerializer(source="dataset.pace", allow_null=True, help_text="What later versions will have, if paced.")
     limited_by = serializers.UUIDField(source="tightest.pk", allow_null=True, help_text="That limit's data set.")
     existing_releases = ReleaseOnSaleSerializer(
         source="existing", many=True, help_text="With the same options and no smaller ε. They cost no budget."

@@ -11,7 +11,7 @@ from marketplace.datasets.models import Dataset
 from marketplace.federation.peers.listings import Listing
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.peers.services import listings_of, stand_in
-from marketplace.ledger.models import Ledger
+from marketplace.ledger.models import Allowance, Ledger
 from mechanisms.errors import InputError, explain
 from mechanisms.joint.schemas import join_key
 from mechanisms.privacy.budget import Terms
@@ -41,7 +41,7 @@ class Copy:
     def store(self, peer: Peer) -> None:
         listing = self.listing
         provider = stand_in(peer, listing.provider_id, listing.provider_name)
-        dataset = listings_of(peer).select_related("ledger", "latest").filter(remote_id=listing.id).first()
+        dataset = listings_of(peer).select_related("ledger", "latest", "allowance").filter(remote_id=listing.id).first()
         totals = dict(listing.totals, cap_units=self.cap_units)
         if dataset is None:
             ledger = Ledger.objects.create(owner=provider, **totals)
@@ -53,6 +53,7 @@ class Copy:
         dataset.versions.filter(on_sale=False, number__in=self.schemas).update(on_sale=True)
         newest = max(self.schemas)
         _update(dataset.ledger, **totals)
+        self._store_pace(dataset)
         _update(
             dataset,
             status=Dataset.Status.LISTED,
@@ -60,6 +61,14 @@ class Copy:
             join_key=join_key(self.schemas[newest], self.terms),
             **dict(listing.offer),
         )
+
+    def _store_pace(self, dataset: Dataset) -> None:
+        """Only to be shown. What the plan holds back is in the totals."""
+        pace = self.listing.pace
+        if dataset.allowance:
+            _update(dataset.allowance, is_current=pace is not None, **dict(pace or {}))
+        elif pace:
+            _update(dataset, allowance=Allowance.objects.create(ledger=dataset.ledger, **dict(pace)))
 
     def _check_against(self, dataset: Dataset) -> None:
         """Releases that were bought, and providers who adopt the schema, rely on these staying as they were."""

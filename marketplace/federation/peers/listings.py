@@ -12,6 +12,7 @@ from marketplace.datasets.queries import offered_to_peers
 from marketplace.federation.peers.inbound import peer_view
 from marketplace.federation.peers.messages import Message
 from marketplace.federation.peers.models import Peer
+from marketplace.ledger import allowances
 from mechanisms.privacy.budget import MAX_EPSILON, MIN_EPSILON
 
 PAGE_LISTINGS = 50
@@ -48,6 +49,11 @@ class Offer(Message):
     people_error: People
 
 
+class Plan(Message):
+    epsilon: Epsilon
+    later_versions: int = Field(ge=0, lt=allowances.MAX_VERSIONS)
+
+
 class PublicVersion(Message):
     number: int = Field(ge=1, lt=2**31)
     public_schema: dict[str, Any]
@@ -60,6 +66,7 @@ class Listing(Message):
     offer: Offer
     totals: Totals
     versions: list[PublicVersion] = Field(min_length=1, max_length=MAX_VERSIONS)
+    pace: Plan | None = None
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Listing":
@@ -69,6 +76,7 @@ class Listing(Message):
             versions.append(PublicVersion(number=version.number, public_schema=version.schema.to_dict()))
             if (size := size + len(versions[-1].model_dump_json())) > PAGE_BYTES:
                 break
+        pace = dataset.pace
         # Unchecked, so that a listing which a peer refuses cannot fail the page.
         return cls.model_construct(
             id=dataset.pk,
@@ -77,6 +85,7 @@ class Listing(Message):
             offer=Offer.model_construct(**{name: getattr(dataset, name) for name in Offer.model_fields}),
             totals=Totals.model_construct(**{name: getattr(dataset.ledger, name) for name in Totals.model_fields}),
             versions=versions,
+            pace=Plan.model_construct(epsilon=pace.epsilon, later_versions=pace.later_versions) if pace else None,
         )
 
 
@@ -100,7 +109,7 @@ def page(peer: Peer, wanted: PageWanted) -> Page:
         datasets = datasets.filter(pk__gt=wanted.after)
     listings, size = [], 0
     for dataset in datasets[:PAGE_LISTINGS]:
-        listings.append(Listing.of(dataset).model_dump_json())
+        listings.append(Listing.of(dataset).model_dump_json(exclude_none=True))  # an earlier node knows no pace
         size += len(listings[-1].encode())
         if size > PAGE_BYTES or len(listings) == PAGE_LISTINGS:
             return Page(listings=listings, next_after=dataset.pk)

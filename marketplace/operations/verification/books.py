@@ -35,6 +35,11 @@ def ledger_problems(ledger: Ledger) -> Iterator[str]:
     if not caps:
         yield "no entry sets its cap."
         return
+    plans = list(ledger.allowances.filter(is_current=True))
+    if ledger.is_paced != bool(plans) or ledger.paced_units != sum(each.later_units for each in plans):
+        yield "what it holds back for pacing does not match its allowances."
+    if ledger.units_held_by_hand < 0:
+        yield "it holds back less than its later versions need."
     recomputed = {
         "epsilon_cap": caps[-1],
         "highest_epsilon_cap": max(caps),

@@ -36,7 +36,7 @@ def hold(order: Order) -> None:
     order.stage = planned.shared[-1] if planned.shared else None
     if planned.new:
         order.budget_hold = spending.hold_units(
-            order.placed_by, dataset.ledger, order.buyer, planned.new_units, dataset.limits, order.memo
+            order.placed_by, dataset.ledger, order.buyer, planned.new_units, order.limits, order.memo
         )
     if order.epsilon > dataset.max_order_epsilon or (planned.new and not order.budget_hold):
         dataset.ledger.refresh_from_db()
@@ -120,7 +120,7 @@ def _move(stages: list[Stage], heir: Order) -> bool:
         for holder in Order.objects.filter(budget_hold__in=holds, status__in=Order.NOT_BEGUN):
             _hold_again(holder, ~is_moved & Q(hold=holder.budget_hold_id))
         _hold_again(heir, is_moved | Q(hold=heir.budget_hold_id))
-        if not (has_room := spending.is_within_limits(heir.dataset.ledger, heir.dataset.limits, heir.buyer)):
+        if not (has_room := spending.is_within_limits(heir.dataset.ledger, heir.limits, heir.buyer)):
             raise _NoRoom
     heir.refresh_from_db(fields=["budget_hold"])
     return has_room
@@ -133,6 +133,8 @@ def _hold_again(order: Order, which: Q) -> None:
         spending.free(order.budget_hold)
     held: Entry | None = None
     if units := sum(stage.units for stage in stages):
-        held = spending.hold_freed_units(order.placed_by, order.dataset.ledger, order.buyer, units, order.memo)
+        held = spending.hold_freed_units(
+            order.placed_by, order.dataset.ledger, order.buyer, units, order.limits, order.memo
+        )
         Stage.objects.filter(pk__in=[stage.pk for stage in stages]).update(hold=held)
     Order.objects.filter(pk=order.pk).update(budget_hold=held)

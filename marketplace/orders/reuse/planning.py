@@ -70,7 +70,7 @@ class Question:
 
     def outlook(self, epsilon: Decimal, buyer: Organisation) -> Outlook:
         dataset, runs = self.version.dataset, self.runs()
-        ledger, limits = dataset.ledger, dataset.limits
+        ledger, limits = dataset.ledger, dataset.limits_on(self.version)
         free, limit = spending.units_free(ledger, limits, buyer)
 
         def fits(asked: Decimal) -> bool:

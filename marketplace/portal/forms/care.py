@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 from marketplace.datasets.models import Dataset
-from marketplace.portal.forms.number_fields import DecimalField
+from marketplace.portal.forms.number_fields import DecimalField, IntegerField
 from marketplace.portal.forms.plain import number, paragraph
 
 
@@ -18,6 +18,18 @@ class ReserveForm(forms.Form):
         decimal_places=2,
         one_percent=Decimal(1),
         help_text="Of the whole budget. 0 frees it all for orders.",
+    )
+
+
+class PaceForm(forms.Form):
+    versions = IntegerField(
+        label="Versions that the budget must last",
+        help_text="Count the newest as one. A file each month for two years is 24.",
+    )
+    epsilon = number(
+        "ε for each version",
+        "Optional. Left empty, the versions share all that is left. Less leaves some for other orders and data sets.",
+        required=False,
     )
 
 

@@ -12,6 +12,7 @@ from marketplace.datasets.queries import catalogue, own_datasets
 from marketplace.datasets.repeats import RepeatedFile
 from marketplace.ledger.caps import ceilings
 from marketplace.ledger.queries import own_ledgers
+from marketplace.portal.forms.number_fields import IntegerField
 from marketplace.portal.forms.plain import EncodingForm, data_file, number, paragraph, second_budget
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms
 
@@ -43,6 +44,11 @@ class UploadForm(EncodingForm):
     fresh_budget = second_budget()
     preset = forms.ChoiceField(required=False)
     epsilon_cap = number("Lifetime cap (ε)", required=False)
+    versions = IntegerField(
+        label="Versions that the budget must last",
+        required=False,
+        help_text="Count this file as one. Each gets an equal part, and you see its ε before you list.",
+    )
     delta = number(
         "δ",
         "The chance that the cap fails to hold. The orders above are counted at the default. At 0, fewer fit, "

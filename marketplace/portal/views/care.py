@@ -49,7 +49,9 @@ def withdraw(request: Request, pk: UUID) -> Response:
 @page
 def reserve(request: Request, pk: UUID) -> Response:
     ledger = own_dataset(request, pk).ledger
-    form = ReserveForm(**posted(request), initial={"share": f"{round(summarise(ledger).share_reserved * 100, 2):g}"})
+    form = ReserveForm(
+        **posted(request), initial={"share": f"{round(summarise(ledger).share_held_by_hand * 100, 2):g}"}
+    )
     if form.is_valid():
         with errors_on(form):
             caps.hold_back(request.user, ledger, form.cleaned_data["share"] / 100)

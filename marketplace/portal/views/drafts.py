@@ -46,6 +46,7 @@ def upload(request: Request) -> Response:
                 places=given["places"],
                 review_first=True,
                 fresh_budget=given["fresh_budget"],
+                versions=given["versions"],
                 **form.budget,
             )
             return redirect("portal:manage", dataset.pk)

@@ -29,6 +29,9 @@ P        GET        listed     dataset-draft care-earnings care-erasures
 P        PATCH      listed     dataset-detail
 P        POST       listed     dataset-versions care-erasures care-erase-everything care-pause care-resume care-withdraw
 P        POST       listed     care-widen care-take-off-sale care-put-on-sale care-readmit
+approved GET        manual     pacing-pace
+P        PUT,DELETE listed     pacing-pace
+P        GET        listed     pacing-preview
 P        GET        draft      dataset-detail dataset-draft dataset-budget dataset-joinable dataset-releases
 P        GET        draft      dataset-sample dataset-versions
 P        GET        failed     dataset-detail dataset-draft
@@ -100,8 +103,8 @@ B        POST       order      cancel
 B        POST       invitation withdraw-invitation
 B        POST       token      revoke
 P        *          listed     manage offer version withdraw reserve erase-people erase-everything
-P        *          listed     widen readmit same-people
-P        POST       listed     pause resume version-sale
+P        *          listed     widen readmit same-people pace
+P        POST       listed     pause resume version-sale stop-pacing
 P        *          held       review-version
 P        POST       held       discard-version
 P        *          manual     manage

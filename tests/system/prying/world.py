@@ -87,7 +87,7 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
     draft = factories.dataset(provider, table(), schema=None, **words)
     drafts.review(provider, draft, SCHEMA)
     failed = factories.dataset(provider, misfit(), **words)
-    manual = factories.dataset(provider, approval="manual", **words)
+    manual = factories.dataset(provider, approval="manual", versions=2, **words)
     datasets.add_version(provider, manual, misfit(), mode="append", fresh_budget=True)
     held = datasets.add_version(provider, manual, csv_file(f"age,plan\n{PLANTED[1]},{PLANTED[0]}\n"), "replace")
     traces = factories.dataset(

@@ -18,7 +18,7 @@ class Part(New):
 
     def hold_budget(self, order: Order) -> None:
         """Its steps depend on the other owners' answers, so it shares none."""
-        ledger, limits = order.dataset.ledger, order.dataset.limits
+        ledger, limits = order.dataset.ledger, order.limits
         order.budget_hold = spending.hold_for_order(
             order.placed_by, ledger, order.buyer, order.epsilon, limits, order.memo
         )
