@@ -74,6 +74,7 @@ INSTALLED_APPS = [
     "marketplace.operations",
     "marketplace.portal",
     "marketplace.federation.remote",
+    "marketplace.subscriptions",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

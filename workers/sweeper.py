@@ -24,10 +24,19 @@ from marketplace.jobs.models import Worker
 from marketplace.jobs.tentative import delete_abandoned_files
 from marketplace.operations.stops import reject_stopped
 from marketplace.orders.services import expire_overdue, reject_outgrown, reject_unfounded
+from marketplace.subscriptions.placing import place_due, place_due_at
+from marketplace.subscriptions.services import end_those_of_withdrawn
 from workers.tasks import call_another_process
 
 INTERVAL_SECONDS = 5
-PEER_CHORES: list[schedule.Chore] = [harvest_if_due, follow_offers, follow_orders, reject_revoked, expire_forsaken]
+PEER_CHORES: list[schedule.Chore] = [
+    harvest_if_due,
+    follow_offers,
+    follow_orders,
+    reject_revoked,
+    expire_forsaken,
+    place_due_at,
+]
 """They call other nodes, so they have a thread of their own."""
 
 log = logging.getLogger(__name__)
@@ -43,7 +52,7 @@ def sweep() -> None:
         forget_old_nonces,
     )
     endings = (expire_overdue, reject_stopped, reject_outgrown, reject_orders_of_withdrawn, close_abandoned)
-    for chore in (*endings, reject_unfounded, follow_all, *deletions, send_due_mail):
+    for chore in (*endings, reject_unfounded, end_those_of_withdrawn, follow_all, place_due, *deletions, send_due_mail):
         try:
             chore()
         except Exception:

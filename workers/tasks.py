@@ -14,6 +14,7 @@ from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.orders import fidelity
 from marketplace.orders import work as orders
+from marketplace.subscriptions import placing
 from workers.app import app
 from workers.giving_way import run_until_it_gives_way
 
@@ -47,6 +48,8 @@ def map_partition(task_id: str) -> None:
 
 def do(job: Job) -> None:
     jobs.attempt(job, *WORK[job.task])
+    if job.task == Job.Task.ADD_VERSION:
+        placing.place_due()
 
 
 def call_another_process() -> None:

@@ -56,6 +56,8 @@ def _name_of(subject: Any) -> str:
     match subject._meta.label:
         case "orders.Order":
             return f"{subject.dataset.title}, ordered by {subject.buyer}"
+        case "subscriptions.Subscription":
+            return f"{subject.dataset.title}, for {subject.buyer}"
         case "ledger.Ledger":
             titles = ", ".join(subject.listed_datasets.order_by("created_at").values_list("title", flat=True))
             return f"{titles} ({subject.owner})" if titles else str(subject.owner)

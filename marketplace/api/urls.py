@@ -13,6 +13,7 @@ from marketplace.api.views import (
     orders,
     pacing,
     peers,
+    subscriptions,
     wallets,
 )
 
@@ -30,6 +31,7 @@ router.register("products", orders.Products, "product")
 router.register("quotes", orders.Quotes, "quote")
 router.register("orders", orders.Orders, "order")
 router.register("releases", orders.Releases, "release")
+router.register("subscriptions", subscriptions.Subscriptions, "subscription")
 router.register("peers", peers.Peers, "peer")
 router.register("peers", peers.Statements, "statement")
 router.register("sign-ups", accounts.SignUps, "sign-up")

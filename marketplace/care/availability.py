@@ -13,6 +13,7 @@ from marketplace.datasets.models import Dataset
 from marketplace.orders import services as orders
 from marketplace.orders.endings import WITHDRAWN
 from marketplace.orders.models import Order
+from marketplace.subscriptions.services import end_those_of_withdrawn
 
 Status = Dataset.Status
 
@@ -28,10 +29,11 @@ def resume(by: User, dataset: Dataset) -> None:
 
 @transaction.atomic
 def withdraw(by: User, dataset: Dataset) -> None:
-    """For good. Orders that have not begun are rejected, and buyers keep what they bought."""
+    """For good. Orders that have not begun are rejected, subscriptions end, and buyers keep what they bought."""
     _move(by, dataset, [Status.LISTED, Status.PAUSED], Status.WITHDRAWN, "withdrew a listing")
     pacing.stop(dataset)
     transaction.on_commit(reject_orders_of_withdrawn)
+    transaction.on_commit(end_those_of_withdrawn)
 
 
 def reject_orders_of_withdrawn() -> None:

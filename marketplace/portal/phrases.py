@@ -162,6 +162,7 @@ _BUDGETS = [
         'Append only the new rows (only_new), or use the mode "replace".',
         "Choose “Old rows and new ones” or “All rows, to replace the old”.",
     ),
+    Phrase("with a higher max_price.", "with a higher “Top price”."),
     Phrase("which is above max_price.", "which is more than you were shown."),
 ]
 

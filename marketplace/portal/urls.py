@@ -16,6 +16,7 @@ from marketplace.portal.views import (
     pacing,
     peers,
     providing,
+    subscriptions,
     versions,
 )
 
@@ -48,6 +49,13 @@ urlpatterns = [
     path("releases/<uuid:pk>/derive/<slug:name>/", buying.derive, name="derive"),
     path("releases/<uuid:pk>/files/<str:name>", orders.download, name="download"),
     path("releases/<uuid:pk>/fidelity/", orders.fidelity, name="fidelity"),
+    path("datasets/<uuid:pk>/subscribe/<slug:name>/", subscriptions.subscribe, name="subscribe"),
+    path("subscriptions/", subscriptions.subscriptions, name="subscriptions"),
+    path("subscriptions/<uuid:pk>/", subscriptions.subscription, name="subscription"),
+    path("subscriptions/<uuid:pk>/approve/", subscriptions.approve, name="approve-subscription"),
+    path("subscriptions/<uuid:pk>/reject/", subscriptions.reject, name="reject-subscription"),
+    path("subscriptions/<uuid:pk>/resume/", subscriptions.resume, name="resume-subscription"),
+    path("subscriptions/<uuid:pk>/end/", subscriptions.end, name="end-subscription"),
     path("sales/", orders.sales, name="sales"),
     path("provide/", providing.datasets, name="datasets"),
     path("provide/upload/", drafts.upload, name="upload"),

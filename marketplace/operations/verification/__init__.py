@@ -12,6 +12,7 @@ from marketplace.operations.verification.books import ledger_problems, statement
 from marketplace.operations.verification.stored import release_problems, stage_problems, version_problems
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release
+from marketplace.subscriptions import verification as subscriptions
 
 
 def verify() -> list[str]:
@@ -42,4 +43,4 @@ def verify() -> list[str]:
     for version in Version.objects.only("dataset", "number", "partitions"):
         name = f"Version {version.number} of data set {version.dataset_id}"
         problems += [f"{name}: {problem}" for problem in version_problems(version)]
-    return problems
+    return [*problems, *subscriptions.problems()]

@@ -12,6 +12,7 @@ from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
 from marketplace.portal.pages import Request, Response, done, page, paged, post_only
+from marketplace.subscriptions.queries import awaiting
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import suited_products
 
@@ -28,9 +29,8 @@ def sales(request: Request) -> Response:
     orders = queries.sales(request.user)
     waiting = orders.filter(status=Order.Status.AWAITING_APPROVAL)
     rest = orders.exclude(status=Order.Status.AWAITING_APPROVAL)
-    return render(
-        request, "portal/sales.html", {"waiting": waiting, "rows": paged(request, rest), "earnings": earnings(orders)}
-    )
+    context = {"waiting": waiting, "waiting_subscriptions": awaiting(request.user), "earnings": earnings(orders)}
+    return render(request, "portal/sales.html", context | {"rows": paged(request, rest)})
 
 
 @page

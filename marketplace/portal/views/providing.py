@@ -16,6 +16,7 @@ from marketplace.orders.models import Order
 from marketplace.orders.queries import releases_sold, sales
 from marketplace.portal.forms.plain import BudgetChoiceForm, OfferForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
+from marketplace.subscriptions.queries import awaiting
 
 
 @page
@@ -27,6 +28,7 @@ def datasets(request: Request) -> Response:
         "rows": rows,
         "budgets": [(dataset, budget_for(dataset), earned[dataset.pk]) for dataset in rows],
         "waiting": sales(request.user).filter(status=Order.Status.AWAITING_APPROVAL).count(),
+        "waiting_subscriptions": awaiting(request.user).count(),
     }
     return render(request, "portal/datasets.html", context)
 
@@ -60,6 +62,7 @@ def manage(request: Request, pk: UUID) -> Response:
         "is_ingesting": any(upload.status == Upload.Status.PENDING for upload in uploads),
         "left_out": [field.name for field in first.schema.fields if field.name not in listed],
         "waiting": sales(request.user).filter(dataset=dataset, status=Order.Status.AWAITING_APPROVAL),
+        "waiting_subscriptions": awaiting(request.user).filter(dataset=dataset),
         "cap_request": dataset.ledger.cap_requests.exclude(status=CapRequest.Status.WITHDRAWN).first(),
     }
     return render(request, "portal/manage.html", context)

@@ -51,6 +51,12 @@ PBA      GET        order      order-detail
 PBA      GET        broken     order-detail
 P        POST       order      order-approve order-reject
 B        POST       order      order-cancel
+approved GET        -          subscription-list
+buyers   POST       -          subscription-list
+PBA      GET        subscribed subscription-detail subscription-orders
+P        POST       subscribed subscription-approve subscription-reject
+B        POST       subscribed subscription-resume
+PB       POST       subscribed subscription-end
 B        GET        release    release-detail release-file
 B        GET        derived    release-detail release-file
 P        GET        release    release-fidelity
@@ -100,6 +106,14 @@ PBA      *          rejected   order
 PBA      *          delivered  order
 P        POST       order      approve reject
 B        POST       order      cancel
+buyers   *          listed     subscribe
+nobody   *          draft      subscribe
+members  *          -          subscriptions
+PBA      *          subscribed subscription
+PBA      *          ended      subscription
+P        POST       subscribed approve-subscription reject-subscription
+B        POST       subscribed resume-subscription
+PB       POST       subscribed end-subscription
 B        POST       invitation withdraw-invitation
 B        POST       token      revoke
 P        *          listed     manage offer version withdraw reserve erase-people erase-everything
@@ -169,6 +183,7 @@ def bodies(subjects):
     return {
         "api:quote-list": order,
         "api:order-list": order,
+        "api:subscription-list": order,
         "api:invitation-list": {"email": "new@example.org", "buyer": True},
         "api:organisation-list": {"name": "New"},
         "api:organisation-members": {"username": "new", "password": PASSWORD, "buyer": True},

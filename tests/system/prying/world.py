@@ -20,6 +20,8 @@ from marketplace.operations import stops
 from marketplace.orders import services as orders
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.quotes import OrderRequest
+from marketplace.subscriptions import services as subscriptions
+from marketplace.subscriptions.quoting import SubscriptionRequest
 from tests.marketplace.federation.peers.other import public_key_of
 from tests.support import call_records, factories
 from tests.support.factories import csv_file, finished, run_jobs
@@ -106,6 +108,8 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
     with patch("marketplace.orders.kinds.new.release_stages", side_effect=ValueError(*PLANTED)):
         broken = finished(factories.order(buyer, listed, 0.1))
     orders.reject(provider, rejected := factories.order(buyer, manual), LINES)
+    standing = SubscriptionRequest(manual.pk, "synthetic-table", 1)
+    subscriptions.end(buyer, ended := subscriptions.subscribe(buyer, standing), LINES)
     erasure.erase_people(provider, listed, people=[PLANTED[1]])
     run_jobs()
     fidelity_of(provider, release)
@@ -126,6 +130,8 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
         "unspent": draft.ledger,
         "raise": cap_changes.change_cap(provider, listed.ledger, 9, HOSTILE),
         "order": factories.order(buyer, manual),
+        "subscribed": subscriptions.subscribe(buyer, standing),
+        "ended": ended,
         "broken": broken,
         "rejected": rejected,
         "delivered": release.orders.get(),

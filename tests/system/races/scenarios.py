@@ -20,7 +20,7 @@ from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote_here
 from tests.support import factories
-from tests.system.races import top_ups
+from tests.system.races import sweepers, top_ups
 from tests.system.races.driver import RACERS
 
 # At δ=0, ε adds up: listing takes 1% of the cap, and leaves room for five orders and not for six.
@@ -140,6 +140,7 @@ SCENARIOS = {
     "one_wallet": (one_wallet, _unguard_wallet),
     "one_share": (one_share, _unguard_share),
     "one_peer": (one_peer, _unguard_share),
+    "one_version": (sweepers.one_version, sweepers.unguard_placements),
     "one_form": (top_ups.one_form, top_ups.unguard_claim),
     "one_key": (top_ups.one_key, top_ups.unguard_claim),
     "no_key": (top_ups.no_key, top_ups.unguard_twins),

@@ -94,6 +94,16 @@ def test_without_the_lock_each_racing_upload_opens_a_budget(race, postgres):
     assert race("one_file", postgres, "unguarded")["endings"] == {"granted": 16}
 
 
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_racing_sweepers_place_each_subscriptions_order_once(request, race, database):
+    outcome = race("one_version", request.getfixturevalue(database))
+    assert outcome == {"endings": {"granted": 16}, "epsilon_ordered": 2 * 0.5, "problems": []}
+
+
+def test_without_its_unique_row_each_racing_sweeper_places_the_order(race, postgres):
+    assert race("one_version", postgres, "unguarded")["epsilon_ordered"] > 16 * 0.5
+
+
 def top_ups_in(url):
     with closing(
         sqlite3.connect(url.removeprefix("sqlite:///")) if "sqlite" in url else psycopg.connect(url)
