@@ -84,7 +84,8 @@ def one_run(mapper, truth, epsilon, options, source):
     budget = terms.cost(Decimal(epsilon))
     budget -= listing_cost(schema, terms, budget).budget
     curator = Curator(mapper, budget, MemoryJournal(), source=source)
-    model = SYNTHETIC_MOBILITY.fit(curator, schema, budget, SYNTHETIC_MOBILITY.parse_options(options, schema), rng)
+    chosen = SYNTHETIC_MOBILITY.parse_options(options, schema)
+    model = SYNTHETIC_MOBILITY.fit(curator, schema, budget, chosen, rng).model(rng)
     first = period_days(schema).start
     made = model.records(SYNTHETIC_PEOPLE, range(first, first + SYNTHETIC_DAYS), 1_000, rng)
     cells = made.local // SECONDS_AN_HOUR % HOURS * GRID**2 + SCORING_GRID.cell(*made.position.T)

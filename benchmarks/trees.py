@@ -68,7 +68,7 @@ class Case:
 
     def stoa(self, epsilon):
         curator, budget = self._paid(epsilon)
-        return self._predictor(growing.grow(curator, self.schema, budget, self.label, None, None))
+        return self._predictor(growing.grow(curator, budget, budget, self.label, None, None).tree())
 
     def diffprivlib(self, epsilon):
         peer = PeerTree(epsilon=float(epsilon), bounds=(0, 1), classes=np.arange(self.classes))

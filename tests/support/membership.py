@@ -6,7 +6,6 @@ statistic is the log-likelihood ratio of those answers.
 
 import math
 from collections import deque
-from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from unittest.mock import patch
@@ -31,15 +30,6 @@ CASES = {
 }
 ROWS = 60
 TAIL = 0.025  # for each of the two rates
-# Each is first called after its product's last question.
-AFTER_THE_LAST_QUESTION = [
-    "mechanisms.products.attribute_ranking.posterior.Posterior.draw",
-    "mechanisms.products.synthetic_mobility.routines.fitting.mix_by_site",
-]
-
-
-class Finished(Exception):
-    """The journal is complete."""
 
 
 class TenthOfTheNoise(NoiseSource):
@@ -151,8 +141,7 @@ class Game:
 
     def _evidence(self, mapper, other, source):
         curator = Watched(mapper, other, self.budget, source)
-        with suppress(Finished):
-            self.product.fit(curator, self.schema, self.budget, self.options, self.rng)
+        self.product.fit(curator, self.schema, self.budget, self.options, self.rng)
         return curator.here.log - curator.there.log
 
     def _stored(self, file, folder):
@@ -176,10 +165,5 @@ def best_test(inside, outside, delta):
     return max(tests)[1:]
 
 
-@contextmanager
 def without_post_processing():
-    with ExitStack() as patches:
-        for name in AFTER_THE_LAST_QUESTION:
-            patches.enter_context(patch(name, side_effect=Finished))
-        patches.enter_context(patch("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 1))
-        yield
+    return patch("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax, xlogy
+from scipy.special import rel_entr, softmax, xlogy
 
 from mechanisms.privacy.curator import Measurement
 
@@ -36,6 +36,13 @@ class ClassCounts:
     @property
     def entropy(self) -> float:
         return float(-xlogy(self.shares, self.shares).sum())
+
+    def misfit_of(self, other: "ClassCounts") -> float:
+        """The `misfit` of an earlier count of the same classes, as this one sees it."""
+        return self.misfit + float(rel_entr(self.shares, other.shares).sum())
+
+    def has_the_classes_of(self, other: "ClassCounts") -> bool:
+        return np.array_equal(self.shares > 0, other.shares > 0)
 
 
 def estimate_classes(seen: Measurement) -> ClassCounts:

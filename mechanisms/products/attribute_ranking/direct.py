@@ -1,20 +1,23 @@
 """A ranking that measures each attribute's gain, in rounds that spend most where the order is still in doubt."""
 
 import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.clipped_gain import ClippedGain
-from mechanisms.privacy.contributions import measure_contributions
+from mechanisms.privacy.contributions import Contributions, measure_contributions
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.marginals import Marginal
+from mechanisms.privacy.pooling import last_rounds
 from mechanisms.products.attribute_ranking.class_counts import ClassCounts, estimate_classes
 from mechanisms.products.attribute_ranking.classifiers import Attributes, Model
 from mechanisms.products.attribute_ranking.gains import label_tables
-from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.posterior import Posterior, Round
 from mechanisms.products.shared.labels import features
+from mechanisms.products.shared.layouts import Answers
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
@@ -30,30 +33,62 @@ _LEFT_OUT_ERROR = 0.3  # how far a strength moves, in proportion to the share of
 _DRAWS = 2_000  # more steady the spreads
 
 
-def measure(
-    curator: Curator, schema: Schema, budget: Budget, options: RankingOptions, rng: np.random.Generator
-) -> Model:
-    fields = features(schema, options.label)
-    people = measure_contributions(curator, budget, _EXPOSURE_AN_ATTRIBUTE * math.sqrt(len(fields)))
-    tables = label_tables(schema, options.label, people.bound)
-    classes = _count_classes(curator, tables[0])
-    values, rounds = np.array([_values_in_use(field) for field in fields]), []
-    posterior = Posterior(classes, values, [])
-    for share in curator.left.split(*_ROUNDS[budget.currency]):
-        rounds.append(_measure_round(curator, tables, classes, posterior, share))
-        posterior = Posterior(classes, values, rounds)
-    left_out = people.surplus / max(people.surplus + people.kept, 1) + classes.hidden
-    possible = posterior.draw(_DRAWS, rng) * rng.lognormal(0, _LEFT_OUT_ERROR * left_out, (_DRAWS, len(fields)))
-    names, sizes = [field.name for field in fields], [table.shape(schema)[0] for table in tables]
-    estimate, spread = posterior.mean.tolist(), possible.std(axis=0).tolist()
-    return Attributes(names, sizes, [True] * len(names), estimate, estimate, spread), possible
+@dataclass(frozen=True)
+class Gains:
+    """All that has been measured."""
+
+    schema: Schema
+    label: str
+    people: Contributions
+    answers: Answers
+    classes: ClassCounts
+    rounds: tuple[Round, ...]
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        values = np.array([_values_in_use(field) for field in features(self.schema, self.label)])
+        return Posterior(self.classes, values, self.rounds)
+
+    def model(self, rng: np.random.Generator) -> Model:
+        people, names = self.people, [field.name for field in features(self.schema, self.label)]
+        left_out = people.surplus / max(people.surplus + people.kept, 1) + self.classes.hidden
+        possible = self.posterior.draw(_DRAWS, rng) * rng.lognormal(0, _LEFT_OUT_ERROR * left_out, (_DRAWS, len(names)))
+        sizes = [table.shape(self.schema)[0] for table in label_tables(self.schema, self.label)]
+        estimate, spread = self.posterior.mean.tolist(), possible.std(axis=0).tolist()
+        return Attributes(names, sizes, [True] * len(names), estimate, estimate, spread), possible
 
 
-def _count_classes(curator: Curator, table: Marginal) -> ClassCounts:
-    query = Marginal(table.axes[1:], bound=table.bound)
+def measure(curator: Curator, budget: Budget, in_all: Budget, label: str, earlier: Gains | None = None) -> Gains:
+    """`in_all` is `budget` and what the `earlier` gains cost."""
+    schema = curator.schema
+    kept = earlier if earlier and not earlier.answers.are_outgrown_by(budget) else None
+    if kept:
+        people, answers = kept.people, kept.answers.continued(curator, budget)
+    else:
+        exposure = _EXPOSURE_AN_ATTRIBUTE * math.sqrt(len(features(schema, label)))
+        people = measure_contributions(curator, budget, exposure)
+        answers = Answers(curator, budget, earlier.answers if earlier else None)
+    tables = label_tables(schema, label, people.bound)
+    classes = _count_classes(answers, tables[0])
+    if kept and not kept.classes.has_the_classes_of(classes):
+        classes = kept.classes  # a class at the edge of the noise is not worth all the earlier rounds
+    known = Gains(schema, label, people, answers, classes, ())
+    shares = curator.left.split(*_ROUNDS[budget.currency])
+    # Under another bound, or with other classes, the earlier gains are those of other rows.
+    if earlier and earlier.people.bound == people.bound and earlier.classes.has_the_classes_of(classes):
+        known = replace(known, rounds=earlier.rounds)
+        shares = last_rounds(in_all.split(*_ROUNDS[budget.currency]), curator.left) or (curator.left,)
+    for share in shares:
+        seen = _measure_round(curator, tables, classes, known.posterior, share)
+        known = replace(known, rounds=(*known.rounds, seen))
+    return known
+
+
+def _count_classes(answers: Answers, table: Marginal) -> ClassCounts:
+    query, curator = Marginal(table.axes[1:], bound=table.bound), answers.curator
     classes = query.shape(curator.schema)[0] - 1
     share = round(min(_CLASS_SHARE * math.sqrt(classes - 1), _MOST_CLASS_SHARE), 3)
-    return estimate_classes(curator.measure(query, curator.left.share(share)))
+    return estimate_classes(answers.measure_each([query], [curator.left.share(share)])[0])
 
 
 def _values_in_use(field: Field) -> int:
@@ -68,8 +103,8 @@ def _measure_round(
     clips = _best_clips(known, in_a_count / classes.rows)
     gains = [ClippedGain(table, classes.weights, float(clip)) for table, clip in zip(tables, clips, strict=True)]
     answers = curator.measure_gains(gains, shares)
-    seen, deviations = np.array([(answer.values, answer.noise.deviation) for answer in answers]).T / classes.rows
-    return Round(clips, seen, deviations, budget.currency is Currency.RHO)
+    seen, deviations = np.array([(answer.values, answer.noise.deviation) for answer in answers]).T
+    return Round(classes, clips, seen, deviations, budget.currency is Currency.RHO)
 
 
 def _doubts(posterior: Posterior, currency: Currency) -> np.ndarray:

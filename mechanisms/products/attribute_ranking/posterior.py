@@ -26,8 +26,10 @@ _VALUES_POWER = 0.5  # higher expects more of a column with many values
 
 @dataclass(frozen=True)
 class Round:
-    """One noisy gain for each attribute, in nats a row."""
+    """One noisy gain for each attribute, in nats."""
 
+    classes: ClassCounts
+    """As they were known when it was asked."""
     clips: np.ndarray
     gains: np.ndarray
     deviations: np.ndarray
@@ -51,7 +53,7 @@ class Posterior:
 
     def learned_from(self, clip: float, deviations: np.ndarray) -> np.ndarray:
         """How much of each strength's variance one more gain would explain, if its noise had these deviations."""
-        gains, error = self._expected(np.full(len(self.mean), clip))
+        gains, error = self._expected(np.full(len(self.mean), clip), self._classes.misfit)
         gains -= self._average(gains)[:, None, None]
         shared = self._average(gains * (self._strengths - self.mean[:, None, None]))
         return np.asarray(shared**2 / (self._average(gains**2 + error**2) + deviations**2))
@@ -68,22 +70,23 @@ class Posterior:
     def _average(self, values: np.ndarray) -> np.ndarray:
         return np.asarray((self._chances * values).sum(axis=(1, 2)))
 
-    def _expected(self, clips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _expected(self, clips: np.ndarray, misfit: float) -> tuple[np.ndarray, np.ndarray]:
         """The gain that a clip leaves, and how far off that may be."""
-        whole, commonest = self._strengths**2 + self._classes.misfit, self._classes.shares.max()
+        whole, commonest = self._strengths**2 + misfit, self._classes.shares.max()
         odds, clips = np.clip((1 - commonest) / commonest, 1e-4, 1), clips[:, None, None]
         reach = clips * odds**_ODDS_POWER / whole ** (_STRENGTH_POWER / 2) / _TAILS
         lost = np.exp(-reach)
-        by_shares = _SHARES_ERROR * clips * np.sqrt(odds * self._classes.misfit / self._classes.present)
+        by_shares = _SHARES_ERROR * clips * np.sqrt(odds * misfit / self._classes.present)
         return whole * (1 - lost), lost * np.hypot(_TAIL_ERROR * reach * whole, by_shares)
 
     def _log_likelihood(self) -> np.ndarray:
         total = np.zeros((len(self._edges), _CELLS, len(_TAILS)))
+        rows = self._classes.rows
         for seen in self._rounds:
-            gains, error = self._expected(seen.clips)
+            gains, error = self._expected(seen.clips, self._classes.misfit_of(seen.classes))
             within_a_cell = np.gradient(gains, axis=1) ** 2 / 4
-            deviation = np.sqrt(seen.deviations[:, None, None] ** 2 + error**2 + within_a_cell)
-            away = np.abs(seen.gains[:, None, None] - gains) / deviation
+            deviation = np.sqrt((seen.deviations[:, None, None] / rows) ** 2 + error**2 + within_a_cell)
+            away = np.abs(seen.gains[:, None, None] / rows - gains) / deviation
             total -= (away**2 / 2 if seen.is_gaussian else away * np.sqrt(2)) + np.log(deviation)
         return total
 

@@ -8,6 +8,7 @@ import numpy as np
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import expected_bound
+from mechanisms.privacy.curator import Curator
 from mechanisms.products.attribute_ranking import derived, direct, fidelity
 from mechanisms.products.attribute_ranking.classifiers import ATTRIBUTES, BL, BTK, classify, write_ranking
 from mechanisms.products.attribute_ranking.gains import strength
@@ -35,6 +36,17 @@ def rank_file(release: Path, file: Path) -> dict[str, Any]:
     return classify(release, np.array([strength(table) for table in tables]), options.top(len(tables)))
 
 
+def _extend(
+    curator: Curator,
+    gains: direct.Gains,
+    spent: Budget,
+    budget: Budget,
+    options: RankingOptions,
+    rng: np.random.Generator,
+) -> direct.Gains:
+    return direct.measure(curator, budget, spent + budget, options.label, gains)
+
+
 def _derive(source: Path, options: RankingOptions, rng: np.random.Generator, out: Path) -> None:
     write_ranking(derived.infer(source, options.label, rng), options, rng, out)
 
@@ -52,8 +64,9 @@ ATTRIBUTE_RANKING = Product(
     summary="Which columns tell most about a label, with the chance that each claim is right.",
     takes=("table",),
     options=RankingOptions,
-    fit=direct.measure,
-    write=write_ranking,
+    fit=lambda curator, schema, budget, options, rng: direct.measure(curator, budget, budget, options.label),
+    extend=_extend,
+    write=lambda gains, options, rng, out: write_ranking(gains.model(rng), options, rng, out),
     expected_error=_expected_error,
     compare_with_raw=fidelity.compare,
     loading=Loading(

@@ -1,7 +1,8 @@
 """Grows a tree in layers of blocks. Each layer is one draw, and the layers' costs add."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from mechanisms.products.decision_tree import candidates
 from mechanisms.products.decision_tree.estimating import Counts
 from mechanisms.products.decision_tree.model import Tree, build_tree
 from mechanisms.products.shared.labels import classes_of, features, label_axis
+from mechanisms.products.shared.layouts import Answers
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
@@ -32,6 +34,7 @@ _CLARITY_A_COLUMN = 1_500  # lower surveys more columns, each with more noise
 _SURVEY_SHARES = ((4_000, 30_000), (0.42, 0.18))  # by clarity
 _LEAF_SHARES = ((500, 5_000), (0.28, 0.12))  # by clarity: more sharpens the leaves' counts, and blurs the splits
 _EXPOSURE = 100  # see `measure_contributions`; a tree gains more from sharp draws than from the heaviest people
+_COARSENESS = 1  # see `Answers.are_outgrown_by`; a tree is only as good as the draw of its splits
 _DEPTHS = ((100, 2), (2_500, 3), (8_000, 5), (100_000, 6))  # by clarity: deeper fits more, and more noise
 
 
@@ -87,16 +90,48 @@ def choose_plan(
     return next((plan for plan in plans if plan.most_splits(classes) >= min(offered, 50)), plans[-1])
 
 
+@dataclass(frozen=True)
+class Grown:
+    schema: Schema
+    in_leaves: LeafCounts
+    by_class: Marginal
+    surveyed: Mapping[str, candidates.ColumnSplits]
+    answers: Answers
+
+    def tree(self) -> Tree:
+        space, in_leaves, overall = self.in_leaves.space, self.answers[self.in_leaves], self.answers[self.by_class]
+        return build_tree(
+            self.schema,
+            space,
+            self.in_leaves.tree,
+            Counts(in_leaves.values, in_leaves.noise.deviation),
+            Counts(overall.values[: space.classes], overall.noise.deviation),
+        )
+
+
 def grow(
-    curator: Curator, schema: Schema, budget: Budget, label: str, depth: int | None, embedding: int | None
-) -> Tree:
+    curator: Curator,
+    budget: Budget,
+    in_all: Budget,
+    label: str,
+    depth: int | None,
+    embedding: int | None,
+    earlier: Grown | None = None,
+) -> Grown:
+    """`in_all` is `budget` and what the `earlier` tree cost. Too little for a better tree counts its leaves again."""
+    if earlier and not earlier.answers.are_outgrown_by(budget, _COARSENESS):
+        answers = earlier.answers.continued(curator, budget)
+        answers.measure_each([earlier.in_leaves], [budget])
+        return replace(earlier, answers=answers)
+    schema, answers = curator.schema, Answers(curator, budget, earlier.answers if earlier else None)
     classes, by_label = len(classes_of(schema[label])), label_axis(schema, label)
     people = measure_contributions(curator, budget, _EXPOSURE)
     bound = people.bound
     for_count, left = curator.left.split(_COUNT_SHARE, 1 - _COUNT_SHARE)
-    counted = curator.measure(Marginal((by_label,), bound=bound), for_count)
+    overall = Marginal((by_label,), bound=bound)
+    (counted,) = answers.measure_each([overall], [for_count])
     by_class = np.maximum(counted.values[:classes], counted.noise.deviation)
-    clear = clarity(bound, budget, float(counted.values[:classes].sum()))
+    clear = clarity(bound, in_all, float(counted.values[:classes].sum()))
     rows = float(counted.values.sum()) + people.surplus
     plan = choose_plan(schema, label, clear, rows, depth, embedding)
 
@@ -111,11 +146,12 @@ def grow(
         if (crowded or candidates.is_wide(schema, field))
         and columns[field.name].axis.size(schema) * classes <= _MOST_CELLS_A_TABLE
     ]
+    surveyed = dict(earlier.surveyed) if earlier else {}
     if wide and (crowded or clear >= _CLARITY_A_COLUMN):
         for_survey, left = _set_aside(left, clear, _SURVEY_SHARES)
         most = min(math.ceil(clear / _CLARITY_A_COLUMN), _MOST_SURVEYED, room)
-        columns |= _survey(curator, wide, by_label, bound, by_class, for_survey, most)
-    space, log_prior = candidates.tree_space(list(columns.values()), by_label, classes, room)
+        surveyed |= _survey(curator, answers, wide, by_label, bound, by_class, for_survey, most)
+    space, log_prior = candidates.tree_space(list((columns | surveyed).values()), by_label, classes, room)
 
     for_leaves, left = _set_aside(left, clear, _LEAF_SHARES)
     shape: Shape = ()
@@ -125,9 +161,9 @@ def grow(
             shape = curator.choose_tree(layer, log_prior, share)
         else:
             for_leaves += share
-    in_leaves = curator.measure(LeafCounts(space, shape, bound=bound), for_leaves)
-    overall = Counts(counted.values[:classes], counted.noise.deviation)
-    return build_tree(schema, space, shape, Counts(in_leaves.values, in_leaves.noise.deviation), overall)
+    in_leaves = LeafCounts(space, shape, bound=bound)
+    answers.measure_each([in_leaves], [for_leaves])
+    return Grown(schema, in_leaves, overall, surveyed, answers)
 
 
 def _set_aside(budget: Budget, clear: float, shares: tuple[tuple[float, float], ...]) -> tuple[Budget, ...]:
@@ -136,7 +172,14 @@ def _set_aside(budget: Budget, clear: float, shares: tuple[tuple[float, float], 
 
 
 def _survey(
-    curator: Curator, wide: list[Field], by_label: Axis, bound: Bound, by_class: np.ndarray, budget: Budget, most: int
+    curator: Curator,
+    answers: Answers,
+    wide: list[Field],
+    by_label: Axis,
+    bound: Bound,
+    by_class: np.ndarray,
+    budget: Budget,
+    most: int,
 ) -> dict[str, candidates.ColumnSplits]:
     """Measure the columns that tell most about the label against it, to find their cuts and groups."""
     schema = curator.schema
@@ -146,10 +189,10 @@ def _survey(
         for_choice, budget = budget.split(1, 3)
         weights = np.ceil(8 * np.minimum(np.sqrt(np.median(by_class) / by_class), 1)).astype(int)
         chosen = curator.choose(Purity(tables, weights.tolist()), for_choice, most)
-    answers = curator.measure_each([tables[at] for at in chosen], budget.split(*[1] * len(chosen)))
+    seen = answers.measure_each([tables[at] for at in chosen], budget.split(*[1] * len(chosen)))
     return {
         wide[at].name: candidates.surveyed_splits(
             schema, wide[at], answer.values[:, : len(by_class)], answer.noise.deviation
         )
-        for at, answer in zip(chosen, answers, strict=True)
+        for at, answer in zip(chosen, seen, strict=True)
     }

@@ -49,8 +49,10 @@ class TreeOptions(ShapeOptions):
                 )
 
 
-def _fit(curator: Curator, schema: Schema, budget: Budget, options: TreeOptions, rng: np.random.Generator) -> Tree:
-    return growing.grow(curator, schema, budget, options.label, options.depth, options.embedding)
+def _grow(
+    curator: Curator, budget: Budget, in_all: Budget, options: TreeOptions, earlier: growing.Grown | None
+) -> growing.Grown:
+    return growing.grow(curator, budget, in_all, options.label, options.depth, options.embedding, earlier)
 
 
 def _write(tree: Tree, options: ShapeOptions, rng: np.random.Generator, out: Path) -> None:
@@ -87,8 +89,9 @@ DECISION_TREE = Product(
     summary="A small tree that predicts one column from the others, as JSON, ONNX and a picture.",
     takes=("table",),
     options=TreeOptions,
-    fit=_fit,
-    write=_write,
+    fit=lambda curator, schema, budget, options, rng: _grow(curator, budget, budget, options, None),
+    extend=lambda curator, grown, spent, budget, options, rng: _grow(curator, budget, spent + budget, options, grown),
+    write=lambda grown, options, rng, out: _write(grown.tree(), options, rng, out),
     expected_error=_expected_error,
     compare_with_raw=fidelity.compare,
     loading=Loading(

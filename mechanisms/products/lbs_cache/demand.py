@@ -1,6 +1,7 @@
 """Where and when people would ask a location service: a private all-day map, then its cells by time slot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from mechanisms.geo.traces import WEIGHT, Traces, share_out, tally
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import ONE_PERSON, HeadCount, Query, Sensitivity
-from mechanisms.products.synthetic_mobility.routines.density import measure_density
+from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
+from mechanisms.products.shared.layouts import Answers, PlanningCount
+from mechanisms.products.synthetic_mobility.routines.density import Density, measure_density
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
@@ -82,32 +84,47 @@ class CellDemand(Query, name="mechanisms.lbs.demand.CellDemand"):
 @dataclass(frozen=True)
 class Demand:
     schema: Schema
+    count: PlanningCount
+    density: Density
     rectangles: np.ndarray
-    people: np.ndarray
-    """By slot and rectangle."""
+    guess: np.ndarray
+    """The map's people in each rectangle, and last in all other zones."""
+    asked: tuple[CellDemand, SlotDemand]
+    answers: Answers
+
+    @cached_property
+    def people(self) -> np.ndarray:
+        """By slot and rectangle."""
+        by_cell, by_slot = (self.answers[query] for query in self.asked)
+        return _leaning_on(_refined(self.guess, by_cell), by_slot)[:, : len(self.rectangles)]
 
 
-def measure_demand(curator: Curator, schema: Schema, budget: Budget, k: int) -> Demand:
-    for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
-    count = curator.measure(HeadCount(), for_count)
-    people = max(float(count.values), count.noise.deviation, 1)
-    slots, (for_map, for_cells, for_slots) = plan(rest, people)
-    sites, shares = measure_density(curator, for_map, people)
+def measure_demand(curator: Curator, budget: Budget, in_all: Budget, k: int, earlier: Demand | None = None) -> Demand:
+    """`in_all` is `budget` and what the `earlier` demand cost."""
+    if earlier and not earlier.answers.are_outgrown_by(budget):
+        _, (_, *shares) = plan(budget, earlier.count.people, in_all)
+        answers = earlier.answers.continued(curator, budget)
+        answers.measure_each(earlier.asked, budget.split(*(share.units for share in shares)))
+        return replace(earlier, answers=answers)
+    count = (earlier.count if earlier else PlanningCount()).recounted(curator, budget.share(_HEAD_COUNT_SHARE))
+    slots, (for_map, for_cells, for_slots) = plan(curator.left, count.people, in_all)
+    density = measure_density(curator, for_map, count.people, earlier.density if earlier else None)
     euclidean = budget.currency is Currency.RHO
     noise = Noise.bought(for_cells, ONE_PERSON).deviation
-    starts, guess, wanted = _cells(Box.of(schema), sites, shares * people, k, noise)
+    starts, guess, wanted = _cells(Box.of(curator.schema), density.sites, density.shares * count.people, k, noise)
     # All zones that cannot be released share the last cell, which only completes the totals.
     cells = np.where(wanted, np.cumsum(wanted) - 1, wanted.sum())
     grid = tuple(starts.tolist()), tuple(cells.tolist())
-    asked = [CellDemand(*grid, euclidean), SlotDemand(*grid, slots)]
-    by_cell, by_slot = curator.measure_each(asked, [for_cells, for_slots])
-    all_day = _refined(np.bincount(cells, guess), by_cell)
-    return Demand(schema, zones.rectangles(starts)[wanted], _leaning_on(all_day, by_slot)[:, : wanted.sum()])
+    asked = CellDemand(*grid, euclidean), SlotDemand(*grid, slots)
+    answers = Answers(curator, budget, earlier.answers if earlier else None)
+    answers.measure_each(asked, [for_cells, for_slots])
+    rectangles = zones.rectangles(starts)[wanted]
+    return Demand(curator.schema, count, density, rectangles, np.bincount(cells, guess), asked, answers)
 
 
-def plan(budget: Budget, people: float) -> tuple[int, tuple[Budget, ...]]:
+def plan(budget: Budget, people: float, in_all: Budget) -> tuple[int, tuple[Budget, ...]]:
     """The number of slots, and the budgets of the map, the cells and the slots."""
-    clarity = max(people, 1) / Noise.bought(budget, ONE_PERSON).deviation
+    clarity = max(people, 1) / Noise.bought(in_all, ONE_PERSON).deviation
     plenty = np.interp(np.log10(clarity), [3, 4.3], [0, 1])
     slots = next((slots for below, slots in _SLOTS if clarity < below), _MOST_SLOTS)
     return slots, budget.split(*(_FEW_PEOPLE + plenty * (_MANY_PEOPLE - _FEW_PEOPLE)).round(3))

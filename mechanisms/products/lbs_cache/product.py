@@ -1,5 +1,8 @@
 """`lbs-cache`, as the registry knows it."""
 
+import math
+from typing import Self
+
 import pydantic
 
 from mechanisms.privacy.budget import Budget
@@ -25,13 +28,17 @@ class CacheOptions(Options):
         description="The fewest people for whom an area is cached.",
     )
 
+    def topic(self, schema: Schema) -> Self:
+        """Cells laid out for the nearest power of two serve as well, so orders of a like `k` share them."""
+        return super().topic(schema).model_copy(update={"k": 2 ** round(math.log2(self.k))})
+
 
 def _check_order(schema: Schema, budget: Budget, people: int, options: CacheOptions) -> None:
     check_k(options.k, people, DEFAULT_K, "the cache would be empty")
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: CacheOptions) -> ExpectedError:
-    slots, (_, for_cells, _) = plan(budget, people)
+    slots, (_, for_cells, _) = plan(budget, people, budget)
     error = Noise.bought(for_cells, ONE_PERSON).deviation
     explanation = (
         f"Noise may move an area's demand by about {error:,.0f} people. The day is cut into about {slots} slots."
@@ -45,7 +52,10 @@ LBS_CACHE = Product(
     summary="The busy areas at each time of day, with their public places, to warm a location service's cache.",
     takes=("mobility",),
     options=CacheOptions,
-    fit=lambda curator, schema, budget, options, rng: measure_demand(curator, schema, budget, options.k),
+    fit=lambda curator, schema, budget, options, rng: measure_demand(curator, budget, budget, options.k),
+    extend=lambda curator, demand, spent, budget, options, rng: measure_demand(
+        curator, budget, spent + budget, options.k, demand
+    ),
     write=lambda demand, options, rng, out: write_cache(demand, options.k, out),
     expected_error=_expected_error,
     compare_with_raw=fidelity.compare,

@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from mechanisms.geo.grid import Grid
+from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import Measurer
 from mechanisms.schema.model import Schema
 
 
@@ -56,3 +58,13 @@ class MobilityModel(ABC):
         arrays = {name: np.array(value) for name, value in written.items() if isinstance(value, list)}
         values: dict[str, Any] = {**written, **grids, **arrays}
         return cls(schema, **values)
+
+
+class Survey(ABC):
+    """All that a method has measured. Only the last stage's is made into a model."""
+
+    @abstractmethod
+    def extended(self, curator: Measurer, spent: Budget, budget: Budget, rng: np.random.Generator) -> "Survey": ...
+
+    @abstractmethod
+    def model(self, rng: np.random.Generator) -> MobilityModel: ...

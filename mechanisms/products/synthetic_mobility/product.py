@@ -13,12 +13,13 @@ import pydantic
 from mechanisms.errors import InputError
 from mechanisms.format_versions import Format
 from mechanisms.geo.frame import Box, period_days
+from mechanisms.geo.grid import Grid
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.synthetic_mobility import fidelity, files, joint
-from mechanisms.products.synthetic_mobility.model import MobilityModel
+from mechanisms.products.synthetic_mobility.model import MobilityModel, Survey
 from mechanisms.products.synthetic_mobility.routines import fitting as routines
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
 from mechanisms.products.synthetic_mobility.where import fitting as where
@@ -92,10 +93,10 @@ def _check_days(schema: Schema, options: SizeOptions) -> None:
 
 def _fit(
     curator: Measurer, schema: Schema, budget: Budget, options: MobilityOptions, rng: np.random.Generator
-) -> MobilityModel:
+) -> Survey:
     if options.method == "dp-where":
-        return where.fit(curator, schema, budget, options.commute_grid, rng)
-    return routines.fit(curator, schema, budget, rng)
+        return where.survey(curator, budget, budget, Grid.of_degrees(Box.of(schema), options.commute_grid), rng)
+    return routines.survey(curator, budget, budget)
 
 
 def _write(model: MobilityModel, options: SizeOptions, rng: np.random.Generator, out: Path) -> None:
@@ -120,7 +121,7 @@ def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, list[Field]
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: MobilityOptions) -> ExpectedError:
     """The side of a zone that would hold as many people as the map's noise, were people spread evenly."""
-    noise = Noise.bought(routines.split_budget(budget, people)[0].share(1 / 3), ONE_PERSON)
+    noise = Noise.bought(routines.split_budget(budget, people, budget)[0].share(1 / 3), ONE_PERSON)
     zone = min(1, noise.mean_error / max(people, 1))
     miles = math.sqrt(math.prod(Box.of(schema).miles) * zone)
     explanation = (
@@ -140,7 +141,8 @@ SYNTHETIC_MOBILITY = Product(
     fit=_fit,
     joint_fit=_fit,
     joint_queries=joint.RULES,
-    write=_write,
+    extend=lambda curator, survey, spent, budget, options, rng: survey.extended(curator, spent, budget, rng),
+    write=lambda survey, options, rng, out: _write(survey.model(rng), options, rng, out),
     expected_error=_expected_error,
     compare_with_raw=fidelity.compare,
     tables=_tables,

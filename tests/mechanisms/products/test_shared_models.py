@@ -1,23 +1,40 @@
 """Trees, rankings, mobility and caches that rest on an earlier order's answers."""
 
 import json
+from dataclasses import replace
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from mechanisms.geo.traces import WEIGHT
 from mechanisms.ingest.partitioning import ingest
+from mechanisms.privacy.audit import replay_audit
+from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
+from mechanisms.products.decision_tree.product import DECISION_TREE
 from mechanisms.products.lbs_cache.product import LBS_CACHE
 from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY
+from mechanisms.products.synthetic_mobility.routines.queries import Presence
 from mechanisms.releases.deriving import can_reissue, reissue_release
 from mechanisms.releases.running import Guarantee
+from mechanisms.trials.neighbours import trial_of
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples as tables
+from tests.support.noise_sources import SeededNoise
 from tests.support.sharing import Shelf
 
 pytestmark = pytest.mark.usefixtures("short_simulations")
+
+ORDERS = {
+    "routines": (SYNTHETIC_MOBILITY, {"people": 5}),
+    "dp-where": (SYNTHETIC_MOBILITY, {"people": 5, "method": "dp-where"}),
+    "cache": (LBS_CACHE, {}),
+    "tree": (DECISION_TREE, {"label": "plan"}),
+    "ranking": (ATTRIBUTE_RANKING, {"label": "plan"}),
+}
 
 
 def stored(frame, schema, folder):
@@ -40,7 +57,7 @@ def read(file):
 
 def reissue(shelf, product, source, out, places=None, **options):
     chosen = product.parse_options(options, shelf.mapper.schema)
-    assert can_reissue(product, chosen, product.options.model_validate(read(source / "release.json")["options"]))
+    assert can_reissue(product, chosen, read(source / "release.json")["options"])
     reissue_release(product, chosen, source, Guarantee(Decimal(1), shelf.delta, shelf.cost(1)), 7, out, {}, places)
 
 
@@ -83,3 +100,92 @@ def test_another_k_ranks_the_same_strengths_for_nothing(customers, tmp_path):
         assert sum(read(tmp_path / f"{k}/ranking.json")["be_top_k"].values()) == pytest.approx(k, abs=0.4)
     assert shelf.charged == shelf.cost(1).units
     assert read(tmp_path / "1/attributes.json") == read(tmp_path / "2/attributes.json")
+
+
+def test_caches_of_a_like_k_share_their_cells(city, tmp_path):
+    shelf = Shelf(city)
+    for k in (12, 20):
+        shelf.order(LBS_CACHE, 2, tmp_path, k=k)
+        assert k <= min(area["properties"]["demand"] for area in read(tmp_path / "cache.geojson")["features"]) < k + 3
+    assert shelf.charged == shelf.cost(2).units
+    assert shelf.order(LBS_CACHE, 2, tmp_path, k=100).new
+
+
+def measured(shelf, name, epsilons, out):
+    """What the last of these orders would write its files from."""
+    (product, options), found = ORDERS[name], []
+    for epsilon in epsilons:
+        shelf.order(replace(product, write=lambda model, *_: found.append(model)), epsilon, out, **options)
+    return found[-1]
+
+
+@pytest.mark.parametrize(("delta", "people"), [(1e-9, None), (0, 0)])
+@pytest.mark.parametrize("name", ORDERS)
+def test_larger_orders_pay_the_difference_and_spend_it_all(city, customers, tmp_path, name, delta, people):
+    product, options = ORDERS[name]
+    shelf = Shelf(city if "mobility" in product.takes else customers, delta, people=people)
+    measured(shelf, name, (0.01, 1, 1.1, 1.5), tmp_path)
+    shelf.order(product, 4, tmp_path, **options)
+    steps = read(tmp_path / "release.json")["steps"]
+    assert shelf.charged == shelf.cost(4).units
+    spent = [step.get("rho", step.get("epsilon")) for step in steps]
+    assert sum(spent) == pytest.approx(float(shelf.cost(4).amount))
+    shared = sum(amount for amount, step in zip(spent, steps, strict=True) if step.get("shared"))
+    assert shared == pytest.approx(float(shelf.cost(1.5).amount))
+
+
+@pytest.mark.parametrize("rise", [0.45, 0.9])
+@pytest.mark.parametrize("name", ORDERS)
+def test_a_later_stage_passes_the_audit(tmp_path, name, rise):
+    (product, options), terms = ORDERS[name], Terms()
+    frame, samples = (
+        (traces.commuters(100, records=6), traces) if "mobility" in product.takes else (tables.customers(200), tables)
+    )
+    run = trial_of(replace(product, own_share=lambda _: rise), samples.schema(), Decimal(8), terms, options)
+    without = tables.saved(frame, tmp_path / "without.csv")
+    with_person = tables.saved(frame, tmp_path / "with.csv", samples.EXTREME_PEOPLE["very many rows"])
+    assert replay_audit(run, without, with_person, terms.cost(Decimal(8)), terms.search_delta, SeededNoise()) is None
+
+
+@pytest.mark.parametrize("name", ["routines", "cache"])
+def test_the_listings_head_count_saves_measuring_one(city, tmp_path, name):
+    for people in (None, 1_490):
+        assert measured(Shelf(city, people=people), name, (1, 2), tmp_path).count.people == pytest.approx(1_500, abs=90)
+        assert ("head count" in {step["step"] for step in read(tmp_path / "release.json")["steps"]}) == (not people)
+
+
+@pytest.mark.parametrize("first", [0.3, 0.95])
+def test_a_sharpened_map_is_as_close_as_its_variances_say_and_those_are_a_fresh_ones(city, tmp_path, first):
+    sharpened = measured(Shelf(city), "routines", (first, 1), tmp_path).density.rounds
+    fresh = measured(Shelf(city), "routines", (1,), tmp_path).density.rounds[0].variances[0]
+    exact = city.sums([Presence(tuple(each.starts.tolist())) for each in sharpened])
+    errors = [(each.people - sums / WEIGHT) ** 2 / each.variances for each, sums in zip(sharpened, exact, strict=True)]
+    assert np.concatenate(errors).mean() == pytest.approx(1, abs=0.25)
+    assert np.median(np.concatenate([each.variances for each in sharpened])) == pytest.approx(fresh, rel=0.1)
+
+
+def test_a_small_rise_keeps_a_tree_and_a_large_one_draws_a_deeper_one(customers, tmp_path):
+    shelf = Shelf(customers)
+    first, recounted, redrawn = (measured(shelf, "tree", [epsilon], tmp_path) for epsilon in (0.1, 0.13, 8))
+    assert recounted.in_leaves == first.in_leaves
+    assert recounted.answers[first.in_leaves].variance < first.answers[first.in_leaves].variance / 3
+    assert len(redrawn.in_leaves.tree) > len(first.in_leaves.tree)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("dp-where", lambda found: found.base.size), ("cache", lambda found: len(found.rectangles))]
+)
+def test_a_small_rise_keeps_the_cells_and_a_large_one_gets_about_those_of_a_fresh_order(city, tmp_path, name, cells):
+    shelf = Shelf(city)
+    first, again, finer = (cells(measured(shelf, name, [epsilon], tmp_path)) for epsilon in (0.2, 0.22, 4))
+    assert first == again != finer
+    assert finer == pytest.approx(cells(measured(Shelf(city), name, [4], tmp_path)), rel=0.2)
+
+
+@pytest.mark.parametrize("first", [0.3, 0.9])
+def test_a_sharpened_ranking_is_as_sure_as_a_fresh_one(customers, tmp_path, first):
+    def spread(epsilons):
+        runs = (measured(Shelf(customers, seed=seed), "ranking", epsilons, tmp_path) for seed in range(3))
+        return np.mean([np.sqrt(gains.posterior.variance) for gains in runs])
+
+    assert spread((first, 1)) == pytest.approx(spread([1]), rel=0.2)

@@ -30,24 +30,42 @@ _SMOOTHING = 0.5  # in a zone's sides: more hides the zones' edges, and blurs tr
 class _Round:
     starts: np.ndarray
     people: np.ndarray
-    variance: float
+    variances: np.ndarray
+
+    def given(self, earlier: "_Round") -> "_Round":
+        """With the evidence of a round whose zones are these, or are made of them."""
+        parent = zones.containing(earlier.starts, self.starts)
+        trust = self.variances / (np.bincount(parent, self.variances) + earlier.variances)[parent]
+        surprise = (earlier.people - np.bincount(parent, self.people))[parent]
+        return _Round(self.starts, self.people + trust * surprise, self.variances * (1 - trust))
 
 
-def measure_density(curator: Measurer, budget: Budget, people: float) -> tuple[np.ndarray, np.ndarray]:
-    """Small zones that tile the box, and the share of people in each."""
+@dataclass(frozen=True)
+class Density:
+    sites: np.ndarray
+    """Small zones that tile the box."""
+    shares: np.ndarray
+    """Of the people, in each site."""
+    rounds: list[_Round]
+
+
+def measure_density(curator: Measurer, budget: Budget, people: float, earlier: Density | None = None) -> Density:
+    """Each round keeps the borders that it had in an `earlier` map, so that none of that map's evidence is lost."""
     box = Box.of(curator.schema)
     starts, masses, rounds = np.zeros(1, dtype=np.int64), np.array([people]), list[_Round]()
-    for share in budget.split(*_ROUND_SHARES):
+    for at, share in enumerate(budget.split(*_ROUND_SHARES)):
         noise = Noise.bought(share, ONE_PERSON)
         # Misplacing people costs most where zones are wide, so the limit on their number spares those.
         fair = people / _MOST_ZONES * np.clip((zones.lengths(starts) / zones.CODES * _MOST_ZONES) ** -0.4, 0.2, 2)
         wanted = _halvings(masses, np.maximum(_DEVIATIONS_A_ZONE * noise.deviation, fair))
         times = np.minimum(wanted, _MOST_HALVINGS) if rounds else np.clip(wanted - 1, *_FIRST_HALVINGS)
         starts = zones.halved(starts, np.minimum(times, _room(box, starts)))
+        starts = np.union1d(starts, earlier.rounds[at].starts) if earlier else starts
         measured = curator.measure(Presence(tuple(starts.tolist())), share)
-        rounds.append(_Round(starts, measured.values / WEIGHT, noise.variance))
+        seen = _Round(starts, measured.values / WEIGHT, np.full(len(starts), noise.variance))
+        rounds.append(seen.given(earlier.rounds[at]) if earlier else seen)
         masses = _consistent(rounds, people)
-    return _sites(box, starts, masses / masses.sum())
+    return Density(*_sites(box, starts, masses / masses.sum()), rounds)
 
 
 def _halvings(masses: np.ndarray, least: float | np.ndarray) -> np.ndarray:
@@ -63,13 +81,13 @@ def _consistent(rounds: list[_Round], people: float) -> np.ndarray:
     """People in the last round's zones. Evidence is pooled upward by inverse variance, then shared out downward."""
     if len(rounds[0].starts) > 32:  # an unmeasured level above, so that faint zones are judged beside their neighbours
         above = rounds[0].starts[:: len(rounds[0].starts) // 16]
-        rounds = [_Round(above, np.zeros(len(above)), np.inf), *rounds]
-    pooled = [(rounds[-1].people, np.full(len(rounds[-1].starts), rounds[-1].variance))]
+        rounds = [_Round(above, np.zeros(len(above)), np.full(len(above), np.inf)), *rounds]
+    pooled = [(rounds[-1].people, rounds[-1].variances)]
     for coarse, fine in zip(rounds[-2::-1], rounds[:0:-1], strict=True):
         parent = zones.containing(coarse.starts, fine.starts)
         summed, variance = (np.bincount(parent, values) for values in pooled[0])
-        precision = 1 / variance + 1 / coarse.variance
-        pooled.insert(0, ((summed / variance + coarse.people / coarse.variance) / precision, 1 / precision))
+        precision = 1 / variance + 1 / coarse.variances
+        pooled.insert(0, ((summed / variance + coarse.people / coarse.variances) / precision, 1 / precision))
     starts, masses = np.zeros(1, dtype=np.int64), np.array([max(pooled[0][0].sum(), people / 2)])
     for measured, (estimates, variances) in zip(rounds, pooled, strict=True):
         parent = zones.containing(starts, measured.starts)

@@ -1,19 +1,23 @@
 """Spends the budget, and turns the noisy answers into routines."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
+from mechanisms.geo import zones
 from mechanisms.geo.frame import HOURS, Box, period_days
 from mechanisms.geo.traces import WEIGHT, run_starts
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurement, Measurer
 from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import ONE_PERSON, HeadCount
+from mechanisms.privacy.queries import ONE_PERSON, Query
+from mechanisms.products.shared.layouts import Answers, PlanningCount
 from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES, is_night, is_office_hour
+from mechanisms.products.synthetic_mobility.model import Survey
 from mechanisms.products.synthetic_mobility.routines import queries
 from mechanisms.products.synthetic_mobility.routines.areas import mix_by_site, nested_areas
-from mechanisms.products.synthetic_mobility.routines.density import measure_density
+from mechanisms.products.synthetic_mobility.routines.density import Density, measure_density
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
 from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
@@ -25,35 +29,80 @@ _MANY_PEOPLE = np.array([0.35, 0.38, 0.03, 0.10, 0.04, 0.08, 0.02])
 _TRIAL_PEOPLE, _TRIAL_DAYS = 1_000, range(14)  # more match the daily range more steadily, and cost only time
 
 
-def split_budget(budget: Budget, people: float) -> tuple[Budget, ...]:
+@dataclass(frozen=True)
+class _Questions:
+    sites: np.ndarray
+    levels: list[np.ndarray]
+    """Each site's area, at ever finer levels."""
+    range_cuts: tuple[float, ...]
+    commute_cuts: tuple[float, ...]
+
+    def asked(self, schema: Schema) -> list[Query]:
+        full_days = int(np.clip(len(period_days(schema)) // 5, 1, 64))
+        return [
+            queries.RolesByArea(tuple(self.sites.tolist()), tuple(self.levels[-1].tolist())),
+            queries.Hours(),
+            queries.Rhythm(),
+            queries.DailyRanges(self.range_cuts, full_days),
+            queries.Commutes(self.commute_cuts),
+            queries.DailyCounts(),
+        ]
+
+
+@dataclass(frozen=True)
+class RoutineSurvey(Survey):
+    schema: Schema
+    count: PlanningCount
+    density: Density
+    questions: _Questions
+    answers: Answers
+
+    def extended(self, curator: Measurer, spent: Budget, budget: Budget, rng: np.random.Generator) -> "RoutineSurvey":
+        return survey(curator, budget, spent + budget, self)
+
+    def model(self, rng: np.random.Generator) -> RoutineModel:
+        return _fitted(self, rng)
+
+
+def split_budget(budget: Budget, people: float, in_all: Budget) -> tuple[Budget, ...]:
     """With few people the map needs most. With many, it can spare some for telling homes from workplaces."""
-    clarity = max(people, 1) / Noise.bought(budget, ONE_PERSON).deviation
+    clarity = max(people, 1) / Noise.bought(in_all, ONE_PERSON).deviation
     plenty = float(np.interp(math.log10(clarity), [3, 4], [0, 1]))
     return budget.split(*(_FEW_PEOPLE + plenty * (_MANY_PEOPLE - _FEW_PEOPLE)).round(3))
 
 
-def fit(curator: Measurer, schema: Schema, budget: Budget, rng: np.random.Generator) -> RoutineModel:
-    for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
-    count = curator.measure(HeadCount(), for_count)
-    people = max(float(count.values), count.noise.deviation, 1)
-    for_map, *shares = split_budget(rest, people)
-    sites, density = measure_density(curator, for_map, people)
+def survey(curator: Measurer, budget: Budget, in_all: Budget, earlier: RoutineSurvey | None = None) -> RoutineSurvey:
+    """`in_all` is `budget` and what the `earlier` survey cost."""
+    schema = curator.schema
+    count = (earlier.count if earlier else PlanningCount()).recounted(curator, budget.share(_HEAD_COUNT_SHARE))
+    people = count.people
+    for_map, *shares = split_budget(curator.left, people, in_all)
+    density = measure_density(curator, for_map, people, earlier.density if earlier else None)
+    if earlier and not earlier.answers.are_outgrown_by(budget):
+        questions, answers = earlier.questions, earlier.answers.continued(curator, budget)
+    else:
+        questions = _laid_out(Box.of(schema), density, people, shares)
+        answers = Answers(curator, budget, earlier.answers if earlier else None)
+    answers.measure_each(questions.asked(schema), shares)
+    return RoutineSurvey(schema, count, density, questions, answers)
 
+
+def _laid_out(box: Box, density: Density, people: float, shares: list[Budget]) -> _Questions:
     role_noise, _, _, range_noise, commute_noise, _ = (Noise.bought(share, ONE_PERSON).deviation for share in shares)
-    levels = nested_areas(sites, density * people, role_noise)
-    range_cuts, commute_cuts = (_distance_cuts(Box.of(schema), people / each) for each in (range_noise, commute_noise))
-    full_days = int(np.clip(len(period_days(schema)) // 5, 1, 64))
-    asked = [
-        queries.RolesByArea(tuple(sites.tolist()), tuple(levels[-1].tolist())),
-        queries.Hours(),
-        queries.Rhythm(),
-        queries.DailyRanges(range_cuts, full_days),
-        queries.Commutes(commute_cuts),
-        queries.DailyCounts(),
-    ]
-    by_area, hours, rhythm, ranges, commutes, daily = curator.measure_each(asked, shares)
+    levels = nested_areas(density.sites, density.shares * people, role_noise)
+    range_cuts, commute_cuts = (_distance_cuts(box, people / each) for each in (range_noise, commute_noise))
+    return _Questions(density.sites, levels, range_cuts, commute_cuts)
 
-    mass = mix_by_site(by_area, levels, density * people * WEIGHT).T * density
+
+def _fitted(found: RoutineSurvey, rng: np.random.Generator) -> RoutineModel:
+    schema, people, asked, sites = found.schema, found.count.people, found.questions, found.density.sites
+    by_area, hours, rhythm, ranges, commutes, daily = (found.answers[query] for query in asked.asked(schema))
+    # The map may have been redrawn since the areas were laid out, so both are cut into the pieces that they share.
+    pieces = np.union1d(sites, asked.sites)
+    site, asked_site = (zones.containing(each, pieces) for each in (sites, asked.sites))
+    density = found.density.shares[site] * (zones.lengths(pieces) / zones.lengths(sites)[site])
+    mix = mix_by_site(by_area, [areas[asked_site] for areas in asked.levels], density * people * WEIGHT)
+    mass = np.array([np.bincount(site, kind * density) for kind in mix.T])
     places, late = mass[: queries.ROLES].copy(), mass[queries.ROLES]
     places[queries.HOME] += late
     roles = places.sum(axis=1)
@@ -68,13 +117,13 @@ def fit(curator: Measurer, schema: Schema, budget: Budget, rng: np.random.Genera
         late_homes=late / late.sum(),
         rhythm=pattern,
         daily_counts=_daily_counts(daily),
-        commute_cuts=np.array(commute_cuts),
-        commute_shares=_shares(commutes.values[:-1], commutes.noise.deviation, np.ones(len(commute_cuts) + 1)),
+        commute_cuts=np.array(asked.commute_cuts),
+        commute_shares=_shares(commutes.values[:-1], commutes.noise.deviation, np.ones(len(asked.commute_cuts) + 1)),
         working=float(np.clip(1 - jobless, busiest, 1)),
         reach=1.0,
         restlessness=0.0,
     )
-    return _calibrated(model, _median(ranges, range_cuts), rng)
+    return _calibrated(model, _median(ranges, asked.range_cuts), rng)
 
 
 def _distance_cuts(box: Box, clarity: float) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ import pytest
 
 from marketplace.demo.city import BOX, city_schema, residents, write_city
 from mechanisms.errors import InputError
-from mechanisms.geo.frame import period_days
+from mechanisms.geo.frame import Box, period_days
 from mechanisms.geo.grid import Grid
 from mechanisms.privacy.budget import Terms, total
 from mechanisms.privacy.curator import Curator
@@ -73,7 +73,8 @@ def city(tmp_path_factory):
 def fitted(frame, epsilon, delta=0):
     budget = Terms(delta).cost(Decimal(epsilon))
     curator = Curator(OnePartition(frame), budget, MemoryJournal(), source=SeededNoise())
-    return where.fit(curator, SCHEMA, budget, 0.05, np.random.default_rng(0)), curator.spends, budget
+    rng, grid = np.random.default_rng(0), Grid.of_degrees(Box.of(SCHEMA), 0.05)
+    return where.survey(curator, budget, budget, grid, rng).model(rng), curator.spends, budget
 
 
 def within_sensitivity(query, others, extra):
