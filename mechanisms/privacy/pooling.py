@@ -14,6 +14,9 @@ class Pool:
         self.curator = curator
         self._seen: dict[Query, Measurement] = dict(earlier._seen) if earlier else {}
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._seen!r})"
+
     def measure_each(self, queries: Sequence[Query], budgets: Sequence[Budget]) -> list[Measurement]:
         for query, answer in zip(queries, self.curator.measure_each(queries, budgets) if queries else (), strict=True):
             before = self._seen.get(query)
