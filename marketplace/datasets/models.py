@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
 from functools import cached_property
@@ -157,6 +157,24 @@ class Dataset(Record):
         self.latest, self.join_key = version, join_key(version.schema, self.ledger.terms)
         self.save(update_fields=["latest", "join_key"])
 
+    def periods_up_to(self, last: UUID) -> dict[UUID, str]:
+        """Of a version and those that led to it. A replacement has no base, and follows the version before it."""
+        if last not in self._periods:
+            stated = dict(self.uploads.exclude(period_end="").values_list("version", "period_end"))
+            line: dict[UUID, Edition] = {}
+            wanted: UUID | None = last
+            for pk, base, schema in self.versions.values_list("pk", "base", "schema_json"):
+                if wanted in (pk, None):
+                    line, wanted = {pk: Edition.of(schema, stated.get(pk)), **line}, base
+            periods = zip(line, added_periods([*line.values()]), strict=False)
+            self._periods[last] = {pk: period.spelt(line[pk].schema) for pk, period in periods}
+        return self._periods[last]
+
+    @cached_property
+    def _periods(self) -> dict[UUID, dict[UUID, str]]:
+        """Each version in a list needs the schemas of all."""
+        return {}
+
     def price(self, epsilon: Decimal) -> Decimal:
         return (self.base_price + self.price_per_epsilon * epsilon).quantize(CENT, ROUND_CEILING)
 
@@ -171,6 +189,7 @@ class Version(Record):
     on_sale = models.BooleanField(default=True)
     base = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Whose rows it has too.")
     allowance = models.ForeignKey(Allowance, models.PROTECT, null=True, related_name="+", help_text="If it was paced.")
+    period_at_owner = models.TextField(default="", help_text="Of a peer's version, as its own node states it.")
     kind = models.CharField(max_length=10, default="", help_text="The schema's, for searches.")
     words = models.TextField(default="", help_text="The public schema's, for searches.")
     products = models.TextField(default="", help_text="The names of those that can be made of it, for searches.")
@@ -207,25 +226,13 @@ class Version(Record):
     def schema(self) -> Schema:
         return self.reading_schema.public()
 
-    @cached_property
+    @property
     def period(self) -> str | None:
         """The days that it added, as the option `period` takes them. None if the data has no time."""
-        versions = list(self.dataset.versions.values_list("pk", "base", "schema_json"))
-        stated = dict(self.dataset.uploads.exclude(period_end="").values_list("version", "period_end"))
-        line = _line_to(self.dataset.latest_id, versions)
-        line = line if self.pk in line else _line_to(self.pk, versions)
-        editions = [Edition.of(schema, stated.get(pk)) for pk, schema in line.items()]
-        periods = dict(zip(line, added_periods(editions), strict=False))
-        return periods[self.pk].spelt(editions[-1].schema) if periods else None
-
-
-def _line_to(last: UUID | None, newest_first: Iterable[tuple[UUID, UUID | None, Any]]) -> dict[UUID, Any]:
-    """A version's schema, after those that led to it. A replacement, or a peer's version, follows the one before."""
-    line, wanted = {}, last
-    for pk, base, schema in newest_first:
-        if wanted in (pk, None):
-            line[pk], wanted = schema, base
-    return dict(reversed(line.items()))
+        if self.period_at_owner:
+            return self.period_at_owner
+        periods = self.dataset.periods_up_to(self.dataset.latest_id or self.pk)
+        return (periods if self.pk in periods else self.dataset.periods_up_to(self.pk)).get(self.pk)
 
 
 class Upload(Record):

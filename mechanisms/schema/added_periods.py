@@ -1,10 +1,8 @@
 """The days that each version of a data set added, from its public schema and the last day that its provider stated."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Self
 
@@ -25,10 +23,7 @@ class Edition:
     def of(cls, schema: Mapping[str, Any], period_end: str | None) -> Self:
         """From what is stored of it."""
         stated = datetime.strptime(period_end, "%Y-%m-%d").date() if period_end else None
-        return cls(_parsed(json.dumps(schema)), stated)
-
-
-_parsed = lru_cache(maxsize=256)(Schema.parse)  # each version's period needs the schemas of all
+        return cls(Schema.parse(schema), stated)
 
 
 def added_periods(editions: Sequence[Edition]) -> list[Period]:

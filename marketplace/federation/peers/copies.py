@@ -16,6 +16,7 @@ from mechanisms.errors import InputError, explain
 from mechanisms.joint.schemas import join_key
 from mechanisms.privacy.budget import Terms
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period
 from mechanisms.schema.statements import History
 
 
@@ -23,6 +24,7 @@ from mechanisms.schema.statements import History
 class Copy:
     listing: Listing
     schemas: dict[int, Schema]
+    periods: dict[int, str]
     terms: Terms
     cap_units: int
 
@@ -36,7 +38,12 @@ class Copy:
         if not (cap_units := terms.cost(listing.totals.epsilon_cap).units):
             raise InputError("Its cap pays for nothing.")
         schemas = {version.number: _published(version.public_schema) for version in listing.versions}
-        return cls(listing, schemas, terms, cap_units)
+        periods = {
+            version.number: Period.read(version.period, schemas[version.number]).spelt(schemas[version.number])
+            for version in listing.versions
+            if version.period
+        }
+        return cls(listing, schemas, periods, terms, cap_units)
 
     def store(self, peer: Peer) -> None:
         listing = self.listing
@@ -51,6 +58,8 @@ class Copy:
             dataset.versions.create(number=number, schema_json=self.schemas[number].to_dict(), partitions=[])
         dataset.versions.filter(on_sale=True).exclude(number__in=self.schemas).update(on_sale=False)
         dataset.versions.filter(on_sale=False, number__in=self.schemas).update(on_sale=True)
+        for version in dataset.versions.filter(number__in=self.periods).only("number", "dataset", "period_at_owner"):
+            _update(version, period_at_owner=self.periods[version.number])
         newest = max(self.schemas)
         _update(dataset.ledger, **totals)
         self._store_pace(dataset)

@@ -57,6 +57,7 @@ class Plan(Message):
 class PublicVersion(Message):
     number: int = Field(ge=1, lt=2**31)
     public_schema: dict[str, Any]
+    period: str | None = Field(None, max_length=300)
 
 
 class Listing(Message):
@@ -73,7 +74,8 @@ class Listing(Message):
         """With its newest versions on sale, as many as fit a page."""
         versions, size = [], 0
         for version in dataset.versions.filter(on_sale=True)[:MAX_VERSIONS]:
-            versions.append(PublicVersion(number=version.number, public_schema=version.schema.to_dict()))
+            schema = version.schema.to_dict()
+            versions.append(PublicVersion(number=version.number, public_schema=schema, period=version.period))
             if (size := size + len(versions[-1].model_dump_json())) > PAGE_BYTES:
                 break
         pace = dataset.pace

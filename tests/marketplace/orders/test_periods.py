@@ -5,11 +5,14 @@ import json
 import pytest
 
 from marketplace.datasets import versions
+from marketplace.datasets.models import Dataset
+from marketplace.federation.peers.harvest import harvest
 from marketplace.orders import fidelity, queries
 from marketplace.orders.croissant import croissant_of
 from marketplace.orders.option_words import options_in_words
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
+from marketplace.orders.services import place
 from marketplace.portal.forms.orders import OptionsForm, OrderForm
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.model import Schema
@@ -29,15 +32,20 @@ def shop(provider):
 
 
 def periods(dataset):
+    dataset.refresh_from_db()
     return [version.period for version in dataset.versions.order_by("number")]
+
+
+def rows_of(release, buyer):
+    with queries.open_file(buyer, release, "statistics.csv")[1] as file:
+        return list(csv.DictReader(io.TextIOWrapper(file)))
 
 
 def test_a_version_s_period_buys_its_own_rows_and_pages_and_reports_follow_it(shop, provider, buyer, client):
     assert periods(shop) == ["2024-01-01/2024-02-29", "2024-03-01/2024-03-31", "2024-04-01/2024-04-30"]
     options = {"measures": ["people"], "by": ["day:month"], "period": periods(shop)[1]}
     release = make.release(buyer, shop, product="statistics", options=options)
-    with queries.open_file(buyer, release, "statistics.csv")[1] as file:
-        (march,) = csv.DictReader(io.TextIOWrapper(file))
+    (march,) = rows_of(release, buyer)
     assert (march["day"], float(march["estimate"])) == ("2024-03", pytest.approx(300, abs=30))
     assert options_in_words(release.options, "statistics").endswith("; period: 2024-03")
     assert json.loads(croissant_of(release, "")[1])["temporalCoverage"] == "2024-03-01/2024-03-31"
@@ -61,6 +69,25 @@ def test_within_bounds_that_were_declared_ahead_the_stated_last_day_ends_a_perio
     for month, end in ((2, "2024-02-29"), (3, "2024-03-31")):
         sent(provider, dataset, sales(month), period_end=end)
     assert periods(dataset) == ["2024-01-01/2024-01-31", "2024-02-01/2024-02-29", "2024-03-01/2024-03-31"]
+
+
+def test_a_peer_sees_the_same_periods_and_sells_one(wire, provider, buyer):
+    dataset = listed(provider, schema=Schema.parse(SCHEMA).extended_until("2024-12-31").to_dict(), shared=True)
+    harvest(wire.owner)
+    sent(provider, dataset, sales(2), period_end="2024-02-29")
+    harvest(wire.owner)
+    copy = Dataset.objects.get(remote_id=dataset.pk)
+    assert periods(copy) == periods(dataset)
+    order = wire.settle(make.order(buyer, copy, product="statistics", options={"period": copy.latest.period}))
+    assert order.release.stated.period == "2024-02-01/2024-02-29"
+
+
+def test_a_joint_order_takes_a_period(provider, buyer):
+    shops = [listed(provider, sales(1, town=n) + sales(2, range(1, 101), town=n), fresh_budget=True) for n in range(2)]
+    options = {"measures": ["people"], "period": "2024-02"}
+    request = OrderRequest(None, "statistics", 1, options, datasets=[shop.pk for shop in shops])
+    (people,) = rows_of(make.finished(place(buyer, request, "")).release, buyer)
+    assert float(people["estimate"]) == pytest.approx(200, abs=40)
 
 
 def test_a_month_s_forecast_does_not_worsen_as_later_months_arrive(shop, buyer):
