@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider_of
-from marketplace.care import availability
+from marketplace.care import availability, retiring
 from marketplace.core import storage
 from marketplace.core.errors import Conflict
 from marketplace.datasets import changes, erased, quotations, raw, same_people
@@ -36,11 +36,16 @@ from marketplace.orders.models import Fidelity, Order
 from mechanisms.errors import InputError
 
 
-def erase_people(by: User, dataset: Dataset, people: Sequence[str] = (), file: File | None = None) -> Erasure:
-    """From every version, from every upload that came before this call, and from later ones on the same ledger."""
+def erase_people(
+    by: User, dataset: Dataset, people: Sequence[str] = (), file: File | None = None, retire: bool = False
+) -> Erasure:
+    """From every version, from every upload that came before this call, and from later ones on the same ledger.
+
+    `retire` also ends the sale of all that was measured with them, whether or not any of them is found.
+    """
     require_provider_of(by, dataset.provider_id)
     listed = _read_people(require_raw_data(dataset), people, file)
-    erasure = Erasure(dataset=dataset, by=by)
+    erasure = Erasure(dataset=dataset, by=by, retire=retire)
     with tentative.writing(raw.folders_of(erasure.pk).file) as keep:
         raw.receive_people(erasure, listed)
         with transaction.atomic():
@@ -176,6 +181,8 @@ def _replace_partitions(job: Job, erasure: Erasure) -> None:
             for version, keys in zip(versions, partitions, strict=True):
                 Version.objects.filter(pk=version.pk).update(partitions=keys)
             Erasure.objects.filter(pk=erasure.pk).update(people_found=found)
+            if erasure.retire:
+                retiring.retire_everything(dataset)
             if found or erasure.everything:
                 quotations.forget_all(dataset)
                 same_people.forget_sketches_of_versions(dataset)

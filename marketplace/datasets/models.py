@@ -362,6 +362,7 @@ class Erasure(Record):
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     everything = models.BooleanField(default=False)
+    retire = models.BooleanField(default=False, db_default=False, help_text="Whether earlier measurements go too.")
     people_listed = models.PositiveIntegerField(default=0)
     people_found = models.PositiveIntegerField(null=True, help_text="Null until the versions have new partitions.")
     readers = models.JSONField(null=True, help_text="The attempts of jobs that may still read the old partitions.")

@@ -115,17 +115,3 @@ def visible_entries(user: User) -> QuerySet[Entry]:
 def visible_cap_requests(user: User) -> QuerySet[CapRequest]:
     requests = CapRequest.objects.select_related("ledger__owner", "requested_by", "decided_by")
     return requests if user.is_admin else requests.filter(provided_by(user, "ledger__owner"))
-
-
-@dataclass(frozen=True)
-class Stake:
-    """What a decision on an order leaves of today's cap. What other orders hold, or is held back, is not left."""
-
-    left_if_approved: float
-    left_if_rejected: float
-
-
-def stake_of(hold: Entry) -> Stake:
-    ledger = hold.ledger
-    taken_by_others = ledger.spent_units + ledger.held_units + ledger.reserved_units - hold.units
-    return Stake(ledger.share_left, max(0, 1 - taken_by_others / ledger.cap_units))

@@ -18,7 +18,7 @@ from marketplace.core.errors import Conflict
 from marketplace.ledger.models import Entry, Fork, Ledger
 from mechanisms.format_versions import Format
 
-FORMAT = Format(version=1)
+FORMAT = Format(version=2)
 BEHIND = "This node was restored from a backup, and its operator must bring the ledger up to date. Try again later."
 KINDS_OF_ENTRY = (Entry.Kind.CHARGE, Entry.Kind.CAP)
 _ROOT = "receipts/ledgers"
@@ -30,10 +30,10 @@ class LedgerBehind(Conflict):
 
 
 class Receipt(pydantic.BaseModel):
-    """Of a charge, a cap or an erasure, whose id it has. It holds nothing about any person."""
+    """Of a charge, a cap, an erasure or a retirement, whose id it has. It holds nothing about any person."""
 
     format: int = FORMAT.version
-    kind: Literal["charge", "cap", "erasure"]
+    kind: Literal["charge", "cap", "erasure", "retirement"]
     id: UUID
     at: datetime
     ledger: UUID
@@ -51,6 +51,7 @@ class Receipt(pydantic.BaseModel):
     dataset: UUID | None = None
     by: UUID | None = None
     everything: bool = False
+    retired: UUID | None = None
 
 
 def keep(ledger: Ledger, **facts: object) -> None:
@@ -117,9 +118,10 @@ def lost(ledger: UUID) -> list[Receipt]:
     if not unknown:
         return []
     unknown -= set(Fork.objects.filter(charge__ledger=ledger).values_list("pk", flat=True))
+    unknown -= set(Ledger.objects.filter(pk=ledger).values_list("datasets__retirements", flat=True))
     erasures = list(Ledger.objects.filter(pk=ledger).values_list("datasets", "datasets__erasures"))
     found = [_read(stored[pk]) for pk in unknown - {erasure for _, erasure in erasures}]
-    # An erasure needs no putting back where the database has lost its whole data set.
+    # An erasure or a retirement needs no putting back where the database has lost its whole data set.
     datasets = {None, *(dataset for dataset, _ in erasures)}
     return sorted((receipt for receipt in found if receipt.dataset in datasets), key=lambda receipt: receipt.at)
 

@@ -5,11 +5,13 @@ from datetime import datetime
 from decimal import Decimal
 from itertools import accumulate
 
-from django.db.models import Count, Prefetch, Q, QuerySet, Sum
+from django.db.models import Count, FloatField, Prefetch, Q, QuerySet, Sum
+from django.db.models.functions import Cast
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Dataset
 from marketplace.ledger.models import SHARE_USED, Entry, Ledger
+from marketplace.orders.models import Order
 
 WARNING_SHARE = 0.8
 _PRIVATE = (Dataset.Status.DRAFT, Dataset.Status.INGESTING, Dataset.Status.FAILED)
@@ -56,6 +58,30 @@ def spenders(ledger: Ledger) -> list[Spender]:
         Spender(by_id.get(buyer), charges, ledger.terms.epsilon_spent(units), units / ledger.cap_units)
         for buyer, charges, units in totals
     ]
+
+
+@dataclass(frozen=True)
+class Reuse:
+    orders: int
+    charged_share: float
+    reused_share: float
+    """Of today's cap: what those orders would have been charged besides, had each been fresh."""
+
+
+def measuring_orders(ledger: Ledger) -> QuerySet[Order]:
+    """The delivered orders that rest on its stages."""
+    delivered = Order.objects.filter(dataset__ledger=ledger, stage__isnull=False, status=Order.Status.DELIVERED)
+    return delivered.select_related("dataset__ledger", "buyer__peer", "budget_hold", "stage")
+
+
+def reuse(ledger: Ledger) -> Reuse:
+    sums = {
+        "charged": Sum("budget_hold__units", default=0),
+        "whole": Sum(Cast("stage__total_units", FloatField()), default=0),
+    }
+    found = measuring_orders(ledger).aggregate(orders=Count("pk"), **sums)
+    charged, whole = (float(found[name]) / ledger.cap_units for name in sums)
+    return Reuse(found["orders"], charged, max(0, round(whole - charged, 9)))
 
 
 def burn_down(ledger: Ledger) -> list[tuple[datetime, float]]:

@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation, User
+from marketplace.care import retiring
 from marketplace.care.erasure import keep_receipt
 from marketplace.datasets import changes, pacing
 from marketplace.datasets.models import Dataset, Erasure, Fingerprint, Upload
@@ -18,7 +19,7 @@ from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.receipts import Receipt
 from marketplace.orders.kinds.registry import kind_of
-from marketplace.orders.models import Order
+from marketplace.orders.models import Order, Retirement
 from mechanisms.privacy.budget import Terms
 
 
@@ -30,6 +31,9 @@ def complete_receipts() -> None:
     for erasure in Erasure.objects.all():
         if erasure.pk not in kept:
             keep_receipt(erasure)
+    for retirement in Retirement.objects.all():
+        if retirement.pk not in kept:
+            retiring.keep_receipt(retirement)
 
 
 def problems() -> Iterator[str]:
@@ -75,7 +79,8 @@ def _bring_up_to_date(pk: UUID, lost: list[Receipt]) -> list[str]:
         pk=pk, defaults={"owner_id": lost[-1].owner, "delta": lost[-1].delta, **unopened}
     )
     # Again, under the lock. Reading the files here too could outlast the limit on an idle transaction.
-    known = {*ledger.entries.values_list("pk", flat=True), *ledger.datasets.values_list("erasures", flat=True)}
+    known = set(ledger.entries.values_list("pk", flat=True))
+    known.update(*(ledger.datasets.values_list(rows, flat=True) for rows in ("erasures", "retirements")))
     if not (lost := [receipt for receipt in lost if receipt.id not in known]):
         return []
     done = [f"Ledger {pk}: put back {_counted(lost)}."]
@@ -84,6 +89,8 @@ def _bring_up_to_date(pk: UUID, lost: list[Receipt]) -> list[str]:
             _charge_again(ledger, receipt)
         elif receipt.kind == "erasure":
             done += _erase_again(ledger, receipt)
+        elif receipt.kind == "retirement":
+            retiring.retire_again(receipt)
     caps.restore(ledger, [receipt for receipt in lost if receipt.kind == "cap"])
     for dataset in ledger.datasets.filter(status=Dataset.Status.WITHDRAWN, allowance__is_current=True):
         pacing.stop(dataset)

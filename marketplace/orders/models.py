@@ -89,6 +89,8 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
         PEER = "peer"
         JOINT = "joint"
 
+    IS_RETIRED = models.Q(retirement__isnull=False) | models.Q(stage__root__retirement__isnull=False)
+
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.LOCAL)
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="releases")
     version = models.ForeignKey(Version, models.PROTECT, related_name="releases")
@@ -108,8 +110,6 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
                 name="charged_or_derived",
             )
         ]
-
-    IS_RETIRED = models.Q(retirement__isnull=False) | models.Q(stage__root__retirement__isnull=False)
 
     @property
     def is_retired(self) -> bool:

@@ -1,10 +1,10 @@
 """Releases that are already made and on sale, here or wherever another app knows of some."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Goods, Order, Release
@@ -18,15 +18,25 @@ class Source:
     ordered_as: str
     """The lookup from a resale to its row."""
 
+    repeats: Q = field(default_factory=Q)
+    """Those that can be bought, but that lists leave out."""
+
+    def listed(self) -> QuerySet[Any]:
+        return self.on_sale().exclude(self.repeats)
+
     def on_sale(self) -> QuerySet[Any]:
         rows = self.rows.filter(dataset__status=Dataset.Status.LISTED, version__on_sale=True)
         return rows.select_related("dataset__provider", "dataset__ledger", "version")
 
 
+_SAME_BEFORE = Release.objects.filter(
+    created_at__lt=OuterRef("created_at"), **{name: OuterRef(name) for name in ("stage", "epsilon", "options")}
+)
 OWN = Source(
-    Release.objects.filter(source=None, origin=Release.Origin.LOCAL, retirement=None, stage__root__retirement=None),
+    Release.objects.filter(~Release.IS_RETIRED, source=None, origin=Release.Origin.LOCAL),
     lambda each: not each.provider.peer,
     "source",
+    Q(Exists(_SAME_BEFORE)),
 )
 SOURCES = [OWN]
 
@@ -36,7 +46,7 @@ def everything() -> list[QuerySet[Any]]:
 
 
 def of(dataset: Dataset) -> QuerySet[Any]:
-    return next(source for source in SOURCES if source.covers(dataset)).on_sale().filter(dataset=dataset)
+    return next(source for source in SOURCES if source.covers(dataset)).listed().filter(dataset=dataset)
 
 
 def is_resale_of(release: Goods) -> Q:

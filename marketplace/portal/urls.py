@@ -56,6 +56,7 @@ urlpatterns = [
     path("subscriptions/<uuid:pk>/reject/", subscriptions.reject, name="reject-subscription"),
     path("subscriptions/<uuid:pk>/resume/", subscriptions.resume, name="resume-subscription"),
     path("subscriptions/<uuid:pk>/end/", subscriptions.end, name="end-subscription"),
+    path("releases/<uuid:pk>/retire/", care.retire, name="retire"),
     path("sales/", orders.sales, name="sales"),
     path("provide/", providing.datasets, name="datasets"),
     path("provide/upload/", drafts.upload, name="upload"),

@@ -207,7 +207,7 @@ class SearchSerializer(serializers.Serializer):
     has_budget = serializers.BooleanField(required=False, help_text="True leaves out those with under 1% free.")
 
 
-class NewErasureSerializer(Input):
+class PeopleSerializer(Input):
     people = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="Ids, as they stand in the person column."
     )
@@ -216,10 +216,16 @@ class NewErasureSerializer(Input):
     )
 
 
+class NewErasureSerializer(PeopleSerializer):
+    retire = serializers.BooleanField(
+        required=False, help_text="Also retire every release and measurement made so far, which may rest on them."
+    )
+
+
 class ErasureSerializer(serializers.ModelSerializer):
     class Meta:
         model = Erasure
-        fields = ["id", "status", "everything", "people_listed", "people_found", "created_at"]
+        fields = ["id", "status", "everything", "retire", "people_listed", "people_found", "created_at"]
 
 
 class ReadmissionSerializer(serializers.Serializer):

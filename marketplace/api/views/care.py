@@ -64,10 +64,10 @@ class Care(DatasetResource):
         asked = erasure.erase_people(self.user, self.own_dataset(), **shapes.NewErasureSerializer.read(request.data))
         return self.show(asked, shapes.ErasureSerializer, 202)
 
-    @post_action(shapes.NewErasureSerializer, responses=shapes.ReadmissionSerializer)
+    @post_action(shapes.PeopleSerializer, responses=shapes.ReadmissionSerializer)
     def readmit(self, request: Request, pk: str) -> Response:
         """Let later files on this ledger bring erased people again, once they have consented again."""
-        people = erasure.readmit(self.user, self.own_dataset(), **shapes.NewErasureSerializer.read(request.data))
+        people = erasure.readmit(self.user, self.own_dataset(), **shapes.PeopleSerializer.read(request.data))
         return self.show({"people_readmitted": people}, shapes.ReadmissionSerializer)
 
     @post_action(responses={202: shapes.ErasureSerializer}, url_path="erase-everything")

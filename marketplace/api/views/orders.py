@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from marketplace.api.serializers import orders as shapes
 from marketplace.api.views.base import Resource
+from marketplace.care import retiring
 from marketplace.orders import queries, services
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.models import Order, Release
@@ -106,6 +107,13 @@ class Releases(Resource):
     def fidelity(self, request: Request, pk: str) -> Response:
         """The release's exact distance from the raw data, for its provider alone. Poll until it is `ready`."""
         return self.show(fidelity_of(self.user, self.get_object()))
+
+    @extend_schema(request=None, responses=shapes.ReleaseSerializer(many=True))
+    @action(detail=True, methods=["post"])
+    def retire(self, request: Request, pk: str) -> Response:
+        """Sell nothing more from it or its measurements. For the provider. Lists the releases that shared those."""
+        retiring.retire(self.user, release := self.get_object())
+        return self.show_page(retiring.goes_with(release), shapes.ReleaseSerializer)
 
     @extend_schema(responses={(200, "application/octet-stream", "*/*"): bytes})
     def file(self, request: Request, pk: str, name: str) -> FileResponse:

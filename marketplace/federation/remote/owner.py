@@ -21,6 +21,7 @@ from marketplace.federation.remote.models import Received
 from marketplace.orders.endings import NOT_RECEIVED, Status, end
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release, ReleaseFile
+from marketplace.orders.offers import OWN
 from marketplace.orders.queries import releases_on_sale
 from marketplace.orders.quotes import OrderRequest, Quote
 from marketplace.orders.quoting import quote_here
@@ -117,7 +118,7 @@ def bought_file(peer: Peer, order_id: UUID, name: str) -> ReleaseFile:
 
 
 def offers(after: UUID | None) -> messages.Offers:
-    releases = _shared_releases().order_by("pk")
+    releases = _shared_releases().exclude(OWN.repeats).order_by("pk")
     page = (releases.filter(pk__gt=after) if after else releases)[: messages.OFFERS_A_PAGE]
     return messages.Offers(offers=[_facts(release) for release in page])
 

@@ -33,7 +33,7 @@ class PaceForm(forms.Form):
     )
 
 
-class ErasePeopleForm(forms.Form):
+class PeopleForm(forms.Form):
     people = forms.CharField(
         label="Ids, one a line",
         required=False,
@@ -45,6 +45,15 @@ class ErasePeopleForm(forms.Form):
 
     def clean_people(self) -> list[str]:
         return list(self.cleaned_data["people"].splitlines())
+
+
+class ErasePeopleForm(PeopleForm):
+    retire = forms.BooleanField(
+        label="Also retire all that was measured with them",
+        required=False,
+        help_text="Otherwise those releases stay on sale, and new orders reuse their noisy answers. If you retire "
+        "them, buyers can see that, and new orders are charged in full.",
+    )
 
 
 class TitleForm(forms.Form):

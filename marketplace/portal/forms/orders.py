@@ -94,6 +94,17 @@ class OrderForm(OptionsForm):
             self.add_error("epsilon", "Give ε, or the precision that you need.")
 
 
+class SingleOrderForm(OrderForm):
+    def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
+        super().__init__(options, schema, **bound)
+        self.fields["fresh"] = forms.BooleanField(
+            label="Draw fresh noise",
+            required=False,
+            help_text="By default an order shares the noisy answers that earlier ones paid for. Fresh noise is "
+            "independent of those, and takes the whole ε from the budget.",
+        )
+
+
 class JointOrderForm(OrderForm):
     others: "forms.ModelMultipleChoiceField[Dataset]" = forms.ModelMultipleChoiceField(
         None,

@@ -1,5 +1,6 @@
 """From a quote to an order. A quote is a GET, so the order that is posted is the one that was priced."""
 
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -11,6 +12,7 @@ from django.urls import reverse
 
 from marketplace.accounts.roles import require_buyer
 from marketplace.billing.services import wallet_of
+from marketplace.core.errors import Refusal
 from marketplace.datasets.guards import require_unstopped
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import listings, room_for
@@ -20,9 +22,10 @@ from marketplace.orders.precision import quote_for_precision
 from marketplace.orders.queries import owned_releases, purchases
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
-from marketplace.portal.forms.orders import AcceptForm, JointOrderForm, OptionsForm, OrderForm
+from marketplace.portal.forms.orders import AcceptForm, JointOrderForm, OptionsForm, SingleOrderForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page
 from marketplace.portal.templatetags.portal import at_least, exact
+from mechanisms.errors import InputError
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import require_suited
 from mechanisms.releases.contract import Product
@@ -35,14 +38,18 @@ def new(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = on_sale(request, pk), named_product(name)
     room = room_for(request.user, dataset)
     require_suited(product, dataset.require_schema())
+    if not request.GET and room.epsilon < _USUAL_EPSILON:
+        with suppress(InputError, Refusal):  # more may fit, where it is already measured
+            room = quote(request.user, OrderRequest(dataset.pk, name, _USUAL_EPSILON)).room or room
     first_try = {"epsilon": at_least(min(room.epsilon, _USUAL_EPSILON) or _USUAL_EPSILON)}
-    form = OrderForm(product.options, dataset.require_schema(), data=request.GET or first_try)
+    form = SingleOrderForm(product.options, dataset.require_schema(), data=request.GET or first_try)
     if not request.GET and not form.is_valid():
-        form = OrderForm(product.options, dataset.require_schema(), initial=first_try)
+        form = SingleOrderForm(product.options, dataset.require_schema(), initial=first_try)
     context = {"dataset": dataset, "product": product, "form": form, "room": room}
     if form.is_valid():
         with form.showing_refusals():
-            wanted = OrderRequest(dataset.pk, name, form.cleaned_data["epsilon"] or None, form.options)
+            given = form.cleaned_data
+            wanted = OrderRequest(dataset.pk, name, given["epsilon"] or None, form.options, fresh=given["fresh"])
             return _checkout(request, wanted, context, form.cleaned_data["precision"])
     return render(request, "portal/checkout.html", context)
 

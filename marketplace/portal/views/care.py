@@ -2,15 +2,16 @@
 
 from uuid import UUID
 
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from marketplace.care import availability, erasure
+from marketplace.care import availability, erasure, retiring
 from marketplace.datasets.queries import own_datasets
 from marketplace.datasets.services import require_raw_data
 from marketplace.ledger import caps
 from marketplace.ledger.queries import summarise
-from marketplace.portal.forms.care import ErasePeopleForm, ReserveForm, TitleForm
+from marketplace.orders.queries import releases_sold
+from marketplace.portal.forms.care import ErasePeopleForm, PeopleForm, ReserveForm, TitleForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
 from mechanisms.wording import counted
 
@@ -64,6 +65,16 @@ def reserve(request: Request, pk: UUID) -> Response:
 
 
 @page
+def retire(request: Request, pk: UUID) -> Response:
+    release = get_object_or_404(releases_sold(request.user), pk=pk)
+    if request.method == "POST":
+        retiring.retire(request.user, release)
+        return done(request, "The release and its measurements are retired.", "portal:manage", release.dataset_id)
+    others = retiring.goes_with(release).count() - 1
+    return render(request, "portal/retire.html", {"release": release, "others": others})
+
+
+@page
 def erase_people(request: Request, pk: UUID) -> Response:
     dataset, form = own_dataset(request, pk), ErasePeopleForm(**posted(request))
     if form.is_valid():
@@ -81,7 +92,7 @@ def erase_people(request: Request, pk: UUID) -> Response:
 
 @page
 def readmit(request: Request, pk: UUID) -> Response:
-    dataset, form = own_dataset(request, pk), ErasePeopleForm(**posted(request))
+    dataset, form = own_dataset(request, pk), PeopleForm(**posted(request))
     if form.is_valid():
         with errors_on(form):
             if count := erasure.readmit(request.user, dataset, **form.cleaned_data):

@@ -39,6 +39,7 @@ def listing(request: Request, pk: UUID) -> Response:
         "products": [(each, why_not(each, schema)) for each in PRODUCTS.values() if schema.kind in each.takes],
         "room": queries.room_for(request.user, dataset),
         "rows": paged(request, already_made(dataset)),
+        "measured": set(already_made(dataset).order_by().values_list("product", flat=True).distinct()),
         "owned": set(owned_releases(request.user).filter(dataset=dataset).values_list("pk", flat=True)),
         "joinable": queries.joinable_with(dataset)[:PAGE_SIZE],
         "joint_products": JOINT_PRODUCTS,

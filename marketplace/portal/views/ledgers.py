@@ -12,13 +12,22 @@ from marketplace.datasets.queries import budget_for
 from marketplace.ledger import caps
 from marketplace.ledger.models import CapRequest, Entry
 from marketplace.ledger.queries import own_ledgers, summarise, visible_cap_requests, visible_entries, visible_ledgers
-from marketplace.operations.budgets import WARNING_SHARE, count_nearly_spent, ever_listed, ledgers_fullest_first
+from marketplace.operations.budgets import (
+    WARNING_SHARE,
+    count_nearly_spent,
+    ever_listed,
+    ledgers_fullest_first,
+    measuring_orders,
+    reuse,
+)
 from marketplace.portal.forms.admin import CeilingsForm, search_text
 from marketplace.portal.forms.care import CapForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, page, paged, post_only, posted
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.privacy.budget import parse_epsilon
 from mechanisms.wording import counted
+
+_LATEST_ORDERS = 10
 
 
 @page
@@ -58,6 +67,8 @@ def ledger(request: Request, pk: UUID) -> Response:
         "budget": summarise(shown),
         "rows": rows,
         "entries": [(entry, entry.units / shown.cap_units) for entry in rows],
+        "reuse": reuse(shown),
+        "orders": measuring_orders(shown)[:_LATEST_ORDERS],
         "is_own": request.user.provides_for(shown.owner_id),
     }
     return render(request, "portal/ledger.html", context)

@@ -5,12 +5,12 @@ from django.shortcuts import get_object_or_404, render
 
 from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.datasets.guards import stop_on
-from marketplace.ledger.queries import stake_of
 from marketplace.orders import queries, services
 from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
+from marketplace.orders.stakes import stake_of
 from marketplace.portal.pages import Request, Response, done, page, paged, post_only
 from marketplace.subscriptions.queries import awaiting
 from mechanisms.products.registry import PRODUCTS
@@ -44,7 +44,7 @@ def order(request: Request, pk: UUID) -> Response:
         "kind": kind,
         "parts": kind.parts(shown),
         "decides": decides,
-        "stake": stake_of(shown.budget_hold) if decides and shown.budget_hold else None,
+        "stake": stake_of(shown) if decides else None,
         "compares": provides and shown.release and is_comparable(shown.release),
         "draws_next": "then" in request.GET and shown.product in PRODUCTS[shown.product].derivations,
         "is_buyer": request.user.buys_for(shown.buyer_id),

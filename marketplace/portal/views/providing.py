@@ -12,7 +12,7 @@ from marketplace.datasets.same_people import SamePeople
 from marketplace.ledger.models import CapRequest
 from marketplace.orders.earnings import earnings, earnings_by_dataset
 from marketplace.orders.fidelity import is_comparable
-from marketplace.orders.models import Order
+from marketplace.orders.models import Order, Release
 from marketplace.orders.queries import releases_sold, sales
 from marketplace.portal.forms.plain import BudgetChoiceForm, OfferForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
@@ -46,12 +46,14 @@ def manage(request: Request, pk: UUID) -> Response:
     uploads = visible_uploads(request.user).filter(dataset=dataset)
     listed = {field.name for field in dataset.schema.fields}
     erasures = list(dataset.erasures.select_related("by"))
-    releases = paged(request, releases_sold(request.user).filter(dataset=dataset))
+    sold = releases_sold(request.user).filter(dataset=dataset)
+    releases = paged(request, sold)
     context = {
         "dataset": dataset,
         "earnings": earnings(sales(request.user).filter(dataset=dataset)),
         "rows": releases,
         "releases": [(release, is_comparable(release)) for release in releases],
+        "retired": set(sold.filter(Release.IS_RETIRED).values_list("pk", flat=True)),
         "erasures": erasures,
         "is_erased": dataset.is_erased,
         "is_erasing": any(each.status == Erasure.Status.PENDING for each in erasures),

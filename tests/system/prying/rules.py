@@ -60,6 +60,7 @@ PB       POST       subscribed subscription-end
 B        GET        release    release-detail release-file
 B        GET        derived    release-detail release-file
 P        GET        release    release-fidelity
+P        POST       release    release-retire
 nobody   GET        derived    release-fidelity
 B        DELETE     invitation invitation-detail
 BA       DELETE     token      token-detail
@@ -96,10 +97,10 @@ approved *          listed     listing sample
 nobody   *          draft      listing sample buy join
 buyers   *          listed     buy join
 buyers   *          release    resale
-nobody   *          derived    resale fidelity
+nobody   *          derived    resale fidelity retire
 B        *          release    release derive download
 B        *          derived    release download
-P        *          release    fidelity
+P        *          release    fidelity retire
 PBA      *          order      order
 PBA      *          broken     order
 PBA      *          rejected   order
