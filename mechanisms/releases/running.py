@@ -30,6 +30,10 @@ class Guarantee:
     people: int | None = None
     """The listing's noisy head count, if it is of these very rows."""
 
+    def covers(self, stages: Sequence["Stage"]) -> bool:
+        budgets = [*(spend.budget for spend in self.listing), *(stage.budget for stage in stages)]
+        return total(budgets).units <= self.budget.units
+
     def to_json(self) -> dict[str, Any]:
         paid = {"currency": self.budget.currency.value, "units": self.budget.units}
         return {"epsilon": float(self.epsilon), "delta": self.delta, "budget": paid}
@@ -85,8 +89,7 @@ def release_stages(
     source: NoiseSource | None = None,
     places: Path | None = None,
 ) -> None:
-    budgets = [*(spend.budget for spend in guarantee.listing), *(stage.budget for stage in stages)]
-    if total(budgets).units > guarantee.budget.units:
+    if not guarantee.covers(stages):
         raise ValueError("A release cannot rest on more than its own budget.")
     fitted = fit_stages(product, options, mapper, stages, guarantee.people, source)
     out.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ from itertools import count
 from unittest.mock import patch
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db.models import F
 
 from marketplace.accounts import services as accounts
 from marketplace.accounts.models import User
@@ -62,7 +63,9 @@ def run_once(job):
 
 def run_jobs():
     """Run every waiting job in this process, retries included."""
-    while job := Job.objects.filter(leased_until=None).first():
+    while (
+        job := Job.objects.filter(leased_until=None).order_by(F("due_at").asc(nulls_first=True), "created_at").first()
+    ):
         run_once(job)
 
 

@@ -20,12 +20,13 @@ from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote_here
 from tests.support import factories
-from tests.system.races import sweepers, top_ups
+from tests.system.races import sharing, sweepers, top_ups
 from tests.system.races.driver import RACERS
 
 # At δ=0, ε adds up: listing takes 1% of the cap, and leaves room for five orders and not for six.
 ROOM_FOR_FIVE = {"epsilon_cap": 5.5, "delta": 0}
 PRICE = 110
+_fresh_order = partial(factories.order, fresh=True)
 
 
 def _dataset(by=None, **given):
@@ -39,24 +40,24 @@ def _members_of_one_buyer(credits):
 
 def one_budget():
     dataset = _dataset(**ROOM_FOR_FIVE)
-    return [partial(factories.order, factories.buyer(), dataset) for _ in range(RACERS)]
+    return [partial(_fresh_order, factories.buyer(), dataset) for _ in range(RACERS)]
 
 
 def two_datasets_on_one_ledger():
     provider = factories.provider()
     first = _dataset(provider, **ROOM_FOR_FIVE)
     both = [first, _dataset(provider, ledger=first.ledger_id)]
-    return [partial(factories.order, factories.buyer(), both[racer % 2]) for racer in range(RACERS)]
+    return [partial(_fresh_order, factories.buyer(), both[racer % 2]) for racer in range(RACERS)]
 
 
 def one_wallet():
     """Each racer has a ledger of its own, so no ledger's lock can stand in for the wallet's guard."""
-    return [partial(factories.order, member, _dataset()) for member in _members_of_one_buyer(5 * PRICE)]
+    return [partial(_fresh_order, member, _dataset()) for member in _members_of_one_buyer(5 * PRICE)]
 
 
 def one_share():
     dataset = _dataset(epsilon_cap=10, delta=0, buyer_share=0.5)
-    return [partial(factories.order, member, dataset) for member in _members_of_one_buyer(RACERS * PRICE)]
+    return [partial(_fresh_order, member, dataset) for member in _members_of_one_buyer(RACERS * PRICE)]
 
 
 def one_peer():
@@ -64,7 +65,7 @@ def one_peer():
     dataset = _dataset(epsilon_cap=10, delta=0)
     peer = Peer.objects.create(name="Peer", address="http://127.0.0.1:1", public_key="key")
     buyers = [stand_in(peer, uuid4(), f"Buyer {racer}") for racer in range(RACERS)]
-    wanted = OrderRequest(dataset.pk, "synthetic-table", 1)
+    wanted = OrderRequest(dataset.pk, "synthetic-table", 1, fresh=True)
 
     def receive(buyer):
         """Without the peer's lock, which would stand in for the ledger's."""
@@ -102,6 +103,7 @@ def _unguard_budget(all_have_checked):
             ledger.save()
         return fits
 
+    spending.lock = lambda ledger: None
     spending.reserve_budget = read_then_save
 
 
@@ -129,6 +131,7 @@ def _unguard_share(all_have_checked):
         return fits and reserve_budget(ledger, units)
 
     orders.lock_buyer = lambda buyer: None
+    spending.lock = lambda ledger: None
     spending.reserve_budget = lambda ledger, units: True
     spending.within_share = check_before_the_lock
 
@@ -141,6 +144,8 @@ SCENARIOS = {
     "one_share": (one_share, _unguard_share),
     "one_peer": (one_peer, _unguard_share),
     "one_version": (sweepers.one_version, sweepers.unguard_placements),
+    "one_question": (sharing.one_question, sharing.unguard_plan),
+    "runs_and_endings": (sharing.runs_and_endings, None),
     "one_form": (top_ups.one_form, top_ups.unguard_claim),
     "one_key": (top_ups.one_key, top_ups.unguard_claim),
     "no_key": (top_ups.no_key, top_ups.unguard_twins),

@@ -104,11 +104,37 @@ def test_without_its_unique_row_each_racing_sweeper_places_the_order(race, postg
     assert race("one_version", postgres, "unguarded")["epsilon_ordered"] > 16 * 0.5
 
 
-def top_ups_in(url):
+def counted_in(url, rows):
     with closing(
         sqlite3.connect(url.removeprefix("sqlite:///")) if "sqlite" in url else psycopg.connect(url)
     ) as opened:
-        return opened.execute("SELECT count(*) FROM billing_transfer WHERE kind = 'top_up'").fetchone()[0]
+        return opened.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
+
+
+def top_ups_in(url):
+    return counted_in(url, "billing_transfer WHERE kind = 'top_up'")
+
+
+def entries_in(url, kind):
+    return counted_in(url, f"ledger_entry WHERE kind = '{kind}' AND buyer_id IS NOT NULL")
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_racing_orders_for_one_thing_hold_its_budget_once(request, race, database):
+    outcome = race("one_question", url := request.getfixturevalue(database))
+    assert (outcome["endings"], outcome["problems"], entries_in(url, "hold")) == ({"granted": 16}, [], 1)
+
+
+def test_without_the_ledgers_lock_each_of_them_holds_it(race, postgres):
+    race("one_question", postgres, "unguarded")
+    assert entries_in(postgres, "hold") == 16
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_orders_that_share_a_hold_are_charged_once_while_others_cancel(request, race, database):
+    outcome = race("runs_and_endings", url := request.getfixturevalue(database))
+    assert (outcome["endings"], outcome["problems"], entries_in(url, "charge")) == ({"granted": 16}, [], 1)
+    assert counted_in(url, "orders_order WHERE status = 'delivered'") == 8
 
 
 @pytest.mark.parametrize(
