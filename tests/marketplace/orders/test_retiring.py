@@ -31,7 +31,8 @@ def test_retiring_ends_all_that_shares_its_measurements_and_nothing_else(provide
     with pytest.raises(InputError, match="nothing that is on offer"):
         orders.place(buyer, OrderRequest(release=larger.release_id))
     assert bought(dataset, **COUNT).charge.reused_units == cost(dataset, 0.5)
-    assert content(first, "statistics.csv") and verify() == []
+    assert content(first, "statistics.csv")
+    assert verify() == []
 
 
 def test_orders_that_wait_on_it_are_rejected_and_its_owners_still_derive(provider, buyer):
@@ -58,7 +59,7 @@ def test_only_its_provider_retires_a_release(provider):
 
 @pytest.mark.parametrize(("retire", "person", "charges"), [(False, "m1", 1), (True, "m1", 2), (True, "nobody", 2)])
 def test_an_erasure_retires_if_asked_and_whoever_is_found(provider, retire, person, charges):
-    dataset = make.dataset(provider, members(), schema=SCHEMA)
+    dataset = make.dataset(provider, members(range(40)), schema=SCHEMA)
     bought(dataset, product="statistics")
     erasure.erase_people(provider, dataset, [person], retire=retire)
     make.run_jobs()

@@ -78,10 +78,12 @@ def test_the_same_order_again_reads_no_row_and_charges_nothing_at_the_same_price
 
     assert (spent(dataset), second.price, second.budget_share) == (cost(dataset, 1), first.price, 0)
     names = set(first.release.files.values_list("name", flat=True)) - {"release.json"}
-    assert names and all(content(first, name) == content(second, name) for name in names)
+    assert names
+    assert all(content(first, name) == content(second, name) for name in names)
     stated = json.loads(content(second, "release.json"))
     assert (stated["id"], stated["epsilon"]) == (str(second.release_id), 1)
-    assert all(step["shared"] for step in stated["steps"]) and not shared_units(first)
+    assert all(step["shared"] for step in stated["steps"])
+    assert not shared_units(first)
     assert list(already_made(dataset)) == [first.release]
 
 
@@ -99,7 +101,8 @@ def test_a_question_spelt_another_way_is_replayed_with_the_same_answers(provider
         for measures in (["rows", "sum:age"], ["sum:age", "rows"])
     )
     one, other = (content(order, "statistics.csv").splitlines() for order in (first, second))
-    assert one != other and sorted(one) == sorted(other)
+    assert one != other
+    assert sorted(one) == sorted(other)
     assert spent(dataset) == cost(dataset, 1)
 
 
@@ -124,7 +127,8 @@ def test_a_target_pays_for_its_own_part_alone_and_only_once(provider):
     first, again = (bought(dataset, options={"target": "plan"}) for _ in range(2))
     assert 0 < first.charge.units <= cost(dataset, 1) / 4
     assert shared_units(first) == pytest.approx(first.charge.reused_units, rel=0.01)
-    assert spent(dataset) == cost(dataset, 1) + first.charge.units and not again.charge.units
+    assert spent(dataset) == cost(dataset, 1) + first.charge.units
+    assert not again.charge.units
 
 
 def test_fresh_noise_is_charged_in_full_and_leaves_others_their_answer(provider):
@@ -136,7 +140,8 @@ def test_fresh_noise_is_charged_in_full_and_leaves_others_their_answer(provider)
 
 def test_the_listings_head_count_is_used_in_place_of_a_new_one(provider):
     stated = bought(listed(provider)).release.stated
-    assert stated.from_listing == ["head count"] and "head count" not in [step.step for step in stated.steps]
+    assert stated.from_listing == ["head count"]
+    assert "head count" not in [step.step for step in stated.steps]
 
 
 def test_a_buyers_share_counts_only_what_they_newly_spend(provider, buyer):
@@ -168,17 +173,19 @@ def test_a_quote_says_what_is_charged_and_which_epsilon_fits_once_the_budget_is_
     after = ok(ask("quotes/"))
     assert after["charge"] == {"epsilon": 0, "share": 0, "reused_epsilon": 1, "reused_share": 1}
     assert (after["fits"], after["price"], after["largest_order_epsilon"]) == (True, before["price"], 1)
-    assert not ok(ask("quotes/", fresh=True))["fits"] and not ok(ask("quotes/", epsilon=0.5))["fits"]
+    assert not ok(ask("quotes/", fresh=True))["fits"]
+    assert not ok(ask("quotes/", epsilon=0.5))["fits"]
     assert ok(ask("quotes/", epsilon=None, precision=10 * after["expected_error"]["value"]))["fits"]
     assert "cannot rest on what is already measured" in problem(ask("orders/", epsilon=0.5), 409)["detail"]
     assert ok(ask("orders/"), 201)["charge"] == after["charge"]
 
 
 def test_the_portal_still_sells_what_is_measured_and_shows_the_admin_what_was_reused(provider, buyer):
-    dataset = listed(provider, epsilon_cap="1.005", buyer_share=1, max_order_epsilon=1)
+    dataset = listed(provider, epsilon_cap="1.0054", buyer_share=1, max_order_epsilon=1)
     bought(dataset), bought(dataset)
     page = signed_in(buyer).get(url("buy", dataset.pk, "synthetic-table"))
-    assert page.context["quote"].epsilon == 1 and "Nothing is charged to the ledger" in page.text
+    assert page.context["quote"].epsilon == 1
+    assert "Nothing is charged to the ledger" in page.text
     fresh = signed_in(buyer).get(url("buy", dataset.pk, "synthetic-table"), {"epsilon": 1, "fresh": "on"})
     assert not fresh.context["quote"].fits
     reuse = signed_in(make.admin()).get(url("ledger", dataset.ledger_id)).context["reuse"]
@@ -199,7 +206,9 @@ class TestWaitingOrders:
 
     def test_the_first_to_run_is_the_one_charged(self, provider, dataset, waiting):
         stake = signed_in(provider).get(url("order", waiting[2].pk)).context["stake"]
-        assert stake.share > 0.9 and stake.is_shared and stake.left_if_rejected == pytest.approx(stake.left_if_approved)
+        assert stake.share > 0.9
+        assert stake.is_shared
+        assert stake.left_if_rejected == pytest.approx(stake.left_if_approved)
         for order in reversed(waiting):
             orders.approve(provider, order)
             assert make.finished(order).status == "delivered"
@@ -215,7 +224,8 @@ class TestWaitingOrders:
     def test_a_lowered_cap_rejects_them_all(self, provider, dataset, waiting):
         cap_changes.lower_or_ask(provider, dataset.ledger, "0.5", "")
         orders.reject_unfounded()
-        assert set(Order.objects.values_list("status", flat=True)) == {"rejected"} and held(dataset) == 0
+        assert set(Order.objects.values_list("status", flat=True)) == {"rejected"}
+        assert held(dataset) == 0
 
 
 @pytest.mark.parametrize("ending", ["holder cancels", "runs first"])
@@ -240,7 +250,8 @@ def test_an_order_waits_for_the_one_that_is_measuring_and_is_woken(
 
     def while_the_other_tries(*given, **named):
         make.run_once(Job.objects.get(subject=second.pk))
-        assert not jobs.due().exists() and Order.objects.get(pk=second.pk).status == "queued"
+        assert not jobs.due().exists()
+        assert Order.objects.get(pk=second.pk).status == "queued"
         real(*given, **named)
 
     monkeypatch.setattr(new, "release_stages", while_the_other_tries)
