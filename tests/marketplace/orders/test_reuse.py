@@ -222,7 +222,7 @@ class TestWaitingOrders:
         assert make.order(make.buyer(), dataset, **COUNT).charge.units == cost(dataset, 1)
 
     def test_a_lowered_cap_rejects_them_all(self, provider, dataset, waiting):
-        cap_changes.lower_or_ask(provider, dataset.ledger, "0.5", "")
+        cap_changes.change_cap(provider, dataset.ledger, "0.5")
         orders.reject_unfounded()
         assert set(Order.objects.values_list("status", flat=True)) == {"rejected"}
         assert held(dataset) == 0
