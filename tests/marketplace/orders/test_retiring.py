@@ -57,7 +57,9 @@ def test_only_its_provider_retires_a_release(provider):
             retiring.retire(user, order.release)
 
 
-@pytest.mark.parametrize(("retire", "person", "charges"), [(False, "who-1", 1), (True, "who-1", 2), (True, "nobody", 2)])
+@pytest.mark.parametrize(
+    ("retire", "person", "charges"), [(False, "who-1", 1), (True, "who-1", 2), (True, "nobody", 2)]
+)
 def test_an_erasure_retires_if_asked_and_whoever_is_found(provider, retire, person, charges):
     dataset = make.dataset(provider, members(range(40)), schema=SCHEMA)
     bought(dataset, product="statistics")
