@@ -75,14 +75,9 @@ def hold_units(
 def hold_freed_units(
     by: User | None, ledger: Ledger, buyer: Organisation, units: int, limits: Limits, purpose: str
 ) -> Entry:
-    """Units that were freed under the same lock, and so need no room. `is_within_limits` judges their new holder."""
+    """Units that were freed under the same lock, and so need no room. `within_share` judges their new holder."""
     Ledger.objects.filter(pk=ledger.pk).update(held_units=F("held_units") + units)
     return _record_hold(by, ledger, buyer, units, limits, purpose)
-
-
-def is_within_limits(ledger: Ledger, limits: Limits, buyer: Organisation) -> bool:
-    is_under_the_cap = Ledger.objects.filter(pk=ledger.pk, cap_units__gte=F("spent_units") + F("held_units")).exists()
-    return is_under_the_cap and within_share(ledger, limits, buyer, 0)
 
 
 def _record_hold(

@@ -17,7 +17,7 @@ CAP_LOWERED = "The provider lowered the data set's cap, and this order no longer
 NOT_RECEIVED = "The buyer's node ended the order before its buyer got a release."
 NO_ROOM_TO_PAY = (
     "This order was to share the charge of another that has not run, and it cannot take that charge over: "
-    "the cap or your share of it has no room. Ask for a new quote."
+    "your share of the budget has no room. Ask for a new quote."
 )
 WITHDRAWN = "The provider withdrew the data set."
 

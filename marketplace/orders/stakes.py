@@ -1,8 +1,10 @@
 """What a provider's decision on a waiting order does to the budget."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from marketplace.orders.models import Order, Stage
+from marketplace.orders.outgrown import unpaid
 from marketplace.orders.reuse.holding import waiting_on
 
 
@@ -19,9 +21,8 @@ class Stake:
 
 def stake_of(order: Order) -> Stake | None:
     """With what it would take over from the holds of others. None if it spends nothing."""
-    ledger, unpaid = order.dataset.ledger, [stage for stage in order.run if stage.status == Stage.Status.HELD]
-    shared = sum(stage.units for stage in unpaid if _has_others(stage, order))
-    units = sum(stage.units for stage in unpaid) or (order.budget_hold.units if order.budget_hold else 0)
+    ledger, needed = order.dataset.ledger, unpaid(order)
+    units, shared = sum(needed.values()), sum(each for stage, each in needed.items() if _has_others(stage, order))
     if not units:
         return None
     taken_by_others = ledger.spent_units + ledger.held_units + ledger.reserved_units - (units - shared)
@@ -29,5 +30,5 @@ def stake_of(order: Order) -> Stake | None:
     return Stake(units / ledger.cap_units, ledger.share_left, left_if_rejected, bool(shared))
 
 
-def _has_others(stage: Stage, order: Order) -> bool:
-    return waiting_on(Stage.objects.filter(pk=stage.pk)).exclude(pk=order.pk).exists()
+def _has_others(stage: UUID, order: Order) -> bool:
+    return waiting_on(Stage.objects.filter(pk=stage)).exclude(pk=order.pk).exists()

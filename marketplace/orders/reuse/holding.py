@@ -120,7 +120,7 @@ def _move(stages: list[Stage], heir: Order) -> bool:
         for holder in Order.objects.filter(budget_hold__in=holds, status__in=Order.NOT_BEGUN):
             _hold_again(holder, ~is_moved & Q(hold=holder.budget_hold_id))
         _hold_again(heir, is_moved | Q(hold=heir.budget_hold_id))
-        if not (has_room := spending.is_within_limits(heir.dataset.ledger, heir.limits, heir.buyer)):
+        if not (has_room := spending.within_share(heir.dataset.ledger, heir.limits, heir.buyer, 0)):
             raise _NoRoom
     heir.refresh_from_db(fields=["budget_hold"])
     return has_room

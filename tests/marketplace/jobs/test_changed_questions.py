@@ -20,7 +20,7 @@ from marketplace.orders import work
 from marketplace.orders.kinds import new as new_kind
 from mechanisms.errors import InputError
 from mechanisms.privacy.queries import HeadCount
-from mechanisms.products.registry import find_product
+from mechanisms.products.registry import PRODUCTS, find_product
 from tests.support import factories as make
 
 
@@ -36,8 +36,8 @@ def asking(monkeypatch, *shares, then=None):
             raise then
         written.append(model)
 
-    product = replace(find_product("synthetic-table"), fit=fit, write=write)
-    monkeypatch.setattr(new_kind, "find_product", lambda _: product)
+    product = replace(find_product("synthetic-table"), fit=fit, write=write, extend=lambda _, model, *more: model)
+    monkeypatch.setitem(PRODUCTS, product.name, product)
     return written
 
 
@@ -124,6 +124,6 @@ def test_a_worker_that_was_taken_over_sets_nothing_aside(half_done, monkeypatch)
 def test_a_queued_order_that_is_now_refused_costs_nothing(buyer, monkeypatch):
     order = make.order(buyer, make.dataset())
     refusing = replace(find_product(order.product), check_order=Mock(side_effect=InputError("Ask for fewer rows.")))
-    monkeypatch.setattr(new_kind, "find_product", lambda _: refusing)
+    monkeypatch.setitem(PRODUCTS, refusing.name, refusing)
     assert (make.finished(order).status, order.reason) == ("rejected", "Ask for fewer rows.")
     assert (order.budget_hold.settlement.kind, verify()) == ("free", [])

@@ -35,7 +35,10 @@ def statuses(*placed):
 )
 def test_the_preview_is_what_follows(provider, buyer, delta, cap, stay):
     dataset, seller = on_sale(provider, delta=delta), signed_in(provider)
-    placed, page = [factories.order(buyer, dataset, e, **QUICK) for e in (1.5, 0.5, 1)], url("cap", dataset.ledger_id)
+    placed, page = (
+        [factories.order(buyer, dataset, e, fresh=True, **QUICK) for e in (1.5, 0.5, 1)],
+        url("cap", dataset.ledger_id),
+    )
     orders.approve(provider, placed[2])
     kept = [order for order, stays in zip(placed, stay, strict=True) if stays]
     asking = seller.post(page, {"epsilon_cap": cap})

@@ -80,7 +80,7 @@ def node(transactional_db, tmp_path, settings, monkeypatch):
 
 
 def order(buyer, dataset, epsilon=1):
-    return make.order(buyer, dataset, epsilon, product="clusters", options={"k": 2})
+    return make.order(buyer, dataset, epsilon, product="clusters", options={"k": 2}, fresh=True)
 
 
 def bought(buyer, dataset, epsilon=1):

@@ -223,7 +223,6 @@ class TestWaitingOrders:
 
     def test_a_lowered_cap_rejects_them_all(self, provider, dataset, waiting):
         cap_changes.change_cap(provider, dataset.ledger, "0.5")
-        orders.reject_unfounded()
         assert set(Order.objects.values_list("status", flat=True)) == {"rejected"}
         assert held(dataset) == 0
 

@@ -84,7 +84,7 @@ def test_whichever_message_goes_wrong_an_order_is_charged_and_delivered_once(wir
     assert len(after_the_quote) >= 4
     for place in after_the_quote:
         wire.faults = {len(wire.sent) + place: fault}
-        assert wire.settle(order(buyer, listing, 0.1)).status == "delivered"
+        assert wire.settle(order(buyer, listing, 0.1, fresh=True)).status == "delivered"
     for path, message in wire.sent:  # and every one of them again, late
         wire.deliver(path, message)
     factories.run_jobs()
@@ -227,14 +227,14 @@ def test_a_buyers_share_and_the_peers_both_hold_at_the_owner(wire):
     dataset, listing = wire.share(delta=0, buyer_share=0.25)
     Peer.objects.filter(pk=wire.home.pk).update(share=Decimal("0.375"))
     first, second = Api(factories.buyer()), Api(factories.buyer())
-    ok(first.order(listing), 201)
+    ok(first.order(listing, fresh=True), 201)
     assert problem(first.order(listing, epsilon=0.1), 409)["limit"] == "buyer_share"
-    refusal = problem(second.order(listing), 409)
+    refusal = problem(second.order(listing, fresh=True), 409)
     assert (refusal["limit"], refusal["largest_order_epsilon"]) == ("peer_share", 0.5)
     path, placement = next(each for each in wire.sent if each[0] == "orders")
     invented = {"order": uuid4(), "wanted": placement.wanted.model_copy(update={"buyer": uuid4()})}
     assert b"peer_share" in wire.deliver(path, placement.model_copy(update=invented))
-    ok(second.order(dataset), 201)  # the owner's own buyers are not bound by it
+    ok(second.order(dataset, fresh=True), 201)  # the owner's own buyers are not bound by it
 
 
 def test_a_peer_reaches_only_shared_listings_its_own_orders_and_the_files_that_it_bought(wire, buyer):
