@@ -119,7 +119,8 @@ class VersionForm(EncodingForm):
         label="Extend the period until",
         required=False,
         widget=forms.TextInput({"type": "date"}),
-        help_text="Optional, and public. If the file runs past the published period, its review suggests a day.",
+        help_text="Optional, and public. Buyers can order the days since the last version alone. "
+        "If the file runs past the published period, its review suggests a day.",
     )
 
     def __init__(self, dataset: Dataset, **bound: Any) -> None:

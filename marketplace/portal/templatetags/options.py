@@ -19,8 +19,3 @@ def its_options(goods: Quote | Goods | Subscription) -> str:
 @register.filter
 def days(period: str | None) -> str:
     return read_days(period).in_words() if period else ""
-
-
-@register.filter
-def period_in_words(period: str) -> str:
-    return read_days(period).in_words()

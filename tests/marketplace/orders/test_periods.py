@@ -54,7 +54,7 @@ def test_a_version_s_period_buys_its_own_rows_and_pages_and_reports_follow_it(sh
     assert fidelity.fidelity_of(provider, release).status == "ready"
     client.force_login(buyer)
     assert "period: 2024-03" in client.get(f"/releases/{release.pk}/").text
-    assert "<dt>Version 3 added</dt><dd>2024-04<" in client.get(f"/datasets/{shop.pk}/").text
+    assert "<dt>Newest period</dt><dd>2024-04<" in client.get(f"/datasets/{shop.pk}/").text
 
 
 def test_a_version_in_place_of_one_taken_off_sale_has_that_one_s_days(shop, provider):
