@@ -158,17 +158,24 @@ class Dataset(Record):
         self.save(update_fields=["latest", "join_key"])
 
     def periods_up_to(self, last: UUID) -> dict[UUID, str]:
-        """Of a version and those that led to it. A replacement has no base, and follows the version before it."""
+        """Of a version and those that led to it. The days that a widening opens go to the next version with rows."""
         if last not in self._periods:
             stated = dict(self.uploads.exclude(period_end="").values_list("version", "period_end"))
             line: dict[UUID, Edition] = {}
-            wanted: UUID | None = last
-            for pk, base, schema in self.versions.values_list("pk", "base", "schema_json"):
-                if wanted in (pk, None):
-                    line, wanted = {pk: Edition.of(schema, stated.get(pk)), **line}, base
+            for pk, schema, only_widens in self._line_to(last):
+                line[pk] = [*line.values()][-1] if only_widens and line else Edition.of(schema, stated.get(pk))
             periods = zip(line, added_periods([*line.values()]), strict=False)
             self._periods[last] = {pk: period.spelt(line[pk].schema) for pk, period in periods}
         return self._periods[last]
+
+    def _line_to(self, last: UUID | None) -> list[tuple[UUID, Any, bool]]:
+        """Oldest first. A replacement has no base, and follows the version before it."""
+        line, wanted = [], last
+        for pk, base, schema, only_widens in self.versions.values_list("pk", "base", "schema_json", "only_widens"):
+            if wanted in (pk, None):
+                line.append((pk, schema, only_widens))
+                wanted = base
+        return line[::-1]
 
     @cached_property
     def _periods(self) -> dict[UUID, dict[UUID, str]]:
@@ -189,6 +196,7 @@ class Version(Record):
     on_sale = models.BooleanField(default=True)
     base = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Whose rows it has too.")
     allowance = models.ForeignKey(Allowance, models.PROTECT, null=True, related_name="+", help_text="If it was paced.")
+    only_widens = models.BooleanField(default=False, help_text="Whether it has wider domains, and no new rows.")
     period_at_owner = models.TextField(default="", help_text="Of a peer's version, as its own node states it.")
     kind = models.CharField(max_length=10, default="", help_text="The schema's, for searches.")
     words = models.TextField(default="", help_text="The public schema's, for searches.")

@@ -151,12 +151,16 @@ def _reporter(job: Job) -> Progress:
 def _publish(
     job: Job, dataset: Dataset, schema: Schema, partitions: list[str], notes: list[str], base: Version | None = None
 ) -> None:
+    upload = _upload(job)
     version = dataset.versions.create(
-        number=dataset.versions.count() + 1, schema_json=schema.to_dict(), partitions=partitions, base=base
+        number=dataset.versions.count() + 1,
+        schema_json=schema.to_dict(),
+        partitions=partitions,
+        base=base,
+        only_widens=upload.mode == Upload.Mode.WIDEN,
     )
     dataset.make_latest(version)
     action = f"added version {version.number}" if version.number > 1 else "listed a data set"
-    upload = _upload(job)
     action_log.record(upload.by, action, dataset)
     notes = [*notes, *pacing.follow(upload, dataset, version)]
     # The proposal and the profile quote the file, so they go with it.

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from marketplace.datasets.models import Upload, Version
+from marketplace.datasets.models import Version
 from marketplace.orders.models import Order
 from marketplace.orders.quotes import OrderRequest
 from marketplace.subscriptions.models import Placement, Subscription
@@ -47,9 +47,8 @@ def request_for(subscription: Subscription, version: Version) -> OrderRequest:
 
 
 def _wanted(dataset: Any, first: Any, after: Any) -> QuerySet[Version]:
-    """A version that only widens domains has no new rows."""
-    widens = Upload.objects.filter(version=OuterRef("pk"), mode=Upload.Mode.WIDEN)
-    return Version.objects.filter(Q(pk=first) | Q(~Exists(widens), number__gt=after), dataset=dataset, on_sale=True)
+    is_new = Q(number__gt=after, only_widens=False)
+    return Version.objects.filter(Q(pk=first) | is_new, dataset=dataset, on_sale=True)
 
 
 def _lost() -> QuerySet[Placement]:

@@ -15,12 +15,11 @@ from marketplace.datasets.models import Dataset
 from marketplace.orders import alike
 from marketplace.orders import services as orders
 from marketplace.orders.endings import WITHDRAWN
-from marketplace.orders.quotes import Quote
 from marketplace.subscriptions import mail, owed, pauses, placing
 from marketplace.subscriptions.models import Subscription
 from marketplace.subscriptions.quoting import SubscriptionRequest, quote
 from mechanisms.errors import InputError
-from mechanisms.schema.period_spellings import read_days
+from mechanisms.products.registry import find_product
 
 Status = Subscription.Status
 SKIPPED = "The buyer skipped it."
@@ -42,7 +41,7 @@ def subscribe(by: User, request: SubscriptionRequest, idempotency_key: str = "")
         placed_by=by,
         dataset=dataset,
         product=offered.product,
-        options=_standing_options(request, offered),
+        options=_as_asked(request),
         epsilon=offered.epsilon,
         own_period=request.own_period,
         first=offered.version if request.include_current else None,
@@ -143,11 +142,9 @@ def _made_before(buyer: Organisation, request: SubscriptionRequest, key: str) ->
     return earlier
 
 
-def _standing_options(request: SubscriptionRequest, offered: Quote) -> dict[str, Any]:
-    """A quote cuts a period to the days that the data has today, and later versions have more."""
-    options = {name: value for name, value in offered.options.items() if name != "period"}
-    period = (request.options or {}).get("period")
-    return options | {"period": str(read_days(period))} if period else options
+def _as_asked(request: SubscriptionRequest) -> dict[str, Any]:
+    """Not as quoted: a quote cuts a period to the days that the data has today, and later versions have more."""
+    return find_product(request.product).options.model_validate(request.options or {}).model_dump(mode="json")
 
 
 def _refuse_twin(new: Subscription) -> None:

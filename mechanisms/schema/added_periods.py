@@ -39,7 +39,7 @@ def added_periods(editions: Sequence[Edition]) -> list[Period]:
     for before, edition in pairwise(editions):
         whole, last = Period.whole(edition.schema, column), periods[-1]
         has_grown = whole.last > Period.whole(before.schema, column).last
-        end = whole.last if has_grown else _stated_end(edition, whole)
+        end = _stated_end(edition, whole) or (whole.last if has_grown else None)
         if end and not is_settled:
             last = replace(last, last=_end_of_the_first(last, was_found(editions[0].schema, column), end))
             periods, is_settled = [last] * len(periods), end != last.last

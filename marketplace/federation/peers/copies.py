@@ -54,8 +54,10 @@ class Copy:
             ledger = Ledger.objects.create(owner=provider, **totals)
             dataset = Dataset.objects.create(provider=provider, ledger=ledger, remote_id=listing.id)
         self._check_against(dataset)
+        widenings = {version.number for version in listing.versions if version.only_widens}
         for number in sorted(self.schemas.keys() - set(dataset.versions.values_list("number", flat=True))):
-            dataset.versions.create(number=number, schema_json=self.schemas[number].to_dict(), partitions=[])
+            schema = self.schemas[number].to_dict()
+            dataset.versions.create(number=number, schema_json=schema, partitions=[], only_widens=number in widenings)
         dataset.versions.filter(on_sale=True).exclude(number__in=self.schemas).update(on_sale=False)
         dataset.versions.filter(on_sale=False, number__in=self.schemas).update(on_sale=True)
         for version in dataset.versions.filter(number__in=self.periods).only("number", "dataset", "period_at_owner"):

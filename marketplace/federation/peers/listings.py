@@ -58,6 +58,7 @@ class PublicVersion(Message):
     number: int = Field(ge=1, lt=2**31)
     public_schema: dict[str, Any]
     period: str | None = Field(None, max_length=300)
+    only_widens: Literal[True] | None = None
 
 
 class Listing(Message):
@@ -74,8 +75,14 @@ class Listing(Message):
         """With its newest versions on sale, as many as fit a page."""
         versions, size = [], 0
         for version in dataset.versions.filter(on_sale=True)[:MAX_VERSIONS]:
-            schema = version.schema.to_dict()
-            versions.append(PublicVersion(number=version.number, public_schema=schema, period=version.period))
+            versions.append(
+                PublicVersion(
+                    number=version.number,
+                    public_schema=version.schema.to_dict(),
+                    period=version.period,
+                    only_widens=version.only_widens or None,
+                )
+            )
             if (size := size + len(versions[-1].model_dump_json())) > PAGE_BYTES:
                 break
         pace = dataset.pace

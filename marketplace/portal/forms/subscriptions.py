@@ -16,7 +16,7 @@ from mechanisms.schema.period_spellings import read_days
 
 
 class _TermsForm(forms.Form):
-    max_price = number("Top price", "In credits, for one order. Above it, the subscription pauses. Only you see it.")
+    max_price = number("Top price", "In credits, for one order. The provider does not see it.")
     shown = forms.CharField(widget=forms.HiddenInput)
     accept = forms.BooleanField(label="I accept the licence for my organisation")
 

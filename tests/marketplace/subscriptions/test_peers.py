@@ -3,12 +3,13 @@
 import pytest
 
 from marketplace.care import availability
+from marketplace.datasets import versions
 from marketplace.datasets.models import Dataset
 from marketplace.federation.peers.harvest import harvest
 from marketplace.orders import services as orders
 from marketplace.subscriptions import placing, services
 from marketplace.subscriptions.models import Subscription
-from tests.support import subscribers
+from tests.support import factories, subscribers
 from tests.support.subscribers import delivered, ordered, publish, state, subscribe
 
 pytestmark = pytest.mark.usefixtures("sound")
@@ -34,6 +35,8 @@ def tick(wire, subscription):
 def test_each_version_that_a_harvest_shows_is_ordered(wire, share, provider):
     shop, subscription = share()
     publish(shop, 2)
+    versions.widen(provider, shop, {"shop": {"enum": ["Rye"]}})
+    factories.run_jobs()
     harvest(wire.owner)
     placing.place_due()
     assert len(ordered(subscription)) == 1  # the sweeper itself calls no peer

@@ -87,6 +87,14 @@ def test_a_version_that_only_widens_domains_is_not_ordered(shop, provider, buyer
     assert (ordered(subscription), ordered(later)) == (delivered(1, 3), delivered(2, 3))
 
 
+def test_the_days_that_a_widening_opens_go_to_the_versions_that_bring_their_rows(shop, provider, buyer):
+    subscribe(buyer, shop, own_period=True, include_current=False)
+    versions.widen(provider, shop, period_end="2024-12-31")
+    factories.run_jobs()
+    publish(shop, 2, 3)
+    assert periods(buyer) == ["2024-02-01/2024-02-29", "2024-03-01/2024-03-31"]
+
+
 def test_versions_that_came_between_sweeps_are_ordered_in_turn_while_on_sale(shop, provider, buyer):
     subscription = subscribe(buyer, shop, own_period=True, include_current=False)
     with patch.object(placing, "place_due"):
