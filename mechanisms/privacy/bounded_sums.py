@@ -80,6 +80,8 @@ class BoundedSum:
     directions: Directions | None
     budget: Budget
     """All that was spent on the sums and the directions."""
+    earlier_weight: float = 0
+    """Of the earlier stages' sums in these."""
 
     @property
     def share_cut_off(self) -> float:
@@ -149,6 +151,7 @@ class Plan:
             self.tail,
             directions,
             earlier.budget + budget,
+            self.weight,
         )
 
 

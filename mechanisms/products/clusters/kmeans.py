@@ -1,15 +1,18 @@
 """Private k-means. Centres grow from the middle of the space by splitting, and move by noisy offsets each round."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from mechanisms.privacy.bounded_sums import order_for
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import ONE_PERSON, HeadCount
+from mechanisms.privacy.pooling import Pool, last_rounds
+from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.clusters.merging import merge
 from mechanisms.products.clusters.offsets import LENGTH_STEPS, OFFSET_UNITS, Offsets
 from mechanisms.products.clusters.options import ClusterOptions
@@ -25,7 +28,23 @@ _ROUNDS_FACTOR = 0.6  # more rounds settle better, and each is noisier
 _CLARITY_A_SPARE, _JOINT_CLARITY_A_SPARE = 120, 40  # summed noise more often ends in a poor local optimum
 _MOST_SPARES = 4  # centres for each cluster: more miss fewer clusters, and each has fewer people
 _FIRST_RADIUS, _LIKELY_LENGTH = 0.3, 0.12  # as shares of the diagonal
+_AFRESH = 0.5  # of a first round's budget; centres that cost less are no better a start than the middle of the space
 _LENGTH_DOUBT = 0.3  # higher follows the measured length sooner, and its noise too
+
+
+@dataclass(frozen=True)
+class _Round:
+    query: Offsets
+    centres: np.ndarray
+    errors: np.ndarray
+    sizes: np.ndarray
+    size_error: float
+    lengths: np.ndarray
+    """How far each cluster's points lay from its centre, on average."""
+    least_lengths: np.ndarray
+    """The same, less all that noise could explain."""
+    mean_length: float
+    length_error: float
 
 
 @dataclass(frozen=True)
@@ -38,20 +57,19 @@ class Clustering:
     centre_errors: np.ndarray
     sizes: np.ndarray
     size_error: float
+    progress: "_Progress"
 
 
 @dataclass(frozen=True)
-class _Round:
-    centres: np.ndarray
-    errors: np.ndarray
-    sizes: np.ndarray
-    size_error: float
-    lengths: np.ndarray
-    """How far each cluster's points lay from its centre, on average."""
-    least_lengths: np.ndarray
-    """The same, less all that noise could explain."""
-    mean_length: float
-    length_error: float
+class _Progress:
+    """What a later stage goes on from."""
+
+    pool: Pool
+    last: _Round
+    with_lengths: _Round
+    """The latest round that measured lengths, which one that is released does not."""
+    length: float
+    """How far points are thought to lie from their centres."""
 
 
 def clarity(budget: Budget, people: float, k: int, width: int) -> float:
@@ -77,51 +95,95 @@ def plan(budget: Budget, people: float, k: int, width: int) -> tuple[list[int], 
 def cluster(
     curator: Measurer, schema: Schema, budget: Budget, options: ClusterOptions, rng: np.random.Generator
 ) -> Clustering:
-    columns, k = options.chosen(schema), options.k
-    for_count, rest = budget.split(_HEAD_COUNT_SHARE, 1 - _HEAD_COUNT_SHARE)
-    count = curator.measure(HeadCount(), for_count)
-    counts, budgets = plan(rest, max(float(count.values), count.noise.deviation), k, len(columns))
-    sides = Space.of(schema, columns).sides
-    diagonal = float(np.linalg.norm(sides, 2 if budget.currency is Currency.RHO else 1)) or 1.0
-    found = _move(curator, columns, sides[None] / 2, np.array([_FIRST_RADIUS * diagonal]), budgets[0], sides)
-    length = diagonal * _LIKELY_LENGTH
-    for number, (wanted, share) in enumerate(zip(counts[1:], budgets[1:], strict=True), start=2):
+    columns, for_count = options.chosen(schema), budget.share(_HEAD_COUNT_SHARE)
+    people = max(curator.people_to_plan_with(for_count), Noise.bought(for_count, ONE_PERSON).deviation)
+    counts, budgets = plan(budget.at_most(curator.left), people, options.k, len(columns))
+    sides, pool = Space.of(schema, columns).sides, Pool(curator)
+    diagonal = _diagonal(sides, budget)
+    middle = _query(columns, sides[None] / 2, np.array([_FIRST_RADIUS * diagonal]), budget, _LENGTH_UNITS)
+    found = replace(_move(pool, middle, budgets[0], sides), least_lengths=np.zeros(1))  # its parts will be narrower
+    first = _Progress(pool, found, found, diagonal * _LIKELY_LENGTH)
+    return _clustering(schema, _rounds(first, counts[1:], budgets[1:], sides, rng))
+
+
+def extend(
+    curator: Measurer,
+    earlier: Clustering,
+    spent: Budget,
+    budget: Budget,
+    options: ClusterOptions,
+    rng: np.random.Generator,
+) -> Clustering:
+    """Takes a fresh order's last rounds from the earlier centres, or else asks the earlier last round again."""
+    schema, progress = earlier.schema, replace(earlier.progress, pool=Pool(curator, earlier.progress.pool))
+    sides = Space.of(schema, earlier.columns).sides
+    counts, budgets = plan(spent + budget, float(earlier.sizes.sum()), options.k, len(sides))
+    if spent.units < _AFRESH * budgets[0].units:
+        return cluster(curator, schema, budget, options, rng)
+    if budgets := last_rounds(budgets[1:], budget):
+        if len(budgets) > 2:  # with rounds to settle in, long radii let centres leave a poor optimum
+            progress = replace(progress, length=max(progress.length, _LIKELY_LENGTH * _diagonal(sides, budget)))
+        return _clustering(schema, _rounds(progress, counts[-len(budgets) :], budgets, sides, rng))
+    return _clustering(schema, replace(progress, last=_move(progress.pool, progress.last.query, budget, sides)))
+
+
+def _rounds(
+    progress: _Progress, counts: Sequence[int], budgets: Sequence[Budget], sides: np.ndarray, rng: np.random.Generator
+) -> _Progress:
+    measured, length = progress.with_lengths, progress.length
+    found = progress.last if measured is progress.last else _given_lengths(progress.last, measured)
+    for number, (wanted, share) in enumerate(zip(counts, budgets, strict=True), start=1):
         last = number == len(counts)
         centres = _reseeded(found, wanted, sides, rng)
         # A cluster that is surely wider than most gets a longer radius, or its centre would lag.
-        own = np.minimum(found.least_lengths, 4 * length)[cdist(centres, found.centres).argmin(axis=1)] * (number > 2)
+        own = np.minimum(found.least_lengths, 4 * length)[cdist(centres, found.centres).argmin(axis=1)]
         radii = np.maximum(own, length) * (_LAST_RADIUS_OVER_MEAN if last else 1)
-        found = _move(curator, columns, centres, radii, share, sides, last)
-        # The measured length counts for as much as its noise allows, and the next round's will be a little shorter.
-        trust = 1 / (1 + (found.length_error / (_LENGTH_DOUBT * length)) ** 2)
-        length = max(length + trust * (found.mean_length * 0.9 - length), length / 4, diagonal / 1_000)
+        query = _query(found.query.columns, centres, radii, share, 0 if last else _LENGTH_UNITS)
+        found = _move(progress.pool, query, share, sides)
+        if not last:
+            # The measured length counts for as much as its noise allows, and the next round's will be a little shorter.
+            trust = 1 / (1 + (found.length_error / (_LENGTH_DOUBT * length)) ** 2)
+            least = max(length / 4, _diagonal(sides, share) / 1_000)
+            measured, length = found, max(length + trust * (found.mean_length * 0.9 - length), least)
+    return _Progress(progress.pool, found, measured, length)
+
+
+def _given_lengths(found: _Round, measured: _Round) -> _Round:
+    nearest = cdist(found.centres, measured.centres).argmin(axis=1)
+    lengths, least = measured.lengths[nearest], measured.least_lengths[nearest]
+    return replace(found, lengths=lengths, least_lengths=least, mean_length=measured.mean_length)
+
+
+def _clustering(schema: Schema, progress: _Progress) -> Clustering:
+    found = progress.last
     order = np.argsort(-found.sizes, kind="stable")
-    return Clustering(schema, columns, found.centres[order], found.errors[order], found.sizes[order], found.size_error)
+    centres, errors, sizes = found.centres[order], found.errors[order], found.sizes[order]
+    return Clustering(schema, found.query.columns, centres, errors, sizes, found.size_error, progress)
 
 
-def _move(
-    curator: Measurer,
-    columns: tuple[str, ...],
-    centres: np.ndarray,
-    radii: np.ndarray,
-    budget: Budget,
-    sides: np.ndarray,
-    last: bool = False,
-) -> _Round:
+def _diagonal(sides: np.ndarray, budget: Budget) -> float:
+    return float(np.linalg.norm(sides, order_for(budget))) or 1.0
+
+
+def _query(
+    columns: tuple[str, ...], centres: np.ndarray, radii: np.ndarray, budget: Budget, length_units: int
+) -> Offsets:
+    """Rounded, so that a retry on another processor asks the same query."""
+    asked, euclidean = tuple(map(tuple, centres.round(6).tolist())), budget.currency is Currency.RHO
+    return Offsets(columns, asked, tuple(radii.round(6).tolist()), euclidean, _COUNT_UNITS, length_units)
+
+
+def _move(pool: Pool, query: Offsets, budget: Budget, sides: np.ndarray) -> _Round:
     """One round. Every cluster gets noise, empty or not, and one that is faint moves only part of the way."""
-    length_units = 0 if last else _LENGTH_UNITS
-    # Rounded, so that a retry on another processor asks the same query.
-    centres, radii = centres.round(6), radii.round(6)
-    asked, euclidean = tuple(map(tuple, centres.tolist())), budget.currency is Currency.RHO
-    query = Offsets(columns, asked, tuple(radii.tolist()), euclidean, _COUNT_UNITS, length_units)
-    measured = curator.measure(query, budget)
+    centres, radii, length_units = np.array(query.centres), np.array(query.radii), query.length_units
+    (measured,) = pool.measure_each([query], [budget])
     sums, deviation = measured.values / WEIGHT, measured.noise.deviation / WEIGHT
     sizes, size_error = np.maximum(sums[:, -2] / _COUNT_UNITS, 0), deviation / _COUNT_UNITS
     safe_sizes = np.hypot(sizes, size_error / 2)
-    if last:  # these are released, and must add up; earlier ones only steer
+    if not length_units:  # the last round's are released, and must add up; earlier ones only steer
         sizes = without_negatives(sums[:, -2] / _COUNT_UNITS, size_error)
     unit = radii / OFFSET_UNITS / safe_sizes
-    trust = 1 / (1 + len(columns) * (2 * deviation * unit / radii) ** 2)
+    trust = 1 / (1 + len(sides) * (2 * deviation * unit / radii) ** 2)
     moved = np.clip(centres + (trust * unit)[:, None] * sums[:, :-2], 0, sides)
 
     total, total_error = (2 * radii * part / max(length_units, 1) for part in (sums[:, -1], deviation))
@@ -129,7 +191,7 @@ def _move(
     doubt = total_error / radii
     lengths = np.maximum(total + doubt * mean, 0) / (safe_sizes + doubt)
     at_least = (total - 3 * total_error) / safe_sizes
-    return _Round(moved, deviation * unit, sizes, size_error, lengths, at_least, mean, mean_error)
+    return _Round(query, moved, deviation * unit, sizes, size_error, lengths, at_least, mean, mean_error)
 
 
 def _reseeded(found: _Round, wanted: int, sides: np.ndarray, rng: np.random.Generator) -> np.ndarray:

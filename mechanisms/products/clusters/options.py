@@ -1,7 +1,7 @@
 """What a buyer chooses."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import pydantic
 
@@ -45,6 +45,11 @@ class ClusterOptions(Options):
             raise InputError("columns: Positions are clustered by latitude and longitude together.", "options")
         if len(self.chosen(schema)) > MAX_COLUMNS:
             raise InputError(f"columns: Choose at most {MAX_COLUMNS}.", "options")
+
+    def topic(self, schema: Schema) -> Self:
+        chosen = self.chosen(schema)
+        columns = [name for name in numeric_columns(schema) if name in chosen]
+        return super().topic(schema).model_copy(update={"columns": columns})
 
     def chosen(self, schema: Schema) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.columns)) if self.columns and not schema.mobility else numeric_columns(schema)

@@ -30,14 +30,16 @@ def heading(column: str) -> str:
 
 def _write(found: kmeans.Clustering, options: ClusterOptions, rng: np.random.Generator, out: Path) -> None:
     space = Space.of(found.schema, found.columns)
-    header = [*map(heading, found.columns), "size"]
+    chosen = options.chosen(found.schema)
+    header, order = [*map(heading, chosen), "size"], [found.columns.index(name) for name in chosen]
     centres = np.clip(space.low + space.unscaled(found.centres), space.low, space.low + space.span)
     if found.schema.mobility:
         centres[:, 1] = wrapped(centres[:, 1])
     margins = space.unscaled(np.minimum(DEVIATIONS * found.centre_errors[:, None], space.sides))
     sizes = [round(size) for size in found.sizes]
-    _write_csv(out / "clusters.csv", header, centres, sizes, digits=12)
-    _write_csv(out / "errors.csv", header, margins, [math.ceil(DEVIATIONS * found.size_error)] * len(sizes), digits=3)
+    _write_csv(out / "clusters.csv", header, centres[:, order], sizes, digits=12)
+    size_margins = [math.ceil(DEVIATIONS * found.size_error)] * len(sizes)
+    _write_csv(out / "errors.csv", header, margins[:, order], size_margins, digits=3)
 
 
 def _write_csv(path: Path, header: list[str], values: np.ndarray, sizes: Iterable[int], digits: int) -> None:
@@ -73,6 +75,7 @@ CLUSTERS = Product(
     takes=("table", "mobility"),
     options=ClusterOptions,
     fit=kmeans.cluster,
+    extend=kmeans.extend,
     joint_fit=kmeans.cluster,
     joint_queries=joint.RULES,
     write=_write,

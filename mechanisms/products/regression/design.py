@@ -8,7 +8,8 @@ from scipy.linalg import block_diag
 
 from mechanisms.privacy.bounded_sums import order_for
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Measurement, Measurer
+from mechanisms.privacy.curator import Measurement
+from mechanisms.privacy.pooling import Pool
 from mechanisms.products.regression.options import INTERCEPT, Formula
 from mechanisms.products.regression.queries import Column, Design, shortened
 from mechanisms.products.shared.group_sums import Grouping, GroupSums
@@ -18,10 +19,12 @@ from mechanisms.schema.fields import Field
 _INHABITED = 4  # deviations; lower gives other values a term when there are fewer of them, or none
 _RAREST = 0.3  # of one term's share of the rows; lower sharpens rare categories' terms, and blurs all others
 _LEAST_VARIANCE = 0.003  # lower sharpens the terms of nearly collinear numbers, and magnifies noise in the others
+_UNLIKE = 3  # times a scale; more goes on from a fit whose columns were scaled worse, and less starts over more often
 
 
 @dataclass(frozen=True)
 class Start:
+    pool: Pool
     design: Design
     names: list[str]
     people: float
@@ -33,9 +36,19 @@ class Start:
     heaviness: np.ndarray
     """How much more than the average term each one draws the heaviest people's gradients, by its tails."""
 
+    def is_like(self, other: "Start") -> bool:
+        """Whether it has the same terms, and about the same centres and scales."""
+        columns = [(each.design.label, *each.design.features) for each in (self, other)]
+        return all(
+            ours.levels == theirs.levels
+            and 1 / _UNLIKE < ours.scale / theirs.scale < _UNLIKE
+            and abs(ours.centre - theirs.centre) < _UNLIKE * theirs.scale
+            for ours, theirs in zip(*columns, strict=True)
+        )
 
-def first_look(curator: Measurer, formula: Formula, budget: Budget) -> Start:
-    schema, order = curator.schema, order_for(budget)
+
+def first_look(pool: Pool, formula: Formula, budget: Budget) -> Start:
+    schema, order = pool.curator.schema, order_for(budget)
 
     def query(field: Field, is_number: bool) -> GroupSums:
         if is_number:
@@ -46,7 +59,7 @@ def first_look(curator: Measurer, formula: Formula, budget: Budget) -> Start:
         return GroupSums((Grouping(field.name, (first, second, second + 1)),), formula.where, order=order)
 
     queries = [query(schema[formula.label], not formula.classes), *(query(f, f.is_number) for f in formula.features)]
-    of_label, *of_features = curator.measure_each(queries, budget.split(*[1] * len(queries)))
+    of_label, *of_features = pool.measure_each(queries, budget.split(*[1] * len(queries)))
     people = max(float(np.mean([each.values.sum() for each in (of_label, *of_features)])), 1)
     if formula.classes:
         label, share = Column(formula.label, levels=formula.classes), _shares(of_label, 2)[1]
@@ -65,6 +78,7 @@ def first_look(curator: Measurer, formula: Formula, budget: Budget) -> Start:
     _, names, means, spreads, ridges, kurtoses = zip(*parts, strict=True)
     mean, kurtosis = np.concatenate(means), np.concatenate(kurtoses)
     return Start(
+        pool,
         Design(label, tuple(part.column for part in parts[1:]), formula.where),
         names=[name for each in names for name in each],
         people=people,

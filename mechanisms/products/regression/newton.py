@@ -2,6 +2,8 @@
 
 Each step measures along a basis in which the last curvature was round. Noise is the same in every direction, so it is
 then small beside the sampling error of every coefficient.
+
+A later stage asks the last step again and pools the answers, or takes new steps from where the earlier one ended.
 """
 
 import math
@@ -17,6 +19,7 @@ from mechanisms.privacy.noise import share_needed
 from mechanisms.privacy.pooling import Pool
 from mechanisms.privacy.tails import mean_bound
 from mechanisms.products.regression.design import Start
+from mechanisms.products.regression.pulls import Pull
 from mechanisms.products.regression.queries import Derivatives, shortened
 
 _EARLY_SHARES = (0.04, 0.15)  # of each early step, the least and the most; few people need more
@@ -28,39 +31,83 @@ _STRIDE = 2  # about the furthest that an early step moves a scaled coefficient 
 _UNKNOWN = 5  # the deviation of a scaled coefficient of which the data say nothing
 _LEANING = 0.8  # how far the gradients that a bound cuts off point the same way; more widens intervals
 _SETTLED = 0.15  # a step that moves fitted values by less, in scaled units, leaves the next one almost exact
+_NEAR = 0.5  # the most error in fitted values from which to go on; further off, a logistic fit may never come back
 
 
 @dataclass(frozen=True)
-class Fit:
-    coefficients: np.ndarray
-    covariance: np.ndarray
-    share_cut_off: float
+class _Seen:
+    """What a step measured. Only a last step has the spread of people's gradients."""
+
+    query: Derivatives
+    pool: Pool
+    pulls: BoundedSum
+    bends: BoundedSum
+    spread: np.ndarray | None = None
+    spread_deviation: float = 0
+    lent: Pull | None = None
+    """What earlier stages say of this gradient, from their steps elsewhere."""
 
 
 @dataclass(frozen=True)
 class _Step:
+    seen: _Seen
     move: np.ndarray
     covariance: np.ndarray
     curvature: np.ndarray
     """For each person, and no lower in any direction than noise could hide."""
-    share_cut_off: float
+    left: Pull
+    """The gradient that is left after the move."""
+
+    @property
+    def end(self) -> np.ndarray:
+        return np.asarray(self.seen.query.coefficients + self.move)
+
+    @property
+    def is_settled(self) -> bool:
+        beyond_noise = self.move @ self.curvature @ self.move - 2 * np.trace(self.covariance @ self.curvature)
+        return bool(beyond_noise < _SETTLED**2 * self.curvature[0, 0])
 
 
-def fit(curator: Measurer, start: Start, budget: Budget, rng: np.random.Generator) -> Fit:
+@dataclass(frozen=True)
+class Fit:
+    start: Start
+    last: _Step
+    move_before: np.ndarray
+
+    @property
+    def covariance(self) -> np.ndarray:
+        unsettled = _still_to_go(self.last, self.move_before) * bool(self.start.design.label.levels)
+        return np.asarray(self.last.covariance + np.outer(unsettled, unsettled))
+
+    @property
+    def is_near(self) -> bool:
+        curvature = self.last.curvature
+        return bool(np.trace(self.covariance @ curvature) < _NEAR**2 * curvature[0, 0])
+
+
+def fit(curator: Measurer, start: Start, budget: Budget, rng: np.random.Generator, earlier: Fit | None = None) -> Fit:
+    """An `earlier` fit stands in for the first steps."""
     terms, is_logistic = start.design.terms, bool(start.design.label.levels)
     needed = share_needed(budget, start.people / (60 * terms**1.5))
     share = round(float(np.clip(4 * needed, *_EARLY_SHARES)), 4)
-    coefficients, curvature, last_move, left = start.coefficients, start.curvature, np.zeros(terms), budget
-    for number in range(int(_ALL_EARLY / share) if is_logistic else 2):
-        step = _step(curator, start, coefficients, curvature, budget.share(share), rng, is_last=False)
-        coefficients, curvature, last_move = shortened(coefficients + step.move), step.curvature, step.move
-        left -= budget.share(share)
-        beyond_noise = step.move @ curvature @ step.move - 2 * np.trace(step.covariance @ curvature)
-        if number and beyond_noise < _SETTLED**2 * curvature[0, 0]:
+    step, left = earlier.last if earlier else None, budget
+    for number in range(2 * bool(earlier), int(_ALL_EARLY / share) if is_logistic else 2):
+        if step and number > 1 and step.is_settled:
             break
-    step = _step(curator, start, coefficients, curvature, left, rng, is_last=True)
-    unsettled = _still_to_go(step, last_move) if is_logistic else np.zeros(terms)
-    return Fit(coefficients + step.move, step.covariance + np.outer(unsettled, unsettled), step.share_cut_off)
+        seen = _measure(curator, _next_query(start, step, budget), budget.share(share).split(1, 1), _EARLY_LOOK, rng)
+        step, left = _step(start, seen), left - budget.share(share)
+    assert step
+    seen = _measure_last(curator, _next_query(start, step, budget), left, rng)
+    if earlier and step is earlier.last:
+        turn = np.array(seen.query.basis) @ np.linalg.pinv(step.seen.query.basis)
+        seen = replace(seen, lent=step.left.turned(turn))
+    return Fit(start, _step(start, seen), step.move)
+
+
+def repeat_last_step(curator: Measurer, earlier: Fit, budget: Budget, rng: np.random.Generator) -> Fit:
+    seen = earlier.last.seen
+    again = replace(_measure_last(curator, seen.query, budget, rng, seen), lent=seen.lent)
+    return replace(earlier, last=_step(earlier.start, again))
 
 
 def _still_to_go(step: _Step, before: np.ndarray) -> np.ndarray:
@@ -70,59 +117,87 @@ def _still_to_go(step: _Step, before: np.ndarray) -> np.ndarray:
     return np.asarray(step.move * ratio / (1 - ratio))
 
 
-def _step(
-    curator: Measurer,
-    start: Start,
-    coefficients: np.ndarray,
-    curvature: np.ndarray,
-    budget: Budget,
-    rng: np.random.Generator,
-    is_last: bool,
-) -> _Step:
-    terms, order, eye = start.design.terms, order_for(budget), np.eye(start.design.terms)
+def _next_query(start: Start, after: _Step | None, budget: Budget) -> Derivatives:
+    coefficients = shortened(after.end) if after else start.coefficients
+    curvature, eye = (after or start).curvature, np.eye(start.design.terms)
     rounded = curvature + curvature[0, 0] * (start.ridge + 1e-7 * eye) + 1e-10 * np.diag(np.diag(curvature))
     basis = shortened(solve_triangular(np.linalg.cholesky(rounded), eye, lower=True))
-    query = Derivatives(
-        start.design, tuple(coefficients.tolist()), tuple(map(tuple, basis.tolist())), "gradient", order=order
-    )
-    shares = budget.split(*_LAST_SPLIT) if is_last else budget.split(1, 1)
-    length = terms ** (1 / order)  # of a typical person's gradient
-    pulls, bends = _measure(curator, query, length, shares[:2], _LAST_LOOK if is_last else _EARLY_LOOK, rng)
-    pull = pulls.corrected(start.heaviness / length**2, _LEANING * start.heaviness / length)
-    bend = _symmetric(bends.sums) / (1 - bends.share_cut_off)
-    blur = math.sqrt(bends.noise.variance + (bends.share_cut_off * np.trace(bend) / terms) ** 2 / terms)
-    errors = np.diag(pull.variance)
-    if is_last:
-        bound = mean_bound(pulls.bounds)
-        seen = curator.measure(replace(query, asks="spread", bound=bound**2), shares[2])
-        sizes, axes = np.linalg.eigh(_symmetric(seen.values) * bound**2)
-        errors += (axes * np.maximum(sizes, seen.noise.deviation * bound**2)) @ axes.T
+    directions = tuple(map(tuple, basis.tolist()))
+    return Derivatives(start.design, tuple(coefficients.tolist()), directions, "gradient", order=order_for(budget))
+
+
+def _step(start: Start, seen: _Seen) -> _Step:
+    terms, basis, pull = start.design.terms, np.array(seen.query.basis), _pull(start, seen)
+    cut_off, is_last = seen.bends.share_cut_off, seen.spread is not None
+    bend = _symmetric(seen.bends.sums) / (1 - cut_off)
+    blur = math.sqrt(seen.bends.noise.variance + (cut_off * np.trace(bend) / terms) ** 2 / terms)
+    errors = pull.errors
+    if seen.spread is not None:
+        sizes, axes = np.linalg.eigh(seen.spread)
+        errors += (axes * np.maximum(sizes, seen.spread_deviation)) @ axes.T
     prior = _prior(start, _UNKNOWN if is_last else _STRIDE)
     back = np.linalg.pinv(basis.T)
-    towards = back @ (start.coefficients - coefficients) * is_last
+    towards = back @ (start.coefficients - seen.query.coefficients) * is_last
     move, covariance = _solve(bend, blur, pull.values, errors, towards, back @ prior)
     sizes, axes = np.linalg.eigh(bend)
     floor = blur * math.sqrt(2 * terms)
     known = back.T @ (axes * (np.maximum(sizes, 0) + floor)) @ axes.T @ back / (start.people + floor)
-    return _Step(basis.T @ move, basis.T @ covariance @ basis, known, pulls.share_cut_off)
+    # The gradient is carried along the move by a curvature that is noisy, is cut off, and changes on the way.
+    change = (basis.T @ move) @ known @ (basis.T @ move) / known[0, 0] / 4 * bool(start.design.label.levels)
+    drift = blur**2 * move @ move + (change + cut_off**2) * np.mean((bend @ move) ** 2)
+    left = replace(pull, values=pull.values - bend @ move, noise=pull.noise + drift * np.eye(terms))
+    return _Step(seen, basis.T @ move, basis.T @ covariance @ basis, known, left)
+
+
+def _pull(start: Start, seen: _Seen) -> Pull:
+    length, noise = _typical_length(seen.query), seen.pulls.noise.variance
+    found = seen.pulls.corrected(start.heaviness / length**2, _LEANING * start.heaviness / length)
+    own = np.minimum(found.variance, noise)
+    pull = Pull(found.values, np.diag(own), np.sqrt(found.variance - own))
+    return pull.pooled_with(seen.lent) if seen.lent else pull
+
+
+def _typical_length(query: Derivatives) -> float:
+    """Of a person's gradient."""
+    return float(query.design.terms ** (1 / query.order))
 
 
 def _measure(
     curator: Measurer,
     query: Derivatives,
-    length: float,
     budgets: tuple[Budget, ...],
     looks: tuple[float, ...],
     rng: np.random.Generator,
-) -> list[BoundedSum]:
-    terms = query.design.terms
+    earlier: _Seen | None = None,
+) -> _Seen:
+    terms, length, pool = query.design.terms, _typical_length(query), Pool(curator, earlier.pool if earlier else None)
     wanted = [
         Wanted(replace(query, bound=2 * length), budgets[0], unseen_octaves=2),
         Wanted(replace(query, asks="curvature", bound=2 * length**2), budgets[1], unseen_octaves=2),
     ]
-    pulls, bends = look_at_tails(Pool(curator), wanted, rng, looks)
+    pulls, bends = look_at_tails(pool, wanted, rng, looks)
     harm = (0.6 * _LEANING / length) ** 2 * terms
-    return measure_bounded(curator, [pulls.plan(budgets[0], harm, terms), bends.plan(budgets[1], harm, terms**2)])
+    plans = [
+        pulls.plan(budgets[0], harm, terms, earlier.pulls if earlier else None),
+        bends.plan(budgets[1], harm, terms**2, earlier.bends if earlier else None),
+    ]
+    measured = measure_bounded(curator, plans)
+    return _Seen(query, pool, measured[0], measured[1])
+
+
+def _measure_last(
+    curator: Measurer, query: Derivatives, budget: Budget, rng: np.random.Generator, earlier: _Seen | None = None
+) -> _Seen:
+    shares = budget.split(*_LAST_SPLIT)
+    seen = _measure(curator, query, shares[:2], _LAST_LOOK, rng, earlier)
+    square = mean_bound(seen.pulls.bounds) ** 2
+    answer = curator.measure(replace(query, asks="spread", bound=square), shares[2])
+    spread, deviation = _symmetric(answer.values) * square, answer.noise.deviation * square
+    if earlier and earlier.spread is not None:
+        weight = seen.pulls.earlier_weight
+        spread = weight * earlier.spread + (1 - weight) * spread
+        deviation = math.hypot(weight * earlier.spread_deviation, (1 - weight) * deviation)
+    return replace(seen, spread=spread, spread_deviation=deviation)
 
 
 def _prior(start: Start, deviation: float) -> np.ndarray:

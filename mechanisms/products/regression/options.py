@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pydantic
 
 from mechanisms.errors import InputError
 from mechanisms.products.shared.columns import allowed, is_quantity, narrowed
-from mechanisms.products.shared.questions import Names, Where, blaming, clauses_of
+from mechanisms.products.shared.questions import Names, Where, blaming, clauses_of, spelt_alike
 from mechanisms.releases.contract import CONDITION, Hint, Options
 from mechanisms.schema.conditions import Clause, find_column, some_of
 from mechanisms.schema.fields import Field
@@ -71,6 +71,17 @@ class RegressionOptions(Options):
 
     def check(self, schema: Schema) -> None:
         self.formula(schema)
+
+    def topic(self, schema: Schema) -> Self:
+        """Features are in the schema's order, and name a baseline only where it is not the first category."""
+        formula = self.formula(schema)
+
+        def entry(field: Field) -> str:
+            is_named = field.is_category and formula.levels(field) != sorted(formula.levels(field))
+            return f"{field.name}:{formula.baselines[field.name]}" if is_named else field.name
+
+        features = [entry(field) for field in schema.columns if field.name in formula.baselines]
+        return super().topic(schema).model_copy(update={"features": features, "where": spelt_alike(self.where, schema)})
 
     def formula(self, schema: Schema) -> Formula:
         where = clauses_of(self.where, schema)

@@ -1,6 +1,7 @@
 """`regression`, as the registry knows it."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import tell_of_row_limit
 from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
+from mechanisms.privacy.pooling import Pool
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.regression import fidelity, newton
 from mechanisms.products.regression.design import first_look
@@ -24,26 +26,48 @@ from mechanisms.schema.formulas import inert
 from mechanisms.schema.model import Schema
 
 _FIRST_LOOK = 0.08  # more scales the columns better, which the early steps would otherwise have to do
+# Of a new stage's budget over all that was spent before it.
+_SMALL_RISE = 0.6  # below this, a new step's curvature would be too noisy, so the last step is asked again
+_HUGE_RISE = 7  # above this, the earlier fit is a worse start than a few cheap steps, and adds little
 _USUAL_BOUND = 5  # typical gradients; the quote cannot see how heavy the tails are
 _USELESS = 0.25  # deviations of the label for one of a feature
 
 
 def _fit(
     curator: Measurer, schema: Schema, budget: Budget, options: RegressionOptions, rng: np.random.Generator
-) -> list[Line]:
+) -> newton.Fit:
     budget = tell_of_row_limit(curator, budget)
-    start = first_look(curator, options.formula(schema), budget.share(_FIRST_LOOK))
-    found = newton.fit(curator, start, budget - budget.share(_FIRST_LOOK), rng)
-    curator.facts["shares_cut_off"] = {"gradient": round(found.share_cut_off, 3)}
+    start = first_look(Pool(curator), options.formula(schema), budget.share(_FIRST_LOOK))
+    return newton.fit(curator, start, budget - budget.share(_FIRST_LOOK), rng)
+
+
+def _extend(
+    curator: Measurer,
+    earlier: newton.Fit,
+    spent: Budget,
+    budget: Budget,
+    options: RegressionOptions,
+    rng: np.random.Generator,
+) -> newton.Fit:
+    rise, budget = budget.units / spent.units, tell_of_row_limit(curator, budget, spent)
+    if rise < _SMALL_RISE or (rise < 1 and not earlier.is_near):
+        return newton.repeat_last_step(curator, earlier, budget, rng)
+    start = first_look(Pool(curator, earlier.start.pool), options.formula(curator.schema), budget.share(_FIRST_LOOK))
+    budget -= budget.share(_FIRST_LOOK)
+    if rise < 1 or (rise < _HUGE_RISE and earlier.is_near and earlier.start.is_like(start)):
+        return newton.fit(curator, replace(earlier.start, pool=start.pool, people=start.people), budget, rng, earlier)
+    return newton.fit(curator, start, budget, rng)
+
+
+def _write(found: newton.Fit, options: RegressionOptions, rng: np.random.Generator, out: Path) -> None:
+    start = found.start
     matrix, shift = start.design.to_data_units()
-    estimates = matrix @ found.coefficients + shift
+    estimates = matrix @ found.last.end + shift
     margins = Z * np.sqrt(np.maximum(np.diag(matrix @ found.covariance @ matrix.T), 0))
     cells = zip(start.names, estimates.tolist(), margins.tolist(), strict=True)
-    return [Line(name, *rounded(estimate, estimate - margin, estimate + margin)) for name, estimate, margin in cells]
-
-
-def _write(lines: list[Line], options: RegressionOptions, rng: np.random.Generator, out: Path) -> None:
-    write_table(out / FILE, [Line._fields, *((inert(name), *map(str, numbers)) for name, *numbers in lines)])
+    lines = [(inert(name), *map(str, rounded(value, value - margin, value + margin))) for name, value, margin in cells]
+    terms = start.design.terms_of([field.name for field in options.formula(start.pool.curator.schema).features])
+    write_table(out / FILE, [Line._fields, *(lines[term] for term in terms)])
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: RegressionOptions) -> ExpectedError:
@@ -67,7 +91,9 @@ REGRESSION = Product(
     takes=("table",),
     options=RegressionOptions,
     fit=_fit,
+    extend=_extend,
     write=_write,
+    facts=lambda found, _: {"shares_cut_off": {"gradient": round(found.last.seen.pulls.share_cut_off, 3)}},
     expected_error=_expected_error,
     tables=lambda *_: {FILE: [Field.model_construct(name="term"), *number_fields(*Line._fields[1:])]},
     compare_with_raw=fidelity.compare,

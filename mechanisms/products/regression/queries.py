@@ -1,6 +1,6 @@
 """What a regression asks: the gradient and the curvature of its loss, and how people's gradients vary."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -57,6 +57,11 @@ class Design:
     @property
     def terms(self) -> int:
         return 1 + sum(feature.terms for feature in self.features)
+
+    def terms_of(self, features: Sequence[str]) -> list[int]:
+        """The intercept, and then the terms of the features in this order."""
+        owners = [feature.name for feature in self.features for _ in range(feature.terms)]
+        return [0, *(term for name in features for term, owner in enumerate(owners, 1) if owner == name)]
 
     def to_data_units(self) -> tuple[np.ndarray, np.ndarray]:
         """The matrix and the shift that turn coefficients of scaled columns into those of the file's."""

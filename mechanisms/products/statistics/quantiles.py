@@ -72,6 +72,9 @@ class Search:
             for asked, seen in earlier._rounds[:-1]:
                 self.learn(asked, seen)
 
+    def __repr__(self) -> str:
+        return f"Search({self._rank}, {self._rounds!r})"
+
     def next_round(self) -> _Round:
         if self._again:
             return self._again
