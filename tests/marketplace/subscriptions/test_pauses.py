@@ -8,7 +8,7 @@ import pytest
 from marketplace.accounts import members
 from marketplace.accounts.models import Event
 from marketplace.billing import services as billing
-from marketplace.care import availability, cap_changes, erasure
+from marketplace.care import availability, cap_changes, erasure, retiring
 from marketplace.core.errors import Conflict
 from marketplace.datasets.models import Dataset
 from marketplace.ledger import caps
@@ -157,6 +157,17 @@ def test_an_order_that_rested_on_a_failed_one_is_placed_again(shop):
         sweep()
     sweep()
     assert (state(unlucky), state(other), ordered(other)) == ("lost_order", "active", delivered(1))
+
+
+def test_an_order_whose_measurements_were_retired_is_placed_again_with_new_ones(shop, provider, buyer):
+    retired = factories.release(factories.buyer(), shop, **subscribers.REVENUE)
+    subscription = subscribe(buyer, shop)
+    retiring.retire(provider, retired)
+    sweep()
+    sweep()
+    rejected, again = buyer.organisation.orders.order_by("created_at")
+    assert (state(subscription), rejected.status, again.status) == ("active", "rejected", "delivered")
+    assert not again.release.is_retired
 
 
 def test_an_order_that_is_rejected_each_time_is_not_placed_for_ever(shop, buyer):
