@@ -23,7 +23,7 @@ _FEWEST_CUTS, _MOST_CUTS = 2, 23  # more reach finer, and the noise of all their
 _MOST_CUTS_IN_ALL = 40_000  # keeps a step within what an owner accepts
 _EVEN_SHARE = 0.1  # of the cuts go evenly along the ladder, for groups that lie where the outline saw nobody
 _CLEAR = 1.1 * Z  # deviations; above Z, since several cuts each have a chance to mislead
-_SURE = 3  # deviations, for the rounds of an earlier search; fewer narrow more, and their mistakes would add up
+_SURE = 2.6  # deviations, for the rounds of an earlier search; fewer narrow more, and their mistakes add up
 _UNLIKENESS = 0.5  # how far the cut-off rows' share below a cut strays from the rest's, in deviations of one row
 
 
