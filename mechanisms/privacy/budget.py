@@ -57,6 +57,10 @@ class Budget:
     def share(self, fraction: float) -> "Budget":
         return self.split(fraction, 1 - fraction)[0]
 
+    def times(self, factor: float) -> "Budget":
+        """To plan with, since it may be more than was paid for."""
+        return replace(self, units=math.floor(self.units * Fraction(factor)))
+
     def at_most(self, other: "Budget") -> "Budget":
         return replace(self, units=min(self.units, self._units_of(other)))
 

@@ -1,6 +1,6 @@
 """The closed set of scores for private selection. They are worked out here so that no product sees an exact sum."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ class Misfit:
     """
 
     queries: Sequence[Query]
-    estimates: Sequence[np.ndarray]
+    estimates: Iterable[np.ndarray]
     penalties: Sequence[int]
     weights: Sequence[int]
     label = "choice of what to measure next"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from mechanisms.privacy.curator import Measurement
 from mechanisms.privacy.marginals import Axis
@@ -25,6 +26,7 @@ class Coarsening:
     """The denoised share of rows in each fine cell."""
     counts: np.ndarray
     variances: np.ndarray
+    ruler: Ruler | None = None
 
     @property
     def shares(self) -> np.ndarray:
@@ -42,6 +44,19 @@ class Coarsening:
         runs = _join_runs(self.shares[: self.ordered], 0, most)
         joined = np.r_[runs, runs[-1] + 1 + np.arange(len(self.shares) - self.ordered)]
         return replace(self.axis, merged=tuple(joined[list(self.axis.merged)].tolist()))
+
+    def regrouping(self, other: Axis) -> np.ndarray | None:
+        """The share of each cell's rows (columns) that lies in each cell of `other` (rows), if that can be told."""
+        within = np.eye(len(self.fine_shares))
+        if other.cuts != self.axis.cuts:
+            if not self.ruler:
+                return None
+            own, edges = (self.ruler.edges(np.array(axis.cuts)) for axis in (self.axis, other))
+            below = np.clip((edges[:, None] - own[:-1]) / np.maximum(np.diff(own), 1), 0, 1)
+            within = block_diag(np.diff(below, axis=0), np.eye(len(other.codes) + 1))
+        held = pooling(range(len(within.T)), self.axis.merged) * (self.fine_shares + 1e-12)
+        pool = pooling(range(len(within)), other.merged) @ within @ held.T / held.sum(axis=1)
+        return np.asarray(pool, np.float32)
 
 
 def pooling(merged: Sequence[int] | np.ndarray, coarser: Sequence[int]) -> np.ndarray:

@@ -65,39 +65,48 @@ def raked(factor: np.ndarray, column: int, observations: Sequence[Observation]) 
 
 
 class Fitter:
-    """Penalised weighted least squares, by Adam. Each call to `fit` goes on from the last."""
+    """Penalised weighted least squares, by Adam. Each call to `fit` goes on from the last.
+
+    The work waits until its result is needed, so none is done for replayed stages that a later plan supersedes.
+    """
 
     def __init__(self, one_ways: Sequence[np.ndarray], ordered: Sequence[int], rng: np.random.Generator) -> None:
         """`ordered` tells how many of each column's first cells lie along a line."""
         self._sizes = [len(shares) for shares in one_ways]
         self._starts = np.cumsum([0, *self._sizes[:-1]])
-        self._independent, self._rng = np.log(np.concatenate(one_ways) + 1e-9, dtype=np.float32)[:, None], rng
-        self._logits = self._parted(self._independent, COMPONENTS // _FEWER_AT_FIRST)
+        self._independent = np.log(np.concatenate(one_ways) + 1e-9, dtype=np.float32)[:, None]
+        self._logits = _parted(self._independent, COMPONENTS // _FEWER_AT_FIRST, rng)
         self._ties = np.concatenate(list(map(_ties, one_ways, ordered)))[:-1, None].astype(np.float32)
+        self._waiting: list[tuple[Sequence[Observation], int]] = []
 
     @property
     def factors(self) -> list[np.ndarray]:
+        self._catch_up()
         return self._by_column(self._chances())
 
-    def grow(self, freely: bool) -> None:
+    def grow(self, freely: bool, rng: np.random.Generator) -> None:
         """To the model's full size, by splitting each component.
 
         A column that is all but fixed by the component leaves few components to each of its values, and their chance
         differences become false relations. Splitting would keep those, so such a model starts again, and larger.
         """
+        self._catch_up()
         chances = self._chances()
         told = np.mean(chances * np.log(chances / chances.mean(axis=1, keepdims=True)), axis=1)
         more = min(_MORE_IF_SHARP, _MOST_CHANCES // (len(chances) * COMPONENTS))
         if freely and more > 1 and np.add.reduceat(told, self._starts).max() > _SHARP:
-            self._logits = self._parted(self._independent, more * COMPONENTS)
+            self._logits = _parted(self._independent, more * COMPONENTS, rng)
         else:
-            self._logits = self._parted(self._logits, COMPONENTS)
-
-    def _parted(self, logits: np.ndarray, components: int) -> np.ndarray:
-        spread = _START_SPREAD * self._rng.standard_normal((len(logits), components), np.float32)
-        return np.asarray(np.tile(logits, components // logits.shape[1]) + spread)
+            self._logits = _parted(self._logits, COMPONENTS, rng)
 
     def fit(self, observations: Sequence[Observation], steps: int) -> None:
+        self._waiting.append((tuple(observations), steps))
+
+    def _catch_up(self) -> None:
+        while self._waiting:
+            self._descend(*self._waiting.pop(0))
+
+    def _descend(self, observations: Sequence[Observation], steps: int) -> None:
         errors = _Errors(observations, self._starts, self._sizes)
         mean, square = np.zeros_like(self._logits), np.zeros_like(self._logits)
         for step in range(1, steps + 1):
@@ -178,6 +187,11 @@ class _Errors:
         for (place, pool), part in zip(self._views, parts, strict=True):
             if pool is not None:
                 slope[place] += pool.T @ part
+
+
+def _parted(logits: np.ndarray, components: int, rng: np.random.Generator) -> np.ndarray:
+    spread = _START_SPREAD * rng.standard_normal((len(logits), components), np.float32)
+    return np.asarray(np.tile(logits, components // logits.shape[1]) + spread)
 
 
 def _pull(chances: np.ndarray, ties: np.ndarray) -> np.ndarray:

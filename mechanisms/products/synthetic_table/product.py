@@ -9,15 +9,15 @@ import pydantic
 
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Measurer
+from mechanisms.privacy.curator import Curator, Measurer
 from mechanisms.products.synthetic_table import fidelity, joint
 from mechanisms.products.synthetic_table.column_sets import MAX_IN_A_SET, MAX_SETS, check_sets, read_sets
 from mechanisms.products.synthetic_table.forecast import expected_error
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.quality import write_quality
 from mechanisms.products.synthetic_table.sampler import sample
-from mechanisms.products.synthetic_table.synthesizer import synthesize
-from mechanisms.products.synthetic_table.tables import Fitted, Wanted
+from mechanisms.products.synthetic_table.synthesizer import Draft, first_stage, in_one_stage, next_stage, own_share
+from mechanisms.products.synthetic_table.tables import Wanted
 from mechanisms.releases.contract import Derivation, Hint, Options, Product
 from mechanisms.releases.output import widest_row, write_rows, written_fields
 from mechanisms.schema.model import Schema
@@ -40,6 +40,8 @@ class RowOptions(Options):
 
 
 class TableOptions(RowOptions):
+    wishes = ("target", "marginals")
+
     target: str | None = pydantic.Field(
         None, title="Target column", description="A column that you mean to predict. Its relations get more care."
     )
@@ -68,6 +70,15 @@ class TableOptions(RowOptions):
             raise InputError(f'target: This data set has no column "{self.target}" to predict.', "options")
         check_sets(self.marginals or (), schema)
 
+    def wished(self) -> dict[str, Any]:
+        """The order of sets, and of the columns in one, means nothing."""
+        sets = sorted({tuple(sorted(each)) for each in self.marginals or ()})
+        return super().wished() | ({"marginals": list(map(list, sets))} if sets else {})
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.target, self.marginals or ())
+
 
 def _most_rows(schema: Schema) -> int:
     return min(MAX_ROWS, MAX_VALUES // len(schema.fields))
@@ -90,11 +101,24 @@ def _most_bytes(schema: Schema, people: int, options: RowOptions) -> int:
     return (options.rows or min(people, _rows_that_fit(schema))) * (widest_row(schema) + 8 * len(schema.fields))
 
 
-def _fit(curator: Measurer, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator) -> Fitted:
-    return synthesize(curator, budget, Wanted(options.target, options.marginals or ()), rng)
+def _fit(curator: Curator, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator) -> Draft:
+    return first_stage(curator, budget, rng)
 
 
-def _write(fitted: Fitted, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
+def _extend(
+    curator: Curator, draft: Draft, spent: Budget, budget: Budget, options: TableOptions, rng: np.random.Generator
+) -> Draft:
+    return next_stage(draft, spent, budget, options.wanted, rng)
+
+
+def _joint_fit(
+    curator: Measurer, schema: Schema, budget: Budget, options: TableOptions, rng: np.random.Generator
+) -> Draft:
+    return in_one_stage(curator, budget, options.wanted, rng)
+
+
+def _write(draft: Draft, options: RowOptions, rng: np.random.Generator, out: Path) -> None:
+    fitted = draft.tables.finish(rng)
     _write_rows(fitted.model, options, rng, out)
     write_quality(fitted, rng, out)
 
@@ -115,8 +139,10 @@ SYNTHETIC_TABLE = Product(
     takes=("table",),
     options=TableOptions,
     fit=_fit,
+    extend=_extend,
+    own_share=own_share,
     most_bytes=_most_bytes,
-    joint_fit=_fit,
+    joint_fit=_joint_fit,
     joint_queries=joint.RULES,
     write=_write,
     expected_error=lambda schema, budget, people, options: expected_error(schema, budget, people, options.rows),

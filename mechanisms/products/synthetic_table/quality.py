@@ -9,7 +9,6 @@ import numpy as np
 
 from mechanisms.format_versions import Format
 from mechanisms.privacy.made_columns import Distance, Level, Phase
-from mechanisms.products.synthetic_table.cells import pooling
 from mechanisms.products.synthetic_table.certainties.words import learned_in_words
 from mechanisms.products.synthetic_table.mixture import marginal
 from mechanisms.products.synthetic_table.model import TableModel
@@ -90,16 +89,12 @@ def _column_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[str, 
 
 def _relation_errors(fitted: Fitted, rng: np.random.Generator) -> list[tuple[list[str], Interval]]:
     """In the cells that were measured. Of a set that was measured twice, the later measurement is taken."""
-    model = fitted.model
-    place = {field.name: at for at, field in enumerate(model.widened.columns)}
-    latest = {frozenset(axis.column for axis in query.axes): (query.axes, seen) for query, seen in fitted.joints}
-    errors = []
-    for names, (axes, measured) in latest.items():
-        columns = [model.named[axis.column] for axis in axes]
-        factors = [pooling(each.merged, axis.merged) @ each.factor for each, axis in zip(columns, axes, strict=True)]
-        shares = marginal(factors, range(len(axes))).ravel()
-        interval = _interval(shares, measured.values.ravel() / fitted.rows, measured.noise.deviation / fitted.rows, rng)
-        errors.append((sorted(names, key=place.__getitem__), interval))
+    names, errors = [field.name for field in fitted.model.widened.columns], []
+    for columns, seen in {tuple(sorted(seen.columns)): seen for seen in fitted.joints}.items():
+        factors = [pool @ fitted.model.columns[at].factor for at, pool in zip(seen.columns, seen.pools, strict=True)]
+        shares = marginal(factors, range(len(factors))).ravel()
+        interval = _interval(shares, seen.shares.ravel(), np.sqrt(seen.variance), rng)
+        errors.append(([names[at] for at in columns], interval))
     return errors
 
 

@@ -1,4 +1,4 @@
-"""Fits one table's mixture, once its columns are counted. It may be the real table, or a view of its people or rows."""
+"""One table before and after its relations. It may be the real table, or a view of its people or rows."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,21 +8,16 @@ import numpy as np
 
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import Contributions
-from mechanisms.privacy.curator import Measurement, Measurer
+from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.made_columns import Distance, Made, is_made
-from mechanisms.privacy.marginals import Marginal
 from mechanisms.privacy.views import View, through
 from mechanisms.products.synthetic_table.cells import Coarsening
-from mechanisms.products.synthetic_table.certainties.blocks import Column
-from mechanisms.products.synthetic_table.certainties.finding import find_certainties
-from mechanisms.products.synthetic_table.certainties.learning import budget_for_rules
-from mechanisms.products.synthetic_table.certainties.sieve import Sieve
-from mechanisms.products.synthetic_table.columns import Counted, count_columns
+from mechanisms.products.synthetic_table.columns import Counted, count_again, count_columns, row_count
 from mechanisms.products.synthetic_table.cycles import is_uneven, possible_phases
+from mechanisms.products.synthetic_table.mixture import Observation
 from mechanisms.products.synthetic_table.model import ColumnModel, TableModel
 from mechanisms.products.synthetic_table.pairs import find_pairs
-from mechanisms.products.synthetic_table.relations import Given, Plan, Relations, Wishes
-from mechanisms.products.synthetic_table.steps import Ruler
+from mechanisms.products.synthetic_table.relations import Plan, Wishes
 from mechanisms.schema.rules import Rule
 
 _PHASE_WORTH = 0.5  # in columns, since it has few cells and may show nothing
@@ -47,12 +42,10 @@ class Fitted:
     """The model, and the noisy measurements that it was fitted to."""
 
     model: TableModel
-    rows: float
-    """The rows that the measurements count, with heavy people scaled down."""
     counted: Mapping[str, Counted]
     """The columns that this table draws."""
     coarse: Mapping[str, Coarsening]
-    joints: list[tuple[Marginal, Measurement]]
+    joints: list[Observation]
     people: "Fitted | None" = None
     """Of a history."""
 
@@ -67,16 +60,24 @@ class Table:
     rows: float
     counted: Mapping[str, Counted]
     declared: tuple[Rule, ...]
+    coming: Budget
+    """What the order's last stage will add. It is planned with, but cannot be spent yet."""
     made: tuple[Made, ...] = ()
     rules: tuple[Rule, ...] = ()
     coarse: Mapping[str, Coarsening] = field(default_factory=dict)
     marginals: int = 0
     stored: float = 0
     """The rows that a pass reads, if it is a view with fewer."""
+    of_view: tuple[Made, ...] = ()
+    """The made columns that such a view has already."""
+
+    @property
+    def left(self) -> Budget:
+        return self.curator.left + self.coming
 
     def count_made(self, made: Sequence[Made], budget: Budget) -> dict[str, Counted]:
         """Each kind asks for its share of the whole, and together those can pass what is left."""
-        afforded = budget.at_most(self.curator.left.share(_MOST_FOR_MADE))
+        afforded = budget.at_most(self.left.share(_MOST_FOR_MADE)).at_most(self.curator.left)
         return count_columns(through(self.curator, View(tuple(made), kept=())), self.people, self.rows, afforded)
 
     def with_pairs(self, budget: Budget, anchor: str | None = None) -> Self:
@@ -99,47 +100,15 @@ class Table:
         counted = {**self.counted, **{phase.name: counted[phase.name] for phase in phases}}
         return replace(self, counted=counted, made=(*self.made, *phases))
 
+    def counted_again(self, budget: Budget) -> Self:
+        counted = count_again(through(self.curator, View(self.made)), self.counted, budget)
+        return replace(self, counted=counted, rows=row_count(counted.values()))
+
     def planned(self, budget: Budget, drawn: int, given: int = 0) -> Self:
         """With the cells and the number of marginals that `budget` affords. Cells that it has already are kept."""
         plan = Plan.afforded(self.curator.schema, budget, self.people.typical_pair, self.rows, drawn, given)
         coarse = {name: c.coarsened(plan.least_rows, plan.most_cells, self.rows) for name, c in self.counted.items()}
         return replace(self, coarse={**coarse, **self.coarse}, marginals=plan.marginals)
-
-
-def fit_table(table: Table, budget: Budget, wanted: Wanted, given: Given, rng: np.random.Generator) -> Fitted:
-    """Spends all of `budget` on relations."""
-    curator, people, rows = through(table.curator, View(table.made)), table.people, table.rows
-    names, after = [each.name for each in curator.schema.columns], curator.left - budget
-    coarse = [table.coarse[name] for name in names]
-    if table.marginals:
-        people = people.with_overlaps(
-            curator, [c.axis for at, c in enumerate(coarse) if at not in given.columns], budget
-        )
-    relations = Relations(curator, people, coarse, rows, wanted.among(names), given, rng, table.stored)
-    own = {each.name for each in table.curator.schema.columns if not is_made(each.name)}
-    sieve = Sieve(curator, rows, people.by_size.sum() if people.kept else rows)
-    for_rules = budget_for_rules(sieve, len(own), curator.left - after, bool(given.columns))
-    relations.buy(curator.left - after - for_rules, table.marginals)
-    ruled = [
-        Column(at, coarse[at], _ruler(table, name), relations.joints, rows)
-        for at, name in enumerate(names)
-        if name in own
-    ]
-    fixed, known = {names[at] for at in given.columns}, (*table.declared, *table.rules)
-    learned, blocks = find_certainties(curator.schema, sieve, ruled, fixed, relations.joints, known, for_rules)
-    factors = relations.fit(blocks)
-    columns = list(map(modelled, coarse, factors, map(table.counted.get, names)))
-    measured = [[axis.column for axis in query.axes] for query, _ in relations.joints]
-    size, rules = round(rows + people.surplus), (*table.rules, *learned)
-    model = TableModel(table.curator.schema, size, columns, people.shares_by_size(), measured, table.made, rules)
-    return Fitted(model, rows, table.counted, table.coarse, relations.joints)
-
-
-def _ruler(table: Table, name: str) -> Ruler | None:
-    schema, counted = table.curator.schema, table.counted.get(name)
-    if counted and counted.search:
-        return counted.search.ruler
-    return None if schema[name].is_category else Ruler.of(schema, schema[name])
 
 
 def modelled(coarse: Coarsening, factor: np.ndarray, counted: Counted | None) -> ColumnModel:

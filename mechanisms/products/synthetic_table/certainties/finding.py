@@ -25,22 +25,33 @@ def find_certainties(
     known: Sequence[Rule],
     budget: Budget,
 ) -> tuple[tuple[Rule, ...], list[Observation]]:
-    """The rules that it learns beside those `known`. It may leave part of `budget` unspent."""
-    rows = sieve.rows
-    learned: tuple[Rule, ...] = ()
-    counted: list[Observation] = []
-    if budget.units:
-        learner = Learner(sieve, budget)
-        empty = learner.empty_blocks(columns, given, joints)
-        learned = beside(schema, known, list(as_rules(empty, joints)))
-        for block, count in learner.checked.items():
-            if block not in empty:
-                counted += observed([block.first, block.second], count.rows / rows, (count.deviation / rows) ** 2)
-    variance = min((seen.variance for _, seen in joints), default=rows) / rows**2
+    """The rules that it learns beside those `known`, and the blocks that have rows after all.
+
+    It may leave part of `budget` unspent.
+    """
+    learner, rows = Learner(sieve, budget), sieve.rows
+    empty = learner.empty_blocks(columns, given, joints)
+    counted = [
+        each
+        for block, count in learner.checked.items()
+        if block not in empty
+        for each in observed([block.first, block.second], count.rows / rows, (count.deviation / rows) ** 2)
+    ]
+    return beside(schema, known, list(as_rules(empty, joints))), counted
+
+
+def blocks_to_fit(
+    columns: Sequence[Column],
+    known: Sequence[Rule],
+    learned: Sequence[Rule],
+    counted: Sequence[Observation],
+    variance: float,
+) -> list[Observation]:
+    """`variance` is that of the surest marginal."""
     zeros = [
         each
         for rules, slack in ((known, _DECLARED_SLACK), (learned, _LEARNED_SLACK))
         for sides in forbidden_by(rules, {column.name: column for column in columns})
         for each in observed(sides, 0, slack**2 * variance)
     ]
-    return learned, [*zeros, *counted][:_MAX_OBSERVED]
+    return [*zeros, *counted][:_MAX_OBSERVED]

@@ -73,5 +73,6 @@ def measure_nevers(
         Viewed(View((made,), of_people=True), Marginal((Axis(made.name, tuple(map(float, range(1, len(ranks))))),)))
         for made, ranks in asked
     ]
-    answers = curator.measure_each(queries, [budget.share(share)] * len(queries)) if queries else []
+    for_one = budget.share(share).at_most(curator.left.share(0.5 / max(len(queries), 1)))
+    answers = curator.measure_each(queries, [for_one] * len(queries)) if queries else []
     return [Never(made, ranks, seen) for (made, ranks), seen in zip(asked, answers, strict=True)]

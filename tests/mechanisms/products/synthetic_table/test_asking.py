@@ -1,6 +1,5 @@
 """Once an order is charged, its questions must all be answered: again on a retry, and by every owner if it is joint."""
 
-import math
 from decimal import Decimal
 
 import numpy as np
@@ -12,9 +11,10 @@ from mechanisms.joint.steps import MAX_STEPS
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import ChangedQueryError, Curator
 from mechanisms.privacy.journal import MemoryJournal
-from mechanisms.products.synthetic_table import mixture
-from mechanisms.products.synthetic_table.histories import fitting
+from mechanisms.products.synthetic_table import mixture, synthesizer
+from mechanisms.products.synthetic_table.histories import given
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE, TableOptions
+from mechanisms.releases.running import Stage, fit_stages
 from mechanisms.schema.model import Schema
 from tests.mechanisms.products.synthetic_table import samples
 from tests.support.noise_sources import SeededNoise
@@ -45,15 +45,27 @@ def visits(folder, amounts, people=300):
 
 
 def fit(curator):
-    return SYNTHETIC_TABLE.fit(curator, curator.schema, curator.left, TableOptions(), np.random.default_rng(0))
+    first = SYNTHETIC_TABLE.fit if isinstance(curator, Curator) else SYNTHETIC_TABLE.joint_fit
+    return first(curator, curator.schema, curator.left, TableOptions(), np.random.default_rng(0)).tables.finish(
+        np.random.default_rng(0)
+    )
 
 
 def retry_with_another_fit(data, monkeypatch):
-    """On another processor, a model of people near the bar for starting again may fall on its other side."""
-    journal = MemoryJournal()
-    for bar in (-math.inf, math.inf):
-        monkeypatch.setattr(mixture, "_SHARP", bar)
-        fit(Curator(data, BUDGET, journal, source=SeededNoise()))
+    """On another processor a fit comes out a little otherwise, and drawing people from it takes more or fewer draws."""
+    journals, draw_frames = [MemoryJournal() for _ in range(4)], given.draw_frames
+    for extra, spread in ((0, 0.3), (100_000, 0.4)):
+
+        def drawing(*arguments, extra=extra):
+            arguments[-1].random(extra)
+            return draw_frames(*arguments)
+
+        monkeypatch.setattr(given, "draw_frames", drawing)
+        monkeypatch.setattr(mixture, "_START_SPREAD", spread)
+        stages = [
+            Stage(BUDGET.share(share), each, 0) for share, each in zip((0.08, 0.02, 0.7, 0.2), journals, strict=True)
+        ]
+        fit_stages(SYNTHETIC_TABLE, TableOptions(), data, stages, source=SeededNoise())
 
 
 def test_a_retry_asks_the_same_of_rows_however_the_people_were_fitted(tmp_path, monkeypatch):
@@ -61,12 +73,16 @@ def test_a_retry_asks_the_same_of_rows_however_the_people_were_fitted(tmp_path, 
 
 
 def test_a_retry_fails_if_people_and_rows_draw_from_one_generator(tmp_path, monkeypatch):
-    fit_table, shared = fitting.fit_table, {}
+    draft_histories = synthesizer.draft_histories
 
-    def sharing(table, budget, wanted, given, rng):
-        return fit_table(table, budget, wanted, given, shared.setdefault(mixture._SHARP, rng))
+    class Undivided(np.random.Generator):
+        def spawn(self, count):
+            return [self] * count
 
-    monkeypatch.setattr(fitting, "fit_table", sharing)
+    def sharing(curator, people, budget, coming, wanted, rng, earlier):
+        return draft_histories(curator, people, budget, coming, wanted, Undivided(rng.bit_generator), earlier)
+
+    monkeypatch.setattr(synthesizer, "draft_histories", sharing)
     with pytest.raises(ChangedQueryError):
         retry_with_another_fit(visits(tmp_path, 2), monkeypatch)
 

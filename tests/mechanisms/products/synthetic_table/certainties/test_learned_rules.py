@@ -11,13 +11,13 @@ from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator, Measurer
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.products.synthetic_table import relations, tables
+from mechanisms.products.synthetic_table import draft, relations, tables
 from mechanisms.products.synthetic_table.certainties.stating import beside
 from mechanisms.products.synthetic_table.certainties.words import learned_in_words
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
 from mechanisms.products.synthetic_table.sampler import sample
-from mechanisms.products.synthetic_table.synthesizer import synthesize
+from mechanisms.products.synthetic_table.synthesizer import in_one_stage
 from mechanisms.releases.output import write_rows
 from mechanisms.schema.model import Schema
 from mechanisms.schema.rules import declared_rules
@@ -89,7 +89,11 @@ def fitted(folder, frame, schema, epsilon=3, delta=1e-9, through=lambda curator:
     stored = ingest(samples.saved(frame, folder / "t.csv"), schema, folder)
     budget, mapper = Terms(delta).cost(Decimal(epsilon)), ThreadMapper.over_files(schema, stored.partitions)
     curator = through(Curator(mapper, budget, MemoryJournal(), source=SeededNoise()))
-    return synthesize(curator, budget, tables.Wanted(), np.random.default_rng(0)).model
+    return (
+        in_one_stage(curator, budget, tables.Wanted(), np.random.default_rng(0))
+        .tables.finish(np.random.default_rng(0))
+        .model
+    )
 
 
 def copy_of(model, folder):
@@ -118,7 +122,7 @@ def test_with_nothing_declared_a_copy_keeps_the_rules_that_real_rows_keep(model,
 
 
 def test_without_a_budget_for_rules_it_breaks_them_all(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "budget_for_rules", lambda sieve, columns, budget, has_given: budget.share(0))
+    monkeypatch.setattr(draft, "budget_for_rules", lambda sieve, columns, budget, has_given: budget.share(0))
     assert all(impossible(copy_of(fitted(tmp_path, patients(), schema()), tmp_path)).values())
 
 
@@ -139,7 +143,7 @@ def test_the_rules_are_told_in_words_and_last_with_the_model(model, tmp_path):
 
 
 def test_a_rule_is_found_between_columns_that_no_marginal_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr(relations.Relations, "buy", lambda self, budget, marginals: None)
+    monkeypatch.setattr(relations.Relations, "buy", lambda *_: None)
     broken = impossible(copy_of(fitted(tmp_path, patients(), schema()), tmp_path))
     assert (broken["status"], broken["readmitted"]) == (0, 0)
 
