@@ -51,6 +51,7 @@ router.register("audit", operations.Events, "event")
 calls = [
     *router.urls,
     path("releases/<uuid:pk>/files/<str:name>", orders.Releases.as_view({"get": "file"}), name="release-file"),
+    path("releases/<uuid:pk>/series.csv", orders.Releases.as_view({"get": "series_csv"}), name="release-series-csv"),
     path("catalogue.jsonld", datasets.Dcat.as_view({"get": "retrieve"}), name="dcat"),
     path("exports/ledger.csv", operations.Exports.as_view({"get": "ledger"}), name="ledger-csv"),
     path("exports/audit.csv", operations.Exports.as_view({"get": "audit_log"}), name="audit-csv"),

@@ -1,10 +1,7 @@
-"""The ledger and the audit log as CSV, streamed so that their length costs no memory."""
+"""The ledger and the audit log as CSV."""
 
-import csv
-import io
-from collections.abc import Iterator
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,10 +10,10 @@ from django.http import StreamingHttpResponse
 from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin
+from marketplace.core.downloads import ROWS_A_CHUNK, csv_download
 from marketplace.ledger.queries import visible_entries
 from mechanisms.releases.output import inert
 
-_ROWS_A_CHUNK = 1000
 _LEDGER_COLUMNS = {
     "time": "created_at",
     "ledger": "ledger_id",
@@ -49,19 +46,8 @@ def audit_log(by: User) -> StreamingHttpResponse:
 
 
 def _download(name: str, rows: QuerySet[Any], columns: dict[str, str]) -> StreamingHttpResponse:
-    values = rows.order_by("created_at").values_list(*columns.values()).iterator(_ROWS_A_CHUNK)
-    return StreamingHttpResponse(
-        _chunks(chain([tuple(columns)], values)),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{name}"'},
-    )
-
-
-def _chunks(rows: Iterator[tuple[object, ...]]) -> Iterator[str]:
-    while chunk := list(islice(rows, _ROWS_A_CHUNK)):
-        text = io.StringIO()
-        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in chunk)
-        yield text.getvalue()
+    values = rows.order_by("created_at").values_list(*columns.values()).iterator(ROWS_A_CHUNK)
+    return csv_download(name, (map(_cell, row) for row in chain([tuple(columns)], values)))
 
 
 def _cell(value: object) -> object:

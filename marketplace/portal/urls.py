@@ -16,6 +16,7 @@ from marketplace.portal.views import (
     pacing,
     peers,
     providing,
+    series,
     subscriptions,
     versions,
 )
@@ -45,6 +46,8 @@ urlpatterns = [
     path("orders/<uuid:pk>/reject/", orders.reject, name="reject"),
     path("orders/<uuid:pk>/cancel/", orders.cancel, name="cancel"),
     path("releases/<uuid:pk>/", orders.release, name="release"),
+    path("releases/<uuid:pk>/series/", series.show, name="series"),
+    path("releases/<uuid:pk>/series.csv", series.download, name="series-csv"),
     path("releases/<uuid:pk>/buy/", buying.resale, name="resale"),
     path("releases/<uuid:pk>/derive/<slug:name>/", buying.derive, name="derive"),
     path("releases/<uuid:pk>/files/<str:name>", orders.download, name="download"),

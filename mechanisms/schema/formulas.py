@@ -19,6 +19,11 @@ def inert(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
+def inert_cell(cell: str) -> str:
+    """For a cell that may be text or a number."""
+    return cell if _NOT_TEXT.fullmatch(cell) else inert(cell)
+
+
 def make_csv_inert(file: Path) -> None:
     """Rewrites a file that another wrote, if it has a formula. Raises `ValueError` if it is no CSV."""
     if all(row == safe for row, safe in _rows_and_inert(file)):
@@ -31,7 +36,7 @@ def make_csv_inert(file: Path) -> None:
 
 def _rows_and_inert(file: Path) -> Iterator[tuple[list[str], list[str]]]:
     for number, row in enumerate(_rows(file)):
-        safe = [cell if _NOT_TEXT.fullmatch(cell) else inert(cell) for cell in row]
+        safe = [*map(inert_cell, row)]
         if not number and row and _NAMES_A_DELIMITER.fullmatch(row[0]):  # Excel would split the cells elsewhere
             safe[0] = f"'{row[0]}"
         yield row, safe

@@ -165,6 +165,15 @@ class OwnedReleaseSerializer(ReleaseSerializer):
         return FileSerializer(files_of(self.context["request"].user, release), many=True, context=self.context).data
 
 
+class InstalmentSerializer(serializers.Serializer):
+    release = ReleaseSerializer()
+    first_day = serializers.DateField(source="period.first", allow_null=True, help_text="Null if the data has no time.")
+    last_day = serializers.DateField(source="period.last", allow_null=True)
+    superseded = serializers.BooleanField(
+        source="is_superseded", help_text="By another of the same days, from a later version or at a larger ε."
+    )
+
+
 class FigureSerializer(serializers.Serializer):
     name = serializers.CharField()
     value = serializers.FloatField()

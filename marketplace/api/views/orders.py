@@ -1,5 +1,5 @@
 from django.db.models import QuerySet
-from django.http import FileResponse
+from django.http import FileResponse, StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import action
 from rest_framework.mixins import RetrieveModelMixin
@@ -7,9 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.api.serializers import orders as shapes
-from marketplace.api.views.base import Resource
+from marketplace.api.views.base import Resource, get_action
 from marketplace.care import retiring
-from marketplace.orders import queries, services
+from marketplace.orders import queries, series, services
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.models import Order, Release
 from marketplace.orders.precision import quote_for_precision
@@ -114,6 +114,16 @@ class Releases(Resource):
         """Sell nothing more from it or its measurements. For the provider. Lists the releases that shared those."""
         retiring.retire(self.user, release := self.get_object())
         return self.show_page(retiring.goes_with(release), shapes.ReleaseSerializer)
+
+    @get_action(shapes.InstalmentSerializer(many=True))
+    def series(self, request: Request, pk: str) -> Response:
+        """The caller's releases of the same question, over the data set's versions and periods, the oldest first."""
+        return self.show_page(series.series_of(self.user, self.get_object()), shapes.InstalmentSerializer)
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    def series_csv(self, request: Request, pk: str) -> StreamingHttpResponse:
+        """The whole series as one table: each release's rows, after its version and its days."""
+        return series.download(self.user, self.get_object())
 
     @extend_schema(responses={(200, "application/octet-stream", "*/*"): bytes})
     def file(self, request: Request, pk: str, name: str) -> FileResponse:

@@ -103,14 +103,14 @@ def rows(named: Iterable[Named], axis: Axis) -> dict[str, Any]:
     return {"ticks": axis.ticks, "rows": [(name, [_mark(name, each, axis)]) for name, each in named]}
 
 
-def series(named: Sequence[Named], axis: Axis) -> dict[str, Any]:
+def series(named: Sequence[tuple[str, Interval | None]], axis: Axis) -> dict[str, Any]:
     """For `_interval_series.html`: upright bars from left to right, with as many names as each width has room for."""
     places = [Tick(name, (at + 0.5) / len(named)) for at, (name, _) in enumerate(named)]
     pixels = _LETTER_PIXELS * (max(len(name) for name, _ in named) + 2)
     strides = {size: math.ceil(len(named) / max(room // pixels, 1)) for size, room in _PLOT_PIXELS.items()}
     return {
         "ticks": axis.ticks,
-        "marks": [_mark(*each, axis, place.x) for each, place in zip(named, places, strict=True)],
+        "marks": [_mark(name, each, axis, place.x) for (name, each), place in zip(named, places, strict=True) if each],
         "names": [(size, _spaced(places, stride, pixels / _PLOT_PIXELS[size])) for size, stride in strides.items()],
         "is_dense": len(named) > 60,
     }
@@ -119,7 +119,7 @@ def series(named: Sequence[Named], axis: Axis) -> dict[str, Any]:
 def _spaced(places: list[Tick], stride: int, width: float) -> list[Tick]:
     """Every `stride`th, but none that would stick out of the chart."""
     inside = [place for place in places if width / 2 - 0.02 <= place.share <= 1.02 - width / 2]
-    return inside[::stride]
+    return [place for place in inside[::stride] if place.text]
 
 
 def _mark(name: str, interval: Interval, axis: Axis, x: str | None = None) -> dict[str, Any]:

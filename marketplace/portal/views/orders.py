@@ -10,6 +10,7 @@ from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
+from marketplace.orders.series import releases_beside
 from marketplace.orders.stakes import stake_of
 from marketplace.portal.pages import Request, Response, done, page, paged, post_only
 from marketplace.subscriptions.queries import awaiting
@@ -77,6 +78,7 @@ def release(request: Request, pk: UUID) -> Response:
     context = {
         "release": shown,
         "files": queries.files_of(request.user, shown),
+        "in_series": len(releases_beside(request.user, shown)),
         "derivable": [product for product in suited if shown.product in product.derivations],
         "stop": stop_on(require_buyer(request.user), shown.dataset),
     }

@@ -57,7 +57,7 @@ PBA      GET        subscribed subscription-detail subscription-orders
 P        POST       subscribed subscription-approve subscription-reject
 B        POST       subscribed subscription-resume
 PB       POST       subscribed subscription-end
-B        GET        release    release-detail release-file
+B        GET        release    release-detail release-file release-series release-series-csv
 B        GET        derived    release-detail release-file
 P        GET        release    release-fidelity
 P        POST       release    release-retire
@@ -98,7 +98,7 @@ nobody   *          draft      listing sample buy join
 buyers   *          listed     buy join
 buyers   *          release    resale
 nobody   *          derived    resale fidelity retire
-B        *          release    release derive download
+B        *          release    release derive download series series-csv
 B        *          derived    release download
 P        *          release    fidelity retire
 PBA      *          order      order
