@@ -24,6 +24,9 @@ from marketplace.orders.quoting import quote
 from marketplace.orders.reuse import footing
 from mechanisms.errors import InputError
 
+FIRST_IN_LINE: list[Callable[[Dataset], None]] = []
+"""Each places what standing orders owe on a paced data set, so that no other order takes their version's allowance."""
+
 
 def place(
     by: User, request: OrderRequest, idempotency_key: str = "", standing: Callable[[Order], None] | None = None
@@ -38,6 +41,8 @@ def place(
     if earlier := _placed_before(buyer, request, idempotency_key):
         return earlier
     offered = quote(by, request)  # before the transaction, since it may ask a peer
+    if not standing:
+        _let_standing_orders_go_first(offered)
     kind = kind_of(offered)
     with transaction.atomic():
         lock_buyer(buyer)
@@ -50,6 +55,12 @@ def place(
             standing(order)
     kind.dispatch(order)
     return order
+
+
+def _let_standing_orders_go_first(offered: Quote) -> None:
+    for dataset in (each.dataset for each in offered.parts or [offered]):
+        for place_owed in FIRST_IN_LINE if dataset.pace and not dataset.provider.peer_id else ():
+            place_owed(dataset)
 
 
 def _placed_before(buyer: Organisation, request: OrderRequest, key: str) -> Order | None:

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from marketplace.core.errors import Refusal
-from marketplace.datasets.models import Version
+from marketplace.datasets.models import Dataset, Version
 from marketplace.federation.peers import schedule
 from marketplace.federation.peers.models import Peer
 from marketplace.orders import alike
@@ -44,6 +44,13 @@ def place_due() -> None:
 @schedule.when(lambda peer: _due(peer).exists())
 def place_due_at(peer: Peer) -> None:
     place_for(_due(peer))
+
+
+def place_due_on(dataset: Dataset) -> None:
+    place_for(_due(None).filter(dataset=dataset))
+
+
+orders.FIRST_IN_LINE.append(place_due_on)
 
 
 def place_for(subscriptions: QuerySet[Subscription]) -> None:
@@ -93,11 +100,14 @@ def _is_safe_to_repeat(placement: Placement, order: Order) -> bool:
 
 
 def _place_version(version: Version, subscriptions: list[Subscription]) -> None:
-    """The first of equal orders pays the ledger for all, so the buyer who has used least of their share goes first.
+    """The question with the oldest subscription goes first, so that a newcomer cannot take its budget.
 
+    The first of equal orders pays the ledger for all, so that is the buyer who has used least of their share.
     One that does not fit may cost nothing once another is placed, so it is tried again before it pauses.
     """
-    waiting = sorted(subscriptions, key=_share_used)
+    questions = [(each.product, each.options, each.own_period, each.epsilon) for each in subscriptions]
+    seniority = dict(zip(subscriptions, map(questions.index, questions), strict=True))
+    waiting = sorted(subscriptions, key=lambda each: (seniority[each], _share_used(each)))
     while waiting:
         unfit: dict[Subscription, Pause] = {}
         for subscription in waiting:

@@ -38,10 +38,11 @@ def new(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = on_sale(request, pk), named_product(name)
     room = room_for(request.user, dataset)
     require_suited(product, dataset.require_schema())
-    if not request.GET and room.epsilon < _USUAL_EPSILON:
+    usual = dataset.pace.order_epsilon if dataset.pace else _USUAL_EPSILON  # so that a subscription to it lasts
+    if not request.GET and room.epsilon < usual:
         with suppress(InputError, Refusal):  # more may fit, where it is already measured
-            room = quote(request.user, OrderRequest(dataset.pk, name, _USUAL_EPSILON)).room or room
-    first_try = {"epsilon": at_least(min(room.epsilon, _USUAL_EPSILON) or _USUAL_EPSILON)}
+            room = quote(request.user, OrderRequest(dataset.pk, name, usual)).room or room
+    first_try = {"epsilon": at_least(min(room.epsilon, usual) or usual)}
     form = SingleOrderForm(product.options, dataset.require_schema(), data=request.GET or first_try)
     if not request.GET and not form.is_valid():
         form = SingleOrderForm(product.options, dataset.require_schema(), initial=first_try)

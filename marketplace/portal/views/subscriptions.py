@@ -92,8 +92,10 @@ def end(request: Request, pk: UUID) -> Response:
 def _show(request: Request, shown: Subscription, form: ResumeForm | None = None) -> Response:
     is_buyer, waiting = request.user.buys_for(shown.buyer_id), queries.waiting(shown)
     provides = request.user.provides_for(shown.dataset.provider_id)
+    releases = queries.placements(shown).filter(order__release__isnull=False).values_list("order__release", flat=True)
     context = {
         "subscription": shown,
+        "newest": releases.first() if is_buyer else None,
         "rows": paged(request, queries.placements(shown)),
         "waiting": waiting,
         "is_buyer": is_buyer,
