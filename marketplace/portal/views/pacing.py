@@ -23,7 +23,10 @@ def pace(request: Request, pk: UUID) -> Response:
                 return done(request, "The budget is paced.", "portal:manage", pk)
             plan, terms = pacing.preview(request.user, dataset, versions, epsilon), dataset.ledger.terms
             fitting = room(terms, terms.cost(plan.epsilon).units)
-            context |= {"plan": plan, "smaller": [each for each in fitting if each.epsilon < plan.order_epsilon]}
+            context |= {
+                "plan": plan,
+                "smaller": [each for each in fitting if each.orders > 1 and each.epsilon < plan.order_epsilon],
+            }
     return render(request, "portal/pace.html", context)
 
 

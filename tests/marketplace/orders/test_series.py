@@ -94,8 +94,9 @@ def test_each_group_has_a_panel_and_the_csv_has_every_line_as_it_was_sold(buyer)
 
 @pytest.mark.parametrize("whole", [False, True])
 def test_a_question_by_month_runs_along_its_own_months(buyer, shop, whole):
-    releases = [buy(buyer, shop, month, whole=whole, by=["day:month"]) for month in (1, 2, 3)]
-    assert [name for name, _ in marks(page_of(buyer, releases[0]))] == ["2024-01", "2024-02", "2024-03"]
+    releases = [buy(buyer, shop, month, whole=whole, by=["day:month"]) for month in (1, 2, 3, 5)]
+    drawn = marks(page_of(buyer, releases[0]))
+    assert drawn == [(f"2024-0{month}", 20 * month - 10) for month in range(1, 6) if whole or month != 4]
 
 
 def test_data_without_a_time_runs_along_its_versions(provider, buyer):

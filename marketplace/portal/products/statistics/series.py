@@ -16,6 +16,7 @@ from marketplace.portal.products.statistics.charts import axis_for
 from marketplace.portal.products.statistics.groups import NOISE, read_groups, title_of
 from mechanisms.products.statistics.files import FILE
 from mechanisms.products.statistics.options import Measure, Question, StatisticsOptions
+from mechanisms.schema.period_spellings import read_days
 
 _MOST_POINTS = 200  # along a chart, and the newest are kept; more cannot be told apart on a phone
 _MOST_GROUPS_READ = 2_000  # of one release; more take longer to read
@@ -26,7 +27,7 @@ _MOST_MARKS, _MOST_PANELS = 2_400, 12  # on a page, and for one measure; more ta
 class Point:
     name: str
     day: date | None
-    """Its last, if it stands for one release's days."""
+    """Where it stands in time, unless it is an hour or a version."""
     groups: dict[tuple[str, ...], dict[Measure, Interval]]
 
 
@@ -91,7 +92,7 @@ def _points(each: Instalment, along: int | None, is_total: bool, user: User) -> 
             name = str(each.period.last) if is_total and each.period else each.name
             point = Point(name, each.period.last if each.period else None, {})
         elif (name := labels.pop(along)) in question.by[along].named:
-            point = Point(name, None, {})
+            point = Point(name, None if ":" in name else read_days(name).last, {})
         else:
             continue
         found = {measure: group.interval(measure, schema) for measure in question.measures}
