@@ -49,9 +49,14 @@ def prepared(name, folder):
 def copy_of(table):
     with TemporaryDirectory() as out:
         table.release(SYNTHETIC_TABLE, {}, Path(out))
-        rows = pq.read_table(Path(out, "data.parquet"))
+        return released_rows(table, Path(out))
+
+
+def released_rows(table, release):
+    """As ingest would store them."""
+    rows = pq.read_table(release / "data.parquet")
     stored = {f.name: as_stored(f, rows[f.name].combine_chunks()).to_pandas() for f in table.schema.columns}
-    return pd.DataFrame(stored | {table.schema.person: rows[table.schema.person].to_pandas()})
+    return pd.DataFrame(stored | {name: rows[name].to_pandas() for name in filter(None, [table.schema.person])})
 
 
 def distance(real, copy):
