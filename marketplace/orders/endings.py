@@ -19,6 +19,7 @@ NO_ROOM_TO_PAY = (
     "This order was to share the charge of another that has not run, and it cannot take that charge over: "
     "your share of the budget has no room. Ask for a new quote."
 )
+RESTORED = "This node was restored from a backup that has lost this order's release. Place the order again."
 WITHDRAWN = "The provider withdrew the data set."
 
 

@@ -1,15 +1,10 @@
-import math
-from datetime import timedelta
 from pathlib import Path
 
-from django.conf import settings
-from django.utils import timezone
-
 from marketplace.accounts.models import Organisation
-from marketplace.core.errors import RateLimited
 from marketplace.jobs.models import Job
 from marketplace.orders import alike, forecasts
 from marketplace.orders.files import fetched, identity_of
+from marketplace.orders.free_work import limit_free_work
 from marketplace.orders.kinds.base import Kind
 from marketplace.orders.kinds.registry import register
 from marketplace.orders.models import Order, Release
@@ -18,8 +13,6 @@ from marketplace.orders.quotes import FREE, OrderRequest, Quote, find
 from mechanisms.products.registry import find_product
 from mechanisms.products.suitability import require_suited
 from mechanisms.releases.deriving import derive_release
-
-_HOUR = timedelta(hours=1)
 
 
 @register
@@ -61,12 +54,7 @@ class Derived(Kind):
         return None
 
     def hold(self, order: Order, offered: Quote) -> None:
-        now, most = timezone.now(), settings.STOA_DERIVATIONS_PER_HOUR
-        recent = order.buyer.orders.filter(kind=self.name, created_at__gt=now - _HOUR)
-        times = list(recent.values_list("created_at", flat=True))
-        if len(times) >= most:
-            wait = math.ceil((min(times, default=now) + _HOUR - now).total_seconds())
-            raise RateLimited(f"An organisation may derive {most} releases an hour. Try again in {wait} seconds.", wait)
+        limit_free_work(order)
 
     def make(self, job: Job, order: Order, release: Release, out: Path) -> None:
         product, source = find_product(order.product), order.source

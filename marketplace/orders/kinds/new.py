@@ -14,17 +14,19 @@ from marketplace.jobs.resuming import resume
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.receipts import LedgerBehind
 from marketplace.orders import alike, forecasts
-from marketplace.orders.endings import CAP_LOWERED, NO_ROOM_TO_PAY, WITHDRAWN, Status
+from marketplace.orders.endings import CAP_LOWERED, NO_ROOM_TO_PAY, RESTORED, WITHDRAWN, Status
 from marketplace.orders.files import fetched, identity_of
+from marketplace.orders.free_work import limit_free_work
 from marketplace.orders.kinds.base import Kind
 from marketplace.orders.kinds.registry import register
 from marketplace.orders.models import Order, Release
+from marketplace.orders.outgrown import unpaid
 from marketplace.orders.quotes import OrderRequest, Quote, find
 from marketplace.orders.reuse import footing, holding, replaying
 from marketplace.orders.reuse.planning import Question
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import parse_epsilon
-from mechanisms.privacy.journal import Journal
+from mechanisms.privacy.journal import Journal, OutdatedError
 from mechanisms.privacy.mapping import Mapper
 from mechanisms.products.registry import find_product
 from mechanisms.products.suitability import require_suited
@@ -83,6 +85,8 @@ class New(Kind):
 
     def hold_budget(self, order: Order) -> None:
         holding.hold(order)
+        if not (order.budget_hold or order.price):
+            limit_free_work(order)
 
     def prepare(self, order: Order) -> None:
         with suppress(InputError):  # `clear_to_run` gives the cause
@@ -107,10 +111,14 @@ class New(Kind):
 
             def run(mapper: Mapper, journal: Journal | None) -> None:
                 stages = replaying.stages_of(order, journal)
-                release_stages(product, options, mapper, guarantee, stages, out, identity, places=places)
+                try:
+                    release_stages(product, options, mapper, guarantee, stages, out, identity, places=places)
+                except OutdatedError:
+                    replaying.mark_outdated(order)
+                    raise
 
             if charge := release.charge:
-                journal = DatabaseJournal(charge, is_complete=tentative.has_kept_files(f"releases/{order.pk}"))
+                journal = DatabaseJournal(charge, is_complete=_was_published(order))
                 mapper = raw.mapper(order.version.schema, order.version.partitions, job, charge)
                 resume(job, journal, partial(run, mapper, journal))
             elif order.stage and (earlier := question.release_to_reissue(order.stage)):
@@ -126,6 +134,11 @@ class New(Kind):
             footing.wake_followers(order)
 
 
+def _was_published(order: Order) -> bool:
+    """A restored database may not know it."""
+    return tentative.has_kept_files(f"releases/{order.pk}")
+
+
 def _charge(order: Order) -> str:
     try:
         # Again, since an upgrade may have come after the quote.
@@ -133,6 +146,8 @@ def _charge(order: Order) -> str:
         question.product.check_order(*forecasts.public_facts([order.version], order.epsilon), question.options)
         if cause := footing.why_lost(order):
             return cause
+        if unpaid(order) and _was_published(order):  # it shared another's charge then, and could draw nothing now
+            return RESTORED
         if not holding.take_over(order):
             return NO_ROOM_TO_PAY
         return "" if holding.charge(order) else CAP_LOWERED

@@ -1,6 +1,7 @@
 from marketplace.accounts.models import Organisation
 from marketplace.core.errors import Conflict
 from marketplace.datasets.models import Dataset
+from marketplace.ledger import receipts
 from marketplace.orders import alike, forecasts, offers
 from marketplace.orders.draws import Draw
 from marketplace.orders.kinds.base import Kind
@@ -8,6 +9,7 @@ from marketplace.orders.kinds.registry import register
 from marketplace.orders.models import Order, Release
 from marketplace.orders.queries import bought
 from marketplace.orders.quotes import FREE, OrderRequest, Quote, find
+from marketplace.orders.reuse import footing
 
 
 @register
@@ -57,4 +59,8 @@ class Resale(Kind):
         super().hold(order, offered)
 
     def start(self, order: Order) -> None:
+        if cause := footing.why_lost(order):
+            raise Conflict(cause)
+        if any(receipt.kind == "retirement" for receipt in receipts.lost(order.dataset.ledger_id)):
+            raise receipts.LedgerBehind
         self.deliver(order, order.source, [Order.Status.QUEUED])

@@ -43,15 +43,13 @@ def unfounded() -> list[Order]:
 def await_turn(order: Order) -> None:
     """A stage has one worker, since only that one may set its answers aside.
 
-    Without room to take a hold over, it waits for an approved holder.
+    With no room to take a hold over, it waits for an approved holder of its first open stage, so no two wait in a ring.
     """
-    theirs = [
-        stage for stage in order.run if stage.status != Stage.Status.KEPT and stage.hold_id != order.budget_hold_id
-    ]
-    holders = Order.objects.filter(budget_hold__in=[stage.hold_id for stage in theirs])
-    if holders.filter(status=Order.Status.RUNNING).exists():
-        raise jobs.Postponed(_ASK_AGAIN_AFTER)
-    if holders.filter(status=Order.Status.QUEUED).exists() and not holding.take_over(order):
+    first = next((stage for stage in order.run if stage.status != Stage.Status.KEPT), None)
+    holder = first and Order.objects.filter(budget_hold=first.hold_id).exclude(pk=order.pk).first()
+    if not holder:
+        return
+    if holder.status == Order.Status.RUNNING or (holder.status == Order.Status.QUEUED and not holding.take_over(order)):
         raise jobs.Postponed(_ASK_AGAIN_AFTER)
 
 

@@ -6,14 +6,19 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from django.db.models import QuerySet
+
 import mechanisms
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.orders.models import Order, Stage
 from marketplace.orders.reuse.planning import Question
 from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.curator import RefusedError
 from mechanisms.privacy.journal import Journal, OutdatedError, Replay
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.releases import running
+
+_FAULTS_OF_A_PRODUCT = (OutdatedError, RefusedError, ArithmeticError, AssertionError, LookupError, ValueError)
 
 
 @cache
@@ -63,16 +68,25 @@ def rehearse(order: Order) -> None:
     kept = [stage for stage in run if stage.status == Stage.Status.KEPT]
     if all(stage.replayed_by == code_digest() or stage.is_outdated for stage in kept):
         return
-    question, rehearsed = Question.of(order), Stage.objects.filter(pk__in=[stage.pk for stage in kept])
+    question = Question.of(order)
     if question.release_to_reissue(run[-1]):
         return
     try:
         stages, people = _with_journals(order, kept), guarantee_of(order).people
         running.fit_stages(question.product, question.options, without_rows(order), stages, people)
-    except OutdatedError:
-        rehearsed.update(is_outdated=True)
+    except _FAULTS_OF_A_PRODUCT:
+        mark_outdated(order)
     else:
-        rehearsed.update(replayed_by=code_digest())
+        _kept_by(order).update(replayed_by=code_digest())
+
+
+def mark_outdated(order: Order) -> None:
+    """So that no later order is charged to continue what cannot be replayed."""
+    _kept_by(order).update(is_outdated=True)
+
+
+def _kept_by(order: Order) -> QuerySet[Stage]:
+    return Stage.objects.filter(pk__in=[stage.pk for stage in order.run], status=Stage.Status.KEPT)
 
 
 def _is_shared(order: Order, stage: Stage) -> bool:

@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 from django.db import connection
 
-from marketplace.care import cap_changes, erasure
+from marketplace.care import cap_changes, erasure, retiring
 from marketplace.cli import stoa
 from marketplace.core import storage
 from marketplace.core.errors import BudgetExceeded
@@ -27,8 +27,10 @@ from marketplace.ledger.models import Answer, Ledger
 from marketplace.ledger.receipts import LedgerBehind
 from marketplace.operations import restoring
 from marketplace.operations.verification import verify
+from marketplace.orders import services as orders
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
+from marketplace.orders.quotes import OrderRequest
 from mechanisms.errors import InputError
 from tests.marketplace.datasets.test_erasure import SCHEMA, members
 from tests.marketplace.federation.joint.test_joint import answered, head_count, place
@@ -136,6 +138,32 @@ def test_an_order_that_was_open_in_the_backup_is_not_drawn_again(node):
     node.recharge()
     assert make.finished(queued).status == make.finished(running).status == "failed"
     assert (Answer.objects.count(), spent(dataset), verify()) == (answers, truth, [])
+
+
+def test_orders_that_shared_a_lost_charge_are_not_charged_for_nothing(node):
+    dataset = make.dataset()
+    placed = [make.order(make.buyer(), dataset, product="statistics") for _ in range(3)]
+    node.run(BACK_UP)
+    assert {make.finished(each).status for each in placed} == {"delivered"}
+    truth = spent(dataset)
+    node.run(RESTORE)
+    node.recharge()
+    assert [make.finished(each).status for each in placed] == ["failed", "rejected", "rejected"]
+    assert (spent(dataset), verify()) == (truth, [])
+
+
+def test_a_restore_does_not_put_a_retired_release_on_sale_again(node):
+    provider, buyer = make.provider(), make.buyer()
+    release = make.release(make.buyer(), dataset := make.dataset(provider), product="statistics")
+    node.run(BACK_UP)
+    retiring.retire(provider, release)
+    node.run(RESTORE)
+    for request in (OrderRequest(release=release.pk), OrderRequest(dataset.pk, "statistics", 1)):
+        with pytest.raises(LedgerBehind):
+            orders.place(buyer, request)
+    node.recharge()
+    assert release.is_retired
+    assert (make.order(buyer, dataset, product="statistics").charge.reused_units, verify()) == (0, [])
 
 
 def test_a_joint_part_and_a_queued_order_read_nothing_from_a_ledger_that_is_behind(node):

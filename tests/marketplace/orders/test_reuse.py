@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 
 from marketplace.billing.services import wallet_of
 from marketplace.care import cap_changes
-from marketplace.core.errors import BudgetExceeded
+from marketplace.core.errors import BudgetExceeded, RateLimited
 from marketplace.datasets import raw
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
@@ -241,6 +241,25 @@ def test_no_one_passes_their_share_by_taking_over_a_hold(provider, buyer, ending
     assert rider.reason == (footing.UNFOUNDED if ending == "holder cancels" else NO_ROOM_TO_PAY)
 
 
+def test_two_orders_that_each_hold_a_stage_of_the_other_do_not_wait_for_ever(provider):
+    dataset = listed(provider, buyer_share="0.08", approval="manual")
+    first, *others = (make.order(make.buyer(), dataset, epsilon, **COUNT) for epsilon in (1.4, 2, 2))
+    orders.reject(provider, first)
+    for order in others:
+        orders.approve(provider, order)
+    for job in [*Job.objects.all()] * 2:
+        if Job.objects.filter(pk=job.pk).exists():
+            make.run_once(job)
+    assert (Order.objects.filter(status__in=Order.OPEN).count(), held(dataset)) == (0, 0)
+
+
+def test_orders_that_cost_nothing_at_all_are_limited_like_free_draws(provider, buyer, settings):
+    dataset, settings.STOA_DERIVATIONS_PER_HOUR = listed(provider, base_price=0, price_per_epsilon=0), 1
+    make.order(buyer, dataset, **COUNT), make.order(buyer, dataset, **COUNT)
+    with pytest.raises(RateLimited):
+        make.order(buyer, dataset, **COUNT)
+
+
 def test_an_order_waits_for_the_one_that_is_measuring_and_is_woken(
     provider, monkeypatch, django_capture_on_commit_callbacks
 ):
@@ -298,6 +317,12 @@ class TestAfterAnUpgrade:
         assert (larger.status, spent(dataset), Answer.objects.count()) == ("rejected", cost(dataset, 1), answers)
         assert bought(dataset, 2, **COUNT).charge.units == cost(dataset, 2)
         assert bought(dataset, 1, **COUNT).charge.units == 0
+
+    def test_a_change_that_was_not_foreseen_wastes_only_one_charge(self, dataset, buyer, monkeypatch):
+        Stage.objects.update(replayed_by=replaying.code_digest())
+        self.ask_otherwise(monkeypatch)
+        assert make.finished(make.order(buyer, dataset, 2, **COUNT)).status == "failed"
+        assert bought(dataset, 2, **COUNT).charge.reused_units == 0
 
 
 def test_an_order_from_before_stages_were_kept_is_still_filled(provider, buyer):
