@@ -1,6 +1,5 @@
-"""Trees, rankings, mobility and caches that build on earlier orders: python -m benchmarks.reuse_models"""
+"""Trees, rankings, mobility and caches that build on earlier orders, for `benchmarks.reuse`."""
 
-import argparse
 import json
 import os
 from dataclasses import replace
@@ -28,36 +27,36 @@ ORDERS = [(2,), (0.5, 1, 2), (0.05, 2), (1,), (1.1,), (1, 1.1)]
 HELD_OUT = halves(LABELS)["held out"]
 
 
-def last_releases(table, product, options, orders, given):
+def last_releases(table, product, options, orders, runs):
     """For each run, the folder of the last of these orders."""
     unwritten = replace(product, write=lambda *_: None)
-    for seed in range(given.runs):
-        shelf = Shelf(table.mapper, given.delta, seed, table.people)
+    for seed in range(runs):
+        shelf = Shelf(table.mapper, seed=seed, people=table.people)
         with TemporaryDirectory() as out:
             for epsilon in orders:
                 shelf.order(product if epsilon == orders[-1] else unwritten, epsilon, Path(out), **options)
             yield Path(out)
 
 
-def trees(given, folder):
+def trees(runs, folder):
     def wrong(table, orders):
         rows = open_partition(table.train.schema, partial(table.test[0].open, "rb"))
         truth = label_axis(rows.schema, table.label).cells(rows)
-        made = map(Tree.load, last_releases(table.train, DECISION_TREE, {"label": table.label}, orders, given))
+        made = map(Tree.load, last_releases(table.train, DECISION_TREE, {"label": table.label}, orders, runs))
         return np.mean([np.mean((tree.predict_rows(rows) != truth)[truth < len(tree.classes)]) for tree in made])
 
     tables = [labelled(name, folder) for name in HELD_OUT]
     report(["Tree: test rows wrong"], lambda orders: [np.mean([wrong(table, orders) for table in tables])])
 
 
-def rankings(given, folder):
+def rankings(runs, folder):
     tables = [(table := labelled(name, folder), ranking.true_gains(table)) for name in HELD_OUT]
 
     def figures(orders):
         results = [
             ranking.claims(json.loads((out / "ranking.json").read_bytes()), gains)
             for table, gains in tables
-            for out in last_releases(table.train, ATTRIBUTE_RANKING, {"label": table.label}, orders, given)
+            for out in last_releases(table.train, ATTRIBUTE_RANKING, {"label": table.label}, orders, runs)
         ]
         right, _, calibration, _ = ranking.figures(results)
         return 1 - right, calibration
@@ -71,11 +70,11 @@ def bay_area(folder):
     return listed("bay-area", file, schema, folder), mobility_measures.read_real(file, schema)
 
 
-def mobility(given, folder):
+def mobility(runs, folder):
     table, real = bay_area(folder)
 
     def figures(method, orders):
-        made = last_releases(table, SYNTHETIC_MOBILITY, {"people": 3000, "days": 30, "method": method}, orders, given)
+        made = last_releases(table, SYNTHETIC_MOBILITY, {"people": 3000, "days": 30, "method": method}, orders, runs)
         copies = (mobility_measures.read_release(out, table.schema) for out in made)
         return np.mean([mobility_measures.figures(real, copy, table.schema)[:2] for copy in copies], axis=0)
 
@@ -83,12 +82,12 @@ def mobility(given, folder):
         report([f"`{method}`: hourly distance", f"`{method}`: time-of-day error"], partial(figures, method))
 
 
-def caches(given, folder):
+def caches(runs, folder):
     table, _ = bay_area(folder)
 
     def figures(orders):
         reports = (
-            LBS_CACHE.compare_with_raw(table.mapper, out) for out in last_releases(table, LBS_CACHE, {}, orders, given)
+            LBS_CACHE.compare_with_raw(table.mapper, out) for out in last_releases(table, LBS_CACHE, {}, orders, runs)
         )
         covered, error, _ = np.mean([[figure.value for figure in each.figures] for each in reports], axis=0)
         return 1 - covered, error
@@ -101,19 +100,19 @@ def report(names, figures):
         print_row(name, *(f"{figure:#.3g}" for figure in row))
 
 
-def main():
-    parts = {part.__name__: part for part in (trees, rankings, mobility, caches)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--runs", type=int, default=10)
-    parser.add_argument("--delta", type=float, default=1e-9)
-    given = parser.parse_args()
-    print_row("ε of the orders, in turn", *(", ".join(map(str, orders)) for orders in ORDERS))
-    print("|---" * (len(ORDERS) + 1) + "|")
-    for name in given.parts:
+PARTS = {
+    "decision-tree": partial(trees, 4),
+    "attribute-ranking": partial(rankings, 12),
+    "synthetic-mobility": partial(mobility, 16),
+    "lbs-cache": partial(caches, 20),
+}
+
+
+def print_table(names):
+    """Of the products among `names`, or of all if there are none."""
+    if parts := [part for name, part in PARTS.items() if not names or name in names]:
+        print("\n| ε of the orders, in turn |", *(f"{', '.join(map(str, orders))} |" for orders in ORDERS))
+        print("|---" * (len(ORDERS) + 1) + "|")
+    for part in parts:
         with TemporaryDirectory() as folder:
-            parts[name](given, Path(folder))
-
-
-if __name__ == "__main__":
-    main()
+            part(Path(folder))

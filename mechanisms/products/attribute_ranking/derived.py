@@ -6,6 +6,7 @@ is missing, but for what other columns carry. Both are simulated, to draw the st
 
 import math
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 from scipy.special import entr
@@ -25,6 +26,7 @@ _MISSED, _MISSED_SHAPE = 0.3, 9.0  # the prior of an unmeasured relation's stren
 _HALF_MISSED_BLUR = 0.012  # with less noise, a strong relation would have been chosen; fitted on the tuning half
 _LEAST_BLUR = 0.004  # even with no noise, only so many relations are measured
 _MISSED_IF_MEASURED = 0.6  # the synthesizer merges cells, which hides some of a relation
+_LAST_RELATIONS = 9  # more outvote more wishes, and reach back into the noisier stages of smaller orders
 _CARRIED_ERROR = 0.25  # how far off, in proportion, a relation is that only other columns carry
 _UNSEEN_ENTROPY = 0.2  # of rare values, which a synthetic table loses
 
@@ -43,11 +45,12 @@ def infer(source: Path, label: str, rng: np.random.Generator) -> Model:
 
 
 def _marginal_noise(source: Path, model: TableModel) -> Noise:
-    """The synthesizer's last counts are of a relation, and all its relations get about the same budget."""
+    """The synthesizer's last relations get about the same budget each, but for a few that the buyer wished."""
     manifest = read_manifest(source)
     currency, owners = manifest.budget.currency, len(manifest.joint.datasets) if manifest.joint else 1
     counts = [step for step in manifest.steps if step.step.startswith("counts of ")] or manifest.steps
-    budget = Budget(currency, max(1, round(getattr(counts[-1], currency) * UNITS)), owners)
+    relations = [step for step in counts if " × " in step.step][-_LAST_RELATIONS:] or counts[-1:]
+    budget = Budget(currency, max(1, round(median_low(getattr(step, currency) for step in relations) * UNITS)), owners)
     rows = manifest.bounding.rows_a_person if manifest.bounding else model.schema.max_rows
     return Bound(rows).noise(model.schema, budget)
 

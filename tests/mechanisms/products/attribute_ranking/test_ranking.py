@@ -102,10 +102,11 @@ def test_attributes_never_measured_against_the_label_come_out_less_sure(bought, 
     assert sure[0] > sure[1] + 0.05
 
 
-def test_a_derived_ranking_takes_its_noise_from_the_counts_and_not_from_later_steps(bought, tmp_path):
+def test_a_derived_ranking_takes_its_noise_from_the_counts_and_not_from_a_wish_or_later_steps(bought, tmp_path):
     table = shutil.copytree(bought / "table", tmp_path / "table")
     manifest = json.loads((table / "release.json").read_bytes())
     manifest["steps"].append({"step": "combinations of values that may never occur", "rho": 1e-12})
+    manifest["steps"].append({"step": "counts of plan × age", "rho": 0.1})  # a buyer's wish
     (table / "release.json").write_text(json.dumps(manifest))
     assert derive(table, tmp_path / "out", k=1) == ranking_in(bought / "derived")
 
