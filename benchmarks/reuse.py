@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from benchmarks import reuse_models
 from benchmarks.histories import in_tenths, prepared, released_rows
 from benchmarks.labelled_tables import labelled, print_row
 from benchmarks.listed_tables import CAP, Listed, as_declared
@@ -112,6 +113,7 @@ def main():
         if not given.names or {case.product.name, Path(case.table).name} & set(given.names):
             with TemporaryDirectory() as folder:
                 rising(case, given.runs, Path(folder))
+    reuse_models.print_table(given.names)
     if not given.names or "wishes" in given.names:
         with TemporaryDirectory() as folder:
             wishing(Path(folder))
