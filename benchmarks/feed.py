@@ -91,7 +91,7 @@ def feed(stack, months, schema, buyers):
     assert all(series.equals(other) for other in others), "subscribers got different answers"
     series["exact"] = [rows.dollar_value.sum() for rows in months.values()]
     series["quoted"] = [error["value"] for error in quoted]
-    print(series[["first_day", "last_day", "epsilon", "exact", "estimate", "low", "high", "quoted"]].round(3))
+    print(series[["first_day", "last_day", "epsilon", "exact", "estimate", "low", "high", "quoted"]].to_string())
     budget = market.call("provider", "GET", f"datasets/{dataset['id']}/budget/").json()
     charges = stack.rows("SELECT count(*) FROM ledger_entry WHERE kind = 'charge' AND buyer_id IS NOT NULL")[0][0]
     errors = (series.estimate - series.exact).abs() / series.exact

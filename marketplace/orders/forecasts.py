@@ -16,6 +16,8 @@ from mechanisms.releases.period_option import people_in
 from mechanisms.schema.model import Schema
 from mechanisms.schema.periods import Period
 
+_COUNTED_ONCE = "This goes by the head count of version 1. With fewer people now, the error is larger."
+
 
 def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema, Budget, int]:
     """What a product judges an order by: the schema, the budget and the noisy head count."""
@@ -36,7 +38,9 @@ def of_order(
     schema, budget, people = public_facts(versions, epsilon)
     if options.period:
         people = sum(_people_by_now(version) for version in versions)
-    return product.expected_error(schema, replace(budget, units=worth_units or budget.units), people, options)
+    error = product.expected_error(schema, replace(budget, units=worth_units or budget.units), people, options)
+    is_counted = all(version.number == 1 for version in versions)
+    return error if is_counted else replace(error, explanation=f"{error.explanation} {_COUNTED_ONCE}")
 
 
 def _people_by_now(version: Version) -> int:

@@ -26,6 +26,15 @@ def fill(job: Job) -> None:
     publish(job, order)
 
 
+def fill_if_small_copy(order: Order) -> None:
+    """In the buyer's own request, under the job's lease, so that a worker takes over after a crash. It reads no row."""
+    if order.status == Status.QUEUED and kind_of(order).is_small_copy(order):
+        for waiting in jobs.due().filter(subject=order.pk):
+            if job := jobs.claim(waiting.pk):
+                jobs.attempt(job, fill, fail)
+        order.refresh_from_db()
+
+
 def publish(job: Job, order: Order) -> None:
     """Make a running order's release, and deliver it in the transaction that finishes the job."""
     kind = kind_of(order)

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from marketplace.api.serializers import orders as shapes
 from marketplace.api.views.base import Resource, get_action
 from marketplace.care import retiring
-from marketplace.orders import queries, series, services
+from marketplace.orders import queries, series, services, work
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.models import Order, Release
 from marketplace.orders.precision import quote_for_precision
@@ -60,7 +60,9 @@ class Orders(RetrieveModelMixin, Resource):
     def create(self, request: Request) -> Response:
         """Order, which accepts the licence. 402 without credits; 409 past a limit; 503 if its node is down."""
         wanted = OrderRequest(**shapes.NewOrderSerializer.read(request.data))
-        return self.show(services.place(self.user, wanted, request.headers.get(IDEMPOTENCY_KEY.name, "")), status=201)
+        order = services.place(self.user, wanted, request.headers.get(IDEMPOTENCY_KEY.name, ""))
+        work.fill_if_small_copy(order)
+        return self.show(order, status=201)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

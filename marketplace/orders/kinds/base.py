@@ -115,6 +115,10 @@ class Kind:
         order.advance([Status.AWAITING_APPROVAL], Status.QUEUED, decided_by=by)
         self.start(order)
 
+    def is_small_copy(self, order: Order) -> bool:
+        """Whether filling it takes less than calling a worker would."""
+        return False
+
     def start(self, order: Order) -> None:
         jobs.enqueue(Job.Task.RELEASE, order.pk, order.buyer)
 

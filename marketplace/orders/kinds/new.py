@@ -33,6 +33,8 @@ from mechanisms.products.suitability import require_suited
 from mechanisms.releases.deriving import reissue_release
 from mechanisms.releases.running import release_stages
 
+_SMALL_BYTES = 2**20  # more delivers more orders at once, and keeps a web thread longer
+
 
 @register
 class New(Kind):
@@ -87,6 +89,11 @@ class New(Kind):
         holding.hold(order)
         if not (order.budget_hold or order.price):
             limit_free_work(order)
+
+    def is_small_copy(self, order: Order) -> bool:
+        if order.budget_hold or not order.stage or not (earlier := Question.of(order).release_to_reissue(order.stage)):
+            return False
+        return earlier.options == order.options and sum(file.size for file in earlier.files.all()) <= _SMALL_BYTES
 
     def prepare(self, order: Order) -> None:
         with suppress(InputError):  # `clear_to_run` gives the cause

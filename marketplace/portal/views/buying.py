@@ -22,6 +22,7 @@ from marketplace.orders.precision import quote_for_precision
 from marketplace.orders.queries import owned_releases, purchases
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
+from marketplace.orders.work import fill_if_small_copy
 from marketplace.portal.forms.orders import AcceptForm, JointOrderForm, OptionsForm, SingleOrderForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page
 from marketplace.portal.templatetags.portal import at_least, exact
@@ -105,6 +106,7 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any], p
         with errors_on(accept):
             agreed = replace(wanted, max_price=offered.price, licence=offered.licence)
             order = orders.place(request.user, agreed, str(accept.cleaned_data["key"]))
+            fill_if_small_copy(order)
             draw = f"?{request.GET.urlencode()}" if "then" in request.GET else ""
             return redirect(reverse("portal:order", args=[order.pk]) + draw)
     wallet = wallet_of(require_buyer(request.user))

@@ -353,3 +353,17 @@ def test_verify_notices_a_stage_that_does_not_match_its_charge(provider, change,
     Stage.objects.update(**change)
     assert any(found in line for line in verify())
     Stage.objects.update(units=stage.units, status=stage.status)
+
+
+def test_a_small_copy_is_delivered_in_the_buyers_own_request(provider, monkeypatch):
+    dataset = make.dataset(provider)
+
+    def status(**given):
+        return ok(Api(make.buyer()).order(dataset, product="statistics", **given), 201)["status"]
+
+    assert [status(), status()] == ["queued"] * 2
+    make.run_jobs()
+    assert (status(), Job.objects.count(), verify()) == ("delivered", 0, [])
+    assert status(fresh=True) == "queued"
+    monkeypatch.setattr(new, "_SMALL_BYTES", 10)
+    assert status() == "queued"
