@@ -39,6 +39,8 @@ class Wanted:
     """The same of more people, to look at if the query's own are too few to see."""
     unseen_octaves: int = 7
     """How far above `bound` people may lie if none can be seen."""
+    is_positive: bool = False
+    """Whether nobody adds less than nothing to a cell, so that a bound can only have lowered the sums."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,27 @@ class Estimate:
     """The variance of the error that each cell has by itself."""
     shared: np.ndarray
     """The deviation of the error that all cells have together."""
+    uncorrected: "Estimate | None" = None
+    """The sums as they were measured, if the exact ones cannot be less."""
+
+    @property
+    def low(self) -> np.ndarray:
+        """The lower end of a 95% interval. The doubt about heavy people reaches far up, and only a little down."""
+        low = self.values - Z * np.sqrt(self.variance)
+        return np.asarray(np.clip(self.uncorrected.low, low, self.values) if self.uncorrected else low)
 
     @property
     def variance(self) -> np.ndarray:
         return np.asarray(self.own + self.shared**2)
 
+    def moved_to(self, values: np.ndarray) -> "Estimate":
+        """Better values, with the same doubt around them."""
+        below = self.uncorrected and replace(self.uncorrected, values=self.uncorrected.values + values - self.values)
+        return replace(self, values=values, uncorrected=below)
+
     def summed(self, add: Callable[[np.ndarray], np.ndarray]) -> "Estimate":
-        return Estimate(add(self.values), add(self.own), add(self.shared))
+        uncorrected = self.uncorrected.summed(add) if self.uncorrected else None
+        return Estimate(add(self.values), add(self.own), add(self.shared), uncorrected)
 
 
 @dataclass(frozen=True)
@@ -80,6 +96,7 @@ class BoundedSum:
     directions: Directions | None
     budget: Budget
     """All that was spent on the sums and the directions."""
+    is_positive: bool
     earlier_weight: float = 0
     """Of the earlier stages' sums in these."""
 
@@ -109,12 +126,12 @@ class BoundedSum:
             direction = size * direction + trust * (seen - size * direction)
             doubt *= 1 - trust * 0.75  # the very heaviest people need not be like the heavy ones
         missed = (high - likely) / 1.645  # as a deviation
-        own = (self.noise.exceeded(0.025) / Z * (1 + max(size, 0) * likely / kept)) ** 2 + (
-            likely**2 + missed**2
-        ) * doubt
+        noise = self.noise.exceeded(0.025) / Z
+        own = (noise * (1 + max(size, 0) * likely / kept)) ** 2 + (likely**2 + missed**2) * doubt
         own += np.percentile(self.tail.cut_off(self.bounds, 2), 75) * shares
         shared = math.hypot(missed, likely * math.sqrt(doubt_of_size)) * np.abs(direction)
-        return Estimate(self.sums + likely * direction, own, shared)
+        uncorrected = Estimate(self.sums, np.full_like(own, noise**2), np.zeros_like(own))
+        return Estimate(self.sums + likely * direction, own, shared, uncorrected if self.is_positive else None)
 
 
 def order_for(budget: Budget) -> Order:
@@ -135,13 +152,14 @@ class Plan:
     earlier: BoundedSum | None
     weight: float
     """Of the earlier sums, beside the new ones."""
+    is_positive: bool
 
     def read(self, answers: Sequence[Measurement]) -> BoundedSum:
         bound, budget = self.steps[0][0].bound, total([budget for _, budget in self.steps])
         sums, noise = answers[0].values * bound, replace(answers[0].noise, scale=answers[0].noise.scale * bound)
         directions = Directions(answers[1], {self.steps[1][0].bound: 1}) if len(answers) > 1 else None
         if not (earlier := self.earlier):
-            return BoundedSum(sums, noise, {bound: 1}, self.tail, directions, budget)
+            return BoundedSum(sums, noise, {bound: 1}, self.tail, directions, budget, self.is_positive)
         if earlier.directions and (directions or self.weight > 0.5):
             directions = earlier.directions.pooled_with(directions) if directions else earlier.directions
         return BoundedSum(
@@ -151,6 +169,7 @@ class Plan:
             self.tail,
             directions,
             earlier.budget + budget,
+            self.is_positive,
             self.weight,
         )
 
@@ -204,7 +223,7 @@ class Looks:
         steps = [(sums, budget)]
         if is_clear and harm * cut**2 > 0.1 * (weight**2 * earlier_noise + (1 - weight) ** 2 * noise * bound**2):
             steps = [(sums, budget - spare), (replace(query, part="directions", bound=end), spare)]
-        return Plan(steps, tail, earlier, weight)
+        return Plan(steps, tail, earlier, weight, self.wanted.is_positive)
 
 
 def look_at_tails(

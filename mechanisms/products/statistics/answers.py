@@ -118,7 +118,7 @@ class Answers:
         sums, least = self._sums(measure, add), self._least(measure)
         margin = Z * np.sqrt(sums.variance)
         high = np.maximum(sums.values + margin, least + margin / 4)  # noise alone must not prove a group empty
-        return np.array([np.maximum(sums.values, least), np.maximum(sums.values - margin, least), high])
+        return np.array([np.maximum(sums.values, least), np.maximum(sums.low, least), high])
 
     @cached_property
     def _shown(self) -> list[list[int]]:

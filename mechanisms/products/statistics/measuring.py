@@ -156,7 +156,9 @@ def _wanted(query: GroupSums, schema: Schema, budget: Budget) -> Wanted:
         most = min(most, query.groups) ** (1 / query.order)
     elif query.adds == "values" and is_found(schema, str(query.column)):
         most = math.inf
-    return Wanted(query, budget, most, query.adds != "values", replace(query, where=()) if query.where else None)
+    is_count, stand_in = query.adds != "values", replace(query, where=()) if query.where else None
+    is_positive = is_count or (not query.centre and reach(schema, str(query.column), query.where)[0] >= 0)
+    return Wanted(query, budget, most, is_count, stand_in, is_positive=is_positive)
 
 
 def _corrected(sums: dict[Key, BoundedSum], outlines: dict[str, Outline]) -> dict[Key, Estimate]:
@@ -187,4 +189,4 @@ def _with_counts_pooled(found: dict[Key, Estimate]) -> dict[Key, Estimate]:
 
     alike = {key: each for key, each in counts.items() if is_alike(each)}
     values = np.average([each.values for each in alike.values()], 0, [1 / each.variance for each in alike.values()])
-    return found | {key: replace(each, values=values) for key, each in alike.items()}
+    return found | {key: each.moved_to(values) for key, each in alike.items()}

@@ -68,6 +68,14 @@ def test_a_group_that_lies_beyond_a_found_domain_is_still_held(measure):
     assert tried(frame, schema_of(up_to(100), is_declared=False), measure, by=["town"])[0] >= 0.9
 
 
+def test_the_total_of_few_people_is_in_doubt_mostly_upward_and_still_held():
+    frame = purchases(1_500, mean_rows=2)
+    mapper, exact = mapper_of(frame, schema_of(person="who")), frame.spend.sum()
+    runs = pd.concat(bought(STATISTICS, mapper, {"measures": "sum:spend"}, seed)["statistics"] for seed in range(30))
+    assert ((runs.low <= exact) & (exact <= runs.high)).mean() >= 0.9
+    assert (runs.estimate - runs.low).median() < (runs.high - runs.estimate).median() / 2
+
+
 def test_people_of_one_row_pay_little_for_having_ids():
     margins = [tried(purchases(), schema_of(person=person), "rows", runs=5)[1] for person in (None, "who")]
     assert margins[1] < 1.25 * margins[0]
