@@ -102,13 +102,23 @@ def test_attributes_never_measured_against_the_label_come_out_less_sure(bought, 
     assert sure[0] > sure[1] + 0.05
 
 
-def test_a_derived_ranking_takes_its_noise_from_the_counts_and_not_from_a_wish_or_later_steps(bought, tmp_path):
-    table = shutil.copytree(bought / "table", tmp_path / "table")
+def after_step(step, bought, folder):
+    """A ranking derived from the table, had that ended with this step."""
+    table = shutil.copytree(bought / "table", folder / "table")
     manifest = json.loads((table / "release.json").read_bytes())
-    manifest["steps"].append({"step": "combinations of values that may never occur", "rho": 1e-12})
-    manifest["steps"].append({"step": "counts of plan × age", "rho": 0.1})  # a buyer's wish
-    (table / "release.json").write_text(json.dumps(manifest))
-    assert derive(table, tmp_path / "out", k=1) == ranking_in(bought / "derived")
+    (table / "release.json").write_text(json.dumps(manifest | {"steps": [*manifest["steps"], step]}))
+    return derive(table, folder / "out", k=1)
+
+
+def test_a_derived_ranking_takes_its_noise_from_the_counts_and_not_from_later_steps(bought, tmp_path):
+    step = {"step": "combinations of values that may never occur", "rho": 1e-12}
+    assert after_step(step, bought, tmp_path) == ranking_in(bought / "derived")
+
+
+def test_a_wish_with_a_large_budget_makes_a_derived_ranking_no_surer(bought, tmp_path):
+    after_step({"step": "counts of plan × age", "rho": 10}, bought, tmp_path)
+    wished, plain = (json.loads((at / "attributes.json").read_bytes()) for at in (tmp_path / "out", bought / "derived"))
+    assert wished["spread"] == pytest.approx(plain["spread"], rel=0.02)
 
 
 def test_rankings_and_trees_derive_from_a_table_of_histories(tmp_path):
