@@ -127,9 +127,12 @@ class Dataset(Record):
     def limits(self) -> Limits:
         return self.limits_on(self.latest)
 
-    def limits_on(self, version: "Version | None") -> Limits:
+    def limits_on(self, version: "Version | None", is_standing: bool = False) -> Limits:
+        """Only a subscription that is catching up may pass its share for an earlier version."""
         allowance = version.allowance_id if version and self.current_allowance else None
-        return Limits(self.max_order_epsilon, self.buyer_share, allowance)
+        return Limits(
+            self.max_order_epsilon, self.buyer_share, allowance, is_standing or allowance == self.allowance_id
+        )
 
     @property
     def current_allowance(self) -> Allowance | None:

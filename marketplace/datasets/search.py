@@ -43,7 +43,8 @@ class Search:
             wanted.append(Q(base_price_cents__lte=to_cents(self.max_price) - F("price_per_epsilon_cents")))
         if self.has_budget:
             taken = F("ledger__spent_units") + F("ledger__held_units") + F("ledger__reserved_units")
-            wanted.append(Q(ledger__cap_units__gte=taken + F("ledger__cap_units") / _LAST_PART))
+            will_have = Q(allowance__is_current=True, allowance__later_versions__gt=0)
+            wanted.append(Q(ledger__cap_units__gte=taken + F("ledger__cap_units") / _LAST_PART) | will_have)
         return datasets.filter(*wanted)
 
 

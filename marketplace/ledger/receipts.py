@@ -44,6 +44,7 @@ class Receipt(pydantic.BaseModel):
     searches: int = 0
     buyer: UUID | None = None
     order: UUID | None = None
+    allowance: UUID | None = None
     fingerprints: dict[str, str] = {}
     """For a listing: the title under which each file was charged to the ledger."""
     sketches: dict[str, dict[str, pydantic.JsonValue]] = {}
@@ -62,6 +63,7 @@ def keep(ledger: Ledger, **facts: object) -> None:
 def keep_entry(entry: Entry) -> None:
     """For a committed charge or cap. Doing it again changes nothing."""
     facts = {name: getattr(entry, name) for name in ("kind", "id", "epsilon", "units", "searches")}
+    facts["allowance"] = entry.settles.allowance_id if entry.settles else None
     if order := getattr(entry.settles, "order", None):
         facts["order"] = order.pk
     elif entry.kind == Entry.Kind.CHARGE:

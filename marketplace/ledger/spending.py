@@ -23,6 +23,8 @@ class Limits:
     buyer_share: Decimal
     allowance: UUID | None = None
     """That of the version, if the data set is paced."""
+    passes_share: bool = False
+    """Whether one order of that version may pass the buyer's share, which would shut a lone subscriber out."""
 
 
 def largest_order(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> Room:
@@ -189,7 +191,8 @@ def recharge(ledger: Ledger, receipt: receipts.Receipt) -> None:
         "purpose": f"Charged again after a restore, for {receipt.at:%Y-%m-%d}",
         "buyer": Organisation.objects.filter(pk=receipt.buyer).first() if receipt.buyer else None,
     }
-    hold = ledger.entries.create(kind=Entry.Kind.HOLD, **facts)
+    allowance = ledger.allowances.filter(pk=receipt.allowance).first() if receipt.allowance else None
+    hold = ledger.entries.create(kind=Entry.Kind.HOLD, allowance=allowance, **facts)
     ledger.entries.create(id=receipt.id, kind=Entry.Kind.CHARGE, settles=hold, **facts)
     ledger.spent_units += receipt.units
     ledger.searches += receipt.searches
@@ -209,7 +212,7 @@ def _shares_left(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> 
     """A peer names its own buyers, so only its share binds a peer that invents them."""
     whose = Q(buyer=buyer) if buyer else Q(pk__in=[])
     own = _left(ledger, limits.buyer_share, whose)
-    if limits.allowance:  # one order of each version, or the share would shut a lone subscriber out half way
+    if limits.allowance and limits.passes_share:
         epsilon = min(ledger.allowances.get(pk=limits.allowance).epsilon, limits.max_order_epsilon)
         own = max(own, ledger.terms.cost(epsilon).units - ledger.units_taken(whose & Q(allowance=limits.allowance)))
     shares: list[tuple[int, Limit]] = [(own, "buyer_share")]

@@ -91,6 +91,7 @@ def _bring_up_to_date(pk: UUID, lost: list[Receipt]) -> list[str]:
             done += _erase_again(ledger, receipt)
         elif receipt.kind == "retirement":
             retiring.retire_again(receipt)
+    ledger.refresh_from_db()  # orders that failed have freed their holds
     caps.restore(ledger, [receipt for receipt in lost if receipt.kind == "cap"])
     for dataset in ledger.datasets.filter(status=Dataset.Status.WITHDRAWN, allowance__is_current=True):
         pacing.stop(dataset)

@@ -210,6 +210,7 @@ class Order(Record, Goods):  # noqa: DJ008
     fresh = models.BooleanField(default=False, db_default=False, help_text="Whether it shares no earlier noise.")
     money_hold = models.OneToOneField(Transfer, models.PROTECT, null=True, related_name="order")
     seed = models.PositiveBigIntegerField(default=new_seed, help_text="For post-processing; never for noise.")
+    is_standing = models.BooleanField(default=False, db_default=False, help_text="Whether a subscription placed it.")
     idempotency_key = models.CharField(max_length=255, blank=True)
     request_digest = models.CharField(max_length=64)
     decided_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -234,7 +235,7 @@ class Order(Record, Goods):  # noqa: DJ008
 
     @property
     def limits(self) -> Limits:
-        return self.dataset.limits_on(self.version)
+        return self.dataset.limits_on(self.version, self.is_standing)
 
     @property
     def memo(self) -> str:

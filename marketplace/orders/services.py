@@ -50,7 +50,9 @@ def place(
             return earlier
         check_terms(request, offered)
         offered = replace(offered, needs_approval=False) if standing else offered
-        order = kind.open(by, offered, idempotency_key=idempotency_key, request_digest=request.digest)
+        order = kind.open(
+            by, offered, idempotency_key=idempotency_key, request_digest=request.digest, is_standing=bool(standing)
+        )
         if standing:
             standing(order)
     kind.dispatch(order)

@@ -204,7 +204,9 @@ class SearchSerializer(serializers.Serializer):
     product = serializers.ChoiceField([*PRODUCTS], required=False, help_text="Keeps those that it can be made from.")
     node = serializers.CharField(required=False, help_text=f"A peer's name, or `{LOCAL}`.")
     max_price = Credits(required=False, help_text="The most that an order of ε = 1 may cost.")
-    has_budget = serializers.BooleanField(required=False, help_text="True leaves out those with under 1% free.")
+    has_budget = serializers.BooleanField(
+        required=False, help_text="True leaves out those with under 1% free, unless paced."
+    )
 
 
 class PeopleSerializer(Input):

@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import count
 
 import pytest
+from django.db import transaction
 
 from marketplace.accounts.models import Event
 from marketplace.care import availability, cap_changes
@@ -16,6 +17,7 @@ from marketplace.federation.peers.copies import Copy
 from marketplace.federation.peers.listings import Listing
 from marketplace.ledger import allowances, caps
 from marketplace.ledger.models import Ledger
+from marketplace.operations import restoring
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
 from tests.marketplace.api.calls import Api, everything_stored, ok, problem
@@ -120,6 +122,20 @@ def test_a_lone_subscriber_passes_the_buyers_share_by_one_order_a_version(provid
         append(provider, dataset)
 
 
+def test_a_single_order_of_an_earlier_version_keeps_to_the_share(provider, buyer):
+    dataset = make.dataset(provider, versions=3, buyer_share="0.01")
+    append(provider, dataset)
+    with pytest.raises(BudgetExceeded, match="buyer_share"):
+        ask(buyer, dataset, 1, version=1)
+
+
+def test_a_feed_whose_month_is_spent_can_still_be_found_and_subscribed_to(provider, buyer, feed):
+    take_all(buyer, feed)
+    assert [each["id"] for each in Api(buyer).rows("datasets/?has_budget=true")] == [str(feed.pk)]
+    assert url("buy", feed.pk, "clusters") in signed_in(buyer).get(url("listing", feed.pk)).text
+    assert url("subscribe", feed.pk, "clusters") in signed_in(buyer).get(url("buy", feed.pk, "clusters")).text
+
+
 def test_planning_again_counts_what_the_newest_version_has_had(provider, buyer, feed):
     before = feed.pace
     ask(buyer, feed, before.epsilon)
@@ -179,6 +195,20 @@ def test_charges_that_a_restore_lost_shrink_the_plan(provider, buyer, feed):
     assert feed.pace.epsilon < before
     ask(buyer, feed, feed.pace.epsilon)
     assert Event.objects.filter(action__startswith="lowered each version's ε").count() == 1
+
+
+@pytest.mark.parametrize("was_open", [False, True])
+def test_a_restore_keeps_a_plan_that_still_fits(buyer, feed, was_open):
+    before = feed.pace
+    order = ask(buyer, feed, before.epsilon) if was_open else None
+    with transaction.atomic():
+        make.finished(order or ask(buyer, feed, before.epsilon))
+        restoring.complete_receipts()
+        transaction.set_rollback(True)
+    assert restoring.recharge()
+    feed.refresh_from_db()
+    assert (feed.pace, feed.ledger.held_units) == (before, 0)
+    assert largest(feed) < before.epsilon
 
 
 def test_verify_finds_a_plan_that_is_not_held_back(feed):

@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+from marketplace.billing import services as billing
 from marketplace.core.errors import BudgetExceeded
 from marketplace.datasets import work
 from marketplace.jobs import services as jobs
@@ -15,7 +16,7 @@ from marketplace.orders import services as orders
 from tests.marketplace.api.calls import Api
 from tests.marketplace.portal.pages import signed_in, url
 from tests.support import factories, shops
-from tests.support.subscribers import delivered, ordered, publish, send, shop, state, subscribe
+from tests.support.subscribers import delivered, ordered, publish, send, shop, state, subscribe, sweep
 
 pytestmark = pytest.mark.django_db
 
@@ -42,6 +43,15 @@ def test_every_subscriber_gets_every_months_revenue_at_the_planned_epsilon(subsc
     ]
     for month, line in enumerate(lines, 1):
         assert float(line["estimate"]) == pytest.approx(sum(row["amount"] for row in shops.sales(month)), rel=0.3)
+
+
+def test_a_subscriber_who_catches_up_passes_the_share_for_each_version():
+    dataset, buyer = shop(versions=3, buyer_share="0.01"), factories.buyer(0)
+    standing = subscribe(buyer, dataset, epsilon=1, own_period=True)
+    publish(dataset, 2, 3)
+    billing.top_up(factories.admin(), buyer.organisation, 1000)
+    sweep()
+    assert ordered(standing) == delivered(1, 2, 3)
 
 
 def order_before_the_subscriptions_are_placed():
