@@ -11,14 +11,14 @@ from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.curator import Curator, Measurer
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.products.synthetic_table import draft, relations, tables
+from mechanisms.products.synthetic_table import draft, relations
 from mechanisms.products.synthetic_table.certainties.stating import beside
 from mechanisms.products.synthetic_table.certainties.words import learned_in_words
 from mechanisms.products.synthetic_table.model import TableModel
-from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
+from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE, TableOptions
 from mechanisms.products.synthetic_table.sampler import sample
-from mechanisms.products.synthetic_table.synthesizer import in_one_stage
 from mechanisms.releases.output import write_rows
+from mechanisms.releases.running import Guarantee, fit_stages, fresh_stages
 from mechanisms.schema.model import Schema
 from mechanisms.schema.rules import declared_rules
 from tests.mechanisms.products.synthetic_table import samples
@@ -85,15 +85,15 @@ class Owner(Measurer):
         return self._curator.measure_each(queries, budgets)
 
 
-def fitted(folder, frame, schema, epsilon=3, delta=1e-9, through=lambda curator: curator):
+def fitted(folder, frame, schema, epsilon=3, delta=1e-9, through=None):
     stored = ingest(samples.saved(frame, folder / "t.csv"), schema, folder)
     budget, mapper = Terms(delta).cost(Decimal(epsilon)), ThreadMapper.over_files(schema, stored.partitions)
-    curator = through(Curator(mapper, budget, MemoryJournal(), source=SeededNoise()))
-    return (
-        in_one_stage(curator, budget, tables.Wanted(), np.random.default_rng(0))
-        .tables.finish(np.random.default_rng(0))
-        .model
-    )
+    options, rng = TableOptions(), np.random.default_rng(0)
+    if through:
+        curator = through(Curator(mapper, budget, MemoryJournal(), source=SeededNoise()))
+        return SYNTHETIC_TABLE.joint_fit(curator, schema, budget, options, rng).tables.finish(rng).model
+    stages = fresh_stages(SYNTHETIC_TABLE, options, schema, Guarantee(epsilon, delta, budget), MemoryJournal(), 0)
+    return fit_stages(SYNTHETIC_TABLE, options, mapper, stages, source=SeededNoise()).model.tables.finish(rng).model
 
 
 def copy_of(model, folder):
