@@ -54,7 +54,7 @@ def two_way_in_tenths(table, release):
 
 
 CASES = [
-    *(Case(SYNTHETIC_TABLE, f"tables/{name}", "3-way", three_way) for name in ("adult", "bank", "nursery", "magic")),
+    *(Case(SYNTHETIC_TABLE, f"tables/{name}", "3-way", three_way) for name in ("adult", "nursery", "blood")),
     *(
         Case(SYNTHETIC_TABLE, name, "2-way, in tenths", two_way_in_tenths, listed=prepared)
         for name in ("tables/cdnow", "histories/nafld-events")
@@ -93,11 +93,12 @@ def wishing(folder):
         label = wish.get("target", adult.label)
         return auc(*(side.assign(**{label: side[label] == test[label].mode()[0]}) for side in sides), label)
 
-    scores = np.array([[score(shelf, wish) for shelf in (shared, apart)] for wish in wishes[:WISHING_BUYERS]])
-    for wish, (one, fresh) in zip(wishes, scores, strict=False):
-        print_row(wish, f"{one:.3f}", f"{fresh:.3f}")
+    scores = []
+    for wish in wishes[:WISHING_BUYERS]:
+        scores.append([score(shelf, wish) for shelf in (shared, apart)])
+        print_row(wish, *(f"{each:.3f}" for each in scores[-1]))
     print(f"{len(scores)} orders took {shared.charged / shared.cost(CAP).units:.0%} of a cap of {CAP}.")
-    losses = scores[:, 1] - scores[:, 0]
+    losses = np.diff(scores)
     print(
         f"Their AUC was lower than a fresh order's by {losses.mean():.4f} on average, and {losses.max():.4f} at most."
     )

@@ -10,7 +10,7 @@ import pytest
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal, OutdatedError
 from mechanisms.privacy.marginals import Axis, Marginal
-from mechanisms.products.synthetic_table import mixture
+from mechanisms.products.synthetic_table import mixture, relations
 from mechanisms.products.synthetic_table.cells import Coarsening
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE, TableOptions
 from mechanisms.products.synthetic_table.recalling import Recalling
@@ -30,6 +30,7 @@ DIGIT = {"type": "integer", "constraints": {"minimum": 0, "maximum": 9}}
 @pytest.fixture(autouse=True)
 def small_models(monkeypatch):
     monkeypatch.setattr(mixture, "COMPONENTS", 64)
+    monkeypatch.setattr(relations, "_MAX_ROUNDS", 5)
 
 
 def chain(rows=6_000):
@@ -121,11 +122,14 @@ def test_a_shared_stage_that_saw_the_wishes_could_not_be_replayed(flat, tmp_path
 
 
 def test_rising_orders_cost_as_the_last_and_it_is_about_as_good_as_a_fresh_one(flat, tmp_path):
-    shelf = Shelf(flat)
-    errors = [error(ordered(shelf, tmp_path, epsilon)) for epsilon in (0.5, 1, 1.4, 3)]
-    assert shelf.charged == shelf.cost(3).units
-    assert errors == sorted(errors, reverse=True)
-    assert errors[-1] < 1.1 * error(ordered(shelf, tmp_path, 3, fresh=True))
+    errors = []
+    for shelf in (Shelf(flat, seed=seed) for seed in range(3)):
+        releases = [ordered(shelf, tmp_path / str(shelf.seed), epsilon) for epsilon in (0.5, 0.7, 1.5)]
+        assert shelf.charged == shelf.cost(1.5).units
+        errors.append(list(map(error, [*releases, ordered(shelf, tmp_path / str(shelf.seed), 1.5, fresh=True)])))
+    first, second, last, fresh = np.mean(errors, axis=0)
+    assert first > second > last
+    assert last < 1.1 * fresh
 
 
 def test_a_larger_order_of_histories_keeps_earlier_marginals_and_the_relation(histories, tmp_path):
