@@ -83,7 +83,7 @@ def wishing(folder):
     test, names = in_bins(Listed(table.name, schema, 0, adult.test).frame, schema), [f.name for f in schema.columns]
     pairs = combinations([name for name in names if name != adult.label], 2)
     wishes = [{"target": name} for name in names]
-    wishes += [{"marginals": [[*pair, adult.label]]} for pair in islice(pairs, 0, None, 6)]
+    wishes += [{"marginals": [[*pair, adult.label]]} for pair in islice(pairs, 0, None, 3)]
     shared, apart = (Shelf(table.mapper, seed=seed, people=table.people) for seed in range(2))
 
     def score(shelf, wish):
