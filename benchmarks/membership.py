@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mechanisms.privacy.samplers import ExactNoise
-from tests.support.membership import CASES, Game, TenthOfTheNoise, without_post_processing
+from tests.support.membership import CASES, Game, TenthOfTheNoise
 
 
 def main():
@@ -27,7 +27,7 @@ def main():
     as_expected = True
     for case in given.cases:
         start = time.process_time()
-        with TemporaryDirectory() as folder, without_post_processing():
+        with TemporaryDirectory() as folder:
             game = Game(case, given.epsilon, given.delta, Path(folder))
             honest = game.lower_bound(ExactNoise(), given.runs)
             planted = game.lower_bound(TenthOfTheNoise(ExactNoise()), given.planted_runs)

@@ -8,7 +8,6 @@ import math
 from collections import deque
 from dataclasses import replace
 from functools import lru_cache
-from unittest.mock import patch
 
 import numpy as np
 from scipy.stats import beta
@@ -163,7 +162,3 @@ def best_test(inside, outside, delta):
     tests = [(proven(inside, outside, cut, delta), cut, 1) for cut in cuts]
     tests += [(proven(-outside, -inside, -cut, delta), -cut, -1) for cut in cuts]
     return max(tests)[1:]
-
-
-def without_post_processing():
-    return patch("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 1)

@@ -16,6 +16,7 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Sensitivity
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.synthetic_table import mixture
+from mechanisms.products.synthetic_table.synthesizer import Draft
 from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.manifest import read_manifest
 from tests.mechanisms.products.synthetic_mobility import samples as traces
@@ -167,6 +168,7 @@ def test_a_quote_expects_more_error_from_more_owners_of_the_same_people(name):
 
 def write_model(model, options, rng, out):
     """All that a product's files are made from, and much quicker to write."""
+    model = model.tables.finish(rng) if isinstance(model, Draft) else model
     with np.printoptions(threshold=sys.maxsize):
         (out / "model").write_text(repr(model))
 
