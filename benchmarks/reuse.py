@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks import reuse_models
+from benchmarks import reuse_models, reuse_questions
 from benchmarks.histories import in_tenths, prepared, released_rows
 from benchmarks.labelled_tables import labelled, print_row
 from benchmarks.listed_tables import CAP, Listed, as_declared
@@ -115,6 +115,7 @@ def main():
             with TemporaryDirectory() as folder:
                 rising(case, given.runs, Path(folder))
     reuse_models.print_table(given.names)
+    reuse_questions.print_table(given.names)
     if not given.names or "wishes" in given.names:
         with TemporaryDirectory() as folder:
             wishing(Path(folder))
