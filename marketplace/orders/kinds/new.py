@@ -11,6 +11,7 @@ from marketplace.datasets.queries import listings
 from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
 from marketplace.jobs.resuming import resume
+from marketplace.ledger import receipts
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.receipts import LedgerBehind
 from marketplace.orders import alike, forecasts
@@ -151,6 +152,7 @@ def _charge(order: Order) -> str:
         # Again, since an upgrade may have come after the quote.
         question = Question.of(order)
         question.product.check_order(*forecasts.public_facts([order.version], order.epsilon), question.options)
+        receipts.require_up_to_date(order.dataset.ledger_id)  # even with nothing to pay, as a retirement may be lost
         if cause := footing.why_lost(order):
             return cause
         if unpaid(order) and _was_published(order):  # it shared another's charge then, and could draw nothing now

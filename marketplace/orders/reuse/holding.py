@@ -68,8 +68,7 @@ def take_over(order: Order) -> bool:
 
 
 def charge(order: Order) -> bool:
-    """False if the cap has been lowered too far. Raises if the ledger is behind, even where nothing is to pay."""
-    receipts.require_up_to_date(order.dataset.ledger_id)
+    """False if the cap has been lowered too far."""
     if order.budget_hold and not spending.charge(order.budget_hold):
         return False
     _of_its_hold(order, Status.HELD).update(status=Status.MEASURING)
