@@ -46,6 +46,7 @@ def planted(fit):
         PRODUCTS["synthetic-table"],
         fit=lambda curator, schema, budget, options, rng: fit(curator, budget),
         write=lambda model, options, rng, out: (out / "model.txt").write_text(str(model)),
+        own_share=lambda schema: 0,
     )
 
 

@@ -28,6 +28,7 @@ COUNTING = replace(
     PRODUCTS["synthetic-table"],
     fit=lambda curator, schema, budget, options, rng: curator.measure(PLANS, budget).values,
     write=lambda model, options, rng, out: (out / "model.txt").write_text(str(model)),
+    own_share=lambda schema: 0,
 )
 BUSY = samples.EXTREME_PEOPLE["very many rows"][:50]
 
