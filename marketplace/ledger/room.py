@@ -70,3 +70,12 @@ class Room(NamedTuple):
         if shown := self.epsilon.quantize(MIN_EPSILON, ROUND_FLOOR):
             return f"The largest order that fits is ε = {shown.normalize():f}, which is {self.cause}."
         return f"No new order fits. {_USED_UP.get(self.limit, '')}".strip()
+
+
+class SharedRoom(Room):
+    """Larger than what is left would pay for."""
+
+    @property
+    def explanation(self) -> str:
+        shown = self.epsilon.quantize(MIN_EPSILON, ROUND_FLOOR).normalize()
+        return f"The largest order that fits is ε = {shown:f}, since it shares answers that are already paid for."

@@ -71,7 +71,7 @@ class Reuse:
 def measuring_orders(ledger: Ledger) -> QuerySet[Order]:
     """The delivered orders that rest on its stages."""
     delivered = Order.objects.filter(dataset__ledger=ledger, stage__isnull=False, status=Order.Status.DELIVERED)
-    return delivered.select_related("dataset__ledger", "buyer__peer", "budget_hold", "stage")
+    return delivered.select_related("dataset__ledger", "buyer__peer", "budget_hold", "stage", "version")
 
 
 def reuse(ledger: Ledger) -> Reuse:

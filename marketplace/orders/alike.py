@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from itertools import islice
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
 
@@ -25,7 +26,8 @@ def same_options(product: str, one: dict[str, Any], other: dict[str, Any]) -> bo
 
 def releases_that_would_do(version: Version, product: str, options: dict[str, Any], epsilon: Decimal) -> list[Goods]:
     """With no more noise, and the cheapest first."""
-    made = already_made(version.dataset).filter(version=version, product=product, epsilon__gte=epsilon)
+    made = already_made(version.dataset).filter(version__in=_with_its_days(version, options))
+    made = made.filter(product=product, epsilon__gte=epsilon)
     alike = (release for release in made.order_by("epsilon") if same_options(product, release.options, options))
     return list(islice(alike, MAX_SHOWN))
 
@@ -33,6 +35,19 @@ def releases_that_would_do(version: Version, product: str, options: dict[str, An
 def orders_for(buyer: Organisation, versions: Sequence[Version], product: str, options: dict[str, Any]) -> list[Order]:
     """The buyer's, at any ε, for a release of these versions together."""
     return with_options(orders_of(buyer, versions), product, options)
+
+
+def orders_of_earlier_versions(
+    buyer: Organisation, version: Version, product: str, options: dict[str, Any]
+) -> list[Order]:
+    """The buyer's for the same period."""
+    earlier = standing(buyer).filter(version__in=_with_its_days(version, options)[1:], joint=None, parts=None)
+    return with_options(earlier.exclude(kind=Order.Kind.DERIVED), product, options)
+
+
+def _with_its_days(version: Version, options: dict[str, Any]) -> list[UUID]:
+    """For a period, the versions that it was appended to have the same days, but for rows that came late."""
+    return version.lineage() if options.get("period") else [version.pk]
 
 
 def orders_of(buyer: Organisation, versions: Sequence[Version]) -> QuerySet[Order]:

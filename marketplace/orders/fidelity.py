@@ -15,7 +15,8 @@ from marketplace.orders.models import Fidelity, Release
 
 def is_comparable(release: Release) -> bool:
     """Only what was made from this data set alone, and here. What a buyer derives is their own affair."""
-    return release.charge_id is not None and bool(release.version.partitions) and raw.can_compare(release.product)
+    is_measured_here = bool(release.charge_id or release.stage_id)
+    return is_measured_here and bool(release.version.partitions) and raw.can_compare(release.product)
 
 
 @transaction.atomic

@@ -81,6 +81,10 @@ class New(Kind):
             existing=alike.releases_that_would_do(version, product.name, chosen, epsilon),
         )
 
+    def earlier(self, offered: Quote) -> list[Order]:
+        of_its_days = alike.orders_of_earlier_versions(offered.buyer, offered.version, offered.product, offered.options)
+        return [*super().earlier(offered), *of_its_days]
+
     def hold(self, order: Order, offered: Quote) -> None:
         if self.holds_budget:
             self.hold_budget(order)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Version
 from marketplace.ledger import spending
-from marketplace.ledger.room import Charge, Room
+from marketplace.ledger.room import Charge, Room, SharedRoom
 from marketplace.orders.models import Order, Release, Stage
 from mechanisms.privacy.budget import Budget
 from mechanisms.products.registry import find_product
@@ -79,7 +79,9 @@ class Question:
         reaches = {run[-1].total_units + more for run in runs for more in (0, free)}
         rooms = (spending.room_with(ledger, limits, units, limit) for units in sorted(reaches, reverse=True))
         largest = next((room for room in rooms if fits(room.epsilon)), Room(Decimal(0), limit))
-        room = max(spending.room_with(ledger, limits, free, limit), largest, key=lambda each: each.epsilon)
+        room = spending.room_with(ledger, limits, free, limit)
+        if largest.epsilon > room.epsilon:
+            room = largest if largest.limit == "max_order_epsilon" else SharedRoom(*largest)
         planned = self.plan(epsilon, runs)
         return Outlook(Charge(ledger, planned.new_units, planned.reused_units), planned.worth, fits(epsilon), room)
 

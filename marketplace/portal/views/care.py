@@ -10,6 +10,7 @@ from marketplace.datasets.queries import own_datasets
 from marketplace.datasets.services import require_raw_data
 from marketplace.ledger import caps
 from marketplace.ledger.queries import summarise
+from marketplace.orders.offers import OWN
 from marketplace.orders.queries import releases_sold
 from marketplace.portal.forms.care import ErasePeopleForm, PeopleForm, ReserveForm, TitleForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
@@ -70,7 +71,7 @@ def retire(request: Request, pk: UUID) -> Response:
     if request.method == "POST":
         retiring.retire(request.user, release)
         return done(request, "The release and its measurements are retired.", "portal:manage", release.dataset_id)
-    others = retiring.goes_with(release).count() - 1
+    others = retiring.goes_with(release).exclude(OWN.repeats).exclude(pk=release.pk)
     return render(request, "portal/retire.html", {"release": release, "others": others})
 
 

@@ -13,6 +13,7 @@ from marketplace.ledger.models import CapRequest
 from marketplace.orders.earnings import earnings, earnings_by_dataset
 from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.models import Order, Release
+from marketplace.orders.offers import OWN
 from marketplace.orders.queries import releases_sold, sales
 from marketplace.portal.forms.plain import BudgetChoiceForm, OfferForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
@@ -46,7 +47,7 @@ def manage(request: Request, pk: UUID) -> Response:
     uploads = visible_uploads(request.user).filter(dataset=dataset)
     listed = {field.name for field in dataset.schema.fields}
     erasures = list(dataset.erasures.select_related("by"))
-    sold = releases_sold(request.user).filter(dataset=dataset)
+    sold = releases_sold(request.user).filter(dataset=dataset).exclude(OWN.repeats)
     releases = paged(request, sold)
     context = {
         "dataset": dataset,

@@ -18,14 +18,18 @@ from marketplace.ledger.models import Answer, Entry, Ledger
 from marketplace.operations.verification import verify
 from marketplace.orders import services as orders
 from marketplace.orders.endings import NO_ROOM_TO_PAY
+from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.kinds import new
 from marketplace.orders.models import Order, Stage
 from marketplace.orders.queries import already_made
+from marketplace.orders.quotes import OrderRequest
+from marketplace.orders.quoting import quote
 from marketplace.orders.reuse import footing, replaying
 from mechanisms.products.registry import PRODUCTS
 from tests.marketplace.api.calls import Api, ok, problem
 from tests.marketplace.portal.pages import signed_in, url
 from tests.support import factories as make
+from tests.support import shops, subscribers
 
 COUNT = {"product": "statistics", "options": {"by": ["plan"]}}
 ROOM_FOR_ONE = {"epsilon_cap": "1.02", "buyer_share": 1}
@@ -85,6 +89,7 @@ def test_the_same_order_again_reads_no_row_and_charges_nothing_at_the_same_price
     assert all(step["shared"] for step in stated["steps"])
     assert not shared_units(first)
     assert list(already_made(dataset)) == [first.release]
+    assert is_comparable(second.release) == is_comparable(first.release)
 
 
 def test_other_rows_are_nothing_new(provider):
@@ -186,10 +191,23 @@ def test_the_portal_still_sells_what_is_measured_and_shows_the_admin_what_was_re
     page = signed_in(buyer).get(url("buy", dataset.pk, "synthetic-table"))
     assert page.context["quote"].epsilon == 1
     assert "Nothing is charged to the ledger" in page.text
+    assert "which is what is left" not in page.text
     fresh = signed_in(buyer).get(url("buy", dataset.pk, "synthetic-table"), {"epsilon": 1, "fresh": "on"})
     assert not fresh.context["quote"].fits
     reuse = signed_in(make.admin()).get(url("ledger", dataset.ledger_id)).context["reuse"]
     assert (reuse.orders, reuse.reused_share) == (2, pytest.approx(reuse.charged_share))
+
+
+def test_a_quote_for_a_past_period_offers_what_an_earlier_version_made_of_it(provider, buyer):
+    dataset = make.dataset(provider, shops.saved(shops.sales()), schema=subscribers.SCHEMA)
+    asked = {"product": "statistics", "options": {"period": "2024-01-01/2024-01-15"}}
+    first = make.finished(make.order(buyer, dataset, **asked))
+    file = shops.saved(shops.sales(2))
+    ok(Api(provider).form(f"datasets/{dataset.pk}/versions/", file=file, mode="append", period_end="2024-02-29"), 201)
+    make.run_jobs()
+    offered = quote(buyer, OrderRequest(dataset.pk, epsilon=1, **asked))
+    assert (offered.version.number, offered.existing, offered.earlier) == (2, [first.release], [first])
+    assert not quote(buyer, OrderRequest(dataset.pk, "statistics", 1)).existing
 
 
 class TestWaitingOrders:
