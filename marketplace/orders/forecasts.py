@@ -1,8 +1,9 @@
-"""The error to expect of a release, whether it is new, resold or derived. It rests on public facts alone."""
+"""The error to expect of a release, whether it is new, resold or derived. It reads no row."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from statistics import median
 from typing import Any
 
 from marketplace.datasets.models import Version
@@ -17,6 +18,8 @@ from mechanisms.schema.model import Schema
 from mechanisms.schema.periods import Period
 
 _COUNTED_ONCE = "This goes by the head count of version 1. With fewer people now, the error is larger."
+_AS_OF_LATE = "That number of people is fitted to how precise this question's latest periods came out."
+_LATEST_PERIODS, _MOST_LOOKED_AT = 3, 50  # more periods steady the forecast, and follow a change more slowly
 
 
 def public_facts(versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema, Budget, int]:
@@ -35,12 +38,31 @@ def of_order(
     worth_units: int | None = None,
 ) -> ExpectedError:
     """`worth_units` is the budget of a fresh order with as much noise, if this one shares stages."""
-    schema, budget, people = public_facts(versions, epsilon)
-    if options.period:
-        people = sum(_people_by_now(version) for version in versions)
+    schema, budget, people = _facts_for(options, versions, epsilon)
+    note = "" if all(version.number == 1 for version in versions) else _COUNTED_ONCE
+    if options.period and len(versions) == 1 and (misses := _latest_misses(product, options, versions[0])):
+        people, note = max(1, round(people / median(misses))), _AS_OF_LATE
     error = product.expected_error(schema, replace(budget, units=worth_units or budget.units), people, options)
-    is_counted = all(version.number == 1 for version in versions)
-    return error if is_counted else replace(error, explanation=f"{error.explanation} {_COUNTED_ONCE}")
+    return replace(error, explanation=f"{error.explanation} {note}".strip())
+
+
+def _facts_for(options: Options, versions: Sequence[Version], epsilon: Decimal) -> tuple[Schema, Budget, int]:
+    schema, budget, people = public_facts(versions, epsilon)
+    return schema, budget, sum(map(_people_by_now, versions)) if options.period else people
+
+
+def _latest_misses(product: Product[Any, Any], options: Options, version: Version) -> list[float]:
+    """How many times its forecast the error came to, in this question's latest periods. Those answers are paid for."""
+    measured = version.dataset.releases.filter(
+        ~Release.IS_RETIRED, product=product.name, charge__isnull=False, manifest__has_key="error_reached"
+    )
+    asked, misses = options.model_dump(mode="json") | {"period": None}, list[float]()
+    for release in measured.select_related("version__dataset__ledger")[:_MOST_LOOKED_AT]:
+        if release.options | {"period": None} == asked and len(misses) < _LATEST_PERIODS:
+            made_with = product.options.model_construct(**release.options)
+            forecast = product.expected_error(*_facts_for(made_with, [release.version], release.epsilon), made_with)
+            misses.append(release.manifest["error_reached"] / forecast.value)
+    return misses
 
 
 def _people_by_now(version: Version) -> int:

@@ -98,6 +98,8 @@ class Manifest(_Part):
     bounding: Bounding | None = None
     shares_cut_off: dict[str, float] | None = None
     """By measure, how much of what people add the bound cut off. The estimates and intervals allow for it."""
+    error_reached: float | None = None
+    """Of a period: the error in its quote's measure, as the noisy answers show it. Later periods' quotes go by it."""
     declared_domains: list[str] | None = None
     written_schema: dict[str, Any] = pydantic.Field(alias="schema")
     joint: JointGuarantee | None = None

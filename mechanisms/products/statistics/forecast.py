@@ -1,10 +1,16 @@
 """How wide an order's intervals will be, from the public schema and the noisy head count."""
 
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from statistics import median
+
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.shared.columns import reach
 from mechanisms.products.shared.questions import share_selected
+from mechanisms.products.statistics.answers import Line
 from mechanisms.products.statistics.hints import measure_in_words
 from mechanisms.products.statistics.options import Measure, StatisticsOptions
 from mechanisms.releases.contract import ExpectedError, percent
@@ -31,6 +37,15 @@ def expected_error(schema: Schema, budget: Budget, people: int, options: Statist
     )
     spread = (float(f"{margin / _SPREAD:.2g}"), float(f"{margin * _SPREAD:.2g}"))
     return ExpectedError("interval half-width", float(f"{margin:.3g}"), explanation, margin >= _USELESS, spread)
+
+
+def half_width(lines: Iterable[Line]) -> float | None:
+    """What `expected_error` forecasts, as it came out in the middle group."""
+    by_measure = defaultdict(list)
+    for _, name, (estimate, low, high) in lines:
+        if estimate and math.isfinite(width := (high - low) / 2 / abs(estimate)):
+            by_measure[name].append(width)
+    return float(f"{max(map(median, by_measure.values())):.2g}") if by_measure else None
 
 
 def _factor(measure: Measure, schema: Schema) -> float:

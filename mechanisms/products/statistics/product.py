@@ -17,7 +17,7 @@ from mechanisms.products.shared.questions import write_table
 from mechanisms.products.statistics import fidelity
 from mechanisms.products.statistics.answers import Answers, Line
 from mechanisms.products.statistics.files import FILE, TOTALS, headings
-from mechanisms.products.statistics.forecast import expected_error
+from mechanisms.products.statistics.forecast import expected_error, half_width
 from mechanisms.products.statistics.measuring import Progress, measure
 from mechanisms.products.statistics.options import Question, StatisticsOptions
 from mechanisms.releases.contract import Loading, Product, number_fields
@@ -59,6 +59,12 @@ def _write(model: _Model, options: StatisticsOptions, rng: np.random.Generator, 
     write_table(out / TOTALS, [header, *_cells(answers.totals())])
 
 
+def _facts(model: _Model, options: StatisticsOptions) -> dict[str, Any]:
+    answers = model.answers(options)
+    reached = half_width(answers.lines()) if options.period else None
+    return {"shares_cut_off": answers.shares_cut_off()} | ({"error_reached": reached} if reached else {})
+
+
 def _cells(lines: Iterable[Line]) -> Iterator[list[str]]:
     safe = cache(inert)
     for labels, name, numbers in lines:
@@ -87,7 +93,7 @@ STATISTICS = Product(
     fit=_fit,
     extend=_extend,
     write=_write,
-    facts=lambda model, options: {"shares_cut_off": model.answers(options).shares_cut_off()},
+    facts=_facts,
     expected_error=expected_error,
     most_bytes=_most_bytes,
     tables=_tables,

@@ -210,6 +210,19 @@ def test_a_quote_for_a_past_period_offers_what_an_earlier_version_made_of_it(pro
     assert not quote(buyer, OrderRequest(dataset.pk, "statistics", 1)).existing
 
 
+def test_a_quote_for_a_period_goes_by_how_precise_the_last_one_came_out(provider, buyer):
+    dataset = make.dataset(provider, shops.saved(shops.sales()), schema=subscribers.SCHEMA)
+    first, second = ({"period": f"2024-01-{days}"} for days in ("01/2024-01-15", "16/2024-01-30"))
+
+    def expected(**options):
+        return quote(buyer, OrderRequest(dataset.pk, "statistics", 1, second | options)).expected_error.value
+
+    before, of_another = expected(), expected(measures=["people"])
+    reached = bought(dataset, product="statistics", options=first).release.stated.error_reached
+    assert abs(before / reached - 1) > 0.1
+    assert (expected(), expected(measures=["people"])) == (pytest.approx(reached, rel=0.05), of_another)
+
+
 class TestWaitingOrders:
     @pytest.fixture
     def dataset(self, provider):
