@@ -163,13 +163,17 @@ class Dataset(Record):
     def periods_up_to(self, last: UUID) -> dict[UUID, str]:
         """Of a version and those that led to it. The days that a widening opens go to the next version with rows."""
         if last not in self._periods:
-            stated = dict(self.uploads.exclude(period_end="").values_list("version", "period_end"))
-            line: dict[UUID, Edition] = {}
-            for pk, schema, only_widens in self._line_to(last):
-                line[pk] = [*line.values()][-1] if only_widens and line else Edition.of(schema, stated.get(pk))
+            line = self.editions_up_to(last)
             periods = zip(line, added_periods([*line.values()]), strict=False)
             self._periods[last] = {pk: period.spelt(line[pk].schema) for pk, period in periods}
         return self._periods[last]
+
+    def editions_up_to(self, last: UUID) -> dict[UUID, Edition]:
+        stated = dict(self.uploads.exclude(period_end="").values_list("version", "period_end"))
+        line: dict[UUID, Edition] = {}
+        for pk, schema, only_widens in self._line_to(last):
+            line[pk] = [*line.values()][-1] if only_widens and line else Edition.of(schema, stated.get(pk))
+        return line
 
     def _line_to(self, last: UUID | None) -> list[tuple[UUID, Any, bool]]:
         """Oldest first. A replacement has no base, and follows the version before it."""

@@ -36,6 +36,7 @@ from mechanisms.ingest.versions import erasing
 from mechanisms.ingest.versions.concerns import KeptOut, Review
 from mechanisms.ingest.versions.respelling import copy_respelt
 from mechanisms.ingest.versions.review import review_version
+from mechanisms.ingest.versions.sequence import sequence_concerns
 from mechanisms.lbs.training import Trained, train
 from mechanisms.listing import review
 from mechanisms.listing.measuring import ListingCost, listing_cost
@@ -44,6 +45,7 @@ from mechanisms.privacy.mapping import Mapper, PeriodMapper, RemoteMapper, Threa
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.products.comparisons import COMPARISONS
 from mechanisms.releases.fidelity import Figure, Report
+from mechanisms.schema.added_periods import Edition
 from mechanisms.schema.model import Schema
 from mechanisms.schema.periods import Period
 
@@ -139,7 +141,10 @@ def review_upload(
     with _respelt(base, schema) as previous:
         replaces = upload.mode == Upload.Mode.REPLACE
         before = IngestReport(list(previous), [], dict(dropped))
-        return review_version(file, before, schema, replaces=replaces, only_new=upload.only_new)
+        found = review_version(file, before, schema, replaces=replaces, only_new=upload.only_new)
+        editions = [*upload.dataset.editions_up_to(base.pk).values(), Edition.of(schema.to_dict(), upload.period_end)]
+        found.concerns += sequence_concerns(editions, file.partitions, before.partitions, replaces=replaces)
+        return found
 
 
 def widened_partitions(base: Version, schema: Schema, folder: str) -> list[str]:

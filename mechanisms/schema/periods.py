@@ -37,6 +37,12 @@ class Period:
         return cls(column, first, end_of_month(last) if field.type == "yearmonth" else last)
 
     @classmethod
+    def at(cls, schema: Schema, column: str, place: float) -> Self:
+        """The day of a stored value, or its month in a column of months."""
+        day = _day_at(schema, schema[column], place)
+        return cls(column, day, end_of_month(day) if schema[column].type == "yearmonth" else day)
+
+    @classmethod
     def read(cls, given: object, schema: Schema) -> Self:
         """Any spelling, cut to the data's own period."""
         asked = read_days(given)

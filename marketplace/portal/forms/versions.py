@@ -24,6 +24,8 @@ _AS_IT_IS = {_ACCEPT: "Accept it as it is"}
 _APPEND = {"append": "Append these rows to the old ones", _ACCEPT: "Replace the old rows all the same"}
 _CHOICES = {
     Kind.LATE: {_DECLARE: "Extend the period, and make that public", **_AS_IT_IS},
+    Kind.GAP: _AS_IT_IS,
+    Kind.EARLY_END: _AS_IT_IS,
     Kind.OUTSIDE: {_DECLARE: "Declare these bounds, and make them public", **_AS_IT_IS},
     Kind.NEW_CATEGORIES: {_DECLARE: "Declare these categories, and make them public", **_AS_IT_IS},
     Kind.MISSING: _AS_IT_IS,

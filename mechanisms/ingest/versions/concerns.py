@@ -9,6 +9,8 @@ import pydantic
 
 class Kind(StrEnum):
     LATE = "late"
+    GAP = "gap"
+    EARLY_END = "early_end"
     OUTSIDE = "outside"
     NEW_CATEGORIES = "new_categories"
     MISSING = "missing"
@@ -43,6 +45,8 @@ class Concern(pydantic.BaseModel):
         if self.domain:
             return f"Widen it with domains={json.dumps({self.column: self.domain}, ensure_ascii=False)}."
         return {
+            Kind.GAP: "Send the missing file first, and then resume this one.",
+            Kind.EARLY_END: "Accept it if these rows were missing from that period, or correct period_end.",
             Kind.HELD_ROWS: "Add the others with only_new=true, or use mode=replace.",
             Kind.SHRUNK: "To add these rows, use mode=append.",
             Kind.OTHER_PEOPLE: "To add these people, use mode=append.",

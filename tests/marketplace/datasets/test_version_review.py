@@ -55,6 +55,31 @@ def test_a_wrong_version_is_held_with_its_cause_until_it_is_accepted(provider, d
     assert (upload.dataset.ledger.spent_units, upload.file_key, verify()) == (spent, "", [])
 
 
+def test_a_month_that_skips_another_is_held_until_that_one_has_come(provider):
+    dataset = listed(provider, sales(1) + sales(2))
+    april = sent(provider, dataset, sales(4), period_end="2024-04-30")
+    assert kinds(april) == ["gap:"]
+    assert "No row lies from 2024-03-01 to 2024-03-31: is a file missing?" in april.error
+    assert sent(provider, dataset, sales(3), period_end="2024-03-31").status == "listed"
+    versions.resume(provider, april)
+    assert worked(april).version.period == "2024-04-01/2024-04-30"
+
+
+def test_a_month_that_comes_after_a_later_one_is_held_until_it_is_accepted(provider):
+    dataset = listed(provider, sales(1) + sales(2))
+    both = sent(provider, dataset, sales(4), period_end="2024-04-30", accept=True).version.period
+    march = sent(provider, dataset, sales(3), period_end="2024-03-31")
+    assert kinds(march) == ["early_end:"]
+    assert "from 2024-03-01 to 2024-04-30. This version would have that whole period again" in march.error
+    versions.resume(provider, march, accept=True)
+    assert worked(march).version.period == both
+
+
+def test_a_gap_is_no_news_where_rows_were_always_far_apart(provider):
+    dataset = listed(provider, sales(1, day="2024-01-31") + sales(2, day="2024-02-29"))
+    assert sent(provider, dataset, sales(3, day="2024-03-31"), period_end="2024-03-31").status == "listed"
+
+
 def test_one_persons_odd_rows_hold_nothing_up(provider, dataset):
     odd = sales(7, [5], each=60, shop="Hermitage", amount=10**6, born="")
     assert sent(provider, dataset, sales(2) + odd + sales(1, [9])).status == "listed"
