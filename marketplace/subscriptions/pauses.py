@@ -13,6 +13,7 @@ from marketplace.orders.models import Order
 from marketplace.subscriptions import mail
 from marketplace.subscriptions.models import Subscription
 from mechanisms.errors import InputError
+from mechanisms.privacy.budget import MIN_EPSILON
 
 Cause = Subscription.Cause
 Status = Subscription.Status
@@ -37,10 +38,10 @@ def check_terms(subscription: Subscription) -> None:
         raise Pause(
             Cause.PRICE,
             f"An order now costs {subscription.price:,} credits, which is above the top price. "
-            "The buyer can resume the subscription with a higher max_price.",
+            "The subscription goes on once it is resumed with a higher max_price.",
         )
     if subscription.licence != subscription.dataset.licence:
-        raise Pause(Cause.LICENCE, "The licence has changed. The buyer can resume the subscription by accepting it.")
+        raise Pause(Cause.LICENCE, "The licence has changed. The subscription goes on once the new one is accepted.")
 
 
 def check_on_sale(subscription: Subscription) -> None:
@@ -57,10 +58,12 @@ def for_refusal(refusal: Refusal | InputError, version: Version) -> Pause:
         case Pause():
             return refusal
         case InsufficientCredits():
-            costs = f"Version {version.number} costs {refusal.price:,} credits, and the buyer's wallet has too few."
+            costs = f"Version {version.number} costs {refusal.price:,} credits, and the wallet has too few."
             return Pause(Cause.CREDITS, f"{costs} An admin can top it up. {_BY_ITSELF}")
     cause = Cause.BUDGET if isinstance(refusal, BudgetExceeded) else Cause.REFUSED
     again = "The subscription goes on by itself once that changes."
+    if isinstance(refusal, BudgetExceeded) and refusal.largest_epsilon >= MIN_EPSILON:
+        again += " It can also be resumed now with a lower ε."
     return Pause(cause, f"The order for version {version.number} was refused. {refusal} {again}")
 
 
@@ -70,7 +73,7 @@ def for_lost_order(order: Order) -> Pause:
     return Pause(
         Cause.LOST_ORDER,
         f"The order for version {order.version.number} {ending}, and its credits were returned.{why} "
-        "The buyer can resume the subscription, to order that version again or to skip it.",
+        "The subscription can be resumed, to order that version again or to skip it.",
     )
 
 

@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from functools import partial
 from uuid import UUID
 
@@ -27,7 +28,7 @@ from mechanisms.products.registry import find_product
 
 MOST_TRIES = 3  # of one version before its buyer is asked; a rejected order spends nothing, but each sends a mail
 MOST_FAILURES = 2  # of a version's product; each spent budget, and every subscriber in turn could spend it again
-ALREADY_ORDERED = "The buyer had already ordered it."
+ALREADY_ORDERED = "It had already been ordered."
 
 log = logging.getLogger(__name__)
 
@@ -190,8 +191,8 @@ def _may_order(subscription: Subscription) -> bool:
     return subscription.is_in_force and subscription.cause != Cause.LOST_ORDER
 
 
-def _terms(subscription: Subscription) -> tuple[UUID, int, str]:
-    return subscription.placed_by_id, subscription.max_price_cents, subscription.licence
+def _terms(subscription: Subscription) -> tuple[UUID, int, str, Decimal]:
+    return subscription.placed_by_id, subscription.max_price_cents, subscription.licence, subscription.epsilon
 
 
 @contextmanager

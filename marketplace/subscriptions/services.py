@@ -22,7 +22,7 @@ from mechanisms.errors import InputError
 from mechanisms.products.registry import find_product
 
 Status = Subscription.Status
-SKIPPED = "The buyer skipped it."
+SKIPPED = "It was skipped on resuming."
 
 
 def subscribe(by: User, request: SubscriptionRequest, idempotency_key: str = "") -> Subscription:
@@ -93,7 +93,7 @@ def end(by: User, subscription: Subscription, reason: str = "") -> None:
     if not (is_buyer or by.provides_for(subscription.dataset.provider_id)):
         raise Forbidden("Only its buyer or the data set's provider can end a subscription.")
     _lock(subscription, Subscription.OPEN, "ended")
-    news = f"The {'buyer' if is_buyer else 'provider'} ended the subscription."
+    news = f"{subscription.buyer if is_buyer else subscription.dataset.provider} ended the subscription."
     _close(by, subscription, Status.ENDED, _with_reason(news, reason))
     (mail.tell_provider if is_buyer else mail.tell_buyer)(subscription)
 
@@ -104,6 +104,7 @@ def resume(
     max_price: Decimal | None = None,
     licence: str | None = None,
     skip: Sequence[int] = (),
+    epsilon: Decimal | None = None,
 ) -> None:
     """Try again now, in the name of `by` and on any new terms. An active one takes new terms in this way too.
 
@@ -112,7 +113,7 @@ def resume(
     require_its_buyer(by, subscription)
     with transaction.atomic():
         _lock(subscription, Subscription.IN_FORCE, "resumed")
-        _agree(by, subscription, max_price, licence)
+        _agree(by, subscription, max_price, licence, epsilon)
         subscription.placements.filter(pk__in=[each.pk for each in owed.lost(subscription)]).update(stands=False)
         _skip(by, subscription, skip)
         pauses.lift(subscription, by)
@@ -149,26 +150,44 @@ def _as_asked(request: SubscriptionRequest) -> dict[str, Any]:
 
 def _refuse_twin(new: Subscription) -> None:
     same = {name: getattr(new, name) for name in ("buyer", "dataset", "product", "epsilon", "own_period")}
-    for other in Subscription.objects.filter(status__in=Subscription.OPEN, **same):
+    for other in Subscription.objects.filter(status__in=Subscription.OPEN, **same).exclude(pk=new.pk):
         if alike.same_options(new.product, other.options, new.options):
             raise Conflict(f"Your organisation already has this subscription ({other.pk}). Keep that one, or end it.")
 
 
-def _agree(by: User, subscription: Subscription, max_price: Decimal | None, licence: str | None) -> None:
+def _agree(
+    by: User, subscription: Subscription, max_price: Decimal | None, licence: str | None, epsilon: Decimal | None
+) -> None:
     before = _agreed(subscription)
     subscription.placed_by = by
     if max_price is not None:
         subscription.max_price_cents = to_cents(max_price)
     if licence is not None:
         subscription.licence = licence
+    if epsilon is not None:
+        _lower_epsilon(subscription, epsilon)
     pauses.check_terms(subscription)
     subscription.save()
     if changes := action_log.changes(before, _agreed(subscription)):
         action_log.record(by, "changed a subscription", subscription, changes)
 
 
+def _lower_epsilon(subscription: Subscription, epsilon: Decimal) -> None:
+    """The provider's approval covers any lower one."""
+    if epsilon > subscription.epsilon:
+        most = f"{subscription.epsilon.normalize():f}"
+        raise InputError(f"epsilon can only be lowered from {most}. For a higher one, subscribe anew.", "epsilon")
+    subscription.epsilon = epsilon
+    _refuse_twin(subscription)
+
+
 def _agreed(subscription: Subscription) -> dict[str, object]:
-    return {"Member": subscription.placed_by, "Top price": subscription.max_price, "Licence": subscription.licence}
+    return {
+        "Member": subscription.placed_by,
+        "Top price": subscription.max_price,
+        "Licence": subscription.licence,
+        "ε": subscription.epsilon,
+    }
 
 
 def _skip(by: User, subscription: Subscription, numbers: Sequence[int]) -> None:

@@ -24,7 +24,7 @@ def _problems(placement: Placement) -> Iterator[str]:
             yield "it has no order, and no cause for that."
         return
     asked = (subscription.buyer_id, subscription.dataset_id, placement.version_id, subscription.product)
-    fits = order.epsilon >= subscription.epsilon if placement.note else order.epsilon == subscription.epsilon
+    fits = order.epsilon >= subscription.epsilon  # which may have been lowered since
     if (order.buyer_id, order.dataset_id, order.version_id, order.product) != asked or not fits:
         yield f"order {order.pk} is not what was subscribed to."
     if not placement.stands and (order.is_open or order.status == Order.Status.DELIVERED):

@@ -35,6 +35,7 @@ class EndingSerializer(Input):
 
 class ResumptionSerializer(Input):
     max_price = Credits(required=False, allow_null=True, help_text="A new top price.")
+    epsilon = Epsilon(required=False, allow_null=True, help_text="A lower one for each order. It needs no approval.")
     licence = serializers.CharField(
         required=False, allow_null=True, trim_whitespace=False, help_text="The data set's new licence, to accept it."
     )

@@ -12,6 +12,7 @@ from marketplace.billing.money import parse_credits
 from marketplace.orders.quotes import Quote
 from marketplace.portal.forms.plain import number
 from marketplace.subscriptions.models import Subscription
+from mechanisms.privacy.budget import parse_epsilon
 from mechanisms.schema.period_spellings import read_days
 
 
@@ -42,7 +43,7 @@ class SubscribeForm(_TermsForm):
 
     def __init__(self, quote: Quote, data: Any = None) -> None:
         has_period = bool(quote.options.get("period"))
-        super().__init__(quote.licence, quote.price, data, own_period=has_period)
+        super().__init__(quote.licence, quote.price, data, own_period=True)
         current = self.fields["include_current"]
         current.label = f"Start with version {quote.version.number}, which is on sale now"
         current.help_text = "It is not ordered again if your organisation already has it."
@@ -64,14 +65,24 @@ class ResumeForm(_TermsForm):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
-    field_order = ["max_price", "skip"]
+    epsilon = number("Budget (ε) of each order", "It can be lowered, but not raised again.", required=False)
+    field_order = ["epsilon", "max_price", "skip"]
 
     def __init__(self, subscription: Subscription, waiting: Sequence[int], data: Any = None) -> None:
         licence = subscription.dataset.licence
-        super().__init__(licence, max(subscription.max_price, subscription.price), data)
+        super().__init__(
+            licence,
+            max(subscription.max_price, subscription.price),
+            data,
+            epsilon=f"{subscription.epsilon.normalize():f}",
+        )
         skip: Any = self.fields["skip"]
         skip.choices = [(each, f"Version {each}") for each in waiting]
         if not waiting:
             del self.fields["skip"]
         if licence == subscription.licence:
             del self.fields["accept"]
+
+    @property
+    def new_epsilon(self) -> Decimal | None:
+        return parse_epsilon(given) if (given := self.cleaned_data["epsilon"]) else None

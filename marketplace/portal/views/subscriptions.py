@@ -62,9 +62,8 @@ def resume(request: Request, pk: UUID) -> Response:
     form = ResumeForm(shown, queries.waiting(shown), request.POST)
     if form.is_valid():
         with errors_on(form):
-            services.resume(
-                request.user, shown, form.top_price, shown.dataset.licence, form.cleaned_data.get("skip", ())
-            )
+            skip = form.cleaned_data.get("skip", ())
+            services.resume(request.user, shown, form.top_price, shown.dataset.licence, skip, form.new_epsilon)
             if shown.status == Subscription.Status.PAUSED:
                 return done(request, "Your terms are saved, but the subscription is paused.", "portal:subscription", pk)
             return done(request, "The subscription goes on, on these terms.", "portal:subscription", pk)
@@ -99,6 +98,7 @@ def _show(request: Request, shown: Subscription, form: ResumeForm | None = None)
         "rows": paged(request, queries.placements(shown)),
         "waiting": waiting,
         "is_buyer": is_buyer,
+        "is_too_dear": is_buyer and shown.is_open and not shown.cause and shown.price > shown.max_price,
         "decides": provides and shown.status == Subscription.Status.AWAITING_APPROVAL,
         "may_end": shown.is_open and (is_buyer or provides),
         "form": form or (ResumeForm(shown, waiting) if is_buyer and shown.is_in_force else None),

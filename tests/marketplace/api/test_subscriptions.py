@@ -2,6 +2,7 @@ import pytest
 
 from marketplace.billing.services import top_up
 from marketplace.care import availability
+from marketplace.operations.verification import verify
 from marketplace.subscriptions.models import Subscription
 from tests.marketplace.api.calls import Api, ok, problem
 from tests.support import factories, subscribers
@@ -36,12 +37,27 @@ def test_a_subscription_from_its_request_to_its_end(shop, provider, admin):
     assert (resumed["status"], resumed["max_price"], resumed["waiting_versions"]) == ("active", "80.00", [])
     third, second, first = buying.rows(f"{path}orders/")
     assert third["order"]["options"]["period"] == "2024-03-01/2024-03-31"
-    assert second == {"version": 2, "order": None, "note": "The buyer skipped it."}
+    assert second == {"version": 2, "order": None, "note": "It was skipped on resuming."}
     assert buying.read(f"releases/{first['order']['release']}/")["version"] == 1
 
     assert "Closing down" in ok(selling.post(f"{path}end/", {"reason": "Closing down"}))["message"]
     assert "ended" in problem(buying.post(f"{path}resume/"), 409)["detail"]
     assert buying.rows("subscriptions/?status=active") == Api(factories.buyer()).rows("subscriptions/") == []
+
+
+def test_a_lower_epsilon_ends_a_pause_for_budget_with_no_new_approval(provider, buyer):
+    shop, api = subscribers.shop(provider, approval="manual", epsilon_cap=0.8, delta=0, buyer_share=1), Api(buyer)
+    path = f"subscriptions/{ok(subscribe(api, shop), 201)['id']}/"
+    ok(Api(provider).post(f"{path}approve/"))
+    publish(shop, 2)
+    assert "resumed now with a lower ε" in api.read(path)["message"]
+    assert "only be lowered from 0.5" in problem(api.post(f"{path}resume/", {"epsilon": 0.6}), 400)["detail"]
+    twin = ok(subscribe(api, shop, epsilon=0.1), 201)
+    assert twin["id"] in problem(api.post(f"{path}resume/", {"epsilon": 0.1}), 409)["detail"]
+    assert ok(api.post(f"{path}resume/", {"epsilon": 0.2}))["status"] == "active"
+    factories.run_jobs()
+    placed = [(each["order"]["epsilon"], each["order"]["status"]) for each in api.rows(f"{path}orders/")]
+    assert (placed, verify()) == ([(0.2, "delivered"), (0.5, "delivered")], [])
 
 
 def test_a_resend_or_a_twin_makes_no_second_subscription(shop, buyer):

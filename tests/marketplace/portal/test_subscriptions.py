@@ -39,6 +39,26 @@ def test_a_buyer_resumes_on_the_new_terms_that_the_page_shows(provider, buyer):
     assert (state(subscription), subscription.max_price, subscription.licence) == ("active", 70, "New terms")
 
 
+def test_a_buyer_is_warned_of_a_price_above_the_top_price_and_can_lower_epsilon(provider, buyer):
+    shop, client = subscribers.shop(provider), signed_in(buyer)
+    subscription = subscribe(buyer, shop)
+    address, resume = url("subscription", subscription.pk), url("resume-subscription", subscription.pk)
+    change(shop, base_price_cents=2_000)
+    page = client.get(address)
+    assert "70.00 credits is above your top price of 60.00" in page.text
+    assert "top price" not in signed_in(provider).get(address).text
+    sent = as_shown(page.context["form"]) | {"max_price": "60"}
+    for bad in ("0.6", "much"):
+        assert client.post(resume, sent | {"epsilon": bad}).context["form"].errors.keys() == {"epsilon"}
+    assert "above your top price" not in client.post(resume, sent | {"epsilon": "0.25"}, follow=True).text
+    assert (state(subscription), subscription.epsilon) == ("active", 0.25)
+
+
+def test_the_form_starts_with_each_versions_own_period(provider, buyer):
+    address = url("subscribe", subscribers.shop(provider).pk, "statistics") + "?epsilon=0.5&measures=rows"
+    assert as_shown(signed_in(buyer).get(address).context["form"])["own_period"]
+
+
 def test_a_provider_sees_it_waiting_but_never_its_top_price(provider, buyer):
     shop, client = subscribers.shop(provider, approval="manual"), signed_in(provider)
     address = url("subscription", subscribe(buyer, shop, max_price=777).pk)

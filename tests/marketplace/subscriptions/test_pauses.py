@@ -186,7 +186,7 @@ def test_either_side_ends_it_and_the_other_is_told(shop, buyer, provider, told, 
     assert told(lambda: services.end(by, subscription, "Enough")) == [(other.email, "Subscription ended")]
     publish(shop, 2)
     assert (subscription.message, ordered(subscription)) == (
-        f"The {side} ended the subscription. The reason: Enough",
+        f"{by.organisation} ended the subscription. The reason: Enough",
         delivered(1),
     )
     for again in (lambda: services.end(by, subscription), lambda: services.resume(buyer, subscription)):

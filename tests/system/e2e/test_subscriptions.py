@@ -20,7 +20,7 @@ def test_a_subscription_is_approved_once_pauses_at_a_new_price_and_is_ended(mark
     buyer.goto(f"/datasets/{dataset}/order/statistics/?epsilon=0.5&measures=sum:amount")
     look(buyer, "subscription-quote")
     follow(buyer, "Subscribe")
-    buyer.get_by_label("own period").check()
+    expect(buyer.get_by_label("own period")).to_be_checked()
     buyer.get_by_label("I accept").check()
     look(buyer, "subscribe")
     press(buyer, "Subscribe")
