@@ -90,12 +90,13 @@ def feed(stack, months, schema, buyers):
     series, *others = map(series_of, buyers)
     assert all(series.equals(other) for other in others), "subscribers got different answers"
     series["exact"] = [rows.dollar_value.sum() for rows in months.values()]
-    series["quoted"] = [error["value"] for error in quoted]
+    series["quoted"] = [None, *(error["value"] for error in quoted[:-1])]  # the last quote before the month came
     print(series[["first_day", "last_day", "epsilon", "exact", "estimate", "low", "high", "quoted"]].to_string())
     budget = market.call("provider", "GET", f"datasets/{dataset['id']}/budget/").json()
     charges = stack.rows("SELECT count(*) FROM ledger_entry WHERE kind = 'charge' AND buyer_id IS NOT NULL")[0][0]
     errors = (series.estimate - series.exact).abs() / series.exact
-    print(f"The quote's measure: {quoted[-1]['measure']}. For the last month: {quoted[-1]['explanation']}")
+    misses = (series.high - series.low) / 2 / series.estimate / series.quoted
+    print(f"Intervals were {misses.min():.1f} to {misses.max():.1f} times as quoted, typically {misses.median():.1f}.")
     print(f"{len(buyers) * len(series)} releases at ε {wanted['epsilon']} took {charges} charges.")
     print(f"With the listing they come to ε {budget['epsilon_spent']:.2f}.")
     print(f"{series.exact.between(series.low, series.high).sum()} of {len(series)} intervals hold the exact revenue.")
