@@ -1,5 +1,6 @@
 """The error to expect of a release, whether it is new, resold or derived. It reads no row."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -19,6 +20,7 @@ from mechanisms.schema.periods import Period
 
 _COUNTED_ONCE = "This goes by the head count of version 1. With fewer people now, the error is larger."
 _AS_OF_LATE = "That number of people is fitted to how precise this question's latest periods came out."
+_LEAST_MISS, _MOST_MISS = 0.5, 16  # wider follows the data further, and lets one odd period mislead more
 _LATEST_PERIODS, _MOST_LOOKED_AT = 3, 50  # more periods steady the forecast, and follow a change more slowly
 
 
@@ -41,7 +43,7 @@ def of_order(
     schema, budget, people = _facts_for(options, versions, epsilon)
     note = "" if all(version.number == 1 for version in versions) else _COUNTED_ONCE
     if options.period and len(versions) == 1 and (misses := _latest_misses(product, options, versions[0])):
-        people, note = max(1, round(people / median(misses))), _AS_OF_LATE
+        people, note = max(1, round(people / _roughly(median(misses)))), _AS_OF_LATE
     error = product.expected_error(schema, replace(budget, units=worth_units or budget.units), people, options)
     return replace(error, explanation=f"{error.explanation} {note}".strip())
 
@@ -54,15 +56,21 @@ def _facts_for(options: Options, versions: Sequence[Version], epsilon: Decimal) 
 def _latest_misses(product: Product[Any, Any], options: Options, version: Version) -> list[float]:
     """How many times its forecast the error came to, in this question's latest periods. Those answers are paid for."""
     measured = version.dataset.releases.filter(
-        ~Release.IS_RETIRED, product=product.name, charge__isnull=False, manifest__has_key="error_reached"
-    )
+        ~Release.IS_RETIRED, product=product.name, charge__isnull=False, version__on_sale=True
+    ).filter(manifest__has_key="error_reached")
     asked, misses = options.model_dump(mode="json") | {"period": None}, list[float]()
     for release in measured.select_related("version__dataset__ledger")[:_MOST_LOOKED_AT]:
         if release.options | {"period": None} == asked and len(misses) < _LATEST_PERIODS:
             made_with = product.options.model_construct(**release.options)
             forecast = product.expected_error(*_facts_for(made_with, [release.version], release.epsilon), made_with)
-            misses.append(release.manifest["error_reached"] / forecast.value)
+            if not forecast.mostly_noise:  # or its estimates would say nothing of the data
+                misses.append(release.manifest["error_reached"] / forecast.value)
     return misses
+
+
+def _roughly(miss: float) -> float:
+    """A power of two, so that a free quote does not give away a count that someone else has bought."""
+    return 2.0 ** round(math.log2(min(max(miss, _LEAST_MISS), _MOST_MISS)))
 
 
 def _people_by_now(version: Version) -> int:

@@ -1,5 +1,6 @@
 """Files that come out of turn, so that a version's period would not be that of its rows."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
@@ -16,6 +17,7 @@ from mechanisms.schema.periods import Period
 _LONG_GAP = 14  # days: shorter catches a missing week, and stops more files that start with a holiday
 _LARGE_PART = 1 / 3  # of the days that a version adds
 _SEVERAL_DAYS = 4  # fewer earlier days with rows say nothing of what gaps are usual
+_STRAY_SHARE = 0.1  # of a usual day's rows: more also takes quiet days for empty ones
 _QUARTER_HOUR = 900  # every zone's day starts on one
 
 
@@ -37,7 +39,7 @@ def sequence_concerns(
             yield Concern(kind=Kind.EARLY_END, problem=problem)
     elif not replaces and (gap := _unusual_gap(added, schema, new, old)):
         problem = (
-            f"No row lies from {gap.first} to {gap.last}: is a file missing? "
+            f"Hardly any row lies from {gap.first} to {gap.last}: is a file missing? "
             f"This version would be sold as the period from {added.first} to {added.last}."
         )
         yield Concern(kind=Kind.GAP, problem=problem)
@@ -60,12 +62,16 @@ def _unusual_gap(added: Period, schema: Schema, new: Sequence[Path], old: Sequen
 
 
 def _days_with_rows(partitions: Sequence[Path], period: Period, schema: Schema) -> np.ndarray:
-    """As ordinals, in order. A row of a column of months counts for each day of its month."""
-    (low, high), places = period.reach(schema), set()
+    """As ordinals, in order, without those of a few stray rows. A row of months counts for each day of its month."""
+    (low, high), places, rows = period.reach(schema), Counter[float](), Counter[int]()
     step = _QUARTER_HOUR if schema[period.column].type == "datetime" else 1
     for partition in partitions:
         values = stored_column(partition, period.column).to_numpy(zero_copy_only=False)
-        places.update(np.unique(values[(low <= values) & (values < high)] // step * step).tolist())
-    spans = {Period.at(schema, period.column, place) for place in places}
-    days = np.unique([day for span in spans for day in range(span.first.toordinal(), span.last.toordinal() + 1)])
+        found, counts = np.unique(values[(low <= values) & (values < high)] // step * step, return_counts=True)
+        places.update(dict(zip(found.tolist(), counts.tolist(), strict=True)))
+    for place, count in places.items():
+        span = Period.at(schema, period.column, place)
+        rows.update(dict.fromkeys(range(span.first.toordinal(), span.last.toordinal() + 1), count))
+    least = _STRAY_SHARE * np.median([*rows.values()] or [0])
+    days = np.array(sorted(day for day, count in rows.items() if count >= least), dtype=int)
     return days[(period.first.toordinal() <= days) & (days <= period.last.toordinal())]

@@ -57,9 +57,9 @@ def test_a_wrong_version_is_held_with_its_cause_until_it_is_accepted(provider, d
 
 def test_a_month_that_skips_another_is_held_until_that_one_has_come(provider):
     dataset = listed(provider, sales(1) + sales(2))
-    april = sent(provider, dataset, sales(4), period_end="2024-04-30")
+    april = sent(provider, dataset, sales(4) + sales(3, [1], each=1, day="2024-03-16"), period_end="2024-04-30")
     assert kinds(april) == ["gap:"]
-    assert "No row lies from 2024-03-01 to 2024-03-31: is a file missing?" in april.error
+    assert "Hardly any row lies from 2024-03-01 to 2024-03-31: is a file missing?" in april.error
     assert sent(provider, dataset, sales(3), period_end="2024-03-31").status == "listed"
     versions.resume(provider, april)
     assert worked(april).version.period == "2024-04-01/2024-04-30"

@@ -26,6 +26,8 @@ from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
 from marketplace.orders.reuse import footing, replaying
 from mechanisms.products.registry import PRODUCTS
+from mechanisms.products.statistics import product as statistics
+from mechanisms.products.statistics.forecast import half_width
 from tests.marketplace.api.calls import Api, ok, problem
 from tests.marketplace.portal.pages import signed_in, url
 from tests.support import factories as make
@@ -210,17 +212,26 @@ def test_a_quote_for_a_past_period_offers_what_an_earlier_version_made_of_it(pro
     assert not quote(buyer, OrderRequest(dataset.pk, "statistics", 1)).existing
 
 
-def test_a_quote_for_a_period_goes_by_how_precise_the_last_one_came_out(provider, buyer):
-    dataset = make.dataset(provider, shops.saved(shops.sales()), schema=subscribers.SCHEMA)
+@pytest.mark.parametrize(("epsilon", "miss", "factor"), [(1, 3.3, 4), (1, 4.4, 4), (1, 0.01, 0.5), (0.001, 4, 1)])
+def test_a_quote_for_a_period_goes_roughly_by_the_last_one_unless_that_was_noise(
+    provider, buyer, monkeypatch, epsilon, miss, factor
+):
+    dataset = make.dataset(provider, shops.saved(shops.sales(people=range(1, 2001))), schema=subscribers.SCHEMA)
     first, second = ({"period": f"2024-01-{days}"} for days in ("01/2024-01-15", "16/2024-01-30"))
 
-    def expected(**options):
-        return quote(buyer, OrderRequest(dataset.pk, "statistics", 1, second | options)).expected_error.value
+    def expected(options, epsilon=1):
+        return quote(buyer, OrderRequest(dataset.pk, "statistics", epsilon, options)).expected_error.value
 
-    before, of_another = expected(), expected(measures=["people"])
-    reached = bought(dataset, product="statistics", options=first).release.stated.error_reached
-    assert abs(before / reached - 1) > 0.1
-    assert (expected(), expected(measures=["people"])) == (pytest.approx(reached, rel=0.05), of_another)
+    before, of_another = expected(second), expected(second | {"measures": ["people"]})
+    monkeypatch.setattr(statistics, "half_width", Mock(return_value=miss * expected(first, epsilon)))
+    bought(dataset, epsilon, product="statistics", options=first)
+    assert expected(second) == pytest.approx(factor * before, rel=0.05)
+    assert expected(second | {"measures": ["people"]}) == of_another
+
+
+def test_the_error_reached_is_the_middle_groups_in_the_widest_measure():
+    lines = [((), "rows", (100, 100 - gap, 100 + gap)) for gap in (1, 2, 90)]
+    assert half_width([*lines, ((), "people", (100, 99, 101)), ((), "people", (0, 0, 9))]) == 0.02
 
 
 class TestWaitingOrders:
