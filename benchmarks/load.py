@@ -44,7 +44,7 @@ def shop(market, role, datasets, until, calls):
             call("browse", "GET", "datasets/")
             call("browse", "GET", f"datasets/{wanted['dataset']}/")
             call("quote", "POST", "quotes/", json=wanted)
-            call("order", "POST", "orders/", json=wanted, headers={"Idempotency-Key": str(uuid4())})
+            call("order", "POST", "orders/", json=wanted | {"fresh": True}, headers={"Idempotency-Key": str(uuid4())})
 
 
 def run(stack, clients, seconds):

@@ -15,7 +15,7 @@ from tests.system.e2e.market import wait_for
 COLUMNS = [f"x{number}" for number in range(30)]
 BOUNDS = {"type": "number", "constraints": {"minimum": 0, "maximum": 1}}
 SCHEMA = {"fields": [{"name": "who"}, *({"name": name} | BOUNDS for name in COLUMNS)], "privacy": {"person": "who"}}
-SLOW = {"product": "synthetic-table", "epsilon": 0.1, "options": {"rows": 3_000_000}}
+SLOW = {"product": "synthetic-table", "epsilon": 0.1, "options": {"rows": 3_000_000}, "fresh": True}
 SLOW_ORDERS = 12
 
 

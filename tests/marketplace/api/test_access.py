@@ -55,7 +55,7 @@ def all_that_is_served(api, dataset):
             ids = [None]
             if "{id}" in path:
                 ids = [dataset, *(row["id"] for row in api.get(path.split("{id}")[0]).json().get("results", []))]
-            served += [api.get(path.format(id=id)).text for id in ids]
+            served += [api.get(path.format(id=id)).getvalue().decode() for id in ids]
     for release in api.rows("releases/"):
         for file in release["files"]:
             content = api.get(file["url"]).getvalue()

@@ -24,7 +24,7 @@ def test_a_provider_sees_what_an_order_takes_and_leaves(delta, provider, buyer):
     dataset, api = factories.dataset(provider, approval="manual", delta=delta), Api(provider)
     factories.order(factories.buyer(), dataset, 0.5)
     before = ok(api.get(f"datasets/{dataset.pk}/budget/"))["share_left"]
-    order = factories.order(buyer, dataset)
+    order = factories.order(buyer, dataset, fresh=True)
     page, sales = read(provider, "order", order.pk), read(provider, "sales")
     takes = ok(api.post(f"orders/{order.pk}/approve/"))["budget_share"]
     after = ok(api.get(f"datasets/{dataset.pk}/budget/"))["share_left"]

@@ -49,17 +49,21 @@ def tail_of(norms, seed, deviation=20):
     return Tail.drawn(counts, Noise(Currency.RHO, deviation, ONE_PERSON), 1, np.inf, 7, rng)
 
 
+def best_bound(tail, noise, harm):
+    return tail.best_bound(noise, harm, {}, 0)[0]
+
+
 def test_the_draws_span_what_a_bound_cuts_off():
     norms = np.random.default_rng(0).lognormal(0, 1, 20_000)
-    spans = [np.percentile(tail_of(norms, seed).cut_off(12), [2.5, 97.5]) for seed in range(20)]
+    spans = [np.percentile(tail_of(norms, seed).cut_off({12: 1}), [2.5, 97.5]) for seed in range(20)]
     assert sum(low < np.maximum(norms - 12, 0).sum() < high for low, high in spans) >= 18
 
 
 def test_the_bound_falls_as_noise_grows_but_cuts_nobody_of_a_crowd_that_is_alike():
     skewed = tail_of(np.random.default_rng(0).lognormal(0, 1, 20_000), 0)
-    assert skewed.best_bound(1e5, 0.05) < skewed.best_bound(1e3, 0.05) < skewed.best_bound(10, 0.05)
-    assert 4 <= tail_of(np.full(20_000, 4), 0).best_bound(1e3, 0.05) < 4.1
+    assert best_bound(skewed, 1e5, 0.05) < best_bound(skewed, 1e3, 0.05) < best_bound(skewed, 10, 0.05)
+    assert 4 <= best_bound(tail_of(np.full(20_000, 4), 0), 1e3, 0.05) < 4.1
 
 
 def test_a_far_cluster_that_stands_out_is_not_cut_off():
-    assert tail_of(np.r_[np.ones(20_000), np.full(250, 1_000)], 0).best_bound(40, 0.08) > 600
+    assert best_bound(tail_of(np.r_[np.ones(20_000), np.full(250, 1_000)], 0), 40, 0.08) > 600

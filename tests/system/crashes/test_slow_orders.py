@@ -45,7 +45,7 @@ def listed(rig, name):
 
 def order_slowly(rig, dataset):
     wanted = {"dataset": dataset, "product": "synthetic-table", "epsilon": 0.5, "options": {"rows": SLOW_ROWS}}
-    return rig.stack.market.call("buyer", "POST", "orders/", json=wanted).json()["id"]
+    return rig.stack.market.call("buyer", "POST", "orders/", json=wanted | {"fresh": True}).json()["id"]
 
 
 def running(rig):
@@ -87,7 +87,7 @@ def test_one_buyers_slow_orders_block_no_upload_order_or_erasure(rig):
 
     other = listed(rig, "other")
     market.tokens["second"] = another_buyer(rig.stack)
-    wanted = {"dataset": busy, "product": "synthetic-table", "epsilon": 0.5}
+    wanted = {"dataset": busy, "product": "synthetic-table", "epsilon": 0.5, "fresh": True}
     small = market.call("second", "POST", "orders/", json=wanted).json()["id"]
     market.call("provider", "POST", f"datasets/{other}/erasures/", json={"people": ["other-7"]})
     assert market.settled("second", f"orders/{small}/")["status"] == "delivered"

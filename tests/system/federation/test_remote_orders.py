@@ -116,7 +116,7 @@ class Frozen:
 
     def _place(self, approval="automatic"):
         wanted = {"dataset": self.listings[approval], "product": "synthetic-table", "epsilon": 0.01}
-        body = wanted | {"options": {"rows": self.rows}}
+        body = wanted | {"options": {"rows": self.rows}, "fresh": True}
         self.id = self.nodes.a.call("buyer", "POST", "orders/", json=body).json()["id"]
 
     def _lose(self, path, hook, name=None):

@@ -42,7 +42,7 @@ def listed(stack, seed):
 
 
 def wish(dataset, rows):
-    return {"dataset": dataset, "product": "synthetic-table", "epsilon": 1, "options": {"rows": rows}}
+    return {"dataset": dataset, "product": "synthetic-table", "epsilon": 1, "options": {"rows": rows}, "fresh": True}
 
 
 def refusal(stack, dataset):

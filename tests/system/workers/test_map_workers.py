@@ -19,7 +19,7 @@ from redis import Redis
 from marketplace.jobs import broker
 from marketplace.jobs.models import MapTask
 from marketplace.ledger.models import Entry
-from marketplace.orders.models import Order
+from marketplace.orders.models import Stage
 from tests.support import factories as make
 from tests.support.machine import need
 from tests.support.noise_sources import SeededNoise
@@ -68,8 +68,8 @@ def pool(settings, monkeypatch):
 def made(dataset, product, options):
     """The bytes of a release and its charges, for a new buyer."""
     buyer = make.buyer()
-    order = make.order(buyer, dataset, product=product, options=options)
-    Order.objects.filter(pk=order.pk).update(seed=1)
+    order = make.order(buyer, dataset, product=product, options=options, fresh=True)
+    Stage.objects.filter(hold=order.budget_hold).update(seed=1)
     assert make.finished(order).status == "delivered"
     files = order.release.files.exclude(name="release.json")
     charges = Entry.objects.filter(kind="charge", buyer=buyer.organisation)

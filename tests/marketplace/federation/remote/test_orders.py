@@ -246,7 +246,7 @@ def test_a_peer_reaches_only_shared_listings_its_own_orders_and_the_files_that_i
     wire.settle(placed)
     assert owner.bought_file(wire.home, placed.pk, "release.json")
     other = Peer.objects.create(name="Other", address="http://127.0.0.1:3", public_key="other")
-    local = factories.finished(order(buyer, dataset, 0.1))
+    local = factories.finished(order(buyer, dataset, 0.1, fresh=True))
     for peer, order_id in [(other, placed.pk), (wire.home, local.pk), (wire.home, wire.at_owner(placed).pk)]:
         with pytest.raises(NotFound):
             owner.bought_file(peer, order_id, "release.json")
