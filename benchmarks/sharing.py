@@ -40,7 +40,7 @@ def run(stack, rounds):
     market.tokens["second"] = another_buyer(stack)
     for _ in range(SLOW_ORDERS):
         market.call("buyer", "POST", "orders/", json={"dataset": busy} | SLOW)
-    small, waits = {"dataset": busy, "product": "clusters", "epsilon": 0.1}, []
+    small, waits = {"dataset": busy, "product": "clusters", "epsilon": 0.1, "fresh": True}, []
     for number in range(rounds):
         time.sleep(random.uniform(2, 6))
         assert stack.rows("SELECT count(*) FROM jobs_job")[0][0] > 2, "the slow orders have ended"
