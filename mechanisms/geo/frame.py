@@ -48,6 +48,10 @@ class Box:
         width, height = self.miles
         return np.asarray(np.sqrt((dx * width) ** 2 + (dy * height) ** 2))
 
+    def metres(self, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
+        width, height = self.sides()
+        return np.asarray(np.sqrt((dx * width) ** 2 + (dy * height) ** 2))
+
     def position(self, latitude: Degrees, longitude: Degrees) -> tuple[Degrees, Degrees]:
         x = (self.unwrapped(longitude) - self.west) / (self.east - self.west)
         return x, (latitude - self.south) / (self.north - self.south)

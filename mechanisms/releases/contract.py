@@ -9,6 +9,7 @@ import numpy as np
 import pydantic
 
 from mechanisms.errors import InputError, explain
+from mechanisms.geo.ground import Ground
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer
 from mechanisms.releases.fidelity import RawData, Report
@@ -226,6 +227,8 @@ class Product(_Orderable[O], Generic[O, M]):
     """Whether the release replaces the rows that bounding a person scales away."""
     derivations: Mapping[str, Derivation[Any]] = field(default_factory=dict)
     """By the name of the earlier release's product."""
+    grounded: Callable[[M, Ground], M] | None = None
+    """The model for `write`, given what is public about the land. No measurement ever sees that."""
     add_places: Callable[[Path, Path], None] | None = None
     """Adds the provider's file of public places to the release in a folder."""
     joint_fit: Callable[[Measurer, Schema, Budget, O, np.random.Generator], M] | None = None
