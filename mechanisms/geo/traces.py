@@ -1,6 +1,7 @@
 """A partition's location records, as queries see them. Each value depends on its own person's records alone."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,25 +15,61 @@ ONE_WEIGHT = Sensitivity(l1=WEIGHT, l2=WEIGHT)
 _BELOW_ONE = np.nextafter(1.0, 0.0)
 
 
+class Records(NamedTuple):
+    """Those inside the box and the period, each person's together and in order of time."""
+
+    rows: slice | np.ndarray
+    """It picks each record's row out of a stored column."""
+    time: np.ndarray
+    latitude: np.ndarray
+    longitude: np.ndarray
+    of_trips: np.ndarray | None = None
+    """In a file of trips: a row for each trip, with the indices of its two records."""
+
+
+def records_inside(partition: Partition) -> Records:
+    """Ingest stores each person's rows together, in order of time and place."""
+    schema, roles = partition.schema, partition.schema.mobility
+    assert roles
+    names = (roles.time, roles.latitude, roles.longitude)
+    columns = {name: partition.unclamped(name) for name in (*names, *roles.ends.values())}
+    inside = np.ones(partition.rows, dtype=bool)
+    for name in (each for start in names for each in roles.both_ends(start)):
+        low, high = schema.limits(name)
+        inside &= (low <= columns[name]) & (columns[name] <= high)
+    if len(run_starts(partition.person)) != np.count_nonzero(partition.rows_of_person):
+        raise ValueError("A person's stored records are not together.")
+    if not roles.end_time:
+        kept = slice(None) if inside.all() else inside
+        time, latitude, longitude = (columns[name][kept] for name in names)
+        return Records(kept, time, latitude, longitude)
+    rows = np.flatnonzero(inside & (columns[roles.time] <= columns[roles.end_time]))
+    time, latitude, longitude = (np.c_[columns[name][rows], columns[roles.ends[name]][rows]].ravel() for name in names)
+    time = np.minimum(time, schema.limits(roles.time)[1])  # a trip that outlasts the period is last seen at its end
+    rows = np.repeat(rows, 2)
+    order = _in_order_of_time(partition.person[rows], time)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return Records(rows[order], time[order], latitude[order], longitude[order], places.reshape(-1, 2))
+
+
+def _in_order_of_time(person: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Trips may overlap. Ties keep their order, so no trip ends before it starts."""
+    starts = run_starts(person)
+    run = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(person)))
+    return np.argsort(run + 1j * time, kind="stable")  # by both, and far quicker than lexsort on what is nearly sorted
+
+
 class Traces:
-    """The records inside the box and the period. Ingest stores each person's together, in order of time and place."""
+    """The records inside the box and the period. In a file of trips, each row gives two: its start and its end."""
 
     def __init__(self, partition: Partition) -> None:
-        self.schema = schema = partition.schema
-        assert schema.mobility
-        self.box = Box.of(schema)
-        names = (schema.mobility.time, schema.mobility.latitude, schema.mobility.longitude)
-        columns = [partition.unclamped(name) for name in names]
-        inside = np.ones(partition.rows, dtype=bool)
-        for name, values in zip(names, columns, strict=True):
-            low, high = schema.limits(name)
-            inside &= (low <= values) & (values <= high)
-        if len(run_starts(partition.person)) != np.count_nonzero(partition.rows_of_person):
-            raise ValueError("A person's stored records are not together.")
-        self.inside = kept = slice(None) if inside.all() else inside
-        self.time, latitude, longitude = (values[kept] for values in columns)
+        self.schema = partition.schema
+        self.box = Box.of(self.schema)
+        self.inside, self.time, latitude, longitude, self.of_trips = records_inside(partition)
+        self.records_a_row = 1 if self.of_trips is None else 2
         self.x, self.y = (np.minimum(axis, _BELOW_ONE) for axis in self.box.position(latitude, longitude))
-        self.starts = run_starts(partition.person[kept])
+        self.starts = run_starts(partition.person[self.inside])
         """Each person's first record."""
         self.counts = np.diff(self.starts, append=len(self.time))
         self.people = len(self.starts)

@@ -33,12 +33,16 @@ class Trips:
 
     @cached_property
     def seconds(self) -> np.ndarray:
+        """Within the period, which cuts short a trip that outlasts it."""
         return np.asarray(self.traces.time[self.destination] - self.traces.time[self.origin])
 
 
 @remembered
 def trips_of(partition: Partition) -> Trips:
+    """The rows of a file of trips, however short or long. In other files, the steps that `is_trip` accepts."""
     traces = Traces.of(partition)
+    if traces.of_trips is not None:
+        return Trips(traces, *np.ascontiguousarray(traces.of_trips.T))
     metres = traces.box.metres(np.diff(traces.x), np.diff(traces.y))
     origin = np.flatnonzero(is_trip(metres, np.diff(traces.time)) & (np.diff(traces.person) == 0))
     return Trips(traces, origin, origin + 1)

@@ -69,8 +69,8 @@ def describe_cuts(data: ThreadMapper, found: list[str]) -> list[str]:
     if not fields:
         return []
     if schema.mobility:
-        rows, inside = np.sum(list(data.each(lambda part: (part.rows, len(Traces.of(part).time)))), axis=0)
-        outside = f"{counted(rows - inside, 'record')} ({1 - inside / rows:.1%})"
+        rows, inside = np.sum(list(data.each(_rows_inside)), axis=0)
+        outside = f"{counted(rows - inside, schema.mobility.row_noun)} ({1 - inside / rows:.1%})"
         way_out = " Declare wider ones to take these in." if inside < rows else ""
         return [f"Of those, the box and the period that were found leave out {outside}.{way_out}"]
     rows, *cuts = np.sum(list(data.each(partial(_cut_off, fields))), axis=0)
@@ -79,6 +79,11 @@ def describe_cuts(data: ThreadMapper, found: list[str]) -> list[str]:
         for field, cut in zip(fields, cuts, strict=True)
         if cut >= _WORTH_TELLING * rows
     ]
+
+
+def _rows_inside(partition: Partition) -> tuple[int, int]:
+    traces = Traces.of(partition)
+    return partition.rows, len(traces.time) // traces.records_a_row
 
 
 def _describe_groups(data: ThreadMapper, field: Field, rows: int) -> str:

@@ -7,6 +7,11 @@ from mechanisms.schema.domains import Domains
 from mechanisms.schema.fields import Field, Mobility
 
 _EXCLUSIVE_STEP = 1e-9  # of a decimal bound: finer than any release, and coarser than a float's rounding
+_ROLE_TYPES = {
+    **dict.fromkeys(("time", "endTime"), "datetime"),
+    **dict.fromkeys(("latitude", "longitude", "endLatitude", "endLongitude"), "number"),
+    "mode": "category",
+}
 
 
 def check_names(schema: Domains) -> None:
@@ -25,7 +30,7 @@ def check_columns(schema: Domains) -> None:
     for field in schema.columns:
         _check_domain(schema, field)
     if schema.mobility:
-        _check_mobility(schema, schema.mobility)
+        _check_box(schema, schema.mobility)
 
 
 def with_inclusive_bounds(schema: Domains, field: Field) -> Field:
@@ -45,18 +50,46 @@ def with_inclusive_bounds(schema: Domains, field: Field) -> Field:
     return field
 
 
-def _check_mobility(schema: Domains, roles: Mobility) -> None:
+def check_roles(schema: Domains) -> None:
+    if not (roles := schema.mobility):
+        return
     if schema.person is None:
         raise ValueError("Mobility data needs a person column. Name it in privacy.person")
-    types = {field.name: "category" if field.is_category else field.type for field in schema.columns}
-    needs = {"time": "datetime", "latitude": "number", "longitude": "number", "mode": "category"}
-    for role, needed in needs.items():
-        if (name := getattr(roles, role)) is not None and types.get(name) != needed:
-            raise ValueError(f'mobility.{role} is "{name}", which must be a {needed} column among the fields')
-    if roles.tower in (schema.person, roles.time, roles.latitude, roles.longitude, roles.mode or ""):
-        raise ValueError(f'mobility.tower is "{roles.tower}", which already has another use')
-    if roles.latitude == roles.longitude:
-        raise ValueError("mobility.latitude and mobility.longitude must be different columns")
+    types = {field.name: "category" if field.is_category else field.type for field in schema.fields}
+    named = roles.model_dump(by_alias=True, exclude={"timezone"}, exclude_none=True)
+    keys: dict[str, str] = {}
+    for key, name in sorted(named.items(), key=lambda role: role[0] not in _ROLE_TYPES):
+        if key not in _ROLE_TYPES:
+            if name in (schema.person, *keys):
+                raise ValueError(f'mobility.{key} is "{name}", which already has another use')
+        elif name == schema.person or types.get(name) != _ROLE_TYPES[key]:
+            raise ValueError(f'mobility.{key} is "{name}", which must be a {_ROLE_TYPES[key]} column among the fields')
+        elif name in keys:
+            raise ValueError(f"mobility.{keys[name]} and mobility.{key} must be different columns")
+        keys[name] = key
+
+
+def with_one_box(schema: Domains) -> tuple[Field, ...]:
+    """The bounds of a trip's end move to its start. The box holds both, and a start's own period stands."""
+    fields = {field.name: field for field in schema.fields}
+    for start, end in schema.mobility.ends.items() if schema.mobility else ():
+        first, last = fields[start], fields[end]
+        _check_domain(schema, last)
+        is_bounded = all(field.is_declared for field in (first, last))
+        if is_bounded and schema.crosses_180(first) != schema.crosses_180(last):
+            raise ValueError(f'Only one of "{start}" and "{end}" crosses 180°. Give them the same bounds')
+        for side, outward in (("minimum", -1), ("maximum", 1)):
+            own, other = (getattr(field.constraints, side) for field in (first, last))
+            if other is None:
+                continue
+            at = schema.position(last, other)
+            if own is None or (first.is_number and outward * (at - schema.position(first, own)) > 0):
+                fields[start] = fields[start].constrained(**{side: schema.spell(start, at)})
+        fields[end] = last.constrained(minimum=None, maximum=None)
+    return tuple(fields.values())
+
+
+def _check_box(schema: Domains, roles: Mobility) -> None:
     for name, widest in ((roles.latitude, 90), (roles.longitude, 180)):
         low, high = schema.limits(name)
         high -= 360 * schema.crosses_180(schema[name])

@@ -49,12 +49,18 @@ class Domains(Part):
 
     @property
     def columns(self) -> tuple[Field, ...]:
-        """Every field but the person."""
-        return tuple(field for field in self.fields if field.name != self.person)
+        """The fields that have a domain: all but the person, and a trip's end, which shares that of its start."""
+        others = {self.person, *(self.mobility.ends.values() if self.mobility else ())}
+        return tuple(field for field in self.fields if field.name not in others)
+
+    def bounding(self, name: str) -> Field:
+        """The field that holds a column's bounds: its own, or for a trip's end that of the start."""
+        ends = self.mobility.ends if self.mobility else {}
+        return self[next((start for start, end in ends.items() if end == name), name)]
 
     def limits(self, name: str) -> tuple[float, float]:
         """A column's bounds on the number line, infinite where undeclared. A box that crosses 180° ends above 180."""
-        field = self[name]
+        field = self.bounding(name)
         low, high = field.constraints.minimum, field.constraints.maximum
         least, most = (0.0, SECONDS_A_DAY - 1.0) if field.type == "time" else (-math.inf, math.inf)
         return (
@@ -72,12 +78,12 @@ class Domains(Part):
 
     def unwrapped(self, name: str, values: np.ndarray) -> np.ndarray:
         """Stored values on the line of `limits`: in a box that crosses 180°, the longitudes east of it lie above."""
-        if not self.crosses_180(self[name]):
+        if not self.crosses_180(self.bounding(name)):
             return values
         return np.where((values >= -180) & (values < self.limits(name)[0]), values + 360, values)
 
     def is_longitude(self, name: str) -> bool:
-        return self.mobility is not None and name == self.mobility.longitude
+        return self.mobility is not None and name in (self.mobility.longitude, self.mobility.end_longitude)
 
     def crosses_180(self, field: Field) -> bool:
         """As in GeoJSON, such a box has its western edge above its eastern one."""

@@ -266,3 +266,32 @@ class Mobility(Part):
     mode: str | None = None
     tower: str | None = None
     """The column of tower ids, in a file that has those in place of coordinates."""
+    end_time: str | None = None
+    end_latitude: str | None = None
+    end_longitude: str | None = None
+    """In a file with one trip a row. `time`, `latitude` and `longitude` are then its start."""
+    end_tower: str | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _has_a_whole_end(self) -> Self:
+        ends = {"endTime": self.end_time, "endLatitude": self.end_latitude, "endLongitude": self.end_longitude}
+        lacking = [key for key, name in ends.items() if name is None]
+        if lacking and (len(lacking) < len(ends) or self.end_tower):
+            raise ValueError(f"A trip's end needs a time, a latitude and a longitude. Add {' and '.join(lacking)}")
+        if not lacking and (self.tower is None) != (self.end_tower is None):
+            raise ValueError("A trip between stations needs the station at each end. Give both tower and endTower")
+        return self
+
+    @property
+    def ends(self) -> dict[str, str]:
+        """Each column of a trip's start, with that of its end. It is empty for records."""
+        pairs = (self.time, self.end_time), (self.latitude, self.end_latitude), (self.longitude, self.end_longitude)
+        return {start: end for start, end in pairs if end is not None}
+
+    @property
+    def row_noun(self) -> str:
+        return "record" if self.end_time is None else "trip"
+
+    def both_ends(self, name: str) -> tuple[str, ...]:
+        """The columns whose values must lie within this one's bounds. A period goes by a trip's start alone."""
+        return (name, self.ends[name]) if name in self.ends and name != self.time else (name,)

@@ -114,12 +114,14 @@ class Schema(Domains):
     def _check(self) -> Self:
         checks.check_names(self)
         object.__setattr__(self, "fields", tuple(checks.with_inclusive_bounds(self, field) for field in self.fields))
+        checks.check_roles(self)
+        object.__setattr__(self, "fields", checks.with_one_box(self))
         checks.check_columns(self)
         check_history(self)
         check_rules(self)
         if self.mobility:
             # No product reads another column, so none is stored, published or searched for its domain.
-            used = {self.person, *self.mobility.model_dump(exclude={"timezone", "tower"}).values()}
+            used = {self.person, *self.mobility.model_dump(exclude={"timezone", "tower", "end_tower"}).values()}
             object.__setattr__(self, "fields", tuple(field for field in self.fields if field.name in used))
         return self
 

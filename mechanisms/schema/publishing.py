@@ -77,7 +77,7 @@ def as_written(schema: Domains) -> dict[str, Any]:
         written["missingValues"] = [*schema.missing_values, schema.other_value]
     if schema.mobility:
         written["privacy"].pop("maxRowsPerPerson", None)
-        written["mobility"] = schema.mobility.model_dump(exclude_none=True)
+        written["mobility"] = schema.mobility.model_dump(by_alias=True, exclude_none=True)
     return written | {"fields": fields}
 
 

@@ -25,6 +25,9 @@ class Fate(enum.IntEnum):
     OUTSIDE_PERIOD = 8
     STORED = 9
     """Kept by an earlier version."""
+    NO_END = 10
+    END_OUTSIDE_BOX = 11
+    BACKWARDS = 12
 
 
 _REASONS = {
@@ -36,6 +39,9 @@ _REASONS = {
     Fate.IMPOSSIBLE: "with impossible coordinates",
     Fate.OUTSIDE_BOX: "outside the box",
     Fate.OUTSIDE_PERIOD: "outside the period",
+    Fate.NO_END: "with no usable time or place for the end",
+    Fate.END_OUTSIDE_BOX: "ending outside the box",
+    Fate.BACKWARDS: "with the end before the start",
 }
 
 
@@ -68,18 +74,30 @@ def decide(
     return fates
 
 
-def describe_fates(tallies: dict[Fate, Tally]) -> list[str]:
+def decide_trips(starts: np.ndarray, ends: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """From the fates of its two ends, as records. A trip is kept or dropped whole, and may end after the period."""
+    rules = {
+        Fate.UNKNOWN_TOWER: ends == Fate.UNKNOWN_TOWER,
+        Fate.END_OUTSIDE_BOX: np.isin(ends, (Fate.OUTSIDE_BOX, Fate.SWAPPED)),
+        Fate.NO_END: ~np.isin(ends, (Fate.KEPT, Fate.OUTSIDE_PERIOD)),
+        Fate.BACKWARDS: seconds < 0,
+    }
+    by_end = np.select(list(rules.values()), [int(fate) for fate in rules], int(Fate.KEPT))
+    return np.where(starts == Fate.KEPT, by_end, starts).astype(np.int8)
+
+
+def describe_fates(tallies: dict[Fate, Tally], noun: str) -> list[str]:
     return [
-        f"Dropped {counted(tally.values, 'record')} {reason}, such as {tally.example}."
+        f"Dropped {counted(tally.values, noun)} {reason}, such as {tally.example}."
         for fate, reason in _REASONS.items()
         if (tally := tallies.get(fate))
     ]
 
 
 def check_fates(schema: Schema, tallies: dict[Fate, Tally]) -> None:
-    """Refuse a file that keeps nothing, or next to nothing because its coordinates are swapped."""
+    """Refuse a file that keeps nothing, or next to nothing because its coordinates or its times are swapped."""
     assert schema.mobility
-    roles = schema.mobility
+    roles, noun = schema.mobility, schema.mobility.row_noun
     fate, commonest = max(tallies.items(), key=lambda item: (item[0] is not Fate.KEPT, item[1].share))
     in_box = sum(tallies[inside].share for inside in (Fate.KEPT, Fate.OUTSIDE_PERIOD) if inside in tallies)
     swapped = tallies.get(Fate.SWAPPED)
@@ -89,26 +107,32 @@ def check_fates(schema: Schema, tallies: dict[Fate, Tally]) -> None:
         and (Fate.KEPT not in tallies or (swapped.people > 1 and swapped.share > 0.5))
     ):
         raise InputError(
-            f"Latitude and longitude look swapped: {'almost no' if in_box else 'no'} record lies in the box, and "
-            f"{counted(swapped.values, 'record')} would the other way round, such as {swapped.example}. "
+            f"Latitude and longitude look swapped: {'almost no' if in_box else 'no'} {noun} lies in the box, and "
+            f"{counted(swapped.values, noun)} would the other way round, such as {swapped.example}. "
             f"Swap the columns {quoted(roles.latitude)} and {quoted(roles.longitude)} in the file, or in the schema.",
+            "schema",
+        )
+    if fate is Fate.BACKWARDS and commonest.people > 1 and commonest.share > 0.5:
+        raise InputError(
+            f"Start and end look swapped: most trips end before they start, such as {commonest.example}. "
+            f"Swap the columns {quoted(roles.time)} and {quoted(roles.end_time or '')} in the file, or in the schema.",
             "schema",
         )
     if Fate.KEPT in tallies:
         return
     if late := tallies.get(Fate.OUTSIDE_PERIOD):
         problem = (
-            f"No record in the box lies in the period ({_bounds(schema, roles.time)}). One is {late.example}. "
+            f"No {noun} in the box lies in the period ({_bounds(schema, roles.time)}). One is {late.example}. "
             f"Correct the bounds of {quoted(roles.time)} in the schema, or extend the period."
         )
-    elif outside := tallies.get(Fate.OUTSIDE_BOX):
+    elif outside := tallies.get(Fate.OUTSIDE_BOX) or tallies.get(Fate.END_OUTSIDE_BOX):
         problem = (
-            f"No record lies in the box (latitude {_bounds(schema, roles.latitude)}, longitude "
+            f"No {noun} lies in the box (latitude {_bounds(schema, roles.latitude)}, longitude "
             f"{_bounds(schema, roles.longitude)}). One is {outside.example}. Correct the bounds in the schema."
         )
     else:
         problem = (
-            f"No record can be kept: there are {counted(commonest.values, 'record')} {_REASONS[fate]}, such as "
+            f"No {noun} can be kept: there are {counted(commonest.values, noun)} {_REASONS[fate]}, such as "
             f"{commonest.example}. Check the columns that the schema names under mobility, and the time's format."
         )
     raise InputError(problem, "schema")

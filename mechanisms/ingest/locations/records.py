@@ -2,7 +2,7 @@
 
 Spilled rows have the columns `person`, `time`, `latitude`, `longitude` and maybe `mode`, and their *marks*: the
 record's `fate`, and a `Finding` for each column that was read. Dropped records are spilled too, so that shares can
-weigh each person the same.
+weigh each person the same. A trip is one row, which also has `end_time`, `end_latitude` and `end_longitude`.
 """
 
 import threading
@@ -25,7 +25,7 @@ from mechanisms.ingest.cells.spellings import Finding
 from mechanisms.ingest.cells.text_table import TextBatch, as_text, plain_ids
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.formats.recognising import open_columns, open_table
-from mechanisms.ingest.locations.fates import Fate, check_fates, decide, describe_fates
+from mechanisms.ingest.locations.fates import Fate, check_fates, decide, decide_trips, describe_fates
 from mechanisms.ingest.locations.towers import Towers
 from mechanisms.ingest.tables.spill import Spill
 from mechanisms.ingest.tables.staging import Staged, check_column, check_rows, describe_reading, unreadable_values
@@ -36,9 +36,11 @@ from mechanisms.wording import counted, quoted
 
 _FATE = "fate"
 _AXES = ("time", "latitude", "longitude")
+_END = "end_"
 _DROPPED = {
+    **dict.fromkeys((Fate.NO_END, Fate.BACKWARDS), "unusable"),
     **dict.fromkeys((Fate.NO_TIME, Fate.UNKNOWN_TOWER, Fate.NO_PLACE, Fate.ZERO, Fate.IMPOSSIBLE), "unusable"),
-    **dict.fromkeys((Fate.OUTSIDE_BOX, Fate.SWAPPED), "box"),
+    **dict.fromkeys((Fate.OUTSIDE_BOX, Fate.END_OUTSIDE_BOX, Fate.SWAPPED), "box"),
     Fate.OUTSIDE_PERIOD: "period",
 }
 
@@ -52,7 +54,10 @@ class Locations:
     def __init__(self, source: File, schema: Schema, towers: Path | None, is_later: bool = False) -> None:
         assert schema.mobility
         assert schema.person
-        roles = schema.mobility.model_dump(include={*_AXES, "mode"}, exclude_none=True)
+        self._sides = ("", _END) if schema.mobility.ends else ("",)
+        self._axes = [side + axis for side in self._sides for axis in _AXES]
+        self._noun = schema.mobility.row_noun
+        roles = schema.mobility.model_dump(include={*self._axes, "mode"}, exclude_none=True)
         self._schema, self._is_later = schema, is_later
         self._names: dict[str, str] = {"person": schema.person, **roles}
         if schema.mobility.tower and not towers:
@@ -61,10 +66,10 @@ class Locations:
                 "Give the table of towers too.",
                 "towers",
             )
-        own = {role: name for role, name in self._names.items() if not towers or role not in _AXES[1:]}
+        own = {role: name for role, name in self._names.items() if not towers or not role.endswith(_AXES[1:])}
         self._table = open_columns(source, list(own.values()), schema) if towers else open_table(source, schema)
         self._towers = Towers(towers, schema, self._table) if towers else None
-        self._columns = own | ({"tower": self._towers.column} if self._towers else {})
+        self._columns = own | (self._towers.columns if self._towers else {})
         self._readers = {
             role: ColumnReader(schema[name], schema, self._table.is_typed(name)) for role, name in own.items()
         }
@@ -100,14 +105,19 @@ class Locations:
         values, marks = {}, {}
         for role, mark in self._marks.items():
             values[role], marks[mark] = self._readers[role].read(given[role])
-        known: np.ndarray | bool = True
-        if self._towers:
-            latitude, longitude, known = self._towers.locate(given["tower"])
-            values |= {"latitude": pa.array(latitude), "longitude": pa.array(longitude)}
-        time, latitude, longitude = (values[axis].to_numpy(zero_copy_only=False) for axis in _AXES)
-        marks[_FATE] = decide(self._schema, time, latitude, longitude, known)
+        fates, times = [], []
+        for side in self._sides:
+            known: np.ndarray | bool = True
+            if self._towers:
+                latitude, longitude, known = self._towers.locate(given[f"{side}tower"])
+                values |= {f"{side}latitude": pa.array(latitude), f"{side}longitude": pa.array(longitude)}
+            time, latitude, longitude = (values[side + axis].to_numpy(zero_copy_only=False) for axis in _AXES)
+            fates.append(decide(self._schema, time, latitude, longitude, known))
+            times.append(time)
+        marks[_FATE] = decide_trips(fates[0], fates[1], times[1] - times[0]) if _END in self._sides else fates[0]
         shown = {mark: [given[role]] for role, mark in self._marks.items()}
-        shown[_FATE] = [given[role] for role in (*_AXES, "tower") if role in given]
+        telling = (side + role for side in self._sides for role in (*_AXES, "tower"))
+        shown[_FATE] = [given[role] for role in telling if role in given]
         self._keep_examples(marks, shown, lines)
         self._count(read=len(people))
         spill.add(people, dict(sorted((values | marks).items())))
@@ -157,7 +167,7 @@ class Locations:
         person, fates = _ranks(people), np.asarray(rows[_FATE])
         new = fates != Fate.STORED
         kept = np.flatnonzero((fates == Fate.KEPT) | ~new)
-        places = [rows[axis].to_numpy(zero_copy_only=False) for axis in _AXES]
+        places = [rows[axis].to_numpy(zero_copy_only=False) for axis in self._axes]
         modes = [_ranks(rows["mode"].fill_null("").dictionary_encode())] if "mode" in self._names else []
         order = distinct = _ordered_without_duplicates(kept, [person, *places], modes)
         if len(order) > MAX_RECORDS_A_PERSON:
@@ -198,7 +208,7 @@ class Locations:
         }
 
     def _judge(self) -> Staged:
-        schema, counts = self._schema, self._counts
+        schema, counts, noun = self._schema, self._counts, self._noun
         check_rows(self._table, schema, counts["read"], counts["read_people"], counts["nameless"])
         first_nameless = min(self._nameless_lines, default=0)
         notes = describe_reading(
@@ -209,23 +219,22 @@ class Locations:
             field = schema[self._names[role]]
             findings = {Finding(code): tally for code, tally in self._tallies(mark).items()}
             check_column(field, findings, self._is_later)
-            notes += [] if role in _AXES else describe_findings(field, findings)
+            notes += [] if role in self._axes else describe_findings(field, findings)
             unreadable[field.name] = unreadable_values(findings)
         fates = {Fate(code): tally for code, tally in self._tallies(_FATE).items()}
         check_fates(schema, fates)
-        notes += describe_fates(fates)
+        notes += describe_fates(fates, noun)
         if counts["stored"]:
-            notes.append(f"Added them to the last version's {counted(counts['stored'], 'record')}.")
+            notes.append(f"Added them to the last version's {counted(counts['stored'], noun)}.")
         if counts["duplicates"]:
-            notes.append(
-                f"Dropped {counted(counts['duplicates'], 'duplicate record')}: the same person, time and place."
-            )
+            same = "start and end" if _END in self._sides else "time and place"
+            notes.append(f"Dropped {counted(counts['duplicates'], f'duplicate {noun}')}: the same person, {same}.")
         if counts["surplus"]:
             notes.append(
-                f"Dropped {counted(counts['surplus'], 'record')} of people with more than "
+                f"Dropped {counted(counts['surplus'], noun)} of people with more than "
                 f"{MAX_RECORDS_A_PERSON:,}. Each keeps their earliest."
             )
-        notes.append(f"Kept {counted(counts['kept'], 'record')} of {counted(counts['people'], 'person')}.")
+        notes.append(f"Kept {counted(counts['kept'], noun)} of {counted(counts['people'], 'person')}.")
         records = Counter(unusable=counts["nameless"])
         for fate in fates.keys() & _DROPPED.keys():
             records[_DROPPED[fate]] += fates[fate].values

@@ -25,6 +25,10 @@ class Towers:
         self._reader = ColumnReader(Field(name=schema.person or ""), schema)
         try:
             table = open_columns(source, axes)
+            if schema.mobility.ends and not schema.mobility.tower:
+                raise InputError(
+                    "Trips have two stations each. Name their columns in mobility.tower and mobility.endTower."
+                )
             self.column = schema.mobility.tower or _shared_column(table, records, schema)
             """The records' column of tower ids."""
             key = "id" if table.has("id") and not table.has(self.column) else self.column
@@ -32,7 +36,8 @@ class Towers:
             self._ids, self._places = self._load(table, key, schema, axes)
         except InputError as error:
             raise InputError(f"In the table of towers: {error}", "towers") from None
-        records.require([self.column])
+        self.columns = {"tower": self.column} | ({"end_tower": end} if (end := schema.mobility.end_tower) else {})
+        records.require(list(self.columns.values()))
 
     def locate(self, ids: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each record's latitude and longitude, and whether its tower is known."""

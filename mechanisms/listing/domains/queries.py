@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 from mechanisms.schema.model import Schema
@@ -30,6 +31,7 @@ class PeopleByRange(Query, name="mechanisms.domains.queries.PeopleByRange"):
         return ONE_PERSON
 
     def answer(self, partition: Partition) -> np.ndarray:
+        partition = _with_both_ends(partition, self.column)
         values = _turned(partition, self.column, partition.one_number_each(self.column), self.edges)
         is_apart = np.isin(values, self.apart)
         at_values = np.bincount(np.searchsorted(self.apart, values[is_apart]), minlength=len(self.apart))
@@ -64,6 +66,7 @@ class PeopleByEnds(Query, name="mechanisms.domains.queries.PeopleByEnds"):
         return Sensitivity(l1=2, l2=math.sqrt(2)) if schema.person else ONE_PERSON
 
     def answer(self, partition: Partition) -> np.ndarray:
+        partition = _with_both_ends(partition, self.column)
         values = _turned(partition, self.column, partition.numbers(self.column), (self.below[0], self.above[-1]))
         counted = (self.below[0] <= values) & (values < self.above[-1]) & ~np.isin(values, self.apart)
         parts = []
@@ -72,6 +75,18 @@ class PeopleByEnds(Query, name="mechanisms.domains.queries.PeopleByEnds"):
             extreme.at(ends, partition.person[counted], values[counted])
             parts.append(np.histogram(ends[(edges[0] <= ends) & (ends < edges[-1])], edges)[0])
         return np.concatenate(parts)
+
+
+def _with_both_ends(partition: Partition, column: str) -> Partition:
+    """One box holds both ends of a trip, so each end is a row here. No sensitivity rests on how many a person has."""
+    roles = partition.schema.mobility
+    if not roles or len(sides := roles.both_ends(column)) == 1:
+        return partition
+
+    def read_column(name: str) -> pa.Array:
+        return pa.concat_arrays([partition.column(side if name == column else name) for side in sides])
+
+    return Partition(partition.schema, len(sides) * partition.rows, read_column)
 
 
 def _turned(partition: Partition, column: str, values: np.ndarray, edges: tuple[float, ...]) -> np.ndarray:

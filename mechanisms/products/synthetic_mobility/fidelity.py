@@ -38,7 +38,7 @@ def compare(real: RawData, release: Path) -> Report:
 
 def _real(partition: Partition) -> np.ndarray:
     traces = Traces.of(partition)
-    stored = partition.rows_of_person[partition.person[traces.inside]]
+    stored = partition.rows_of_person[partition.person[traces.inside]] * traces.records_a_row
     return _counted(traces.hour, traces.x, traces.y, 1 / stored)
 
 
