@@ -17,12 +17,13 @@ from scipy.spatial import KDTree
 
 from mechanisms.geo.earth import Bounds, FlatMap, metres_between, padded
 from mechanisms.geo.frame import Box
+from mechanisms.geo.places import Place, Places
 from mechanisms.lbs import network
 from mechanisms.lbs.anonymizer.cache import Cache, Sheet
 from mechanisms.lbs.anonymizer.messages import Ask, Found, Position, Query
 from mechanisms.lbs.anonymizer.service import CACHE_SECONDS, MOST_SHEETS, Anonymizer
 from mechanisms.lbs.motion import AHEAD
-from mechanisms.lbs.places import MAX_PLACES, Place, Places, TableServer
+from mechanisms.lbs.places import MAX_PLACES, TableServer
 from mechanisms.lbs.predictor import Predictor, load_predictor
 from mechanisms.lbs.training import KNOWN
 from mechanisms.lbs.windows import Records

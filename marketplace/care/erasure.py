@@ -105,6 +105,7 @@ def erase(job: Job) -> None:
     with jobs.finishing(job):
         if erasure.everything:
             dataset.uploads.update(towers_key="")
+            Dataset.objects.filter(pk=dataset.pk).update(towers_key="")
         _end(erasure, Erasure.Status.DONE)
 
 

@@ -23,6 +23,7 @@ _COMMANDS = {
     "reset-password": "accounts:reset_password",
     "reset-two-factor": "accounts:reset_two_factor",
     "import": "import_file:command",
+    "ground": "ground:command",
     "inspect": "inspect:command",
     "try": "trial:command",
     "predict": "bought:predict",

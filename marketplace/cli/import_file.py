@@ -8,10 +8,17 @@ from uuid import UUID
 
 import click
 
-from marketplace.cli.node import set_up_django
-from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
+from marketplace.cli.node import member_named, provided_by, set_up_django
+from marketplace.cli.opening import (
+    FILE,
+    encoding_option,
+    outline_option,
+    places_option,
+    public_towers_option,
+    sheet_option,
+    towers_option,
+)
 from marketplace.core.storage import NodeFile
-from mechanisms.errors import InputError
 from mechanisms.ingest.versions.widening import parse_domains
 from mechanisms.schema.model import Schema
 
@@ -24,7 +31,9 @@ _FOR_A_VERSION = {"mode", "period_end", "domains", "only_new", "accept"}
 @encoding_option
 @sheet_option
 @towers_option
-@click.option("--places", type=FILE, help="Public places, for caches and the gateway.")
+@public_towers_option
+@places_option
+@outline_option
 @click.option("--title", help="A new data set needs one.")
 @click.option("--schema", type=FILE, help="The schema, as JSON. Without it, the data set waits as a draft.")
 @click.option("--epsilon-cap", help="The lifetime budget. Give this or --ledger.")
@@ -46,31 +55,27 @@ _FOR_A_VERSION = {"mode", "period_end", "domains", "only_new", "accept"}
 @click.option("--domains", type=FILE, help="For a version: more categories or wider bounds, as JSON.")
 @click.option("--only-new", is_flag=True, default=None, help="For an append: leave out the rows already held.")
 @click.option("--accept", is_flag=True, default=None, help="For a version: put it on sale whatever its review finds.")
-def command(file: Path, provider: str, towers: Path | None, dataset: UUID | None, **options: Any) -> None:
+def command(file: Path, provider: str, dataset: UUID | None, **options: Any) -> None:
     """Take in a FILE that is already on this node, as an upload would. The original is left as it is."""
     given = {name: value for name, value in options.items() if value is not None}
-    _check_options(given.keys() - {"encoding", "sheet", "fresh_budget"}, is_version=dataset is not None)
+    _check_options(
+        given.keys() - {"encoding", "sheet", "fresh_budget", "towers", "public_towers"}, is_version=dataset is not None
+    )
     set_up_django()
-    from marketplace.accounts.models import User
-    from marketplace.datasets import queries, services
+    from marketplace.datasets import services
 
     if "schema" in given:
         given["schema"] = Schema.parse(given["schema"].read_bytes())
     if "domains" in given:
         given["domains"] = parse_domains(given["domains"].read_bytes().removeprefix(codecs.BOM_UTF8))
-    if not (by := User.objects.filter(username=provider, is_active=True).first()):
-        raise InputError(f'There is no member "{provider}". Check the name, and set STOA_HOME as for stoa serve.')
+    by = member_named(provider)
     with ExitStack() as opened:
         source = opened.enter_context(NodeFile(file))
-        given["towers"] = opened.enter_context(NodeFile(towers)) if towers else None
-        if "places" in given:
-            given["places"] = opened.enter_context(NodeFile(given["places"]))
-        if not dataset:
-            dataset = services.upload(by, source, **given).pk
-        elif own := queries.own_datasets(by).filter(pk=dataset).first():
-            services.add_version(by, own, source, **given)
+        given |= {name: opened.enter_context(NodeFile(path)) for name, path in given.items() if isinstance(path, Path)}
+        if dataset:
+            services.add_version(by, provided_by(by, dataset), source, **given)
         else:
-            raise InputError(f"{provider} provides no data set {dataset}. Copy its id from its address in the portal.")
+            dataset = services.upload(by, source, **given).pk
     click.echo(dataset)
     first_step = "list it" if "schema" in given else "propose its columns"
     step = "add the version, unless its review finds it wrong" if "mode" in given else first_step

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+from uuid import UUID
 
 import click
 import django
@@ -11,6 +13,11 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
 from marketplace.core.outages import outage_behind
+from mechanisms.errors import InputError
+
+if TYPE_CHECKING:
+    from marketplace.accounts.models import User
+    from marketplace.datasets.models import Dataset
 
 
 def set_up_django(migrate: bool = True) -> None:
@@ -45,3 +52,21 @@ def _explaining_outages() -> Iterator[None]:
         if outage := outage_behind(error):
             raise click.ClickException(outage.for_the_operator) from None
         raise
+
+
+def member_named(username: str) -> "User":
+    from marketplace.accounts.models import User
+
+    if not (member := User.objects.filter(username=username, is_active=True).first()):
+        raise InputError(f'There is no member "{username}". Check the name, and set STOA_HOME as for stoa serve.')
+    return member
+
+
+def provided_by(member: "User", dataset: UUID) -> "Dataset":
+    from marketplace.datasets.queries import own_datasets
+
+    if not (own := own_datasets(member).filter(pk=dataset).first()):
+        raise InputError(
+            f"{member.username} provides no data set {dataset}. Copy its id from its address in the portal."
+        )
+    return own

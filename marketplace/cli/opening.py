@@ -47,6 +47,15 @@ sheet_option = click.option("--sheet", help="Of a workbook with several sheets, 
 towers_option = click.option(
     "--towers", type=FILE, help="For call records: the table of towers, with their ids and coordinates."
 )
+public_towers_option = click.option(
+    "--public-towers", is_flag=True, default=None, help="Let buyers see where the towers are, and put records on them."
+)
+places_option = click.option(
+    "--places", type=FILE, help="A table of public places, which buyers see and made-up records lie on."
+)
+outline_option = click.option(
+    "--outline", type=FILE, help="A public outline of the area, as GeoJSON. Made-up records stay inside it."
+)
 set_option = click.option(
     "--set",
     "options",

@@ -12,7 +12,16 @@ from typing import Any
 import click
 
 from marketplace.cli.advice import choices, questions, sections
-from marketplace.cli.opening import FILE, encoding_option, set_option, sheet_option, towers_option
+from marketplace.cli.opening import (
+    FILE,
+    encoding_option,
+    outline_option,
+    places_option,
+    public_towers_option,
+    set_option,
+    sheet_option,
+    towers_option,
+)
 from mechanisms.errors import InputError
 from mechanisms.ingest.advice.schema_detection import propose
 from mechanisms.ingest.cells.source import UTF_8, Source
@@ -74,7 +83,9 @@ def _with_a_way_out(proposed: bool) -> Iterator[None]:
 @encoding_option
 @sheet_option
 @towers_option
-@click.option("--places", type=FILE, help="A table of public places, for a product that lists them.")
+@public_towers_option
+@places_option
+@outline_option
 @click.option("--epsilon", required=True, help="Covers everything, the head count and finding domains too.")
 @click.option("--delta", type=float, default=DEFAULT_DELTA, show_default=True, help="0 gives pure ε-DP.")
 @set_option
@@ -86,11 +97,11 @@ def command(
     encoding: str | None,
     sheet: str | None,
     towers: Path | None,
-    places: Path | None,
     epsilon: str,
     delta: float,
     options: dict[str, Any],
     out: Path,
+    **ground: Any,
 ) -> None:
     """Make PRODUCT from your own FILE, with no server and no ledger."""
     if out.resolve() == file.resolve().parent:
@@ -103,7 +114,7 @@ def command(
     with TemporaryDirectory() as folder:  # so that files already in `out` are not described as the release's
         made = Path(folder)
         with _with_a_way_out(proposed=schema is None):
-            notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, made, towers=towers, places=places)
+            notes = run_trial(wanted, source, parsed, budget, Terms(delta), options, made, towers=towers, **ground)
         _add_croissant(made)
         out.mkdir(parents=True, exist_ok=True)
         for path in made.iterdir():

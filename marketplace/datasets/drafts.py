@@ -12,9 +12,8 @@ from django.db import transaction
 
 from marketplace.accounts.models import User
 from marketplace.core.errors import Conflict
-from marketplace.datasets import raw, repeats
+from marketplace.datasets import ground, raw, repeats
 from marketplace.datasets.models import Dataset, Upload
-from marketplace.datasets.places import places_folder
 from marketplace.datasets.queries import first_upload
 from marketplace.jobs import services as jobs
 from marketplace.jobs import tentative
@@ -110,7 +109,7 @@ def discard(by: User, dataset: Dataset) -> None:
     _leave_draft(dataset, first, Dataset.Status.FAILED)
     repeats.forget_unless_charged(first)
     Dataset.objects.filter(pk=dataset.pk).delete()
-    tentative.discard(*raw.folders_of(first.pk), places_folder(dataset))
+    tentative.discard(*raw.folders_of(first.pk), *ground.folders_of(dataset))
 
 
 def as_schema(schema: GivenSchema) -> Schema:

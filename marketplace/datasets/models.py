@@ -1,3 +1,4 @@
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
@@ -87,6 +88,10 @@ class Dataset(Record):
     people = models.PositiveBigIntegerField(null=True, blank=True, help_text="A noisy count, made when listed.")
     people_error = models.PositiveBigIntegerField(null=True, blank=True)
     places_key = models.CharField(max_length=400, blank=True)
+    outline_key = models.CharField(max_length=400, blank=True, default="", db_default="")
+    towers_key = models.CharField(
+        max_length=400, blank=True, default="", db_default="", help_text="An upload's, if they are public."
+    )
     latest = models.ForeignKey("Version", models.PROTECT, null=True, blank=True, related_name="+")
     allowance = models.OneToOneField(Allowance, models.PROTECT, null=True, blank=True, related_name="dataset")
     listing_charge = models.OneToOneField(Entry, models.PROTECT, null=True, blank=True, related_name="listed_dataset")
@@ -117,6 +122,13 @@ class Dataset(Record):
         """The upload whose encoding and sheet the next one starts from."""
         files = self.uploads.filter(version__on_sale=True).exclude(mode=Upload.Mode.WIDEN)
         return files.order_by("-version__number").first() or self.uploads.get(mode=Upload.Mode.FIRST)
+
+    @property
+    def ground_edition(self) -> str:
+        """Of what is public about its land. A stored file never changes, so the keys tell one edition from another."""
+        keys = self.places_key, self.outline_key, self.towers_key
+        is_used = any(keys) and not (self.latest and self.latest.kind == "table")
+        return hashlib.sha256(" ".join(keys).encode()).hexdigest()[:16] if is_used else ""
 
     @property
     def is_erased(self) -> bool:
@@ -272,6 +284,7 @@ class Upload(Record):
     file_name = models.CharField(max_length=255)
     file_key = models.CharField(max_length=400, blank=True, help_text="Blank once the file is deleted.")
     towers_key = models.CharField(max_length=400, blank=True, help_text="Blank if no towers came with the file.")
+    public_towers = models.BooleanField(default=False, db_default=False, help_text="Once a later version is listed.")
     encoding = models.CharField(max_length=20, default=UTF_8)
     sheet = models.CharField(max_length=MAX_SHEET_NAME, blank=True, default="")
     period_end = models.CharField(max_length=10, blank=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import UUID
 
+import numpy as np
 from django.conf import settings
 from django.core.files import File
 from django.core.files.base import ContentFile
@@ -18,7 +19,7 @@ from django.core.files.storage import default_storage
 
 from marketplace.core import storage
 from marketplace.core.scratch import scratch
-from marketplace.datasets.models import Erasure, Upload, Version
+from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.jobs import broker, mapreduce
 from marketplace.jobs.models import Job
 from marketplace.ledger import receipts
@@ -30,6 +31,7 @@ from mechanisms.ingest.formats.sheet_choices import sheet_choices
 from mechanisms.ingest.formats.text_lines import first_bytes
 from mechanisms.ingest.likeness.people_sample import Sample, enough_partitions, sample_of
 from mechanisms.ingest.likeness.sketches import People
+from mechanisms.ingest.locations.towers import tower_points
 from mechanisms.ingest.partitioning import IngestReport, Later, check_fit, ingest
 from mechanisms.ingest.profile import profile
 from mechanisms.ingest.versions import erasing
@@ -80,6 +82,14 @@ def receive(upload: Upload, file: File, towers: File | None) -> None:
         # Always a copy, since later versions rely on it long after the original may have changed.
         upload.towers_key = storage.save(f"{folders.towers}/{_checked_name(towers, 'towers')}", towers)
     upload.file_key = storage.keep(file, f"{folders.file}/{upload.file_name}")
+
+
+def public_towers(dataset: Dataset) -> np.ndarray | None:
+    """Only their coordinates, and only if the provider has declared them public."""
+    if not (dataset.towers_key and dataset.latest):
+        return None
+    with storage.readable(dataset.towers_key) as path:
+        return tower_points(path, dataset.latest.reading_schema)
 
 
 def fingerprint(upload: Upload) -> str:

@@ -10,10 +10,9 @@ from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
 from marketplace.core.errors import Conflict
-from marketplace.datasets import changes, drafts, intake, raw, repeats
+from marketplace.datasets import changes, drafts, ground, intake, raw, repeats
 from marketplace.datasets.models import EVERY_CONCERN, Dataset, Upload, Version
 from marketplace.datasets.offer import apply_offer, terms_of
-from marketplace.datasets.places import places_folder, receive_places
 from marketplace.datasets.queries import catalogue
 from marketplace.jobs import tentative
 from marketplace.ledger import allowances, caps
@@ -32,7 +31,9 @@ def upload(
     encoding: str | None = None,
     sheet: str | None = None,
     towers: File | None = None,
+    public_towers: bool = False,
     places: File | None = None,
+    outline: File | None = None,
     epsilon_cap: object = None,
     delta: object = None,
     ledger: UUID | str | None = None,
@@ -52,10 +53,9 @@ def upload(
     first = Upload(dataset=dataset, by=by, mode=Upload.Mode.FIRST, fresh_budget=fresh_budget)
     first.versions_planned = versions
     first.pick(encoding, sheet)
-    with tentative.writing(*raw.folders_of(first.pk), places_folder(dataset)) as keep:
-        if places is not None:
-            receive_places(dataset, places)
+    with tentative.writing(*raw.folders_of(first.pk), *ground.folders_of(dataset)) as keep:
         raw.receive(first, file, towers)
+        ground.receive(first, places, outline, public_towers, confirmed)
         if confirmed:
             intake.check_first(first, confirmed, review_first)
         digest = raw.fingerprint(first)
@@ -98,6 +98,7 @@ def add_version(
     only_new: bool = False,
     accept: bool = False,
     review_first: bool = False,
+    public_towers: bool = False,
 ) -> Upload:
     """Uploads become versions one at a time, in the order in which they came. One that would be wrong is held."""
     require_provider_of(by, dataset.provider_id)
@@ -109,6 +110,7 @@ def add_version(
     later.pick(encoding, sheet)
     with tentative.writing(*raw.folders_of(later.pk)) as keep:
         raw.receive(later, file, towers)
+        later.public_towers = public_towers and bool(ground.require_towers(later))
         intake.check_later(later, schema)
         digest = raw.fingerprint(later)
         with transaction.atomic():

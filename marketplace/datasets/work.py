@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from marketplace.accounts import action_log
 from marketplace.core import storage
-from marketplace.datasets import changes, intake, listings, pacing, raw, repeats
+from marketplace.datasets import changes, ground, intake, listings, pacing, raw, repeats
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.jobs import mapreduce, tentative
 from marketplace.jobs import services as jobs
@@ -43,6 +43,7 @@ def list_dataset(job: Job) -> None:
         count, listing = listings.measure(job, upload, partitions)
         notes += raw.describe_cuts(listing.schema, partitions, [field.name for field in upload.schema.undeclared])
         notes += [f'Column "{column}" is not listed. {why}' for column, why in listing.dropped.items()]
+        notes += ground.warnings(Dataset.objects.get(pk=dataset.pk), listing.schema)
         with jobs.finishing(job):
             keep()
             _publish(job, dataset, listing.schema, partitions, notes)
@@ -162,6 +163,6 @@ def _publish(
     dataset.make_latest(version)
     action = f"added version {version.number}" if version.number > 1 else "listed a data set"
     action_log.record(upload.by, action, dataset)
-    notes = [*notes, *pacing.follow(upload, dataset, version)]
+    notes = [*notes, *pacing.follow(upload, dataset, version), *ground.follow(upload, dataset)]
     # The proposal and the profile quote the file, so they go with it.
     _update(job, status=Upload.Status.LISTED, version=version, notes=notes, proposal=None, profile=None)

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.core.files.storage import default_storage
@@ -12,7 +13,7 @@ from django.db import connection
 
 from marketplace.accounts.models import User
 from marketplace.core.errors import Conflict, Forbidden, NotFound
-from marketplace.datasets.places import places_of
+from marketplace.datasets.ground import places_of
 from marketplace.gateway.models import Gateway
 from marketplace.jobs.services import log_fault
 from mechanisms.errors import InputError
@@ -82,7 +83,8 @@ class LiveGateways:
     def _update(self, gateway: Gateway) -> _Running:
         """The old one stops first, so that no query is answered by settings that no longer hold."""
         dataset, lstm = gateway.dataset, gateway.lstm
-        settings = (gateway.k, gateway.service_id, gateway.cache_id, lstm and lstm.pk, dataset.latest_id)
+        table = dataset.places_key if gateway.uses_table else None
+        settings = (gateway.k, gateway.service_id, gateway.cache_id, lstm and lstm.pk, dataset.latest_id, table)
         if (running := self._running.get(dataset.pk)) and running.settings == settings:
             return running
         self._stop(dataset.pk)
@@ -91,13 +93,14 @@ class LiveGateways:
         modes = schema[schema.mobility.mode].categories if schema.mobility.mode else ()
         predictor = load_predictor(bytes(lstm.weights)) if lstm else ConstantVelocity()
         with ExitStack() as resources:
-            anonymizer = Anonymizer(_server(gateway, resources), predictor, Box.of(schema), gateway.k, modes)
+            server = _server(gateway, resources)
+            anonymizer = Anonymizer(server, predictor, Box.of(schema), gateway.k, modes)
             resources.callback(anonymizer.close)
             if gateway.cache:
                 FORMAT.check(gateway.cache.manifest.get("format", 1), "The release that warms the cache")
-                # A release without places has nothing to load.
+                # Areas without places have nothing to load.
                 with default_storage.open(gateway.cache.files.get(name=FILE).key) as file, suppress(InputError):
-                    anonymizer.warm(json.load(file), categories=None)
+                    anonymizer.warm(_refilled(json.load(file), server), categories=None)
             running = _Running(settings, dataset.provider_id, anonymizer, resources.pop_all())
         self._running[dataset.pk] = running
         return running
@@ -105,6 +108,12 @@ class LiveGateways:
     def _stop(self, dataset: UUID) -> None:
         if running := self._running.pop(dataset, None):
             running.resources.close()
+
+
+def _refilled(cache: dict[str, Any], server: LocationServer) -> dict[str, Any]:
+    """The release's areas with today's places, since the table may have been replaced after it was made."""
+    areas = dict.fromkeys(tuple(feature["bbox"]) for feature in cache["features"])
+    return {"features": [{"bbox": area, "properties": {"places": server.fetch(area, None)}} for area in areas]}
 
 
 def _server(gateway: Gateway, resources: ExitStack) -> LocationServer:

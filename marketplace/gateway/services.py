@@ -68,6 +68,7 @@ def set_up(
 ) -> Gateway:
     """Make the data set's gateway and start its training, or replace its settings. It works untrained too."""
     require_mobility(by, dataset)
+    dataset.lock()  # so that its table of places is not removed meanwhile
     if Box.of(dataset.require_schema()).east > 180:
         raise InputError("A gateway cannot serve a box that crosses 180°. List each side as a data set of its own.")
     if service and not LocationService.objects.filter(pk=service).exists():
@@ -83,7 +84,6 @@ def set_up(
             "cache holds places from the data set's table, which may not be the service's. Choose one of the two.",
             "cache",
         )
-    dataset.lock()
     existing = Gateway.objects.filter(dataset=dataset).first()
     gateway = existing or Gateway(dataset=dataset)
     gateway.k, gateway.service_id, gateway.uses_table, gateway.cache_id = k, service, not service, cache

@@ -29,7 +29,7 @@ def releases_that_would_do(version: Version, product: str, options: dict[str, An
     made = already_made(version.dataset).filter(version__in=_with_its_days(version, options))
     made = made.filter(product=product, epsilon__gte=epsilon)
     alike = (release for release in made.order_by("epsilon") if same_options(product, release.options, options))
-    return list(islice(alike, MAX_SHOWN))
+    return list(islice((release for release in alike if release.has_current_ground), MAX_SHOWN))
 
 
 def orders_for(buyer: Organisation, versions: Sequence[Version], product: str, options: dict[str, Any]) -> list[Order]:

@@ -38,7 +38,8 @@ def draw_for(
     sizes = {name: options.get(name) for name in derivation.options.model_fields}
 
     def drawable(releases: Iterable[Any]) -> list[Goods]:
-        return [each for each in releases if same_options(product, each.options | sizes, options | sizes)]
+        alike = (each for each in releases if same_options(product, each.options | sizes, options | sizes))
+        return [each for each in alike if each.has_current_ground]
 
     def differs(release: Goods) -> bool:
         return not same_options(product, release.options, options)

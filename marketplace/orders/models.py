@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property, partial
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 from django.utils import timezone
@@ -40,6 +41,11 @@ class Goods(models.Model):
     def price(self) -> Decimal:
         """What a resale costs today."""
         return self.dataset.price(self.epsilon)
+
+    @property
+    def has_current_ground(self) -> bool:
+        """Whether it has what is public about the land today, as far as this node can tell."""
+        return True
 
 
 class Stage(Record):
@@ -114,6 +120,19 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
     @property
     def is_retired(self) -> bool:
         return Release.objects.filter(self.IS_RETIRED, pk=self.pk).exists()
+
+    @staticmethod
+    def on_ground_of(dataset: UUID) -> models.Q:
+        """Those that were written with what is public about its land today."""
+        if edition := Dataset.objects.get(pk=dataset).ground_edition:
+            return models.Q(manifest__ground__edition=edition)
+        return ~models.Q(manifest__has_key="ground")
+
+    @property
+    def has_current_ground(self) -> bool:
+        if self.origin != self.Origin.LOCAL:
+            return True
+        return Release.objects.filter(self.on_ground_of(self.dataset_id), pk=self.pk).exists()
 
     @cached_property
     def stated(self) -> Manifest:

@@ -70,6 +70,7 @@ urlpatterns = [
     path("provide/<uuid:pk>/review/", drafts.review, name="review"),
     path("provide/<uuid:pk>/discard/", drafts.discard, name="discard"),
     path("provide/<uuid:pk>/terms/", providing.offer, name="offer"),
+    path("provide/<uuid:pk>/ground/", providing.change_ground, name="ground"),
     path("provide/<uuid:pk>/version/", versions.add, name="version"),
     path("provide/<uuid:pk>/same-people/", providing.same_people, name="same-people"),
     path("provide/<uuid:pk>/widen/", versions.widen, name="widen"),

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from mechanisms.geo.frame import Box
+from mechanisms.geo.places import Places
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,13 @@ class Ground:
     """Rows of (longitude, latitude): the towers or places at which records are made."""
     outline: shapely.Geometry | None = None
     """In degrees."""
+    places: Places = field(default_factory=lambda: Places([]))
+    """With their names, whether or not they are the `points`."""
+    edition: str = ""
+    """Tells it from what a data set had before, for `release.json`."""
+
+    def __bool__(self) -> bool:
+        return bool(len(self.points) or self.outline is not None or self.places)
 
     def spots(self, box: Box) -> np.ndarray:
         """The different points that lie in the box and the outline, as rows of (x, y)."""
@@ -29,3 +37,6 @@ class Ground:
             return None
         placed = shapely.transform(self.outline, lambda ring: np.column_stack(box.position(ring[:, 1], ring[:, 0])))
         return shapely.intersection(shapely.make_valid(placed), shapely.box(0, 0, 1, 1))
+
+
+NO_GROUND = Ground()

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from mechanisms.geo.ground import NO_GROUND, Ground
 from mechanisms.joint.curator import Ask, JointCurator
 from mechanisms.privacy.budget import Budget, Terms
 from mechanisms.releases.contract import Options, Product
+from mechanisms.releases.ground import united
 from mechanisms.releases.manifest import JointGuarantee, write_manifest
-from mechanisms.releases.running import Guarantee, stated
+from mechanisms.releases.running import Guarantee, stated, write_files
 from mechanisms.schema.model import Schema
 from mechanisms.schema.periods import Period
 
@@ -21,6 +23,7 @@ class Owner:
     identity: Mapping[str, Any]
     """What `release.json` says of the data set, such as its id, title, version and node."""
     guarantee: Guarantee
+    ground: Ground = NO_GROUND
 
 
 def joint_budget(paid: Sequence[Budget]) -> Budget:
@@ -48,9 +51,7 @@ def make_joint_release(
     period = Period.read(options.period, schema) if options.period else None
     curator, rng = JointCurator(schema, budget, ask, product.joint_queries, period), np.random.default_rng(seed)
     model = product.joint_fit(curator, curator.schema, budget, options, rng)
-    out.mkdir(parents=True, exist_ok=True)
-    product.write(model, options, rng, out)
-    curator.facts |= product.facts(model, options)
+    write_files(product, options, model, curator, united([owner.ground for owner in owners]), rng, out)
     in_one = Guarantee(max(each.epsilon for each in guarantees), max(each.delta for each in guarantees), budget)
     joint = JointGuarantee(
         datasets=[{**owner.identity, **owner.guarantee.to_json()} for owner in owners],

@@ -9,7 +9,8 @@ import pydantic
 from mechanisms.downloads import DIRECT, Allowance
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import Bounds
-from mechanisms.lbs.places import Place, ServerUnavailable
+from mechanisms.geo.places import Place
+from mechanisms.lbs.places import ServerUnavailable
 
 PAGE_SIZE = 1_000  # larger takes fewer requests, where the server allows it
 MAX_TEXT = 1_000

@@ -1,14 +1,13 @@
 """Public places: a provider's table of them, and the location server, which is not trusted with positions."""
 
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 import pyarrow.compute as pc
 
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import Bounds
+from mechanisms.geo.places import Place, Places
 from mechanisms.ingest.cells.text_table import name_key
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.formats.recognising import open_table
@@ -23,32 +22,6 @@ _NAMES = {
     "name": ("name",),
     "category": ("category",),
 }
-
-
-@dataclass(frozen=True)
-class Place:
-    id: str
-    name: str
-    category: str
-    latitude: float
-    longitude: float
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-
-class Places:
-    def __init__(self, places: list[Place]) -> None:
-        self.all = sorted(places, key=lambda place: (place.latitude, place.longitude, place.id))
-        self._latitudes, self._longitudes = (
-            np.array([(p.latitude, p.longitude) for p in self.all]).reshape(-1, 2).T.copy()
-        )
-
-    def within(self, west: float, south: float, east: float, north: float) -> list[Place]:
-        """Edges included."""
-        first, stop = self._latitudes.searchsorted(south), self._latitudes.searchsorted(north, side="right")
-        band = self._longitudes[first:stop]
-        return [self.all[at] for at in (first + ((west <= band) & (band <= east)).nonzero()[0]).tolist()]
 
 
 def read_places(file: Path) -> Places:

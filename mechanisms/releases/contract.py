@@ -229,8 +229,6 @@ class Product(_Orderable[O], Generic[O, M]):
     """By the name of the earlier release's product."""
     grounded: Callable[[M, Ground], M] | None = None
     """The model for `write`, given what is public about the land. No measurement ever sees that."""
-    add_places: Callable[[Path, Path], None] | None = None
-    """Adds the provider's file of public places to the release in a folder."""
     joint_fit: Callable[[Measurer, Schema, Budget, O, np.random.Generator], M] | None = None
     """`fit` again, if it can do with noisy measurements alone."""
     joint_queries: Rules = field(default_factory=dict)

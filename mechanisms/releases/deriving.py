@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mechanisms.geo.ground import Ground
+from mechanisms.releases import ground as grounds
 from mechanisms.releases.contract import Options, Product
 from mechanisms.releases.manifest import Manifest, read_manifest, write_manifest
-from mechanisms.releases.running import Guarantee, add_places, ordered
+from mechanisms.releases.running import Guarantee, ordered
 
 
 def can_reissue(product: Product[Any, Any], options: Options, made_with: Mapping[str, Any]) -> bool:
@@ -26,9 +28,12 @@ def reissue_release(
     seed: int,
     out: Path,
     identity: Mapping[str, Any],
-    places: Path | None = None,
+    new_ground: Ground | None = None,
 ) -> None:
-    """A release of the very stages that the one in `source` rests on."""
+    """A release of the very stages that the one in `source` rests on.
+
+    A product that is `grounded` cannot take a `new_ground` this way: replay its stages.
+    """
     earlier = read_manifest(source)
     shutil.copytree(source, out, dirs_exist_ok=True)
     made_with = product.options.model_validate(earlier.options)
@@ -36,10 +41,14 @@ def reissue_release(
         product.derivations[product.name].derive(
             source, _resizing(product, options, made_with), np.random.default_rng(seed), out
         )
-    add_places(product, out, places)
+    kept = earlier.to_json()
+    if new_ground is not None and not product.grounded:
+        ground = grounds.usable(new_ground, earlier.public_schema)
+        grounds.write_ground(ground, earlier.public_schema, out)
+        kept = {key: value for key, value in kept.items() if key != "ground"} | grounds.facts_of(ground)
     steps = [step.to_json() | {"shared": True} for step in earlier.steps]
     own = ordered(product, options, identity) | guarantee.to_json() | {"steps": steps}
-    write_manifest(Manifest(**earlier.to_json() | own), out)
+    write_manifest(Manifest(**kept | own), out)
 
 
 def _resizing(product: Product[Any, Any], options: Options, earlier: Options) -> Options | None:
@@ -56,5 +65,7 @@ def derive_release(
     """It carries the earlier one's guarantee."""
     earlier = read_manifest(source)
     out.mkdir(parents=True, exist_ok=True)
+    if (source / grounds.FILE).exists():
+        shutil.copy(source / grounds.FILE, out)
     product.derivation_from(earlier.product).derive(source, options, np.random.default_rng(seed), out)
     write_manifest(Manifest(**earlier.to_json() | ordered(product, options, identity) | {"derived": True}), out)

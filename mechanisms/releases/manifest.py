@@ -45,6 +45,15 @@ class Bounding(_Part):
     share_of_people_at_row_limit: float
 
 
+class GroundFacts(_Part):
+    """What the provider had made public about the land, and this release was written with."""
+
+    points: int
+    places: int
+    outline: bool
+    edition: str = ""
+
+
 class Named(_Part):
     id: str = ""
     title: str
@@ -100,6 +109,7 @@ class Manifest(_Part):
     """By measure, how much of what people add the bound cut off. The estimates and intervals allow for it."""
     error_reached: float | None = None
     """Of a period: the error in its quote's measure, as the noisy answers show it. Later periods' quotes go by it."""
+    ground: GroundFacts | None = None
     declared_domains: list[str] | None = None
     written_schema: dict[str, Any] = pydantic.Field(alias="schema")
     joint: JointGuarantee | None = None

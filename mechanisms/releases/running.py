@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from mechanisms.geo.ground import NO_GROUND, Ground
 from mechanisms.privacy.budget import Budget, total
 from mechanisms.privacy.curator import ChangedQueryError, Curator, Measurer, Spend
 from mechanisms.privacy.journal import Journal, OutdatedError, Replay
 from mechanisms.privacy.mapping import Mapper, PeriodMapper
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Options, Product
+from mechanisms.releases.ground import facts_of, usable, write_ground
 from mechanisms.releases.manifest import FORMAT, Manifest, write_manifest
 from mechanisms.releases.stages import plan
 from mechanisms.schema.model import Schema
@@ -71,11 +73,11 @@ def make_release(
     out: Path,
     identity: Mapping[str, Any],
     source: NoiseSource | None = None,
-    places: Path | None = None,
+    ground: Ground = NO_GROUND,
 ) -> None:
     """A release that shares nothing with another."""
     stages = fresh_stages(product, options, mapper.schema, guarantee, journal, seed)
-    release_stages(product, options, mapper, guarantee, stages, out, identity, source, places)
+    release_stages(product, options, mapper, guarantee, stages, out, identity, source, ground)
 
 
 def release_stages(
@@ -87,15 +89,12 @@ def release_stages(
     out: Path,
     identity: Mapping[str, Any],
     source: NoiseSource | None = None,
-    places: Path | None = None,
+    ground: Ground = NO_GROUND,
 ) -> None:
     if not guarantee.covers(stages):
         raise ValueError("A release cannot rest on more than its own budget.")
     fitted = fit_stages(product, options, mapper, stages, guarantee.people, source)
-    out.mkdir(parents=True, exist_ok=True)
-    product.write(fitted.model, options, fitted.rng, out)
-    fitted.curator.facts |= product.facts(fitted.model, options)
-    add_places(product, out, places)
+    write_files(product, options, fitted.model, fitted.curator, ground, fitted.rng, out)
     write_manifest(stated(product, options, identity, guarantee, fitted.curator, fitted.shared_steps), out)
 
 
@@ -140,9 +139,22 @@ def fit_stages(
     return Run(model, curator, rng, shared_steps)
 
 
-def add_places(product: Product[Any, Any], out: Path, places: Path | None) -> None:
-    if places and product.add_places:
-        product.add_places(out, places)
+def write_files(
+    product: Product[Any, Any],
+    options: Options,
+    model: Any,
+    curator: Measurer,
+    ground: Ground,
+    rng: np.random.Generator,
+    out: Path,
+) -> None:
+    """The ground comes in only here, after the last measurement, so changing it changes no question."""
+    out.mkdir(parents=True, exist_ok=True)
+    if (ground := usable(ground, curator.schema)) and product.grounded:
+        model = product.grounded(model, ground)
+    product.write(model, options, rng, out)
+    write_ground(ground, curator.schema, out)
+    curator.facts |= {**product.facts(model, options), **facts_of(ground)}
 
 
 def stated(

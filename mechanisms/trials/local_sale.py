@@ -9,7 +9,9 @@ from typing import Any
 
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import File
+from mechanisms.ingest.locations.towers import tower_points
 from mechanisms.ingest.partitioning import ingest
+from mechanisms.lbs.places import read_places
 from mechanisms.listing import review
 from mechanisms.listing.measuring import ListingCost, count_people, describe, for_a_trial, listing_cost
 from mechanisms.privacy.budget import Terms
@@ -17,6 +19,7 @@ from mechanisms.privacy.journal import Journal, MemoryJournal
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.releases.contract import Product
+from mechanisms.releases.ground import check_ground, ground_of, read_outline
 from mechanisms.releases.running import Guarantee, make_release
 from mechanisms.schema.model import Schema
 
@@ -31,13 +34,19 @@ def run_trial(
     out: Path,
     *,
     towers: Path | None = None,
+    public_towers: bool = False,
     places: Path | None = None,
+    outline: Path | None = None,
     source: NoiseSource | None = None,
     seed: int | None = None,
     new_journal: Callable[[], Journal] = MemoryJournal,
 ) -> list[str]:
     """Write a release to `out`, and return notes that are for the provider alone. `epsilon` covers the listing too."""
     product.parse_options(options, schema)
+    if public_towers and not towers:
+        raise InputError("There is no table of towers to make public. Give one.", "public_towers")
+    land = read_places(places) if places else None, read_outline(outline.read_bytes()) if outline else None
+    check_ground(ground_of(*land, None), schema)
     budget = terms.cost(epsilon)
 
     def cost_for(people: int) -> ListingCost:
@@ -52,6 +61,8 @@ def run_trial(
         listing = describe(data, cost_for(count.people), new_journal(), source)
         public = listing.schema.public()
         data = ThreadMapper.over_files(public, stored.partitions)
+        ground = ground_of(*land, tower_points(towers, schema) if towers and public_towers else None)
+        check_ground(ground, public)
         cuts = review.describe_cuts(data, [field.name for field in schema.undeclared])
         try:
             chosen = product.parse_options(options, public)
@@ -68,6 +79,6 @@ def run_trial(
             out,
             {"trial": True, "version": 1, "people": count.people, "people_error": count.error},
             source,
-            places,
+            ground,
         )
     return [*stored.notes, *cuts, *listing.dropped.values()]

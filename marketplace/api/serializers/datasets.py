@@ -1,5 +1,6 @@
 from typing import Any, get_args
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from marketplace.api.fields import Credits, Domains, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
@@ -36,7 +37,38 @@ class OpeningSerializer(Input):
     sheet = serializers.CharField(required=False, allow_blank=True, help_text="Of a workbook with several.")
 
 
-class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
+class PublicTowersSerializer(Input):
+    public_towers = Flag(
+        required=False, help_text="True lets buyers see where the towers are, and puts made-up records on them."
+    )
+
+
+class NewGroundSerializer(PublicTowersSerializer):
+    places = serializers.FileField(
+        required=False,
+        allow_empty_file=True,
+        help_text="Public places: latitude, longitude, name and category. Buyers see them, and made-up records lie on "
+        "them. Never make this table from the private records.",
+    )
+    outline = serializers.FileField(
+        required=False,
+        allow_empty_file=True,
+        help_text="A public outline of the area, as GeoJSON polygons. Made-up records stay inside it.",
+    )
+
+
+class GroundChangeSerializer(NewGroundSerializer):
+    remove_places = Flag(required=False)
+    remove_outline = Flag(required=False)
+
+
+class GroundSerializer(serializers.Serializer):
+    places = serializers.BooleanField()
+    outline = serializers.BooleanField()
+    towers = serializers.BooleanField()
+
+
+class NewDatasetSerializer(OfferSerializer, OpeningSerializer, NewGroundSerializer):
     file = serializers.FileField(allow_empty_file=True)
     title = serializers.CharField()
     schema = GivenSchema(required=False, help_text="JSON text. Without it, the data set waits as a draft.")
@@ -45,9 +77,6 @@ class NewDatasetSerializer(OfferSerializer, OpeningSerializer):
     )
     towers = serializers.FileField(
         required=False, allow_empty_file=True, help_text="Each tower's id, latitude and longitude, for call records."
-    )
-    places = serializers.FileField(
-        required=False, allow_empty_file=True, help_text="Public places: latitude, longitude, name and category."
     )
     epsilon_cap = Epsilon(required=False, help_text="The lifetime budget. Give this or `ledger`.")
     delta = Number(required=False, help_text="1e-9 by default; 0 for pure ε.")
@@ -72,6 +101,7 @@ class DatasetSerializer(serializers.ModelSerializer):
     max_order_epsilon = serializers.FloatField()
     buyer_share = serializers.FloatField()
     pace = PaceSerializer(allow_null=True, help_text="Null unless the budget is paced.")
+    ground = serializers.SerializerMethodField(help_text="What is public about its land. Null for a peer's.")
     base_price = Credits()
     price_per_epsilon = Credits()
     ledger = serializers.UUIDField(source="ledger_id", required=False, help_text="For its provider only.")
@@ -84,8 +114,13 @@ class DatasetSerializer(serializers.ModelSerializer):
             *("id", "status", "title", "description", "provider", "kind", "node", "schema", "version"),
             *("people", "people_error", "delta", "licence", "approval", "max_order_epsilon", "buyer_share"),
             *("base_price", "price_per_epsilon", "created_at", "ledger", "notes", "error"),
-            *("shared", "harvested_at", "join_key", "on_sale", "pace"),
+            *("shared", "harvested_at", "join_key", "on_sale", "pace", "ground"),
         ]
+
+    @extend_schema_field(GroundSerializer(allow_null=True))
+    def get_ground(self, dataset: Dataset) -> dict[str, bool] | None:
+        parts = {name: bool(getattr(dataset, f"{name}_key")) for name in ("places", "outline", "towers")}
+        return None if dataset.remote_id else parts
 
     def get_on_sale(self, dataset: Dataset) -> bool:
         return is_on_sale(dataset)
@@ -146,7 +181,7 @@ class RemedySerializer(WideningSerializer, OpeningSerializer):
     fresh_budget = Flag(required=False, help_text="True accepts people whom you uploaded before on another ledger.")
 
 
-class NewVersionSerializer(RemedySerializer):
+class NewVersionSerializer(RemedySerializer, PublicTowersSerializer):
     file = serializers.FileField(allow_empty_file=True)
     mode = serializers.ChoiceField(["append", "replace"], error_messages=_MODES)
     towers = serializers.FileField(required=False, allow_empty_file=True, help_text="By default, the last one sent.")

@@ -15,7 +15,7 @@ from marketplace.api.serializers import datasets as shapes
 from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
 from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
 from marketplace.api.views.base import DatasetResource, Resource, get_action, post_action
-from marketplace.datasets import dcat, drafts, queries, services, versions
+from marketplace.datasets import dcat, drafts, ground, queries, services, versions
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.search import Search
 from marketplace.orders.queries import already_made
@@ -80,6 +80,14 @@ class Datasets(RetrieveModelMixin, DatasetResource):
         """Confirm the schema of a draft or a failed data set, and list it."""
         dataset = self.own_dataset()
         drafts.confirm(self.user, dataset, **shapes.ConfirmationSerializer.read(request.data))
+        return self.show(dataset)
+
+    @post_action({"multipart/form-data": shapes.GroundChangeSerializer}, url_path="ground")
+    def change_ground(self, request: Request, pk: str) -> Response:
+        """Add, replace or remove the public places, outline or towers. What is left out stays. It costs no budget."""
+        dataset = self.own_dataset()
+        _refuse_oversized(request)
+        ground.change(self.user, dataset, **shapes.GroundChangeSerializer.read(request.data))
         return self.show(dataset)
 
     @get_action({(200, "text/csv"): str})

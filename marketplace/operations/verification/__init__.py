@@ -3,7 +3,8 @@
 from django.db import transaction
 
 from marketplace.billing.models import Wallet
-from marketplace.datasets.models import Version
+from marketplace.datasets import ground
+from marketplace.datasets.models import Dataset, Version
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.peers.services import lock_peer
 from marketplace.ledger.models import Ledger
@@ -43,4 +44,6 @@ def verify() -> list[str]:
     for version in Version.objects.only("dataset", "number", "partitions"):
         name = f"Version {version.number} of data set {version.dataset_id}"
         problems += [f"{name}: {problem}" for problem in version_problems(version)]
+    for dataset in Dataset.objects.only(*ground.PARTS):
+        problems += [f"Data set {dataset.pk}: {problem}" for problem in ground.problems(dataset)]
     return [*problems, *subscriptions.problems()]

@@ -4,9 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from marketplace.accounts.models import Organisation
-from marketplace.datasets import raw
+from marketplace.datasets import ground, raw
 from marketplace.datasets.models import Dataset
-from marketplace.datasets.places import places_file
 from marketplace.datasets.queries import listings
 from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
@@ -98,7 +97,8 @@ class New(Kind):
     def is_small_copy(self, order: Order) -> bool:
         if order.budget_hold or not order.stage or not (earlier := Question.of(order).release_to_reissue(order.stage)):
             return False
-        return earlier.options == order.options and sum(file.size for file in earlier.files.all()) <= _SMALL_BYTES
+        is_same = earlier.options == order.options and earlier.has_current_ground
+        return is_same and sum(file.size for file in earlier.files.all()) <= _SMALL_BYTES
 
     def prepare(self, order: Order) -> None:
         with suppress(InputError):  # `clear_to_run` gives the cause
@@ -119,25 +119,25 @@ class New(Kind):
     def make(self, job: Job, order: Order, release: Release, out: Path) -> None:
         question, guarantee, identity = Question.of(order), replaying.guarantee_of(order), identity_of(release)
         product, options = question.product, question.options
-        with places_file(order.dataset) as places:
 
-            def run(mapper: Mapper, journal: Journal | None) -> None:
-                stages = replaying.stages_of(order, journal)
-                try:
-                    release_stages(product, options, mapper, guarantee, stages, out, identity, places=places)
-                except OutdatedError:
-                    replaying.mark_outdated(order)
-                    raise
+        def run(mapper: Mapper, journal: Journal | None) -> None:
+            stages, land = replaying.stages_of(order, journal), ground.current(order.dataset)
+            try:
+                release_stages(product, options, mapper, guarantee, stages, out, identity, ground=land)
+            except OutdatedError:
+                replaying.mark_outdated(order)
+                raise
 
-            if charge := release.charge:
-                journal = DatabaseJournal(charge, is_complete=_was_published(order))
-                mapper = raw.mapper(order.version.schema, order.version.partitions, job, charge)
-                resume(job, journal, partial(run, mapper, journal))
-            elif order.stage and (earlier := question.release_to_reissue(order.stage)):
-                with fetched(earlier) as source:
-                    reissue_release(product, options, source, guarantee, order.seed, out, identity, places)
-            else:
-                run(replaying.without_rows(order), None)
+        if charge := release.charge:
+            journal = DatabaseJournal(charge, is_complete=_was_published(order))
+            mapper = raw.mapper(order.version.schema, order.version.partitions, job, charge)
+            resume(job, journal, partial(run, mapper, journal))
+        elif order.stage and (earlier := question.release_to_reissue(order.stage)):
+            new_ground = None if earlier.has_current_ground else ground.current(order.dataset)
+            with fetched(earlier) as source:
+                reissue_release(product, options, source, guarantee, order.seed, out, identity, new_ground)
+        else:
+            run(replaying.without_rows(order), None)
 
     def deliver(self, order: Order, release: Release | None, before: Sequence[Status] = (Status.RUNNING,)) -> None:
         super().deliver(order, release, before)
@@ -157,7 +157,7 @@ def _charge(order: Order) -> str:
         question = Question.of(order)
         question.product.check_order(*forecasts.public_facts([order.version], order.epsilon), question.options)
         receipts.require_up_to_date(order.dataset.ledger_id)  # even with nothing to pay, as a retirement may be lost
-        if cause := footing.why_lost(order):
+        if cause := footing.why_lost(order) or next(ground.problems(order.dataset), ""):
             return cause
         if unpaid(order) and _was_published(order):  # it shared another's charge then, and could draw nothing now
             return RESTORED

@@ -88,8 +88,10 @@ class Question:
     def release_to_reissue(self, stage: Stage) -> Release | None:
         """One that ends at `stage`, and whose files are enough. One with the very same options comes first."""
         made = stage.releases.order_by("created_at")
-        same = made.filter(options=self.options.model_dump(mode="json"))[:1]
-        candidates = [*same] or made[:_MOST_LOOKED_AT]
+        if self.product.grounded:  # its files show the ground, so on a new one the stages are replayed
+            made = made.filter(Release.on_ground_of(self.version.dataset_id))
+        same = made.filter(options=self.options.model_dump(mode="json"))
+        candidates = [*same.order_by("-created_at")[:1]] or made[:_MOST_LOOKED_AT]
         return next((each for each in candidates if can_reissue(self.product, self.options, each.options)), None)
 
 

@@ -12,6 +12,7 @@ from marketplace.accounts.models import User
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.repeats import RepeatedFile
 from marketplace.datasets.services import sheets_of
+from marketplace.portal.forms.ground import public_towers_field
 from marketplace.portal.forms.number_fields import NumberText
 from marketplace.portal.templatetags.portal import exact
 from mechanisms.ingest.cells.source import ENCODINGS
@@ -106,6 +107,7 @@ class VersionForm(EncodingForm):
 
     file = data_file("With the same columns as before. Of several sheets, you can choose one once it has arrived.")
     towers = forms.FileField(label="Table of towers", required=False, help_text="Optional: the last one is kept.")
+    public_towers = public_towers_field()
     mode = forms.ChoiceField(
         label="What does it hold?",
         widget=forms.RadioSelect,
@@ -129,7 +131,7 @@ class VersionForm(EncodingForm):
         if dataset.schema and not any(field.has_period for field in dataset.schema.columns):
             del self.fields["period_end"]
         if not dataset.uploads.exclude(towers_key="").exists():
-            del self.fields["towers"]
+            del self.fields["towers"], self.fields["public_towers"]
         if self.data.get("fresh_budget"):
             self.fields["fresh_budget"] = second_budget()
 

@@ -12,6 +12,7 @@ from marketplace.datasets.queries import catalogue, own_datasets
 from marketplace.datasets.repeats import RepeatedFile
 from marketplace.ledger.caps import ceilings
 from marketplace.ledger.queries import own_ledgers
+from marketplace.portal.forms.ground import outline_field, places_field, public_towers_field
 from marketplace.portal.forms.number_fields import IntegerField
 from marketplace.portal.forms.plain import EncodingForm, data_file, number, paragraph, second_budget
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms
@@ -31,11 +32,9 @@ class UploadForm(EncodingForm):
         required=False,
         help_text="Each tower's id, latitude and longitude, for records that name a tower in place of coordinates.",
     )
-    places = forms.FileField(
-        label="Table of public places",
-        required=False,
-        help_text="Latitude, longitude, name and category. Buyers of caches get these as they are, so list no homes.",
-    )
+    public_towers = public_towers_field()
+    places = places_field()
+    outline = outline_field()
     ledger = forms.ChoiceField(
         label="Is this about the same people as a data set that you already uploaded?",
         widget=forms.RadioSelect,

@@ -9,7 +9,7 @@ from django.http import JsonResponse
 from django.shortcuts import redirect, render
 
 from marketplace.accounts.roles import require_provider
-from marketplace.datasets import drafts, services
+from marketplace.datasets import drafts, ground, services
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.datasets.outlook import outlook
 from marketplace.datasets.queries import first_upload
@@ -42,8 +42,7 @@ def upload(request: Request) -> Response:
                 schema=drafts.read_uploaded_schema(given["schema"]) if given["schema"] else None,
                 schema_from=given["schema_from"] or None,
                 encoding=given["encoding"],
-                towers=given["towers"],
-                places=given["places"],
+                **{name: given[name] for name in ("towers", "public_towers", "places", "outline")},
                 review_first=True,
                 fresh_budget=given["fresh_budget"],
                 versions=given["versions"],
@@ -121,7 +120,7 @@ def review(request: Request, pk: UUID) -> Response:
             if _submit(request, dataset, form):
                 return redirect("portal:manage", pk)
     context = {"dataset": dataset, "schema": schema, "profile": profile, "outlook": ahead}
-    context |= {"handful": HANDFUL, "most_suggested": TOP_CATEGORIES}
+    context |= {"handful": HANDFUL, "most_suggested": TOP_CATEGORIES, "misses": ground.warnings(dataset, schema)}
     if roles := schema.mobility:
         axes = roles.latitude, roles.longitude
         context["map"] = _map({name: [point[at] for point in profile.points] for at, name in enumerate(axes)})

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.shortcuts import redirect, render
 
 from marketplace.accounts.roles import require_provider
-from marketplace.datasets import drafts, erased, services
+from marketplace.datasets import drafts, erased, ground, services
 from marketplace.datasets.models import Dataset, Erasure, Upload
 from marketplace.datasets.queries import budget_for, first_upload, own_datasets, visible_uploads, with_stops
 from marketplace.datasets.same_people import SamePeople
@@ -15,6 +15,7 @@ from marketplace.orders.fidelity import is_comparable
 from marketplace.orders.models import Order, Release
 from marketplace.orders.offers import OWN
 from marketplace.orders.queries import releases_sold, sales
+from marketplace.portal.forms.ground import GroundForm
 from marketplace.portal.forms.plain import BudgetChoiceForm, OfferForm
 from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
 from marketplace.subscriptions.queries import awaiting
@@ -56,6 +57,7 @@ def manage(request: Request, pk: UUID) -> Response:
         "releases": [(release, is_comparable(release)) for release in releases],
         "retired": set(sold.filter(Release.IS_RETIRED).values_list("pk", flat=True)),
         "erasures": erasures,
+        "lost_ground": [*ground.problems(dataset)],
         "is_erased": dataset.is_erased,
         "is_erasing": any(each.status == Erasure.Status.PENDING for each in erasures),
         "budget": budget_for(dataset),
@@ -80,6 +82,18 @@ def offer(request: Request, pk: UUID) -> Response:
             services.update_offer(request.user, dataset, **form.cleaned_data)
             return done(request, "The terms are saved.", "portal:manage", pk)
     return form_page(request, form, title, "Save the terms", "Orders already placed keep their price and licence.")
+
+
+@page
+def change_ground(request: Request, pk: UUID) -> Response:
+    dataset = own_dataset(request, pk)
+    form = GroundForm(dataset, **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            ground.change(request.user, dataset, **form.changes)
+            return done(request, "What is public about the land is saved.", "portal:manage", pk)
+    lead = "Changing these costs no budget. Later orders use them, and releases already made keep what they have."
+    return form_page(request, form, f"Places and outline of {dataset.title}", "Save", lead)
 
 
 @page

@@ -63,6 +63,19 @@ class Towers:
         return towers["id"].combine_chunks(), places
 
 
+def tower_points(source: Path, schema: Schema) -> np.ndarray:
+    """Rows of (longitude, latitude), of a table that `Towers` has taken. Nothing else in it is read."""
+    assert schema.mobility
+    axes = [schema.mobility.longitude, schema.mobility.latitude]
+    readers = [ColumnReader(schema[axis], schema) for axis in axes]
+    batches = [
+        np.column_stack([reader.read(texts)[0] for reader, texts in zip(readers, batch.columns, strict=True)])
+        for batch in open_columns(source, axes).batches(axes)
+    ]
+    points = np.concatenate(batches)
+    return np.unique(points[np.isfinite(points).all(axis=1)], axis=0)
+
+
 def _shared_column(towers: TextTable, records: TextTable, schema: Schema) -> str:
     taken = {name_key(field.name) for field in schema.fields}
     shared = [name for name in records.names if towers.has(name) and name_key(name) not in taken]

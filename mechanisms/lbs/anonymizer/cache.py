@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mechanisms.geo.earth import WORLD, Bounds, metres_between, padded
+from mechanisms.geo.places import Place, Places
 from mechanisms.lbs.anonymizer.messages import Found, Position, Query
-from mechanisms.lbs.places import Place, Places
 
 _FIRST_REACH = 250.0  # metres: longer takes fewer widenings to find the nearest, and looks at more places
 

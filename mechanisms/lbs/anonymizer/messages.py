@@ -5,8 +5,8 @@ from typing import Self
 
 import pydantic
 
+from mechanisms.geo.places import Place
 from mechanisms.lbs.anonymizer.regions import Region
-from mechanisms.lbs.places import Place
 
 MAX_RADIUS = 10_000
 MAX_NEAREST = 100

@@ -11,12 +11,13 @@ import pydantic
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import Bounds, FlatMap
 from mechanisms.geo.frame import Box
+from mechanisms.geo.places import Place
 from mechanisms.lbs.anonymizer.cache import Cache, Sheet
 from mechanisms.lbs.anonymizer.crowd import Crowd, Need, Person, Point
 from mechanisms.lbs.anonymizer.messages import MAX_NEAREST, MAX_RADIUS, Answer, Ask, Query
 from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, cloak, rounded_up
 from mechanisms.lbs.anonymizer.upstream import Decoys, fetch
-from mechanisms.lbs.places import LocationServer, Place, ServerUnavailable
+from mechanisms.lbs.places import LocationServer, ServerUnavailable
 from mechanisms.lbs.predictor import Predictor
 
 CACHE_SECONDS = 300  # longer asks the location server less, and gives staler places
@@ -81,7 +82,8 @@ class Anonymizer:
         if not any(areas.values()):  # its empty lists mean "unknown", and would be served as "nothing here"
             raise InputError("This release holds no places. Order one from a data set that has a table of places.")
         complete = None if categories is None else frozenset(categories)
-        # A release says nothing of who is about now, and a data set's places never change, so it need not expire.
+        # A release says nothing of who is about now, and a new table of places starts a new anonymizer, so
+        # it need not expire.
         self._keep([Sheet(bounds, complete, places, math.inf) for bounds, places in areas.items()])
         return len(areas)
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from mechanisms.geo import zones
 from mechanisms.geo.frame import HOURS, Box
+from mechanisms.geo.ground import NO_GROUND
+from mechanisms.geo.places import Places
 from mechanisms.geo.traces import WEIGHT, Traces, share_out, tally
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Curator, Measurement
@@ -91,6 +93,7 @@ class Demand:
     """The map's people in each rectangle, and last in all other zones."""
     asked: tuple[CellDemand, SlotDemand]
     answers: Answers
+    places: Places = NO_GROUND.places
 
     @cached_property
     def people(self) -> np.ndarray:

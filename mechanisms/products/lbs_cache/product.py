@@ -1,6 +1,7 @@
 """`lbs-cache`, as the registry knows it."""
 
 import math
+from dataclasses import replace
 from typing import Self
 
 import pydantic
@@ -10,7 +11,7 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.lbs_cache import fidelity
 from mechanisms.products.lbs_cache.demand import measure_demand, plan
-from mechanisms.products.lbs_cache.files import FILE, add_places, write_cache
+from mechanisms.products.lbs_cache.files import FILE, write_cache
 from mechanisms.products.shared.noisy_counts import check_k
 from mechanisms.releases.contract import ExpectedError, Loading, Options, Product
 from mechanisms.schema.model import Schema
@@ -64,5 +65,5 @@ LBS_CACHE = Product(
         'areas = pandas.read_json("cache.geojson", typ="series")["features"]\ntable = pandas.json_normalize(areas)',
     ),
     check_order=_check_order,
-    add_places=add_places,
+    grounded=lambda demand, ground: replace(demand, places=ground.places),
 )

@@ -115,7 +115,7 @@ def test_without_that_guard_published_answers_would_be_drawn_again(half_done, mo
 def test_a_worker_that_was_taken_over_sets_nothing_aside(half_done, monkeypatch):
     stale = jobs.claim(Job.objects.get().pk)
     asking(monkeypatch, 0.004)
-    monkeypatch.setattr(new_kind, "places_file", lambda _: Job.objects.update(attempt=9) and nullcontext())
+    monkeypatch.setattr(new_kind, "identity_of", lambda _: Job.objects.update(attempt=9) and {})
     with pytest.raises(jobs.LeaseLost):
         work.fill(stale)
     assert not Fork.objects.exists()

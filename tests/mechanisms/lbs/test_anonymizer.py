@@ -12,10 +12,11 @@ import pytest
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import WORLD, FlatMap, metres_between
 from mechanisms.geo.frame import Box
+from mechanisms.geo.places import Place, Places
 from mechanisms.lbs.anonymizer import crowd, regions, service, upstream
 from mechanisms.lbs.anonymizer.messages import Ask
 from mechanisms.lbs.anonymizer.service import Anonymizer
-from mechanisms.lbs.places import Place, Places, ServerUnavailable, TableServer
+from mechanisms.lbs.places import ServerUnavailable, TableServer
 from mechanisms.lbs.predictor import ConstantVelocity
 
 BOX = Box(south=53.0, north=53.1, west=8.0, east=8.15)

@@ -55,10 +55,10 @@ def read(file):
     return json.loads(file.read_bytes())
 
 
-def reissue(shelf, product, source, out, places=None, **options):
+def reissue(shelf, product, source, out, **options):
     chosen = product.parse_options(options, shelf.mapper.schema)
     assert can_reissue(product, chosen, read(source / "release.json")["options"])
-    reissue_release(product, chosen, source, Guarantee(Decimal(1), shelf.delta, shelf.cost(1)), 7, out, {}, places)
+    reissue_release(product, chosen, source, Guarantee(Decimal(1), shelf.delta, shelf.cost(1)), 7, out, {})
 
 
 @pytest.mark.parametrize("method", ["routines", "dp-where"])
@@ -80,17 +80,6 @@ def test_a_commute_grid_is_paid_for_only_by_the_method_that_has_one(city, tmp_pa
     shelf = Shelf(city)
     shelf.order(SYNTHETIC_MOBILITY, 1, tmp_path, method=method, people=5)
     assert (not shelf.order(SYNTHETIC_MOBILITY, 1, tmp_path, method=method, people=5, commute_grid=0.05).new) == is_free
-
-
-def test_a_cache_that_is_sold_again_lists_each_place_once(city, tmp_path):
-    shelf, places = Shelf(city), tmp_path / "places.csv"
-    places.write_text("name,lat,lon\nBakery,40.621,-74.18\n")
-    shelf.order(LBS_CACHE, 1, tmp_path / "first")
-    reissue(shelf, LBS_CACHE, tmp_path / "first", tmp_path / "second", places)
-    reissue(shelf, LBS_CACHE, tmp_path / "second", tmp_path / "third", places)
-    cache = read(tmp_path / "third/cache.geojson")
-    assert cache == read(tmp_path / "second/cache.geojson")
-    assert max(len(area["properties"]["places"]) for area in cache["features"]) == 1
 
 
 def test_another_k_ranks_the_same_strengths_for_nothing(customers, tmp_path):

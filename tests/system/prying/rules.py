@@ -38,7 +38,7 @@ P        GET        failed     dataset-detail dataset-draft
 P        DELETE     draft      dataset-detail
 P        POST       draft      dataset-confirm dataset-reread dataset-review
 P        GET,PUT,DELETE traces gateway-gateway
-P        POST       traces     gateway-train
+P        POST       traces     gateway-train dataset-change-ground
 P        GET        upload     upload-detail
 P        GET,DELETE held       upload-detail
 P        POST       held       upload-resume
@@ -123,10 +123,10 @@ P        POST       listed     pause resume version-sale stop-pacing
 P        *          held       review-version
 P        POST       held       discard-version
 P        *          manual     manage
-P        *          draft      columns progress reread review
+P        *          draft      columns progress reread review ground
 P        *          failed     columns
 P        POST       draft      discard
-P        *          traces     gateway gateway-settings
+P        *          traces     gateway gateway-settings ground
 P        POST       traces     gateway-train gateway-remove
 PA       *          ledger     ledger
 P        *          unspent    ledger

@@ -8,6 +8,7 @@ from django.db import transaction
 from marketplace.accounts.models import Organisation
 from marketplace.billing import services as billing
 from marketplace.core.errors import BudgetExceeded, InsufficientCredits
+from marketplace.datasets import ground
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import listings
 from marketplace.federation.joint import asking, services
@@ -134,4 +135,4 @@ def _owner(part: Order) -> Owner:
         "node": dataset.provider.peer and dataset.provider.peer.name,
         "version": part.version.number,
     }
-    return Owner(identity, Guarantee(part.epsilon, terms.delta, terms.cost(part.epsilon)))
+    return Owner(identity, Guarantee(part.epsilon, terms.delta, terms.cost(part.epsilon)), ground.current(dataset))

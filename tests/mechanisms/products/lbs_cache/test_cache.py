@@ -46,7 +46,7 @@ def test_a_bought_cache_holds_the_public_places_inside_its_areas(provider, buyer
 def test_an_unusable_table_of_places_is_refused_and_not_kept(provider, settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path
     assert "latitude" in problem(Api(provider).upload(places=factories.csv_file("name\nBakery\n")), 400)["detail"]
-    assert default_storage.listdir("places") == ([], [])
+    assert default_storage.listdir("ground") == ([], [])
 
 
 @pytest.mark.parametrize(
