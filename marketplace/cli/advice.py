@@ -13,7 +13,9 @@ def choices(proposal: Proposal) -> list[str]:
         lines.append("No column looks like a person's id, so each row is taken for a different person.")
     if roles:
         named = ", ".join(f"{role} {quoted(name)}" for role, name in roles.items())
-        lines.append(f"These are location records: {named}. No other column is used.")
+        lines.append(
+            f"These are {'trips' if 'endTime' in roles else 'location records'}: {named}. No other column is used."
+        )
     else:
         lines += [f"Column {quoted(name)} is left out. {why}" for name, why in proposal.drop.items()]
     return lines + [f"Column {quoted(name)}: {remark}" for name, remark in proposal.remarks.items()]

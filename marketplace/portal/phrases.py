@@ -121,6 +121,17 @@ _STATEMENTS = [
 _PLACES = [
     Phrase("set the time zone (mobility.timezone) to", "set “Time zone” to"),
     Phrase("the points lie (mobility.timezone)", "the points lie"),
+    Phrase(
+        "Swap the two in the file, or change mobility.time and mobility.endTime.",
+        "Swap the two in the file, or under “Time” and “End time”.",
+        "Swap the two in the file.",
+    ),
+    Phrase(
+        "Name their columns in mobility.tower and mobility.endTower.",
+        "Choose their columns under “Tower” and “End tower”.",
+        "Send this file with no table of towers.",
+    ),
+    Phrase("give a table of towers too,", "upload the file again with a table of towers,"),
     Phrase("in the file, or in the schema.", "in the file, or under “Latitude” and “Longitude”.", "in the file."),
     Phrase(
         "Correct the bounds of {} in the schema, or extend the period.",

@@ -34,7 +34,7 @@ def records_inside(partition: Partition) -> Records:
     names = (roles.time, roles.latitude, roles.longitude)
     columns = {name: partition.unclamped(name) for name in (*names, *roles.ends.values())}
     inside = np.ones(partition.rows, dtype=bool)
-    for name in (each for start in names for each in roles.both_ends(start)):
+    for name in (each for start in names for each in schema.sharing_bounds(start)):
         low, high = schema.limits(name)
         inside &= (low <= columns[name]) & (columns[name] <= high)
     if len(run_starts(partition.person)) != np.count_nonzero(partition.rows_of_person):

@@ -100,7 +100,11 @@ def _ingest_locations(
             written, staged = Locations(source, unbounded, towers, is_later=True).store(Path(folder))
             later.screen(IngestReport(written, staged.notes[:-1], staged.dropped))
     with TemporaryDirectory(prefix="stoa-") as folder:
-        written, staged = Locations(source, schema, towers, later is not None).store(Path(folder), previous)
+        locations = Locations(source, schema, towers, later is not None)
+        written, staged = locations.store(Path(folder), previous)
+        doubt = None if later else locations.doubt_person()
+        if doubt and doubt.refuses:
+            raise InputError(doubt.message, "schema")
         into.mkdir(parents=True, exist_ok=True)
         paths = [Path(shutil.move(path, into / partition_name(at))) for at, path in enumerate(written)]
-    return IngestReport(paths, staged.notes, staged.dropped)
+    return IngestReport(paths, [doubt.message, *staged.notes] if doubt else staged.notes, staged.dropped)

@@ -46,7 +46,7 @@ class ColumnProfile(pydantic.BaseModel):
     minimum: float | None
     maximum: float | None
     shared_range: tuple[float, float] | None = None
-    """The values that a handful of people reach, from below and from above."""
+    """The values that a handful of people reach, from below and from above. An axis has both ends of trips."""
     top: list[tuple[str, int]]
     """Categories with their numbers of people, commonest first."""
     pairs: int = 0
@@ -77,8 +77,9 @@ class Profile(pydantic.BaseModel):
 def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile:
     with scratch_space() as scratch:
         if schema.mobility:
-            staged = _stage_locations(Locations(source, schema, towers), schema, scratch)
-            notes, doubt = staged.notes, None
+            locations = Locations(source, schema, towers)
+            staged = _stage_locations(locations, schema, scratch)
+            notes, doubt = staged.notes, locations.doubt_person()
         else:
             size = TableSize(source)
             table = staging.open_plain_table(size.source, schema, towers)
@@ -105,11 +106,13 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
 def _points(schema: Schema, scratch: Scratch) -> list[tuple[float, float]]:
     if not (roles := schema.mobility):
         return []
-    time, latitude, longitude = (
-        staging.sql_name(schema, name) for name in (roles.time, roles.latitude, roles.longitude)
-    )
-    place = f"{latitude}, {longitude}"
-    return scratch.rows(f"SELECT {place} FROM staged ORDER BY hash({time}, {place}) LIMIT {POINTS_SHOWN}")
+    time = staging.sql_name(schema, roles.time)
+    ends = list(zip(*map(schema.sharing_bounds, (roles.latitude, roles.longitude)), strict=True))
+    points = []
+    for axes in ends:
+        place, most = ", ".join(staging.sql_name(schema, name) for name in axes), POINTS_SHOWN // len(ends)
+        points += scratch.rows(f"SELECT {place} FROM staged ORDER BY hash({time}, {place}) LIMIT {most}")
+    return points
 
 
 def _stage_locations(locations: Locations, schema: Schema, scratch: Scratch) -> staging.Staged:
@@ -151,6 +154,9 @@ def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, 
                     shared_range=ranges.get(key),
                     top=[] if field.name == schema.person else tops.get(key, []),
                 )
+    for field in schema.columns:
+        if ends := [end for name in schema.sharing_bounds(field.name) for end in found[name].shared_range or ()]:
+            found[field.name] = found[field.name].model_copy(update={"shared_range": (min(ends), max(ends))})
     for field in schema.undeclared:
         if is_code(pa.array([name for name, _ in found[field.name].top], pa.string())).any():
             found[field.name] = _with_prefixes(found[field.name], schema, scratch)

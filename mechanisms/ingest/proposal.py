@@ -54,7 +54,7 @@ class Proposal(pydantic.BaseModel):
     remarks: dict[str, str] = {}
     """What is worth knowing about a column, and needs no answer."""
     suggested_mobility: dict[str, str] | None = None
-    """The columns for `time`, `latitude`, `longitude` and maybe `mode` or `tower`, if these look like locations."""
+    """The schema's `mobility`, if these look like location records or trips."""
     header_in_doubt: bool = False
     """Whether the names may be someone's row."""
     coordinates: dict[str, list[float | None]] = pydantic.Field(default={}, repr=False)

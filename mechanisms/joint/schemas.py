@@ -66,6 +66,9 @@ def _facts(schema: Schema, terms: Terms) -> dict[str, str]:
     """All that decides what a query's cells mean, and how much noise they get."""
     facts = {"the kind of data": schema.kind, "the currency": "ρ (δ above 0)" if terms.delta else "ε (δ=0)"}
     if roles := schema.mobility:
+        if roles.ends:
+            facts["the kind of data"] = "one trip a row"
+            facts["where a trip ends"] = ", ".join(f'"{name}"' for name in roles.ends.values())
         facts["the time zone"] = roles.timezone
         facts |= {f"the {role} column": f'"{getattr(roles, role)}"' for role in ("time", "latitude", "longitude")}
     else:

@@ -8,6 +8,7 @@ import numpy as np
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import FlatMap
 from mechanisms.geo.frame import Box
+from mechanisms.geo.traces import records_inside
 from mechanisms.lbs import pytorch
 from mechanisms.lbs.motion import AHEAD, steady_course
 from mechanisms.lbs.predictor import load_predictor
@@ -39,6 +40,8 @@ def train(schema: Schema, openers: Sequence[Opener], progress: Callable[[float],
     """`progress` is told the share done, from 0 to 1."""
     if not schema.mobility:
         raise InputError("This data set is a table, and the predictor learns from traces. Choose a mobility data set.")
+    if schema.mobility.ends:
+        raise InputError("This data set has only the two ends of each trip, and no tracks. Train on GPS traces.")
     if not pytorch.is_installed():
         raise InputError(pytorch.MISSING)
     from mechanisms.lbs import network
@@ -90,12 +93,10 @@ def read_windows(
 
 
 def _records(partition: Partition, first_person: int) -> Records:
-    """Those inside the box and the period. Stored traces have no speed."""
+    """Stored traces have no speed."""
     schema, mobility = partition.schema, partition.schema.mobility
     assert mobility
-    names = (mobility.time, mobility.latitude, mobility.longitude)
-    inside = np.all([partition.numbers(name) == partition.unclamped(name) for name in names], axis=0)
-    seconds, latitude, longitude = (partition.unclamped(name)[inside] for name in names)
+    inside, seconds, latitude, longitude, _ = records_inside(partition)
     rows = np.column_stack([seconds, *FlatMap(Box.of(schema)).metres(latitude, longitude)])  # on the gateway's map
     modes = partition.codes(mobility.mode)[inside] if mobility.mode else np.zeros(len(rows))
     people = partition.person[inside].astype(np.int64) + first_person

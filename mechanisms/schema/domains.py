@@ -58,6 +58,11 @@ class Domains(Part):
         ends = self.mobility.ends if self.mobility else {}
         return self[next((start for start, end in ends.items() if end == name), name)]
 
+    def sharing_bounds(self, name: str) -> tuple[str, ...]:
+        """The columns whose values must lie within this one's bounds. A period goes by a trip's start alone."""
+        roles = self.mobility
+        return (name, roles.ends[name]) if roles and name in roles.ends and name != roles.time else (name,)
+
     def limits(self, name: str) -> tuple[float, float]:
         """A column's bounds on the number line, infinite where undeclared. A box that crosses 180° ends above 180."""
         field = self.bounding(name)

@@ -289,9 +289,9 @@ class Mobility(Part):
         return {start: end for start, end in pairs if end is not None}
 
     @property
+    def degrees(self) -> tuple[str | None, ...]:
+        return self.latitude, self.longitude, self.end_latitude, self.end_longitude
+
+    @property
     def row_noun(self) -> str:
         return "record" if self.end_time is None else "trip"
-
-    def both_ends(self, name: str) -> tuple[str, ...]:
-        """The columns whose values must lie within this one's bounds. A period goes by a trip's start alone."""
-        return (name, self.ends[name]) if name in self.ends and name != self.time else (name,)

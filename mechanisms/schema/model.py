@@ -81,7 +81,8 @@ class Schema(Domains):
     def words(self) -> str:
         """What a search of the catalogue can find in it."""
         texts = (text for f in self.fields for text in (f.name, f.title, f.description, *(f.constraints.enum or ())))
-        return " ".join(dict.fromkeys(text.replace("\0", " ") for text in texts if text))
+        kind = ["trips"] if self.mobility and self.mobility.ends else []
+        return " ".join(dict.fromkeys(text.replace("\0", " ") for text in (*texts, *kind) if text))
 
     def with_fields(self, fields: list[Field]) -> "Schema":
         return Schema.parse({**dict(self), "fields": fields})

@@ -10,6 +10,7 @@ Rows = list[list[str]]
 
 PERSON = "extreme-person"
 MANY_ROWS, DENSE_FIXES = 5_000, 3_000
+_TRIPS = 200
 _STRIDES = (0.0142, 0.0188, 0.618, 0.414, 0.732)  # shares of a range, so that columns do not move together
 _FAR_OUTSIDE = {"integer": "-100000000000000", "number": "1e300", "date": "9999-12-31", "datetime": "9999-12-30 00:00"}
 
@@ -54,7 +55,7 @@ def _travellers(schema: Schema) -> dict[str, Rows]:
     def in_corners(field: Field, row: int) -> str:
         return _at(schema, field, row / 4 if field.is_time else row % 2)
 
-    return {
+    return _trip_makers(schema) | {
         "very many rows": _rows(schema, range(MANY_ROWS), roaming((end - start) / MANY_ROWS)),
         "dense fixes": _rows(schema, range(DENSE_FIXES), roaming(1)),
         "every value at a bound": _rows(schema, range(5), in_corners),
@@ -64,6 +65,31 @@ def _travellers(schema: Schema) -> dict[str, Rows]:
             range(3),
             lambda field, row: _at(schema, field, 0 if field.is_time else 2 * row - 1) if row < 2 else "",
         ),
+    }
+
+
+def _trip_makers(schema: Schema) -> dict[str, Rows]:
+    assert schema.mobility
+    if not (ends := schema.mobility.ends.values()):
+        return {}
+    start, end = schema.limits(schema.mobility.time)
+
+    def crossing_the_box(apart: float, seconds: float) -> Callable[[Field, int], str]:
+        def cell(field: Field, row: int) -> str:
+            is_end = field.name in ends
+            if not field.is_time:
+                return _at(schema, field, is_end)
+            return str(schema.spell(field.name, start + int(row * apart) + is_end * seconds))
+
+        return cell
+
+    spread = (end - start) / _TRIPS
+    return {
+        "one trip over and over": _rows(schema, range(MANY_ROWS), crossing_the_box(1, 1)),
+        "trips that overlap and outlast the period": _rows(
+            schema, range(_TRIPS), crossing_the_box(spread, end - start)
+        ),
+        "trips that end before they start": _rows(schema, range(_TRIPS), crossing_the_box(spread, -1)),
     }
 
 

@@ -89,13 +89,13 @@ def _in_standard_spelling(schema: Schema) -> Schema:
         return field.constrained(**bounds).model_copy(update={"format": "default", "decimal_char": "."})
 
     public = schema.public()
-    roles = public.mobility and public.mobility.model_copy(update={"tower": None})
+    roles = public.mobility and public.mobility.model_copy(update={"tower": None, "end_tower": None})
     return public.model_copy(update={"mobility": roles}).with_fields([respelt(field) for field in public.fields])
 
 
 def _with_domain(schema: Schema, field: Field, stored: pa.Table) -> Field:
     """What the rows show stands in for an undeclared domain. It shapes the extreme people, and reaches no product."""
-    values = stored[field.name].drop_null()
+    values = pa.concat_arrays([stored[name].combine_chunks() for name in schema.sharing_bounds(field.name)]).drop_null()
     if field.is_category:
         commonest = pc.value_counts(values).sort("descending", by="counts").field("values")[:MAX_CATEGORIES]
         return field.constrained(enum=tuple(reversed(commonest.to_pylist())) or ("any",))

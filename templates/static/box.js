@@ -61,6 +61,7 @@ export class BoxMap {
     };
   }
 
+  // `axes` names a latitude and a longitude, and then for trips those of the end.
   show(axes, box) {
     const isNew = String(axes) !== this.#axes;
     if (isNew) this.#showPoints(axes);
@@ -75,10 +76,10 @@ export class BoxMap {
   }
 
   #showPoints(axes) {
-    const [latitudes, longitudes] = axes.map((name) => (Object.hasOwn(coordinates, name) ? coordinates[name] : []));
+    const columns = axes.map((name) => (Object.hasOwn(coordinates, name) ? coordinates[name] : []));
+    const pairs = (latitudes = [], longitudes = []) => latitudes.map((latitude, row) => [latitude, longitudes[row]]);
     this.#axes = String(axes);
-    this.#points = latitudes
-      .map((latitude, row) => [latitude, longitudes[row]])
+    this.#points = [...pairs(...columns), ...pairs(...columns.slice(2))]
       .filter((point) => point.every(Number.isFinite) && Math.abs(point[0]) <= 90);
     this.dots.clearLayers();
     const style = { radius: 2.5, stroke: false, fillColor: "#0b5fa5", fillOpacity: 0.5, interactive: false };

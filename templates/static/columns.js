@@ -7,11 +7,13 @@ const columns = [...form.querySelectorAll("[data-column]")];
 const choice = (column, name) => column.querySelector(`.field-${name} select`);
 const isDeclared = (column) => choice(column, "domain").value === "declare";
 const axes = () => [form.elements.latitude.value, form.elements.longitude.value];
+const isTrips = () => form.elements.is_trips.checked;
 let map;
 
 function markColumns() {
   const isMobility = form.elements.is_mobility.checked;
-  const roles = isMobility ? [...form.querySelectorAll("[data-type]")] : [];
+  const asked = isTrips() ? "[data-type]" : "[data-type]:not([data-end])";
+  const roles = isMobility ? [...form.querySelectorAll(asked)] : [];
   for (const column of columns) {
     const isPerson = column.dataset.person === form.elements.person.value;
     const role = roles.find((each) => each.value === column.dataset.column);
@@ -20,6 +22,7 @@ function markColumns() {
     if (column.matches(".person") && !isPerson) column.querySelector(".keep input").checked = false;
     column.classList.toggle("person", isPerson);
     column.classList.toggle("role", Boolean(role));
+    column.classList.toggle("end", Boolean(role?.matches("[data-end]")));
     column.classList.toggle("unused", isMobility && !role && !isPerson);
   }
 }
@@ -29,7 +32,8 @@ function showBox() {
   form.querySelector(".frame").hidden = !hasAxes;
   if (!hasAxes) return;
   map ??= new BoxMap(declareBox);
-  map.show(axes(), axes().map(columnNamed).map((column) => (isDeclared(column) ? typedBounds(column) : [])));
+  const ends = isTrips() ? [form.elements.end_latitude.value, form.elements.end_longitude.value] : [];
+  map.show([...axes(), ...ends], axes().map(columnNamed).map((column) => (isDeclared(column) ? typedBounds(column) : [])));
 }
 
 function declareBox(box) {
@@ -47,7 +51,7 @@ function needsFinding(column) {
 }
 
 function showCost() {
-  const kept = columns.filter((column) => column.matches(":not(.person, .unused):is(.role, :has(.keep :checked))"));
+  const kept = columns.filter((column) => column.matches(":not(.person, .unused, .end):is(.role, :has(.keep :checked))"));
   const found = kept.filter(needsFinding);
   const names = (some) => some.map((column) => column.dataset.column).join(", ") || "none";
   const cost = form.querySelector(".cost");

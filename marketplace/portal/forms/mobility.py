@@ -4,12 +4,16 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
+from pydantic.alias_generators import to_snake
 
 from marketplace.datasets.models import Upload
 from mechanisms.ingest.proposal import Proposal
 
-ROLE_TYPES = {"time": "datetime", "latitude": "number", "longitude": "number", "mode": "string"}
-_COORDINATES = ("latitude", "longitude")
+END_TYPES = {"end_time": "datetime", "end_latitude": "number", "end_longitude": "number"}
+ROLE_TYPES = {"time": "datetime", "latitude": "number", "longitude": "number", "mode": "string", **END_TYPES}
+_TOWERS = ("tower", "end_tower")
+_COORDINATES = ("latitude", "longitude", "end_latitude", "end_longitude")
+_OF_THE_END = (*END_TYPES, "end_tower")
 _ZONES = sorted(available_timezones() - {"localtime", "Factory"})
 
 
@@ -19,10 +23,19 @@ class MobilityForm(forms.Form):
         required=False,
         help_text="Location data keeps only the person and the columns that are chosen here.",
     )
+    is_trips = forms.BooleanField(
+        label="Each row is a trip, with a start and an end",
+        required=False,
+        help_text="The first time and place below are then those of the start.",
+    )
     time = forms.ChoiceField(required=False)
     latitude = forms.ChoiceField(required=False)
     longitude = forms.ChoiceField(required=False)
     tower = forms.ChoiceField(required=False, help_text="Its ids are looked up in your table of towers.")
+    end_time = forms.ChoiceField(label="End time", required=False)
+    end_latitude = forms.ChoiceField(required=False)
+    end_longitude = forms.ChoiceField(required=False)
+    end_tower = forms.ChoiceField(label="End tower", required=False)
     timezone = forms.ChoiceField(
         label="Time zone",
         required=False,
@@ -36,8 +49,10 @@ class MobilityForm(forms.Form):
             initial = upload.schema_json.get("mobility", {})
         else:
             initial = dict(proposal.suggested_mobility or {}) if proposal else {}
-        super().__init__(initial=initial | {"is_mobility": bool(initial or upload.towers_key)}, **bound)
-        for role in (*ROLE_TYPES, "tower"):
+        initial = {to_snake(key): name for key, name in initial.items()}
+        kind = {"is_mobility": bool(initial or upload.towers_key), "is_trips": "end_time" in initial}
+        super().__init__(initial=initial | kind, **bound)
+        for role in (*ROLE_TYPES, *_TOWERS):
             blank = "None" if role == "mode" else "Choose…"
             self.fields[role].choices = [("", blank), *((name, name) for name in columns)]  # type: ignore[attr-defined]
         self.lacks_towers = "tower" in initial and not upload.towers_key
@@ -49,16 +64,19 @@ class MobilityForm(forms.Form):
                 self.initial[role] = name
                 self.fields[role] = forms.CharField(widget=forms.HiddenInput, disabled=True)
         else:
-            del self.fields["tower"]
-        for role, kind in ROLE_TYPES.items():
-            self.fields[role].widget.attrs["data-type"] = kind
+            for role in _TOWERS:
+                del self.fields[role]
+        for role, needed in ROLE_TYPES.items():
+            self.fields[role].widget.attrs["data-type"] = needed
+        for role in self.fields.keys() & _OF_THE_END:
+            self.fields[role].widget.attrs["data-end"] = True
 
     def clean(self) -> None:
         if not self.cleaned_data["is_mobility"]:
             return
         taken = set(self.from_towers)
-        for role, chosen in list(self.cleaned_data.items()):
-            if role == "is_mobility" or self.fields[role].disabled or (role == "mode" and not chosen):
+        for role, chosen in self._asked().items():
+            if self.fields[role].disabled or (role == "mode" and not chosen):
                 continue
             if not chosen:
                 self.add_error(role, "Location data needs this. Choose one.")
@@ -69,5 +87,9 @@ class MobilityForm(forms.Form):
     @property
     def roles(self) -> dict[str, str]:
         """The schema's `mobility`, which is empty for a table."""
-        given = dict(self.cleaned_data)
-        return {role: chosen for role, chosen in given.items() if chosen} if given.pop("is_mobility") else {}
+        chosen = {role: name for role, name in self._asked().items() if name}
+        return chosen if self.cleaned_data["is_mobility"] else {}
+
+    def _asked(self) -> dict[str, str]:
+        unasked = ("is_mobility", "is_trips", *(() if self.cleaned_data["is_trips"] else _OF_THE_END))
+        return {role: chosen for role, chosen in self.cleaned_data.items() if role not in unasked}

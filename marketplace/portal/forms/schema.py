@@ -7,7 +7,7 @@ from django import forms
 
 from marketplace.datasets.models import Upload
 from marketplace.portal.forms.history import HistoryForm
-from marketplace.portal.forms.mobility import ROLE_TYPES, MobilityForm
+from marketplace.portal.forms.mobility import END_TYPES, ROLE_TYPES, MobilityForm
 from marketplace.portal.forms.number_fields import IntegerField
 from marketplace.portal.forms.rules import RulesForm
 from marketplace.portal.forms.typed_bounds import read_bound, shown_bound
@@ -84,9 +84,9 @@ class ColumnForm(DomainForm):
         super().__init__(column, column.constraints, initial, **bound)
         self.flag, self.question = flag, question
 
-    def described(self, needed_type: str | None = None) -> dict[str, Any]:
+    def described(self, needed_type: str | None = None, has_domain: bool = True) -> dict[str, Any]:
         given = self.cleaned_data | ({"type": needed_type} if needed_type else {})
-        declares = given["domain"] == DECLARE and given["type"] != "boolean"
+        declares = has_domain and given["domain"] == DECLARE and given["type"] != "boolean"
         spelling = {"format": given["format"] or "default", "decimal_char": given["decimal_char"] or None}
         spelling["latest_year"] = given["latest_year"] if given["type"] in ("date", "datetime") else None
         domain = self.declared(given["type"], **spelling) if declares else {}
@@ -132,7 +132,7 @@ class SchemaForm(forms.Form):
         # In case the provider chooses another.
         drop = {name: HOLDS_IDS for name in (self.suggested_person, self._base.person) if name} | drop
         if upload.schema_json:
-            kept = {field.name for field in self._base.columns}
+            kept = {field.name for field in self._base.fields} - {self._base.person}
             person = _person_choice(self._base.person) if self._base.person else ONE_ROW_EACH
         else:
             kept = columns.keys() - drop.keys()
@@ -168,13 +168,14 @@ class SchemaForm(forms.Form):
     def _columns_alone(self) -> Schema | None:
         given, roles, person, fields = self.cleaned_data, self.mobility.roles, None, []
         needed_types = {roles[role]: kind for role, kind in ROLE_TYPES.items() if role in roles}
+        ends = [roles.get(role) for role in END_TYPES]
         for form in self.columns:
             if given["person"] == _person_choice(form.column.name):
                 person = form.column.name
                 fields.append(form.as_person())
             elif form.column.name in needed_types if roles else form.cleaned_data["keep"]:
-                fields.append(form.described(needed_types.get(form.column.name)))
-        if roles and (person is None or person in (*needed_types, roles.get("tower"))):
+                fields.append(form.described(needed_types.get(form.column.name), form.column.name not in ends))
+        if roles and (person is None or person in (*needed_types, roles.get("tower"), roles.get("end_tower"))):
             self.add_error("person", "Location data needs a column of its own that tells whose each record is.")
         if not fields:
             self.add_error(None, "Every column is dropped. Keep at least one.")

@@ -58,6 +58,13 @@ def part(schema: Schema, name: str) -> Any:
     return getattr(schema, name)
 
 
+@register.filter
+def start_of(schema: Schema, name: str) -> str:
+    """For a column of a trip's end, that of its start."""
+    start = schema.bounding(name).name
+    return start if start != name else ""
+
+
 register.filter(rule_in_words)
 
 

@@ -47,7 +47,7 @@ def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules:
         field, question = detect_field(name, values, "." if table.is_typed(name) else file_mark)
         if name in rules:
             field, question = Field(name=name), rules[name]
-        elif field.type == "integer" and is_axis(name):
+        elif field.type == "integer" and is_axis(name) and sum(map(is_axis, columns)) > 1:
             field = Field(name=name, type="number")
         fields.append(field)
         if field.type == "string" and not (values and are_codes(name, thinned(values))):
@@ -72,7 +72,7 @@ def advise_columns(table: TextTable, sampled: dict[str, pa.ChunkedArray], rules:
             made = made_texts(recipe, [sampled[name].combine_chunks() for name in recipe.columns])
             present[field.name] = _present(_tally(pa.chunked_array([made])), codes)
             if recipe.date in questions:  # its format is now this field's
-                questions[field.name] = questions.pop(recipe.date)
+                questions[field.name] = questions[recipe.date]
     names = [field.name for field in fields]
     asked = {name: question for name, question in questions.items() if name in names}
     return ColumnAdvice(fields, {name: present[name] for name in names}, missing, asked, bool(doubted))

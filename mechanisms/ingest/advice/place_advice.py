@@ -8,14 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.ingest.advice.sampled_values import fits, thinned
+from mechanisms.ingest.advice.sampled_values import fits, sample_texts, thinned
 from mechanisms.ingest.advice.time_detection import names_a_birth
-from mechanisms.ingest.cells.made_columns import are_wkt_points, columns_of, made_texts
+from mechanisms.ingest.cells.made_columns import are_wkt_points, columns_of
 from mechanisms.ingest.cells.spellings import read_number
 from mechanisms.ingest.cells.text_table import name_key
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.names.hints import words
-from mechanisms.ingest.names.roles import axes_of, is_axis, zone_of
+from mechanisms.ingest.names.roles import axes_of, zone_of
+from mechanisms.ingest.names.trip_names import axis_of, places_of, sided, stations_of
 from mechanisms.schema.fields import Field, MadeFrom
 from mechanisms.schema.model import Schema
 
@@ -47,13 +48,17 @@ def with_made_fields(
                 for axis, name in names.items()
                 if name_key(name) not in taken
             ]
-    if not (axes_of(made) or any(_TOWER.search(words(field.name)) for field in made)):
+    if has_two_ends := bool(places_of(made) or stations_of([field.name for field in made])):
+        made = _with_clocks_of_both_ends(made)
+    if axes_of(made) or any(_TOWER.search(words(field.name)) for field in made):
+        made = _with_joined_clock(made)
+    elif not has_two_ends:
         return made
-    made = _with_joined_clock(made)
     zone = zone_of(made, sample_coordinates(made, sampled))
-    return [
-        field.model_copy(update={"written_in": "UTC"}) if _is_in_utc(field, sampled, zone) else field for field in made
-    ]
+    in_utc = [field for field in made if _is_in_utc(field, sampled, zone)]
+    if has_two_ends and any(sided(field.name).side for field in in_utc):  # one clock times both ends
+        in_utc += [field for field in made if sided(field.name).side and _may_be_in_utc(field)]
+    return [field.model_copy(update={"written_in": "UTC"}) if field in in_utc else field for field in made]
 
 
 def _are_points(values: Counter[str]) -> bool:
@@ -79,8 +84,26 @@ def _with_joined_clock(fields: list[Field]) -> list[Field]:
         return fields
     *_, at, day_at = min(pairs)
     clock, day = fields[at], fields[day_at]
-    joined = {"name": clock.name, "type": "datetime", "made_from": MadeFrom(date=day.name, clock=clock.name)}
-    return [day.model_copy(update=joined) if field is clock else field for field in fields if field is not day]
+    return _joining(fields, {clock.name: day})
+
+
+def _with_clocks_of_both_ends(fields: list[Field]) -> list[Field]:
+    """Each end's clock takes in that end's date, or else the trip's only one."""
+    backwards = [field for field in reversed(fields) if not names_a_birth(field.name)]
+    clocks, days = ({sided(f.name).side: f for f in backwards if f.type == kind} for kind in ("time", "date"))
+    only = next(iter(days.values())) if len(days) == 1 else None
+    joined = {clocks[side].name: day for side in ("start", "end") if side in clocks and (day := days.get(side, only))}
+    return _joining(fields, joined) if len(joined) == 2 else fields
+
+
+def _joining(fields: list[Field], days: dict[str, Field]) -> list[Field]:
+    """`days` has the date for each clock."""
+
+    def joined(clock: str) -> Field:
+        recipe = MadeFrom(date=days[clock].name, clock=clock)
+        return days[clock].model_copy(update={"name": clock, "type": "datetime", "made_from": recipe})
+
+    return [joined(field.name) if field.name in days else field for field in fields if field not in days.values()]
 
 
 def _stem(name: str) -> str:
@@ -89,12 +112,11 @@ def _stem(name: str) -> str:
 
 def _is_in_utc(field: Field, sampled: Mapping[str, pa.ChunkedArray], zone: str | None) -> bool:
     """Whether its times that have no offset are not local, by its name or by when people sleep."""
-    said = words(" ".join(columns_of(field))).split()
-    if field.type != "datetime" or "local" in said:
+    if not _may_be_in_utc(field):
         return False
-    if {"utc", "gmt", "zulu"}.intersection(said):
+    if {"utc", "gmt", "zulu"}.intersection(_said(field)):
         return True
-    texts = _sample_texts(field, sampled, _TIMES_TRIED)
+    texts = sample_texts(field, sampled, _TIMES_TRIED)
     if not zone or len(texts) < _FEWEST_TIMES:
         return False
     as_local, as_utc = (_local_hours(field, texts, written_in, zone) for written_in in (zone, "UTC"))
@@ -103,6 +125,14 @@ def _is_in_utc(field: Field, sampled: Mapping[str, pa.ChunkedArray], zone: str |
     first, last = _QUIET_HOURS
     local_night, utc_night = (np.mean((first <= hours) & (hours < last)) for hours in (as_local, as_utc))
     return bool(local_night > max(_BUSY_NIGHT, _NIGHT_RATIO * utc_night))
+
+
+def _may_be_in_utc(field: Field) -> bool:
+    return field.type == "datetime" and "local" not in _said(field)
+
+
+def _said(field: Field) -> list[str]:
+    return words(" ".join(columns_of(field))).split()
 
 
 def _local_hours(field: Field, texts: pa.Array, written_in: str, zone: str) -> np.ndarray:
@@ -115,14 +145,8 @@ def sample_coordinates(fields: Sequence[Field], texts: Mapping[str, pa.ChunkedAr
     """Points to draw the box around: the same rows of each column, since the provider may choose other columns."""
     numbers = [field for field in fields if field.type == "number" and columns_of(field)[0] in texts]
     found = {}
-    for field in sorted(numbers, key=lambda field: not is_axis(field.name))[:_MOST_COLUMNS]:
-        spread = _sample_texts(field, texts, POINTS_SHOWN).to_pylist()
+    for field in sorted(numbers, key=lambda field: (not axis_of(field.name), bool(field.made_from)))[:_MOST_COLUMNS]:
+        spread = sample_texts(field, texts, POINTS_SHOWN).to_pylist()
         read = (read_number(text, field.decimal_char or ".", False)[0] for text in spread)
         found[field.name] = [round(number, 5) if number is not None and abs(number) <= 180 else None for number in read]
     return found
-
-
-def _sample_texts(field: Field, texts: Mapping[str, pa.ChunkedArray], most: int) -> pa.Array:
-    """The field's texts in rows from all over the sample."""
-    columns = [texts[name][:: len(texts[name]) // most + 1].combine_chunks() for name in columns_of(field)]
-    return made_texts(field.made_from, columns) if field.made_from else columns[0]

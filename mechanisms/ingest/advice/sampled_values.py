@@ -1,8 +1,11 @@
 """Judging a column by a sample of its values, each with its number of rows. This only ever advises the provider."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
+import pyarrow as pa
+
+from mechanisms.ingest.cells.made_columns import columns_of, made_texts
 from mechanisms.schema.fields import Field
 
 Detected = tuple[Field, str | None]
@@ -34,3 +37,9 @@ def fits(values: Counter[str], reads: Callable[[str], object]) -> bool:
 def common(values: Counter[str], some: Iterable[str]) -> bool:
     """Types and formats become public, so a few stray rows in a large file do not decide them."""
     return sum(values[text] for text in some) > _STRAY_SHARE * values.total()
+
+
+def sample_texts(field: Field, texts: Mapping[str, pa.ChunkedArray], most: int) -> pa.Array:
+    """The field's texts in rows from all over the sample."""
+    columns = [texts[name][:: len(texts[name]) // most + 1].combine_chunks() for name in columns_of(field)]
+    return made_texts(field.made_from, columns) if field.made_from else columns[0]

@@ -10,16 +10,19 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.advice.column_advice import ColumnAdvice, advise_columns
 from mechanisms.ingest.advice.identifiers import HOLDS_IDS, reason_to_drop
 from mechanisms.ingest.advice.place_advice import sample_coordinates
+from mechanisms.ingest.advice.trip_advice import near_miss, suggest_trips
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.ingest.formats.samples import sample
 from mechanisms.ingest.formats.track_paths import RULES, describe_rule, owners, suggest_rule
 from mechanisms.ingest.formats.track_table import TrackTable
 from mechanisms.ingest.names.hints import Noun
-from mechanisms.ingest.names.roles import is_axis, suggest_mobility
+from mechanisms.ingest.names.roles import is_axis, suggest_mobility, zone_of
+from mechanisms.ingest.names.trip_names import names_a_vehicle
 from mechanisms.ingest.people.id_shapes import Shape
-from mechanisms.ingest.people.id_standing import MANY
+from mechanisms.ingest.people.id_standing import MANY, could_be_an_id
 from mechanisms.ingest.people.person_search import Verdict, search
+from mechanisms.ingest.people.travellers import is_no_traveller, search_travellers
 from mechanisms.ingest.proposal import Proposal
 from mechanisms.schema.domains import MAX_COLUMNS
 from mechanisms.schema.fields import Field
@@ -29,6 +32,10 @@ from mechanisms.wording import quoted
 _NO_PERSON = (
     "No column seems to say whose each record is. Choose one (privacy.person), or add one to the file: "
     "taking each record for a different person would not protect someone who has many."
+)
+_NO_TRAVELLER = (
+    "No column seems to say who made each trip. Choose one (privacy.person), or add one to the file: "
+    "a trip's own id would protect each single trip, and not someone who makes many."
 )
 _NO_ZONE = "Times will be taken as UTC unless you set the time zone (mobility.timezone) to where the people are."
 _ZONE = "Local time is taken to be that of {}, where most of the points lie (mobility.timezone)."
@@ -53,22 +60,28 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
     if any(field.made_from for field in fields):  # so that the search sees the columns that ingest will
         table = open_table(source, Schema(fields=tuple(fields)))
         first = sample(table)
-    verdict = search(table, first)
+    places = sample(open_table(towers, None)).columns if towers else sampled
     if towers:
-        sampled = sample(open_table(towers, None)).columns
-        fields += [Field(name=name, type="number") for name in filter(is_axis, sampled) if not table.has(name)]
-    coordinates = sample_coordinates(fields, sampled) if any(field.is_time for field in fields) else {}
-    mobility = suggest_mobility(fields, towers is not None, coordinates)
+        fields += [Field(name=name, type="number") for name in filter(is_axis, places) if not table.has(name)]
+    coordinates = sample_coordinates(fields, places) if any(field.is_time for field in fields) else {}
+    if trips := suggest_trips(fields, sampled, towers is not None):
+        mobility: dict[str, str] | None = trips | ({"timezone": zone} if (zone := zone_of(fields, coordinates)) else {})
+        fields = _with_degrees(fields, trips)
+        verdict = search_travellers(table, first)
+    else:
+        mobility = suggest_mobility(fields, towers is not None, coordinates)
+        verdict = search(table, first)
     asked: list[str] = []
     if paths:
         person = suggest_rule(paths)
     elif mobility or towers:
         person, asked = _owner_of_records(verdict, (mobility or {}).values(), towers is not None)
-        if not (towers or asked or verdict.trail or (person and _has_many_records(verdict, person))):
+        if not (trips or towers or asked or verdict.trail or (person and _has_many_records(verdict, person))):
             mobility = None  # separate events, or people with one place each
     else:
         person, asked = verdict.person.column.name if verdict.person else None, verdict.asked_names
-    drop = _better_dropped(advice, verdict, person, asked)
+    vehicles = _vehicles(verdict) if trips else []
+    drop = _better_dropped(advice, verdict, person, asked + vehicles)
 
     used = {*mobility.values()} if mobility else {field.name for field in fields} - drop.keys()
     used = ({*used, person, *asked} - rules.keys()) if person else {*used, *asked, *rules}
@@ -77,10 +90,15 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
     if mobility:
         zone = mobility.get("timezone")
         _add(remarks, mobility["time"], _ZONE.format(zone) if zone else _NO_ZONE)
+    else:
+        for name, lacking in near_miss(fields, sampled).items():
+            _add(remarks, name, lacking)
     if asked:
         _add(questions, asked[0], _ask_between(asked, mobility is not None))
     elif not (person or paths) and (time := mobility["time"] if mobility else verdict.trail):
-        _add(questions, time, _NO_PERSON)
+        _add(questions, time, _NO_TRAVELLER if trips else _NO_PERSON)
+    if vehicles and not person:
+        _add(questions, asked[0] if asked else (mobility or {})["time"], is_no_traveller(vehicles[0]))
     return Proposal(
         schema=Schema(fields=tuple(fields), missing_values=tuple(sorted(advice.missing))),
         suggested_person=person,
@@ -92,6 +110,19 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
         header_in_doubt=advice.header_in_doubt,
         coordinates=coordinates,
     )
+
+
+def _with_degrees(fields: list[Field], trips: dict[str, str]) -> list[Field]:
+    """Whole degrees are numbers too, and those of a trip's last station are no column of either file."""
+    names = [trips[key] for key in ("latitude", "longitude", "endLatitude", "endLongitude")]
+    known = {field.name: field for field in fields}
+    degrees = {name: known.get(name, Field(name=name)).model_copy(update={"type": "number"}) for name in names}
+    return list((known | degrees).values())
+
+
+def _vehicles(verdict: Verdict) -> list[str]:
+    """Their ids, and not their makes or types."""
+    return [name for name, look in verdict.columns.items() if names_a_vehicle(name) and could_be_an_id(look)]
 
 
 def _needs_answer(advice: ColumnAdvice, name: str, used: Collection[str]) -> bool:

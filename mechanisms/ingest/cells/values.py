@@ -59,10 +59,7 @@ class ColumnReader:
         self._field, self._zone = field, ZoneInfo(field.written_in) if field.written_in else schema.zone
         self._missing = {"", *(text.strip() for text in schema.missing_in(field))}
         roles = schema.mobility
-        self._is_degrees = roles is not None and field.name in (
-            *roles.both_ends(roles.latitude),
-            *roles.both_ends(roles.longitude),
-        )
+        self._is_degrees = roles is not None and field.name in roles.degrees
         self._is_degrees |= field.made_from is not None and field.type == "number"
         self._mark = "." if typed or self._is_degrees else spellings.decimal_mark(field)
         self._pattern = field.time_format

@@ -114,8 +114,9 @@ def check_fates(schema: Schema, tallies: dict[Fate, Tally]) -> None:
         )
     if fate is Fate.BACKWARDS and commonest.people > 1 and commonest.share > 0.5:
         raise InputError(
-            f"Start and end look swapped: most trips end before they start, such as {commonest.example}. "
-            f"Swap the columns {quoted(roles.time)} and {quoted(roles.end_time or '')} in the file, or in the schema.",
+            f"The columns {quoted(roles.time)} and {quoted(roles.end_time or '')} look swapped: most trips end before "
+            f"they start, such as {commonest.example}. "
+            "Swap the two in the file, or change mobility.time and mobility.endTime.",
             "schema",
         )
     if Fate.KEPT in tallies:

@@ -27,6 +27,8 @@ from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.formats.recognising import open_columns, open_table
 from mechanisms.ingest.locations.fates import Fate, check_fates, decide, decide_trips, describe_fates
 from mechanisms.ingest.locations.towers import Towers
+from mechanisms.ingest.people.person_check import Doubt
+from mechanisms.ingest.people.travellers import doubt_traveller
 from mechanisms.ingest.tables.spill import Spill
 from mechanisms.ingest.tables.staging import Staged, check_column, check_rows, describe_reading, unreadable_values
 from mechanisms.ingest.workspace import in_threads, scratch_space
@@ -91,6 +93,12 @@ class Locations:
             shares = {into / partition_name(at): share for at, share in enumerate(spill.shares())}
             in_threads(lambda path: self._write(spill.read(shares[path], MAX_RECORDS_A_PERSON), path), shares)
         return [path for path in shares if path.exists()], self._judge()
+
+    def doubt_person(self) -> Doubt | None:
+        """What speaks against the schema's choice of person, once trips are stored."""
+        if _END not in self._sides:
+            return None
+        return doubt_traveller(self._table, self._names["person"], self._counts["kept"], self._counts["people"])
 
     def _read(self, batch: TextBatch, spill: Spill) -> None:
         given = dict(zip(self._columns, batch.columns, strict=True))

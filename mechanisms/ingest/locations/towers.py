@@ -10,6 +10,7 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.cells.text_table import TextTable, as_text, name_key
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.formats.recognising import open_columns
+from mechanisms.ingest.names.hints import meaning
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted
@@ -31,7 +32,7 @@ class Towers:
                 )
             self.column = schema.mobility.tower or _shared_column(table, records, schema)
             """The records' column of tower ids."""
-            key = "id" if table.has("id") and not table.has(self.column) else self.column
+            key = _id_column(table, self.column)
             table.require([key])
             self._ids, self._places = self._load(table, key, schema, axes)
         except InputError as error:
@@ -74,6 +75,12 @@ def tower_points(source: Path, schema: Schema) -> np.ndarray:
     ]
     points = np.concatenate(batches)
     return np.unique(points[np.isfinite(points).all(axis=1)], axis=0)
+
+
+def _id_column(towers: TextTable, in_records: str) -> str:
+    """It has the records' name for it, or is "id", or is the only one that is named as an id, such as "stop_id"."""
+    ids = [name for name in towers.names if meaning(name).says_id]
+    return next(filter(towers.has, [in_records, "id", *ids * (len(ids) == 1)]), in_records)
 
 
 def _shared_column(towers: TextTable, records: TextTable, schema: Schema) -> str:

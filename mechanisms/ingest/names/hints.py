@@ -67,7 +67,7 @@ _NOUNS = {
 _ENDINGS = ["year", "date", "time", "day", "wgt", "wt", "fip"]
 _ENDINGS += sorted(word for word, noun in _NOUNS.items() if noun >= Noun.THING and len(word) > 4)
 """Words that name a thing or a measure at the end of a longer one too, as in "pulocation"."""
-_KEYS = vocabulary.ID_WORDS | vocabulary.NUMBER_WORDS | vocabulary.CODE_WORDS
+_KEYS = vocabulary.KEY_WORDS
 _PARTS = _KEYS | _NOUNS.keys() | {"name"}
 _COUNT = re.compile(
     r"(n|(no|nr|num|number) of|is|has|total|count) .*|(num|number) \w+s( .*)?|id [a-z]{4,}(?<![eu])s|.* per .*"
@@ -84,18 +84,18 @@ def words(name: str) -> str:
 
 
 def names_sex_or_birth(name: str) -> bool:
-    return bool(_SEX_OR_BIRTH.fullmatch(_plain(name)))
+    return bool(_SEX_OR_BIRTH.fullmatch(plain(name)))
 
 
 @lru_cache(maxsize=4_096)
 def meaning(name: str) -> Meaning:
-    plain = _plain(name)
-    if _COUNT.fullmatch(plain):
+    bare = plain(name)
+    if _COUNT.fullmatch(bare):
         return Meaning(Noun.MEASURE)
     for noun, names in ((Noun.SURNAME, vocabulary.SURNAMES), (Noun.GIVEN_NAME, vocabulary.GIVEN_NAMES)):
-        if {"".join(plain.split()[-count:]) for count in (1, 2)} & names:
+        if {"".join(bare.split()[-count:]) for count in (1, 2)} & names:
             return Meaning(noun)
-    parts = [part for word in plain.split() for part in _unglued(word) if part not in vocabulary.FILLERS]
+    parts = [part for word in bare.split() for part in _unglued(word) if part not in vocabulary.FILLERS]
     if parts == ["uid"]:
         return Meaning(Noun.PERSON, says_id=True)
     if parts[-2:] in (["mail", "address"], ["email", "address"]):
@@ -125,7 +125,7 @@ def meaning(name: str) -> Meaning:
     return Meaning(noun, says_id, says_number, says_code)
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     """Without accents, and without the digits that number like columns."""
     letters = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
     return words(re.sub(r"\d+", " ", unicodedata.normalize("NFC", letters)))

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from zoneinfo import available_timezones
 
 from mechanisms.ingest.names.hints import words
+from mechanisms.ingest.names.trip_names import places_of
 from mechanisms.schema.fields import Field
 
 _NAMES = {
-    "latitude": r"(.* )?lat(itude)?( .*)?",
-    "longitude": r"(.* )?(lon|lng|long|longitude)( .*)?",
+    "latitude": r"(.* )?(lat|latitude?|breitengrad)( .*)?",
+    "longitude": r"(.* )?(lon|lng|long|longitude?|l(ä|ae)ngengrad)( .*)?",
     "mode": r"((transport|transportation|travel) )?mode",
     "tower": r"(.* )?(tower|cell|antenna|bts|site)( ?id)?",
 }
@@ -23,7 +24,7 @@ Coordinates = Mapping[str, Sequence[float | None]]
 def suggest_mobility(
     fields: Sequence[Field], with_towers: bool, coordinates: Coordinates | None = None
 ) -> dict[str, str] | None:
-    """It takes a time, and exactly one latitude and one longitude: a table of trips has two of each."""
+    """Of records, which take a time, and exactly one latitude and one longitude."""
     times = [field.name for field in fields if field.type == "datetime"]
     if not times or not (axes := axes_of(fields)):
         return None
@@ -42,7 +43,7 @@ def axes_of(fields: Sequence[Field]) -> dict[str, str] | None:
 
 def zone_of(fields: Sequence[Field], coordinates: Coordinates) -> str | None:
     """The time zone in which most of the points lie."""
-    axes = axes_of(fields)
+    axes = places_of(fields) or axes_of(fields)
     if not axes or not coordinates.keys() >= set(axes.values()):
         return None
     pairs = zip(coordinates[axes["longitude"]], coordinates[axes["latitude"]], strict=True)

@@ -64,6 +64,7 @@ ID_WORDS = _words(
 )
 NUMBER_WORDS = _words("no nr nbr num number nummer numero nro ref reference seq 号 номер")
 CODE_WORDS = _words("code cd cod codigo codice kod код")
+KEY_WORDS = ID_WORDS | NUMBER_WORDS | CODE_WORDS
 FILLERS = _words("of de del du do da di the unique hashed anon anonymous anonymised anonymized encrypted master global")
 ANYONE = _words("case study survey panel record sample serial p")  # before an id word, these leave open whose id it is
 ONLY_IN_IDS = _words("ind pat pt pers emp empl staff personal personnel personen card fam host owner loyalty login nhs")
@@ -71,6 +72,23 @@ ONLY_IN_IDS = _words("ind pat pt pers emp empl staff personal personnel personen
 ENDING_IN_ID = _words("""
     paid unpaid prepaid repaid valid invalid acid covid grid hybrid humid fluid liquid rapid solid lipid steroid thyroid
     opioid medicaid said void avoid android resid centroid madrid david raid laid maid arid vivid morbid comorbid
+""")
+STARTS = _words("""
+    start started starting begin began origin orig o from pickup pu depart departure departed dep board boarding boarded
+    entry tapin tapon checkout unlock unlocked source src
+    beginn anfang abfahrt von ausleihe abhol einstieg inicio inicial origen salida retiro recogida subida desde
+    debut origine montee inizio partenza origem partida embarque vertrek herkomst
+""")
+ENDS = _words("""
+    end ended ending finish finished destination dest dst d to dropoff drop do arrival arrive arrived arr alight
+    alighting alighted exit tapout tapoff return returned lock locked
+    ende ziel ankunft nach bis ruckgabe rueckgabe ausstieg fin final destino llegada arribo devolucion bajada hasta
+    arrivee retour descente fine arrivo destinazione fim chegada desembarque aankomst eind bestemming
+""")
+STATIONS = _words("station stn stop dock kiosk location loc zone estacion parada gare arret borne haltestelle stazione")
+VEHICLES = _words("""
+    bike bicycle cycle scooter vehicle veh car taxi cab medallion plate bus train
+    fahrrad rad fahrzeug kennzeichen bici bicicleta vehiculo matricula velo vehicule fiets
 """)
 _SEXES = "m f, m w, male female, man woman, men women, boy girl, homme femme, masculino femenino, hombre mujer"
 SEXES = [_words(pair) for pair in _SEXES.split(",")]

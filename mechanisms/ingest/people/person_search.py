@@ -1,6 +1,6 @@
 """Searching a file for its people. It needs no schema, so the proposal and the refusal rest on one judgement."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
@@ -67,10 +67,15 @@ class Verdict:
         )
 
 
-def search(table: TextTable, first: Sample) -> Verdict:
-    """The rest of the file is read only if it could change the verdict, as in a panel that is sorted by year."""
+def search(table: TextTable, first: Sample, barred: Collection[str] = ()) -> Verdict:
+    """The rest of the file is read only if it could change the verdict, as in a panel that is sorted by year.
+
+    The `barred` columns are known to be no one's id.
+    """
     columns = look_at(first.columns)
-    ids = sorted(filter(could_be_an_id, columns), key=_promise)[:_MOST_IDS]
+    ids = sorted((each for each in columns if could_be_an_id(each) and each.name not in barred), key=_promise)[
+        :_MOST_IDS
+    ]
     nothing = Verdict({column.name: column for column in columns}, time_of_trail(first.columns))
     if not ids or len(columns) == 1:
         return nothing

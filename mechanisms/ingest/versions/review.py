@@ -67,6 +67,7 @@ def _unusable(file: IngestReport, before: IngestReport, schema: Schema) -> Itera
     share = file.dropped.get("unusable", 0)
     if share > max(0.5, before.dropped.get("unusable", 0) + _NEWLY_UNUSABLE):
         lacking = "no person, time or place" if schema.mobility else "no person"
+        lacking += ", or end before they start" if schema.mobility and schema.mobility.ends else ""
         yield Concern(kind=Kind.MISSING, problem=f"{share:.0%} of the rows have {lacking}, and would be dropped.")
 
 

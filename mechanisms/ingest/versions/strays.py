@@ -86,16 +86,18 @@ class Rows:
 
     def _add_numbers(self, found: _Strays, partition: Path, field: Field, column: pa.Array) -> None:
         low, high = self._schema.limits(field.name)
-        values = column.to_numpy(zero_copy_only=False)
+        others = (stored_column(partition, name) for name in self._schema.sharing_bounds(field.name)[1:])
+        values = np.array([each.to_numpy(zero_copy_only=False) for each in (column, *others)])
         if self._schema.is_longitude(field.name) and high > 180:
             values = np.where(values < (low + high) / 2 - 180, values + 360, values)
         values = np.where(np.isin(values, self._schema.codes(field.name)), np.nan, values)
-        below, above = np.flatnonzero(values < low), np.flatnonzero(values > high)
-        found.outside += self._part(partition, np.concatenate([below, above]))
+        least, most = values.min(axis=0), values.max(axis=0)  # of a trip's two ends
+        below, above = np.flatnonzero(least < low), np.flatnonzero(most > high)
+        found.outside += self._part(partition, np.union1d(below, above))
         found.above += self._part(partition, above)
-        for rows, sign, ends in ((below, -1, found.lowest), (above, 1, found.highest)):
+        for rows, outer, sign, ends in ((below, least, -1, found.lowest), (above, most, 1, found.highest)):
             farthest = np.full(len(self._sizes[partition]), -np.inf)
-            np.maximum.at(farthest, self._people[partition][rows], sign * values[rows])
+            np.maximum.at(farthest, self._people[partition][rows], sign * outer[rows])
             ends += (sign * np.sort(farthest[farthest > -np.inf])[-HANDFUL:]).tolist()
 
 

@@ -79,8 +79,7 @@ class PeopleByEnds(Query, name="mechanisms.domains.queries.PeopleByEnds"):
 
 def _with_both_ends(partition: Partition, column: str) -> Partition:
     """One box holds both ends of a trip, so each end is a row here. No sensitivity rests on how many a person has."""
-    roles = partition.schema.mobility
-    if not roles or len(sides := roles.both_ends(column)) == 1:
+    if len(sides := partition.schema.sharing_bounds(column)) == 1:
         return partition
 
     def read_column(name: str) -> pa.Array:

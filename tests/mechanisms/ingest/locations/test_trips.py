@@ -109,7 +109,7 @@ def test_each_odd_trip_is_dropped_and_counted(stored):
 
 
 def test_swapped_times_are_refused(stored):
-    with pytest.raises(InputError, match=r'Start and end look swapped.*Swap the columns "start" and "end"'):
+    with pytest.raises(InputError, match='"start" and "end" look swapped'):
         stored(HEADER + line("a", 5, 0) + line("b", 5, 0) + line("c", 5, 5), schema_with())
 
 
