@@ -5,6 +5,7 @@ A later stage asks in the same way. Its sums are averaged with the earlier ones,
 
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -199,6 +200,12 @@ class Looks:
         self._clarity = tail.is_seen * tail.people_above(0) / noise.deviation
         is_one_each = wanted.is_count and not tail.people_above(1)
         self._is_settled = self._clarity > (_FEW if is_one_each else _CROWD)
+
+    def serving(self, query: PersonSums) -> "Looks":
+        """For another query, in which each person has the same norm."""
+        other = copy(self)
+        other.wanted = replace(self.wanted, query=query)
+        return other
 
     def left_of(self, budget: Budget) -> Budget:
         """Of a part of the wanted sum's budget, once the looks are paid for."""

@@ -9,6 +9,7 @@ from mechanisms.releases.contract import Product
 
 from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
 from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY
+from mechanisms.products.zone_counts.product import ZONE_COUNTS
 from mechanisms.products.statistics.product import STATISTICS
 from mechanisms.products.regression.product import REGRESSION
 from mechanisms.products.clusters.product import CLUSTERS

@@ -1,0 +1,1 @@
+"""`zone-counts`: people in zones and trips between them, by time of day, with intervals."""

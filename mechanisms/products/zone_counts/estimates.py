@@ -1,0 +1,172 @@
+"""From a survey's noisy sums to the rows of a release. It reads no data.
+
+An estimate is drawn toward a model, but its interval is that of the noisy count, widened to hold the model's view too.
+So it holds where the model is wrong, and where a cell is shown only because its noise happened to be large.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from mechanisms.privacy.bounded_sums import Estimate, Z
+from mechanisms.products.zone_counts.gravity import centres, pull_between
+from mechanisms.products.zone_counts.hours import DAYS, kinds_of_day
+from mechanisms.products.zone_counts.measuring import Part, Survey
+from mechanisms.products.zone_counts.shrinking import fitted, shrunk
+
+POOLED = -1
+_NEIGHBOURS = 6
+_CLEAR = 2  # deviations of noise that a zone's people must reach, for it to be split by time
+_SHOWN = 0.5  # and a pair's trips, to be shown; lower hides fewer trips, in more rows that are mostly noise
+_SPLIT = 0.75  # and its average band, to be split by time
+
+
+@dataclass(frozen=True)
+class Rows:
+    place: np.ndarray
+    days: np.ndarray
+    band: np.ndarray
+    numbers: np.ndarray
+    """The estimate, and the ends of its interval."""
+
+    @classmethod
+    def of(cls, place: np.ndarray, days: np.ndarray | int, band: np.ndarray | int, numbers: np.ndarray) -> "Rows":
+        keys = (np.broadcast_to(key, numbers.shape[:-1]).ravel() for key in (place, days, band))
+        return cls(*keys, numbers.reshape(-1, 3))  # type: ignore[call-arg,arg-type]
+
+    def __getitem__(self, rows: np.ndarray) -> "Rows":
+        return Rows(self.place[rows], self.days[rows], self.band[rows], self.numbers[rows])
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    @property
+    def total(self) -> float:
+        return float(self.numbers[:, 0].sum())
+
+
+class _Counts:
+    """A part's sums, with what the bound cut off put back."""
+
+    def __init__(self, part: Part) -> None:
+        sums, self.places, self.slots = part.sums, part.places, part.query.slots
+        sizes = np.maximum(sums.sums - 2 * sums.noise.deviation, 0.01 * sums.noise.deviation)
+        self.raw = sums.corrected(sizes / sizes.sum(), sizes / sizes.sum())
+        self.values = self.raw.values
+        self.deviation = max(sums.noise.deviation / (1 - sums.share_cut_off), 0.3)
+        self.variance = np.full(len(sizes), self.deviation**2)
+
+
+def _with_interval(raw: Estimate, estimate: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    estimate, reach = np.maximum(estimate, 0), Z * np.sqrt(doubt)
+    high = np.maximum(raw.values + Z * np.sqrt(raw.variance), estimate + reach)
+    return np.stack([estimate, np.maximum(np.minimum(raw.low, estimate - reach), 0), high], axis=-1)
+
+
+class Estimates:
+    def __init__(self, survey: Survey) -> None:
+        assert survey.parts
+        self.survey, self._zoning, self._bands = survey, survey.zoning, len(survey.starts)
+        self._counts = {kind: _Counts(part) for kind, part in survey.parts.items()}
+        self._days = kinds_of_day(survey.schema)
+
+    @cached_property
+    def people(self) -> np.ndarray:
+        """For each zone, and then for outside them. Each is drawn toward its nearest neighbours."""
+        counts, places = self._counts["people"], centres(self._zoning)
+        model = np.zeros(len(counts.values))
+        if len(places) > _NEIGHBOURS:
+            near = KDTree(places).query(places, _NEIGHBOURS + 1)[1][:, 1:]
+            model[:-1] = np.maximum(counts.values[near].mean(axis=1) - counts.deviation / np.sqrt(_NEIGHBOURS), 0)
+        return _with_interval(counts.raw, *shrunk(counts.values, counts.variance, model))
+
+    @cached_property
+    def is_clear(self) -> np.ndarray:
+        counts = self._counts["people"]
+        is_clear = self.people[:, 0] >= _CLEAR * counts.deviation
+        is_clear[-1] &= self.people[-1, 1] > 0 and isinstance(self.survey.zones, str)
+        return np.asarray(is_clear)
+
+    @cached_property
+    def presence(self) -> Rows:
+        counts = self._counts["presence"]
+        zone, slot = np.repeat(counts.places, counts.slots), np.tile(np.arange(counts.slots), len(counts.places))
+        most = self.people[zone]
+        model = fitted(counts.values, counts.variance, most[:, 0] + counts.deviation / 20, [slot, zone])
+        numbers = _with_interval(counts.raw, *shrunk(counts.values, counts.variance, model))
+        rows = Rows.of(zone, *np.divmod(slot, self._bands), np.minimum(numbers, most[:, [0, 0, 2]]))
+        return rows[self.is_clear[zone] & np.isin(rows.days, self._days)]
+
+    @cached_property
+    def flows(self) -> Rows:
+        """Of every measured pair. As many trips usually go back as go out, so each direction informs the other."""
+        counts, places = self._counts["pairs"], self._zoning.count + 1
+        origin, destination = np.divmod(counts.places, places)
+        back = np.searchsorted(counts.places, destination * places + origin).clip(max=len(origin) - 1)
+        back = np.where(counts.places[back] == destination * places + origin, back, np.arange(len(back)))
+        is_paired = back != np.arange(len(back))
+        both, variance = (counts.values + counts.values[back]) / 2, counts.variance / (1 + is_paired)
+        sizes = self.people[:, 0] + self._counts["people"].deviation / 20
+        pull, distances = pull_between(self._zoning, sizes, counts.places)
+        model = fitted(counts.values, counts.variance, pull, [distances, origin, destination])
+        mean, doubt = shrunk(both, variance, (model + model[back]) / 2)
+        if is_paired.any():
+            tilt, sizes = (counts.values - both)[is_paired], np.maximum(mean, 0)[is_paired]
+            tilt, doubt_of_tilt = shrunk(tilt, variance[is_paired], np.zeros(len(tilt)), sizes)
+            mean[is_paired] += tilt
+            doubt[is_paired] += doubt_of_tilt
+        return Rows.of(counts.places, POOLED, POOLED, _with_interval(counts.raw, mean, doubt))
+
+    @cached_property
+    def trips(self) -> Rows:
+        """Each pair that is shown: by band, by kind of day, or whole."""
+        origin, destination = np.divmod(self.flows.place, self._zoning.count + 1)
+        is_named = (np.maximum(origin, destination) < self._zoning.count) | self.is_clear[-1]
+        flows = self.flows[is_named & (self.flows.numbers[:, 0] >= max(_SHOWN * self._counts["pairs"].deviation, 0.5))]
+        if "timed" not in self._counts or not np.isin(self._counts["timed"].places, flows.place).any():
+            return flows
+        timed = self._by_time()
+        timed = timed[np.isin(timed.place, flows.place)]
+        return flows[~np.isin(flows.place, timed.place)] + timed
+
+    def _by_time(self) -> Rows:
+        counts, shape = self._counts["timed"], (-1, len(DAYS), self._bands)
+        at = np.searchsorted(self.flows.place, counts.places).clip(max=len(self.flows.place) - 1)
+        whole = (self.flows.numbers[at] * (self.flows.place[at] == counts.places)[:, None])[:, None, None]
+        pair, slot = np.divmod(np.arange(len(counts.values)), counts.slots)
+        ends = [end[pair] * counts.slots + slot for end in np.divmod(counts.places, self._zoning.count + 1)]
+        model = fitted(counts.values, counts.variance, whole.reshape(-1, 3)[pair, 0] + 1, [slot, pair, *ends])
+        mean, doubt = (each.reshape(shape) for each in shrunk(counts.values, counts.variance, model))
+        is_day = np.isin(np.arange(len(DAYS)), self._days)
+        mean = np.maximum(mean, 1e-9) * is_day[:, None]
+        mean *= whole[..., 0] / mean.sum(axis=(1, 2), keepdims=True)
+        raw = counts.raw.summed(lambda values: values.reshape(shape))
+        by_band = _with_interval(raw, mean, doubt)
+        by_day = _with_interval(raw.summed(lambda values: values.sum(axis=2)), mean.sum(axis=2), doubt.sum(axis=2))
+        by_band[..., 2], by_day[..., 2] = (
+            np.minimum(by_band[..., 2], whole[..., 2]),
+            np.minimum(by_day[..., 2], whole[:, 0, :, 2]),
+        )
+        is_split = by_day[..., 0] >= _SPLIT * self._bands * counts.deviation
+        is_pooled = ~is_split & is_split.any(axis=1, keepdims=True) & is_day
+        places, days = counts.places[:, None], np.arange(len(DAYS))
+        bands = Rows.of(places[..., None], days[:, None], np.arange(self._bands), by_band)
+        return (
+            bands[np.repeat(is_split.ravel(), self._bands)] + Rows.of(places, days, POOLED, by_day)[is_pooled.ravel()]
+        )
+
+    @cached_property
+    def trips_left_out(self) -> float:
+        """Two views, weighted by precision: the pairs that are not shown, and people's numbers of trips."""
+        tail, shown = self.survey.trips_a_person, self.trips.total
+        assert tail
+        totals = tail.cut_off({0: 1}) * tail.is_seen
+        by_people = float(np.median(totals)) - shown
+        doubt = (np.subtract(*np.percentile(totals, [84, 16])) / 2) ** 2 + (0.05 * shown) ** 2 + 1
+        by_pairs = self.flows.total - shown
+        if len(self.flows.place) < (self._zoning.count + 1) ** 2 or not tail.is_seen:
+            return max(by_people, by_pairs)
+        weight = doubt / (doubt + (0.5 * by_pairs) ** 2)
+        return max(float(weight * by_pairs + (1 - weight) * by_people), 0)
