@@ -23,6 +23,7 @@ from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.models import Worker
 from marketplace.jobs.tentative import delete_abandoned_files
 from marketplace.operations.stops import reject_stopped
+from marketplace.orders.attachments import delete_unused_attachments
 from marketplace.orders.services import expire_overdue, reject_outgrown, reject_unfounded
 from marketplace.subscriptions.placing import place_due, place_due_at
 from marketplace.subscriptions.services import end_those_of_withdrawn
@@ -48,6 +49,7 @@ def sweep() -> None:
         delete_abandoned_files,
         delete_abandoned_partials,
         delete_abandoned_scratch,
+        delete_unused_attachments,
         broker.prune,
         forget_old_nonces,
     )

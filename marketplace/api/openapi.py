@@ -9,6 +9,7 @@ from rest_framework import serializers
 
 from marketplace.core.problems import MEDIA_TYPE
 from mechanisms.products.registry import PRODUCTS
+from mechanisms.releases.attached import MAX_BYTES
 
 
 class Problem(serializers.Serializer):
@@ -55,7 +56,14 @@ class OptionTypes(OpenApiSerializerFieldExtension):
         models: dict[Any, None] = dict.fromkeys(
             orderable.options for product in PRODUCTS.values() for orderable in (product, *product.derivations.values())
         )
-        return {"anyOf": [auto_schema.resolve_serializer(model, "response").ref for model in models]}
+        about = (
+            f"A file, such as `zones`, goes in as an object, in a body of at most {MAX_BYTES // 2**20} MiB. Answers "
+            "state it as an object with `sha256` and `summary`, which can be sent in its place."
+        )
+        return {
+            "anyOf": [auto_schema.resolve_serializer(model, "response").ref for model in models],
+            "description": about,
+        }
 
 
 def describe_decimal_choices(result: dict[str, Any], **_: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.cache.backends.locmem import LocMemCache
 from django.core.exceptions import RequestDataTooBig
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed, ParseError
+from rest_framework.exceptions import APIException, AuthenticationFailed, ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.parsers import BaseParser
@@ -18,6 +18,8 @@ from rest_framework.throttling import UserRateThrottle
 
 from marketplace.accounts.models import User
 from marketplace.accounts.services import user_for_token
+from mechanisms.products.registry import PRODUCTS
+from mechanisms.releases.attached import MAX_BYTES, is_too_large
 
 
 class BearerAuthentication(TokenAuthentication):
@@ -40,10 +42,46 @@ class JsonParser(BaseParser):
         body = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
         if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             raise RequestDataTooBig
-        try:
-            return json.loads(body)
-        except (ValueError, RecursionError) as error:
-            raise ParseError(f"The body is not JSON: {error}.") from None
+        return _loaded(body)
+
+
+class OrderParser(JsonParser):
+    """A buyer's new quote, order or subscription may hold a whole file among its options. The rest is as small as ever."""
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        if not (
+            parser_context and parser_context["view"].action == "create" and parser_context["request"].user.is_buyer
+        ):
+            return super().parse(stream)
+        if is_too_large(body := stream.read(MAX_BYTES + 1)):
+            raise OrderTooBig
+        given = _loaded(body)
+        if len(body) > (most := settings.DATA_UPLOAD_MAX_MEMORY_SIZE) and _size_without_files(given, len(body)) > most:
+            raise RequestDataTooBig
+        return given
+
+
+class OrderTooBig(APIException):
+    status_code = 413
+    default_detail = f"With a file among its options, a body may have {MAX_BYTES // 2**20} MiB. Simplify the file, or leave some out."
+
+
+def _loaded(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise ParseError(f"The body is not JSON: {error}.") from None
+
+
+def _size_without_files(given: Any, whole: int) -> int:
+    match given:
+        case {"product": str(name), "options": dict(options)} if name in PRODUCTS and (
+            files := PRODUCTS[name].options.attachable
+        ):
+            return len(json.dumps(given | {"options": options | dict.fromkeys(files)}))
+    return whole
 
 
 class OneFormat(DefaultContentNegotiation):

@@ -1,12 +1,13 @@
 """The options by which a provider says how to open their file, and what to make of it."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
+from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import known_encoding
+from mechanisms.releases.attached import MAX_BYTES, read_json
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -25,17 +26,15 @@ def _value(text: str) -> Any:
         return text[1:]
     name = text[1:]
     try:
-        return json.loads(Path(name).expanduser().read_bytes())
+        with Path(name).expanduser().open("rb") as file:
+            return read_json(file.read(MAX_BYTES + 1))
+    except InputError as error:
+        raise click.BadParameter(str(error).replace("The file", f'"{name}"', 1)) from None
     except (OSError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise click.BadParameter(
             f'cannot read "{name}": {cause}. Name a JSON file after the @, or write @@ for a value that starts with @.'
         ) from None
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise click.BadParameter(f'"{name}" is not JSON. {error.msg.removesuffix(" at")} at {place}.') from None
-    except ValueError:
-        raise click.BadParameter(f'"{name}" is not JSON text. Save it as JSON, in UTF-8.') from None
 
 
 encoding_option = click.option(
@@ -62,5 +61,5 @@ set_option = click.option(
     multiple=True,
     metavar="KEY=VALUE",
     callback=_pairs,
-    help="A product option. KEY=a,b is a list, and KEY=@FILE reads the value from a JSON file.",
+    help="A product option. KEY=a,b is a list, and KEY=@FILE reads the value from a JSON file, plain or in gzip.",
 )

@@ -22,7 +22,7 @@ from mechanisms.errors import InputError
 from mechanisms.geo.ground import NO_GROUND, Ground
 from mechanisms.geo.places import Places
 from mechanisms.lbs.places import read_places
-from mechanisms.releases.ground import MAX_OUTLINE_BYTES, check_ground, ground_of, read_outline
+from mechanisms.releases.ground import check_ground, ground_of, read_outline
 from mechanisms.schema.model import Schema
 
 MAX_PLACES_BYTES = 100 * 10**6
@@ -174,7 +174,7 @@ def _store(dataset: Dataset, folder: str, places: File | None, outline: File | N
             raise InputError(f"The table of places is larger than the limit of {MAX_PLACES_BYTES:,} bytes.", "places")
         keys["places_key"] = storage.save(f"{folder}/places/places", places)
     if outline is not None:
-        united = read_outline(outline.read(MAX_OUTLINE_BYTES + 1))
+        united = read_outline(outline)
         keys["outline_key"] = storage.save(f"{folder}/outline/outline.wkb", ContentFile(united.wkb))
     vars(dataset).update(keys)
     return keys

@@ -8,6 +8,7 @@ from statistics import median
 from typing import Any
 
 from marketplace.datasets.models import Version
+from marketplace.orders import attachments
 from marketplace.orders.models import Goods, Release
 from mechanisms.joint.running import joint_budget
 from mechanisms.joint.schemas import joint_schema
@@ -58,10 +59,10 @@ def _latest_misses(product: Product[Any, Any], options: Options, version: Versio
     measured = version.dataset.releases.filter(
         ~Release.IS_RETIRED, product=product.name, charge__isnull=False, version__on_sale=True
     ).filter(manifest__has_key="error_reached")
-    asked, misses = options.model_dump(mode="json") | {"period": None}, list[float]()
+    asked, misses = options.stated() | {"period": None}, list[float]()
     for release in measured.select_related("version__dataset__ledger")[:_MOST_LOOKED_AT]:
         if release.options | {"period": None} == asked and len(misses) < _LATEST_PERIODS:
-            made_with = product.options.model_construct(**release.options)
+            made_with = options.model_copy(update={"period": release.options.get("period")})
             forecast = product.expected_error(*_facts_for(made_with, [release.version], release.epsilon), made_with)
             if not forecast.mostly_noise:  # or its estimates would say nothing of the data
                 misses.append(release.manifest["error_reached"] / forecast.value)
@@ -99,4 +100,4 @@ def of_derivation(source: Release, product: str, options: dict[str, Any]) -> Exp
 def _expected(versions: Sequence[Version], name: str, epsilon: Decimal, options: dict[str, Any]) -> ExpectedError:
     """The options are not checked again: today's limits do not undo a release that was made."""
     product = find_product(name)
-    return of_order(product, product.options.model_construct(**options), versions, epsilon)
+    return of_order(product, product.options.model_construct(**attachments.in_full(name, options)), versions, epsilon)

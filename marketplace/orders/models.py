@@ -48,6 +48,21 @@ class Goods(models.Model):
         return True
 
 
+class Attachment(Record):
+    """The file that an option's digest stands for. See `attachments`."""
+
+    sha256 = models.CharField(max_length=64, unique=True)
+    sender = models.UUIDField(help_text="The organisation or the peer that sent it first.")
+    wanted_at = models.DateTimeField()
+    is_kept = models.BooleanField(default=False, help_text="Whether an order, offer or subscription has named it.")
+    content = models.BinaryField()  # last, since SQLite reads a row from its start
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["wanted_at", "sender"], condition=models.Q(is_kept=False), name="unused_attachments")
+        ]
+
+
 class Stage(Record):
     """Steps that are measured once, for all the orders that rest on them. See `mechanisms.releases.stages`."""
 

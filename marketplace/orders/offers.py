@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.fields.json import KeyTextTransform, KeyTransform
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
 from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Goods, Order, Release
@@ -29,8 +32,14 @@ class Source:
         return rows.select_related("dataset__provider", "dataset__ledger", "version")
 
 
+def _ground(manifest: F) -> Coalesce:
+    return Coalesce(KeyTextTransform("edition", KeyTransform("ground", manifest)), Value(""), output_field=TextField())
+
+
 _SAME_BEFORE = Release.objects.filter(
-    created_at__lt=OuterRef("created_at"), **{name: OuterRef(name) for name in ("stage", "epsilon", "options")}
+    Exact(_ground(F("manifest")), _ground(OuterRef("manifest"))),
+    created_at__lt=OuterRef("created_at"),
+    **{name: OuterRef(name) for name in ("stage", "epsilon", "options")},
 )
 OWN = Source(
     Release.objects.filter(~Release.IS_RETIRED, source=None, origin=Release.Origin.LOCAL),

@@ -19,6 +19,8 @@ def options_in_words(options: Mapping[str, Any], product: str) -> str:
 def _option(owner: type[Options], name: str, value: Any) -> str:
     if name == "period":
         return read_days(value).in_words()
+    if name in owner.attachable:
+        return str(value.get("summary")) if isinstance(value, Mapping) else owner.entry_in_words(name, str(value))
     if isinstance(value, Mapping):
         return condition_in_words(value)
     if isinstance(value, list):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from marketplace.accounts.models import User
-from marketplace.orders import forecasts
+from marketplace.orders import attachments, forecasts
 from marketplace.orders.kinds.registry import kind_asked_for
 from marketplace.orders.quotes import OrderRequest, Quote
 from marketplace.orders.quoting import quote
@@ -34,6 +34,7 @@ def quote_for_precision(by: User, request: OrderRequest, precision: object) -> Q
     if request.epsilon is not None:
         raise InputError("Give either ε or a precision, and leave the other out.", "precision")
     trial = quote(by, replace(request, epsilon=_ANY_EPSILON))
+    request = replace(request, options=trial.options)  # so that a file is read only once more
     least = quote(by, replace(request, epsilon=parse_epsilon(_least_epsilon(trial, most_error))))
     # Where the budget is gone, only an ε that is already measured fits.
     return least if least.fits else quote(by, replace(request, epsilon=least.largest_order_epsilon))
@@ -51,7 +52,7 @@ def _least_epsilon(trial: Quote, most_error: float) -> Decimal:
     assert room
     if not room.has_any:
         raise InputError(room.explanation, "precision")
-    options = product.parse_options(trial.options, trial.version.schema)
+    options = attachments.parse(product, trial.options, trial.version.schema)
 
     def will_do(epsilon: Decimal) -> bool:
         try:

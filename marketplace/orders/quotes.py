@@ -3,7 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, TypeVar
 from uuid import UUID
@@ -45,7 +45,7 @@ class OrderRequest:
     def goods(self) -> dict[str, Any]:
         """Only what is given, so that a new field changes no earlier request's digest."""
         terms = ("max_price", "licence")
-        given = asdict(self) | {"fresh": self.fresh or None}
+        given = vars(self) | {"fresh": self.fresh or None}
         return {name: value for name, value in given.items() if value is not None and name not in terms}
 
     @property

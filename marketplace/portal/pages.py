@@ -34,13 +34,13 @@ class Request(HttpRequest):
     user: User
 
 
-def page(view: Callable[..., Response]) -> Callable[..., Response]:
+def page(view: Callable[..., Response], may_repeat: bool = False) -> Callable[..., Response]:
     @wraps(view)
     def guarded(request: Request, **arguments: Any) -> Response:
         if not request.user.is_approved:
             return render(request, "portal/unapproved.html", status=200 if request.path == "/" else 403)
         try:
-            return once(request, lambda: view(request, **arguments))
+            return view(request, **arguments) if may_repeat else once(request, lambda: view(request, **arguments))
         except Refusal as refusal:
             return render(request, "portal/refused.html", {"cause": refusal}, status=refusal.status)
         except InputError as error:

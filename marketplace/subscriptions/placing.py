@@ -16,7 +16,7 @@ from marketplace.core.errors import Refusal
 from marketplace.datasets.models import Dataset, Version
 from marketplace.federation.peers import schedule
 from marketplace.federation.peers.models import Peer
-from marketplace.orders import alike
+from marketplace.orders import alike, attachments
 from marketplace.orders import services as orders
 from marketplace.orders.models import Order
 from marketplace.orders.quotes import OrderRequest
@@ -151,8 +151,8 @@ def _place(subscription: Subscription, version: Version) -> None:
 
 
 def _already_ordered(subscription: Subscription, version: Version, request: OrderRequest) -> Order | None:
-    options = find_product(subscription.product).parse_options(request.options or {}, version.schema)
-    earlier = alike.orders_for(subscription.buyer, [version], subscription.product, options.model_dump(mode="json"))
+    options = attachments.parse(find_product(subscription.product), request.options or {}, version.schema)
+    earlier = alike.orders_for(subscription.buyer, [version], subscription.product, options.stated())
     return next((order for order in earlier if order.epsilon >= subscription.epsilon), None)
 
 

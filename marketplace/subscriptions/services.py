@@ -12,7 +12,7 @@ from marketplace.accounts.roles import require_buyer, require_provider_of
 from marketplace.billing.money import to_cents
 from marketplace.core.errors import Conflict, Forbidden
 from marketplace.datasets.models import Dataset
-from marketplace.orders import alike
+from marketplace.orders import alike, attachments
 from marketplace.orders import services as orders
 from marketplace.orders.endings import WITHDRAWN
 from marketplace.subscriptions import mail, owed, pauses, placing
@@ -20,6 +20,7 @@ from marketplace.subscriptions.models import Subscription
 from marketplace.subscriptions.quoting import SubscriptionRequest, quote
 from mechanisms.errors import InputError
 from mechanisms.products.registry import find_product
+from mechanisms.releases.contract import Options
 
 Status = Subscription.Status
 SKIPPED = "It was skipped on resuming."
@@ -56,6 +57,7 @@ def subscribe(by: User, request: SubscriptionRequest, idempotency_key: str = "")
         if earlier := _made_before(buyer, request, idempotency_key):
             return earlier
         _refuse_twin(subscription)
+        attachments.keep(subscription.product, subscription.options)
         subscription.save()
         action_log.record(by, "subscribed", subscription, f"{offered.product} at ε {offered.epsilon.normalize():f}")
         if subscription.status == Status.AWAITING_APPROVAL:
@@ -145,7 +147,9 @@ def _made_before(buyer: Organisation, request: SubscriptionRequest, key: str) ->
 
 def _as_asked(request: SubscriptionRequest) -> dict[str, Any]:
     """Not as quoted: a quote cuts a period to the days that the data has today, and later versions have more."""
-    return find_product(request.product).options.model_validate(request.options or {}).model_dump(mode="json")
+    given = attachments.in_full(request.product, request.options or {})
+    options: Options = find_product(request.product).options.model_validate(given)
+    return options.stated()
 
 
 def _refuse_twin(new: Subscription) -> None:

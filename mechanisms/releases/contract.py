@@ -7,11 +7,13 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pydantic
+from pydantic_core import to_json
 
 from mechanisms.errors import InputError, explain
 from mechanisms.geo.ground import Ground
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer
+from mechanisms.releases.attached import Attached
 from mechanisms.releases.fidelity import RawData, Report
 from mechanisms.releases.manifest import MANIFEST
 from mechanisms.releases.period_option import PeriodText, forecasting_its_period, seeing_its_period
@@ -47,6 +49,17 @@ class Entries:
 
 
 @dataclass(frozen=True)
+class FileChoice:
+    """A file to choose, or else one of `choices`, which map to their words."""
+
+    label: str
+    description: str
+    choices: Mapping[str, str]
+    default: str
+    """The words for choosing nothing."""
+
+
+@dataclass(frozen=True)
 class Hint:
     """What the order form needs to know of an option, beyond its type."""
 
@@ -56,6 +69,8 @@ class Hint:
     placeholder: str = ""
     hidden: bool = False
     entries: Entries | None = None
+    file: FileChoice | None = None
+    """For an option that is `attachable`."""
     is_condition: bool = False
     """The form builds it from the schema's columns and their domains."""
     description: str = ""
@@ -74,6 +89,8 @@ class Options(pydantic.BaseModel):
     """The options that only `write` reads, such as a number of rows. Other values of them ask nothing new."""
     wishes: ClassVar[tuple[str, ...]] = ()
     """The options that only an order's last stage serves. Other values of them pay for that stage alone."""
+    attachable: ClassVar[tuple[str, ...]] = ()
+    """The options that, given as an object, are a whole file. Records then hold its digest and `file_in_words`."""
 
     period: PeriodText = None
     """A product need do nothing about it: it is given the period's schema and rows, as if there were no others."""
@@ -102,8 +119,21 @@ class Options(pydantic.BaseModel):
 
     @classmethod
     def entry_in_words(cls, option: str, entry: str) -> str:
-        """One entry of a list, as pages and mail show it."""
+        """One entry of a list, or what an `attachable` option has in place of a file, as pages and mail show it."""
         return entry
+
+    def file_in_words(self, option: str) -> str:
+        return "a file"
+
+    def files(self) -> dict[str, Attached]:
+        values = {name: getattr(self, name) for name in self.attachable}
+        return {name: Attached(to_json(value)) for name, value in values.items() if isinstance(value, dict)}
+
+    def stated(self) -> dict[str, Any]:
+        """As JSON that is short enough for any list."""
+        files = self.files()
+        short = {name: {"sha256": file.sha256, "summary": self.file_in_words(name)} for name, file in files.items()}
+        return short | self.model_dump(mode="json", exclude=set(files))
 
     @classmethod
     def example(cls, schema: Schema) -> dict[str, Any]:

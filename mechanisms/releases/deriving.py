@@ -16,6 +16,8 @@ from mechanisms.releases.running import Guarantee, ordered
 
 def can_reissue(product: Product[Any, Any], options: Options, made_with: Mapping[str, Any]) -> bool:
     """Whether the files of a release of the same stages are enough, which is quicker than replaying them."""
+    if options.attachable:  # the release states only their digests
+        return options.stated() == made_with
     earlier = product.options.model_validate(made_with)
     return options == earlier or _resizing(product, options, earlier) is not None
 
@@ -36,7 +38,7 @@ def reissue_release(
     """
     earlier = read_manifest(source)
     shutil.copytree(source, out, dirs_exist_ok=True)
-    made_with = product.options.model_validate(earlier.options)
+    made_with = options if options.attachable else product.options.model_validate(earlier.options)
     if options != made_with:
         product.derivations[product.name].derive(
             source, _resizing(product, options, made_with), np.random.default_rng(seed), out

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import shapely
@@ -15,19 +15,17 @@ from mechanisms.geo import polygons
 from mechanisms.geo.frame import Box
 from mechanisms.geo.ground import NO_GROUND, Ground
 from mechanisms.geo.places import Places
+from mechanisms.releases.attached import MAX_BYTES, read_json
 from mechanisms.schema.model import Schema
 
 FILE = "ground.geojson"
-MAX_OUTLINE_BYTES = 30 * 10**6
 _MOST_PLACES, _LONGEST_NAME = 2_000, 200  # in the file; more tell a reader more, and make a map heavier
 _TOLERANCE = 1 / 2_000  # of the box's side, which is under a pixel of a map that fills the screen
 
 
-def read_outline(content: bytes) -> shapely.Geometry:
+def read_outline(file: IO[bytes]) -> shapely.Geometry:
     try:
-        if len(content) > MAX_OUTLINE_BYTES:
-            raise InputError(f"It is larger than the limit of {MAX_OUTLINE_BYTES:,} bytes. Simplify its polygons.")
-        return polygons.outline(content)
+        return polygons.outline(read_json(file.read(MAX_BYTES + 1)))
     except InputError as error:
         raise InputError(f"The outline cannot be used. {error}", "outline") from None
 

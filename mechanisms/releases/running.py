@@ -186,4 +186,4 @@ def stated(
 
 
 def ordered(product: Product[Any, Any], options: Options, identity: Mapping[str, Any]) -> dict[str, Any]:
-    return {**identity, "product": product.name, "options": options.model_dump(mode="json")}
+    return {**identity, "product": product.name, "options": options.stated()}

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,7 +46,8 @@ def run_trial(
     product.parse_options(options, schema)
     if public_towers and not towers:
         raise InputError("There is no table of towers to make public. Give one.", "public_towers")
-    land = read_places(places) if places else None, read_outline(outline.read_bytes()) if outline else None
+    with outline.open("rb") if outline else nullcontext() as drawn:
+        land = read_places(places) if places else None, read_outline(drawn) if drawn else None
     check_ground(ground_of(*land, None), schema)
     budget = terms.cost(epsilon)
 

@@ -8,6 +8,7 @@ const offer = document.getElementById("offer");
 const slider = form.querySelector("[data-slider]");
 const summary = form.querySelector("output"); // for a phone, where the quote is out of sight
 const { epsilon, precision } = form.elements;
+const choosers = [...form.querySelectorAll("[type=file]")];
 let timer, asking;
 
 addFinders(form);
@@ -33,6 +34,18 @@ if (slider) {
   follow();
 }
 
+for (const chooser of choosers) {
+  chooser.addEventListener("input", (event) => {
+    const most = Number(chooser.dataset.mostBytes);
+    const isTooLarge = chooser.files[0]?.size > most;
+    chooser.setCustomValidity(isTooLarge ? `The file is larger than the limit of ${most / 2 ** 20} MiB.` : "");
+    if (chooser.reportValidity()) return;
+    chooser.value = "";
+    event.stopPropagation();
+  });
+  chooser.addEventListener("blur", () => chooser.setCustomValidity(""));
+}
+
 form.addEventListener("input", () => {
   offer.classList.add("outdated");
   offer.querySelector("form button")?.setAttribute("disabled", "");
@@ -42,15 +55,29 @@ form.addEventListener("input", () => {
 });
 
 async function refresh() {
-  const address = `?${new URLSearchParams(new FormData(form))}`;
+  const chosen = choosers.filter((chooser) => chooser.files.length);
+  const body = new FormData(form);
+  const asked = new URLSearchParams(body);
+  for (const name of ["csrfmiddlewaretoken", "for-a-quote", ...choosers.map(({ name }) => name)]) asked.delete(name);
   asking = new AbortController();
   try {
-    const answer = await fetch(address, { signal: asking.signal });
-    show(new DOMParser().parseFromString(await answer.text(), "text/html"));
-    history.replaceState(null, "", address);
+    const answer = await fetch(`?${asked}`, { signal: asking.signal, ...(chosen.length && { method: "POST", body }) });
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    show(page);
+    for (const chooser of chosen) moveToMenu(chooser, page);
+    history.replaceState(null, "", answer.url);
   } catch (error) {
     if (error.name !== "AbortError") offer.querySelector("[data-stale]").hidden = false;
   }
+}
+
+// A file is sent once. It is then a choice in its option's menu, which the address can hold.
+function moveToMenu(chooser, page) {
+  const menu = form.elements[chooser.dataset.for];
+  const { value, children } = page.getElementById(menu.id);
+  menu.replaceChildren(...children);
+  menu.value = value;
+  chooser.value = "";
 }
 
 function show(page) {

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db.models import QuerySet
 from django.http import FileResponse, StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -6,10 +8,11 @@ from rest_framework.mixins import RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from marketplace.api.protocol import OrderParser
 from marketplace.api.serializers import orders as shapes
 from marketplace.api.views.base import Resource, get_action
 from marketplace.care import retiring
-from marketplace.orders import queries, series, services, work
+from marketplace.orders import attachments, queries, series, services, work
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.models import Order, Release
 from marketplace.orders.precision import quote_for_precision
@@ -32,6 +35,7 @@ class Products(Resource):
 
 class Quotes(Resource):
     serializer_class = shapes.QuoteSerializer
+    parser_classes = [OrderParser]
 
     @extend_schema(request=shapes.NewQuoteSerializer, responses={200: shapes.QuoteSerializer})
     def create(self, request: Request) -> Response:
@@ -47,6 +51,7 @@ class Orders(RetrieveModelMixin, Resource):
     """An order. Poll it until it is `delivered`, and then fetch its `release`."""
 
     serializer_class = shapes.OrderSerializer
+    parser_classes = [OrderParser]
 
     def get_queryset(self) -> QuerySet[Order]:
         return queries.visible_orders(self.user)
@@ -63,6 +68,12 @@ class Orders(RetrieveModelMixin, Resource):
         order = services.place(self.user, wanted, request.headers.get(IDEMPOTENCY_KEY.name, ""))
         work.fill_if_small_copy(order)
         return self.show(order, status=201)
+
+    @get_action(dict[str, Any], url_path="options")
+    def full_options(self, request: Request, pk: str) -> Response:
+        """Its options with each file in full, where the order itself has only a digest and a summary."""
+        order = self.get_object()
+        return Response(attachments.in_full(order.product, order.options))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

@@ -3,6 +3,7 @@ from rest_framework.mixins import RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from marketplace.api.protocol import OrderParser
 from marketplace.api.resends import KEY, key_of
 from marketplace.api.serializers import subscriptions as shapes
 from marketplace.api.views.base import Resource, get_action, post_action
@@ -14,6 +15,7 @@ class Subscriptions(RetrieveModelMixin, Resource):
     """A standing order, which is placed for each new version of a data set."""
 
     serializer_class = shapes.SubscriptionSerializer
+    parser_classes = [OrderParser]
     visible_to = staticmethod(queries.visible)
 
     @extend_schema(parameters=[shapes.SubscriptionFilterSerializer])

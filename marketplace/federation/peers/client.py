@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from marketplace.core.errors import Conflict
 from marketplace.federation.peers import signing
-from marketplace.federation.peers.messages import MAX_ANSWER_BYTES, MAX_MESSAGE_BYTES, Message
+from marketplace.federation.peers.messages import MAX_ANSWER_BYTES, Message
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.peers.refusals import PeerRefusesUs, PeerUnreachable, Problem, tidy
 from mechanisms.downloads import DIRECT, Allowance
@@ -29,7 +29,7 @@ _SLOWEST_BYTES_A_SECOND = 100_000
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 _OF_A_PROXY = {
     400: "Its admin should check that STOA_ALLOWED_HOSTS has the host of this address.",
-    413: f"Its proxy must accept a body of {MAX_MESSAGE_BYTES // 2**20} MiB.",
+    413: "Its proxy must accept a body of {mib} MiB.",
     502: "Its proxy is up, but the node behind it is not.",
 }
 
@@ -76,8 +76,8 @@ def _exchange(
     if peer.revoked_at:
         raise PeerRefusesUs(f"This node's admin has revoked {peer}.")
     body = message.model_dump_json().encode()
-    if len(body) > MAX_MESSAGE_BYTES:
-        raise InputError(f"A message to a peer may have {MAX_MESSAGE_BYTES:,} bytes, and this one has {len(body):,}.")
+    if len(body) > message.most_bytes:
+        raise InputError(f"A message to a peer may have {message.most_bytes:,} bytes, and this one has {len(body):,}.")
     headers = {"Content-Type": "application/json"}
     request = signing.Request(f"{peer.address}/federation/v1/{path}", headers)
     nonce = signing.sign_request(request, body, peer.public_key)
@@ -120,7 +120,9 @@ async def _accept(
 ) -> signing.Seal:
     status = response.status_code
     if status != 200 and "Signature" not in response.headers:
-        raise PeerUnreachable(f"{peer} answered with status {status}. {await _unsigned_cause(peer, response)}".strip())
+        raise PeerUnreachable(
+            f"{peer} answered with status {status}. {await _unsigned_cause(peer, message, response)}".strip()
+        )
     seal = signing.verify(signing.Answer(status, response.headers, request))
     if (seal.sender, seal.nonce) != (peer.public_key, nonce):
         raise signing.NotAuthentic("It is another node's, or answers another message.")
@@ -139,12 +141,12 @@ def _parse(peer: Peer, kind: type[A], body: bytes) -> A:
         raise PeerUnreachable(f"{peer} sent a malformed answer. {tidy(explain(error))}") from None
 
 
-async def _unsigned_cause(peer: Peer, response: httpx.Response) -> str:
+async def _unsigned_cause(peer: Peer, message: Message, response: httpx.Response) -> str:
     if response.is_redirect:
         return "Nodes follow no redirects: enter its final address, or have its proxy send X-Forwarded-Proto."
     with suppress(ValidationError, PeerUnreachable):
         return Problem.model_validate_json(await _body(peer, response, _MAX_PROBLEM_BYTES)).detail
-    return _OF_A_PROXY.get(response.status_code, "")
+    return _OF_A_PROXY.get(response.status_code, "").format(mib=message.most_bytes // 2**20)
 
 
 async def _body(peer: Peer, response: httpx.Response, limit: int) -> bytes:

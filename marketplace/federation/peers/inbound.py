@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from marketplace.core.errors import Refusal
 from marketplace.federation.peers import signing
-from marketplace.federation.peers.messages import MAX_MESSAGE_BYTES, Message
+from marketplace.federation.peers.messages import Message
 from marketplace.federation.peers.models import Nonce, Peer
 from marketplace.federation.peers.refusals import NotAPeer, Problem, TooLarge
 from mechanisms.errors import InputError, explain
@@ -36,7 +36,7 @@ def peer_view(kind: type[M]) -> Callable[[Callable[[Peer, M], BaseModel | FileRe
             response: HttpResponse | FileResponse
             try:
                 peer = _peer_with(seal.sender)
-                body = _body(request)
+                body = _body(request, kind.most_bytes)
                 seal = signing.verify(signed)  # again, or a slow body could outlast the memory of its nonce
                 seal.check_body(body)
                 _use_once(peer, seal.nonce)
@@ -64,10 +64,10 @@ def _peer_with(public_key: str) -> Peer:
     return peer
 
 
-def _body(request: HttpRequest) -> bytes:
-    if int(request.headers.get("Content-Length") or 0) > MAX_MESSAGE_BYTES:
-        raise TooLarge(f"A message may have {MAX_MESSAGE_BYTES:,} bytes, and this one has more.")
-    return request.read(MAX_MESSAGE_BYTES)
+def _body(request: HttpRequest, most: int) -> bytes:
+    if int(request.headers.get("Content-Length") or 0) > most:
+        raise TooLarge(f"A message may have {most:,} bytes, and this one has more.")
+    return request.read(most)
 
 
 def _use_once(peer: Peer, nonce: str) -> None:

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-PROTOCOL = 4
+PROTOCOL = 5
 """Raise it when an earlier node could no longer follow, and say so on each message that needs the new one."""
 MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_ANSWER_BYTES = 32 * 2**20
@@ -15,6 +15,7 @@ class Message(BaseModel):
 
     oldest_sender: ClassVar[int] = 1
     """The earliest protocol whose nodes can read the answer."""
+    most_bytes: ClassVar[int] = MAX_MESSAGE_BYTES
 
     def oldest_receiver(self) -> int:
         """The earliest protocol whose nodes can do what it leads to."""

@@ -12,9 +12,12 @@ from marketplace.billing.money import from_cents
 from marketplace.core.errors import Limit
 from marketplace.datasets.models import Version
 from marketplace.federation.peers.messages import Message
+from marketplace.orders import attachments
 from marketplace.orders.models import Order
+from mechanisms.releases.attached import MAX_BYTES
 
 OFFERS_A_PAGE = 200
+LACKS_FILE = "option file"
 
 Epsilon = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=6)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
@@ -55,7 +58,24 @@ class Wanted(Message):
     oldest_sender = 4  # an earlier node refuses the keys of `Terms`
 
     def oldest_receiver(self) -> int:
-        return 4 if self.fresh else 1
+        return 5 if self.files else 4 if self.fresh else 1
+
+    @property
+    def files(self) -> list[str]:
+        """The digests in its options."""
+        goods = self.goods
+        return [*attachments.digests(goods.product, goods.options).values()] if isinstance(goods, Recipe) else []
+
+
+class OptionFile(Message):
+    """Sent only to an owner that blames `LACKS_FILE`. Every other message has its digest alone."""
+
+    json_text: str
+    most_bytes = MAX_BYTES
+
+
+class Stored(Message):
+    pass
 
 
 class Reuse(Message):

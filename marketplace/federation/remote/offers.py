@@ -9,6 +9,7 @@ from marketplace.federation.peers import client, schedule
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.remote.messages import OFFERS_A_PAGE, OfferFacts, Offers, OffersWanted
 from marketplace.federation.remote.models import Offer, local_id
+from marketplace.orders import attachments
 from mechanisms.errors import InputError
 from mechanisms.products.registry import find_product
 
@@ -34,7 +35,8 @@ def read_offers(peer: Peer) -> None:
         page = client.call(peer, "releases", OffersWanted(after=after), Offers).offers
         for facts in page:
             if facts.release not in known:
-                # Its version may come with the next harvest, and its product may be newer than this node.
+                # Its version may come with the next harvest, its product may be newer than this node, and a file
+                # in its options may be one that this node lacks.
                 with suppress(Version.DoesNotExist, InputError):
                     _keep(peer, facts)
         if len(page) < OFFERS_A_PAGE:
@@ -46,13 +48,16 @@ def _keep(peer: Peer, facts: OfferFacts) -> None:
     recipe = facts.recipe
     versions = Version.objects.filter(dataset__provider__peer=peer, dataset__remote_id=recipe.dataset)
     version = versions.get(number=recipe.version)
-    options = find_product(recipe.product).parse_options(recipe.options, version.schema)
+    options = attachments.state(
+        attachments.parse(find_product(recipe.product), recipe.options, version.schema), peer.pk
+    )
+    attachments.keep(recipe.product, options)
     values = {
         "remote_id": facts.release,
         "dataset_id": version.dataset_id,
         "version": version,
         "product": recipe.product,
-        "options": options.model_dump(mode="json"),
+        "options": options,
         "epsilon": recipe.epsilon,
         "created_at": facts.created_at,
     }

@@ -18,6 +18,7 @@ from marketplace.federation.peers.services import lock_peer, stand_in
 from marketplace.federation.remote import credit, deadlines, messages, statements
 from marketplace.federation.remote.messages import Placement, Recipe, Standing, Wanted, digest_of, to_the_minute
 from marketplace.federation.remote.models import Received
+from marketplace.orders import attachments
 from marketplace.orders.endings import NOT_RECEIVED, Status, end
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order, Release, ReleaseFile
@@ -26,6 +27,7 @@ from marketplace.orders.queries import releases_on_sale
 from marketplace.orders.quotes import OrderRequest, Quote
 from marketplace.orders.quoting import quote_here
 from mechanisms.errors import InputError
+from mechanisms.releases.attached import Attached
 
 TERMS_CHANGED = "The price or the licence changed before the order arrived. Ask for a new quote."
 REVOKED = "The admin of the data set's node revoked the buyer's node."
@@ -33,6 +35,7 @@ REVOKED = "The admin of the data set's node revoked the buyer's node."
 
 def terms(peer: Peer, wanted: Wanted) -> messages.Terms:
     """Stores nothing, not even a buyer that is new here."""
+    _require_files(wanted)
     buyer = peer.organisations.filter(remote_id=wanted.buyer).first() or Organisation(peer=peer)
     offered = _quote(buyer, wanted)
     if offered.fits:  # an ε that does not fit is still priced
@@ -46,6 +49,16 @@ def terms(peer: Peer, wanted: Wanted) -> messages.Terms:
     )
 
 
+def store_file(peer: Peer, file: messages.OptionFile) -> messages.Stored:
+    attachments.store(Attached(file.json_text.encode()), peer.pk)
+    return messages.Stored()
+
+
+def _require_files(wanted: Wanted) -> None:
+    if not all(map(attachments.is_here, wanted.files)):
+        raise InputError("The owner's node lacks a file that the options name. Try again.", messages.LACKS_FILE)
+
+
 def _reuse(offered: Quote) -> messages.Reuse | None:
     if not (charge := offered.charge):
         return None
@@ -57,6 +70,7 @@ def _reuse(offered: Quote) -> messages.Reuse | None:
 def receive(peer: Peer, placement: Placement) -> Standing:
     """The first word on an id stands. A refusal is kept too, since the buyer is refunded on the strength of it."""
     if not (received := _received(peer, placement.order)):
+        _require_files(placement.wanted)  # not a refusal to keep: it is asked again once they are sent
         with transaction.atomic():
             lock_peer(peer)
             received = _received(peer, placement.order) or _place(peer, placement)

@@ -17,6 +17,7 @@ def file(peer: Peer, wanted: messages.FileWanted) -> FileResponse:
 
 urlpatterns = [
     path("quotes", peer_view(messages.Wanted)(owner.terms)),
+    path("option-files", peer_view(messages.OptionFile)(owner.store_file)),
     path("orders", peer_view(messages.Placement)(owner.receive)),
     path("orders/cancel", peer_view(messages.OrderId)(lambda peer, which: owner.cancel(peer, which.order))),
     path("orders/close", peer_view(messages.Closing)(lambda peer, end: owner.close(peer, end.order, end.is_paid))),

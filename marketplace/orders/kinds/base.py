@@ -17,7 +17,7 @@ from marketplace.datasets.guards import stop_on
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger.models import Entry
-from marketplace.orders import alike, endings, mail
+from marketplace.orders import alike, attachments, endings, mail
 from marketplace.orders.draws import Draw, draw_for
 from marketplace.orders.endings import Status, end_of
 from marketplace.orders.models import Order, Release
@@ -82,6 +82,7 @@ class Kind:
         quoted = {name: getattr(offered, name) for name in _AS_QUOTED} | more
         order = Order(placed_by=by, price_cents=to_cents(offered.price), expires_at=self.approval_deadline(), **quoted)
         self.hold(order, offered)
+        attachments.keep(order.product, order.options)
         order.save()
         if not order.joint:
             goods = f"{order.product} at ε {order.epsilon.normalize():f} for {order.price:,} credits"

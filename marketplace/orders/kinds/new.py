@@ -13,7 +13,7 @@ from marketplace.jobs.resuming import resume
 from marketplace.ledger import receipts
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.receipts import LedgerBehind
-from marketplace.orders import alike, forecasts
+from marketplace.orders import alike, attachments, forecasts
 from marketplace.orders.endings import CAP_LOWERED, NO_ROOM_TO_PAY, RESTORED, WITHDRAWN, Status
 from marketplace.orders.files import fetched, identity_of
 from marketplace.orders.free_work import limit_free_work
@@ -56,9 +56,9 @@ class New(Kind):
         epsilon = parse_epsilon(request.epsilon)
         schema, budget, people = forecasts.public_facts([version], epsilon)
         require_suited(product, schema)
-        options = product.parse_options(request.options or {}, schema)
+        options = attachments.parse(product, request.options or {}, schema)
         product.check_order(schema, budget, people, options)
-        chosen, fresh = options.model_dump(mode="json"), bool(request.fresh)
+        chosen, fresh = attachments.state(options, buyer.peer_id or buyer.pk), bool(request.fresh)
         outlook = Question(version, product, options, fresh).outlook(epsilon, buyer)
         return Quote(
             kind=self.name,

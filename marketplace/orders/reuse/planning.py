@@ -4,12 +4,14 @@ import hashlib
 import json
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Self
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Version
 from marketplace.ledger import spending
 from marketplace.ledger.room import Charge, Room, SharedRoom
+from marketplace.orders import attachments
 from marketplace.orders.models import Order, Release, Stage
 from mechanisms.privacy.budget import Budget
 from mechanisms.products.registry import find_product
@@ -41,13 +43,14 @@ class Question:
     @classmethod
     def of(cls, order: Order) -> Self:
         product = find_product(order.product)
-        return cls(order.version, product, product.parse_options(order.options, order.version.schema), order.fresh)
+        return cls(order.version, product, attachments.parse(product, order.options, order.version.schema), order.fresh)
 
-    @property
+    @cached_property
     def topic(self) -> str:
         """Without defaults, so that an option which a later Stoa adds changes no topic."""
-        schema = self.options.narrowed(self.version.schema)
-        asked = self.options.topic(schema).model_dump(mode="json", exclude_defaults=True)
+        topic = self.options.topic(self.options.narrowed(self.version.schema))
+        files = {name: file.sha256 for name, file in topic.files().items()}
+        asked = topic.model_dump(mode="json", exclude_defaults=True, exclude=set(files)) | files
         return hashlib.sha256(json.dumps([self.product.name, asked], sort_keys=True).encode()).hexdigest()
 
     def runs(self) -> list[list[Stage]]:
@@ -90,7 +93,7 @@ class Question:
         made = stage.releases.order_by("created_at")
         if self.product.grounded:  # its files show the ground, so on a new one the stages are replayed
             made = made.filter(Release.on_ground_of(self.version.dataset_id))
-        same = made.filter(options=self.options.model_dump(mode="json"))
+        same = made.filter(options=self.options.stated())
         candidates = [*same.order_by("-created_at")[:1]] or made[:_MOST_LOOKED_AT]
         return next((each for each in candidates if can_reissue(self.product, self.options, each.options)), None)
 

@@ -14,6 +14,7 @@ from django import forms
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import joinable_with
 from marketplace.orders.quotes import Quote
+from marketplace.portal.forms.attached import attached_fields
 from marketplace.portal.forms.conditions import ConditionField
 from marketplace.portal.forms.entries import EntriesField
 from marketplace.portal.forms.number_fields import FloatField, IntegerField, NumberText
@@ -37,11 +38,17 @@ class OptionsForm(forms.Form):
         self._names = [name for name in sorted(described["properties"], key="period".__eq__) if not hints[name].hidden]
         for name in self._names:
             option = _plain(described["properties"][name], described)
-            self.fields[name] = self._field(name, option, name in described.get("required", ()), hints[name], schema)
+            hint, required = hints[name], name in described.get("required", ())
+            help_text = f"{hint.description or option.get('description', '')} {hint.note}".strip()
+            shared = {"label": option.get("title", name), "help_text": help_text, "required": required}
+            if hint.file:
+                self.fields |= attached_fields(name, hint.file, self.data.get(name, ""), shared)
+            else:
+                self.fields[name] = self._field(name, option, hint, schema, shared)
 
-    def _field(self, name: str, option: dict[str, Any], required: bool, hint: Hint, schema: Schema) -> forms.Field:
-        help_text = f"{hint.description or option.get('description', '')} {hint.note}".strip()
-        shared = {"label": option.get("title", name), "help_text": help_text, "required": required}
+    def _field(
+        self, name: str, option: dict[str, Any], hint: Hint, schema: Schema, shared: dict[str, Any]
+    ) -> forms.Field:
         if hint.is_condition:
             return ConditionField(name, schema, self.data, **shared)
         if hint.entries:

@@ -1,8 +1,10 @@
 """From a quote to an order. A quote is a GET, so the order that is posted is the one that was priced."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from functools import wraps
 from typing import Any
 from uuid import UUID
 
@@ -16,25 +18,49 @@ from marketplace.core.errors import Refusal
 from marketplace.datasets.guards import require_unstopped
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import listings, room_for
-from marketplace.orders import offers
+from marketplace.orders import attachments, offers
 from marketplace.orders import services as orders
 from marketplace.orders.precision import quote_for_precision
 from marketplace.orders.queries import owned_releases, purchases
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
 from marketplace.orders.work import fill_if_small_copy
+from marketplace.portal.forms.attached import choice_for, chooser_of
 from marketplace.portal.forms.orders import AcceptForm, JointOrderForm, OptionsForm, SingleOrderForm
 from marketplace.portal.pages import Request, Response, done, errors_on, page
 from marketplace.portal.templatetags.portal import at_least, exact
 from mechanisms.errors import InputError
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import require_suited
+from mechanisms.releases.attached import MAX_BYTES, TOO_LARGE, Attached
 from mechanisms.releases.contract import Product
 
 _USUAL_EPSILON = Decimal(1)
+_FOR_A_QUOTE = "for-a-quote"
 
 
-@page
+def _store_files(request: Request, pk: UUID, name: str) -> Response:
+    """Leads to the quote that the same form would have asked for with a GET."""
+    buyer, asked = require_buyer(request.user), request.POST.copy()
+    on_sale(request, pk)
+    for option in named_product(name).options.attachable:
+        if file := request.FILES.get(chooser_of(option)):
+            if file.size > MAX_BYTES:
+                raise InputError(TOO_LARGE)
+            asked[option] = choice_for(attachments.store(Attached(file.read()), buyer.pk), file)
+        asked.pop(chooser_of(option), None)
+    for control in ("csrfmiddlewaretoken", _FOR_A_QUOTE):
+        asked.pop(control, None)
+    return redirect(f"{request.path}?{asked.urlencode()}")
+
+
+def _order_page(view: Callable[..., Response]) -> Callable[..., Response]:
+    """A form with a file chooser is posted, since an address cannot hold a file."""
+    ordering, storing = page(view), page(_store_files, may_repeat=True)
+    return wraps(view)(lambda request, **ids: (storing if _FOR_A_QUOTE in request.POST else ordering)(request, **ids))
+
+
+@_order_page
 def new(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = on_sale(request, pk), named_product(name)
     room = room_for(request.user, dataset)
@@ -56,7 +82,7 @@ def new(request: Request, pk: UUID, name: str) -> Response:
     return render(request, "portal/checkout.html", context)
 
 
-@page
+@_order_page
 def joint(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = on_sale(request, pk), named_product(name)
     form = JointOrderForm(product.options, dataset, data=request.GET or None, initial={"epsilon": _USUAL_EPSILON})

@@ -1,3 +1,4 @@
+import io
 import json
 from dataclasses import replace
 from decimal import Decimal
@@ -78,8 +79,8 @@ def test_what_could_do_nothing_is_refused_with_the_cause(points, outline, field,
 
 
 def test_an_outline_that_is_no_geojson_is_refused_by_name():
-    with pytest.raises(InputError, match=r"The outline cannot be used\. This is not JSON"):
-        read_outline(b"PK\x03\x04\xff")
+    with pytest.raises(InputError, match=r"The outline cannot be used\. The file is not JSON"):
+        read_outline(io.BytesIO(b"PK\x03\x04\xff"))
 
 
 def test_one_owners_ground_binds_no_other_owners_people():

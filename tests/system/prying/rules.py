@@ -47,7 +47,7 @@ P        GET        unspent    ledger-detail ledger-entries
 P        POST       ledger     ledger-cap ledger-reserve
 PA       GET        raise      cap-request-detail
 A        POST       raise      cap-request-consent cap-request-decline
-PBA      GET        order      order-detail
+PBA      GET        order      order-detail order-full-options
 PBA      GET        broken     order-detail
 P        POST       order      order-approve order-reject
 B        POST       order      order-cancel
@@ -155,6 +155,7 @@ A        GET        -          metrics
 nobody   *          -          api/
 F        POST       -          federation/v1/listings federation/v1/quotes federation/v1/orders federation/v1/releases
 F        POST       -          federation/v1/orders/cancel federation/v1/orders/file federation/v1/statement
+F        POST       -          federation/v1/option-files
 F        POST       -          federation/v1/joint/confirm federation/v1/joint/step federation/v1/orders/close
 anyone   *          -          account_login account_signup account_logout account_reset_password
 anyone   *          -          account_reset_password_from_key

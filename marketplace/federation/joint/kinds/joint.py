@@ -14,7 +14,7 @@ from marketplace.datasets.queries import listings
 from marketplace.federation.joint import asking, services
 from marketplace.federation.joint.changed_steps import make_way_for
 from marketplace.jobs.models import Job
-from marketplace.orders import forecasts
+from marketplace.orders import attachments, forecasts
 from marketplace.orders.endings import Status
 from marketplace.orders.files import identity_of
 from marketplace.orders.kinds.base import Kind
@@ -52,7 +52,8 @@ class Joint(Kind):
         datasets, product = [find("datasets", listings(), pk=pk) for pk in ids], find_product(request.product or "")
         check_joinable(product, [(each.title, each.require_schema(), each.ledger.terms) for each in datasets])
         epsilon, schema = parse_epsilon(request.epsilon), datasets[0].require_schema()
-        options = product.parse_options(request.options or {}, schema)
+        options = attachments.parse(product, request.options or {}, schema)
+        request = replace(request, options=attachments.state(options, buyer.pk)) if options.files() else request
         parts = [_quote_part(buyer, request, each) for each in datasets]
         first, facts = parts[0], forecasts.public_facts([part.version for part in parts], epsilon)
         product.check_order(*facts, options)
@@ -102,7 +103,7 @@ class Joint(Kind):
             make_way_for(step, job, parts)
             return asking.from_each(job, parts, partial(asking.ask, step=step))
 
-        options, owners = product.parse_options(order.options, schema), [_owner(part) for part in parts]
+        options, owners = attachments.parse(product, order.options, schema), [_owner(part) for part in parts]
         identity = identity_of(release)
         del identity["dataset"], identity["version"]
         make_joint_release(product, options, schema, owners, ask, order.seed, out, identity)

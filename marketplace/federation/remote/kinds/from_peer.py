@@ -10,7 +10,7 @@ from marketplace.federation.remote.messages import Reuse
 from marketplace.federation.remote.models import Line, Offer, Sent
 from marketplace.ledger import spending
 from marketplace.ledger.room import Charge, Room
-from marketplace.orders import forecasts, offers
+from marketplace.orders import attachments, forecasts, offers
 from marketplace.orders.endings import Status
 from marketplace.orders.kinds.base import Kind, Side
 from marketplace.orders.kinds.registry import register
@@ -85,7 +85,7 @@ def _offer(offered: Quote) -> Offer | None:
 
 def _with_reuse(offered: Quote, reuse: Reuse) -> Quote:
     product, ledger = find_product(offered.product), offered.dataset.ledger
-    options = product.parse_options(offered.options, offered.version.schema)
+    options = attachments.parse(product, offered.options, offered.version.schema)
     error = forecasts.of_order(product, options, offered.versions, offered.epsilon, reuse.worth)
     return replace(offered, charge=Charge(ledger, reuse.charged, reuse.reused), fits=reuse.fits, expected_error=error)
 
@@ -93,7 +93,7 @@ def _with_reuse(offered: Quote, reuse: Reuse) -> Quote:
 def _require_room_for_its_files(offered: Quote) -> None:
     """This node would refuse them, and only after their owner's charge."""
     product, schema = find_product(offered.product), offered.version.schema
-    size = product.most_bytes(schema, offered.dataset.people or 0, product.parse_options(offered.options, schema))
+    size = product.most_bytes(schema, offered.dataset.people or 0, attachments.parse(product, offered.options, schema))
     if size > (most := settings.STOA_MAX_UPLOAD_BYTES):
         raise InputError(
             f"rows: The files could take {size:,} bytes, and this node takes at most {most:,} from a peer. "
