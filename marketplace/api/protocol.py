@@ -46,7 +46,7 @@ class JsonParser(BaseParser):
 
 
 class OrderParser(JsonParser):
-    """A buyer's new quote, order or subscription may hold a whole file among its options. The rest is as small as ever."""
+    """A buyer's new quote, order or subscription may hold a whole file among its options, but no more of the rest."""
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
@@ -65,7 +65,7 @@ class OrderParser(JsonParser):
 
 class OrderTooBig(APIException):
     status_code = 413
-    default_detail = f"With a file among its options, a body may have {MAX_BYTES // 2**20} MiB. Simplify the file, or leave some out."
+    default_detail = f"With a file among its options, a body may have {MAX_BYTES // 2**20} MiB. Simplify the file."
 
 
 def _loaded(body: bytes) -> Any:
@@ -77,10 +77,9 @@ def _loaded(body: bytes) -> Any:
 
 def _size_without_files(given: Any, whole: int) -> int:
     match given:
-        case {"product": str(name), "options": dict(options)} if name in PRODUCTS and (
-            files := PRODUCTS[name].options.attachable
-        ):
-            return len(json.dumps(given | {"options": options | dict.fromkeys(files)}))
+        case {"product": str(name), "options": dict(options)} if name in PRODUCTS:
+            if files := PRODUCTS[name].options.attachable:
+                return len(json.dumps(given | {"options": options | dict.fromkeys(files)}))
     return whole
 
 

@@ -35,7 +35,7 @@ def parse(product: Product[Any, Any], given: Mapping[str, Any], schema: Schema) 
     """As `parse_options`, where a digest may stand for a file. An order needs them at many steps."""
     if not digests(product.name, given):
         return product.parse_options(given, schema)  # type: ignore[no-any-return]
-    return _parsed(product.name, json.dumps(given, sort_keys=True), json.dumps(schema.to_dict()))
+    return _parsed(product.name, json.dumps(given), json.dumps(schema.to_dict()))
 
 
 def in_full(product: str, options: Mapping[str, Any]) -> dict[str, Any]:
