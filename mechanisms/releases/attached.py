@@ -51,7 +51,7 @@ def read_json(content: bytes) -> Any:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"The file is not JSON. {error.msg.removesuffix(' at')} at {place}.") from None
     except (ValueError, RecursionError):
-        raise InputError("The file is not JSON text. Save it as JSON or GeoJSON, in UTF-8.") from None
+        raise InputError("The file is not JSON text. Save it as JSON, in UTF-8.") from None
 
 
 def is_too_large(content: bytes) -> bool:
