@@ -42,6 +42,8 @@ class Wanted:
     """How far above `bound` people may lie if none can be seen."""
     is_positive: bool = False
     """Whether nobody adds less than nothing to a cell, so that a bound can only have lowered the sums."""
+    is_sparse: bool = False
+    """Whether most cells may be empty. Among so many, a look at where the heaviest people add would mostly mislead."""
 
 
 @dataclass(frozen=True)
@@ -226,7 +228,7 @@ class Looks:
         end = float(tail.ends[tail.ends <= mean_bound(bounds) * 0.75].max(initial=tail.ends[0]))
         spare, in_all = budget.share(_DIRECTIONS_SHARE), (earlier.budget + budget if earlier else budget)
         blur = Noise.bought(in_all.share(_DIRECTIONS_SHARE), ONE_PERSON).deviation
-        is_clear = tail.is_seen and tail.people_above(end) > 4 * blur
+        is_clear = not self.wanted.is_sparse and tail.is_seen and tail.people_above(end) > 4 * blur
         steps = [(sums, budget)]
         if is_clear and harm * cut**2 > 0.1 * (weight**2 * earlier_noise + (1 - weight) ** 2 * noise * bound**2):
             steps = [(sums, budget - spare), (replace(query, part="directions", bound=end), spare)]

@@ -21,6 +21,7 @@ _NEIGHBOURS = 6
 _CLEAR = 2  # deviations of noise that a zone's people must reach, for it to be split by time
 _SHOWN = 0.5  # and a pair's trips, to be shown; lower hides fewer trips, in more rows that are mostly noise
 _SPLIT = 0.75  # and its average band, to be split by time
+_SWAMPS = 3  # deviations of the sum of all pairs
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,12 @@ class _Counts:
         sums, self.places, self.slots = part.sums, part.places, part.query.slots
         sizes = np.maximum(sums.sums - 2 * sums.noise.deviation, 0.01 * sums.noise.deviation)
         self.raw = sums.corrected(sizes / sizes.sum(), sizes / sizes.sum())
-        self.values = self.raw.values
+        self.values, self.currency = self.raw.values, sums.noise.currency
         self.deviation = max(sums.noise.deviation / (1 - sums.share_cut_off), 0.3)
         self.variance = np.full(len(sizes), self.deviation**2)
+
+    def drawn_toward(self, model: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return shrunk(self.values, self.variance, self.currency, model)
 
 
 def _with_interval(raw: Estimate, estimate: np.ndarray, doubt: np.ndarray) -> np.ndarray:
@@ -80,7 +84,7 @@ class Estimates:
         if len(places) > _NEIGHBOURS:
             near = KDTree(places).query(places, _NEIGHBOURS + 1)[1][:, 1:]
             model[:-1] = np.maximum(counts.values[near].mean(axis=1) - counts.deviation / np.sqrt(_NEIGHBOURS), 0)
-        return _with_interval(counts.raw, *shrunk(counts.values, counts.variance, model))
+        return _with_interval(counts.raw, *counts.drawn_toward(model))
 
     @cached_property
     def is_clear(self) -> np.ndarray:
@@ -95,7 +99,7 @@ class Estimates:
         zone, slot = np.repeat(counts.places, counts.slots), np.tile(np.arange(counts.slots), len(counts.places))
         most = self.people[zone]
         model = fitted(counts.values, counts.variance, most[:, 0] + counts.deviation / 20, [slot, zone])
-        numbers = _with_interval(counts.raw, *shrunk(counts.values, counts.variance, model))
+        numbers = _with_interval(counts.raw, *counts.drawn_toward(model))
         rows = Rows.of(zone, *np.divmod(slot, self._bands), np.minimum(numbers, most[:, [0, 0, 2]]))
         return rows[self.is_clear[zone] & np.isin(rows.days, self._days)]
 
@@ -111,10 +115,10 @@ class Estimates:
         sizes = self.people[:, 0] + self._counts["people"].deviation / 20
         pull, distances = pull_between(self._zoning, sizes, counts.places)
         model = fitted(counts.values, counts.variance, pull, [distances, origin, destination])
-        mean, doubt = shrunk(both, variance, (model + model[back]) / 2)
+        mean, doubt = shrunk(both, variance, counts.currency, (model + model[back]) / 2)
         if is_paired.any():
             tilt, sizes = (counts.values - both)[is_paired], np.maximum(mean, 0)[is_paired]
-            tilt, doubt_of_tilt = shrunk(tilt, variance[is_paired], np.zeros(len(tilt)), sizes)
+            tilt, doubt_of_tilt = shrunk(tilt, variance[is_paired], counts.currency, np.zeros(len(tilt)), sizes)
             mean[is_paired] += tilt
             doubt[is_paired] += doubt_of_tilt
         return Rows.of(counts.places, POOLED, POOLED, _with_interval(counts.raw, mean, doubt))
@@ -138,13 +142,15 @@ class Estimates:
         pair, slot = np.divmod(np.arange(len(counts.values)), counts.slots)
         ends = [end[pair] * counts.slots + slot for end in np.divmod(counts.places, self._zoning.count + 1)]
         model = fitted(counts.values, counts.variance, whole.reshape(-1, 3)[pair, 0] + 1, [slot, pair, *ends])
-        mean, doubt = (each.reshape(shape) for each in shrunk(counts.values, counts.variance, model))
+        mean, doubt = (each.reshape(shape) for each in counts.drawn_toward(model))
         is_day = np.isin(np.arange(len(DAYS)), self._days)
         mean = np.maximum(mean, 1e-9) * is_day[:, None]
         mean *= whole[..., 0] / mean.sum(axis=(1, 2), keepdims=True)
         raw = counts.raw.summed(lambda values: values.reshape(shape))
-        by_band = _with_interval(raw, mean, doubt)
-        by_day = _with_interval(raw.summed(lambda values: values.sum(axis=2)), mean.sum(axis=2), doubt.sum(axis=2))
+        unsure = ((whole[..., 2] - whole[..., 0]) / np.maximum(whole[..., 0], 1) / Z) ** 2  # of the whole, relatively
+        by_band = _with_interval(raw, mean, doubt + unsure * mean**2)
+        mean, doubt = mean.sum(axis=2), doubt.sum(axis=2)
+        by_day = _with_interval(raw.summed(lambda values: values.sum(axis=2)), mean, doubt + unsure[:, 0] * mean**2)
         by_band[..., 2], by_day[..., 2] = (
             np.minimum(by_band[..., 2], whole[..., 2]),
             np.minimum(by_day[..., 2], whole[:, 0, :, 2]),
@@ -159,14 +165,11 @@ class Estimates:
 
     @cached_property
     def trips_left_out(self) -> float:
-        """Two views, weighted by precision: the pairs that are not shown, and people's numbers of trips."""
+        """The sum of the pairs that are not shown. Where noise swamps that, people's numbers of trips say more."""
         tail, shown = self.survey.trips_a_person, self.trips.total
         assert tail
-        totals = tail.cut_off({0: 1}) * tail.is_seen
-        by_people = float(np.median(totals)) - shown
-        doubt = (np.subtract(*np.percentile(totals, [84, 16])) / 2) ** 2 + (0.05 * shown) ** 2 + 1
-        by_pairs = self.flows.total - shown
-        if len(self.flows.place) < (self._zoning.count + 1) ** 2 or not tail.is_seen:
-            return max(by_people, by_pairs)
-        weight = doubt / (doubt + (0.5 * by_pairs) ** 2)
-        return max(float(weight * by_pairs + (1 - weight) * by_people), 0)
+        by_pairs = max(self.flows.total - shown, 0)
+        by_people = max(float(np.median(tail.cut_off({0: 1}))) * tail.is_seen - shown, by_pairs)
+        swamping = _SWAMPS**2 * self._counts["pairs"].variance.sum()
+        is_whole = len(self.flows.place) == (self._zoning.count + 1) ** 2
+        return float(by_people + is_whole * shown**2 / (shown**2 + swamping) * (by_pairs - by_people))

@@ -22,16 +22,15 @@ from mechanisms.products.zone_counts.queries import Zones, ZoneSums, zoning_of
 from mechanisms.products.zone_counts.zoning import Zoning
 from mechanisms.schema.model import Schema
 
-SHARES = {"people": 0.12, "presence": 0.16, "pairs": 0.5, "timed": 0.19, "total": 0.03}
+SHARES = {"people": 0.16, "presence": 0.19, "pairs": 0.44, "timed": 0.17, "total": 0.04}
 _LOOK_SHARES = (0.02, 0.25)  # of a sum's budget: the least and the most
-_CLARITY = 300  # people for each one of noise in a look; more sees further into the tail
+_CLARITY = 100  # people for each one of noise in a look; more sees further into the tail
 _MOST_CELLS = 100_000  # of one query, since exact noise takes about 15 µs for each
 _MOST_ENDS = 1_000  # zones among whose pairs the likeliest are sought
 _STANDS_OUT = 2  # deviations
 _WORTH_TIMING = 0.5  # deviations in each band, on average
 _LEAST_KEPT = 0.95  # of what is wanted now; earlier places that hold this much stay, so that their sums can be pooled
-_HARM = 1.0  # more takes higher bounds, for less bias and more noise
-_MOST_THAT_MATTER = 1.0
+_HARM = 0.5  # more takes higher bounds, for less bias and more noise; flat from 0.2 to 1 on two data sets
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ class _Stage:
         else:
             budgets["total"] = budgets["total"].times(0.999 / share)
         wanted = [
-            Wanted(self._queries[kind], each, self._most(kind), True, is_positive=True)
+            Wanted(self._queries[kind], each, self._most(kind), is_count=True, is_positive=True, is_sparse=True)
             for kind, each in budgets.items()
         ]
         looks = dict(zip(budgets, look_at_tails(self.pool, wanted, rng, [share]), strict=True))
@@ -149,7 +148,7 @@ class _Stage:
 
     def _plan(self, kind: str, query: ZoneSums, budget: Budget) -> Plan:
         crowd = self._people / Noise.bought(budget, ONE_PERSON).deviation
-        cells = round(float(np.clip(_MOST_THAT_MATTER * crowd, 1, query.size(self._curator.schema))))
+        cells = round(float(np.clip(crowd, 1, query.size(self._curator.schema))))
         before = self.parts.get(kind)
         earlier = before.sums if before and before.query == query else None
         return self.looks[kind].serving(query).plan(budget, _HARM / cells**0.25, cells, earlier)

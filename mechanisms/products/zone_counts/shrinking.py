@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mechanisms.privacy.budget import Currency
+
 _ROUNDS = 12
 _MISFIT = 0.5  # how far a cell is taken to stray from the model while that is fitted, as a share of it
 _STIFFNESS = 1.5  # more holds a group's factor nearer 1
-_STRAYS = np.array([0.05, 0.15, 0.4, 1, 3])  # from the model, as shares of it
-_LEAPS = np.array([3, 30])  # and in deviations of the noise
-_STEPS = 60
+_STRAYS = np.array([0.05, 0.15, 0.4, 1, 3])[:, None]  # from the model, as shares of it
+_LEAPS = np.array([3, 30])[:, None]  # and in deviations of the noise
+_STEPS, _EVEN = 60, 0.2  # of learning the mixture, and the cells that each of its parts is granted beforehand
+_AS_NORMALS = {Currency.RHO: (np.ones(1), np.ones(1)), Currency.EPSILON: np.polynomial.laguerre.laggauss(4)}
+"""Noise as a mixture of normals: their variances and shares. Laplace noise is normal with an exponential variance."""
 
 
 def fitted(values: np.ndarray, variance: np.ndarray, start: np.ndarray, groupings: Sequence[np.ndarray]) -> np.ndarray:
@@ -28,23 +32,22 @@ def fitted(values: np.ndarray, variance: np.ndarray, start: np.ndarray, grouping
 
 
 def shrunk(
-    values: np.ndarray, variance: np.ndarray, model: np.ndarray, sizes: np.ndarray | None = None
+    values: np.ndarray, variance: np.ndarray, currency: Currency, model: np.ndarray, sizes: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Posterior means and variances, by empirical Bayes.
 
     Cells stray from the `model` by a mixture of normals, mostly in proportion to `sizes`, which are by default the
     model's own. The mixture's weights are learnt from the values, so a model that fits badly has little say.
     """
-    sizes, gaps, noise = (model if sizes is None else sizes)[:, None], (values - model)[:, None], variance[:, None]
-    strays = np.c_[sizes + (_STRAYS * sizes) ** 2, _LEAPS**2 * noise, np.full_like(gaps, (gaps**2).max())]
-    fits = -(gaps**2 / (strays + noise) + np.log(strays + noise)) / 2
-    fits = np.exp(fits - fits.max(axis=1, keepdims=True))
-    weights = np.ones(fits.shape[1])
+    sizes, gaps, (factors, shares) = model if sizes is None else sizes, values - model, _AS_NORMALS[currency]
+    strays = np.r_[sizes + (_STRAYS * sizes) ** 2, _LEAPS**2 * variance, [np.full_like(gaps, (gaps**2).max())]]
+    noise = factors[:, None, None] * variance  # by the noise's normal, the stray's, and the cell
+    fits = np.log(shares)[:, None, None] - (gaps**2 / (strays + noise) + np.log(strays + noise)) / 2
+    fits = np.exp(fits - fits.max(axis=(0, 1)))
+    weights, by_stray = np.ones(len(strays)), fits.sum(axis=0)
     for _ in range(_STEPS):
-        weights = weights * np.einsum("ij,i->j", fits, 1 / np.einsum("ij,j->i", fits, weights)) + 0.2
-    chances = fits * weights
-    chances /= chances.sum(axis=1, keepdims=True)
-    trust = strays / (strays + noise)
-    moved = (chances * trust * gaps).sum(axis=1)
-    doubt = (chances * (trust * noise + (trust * gaps - moved[:, None]) ** 2)).sum(axis=1)
-    return model + moved, doubt
+        weights = weights * np.einsum("ij,j->i", by_stray, 1 / np.einsum("ij,i->j", by_stray, weights)) + _EVEN
+    chances, trust = fits * weights[:, None], strays / (strays + noise)
+    chances /= chances.sum(axis=(0, 1))
+    moved = (chances * trust).sum(axis=(0, 1)) * gaps
+    return model + moved, (chances * (trust * noise + (trust * gaps - moved) ** 2)).sum(axis=(0, 1))
