@@ -28,6 +28,6 @@ def command(dataset: UUID, provider: str, **given: Any) -> None:
     by = member_named(provider)
     own = provided_by(by, dataset)
     with ExitStack() as opened:
-        files = {name: opened.enter_context(NodeFile(path)) for name, path in given.items() if isinstance(path, Path)}
-        ground.change(by, own, **given | files)
+        given |= {name: opened.enter_context(NodeFile(path)) for name, path in given.items() if isinstance(path, Path)}
+        ground.change(by, own, **given)
     click.echo(f"Public: {', '.join(part for key, part in ground.PARTS.items() if getattr(own, key)) or 'nothing'}.")

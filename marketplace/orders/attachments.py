@@ -34,7 +34,7 @@ def digests(product: str, options: Mapping[str, Any]) -> dict[str, str]:
 def parse(product: Product[Any, Any], given: Mapping[str, Any], schema: Schema) -> Options:
     """As `parse_options`, where a digest may stand for a file. An order needs them at many steps."""
     if not digests(product.name, given):
-        return product.parse_options(given, schema)  # type: ignore[no-any-return]
+        return product.parse_options(given, schema)
     return _parsed(product.name, json.dumps(given), json.dumps(schema.to_dict()))
 
 

@@ -45,9 +45,9 @@ def _store_files(request: Request, pk: UUID, name: str) -> Response:
     on_sale(request, pk)
     for option in named_product(name).options.attachable:
         if file := request.FILES.get(chooser_of(option)):
-            if file.size > MAX_BYTES:
+            if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
                 raise InputError(TOO_LARGE)
-            asked[option] = choice_for(attachments.store(Attached(file.read()), buyer.pk), file)
+            asked[option] = choice_for(attachments.store(Attached(content), buyer.pk), file)
         asked.pop(chooser_of(option), None)
     for control in ("csrfmiddlewaretoken", _FOR_A_QUOTE):
         asked.pop(control, None)
