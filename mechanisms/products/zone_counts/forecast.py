@@ -8,7 +8,7 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.shared.questions import blaming
 from mechanisms.products.zone_counts.districts import MAX_TESTS
-from mechanisms.products.zone_counts.hexagons import MAX_HEXAGONS, about_how_many, finest_with, metres_across
+from mechanisms.products.zone_counts.hexagons import MAX_HEXAGONS, about_how_many, across, finest_with
 from mechanisms.products.zone_counts.options import Polygons, ZoneOptions
 from mechanisms.products.zone_counts.queries import most_tests
 from mechanisms.releases.contract import ExpectedError
@@ -38,7 +38,7 @@ def expected_error(schema: Schema, budget: Budget, people: int, options: ZoneOpt
     else:
         resolution = options.zones if isinstance(options.zones, int) else usual
         zones = round(about_how_many(box, resolution))
-        yours = f"about {counted(zones, 'hexagon')} of resolution {resolution}, each {_across(resolution)} across"
+        yours = f"about {counted(zones, 'hexagon')} of resolution {resolution}, each {across(resolution)} across"
     bands = min(int(crowd / zones / _CROWD_A_BAND), 24)
     by_hour = f"in up to {bands} bands" if bands > 1 else "mostly for the whole day"
     explanation = (
@@ -93,11 +93,6 @@ def _blur(budget: Budget) -> float:
 
 def _zones_for_trips(crowd: float) -> float:
     return float(max(min(crowd / _CROWD_A_ZONE, _ZONES_FOR_TRIPS * max(crowd, 0) ** (1 / 3)), 1))
-
-
-def _across(resolution: int) -> str:
-    metres = metres_across(resolution)
-    return f"{_tidy(metres / 1000):,g} km" if metres >= 1000 else f"{_tidy(metres):g} m"
 
 
 def _tidy(number: float) -> float:

@@ -59,6 +59,11 @@ def metres_across(resolution: int) -> float:
     return math.sqrt(3) * float(h3.average_hexagon_edge_length(resolution, "m"))
 
 
+def across(resolution: int) -> str:
+    metres = float(f"{metres_across(resolution):.2g}")
+    return f"{metres / 1000:,g} km" if metres >= 1000 else f"{metres:g} m"
+
+
 def _covering(box: Box, resolution: int) -> dict[int, shapely.Polygon]:
     """Spreads from the middle of the box, through the neighbours that touch it."""
     middle = (box.west + box.east) / 2

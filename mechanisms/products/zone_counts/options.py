@@ -10,14 +10,17 @@ import pydantic
 import shapely
 from shapely.geometry import shape
 
+from mechanisms.geo.frame import Box
 from mechanisms.geo.polygons import MAX_VERTICES, MAX_ZONES, named_polygons
-from mechanisms.products.zone_counts.hexagons import RESOLUTIONS
+from mechanisms.products.zone_counts.hexagons import MAX_HEXAGONS, RESOLUTIONS, across, finest_with
 from mechanisms.products.zone_counts.hours import labels, read_starts
 from mechanisms.products.zone_counts.packing import pack_polygons
-from mechanisms.releases.contract import Hint, Options
+from mechanisms.releases.contract import FileChoice, Hint, Options
 from mechanisms.schema.model import Schema
+from mechanisms.wording import counted, printable
 
 _USUAL_HOURS = "0,7,10,16,19"
+_NAMED = 3
 _ZONES = f"Give GeoJSON polygons, or an H3 resolution from 0 to {RESOLUTIONS[-1]}"
 
 
@@ -62,6 +65,8 @@ class Polygons:
 
 
 class ZoneOptions(Options):
+    attachable = ("zones",)
+
     zones: Annotated[int | dict[str, Any] | None, pydantic.BeforeValidator(_read_zones)] = pydantic.Field(
         None,
         title="Zones",
@@ -82,7 +87,25 @@ class ZoneOptions(Options):
 
     @classmethod
     def hints(cls, schema: Schema) -> Mapping[str, Hint]:
-        return {"hours": Hint(placeholder=_USUAL_HOURS)}
+        box = Box.of(schema)
+        offered = RESOLUTIONS[finest_with(box, 1) : finest_with(box, MAX_HEXAGONS) + 1]
+        file = FileChoice(
+            "Or your own zones",
+            f"A GeoJSON file of up to {MAX_ZONES:,} polygons, each with a name. Other buyers can use them too.",
+            {str(each): f"Hexagons {across(each)} across (H3 resolution {each})" for each in offered},
+            "Hexagons as fine as the data can bear",
+        )
+        return {"zones": Hint(file=file, description="The areas to count by."), "hours": Hint(placeholder=_USUAL_HOURS)}
+
+    @classmethod
+    def entry_in_words(cls, option: str, entry: str) -> str:
+        return f"hexagons of H3 resolution {entry}" if option == "zones" else entry
+
+    def file_in_words(self, option: str) -> str:
+        assert isinstance(self.zones, dict)
+        names = [printable(each["properties"]["name"], 30) for each in self.zones["features"]]
+        *first, last = names if len(names) <= _NAMED + 1 else [*names[:_NAMED], f"{len(names) - _NAMED:,} more"]
+        return f"{counted(len(names), 'zone')}: {', '.join(first)}{' and ' * bool(first)}{last}"
 
     @property
     def starts(self) -> tuple[int, ...]:
