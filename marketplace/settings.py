@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from marketplace.accounts.settings import *  # noqa: F403
 from marketplace.api.settings import *  # noqa: F403
 from marketplace.core.home import open_home, secret_key
+from marketplace.core.tiles import chosen_tiles
 
 env = environ.Env()
 _TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
@@ -24,8 +25,7 @@ STOA_DERIVATIONS_PER_HOUR = env.int("STOA_DERIVATIONS_PER_HOUR", 30)
 STOA_CALLS_PER_MINUTE = env.int("STOA_CALLS_PER_MINUTE", 3000)
 STOA_HARVEST_SECONDS = env.float("STOA_HARVEST_SECONDS", 60)
 STOA_GATEWAY_PORT = env.int("STOA_GATEWAY_PORT", 8100)
-STOA_TILE_URL = env.str("STOA_TILE_URL", "")
-STOA_TILE_ATTRIBUTION = env.str("STOA_TILE_ATTRIBUTION", "")
+STOA_TILES = chosen_tiles(env.ENVIRON)
 
 DEBUG = False
 SECRET_KEY = env.str("STOA_SECRET_KEY", "") or secret_key(STOA_HOME)

@@ -12,18 +12,26 @@ from marketplace.core.outages import outage_behind
 View = Callable[[HttpRequest], HttpResponseBase]
 
 _POLICY = "object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+_OWN_FILES = "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'"
+_IMAGE_SOURCE = "stoa.image_source"  # with a dot, so that no request's header can set it
 
 
 def content_security_policy(get_response: View) -> View:
-    """No script runs but the node's own files. Swagger UI, which shows no user's text, starts from an inline one."""
+    """A page loads nothing but the node's own files. Swagger UI, which shows no user's text, has an inline script."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
         is_swagger = request.resolver_match and request.resolver_match.view_name == "api:docs"
-        response["Content-Security-Policy"] = _POLICY if is_swagger else f"script-src 'self'; {_POLICY}"
+        images = f"img-src 'self' data: {request.META.get(_IMAGE_SOURCE, '')}".strip()
+        response["Content-Security-Policy"] = _POLICY if is_swagger else f"{_OWN_FILES}; {images}; {_POLICY}"
         return response
 
     return middleware
+
+
+def allow_images_from(source: str, request: HttpRequest) -> None:
+    """For the page that answers this request alone."""
+    request.META[_IMAGE_SOURCE] = source
 
 
 def delete_uploads_in_transit(get_response: View) -> View:

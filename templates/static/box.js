@@ -1,6 +1,6 @@
 // A map of the provider's own points, on which the box is drawn. A box is [[south, north], [west, east]].
 
-import { addBackground } from "./map.js";
+import { addBackground } from "./map/streets.js";
 
 const WORLD = [[-60, -180], [75, 180]];
 const STRAY_SHARE = 0.01;

@@ -1,35 +1,58 @@
-// What every product's map shares. The page makes the element with the `box_map` tag.
+// What every release's map shares. The page makes the element with the `release_map` tag.
+
+import { drawGraticule } from "./map/graticule.js";
+import { Ground } from "./map/ground.js";
+import { Labels } from "./map/labels.js";
+import { Probe } from "./map/probe.js";
+import { addBackground } from "./map/streets.js";
 
 const MARGIN = 24; // pixels, for a label at the edge of the box
+const PANES = { land: 250, shading: 350, labels: 450 }; // streets are at 200, and lines at 400
 
-export function openMap() {
-  const element = document.querySelector(".map");
-  const [south, west, north, east] = element.dataset.box.split(",").map(Number);
-  const bounds = L.latLngBounds([south, west], [north, east]);
-  const map = L.map(element, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 18, scrollWheelZoom: false });
-  const fit = () => map.fitBounds(bounds, { padding: [MARGIN, MARGIN], animate: false });
-  map.on("resize", fit);
-  fit();
-  const readout = element.appendChild(Object.assign(document.createElement("div"), { className: "map-readout" }));
-  document.addEventListener("input", () => (readout.textContent = "")); // it told of another hour, or a hidden flow
-  addBackground(map);
-  const outline = { renderer: L.svg({ pane: "shadowPane" }), color: "#4a5568", weight: 1.5, dashArray: "5 5" };
-  L.rectangle(bounds, { ...outline, fill: false, interactive: false }).addTo(map);
-  return map;
-}
+export class ReleaseMap {
+  #view;
 
-export function addBackground(map) {
-  const { tiles, attribution } = map.getContainer().dataset;
-  map.attributionControl.setPrefix(false);
-  if (tiles) L.tileLayer(tiles, { attribution: asText(attribution).innerHTML, referrerPolicy: "origin" }).addTo(map);
-  L.control.scale().addTo(map);
-}
+  static async open() {
+    const element = document.querySelector(".map");
+    return new ReleaseMap(element, element.dataset.ground ? await fetchJson(element.dataset.ground) : { features: [] });
+  }
 
-// What is pointed at or tapped is told along the map's top, since beside the pointer a phone has no room for it.
-export function explain(layer, describe) {
-  const readout = document.querySelector(".map-readout");
-  layer.on("mouseover click", ({ propagatedFrom }) => (readout.textContent = describe(propagatedFrom ?? layer)));
-  return layer.on("mouseout", () => (readout.textContent = ""));
+  constructor(element, ground) {
+    const [south, west, north, east] = element.dataset.box.split(",").map(Number);
+    this.box = this.#view = L.latLngBounds([south, west], [north, east]);
+    const moves = { zoomSnap: 0.25, maxZoom: 18, scrollWheelZoom: false, zoomAnimation: false, keyboardPanDelta: 20 };
+    this.leaflet = L.map(element, { preferCanvas: true, ...moves }).on("resize", () => this.#fit());
+    for (const [name, zIndex] of Object.entries(PANES)) this.leaflet.createPane(name).style.zIndex = zIndex;
+    this.#fit();
+    addBackground(this.leaflet);
+    this.probe = new Probe(this.leaflet);
+    this.labels = new Labels(this.leaflet);
+    this.ground = new Ground(this, ground.features);
+    drawGraticule(this);
+    if (this.ground.outline) this.lookAt(this.ground.outline.getBounds());
+  }
+
+  // A map runs on past 180°, where a release's points begin again at -180°.
+  point(lat, lng) {
+    return L.latLng(lat, this.box.getEast() > 180 && lng < this.box.getCenter().lng - 180 ? lng + 360 : lng);
+  }
+
+  shapes(features, options) {
+    return L.geoJSON(features, { coordsToLatLng: ([lng, lat]) => this.point(lat, lng), interactive: false, ...options });
+  }
+
+  // Only at the part in the box, since no record lies beyond it.
+  lookAt(bounds) {
+    if (!bounds.isValid() || !bounds.overlaps(this.box)) return;
+    const inner = (pick, side) => pick(bounds[side](), this.box[side]());
+    const southWest = [inner(Math.max, "getSouth"), inner(Math.max, "getWest")];
+    this.#view = L.latLngBounds(southWest, [inner(Math.min, "getNorth"), inner(Math.min, "getEast")]);
+    this.#fit();
+  }
+
+  #fit() {
+    this.leaflet.fitBounds(this.#view, { padding: [MARGIN, MARGIN], animate: false });
+  }
 }
 
 export async function fetchText(url) {
@@ -43,18 +66,4 @@ export async function fetchText(url) {
   }
 }
 
-// Leaflet reads a string as HTML.
-export function asText(text) {
-  return Object.assign(document.createElement("span"), { textContent: text });
-}
-
-// A map runs on past 180°, where a release's points begin again at -180°.
-export function onMap(lat, lng) {
-  const [, west, , east] = document.querySelector(".map").dataset.box.split(",").map(Number);
-  return L.latLng(lat, east > 180 && lng < west ? lng + 360 : lng);
-}
-
-export function place(point) {
-  const { lat, lng } = L.latLng(point).wrap();
-  return `${lat.toFixed(3)}, ${lng.toFixed(3)}`;
-}
+export const fetchJson = async (url) => JSON.parse(await fetchText(url));

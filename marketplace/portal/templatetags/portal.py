@@ -4,7 +4,6 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
 from django import template
-from django.conf import settings
 
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.portal.wording import for_page
@@ -82,7 +81,7 @@ def domain(field: Field) -> str:
 def frame(schema: Schema) -> dict[str, Any]:
     """A listed mobility data set's box, period and zone."""
     assert schema.mobility
-    south, west, north, east = _box(schema)
+    (south, north), (west, east) = schema.limits(schema.mobility.latitude), schema.limits(schema.mobility.longitude)
     first, last = (local_date(end, schema.zone) for end in schema.limits(schema.mobility.time))
     return {
         "latitudes": " to ".join(f"{abs(side):g}°{'S' if side < 0 else 'N'}" for side in (south, north)),
@@ -93,13 +92,6 @@ def frame(schema: Schema) -> dict[str, Any]:
         "last": last,
         "zone": schema.zone.key,
     }
-
-
-@register.inclusion_tag("portal/_map.html")
-def box_map(schema: Schema) -> dict[str, Any]:
-    """An empty map of the box, for a product's script to draw on with `openMap` from map.js."""
-    box = ",".join(map(str, _box(schema)))
-    return {"box": box, "tiles": settings.STOA_TILE_URL, "attribution": settings.STOA_TILE_ATTRIBUTION}
 
 
 @register.filter
@@ -113,9 +105,3 @@ def signed(change: Decimal) -> str:
 def worded(context: template.Context, message: object) -> str:
     """The page's `dataset` tells whether its columns can still be changed."""
     return for_page(str(message), is_listed=bool(getattr(context.get("dataset"), "latest_id", None)))
-
-
-def _box(schema: Schema) -> tuple[float, float, float, float]:
-    assert schema.mobility
-    (south, north), (west, east) = schema.limits(schema.mobility.latitude), schema.limits(schema.mobility.longitude)
-    return south, west, north, east

@@ -1,9 +1,7 @@
 """From a file to a listing: upload, columns, review. Nothing is charged before the last step."""
 
-from collections.abc import Mapping
 from uuid import UUID
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import JsonResponse
 from django.shortcuts import redirect, render
@@ -69,7 +67,7 @@ def columns(request: Request, pk: UUID) -> Response:
             return redirect("portal:review", pk)
     shares = [percent(listing_share(domains)) for domains in range(len(form.columns) + 1)]
     context = {"dataset": dataset, "form": form, "error": first.error, "shares": shares}
-    context |= {"map": _map(form.coordinates), "each_share": SHARE_FOR_A_DOMAIN}
+    context |= {"coordinates": form.coordinates, "each_share": SHARE_FOR_A_DOMAIN}
     return render(request, "portal/columns.html", context)
 
 
@@ -123,7 +121,7 @@ def review(request: Request, pk: UUID) -> Response:
     context |= {"handful": HANDFUL, "most_suggested": TOP_CATEGORIES, "misses": ground.warnings(dataset, schema)}
     if roles := schema.mobility:
         axes = roles.latitude, roles.longitude
-        context["map"] = _map({name: [point[at] for point in profile.points] for at, name in enumerate(axes)})
+        context["coordinates"] = {name: [point[at] for point in profile.points] for at, name in enumerate(axes)}
         context["axes"] = [schema[name] for name in axes]
     return render(request, "portal/review.html", context | {"form": form, "offer": offer})
 
@@ -149,10 +147,6 @@ def _submit(request: Request, dataset: Dataset, form: ReviewForm) -> bool:
 
 def _opening_page(request: Request, first: Upload, form: OpeningForm) -> Response:
     return render(request, "portal/unread.html", {"dataset": first.dataset, "upload": first, "opening": form})
-
-
-def _map(coordinates: Mapping[str, object]) -> dict[str, object]:
-    return {"coordinates": coordinates, "tiles": settings.STOA_TILE_URL, "attribution": settings.STOA_TILE_ATTRIBUTION}
 
 
 def _draft(request: Request, pk: UUID) -> tuple[Dataset, Upload]:
