@@ -2,6 +2,7 @@
 
 import { place } from "./text.js";
 
+const METRES_A_DEGREE = 111_000;
 const LINE = { color: "#4a5568", weight: 1, fill: false, interactive: false };
 const LAND = { pane: "land", stroke: false, fillColor: "#fbfaf7", fillOpacity: 1, interactive: false };
 
@@ -28,6 +29,7 @@ export class Ground {
   describe(point, metres) {
     let nearest;
     for (const { text, at } of this.places) {
+      if (Math.abs(at.lat - point.lat) * METRES_A_DEGREE > metres) continue; // far quicker than the distance
       const distance = at.distanceTo(point);
       if (distance <= metres) [nearest, metres] = [text, distance];
     }

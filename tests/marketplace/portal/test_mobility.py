@@ -1,5 +1,6 @@
 import pytest
 
+from marketplace.core.tiles import chosen_tiles
 from marketplace.datasets.models import Dataset
 from tests.marketplace.portal.pages import as_shown, signed_in, url
 from tests.support import call_records, factories
@@ -70,13 +71,22 @@ def test_location_data_needs_a_person_a_zone_and_a_column_for_each_role(client, 
     assert draft.uploads.get().schema_json is None
 
 
-def test_a_map_names_a_tile_server_only_when_one_is_set(buyer, settings):
+def test_only_a_page_with_a_map_may_load_the_tile_servers_images(buyer, settings):
     listed = factories.dataset(file=call_records.records(), towers=call_records.towers(), schema=call_records.SCHEMA)
     release = factories.release(buyer, listed, product="synthetic-mobility")
     client = signed_in(buyer)
-    assert 'data-tiles=""' in client.get(url("release", release.pk)).text
-    settings.STOA_TILE_URL, settings.STOA_TILE_ATTRIBUTION = "/tiles/{z}/{x}/{y}.png", "<Maps>"
-    assert '"/tiles/{z}/{x}/{y}.png" data-attribution="&lt;Maps&gt;"' in client.get(url("release", release.pk)).text
+    settings.STOA_TILES = chosen_tiles({})
+    with_map, without = client.get(url("release", release.pk)), client.get(url("listing", listed.pk))
+    assert "from tile.openstreetmap.org, which would see your IP address" in with_map.text
+    narrow = without["Content-Security-Policy"]
+    assert "default-src 'self';" in narrow
+    assert "img-src 'self' data:;" in narrow
+    assert with_map["Content-Security-Policy"] == narrow.replace("data:", "data: https://tile.openstreetmap.org")
+
+    settings.STOA_TILES = chosen_tiles({"STOA_TILE_URL": ""})
+    unoffered = client.get(url("release", release.pk))
+    assert "Show streets" not in unoffered.text
+    assert unoffered["Content-Security-Policy"] == narrow
 
 
 def test_columns_named_like_parts_of_a_schema_do_not_confuse_a_listing(client):

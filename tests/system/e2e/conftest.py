@@ -6,6 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.machine import need
 from tests.system.e2e.browser import press
 from tests.system.e2e.market import SEEDED, running_demo
+from tests.system.e2e.tile_server import running_tile_server
 
 PATIENCE_MS = 240_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -13,15 +14,16 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture
 def sign_in(market):
-    """Opens a page for a role. No page may raise an error or ask another host for anything."""
+    """Opens a page for a role. No page may raise an error or call another host, unless it `may_call` that."""
     chromium, faults = need(shutil.which("chromium"), "Chromium on the path"), []
 
-    def open_page(role):
+    def open_page(role, may_call=()):
+        allowed = (market.url, "data:", *may_call)
         page = browser.new_context(base_url=market.url).new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("request", lambda sent: sent.url.startswith((market.url, "data:")) or faults.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith(allowed) or faults.append(sent.url))
         page.goto("/")
         page.get_by_label("Username").fill(role)
         page.get_by_label("Password").fill(market.passwords[role])
@@ -35,8 +37,14 @@ def sign_in(market):
 
 
 @pytest.fixture(scope="package")
-def market(tmp_path_factory):
+def tile_server():
+    with running_tile_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def market(tmp_path_factory, tile_server):
     """It stops with this folder's tests, since even idle workers poll."""
-    with running_demo(tmp_path_factory.mktemp("market"), **SEEDED) as running:
+    with running_demo(tmp_path_factory.mktemp("market"), **SEEDED, **tile_server.settings) as running:
         running.first_orders = running.call("buyer", "GET", "orders/").json()["results"]
         yield running

@@ -44,7 +44,7 @@ def test_a_city_is_uploaded_bought_and_seen_hour_by_hour(sign_in, tmp_path):
         buyer.get_by_role("slider").fill(str(hour))
         expect(buyer.locator("output")).to_have_text(f"{hour:02}:00–{hour:02}:59")
         buyer.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
-        return buyer.locator(".map canvas").evaluate("canvas => canvas.toDataURL()")
+        return buyer.locator(".map canvas").evaluate_all("all => all.map((canvas) => canvas.toDataURL())")
 
     noon = picture_at(11)
     assert picture_at(3) != noon

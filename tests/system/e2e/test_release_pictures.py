@@ -48,15 +48,19 @@ def opened(market, sign_in, dataset, product, **options):
 
 @pytest.mark.parametrize(
     ("product", "options", "told"),
-    [("synthetic-mobility", {"people": 200}, "a square mile"), ("clusters", {"k": 6}, "people around")],
+    [
+        ("synthetic-mobility", {"people": 200}, "a square mile"),
+        ("clusters", {"k": 6}, "people around"),
+        ("lbs-cache", {}, "people, and"),
+    ],
 )
 def test_no_label_of_a_map_is_cut_off_on_a_phone(market, sign_in, city, product, options, told):
     page = opened(market, sign_in, city, product, **options)
     area = page.get_by_role("region", name="Map")
-    page.locator(".map canvas").wait_for()
+    page.locator(".map-label").first.wait_for()
     area.evaluate(TAP_UNTIL_TOLD)
     expect(page.locator(".map-readout")).to_contain_text(told)
-    assert not page.evaluate(CUT_OFF, ".map-readout, .leaflet-tooltip, .legend span")
+    assert not page.evaluate(CUT_OFF, ".map-readout, .map-label, .leaflet-tooltip, .legend span")
     look(page, f"map-{product}")
 
 
@@ -69,10 +73,6 @@ def test_a_tree_is_read_on_a_phone_without_scrolling_sideways(market, sign_in, t
     assert not page.evaluate(CUT_OFF, ".tree-outline :is(summary, p), #rules tbody :is(th, td)")
     look(page, "tree")
     expect(page.get_by_role("img", name="The decision tree")).to_be_visible()
-
-
-def test_a_cache_can_be_read_in_both_modes(market, sign_in, city):
-    look(opened(market, sign_in, city, "lbs-cache"), "map-lbs-cache")
 
 
 @pytest.mark.parametrize(("product", "options"), [("clusters", {}), ("attribute-ranking", {"label": "left", "k": 2})])
