@@ -22,7 +22,7 @@ from mechanisms.schema.model import Schema
 UNUSED_FOR, MOST_UNUSED = timedelta(days=7), 20
 """How long a file that was only quoted is kept, and how many of them for one sender."""
 _NOTED_EVERY = timedelta(hours=1)  # so that a quote is seldom a write
-_REMEMBERED = 4  # checked options in each process; one with the largest file takes about 100 MB
+_REMEMBERED = 6  # checked options in each process; one with the largest file takes about 100 MB
 
 
 def digests(product: str, options: Mapping[str, Any]) -> dict[str, str]:
@@ -32,10 +32,18 @@ def digests(product: str, options: Mapping[str, Any]) -> dict[str, str]:
 
 
 def parse(product: Product[Any, Any], given: Mapping[str, Any], schema: Schema) -> Options:
-    """As `parse_options`, where a digest may stand for a file. An order needs them at many steps."""
-    if not digests(product.name, given):
-        return product.parse_options(given, schema)
-    return _parsed(product.name, json.dumps(given), json.dumps(schema.to_dict()))
+    """As `parse_options`, where a digest may stand for a file. An order needs them at many steps, some under a lock."""
+
+    def memory(form: Mapping[str, Any]) -> list[Options]:
+        is_short = digests(product.name, form)
+        return _memory(json.dumps([product.name, form, schema.to_dict()], sort_keys=True)) if is_short else []
+
+    if known := memory(given):
+        return known[0]
+    options: Options = product.parse_options(in_full(product.name, given), schema)
+    if options.attachable:
+        known[:] = memory(options.stated())[:] = [options]
+    return options
 
 
 def in_full(product: str, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,9 +99,9 @@ def delete_unused_attachments() -> None:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _parsed(product: str, given: str, schema: str) -> Options:
-    options: Options = PRODUCTS[product].parse_options(in_full(product, json.loads(given)), Schema.parse(schema))
-    return options
+def _memory(asked: str) -> list[Options]:
+    """Empty until its caller fills it."""
+    return []
 
 
 def _not_here() -> InputError:

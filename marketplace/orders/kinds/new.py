@@ -102,6 +102,8 @@ class New(Kind):
 
     def prepare(self, order: Order) -> None:
         with suppress(InputError):  # `clear_to_run` gives the cause
+            if attachments.digests(order.product, order.options):
+                _check_again(order)  # a file is slow to check only once, and `begin` holds the ledger's lock
             replaying.rehearse(order)
 
     def begin(self, order: Order) -> None:
@@ -151,11 +153,15 @@ def _was_published(order: Order) -> bool:
     return tentative.has_kept_files(f"releases/{order.pk}")
 
 
+def _check_again(order: Order) -> None:
+    """An upgrade may have come after the quote."""
+    question = Question.of(order)
+    question.product.check_order(*forecasts.public_facts([order.version], order.epsilon), question.options)
+
+
 def _charge(order: Order) -> str:
     try:
-        # Again, since an upgrade may have come after the quote.
-        question = Question.of(order)
-        question.product.check_order(*forecasts.public_facts([order.version], order.epsilon), question.options)
+        _check_again(order)
         receipts.require_up_to_date(order.dataset.ledger_id)  # even with nothing to pay, as a retirement may be lost
         if cause := footing.why_lost(order) or next(ground.problems(order.dataset), ""):
             return cause

@@ -1,6 +1,7 @@
 import gzip
 import json
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -15,6 +16,7 @@ from marketplace.orders import attachments
 from marketplace.orders.models import Attachment, Order, Release
 from marketplace.portal.views import buying
 from mechanisms.errors import InputError
+from mechanisms.products.zone_counts import options
 from mechanisms.releases import attached
 from tests.marketplace.api.calls import Api, ok, problem
 from tests.marketplace.portal.pages import as_shown, signed_in, url
@@ -57,6 +59,14 @@ def test_a_file_of_megabytes_is_stored_once_and_every_answer_stays_small(calls, 
         assert IN_A_PAGE in signed_in(buyer).get(page).text
     assert len(json.dumps(Api(provider).read(f"orders/{order['id']}/options/")["zones"])) > 4 * 2**20
     assert [*Attachment.objects.values_list("is_kept", flat=True)] == [True]
+
+
+def test_a_file_is_checked_once_for_an_order_and_once_in_its_worker(calls, buyer, monkeypatch):
+    monkeypatch.setattr(options, "named_polygons", reading := Mock(wraps=options.named_polygons))
+    order = make.order(buyer, calls, product="zone-counts", options={"zones": SMALL})
+    assert reading.call_count == 1
+    attachments._memory.cache_clear()
+    assert (make.finished(order).status, reading.call_count) == ("delivered", 2)
 
 
 def test_the_same_zones_in_another_order_or_with_other_properties_cost_no_budget(calls, buyer):
