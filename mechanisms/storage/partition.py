@@ -31,6 +31,7 @@ class Partition:
         self.rows, self.in_file_order = rows, in_file_order
         self._read_column, self._stored_bytes = read_column, stored_bytes
         self._remembered: dict[Hashable, Any] = {}
+        self.digests: dict[Hashable, np.ndarray] = {}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Let queries share work, such as binning a column."""
@@ -39,15 +40,20 @@ class Partition:
         value: T = self._remembered[key]
         return value
 
+    def digest(self, key: Hashable, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """As `remember`, for what is far smaller than the rows. A mapper may keep it where it has no room for them."""
+        if key not in self.digests:
+            self.digests[key] = compute()
+        return self.digests[key]
+
     def forget(self) -> None:
         self._remembered.clear()
 
     @property
     def nbytes(self) -> int:
         """About how much it holds for later queries."""
-        return self._stored_bytes + sum(
-            getattr(each, "nbytes", 0) for each in (*self._remembered.values(), *map(vars(self).get, _CACHED))
-        )
+        held = (*self._remembered.values(), *self.digests.values(), *map(vars(self).get, _CACHED))
+        return self._stored_bytes + sum(getattr(each, "nbytes", 0) for each in held)
 
     def column(self, name: str) -> pa.Array:
         """As it is stored, whatever the domain names."""

@@ -25,8 +25,8 @@ def compare(real: RawData, release: Path) -> Report:
     options = ZoneOptions.model_validate(manifest["options"])
     zones = options.polygons.packed if options.polygons else manifest["zone_counts"]["h3_resolution"]
     names = [*map(inert, Naming(options, zoning_of(zones, Box.of(real.schema))).names)]
-    timed = ZoneSums(zones, "people", options.starts)
-    queries = {ZONES: replace(timed, starts=()), PRESENCE: timed, TRIPS: replace(timed, counted="trips")}
+    timed = ZoneSums(zones, options.starts, "people", by_time=True)
+    queries = {ZONES: replace(timed, by_time=False), PRESENCE: timed, TRIPS: replace(timed, counted="trips")}
     exact = {file: _exact(real, query, names, options.hours) for file, query in queries.items()}
     rows = {file: dict(_rows(release / file)) for file in KEYS}
     held = [low <= exact[file][key] <= high for file in KEYS for key, (_, low, high) in rows[file].items()]
@@ -54,7 +54,7 @@ def _exact(real: RawData, query: ZoneSums, names: list[str], bands: list[str]) -
         place, slot = divmod(cell, query.slots)
         days, band = DAYS[slot // len(bands)], bands[slot % len(bands)]
         if query.counted == "people":
-            exact[(names[place], days, band) if query.starts else (names[place],)] += count
+            exact[(names[place], days, band) if query.by_time else (names[place],)] += count
             continue
         for time in ((days, band), (days, ALL), (ALL, ALL)):
             exact[names[place // len(names)], names[place % len(names)], *time] += count

@@ -90,13 +90,13 @@ class _Stage:
         self._curator, self._people, self.pool = curator, earlier.people, Pool(curator, earlier.pool)
         self.parts = dict(earlier.parts or {})
         self._budgets = dict(zip(SHARES, budget.split(*SHARES.values()), strict=True))
-        people = ZoneSums(earlier.zones, "people", order=order_for(budget))
+        people = ZoneSums(earlier.zones, earlier.starts, "people", order=order_for(budget))
         pairs = replace(people, counted="trips")
         self._queries = {
             "people": people,
-            "presence": replace(people, starts=earlier.starts),
+            "presence": replace(people, by_time=True),
             "pairs": pairs,
-            "timed": replace(pairs, starts=earlier.starts),
+            "timed": replace(pairs, by_time=True),
             "total": replace(pairs, order=1),
         }
         self.looks = self._look(float(np.clip(self._share_to_look(), *_LOOK_SHARES)), rng)

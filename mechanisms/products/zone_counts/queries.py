@@ -38,25 +38,27 @@ def zoning_of(zones: Zones, box: Box) -> Zoning:
 class ZoneSums(PersonSums, name="zone sums"):
     """A person adds 1 to each zone where they are seen, or their number of trips to each pair of zones.
 
-    With `starts`, each of those places is split into the slots of the week, and a trip is in that of its departure. A
+    With `by_time`, each of those places is split into the slots of the week, and a trip is in that of its departure. A
     record's zone and slot depend on that record alone, and a trip on its own person's records. With `kept`, a person is
     still scaled by their whole vector, and dropping cells from it can only shorten it.
     """
 
     zones: Zones
+    starts: tuple[int, ...]
+    """The minutes at which the bands of the day start."""
     counted: Literal["people", "trips"]
-    starts: tuple[int, ...] = ()
+    by_time: bool = False
     kept: str | None = None
     """The places to answer for, packed in rising order. A pair is origin × places + destination."""
 
     @property
     def subject(self) -> str:
         where = "people by zone" if self.counted == "people" else "trips by origin and destination"
-        return where + " and time" * bool(self.starts)
+        return where + " and time" * self.by_time
 
     @property
     def slots(self) -> int:
-        return len(DAYS) * len(self.starts) or 1
+        return len(DAYS) * len(self.starts) if self.by_time else 1
 
     def places(self, schema: Schema) -> int:
         return int((zoning_of(self.zones, Box.of(schema)).count + 1) ** (1 if self.counted == "people" else 2))
@@ -74,21 +76,32 @@ class ZoneSums(PersonSums, name="zone sums"):
 
     def tallies(self, partition: Partition) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each different pair of a person and a cell among all places, with what the person adds there."""
+        key = ZoneSums, self.zones, self.starts, self.counted
+        found = partition.digest(key, lambda: self._by_slot(partition))
+        person, cells, counts = (found[name].astype(np.int64) for name in ("person", "cell", "count"))
+        if not self.by_time:
+            cells //= len(DAYS) * len(self.starts)
+            firsts = run_starts(person, cells)
+            person, cells, counts = person[firsts], cells[firsts], np.add.reduceat(counts, firsts)
+        return person, cells, counts if self.counted == "trips" else np.ones_like(counts)
+
+    def _by_slot(self, partition: Partition) -> np.ndarray:
+        """All of an order's queries are answered from two of these, so it places each record once."""
         traces, zone = Traces.of(partition), _zones_of_records(partition, self.zones)
         records: slice | np.ndarray = slice(None)
-        cells = zone.astype(np.int64)
+        cells, slots = zone.astype(np.int64), len(DAYS) * len(self.starts)
         if self.counted == "trips":
             trips, places = trips_of(partition), zoning_of(self.zones, traces.box).count + 1
             records, cells = trips.origin, cells[trips.origin] * places + zone[trips.destination]
-        if self.starts:
-            cells *= self.slots
-            cells += _slots_of_records(partition, self.starts)[records]
-        bits = (self.places(partition.schema) * self.slots).bit_length()
+        cells *= slots
+        cells += _slots_of_records(partition, self.starts)[records]
+        bits = (self.places(partition.schema) * slots).bit_length()
         cells |= traces.person[records] << bits
         cells.sort()
         firsts = run_starts(cells)
-        keys, counts = cells[firsts], np.diff(firsts, append=len(cells))
-        return keys >> bits, keys & (1 << bits) - 1, counts if self.counted == "trips" else np.ones_like(counts)
+        columns = cells[firsts] >> bits, cells[firsts] & (1 << bits) - 1, np.diff(firsts, append=len(cells))
+        small = [each.astype(np.min_scalar_type(each.max(initial=0))) for each in columns]
+        return np.rec.fromarrays(small, names="person,cell,count")
 
 
 class _SomeCells(Sparse):
@@ -126,7 +139,7 @@ def _check(query: ZoneSums, schema: Schema) -> None:
         need(about_how_many(box, query.zones) <= MAX_HEXAGONS, f"It may have at most {MAX_HEXAGONS:,} hexagons.")
     else:
         need(most_tests(query.zones)[0] <= MAX_TESTS, "Its zones are too intricate, or too many of them overlap.")
-    need(len(query.starts) <= MAX_BANDS, f"It may have at most {MAX_BANDS} bands.")
+    need(1 <= len(query.starts) <= MAX_BANDS, f"It needs 1 to {MAX_BANDS} bands.")
     within("starts", query.starts, 0, MINUTES - 1)
     need(all(one < other for one, other in pairwise(query.starts)), "Its starts must be in rising order.")
     if query.kept is not None:
