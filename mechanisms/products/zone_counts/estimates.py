@@ -19,6 +19,7 @@ from mechanisms.products.zone_counts.shrinking import fitted, shrunk
 POOLED = -1
 _NEIGHBOURS = 6
 _CLEAR = 2  # deviations of noise that a zone's people must reach, for it to be split by time
+_SURELY = 3.5  # and the people outside all zones, for that to be shown as one
 _SHOWN = 0.5  # and a pair's trips, to be shown; lower hides fewer trips, in more rows that are mostly noise
 _SPLIT = 0.75  # and its average band, to be split by time
 _SWAMPS = 3  # deviations of the sum of all pairs
@@ -34,8 +35,8 @@ class Rows:
 
     @classmethod
     def of(cls, place: np.ndarray, days: np.ndarray | int, band: np.ndarray | int, numbers: np.ndarray) -> "Rows":
-        keys = (np.broadcast_to(key, numbers.shape[:-1]).ravel() for key in (place, days, band))
-        return cls(*keys, numbers.reshape(-1, 3))  # type: ignore[call-arg,arg-type]
+        place, days, band = (np.broadcast_to(key, numbers.shape[:-1]).ravel() for key in (place, days, band))
+        return cls(place, days, band, numbers.reshape(-1, 3))
 
     def __getitem__(self, rows: np.ndarray) -> "Rows":
         return Rows(self.place[rows], self.days[rows], self.band[rows], self.numbers[rows])
@@ -71,7 +72,6 @@ def _with_interval(raw: Estimate, estimate: np.ndarray, doubt: np.ndarray) -> np
 
 class Estimates:
     def __init__(self, survey: Survey) -> None:
-        assert survey.parts
         self.survey, self._zoning, self._bands = survey, survey.zoning, len(survey.starts)
         self._counts = {kind: _Counts(part) for kind, part in survey.parts.items()}
         self._days = kinds_of_day(survey.schema)
@@ -84,14 +84,12 @@ class Estimates:
         if len(places) > _NEIGHBOURS:
             near = KDTree(places).query(places, _NEIGHBOURS + 1)[1][:, 1:]
             model[:-1] = np.maximum(counts.values[near].mean(axis=1) - counts.deviation / np.sqrt(_NEIGHBOURS), 0)
-        return _with_interval(counts.raw, *counts.drawn_toward(model))
+        return np.asarray(_with_interval(counts.raw, *counts.drawn_toward(model)) * self._zoning.meets_box[:, None])
 
     @cached_property
     def is_clear(self) -> np.ndarray:
-        counts = self._counts["people"]
-        is_clear = self.people[:, 0] >= _CLEAR * counts.deviation
-        is_clear[-1] &= self.people[-1, 1] > 0 and isinstance(self.survey.zones, str)
-        return np.asarray(is_clear)
+        bars = np.r_[np.full(self._zoning.count, _CLEAR), _SURELY if isinstance(self.survey.zones, str) else np.inf]
+        return np.asarray(self.people[:, 0] >= bars * self._counts["people"].deviation)
 
     @cached_property
     def presence(self) -> Rows:
@@ -127,7 +125,8 @@ class Estimates:
     def trips(self) -> Rows:
         """Each pair that is shown: by band, by kind of day, or whole."""
         origin, destination = np.divmod(self.flows.place, self._zoning.count + 1)
-        is_named = (np.maximum(origin, destination) < self._zoning.count) | self.is_clear[-1]
+        can_show = np.r_[self._zoning.meets_box[:-1], self.is_clear[-1]]
+        is_named = can_show[origin] & can_show[destination]
         flows = self.flows[is_named & (self.flows.numbers[:, 0] >= max(_SHOWN * self._counts["pairs"].deviation, 0.5))]
         if "timed" not in self._counts or not np.isin(self._counts["timed"].places, flows.place).any():
             return flows

@@ -14,6 +14,7 @@ from mechanisms.products.zone_counts.estimates import POOLED, Estimates, Rows
 from mechanisms.products.zone_counts.hexagons import Hexagons
 from mechanisms.products.zone_counts.hours import DAYS, labels
 from mechanisms.products.zone_counts.options import ZoneOptions, feature
+from mechanisms.products.zone_counts.zoning import Zoning
 from mechanisms.schema.formulas import inert
 
 ZONES, PRESENCE, TRIPS, MAP = "zones.csv", "presence.csv", "trips.csv", "zones.geojson"
@@ -25,13 +26,13 @@ ALL = "all"
 class Naming:
     """Zones as this buyer named and ordered them."""
 
-    def __init__(self, options: ZoneOptions, hexagons: Any) -> None:
+    def __init__(self, options: ZoneOptions, zoning: Zoning) -> None:
         if options.polygons:
             self.shapes, names = options.polygons.shapes, options.polygons.names
         else:
-            assert isinstance(hexagons, Hexagons)
-            names = hexagons.names
-            self.shapes = dict(zip(names, shapely.transform(hexagons.shapes, lambda ring: ring.round(7)), strict=True))
+            assert isinstance(zoning, Hexagons)
+            names = zoning.names
+            self.shapes = dict(zip(names, shapely.transform(zoning.shapes, lambda ring: ring.round(7)), strict=True))
         self.outside = "(outside)"
         while self.outside in self.shapes:
             self.outside = f"({self.outside})"
@@ -78,7 +79,6 @@ def _whole(numbers: np.ndarray) -> np.ndarray:
 
 def facts(estimates: Estimates, options: ZoneOptions) -> dict[str, Any]:
     survey, trips, people = estimates.survey, estimates.trips, estimates.people[:, 0]
-    assert survey.parts
     total = trips.total + estimates.trips_left_out
     is_timed = np.isin(np.arange(len(people)), estimates.presence.place)
     told = {

@@ -4,7 +4,7 @@ The first sees how much people add. Then come people by zone and time, and trips
 time only the pairs that can bear it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Survey:
     starts: tuple[int, ...]
     people: float
     pool: Pool | None = None
-    parts: dict[str, Part] | None = None
+    parts: dict[str, Part] = field(default_factory=dict)
     trips_a_person: Tail | None = None
 
     @property
@@ -88,7 +88,7 @@ def measure(curator: Measurer, earlier: Survey, budget: Budget, rng: np.random.G
 class _Stage:
     def __init__(self, curator: Measurer, earlier: Survey, budget: Budget, rng: np.random.Generator) -> None:
         self._curator, self._people, self.pool = curator, earlier.people, Pool(curator, earlier.pool)
-        self.parts = dict(earlier.parts or {})
+        self.parts = dict(earlier.parts)
         self._budgets = dict(zip(SHARES, budget.split(*SHARES.values()), strict=True))
         people = ZoneSums(earlier.zones, earlier.starts, "people", order=order_for(budget))
         pairs = replace(people, counted="trips")

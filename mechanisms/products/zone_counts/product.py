@@ -32,9 +32,14 @@ def _fit(
 
 
 def _extend(
-    curator: Measurer, earlier: Estimates, spent: Budget, budget: Budget, _: ZoneOptions, rng: np.random.Generator
+    curator: Measurer, earlier: Estimates, spent: Budget, budget: Budget, options: ZoneOptions, rng: np.random.Generator
 ) -> Estimates:
-    return Estimates(measure(curator, earlier.survey, budget, rng))
+    """Default hexagons stay, unless the new budget alone can bear finer ones."""
+    survey = earlier.survey
+    if options.zones is None and isinstance(survey.zones, int):
+        finer = usual_resolution(Box.of(survey.schema), budget, survey.people)
+        survey = Survey(survey.schema, finer, survey.starts, survey.people) if finer > survey.zones else survey
+    return Estimates(measure(curator, survey, budget, rng))
 
 
 def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, Sequence[Field]]:

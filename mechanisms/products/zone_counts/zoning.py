@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
+import shapely
 
 from mechanisms.geo.frame import Box
 
@@ -33,7 +34,14 @@ class Zoning(ABC):
 
     @cached_property
     def raster(self) -> np.ndarray:
-        return self.draw_raster().astype(np.int16)
+        return self.draw_raster().astype(np.min_scalar_type(-self.count - 1))
+
+    @cached_property
+    def meets_box(self) -> np.ndarray:
+        """For each zone, and then for none: whether any record could lie there."""
+        frame = self.frame
+        boxes = [shapely.box(frame.west + turn, frame.south, frame.east + turn, frame.north) for turn in (-360, 0, 360)]
+        return np.r_[shapely.intersects(shapely.envelope(self.shapes)[:, None], boxes).any(axis=1), True]
 
     def zones_at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         box, (rows, columns) = self.box, self.raster.shape
