@@ -19,7 +19,7 @@ MAX_NAME = 200
 _MOST_NAME_KEYS = 200
 _NAME_KEYS = (
     r".*(name|nombre).*|nom|nome|naam|.*nm|label|title",
-    r"zone|zona|district|borough|ward|region|area|neighbou?rhood",
+    r"zone|zona|district|borough|ward|region|neighbou?rhood",
     r".*(id|code|cd|number)\d*",
 )
 """Where a file has no `name`, these are tried in turn for a property that tells its features apart."""

@@ -96,7 +96,7 @@ class Truth:
         for band in hours:
             start, end = (int(each.replace(":", "")) for each in band.split("-"))
             bands[((start <= clock) & (clock < end)) if start < end else ((start <= clock) | (clock < end))] = band
-        days = np.where(time.dayofweek < 5, "weekdays", "weekends")
+        days = np.where(time.day_of_week < 5, "weekdays", "weekends")
         records = records.assign(zone=zones_of(records, zones), days=days, hours=bands)
         trips = records.iloc[self.origins].rename(columns={"zone": "origin"})
         trips = trips.assign(destination=records.zone.to_numpy()[self.destinations])

@@ -52,10 +52,13 @@ class Rows:
 class _Counts:
     """A part's sums, with what the bound cut off put back."""
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: Part, zones: int) -> None:
         sums, self.places, self.slots = part.sums, part.places, part.query.slots
         sizes = np.maximum(sums.sums - 2 * sums.noise.deviation, 0.01 * sums.noise.deviation)
-        self.raw = sums.corrected(sizes / sizes.sum(), sizes / sizes.sum())
+        leaning = sizes / sizes.sum()
+        if not part.query.by_time and self.places[-1] == (zones + 1) ** 2 - 1:
+            leaning[-1] = 1  # all of a heavy person's trips may lie outside the zones, where they make one cell
+        self.raw = sums.corrected(sizes / sizes.sum(), leaning)
         self.values, self.currency = self.raw.values, sums.noise.currency
         self.deviation = max(sums.noise.deviation / (1 - sums.share_cut_off), 0.3)
         self.variance = np.full(len(sizes), self.deviation**2)
@@ -73,7 +76,7 @@ def _with_interval(raw: Estimate, estimate: np.ndarray, doubt: np.ndarray) -> np
 class Estimates:
     def __init__(self, survey: Survey) -> None:
         self.survey, self._zoning, self._bands = survey, survey.zoning, len(survey.starts)
-        self._counts = {kind: _Counts(part) for kind, part in survey.parts.items()}
+        self._counts = {kind: _Counts(part, self._zoning.count) for kind, part in survey.parts.items()}
         self._days = kinds_of_day(survey.schema)
 
     @cached_property

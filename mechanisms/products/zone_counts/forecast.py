@@ -45,7 +45,7 @@ def expected_error(schema: Schema, budget: Budget, people: int, options: ZoneOpt
         f"A zone's count of people will be within about ±{margin:,.0f}. The data can bear about "
         f"{counted(_roughly(for_people), 'zone')} for people (H3 resolution {finest_with(box, for_people)}), and "
         f"{_roughly(for_trips):,} for trips (resolution {usual}). This order has {yours}, and can expect the busiest "
-        f"pairs' trips {by_hour}. Thinner trips are pooled or left out."
+        f"pairs' trips {by_hour}. Thinner trips are pooled or left out, as most are if people make few each."
     )
     value = float(f"{margin:.3g}")
     is_noise = crowd < _FEWEST or zones > 4 * for_people

@@ -53,6 +53,7 @@ def test_it_buys_every_product_with_typed_options(live_server, buyer, short_simu
         ),
         "regression": ("table", models.RegressionOptions(label="plan", features=["age"])),
         "synthetic-mobility": ("mobility", models.MobilityOptions(people=10, days=1, commute_grid=0.05)),
+        "zone-counts": ("mobility", models.ZoneOptions(zones=5, hours=["07:00-10:00", "10:00-07:00"])),
         "lbs-cache": ("mobility", models.CacheOptions(k=7)),
     }
     assert wanted.keys() == PRODUCTS.keys()

@@ -32,6 +32,7 @@ CASES = {
     ),
     "regression": (table, {"label": "spend"}, "Intervals that hold", (0.75, 1)),
     "synthetic-mobility": (city, {"people": 500, "days": 7}, "Place error", (0, 0.35)),
+    "zone-counts": (city, {"zones": 6}, "Error in people by zone", (0, 0.2)),
     "lbs-cache": (city, {}, "Demand covered", (0.7, 1)),
 }
 

@@ -5,6 +5,7 @@ from datetime import date
 
 import numpy as np
 import pyarrow as pa
+import shapely
 from hypothesis import strategies as st
 
 from mechanisms.geo.grid import Grid
@@ -22,6 +23,8 @@ from mechanisms.products.synthetic_mobility.routines import queries as routines
 from mechanisms.products.synthetic_mobility.where import queries as where
 from mechanisms.products.synthetic_table.certainties.query import RowsInBlocks
 from mechanisms.products.synthetic_table.steps import RowsByStep, possible_steps
+from mechanisms.products.zone_counts.packing import pack, pack_polygons
+from mechanisms.products.zone_counts.queries import ZoneSums
 from mechanisms.schema.conditions import Clause
 from mechanisms.schema.periods import Period
 from mechanisms.storage.partition import Partition
@@ -64,6 +67,7 @@ def counts_of(column, of_people=False):
 
 
 BLOCKS = AXES[:2], ((0, (0, 1)), (1, (0, 2)), (1, (1, 2))), ((0, 1, 3), (0, 2, 32), (1, 2, 1))
+DISTRICTS = pack_polygons([shapely.box(-74.1, 40.6, -73.9, 40.8), shapely.Point(-74, 40.7).buffer(0.25)])
 HONEST = [
     *((counts_of(column, of_people=True), VISITS, "synthetic-table") for column in OF_PEOPLE),
     *((counts_of(column), VISITS, "synthetic-table") for column in (OF_PEOPLE[3], *OF_ROWS)),
@@ -86,6 +90,8 @@ HONEST = [
     (GroupSums((BY_WEEKDAY,), WHERE, "spend", "values", 20.0, bound=300.0), VISITS, "statistics"),
     (GroupSums((BY_PLAN,), column="age", cuts=((5, 40),) * 4, order=1, bound=2.0), VISITS, "statistics"),
     (GroupSums((BY_PLAN,), adds="people", is_fine=False), VISITS, "statistics"),
+    (ZoneSums(DISTRICTS, (420, 960), "trips", True, pack(np.array([0, 4, 5])), bound=2.0), TRACES, "zone-counts"),
+    (ZoneSums(3, (0,), "people", order=1, is_fine=False), TRACES, "zone-counts"),
     (Derivatives(LINEAR, *AT, "gradient"), VISITS, "regression"),
     (Derivatives(LOGISTIC, *AT, "curvature", order=1), VISITS, "regression"),
     (Derivatives(BY_LEVELS, *AT, "spread"), VISITS, "regression"),
@@ -129,6 +135,9 @@ CHOICES = {
     "order": [1, 2],
     "that_is": ["repeated"],
     "adds": ["rows", "people", "values"],
+    "counted": ["people", "trips"],
+    "zones": [DISTRICTS, DISTRICTS[:-8], pack(np.array([1, 1, 1, 4, *[0] * 8])), pack(np.array([1, 2**62, -1]))],
+    "kept": [pack(np.array(places)) for places in ([], [3, 3], [2, 1], [-1], [2**40], [1])],
     "asks": ["gradient", "curvature", "spread"],
     "bound": [1e-100, 1e100],
     "scale": [1e-250],

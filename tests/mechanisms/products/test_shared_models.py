@@ -18,6 +18,7 @@ from mechanisms.products.decision_tree.product import DECISION_TREE
 from mechanisms.products.lbs_cache.product import LBS_CACHE
 from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY
 from mechanisms.products.synthetic_mobility.routines.queries import Presence
+from mechanisms.products.zone_counts.product import ZONE_COUNTS
 from mechanisms.releases.deriving import can_reissue, reissue_release
 from mechanisms.releases.running import Guarantee
 from mechanisms.trials.neighbours import trial_of
@@ -31,6 +32,7 @@ pytestmark = pytest.mark.usefixtures("short_simulations")
 ORDERS = {
     "routines": (SYNTHETIC_MOBILITY, {"people": 5}),
     "dp-where": (SYNTHETIC_MOBILITY, {"people": 5, "method": "dp-where"}),
+    "zones": (ZONE_COUNTS, {}),
     "cache": (LBS_CACHE, {}),
     "tree": (DECISION_TREE, {"label": "plan"}),
     "ranking": (ATTRIBUTE_RANKING, {"label": "plan"}),

@@ -14,12 +14,14 @@ import pytest
 
 from marketplace.demo.city import write_city
 from marketplace.demo.tour import peer_with
+from mechanisms.geo.frame import polygon
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.synthetic_mobility.product import MobilityOptions
 from tests.marketplace.gateway import town
 from tests.mechanisms.ingest.saving import as_workbook
 from tests.support.machine import CHECKOUT
 from tests.support.stacks import running_stack
+from tests.support.zone_measures import collection
 from tests.system.operating.steps import gateway_of, list_town, production, signed_in, uv
 
 DEPENDENCIES = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
@@ -39,6 +41,7 @@ SALES = {
     "statistics": ("table", [{"by": ["joined:month"], "measures": ["rows", "mean:spend", "median:age"]}]),
     "regression": ("table", [{"label": "plan"}, {"label": "spend", "where": {"age": {"minimum": 30}}}]),
     "synthetic-mobility": ("city", [{"method": method, "people": 10, "days": 1} for method in METHODS]),
+    "zone-counts": ("city", [{}, {"zones": collection(world=polygon(-180, -90, 180, 90))}]),
     "lbs-cache": ("town", [{"k": 5}]),
 }
 

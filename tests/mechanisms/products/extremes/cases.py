@@ -3,10 +3,12 @@
 import random
 from dataclasses import dataclass, field
 
+from mechanisms.geo.frame import Box, polygon
 from mechanisms.joint.schemas import JOINT_PRODUCTS
 from mechanisms.products.shared.labels import has_classes
 from mechanisms.schema.model import Schema
 from tests.mechanisms.products.extremes.questions import draw_regression, draw_statistics
+from tests.support.zone_measures import collection
 
 KINDS = (
     "synthetic-table",
@@ -19,6 +21,7 @@ KINDS = (
     "dp-where",
     "clusters of positions",
     "lbs-cache",
+    "zone-counts",
 )
 DERIVED = {
     "synthetic-table": ("synthetic-table", "decision-tree", "attribute-ranking"),
@@ -284,6 +287,14 @@ def _column(rng, name):
     return column
 
 
+def _polygons_around(box):
+    """The world, a sliver at the box's corner, and zones that overlap and have awkward names."""
+    world = polygon(-180, -90, 180, 90)
+    half = polygon(box.west, box.south, (box.west + box.east) / 2 + 1e-6, min(box.north + 1e-6, 90))
+    sliver = polygon(box.west, box.south, box.west + 1e-9, box.south + 1e-9)
+    return [collection(world=world), collection(**{"=1+1": half, "(outside)": half, 'a,"b"': sliver, "東京": world})]
+
+
 def _options(rng, product, schema, large):
     """Those that a derivation takes too."""
     if product in _QUESTIONS:
@@ -299,6 +310,9 @@ def _options(rng, product, schema, large):
             return {"label": label, "depth": depth, "embedding": rng.choice([None, None, 1, depth or 10])}
         case "attribute-ranking":
             return {"label": label, "k": rng.choice([None, 1, max(len(schema.columns) - 1, 1)])}
+        case "zone-counts":
+            hours = rng.choice(["0-24", "22-6", list(range(24)), ["7:01-7:02"]])
+            return {"zones": rng.choice([None, None, 0, 2, 15, *_polygons_around(Box.of(schema))]), "hours": hours}
         case "lbs-cache":
             return {"k": rng.choice([1, 1, 4, 1_000, 1_000_000])}
     sizes = [(1, 1), (1, 366), (2, None), (300, 2), (None, 1)] * 6 + [(1_000_000, 1), (None, None)] * large

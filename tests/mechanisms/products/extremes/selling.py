@@ -135,7 +135,8 @@ def _check_files(release, options):
             with path.open("rb") as file:
                 start = file.read(50_000_000)
             assert not any(word in start for word in (b"NaN", b"Infinity", b"nan,", b"inf,")), path.name
-        if path.name in ("statistics.csv", "totals.csv", "coefficients.csv"):
+        is_of_zones = "zones" in options and path.suffix == ".csv"
+        if is_of_zones or path.name in ("statistics.csv", "totals.csv", "coefficients.csv"):
             _check_intervals(path)
     if options.get("rows"):
         assert pq.read_metadata(release / "data.parquet").num_rows == options["rows"]
@@ -147,7 +148,7 @@ def _check_intervals(path):
     written = path.read_bytes()
     make_csv_inert(path)
     assert path.read_bytes() == written, "A buyer's node would rewrite it."
-    assert lines or path.name == "totals.csv"
+    assert lines or path.name in ("totals.csv", "presence.csv", "trips.csv")
     assert len(set(header)) == len(header)
     for line in lines:
         estimate, low, high = map(float, line[-3:])

@@ -1,0 +1,104 @@
+"""The quick look-up beside Shapely and h3 themselves."""
+
+import h3
+import numpy as np
+import pytest
+import shapely
+
+from mechanisms.errors import InputError
+from mechanisms.geo.frame import Box
+from mechanisms.products.zone_counts.districts import Districts, hardest
+from mechanisms.products.zone_counts.hexagons import Hexagons, about_how_many
+from mechanisms.products.zone_counts.packing import pack, pack_polygons, unpack, unpack_polygons
+from mechanisms.products.zone_counts.zoning import BORDER
+
+CITY, FIJI = Box(40.5, 41, -74.3, -73.7), Box(-17, -16, 179.5, 180.5)
+
+
+def awkward_shapes(rng):
+    def star(x, y, radius):
+        turns = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+        return shapely.Polygon((x, y) + radius * rng.uniform(0.2, 1, (40, 1)) * np.c_[np.cos(turns), np.sin(turns)])
+
+    specks = shapely.multipolygons([star(-74.2 + at / 50, 40.9, 2e-5) for at in range(9)])
+    holed = shapely.box(-74.25, 40.55, -74.05, 40.75).difference(star(-74.15, 40.65, 0.05))
+    stars = [star(*rng.uniform((-74.35, 40.45), (-73.65, 41.05)), 0.15) for _ in range(8)]
+    sliver = shapely.Polygon([(-75, 40.6), (-73, 40.9), (-73, 40.90001)])
+    return unpack_polygons(pack_polygons([specks, sliver, shapely.box(-74.3, 40.5, -74.25, 40.8), holed, *stars]))
+
+
+def found(zoning, longitude, latitude):
+    x, y = (np.minimum(axis, np.nextafter(1, 0)) for axis in zoning.box.position(latitude, longitude))
+    return zoning.zones_at(x, y)
+
+
+def scattered(box, rng):
+    corners = [(x, y) for x in (box.west, box.east) for y in (box.south, box.north)]
+    points = np.r_[rng.uniform((box.west, box.south), (box.east, box.north), (20_000, 2)), corners]
+    return points.round(7)
+
+
+def share_misplaced(seed):
+    rng = np.random.default_rng(seed)
+    shapes = awkward_shapes(rng)
+    vertices = shapely.get_coordinates(shapes)
+    points = np.r_[scattered(CITY, rng), vertices, *rng.normal(vertices, 1e-5, (10, *vertices.shape)).round(7)]
+    points = points[shapely.intersects_xy(shapely.box(CITY.west, CITY.south, CITY.east, CITY.north), *points.T)]
+    holds = np.r_[shapely.intersects_xy(shapes[:, None], *points.T), np.ones((1, len(points)), bool)]
+    zoning = Districts(CITY, shapes)
+    assert (zoning.raster == BORDER).mean() < 0.05
+    return (found(zoning, *points.T) != holds.argmax(axis=0)).mean()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_point_is_in_the_first_polygon_that_holds_it(seed):
+    assert share_misplaced(seed) == 0
+
+
+def test_borders_that_are_traced_too_sparsely_misplace_points(monkeypatch):
+    monkeypatch.setattr("mechanisms.products.zone_counts.districts._STEP", 3)
+    assert share_misplaced(0) > 0
+
+
+def test_polygons_on_both_sides_of_180_degrees_hold_their_points():
+    sides = [
+        shapely.box(179, -17, 179.8, -16),
+        shapely.box(-179.8, -17, -179, -16),
+        shapely.box(179.9, -17, 180.1, -16),
+    ]
+    zoning = Districts(FIJI, unpack_polygons(pack_polygons(sides)))
+    assert found(zoning, np.array([179.6, -179.6, -179.95, 179.85]), np.full(4, -16.5)).tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("box", "resolution"),
+    [
+        (CITY, 6),
+        (CITY, 0),
+        (FIJI, 4),
+        (Box(85, 90, -180, 180), 2),
+        (Box(-90, 90, -180, 180), 0),
+        (Box(64, 65, 10, 11), 4),
+    ],
+)
+def test_a_point_is_in_the_hexagon_that_h3_gives(box, resolution):
+    points, zoning = scattered(box, np.random.default_rng(0)), Hexagons(box, resolution)
+    exact = [h3.latlng_to_cell(latitude, longitude, resolution) for longitude, latitude in points]
+    assert np.array([*zoning.names, "none"])[found(zoning, *points.T)].tolist() == exact
+    assert 0.3 < zoning.count / about_how_many(box, resolution) < 2
+    assert (zoning.raster == BORDER).mean() < 0.15
+
+
+def test_the_work_for_a_point_counts_only_the_zones_around_it():
+    apart = [shapely.box(at, 0, at + 0.5, 1) for at in range(50)]
+    comb = shapely.union_all([shapely.box(70, 0, 90, 0.1), *(shapely.box(at, 0, at + 0.5, 1) for at in range(70, 90))])
+    assert hardest(np.array(apart))[0] == hardest(np.array(apart[:1]))[0]
+    assert hardest(np.array(apart[:1] * 50))[0] == 50 * hardest(np.array(apart))[0]
+    assert hardest(np.array([*apart, comb]))[1] == 50
+
+
+def test_packing_loses_nothing_and_unpacks_no_more_than_its_limit():
+    numbers = np.array([0, -1, 2**40, -(2**40), 7])
+    assert unpack(pack(numbers)).tolist() == numbers.tolist()
+    with pytest.raises(InputError, match="malformed"):
+        unpack(pack(np.zeros(2_000_001)))
