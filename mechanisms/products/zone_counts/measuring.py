@@ -111,7 +111,7 @@ class _Stage:
             self._budgets["pairs"] += budgets.pop("total")
             budgets["pairs"] = self._budgets["pairs"] + budgets.pop("timed")
         else:
-            budgets["total"] = budgets["total"].times(0.999 / share)
+            budgets["total"] = budgets["total"].times((1 - 1e-9) / share)
         wanted = [
             Wanted(self._queries[kind], each, self._most(kind), is_count=True, is_positive=True, is_sparse=True)
             for kind, each in budgets.items()
