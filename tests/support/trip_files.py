@@ -12,6 +12,20 @@ PLAIN = {
     **{"start": "{start}", "end": "{end}"},
     **{"origin_lat": "{a[1]}", "origin_lon": "{a[2]}", "destination_lat": "{b[1]}", "destination_lon": "{b[2]}"},
 }
+SCHEMA = {
+    "fields": [
+        {"name": "rider"},
+        {"name": "start", "type": "datetime", "constraints": {"minimum": "2024-06-01", "maximum": "2024-07-01"}},
+        {"name": "end", "type": "datetime"},
+        {"name": "origin_lat", "type": "number", "constraints": {"minimum": 41.7, "maximum": 42}},
+        {"name": "origin_lon", "type": "number", "constraints": {"minimum": -87.8, "maximum": -87.5}},
+        {"name": "destination_lat", "type": "number"},
+        {"name": "destination_lon", "type": "number"},
+    ],
+    "privacy": {"person": "rider"},
+    "mobility": {"time": "start", "latitude": "origin_lat", "longitude": "origin_lon", "timezone": ZONE}
+    | {"endTime": "end", "endLatitude": "destination_lat", "endLongitude": "destination_lon"},
+}
 
 
 def trips_csv(layout=PLAIN, trips=600, riders=150, month=6, delimiter=",", stations=STATIONS):

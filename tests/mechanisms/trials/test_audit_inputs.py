@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from marketplace.cli import stoa
+from mechanisms.geo.traces import Traces, share_out
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.budget import Terms
@@ -21,6 +22,7 @@ from mechanisms.trials.neighbours import Neighbours, trial_of
 from tests.mechanisms.ingest.saving import as_parquet, as_workbook
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
+from tests.support import trip_files
 from tests.support.noise_sources import SeededNoise
 
 PLANS = Marginal((Axis("plan"),))
@@ -83,6 +85,25 @@ def test_call_records_with_towers_pass_the_audit(tmp_path):
     at_every_tower_and_unknown_ones = [["x", traces.START + pd.Timedelta(hours=n), n] for n in range(100)]
     files = csv_pair(tmp_path, calls, at_every_tower_and_unknown_ones)
     assert audit(PRODUCTS["clusters"], traces.schema(), *files, towers) is None
+
+
+@pytest.fixture
+def riders(tmp_path, monkeypatch):
+    monkeypatch.setattr("mechanisms.privacy.audit.ExactNoise", SeededNoise)
+    (tmp_path / "trips.csv").write_text(trip_files.trips_csv(trips=100, riders=30))
+    return Neighbours(tmp_path / "trips.csv", Schema.parse(trip_files.SCHEMA), tmp_path)
+
+
+def test_a_file_of_trips_passes_the_audit_with_every_extreme_rider(riders):
+    assert "trips that overlap and outlast the period" in riders.people
+    for person in riders.people:
+        assert riders.audit(PRODUCTS["clusters"], {"k": 2}, person, Decimal(8), Terms(0)) is None
+
+
+def test_audit_catches_a_rider_who_weighs_as_much_at_each_end(riders, monkeypatch):
+    monkeypatch.setattr(Traces, "weights", property(lambda traces: 2 * share_out(traces.person)))
+    with pytest.raises(AuditError, match="past its stated"):
+        riders.audit(PRODUCTS["clusters"], {"k": 2}, "one trip over and over", Decimal(8), Terms(0))
 
 
 @pytest.fixture
