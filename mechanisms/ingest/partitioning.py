@@ -11,6 +11,7 @@ from mechanisms.ingest.cells.source import File, as_source
 from mechanisms.ingest.formats.recognising import is_slow_to_open
 from mechanisms.ingest.locations.records import Locations
 from mechanisms.ingest.people.person_check import check_person
+from mechanisms.ingest.people.travellers import doubt_traveller
 from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
 from mechanisms.ingest.tables.staging import open_plain_table, stage
@@ -102,7 +103,7 @@ def _ingest_locations(
     with TemporaryDirectory(prefix="stoa-") as folder:
         locations = Locations(source, schema, towers, later is not None)
         written, staged = locations.store(Path(folder), previous)
-        doubt = None if later else locations.doubt_person()
+        doubt = None if later else doubt_traveller(locations.table, schema, *locations.kept)
         if doubt and doubt.refuses:
             raise InputError(doubt.message, "schema")
         into.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from mechanisms.ingest.advice.place_advice import POINTS_SHOWN
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.locations.records import Locations
 from mechanisms.ingest.people.person_check import doubt_person
+from mechanisms.ingest.people.travellers import doubt_traveller
 from mechanisms.ingest.tables import staging
 from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
@@ -79,7 +80,7 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
         if schema.mobility:
             locations = Locations(source, schema, towers)
             staged = _stage_locations(locations, schema, scratch)
-            notes, doubt = staged.notes, locations.doubt_person()
+            notes, doubt = staged.notes, doubt_traveller(locations.table, schema, *locations.kept)
         else:
             size = TableSize(source)
             table = staging.open_plain_table(size.source, schema, towers)

@@ -64,7 +64,7 @@ def propose(source: File, towers: Path | None = None) -> Proposal:
     if towers:
         fields += [Field(name=name, type="number") for name in filter(is_axis, places) if not table.has(name)]
     coordinates = sample_coordinates(fields, places) if any(field.is_time for field in fields) else {}
-    if trips := suggest_trips(fields, sampled, towers is not None):
+    if trips := suggest_trips(fields, sampled, places if towers else ()):
         mobility: dict[str, str] | None = trips | ({"timezone": zone} if (zone := zone_of(fields, coordinates)) else {})
         fields = _with_degrees(fields, trips)
         verdict = search_travellers(table, first)

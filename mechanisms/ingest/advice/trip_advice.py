@@ -1,15 +1,17 @@
 """Telling a file with one trip a row, by its names and its times. This only ever advises the provider."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import permutations
 
 import numpy as np
 import pyarrow as pa
 
 from mechanisms.ingest.advice.sampled_values import sample_texts
+from mechanisms.ingest.cells.text_table import name_key
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.names.roles import axes_of, has_role
-from mechanisms.ingest.names.trip_names import places_of, sided, stations_of
+from mechanisms.ingest.names.trip_names import axis_of, places_of, sided, stations_of
+from mechanisms.ingest.names.vocabulary import STATIONS
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 from mechanisms.schema.number_line import SECONDS_A_DAY
@@ -30,9 +32,9 @@ _NO_STATIONS = (
 Sampled = Mapping[str, pa.ChunkedArray]
 
 
-def suggest_trips(fields: list[Field], sampled: Sampled, with_towers: bool) -> dict[str, str] | None:
-    """The schema's `mobility`, but for its time zone. With towers, `fields` has that table's degrees too."""
-    places = _at_stations(fields) if with_towers else places_of(fields)
+def suggest_trips(fields: list[Field], sampled: Sampled, towers: Collection[str]) -> dict[str, str] | None:
+    """The schema's `mobility`, with no time zone. `towers` are that table's columns, whose degrees are in `fields`."""
+    places = _at_stations(fields, towers) if towers else places_of(fields)
     if not places or not (times := _times(fields, sampled)):
         return None
     return dict(sorted((times | places).items(), key=lambda role: role[0].startswith("end")))
@@ -46,11 +48,15 @@ def near_miss(fields: list[Field], sampled: Sampled) -> dict[str, str]:
     return {stations["tower"]: _NO_STATIONS} if stations and _times(fields, sampled) else {}
 
 
-def _at_stations(fields: list[Field]) -> dict[str, str] | None:
+def _at_stations(fields: list[Field], towers: Collection[str]) -> dict[str, str] | None:
     names = [field.name for field in fields]
     stations, axes = stations_of(names), axes_of(fields)
-    if not stations or not axes or any(has_role(name, "tower") for name in names):  # calls have two parties
+    if not stations or not axes:
         return None
+    shared = {name_key(name) for name in towers if not axis_of(name)} & set(map(name_key, names))
+    is_unsaid = STATIONS.isdisjoint(sided(stations["tower"]).rest.split())
+    if is_unsaid and (shared or any(has_role(name, "tower") for name in names)):
+        return None  # "from_id" and "to_id" are then the two parties of a call
     return stations | axes | {f"end{axis.title()}": f"end {name}"[:200] for axis, name in axes.items()}
 
 

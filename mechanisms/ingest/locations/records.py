@@ -27,8 +27,6 @@ from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.formats.recognising import open_columns, open_table
 from mechanisms.ingest.locations.fates import Fate, check_fates, decide, decide_trips, describe_fates
 from mechanisms.ingest.locations.towers import Towers
-from mechanisms.ingest.people.person_check import Doubt
-from mechanisms.ingest.people.travellers import doubt_traveller
 from mechanisms.ingest.tables.spill import Spill
 from mechanisms.ingest.tables.staging import Staged, check_column, check_rows, describe_reading, unreadable_values
 from mechanisms.ingest.workspace import in_threads, scratch_space
@@ -69,11 +67,11 @@ class Locations:
                 "towers",
             )
         own = {role: name for role, name in self._names.items() if not towers or not role.endswith(_AXES[1:])}
-        self._table = open_columns(source, list(own.values()), schema) if towers else open_table(source, schema)
-        self._towers = Towers(towers, schema, self._table) if towers else None
+        self.table = open_columns(source, list(own.values()), schema) if towers else open_table(source, schema)
+        self._towers = Towers(towers, schema, self.table) if towers else None
         self._columns = own | (self._towers.columns if self._towers else {})
         self._readers = {
-            role: ColumnReader(schema[name], schema, self._table.is_typed(name)) for role, name in own.items()
+            role: ColumnReader(schema[name], schema, self.table.is_typed(name)) for role, name in own.items()
         }
         self._marks = {role: f"{role} finding" for role in own if role != "person"}
 
@@ -87,18 +85,17 @@ class Locations:
         """Write partitions into a folder, which the caller must discard after a refusal."""
         with TemporaryDirectory(prefix="stoa-") as folder, scratch_space() as scratch:
             spill = Spill(Path(folder), scratch)
-            batches = self._table.stored_batches(list(self._columns.values()))
+            batches = self.table.stored_batches(list(self._columns.values()))
             in_threads(lambda batch: self._read(batch, spill), chain.from_iterable(map(pieces_of, batches)))
             in_threads(lambda path: self._add_stored(path, spill), previous)
             shares = {into / partition_name(at): share for at, share in enumerate(spill.shares())}
             in_threads(lambda path: self._write(spill.read(shares[path], MAX_RECORDS_A_PERSON), path), shares)
         return [path for path in shares if path.exists()], self._judge()
 
-    def doubt_person(self) -> Doubt | None:
-        """What speaks against the schema's choice of person, once trips are stored."""
-        if _END not in self._sides:
-            return None
-        return doubt_traveller(self._table, self._names["person"], self._counts["kept"], self._counts["people"])
+    @property
+    def kept(self) -> tuple[int, int]:
+        """The rows and the people that were stored."""
+        return self._counts["kept"], self._counts["people"]
 
     def _read(self, batch: TextBatch, spill: Spill) -> None:
         given = dict(zip(self._columns, batch.columns, strict=True))
@@ -136,7 +133,7 @@ class Locations:
                 at = int(np.argmax(codes == code))
                 line, key = lines[at].as_py(), (mark, int(code))
                 texts = ", ".join(quoted(as_text(column.slice(at, 1))[0].as_py()) for column in shown[mark])
-                example = line, f"{texts} at {self._table.place} {line}"
+                example = line, f"{texts} at {self.table.place} {line}"
                 with self._lock:
                     self._examples[key] = min(example, self._examples.get(key, example))
 
@@ -217,11 +214,9 @@ class Locations:
 
     def _judge(self) -> Staged:
         schema, counts, noun = self._schema, self._counts, self._noun
-        check_rows(self._table, schema, counts["read"], counts["read_people"], counts["nameless"])
+        check_rows(self.table, schema, counts["read"], counts["read_people"], counts["nameless"])
         first_nameless = min(self._nameless_lines, default=0)
-        notes = describe_reading(
-            self._table, self._columns.values(), counts["read"], counts["nameless"], first_nameless
-        )
+        notes = describe_reading(self.table, self._columns.values(), counts["read"], counts["nameless"], first_nameless)
         unreadable = dict.fromkeys(self._names.values(), 0)
         for role, mark in self._marks.items():
             field = schema[self._names[role]]

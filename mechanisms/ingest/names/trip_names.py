@@ -46,7 +46,7 @@ def axis_of(name: str) -> str | None:
 
 def places_of(fields: Sequence[Field]) -> dict[str, str] | None:
     """The four columns of degrees, by their keys in a schema. One end may go without saying, as in "lat, end_lat"."""
-    found = {}
+    found: dict[str, str] = {}
     for axis in _AXES:
         named = [field for field in fields if field.type in ("number", "integer") and axis_of(field.name) == axis]
         named.sort(key=lambda field: field.made_from is not None)  # a file may have a point beside its degrees

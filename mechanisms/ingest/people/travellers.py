@@ -6,6 +6,7 @@ from mechanisms.ingest.names.hints import Noun, meaning
 from mechanisms.ingest.names.trip_names import names_a_station, names_a_vehicle, sided
 from mechanisms.ingest.people.person_check import Doubt
 from mechanisms.ingest.people.person_search import Verdict, search
+from mechanisms.schema.model import Schema
 from mechanisms.wording import quoted
 
 _WAY_OUT = "If a column says who made each trip, name it in privacy.person."
@@ -25,12 +26,14 @@ def is_no_traveller(name: str) -> str:
     return ""
 
 
-def doubt_traveller(table: TextTable, person: str, trips: int, people: int) -> Doubt | None:
+def doubt_traveller(table: TextTable, schema: Schema, trips: int, people: int) -> Doubt | None:
     """As for a table, only a choice that passes over a plain id of people is refused."""
-    problem = is_no_traveller(person)
-    if not problem and trips == people > 1 and meaning(person).noun is not Noun.PERSON:
+    if not (schema.mobility and schema.mobility.ends and (person := schema.person)):
+        return None
+    problem, noun = is_no_traveller(person), meaning(person).noun
+    if not problem and (noun in (Noun.EVENT, Noun.ROW) or (trips == people > 1 and noun is not Noun.PERSON)):
         problem = (
-            f"The person column {quoted(person)} differs in every row. "
+            f"The person column {quoted(person)} looks like a trip's own id. "
             "It would protect each single trip, and not someone who makes many."
         )
     if not problem:

@@ -1,6 +1,5 @@
 """A file of trips, from its upload to its erasure."""
 
-
 import pyarrow.parquet as pq
 import pytest
 from django.core.files.storage import default_storage
@@ -43,7 +42,7 @@ def test_the_proposal_lists_over_rest_and_one_found_box_holds_both_ends(provider
     make.run_jobs()
     proposal = Dataset.objects.get().uploads.get().advice
     assert proposal["schema"]["mobility"] == SCHEMA["mobility"]
-    ok(api.post(f"datasets/{made['id']}/confirm/", {"schema": proposal["schema"]}), 202)
+    ok(api.post(f"datasets/{made['id']}/confirm/", {"schema": proposal["schema"]}))
     make.run_jobs()
     south, north = Dataset.objects.get().schema.limits("destination_lat")
     assert 41 < south < 41.8
@@ -103,7 +102,9 @@ def test_an_erasure_takes_all_of_a_riders_trips(provider, listed):
 
 
 def test_the_same_trips_get_no_second_budget_unasked(provider, listed):
-    assert make.dataset(provider, trips(), schema=SCHEMA, fresh_budget=False).status != "listed"
+    saved_again = make.dataset(provider, trips(delimiter=";"), schema=SCHEMA, fresh_budget=False)
+    assert saved_again.status == "failed"
+    assert '"Customers"' in saved_again.uploads.get().error
 
 
 @pytest.mark.parametrize("product", [name for name, each in PRODUCTS.items() if "mobility" in each.takes])

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from marketplace.demo.city import write_city
 from tests.mechanisms.ingest.saving import as_workbook
+from tests.support.trip_files import trips_csv
 from tests.system.e2e.browser import follow, look, press, upload
 
 
@@ -99,6 +100,27 @@ def test_the_box_that_is_drawn_is_the_box_that_is_listed(sign_in, tmp_path):
     press(page, "List the data set")
     page.get_by_text("Published columns").wait_for()
     expect(page.get_by_role("row", name="latitude")).to_contain_text(f"{south} to {north}")
+
+
+def test_trips_are_listed_with_one_box_for_both_ends(sign_in, tmp_path):
+    (file := tmp_path / "trips.csv").write_text(trips_csv(trips=3_000, riders=1_500))
+    page = sign_in("provider")
+    follow(page, "My data sets")
+    upload(page, "Rides", file)
+    expect(page.get_by_label("End latitude")).to_have_value("destination_lat")
+    expect(page.get_by_role("group", name="destination_lat").get_by_label("Categories or bounds")).to_be_hidden()
+    expect(page.locator(".cost")).to_contain_text("Found privately: start, origin_lat, origin_lon.")
+    look(page, "trips")
+    page.get_by_label("Each row is a trip").uncheck()
+    expect(page.get_by_label("End latitude")).to_be_hidden()
+    expect(page.get_by_role("group", name="destination_lat")).to_be_hidden()
+    page.get_by_label("Each row is a trip").check()
+    press(page, "Review")
+    page.get_by_text("Kept 3,000 trips").wait_for()
+    look(page, "trips-review")
+    press(page, "List the data set")
+    page.get_by_text("Published columns").wait_for()
+    expect(page.get_by_role("row", name="destination_lat")).to_contain_text("within the same bounds")
 
 
 def test_a_sheet_is_chosen_from_the_workbooks_own_for_a_draft_and_a_version(sign_in, tmp_path):

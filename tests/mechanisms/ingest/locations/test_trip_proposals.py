@@ -126,7 +126,7 @@ def test_a_provider_who_names_one_all_the_same_is_told_what_it_protects(save, tm
 
 
 def test_a_trips_id_is_refused_beside_a_riders(save, tmp_path):
-    with pytest.raises(InputError, match=r'"Viaje_Id" differs in every row.*"Usuario_Id" looks like a person'):
+    with pytest.raises(InputError, match=r'"Viaje_Id" looks like a trip.*"Usuario_Id" looks like a person'):
         read_with("Viaje_Id", WITH_RIDERS["Usuario_Id"], save, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
@@ -152,6 +152,15 @@ def test_stations_take_a_table_and_the_provider_is_told_so(save):
     shown = CliRunner().invoke(inspect, [str(file), "--towers", str(save(stations_csv()))]).output
     assert "Kept 600 trips" in shown
     assert f'endLongitude "end lon", timezone "{ZONE}"' in shown
+
+
+@pytest.mark.parametrize(
+    ("others", "tower"), [({"from_id": "{rider}", "to_id": "{bike}", "mast": "{a[0]}"}, None), ({}, "from_id")]
+)
+def test_the_parties_of_a_call_are_no_stations(save, others, tower):
+    columns = {"user_id": "{rider}", "start": "{start}", "end": "{end}", "from_id": "{a[0]}", "to_id": "{b[0]}"}
+    proposal = propose(save(trips_csv(columns | others)), save(stations_csv("mast,name,lat,lon")))
+    assert proposal.suggested_mobility.get("tower") == tower
 
 
 def test_a_track_with_two_times_stays_records(save):
