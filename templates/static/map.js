@@ -6,7 +6,7 @@ import { Labels } from "./map/labels.js";
 import { Probe } from "./map/probe.js";
 import { addBackground } from "./map/streets.js";
 
-const MARGIN = 24; // pixels, for a label at the edge of the box
+const MARGIN = 16; // pixels, for a label at the edge of the box
 const PANES = { land: 250, shading: 350, labels: 450 }; // streets are at 200, and lines at 400
 
 export class ReleaseMap {

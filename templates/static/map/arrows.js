@@ -1,10 +1,12 @@
 // Flows as arrows whose width is in proportion to their size. Each bows to its right, clear of the one coming back.
 
+import { roundedDown } from "./shades.js";
 import { element } from "./text.js";
 
-export const [OUTWARD, INWARD] = ["#0b4f9e", "#00796b"];
+export const [OUTWARD, INWARD, DOUBTFUL] = ["#0b4f9e", "#00876c", "#6b768888"];
 const WIDEST = 10; // pixels, on a wide map
-const THINNEST = 1.2;
+const THINNEST = 1.4;
+const CASING = 0.7;
 const BOW = 0.14; // of the length
 const PIECES = 12;
 
@@ -18,7 +20,7 @@ export class Arrows {
     this.map.on("zoomend resize", () => this.#draw());
   }
 
-  // Each flow has `from`, `to` and `size`, and may have a `colour`. They come largest first.
+  // Each flow has `from`, `to` and `size`, and may have a `colour`. The first are drawn on top.
   show(flows, unit, spell, colours = []) {
     Object.assign(this, { unit, spell, colours });
     this.#flows = flows;
@@ -27,17 +29,17 @@ export class Arrows {
 
   #draw() {
     const widest = WIDEST * Math.min(1, Math.max(0.6, this.map.getSize().x / 700));
-    const largest = this.#flows[0]?.size;
+    const largest = Math.max(0, ...this.#flows.map(({ size }) => size));
     const widthOf = (size) => Math.max(THINNEST, (widest * size) / largest);
     this.layer.clearLayers();
     for (const flow of this.#flows.toReversed()) {
-      const corners = outline(this.map.project(flow.from), this.map.project(flow.to), widthOf(flow.size));
-      const style = { color: "#fff", weight: 0.7, fillColor: flow.colour ?? OUTWARD, fillOpacity: 0.9, smoothFactor: 0 };
+      const corners = outline(this.map.project(flow.from), this.map.project(flow.to), widthOf(flow.size) + CASING);
+      const style = { color: "#fff", weight: CASING, opacity: flow.colour === DOUBTFUL ? 0.3 : 0.9, fillColor: flow.colour ?? OUTWARD, fillOpacity: 0.9, smoothFactor: 0 };
       L.polygon(corners.map((corner) => this.map.unproject(corner)), { ...style, interactive: false, flow }).addTo(this.layer);
     }
     const key = document.querySelector(".legend .arrows");
     if (!largest) return key.replaceChildren();
-    const sizes = [largest / 4, largest].map((size) => [OUTWARD, this.spell(size), widthOf(size)]);
+    const sizes = [largest / 4, largest].map(roundedDown).map((size) => ["#39424f", this.spell(size), widthOf(size)]);
     const scale = element("div", "scale");
     for (const [colour, text, width = widest / 2] of [...sizes, ...this.colours]) {
       const line = element("i", "");

@@ -3,10 +3,14 @@
 import { element } from "./text.js";
 
 // In order of their claim to room, with the pixels that each keeps clear around it.
-const KINDS = { degree: 2, zone: 3, place: 34 };
+const KINDS = { degree: 2, zone: 3, place: 48 };
 const HEIGHT = 14;
 const DOT = 8; // the room that map.css gives a place's dot
-const LONGEST = 26; // letters
+const [LONGEST, TAIL] = [28, 8]; // letters
+
+// The end stays, since names often differ only in a last number.
+const shortened = (letters) =>
+  (letters.length > LONGEST ? [...letters.slice(0, LONGEST - TAIL - 1), "…", ...letters.slice(-TAIL)] : letters).join("");
 
 export class Labels {
   #sources = {};
@@ -34,8 +38,7 @@ export class Labels {
       for (const { text, at, widest = Infinity } of this.#sources[kind]?.() ?? []) {
         const point = this.map.latLngToContainerPoint(at);
         if (!frame.contains(point) || own.some((room) => room.contains(point))) continue;
-        const letters = [...text];
-        const short = letters.length > LONGEST ? `${letters.slice(0, LONGEST - 1).join("").trim()}…` : text;
+        const short = shortened([...text]);
         const width = this.#ruler.measureText(short).width + (kind === "place" ? DOT : 0);
         const corner = point.subtract([kind === "place" ? DOT / 4 : width / 2, HEIGHT / 2]);
         const room = L.bounds(corner, corner.add([width, HEIGHT]));

@@ -13,10 +13,12 @@ export class Probe {
     this.position = element("div", "map-position");
     Object.assign(L.control({ position: "bottomright" }), { onAdd: () => this.position }).addTo(map);
     this.ring = L.polygon([], { renderer: L.svg(), color: "#1c2430", weight: 1.5, fill: false, interactive: false }).addTo(map);
-    const isSteered = () => container.matches(":focus-visible");
+    const steer = () => container.classList.contains("steered") && this.#tell(map.getCenter());
     map.on("mousemove", ({ latlng }) => this.#tell(latlng));
     map.on("click", ({ latlng }) => this.#choose(latlng));
-    map.on("moveend focus", () => isSteered() && this.#tell(map.getCenter()));
+    map.on("keyup", ({ originalEvent: { target } }) => container.classList.toggle("steered", target === container));
+    map.on("mousedown blur", () => container.classList.remove("steered"));
+    map.on("keyup moveend", steer);
     map.on("keydown", ({ originalEvent: { key, target } }) => key === "Enter" && target === container && this.#choose(map.getCenter()));
     map.on("mouseout blur", () => this.#clear());
     document.addEventListener("input", () => this.#clear()); // it told of another hour, or a hidden flow

@@ -2,10 +2,10 @@
 
 import { element } from "./text.js";
 
-const COLOURS = ["#fdf0c2", "#fbd98a", "#f8b45c", "#f08444", "#d9503c", "#a82848", "#641450"];
+const COLOURS = ["#fce9a9", "#fad079", "#f7ad55", "#f08444", "#d9503c", "#a82848", "#641450"];
 const ROUND = [1, 1.5, 2, 3, 4, 5, 6, 8, 10];
 
-function roundedDown(value) {
+export function roundedDown(value) {
   const power = 10 ** Math.floor(Math.log10(value));
   return Number((power * (ROUND.findLast((digit) => digit * power <= value * 1.000001) ?? 1)).toPrecision(2));
 }

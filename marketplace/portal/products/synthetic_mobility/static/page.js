@@ -8,7 +8,7 @@ import { clock, element, fillTable, percent, place, whole } from "../../map/text
 const FLOWS_DRAWN = 25;
 const FLOWS_LISTED = 10;
 const METRES_A_MILE = 1609.344;
-const NEAR = 500; // metres
+const NEAR = 1000; // metres
 
 // From half the box's average density up to where the most crowded twentieth of records lies.
 function shadesOf(cells) {
@@ -48,7 +48,7 @@ function drawFlows(map, csv) {
     .slice(0, FLOWS_DRAWN);
   const table = document.querySelector("#flows");
   const rowOf = ({ from, to, size, people }, rank) => {
-    const ends = [from, to].map((end) => map.ground.describe(end, NEAR));
+    const ends = [from, to].map((end) => place(end) + map.ground.near(end, NEAR));
     return [rank + 1, ...ends, (from.distanceTo(to) / METRES_A_MILE).toFixed(1), percent(size), whole(people)];
   };
   fillTable(table, flows.slice(0, FLOWS_LISTED).map(rowOf));
