@@ -1,19 +1,56 @@
 """What every map does, in a browser."""
 
+import csv
+import json
 import re
 
 import pytest
+import shapely
 from playwright.sync_api import expect
 
 from marketplace.demo.city import write_city
+from mechanisms.products.zone_counts.options import feature
 from tests.system.e2e.browser import look
+
+MARKUP = "<img src=x>"
+WEST, EAST = f"={MARKUP}, West", 'East "side"'  # zones.csv quotes both, and puts an apostrophe before the first
+OVERLAPPING = """(labels) => {
+  const rooms = labels.map((label) => label.getBoundingClientRect());
+  const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  return rooms.filter((room, at) => rooms.slice(0, at).some((other) => meet(room, other))).length;
+}"""
+
+
+def rectangles(**sides):
+    features = [feature(shapely.box(*each), name=name) for name, each in sides.items()]
+    return {"type": "FeatureCollection", "features": features}
 
 
 @pytest.fixture(scope="module")
-def release(market, tmp_path_factory):
-    schema = write_city(file := tmp_path_factory.mktemp("city") / "city.parquet", 2000, 2, 5)
-    city = market.list(file, schema.to_dict(), title="A city on maps", buyer_share=1)
+def city(market, tmp_path_factory):
+    schema = write_city(file := tmp_path_factory.mktemp("city") / "city.parquet", 4000, 3, 5)
+    grid = [(40.31 + row / 40, -74.49 + column / 40) for row in range(40) for column in range(40)]
+    places = "".join(f"{at},{MARKUP} {at},shop,{y},{x}\n" for at, (y, x) in enumerate(grid))
+    ground = {
+        "places": ("places.csv", f"id,name,category,latitude,longitude\n{places}"),
+        "outline": ("outline.geojson", json.dumps(rectangles(land=(-74.5, 40.3, -73.5, 41.3)))),
+    }
+    return market.list(file, schema.to_dict(), ground, title="A city on maps", buyer_share=1)
+
+
+@pytest.fixture(scope="module")
+def release(market, city):
     return market.buy(dataset=city, product="synthetic-mobility", epsilon=1, options={"people": 200})
+
+
+@pytest.fixture(scope="module")
+def zone_counts(market, city):
+    zones = rectangles(**{WEST: (-75, 40.3, -73.95, 41.3), EAST: (-73.95, 40.3, -73.6, 41.3)})
+    return market.buy(dataset=city, product="zone-counts", epsilon=2, options={"zones": zones})
+
+
+def rows_of(market, release, name):
+    return list(csv.DictReader(market.download(release, name).decode().splitlines()))
 
 
 def opened(page, release):
@@ -61,3 +98,62 @@ def test_a_map_is_read_by_keyboard(sign_in, release):
     expect(page.locator(".map-position")).not_to_have_text(before)
     after = page.locator(".map-position").inner_text()
     assert float(after.split(",")[0]) > float(before.split(",")[0])
+
+
+def test_places_are_named_as_text_and_never_overlap(sign_in, release):
+    page = opened(sign_in("buyer"), release)
+    for _ in range(2):
+        expect(page.locator(".map-label.place").nth(5)).to_contain_text(MARKUP)
+        assert not page.locator(".map-label").evaluate_all(OVERLAPPING)
+        page.get_by_role("button", name="Zoom in").click()
+    expect(page.locator("#flows")).to_contain_text(f"near {MARKUP}")
+    expect(page.locator("main img")).to_have_count(0)
+    page.get_by_label("Name places").uncheck()
+    expect(page.locator(".map-label.place")).to_have_count(0)
+
+
+def test_shading_stops_at_the_outline_unless_that_is_turned_off(sign_in, zone_counts):
+    page = opened(sign_in("buyer"), zone_counts)
+    page.get_by_label("Name places").uncheck()
+    page.get_by_label("Show trips").uncheck()
+
+    def patches():
+        """West of the outline in a shaded zone, and inside both."""
+        page.locator(".map").scroll_into_view_if_needed()
+        area = page.locator(".map").bounding_box()
+        x, y = area["x"] + area["width"] / 2, area["y"] + area["height"] / 4
+        return [page.screenshot(clip={"x": x + aside, "y": y, "width": 4, "height": 4}) for aside in (-200, 50)]
+
+    outside, inside = patches()
+    assert outside != inside
+    page.get_by_label("Shade only inside the outline").uncheck()
+    spilled, still_inside = patches()
+    assert spilled != outside
+    assert still_inside == inside
+
+
+def test_zone_counts_show_the_files_figures_for_a_time_and_a_zone(market, sign_in, zone_counts):
+    def row(name, **keys):
+        (found,) = (each for each in rows_of(market, zone_counts, name) if keys.items() <= each.items())
+        return [f"{int(found[column]):,}" for column in ("estimate", "low", "high")]
+
+    page, when = opened(sign_in("buyer"), zone_counts), {"days": "weekdays", "hours": "07:00-10:00"}
+    expect(page.locator(".map-label.zone")).to_have_count(2)
+    page.get_by_label("When").select_option("Weekdays, 07:00–10:00")
+    trips, low, high = row("trips.csv", origin=f"'{WEST}", destination=EAST, **when)
+    expect(page.get_by_role("row", name=f"{WEST} {EAST} {trips} {low} to {high}")).to_be_visible()
+
+    page.get_by_label("Show trips").uncheck()
+    page.keyboard.press("Tab")
+    people, low, high = row("presence.csv", zone=f"'{WEST}", **when)
+    expect(page.locator(".map-readout")).to_contain_text(f"{WEST} About {people} people ({low} to {high})")
+    page.keyboard.press("Enter")
+    expect(page.locator("#flows-title")).to_contain_text(f"from and to {WEST}")
+
+    page.get_by_label("Show trips").check()
+    page.locator(".map-label.zone", has_text=EAST).click(force=True)
+    expect(page.locator("#zone option:checked")).to_have_text(EAST)
+    expect(page.locator(".legend")).to_contain_text("Arriving")
+    expect(page.locator("#flows tbody tr").filter(has_not_text=EAST)).to_have_count(0)
+    expect(page.locator("main img")).to_have_count(0)
+    look(page, "map-zone-counts")

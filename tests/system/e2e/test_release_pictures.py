@@ -28,7 +28,7 @@ TAP_UNTIL_TOLD = """(map) => {
 @pytest.fixture(scope="module")
 def city(market, tmp_path_factory):
     schema = write_city(file := tmp_path_factory.mktemp("city") / "city.parquet", 2000, 2, 5)
-    return market.list(file, schema.to_dict(), title="A city in pictures", buyer_share=1)
+    return market.list(file, schema.to_dict(), title="A city in pictures", buyer_share=1, epsilon_cap=5)
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +52,7 @@ def opened(market, sign_in, dataset, product, **options):
         ("synthetic-mobility", {"people": 200}, "a square mile"),
         ("clusters", {"k": 6}, "people around"),
         ("lbs-cache", {}, "people, and"),
+        ("zone-counts", {}, "Hexagon"),
     ],
 )
 def test_no_label_of_a_map_is_cut_off_on_a_phone(market, sign_in, city, product, options, told):

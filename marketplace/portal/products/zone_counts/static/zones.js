@@ -16,11 +16,10 @@ export class Zones {
   constructor(map, features, areHexagons, times) {
     Object.assign(this, { map, areHexagons, times });
     features.forEach((feature, zone) => (feature.id = zone));
-    const border = { color: "#6b5b50", weight: areHexagons ? 0.25 : 0.6 };
     // A zone inside another has its own records, so it must lie on top.
     const extents = features.map((feature) => (areHexagons ? 0 : extentOf(map.shapes(feature).getBounds())));
     const stacked = features.toSorted((a, b) => extents[b.id] - extents[a.id]);
-    this.layer = map.shapes(stacked, { pane: "shading", style: border, smoothFactor: 0.5 }).addTo(map.leaflet);
+    this.layer = map.shapes(stacked, { pane: "shading", smoothFactor: 0.5 }).addTo(map.leaflet);
     this.shapes = this.layer.getLayers().sort((a, b) => a.feature.id - b.feature.id);
     this.middles = this.shapes.map(middleOf);
     this.chosen = L.polygon([], { color: "#111", weight: 2.5, fill: false, interactive: false }).addTo(map.leaflet);
@@ -68,8 +67,8 @@ export class Zones {
     shades.showLegend(unit, whole, [[UNSHADED, "Too few"]]);
     const people = this.peopleAt(time);
     this.layer.setStyle(({ id }) => {
-      if (isClear(people[id])) return { fillColor: shades.colour(Math.max(people[id][0], 1)), fillOpacity: 1, opacity: 1 };
-      return { fillColor: UNSHADED, fillOpacity: this.areHexagons ? 0 : 1, opacity: this.areHexagons ? 0.4 : 1 };
+      if (isClear(people[id])) return { fillColor: shades.colour(Math.max(people[id][0], 1)), fillOpacity: 1, color: "#fff", weight: 0.7 };
+      return { fillColor: UNSHADED, fillOpacity: this.areHexagons ? 0 : 1, color: "#6b5b50", weight: this.areHexagons ? 0.1 : 0.6 };
     });
   }
 
