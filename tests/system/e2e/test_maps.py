@@ -46,7 +46,7 @@ def release(market, city):
 @pytest.fixture(scope="module")
 def zone_counts(market, city):
     zones = rectangles(**{WEST: (-75, 40.3, -73.95, 41.3), EAST: (-73.95, 40.3, -73.6, 41.3)})
-    return market.buy(dataset=city, product="zone-counts", epsilon=2, options={"zones": zones})
+    return market.buy(dataset=city, product="zone-counts", epsilon=1, options={"zones": zones})
 
 
 def rows_of(market, release, name):
