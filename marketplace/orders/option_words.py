@@ -13,14 +13,19 @@ def options_in_words(options: Mapping[str, Any], product: str) -> str:
     """Empty if nothing was chosen."""
     owner = PRODUCTS[product].options
     given = {name: value for name, value in options.items() if value not in (None, [], {})}
-    return "; ".join(f"{name}: {_option(owner, name, value)}" for name, value in given.items())
+    return "; ".join(
+        str(value.get("summary"))  # a file's words say what it is
+        if name in owner.attachable and isinstance(value, Mapping)
+        else f"{name}: {_option(owner, name, value)}"
+        for name, value in given.items()
+    )
 
 
 def _option(owner: type[Options], name: str, value: Any) -> str:
     if name == "period":
         return read_days(value).in_words()
     if name in owner.attachable:
-        return str(value.get("summary")) if isinstance(value, Mapping) else owner.entry_in_words(name, str(value))
+        return owner.entry_in_words(name, str(value))
     if isinstance(value, Mapping):
         return condition_in_words(value)
     if isinstance(value, list):

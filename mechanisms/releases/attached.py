@@ -16,6 +16,7 @@ MAX_BYTES = 32 * 2**20
 TOO_LARGE = f"The file is larger than the limit of {MAX_BYTES // 2**20} MiB. Simplify it, or leave some of it out."
 DIGEST = "[0-9a-f]{64}"
 _MOST_BRACKETS = 2_000_000  # each takes about 100 bytes once it is parsed
+_WAY_OUT = "If it holds polygons, export them as GeoJSON."
 _GZIP = b"\x1f\x8b"
 
 
@@ -49,9 +50,9 @@ def read_json(content: bytes) -> Any:
         return json.loads(content)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"The file is not JSON. {error.msg.removesuffix(' at')} at {place}.") from None
+        raise InputError(f"The file is not JSON. {error.msg.removesuffix(' at')} at {place}. {_WAY_OUT}") from None
     except (ValueError, RecursionError):
-        raise InputError("The file is not JSON text. Save it as JSON, in UTF-8.") from None
+        raise InputError(f"The file is not JSON text. Save it as JSON, in UTF-8. {_WAY_OUT}") from None
 
 
 def is_too_large(content: bytes) -> bool:

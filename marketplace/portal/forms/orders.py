@@ -31,6 +31,8 @@ _MOST_ENTRIES = 50  # of a list that states no limit
 
 
 class OptionsForm(forms.Form):
+    keeps_files = True
+
     def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
         super().__init__(**bound)
         described = options.model_json_schema()

@@ -10,8 +10,8 @@ from marketplace.cli import stoa
 from marketplace.core import storage
 from marketplace.datasets import ground, raw
 from marketplace.datasets.models import Dataset
+from marketplace.federation.peers.harvest import harvest
 from marketplace.gateway import services as gateways
-from marketplace.gateway.live import LiveGateways
 from marketplace.jobs.models import Job
 from marketplace.operations.verification import verify
 from marketplace.orders.quotes import OrderRequest
@@ -80,10 +80,10 @@ def test_a_later_table_of_towers_takes_a_choice_of_its_own(provider, is_public):
     assert ("towers is private" in str(api.read(f"uploads/{upload['id']}/")["notes"])) != bool(is_public)
 
 
-@pytest.mark.parametrize("product", ["lbs-cache", "synthetic-mobility"])
+@pytest.mark.parametrize("product", ["lbs-cache", "synthetic-mobility", "zone-counts"])
 def test_a_repeated_order_is_free_and_follows_the_ground(provider, buyer, product):
     dataset = calls(provider)
-    asked = {"product": product, "options": {"people": 3, "days": 1} if product != "lbs-cache" else {}}
+    asked = {"product": product, "options": {"people": 3, "days": 1} if product == "synthetic-mobility" else {}}
     assert drawn(make.release(buyer, dataset, **asked)) == []
     spent = Dataset.objects.get().ledger.spent_units
     for fields, expected in [
@@ -97,6 +97,7 @@ def test_a_repeated_order_is_free_and_follows_the_ground(provider, buyer, produc
             release = make.release(buyer, dataset, **asked)
             assert (drawn(release), "ground" in release.manifest) == (expected, bool(expected))
     assert (Dataset.objects.get().ledger.spent_units, verify()) == (spent, [])
+    assert len(Api(buyer).rows(f"datasets/{dataset.pk}/releases/")) == 3  # one on each ground
 
 
 def test_a_free_draw_keeps_the_ground_of_its_source(provider, buyer):
@@ -172,15 +173,15 @@ def test_a_draft_is_warned_once_its_box_is_known_and_takes_its_files_with_it(pro
     assert (files_of(draft), raw.owners()) == ([], set())
 
 
-def test_a_gateway_follows_a_replaced_table_even_in_its_warmed_cache_and_keeps_it_from_removal(provider, buyer):
-    dataset, live = calls(provider, places=places()), LiveGateways()
-    cache = make.release(buyer, dataset, product="lbs-cache", options={"k": 1})
-    gateways.set_up(provider, dataset, cache=cache.pk)
-    first = live.anonymizer_for(provider, dataset.pk)
-    ok(change(provider, dataset, places=places("Mill")))
-    live.refresh()
-    assert live.anonymizer_for(provider, dataset.pk) is not first
-    live.close()
+def test_a_peers_buyer_gets_the_owners_ground(provider, buyer, wire):
+    dataset = calls(provider, outline=outline(), shared=True)
+    harvest(wire.owner)
+    order = wire.settle(make.order(buyer, Dataset.objects.get(remote_id=dataset.pk), product="lbs-cache"))
+    assert drawn(order.release) == ["outline"]
+
+
+def test_a_table_that_a_gateway_answers_from_cannot_be_removed(provider):
+    gateways.set_up(provider, dataset := calls(provider, places=places()))
     assert "gateway" in problem(change(provider, dataset, remove_places=True), 409)["detail"]
 
 

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 
 from marketplace.accounts.services import issue_token, revoke_token
+from marketplace.datasets import ground
 from marketplace.gateway import live, services
 from marketplace.gateway.models import Predictor
 from mechanisms.geo.earth import metres_between
 from mechanisms.lbs.predictor import ConstantVelocity
 from tests.marketplace.gateway.calls import caller, listed
 from tests.marketplace.gateway.mocks import page, serving
-from tests.marketplace.gateway.town import PLACES, ask
+from tests.marketplace.gateway.town import PLACES, ask, places_csv
 from tests.support import factories
 from tests.support.machine import CHECKOUT
 
@@ -138,6 +139,10 @@ def test_a_loaded_release_answers_the_first_query(gateways, provider, buyer):
     answer = caller(gateways, dataset, issue_token(provider, "app")[1])(question)
     assert answer.json()["from_cache"]
     assert ids(answer) == direct(question) == ["0"]
+    ground.change(provider, dataset, places=factories.csv_file(places_csv().replace("\n0,", "\nnew,")))
+    gateways.refresh()
+    answer = caller(gateways, dataset, issue_token(provider, "later")[1])(question)
+    assert (answer.json()["from_cache"], ids(answer)) == (True, ["new"])
 
 
 def test_the_guides_query_is_answered(call):

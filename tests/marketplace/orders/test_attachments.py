@@ -118,6 +118,7 @@ def test_a_chosen_file_outlasts_a_mistake_and_goes_on_to_an_order_and_a_subscrip
     client = signed_in(buyer)
     page = choose(client, calls, gzip.compress(json.dumps(SMALL).encode()), hours="7-99")
     assert ([*page.context["form"].errors], "Your file wards.geojson" in page.text) == (["hours"], True)
+    assert "choose the file again" not in page.text
     assert "csrf" not in page.redirect_chain[0][0]
     corrected = as_shown(page.context["form"]) | {"for-a-quote": "", "hours": "7-10, 16:30-19", "zones-file": ""}
     page = client.post(url("buy", calls.pk, "zone-counts"), corrected, follow=True)
