@@ -16,7 +16,7 @@ export function addBackground(map) {
   let hasTiles = false;
   const showState = () => map.getContainer().classList.toggle("with-streets", toggle.checked && hasTiles);
   layer.on("tileload", () => showState((hasTiles = true)));
-  layer.on("load", () => (failure.hidden = hasTiles));
+  layer.on("load", () => (failure.hidden = hasTiles || !toggle.checked));
   toggle.addEventListener("change", () => {
     failure.hidden = true;
     if (toggle.checked) layer.addTo(map);

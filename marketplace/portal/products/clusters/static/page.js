@@ -7,6 +7,7 @@ const COLOUR = "#0b5cad";
 const LARGEST_RADIUS = 26;
 
 const map = await ReleaseMap.open();
+map.lookAt(map.box); // a centre may lie beyond the outline
 const circles = L.layerGroup().addTo(map.leaflet);
 map.probe.explain(circles, ({ options }) => options.told);
 const { values, errors } = JSON.parse(document.querySelector("#clusters").textContent);
