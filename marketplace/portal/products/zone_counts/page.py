@@ -78,4 +78,5 @@ def _outside(
     zone: int, people: dict[int, list[int]], flows: Iterable[list[list[int]]], told: dict[str, Any]
 ) -> dict[str, Any]:
     trips = sum(flow[2] for rows in flows for flow in rows if zone in flow[:2])
-    return {"people": Interval(*people[zone]), "share_of_trips": trips / max(told["trips"], trips, 1)}
+    estimate, low, high = people[zone]
+    return {"people": Interval(estimate, low, high), "share_of_trips": trips / max(told["trips"], trips, 1)}
