@@ -73,11 +73,23 @@ def _with_interval(raw: Estimate, estimate: np.ndarray, doubt: np.ndarray) -> np
     return np.stack([estimate, np.maximum(np.minimum(raw.low, estimate - reach), 0), high], axis=-1)
 
 
+def _as_parts_of(whole: np.ndarray, shares: np.ndarray, raw: Estimate, doubt: np.ndarray) -> np.ndarray:
+    """A part may be higher because its whole is, and is never higher than that."""
+    estimate, high = whole[..., 0], whole[..., 2]
+    parts = _with_interval(raw, shares * estimate, doubt)
+    reach = np.hypot(shares * (high - estimate), Z * np.sqrt(doubt))
+    parts[..., 2] = np.minimum(np.maximum(parts[..., 2], parts[..., 0] + reach), high)
+    return parts
+
+
+@dataclass
 class Estimates:
-    def __init__(self, survey: Survey) -> None:
-        self.survey, self._zoning, self._bands = survey, survey.zoning, len(survey.starts)
-        self._counts = {kind: _Counts(part, self._zoning.count) for kind, part in survey.parts.items()}
-        self._days = kinds_of_day(survey.schema)
+    survey: Survey
+
+    def __post_init__(self) -> None:
+        self._zoning, self._bands = self.survey.zoning, len(self.survey.starts)
+        self._counts = {kind: _Counts(part, self._zoning.count) for kind, part in self.survey.parts.items()}
+        self._days = kinds_of_day(self.survey.schema)
 
     @cached_property
     def people(self) -> np.ndarray:
@@ -138,32 +150,25 @@ class Estimates:
         return flows[~np.isin(flows.place, timed.place)] + timed
 
     def _by_time(self) -> Rows:
-        counts, shape = self._counts["timed"], (-1, len(DAYS), self._bands)
+        """The pairs that can bear it, each split so that its rows sum to its flow."""
+        counts, days = self._counts["timed"], np.arange(len(DAYS))
         at = np.searchsorted(self.flows.place, counts.places).clip(max=len(self.flows.place) - 1)
-        whole = (self.flows.numbers[at] * (self.flows.place[at] == counts.places)[:, None])[:, None, None]
+        whole = self.flows.numbers[at] * (self.flows.place[at] == counts.places)[:, None]
         pair, slot = np.divmod(np.arange(len(counts.values)), counts.slots)
         ends = [end[pair] * counts.slots + slot for end in np.divmod(counts.places, self._zoning.count + 1)]
-        model = fitted(counts.values, counts.variance, whole.reshape(-1, 3)[pair, 0] + 1, [slot, pair, *ends])
+        model = fitted(counts.values, counts.variance, whole[pair, 0] + 1, [slot, pair, *ends])
+        shape, is_day = (-1, len(DAYS), self._bands), np.isin(days, self._days)
         mean, doubt = (each.reshape(shape) for each in counts.drawn_toward(model))
-        is_day = np.isin(np.arange(len(DAYS)), self._days)
-        mean = np.maximum(mean, 1e-9) * is_day[:, None]
-        mean *= whole[..., 0] / mean.sum(axis=(1, 2), keepdims=True)
+        shares = np.maximum(mean, 1e-9) * is_day[:, None]
+        shares /= shares.sum(axis=(1, 2), keepdims=True)
         raw = counts.raw.summed(lambda values: values.reshape(shape))
-        unsure = ((whole[..., 2] - whole[..., 0]) / np.maximum(whole[..., 0], 1) / Z) ** 2  # of the whole, relatively
-        by_band = _with_interval(raw, mean, doubt + unsure * mean**2)
-        mean, doubt = mean.sum(axis=2), doubt.sum(axis=2)
-        by_day = _with_interval(raw.summed(lambda values: values.sum(axis=2)), mean, doubt + unsure[:, 0] * mean**2)
-        by_band[..., 2], by_day[..., 2] = (
-            np.minimum(by_band[..., 2], whole[..., 2]),
-            np.minimum(by_day[..., 2], whole[:, 0, :, 2]),
-        )
+        by_band = _as_parts_of(whole[:, None, None], shares, raw, doubt)
+        by_day = _as_parts_of(whole[:, None], shares.sum(2), raw.summed(lambda values: values.sum(2)), doubt.sum(2))
         is_split = by_day[..., 0] >= _SPLIT * self._bands * counts.deviation
         is_pooled = ~is_split & is_split.any(axis=1, keepdims=True) & is_day
-        places, days = counts.places[:, None], np.arange(len(DAYS))
-        bands = Rows.of(places[..., None], days[:, None], np.arange(self._bands), by_band)
-        return (
-            bands[np.repeat(is_split.ravel(), self._bands)] + Rows.of(places, days, POOLED, by_day)[is_pooled.ravel()]
-        )
+        bands = Rows.of(counts.places[:, None, None], days[:, None], np.arange(self._bands), by_band)
+        pooled = Rows.of(counts.places[:, None], days, POOLED, by_day)
+        return bands[np.repeat(is_split.ravel(), self._bands)] + pooled[is_pooled.ravel()]
 
     @cached_property
     def trips_left_out(self) -> float:

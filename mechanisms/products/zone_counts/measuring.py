@@ -30,7 +30,8 @@ _MOST_ENDS = 1_000  # zones among whose pairs the likeliest are sought
 _STANDS_OUT = 2  # deviations
 _WORTH_TIMING = 0.5  # deviations in each band, on average
 _LEAST_KEPT = 0.95  # of what is wanted now; earlier places that hold this much stay, so that their sums can be pooled
-_HARM = 0.5  # more takes higher bounds, for less bias and more noise; flat from 0.2 to 1 on two data sets
+_HARM = {1: 0.5, 2: 1.5}
+"""By norm. More takes higher bounds, for less bias and more noise. The L2 norm says less well how much was cut off."""
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ class _Stage:
         cells = round(float(np.clip(crowd, 1, query.size(self._curator.schema))))
         before = self.parts.get(kind)
         earlier = before.sums if before and before.query == query else None
-        return self.looks[kind].serving(query).plan(budget, _HARM / cells**0.25, cells, earlier)
+        return self.looks[kind].serving(query).plan(budget, _HARM[query.order] / cells**0.25, cells, earlier)
 
     def ask(self, **plans: tuple[ZoneSums, Plan]) -> None:
         found = measure_bounded(self._curator, [plan for _, plan in plans.values()])

@@ -143,7 +143,7 @@ def test_a_joint_release_names_each_data_set_and_the_composed_guarantee(buyer, t
 def test_a_trial_of_every_product_loads_and_names_only_its_own_files(tmp_path, name):
     product, out = PRODUCTS[name], tmp_path / "out"
     is_table = "table" in product.takes
-    frame, schema = (samples.customers(200), samples.schema()) if is_table else (traces.commuters(50), traces.schema())
+    frame, schema = (samples.customers(200), samples.schema()) if is_table else (traces.commuters(400), traces.schema())
     (tmp_path / "schema.json").write_text(json.dumps(schema.to_dict()))
     out.mkdir()
     (out / "notes.txt").write_text("The provider's own")

@@ -175,7 +175,7 @@ def write_model(model, options, rng, out):
 
 def audit(folder, name, options, delta):
     """The audited owner is one of two. Its person moves its own sums, and nothing else may change."""
-    if name == "synthetic-mobility":
+    if "table" not in PRODUCTS[name].takes:
         schema, frame, extra = traces.schema(), traces.commuters(60, 12), traces.EXTREME_PEOPLE["very many rows"]
     else:
         schema, frame, extra = samples.schema(), samples.customers(300), samples.EXTREME_PEOPLE["very many rows"]
@@ -199,6 +199,7 @@ def audit(folder, name, options, delta):
 @pytest.mark.parametrize(
     ("name", "options", "delta"),
     [
+        ("zone-counts", {"zones": 4}, 1e-9),
         ("clusters", {}, 0),
         ("synthetic-table", {}, 1e-9),
         ("statistics", STATISTICS, 0),

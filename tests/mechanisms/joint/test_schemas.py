@@ -57,6 +57,13 @@ def test_a_joint_release_states_only_the_rules_and_history_that_every_member_dec
 
 
 def test_a_product_that_needs_private_selection_cannot_be_joint():
-    assert set(JOINT_PRODUCTS) == {"clusters", "regression", "statistics", "synthetic-table", "synthetic-mobility"}
+    assert set(JOINT_PRODUCTS) == {
+        "clusters",
+        "regression",
+        "statistics",
+        "synthetic-table",
+        "synthetic-mobility",
+        "zone-counts",
+    }
     with pytest.raises(InputError, match="decision-tree cannot be made from several"):
         join(OURS, Terms(), "decision-tree")
