@@ -133,8 +133,8 @@ def _parts(geometry: Any, subject: str, is_member: bool = False) -> list[Any]:
     if not isinstance(geometry, Mapping):
         raise InputError(f"{subject} has no geometry. Give it a polygon, or remove it.")
     kind, coordinates = geometry.get("type"), geometry.get("coordinates")
-    if kind == "GeometryCollection" and not is_member and _is_filled(members := geometry.get("geometries")):
-        return [part for member in members for part in _parts(member, subject, is_member=True)]
+    if kind == "GeometryCollection" and not is_member and _is_filled(geometry.get("geometries")):
+        return [part for member in geometry["geometries"] for part in _parts(member, subject, is_member=True)]
     if kind not in ("Polygon", "MultiPolygon"):
         raise InputError(f"{subject} is a {printable(str(kind))}, which has no area. Give a Polygon or MultiPolygon.")
     parts: Any = [coordinates] if kind == "Polygon" else coordinates

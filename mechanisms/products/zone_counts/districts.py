@@ -66,8 +66,8 @@ def hardest(shapes: np.ndarray) -> tuple[int, int]:
     bounds = shapely.bounds(shapes)
     (west, east), (south, north) = (_ranks(bounds[:, axis], bounds[:, axis + 2]) for axis in (0, 1))
     piled = np.zeros((east.max() + 1, north.max() + 1), np.int32)
-    for x, y, sign in ((west, south, 1), (east, south, -1), (west, north, -1), (east, north, 1)):
-        np.add.at(piled, (x, y), sign * tests)
+    for column, row, sign in ((west, south, 1), (east, south, -1), (west, north, -1), (east, north, 1)):
+        np.add.at(piled, (column, row), sign * tests)
     piled = piled.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)
     x, y = np.unravel_index(piled.argmax(), piled.shape)
     return int(piled.max()), int(np.argmax(tests * ((west <= x) & (x < east) & (south <= y) & (y < north))))

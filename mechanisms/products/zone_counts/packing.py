@@ -19,7 +19,7 @@ _MALFORMED = "Its packed numbers are malformed."
 
 def pack(numbers: np.ndarray) -> str:
     """Neighbours are close, so the high bytes of their differences are alike, and compress well side by side."""
-    steps = np.diff(numbers.astype(np.int64), prepend=0)
+    steps: np.ndarray = np.diff(numbers.astype(np.int64), prepend=0)
     unsigned = ((steps << 1) ^ (steps >> 63)).astype("<u8")
     return base64.b64encode(zlib.compress(unsigned.view(np.uint8).reshape(-1, 8).T.tobytes())).decode()
 
@@ -51,7 +51,7 @@ def unpack_polygons(text: str) -> np.ndarray:
     for level in range(_LEVELS):
         sizes, numbers = numbers[:count], numbers[count:]
         fewest = 4 if level == _LEVELS - 1 else 1
-        need(len(sizes) == count and ((fewest <= sizes) & (sizes <= len(numbers))).all(), _MALFORMED)
+        need(len(sizes) == count and bool(((fewest <= sizes) & (sizes <= len(numbers))).all()), _MALFORMED)
         offsets.insert(0, np.r_[0, np.cumsum(sizes)])
         count = sizes.sum()
     need(len(numbers) == 2 * count, _MALFORMED)

@@ -26,6 +26,7 @@ from mechanisms.storage.partition import Partition, remembered
 Zones = int | str
 """An H3 resolution, or packed polygons."""
 _PASSES, _TESTS_A_PASS = 32, 8
+_DIGEST = ("person", "cell", "count")
 _DRAWING = threading.Lock()
 
 
@@ -78,7 +79,7 @@ class ZoneSums(PersonSums, name="zone sums"):
         """Each different pair of a person and a cell among all places, with what the person adds there."""
         key = ZoneSums, self.zones, self.starts, self.counted
         found = partition.digest(key, lambda: self._by_slot(partition))
-        person, cells, counts = (found[name].astype(np.int64) for name in ("person", "cell", "count"))
+        person, cells, counts = (found[name].astype(np.int64) for name in _DIGEST)
         if not self.by_time:
             cells //= len(DAYS) * len(self.starts)
             firsts = run_starts(person, cells)
@@ -100,8 +101,8 @@ class ZoneSums(PersonSums, name="zone sums"):
         cells.sort()
         firsts = run_starts(cells)
         columns = cells[firsts] >> bits, cells[firsts] & (1 << bits) - 1, np.diff(firsts, append=len(cells))
-        small = [each.astype(np.min_scalar_type(each.max(initial=0))) for each in columns]
-        return np.rec.fromarrays(small, names="person,cell,count")
+        types = [np.min_scalar_type(each.max(initial=0)) for each in columns]
+        return np.rec.fromarrays(columns, list(zip(_DIGEST, types, strict=True)))
 
 
 class _SomeCells(Sparse):
