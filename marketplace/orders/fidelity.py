@@ -9,8 +9,10 @@ from marketplace.datasets import raw
 from marketplace.datasets.models import Dataset
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
+from marketplace.orders import attachments
 from marketplace.orders.files import fetched
 from marketplace.orders.models import Fidelity, Release
+from mechanisms.releases.manifest import write_manifest
 
 
 def is_comparable(release: Release) -> bool:
@@ -42,6 +44,9 @@ def forget_reports(dataset: Dataset) -> None:
 def compare(job: Job) -> None:
     release = Fidelity.objects.get(pk=job.subject).release
     with fetched(release) as folder:
+        if attachments.digests(release.product, release.options):  # a comparison reads the options from this copy
+            in_full = attachments.in_full(release.product, release.options)
+            write_manifest(release.stated.model_copy(update={"options": in_full}), folder)
         report = raw.compare(release.product, release.version, release.period, folder)
     with jobs.finishing(job):
         Fidelity.objects.filter(pk=job.subject).update(status=Fidelity.Status.READY, report=report)

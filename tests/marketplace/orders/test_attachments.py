@@ -69,6 +69,13 @@ def test_a_file_is_checked_once_for_an_order_and_once_in_its_worker(calls, buyer
     assert (make.finished(order).status, reading.call_count) == ("delivered", 2)
 
 
+def test_a_provider_can_compare_counts_by_a_buyers_zones_with_the_real_ones(calls, provider, buyer):
+    path = f"releases/{make.release(buyer, calls, product='zone-counts', options={'zones': SMALL}).pk}/fidelity/"
+    Api(provider).read(path)
+    make.run_jobs()
+    assert Api(provider).read(path)["status"] == "ready"
+
+
 def test_the_same_zones_in_another_order_or_with_other_properties_cost_no_budget(calls, buyer):
     api = Api(buyer)
     ok(ask(api, calls, "orders/"), 201)
@@ -128,6 +135,13 @@ def test_a_chosen_file_outlasts_a_mistake_and_goes_on_to_an_order_and_a_subscrip
     assert make.finished(Order.objects.get()).release.options["zones"]["summary"] == SUMMARY
     assert "Order it again" in client.get(address).text
     assert IN_A_PAGE in client.get(address.replace("/order/", "/subscribe/")).text
+
+
+def test_a_chosen_file_serves_a_joint_quote_for_a_precision(calls, buyer):
+    other = make.dataset(None, call_records.records(), schema=call_records.SCHEMA, towers=call_records.towers())
+    sent = {"for-a-quote": "", "others": [other.pk], "precision": 500, "zones-file": make.csv_file(json.dumps(SMALL))}
+    quote = signed_in(buyer).post(url("join", calls.pk, "zone-counts"), sent, follow=True).context["quote"]
+    assert ([part.options["zones"]["summary"] for part in quote.parts], quote.epsilon < 1) == ([SUMMARY] * 2, True)
 
 
 def test_a_bad_file_is_refused_beside_its_menu_and_a_mended_one_of_the_same_size_is_taken(calls, buyer, monkeypatch):
