@@ -76,7 +76,8 @@ def mobility(runs, folder):
     def figures(method, orders):
         made = last_releases(table, SYNTHETIC_MOBILITY, {"people": 3000, "days": 30, "method": method}, orders, runs)
         copies = (mobility_measures.read_release(out, table.schema) for out in made)
-        return np.mean([mobility_measures.figures(real, copy, table.schema)[:2] for copy in copies], axis=0)
+        found = [mobility_measures.figures(real, copy, table.schema) for copy in copies]
+        return np.mean([(each["hourly distance"], each["time-of-day error"]) for each in found], axis=0)
 
     for method in ("routines", "dp-where"):
         report([f"`{method}`: hourly distance", f"`{method}`: time-of-day error"], partial(figures, method))

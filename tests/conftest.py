@@ -102,7 +102,7 @@ def _files_of_a_test():
 def short_simulations(monkeypatch):
     """For tests that judge no accuracy. These loops only refine what was already measured."""
     monkeypatch.setattr("mechanisms.products.synthetic_mobility.files._FLOW_DRAWS", 2_000)
-    monkeypatch.setattr("mechanisms.products.synthetic_mobility.routines.fitting._TRIAL_PEOPLE", 50)
+    monkeypatch.setattr("mechanisms.products.synthetic_mobility.routines.model.WARM_UP", 500)
     monkeypatch.setattr("mechanisms.products.synthetic_table.relations._FINAL_STEPS", 25)
 
 

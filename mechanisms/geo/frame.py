@@ -14,6 +14,7 @@ from mechanisms.schema.number_line import SECONDS_A_DAY
 EARTH_RADIUS = 6_371_008.8  # the mean, in metres
 METRES_A_DEGREE = math.radians(EARTH_RADIUS)
 _MILES_A_DEGREE = 69.09  # rounded; journalled queries hold distances made with it, so it cannot change
+METRES_A_MILE = 1_609.344
 HOURS = 24
 SECONDS_AN_HOUR = 3_600
 

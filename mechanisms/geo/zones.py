@@ -28,6 +28,11 @@ def zone_of_records(partition: Partition, starts: Sequence[int]) -> np.ndarray:
     return found
 
 
+def zone_of_points(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Of rows of (x, y), which may lie on the box's edge."""
+    return containing(starts, codes(*np.clip(points, 0, np.nextafter(1, 0)).T))
+
+
 def codes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     spaced = np.asarray(_SPACED)
     return np.asarray(spaced[(x * 2**_BITS).astype(np.intp)] << 1 | spaced[(y * 2**_BITS).astype(np.intp)])

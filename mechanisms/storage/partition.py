@@ -53,7 +53,7 @@ class Partition:
     def nbytes(self) -> int:
         """About how much it holds for later queries."""
         held = (*self._remembered.values(), *self.digests.values(), *map(vars(self).get, _CACHED))
-        return self._stored_bytes + sum(getattr(each, "nbytes", 0) for each in held)
+        return self._stored_bytes + sum(map(_bytes_of, held))
 
     def column(self, name: str) -> pa.Array:
         """As it is stored, whatever the domain names."""
@@ -156,6 +156,12 @@ class Partition:
         np.minimum.at(lowest, person, rank)
         winners = np.flatnonzero(rank == lowest[person])
         return rows[winners[np.unique(person[winners], return_index=True)[1]]]
+
+
+def _bytes_of(held: Any) -> int:
+    """Of an array, or of an object's own arrays."""
+    parts = [held] if hasattr(held, "nbytes") else [*getattr(held, "__dict__", {}).values()]
+    return sum(getattr(each, "nbytes", 0) for each in parts)
 
 
 def remembered(compute: Callable[..., T]) -> Callable[..., T]:

@@ -14,12 +14,18 @@ from mechanisms.products.registry import find_product
 from mechanisms.trials.local_sale import run_trial
 
 GRID = 64
+SQUARE = 0.02  # degrees
 
 
 def read_real(path, schema):
-    roles = schema.mobility
-    names = {schema.person: "person", roles.time: "time", roles.latitude: "latitude", roles.longitude: "longitude"}
-    return located(pd.read_csv(path, usecols=names).rename(columns=names), schema)
+    """Each end of a row of trips is a record."""
+    roles, rows = schema.mobility, pd.read_parquet(path) if Path(path).suffix == ".parquet" else pd.read_csv(path)
+    ends = [(roles.time, roles.latitude, roles.longitude), tuple(roles.ends.values())]
+    names = ["person", "time", "latitude", "longitude"]
+    records = pd.concat(rows[[schema.person, *end]].set_axis(names, axis=1) for end in ends if end)
+    if not (time := pd.to_datetime(records.time)).dt.tz:
+        records["time"] = time.dt.tz_localize(schema.zone)
+    return located(records, schema)
 
 
 def read_release(folder, schema):
@@ -33,7 +39,7 @@ def located(frame, schema):
     time = pd.to_datetime(frame.time, utc=True).dt.tz_convert(schema.zone).dt.tz_localize(None)
     cell = np.minimum(y * GRID, GRID - 1).astype(int) * GRID + np.minimum(x * GRID, GRID - 1).astype(int)
     east, north = x * box.miles[0], y * box.miles[1]
-    placed = frame[["person"]].assign(east=east, north=north, cell=cell, hour=time.dt.hour, day=time.dt.floor("D"))
+    placed = frame.assign(time=time, east=east, north=north, cell=cell, hour=time.dt.hour, day=time.dt.floor("D"))
     return placed[(x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)]
 
 
@@ -76,15 +82,47 @@ def median_daily_range(records):
     return float(np.median(ranges[sizes > 1]))
 
 
-def sold_copy(file, schema, epsilon, method, **injected):
+def trips(records, schema):
+    """Consecutive records of a person, over 200 m and under three hours apart, with the squares that they join."""
+    records, box = records.sort_values(["person", "time"], ignore_index=True), Box.of(schema)
+    square = (records.latitude - box.south) // SQUARE * 10_000 + (records.longitude - box.west) // SQUARE
+    kilometres, took = np.hypot(records.east.diff(), records.north.diff()) * 1.609344, records.time.diff()
+    steps = pd.DataFrame({"origin": square.shift(), "destination": square, "kilometres": kilometres, "took": took})
+    return steps[(records.person == records.person.shift()) & (kilometres > 0.2) & (took < pd.Timedelta("3h"))]
+
+
+def flow_error(real_trips, made_trips):
+    real, made = (each.value_counts(["origin", "destination"], normalize=True) for each in (real_trips, made_trips))
+    return real.sub(made, fill_value=0).abs().sum() / 2
+
+
+def habits(records, schema):
+    """Means over people, and medians over trips."""
+    people, made = records.person.nunique(), trips(records, schema)
+    places = records.assign(east=records.east // 0.125, north=records.north // 0.125)
+    return {
+        "days seen": len(records.drop_duplicates(["person", "day"])) / people,
+        "records": len(records) / people,
+        "places": len(places.drop_duplicates(["person", "east", "north"])) / people,
+        "trips a record": len(made) / len(records),
+        "trip km": made.kilometres.median(),
+        "trip minutes": made.took.median() / pd.Timedelta("1min"),
+        "daily range": median_daily_range(records),
+    }
+
+
+def sold_copy(file, schema, epsilon, method="routines", delta=0, **injected):
     options = {"people": 3000, "days": 30, "method": method}
     with TemporaryDirectory() as out:
         product = find_product("synthetic-mobility")
-        run_trial(product, file, schema, Decimal(epsilon), Terms(0), options, Path(out), **injected)
+        run_trial(product, file, schema, Decimal(epsilon), Terms(delta), options, Path(out), **injected)
         return read_release(Path(out), schema)
 
 
 def figures(real, made, schema):
     counts = hourly_counts(real), hourly_counts(made)
-    distance = hourly_errors(*counts, schema).mean()
-    return distance, time_of_day_error(*counts), median_daily_range(made)
+    return habits(made, schema) | {
+        "hourly distance": hourly_errors(*counts, schema).mean(),
+        "time-of-day error": time_of_day_error(*counts),
+        "flow error": flow_error(trips(real, schema), trips(made, schema)),
+    }

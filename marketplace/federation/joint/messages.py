@@ -12,7 +12,7 @@ CONFIRM, ASK = "joint/confirm", "joint/step"
 
 class Confirm(Message):
     def oldest_receiver(self) -> int:
-        return 4  # an earlier owner would refuse a query, and only after the others were charged
+        return 5  # an earlier owner would refuse a query, and only after the others were charged
 
     order: UUID
     join_key: str = Field(max_length=64)

@@ -16,6 +16,7 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 from mechanisms.products.shared.layouts import Answers, PlanningCount
 from mechanisms.products.synthetic_mobility.routines.density import Density, measure_density
+from mechanisms.products.synthetic_mobility.routines.weighing import Weighing
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
@@ -26,7 +27,7 @@ _FEW_PEOPLE, _MANY_PEOPLE = np.array([0.2, 0.77, 0.03]), np.array([0.25, 0.15, 0
 _SLOTS = ((5_000, 3), (50_000, 4), (500_000, 6))  # by clarity: more follow the day closer, with fewer people each
 _MOST_SLOTS, _MOST_CELLS = 12, 6_000  # more are finer, and make the file larger
 _CROWDED, _FAINT = 9, 12  # a cell is halved above this many times k, and not measured under this part of it
-_MAP_DOUBT = 1.2  # by how much, as a share of the map's figure, a cell's demand is expected to differ from it
+_MAP_DOUBT = 1.8  # by how much, as a share of the map's figure, a cell's demand is expected to differ from it
 _SWING = 0.3  # by how much, as a share of its all-day demand, a cell's demand in a slot is expected to differ
 
 
@@ -111,7 +112,9 @@ def measure_demand(curator: Curator, budget: Budget, in_all: Budget, k: int, ear
         return replace(earlier, answers=answers)
     count = (earlier.count if earlier else PlanningCount()).recounted(curator, budget.share(_HEAD_COUNT_SHARE))
     slots, (for_map, for_cells, for_slots) = plan(curator.left, count.people, in_all)
-    density = measure_density(curator, for_map, count.people, earlier.density if earlier else None)
+    density = measure_density(
+        curator, for_map, Weighing.even(count.people, budget.currency), earlier.density if earlier else None
+    )
     euclidean = budget.currency is Currency.RHO
     noise = Noise.bought(for_cells, ONE_PERSON).deviation
     starts, guess, wanted = _cells(Box.of(curator.schema), density.sites, density.shares * count.people, k, noise)

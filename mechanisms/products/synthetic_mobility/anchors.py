@@ -36,9 +36,7 @@ def anchors(partition: Partition) -> Anchors:
     traces = Traces.of(partition)
     if not traces.people:
         return Anchors(np.empty((0, 2)), np.empty((0, 2)), np.empty(0, dtype=bool))
-    across, up = (min(miles / PLACE_MILES, 2**_CELL_BITS) for miles in traces.box.miles)
-    cell = (traces.y * up).astype(np.int64) << _CELL_BITS | (traces.x * across).astype(np.int64)
-    keys, place = np.unique(traces.person << 2 * _CELL_BITS | cell, return_inverse=True)
+    keys, place = np.unique(cells_of(traces, np.array(traces.box.miles) / PLACE_MILES), return_inverse=True)
     owner, visits = keys >> 2 * _CELL_BITS, np.bincount(place)
     centre = np.c_[np.bincount(place, traces.x), np.bincount(place, traces.y)] / visits[:, None]
 
@@ -49,6 +47,13 @@ def anchors(partition: Partition) -> Anchors:
     work = _best(owner, away)
     has_work = away[work] >= np.maximum(2, _WORK_SHARE * np.bincount(owner, shifts))
     return Anchors(centre[home], centre[np.where(has_work, work, home)], has_work)
+
+
+def cells_of(traces: Traces, cells_a_side: np.ndarray) -> np.ndarray:
+    """A number for each record's person and cell, which sorts by the person first."""
+    across, up = np.minimum(cells_a_side, 2**_CELL_BITS)
+    cell = (traces.y * up).astype(np.int64) << _CELL_BITS | (traces.x * across).astype(np.int64)
+    return np.asarray(traces.person << 2 * _CELL_BITS | cell)
 
 
 def _best(owner: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -5,18 +5,22 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box, local_seconds
 from mechanisms.geo.grid import Grid
 from mechanisms.geo.traces import Traces
+from mechanisms.geo.trips import trips_of
 from mechanisms.privacy.queries import HeadCount
-from mechanisms.releases.fidelity import Figure, RawData, Report, misplaced
+from mechanisms.releases.fidelity import Beside, Figure, RawData, Report, misplaced
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _GRID = 16
 _SHAPE = (HOURS, _GRID, _GRID)
+_OF_TRIPS = ("Median trip, in kilometres", "Median trip, in minutes")
+_SIZES = np.r_[0, np.geomspace(0.01, 20_000, 1_500)]  # a hundredth apart
 
 
 def compare(real: RawData, release: Path) -> Report:
@@ -33,7 +37,34 @@ def compare(real: RawData, release: Path) -> Report:
     for name, over, where in views:
         error = misplaced(np.append(truth.sum(axis=over), outside), np.append(copy.sum(axis=over), 0))
         figures.append(Figure(name=name, value=error, explanation=f"The share of people's records {where}."))
-    return Report(figures=figures)
+    beside = []
+    if (release / "trips.csv").exists():  # a release of format 1 has none
+        sides = (_medians(trips) for trips in (real.each(_real_trips), _made_up_trips(release / "trips.csv")))
+        beside = [Beside(name=name, real=a, made_up=b) for name, a, b in zip(_OF_TRIPS, *sides, strict=True)]
+    return Report(figures=figures, histories=beside)
+
+
+def _medians(tallies: Iterator[np.ndarray]) -> list[float]:
+    reached = sum(tallies, np.zeros((len(_OF_TRIPS), len(_SIZES)))).cumsum(axis=1)
+    return [float(f"{_SIZES[np.searchsorted(row, row[-1] / 2)]:.3g}") for row in reached]
+
+
+def _real_trips(partition: Partition) -> np.ndarray:
+    trips = trips_of(partition)
+    return _tallied(trips.metres, trips.seconds)
+
+
+def _made_up_trips(path: Path) -> Iterator[np.ndarray]:
+    types = {"start_time": pa.timestamp("s", "UTC"), "end_time": pa.timestamp("s", "UTC"), "metres": pa.float64()}
+    options = pyarrow.csv.ConvertOptions(column_types=types, include_columns=[*types])
+    for batch in pyarrow.csv.open_csv(path, convert_options=options):
+        start, end, metres = map(np.asarray, batch.columns)
+        yield _tallied(metres, (end - start).astype(float))
+
+
+def _tallied(metres: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    places = (np.searchsorted(_SIZES[:-1], values) for values in (metres / 1_000, seconds / 60))
+    return np.array([np.bincount(each, minlength=len(_SIZES)) for each in places])
 
 
 def _real(partition: Partition) -> np.ndarray:

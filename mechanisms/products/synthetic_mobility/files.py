@@ -3,24 +3,45 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from mechanisms.geo.frame import Box, polygon, utc_seconds
+from mechanisms.geo.trips import is_trip
 from mechanisms.products.synthetic_mobility.model import MobilityModel
-from mechanisms.releases.output import Columns, record_layout, write_rows
+from mechanisms.releases.output import Columns, record_layout, write_csv, write_rows
+from mechanisms.schema.fields import Field
+from mechanisms.schema.model import Schema
 
 MAX_RECORDS = 100_000_000
 _PERSON_DAYS_A_BATCH = 100_000  # more is a little faster, and takes more memory
 _RECORDS_A_BATCH = 2_000_000  # some 400 MB; more would let more people even out each other's luck
 _FLOW_ZONES = 16  # a side: more gives finer flows, each from fewer draws
 _FLOW_DRAWS = 200_000  # more steady the smaller flows, and cost only time
+_MOST_FLOWS, _FEWEST_PEOPLE = 500, 5  # a thinner flow is pooled with its neighbours
+_ENDS, _AXES = ("start", "end"), ("latitude", "longitude")
+
+
+def trip_layout(schema: Schema) -> Schema:
+    times = [Field(name=f"{end}_time", type="datetime") for end in _ENDS]
+    places = [Field(name=f"{end}_{axis}", type="number") for end in _ENDS for axis in _AXES]
+    person, metres = (Field(name=name, type="integer") for name in ("person", "metres"))
+    return record_layout(schema).model_copy(update={"fields": (person, *times, *places, metres)})
 
 
 def write_records(model: MobilityModel, people: int, days: range, rng: np.random.Generator, out: Path) -> None:
-    write_rows(record_layout(model.schema), _batches(model, people, days, rng), out)
+    layout = trip_layout(model.schema)
+
+    def records(file: BinaryIO) -> Iterator[Columns]:
+        for at, (batch, trips) in enumerate(_batches(model, people, days, rng)):
+            write_csv(layout, trips, file, header=not at)
+            yield batch
+
+    with (out / "trips.csv").open("wb") as file:
+        write_rows(record_layout(model.schema), records(file), out)
 
 
 def write_density(model: MobilityModel, out: Path) -> None:
@@ -42,10 +63,10 @@ def write_density(model: MobilityModel, out: Path) -> None:
 def write_flows(model: MobilityModel, rng: np.random.Generator, out: Path) -> None:
     box = Box.of(model.schema)
     zones = np.minimum(np.hstack(model.commutes(_FLOW_DRAWS, rng)) * _FLOW_ZONES, _FLOW_ZONES - 1).astype(int)
-    shape = [_FLOW_ZONES] * 4
-    pairs, counts = np.unique(np.ravel_multi_index(tuple(zones.T), shape), return_counts=True)
+    least = _FLOW_DRAWS * float(np.clip(_FEWEST_PEOPLE / model.people, 1 / _MOST_FLOWS, 1 / 20))
+    pairs, counts = _pooled(zones, least)
     order = np.argsort(-counts, kind="stable")
-    home_x, home_y, work_x, work_y = (np.array(np.unravel_index(pairs[order], shape)) + 0.5) / _FLOW_ZONES
+    home_x, home_y, work_x, work_y = (pairs[order].T + 0.5) / _FLOW_ZONES
     shares = counts[order] / _FLOW_DRAWS
     table = {
         "home_latitude": box.latitude(home_y),
@@ -58,7 +79,25 @@ def write_flows(model: MobilityModel, rng: np.random.Generator, out: Path) -> No
     pyarrow.csv.write_csv(pa.table(table), out / "flows.csv", pyarrow.csv.WriteOptions(quoting_header="none"))
 
 
-def _batches(model: MobilityModel, people: int, days: range, rng: np.random.Generator) -> Iterator[Columns]:
+def _pooled(zones: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of zones, and their counts. Thin ones join the largest thin one in a square of twice the side, and so on."""
+    shape = [_FLOW_ZONES] * 4
+    keys, counts = np.unique(np.ravel_multi_index(tuple(zones.T), shape), return_counts=True)
+    pairs = np.column_stack(np.unravel_index(keys, shape))
+    for halvings in range(1, _FLOW_ZONES.bit_length()):
+        thin = np.flatnonzero((counts > 0) & (counts < least))
+        thin = thin[np.argsort(-counts[thin], kind="stable")]
+        squares = np.ravel_multi_index(tuple(pairs[thin].T >> halvings), shape)
+        _, largest, square = np.unique(squares, return_index=True, return_inverse=True)
+        together = np.bincount(square, counts[thin])
+        counts[thin], counts[thin[largest]] = 0, together
+    return pairs[counts > 0], counts[counts > 0]
+
+
+def _batches(
+    model: MobilityModel, people: int, days: range, rng: np.random.Generator
+) -> Iterator[tuple[Columns, Columns]]:
+    """Records, and the trips among them."""
     box, most_a_day = Box.of(model.schema), MAX_RECORDS // (people * len(days))
     person_days = min(_PERSON_DAYS_A_BATCH, int(_RECORDS_A_BATCH / min(model.records_a_day, most_a_day)))
     step = max(1, person_days // len(days))
@@ -66,10 +105,14 @@ def _batches(model: MobilityModel, people: int, days: range, rng: np.random.Gene
         made = model.records(min(step, people - first), days, most_a_day, rng)
         time = utc_seconds(model.schema, made.local)
         order = np.lexsort((time, made.person))
-        x, y = made.position[order].T
-        yield {
-            "person": first + 1 + made.person[order],
-            "time": time[order].astype(float),
-            "latitude": box.latitude(y),
-            "longitude": box.longitude(x),
+        person, time, (x, y) = first + 1 + made.person[order], time[order].astype(float), made.position[order].T
+        records = {"person": person, "time": time, "latitude": box.latitude(y), "longitude": box.longitude(x)}
+        metres = box.metres(np.diff(x), np.diff(y))
+        if made.are_trips:
+            start = np.arange(0, len(person), 2)
+        else:
+            start = np.flatnonzero(is_trip(metres, np.diff(time)) & (np.diff(person) == 0))
+        trips = {
+            f"{end}_{name}": records[name][start + at] for at, end in enumerate(_ENDS) for name in ("time", *_AXES)
         }
+        yield records, trips | {"person": person[start], "metres": metres[start].round()}

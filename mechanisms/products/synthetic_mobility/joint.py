@@ -16,27 +16,31 @@ from mechanisms.schema.model import Schema
 _MAX_ZONES, _MAX_PROFILES = 32_768, 8
 _MAX_HOURLY_CELLS = 8_192  # all 24 hours are worked out at once
 _PASSES_OVER_TRACES = 16
+_RANGES = {"bound": (0.01, 1), "full": (1, 1e9), "late_weight": (1, 64), "turns": (1, 2)}
 
 
-def _zones(query: routines.Presence | routines.RolesByArea, schema: Schema) -> None:
-    need(1 <= len(query.zones) <= _MAX_ZONES, f"It needs 1 to {_MAX_ZONES:,} zones.")
-    rising = all(low < high for low, high in pairwise((*query.zones, CODES)))
-    need(query.zones[0] == 0 and rising, "Its zones must tile the box, in rising order from 0.")
+def _zones(zones: tuple[int, ...]) -> None:
+    need(1 <= len(zones) <= _MAX_ZONES, f"It needs 1 to {_MAX_ZONES:,} zones.")
+    rising = all(low < high for low, high in pairwise((*zones, CODES)))
+    need(zones[0] == 0 and rising, "Its zones must tile the box, in rising order from 0.")
 
 
-def _roles_by_area(query: routines.RolesByArea, schema: Schema) -> None:
-    _zones(query, schema)
-    need(len(query.areas) == len(query.zones), "It needs one area for each zone.")
-    within("areas", query.areas, 0, len(query.zones) - 1)
+def _routine(query: Any, schema: Schema) -> None:
+    """These queries share their values' names, and a name means the same in each."""
+    values = vars(query)
+    for name in values.keys() & {"cuts", "gap_cuts", "days_cuts"}:
+        check_cuts(values[name])
+    if "zones" in values:
+        _zones(query.zones)
+    if "areas" in values:
+        need(len(query.areas) == len(query.zones), "It needs one area for each zone.")
+        within("areas", query.areas, 0, len(query.zones) - 1)
+    for name, (low, high) in _RANGES.items():
+        within(name, [values.get(name, low)], low, high)
 
 
-def _bands(query: routines.Commutes | where.Activity, schema: Schema) -> None:
+def _activity(query: where.Activity, schema: Schema) -> None:
     check_cuts(query.cuts)
-
-
-def _daily_ranges(query: routines.DailyRanges, schema: Schema) -> None:
-    check_cuts(query.cuts)
-    within("full_days", [query.full_days], 1, WEIGHT)
 
 
 def _grid(grid: Grid, most: int = MAX_CELLS) -> None:
@@ -68,20 +72,29 @@ def _of_traces(check: Callable[[Any, Schema], None] = Rule.check) -> Rule:
     return Rule(("mobility",), check, lambda query: _PASSES_OVER_TRACES)
 
 
+_ROUTINES = (
+    routines.DaysSeen,
+    routines.RecordsMade,
+    routines.Commutes,
+    routines.HomeToWork,
+    routines.Presence,
+    routines.RolesByArea,
+    routines.HoursByArea,
+    routines.Rhythm,
+    routines.DailyCounts,
+    routines.Pauses,
+    routines.Moves,
+    routines.Flows,
+    routines.NewPlaces,
+)
 RULES: Rules = {
     **HEAD_COUNT,
-    routines.Presence: _of_traces(_zones),
-    routines.RolesByArea: _of_traces(_roles_by_area),
-    routines.Hours: _of_traces(),
-    routines.Rhythm: _of_traces(),
-    routines.DailyCounts: _of_traces(),
-    routines.DailyRanges: _of_traces(_daily_ranges),
-    routines.Commutes: _of_traces(_bands),
+    **dict.fromkeys(_ROUTINES, _of_traces(_routine)),
     where.KeptPeople: _of_traces(),
     where.HomeCells: _of_traces(_cells),
     where.WorkCells: _of_traces(_cells),
     where.Commutes: _of_traces(_commutes_by_cell),
-    where.Activity: _of_traces(_bands),
+    where.Activity: _of_traces(_activity),
     where.ProfileSums: _of_traces(_profile_sums),
     where.HourlyPlaces: _of_traces(_hourly_places),
 }

@@ -1,12 +1,13 @@
 """What a release needs from a mobility model, whichever method fitted it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
 
 from mechanisms.geo.grid import Grid
+from mechanisms.geo.ground import NO_GROUND, Ground
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Measurer
 from mechanisms.schema.model import Schema
@@ -20,6 +21,8 @@ class Records:
     """Seconds on the local clock."""
     position: np.ndarray
     """A row of (x, y) for each record."""
+    are_trips: bool = False
+    """Whether they come in pairs, as the start and the end of a trip."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class MobilityModel(ABC):
     schema: Schema
     people: int
     """A noisy head count."""
+    spots: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), kw_only=True)
+    """Rows of (x, y). If there are any, every record lies on one."""
 
     @property
     @abstractmethod
@@ -46,7 +51,7 @@ class MobilityModel(ABC):
         """Cells as rows of (west, south, east, north) in the unit square, and for each hour the share in each cell."""
 
     def to_json(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "schema"}
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "schema"}
         return {
             name: asdict(value) if isinstance(value, Grid) else np.asarray(value).tolist()
             for name, value in values.items()
@@ -60,8 +65,11 @@ class MobilityModel(ABC):
         return cls(schema, **values)
 
 
+@dataclass(frozen=True)
 class Survey(ABC):
     """All that a method has measured. Only the last stage's is made into a model."""
+
+    ground: Ground = field(default_factory=lambda: NO_GROUND, kw_only=True)
 
     @abstractmethod
     def extended(self, curator: Measurer, spent: Budget, budget: Budget, rng: np.random.Generator) -> "Survey": ...

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -20,15 +21,18 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.synthetic_mobility import fidelity, files, joint
 from mechanisms.products.synthetic_mobility.model import MobilityModel, Survey
-from mechanisms.products.synthetic_mobility.routines import fitting as routines
+from mechanisms.products.synthetic_mobility.routines import survey as routines
+from mechanisms.products.synthetic_mobility.routines.first_format import from_first_format
+from mechanisms.products.synthetic_mobility.routines.layout import Split, clarity_of
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
 from mechanisms.products.synthetic_mobility.where import fitting as where
 from mechanisms.products.synthetic_mobility.where.model import WhereModel
 from mechanisms.releases.contract import Derivation, ExpectedError, Options, Product, number_fields
+from mechanisms.releases.output import record_layout
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
 
-FORMAT = Format(version=1)
+FORMAT = Format(version=2)
 MAX_PERSON_DAYS = 10_000_000
 COMMUTE_GRIDS = (0.01, 0.025, 0.05)
 _USUAL_PEOPLE, _USUAL_DAYS, _USUAL_GRID = 10_000, 30, 0.025
@@ -82,7 +86,10 @@ class MobilityOptions(SizeOptions):
 
 def load_model(release: Path) -> MobilityModel:
     written = FORMAT.parse((release / _MODEL_FILE).read_bytes(), _MODEL_FILE)
-    return _MODELS[written["method"]].from_json(Schema.parse(written["schema"]), written["model"])
+    schema = Schema.parse(written["schema"])
+    if written["method"] == "routines" and written.get("format", 1) == 1:
+        return from_first_format(schema, written["model"])
+    return _MODELS[written["method"]].from_json(schema, written["model"])
 
 
 def _check_days(schema: Schema, options: SizeOptions) -> None:
@@ -113,15 +120,16 @@ def _more_people(source: Path, options: SizeOptions, rng: np.random.Generator, o
     _write(load_model(source), options, rng, out)
 
 
-def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, list[Field]]:
-    who_and_when = [Field(name="person", type="integer"), Field(name="time", type="datetime")]
+def _tables(schema: Schema, options: Mapping[str, Any]) -> dict[str, Sequence[Field]]:
     flows = number_fields("home_latitude", "home_longitude", "work_latitude", "work_longitude", "share", "people")
-    return {"data.parquet": [*who_and_when, *number_fields("latitude", "longitude")], "flows.csv": flows}
+    tables = {"data.parquet": record_layout(schema).fields, "trips.csv": files.trip_layout(schema).fields}
+    return {**tables, "flows.csv": flows}
 
 
 def _expected_error(schema: Schema, budget: Budget, people: int, options: MobilityOptions) -> ExpectedError:
     """The side of a zone that would hold as many people as the map's noise, were people spread evenly."""
-    noise = Noise.bought(routines.split_budget(budget, people, budget)[0].share(1 / 3), ONE_PERSON)
+    for_map = Split.for_clarity(clarity_of(people, budget)).of(budget)["map"]
+    noise = Noise.bought(for_map.share(1 / 3), ONE_PERSON)
     zone = min(1, noise.mean_error / max(people, 1))
     miles = math.sqrt(math.prod(Box.of(schema).miles) * zone)
     explanation = (
@@ -135,13 +143,14 @@ def _expected_error(schema: Schema, budget: Budget, people: int, options: Mobili
 SYNTHETIC_MOBILITY = Product(
     name="synthetic-mobility",
     title="Synthetic mobility",
-    summary="Made-up people with homes, workplaces and daily rounds, an hourly density map, and commuting flows.",
+    summary="Made-up people with homes, workplaces and trips, an hourly density map, and commuting flows.",
     takes=("mobility",),
     options=MobilityOptions,
     fit=_fit,
     joint_fit=_fit,
     joint_queries=joint.RULES,
     extend=lambda curator, survey, spent, budget, options, rng: survey.extended(curator, spent, budget, rng),
+    grounded=lambda survey, ground: replace(survey, ground=ground),
     write=lambda survey, options, rng, out: _write(survey.model(rng), options, rng, out),
     expected_error=_expected_error,
     compare_with_raw=fidelity.compare,

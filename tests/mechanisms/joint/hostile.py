@@ -98,12 +98,18 @@ HONEST = [
     *(
         (query, TRACES, "synthetic-mobility")
         for query in (
-            routines.Presence(ZONES),
-            routines.RolesByArea(ZONES, (0, 1, 1, 2)),
-            routines.Hours(),
+            routines.DaysSeen(CUTS),
+            routines.RecordsMade(CUTS),
+            routines.HomeToWork(ZONES),
+            routines.Presence(ZONES, full=20.0),
+            routines.RolesByArea(ZONES, (0, 1, 1, 2), order=1),
+            routines.HoursByArea(ZONES, (0, 1, 1, 2), 4, bound=0.4),
             routines.Rhythm(),
-            routines.DailyCounts(),
-            routines.DailyRanges(CUTS, 2),
+            routines.DailyCounts(CUTS, CUTS, order=1),
+            routines.Pauses(2, CUTS, order=1),
+            routines.Moves(CUTS, (300.0, 9_000.0)),
+            routines.Flows(ZONES, bound=0.5),
+            routines.NewPlaces(CUTS),
             routines.Commutes(CUTS),
             where.KeptPeople(),
             where.HomeCells(GRID),

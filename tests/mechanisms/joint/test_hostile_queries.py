@@ -22,7 +22,7 @@ from mechanisms.privacy.views import View, Viewed
 from mechanisms.products.clusters.offsets import Offsets
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.shared.group_sums import GroupSums
-from mechanisms.products.synthetic_mobility.routines.queries import DailyRanges
+from mechanisms.products.synthetic_mobility.routines.queries import Pauses
 from mechanisms.products.synthetic_mobility.where.queries import HomeCells
 from mechanisms.releases.query_rules import with_periods
 from tests.mechanisms.joint.hostile import BY_PLAN, HONEST, TABLE, TRACES, VISITS, altered, neighbours, partition_of
@@ -86,13 +86,12 @@ def test_an_accepted_query_keeps_its_sensitivity_and_shape_and_never_fails(case)
     assert [each for each in found if each[0]] == []
 
 
-@pytest.mark.parametrize("kind", [Offsets, DailyRanges])
-def test_without_range_checks_a_crafted_query_passes_its_sensitivity(kind, monkeypatch):
+@pytest.mark.parametrize(("kind", "harm"), [(Offsets, "It moved past its sensitivity."), (Pauses, "It failed")])
+def test_without_range_checks_a_crafted_query_does_harm(kind, harm, monkeypatch):
     honest, schema, product = next(case for case in HONEST if type(case[0]) is kind)
     checks = sys.modules[PRODUCTS[product].joint_queries[kind].check.__module__]
     monkeypatch.setattr(checks, "within", lambda *given: None)
-    found = faults_of_accepted(honest, schema, product, 1)
-    assert "It moved past its sensitivity." in [finding for finding, _ in found]
+    assert any(harm in finding for finding, _ in faults_of_accepted(honest, schema, product, 1) if finding)
 
 
 @pytest.mark.parametrize("kind", ["GroupSums", "Derivatives"])

@@ -32,7 +32,6 @@ PLANS = Marginal((Axis("plan"),))
 @pytest.fixture(autouse=True)
 def small_models(monkeypatch):
     monkeypatch.setattr(mixture, "COMPONENTS", 16)
-    monkeypatch.setattr("mechanisms.products.synthetic_mobility.routines.fitting._TRIAL_PEOPLE", 10)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 from mechanisms.listing.measuring import count_people
@@ -12,6 +13,7 @@ from mechanisms.privacy.noise import Selection
 from mechanisms.privacy.queries import HeadCount, Sensitivity
 from mechanisms.privacy.scores import Misfit
 from mechanisms.products.registry import PRODUCTS
+from mechanisms.products.synthetic_mobility.routines.queries import Shares
 from mechanisms.trials.neighbours import trial_of
 from tests.mechanisms.products.synthetic_mobility import samples as traces
 from tests.mechanisms.products.synthetic_table import samples
@@ -73,7 +75,11 @@ def test_every_mobility_product_passes_the_audit(tmp_path, name, options, person
 
 
 def test_audit_catches_records_that_are_not_weighted_by_person(tmp_path, monkeypatch):
-    monkeypatch.setattr("mechanisms.geo.traces.share_out", lambda person: person * 0 + 100)
+    def unbounded(query, partition):
+        each = query.unit(partition.schema) // 12
+        return np.bincount(query.items(partition).cell, minlength=query.size(partition.schema)) * each
+
+    monkeypatch.setattr(Shares, "answer", unbounded)
     frame, extra = traces.commuters(300, records=12), traces.EXTREME_PEOPLE["dense fixes"]
     with pytest.raises(AuditError, match="past its stated"):
         audit_files(tmp_path, PRODUCTS["synthetic-mobility"], frame, extra, traces.schema(), 0, {})

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mechanisms.geo.traces import WEIGHT
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.audit import replay_audit
-from mechanisms.privacy.budget import Terms
+from mechanisms.privacy.budget import Currency, Terms
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
 from mechanisms.products.decision_tree.product import DECISION_TREE
 from mechanisms.products.lbs_cache.product import LBS_CACHE
 from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY
+from mechanisms.products.synthetic_mobility.routines.layout import Census
 from mechanisms.products.synthetic_mobility.routines.queries import Presence
+from mechanisms.products.synthetic_mobility.routines.weighing import Weighing
 from mechanisms.products.zone_counts.product import ZONE_COUNTS
 from mechanisms.releases.deriving import can_reissue, reissue_release
 from mechanisms.releases.running import Guarantee
@@ -146,13 +147,20 @@ def test_the_listings_head_count_saves_measuring_one(city, tmp_path, name):
 
 
 @pytest.mark.parametrize("first", [0.3, 0.95])
-def test_a_sharpened_map_is_as_close_as_its_variances_say_and_those_are_a_fresh_ones(city, tmp_path, first):
-    sharpened = measured(Shelf(city), "routines", (first, 1), tmp_path).density.rounds
-    fresh = measured(Shelf(city), "routines", (1,), tmp_path).density.rounds[0].variances[0]
-    exact = city.sums([Presence(tuple(each.starts.tolist())) for each in sharpened])
-    errors = [(each.people - sums / WEIGHT) ** 2 / each.variances for each, sums in zip(sharpened, exact, strict=True)]
+def test_a_sharpened_map_is_as_close_as_its_variances_say_and_those_are_a_fresh_ones(
+    city, tmp_path, monkeypatch, first
+):
+    monkeypatch.setattr(Census, "weighing", lambda *_: replace(Weighing.even(1_500, Currency.RHO), tightness=0))
+    sharpened, fresh = (
+        measured(Shelf(city), "routines", each, tmp_path).found.density.rounds for each in ((first, 1), (1,))
+    )
+    exact = city.sums([Presence(tuple(each.starts.tolist()), order=1) for each in sharpened.values()])
+    errors = [
+        (each.shares - sums / sums.sum()) ** 2 / each.variances
+        for each, sums in zip(sharpened.values(), exact, strict=True)
+    ]
     assert np.concatenate(errors).mean() == pytest.approx(1, abs=0.25)
-    assert np.median(np.concatenate([each.variances for each in sharpened])) == pytest.approx(fresh, rel=0.1)
+    assert np.median(sharpened["last"].variances) == pytest.approx(fresh["last"].variances[0], rel=0.1)
 
 
 def test_a_small_rise_keeps_a_tree_and_a_large_one_draws_a_deeper_one(customers, tmp_path):
@@ -167,10 +175,13 @@ def test_a_small_rise_keeps_a_tree_and_a_large_one_draws_a_deeper_one(customers,
     ("name", "cells"), [("dp-where", lambda found: found.base.size), ("cache", lambda found: len(found.rectangles))]
 )
 def test_a_small_rise_keeps_the_cells_and_a_large_one_gets_about_those_of_a_fresh_order(city, tmp_path, name, cells):
-    shelf = Shelf(city)
-    first, again, finer = (cells(measured(shelf, name, [epsilon], tmp_path)) for epsilon in (0.2, 0.22, 4))
-    assert first == again != finer
-    assert finer == pytest.approx(cells(measured(Shelf(city), name, [4], tmp_path)), rel=0.2)
+    shelves = [Shelf(city) for _ in range(3)]
+    found = np.array(
+        [[cells(measured(each, name, [epsilon], tmp_path)) for epsilon in (0.2, 0.22, 4)] for each in shelves]
+    )
+    assert all(first == again != finer for first, again, finer in found)
+    fresh = [cells(measured(Shelf(city), name, [4], tmp_path)) for _ in shelves]
+    assert found[:, 2].mean() == pytest.approx(np.mean(fresh), rel=0.2)
 
 
 @pytest.mark.parametrize("first", [0.3, 0.9])

@@ -16,10 +16,9 @@ from marketplace.ledger.models import Ledger
 from marketplace.operations.verification import verify
 from marketplace.orders.models import Order, ReleaseFile
 from mechanisms.products.synthetic_mobility import files
-from mechanisms.products.synthetic_mobility.routines import fitting
 from tests.support import factories
 
-files._FLOW_DRAWS, fitting._TRIAL_PEOPLE = 2_000, 50
+files._FLOW_DRAWS = 2_000
 assert Job.objects.count() > 40
 factories.run_jobs()
 

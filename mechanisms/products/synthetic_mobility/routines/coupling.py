@@ -2,26 +2,53 @@
 
 import numpy as np
 
-_ROUNDS = 30  # more meet the margins closer, and cost only time
+from mechanisms.geo import zones
+from mechanisms.geo.frame import Box
+from mechanisms.privacy.curator import Measurement
+
+_ROUNDS = 12  # more meet the margins closer, and cost only time
+_SURPRISE = 3  # deviations past which one flow is believed to be unlike the others
 _TINY = 1e-30
 
 
-def couple_by_bins(homes: np.ndarray, works: np.ndarray, bins: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The most even flows that have these homes and workplaces, and these `shares` in the distance `bins`."""
-    pull = np.ones(len(shares))
-    for _ in range(_ROUNDS // 3):
-        flows = _balanced(pull[bins], homes, works, 3)
-        pull *= np.clip(shares / (np.bincount(bins.ravel(), flows.ravel(), len(shares)) + _TINY), 0.1, 10)
-    return _balanced(pull[bins], homes, works, _ROUNDS)
+def metres_apart(box: Box, starts: np.ndarray) -> np.ndarray:
+    """The typical distance between a point of one zone and a point of another."""
+    scaled = (zones.rectangles(starts).reshape(-1, 2, 2) * box.sides()).astype(np.float32)
+    centre, blur = scaled.mean(axis=1), np.square(np.ptp(scaled, axis=1)).sum(axis=1) / 14
+    squares = sum(np.square(axis[:, None] - axis) for axis in centre.T)
+    return np.asarray(np.sqrt(squares + blur[:, None] + blur))
 
 
-def couple_by_reach(homes: np.ndarray, others: np.ndarray, miles: np.ndarray, reach: float) -> np.ndarray:
-    """Flows that fall with the fourth power of distance beyond `reach`."""
-    return _balanced(np.square(np.square(1 / (1 + miles / reach))).astype(float), homes, others, _ROUNDS)
+def coupled(
+    rows: np.ndarray, columns: np.ndarray, bins: np.ndarray, shares: np.ndarray, pull: np.ndarray | float = 1
+) -> np.ndarray:
+    """The flows nearest to `pull` that have these margins, and these `shares` in the `bins` of distance."""
+    flows = np.outer(rows, columns) * pull
+    for _ in range(_ROUNDS):
+        reached = np.bincount(bins.ravel(), flows.ravel(), len(shares)) / flows.sum()
+        flows = _balanced(flows * np.clip(shares / (reached + _TINY), 0.05, 20)[bins], rows, columns, 15)
+    return flows
+
+
+def likely_flows(measured: Measurement, expected: np.ndarray) -> np.ndarray:
+    """Shares by pair of areas. Faint flows lean on those `expected`, once these have the measured margins."""
+    total = max(float(measured.values.sum()), measured.noise.deviation * len(expected))
+    seen, noise = measured.values.reshape(expected.shape) / total, measured.variance / total**2
+    rows, columns = (_leaning(seen.sum(axis=axis), noise * len(seen), expected.sum(axis=axis)) for axis in (1, 0))
+    return _leaning(seen, noise, _balanced(expected, rows, columns, 20))
+
+
+def _leaning(seen: np.ndarray, noise: float, expected: np.ndarray) -> np.ndarray:
+    """Shares depart from those `expected` as far as they all do beyond their noise, each in proportion to its size."""
+    surprise, size = seen - expected, expected**1.5
+    spread = size * max(float(np.sum((surprise**2 - noise) * size)), 0) / (np.sum(size**2) + _TINY)
+    spread = np.maximum(spread, surprise**2 - _SURPRISE**2 * noise)
+    likely = np.maximum(expected + surprise * spread / (spread + noise), expected / 20) + _TINY
+    return np.asarray(likely / likely.sum())
 
 
 def _balanced(kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray, rounds: int) -> np.ndarray:
-    by_column = columns
+    by_column = np.ones(len(columns))
     for _ in range(rounds):
         by_row = rows / (kernel @ by_column + _TINY)
         by_column = columns / (by_row @ kernel + _TINY)

@@ -1,194 +1,183 @@
-"""Spends the budget, and turns the noisy answers into routines."""
+"""Turns the noisy answers into routines."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from mechanisms.geo import zones
-from mechanisms.geo.frame import HOURS, Box, period_days
-from mechanisms.geo.traces import WEIGHT, run_starts
-from mechanisms.privacy.budget import Budget
-from mechanisms.privacy.curator import Measurement, Measurer
-from mechanisms.privacy.noise import Noise
-from mechanisms.privacy.queries import ONE_PERSON, Query
-from mechanisms.products.shared.layouts import Answers, PlanningCount
-from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES, is_night, is_office_hour
-from mechanisms.products.synthetic_mobility.model import Survey
-from mechanisms.products.synthetic_mobility.routines import queries
-from mechanisms.products.synthetic_mobility.routines.areas import mix_by_site, nested_areas
-from mechanisms.products.synthetic_mobility.routines.density import Density, measure_density
+from mechanisms.geo.frame import METRES_A_MILE, Box
+from mechanisms.geo.ground import Ground
+from mechanisms.privacy.curator import Measurement
+from mechanisms.products.shared.layouts import Answers
+from mechanisms.products.synthetic_mobility.routines import rhythms
+from mechanisms.products.synthetic_mobility.routines.areas import mix_by_site
+from mechanisms.products.synthetic_mobility.routines.clock import SLOTS
+from mechanisms.products.synthetic_mobility.routines.coupling import coupled, likely_flows, metres_apart
+from mechanisms.products.synthetic_mobility.routines.density import Density
+from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, MOST_A_DAY, SLOT_SECONDS, records_a_row
+from mechanisms.products.synthetic_mobility.routines.histograms import inhabited, refined, shares_of
+from mechanisms.products.synthetic_mobility.routines.layout import Census, Questions, move_edges
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
+from mechanisms.products.synthetic_mobility.routines.queries import (
+    FIRST_RECORDS,
+    HOME,
+    ROLES,
+    WORK,
+    Flows,
+    HomeToWork,
+    bins_of,
+)
+from mechanisms.products.synthetic_mobility.routines.siting import on_the_ground
 from mechanisms.schema.model import Schema
-from mechanisms.schema.number_line import SECONDS_A_DAY
 
-_HEAD_COUNT_SHARE = 0.02  # more splits the rest better, and leaves less to split
-# Shares of the rest: the map, roles by area, hours, rhythm, daily range, commutes and records a day.
-_FEW_PEOPLE = np.array([0.55, 0.07, 0.14, 0.03, 0.15, 0.03, 0.03])
-_MANY_PEOPLE = np.array([0.35, 0.38, 0.03, 0.10, 0.04, 0.08, 0.02])
-_TRIAL_PEOPLE, _TRIAL_DAYS = 1_000, range(14)  # more match the daily range more steadily, and cost only time
-
-
-@dataclass(frozen=True)
-class _Questions:
-    sites: np.ndarray
-    levels: list[np.ndarray]
-    """Each site's area, at ever finer levels."""
-    range_cuts: tuple[float, ...]
-    commute_cuts: tuple[float, ...]
-
-    def asked(self, schema: Schema) -> list[Query]:
-        full_days = int(np.clip(len(period_days(schema)) // 5, 1, 64))
-        return [
-            queries.RolesByArea(tuple(self.sites.tolist()), tuple(self.levels[-1].tolist())),
-            queries.Hours(),
-            queries.Rhythm(),
-            queries.DailyRanges(self.range_cuts, full_days),
-            queries.Commutes(self.commute_cuts),
-            queries.DailyCounts(),
-        ]
+_BANDS = 16  # of a step's length: more follow the measured lengths closer, and each is met less surely
+_OCTAVES = 2 ** np.arange(1, 7)
+_SETTLING = 0.3  # the chance of a new place falls with this power of the records so far
+_TILTS = np.linspace(-1, 1, 81)
+_BRISK = 12.0  # metres a second; where noise hides which moves are quick, few are taken to be quicker
 
 
 @dataclass(frozen=True)
-class RoutineSurvey(Survey):
+class Findings:
     schema: Schema
-    count: PlanningCount
+    people: float
+    census: Census
     density: Density
-    questions: _Questions
+    questions: Questions
     answers: Answers
 
-    def extended(self, curator: Measurer, spent: Budget, budget: Budget, rng: np.random.Generator) -> "RoutineSurvey":
-        return survey(curator, budget, spent + budget, self)
 
-    def model(self, rng: np.random.Generator) -> RoutineModel:
-        return _fitted(self, rng)
-
-
-def split_budget(budget: Budget, people: float, in_all: Budget) -> tuple[Budget, ...]:
-    """With few people the map needs most. With many, it can spare some for telling homes from workplaces."""
-    clarity = max(people, 1) / Noise.bought(in_all, ONE_PERSON).deviation
-    plenty = float(np.interp(math.log10(clarity), [3, 4], [0, 1]))
-    return budget.split(*(_FEW_PEOPLE + plenty * (_MANY_PEOPLE - _FEW_PEOPLE)).round(3))
-
-
-def survey(curator: Measurer, budget: Budget, in_all: Budget, earlier: RoutineSurvey | None = None) -> RoutineSurvey:
-    """`in_all` is `budget` and what the `earlier` survey cost."""
-    schema = curator.schema
-    count = (earlier.count if earlier else PlanningCount()).recounted(curator, budget.share(_HEAD_COUNT_SHARE))
-    people = count.people
-    for_map, *shares = split_budget(curator.left, people, in_all)
-    density = measure_density(curator, for_map, people, earlier.density if earlier else None)
-    if earlier and not earlier.answers.are_outgrown_by(budget):
-        questions, answers = earlier.questions, earlier.answers.continued(curator, budget)
-    else:
-        questions = _laid_out(Box.of(schema), density, people, shares)
-        answers = Answers(curator, budget, earlier.answers if earlier else None)
-    answers.measure_each(questions.asked(schema), shares)
-    return RoutineSurvey(schema, count, density, questions, answers)
-
-
-def _laid_out(box: Box, density: Density, people: float, shares: list[Budget]) -> _Questions:
-    role_noise, _, _, range_noise, commute_noise, _ = (Noise.bought(share, ONE_PERSON).deviation for share in shares)
-    levels = nested_areas(density.sites, density.shares * people, role_noise)
-    range_cuts, commute_cuts = (_distance_cuts(box, people / each) for each in (range_noise, commute_noise))
-    return _Questions(density.sites, levels, range_cuts, commute_cuts)
-
-
-def _fitted(found: RoutineSurvey, rng: np.random.Generator) -> RoutineModel:
-    schema, people, asked, sites = found.schema, found.count.people, found.questions, found.density.sites
-    by_area, hours, rhythm, ranges, commutes, daily = (found.answers[query] for query in asked.asked(schema))
-    # The map may have been redrawn since the areas were laid out, so both are cut into the pieces that they share.
-    pieces = np.union1d(sites, asked.sites)
-    site, asked_site = (zones.containing(each, pieces) for each in (sites, asked.sites))
-    density = found.density.shares[site] * (zones.lengths(pieces) / zones.lengths(sites)[site])
-    mix = mix_by_site(by_area, [areas[asked_site] for areas in asked.levels], density * people * WEIGHT)
-    mass = np.array([np.bincount(site, kind * density) for kind in mix.T])
-    places, late = mass[: queries.ROLES].copy(), mass[queries.ROLES]
-    places[queries.HOME] += late
-    roles = places.sum(axis=1)
-    pattern = _rhythm(rhythm, _smooth_hours(hours), roles)
-    busiest = float((pattern[..., queries.WORK] / pattern.sum(axis=2)).max())
-    jobless = commutes.values[-1] / people
-    model = RoutineModel(
-        schema=schema,
-        people=round(people),
-        sites=sites,
-        places=places / roles[:, None],
-        late_homes=late / late.sum(),
-        rhythm=pattern,
-        daily_counts=_daily_counts(daily),
-        commute_cuts=np.array(asked.commute_cuts),
-        commute_shares=_shares(commutes.values[:-1], commutes.noise.deviation, np.ones(len(asked.commute_cuts) + 1)),
-        working=float(np.clip(1 - jobless, busiest, 1)),
-        reach=1.0,
-        restlessness=0.0,
+def fitted(found: Findings, ground: Ground, rng: np.random.Generator) -> RoutineModel:
+    box, asked, answers, sites = Box.of(found.schema), found.questions, found.answers, found.density.sites
+    spots, density = on_the_ground(found.density, ground, box, rng)
+    mass = _mix(found) * density
+    places = mass / mass.sum(axis=1, keepdims=True)
+    rhythm = rhythms.rhythm(answers[asked.rhythm], rhythms.hours(asked.hours, answers[asked.hours]), mass.sum(axis=1))
+    # The tiers were measured over the whole box, of which an outline may leave out a part.
+    everywhere = rhythm.sum(axis=0) / mass.sum(axis=1) @ (_mix(found) * found.density.shares)
+    tiers, tilt = rhythms.tilted(asked.hours, answers[asked.hours], sites, everywhere)
+    commutes, edges = answers[asked.commutes], move_edges(box, _BANDS)
+    steps = _steps(found, edges)
+    busiest = float((rhythm[..., WORK] / rhythm.sum(axis=2)).max())
+    commute_shares = shares_of(commutes.values[:-1], commutes.noise.deviation, np.ones(len(commutes.values) - 1))
+    commute_cuts, is_short = np.array(asked.commutes.cuts) * METRES_A_MILE, np.r_[0, asked.pauses.gap_cuts] < LONG_GAP
+    trips = steps[:, is_short, 1:].sum(axis=1).T @ [2, 1]  # a day has more steps of the first turn
+    trip_areas, trip_flows, _ = _flows(found, asked.flows, density, density, edges[1:-1], trips / trips.sum())
+    commute_areas, commute_flows, by_distance = _flows(
+        found, asked.home_to_work, places[HOME], places[WORK], commute_cuts, commute_shares
     )
-    return _calibrated(model, _median(ranges, asked.range_cuts), rng)
+    return RoutineModel(
+        schema=found.schema,
+        people=round(found.people),
+        spots=spots,
+        sites=sites,
+        places=places,
+        rhythm=rhythm,
+        tiers=tiers,
+        tilt=tilt,
+        days_seen=found.census.days_seen(answers),
+        days_cuts=np.array(asked.daily_counts.days_cuts),
+        daily_counts=_daily_counts(found),
+        gap_cuts=np.array(asked.pauses.gap_cuts),
+        step_edges=edges,
+        steps=steps,
+        roaming=steps[0, :, 1:].sum(axis=0) / steps[0, :, 1:].sum(),
+        novelty_cuts=_OCTAVES,
+        novelty=_novelty(found),
+        trip_areas=trip_areas,
+        trip_flows=trip_flows,
+        working=float(np.clip(1 - commutes.values[-1] / found.people, busiest, 1)),
+        commute_cuts=np.array(asked.commutes.cuts),
+        commute_shares=commute_shares,
+        commute_areas=commute_areas,
+        commute_pull=np.maximum(commute_flows / by_distance, 0.01),
+    )
 
 
-def _distance_cuts(box: Box, clarity: float) -> tuple[float, ...]:
-    """Evenly spaced in ratio, and the more of them the less noise there is."""
-    longest = float(np.clip(math.hypot(*box.miles) / 2, 2 * PLACE_MILES, 100))
-    return tuple(np.geomspace(PLACE_MILES, longest, int(np.clip(math.sqrt(clarity) / 1.8, 4, 40))).round(3).tolist())
+def _mix(found: Findings) -> np.ndarray:
+    """For each role, its share of each site's records."""
+    asked, sites, measured = found.questions, found.density.sites, found.answers[found.questions.roles]
+    # The map may have been redrawn since the areas were laid out, so both are cut into the pieces that they share.
+    pieces = np.union1d(sites, asked.roles.zones)
+    site, asked_site = (zones.containing(np.array(each), pieces) for each in (sites, asked.roles.zones))
+    part = zones.lengths(pieces) / zones.lengths(sites)[site]
+    levels, weights = [areas[asked_site] for areas in asked.levels], found.density.shares[site] * part
+    mix = mix_by_site(measured.values.reshape(-1, ROLES), measured.variance, levels, weights)
+    return np.array([np.bincount(site, role * part) for role in mix.T])
 
 
-def _shares(counts: np.ndarray, deviation: float, prior: np.ndarray) -> np.ndarray:
-    """A distribution from noisy counts. The prior weighs as much as `deviation`."""
-    kept = np.maximum(counts, 0) + deviation * prior / prior.sum()
-    return np.asarray(kept / kept.sum())
+def _daily_counts(found: Findings) -> np.ndarray:
+    """Noise hides the rare long days, so the shares are tilted until people make as many records as were counted."""
+    query, row = found.questions.daily_counts, records_a_row(found.schema)
+    measured, sizes = found.answers[query], np.arange(1, MOST_A_DAY + 1)
+    counts = measured.values.reshape(len(query.days_cuts) + 1, -1)
+    in_all = inhabited(counts.sum(axis=0), measured.noise.deviation * len(counts) ** 0.5)
+    shares, bins = shares_of(counts * (in_all > 0), measured.noise.deviation, in_all), bins_of(sizes, query.cuts)
+    within = (sizes % row == 0) / sizes**2
+    shares = shares[:, bins] * within / np.bincount(bins, within)[bins]
+    days, records = found.census.days_seen(found.answers), found.census.records_made(found.answers)
+    tilted = shares * sizes ** _TILTS[:, None, None]
+    tilted /= tilted.sum(axis=2, keepdims=True)
+    made = tilted @ sizes @ np.bincount(bins_of(days, query.days_cuts), days, len(counts))
+    return np.asarray(tilted[np.abs(made - np.minimum(records, days * MOST_A_DAY).sum()).argmin()])
 
 
-def _daily_counts(daily: Measurement) -> np.ndarray:
-    """Only the run of clear bins around the fullest: a stray one far above it would multiply the records made."""
-    clear = daily.values > 2 * daily.noise.deviation
-    run = np.cumsum(~clear)
-    kept = np.where(clear & (run == run[daily.values.argmax()]), daily.values, 0)
-    return _shares(kept, daily.noise.deviation, 0.3 ** np.arange(len(kept)))
+def _steps(found: Findings, edges: np.ndarray) -> np.ndarray:
+    asked = found.questions
+    pauses, moves, gap_cuts = found.answers[asked.pauses], found.answers[asked.moves], asked.pauses.gap_cuts
+    counts = np.broadcast_to(pauses.values.reshape(asked.pauses.turns, -1, 2), (2, len(gap_cuts) + 1, 2))
+    ways = _pooled_shares(counts.reshape(2, -1), pauses, np.ones(counts[0].size)).reshape(counts.shape)
 
-
-def _smooth_hours(hours: Measurement) -> np.ndarray:
-    """Each harmonic of the day shrinks by the share of its power that noise explains."""
-    harmonics = np.fft.rfft(hours.values)
-    power = np.abs(harmonics) ** 2
-    power[2:-1] = (power[2:-1] + power[3:]) / 2
-    kept = np.maximum(1 - HOURS * hours.variance / np.maximum(power, 1), 0)
-    kept[0] = 1
-    smooth = np.fft.irfft(harmonics * kept, HOURS)
-    floored = np.maximum(smooth, hours.noise.deviation / 2)  # noise cannot show that an hour is emptier than this
-    return np.asarray(floored / floored.sum())
-
-
-def _rhythm(measured: Measurement, hours: np.ndarray, roles: np.ndarray) -> np.ndarray:
-    """Fitted to the better-known shares of hours and roles. Under heavy noise, the roles' own definitions stand in."""
-    clock = np.arange(HOURS)
-    prior = np.ones((2, HOURS, queries.ROLES)) * np.array([5, 2])[:, None, None]
-    prior[:, is_night(clock), queries.HOME] *= 3
-    prior[0, is_office_hour(clock), queries.WORK] *= 6
-    deviation = measured.noise.deviation
-    rhythm = np.where(measured.values > 2 * deviation, measured.values, 0) + deviation * prior / prior.mean() / 2
+    by_length = moves.values.reshape(len(asked.moves.gap_cuts) + 1, -1)
+    clear = inhabited(by_length.sum(axis=0), moves.noise.deviation * len(by_length) ** 0.5) > 0
+    lengths = _pooled_shares(by_length * clear, moves, np.ones(len(clear)))
+    lengths = refined(lengths, np.r_[edges[0], asked.moves.cuts, edges[-1]], edges)
+    # The lengths of several gaps were measured together. Among those, the short moves go to the short gaps.
+    group = bins_of(np.r_[0, gap_cuts], asked.moves.gap_cuts)
+    speeds = np.sqrt(edges[:-1] * edges[1:]) / (np.r_[gap_cuts, SLOTS][:, None] * SLOT_SECONDS)
+    weight, joint = ways[..., 1].sum(axis=0)[:, None], 1 / (1 + (speeds / _BRISK) ** 4)
+    in_group = group == np.arange(len(lengths))[:, None]
     for _ in range(20):
-        rhythm *= roles / rhythm.sum(axis=(0, 1))
-        rhythm *= (hours / rhythm.sum(axis=(0, 2)))[:, None]
-    return np.asarray(rhythm)
+        joint *= (lengths / (in_group @ (joint * weight)))[group]
+        joint /= joint.sum(axis=1, keepdims=True)
+    return np.concatenate([ways[..., :1], ways[..., 1:] * joint], axis=2)
 
 
-def _median(ranges: Measurement, cuts: tuple[float, ...]) -> float:
-    below = np.maximum.accumulate(np.cumsum(ranges.values / WEIGHT))
-    return float(np.exp(np.interp(ranges.values.sum() / WEIGHT / 2, below[:-1], np.log(cuts))))
+def _novelty(found: Findings) -> np.ndarray:
+    """By octave of the records before. Within a measured bin, new places are taken to grow rarer at the usual pace."""
+    query, before = found.questions.new_places, np.arange(1, FIRST_RECORDS)
+    measured, bins, octave = found.answers[query], bins_of(before, query.cuts), bins_of(before, _OCTAVES)
+    chances = _pooled_shares(measured.values.reshape(-1, 2), measured, np.array([2, 1]))[:, 1]
+    records = found.census.records_made(found.answers)
+    weights = (records > before[:, None]) @ (1 / np.maximum(records.clip(max=FIRST_RECORDS), query.full)) + 1e-9
+    pace = before**-_SETTLING
+    likely = pace * (chances * np.bincount(bins, weights) / np.bincount(bins, weights * pace))[bins]
+    return np.asarray(np.minimum(np.bincount(octave, likely) / np.bincount(octave), 0.98))
 
 
-def _calibrated(model: RoutineModel, wanted: float, rng: np.random.Generator) -> RoutineModel:
-    """Search for how far people must roam to have the measured median daily range."""
-    low, high = -1.0, 1.0
-    for _ in range(7):
-        middle = (low + high) / 2
-        model = model.roaming(reach=wanted * 30**middle, restlessness=max(0.0, middle))
-        low, high = (middle, high) if _median_range(model, rng) < wanted else (low, middle)
-    return model
+def _pooled_shares(counts: np.ndarray, measured: Measurement, prior: np.ndarray) -> np.ndarray:
+    """Each row's shares. A faint row leans on all the rows together, and those on the `prior`."""
+    deviation = measured.noise.deviation
+    return shares_of(counts, deviation, shares_of(counts.sum(axis=0), deviation / 2, prior))
 
 
-def _median_range(model: RoutineModel, rng: np.random.Generator) -> float:
-    made = model.records(_TRIAL_PEOPLE, _TRIAL_DAYS, 24, rng)
-    east, north = (made.position * Box.of(model.schema).miles).T
-    ranges = queries.daily_ranges(east, north, run_starts(made.person, made.local // SECONDS_A_DAY))[1]
-    return float(np.median(ranges)) if len(ranges) else 0.0
+def _flows(
+    found: Findings,
+    query: Flows | HomeToWork | None,
+    leaving: np.ndarray,
+    reaching: np.ndarray,
+    cuts: np.ndarray,
+    lengths: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Areas, the likely flows between them, and those that the map and the `lengths` alone would give.
+
+    Unmeasured, the box is one area.
+    """
+    if query is None:
+        return np.zeros(1, np.int64), np.ones((1, 1)), np.ones((1, 1))
+    areas, sites = np.array(query.zones), found.density.sites
+    members = (zones.containing(areas, sites) == np.arange(len(areas))[:, None]).astype(float)
+    bands = bins_of(metres_apart(Box.of(found.schema), sites), cuts)
+    expected = members @ coupled(leaving, reaching, bands, lengths) @ members.T
+    flows = likely_flows(found.answers[query], expected + 1e-12) * (expected > 0)  # an area may have no spot
+    return areas, flows / flows.sum(), expected + 1e-12

@@ -1,20 +1,29 @@
 """The fitted routines, and drawing people from them. Everything here is post-processing."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from mechanisms.geo import zones
-from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box, is_weekend
-from mechanisms.products.shared.sampling import invert, invert_within, quantiles, quantiles_within
+from mechanisms.geo.frame import HOURS, METRES_A_MILE, SECONDS_AN_HOUR, Box, is_weekend, period_days
+from mechanisms.geo.traces import run_starts
+from mechanisms.products.shared.sampling import invert, invert_within, quantiles, spread_within
+from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES
 from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
-from mechanisms.products.synthetic_mobility.routines.coupling import couple_by_bins, couple_by_reach
-from mechanisms.products.synthetic_mobility.routines.queries import DAILY_COUNTS, ELSEWHERE, HOME, SMALL_HOURS, WORK
+from mechanisms.products.synthetic_mobility.routines import calendar
+from mechanisms.products.synthetic_mobility.routines.clock import Clock
+from mechanisms.products.synthetic_mobility.routines.coupling import coupled, metres_apart
+from mechanisms.products.synthetic_mobility.routines.diary import SLOT_SECONDS, ranks_within, records_a_row
+from mechanisms.products.synthetic_mobility.routines.queries import ELSEWHERE, HOME, ROLES, WORK, bins_of
+from mechanisms.products.synthetic_mobility.routines.walking import WARM_UP, Land, Plans, Tables, walk
 from mechanisms.schema.number_line import SECONDS_A_DAY
 
-HAUNTS = 12  # places that each person visits besides home and work
+_DISTRICTS, _NEIGHBOURHOODS = 10, 80  # in which each hour's records are kept to their shares
+_POINTS = 200_000  # drawn for each batch where there are no spots; more repeat a position less often
+# Firmer tables are met more closely, and win where tables disagree.
+_FIRMNESS = {"district": 5, "neighbourhood": 2, "site": 0.5, "roles": 0.5, "steps": 2, "flows": 1, "novelty": 2}
 
 
 @dataclass(frozen=True)
@@ -23,120 +32,194 @@ class RoutineModel(MobilityModel):
     """Small zones that tile the box."""
     places: np.ndarray
     """For each role, its share in each site."""
-    late_homes: np.ndarray
-    """The share in each site of records made at home in the small hours."""
     rhythm: np.ndarray
     """The share of all records by weekday or weekend, hour and role."""
+    tiers: np.ndarray
+    """Each site's tier of crowding."""
+    tilt: np.ndarray
+    """For each hour, how much more each tier holds than the roles explain."""
+    days_seen: np.ndarray
+    """In the period, by typical people."""
+    days_cuts: np.ndarray
     daily_counts: np.ndarray
-    commute_cuts: np.ndarray
-    commute_shares: np.ndarray
+    """For each bin of days seen, the shares of days with 1, 2, … records."""
+    gap_cuts: np.ndarray
+    step_edges: np.ndarray
+    """In metres."""
+    steps: np.ndarray
+    """For each turn, the shares of steps by gap, and by whether they stay or in which band of `step_edges` they lie."""
+    roaming: np.ndarray
+    """The shares of new places by their band of distance from the last."""
+    novelty_cuts: np.ndarray
+    novelty: np.ndarray
+    """By bin of the records before it, the chance that a record is at a new place."""
+    trip_areas: np.ndarray
+    trip_flows: np.ndarray
     working: float
     """The share of people with a workplace."""
-    reach: float
-    """Miles from home over which haunts thin out."""
-    restlessness: float
-    """The chance that a record's role is drawn apart from the rest of its day."""
+    commute_cuts: np.ndarray
+    commute_shares: np.ndarray
+    commute_areas: np.ndarray
+    commute_pull: np.ndarray
+    """For each pair of areas, its commutes over those that their sizes and distance explain."""
 
     @property
     def records_a_day(self) -> float:
-        return float(self.daily_counts @ DAILY_COUNTS[1:])
+        return float(self._sizes @ np.arange(1, len(self._sizes) + 1))
 
     def commutes(self, people: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        homes = self._homes(people, rng)
-        return self._inside(homes, rng), self._inside(self._workplaces(homes, rng), rng)
+        land, homes = self._land(rng), _evenly(self.places[HOME], np.arange(people), np.ones(people), rng)
+        home, work = (_point_in(land, sites, rng) for sites in (homes, self._workplaces(homes, np.ones(people), rng)))
+        return land.points[home] / self._box.sides(), land.points[work] / self._box.sides()
 
     def records(self, people: int, days: range, most_a_day: int, rng: np.random.Generator) -> Records:
-        """People are drawn in map order on evenly spread quantiles, so neighbours even out each other's luck."""
-        homes = self._homes(people, rng)
-        haunts = invert_within(self._haunts, np.repeat(homes, HAUNTS), quantiles(people * HAUNTS, rng))
-        works = quantiles(people, rng) < self.working
-        sites = np.c_[homes, homes, haunts.reshape(people, HAUNTS)]
-        sites[works, 1] = self._workplaces(homes[works], rng)
-        positions = self._inside(sites.ravel(), rng).reshape(people, -1, 2)
-
-        owner, date, counts = self._days(people, days, most_a_day, rng)
-        day = np.repeat(np.arange(len(owner)), counts)
-        person, weekend = owner[day], is_weekend(date)[day].astype(int)
-        hour = invert_within(self._hours_by_home(), homes[person] * 2 + weekend, quantiles_within(person, rng))
-        # One quantile serves a whole day, so that its roles follow the clock and do not flicker.
-        mood = quantiles_within(owner, rng)[day]
-        mood = np.where(rng.random(len(day)) < self.restlessness, quantiles(len(day), rng), mood)
-        role = invert_within(self._roles_by_person(), (works[person] * 2 + weekend) * HOURS + hour, mood)
-        haunt = (rng.integers(HAUNTS, size=len(owner))[day] + hour // 2) % HAUNTS
-        place = np.select([role == HOME, role == WORK], [0, 1], 2 + haunt)
-        local = date[day] * SECONDS_A_DAY + hour * SECONDS_AN_HOUR + rng.integers(SECONDS_AN_HOUR, size=len(day))
-        return Records(rng.permutation(people)[person], local, positions[person, place])
+        land = self._land(rng)
+        tables = self._tables(land)
+        days_each = max(self.days_seen.mean() * len(days) / self._period, 1)
+        for count in (math.ceil(WARM_UP / self.records_a_day / days_each), people):
+            person, local, plans = self._plans(count, days, most_a_day, land, rng)
+            points = walk(plans, land, tables, rng)
+        return Records(person, local, land.points[points] / self._box.sides(), records_a_row(self.schema) == 2)
 
     def hourly_density(self) -> tuple[np.ndarray, np.ndarray]:
-        roles = self.rhythm.sum(axis=0)
-        roles /= roles.sum(axis=1, keepdims=True)
-        shares = roles @ self.places
-        shares[:SMALL_HOURS] += roles[:SMALL_HOURS, [HOME]] * (self.late_homes - self.places[HOME])
-        return self._rectangles, shares
+        is_used = self.places.any(axis=0)
+        return zones.rectangles(self.sites)[is_used], self._hourly[:, is_used]
 
-    def _homes(self, people: int, rng: np.random.Generator) -> np.ndarray:
-        return invert(self.places[HOME], (np.arange(people) + rng.random()) / people)
+    def _plans(
+        self, people: int, days: range, most_a_day: int, land: Land, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, Plans]:
+        in_period, in_window = calendar.days_seen(self.days_seen, self._period, len(days), people, rng).T
+        owner, date = calendar.dates(in_window, days, self.rhythm.sum(axis=(1, 2)) / [5, 2], rng)
+        row = records_a_row(self.schema)
+        sizes = 1 + spread_within(bins_of(in_period, self.days_cuts)[owner], self.daily_counts, rng)
+        sizes = np.minimum(sizes, max(most_a_day // row, 1) * row)
+        day = np.repeat(np.arange(len(owner)), sizes)
+        person, weekend, slots = owner[day], is_weekend(date), np.empty(len(day), np.int64)
+        for kind, clock in enumerate(self._clocks):
+            slots[(weekend == kind)[day]] = clock.slots(sizes[weekend == kind], rng)
+        local = date[day] * SECONDS_A_DAY + _seconds(day, slots, rng)
 
-    def _workplaces(self, homes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        starts, place = run_starts(person), ranks_within(run_starts(day), len(day))
+        counts, before = np.diff(starts, append=len(day)), ranks_within(starts, len(day))
+        homes = _evenly(self.places[HOME], rng.random(people), counts, rng)
+        work, works = np.full(people, -1), (quantiles(people, rng) < self.working)[np.argsort(np.argsort(homes))]
+        work[works] = _point_in(land, self._workplaces(homes[works], counts[works], rng), rng)
+        gap, hour = np.diff(slots, prepend=0), slots * SLOT_SECONDS // SECONDS_AN_HOUR
+        plans = Plans(
+            first_record=np.r_[starts, len(day)],
+            home=_point_in(land, homes, rng),
+            work=work,
+            hour=hour,
+            rhythm_row=weekend[day] * HOURS + hour,
+            step_row=np.where(place, (place - 1) % 2 * self.steps.shape[1] + bins_of(gap, self.gap_cuts), -1),
+            gap=gap,
+            novelty_row=np.where(before, bins_of(before, self.novelty_cuts), -1),
+        )
+        return person, local, plans
+
+    def _workplaces(self, homes: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Each draw then gives way to the one of equal rank in an even sample, which takes the luck out of the map."""
-        drawn = invert_within(self._flows, homes, quantiles(len(homes), rng))
-        ranks = np.argsort(np.argsort(drawn + rng.random(len(drawn))))
-        return invert(self.places[WORK], (ranks + rng.random()) / max(len(homes), 1))
+        drawn = invert_within(self._commuting, homes, quantiles(len(homes), rng))
+        return _evenly(self.places[WORK], drawn + rng.random(len(drawn)), weights, rng)
 
-    def _hours_by_home(self) -> np.ndarray:
-        """Chances of each hour, for each home site on weekdays and then at weekends."""
-        hours = self.rhythm.sum(axis=2) / self.rhythm.sum(axis=(1, 2))[:, None]
-        usual = hours[:, :SMALL_HOURS].sum(axis=1, keepdims=True)
-        late = np.minimum(usual * (self.late_homes / self.places[HOME])[:, None, None], np.maximum(usual, 0.9))
-        tilt = np.where(np.arange(HOURS) < SMALL_HOURS, late / usual, (1 - late) / (1 - usual))
-        return np.asarray(hours * tilt).reshape(-1, HOURS)
+    def _land(self, rng: np.random.Generator) -> Land:
+        points = self.spots
+        if not len(points):
+            corners = np.repeat(zones.rectangles(self.sites), (self._all_day * _POINTS).astype(int) + 8, axis=0)
+            points = rng.uniform(corners[:, :2], corners[:, 2:])
+        site = zones.zone_of_points(points, self.sites)
+        order = np.argsort(site, kind="stable")
+        groups = [zones.grouped(self.sites, self._all_day, 1 / parts) for parts in (_DISTRICTS, _NEIGHBOURHOODS)]
+        return Land(
+            points=points[order] * self._box.sides(),
+            site=site[order],
+            first_point=np.searchsorted(site[order], np.arange(len(self.sites) + 1)),
+            onward=self._onward,
+            areas=np.column_stack([zones.containing(each, self.sites) for each in (*groups, self.trip_areas)]),
+            area_counts=np.array([len(each) for each in (*groups, self.trip_areas)]),
+            squared_cuts=self.step_edges[:-1].astype(float) ** 2,
+            squared_reach=(PLACE_MILES * METRES_A_MILE) ** 2,
+        )
 
-    def _inside(self, sites: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        corners = self._rectangles[sites]
-        return rng.uniform(corners[:, :2], corners[:, 2:])
-
-    def _days(
-        self, people: int, days: range, most_a_day: int, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each person-day's person, date and number of records. The quieter kind of day has fewer people about."""
-        owner, date = np.repeat(np.arange(people), len(days)), np.tile(np.array(days), people)
-        bustle = self.rhythm.sum(axis=(1, 2)) / [5, 2]
-        seen = rng.random(len(owner)) < (bustle / bustle.max())[is_weekend(date).astype(int)]
-        seen[:: len(days)] |= ~seen.reshape(people, -1).any(axis=1)
-        bins = invert(self.daily_counts, quantiles_within(owner[seen], rng))
-        edges = np.array(DAILY_COUNTS)
-        return owner[seen], date[seen], np.minimum(rng.integers(edges[bins], edges[bins + 1]), most_a_day)
-
-    def _roles_by_person(self) -> np.ndarray:
-        """Chances of each role for people without a workplace, then for those with one, who supply all work records."""
-        chances = (self.rhythm / self.rhythm.sum(axis=2, keepdims=True)).reshape(2 * HOURS, -1)
-        off_work = chances * (np.arange(3) != WORK) / (1 - chances[:, [WORK]])
-        at_work = np.minimum(chances[:, [WORK]] / self.working, 1)
-        return np.r_[off_work, off_work * (1 - at_work) + at_work * (np.arange(3) == WORK)]
-
-    @cached_property
-    def _rectangles(self) -> np.ndarray:
-        return zones.rectangles(self.sites)
+    def _tables(self, land: Land) -> Tables:
+        district, neighbourhood = (
+            np.array([np.bincount(land.areas[:, at], row) for row in self._hourly]) for at in (0, 1)
+        )
+        tables = {
+            "district": district,
+            "neighbourhood": neighbourhood,
+            "site": self._all_day[None],
+            "roles": self.rhythm.reshape(-1, ROLES),
+            "steps": self.steps.reshape(-1, len(self.step_edges)),
+            "flows": self.trip_flows.reshape(1, -1),
+            "novelty": np.c_[1 - self.novelty, self.novelty],
+        }
+        return Tables.of([(table, _FIRMNESS[name]) for name, table in tables.items()])
 
     @cached_property
-    def _miles(self) -> np.ndarray:
-        """The typical distance between a point of one site and a point of another."""
-        scaled = (self._rectangles.reshape(-1, 2, 2) * Box.of(self.schema).miles).astype(np.float32)
-        centre, blur = scaled.mean(axis=1), np.square(np.ptp(scaled, axis=1)).sum(axis=1) / 14
-        squares = sum(np.square(axis[:, None] - axis) for axis in centre.T)
-        return np.asarray(np.sqrt(squares + blur[:, None] + blur))
+    def _box(self) -> Box:
+        return Box.of(self.schema)
 
     @cached_property
-    def _flows(self) -> np.ndarray:
-        bins = np.searchsorted(self.commute_cuts, self._miles)
-        return couple_by_bins(self.places[HOME], self.places[WORK], bins, self.commute_shares)
+    def _period(self) -> int:
+        return len(period_days(self.schema))
 
     @cached_property
-    def _haunts(self) -> np.ndarray:
-        return couple_by_reach(self.places[HOME], self.places[ELSEWHERE], self._miles, self.reach)
+    def _sizes(self) -> np.ndarray:
+        """The shares of all days with 1, 2, … records."""
+        days = np.bincount(bins_of(self.days_seen, self.days_cuts), self.days_seen, len(self.daily_counts))
+        return np.asarray((days / days.sum() + 1e-9) @ self.daily_counts)
 
-    def roaming(self, reach: float, restlessness: float) -> Self:
-        """A copy that keeps the work already done on distances and commutes."""
-        changed = replace(self, reach=reach, restlessness=restlessness)
-        vars(changed).update(_miles=self._miles, _flows=self._flows)
-        return changed
+    @cached_property
+    def _clocks(self) -> list[Clock]:
+        gaps = self.steps.sum(axis=2)
+        return [Clock(self._sizes, hours / hours.sum(), self.gap_cuts, gaps) for hours in self.rhythm.sum(axis=2)]
+
+    @cached_property
+    def _hourly(self) -> np.ndarray:
+        shares = self.rhythm.sum(axis=0) @ self.places * self.tilt[:, self.tiers]
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def _all_day(self) -> np.ndarray:
+        return np.asarray(self.rhythm.sum(axis=(0, 2)) @ self._hourly)
+
+    @cached_property
+    def _metres(self) -> np.ndarray:
+        return metres_apart(self._box, self.sites)
+
+    @cached_property
+    def _commuting(self) -> np.ndarray:
+        bands, area = (
+            bins_of(self._metres, self.commute_cuts * METRES_A_MILE),
+            zones.containing(self.commute_areas, self.sites),
+        )
+        return coupled(
+            self.places[HOME], self.places[WORK], bands, self.commute_shares, self.commute_pull[area][:, area]
+        )
+
+    @cached_property
+    def _onward(self) -> np.ndarray:
+        bands = bins_of(self._metres, self.step_edges[1:-1])
+        flows = coupled(self._all_day, self.places[ELSEWHERE], bands, self.roaming)
+        return np.cumsum(flows + 1e-30 * self.places[ELSEWHERE], axis=1)
+
+
+def _evenly(shares: np.ndarray, ranks: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Sites along the map for people in the order of their `ranks`, so that their `weights` follow the `shares`."""
+    order, sites = np.argsort(ranks), np.empty(len(ranks), np.int64)
+    sites[order] = invert(shares, (np.cumsum(weights[order]) - rng.random() * weights[order]) / max(weights.sum(), 1))
+    return sites
+
+
+def _point_in(land: Land, sites: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return rng.integers(land.first_point[sites], land.first_point[sites + 1])
+
+
+def _seconds(day: np.ndarray, slots: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A day's records lie about equally far into their slots, so that no gap is much shorter than its slots say."""
+    starts = run_starts(day, slots)
+    sizes = np.diff(starts, append=len(day))
+    phase = np.abs((rng.random(day[-1] + 1)[day] + rng.uniform(-0.3, 0.3, len(day)) + 1) % 2 - 1) * 0.999
+    within = (ranks_within(starts, len(day)) + phase) / np.repeat(sizes, sizes)
+    return np.asarray(slots * SLOT_SECONDS + (within * SLOT_SECONDS).astype(np.int64))

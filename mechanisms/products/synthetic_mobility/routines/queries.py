@@ -1,158 +1,291 @@
-"""The default method's queries. In each, a person's contributions are non-negative and sum to a fixed total at most,
-so that total bounds both the L1 and the L2 sensitivity."""
+"""The default method's queries. A person either counts once in one cell, or has a vector that `PersonSums` bounds."""
 
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from mechanisms.geo.frame import HOURS, is_weekend
-from mechanisms.geo.traces import ONE_WEIGHT, WEIGHT, Traces, share_out, tally
-from mechanisms.geo.zones import zone_of_records
+from mechanisms.geo.traces import Traces
+from mechanisms.geo.trips import SHORTEST_METRES
+from mechanisms.geo.zones import zone_of_points, zone_of_records
 from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
-from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES, anchors
+from mechanisms.privacy.vectors import PersonSums, Sparse
+from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES, anchors, cells_of
+from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, diary_of, ranks_within, steps_of
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition, remembered
 
 HOME, ELSEWHERE, WORK = range(3)
 ROLES = 3
-SMALL_HOURS = 6  # the hours before this one, whose records come mostly from the few who are up then
-DAILY_COUNTS = (1, 2, 3, 5, 8, 12, 20, 40, 97)
-"""Edges of the bins of records a day. Denser days fall in the last."""
-_DIRECTIONS = np.linspace(0, np.pi, 6, endpoint=False)  # more understate a day's range less, at one pass each
+SMALL_HOURS = 6  # the hours before this one have few records, which may be counted more than once
+FIRST_RECORDS = 128  # of each person, show how often people find new places
+Cuts = tuple[float, ...]
+"""In rising order. Each is the least value of the next bin."""
 
 
-class _Weighted(Query):
-    def sensitivity(self, schema: Schema) -> Sensitivity:
-        return ONE_WEIGHT
+def bins_of(values: np.ndarray, cuts: Cuts | np.ndarray) -> np.ndarray:
+    return np.searchsorted(cuts, values, side="right")
 
 
-@dataclass(frozen=True)
-class Presence(_Weighted, name="mechanisms.mobility.routines.queries.Presence"):
-    """Each person's weight, shared among zones as their records are."""
+class _Census(Query):
+    """Each person adds 1 to at most one cell, so the L1 and the L2 sensitivity are both 1."""
 
-    zones: tuple[int, ...]
-    label = "where people are"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (len(self.zones),)
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        return tally(zone_of_records(partition, self.zones), Traces.of(partition).weights, len(self.zones))
-
-
-@dataclass(frozen=True)
-class RolesByArea(_Weighted, name="mechanisms.mobility.routines.queries.RolesByArea"):
-    """Each person's weight, shared among areas and roles as their records are. A last cell takes, from the role
-    of home, the records in the small hours."""
-
-    zones: tuple[int, ...]
-    areas: tuple[int, ...]
-    """The area of each zone."""
-    label = "homes, workplaces and other places by area"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (max(self.areas) + 1, ROLES + 1)
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        traces, roles = Traces.of(partition), _roles(partition)
-        kinds = np.where((roles == HOME) & (traces.hour < SMALL_HOURS), ROLES, roles)
-        cells = np.array(self.areas)[zone_of_records(partition, self.zones)] * (ROLES + 1) + kinds
-        return tally(cells, traces.weights, (max(self.areas) + 1) * (ROLES + 1))
-
-
-@dataclass(frozen=True)
-class Hours(_Weighted, name="mechanisms.mobility.routines.queries.Hours"):
-    """Each person's weight, shared among local hours as their records are."""
-
-    label = "time of day"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (HOURS,)
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        traces = Traces.of(partition)
-        return tally(traces.hour, traces.weights, HOURS)
-
-
-@dataclass(frozen=True)
-class Rhythm(_Weighted, name="mechanisms.mobility.routines.queries.Rhythm"):
-    """Each person's weight, shared among weekday or weekend, hour and role as their records are."""
-
-    label = "roles by hour, on weekdays and weekends"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (2, HOURS, ROLES)
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        traces = Traces.of(partition)
-        cells = (is_weekend(traces.day) * HOURS + traces.hour) * ROLES + _roles(partition)
-        return tally(cells, traces.weights, 2 * HOURS * ROLES)
-
-
-@dataclass(frozen=True)
-class DailyCounts(_Weighted, name="mechanisms.mobility.routines.queries.DailyCounts"):
-    """Each person's weight, shared among the days on which they are seen, by that day's number of records."""
-
-    label = "records a day"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (len(DAILY_COUNTS) - 1,)
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        traces = Traces.of(partition)
-        bins = np.searchsorted(DAILY_COUNTS[1:-1], np.diff(traces.day_starts, append=len(traces.day)), side="right")
-        return tally(bins, share_out(traces.person[traces.day_starts]), len(DAILY_COUNTS) - 1)
-
-
-@dataclass(frozen=True)
-class DailyRanges(_Weighted, name="mechanisms.mobility.routines.queries.DailyRanges"):
-    """Each person's weight, shared among their days with two or more records, by that day's range in miles.
-
-    No day weighs more than one of `full_days`, so people who are rarely seen count for less, as they do among all days.
-    """
-
-    cuts: tuple[float, ...]
-    full_days: int
-    label = "daily range"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (len(self.cuts) + 1,)
-
-    def answer(self, partition: Partition) -> np.ndarray:
-        traces = Traces.of(partition)
-        width, height = traces.box.miles
-        several, ranges = daily_ranges(traces.x * width, traces.y * height, traces.day_starts)
-        weights = np.minimum(share_out(traces.person[traces.day_starts[several]]), WEIGHT // self.full_days)
-        return tally(np.searchsorted(self.cuts, ranges), weights, len(self.cuts) + 1)
-
-
-@dataclass(frozen=True)
-class Commutes(Query, name="mechanisms.mobility.routines.queries.Commutes"):
-    """People by the miles from home to work. The last cell holds those with no workplace. A person is in one cell."""
-
-    cuts: tuple[float, ...]
-    label = "commute distance"
-
-    def shape(self, schema: Schema) -> tuple[int, ...]:
-        return (len(self.cuts) + 2,)
+    @abstractmethod
+    def cells(self, partition: Partition) -> np.ndarray: ...
 
     def sensitivity(self, schema: Schema) -> Sensitivity:
         return ONE_PERSON
 
     def answer(self, partition: Partition) -> np.ndarray:
+        return np.bincount(self.cells(partition), minlength=self.shape(partition.schema)[0])
+
+
+@dataclass(frozen=True)
+class DaysSeen(_Census, name="routines.DaysSeen"):
+    cuts: Cuts
+    label = "days seen"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (len(self.cuts) + 1,)
+
+    def cells(self, partition: Partition) -> np.ndarray:
+        return bins_of(diary_of(partition).days_seen, self.cuts)
+
+
+@dataclass(frozen=True)
+class RecordsMade(_Census, name="routines.RecordsMade"):
+    cuts: Cuts
+    label = "records a person"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (len(self.cuts) + 1,)
+
+    def cells(self, partition: Partition) -> np.ndarray:
+        return bins_of(Traces.of(partition).counts, self.cuts)
+
+
+@dataclass(frozen=True)
+class Commutes(_Census, name="routines.Commutes"):
+    """People by the miles from home to work. The last cell holds those with no workplace."""
+
+    cuts: Cuts
+    label = "commute distance"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (len(self.cuts) + 2,)
+
+    def cells(self, partition: Partition) -> np.ndarray:
         found = anchors(partition)
-        bins = np.searchsorted(self.cuts, Traces.of(partition).box.distance(*(found.work - found.home).T))
-        return np.bincount(np.where(found.has_work, bins, len(self.cuts) + 1), minlength=len(self.cuts) + 2)
+        bins = bins_of(Traces.of(partition).box.distance(*(found.work - found.home).T), self.cuts)
+        return np.where(found.has_work, bins, len(self.cuts) + 1)
 
 
-def daily_ranges(east: np.ndarray, north: np.ndarray, day_starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which days have two or more records, and their widest extent in six directions: within 4% of their range."""
-    several = np.diff(day_starts, append=len(east)) > 1
-    widest = np.zeros(len(day_starts))
-    for angle in _DIRECTIONS if len(east) else ():
-        along = east * np.cos(angle) + north * np.sin(angle)
-        widest = np.maximum(widest, np.maximum.reduceat(along, day_starts) - np.minimum.reduceat(along, day_starts))
-    return several, widest[several]
+@dataclass(frozen=True)
+class HomeToWork(_Census, name="routines.HomeToWork"):
+    """People with a workplace, by the zone of their home and then by that of their work."""
+
+    zones: tuple[int, ...]
+    label = "which homes go with which workplaces"
+
+    def shape(self, schema: Schema) -> tuple[int, ...]:
+        return (len(self.zones) ** 2,)
+
+    def cells(self, partition: Partition) -> np.ndarray:
+        found, zones = anchors(partition), np.array(self.zones)
+        home, work = (zone_of_points(places[found.has_work], zones) for places in (found.home, found.work))
+        return np.asarray(home * len(zones) + work)
+
+
+class Items(NamedTuple):
+    """Such as records or days."""
+
+    person: np.ndarray
+    cell: np.ndarray
+    weight: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Shares(PersonSums):
+    """A person's vector has their items in each cell, over `full` or over their number of items if that is more.
+
+    So the busy count for more than the rarely seen, but only up to `full`. An L2 `bound` below 1 lowers the noise, and
+    costs little wherever a person's items spread over several cells.
+    """
+
+    full: float = field(default=1.0, kw_only=True)
+
+    @abstractmethod
+    def items(self, partition: Partition) -> Items: ...
+
+    def vectors(self, partition: Partition) -> Iterator[Sparse]:
+        (person, cell, weight), size = self.items(partition), self.size(partition.schema)
+        shares = (1 / np.maximum(np.bincount(person, weight), self.full))[person]
+        shares = shares if weight is None else shares * weight
+        if self.order == 2:  # an L1 norm is the same whether or not a person's items in one cell are added first
+            pairs, pair = np.unique(person * size + cell, return_inverse=True)
+            shares, (person, cell) = np.bincount(pair, shares), np.divmod(pairs, size)
+        if len(person):
+            yield Sparse(shares, person, cell, size)
+
+
+@dataclass(frozen=True)
+class Presence(Shares, name="routines.Presence"):
+    """Records by zone."""
+
+    zones: tuple[int, ...]
+    subject = "where people are"
+
+    def size(self, schema: Schema) -> int:
+        return len(self.zones)
+
+    def items(self, partition: Partition) -> Items:
+        return Items(Traces.of(partition).person, zone_of_records(partition, self.zones))
+
+
+@dataclass(frozen=True)
+class RolesByArea(Shares, name="routines.RolesByArea"):
+    """Records by area, and then by role."""
+
+    zones: tuple[int, ...]
+    areas: tuple[int, ...]
+    """The area of each zone."""
+    subject = "homes, workplaces and other places by area"
+
+    def size(self, schema: Schema) -> int:
+        return (max(self.areas) + 1) * ROLES
+
+    def items(self, partition: Partition) -> Items:
+        area = np.array(self.areas)[zone_of_records(partition, self.zones)]
+        return Items(Traces.of(partition).person, area * ROLES + _roles(partition))
+
+
+@dataclass(frozen=True)
+class HoursByArea(Shares, name="routines.HoursByArea"):
+    """Records by area, and then by local hour. Each in the small hours counts `late_weight` times."""
+
+    zones: tuple[int, ...]
+    areas: tuple[int, ...]
+    late_weight: int
+    subject = "time of day"
+
+    def size(self, schema: Schema) -> int:
+        return (max(self.areas) + 1) * HOURS
+
+    def items(self, partition: Partition) -> Items:
+        traces, area = Traces.of(partition), np.array(self.areas)[zone_of_records(partition, self.zones)]
+        return Items(traces.person, area * HOURS + traces.hour, self.hour_weights[traces.hour])
+
+    @property
+    def hour_weights(self) -> np.ndarray:
+        return np.where(np.arange(HOURS) < SMALL_HOURS, float(self.late_weight), 1.0)
+
+
+@dataclass(frozen=True)
+class Rhythm(Shares, name="routines.Rhythm"):
+    """Records by weekday or weekend, hour and role."""
+
+    subject = "roles by hour, on weekdays and weekends"
+
+    def size(self, schema: Schema) -> int:
+        return 2 * HOURS * ROLES
+
+    def items(self, partition: Partition) -> Items:
+        traces = Traces.of(partition)
+        return Items(traces.person, (is_weekend(traces.day) * HOURS + traces.hour) * ROLES + _roles(partition))
+
+
+@dataclass(frozen=True)
+class DailyCounts(Shares, name="routines.DailyCounts"):
+    """Days by the number of days on which their person is seen, and then by their own number of records."""
+
+    days_cuts: Cuts
+    cuts: Cuts
+    subject = "records a day"
+
+    def size(self, schema: Schema) -> int:
+        return (len(self.days_cuts) + 1) * (len(self.cuts) + 1)
+
+    def items(self, partition: Partition) -> Items:
+        diary = diary_of(partition)
+        level = bins_of(diary.days_seen, self.days_cuts)[diary.day_owners]
+        return Items(diary.day_owners, level * (len(self.cuts) + 1) + bins_of(diary.day_sizes, self.cuts))
+
+
+@dataclass(frozen=True)
+class Pauses(Shares, name="routines.Pauses"):
+    """Steps by their turn, by their gap, and then by whether they stay or move."""
+
+    turns: int
+    """2, or 1 to count both together."""
+    gap_cuts: Cuts
+    subject = "how soon people move"
+
+    def size(self, schema: Schema) -> int:
+        return self.turns * (len(self.gap_cuts) + 1) * 2
+
+    def items(self, partition: Partition) -> Items:
+        steps = steps_of(partition)
+        pause = steps.turn % self.turns * (len(self.gap_cuts) + 1) + bins_of(steps.gap, self.gap_cuts)
+        return Items(steps.person, pause * 2 + (steps.metres > SHORTEST_METRES))
+
+
+@dataclass(frozen=True)
+class Moves(Shares, name="routines.Moves"):
+    """Steps that move, by their gap and then by their metres."""
+
+    gap_cuts: Cuts
+    cuts: Cuts
+    subject = "how far people move"
+
+    def size(self, schema: Schema) -> int:
+        return (len(self.gap_cuts) + 1) * (len(self.cuts) + 1)
+
+    def items(self, partition: Partition) -> Items:
+        steps = steps_of(partition)
+        moves = steps.metres > SHORTEST_METRES
+        gap, length = bins_of(steps.gap[moves], self.gap_cuts), bins_of(steps.metres[moves], self.cuts)
+        return Items(steps.person[moves], gap * (len(self.cuts) + 1) + length)
+
+
+@dataclass(frozen=True)
+class Flows(Shares, name="routines.Flows"):
+    """Trips by the zone that they leave, and then by the one that they reach."""
+
+    zones: tuple[int, ...]
+    subject = "trips between areas"
+
+    def size(self, schema: Schema) -> int:
+        return len(self.zones) ** 2
+
+    def items(self, partition: Partition) -> Items:
+        steps, zone = steps_of(partition), zone_of_records(partition, self.zones)
+        trips = (steps.metres > SHORTEST_METRES) & (steps.gap < LONG_GAP)
+        return Items(steps.person[trips], zone[steps.origin[trips]] * len(self.zones) + zone[steps.destination[trips]])
+
+
+@dataclass(frozen=True)
+class NewPlaces(Shares, name="routines.NewPlaces"):
+    """A person's second to `FIRST_RECORDS`th records, by how many came before, and then by whether the place is new."""
+
+    cuts: Cuts
+    subject = "how many places people have"
+
+    def size(self, schema: Schema) -> int:
+        return (len(self.cuts) + 1) * 2
+
+    def items(self, partition: Partition) -> Items:
+        diary = diary_of(partition)
+        person = diary.traces.person[diary.records]
+        before = ranks_within(np.flatnonzero(np.diff(person, prepend=-1)), len(person))
+        early = before < FIRST_RECORDS
+        places = cells_of(diary.traces, np.array(diary.traces.box.sides()) / SHORTEST_METRES)[diary.records[early]]
+        person, before = person[early], before[early]
+        is_new = np.zeros(len(places), bool)
+        is_new[np.unique(places, return_index=True)[1]] = True
+        return Items(person[before > 0], (bins_of(before, self.cuts) * 2 + is_new)[before > 0])
 
 
 @remembered

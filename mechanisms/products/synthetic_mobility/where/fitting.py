@@ -17,6 +17,7 @@ from mechanisms.products.shared.layouts import Answers, precision
 from mechanisms.products.shared.noisy_counts import lowered_to
 from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES
 from mechanisms.products.synthetic_mobility.model import Survey
+from mechanisms.products.synthetic_mobility.spots import spots_on
 from mechanisms.products.synthetic_mobility.where import queries
 from mechanisms.products.synthetic_mobility.where.model import COMMUTE_BANDS, WhereModel, commute_miles
 from mechanisms.schema.model import Schema
@@ -90,7 +91,7 @@ class WhereSurvey(Survey):
         at_centres = home_shares[base.cell(*coarse.point(np.arange(coarse.size), 0.5).T)]
         residents = people * at_centres * base.size / coarse.size
         commute_cells, commute_bands = _local_commutes(commutes, residents, self.pooled_commutes)
-        return WhereModel(
+        model = WhereModel(
             schema=self.schema,
             people=round(people),
             base=base,
@@ -107,6 +108,8 @@ class WhereSurvey(Survey):
             groups=self.groups,
             hourly=np.array([_repaired(hour.values, people * queries.HOUR_WEIGHT) for hour in hourly]),
         )
+        cells, shares = model.hourly_density()
+        return replace(model, spots=spots_on(self.ground, Box.of(self.schema), cells, shares.mean(axis=0), rng)[0])
 
 
 def survey(

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box
 from mechanisms.geo.grid import Grid
@@ -49,7 +50,7 @@ class WhereModel(MobilityModel):
     def commutes(self, people: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         homes = self._homes(people, rng)
         bands = 1 + spread_within(self._commute_rows(homes), self.commute_bands[:, 1:] + _TINY, rng)
-        return homes, self._workplaces(homes, bands, rng)
+        return self._on_spots(homes), self._on_spots(self._workplaces(homes, bands, rng))
 
     def records(self, people: int, days: range, most_a_day: int, rng: np.random.Generator) -> Records:
         homes = self._homes(people, rng)
@@ -60,12 +61,16 @@ class WhereModel(MobilityModel):
         at_home, at_work = (self.hourly[hour, self.groups.cell(*each.T)[person]] + _TINY for each in (homes, works))
         stays_home = rng.random(len(person)) * (at_home + at_work) < at_home
         second = hour * SECONDS_AN_HOUR + rng.integers(SECONDS_AN_HOUR, size=len(person))
-        position = np.where(stays_home[:, None], homes[person], works[person])
+        position = np.where(stays_home[:, None], self._on_spots(homes)[person], self._on_spots(works)[person])
         return Records(person, (days.start + day) * SECONDS_A_DAY + second, position)
 
     def hourly_density(self) -> tuple[np.ndarray, np.ndarray]:
         cells = np.arange(self.groups.size)
         return np.c_[self.groups.point(cells, 0), self.groups.point(cells, 1)], self.hourly
+
+    def _on_spots(self, points: np.ndarray) -> np.ndarray:
+        sides = Box.of(self.schema).sides()
+        return self.spots[KDTree(self.spots * sides).query(points * sides)[1]] if len(self.spots) else points
 
     def _homes(self, people: int, rng: np.random.Generator) -> np.ndarray:
         return self.base.point(spread(self.homes, people, rng), rng.random((people, 2)))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mechanisms.schema.model import Schema
 from mechanisms.trials.examples import SCHEMAS, without_domains
 from mechanisms.trials.extreme_people import extreme_people
 
@@ -24,3 +25,29 @@ def commuters(people, records=30, span=pd.Timedelta(days=14)):  # noqa: B008
     home, work = (rng.normal(centre, 0.015, (people, 2))[person] for centre in (HOME, WORK))
     latitude, longitude = np.where(at_work[:, None], work, home).round(5).T
     return pd.DataFrame({"id": person, "time": time, "latitude": latitude, "longitude": longitude})
+
+
+def trips_schema():
+    written = schema().to_dict()
+    ends = [field | {"name": f"end_{field['name']}"} for field in written["fields"][1:]]
+    roles = {"endTime": "end_time", "endLatitude": "end_latitude", "endLongitude": "end_longitude"}
+    return Schema.parse(written | {"fields": written["fields"] + ends, "mobility": written["mobility"] | roles})
+
+
+def riders(people):
+    """Each rides out at about eight and back at about six, in 20 minutes, on two days or on ten.
+
+    Those in the west ride north and those in the east ride south, as far as it is from the west to the east.
+    """
+    rng = np.random.default_rng(0)
+    person, day = np.nonzero(rng.permuted(np.arange(14) < np.resize([2, 2, 10], (people, 1)), axis=1))
+    is_east = np.arange(people) % 2
+    home = np.c_[40.73 + 0.04 * is_east, -74.03 + 0.053 * is_east]
+    home, work = (rng.normal(each, 0.002)[person] for each in (home, home + np.outer(1 - 2 * is_east, [0.04, 0])))
+    legs = []
+    for hour, start, end in ((8, home, work), (18, work, home)):
+        time = START + pd.to_timedelta((day * 24 + rng.normal(hour, 0.5, len(day))) * 3_600 // 1, unit="s")
+        starts = {"id": person, "time": time, "latitude": start[:, 0], "longitude": start[:, 1]}
+        ends = {"end_time": time + pd.Timedelta("20min"), "end_latitude": end[:, 0], "end_longitude": end[:, 1]}
+        legs.append(pd.DataFrame(starts | ends))
+    return pd.concat(legs)

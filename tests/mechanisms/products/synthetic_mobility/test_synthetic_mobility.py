@@ -57,10 +57,34 @@ def test_the_density_layer_and_the_flows_show_the_commute(release):
     shares = np.array([feature["properties"]["shares"] for feature in features])
     north = np.array([feature["geometry"]["coordinates"][0][0][1] > 40.72 for feature in features])
     assert shares.sum(axis=0) == pytest.approx(np.ones(24), abs=1e-4)
-    assert shares[north, 3].sum() < 0.1 < 0.6 < shares[north, 11].sum()
+    assert shares[north, 3].sum() < 0.05 < 0.6 < shares[north, 11].sum()
     flows = pd.read_csv(release / "flows.csv")
     assert flows.share.sum() == pytest.approx(1)
+    assert len(flows) < 100
+    assert (flows.people < 5).sum() <= 1
     assert flows.share[(flows.home_latitude < 40.72) & (flows.work_latitude > 40.72)].sum() > 0.9
+
+
+def test_the_file_of_trips_has_exactly_the_trips_in_the_records(release):
+    trips = pd.read_csv(release / "trips.csv")
+    found = measures.trips(measures.read_release(release, samples.schema()), samples.schema())
+    assert len(trips) == pytest.approx(len(found), abs=2)  # the clocks change, and the measure reads local ones
+    assert trips.metres.median() == pytest.approx(1_000 * found.kilometres.median(), rel=0.01)
+    assert (trips.start_time < trips.end_time).all()
+
+
+def test_people_are_drawn_from_a_model_of_the_first_format(tmp_path):
+    rhythm = np.full((2, 24, 3), 1e-9)
+    rhythm[:, :12, 0] = rhythm[:, 12:, 2] = 1 / 48
+    west, east = [1 - 1e-6, 1e-6], [1e-6, 1 - 1e-6]
+    model = {"people": 80, "sites": [0, 2**31], "places": [west, west, east], "late_homes": west}
+    model |= {"rhythm": rhythm.tolist(), "daily_counts": [0, 1, 0, 0, 0, 0, 0, 0], "working": 1.0, "reach": 1.0}
+    model |= {"commute_cuts": [1.0], "commute_shares": [0.01, 0.99], "restlessness": 0.0}
+    written = {"format": 1, "method": "routines", "schema": samples.schema().to_dict(), "model": model}
+    (tmp_path / "model.json").write_text(json.dumps(written))
+    made = load_model(tmp_path).records(80, range(19_800, 19_814), 96, np.random.default_rng(0))
+    assert len(made.person) == 80 * 14 * 2
+    assert ((made.position[:, 0] > 0.5) == (made.local % 86_400 >= 43_200)).mean() > 0.97
 
 
 def test_more_people_come_from_the_saved_model(release, tmp_path):
@@ -114,5 +138,7 @@ def test_new_york_is_copied_closely():
     file, schema_file = real_data("mobility/new-york")
     schema = Schema.parse(schema_file.read_bytes())
     copy = measures.sold_copy(file, schema, 1, "routines", source=SeededNoise(), seed=0)
-    distance, hours, reach = measures.figures(measures.read_real(file, schema), copy, schema)
-    assert (distance < 1.7, hours < 0.12, 1.2 < reach < 2.8) == (True, True, True)
+    found = measures.figures(measures.read_real(file, schema), copy, schema)
+    assert found["hourly distance"] < 1.45
+    assert found["time-of-day error"] < 0.12
+    assert 1.2 < found["daily range"] < 2.8
