@@ -175,12 +175,12 @@ def test_a_small_rise_keeps_a_tree_and_a_large_one_draws_a_deeper_one(customers,
     ("name", "cells"), [("dp-where", lambda found: found.base.size), ("cache", lambda found: len(found.rectangles))]
 )
 def test_a_small_rise_keeps_the_cells_and_a_large_one_gets_about_those_of_a_fresh_order(city, tmp_path, name, cells):
-    shelves = [Shelf(city) for _ in range(3)]
+    shelves = [Shelf(city, seed=seed) for seed in range(4)]
     found = np.array(
         [[cells(measured(each, name, [epsilon], tmp_path)) for epsilon in (0.2, 0.22, 4)] for each in shelves]
     )
     assert all(first == again != finer for first, again, finer in found)
-    fresh = [cells(measured(Shelf(city), name, [4], tmp_path)) for _ in shelves]
+    fresh = [cells(measured(Shelf(city, seed=each.seed), name, [4], tmp_path)) for each in shelves]
     assert found[:, 2].mean() == pytest.approx(np.mean(fresh), rel=0.2)
 
 

@@ -19,15 +19,22 @@ def metres_apart(box: Box, starts: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(squares + blur[:, None] + blur))
 
 
-def coupled(
-    rows: np.ndarray, columns: np.ndarray, bins: np.ndarray, shares: np.ndarray, pull: np.ndarray | float = 1
-) -> np.ndarray:
-    """The flows nearest to `pull` that have these margins, and these `shares` in the `bins` of distance."""
-    flows = np.outer(rows, columns) * pull
+def coupled(rows: np.ndarray, columns: np.ndarray, *tables: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """The most even flows with these margins. Each table gives every flow a bin, and the bins their shares."""
+    flows = np.outer(rows, columns)
     for _ in range(_ROUNDS):
-        reached = np.bincount(bins.ravel(), flows.ravel(), len(shares)) / flows.sum()
-        flows = _balanced(flows * np.clip(shares / (reached + _TINY), 0.05, 20)[bins], rows, columns, 15)
+        for bins, shares in tables:
+            if len(shares) > 1:
+                reached = np.bincount(bins.ravel(), flows.ravel(), len(shares)) / flows.sum()
+                flows *= np.clip(shares / (reached + _TINY), 0.05, 20)[bins]
+        flows = _balanced(flows, rows, columns, 15)
     return flows
+
+
+def between_areas(areas: np.ndarray, sites: np.ndarray, flows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A table for `coupled`, which puts each pair of sites in its pair of areas."""
+    area = zones.containing(areas, sites)
+    return area[:, None] * len(areas) + area, flows.ravel()
 
 
 def likely_flows(measured: Measurement, expected: np.ndarray) -> np.ndarray:

@@ -45,5 +45,5 @@ def from_first_format(schema: Schema, written: dict[str, Any]) -> RoutineModel:
         commute_cuts=np.array(written["commute_cuts"]),
         commute_shares=np.array(written["commute_shares"]),
         commute_areas=np.zeros(1, np.int64),
-        commute_pull=np.ones((1, 1)),
+        commute_flows=np.ones((1, 1)),
     )

@@ -62,8 +62,8 @@ def fitted(found: Findings, ground: Ground, rng: np.random.Generator) -> Routine
     commute_shares = shares_of(commutes.values[:-1], commutes.noise.deviation, np.ones(len(commutes.values) - 1))
     commute_cuts, is_short = np.array(asked.commutes.cuts) * METRES_A_MILE, np.r_[0, asked.pauses.gap_cuts] < LONG_GAP
     trips = steps[:, is_short, 1:].sum(axis=1).T @ [2, 1]  # a day has more steps of the first turn
-    trip_areas, trip_flows, _ = _flows(found, asked.flows, density, density, edges[1:-1], trips / trips.sum())
-    commute_areas, commute_flows, by_distance = _flows(
+    trip_areas, trip_flows = _flows(found, asked.flows, density, density, edges[1:-1], trips / trips.sum())
+    commute_areas, commute_flows = _flows(
         found, asked.home_to_work, places[HOME], places[WORK], commute_cuts, commute_shares
     )
     return RoutineModel(
@@ -90,7 +90,7 @@ def fitted(found: Findings, ground: Ground, rng: np.random.Generator) -> Routine
         commute_cuts=np.array(asked.commutes.cuts),
         commute_shares=commute_shares,
         commute_areas=commute_areas,
-        commute_pull=np.maximum(commute_flows / by_distance, 0.01),
+        commute_flows=commute_flows,
     )
 
 
@@ -168,16 +168,13 @@ def _flows(
     reaching: np.ndarray,
     cuts: np.ndarray,
     lengths: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Areas, the likely flows between them, and those that the map and the `lengths` alone would give.
-
-    Unmeasured, the box is one area.
-    """
+) -> tuple[np.ndarray, np.ndarray]:
+    """Areas, and the likely flows between them. Unmeasured, the box is one area."""
     if query is None:
-        return np.zeros(1, np.int64), np.ones((1, 1)), np.ones((1, 1))
+        return np.zeros(1, np.int64), np.ones((1, 1))
     areas, sites = np.array(query.zones), found.density.sites
     members = (zones.containing(areas, sites) == np.arange(len(areas))[:, None]).astype(float)
     bands = bins_of(metres_apart(Box.of(found.schema), sites), cuts)
-    expected = members @ coupled(leaving, reaching, bands, lengths) @ members.T
+    expected = members @ coupled(leaving, reaching, (bands, lengths)) @ members.T
     flows = likely_flows(found.answers[query], expected + 1e-12) * (expected > 0)  # an area may have no spot
-    return areas, flows / flows.sum(), expected + 1e-12
+    return areas, flows / flows.sum()

@@ -14,7 +14,7 @@ from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES
 from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
 from mechanisms.products.synthetic_mobility.routines import calendar
 from mechanisms.products.synthetic_mobility.routines.clock import Clock
-from mechanisms.products.synthetic_mobility.routines.coupling import coupled, metres_apart
+from mechanisms.products.synthetic_mobility.routines.coupling import between_areas, coupled, metres_apart
 from mechanisms.products.synthetic_mobility.routines.diary import SLOT_SECONDS, ranks_within, records_a_row
 from mechanisms.products.synthetic_mobility.routines.queries import ELSEWHERE, HOME, ROLES, WORK, bins_of
 from mechanisms.products.synthetic_mobility.routines.walking import WARM_UP, Land, Plans, Tables, walk
@@ -60,8 +60,7 @@ class RoutineModel(MobilityModel):
     commute_cuts: np.ndarray
     commute_shares: np.ndarray
     commute_areas: np.ndarray
-    commute_pull: np.ndarray
-    """For each pair of areas, its commutes over those that their sizes and distance explain."""
+    commute_flows: np.ndarray
 
     @property
     def records_a_day(self) -> float:
@@ -190,18 +189,15 @@ class RoutineModel(MobilityModel):
 
     @cached_property
     def _commuting(self) -> np.ndarray:
-        bands, area = (
-            bins_of(self._metres, self.commute_cuts * METRES_A_MILE),
-            zones.containing(self.commute_areas, self.sites),
-        )
-        return coupled(
-            self.places[HOME], self.places[WORK], bands, self.commute_shares, self.commute_pull[area][:, area]
-        )
+        lengths = bins_of(self._metres, self.commute_cuts * METRES_A_MILE), self.commute_shares
+        areas = between_areas(self.commute_areas, self.sites, self.commute_flows)
+        return coupled(self.places[HOME], self.places[WORK], areas, lengths)
 
     @cached_property
     def _onward(self) -> np.ndarray:
-        bands = bins_of(self._metres, self.step_edges[1:-1])
-        flows = coupled(self._all_day, self.places[ELSEWHERE], bands, self.roaming)
+        lengths = bins_of(self._metres, self.step_edges[1:-1]), self.roaming
+        areas = between_areas(self.trip_areas, self.sites, self.trip_flows)
+        flows = coupled(self._all_day, self.places[ELSEWHERE], areas, lengths)
         return np.cumsum(flows + 1e-30 * self.places[ELSEWHERE], axis=1)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from mechanisms.errors import InputError
 from mechanisms.geo import zones
 from mechanisms.geo.traces import WEIGHT, share_out
-from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY, SizeOptions
+from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY, SizeOptions, load_model
 from mechanisms.releases.deriving import derive_release
 from mechanisms.schema.model import Schema
 from tests.mechanisms.products.synthetic_mobility import samples

@@ -40,6 +40,11 @@ def crossing(origins, destinations):
     return ((origins > -74) != (destinations > -74)).mean()
 
 
+def without_flows(release):
+    area, flow = np.zeros(1, np.int64), np.ones((1, 1))
+    return replace(load_model(release), trip_areas=area, trip_flows=flow, commute_areas=area, commute_flows=flow)
+
+
 def test_riders_are_seen_on_as_many_days_as_real_ones_and_ride_twice_on_each(rides):
     trips = pd.read_csv(rides / "trips.csv")
     a_day = trips.groupby(["person", trips.start_time.str[:10]]).size()
@@ -62,10 +67,7 @@ def test_rides_are_as_long_as_real_ones_between_few_places_and_keep_to_their_sid
 
 
 def test_distance_alone_would_send_many_across_town(rides):
-    blind = replace(load_model(rides), trip_flows=np.zeros_like(load_model(rides).trip_flows))
-    made = replace(blind, commute_pull=np.ones_like(blind.commute_pull)).records(
-        300, range(19_786, 19_800), 96, np.random.default_rng(0)
-    )
+    made = without_flows(rides).records(300, range(19_786, 19_800), 96, np.random.default_rng(0))
     assert crossing(*(made.position[:, 0] * 0.6 - 74.3).reshape(-1, 2).T) > 0.2
 
 
@@ -86,8 +88,8 @@ def test_each_home_goes_with_its_own_workplace_where_distance_cannot_tell(tmp_pa
     )
     flows = pd.read_csv(out / "flows.csv")
     assert flows.share[(flows.home_longitude > -74) != (flows.work_longitude > -74)].sum() < 0.1
-    unmeasured = replace(load_model(out), commute_pull=np.ones_like(load_model(out).commute_pull))
-    assert crossing(*(each[:, 0] * 0.6 - 74.3 for each in unmeasured.commutes(2_000, np.random.default_rng(0)))) > 0.3
+    unmeasured = without_flows(out).commutes(2_000, np.random.default_rng(0))
+    assert crossing(*(each[:, 0] * 0.6 - 74.3 for each in unmeasured)) > 0.3
 
 
 def test_the_map_of_three_in_the_morning_is_closer_than_the_exact_all_day_map(tmp_path):
