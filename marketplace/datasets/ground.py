@@ -27,7 +27,7 @@ from mechanisms.schema.model import Schema
 
 MAX_PLACES_BYTES = 100 * 10**6
 PARTS = {"places_key": "the table of places", "outline_key": "the outline", "towers_key": "the towers"}
-_NO_TOWERS = "There is no table of towers to make public. Send one with the data file."
+_NO_TOWERS = "There is no table of towers to make public. Send one with this data file."
 _OLD_TOWERS = (
     "Its table of towers is private, so made-up records still lie on the earlier one, which is public. "
     "To use this one, make the towers public again."
@@ -124,12 +124,13 @@ def follow(upload: Upload, dataset: Dataset) -> list[str]:
     """In the transaction that lists a version. Gives notes for its provider."""
     dataset.lock()
     if Upload.objects.filter(pk=upload.pk, public_towers=True).exists():
-        _record(upload.by, dataset, {"towers_key": upload.towers_in_force})
+        _record(upload.by, dataset, {"towers_key": upload.towers_key})
     return [_OLD_TOWERS] if upload.towers_key and dataset.towers_key not in ("", upload.towers_key) else []
 
 
 def require_towers(upload: Upload | None) -> str:
-    if not (upload and (key := upload.towers_in_force)):
+    """Only its own, since the table that a version inherits may be one that is still queued, and private."""
+    if not (upload and (key := upload.towers_key)):
         raise InputError(_NO_TOWERS, "public_towers")
     return key
 

@@ -31,7 +31,8 @@ def doubt_traveller(table: TextTable, schema: Schema, trips: int, people: int) -
     if not (schema.mobility and schema.mobility.ends and (person := schema.person)):
         return None
     problem, noun = is_no_traveller(person), meaning(person).noun
-    if not problem and (noun in (Noun.EVENT, Noun.ROW) or (trips == people > 1 and noun is not Noun.PERSON)):
+    names_trips = noun in (Noun.EVENT, Noun.ROW) or trips == people
+    if not problem and names_trips and trips > 1 and noun is not Noun.PERSON:
         problem = (
             f"The person column {quoted(person)} looks like a trip's own id. "
             "It would protect each single trip, and not someone who makes many."
@@ -46,7 +47,7 @@ def doubt_traveller(table: TextTable, schema: Schema, trips: int, people: int) -
         [name],
         f"{problem} Column {quoted(name)} looks like a person's id: {verdict.describe(name).meaning}. "
         "If it is one, name it in privacy.person. If not, remove it from the file.",
-        refuses=trips == people and found.column.noun is Noun.PERSON,
+        refuses=names_trips and found.column.noun is Noun.PERSON,
     )
 
 

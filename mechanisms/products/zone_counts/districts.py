@@ -20,14 +20,19 @@ _REACH = 0.3  # around each such point; over half a step, so that no float error
 class Districts(Zoning):
     def __init__(self, box: Box, shapes: np.ndarray) -> None:
         super().__init__(box, _beside(shapes, box))
-        self._lock = threading.Lock()  # GEOS builds a prepared shape's index at its first use
+        self._lock = threading.Lock()  # a prepared shape is not for two threads at once
+        # GEOS places a prepared shape's first point by another rule than all later ones, and the two differ where parts
+        # overlap. Were that point a record, its person would decide where another's record counts.
+        shapely.prepare(self.shapes)
+        west, south, east, north = shapely.bounds(self.shapes).T
+        for _ in range(2):
+            shapely.intersects_xy(self.shapes, (west + east) / 2, (south + north) / 2)
 
     def look_up(self, longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
         order, zones = np.argsort(longitude), np.full(len(longitude), self.count)
         x, y, (west, south, east, north) = longitude[order], latitude[order], shapely.bounds(self.shapes).T
         starts, stops = np.searchsorted(x, west), np.searchsorted(x, east, side="right")
         with self._lock:
-            shapely.prepare(self.shapes)
             for zone in np.flatnonzero(starts < stops):
                 strip = slice(starts[zone], stops[zone])
                 is_near = (south[zone] <= y[strip]) & (y[strip] <= north[zone]) & (zones[strip] == self.count)

@@ -80,6 +80,16 @@ def test_a_later_table_of_towers_takes_a_choice_of_its_own(provider, is_public):
     assert ("towers is private" in str(api.read(f"uploads/{upload['id']}/")["notes"])) != bool(is_public)
 
 
+def test_a_version_cannot_publish_the_private_towers_of_one_that_waits_before_it(provider):
+    dataset, api = calls(provider), Api(provider)
+    towers = make.csv_file("mast,latitude,longitude\n" + "".join(f"U{at},40.9,-74.{at + 1}\n" for at in range(4)))
+    ok(api.form(f"datasets/{dataset.pk}/versions/", file=call_records.records("U"), mode="replace", towers=towers), 201)
+    sent = {"file": call_records.records("U"), "mode": "replace", "public_towers": True}
+    assert "no table of towers" in str(ok(api.form(f"datasets/{dataset.pk}/versions/", **sent), 400))
+    make.run_jobs()
+    assert not len(ground.current(dataset).points)
+
+
 @pytest.mark.parametrize("product", ["lbs-cache", "synthetic-mobility", "zone-counts"])
 def test_a_repeated_order_is_free_and_follows_the_ground(provider, buyer, product):
     dataset = calls(provider)

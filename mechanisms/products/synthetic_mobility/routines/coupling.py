@@ -5,9 +5,10 @@ import numpy as np
 from mechanisms.geo import zones
 from mechanisms.geo.frame import Box
 from mechanisms.privacy.curator import Measurement
+from mechanisms.products.synthetic_mobility.routines.histograms import leaning
 
 _ROUNDS = 12  # more meet the margins closer, and cost only time
-_SURPRISE = 3  # deviations past which one flow is believed to be unlike the others
+_GROUPS = np.array([3, 9, 27])  # about so many groups of areas are looked at in turn
 _TINY = 1e-30
 
 
@@ -31,27 +32,24 @@ def coupled(rows: np.ndarray, columns: np.ndarray, *tables: tuple[np.ndarray, np
     return flows
 
 
-def between_areas(areas: np.ndarray, sites: np.ndarray, flows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A table for `coupled`, which puts each pair of sites in its pair of areas."""
+def pairs_of(areas: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    """For each pair of sites, the number of its pair of areas."""
     area = zones.containing(areas, sites)
-    return area[:, None] * len(areas) + area, flows.ravel()
+    return np.asarray(area[:, None] * len(areas) + area)
 
 
-def likely_flows(measured: Measurement, expected: np.ndarray) -> np.ndarray:
-    """Shares by pair of areas. Faint flows lean on those `expected`, once these have the measured margins."""
+def likely_flows(measured: Measurement, areas: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Shares by pair of areas. Faint flows lean on those `expected`, once these have the measured margins and the
+    measured flows between groups of areas."""
     total = max(float(measured.values.sum()), measured.noise.deviation * len(expected))
     seen, noise = measured.values.reshape(expected.shape) / total, measured.variance / total**2
-    rows, columns = (_leaning(seen.sum(axis=axis), noise * len(seen), expected.sum(axis=axis)) for axis in (1, 0))
-    return _leaning(seen, noise, _balanced(expected, rows, columns, 20))
-
-
-def _leaning(seen: np.ndarray, noise: float, expected: np.ndarray) -> np.ndarray:
-    """Shares depart from those `expected` as far as they all do beyond their noise, each in proportion to its size."""
-    surprise, size = seen - expected, expected**1.5
-    spread = size * max(float(np.sum((surprise**2 - noise) * size)), 0) / (np.sum(size**2) + _TINY)
-    spread = np.maximum(spread, surprise**2 - _SURPRISE**2 * noise)
-    likely = np.maximum(expected + surprise * spread / (spread + noise), expected / 20) + _TINY
-    return np.asarray(likely / likely.sum())
+    rows, columns = (leaning(seen.sum(axis=axis), noise * len(seen), expected.sum(axis=axis)) for axis in (1, 0))
+    likely = _balanced(expected, rows, columns, 20)
+    for parts in _GROUPS[_GROUPS < len(areas) / 2]:
+        pair = pairs_of(zones.grouped(areas, rows + columns, 2 / parts), areas)
+        cells, seen_sums, sums = (np.bincount(pair.ravel(), each) for each in (None, seen.ravel(), likely.ravel()))
+        likely = likely * (leaning(seen_sums, noise * cells, sums) / (sums + _TINY))[pair]
+    return leaning(seen, noise, likely)
 
 
 def _balanced(kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray, rounds: int) -> np.ndarray:

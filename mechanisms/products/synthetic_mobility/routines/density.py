@@ -23,7 +23,7 @@ _DEVIATIONS_A_ZONE = 1.6  # fewer gives a finer map, with more noise in each zon
 _MOST_ZONES = 1_200  # more gives a finer map, and the model's work grows with their square
 _SITES = 500  # more smooth a coarse map better, and the work grows likewise
 _FINEST_MILES = 0.05  # zones are halved no further, however crowded
-_SPREADS = (0.1, 0.3, 1.0)  # of the usual one, tried where public places show much of the map by themselves
+_SPREADS = (0.05, 0.15, 1.0)  # of the usual one, tried where public places show much of the map by themselves
 
 
 @dataclass(frozen=True)

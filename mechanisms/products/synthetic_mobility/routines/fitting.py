@@ -15,7 +15,7 @@ from mechanisms.products.synthetic_mobility.routines.clock import SLOTS
 from mechanisms.products.synthetic_mobility.routines.coupling import coupled, likely_flows, metres_apart
 from mechanisms.products.synthetic_mobility.routines.density import Density
 from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, MOST_A_DAY, SLOT_SECONDS, records_a_row
-from mechanisms.products.synthetic_mobility.routines.histograms import inhabited, refined, shares_of
+from mechanisms.products.synthetic_mobility.routines.histograms import inhabited, lengths_of, refined, shares_of
 from mechanisms.products.synthetic_mobility.routines.layout import Census, Questions, move_edges
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
 from mechanisms.products.synthetic_mobility.routines.queries import (
@@ -33,6 +33,7 @@ from mechanisms.schema.model import Schema
 _BANDS = 16  # of a step's length: more follow the measured lengths closer, and each is met less surely
 _OCTAVES = 2 ** np.arange(1, 7)
 _SETTLING = 0.3  # the chance of a new place falls with this power of the records so far
+_HIDDEN_DAYS = 14  # more keep trips where noise hides the days with two records, and add trips where there are none
 _TILTS = np.linspace(-1, 1, 81)
 _BRISK = 12.0  # metres a second; where noise hides which moves are quick, few are taken to be quicker
 
@@ -111,9 +112,11 @@ def _daily_counts(found: Findings) -> np.ndarray:
     query, row = found.questions.daily_counts, records_a_row(found.schema)
     measured, sizes = found.answers[query], np.arange(1, MOST_A_DAY + 1)
     counts = measured.values.reshape(len(query.days_cuts) + 1, -1)
+    bins, within = bins_of(sizes, query.cuts), (sizes % row == 0) / sizes**2
     in_all = inhabited(counts.sum(axis=0), measured.noise.deviation * len(counts) ** 0.5)
-    shares, bins = shares_of(counts * (in_all > 0), measured.noise.deviation, in_all), bins_of(sizes, query.cuts)
-    within = (sizes % row == 0) / sizes**2
+    # A bin that noise hides may still hold a few days, the fewer the longer they are.
+    hidden = np.minimum(np.bincount(bins, within / sizes) * _HIDDEN_DAYS * row**3, 1.5) * measured.noise.deviation
+    shares = shares_of(np.where(in_all > 0, counts, hidden), measured.noise.deviation, in_all)
     shares = shares[:, bins] * within / np.bincount(bins, within)[bins]
     days, records = found.census.days_seen(found.answers), found.census.records_made(found.answers)
     tilted = shares * sizes ** _TILTS[:, None, None]
@@ -129,9 +132,8 @@ def _steps(found: Findings, edges: np.ndarray) -> np.ndarray:
     ways = _pooled_shares(counts.reshape(2, -1), pauses, np.ones(counts[0].size)).reshape(counts.shape)
 
     by_length = moves.values.reshape(len(asked.moves.gap_cuts) + 1, -1)
-    clear = inhabited(by_length.sum(axis=0), moves.noise.deviation * len(by_length) ** 0.5) > 0
-    lengths = _pooled_shares(by_length * clear, moves, np.ones(len(clear)))
-    lengths = refined(lengths, np.r_[edges[0], asked.moves.cuts, edges[-1]], edges)
+    measured_edges = np.r_[edges[0], asked.moves.cuts, edges[-1]]
+    lengths = refined(lengths_of(by_length, moves.noise.deviation, measured_edges), measured_edges, edges)
     # The lengths of several gaps were measured together. Among those, the short moves go to the short gaps.
     group = bins_of(np.r_[0, gap_cuts], asked.moves.gap_cuts)
     speeds = np.sqrt(edges[:-1] * edges[1:]) / (np.r_[gap_cuts, SLOTS][:, None] * SLOT_SECONDS)
@@ -176,5 +178,5 @@ def _flows(
     members = (zones.containing(areas, sites) == np.arange(len(areas))[:, None]).astype(float)
     bands = bins_of(metres_apart(Box.of(found.schema), sites), cuts)
     expected = members @ coupled(leaving, reaching, (bands, lengths)) @ members.T
-    flows = likely_flows(found.answers[query], expected + 1e-12) * (expected > 0)  # an area may have no spot
+    flows = likely_flows(found.answers[query], areas, expected + 1e-12) * (expected > 0)  # an area may have no spot
     return areas, flows / flows.sum()

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
+from scipy.special import ndtr, softmax
 
 from mechanisms.privacy.curator import Measurement
 from mechanisms.products.shared.sampling import invert
@@ -9,6 +10,9 @@ from mechanisms.products.synthetic_mobility.routines.queries import Cuts
 
 _TYPICAL_PEOPLE = 200  # so many stand for a whole distribution; more follow its tail better
 _CLEAR, _LIKELY = 3.5, 1.0  # deviations: a bin that stands out by itself, and one that does near such a bin
+_SURPRISE = 3  # deviations past which one share is believed to be unlike the others
+_USUAL_MOVE, _WIDTHS = 2_000, np.linspace(0.8, 1.6, 5)  # metres, and deviations of their logarithm, before any evidence
+_TINY = 1e-30
 
 
 def whole_cuts(most: int, ratio: float) -> Cuts:
@@ -22,6 +26,37 @@ def shares_of(counts: np.ndarray, deviation: float, prior: np.ndarray) -> np.nda
     """Along the last axis. The prior weighs as much as `deviation`."""
     kept = np.maximum(counts, 0) + deviation * prior / prior.sum(axis=-1, keepdims=True)
     return np.asarray(kept / kept.sum(axis=-1, keepdims=True))
+
+
+def leaning(seen: np.ndarray, noise: float | np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Shares depart from those `expected` as far as they all do beyond their noise, each in proportion to its size."""
+    surprise, size = seen - expected, expected**1.5
+    spread = size * max(float(np.sum((surprise**2 - noise) * size)), 0) / (np.sum(size**2) + _TINY)
+    spread = np.maximum(spread, surprise**2 - _SURPRISE**2 * noise)
+    likely = np.maximum(expected + surprise * spread / (spread + noise), expected / 20) + _TINY
+    return np.asarray(likely / likely.sum())
+
+
+def lengths_of(counts: np.ndarray, deviation: float, edges: np.ndarray) -> np.ndarray:
+    """Each row's shares between `edges`, in metres. A faint row leans on the log-normal distributions that explain it,
+    and so on those near the ones that explain all rows."""
+    middles, widths = (each.ravel() for each in np.meshgrid(np.linspace(*np.log(edges[[0, -1]]), 40), _WIDTHS))
+    shapes = np.diff(ndtr((np.log(edges) - middles[:, None]) / widths[:, None]), axis=1) + 1e-9
+    shapes /= shapes.sum(axis=1, keepdims=True)
+
+    def chances(row: np.ndarray, variance: float, middle: float, doubt: float) -> np.ndarray:
+        explained = np.maximum(shapes @ row, 0) ** 2 / np.sum(shapes**2, axis=1) / variance
+        return np.asarray(softmax((explained - ((middles - middle) / doubt) ** 2) / 2))
+
+    middle = chances(counts.sum(axis=0), deviation**2 * len(counts), np.log(_USUAL_MOVE), 0.8) @ middles
+    likely = [chances(row, deviation**2, middle, 0.4) @ shapes for row in counts]
+    totals = np.maximum(counts.sum(axis=1), 3 * deviation * counts.shape[1] ** 0.5)
+    return np.array(
+        [
+            leaning(row / total + shape * (1 - row.sum() / total), (deviation / total) ** 2, shape)
+            for row, total, shape in zip(counts, totals, likely, strict=True)
+        ]
+    )
 
 
 def inhabited(counts: np.ndarray, deviation: float) -> np.ndarray:

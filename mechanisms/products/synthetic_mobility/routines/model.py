@@ -14,7 +14,7 @@ from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES
 from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
 from mechanisms.products.synthetic_mobility.routines import calendar
 from mechanisms.products.synthetic_mobility.routines.clock import Clock
-from mechanisms.products.synthetic_mobility.routines.coupling import between_areas, coupled, metres_apart
+from mechanisms.products.synthetic_mobility.routines.coupling import coupled, metres_apart, pairs_of
 from mechanisms.products.synthetic_mobility.routines.diary import SLOT_SECONDS, ranks_within, records_a_row
 from mechanisms.products.synthetic_mobility.routines.queries import ELSEWHERE, HOME, ROLES, WORK, bins_of
 from mechanisms.products.synthetic_mobility.routines.walking import WARM_UP, Land, Plans, Tables, walk
@@ -190,14 +190,14 @@ class RoutineModel(MobilityModel):
     @cached_property
     def _commuting(self) -> np.ndarray:
         lengths = bins_of(self._metres, self.commute_cuts * METRES_A_MILE), self.commute_shares
-        areas = between_areas(self.commute_areas, self.sites, self.commute_flows)
+        areas = pairs_of(self.commute_areas, self.sites), self.commute_flows.ravel()
         return coupled(self.places[HOME], self.places[WORK], areas, lengths)
 
     @cached_property
     def _onward(self) -> np.ndarray:
         lengths = bins_of(self._metres, self.step_edges[1:-1]), self.roaming
-        areas = between_areas(self.trip_areas, self.sites, self.trip_flows)
-        flows = coupled(self._all_day, self.places[ELSEWHERE], areas, lengths)
+        areas = pairs_of(self.trip_areas, self.sites), self.trip_flows.ravel()
+        flows = coupled(self._all_day, self._all_day, areas, lengths) * self.places[ELSEWHERE] / (self._all_day + 1e-30)
         return np.cumsum(flows + 1e-30 * self.places[ELSEWHERE], axis=1)
 
 

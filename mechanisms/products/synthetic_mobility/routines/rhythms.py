@@ -12,7 +12,7 @@ from mechanisms.products.synthetic_mobility.routines.queries import HOME, ROLES,
 _CLOCK = np.arange(HOURS)
 _APART = np.abs((_CLOCK[:, None] - _CLOCK + HOURS / 2) % HOURS - HOURS / 2)
 # Where people are too few to tell tiers apart by the hour, their day is taken to start in the outskirts.
-_EARLY, _OUTSKIRTS = np.interp(_CLOCK, [2, 4, 6, 9], [0, 1, 1, 0]), np.linspace(0.4, -0.4, 5)
+_EARLY, _OUTSKIRTS = np.interp(_CLOCK, [2, 4, 6, 9], [0, 1, 1, 0]), np.linspace(0.55, -0.55, 5)
 _ALIKE = np.exp(-_APART / 2)  # hours; a longer memory takes out more noise, and blurs a sudden change
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mechanisms.privacy.budget import Currency
 
-_EXPOSURE = 2.4  # higher counts the busiest people for less, and lowers the noise
+_EXPOSURE = 2.8  # higher counts the busiest people for less, and lowers the noise
 _TIGHT, _AMPLE = 700, 7_000  # clarities, between which a lower L2 bound comes to add more bias than it takes noise away
 
 

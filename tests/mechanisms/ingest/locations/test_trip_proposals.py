@@ -131,6 +131,12 @@ def test_a_trips_id_is_refused_beside_a_riders(save, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_trips_id_is_refused_although_it_repeats(save, tmp_path):
+    layout = WITH_RIDERS["Usuario_Id"]
+    with pytest.raises(InputError, match="looks like a trip"):
+        read_with("Viaje_Id", layout | {"Viaje_Id": "{seconds}"}, save, tmp_path / "out")
+
+
 @pytest.mark.parametrize("days", [{"day": "{start:%d/%m/%Y}"}, {"start_day": "{start:%F}", "end_day": "{end:%F}"}])
 def test_each_ends_clock_is_joined_to_its_date_and_a_point_gives_its_degrees(save, days):
     points = {"origin": "POINT ({a[2]} {a[1]})", "destination": "POINT ({b[2]} {b[1]})"}

@@ -26,6 +26,7 @@ ISLANDS = (AROUND_HOME.buffer(0.02) - AROUND_HOME.buffer(0.008)) | AROUND_WORK.b
 
 def positions(folder, method, places=None, outline=None):
     """Of a release's records, and of a free draw from it."""
+    folder.mkdir(exist_ok=True)
     given = {"source": SeededNoise(), "seed": 0}
     if places is not None:
         given["places"] = folder / "places.csv"
@@ -53,12 +54,19 @@ def test_every_record_lies_on_a_place_and_most_near_the_real_ones(tmp_path, meth
     made = positions(tmp_path, method, places, outline)
     allowed = places[shapely.intersects_xy(outline, *places.T)] if outline else places
     assert {*map(tuple, made)} <= {*map(tuple, allowed)}
-    assert count == 1 or shapely.dwithin(AROUND_HOME | AROUND_WORK, shapely.points(made), 0.07).mean() > 0.85
+    near, blurred = (
+        shapely.dwithin(AROUND_HOME | AROUND_WORK, shapely.points(each), 0.07).mean()
+        for each in (made, positions(tmp_path / "without", method))
+    )
+    assert count == 1 or near > blurred - 0.03 > {"routines": 0.85, "dp-where": 0.6}[method]
 
 
 def test_new_yorks_places_bring_its_map_closer(method):
     file, schema_file = real_data("mobility/new-york")
     schema, places = Schema.parse(schema_file.read_bytes()), file.with_name("new-york.places.csv.gz")
-    copy = measures.sold_copy(file, schema, 1, method, places=places, source=SeededNoise(), seed=0)
-    distance = measures.figures(measures.read_real(file, schema), copy, schema)["hourly distance"]
+    copies = (
+        measures.sold_copy(file, schema, 1, method, places=places, source=SeededNoise(at), seed=at) for at in range(5)
+    )
+    real = measures.read_real(file, schema)
+    distance = np.mean([measures.figures(real, copy, schema)["hourly distance"] for copy in copies])
     assert distance < {"routines": 1.1, "dp-where": 2.4}[method]

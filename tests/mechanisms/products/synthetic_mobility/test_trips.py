@@ -163,3 +163,11 @@ def test_check_ins_keep_their_median_trip(name, kilometres):
     assert np.mean([measures.trips(each, schema).kilometres.median() for each in copies]) == pytest.approx(
         kilometres, rel=0.3
     )
+
+
+@pytest.mark.parametrize("seed", [5, 8])
+def test_people_still_travel_where_noise_hides_the_days_with_several_records(seed):
+    file, schema_file = real_data("mobility/new-york")
+    schema = Schema.parse(schema_file.read_bytes())
+    copy = measures.sold_copy(file, schema, 1, source=SeededNoise(seed), seed=seed)
+    assert len(measures.trips(copy, schema)) > 0.04 * len(copy)

@@ -102,3 +102,20 @@ def test_packing_loses_nothing_and_unpacks_no_more_than_its_limit():
     assert unpack(pack(numbers)).tolist() == numbers.tolist()
     with pytest.raises(InputError, match="malformed"):
         unpack(pack(np.zeros(2_000_001)))
+
+
+def overlapping_parts():
+    speck = shapely.box(-74.00001, 40.70001, -74, 40.70002)
+    return np.array([shapely.MultiPolygon([speck, speck])]), np.array([-74.000005]), np.array([40.700015])
+
+
+def test_a_record_is_in_the_same_zone_whether_or_not_another_was_placed_before_it():
+    shapes, x, y = overlapping_parts()
+    districts = Districts(CITY, shapes)
+    assert len({int(districts.look_up(x, y)[0]) for _ in range(4)}) == 1
+
+
+def test_a_shape_that_was_only_prepared_would_place_its_first_record_differently():
+    shapes, x, y = overlapping_parts()
+    shapely.prepare(shapes)
+    assert len({bool(shapely.intersects_xy(shapes[0], x, y)[0]) for _ in range(4)}) == 2
