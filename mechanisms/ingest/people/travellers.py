@@ -9,6 +9,7 @@ from mechanisms.ingest.people.person_search import Verdict, search
 from mechanisms.schema.model import Schema
 from mechanisms.wording import quoted
 
+_NEARLY_ALL = 0.95  # an export may repeat a few of its trips
 _WAY_OUT = "If a column says who made each trip, name it in privacy.person."
 
 
@@ -31,7 +32,7 @@ def doubt_traveller(table: TextTable, schema: Schema, trips: int, people: int) -
     if not (schema.mobility and schema.mobility.ends and (person := schema.person)):
         return None
     problem, noun = is_no_traveller(person), meaning(person).noun
-    names_trips = noun in (Noun.EVENT, Noun.ROW) or trips == people
+    names_trips = noun in (Noun.EVENT, Noun.ROW) or people > _NEARLY_ALL * trips
     if not problem and names_trips and trips > 1 and noun is not Noun.PERSON:
         problem = (
             f"The person column {quoted(person)} looks like a trip's own id. "

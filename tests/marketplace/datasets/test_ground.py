@@ -172,7 +172,7 @@ def test_a_refused_change_changes_nothing(provider):
 
 
 def test_a_draft_is_warned_once_its_box_is_known_and_takes_its_files_with_it(provider):
-    client = signed_in(provider)
+    client, others = signed_in(provider), raw.owners()
     draft = calls(provider, schema=None, places=places(where="48,2"), public_towers=True)
     assert client.post(url("ground", draft.pk), {"outline": outline(), "public_towers": "on"}).status_code == 302
     ok(Api(provider).post(f"datasets/{draft.pk}/review/", {"schema": call_records.SCHEMA}))
@@ -180,7 +180,7 @@ def test_a_draft_is_warned_once_its_box_is_known_and_takes_its_files_with_it(pro
     assert "No place in the table lies" in client.get(url("review", draft.pk)).text
     assert not Event.objects.filter(action__contains="land")
     client.post(url("discard", draft.pk))
-    assert (files_of(draft), raw.owners()) == ([], set())
+    assert (files_of(draft), raw.owners()) == ([], others)
 
 
 def test_a_peers_buyer_gets_the_owners_ground(provider, buyer, wire):

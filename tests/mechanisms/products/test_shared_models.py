@@ -151,15 +151,15 @@ def test_a_sharpened_map_is_as_close_as_its_variances_say_and_those_are_a_fresh_
     city, tmp_path, monkeypatch, first
 ):
     monkeypatch.setattr(Census, "weighing", lambda *_: replace(Weighing.even(1_500, Currency.RHO), tightness=0))
-    sharpened, fresh = (
-        measured(Shelf(city), "routines", each, tmp_path).found.density.rounds for each in ((first, 1), (1,))
-    )
-    exact = city.sums([Presence(tuple(each.starts.tolist()), order=1) for each in sharpened.values()])
-    errors = [
-        (each.shares - sums / sums.sum()) ** 2 / each.variances
-        for each, sums in zip(sharpened.values(), exact, strict=True)
-    ]
-    assert np.concatenate(errors).mean() == pytest.approx(1, abs=0.25)
+    fresh, errors = measured(Shelf(city), "routines", (1,), tmp_path).found.density.rounds, []
+    for seed in range(4):
+        sharpened = measured(Shelf(city, seed=seed), "routines", (first, 1), tmp_path).found.density.rounds
+        exact = city.sums([Presence(tuple(each.starts.tolist()), order=1) for each in sharpened.values()])
+        errors += [
+            (each.shares - sums / sums.sum()) ** 2 / each.variances
+            for each, sums in zip(sharpened.values(), exact, strict=True)
+        ]
+    assert np.concatenate(errors).mean() == pytest.approx(1, abs=0.15)
     assert np.median(sharpened["last"].variances) == pytest.approx(fresh["last"].variances[0], rel=0.1)
 
 

@@ -45,7 +45,7 @@ def likely_flows(measured: Measurement, areas: np.ndarray, expected: np.ndarray)
     seen, noise = measured.values.reshape(expected.shape) / total, measured.variance / total**2
     rows, columns = (leaning(seen.sum(axis=axis), noise * len(seen), expected.sum(axis=axis)) for axis in (1, 0))
     likely = _balanced(expected, rows, columns, 20)
-    for parts in _GROUPS[_GROUPS < len(areas) / 2]:
+    for parts in _GROUPS[len(areas) / 2 > _GROUPS]:
         pair = pairs_of(zones.grouped(areas, rows + columns, 2 / parts), areas)
         cells, seen_sums, sums = (np.bincount(pair.ravel(), each) for each in (None, seen.ravel(), likely.ravel()))
         likely = likely * (leaning(seen_sums, noise * cells, sums) / (sums + _TINY))[pair]

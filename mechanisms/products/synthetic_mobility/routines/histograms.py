@@ -40,7 +40,7 @@ def leaning(seen: np.ndarray, noise: float | np.ndarray, expected: np.ndarray) -
 def lengths_of(counts: np.ndarray, deviation: float, edges: np.ndarray) -> np.ndarray:
     """Each row's shares between `edges`, in metres. A faint row leans on the log-normal distributions that explain it,
     and so on those near the ones that explain all rows."""
-    middles, widths = (each.ravel() for each in np.meshgrid(np.linspace(*np.log(edges[[0, -1]]), 40), _WIDTHS))
+    middles, widths = (each.ravel() for each in np.meshgrid(np.log(np.geomspace(edges[0], edges[-1], 40)), _WIDTHS))
     shapes = np.diff(ndtr((np.log(edges) - middles[:, None]) / widths[:, None]), axis=1) + 1e-9
     shapes /= shapes.sum(axis=1, keepdims=True)
 

@@ -130,7 +130,7 @@ def walk(plans: Plans, land: Land, tables: Tables, rng: np.random.Generator) -> 
                         favour += min(max(rate[cell] * behind, -_MOST_FAVOUR), _MOST_FAVOUR)
                 total += np.exp(favour) * (max(visits[at], 1) if at < known else 1 / _NEW)
                 reached[at] = total
-            picked = np.searchsorted(reached[: known + _NEW], rng.random() * total)
+            picked = int(np.searchsorted(reached[: known + _NEW], rng.random() * total))
             for table in range(_TABLES):
                 if cells[picked, table] >= 0:
                     cell = offsets[table] + cells[picked, table]
@@ -138,7 +138,7 @@ def walk(plans: Plans, land: Land, tables: Tables, rng: np.random.Generator) -> 
                     in_row[row[cell]] += 1
             chosen[record] = here = options[picked]
             if picked >= known:
-                picked = known if known < _KNOWN else 2 + np.argmin(visits[2:known])
+                picked = known if known < _KNOWN else 2 + int(np.argmin(visits[2:known]))
                 options[picked], visits[picked], known = here, 0, min(known + 1, _KNOWN)
             visits[picked] += 1
     return chosen

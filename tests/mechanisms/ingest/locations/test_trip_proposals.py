@@ -134,7 +134,7 @@ def test_a_trips_id_is_refused_beside_a_riders(save, tmp_path):
 def test_a_trips_id_is_refused_although_it_repeats(save, tmp_path):
     layout = WITH_RIDERS["Usuario_Id"]
     with pytest.raises(InputError, match="looks like a trip"):
-        read_with("Viaje_Id", layout | {"Viaje_Id": "{seconds}"}, save, tmp_path / "out")
+        read_with("Viaje_Id", layout | {"Viaje_Id": "{seconds}{few}{a[0]}"}, save, tmp_path / "out")
 
 
 @pytest.mark.parametrize("days", [{"day": "{start:%d/%m/%Y}"}, {"start_day": "{start:%F}", "end_day": "{end:%F}"}])
