@@ -16,6 +16,7 @@ _GAP = np.arange(SLOTS) - np.arange(SLOTS)[:, None]
 # Where noisy hours and gaps cannot both be met, the one with more of this gives way.
 _HOURS_GIVE, _GAPS_GIVE = 1e-5, 1e-3
 _FARTHEST = 12  # of a factor's logarithm, so that no product of them overflows
+_HUGE = 1e200  # a slot with more ways onward is never reached, and counting them would overflow
 _ROUNDS = 60
 
 
@@ -64,7 +65,7 @@ class Clock:
             self._forward[at] = weights / growth[at]
         backward = np.tile(self._sizes[:, None], SLOTS)
         for at in range(most - 2, -1, -1):
-            backward[at] += self._kernels[at % 2] @ backward[at + 1] / growth[at + 1]
+            backward[at] += np.minimum(self._kernels[at % 2] @ backward[at + 1] / growth[at + 1], _HUGE)
         hours, before, after = (
             (self._forward * backward).sum(axis=0),
             self._forward[:-1],
