@@ -16,10 +16,12 @@ TRIPS = {
     "days seen": ".1f",
     "records": ".1f",
     "places": ".1f",
+    "trips a record": ".2f",
     "trip km": ".2f",
     "trip minutes": ".0f",
     "daily range": ".2f",
     "flow error": ".3f",
+    "tide kept": ".2f",
 }
 
 
@@ -40,7 +42,7 @@ def mean_figures(columns, runs, file, schema, *order, **given):
 
 
 def formatted(columns, figures):
-    return [format(figures.get(name, 0), form) for name, form in columns.items()]
+    return [format(figures[name], form) if name in figures else "" for name, form in columns.items()]
 
 
 def main():

@@ -52,7 +52,7 @@ def earth_movers(real, synthetic, schema):
     """Miles between two sets of counts on the grid. An empty set counts as uniform."""
     import ot
 
-    synthetic = synthetic if synthetic.any() else np.ones(len(synthetic))
+    real, synthetic = (counts if counts.any() else np.ones(len(counts)) for counts in (real, synthetic))
     surplus = real / real.sum() - synthetic / synthetic.sum()  # mass that both have stays where it is
     centres = np.c_[np.arange(GRID**2) % GRID, np.arange(GRID**2) // GRID] / GRID * Box.of(schema).miles
     gives, takes = surplus > 0, surplus < 0
@@ -88,12 +88,23 @@ def trips(records, schema):
     square = (records.latitude - box.south) // SQUARE * 10_000 + (records.longitude - box.west) // SQUARE
     kilometres, took = np.hypot(records.east.diff(), records.north.diff()) * 1.609344, records.time.diff()
     steps = pd.DataFrame({"origin": square.shift(), "destination": square, "kilometres": kilometres, "took": took})
+    steps["hour"] = records.hour.shift()
     return steps[(records.person == records.person.shift()) & (kilometres > 0.2) & (took < pd.Timedelta("3h"))]
 
 
 def flow_error(real_trips, made_trips):
     real, made = (each.value_counts(["origin", "destination"], normalize=True) for each in (real_trips, made_trips))
     return real.sub(made, fill_value=0).abs().sum() / 2
+
+
+def tide_kept(real_trips, made_trips):
+    """The slope of the made-up surplus of each flow over its reverse, from 07:00 to 10:00, on the real one."""
+
+    def surplus(trips):
+        flows = trips[trips.hour.between(7, 9)].value_counts(["origin", "destination"], normalize=True)
+        return flows.sub(flows.swaplevel().rename_axis(flows.index.names), fill_value=0)
+
+    return (surplus(real_trips) * surplus(made_trips)).sum() / (surplus(real_trips) ** 2).sum()
 
 
 def habits(records, schema):
@@ -125,4 +136,5 @@ def figures(real, made, schema):
         "hourly distance": hourly_errors(*counts, schema).mean(),
         "time-of-day error": time_of_day_error(*counts),
         "flow error": flow_error(trips(real, schema), trips(made, schema)),
+        "tide kept": tide_kept(trips(real, schema), trips(made, schema)),
     }

@@ -28,7 +28,7 @@ def _zones(zones: tuple[int, ...]) -> None:
 def _routine(query: Any, schema: Schema) -> None:
     """These queries share their values' names, and a name means the same in each."""
     values = vars(query)
-    for name in values.keys() & {"cuts", "gap_cuts", "days_cuts"}:
+    for name in values.keys() & {"cuts", "gap_cuts", "days_cuts", "hour_cuts"}:
         check_cuts(values[name])
     if "zones" in values:
         _zones(query.zones)

@@ -27,7 +27,7 @@ class Clock:
         self._bins = np.searchsorted(gap_cuts, np.arange(SLOTS), side="right")
         longer = np.cumsum(self._sizes[::-1])[::-1]
         wanted = np.r_[hours * longer.sum(), (gaps * [[longer[1::2].sum()], [longer[2::2].sum()]]).ravel()]
-        give = np.r_[np.full(HOURS, _HOURS_GIVE), np.full(gaps.size, _GAPS_GIVE)] * longer.sum()
+        give = np.r_[np.full(HOURS, _HOURS_GIVE), _GAPS_GIVE * np.minimum(10 * gaps.ravel() + 0.01, 1)] * longer.sum()
         scale = 1 / np.sqrt(wanted + 1e-3 * longer.sum())  # so that rare and common ones settle at one pace
 
         def cost(scaled: np.ndarray) -> tuple[float, np.ndarray]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from mechanisms.geo import zones
 from mechanisms.geo.frame import Box
-from mechanisms.privacy.curator import Measurement
 from mechanisms.products.synthetic_mobility.routines.histograms import leaning
 
 _ROUNDS = 12  # more meet the margins closer, and cost only time
@@ -38,11 +37,11 @@ def pairs_of(areas: np.ndarray, sites: np.ndarray) -> np.ndarray:
     return np.asarray(area[:, None] * len(areas) + area)
 
 
-def likely_flows(measured: Measurement, areas: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def likely_flows(counts: np.ndarray, variance: float, areas: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Shares by pair of areas. Faint flows lean on those `expected`, once these have the measured margins and the
     measured flows between groups of areas."""
-    total = max(float(measured.values.sum()), measured.noise.deviation * len(expected))
-    seen, noise = measured.values.reshape(expected.shape) / total, measured.variance / total**2
+    total = max(float(counts.sum()), variance**0.5 * len(expected))
+    seen, noise = counts.reshape(expected.shape) / total, variance / total**2
     rows, columns = (leaning(seen.sum(axis=axis), noise * len(seen), expected.sum(axis=axis)) for axis in (1, 0))
     likely = _balanced(expected, rows, columns, 20)
     for parts in _GROUPS[len(areas) / 2 > _GROUPS]:

@@ -12,10 +12,15 @@ from mechanisms.products.shared.layouts import Answers
 from mechanisms.products.synthetic_mobility.routines import rhythms
 from mechanisms.products.synthetic_mobility.routines.areas import mix_by_site
 from mechanisms.products.synthetic_mobility.routines.clock import SLOTS
-from mechanisms.products.synthetic_mobility.routines.coupling import coupled, likely_flows, metres_apart
+from mechanisms.products.synthetic_mobility.routines.coupling import coupled, likely_flows, metres_apart, pairs_of
 from mechanisms.products.synthetic_mobility.routines.density import Density
 from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, MOST_A_DAY, SLOT_SECONDS, records_a_row
-from mechanisms.products.synthetic_mobility.routines.histograms import inhabited, lengths_of, refined, shares_of
+from mechanisms.products.synthetic_mobility.routines.histograms import (
+    inhabited,
+    lengths_of,
+    refined,
+    shares_of,
+)
 from mechanisms.products.synthetic_mobility.routines.layout import Census, Questions, move_edges
 from mechanisms.products.synthetic_mobility.routines.model import RoutineModel
 from mechanisms.products.synthetic_mobility.routines.queries import (
@@ -86,7 +91,8 @@ def fitted(found: Findings, ground: Ground, rng: np.random.Generator) -> Routine
         novelty_cuts=_OCTAVES,
         novelty=_novelty(found),
         trip_areas=trip_areas,
-        trip_flows=trip_flows,
+        trip_cuts=np.array(asked.tides.hour_cuts if asked.tides else ()),
+        trip_flows=_by_part_of_day(found, trip_areas, trip_flows),
         working=float(np.clip(1 - commutes.values[-1] / found.people, busiest, 1)),
         commute_cuts=np.array(asked.commutes.cuts),
         commute_shares=commute_shares,
@@ -130,6 +136,9 @@ def _steps(found: Findings, edges: np.ndarray) -> np.ndarray:
     pauses, moves, gap_cuts = found.answers[asked.pauses], found.answers[asked.moves], asked.pauses.gap_cuts
     counts = np.broadcast_to(pauses.values.reshape(asked.pauses.turns, -1, 2), (2, len(gap_cuts) + 1, 2))
     ways = _pooled_shares(counts.reshape(2, -1), pauses, np.ones(counts[0].size)).reshape(counts.shape)
+    if records_a_row(found.schema) == 2:  # noise in the long gaps would give rides that last all day
+        ways[0] *= np.where(inhabited(counts[0].sum(axis=1), 3 * pauses.noise.deviation) > 0, 1, 0.01)[:, None]
+        ways[0] /= ways[0].sum()
 
     by_length = moves.values.reshape(len(asked.moves.gap_cuts) + 1, -1)
     measured_edges = np.r_[edges[0], asked.moves.cuts, edges[-1]]
@@ -163,6 +172,19 @@ def _pooled_shares(counts: np.ndarray, measured: Measurement, prior: np.ndarray)
     return shares_of(counts, deviation, shares_of(counts.sum(axis=0), deviation / 2, prior))
 
 
+def _by_part_of_day(found: Findings, areas: np.ndarray, flows: np.ndarray) -> np.ndarray:
+    """Each flow is shared out as are the trips between the larger areas that hold its ends."""
+    if not (query := found.questions.tides):
+        return flows[None]
+    measured, larger = found.answers[query], np.array(query.zones)
+    pair, seen = pairs_of(larger, areas), measured.values.reshape(len(query.hour_cuts) + 1, -1)
+    all_day = np.bincount(pair.ravel(), flows.ravel(), seen.shape[1]).reshape(len(larger), -1) + 1e-12
+    parts = shares_of(seen.sum(axis=1), measured.noise.deviation * len(larger), np.ones(len(seen)))
+    likely = np.array([likely_flows(row, measured.variance, larger, all_day).ravel() for row in seen])
+    likely *= parts[:, None]
+    return np.asarray(flows * (likely / likely.sum(axis=0))[:, pair])
+
+
 def _flows(
     found: Findings,
     query: Flows | HomeToWork | None,
@@ -178,5 +200,8 @@ def _flows(
     members = (zones.containing(areas, sites) == np.arange(len(areas))[:, None]).astype(float)
     bands = bins_of(metres_apart(Box.of(found.schema), sites), cuts)
     expected = members @ coupled(leaving, reaching, (bands, lengths)) @ members.T
-    flows = likely_flows(found.answers[query], areas, expected + 1e-12) * (expected > 0)  # an area may have no spot
+    measured = found.answers[query]
+    flows = likely_flows(measured.values, measured.variance, areas, expected + 1e-12) * (
+        expected > 0
+    )  # an area may have no spot
     return areas, flows / flows.sum()

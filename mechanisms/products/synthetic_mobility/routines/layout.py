@@ -37,6 +37,7 @@ _SHARES = {
     "new_places": (0.015, 0.01),
     "commutes": (0.015, 0.02),
     "flows": (0, 0.15),
+    "tides": (0, 0.05),
     "home_to_work": (0, 0.08),
 }
 _FEW, _SOME, _MANY = 50, 150, 500  # clarities
@@ -45,6 +46,8 @@ _MOST_AREAS = 160  # more give finer flows, and the noise to draw grows with the
 _GAP_CUTS = (6, LONG_GAP), (2, 4, 12, LONG_GAP, 96), (1, 2, 3, 4, 6, 9, 12, 18, 24, LONG_GAP, 60, 96, 132)
 _MOVE_GAP_CUTS = (LONG_GAP,), (4, LONG_GAP), (2, 4, 12, LONG_GAP)
 _DAILY_CUTS = (2, 3, 5, 9, 17, 33, 65), (2, 3, 4, 5, 7, 11, 17, 33, 65), (2, 3, 4, 5, 6, 7, 9, 13, 19, 29, 45, 69)
+_TIDE_CUTS = (11, 16)  # hours
+_TIDE_FAINTNESS = 25  # of the differences between parts of the day, beside all trips; more gives fewer areas
 _NEW_PLACE_CUTS = (), (8,), (2, 4, 8, 16, 32, 64)
 
 
@@ -106,6 +109,8 @@ class Questions:
     new_places: queries.NewPlaces
     commutes: queries.Commutes
     flows: queries.Flows | None
+    tides: queries.Flows | None
+    """Between fewer areas, by the part of the day."""
     home_to_work: queries.HomeToWork | None
 
     @classmethod
@@ -119,11 +124,14 @@ class Questions:
         tiers = tiers_of(density.sites, density.shares, int(np.clip(math.sqrt(clarity) / 8, 1, 6)))
         bands = int(np.clip(math.sqrt(clarity), 5, 24))
         busier = np.searchsorted(np.cumsum(weighing.days) / weighing.days.sum(), [0.5] if detail else [])
-        flows = home_to_work = None
+        flows = tides = home_to_work = None
         if "flows" in budgets:
             flows = queries.Flows(
                 _areas(density, weighing.total(0.5) / deviation["flows"]), **weighing.of_records(0.5, 0.3)
             )
+        if "tides" in budgets:
+            areas = _areas(density, weighing.total(0.5) / deviation["tides"] / _TIDE_FAINTNESS)
+            tides = queries.Flows(areas, _TIDE_CUTS, **weighing.of_records(0.5, 0.3))
         if "home_to_work" in budgets:
             home_to_work = queries.HomeToWork(_areas(density, weighing.people / 2 / deviation["home_to_work"]))
         return cls(
@@ -143,6 +151,7 @@ class Questions:
             queries.NewPlaces(_NEW_PLACE_CUTS[detail], **weighing.of_records(1)),
             queries.Commutes(_commute_cuts(box, bands)),
             flows,
+            tides,
             home_to_work,
         )
 

@@ -15,7 +15,7 @@ from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
 from mechanisms.products.synthetic_mobility.routines import calendar
 from mechanisms.products.synthetic_mobility.routines.clock import Clock
 from mechanisms.products.synthetic_mobility.routines.coupling import coupled, metres_apart, pairs_of
-from mechanisms.products.synthetic_mobility.routines.diary import SLOT_SECONDS, ranks_within, records_a_row
+from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, SLOT_SECONDS, ranks_within, records_a_row
 from mechanisms.products.synthetic_mobility.routines.queries import ELSEWHERE, HOME, ROLES, WORK, bins_of
 from mechanisms.products.synthetic_mobility.routines.walking import WARM_UP, Land, Plans, Tables, walk
 from mechanisms.schema.number_line import SECONDS_A_DAY
@@ -23,7 +23,16 @@ from mechanisms.schema.number_line import SECONDS_A_DAY
 _DISTRICTS, _NEIGHBOURHOODS = 10, 80  # in which each hour's records are kept to their shares
 _POINTS = 200_000  # drawn for each batch where there are no spots; more repeat a position less often
 # Firmer tables are met more closely, and win where tables disagree.
-_FIRMNESS = {"district": 5, "neighbourhood": 2, "site": 0.5, "roles": 0.5, "steps": 2, "flows": 1, "novelty": 2}
+_FIRMNESS = {
+    "district": 5,
+    "neighbourhood": 2,
+    "site": 0.5,
+    "roles": 0.5,
+    "steps": 2,
+    "flows": 1,
+    "origins": 2,
+    "novelty": 2,
+}
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,10 @@ class RoutineModel(MobilityModel):
     novelty: np.ndarray
     """By bin of the records before it, the chance that a record is at a new place."""
     trip_areas: np.ndarray
+    trip_cuts: np.ndarray
+    """In hours."""
     trip_flows: np.ndarray
+    """By part of the day, area left and area reached."""
     working: float
     """The share of people with a workplace."""
     commute_cuts: np.ndarray
@@ -104,6 +116,8 @@ class RoutineModel(MobilityModel):
         work, works = np.full(people, -1), (quantiles(people, rng) < self.working)[np.argsort(np.argsort(homes))]
         work[works] = _point_in(land, self._workplaces(homes[works], counts[works], rng), rng)
         gap, hour = np.diff(slots, prepend=0), slots * SLOT_SECONDS // SECONDS_AN_HOUR
+        leaves = np.r_[(place[1:] > 0) & (gap[1:] < LONG_GAP), False]
+        trip_row = np.where(leaves, bins_of(hour, self.trip_cuts), -1)
         plans = Plans(
             first_record=np.r_[starts, len(day)],
             home=_point_in(land, homes, rng),
@@ -111,7 +125,7 @@ class RoutineModel(MobilityModel):
             hour=hour,
             rhythm_row=weekend[day] * HOURS + hour,
             step_row=np.where(place, (place - 1) % 2 * self.steps.shape[1] + bins_of(gap, self.gap_cuts), -1),
-            gap=gap,
+            trip_row=trip_row,
             novelty_row=np.where(before, bins_of(before, self.novelty_cuts), -1),
         )
         return person, local, plans
@@ -150,7 +164,8 @@ class RoutineModel(MobilityModel):
             "site": self._all_day[None],
             "roles": self.rhythm.reshape(-1, ROLES),
             "steps": self.steps.reshape(-1, len(self.step_edges)),
-            "flows": self.trip_flows.reshape(1, -1),
+            "flows": self.trip_flows.reshape(len(self.trip_flows), -1),
+            "origins": self.trip_flows.sum(axis=2),
             "novelty": np.c_[1 - self.novelty, self.novelty],
         }
         return Tables.of([(table, _FIRMNESS[name]) for name, table in tables.items()])
@@ -196,7 +211,7 @@ class RoutineModel(MobilityModel):
     @cached_property
     def _onward(self) -> np.ndarray:
         lengths = bins_of(self._metres, self.step_edges[1:-1]), self.roaming
-        areas = pairs_of(self.trip_areas, self.sites), self.trip_flows.ravel()
+        areas = pairs_of(self.trip_areas, self.sites), self.trip_flows.sum(axis=0).ravel()
         flows = coupled(self._all_day, self._all_day, areas, lengths) * self.places[ELSEWHERE] / (self._all_day + 1e-30)
         return np.cumsum(flows + 1e-30 * self.places[ELSEWHERE], axis=1)
 

@@ -252,18 +252,21 @@ class Moves(Shares, name="routines.Moves"):
 
 @dataclass(frozen=True)
 class Flows(Shares, name="routines.Flows"):
-    """Trips by the zone that they leave, and then by the one that they reach."""
+    """Trips by the part of the day in which they start, by the zone that they leave, and by the one that they reach."""
 
     zones: tuple[int, ...]
+    hour_cuts: Cuts = ()
     subject = "trips between areas"
 
     def size(self, schema: Schema) -> int:
-        return len(self.zones) ** 2
+        return (len(self.hour_cuts) + 1) * len(self.zones) ** 2
 
     def items(self, partition: Partition) -> Items:
-        steps, zone = steps_of(partition), zone_of_records(partition, self.zones)
+        steps, zone, count = steps_of(partition), zone_of_records(partition, self.zones), len(self.zones)
         trips = (steps.metres > SHORTEST_METRES) & (steps.gap < LONG_GAP)
-        return Items(steps.person[trips], zone[steps.origin[trips]] * len(self.zones) + zone[steps.destination[trips]])
+        origin, destination = steps.origin[trips], steps.destination[trips]
+        part = bins_of(Traces.of(partition).hour[origin], self.hour_cuts)
+        return Items(steps.person[trips], (part * count + zone[origin]) * count + zone[destination])
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,13 @@ from typing import NamedTuple, Self
 import numba
 import numpy as np
 
-from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP
 from mechanisms.products.synthetic_mobility.routines.queries import ELSEWHERE, HOME, ROLES, WORK
 
 WARM_UP = 30_000  # records that are drawn and thrown away, by which the favours settle
 _KNOWN = 40  # places that a person remembers; more take longer to choose among
 _NEW = 4  # more meet the tables with less favouring, and take longer
 _MOST_FAVOUR = 6.0  # as a logarithm: tables that noise has set against each other pull no harder than this
-_TABLES = 7
+_TABLES = 8
 
 
 class Tables(NamedTuple):
@@ -76,7 +75,8 @@ class Plans(NamedTuple):
     rhythm_row: np.ndarray
     step_row: np.ndarray
     """-1 for a day's first record."""
-    gap: np.ndarray
+    trip_row: np.ndarray
+    """The part of the day, or -1 if the next record is too late for a trip."""
     novelty_row: np.ndarray
     """-1 for a person's first record."""
 
@@ -98,6 +98,7 @@ def walk(plans: Plans, land: Land, tables: Tables, rng: np.random.Generator) -> 
         for record in range(plans.first_record[person], plans.first_record[person + 1]):
             origin, hour = sites[here], plans.hour[record]
             step_row, novelty_row = plans.step_row[record], plans.novelty_row[record]
+            arriving, leaving = plans.trip_row[record - 1], plans.trip_row[record]  # the last record leaves on no trip
             total = 0.0
             for at in range(known + _NEW):
                 if at >= known:
@@ -114,14 +115,15 @@ def walk(plans: Plans, land: Land, tables: Tables, rng: np.random.Generator) -> 
                 squared, length = (x - points[here, 0]) ** 2 + (y - points[here, 1]) ** 2, 0
                 while length < len(cuts) and squared > cuts[length]:
                     length += 1
-                is_trip = step_row >= 0 and length > 0 and plans.gap[record] < LONG_GAP
+                flow = (arriving * counts[2] + areas[origin, 2]) * counts[2] + areas[site, 2]
                 cells[at, 0] = hour * counts[0] + areas[site, 0]
                 cells[at, 1] = hour * counts[1] + areas[site, 1]
                 cells[at, 2] = site
                 cells[at, 3] = plans.rhythm_row[record] * ROLES + role
                 cells[at, 4] = step_row * (len(cuts) + 1) + length if step_row >= 0 else -1
-                cells[at, 5] = areas[origin, 2] * counts[2] + areas[site, 2] if is_trip else -1
-                cells[at, 6] = novelty_row * 2 + (visits[at] == 0) if novelty_row >= 0 else -1
+                cells[at, 5] = flow if arriving >= 0 and length > 0 else -1
+                cells[at, 6] = leaving * counts[2] + areas[site, 2] if leaving >= 0 else -1
+                cells[at, 7] = novelty_row * 2 + (visits[at] == 0) if novelty_row >= 0 else -1
                 favour = 0.0
                 for table in range(_TABLES):
                     if cells[at, table] >= 0:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from marketplace.demo.city import write_city
+from mechanisms.geo import zones
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.audit import replay_audit
 from mechanisms.privacy.budget import Terms
@@ -42,7 +43,8 @@ def crossing(origins, destinations):
 
 def without_flows(release):
     area, flow = np.zeros(1, np.int64), np.ones((1, 1))
-    return replace(load_model(release), trip_areas=area, trip_flows=flow, commute_areas=area, commute_flows=flow)
+    trips = {"trip_areas": area, "trip_cuts": np.empty(0), "trip_flows": flow[None]}
+    return replace(load_model(release), **trips, commute_areas=area, commute_flows=flow)
 
 
 def test_riders_are_seen_on_as_many_days_as_real_ones_and_ride_twice_on_each(rides):
@@ -63,6 +65,19 @@ def test_rides_are_as_long_as_real_ones_between_few_places(rides):
     assert (end - start).between("12min", "35min").mean() > 0.9
     assert start.dt.hour.isin([6, 7, 8, 9, 16, 17, 18, 19]).mean() > 0.95
     assert trips.groupby("person").end_latitude.nunique().mean() < 3
+
+
+def test_the_model_knows_which_way_people_ride_in_the_morning_and_in_the_evening(rides):
+    model = load_model(rides)
+    x, y = zones.rectangles(model.trip_areas).reshape(-1, 2, 2).mean(axis=1).T
+    outward = np.sign(y - y[:, None]) * np.where(x < 0.5, 1, -1)
+    morning, _, evening = (np.sum(flows * outward) / flows.sum() for flows in model.trip_flows)
+    assert evening < -0.6 < 0.6 < morning
+
+
+def test_no_ride_lasts_for_hours(rides):
+    trips = pd.read_csv(rides / "trips.csv")
+    assert (pd.to_datetime(trips.end_time, utc=True) - pd.to_datetime(trips.start_time, utc=True) > "2h").mean() < 0.003
 
 
 def test_riders_keep_to_their_side_of_town_where_distance_alone_would_send_half_across(rides):
