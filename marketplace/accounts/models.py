@@ -153,9 +153,28 @@ class Token(Record):
     prefix = models.CharField(max_length=12, help_text="The first characters, by which its holder can tell it.")
     digest = models.CharField(max_length=64, unique=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
+    gateway = models.ForeignKey(
+        "gateway.Gateway",
+        models.CASCADE,  # without its gateway, it would act as its user
+        null=True,
+        blank=True,
+        related_name="tokens",
+        help_text="If set, the token can only ask this gateway.",
+    )
 
     class Meta:
         ordering = ["-created_at"]
+
+    @property
+    def is_live(self) -> bool:
+        return self.revoked_at is None and self.user.is_active and self.user.is_approved
+
+    @property
+    def status(self) -> str:
+        """A gateway's token stops with its maker's role, since they have seen its secret."""
+        if self.revoked_at:
+            return "revoked"
+        return "active" if self.is_live and (self.gateway_id is None or self.user.is_provider) else "stopped"
 
 
 class UnsentMail(Record):

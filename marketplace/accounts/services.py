@@ -2,16 +2,18 @@
 
 import hashlib
 import secrets
+from collections.abc import Collection
+from uuid import UUID
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from marketplace.accounts import action_log, addresses
 from marketplace.accounts.models import Membership, Organisation, Token, User
-from marketplace.accounts.roles import describe, require_a_role, require_admin
+from marketplace.accounts.roles import describe, provided_by, require_a_role, require_admin
 from marketplace.core.errors import Conflict, Forbidden, validate
 from mechanisms.errors import InputError
 
@@ -105,28 +107,49 @@ def change_password(user: User, password: str) -> None:
     user.save(update_fields=["password", "is_password_given"])
 
 
-def issue_token(user: User, name: str) -> tuple[Token, str]:
+def issue_token(user: User, name: str, gateway: UUID | None = None) -> tuple[Token, str]:
     """The token and its secret, which is not stored and cannot be shown again."""
     secret = f"stoa_{secrets.token_urlsafe(32)}"
-    token = Token(user=user, name=name.strip(), prefix=secret[:10], digest=digest_of(secret))
+    token = Token(user=user, name=name.strip(), prefix=secret[:10], digest=digest_of(secret), gateway_id=gateway)
     validate(token)
     token.save()
-    action_log.record(user, "made a token", token)
+    _record(user, "made", token)
     return token, secret
 
 
+def own_tokens(user: User) -> QuerySet[Token]:
+    """Those that act as the user."""
+    return user.tokens.filter(gateway=None)
+
+
+def tokens_in_care_of(user: User) -> QuerySet[Token]:
+    """Those that they made, and those of the gateways that they provide."""
+    return Token.objects.filter(Q(user=user) | provided_by(user, "gateway__dataset__provider"))
+
+
 def revoke_token(by: User, token: Token) -> None:
-    if token.user_id != by.pk and not by.is_admin:
+    if not (by.is_admin or tokens_in_care_of(by).filter(pk=token.pk).exists()):
         raise Forbidden("Only its holder or an admin can revoke a token.")
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        action_log.record(by, "revoked a token", token)
+        _record(by, "revoked", token)
     token.refresh_from_db()
 
 
+def _record(by: User, verb: str, token: Token) -> None:
+    if token.gateway:
+        action_log.record(by, f"{verb} a gateway token", token, f"For {token.gateway.dataset.title}.")
+    else:
+        action_log.record(by, f"{verb} a token", token)
+
+
+def live_tokens(digests: Collection[str]) -> list[Token]:
+    tokens = Token.objects.select_related("user__membership__organisation", "gateway").filter(digest__in=digests)
+    return [token for token in tokens if token.is_live]
+
+
 def user_for_token(secret: str) -> User | None:
-    users = User.objects.select_related("membership__organisation")
-    user = users.filter(is_active=True, tokens__digest=digest_of(secret), tokens__revoked_at=None).first()
-    return user if user and user.is_approved else None
+    """A gateway's token acts as nobody."""
+    return next((token.user for token in live_tokens([digest_of(secret)]) if token.gateway_id is None), None)
 
 
 def create_user(user: User, password: str) -> User:

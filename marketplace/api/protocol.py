@@ -28,7 +28,9 @@ class BearerAuthentication(TokenAuthentication):
     def authenticate_credentials(self, key: str) -> tuple[User, None]:
         if user := user_for_token(key):
             return user, None
-        raise AuthenticationFailed("This token is unknown or revoked. Make a new one in the portal.")
+        raise AuthenticationFailed(
+            "This token is unknown or revoked, or is only for a gateway. Make a new one in the portal."
+        )
 
 
 class JsonParser(BaseParser):

@@ -46,7 +46,8 @@ def web_program(listener: socket.socket) -> Program:
 
 def gateway_program(listener: socket.socket) -> Program:
     """One process holds everyone's positions. Gunicorn's warnings and errors quote requests, so they are off."""
-    options = ("--workers=1", "--threads=16", "--log-level=critical", "marketplace.gateway.wsgi")
+    threads = "--threads=512"  # started as needed; far more than may wait for a location server, so that hits never do
+    options = ("--workers=1", threads, "--log-level=critical", "marketplace.gateway.wsgi")
     return Program("The gateway", _gunicorn(listener, options), one_thread=True, listener=listener)
 
 

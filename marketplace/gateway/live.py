@@ -2,19 +2,19 @@
 
 import json
 import threading
-import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
 from django.core.files.storage import default_storage
-from django.db import connection
 
-from marketplace.accounts.models import User
-from marketplace.core.errors import Conflict, Forbidden, NotFound
+from marketplace.core.errors import Conflict, NotFound
 from marketplace.datasets.ground import places_of
+from marketplace.gateway.callers import Caller
 from marketplace.gateway.models import Gateway
+from marketplace.gateway.threads import brief_connection
+from marketplace.gateway.waiting import LimitedServer
 from marketplace.jobs.services import log_fault
 from mechanisms.errors import InputError
 from mechanisms.geo.frame import Box
@@ -41,28 +41,18 @@ class LiveGateways:
         self._running: dict[UUID, _Running] = {}
         self._changing = threading.Lock()
 
-    def anonymizer_for(self, user: User, dataset: UUID) -> Anonymizer:
-        if not user.is_provider:
-            raise Forbidden("Only the data set's provider can call its gateway.")
+    def anonymizer_for(self, caller: Caller, dataset: UUID) -> Anonymizer:
+        provider = caller.provider_at(dataset)
         running = self._running.get(dataset)
-        if running and user.provides_for(running.provider):
+        if running and running.provider == provider:
             return running.anonymizer
-        with self._changing:
-            gateway = Gateway.objects.filter(dataset=dataset, dataset__provider=user.organisation).first()
+        with self._changing, brief_connection():
+            gateway = Gateway.objects.filter(dataset=dataset, dataset__provider=provider).first()
             if not gateway:
                 raise NotFound("Your organisation has no gateway for a data set with this id. Set one up first.")
             if not gateway.has_server:
                 raise Conflict("An admin withdrew this gateway's location service. Choose another in its settings.")
             return self._update(gateway).anonymizer
-
-    def follow_settings(self) -> None:
-        while True:
-            try:
-                self.refresh()
-            except Exception as error:
-                log_fault("Reading the gateways' settings", error)
-                connection.close()
-            time.sleep(REFRESH_SECONDS)
 
     def refresh(self) -> None:
         with self._changing:
@@ -119,7 +109,7 @@ def _refilled(cache: dict[str, Any], server: LocationServer) -> dict[str, Any]:
 def _server(gateway: Gateway, resources: ExitStack) -> LocationServer:
     if service := gateway.service:
         server = OgcServer(service.url, service.name_property, service.category_property)
-        return resources.enter_context(closing(server))
+        return LimitedServer(resources.enter_context(closing(server)))
     places = places_of(gateway.dataset)
     assert places
     return TableServer(places)

@@ -80,3 +80,20 @@ class Predictor(Record):
     baseline_metres = models.FloatField(help_text="The mean error of constant velocity.")
     people_trained = models.PositiveIntegerField()
     people_validated = models.PositiveIntegerField()
+
+
+class Hour(models.Model):
+    """How a gateway's queries ended in one hour. Nothing else is stored about them."""
+
+    gateway = models.ForeignKey(Gateway, models.CASCADE, related_name="hours")
+    start = models.DateTimeField()
+    hits = models.PositiveBigIntegerField(default=0)
+    waits = models.PositiveBigIntegerField(default=0)
+    fallbacks = models.PositiveBigIntegerField(default=0)
+    failures = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["gateway", "start"], name="one_row_an_hour")]
+
+    def __str__(self) -> str:
+        return f"{self.gateway} from {self.start}"

@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from marketplace.accounts import action_log
-from marketplace.accounts.models import User
+from marketplace.accounts import services as accounts
+from marketplace.accounts.models import Token, User
 from marketplace.accounts.roles import require_admin, require_provider, require_provider_of
 from marketplace.core.errors import Conflict, NotFound, validate
 from marketplace.datasets.models import Dataset
@@ -75,7 +76,8 @@ def set_up(
         raise InputError("service is not one that an admin has allowed. Choose one from the list.", "service")
     if not service and not dataset.places_key:
         raise InputError(
-            "This data set has no table of places. Choose a location service that an admin allowed.", "service"
+            "This data set has no table of places. Add one, or choose a location service that an admin allowed.",
+            "service",
         )
     if cache and not caches_of(dataset).filter(pk=cache).exists():
         raise InputError(f"cache must be an {LBS_CACHE.name} release of this data set.", "cache")
@@ -116,10 +118,24 @@ def train_again(by: User, dataset: Dataset) -> Gateway:
     return gateway
 
 
+def tokens_of(user: User, dataset: Dataset) -> QuerySet[Token]:
+    return gateway_of(user, dataset).tokens.select_related("user__membership__organisation")
+
+
+@transaction.atomic
+def issue_token(by: User, dataset: Dataset, name: str) -> tuple[Token, str]:
+    """One that can ask this gateway, and do nothing else."""
+    dataset.lock()  # so that the gateway is not removed meanwhile
+    return accounts.issue_token(by, name, gateway_of(by, dataset).pk)
+
+
 @transaction.atomic
 def remove(by: User, dataset: Dataset) -> None:
-    """Its predictor is deleted with it."""
+    """Its predictor, tokens and counts are deleted with it."""
     gateway = gateway_of(by, dataset)
+    dataset.lock()
+    for token in gateway.tokens.filter(revoked_at=None):
+        accounts.revoke_token(by, token)  # for the audit log
     jobs.withdraw(gateway.pk)
     gateway.delete()
 

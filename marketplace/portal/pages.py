@@ -81,6 +81,14 @@ def form_page(request: Request, form: forms.BaseForm, title: str, button: str, l
     return render(request, "portal/form.html", {"form": form, "title": title, "button": button, "lead": lead})
 
 
+def with_secret(request: Request, template: str, context: dict[str, Any], secret: str | None) -> Response:
+    """A page that may show a new token's secret. A redirect would have to store it."""
+    response = render(request, template, context | {"secret": secret})
+    if secret:
+        response["Content-Location"] = request.path
+    return response
+
+
 def paged(request: Request, rows: QuerySet[Any]) -> "Page[Any]":
     return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
 

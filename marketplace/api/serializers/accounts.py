@@ -30,15 +30,12 @@ class UserSerializer(serializers.ModelSerializer):
 
 
 class TokenSerializer(serializers.ModelSerializer):
-    status = serializers.SerializerMethodField(help_text="`active` or `revoked`.")
+    status = serializers.CharField(read_only=True, help_text="`active` or `revoked`.")
     secret = serializers.SerializerMethodField(help_text="Only in the answer that makes the token.")
 
     class Meta:
         model = Token
         fields = ["id", "status", "name", "prefix", "secret", "created_at", "revoked_at"]
-
-    def get_status(self, token: Token) -> str:
-        return "revoked" if token.revoked_at else "active"
 
     def get_secret(self, token: Token) -> str | None:
         return self.context.get("secret")

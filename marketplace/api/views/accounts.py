@@ -24,7 +24,9 @@ class Tokens(ListModelMixin, Resource):
     serializer_class = shapes.TokenSerializer
 
     def get_queryset(self) -> QuerySet[Token]:
-        return Token.objects.all() if self.user.is_admin and self.action == "destroy" else self.user.tokens.all()
+        if self.action != "destroy":
+            return services.own_tokens(self.user)
+        return Token.objects.all() if self.user.is_admin else services.tokens_in_care_of(self.user)
 
     @extend_schema(request=shapes.NameSerializer)
     def create(self, request: Request) -> Response:
@@ -33,7 +35,7 @@ class Tokens(ListModelMixin, Resource):
         return Response(shapes.TokenSerializer(token, context={"secret": secret}).data, 201)
 
     def destroy(self, request: Request, pk: str) -> Response:
-        """Revoke a token."""
+        """Revoke a token of the caller's, or of a gateway that they provide."""
         services.revoke_token(self.user, self.get_object())
         return Response(status=204)
 

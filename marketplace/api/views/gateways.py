@@ -5,6 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.api.serializers import gateways as shapes
+from marketplace.api.serializers.accounts import NameSerializer
 from marketplace.api.views.base import DatasetResource, Resource, post_action
 from marketplace.gateway import services
 
@@ -21,7 +22,7 @@ class Gateways(DatasetResource):
 
     @action(detail=True)  # `remove` would inherit an OpenAPI entry that it cannot use
     def gateway(self, request: Request, pk: str) -> Response:
-        """The gateway's settings, and how its predictor's training stands. For the provider alone."""
+        """The gateway's settings, its counts of queries, and its predictor's training. For the provider alone."""
         return self.show(services.gateway_of(self.user, self.get_object()))
 
     @extend_schema(request=shapes.GatewaySettingsSerializer)
@@ -33,7 +34,7 @@ class Gateways(DatasetResource):
 
     @gateway.mapping.delete
     def remove(self, request: Request, pk: str) -> Response:
-        """Stop the gateway, and delete its predictor."""
+        """Stop the gateway, and delete its predictor, tokens and counts."""
         services.remove(self.user, self.get_object())
         return Response(status=204)
 
@@ -41,3 +42,16 @@ class Gateways(DatasetResource):
     def train(self, request: Request, pk: str) -> Response:
         """Train the predictor again, on the latest version."""
         return self.show(services.train_again(self.user, self.get_object()))
+
+    @extend_schema(methods=["GET"], responses=shapes.GatewayTokenSerializer(many=True))
+    @action(detail=True, url_path="gateway/tokens")
+    def tokens(self, request: Request, pk: str) -> Response:
+        """The tokens that can only ask this gateway. `DELETE tokens/ID/` revokes one."""
+        return self.show_page(services.tokens_of(self.user, self.get_object()), shapes.GatewayTokenSerializer)
+
+    @extend_schema(request=NameSerializer, responses={201: shapes.GatewayTokenSerializer})
+    @tokens.mapping.post
+    def issue_token(self, request: Request, pk: str) -> Response:
+        """Make a token that can only ask this gateway. Its `secret` is shown this once."""
+        token, secret = services.issue_token(self.user, self.own_dataset(), **NameSerializer.read(request.data))
+        return Response(shapes.GatewayTokenSerializer(token, context={"secret": secret}).data, 201)

@@ -12,7 +12,7 @@ from marketplace.accounts.roles import require_member
 from marketplace.billing import services as billing
 from marketplace.billing.statement import line_of, shown_transfers
 from marketplace.portal.forms.members import TokenForm
-from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, post_only, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, page, paged, post_only, posted, with_secret
 
 
 @never_cache
@@ -29,16 +29,18 @@ def tokens(request: Request) -> Response:
         with errors_on(form):
             _, secret = accounts.issue_token(request.user, form.cleaned_data["name"])
             form = TokenForm()
-    context = {"form": form, "secret": secret, "tokens": request.user.tokens.all()}
-    response = render(request, "portal/tokens.html", context)
-    if secret:  # a redirect would have to store it
-        response["Content-Location"] = request.path
-    return response
+    context = {"form": form, "tokens": accounts.own_tokens(request.user)}
+    return with_secret(request, "portal/tokens.html", context, secret)
 
 
 @post_only
 def revoke(request: Request, pk: UUID) -> Response:
-    accounts.revoke_token(request.user, get_object_or_404(request.user.tokens, pk=pk))
+    token = get_object_or_404(accounts.tokens_in_care_of(request.user), pk=pk)
+    accounts.revoke_token(request.user, token)
+    if token.gateway and request.user.is_provider:
+        return done(
+            request, "The token is revoked, and stops within seconds.", "portal:gateway", token.gateway.dataset_id
+        )
     return done(request, "The token is revoked.", "portal:tokens")
 
 

@@ -6,11 +6,22 @@ from django.conf import settings
 from django.shortcuts import get_object_or_404, redirect, render
 
 from marketplace.accounts.roles import require_admin
-from marketplace.gateway import services
+from marketplace.gateway import sample, services
+from marketplace.gateway.counts import counts_of
 from marketplace.gateway.models import Gateway
 from marketplace.portal.forms.gateways import GatewayForm, LocationServiceForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, post_only, posted
-from mechanisms.geo.frame import Box
+from marketplace.portal.forms.members import TokenForm
+from marketplace.portal.pages import (
+    Request,
+    Response,
+    done,
+    errors_on,
+    own_dataset,
+    page,
+    post_only,
+    posted,
+    with_secret,
+)
 
 
 @page
@@ -18,10 +29,23 @@ def gateway(request: Request, pk: UUID) -> Response:
     dataset = own_dataset(request, pk)
     if not (found := Gateway.objects.filter(dataset=dataset).first()):
         return redirect("portal:gateway-settings", pk)
-    box = Box.of(dataset.require_schema())
-    middle = {"latitude": (box.south + box.north) / 2, "longitude": (box.west + box.east) / 2}
-    context = {"dataset": dataset, "gateway": found, "port": settings.STOA_GATEWAY_PORT, **middle}
-    return render(request, "portal/gateway.html", context)
+    form, secret = TokenForm(**posted(request)), None
+    if form.is_valid():
+        with errors_on(form):
+            _, secret = services.issue_token(request.user, dataset, form.cleaned_data["name"])
+            form = TokenForm()
+    table = sample.table_of(found)
+    context = {
+        "dataset": dataset,
+        "gateway": found,
+        "form": form,
+        "tokens": services.tokens_of(request.user, dataset),
+        "counts": counts_of(found),
+        "table": table,
+        "call": sample.call(found, table, secret),
+        "port": settings.STOA_GATEWAY_PORT,
+    }
+    return with_secret(request, "portal/gateway.html", context, secret)
 
 
 @page
@@ -34,11 +58,7 @@ def set_up(request: Request, pk: UUID) -> Response:
         with errors_on(form):
             services.set_up(request.user, dataset, **form.cleaned_data)
             return done(request, "The settings are saved, and take effect within seconds.", "portal:gateway", pk)
-    lead = (
-        "It finds places for your own app's users without showing a location server where they are. "
-        "Its guarantee is k-anonymity, not differential privacy, so buyers cannot call it."
-    )
-    return form_page(request, form, f"Gateway of {dataset}", "Save" if found else "Set up the gateway", lead)
+    return render(request, "portal/gateway_settings.html", {"dataset": dataset, "gateway": found, "form": form})
 
 
 @post_only
@@ -50,7 +70,7 @@ def train(request: Request, pk: UUID) -> Response:
 @post_only
 def remove(request: Request, pk: UUID) -> Response:
     services.remove(request.user, own_dataset(request, pk))
-    return done(request, "The gateway and its predictor are removed.", "portal:manage", pk)
+    return done(request, "The gateway, its predictor and its tokens are removed.", "portal:manage", pk)
 
 
 @page

@@ -22,7 +22,6 @@ def test_a_fault_is_logged_without_the_query(provider, monkeypatch, caplog, care
     dataset = listed(provider)
     services.set_up(provider, dataset)
     monkeypatch.setattr(Anonymizer, "answer", fail)
-    monkeypatch.setattr(app.connection, "close", lambda: None)  # the test's transaction lives in it
     if careless:
         monkeypatch.setattr(app, "log_fault", lambda what, error: logging.exception(what))
     with closing(LiveGateways()) as gateways:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -13,24 +12,11 @@ from marketplace.gateway import live, services
 from marketplace.gateway.models import Predictor
 from mechanisms.geo.earth import metres_between
 from mechanisms.lbs.predictor import ConstantVelocity
-from tests.marketplace.gateway.calls import caller, listed
+from tests.marketplace.gateway.calls import caller, ids, listed, refusal
 from tests.marketplace.gateway.mocks import page, serving
 from tests.marketplace.gateway.town import PLACES, ask, places_csv
 from tests.support import factories
 from tests.support.machine import CHECKOUT
-
-
-@pytest.fixture
-def gateways():
-    with closing(live.LiveGateways()) as running:
-        yield running
-
-
-@pytest.fixture
-def town(provider):
-    dataset = listed(provider)
-    services.set_up(provider, dataset, k=2)
-    return dataset
 
 
 @pytest.fixture
@@ -43,16 +29,6 @@ def direct(question):
     spots = np.array([(place["latitude"], place["longitude"]) for place in cafes]).T
     metres = metres_between(*question["position"].values(), *spots)
     return [cafes[at]["id"] for at in metres.argsort() if metres[at] <= question["query"]["radius"]]
-
-
-def ids(response):
-    assert response.status_code == 200, response.text
-    return [place["id"] for place in response.json()["places"]]
-
-
-def refusal(response, status):
-    assert (response.status_code, response.headers["Content-Type"]) == (status, "application/problem+json")
-    return response.json()["detail"]
 
 
 def test_answers_are_those_of_a_direct_query(call):

@@ -35,6 +35,11 @@ class Node:
                 "gateway": provider.post(self.gateway, json=town.ask()),
             }
 
+    def wait_for_the_gateway_to_doubt(self):
+        """It goes on for a little with the tokens that it has read."""
+        with self.stack.market.client("provider") as provider:
+            wait_for(lambda: provider.post(self.gateway, json=town.ask()).is_error, "the gateway to refuse")
+
     def statuses(self):
         return {answer.status_code for answer in self.answers().values()}
 
@@ -76,6 +81,9 @@ def test_every_way_in_answers_503_while_the_database_is_down_and_works_once_it_i
         form = visitor.get(market.url)
         assert node.statuses() == {200}
         with stopped(node.stack.database):
+            with market.client("provider") as provider:
+                assert provider.post(node.gateway, json=town.ask()).status_code == 200
+            node.wait_for_the_gateway_to_doubt()
             answers = node.answers()
             for page in (answers.pop("portal"), send(visitor, form, login="buyer", password="mistyped")):
                 assert_unavailable(page, "database", "text/html")
@@ -114,6 +122,7 @@ def test_an_error_of_a_database_that_is_up_stays_500(node, fault):
             database.execute(f"ALTER TABLE {table} RENAME TO {table}_aside")
             database.execute(f"CREATE VIEW {table} AS SELECT * FROM {table}_aside WHERE fault()")
         try:
+            node.wait_for_the_gateway_to_doubt()
             assert node.statuses() == {500}
         finally:
             for table in tables:

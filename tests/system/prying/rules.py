@@ -38,6 +38,8 @@ P        GET        failed     dataset-detail dataset-draft
 P        DELETE     draft      dataset-detail
 P        POST       draft      dataset-confirm dataset-reread dataset-review
 P        GET,PUT,DELETE traces gateway-gateway
+P        GET,POST   traces     gateway-tokens
+PA       DELETE     app-token  token-detail
 P        POST       traces     gateway-train dataset-change-ground
 P        GET        upload     upload-detail
 P        GET,DELETE held       upload-detail
@@ -117,6 +119,7 @@ B        POST       subscribed resume-subscription
 PB       POST       subscribed end-subscription
 B        POST       invitation withdraw-invitation
 B        POST       token      revoke
+P        POST       app-token  revoke
 P        *          listed     manage offer version withdraw reserve erase-people erase-everything
 P        *          listed     widen readmit same-people pace
 P        POST       listed     pause resume version-sale stop-pacing

@@ -142,6 +142,7 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
         "sign-up": Organisation.objects.get(is_approved=False),
         "invitation": invitation,
         "token": accounts.issue_token(buyer, HOSTILE)[0],
+        "app-token": gateways.issue_token(provider, traces, HOSTILE)[0],
         "top-up": billing.top_up(admin, buyer.organisation, 1, HOSTILE),
         "customer": buyer.organisation,
         "member": buyer.membership,
