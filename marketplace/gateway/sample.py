@@ -31,9 +31,9 @@ class Table:
 
 def table_of(gateway: Gateway) -> Table | None:
     """None if it answers from no table, or the file cannot be read."""
-    if not gateway.uses_table:
-        return None
     dataset = gateway.dataset
+    if not (gateway.uses_table and dataset.places_key):
+        return None
     try:
         return _summary(dataset, dataset.places_key, _box(gateway))
     except (InputError, OSError):
