@@ -109,6 +109,7 @@ HONEST = [
             routines.Pauses(2, CUTS, order=1),
             routines.Moves(CUTS, (300.0, 9_000.0)),
             routines.Flows(ZONES, bound=0.5),
+            routines.Flows(ZONES, (11, 16)),
             routines.NewPlaces(CUTS),
             routines.Commutes(CUTS),
             where.KeptPeople(),
