@@ -203,7 +203,8 @@ class _Orderable(Generic[O]):
             options = self.options.model_validate(given)
         except pydantic.ValidationError as error:
             known = ", ".join(sorted(self.options.model_fields, key="period".__eq__))
-            raise InputError(f"{explain(error)} The options are {known}.", "options") from None
+            is_misnamed = any(each["type"] == "extra_forbidden" and len(each["loc"]) == 1 for each in error.errors())
+            raise InputError(explain(error) + f" The options are {known}." * is_misnamed, "options") from None
         if options.period:
             try:
                 options = options.model_copy(update={"period": canonical(options.period, schema)})

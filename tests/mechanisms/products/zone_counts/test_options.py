@@ -99,3 +99,11 @@ def test_polygons_that_a_joint_order_accepts_fit_a_step(monkeypatch):
     assert quoted(zones=WEST)
     with pytest.raises(InputError, match="a joint order may have 10"):
         quoted(owners=2, zones=WEST)
+
+
+def test_the_options_are_listed_only_to_one_who_names_another():
+    with pytest.raises(InputError, match="The options are zones, hours, period"):
+        parsed(zone=5)
+    with pytest.raises(InputError, match="seems projected") as refusal:
+        parsed(zones=collection(a=polygon(0, 0, 5e5, 4e6)))
+    assert "The options are" not in str(refusal.value)
