@@ -8,7 +8,7 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.shared.questions import blaming
 from mechanisms.products.zone_counts.districts import MAX_TESTS
-from mechanisms.products.zone_counts.hexagons import MAX_HEXAGONS, about_how_many, across, finest_with
+from mechanisms.products.zone_counts.hexagons import MAX_HEXAGONS, about_how_many, across, finest_with, how_many
 from mechanisms.products.zone_counts.options import Polygons, ZoneOptions
 from mechanisms.products.zone_counts.queries import most_tests
 from mechanisms.releases.contract import ExpectedError
@@ -18,7 +18,10 @@ from mechanisms.wording import counted, quoted
 MAX_JOINT_BYTES = 650_000  # of packed polygons, which leaves a step room for the places that it keeps
 _BYTES_A_VERTEX = 4.5
 _L1_PENALTY = 2.5  # a person's L1 norm beside their L2 norm
-_MARGIN = 16  # of a zone's count of people, in deviations of `_blur`
+_MARGIN = {Currency.RHO: 24, Currency.EPSILON: 90}
+"""Of a zone's count of people, in deviations of `_blur`. Three cities had medians of 18 to 27, and 68 to 115."""
+_HALF_HIDDEN = 0.6  # zones for each of the crowd that hide half the trips; within 0.2 in 12 orders on three cities
+_LEAST_COVERED = 1 / 7  # of the box; less takes small zones for finer ones, though they may leave most trips outside
 _ZONES_FOR_TRIPS = 20  # times the cube root of the crowd; more gives finer default hexagons, and hides more trips
 _CROWD_A_ZONE = 2  # for its count of people to stand out, where people gather as they do in cities
 _CROWD_A_BAND = 4  # for each zone and band, for trips between the busiest zones to be told by the hour
@@ -30,26 +33,46 @@ def usual_resolution(box: Box, budget: Budget, people: float) -> int:
 
 
 def expected_error(schema: Schema, budget: Budget, people: int, options: ZoneOptions) -> ExpectedError:
-    box, crowd, margin = Box.of(schema), people / _blur(budget), _MARGIN * _blur(budget)
-    for_people, for_trips = max(crowd / _CROWD_A_ZONE, 1), _zones_for_trips(crowd)
-    usual = finest_with(box, for_trips)
+    box, crowd, margin = Box.of(schema), people / _blur(budget), _MARGIN[budget.currency] * _blur(budget)
+    for_people = max(crowd / _CROWD_A_ZONE, 1)
     if options.polygons:
-        zones, yours = len(options.polygons.shapes), counted(len(options.polygons.shapes), "zone")
+        zones, fineness = len(options.polygons.shapes), _fineness(options.polygons, box)
+        yours = counted(zones, "zone")
     else:
-        resolution = options.zones if isinstance(options.zones, int) else usual
-        zones = round(about_how_many(box, resolution))
+        resolution = options.zones if isinstance(options.zones, int) else usual_resolution(box, budget, people)
+        fineness = zones = how_many(box, resolution)
         yours = f"about {counted(zones, 'hexagon')} of resolution {resolution}, each {across(resolution)} across"
-    bands = min(int(crowd / zones / _CROWD_A_BAND), 24)
-    by_hour = f"in up to {bands} bands" if bands > 1 else "mostly for the whole day"
     explanation = (
         f"A zone's count of people will be within about ±{margin:,.0f}. The data can bear about "
-        f"{counted(_roughly(for_people), 'zone')} for people (H3 resolution {finest_with(box, for_people)}), and "
-        f"{_roughly(for_trips):,} for trips (resolution {usual}). This order has {yours}, and can expect the busiest "
-        f"pairs' trips {by_hour}. Thinner trips are pooled or left out, as most are if people make few each."
+        f"{counted(_roughly(for_people), 'zone')} for people (H3 resolution {finest_with(box, for_people)}). "
+        f"This order has {yours}. {_of_trips(schema, crowd, fineness)}"
     )
     value = float(f"{margin:.3g}")
     is_noise = crowd < _FEWEST or zones > 4 * for_people
     return ExpectedError("margin in people", value, explanation, is_noise, (_tidy(value / 3), _tidy(value * 3)))
+
+
+def _fineness(polygons: Polygons, box: Box) -> float:
+    """How many zones of their size would fill the box. A buyer's zones lie where people are, and hexagons need not."""
+    covered: float = (
+        sum(each.area for each in polygons.shapes.values()) / (box.east - box.west) / (box.north - box.south)
+    )
+    return len(polygons.shapes) / min(max(covered, _LEAST_COVERED), 1)
+
+
+def _of_trips(schema: Schema, crowd: float, fineness: float) -> str:
+    left_out = fineness / (fineness + _HALF_HIDDEN * max(crowd, 0))
+    share = f"Roughly {min(round(left_out, 1), 0.9):.0%}" if left_out >= 0.05 else "Few"
+    bands = min(int(crowd / fineness / _CROWD_A_BAND), 24)
+    sentences = [f"{share} of the trips will be left out, as too thin to tell from noise."]
+    if left_out >= 0.5:
+        sentences.append("Most flows that are shown may be only noise. For trips, choose larger zones or a larger ε.")
+    else:
+        by_hour = f"in up to {bands} bands" if bands > 1 else "mostly for the whole day"
+        sentences.append(f"Expect the busiest pairs' trips {by_hour}.")
+    if schema.mobility and not schema.mobility.end_time:
+        sentences.append("This is not a file of trips, so more are left out if people's records are hours apart.")
+    return " ".join(sentences)
 
 
 def check_order(schema: Schema, budget: Budget, people: int, options: ZoneOptions) -> None:

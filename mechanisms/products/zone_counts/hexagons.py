@@ -1,6 +1,7 @@
 """The H3 cells of one resolution that touch the box, as zones."""
 
 import math
+from functools import lru_cache
 from itertools import repeat
 
 import h3.api.basic_int as h3
@@ -15,6 +16,7 @@ from mechanisms.products.zone_counts.zoning import BORDER, Zoning
 RESOLUTIONS = range(16)
 MAX_HEXAGONS = 20_000
 _CELLS_A_HEXAGON, _MOST_CELLS = 4_000, 1_000_000  # of the raster; more leaves fewer records near a border
+_MOST_COUNTED = 1_000  # hexagons; more makes a quote exact for finer ones, and slower
 _BULGE = 0.1  # of a hexagon's edge, by which it may stray from a straight line on the map
 
 
@@ -48,6 +50,15 @@ def about_how_many(box: Box, resolution: int) -> float:
     width, height = box.sides()
     area = h3.average_hexagon_area(resolution, "m^2")
     return float((width / math.sqrt(area) + 1) * (height / math.sqrt(area) + 1))
+
+
+@lru_cache
+def how_many(box: Box, resolution: int) -> int:
+    """Exact where they are few. Hexagons differ in size over the globe, so the rest go by the one in the middle."""
+    if (usually := about_how_many(box, resolution)) <= _MOST_COUNTED:
+        return len(_covering(box, resolution))
+    middle = h3.latlng_to_cell((box.south + box.north) / 2, (box.west + box.east) / 2, resolution)
+    return round(float(f"{usually * h3.average_hexagon_area(resolution) / h3.cell_area(middle):.2g}"))
 
 
 def finest_with(box: Box, most: float) -> int:

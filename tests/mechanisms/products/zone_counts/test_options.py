@@ -1,7 +1,6 @@
 """What can be ordered, and what the quote says."""
 
 import json
-import re
 from dataclasses import replace
 from decimal import Decimal
 
@@ -9,10 +8,11 @@ import numpy as np
 import pytest
 
 from mechanisms.errors import InputError
-from mechanisms.geo.frame import polygon
+from mechanisms.geo.frame import Box, polygon
 from mechanisms.joint.steps import Load
 from mechanisms.privacy.budget import Terms
 from mechanisms.products.zone_counts.forecast import MAX_JOINT_BYTES
+from mechanisms.products.zone_counts.hexagons import Hexagons
 from mechanisms.products.zone_counts.packing import pack
 from mechanisms.products.zone_counts.product import ZONE_COUNTS
 from mechanisms.products.zone_counts.queries import RULES, ZoneSums
@@ -82,9 +82,8 @@ def test_the_same_zones_in_another_spelling_are_the_same_topic():
 
 
 def test_the_quote_tells_how_fine_the_data_can_go():
-    assert re.search(
-        r"for trips \(resolution 6\). This order has about 9\d hexagons of resolution 6", quoted().explanation
-    )
+    hexagons = Hexagons(Box.of(SCHEMA), 6).count
+    assert f"This order has about {hexagons} hexagons of resolution 6" in quoted().explanation
     assert "hexagons of resolution 7" in quoted(people=10**6).explanation
     assert quoted(epsilon=2).value < 0.6 * quoted().value
     assert quoted(people=1_000, zones=8).mostly_noise
@@ -107,3 +106,14 @@ def test_the_options_are_listed_only_to_one_who_names_another():
     with pytest.raises(InputError, match="seems projected") as refusal:
         parsed(zones=collection(a=polygon(0, 0, 5e5, 4e6)))
     assert "The options are" not in str(refusal.value)
+
+
+def test_the_quote_warns_that_few_people_in_small_districts_lose_most_trips():
+    corners = [(-74 + at % 8 / 40, 40.6 + at // 8 / 40) for at in range(59)]
+    districts = collection(**{str(at): polygon(x, y, x + 0.025, y + 0.025) for at, (x, y) in enumerate(corners)})
+    few, many = (quoted(people=people, zones=districts) for people in (1_083, 500_000))
+    assert "Roughly 80% of the trips will be left out" in few.explanation
+    assert "may be only noise" in few.explanation
+    assert "not a file of trips" in few.explanation
+    assert 117 < few.value < 168  # as delivered for New York
+    assert "Few of the trips will be left out" in many.explanation
