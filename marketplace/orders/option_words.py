@@ -12,7 +12,8 @@ from mechanisms.schema.words import condition_in_words, value_in_words
 def options_in_words(options: Mapping[str, Any], product: str) -> str:
     """Empty if nothing was chosen."""
     owner = PRODUCTS[product].options
-    given = {name: value for name, value in options.items() if value not in (None, [], {})}
+    idle = owner.idle(options)
+    given = {name: value for name, value in options.items() if value not in (None, [], {}) and name not in idle}
     return "; ".join(
         str(value.get("summary"))  # a file's words say what it is
         if name in owner.attachable and isinstance(value, Mapping)

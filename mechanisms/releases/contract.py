@@ -1,6 +1,6 @@
 """What a product is. `mechanisms.products.registry` lists them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -116,6 +116,11 @@ class Options(pydantic.BaseModel):
     @classmethod
     def hints(cls, schema: Schema) -> Mapping[str, Hint]:
         return {}
+
+    @classmethod
+    def idle(cls, options: Mapping[str, Any]) -> Collection[str]:
+        """The options that do nothing beside the others, which pages and mail leave out."""
+        return ()
 
     @classmethod
     def entry_in_words(cls, option: str, entry: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -56,6 +56,9 @@ class SizeOptions(Options):
         if (self.people or 1) * (self.days or _USUAL_DAYS) > MAX_PERSON_DAYS:
             raise InputError(f"people × days must be at most {MAX_PERSON_DAYS:,}. Ask for fewer.", "options")
 
+    def people_for(self, head_count: int) -> int:
+        return self.people or min(max(head_count, 1), _USUAL_PEOPLE)
+
     def calendar(self, schema: Schema) -> range:
         period = period_days(schema)
         return range(period.start, period.start + self.days) if self.days else period[:_USUAL_DAYS]
@@ -71,6 +74,10 @@ class MobilityOptions(SizeOptions):
         description="For dp-where: the side, in degrees, of the home cells that each have their own commutes.",
         json_schema_extra={"enum": list(COMMUTE_GRIDS)},
     )
+
+    @classmethod
+    def idle(cls, options: Mapping[str, Any]) -> Collection[str]:
+        return () if options.get("method") == "dp-where" else ("commute_grid",)
 
     def check(self, schema: Schema) -> None:
         super().check(schema)
@@ -110,7 +117,7 @@ def _write(model: MobilityModel, options: SizeOptions, rng: np.random.Generator,
     method = next(name for name, kind in _MODELS.items() if type(model) is kind)
     written = {"format": FORMAT.version, "method": method, "schema": model.schema.to_dict(), "model": model.to_json()}
     (out / _MODEL_FILE).write_text(json.dumps(written, separators=(",", ":")), encoding="utf-8")
-    people = options.people or min(max(model.people, 1), _USUAL_PEOPLE)
+    people = options.people_for(model.people)
     files.write_records(model, people, options.calendar(model.schema), rng, out)
     files.write_density(model, out)
     files.write_flows(model, rng, out)

@@ -2,6 +2,7 @@ import pytest
 
 from marketplace.core.tiles import chosen_tiles
 from marketplace.datasets.models import Dataset
+from marketplace.orders.option_words import options_in_words
 from tests.marketplace.portal.pages import as_shown, signed_in, url
 from tests.support import call_records, factories
 
@@ -95,3 +96,15 @@ def test_columns_named_like_parts_of_a_schema_do_not_confuse_a_listing(client):
         file=factories.csv_file("mobility,person,fields\n" + "a,a,a\n" * 50), schema={"fields": fields}
     )
     assert "each row is a different person" in client.get(url("listing", listed.pk)).text
+
+
+def test_a_synthetic_release_tells_its_size_and_that_few_peoples_flows_were_not_measured(buyer):
+    listed = factories.dataset(file=call_records.records(), towers=call_records.towers(), schema=call_records.SCHEMA)
+    release = factories.release(buyer, listed, product="synthetic-mobility", options={"people": 7, "days": 2})
+    page = signed_in(buyer).get(url("release", release.pk)).text
+    for words in ("7 made-up people, beside a noisy head count", "2, beside the 3 of", "lower than the real totals"):
+        assert words in page
+    assert "These flows were not measured" in page
+    assert "Trips between areas were not measured" in page
+    assert "commute_grid" not in page
+    assert "commute_grid" in options_in_words(release.options | {"method": "dp-where"}, release.product)
