@@ -3,11 +3,12 @@
 import { roundedDown } from "./shades.js";
 import { element } from "./text.js";
 
-export const [OUTWARD, INWARD, DOUBTFUL] = ["#0b4f9e", "#00876c", "#6b768888"];
+export const [OUTWARD, INWARD, DOUBTFUL] = ["#0b4f9e", "#00876c", "#6b7688"];
 const WIDEST = 10; // pixels, on a wide map
 const THINNEST = 1.4;
 const CASING = 0.7;
 const BOW = 0.14; // of the length
+const LEAST_BOW = 16; // pixels, so that an arrow between small neighbours stands clear of their names
 const PIECES = 12;
 
 export class Arrows {
@@ -34,7 +35,7 @@ export class Arrows {
     this.layer.clearLayers();
     for (const flow of this.#flows.toReversed()) {
       const corners = outline(this.map.project(flow.from), this.map.project(flow.to), widthOf(flow.size) + CASING);
-      const style = { color: "#fff", weight: CASING, opacity: flow.colour === DOUBTFUL ? 0.3 : 0.9, fillColor: flow.colour ?? OUTWARD, fillOpacity: 0.9, smoothFactor: 0 };
+      const style = { color: "#fff", weight: CASING, opacity: 0.9, fillColor: flow.colour ?? OUTWARD, fillOpacity: 0.9, smoothFactor: 0 };
       L.polygon(corners.map((corner) => this.map.unproject(corner)), { ...style, interactive: false, flow }).addTo(this.layer);
     }
     const key = document.querySelector(".legend .arrows");
@@ -55,9 +56,10 @@ function outline(from, to, width) {
   if (length < 1) return [];
   const along = to.subtract(from).divideBy(length);
   const right = L.point(-along.y, along.x);
+  const arch = Math.min(0.7, Math.max(BOW, LEAST_BOW / length));
   const at = (share, aside) => {
-    const bow = 4 * BOW * length * share * (1 - share) + width / 2;
-    const heading = along.add(right.multiplyBy(4 * BOW * (1 - 2 * share)));
+    const bow = 4 * arch * length * share * (1 - share) + width / 2;
+    const heading = along.add(right.multiplyBy(4 * arch * (1 - 2 * share)));
     const across = L.point(-heading.y, heading.x).divideBy(Math.hypot(heading.x, heading.y));
     return from.add(along.multiplyBy(share * length)).add(right.multiplyBy(bow)).add(across.multiplyBy(aside));
   };

@@ -5,6 +5,7 @@ const LANDMARKS = [
   /\b(city|town|village|suburb|neighbou?rhood|airport)$/i,
   /\b((rail|railway|train|metro|subway|bus) station|stadium|university|park|bridge|museum|square|plaza)$/i,
 ];
+const DATED = /\b(19|20)\d\d\b/; // an event, whatever category it was given
 const LINE = { color: "#4a5568", weight: 1, fill: false, interactive: false };
 const LAND = { pane: "land", stroke: false, fillColor: "#fbfaf7", fillOpacity: 1, interactive: false };
 
@@ -65,7 +66,7 @@ export function crossings(rings, lat) {
 function landmarksFirst(places) {
   const namesakes = new Map();
   for (const { text } of places) namesakes.set(text, (namesakes.get(text) ?? 0) + 1);
-  const rankOf = ({ category }) => [...LANDMARKS, /^/].findIndex((kinds) => kinds.test(category ?? ""));
+  const rankOf = ({ text, category }) => (DATED.test(text) ? LANDMARKS.length + 1 : [...LANDMARKS, /^/].findIndex((kinds) => kinds.test(category ?? "")));
   return places.map((each) => ({ ...each, rank: rankOf(each) })).sort((a, b) => a.rank - b.rank || namesakes.get(a.text) - namesakes.get(b.text));
 }
 

@@ -47,8 +47,16 @@ function drawFlows(map, csv) {
     .sort((a, b) => b.size - a.size)
     .slice(0, FLOWS_DRAWN);
   const table = document.querySelector("#flows");
+  const named = new Set();
+  // One centre is often in every row, where its name would drown the others.
+  const nameOf = (end) => {
+    const near = map.ground.near(end, NEAR);
+    if (named.has(near)) return place(end);
+    named.add(near);
+    return place(end) + near;
+  };
   const rowOf = ({ from, to, size, people }, rank) => {
-    const ends = [from, to].map((end) => place(end) + map.ground.near(end, NEAR));
+    const ends = [from, to].map(nameOf);
     return [rank + 1, ...ends, (from.distanceTo(to) / METRES_A_MILE).toFixed(1), percent(size), whole(people)];
   };
   fillTable(table, flows.slice(0, FLOWS_LISTED).map(rowOf));

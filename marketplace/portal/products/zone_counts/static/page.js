@@ -29,8 +29,10 @@ function summary(time, zone, flows) {
   const within = total(flows.filter(({ origin, destination }) => origin === destination && zones.shapes[origin]));
   const [leaving, arriving] = ["origin", "destination"].map((end) => total(flows.filter((flow) => flow[end] === zone)) - within);
   const sentences = zone === undefined ? [] : [zones.describe(zone, time)];
+  const outside = total(flows.filter(({ origin, destination }) => origin === destination && !zones.shapes[origin]));
+  const beyond = outside ? ` and ${percent(outside / total(flows))} both start and end outside every zone` : "";
   if (!flows.length) sentences.push("No flow is large enough to be in the file.");
-  else if (zone === undefined) sentences.push(`The file has about ${whole(total(flows))} trips for this time, of which ${percent(within / total(flows))} stay within their zone.`);
+  else if (zone === undefined) sentences.push(`The file has about ${whole(total(flows))} trips for this time, of which ${percent(within / total(flows))} stay within their zone${beyond}.`);
   else if (zones.shapes[zone]) sentences.push(`Of the trips in the file, about ${whole(leaving)} leave, ${whole(arriving)} arrive and ${whole(within)} stay within it.`);
   if (time.pooled) sentences.push(`Over all zones, another ${whole(time.pooled)} trips are pooled over longer times. Some belong here, and are not shown.`);
   return sentences.join(" ");
@@ -54,7 +56,7 @@ function showFlows() {
   arrows.show(drawn, unit, whole, colours);
   zones.outline(zone);
   const table = document.querySelector("#flows");
-  const rowOf = ({ origin, destination, size, figures }) => [zones.name(origin), zones.name(destination), whole(size), interval(figures)];
+  const rowOf = ({ origin, destination, size, figures }) => [zones.fullName(origin), zones.fullName(destination), whole(size), interval(figures)];
   fillTable(table, between.slice(0, FLOWS_LISTED).map(rowOf));
   table.parentElement.hidden = !between.length;
   const subject = zone === undefined ? "between zones" : `from and to ${zones.fullName(zone)}`;

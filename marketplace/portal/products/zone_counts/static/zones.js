@@ -5,9 +5,9 @@ import { Shades } from "../../map/shades.js";
 import { whole } from "../../map/text.js";
 
 const UNSHADED = "#fbfaf7";
-const SPILL = 1.3; // how much wider than its zone a name may be
+const SPILL = 1.3; // how much wider than its hexagon a number may be
 const LEAST_NUMBERED = 40; // pixels across a hexagon
-const IN_VIEW = 0.03; // of the busiest hexagon's people; the first view holds those with more
+const IN_VIEW = 0.03; // of the busiest zone's people; the first view holds those with more
 
 export const interval = ([, low, high]) => `${whole(low)} to ${whole(high)}`;
 export const isClear = (figures) => figures?.[1] > 0;
@@ -28,7 +28,8 @@ export class Zones {
     this.labels = areHexagons ? [] : shortNames(features.map(({ properties }) => String(properties.name)));
     if (areHexagons) this.busiest.forEach((zone, rank) => (this.labels[zone] = String(rank + 1)));
     const named = this.busiest.filter((zone) => !areHexagons || isClear(ever[zone]));
-    const inView = named.filter((zone) => !areHexagons || ever[zone][0] >= IN_VIEW * ever[named[0]][0]);
+    const busy = named.filter((zone) => isClear(ever[zone]) && ever[zone][0] >= IN_VIEW * ever[named[0]][0]);
+    const inView = busy.length ? busy : named;
     map.lookAt(inView.reduce((all, zone) => all.extend(this.shapes[zone].getBounds()), L.latLngBounds([])));
     map.labels.set("zone", () => named.map((zone) => this.#label(zone)));
   }
@@ -80,7 +81,10 @@ export class Zones {
   #label(zone) {
     const { at, bounds } = this.middles[zone];
     const [west, east] = [bounds.getSouthWest(), bounds.getNorthEast()].map((corner) => this.map.leaflet.project(corner).x);
-    return { text: this.labels[zone], at, widest: this.areHexagons && east - west < LEAST_NUMBERED ? 0 : SPILL * (east - west) };
+    const label = { text: this.labels[zone], at };
+    if (this.areHexagons) return { ...label, widest: east - west < LEAST_NUMBERED ? 0 : SPILL * (east - west) };
+    // The busiest districts are often the smallest, so only a blank one must hold its name.
+    return { ...label, widest: isClear(this.times[0].people[zone]) ? Infinity : east - west };
   }
 }
 
