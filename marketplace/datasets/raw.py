@@ -238,7 +238,12 @@ def compare(product: str, version: Version, period: str | None, release: Path) -
     whole = _in_threads(version.schema, version.partitions)
     real = PeriodMapper(whole, Period.read(period, whole.schema)) if period else whole
     if period and not real.sums([HeadCount()])[0]:
-        nobody = Figure(name="People", value=0, explanation="Nobody has a row in this period, so all of it is noise.")
+        nobody = Figure(
+            name="People",
+            value=0,
+            explanation="Nobody has a row in this period, so all of it is noise.",
+            is_share=False,
+        )
         return Report(figures=[nobody]).model_dump(mode="json")
     return COMPARISONS[product](real, release).model_dump(mode="json")
 

@@ -27,12 +27,14 @@ class Figure(pydantic.BaseModel):
     name: str
     value: float
     explanation: str = ""
+    is_share: bool = True
 
 
 class Beside(pydantic.BaseModel):
     name: str
     real: float
     made_up: float
+    is_share: bool = False
 
 
 class Report(pydantic.BaseModel):
@@ -41,6 +43,8 @@ class Report(pydantic.BaseModel):
     """Each column's own error, where the product has columns."""
     histories: list[Beside] = []
     """Figures of the real people and of the made-up ones, where people have several rows."""
+    trips: list[Beside] = []
+    """Figures of the real trips and of the made-up ones."""
 
 
 def misplaced(real: np.ndarray, copy: np.ndarray) -> float:

@@ -101,11 +101,23 @@ def write_ground(ground: Ground, schema: Schema, out: Path) -> None:
         (out / FILE).write_text(json.dumps(collection, separators=(",", ":")), encoding="utf-8")
 
 
+def drawn_land(release: Path, box: Box) -> shapely.Geometry | None:
+    """The part of the unit square inside the outline that a release has, as it was simplified for drawing."""
+    features = json.loads((release / FILE).read_bytes())["features"] if (release / FILE).exists() else []
+    drawn = [shapely.geometry.shape(each["geometry"]) for each in features if each["properties"]["kind"] == "outline"]
+    corner, sides = _corner_and_sides(box)
+    return shapely.transform(drawn[0], lambda ring: (ring - corner) / sides) if drawn else None
+
+
+def _corner_and_sides(box: Box) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([box.west, box.south]), np.array([box.east - box.west, box.north - box.south])
+
+
 def _outline(ground: Ground, box: Box) -> list[dict[str, Any]]:
     if (land := ground.land(box)) is None:
         return []
     areas = shapely.multipolygons([part for part in shapely.get_parts(shapely.get_parts(land)) if part.area])
-    corner, sides = np.array([box.west, box.south]), np.array([box.east - box.west, box.north - box.south])
+    corner, sides = _corner_and_sides(box)
     drawn = shapely.set_precision(shapely.transform(areas.simplify(_TOLERANCE), lambda xy: corner + xy * sides), 1e-6)
     return [] if drawn.is_empty else [_feature(shapely.orient_polygons(drawn), kind="outline")]
 

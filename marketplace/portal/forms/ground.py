@@ -22,7 +22,8 @@ def outline_field() -> forms.FileField:
         label="Outline of the area",
         required=False,
         help_text="GeoJSON polygons from a public map, such as a city's districts, and never drawn around your "
-        "records. Buyers see it, and made-up records stay inside it.",
+        "records. Buyers see it, and made-up records stay inside it. People outside it are left out of the copy, "
+        "so cover all the land that matters.",
     )
 
 

@@ -37,7 +37,7 @@ def compare(real: RawData, release: Path) -> Report:
         best = KMeans(len(centres), n_init=3, random_state=0).fit(filled, sample_weight=weights)
         meaning = "Squared distances to the nearest centre, over those of k-means with no noise. 1 is as good."
         ratio = weights @ distances**2 / best.inertia_
-        figures.insert(0, Figure(name="Inertia ratio", value=ratio, explanation=meaning))
+        figures.insert(0, Figure(name="Inertia ratio", value=ratio, explanation=meaning, is_share=False))
     return Report(figures=figures)
 
 

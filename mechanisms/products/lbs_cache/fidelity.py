@@ -31,7 +31,9 @@ def compare(real: RawData, release: Path) -> Report:
     return Report(
         figures=[
             Figure(name="Demand covered", value=demand.sum() / max(total[-1], 1), explanation=_COVERED),
-            Figure(name="Demand error in people", value=np.abs(demand - claimed).mean(), explanation=gap),
+            Figure(
+                name="Demand error in people", value=np.abs(demand - claimed).mean(), explanation=gap, is_share=False
+            ),
             Figure(name="Areas under k", value=np.mean(demand < k), explanation=thin),
         ]
     )

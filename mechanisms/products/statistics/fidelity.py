@@ -34,7 +34,7 @@ def compare(real: RawData, release: Path) -> Report:
     held = np.count_nonzero((low <= truth) & (truth <= high)) / known.sum() if known.any() else 1
     figures = [
         Figure(
-            name="Intervals that hold", value=held, explanation="The share that hold the exact answer. 0.95 is right."
+            name="Intervals that hold", value=held, explanation="The share that hold the exact answer. 95% is right."
         ),
         Figure(name="Median error", value=median_error(known), explanation="As a share of the exact answer."),
     ]

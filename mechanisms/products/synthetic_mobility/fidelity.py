@@ -1,26 +1,33 @@
 """Synthetic location records beside the real ones. On both sides, each person counts the same."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+import shapely
 
-from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box, local_seconds
+from mechanisms.geo.frame import HOURS, METRES_A_MILE, SECONDS_AN_HOUR, Box, local_seconds
 from mechanisms.geo.grid import Grid
 from mechanisms.geo.traces import Traces
 from mechanisms.geo.trips import trips_of
 from mechanisms.privacy.queries import HeadCount
 from mechanisms.releases.fidelity import Beside, Figure, RawData, Report, misplaced
+from mechanisms.releases.ground import drawn_land
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
 _GRID = 16
 _SHAPE = (HOURS, _GRID, _GRID)
-_OF_TRIPS = ("Median trip, in kilometres", "Median trip, in minutes")
-_SIZES = np.r_[0, np.geomspace(0.01, 20_000, 1_500)]  # a hundredth apart
+_HOUR, _LONG = 60, "Trips of over an hour"
+_SIZES = np.sort(np.r_[0, _HOUR, np.geomspace(0.01, 20_000, 1_500)])  # a hundredth apart
+_BEYOND = (
+    "The share of your records in the box that lie outside this release's outline. The copy leaves them out, so "
+    "every area inside has a larger share than it really does."
+)
 
 
 def compare(real: RawData, release: Path) -> Report:
@@ -37,16 +44,35 @@ def compare(real: RawData, release: Path) -> Report:
     for name, over, where in views:
         error = misplaced(np.append(truth.sum(axis=over), outside), np.append(copy.sum(axis=over), 0))
         figures.append(Figure(name=name, value=error, explanation=f"The share of people's records {where}."))
-    beside = []
-    if (release / "trips.csv").exists():  # a release of format 1 has none
-        sides = (_medians(trips) for trips in (real.each(_real_trips), _made_up_trips(release / "trips.csv")))
-        beside = [Beside(name=name, real=a, made_up=b) for name, a, b in zip(_OF_TRIPS, *sides, strict=True)]
-    return Report(figures=figures, histories=beside)
+    records = sum(real.each(lambda partition: len(Traces.of(partition).x)))
+    if (land := drawn_land(release, Box.of(real.schema))) is not None:
+        beyond = sum(real.each(partial(_records_beyond, land.wkb))) / max(records, 1)
+        figures.append(Figure(name="Records outside the outline", value=beyond, explanation=_BEYOND))
+    if not (release / "trips.csv").exists():  # a release of format 1 has none
+        return Report(figures=figures)
+    ours = _of_trips(real.each(_real_trips), records)
+    theirs = _of_trips(_made_up_trips(release / "trips.csv"), pq.read_metadata(release / "data.parquet").num_rows)
+    trips = [Beside(name=name, real=ours[name], made_up=theirs[name], is_share=name == _LONG) for name in ours]
+    return Report(figures=figures, trips=trips)
 
 
-def _medians(tallies: Iterator[np.ndarray]) -> list[float]:
-    reached = sum(tallies, np.zeros((len(_OF_TRIPS), len(_SIZES)))).cumsum(axis=1)
-    return [float(f"{_SIZES[np.searchsorted(row, row[-1] / 2)]:.3g}") for row in reached]
+def _records_beyond(land: bytes, partition: Partition) -> int:
+    """Each reads its own shape, since threads cannot share a prepared one."""
+    traces, shape = Traces.of(partition), shapely.from_wkb(land)
+    shapely.prepare(shape)
+    return int(np.count_nonzero(~shapely.intersects_xy(shape, traces.x, traces.y)))
+
+
+def _of_trips(tallies: Iterator[np.ndarray], records: int) -> dict[str, float]:
+    reached = sum(tallies, np.zeros((2, len(_SIZES)))).cumsum(axis=1)
+    miles, minutes = (float(f"{_SIZES[np.searchsorted(row, row[-1] / 2)]:.3g}") for row in reached)
+    trips, within_an_hour = reached[1, [-1, np.searchsorted(_SIZES, _HOUR)]]
+    return {
+        "Median trip, in miles": miles,
+        "Median trip, in minutes": minutes,
+        _LONG: (trips - within_an_hour) / max(trips, 1),
+        "Trips for each 100 records": 100 * trips / max(records, 1),
+    }
 
 
 def _real_trips(partition: Partition) -> np.ndarray:
@@ -63,7 +89,7 @@ def _made_up_trips(path: Path) -> Iterator[np.ndarray]:
 
 
 def _tallied(metres: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    places = (np.searchsorted(_SIZES[:-1], values) for values in (metres / 1_000, seconds / 60))
+    places = (np.searchsorted(_SIZES[:-1], values) for values in (metres / METRES_A_MILE, seconds / 60))
     return np.array([np.bincount(each, minlength=len(_SIZES)) for each in places])
 
 

@@ -18,6 +18,10 @@ from mechanisms.releases.manifest import read_manifest
 from mechanisms.schema.formulas import inert
 
 Key = tuple[str, ...]
+_FLOW_ERROR = (
+    "The share of trips that are missing or between the wrong zones. Trips that were left out count, and where they "
+    "are many they make most of it."
+)
 
 
 def compare(real: RawData, release: Path) -> Report:
@@ -34,10 +38,12 @@ def compare(real: RawData, release: Path) -> Report:
     for key, (estimate, _, _) in rows[TRIPS].items():
         shown[key[:2]] += estimate
     people = Counter({key: estimate for key, (estimate, _, _) in rows[ZONES].items()})
+    left_out = sum(trips for pair, trips in flows.items() if pair not in shown) / max(flows.total(), 1)
     figures = [
-        ("Intervals that hold", np.mean(held), "The share that hold the exact count. 0.95 is right."),
+        ("Intervals that hold", np.mean(held), "The share that hold the exact count. 95% is right."),
         ("Error in people by zone", _misplaced(exact[ZONES], people), "The share that are in the wrong zone."),
-        ("Flow error", _misplaced(flows, shown), "The share of trips that are between the wrong zones."),
+        ("Flow error", _misplaced(flows, shown), _FLOW_ERROR),
+        ("Trips left out", left_out, "The share of real trips whose pair of zones has no row in trips.csv."),
         ("Trips shown", shown.total() / max(flows.total(), 1), "The sum of trips.csv, as a share of the real trips."),
     ]
     return Report(figures=[Figure(name=name, value=value, explanation=words) for name, value, words in figures])

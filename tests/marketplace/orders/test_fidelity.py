@@ -2,6 +2,7 @@
 
 import pytest
 
+from marketplace.portal.templatetags.fidelity import reading
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.mapping import ThreadMapper
 from mechanisms.products.comparisons import COMPARISONS
@@ -55,3 +56,8 @@ def test_a_release_is_close_to_its_own_data_and_not_to_other_data(tmp_path, shor
 
     assert low <= figure(files[0]) <= high
     assert not low <= figure(files[1]) <= high
+
+
+def test_figures_read_as_people_write_them():
+    assert reading(0.079, {"is_share": True}) == "7.9%"
+    assert [reading(value, {}) for value in (50.0, 2.765432, 12345.6, -0.00001)] == ["50", "2.77", "12,346", "0"]

@@ -42,7 +42,10 @@ def errors(real: RawData, copy: RawData, model: TableModel) -> list[Figure]:
 
 def likenesses(real: RawData, copy: RawData, model: TableModel) -> list[Beside]:
     ours, theirs = (dict(_figures(side, model)) for side in (real, copy))
-    return [Beside(name=name, real=value, made_up=theirs[name]) for name, value in ours.items()]
+    return [
+        Beside(name=name, real=value, made_up=theirs[name], is_share=name.startswith("Share of"))
+        for name, value in ours.items()
+    ]
 
 
 def _figures(data: RawData, model: TableModel) -> Iterator[tuple[str, float]]:

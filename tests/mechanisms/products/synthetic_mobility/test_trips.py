@@ -75,9 +75,10 @@ def test_riders_keep_to_their_side_of_town_where_distance_alone_would_send_half_
 
 def test_the_providers_report_sets_the_trips_side_by_side(rides, tmp_path):
     real = ThreadMapper.over_files(TRIPS, ingest(rides.parent / "rides.csv", TRIPS, tmp_path).partitions)
-    kilometres, minutes = COMPARISONS["synthetic-mobility"](real, rides).histories
-    assert (kilometres.real, minutes.real) == pytest.approx((4.45, 20), rel=0.02)
-    assert (kilometres.made_up, minutes.made_up) == pytest.approx((4.45, 20), rel=0.2)
+    miles, minutes, long, rate = COMPARISONS["synthetic-mobility"](real, rides).trips
+    assert (miles.real, minutes.real) == pytest.approx((2.765, 20), rel=0.02)
+    assert (miles.made_up, minutes.made_up) == pytest.approx((2.765, 20), rel=0.2)
+    assert (long.real, long.is_share, rate.real, rate.made_up) == (0, True, 50, 50)
 
 
 def test_each_home_goes_with_its_own_workplace_where_distance_cannot_tell(tmp_path):
