@@ -91,6 +91,8 @@ class Options(pydantic.BaseModel):
     """The options that only an order's last stage serves. Other values of them pay for that stage alone."""
     attachable: ClassVar[tuple[str, ...]] = ()
     """The options that, given as an object, are a whole file. Records then hold its digest and `file_in_words`."""
+    error_unit: ClassVar[str] = ""
+    """What the product's expected error counts, such as "people", unless it is a share."""
 
     period: PeriodText = None
     """A product need do nothing about it: it is given the period's schema and rows, as if there were no others."""

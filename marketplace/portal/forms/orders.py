@@ -84,19 +84,27 @@ class _PrecisionField(NumberText):
         return super().to_python(value and str(value).strip().removeprefix("±"))
 
 
+def _precision_field(unit: str = "") -> _PrecisionField:
+    return _PrecisionField(
+        label="Or the precision that you need",
+        help_text=f"The greatest expected error that will do, {f'in {unit}' if unit else 'such as 5% or 0.05'}. "
+        "Each quote states its own. You are quoted the least ε that reaches it.",
+        required=False,
+        one_percent=None if unit else Decimal("0.01"),
+    )
+
+
 class OrderForm(OptionsForm):
     epsilon = number(
         "Privacy budget (ε)",
         "How much of the data set's privacy you use. More gives a sharper result, and costs more.",
         required=False,
     )
-    precision = _PrecisionField(
-        label="Or the precision that you need",
-        help_text="The greatest expected error that will do, such as 5% or 0.05. Each quote states its own. "
-        "You are quoted the least ε that reaches it.",
-        required=False,
-        one_percent=Decimal("0.01"),
-    )
+    precision = _precision_field()
+
+    def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
+        super().__init__(options, schema, **bound)
+        self.fields["precision"] = _precision_field(options.error_unit)
 
     def clean(self) -> None:
         if self.cleaned_data.get("epsilon") == self.cleaned_data.get("precision") == "":

@@ -21,6 +21,8 @@ _BUSY_AREA = 0.05  # the share of all people in one; noise as large as that hide
 
 
 class CacheOptions(Options):
+    error_unit = "people"
+
     k: int = pydantic.Field(
         DEFAULT_K,
         ge=1,

@@ -65,6 +65,8 @@ class SizeOptions(Options):
 
 
 class MobilityOptions(SizeOptions):
+    error_unit = "miles"
+
     method: Literal["routines", "dp-where"] = pydantic.Field(
         "routines", title="Method", description="routines is the more accurate. dp-where is the published model."
     )

@@ -66,6 +66,7 @@ class Polygons:
 
 class ZoneOptions(Options):
     attachable = ("zones",)
+    error_unit = "people"
 
     zones: Annotated[int | dict[str, Any] | None, pydantic.BeforeValidator(_read_zones)] = pydantic.Field(
         None,

@@ -3,6 +3,9 @@ import pytest
 from marketplace.core.tiles import chosen_tiles
 from marketplace.datasets.models import Dataset
 from marketplace.orders.option_words import options_in_words
+from marketplace.portal.forms.orders import OrderForm
+from mechanisms.products.registry import find_product
+from mechanisms.schema.model import Schema
 from tests.marketplace.portal.pages import as_shown, signed_in, url
 from tests.support import call_records, factories
 
@@ -108,3 +111,12 @@ def test_a_synthetic_release_tells_its_size_and_that_few_peoples_flows_were_not_
     assert "Trips between areas were not measured" in page
     assert "commute_grid" not in page
     assert "commute_grid" in options_in_words(release.options | {"method": "dp-where"}, release.product)
+
+
+@pytest.mark.parametrize(
+    ("product", "unit"), [("zone-counts", "people"), ("lbs-cache", "people"), ("synthetic-mobility", "miles")]
+)
+def test_a_precision_is_asked_for_in_the_products_own_unit(product, unit):
+    form = OrderForm(find_product(product).options, Schema.parse(call_records.SCHEMA), data={"precision": "5%"})
+    assert f"that will do, in {unit}." in form.fields["precision"].help_text
+    assert "precision" in form.errors
