@@ -66,7 +66,7 @@ def _records_beyond(land: bytes, partition: Partition) -> int:
 def _of_trips(tallies: Iterator[np.ndarray], records: int) -> dict[str, float]:
     reached = sum(tallies, np.zeros((2, len(_SIZES)))).cumsum(axis=1)
     miles, minutes = (float(f"{_SIZES[np.searchsorted(row, row[-1] / 2)]:.3g}") for row in reached)
-    trips, within_an_hour = reached[1, [-1, np.searchsorted(_SIZES, _HOUR)]]
+    trips, within_an_hour = reached[1, -1], reached[1, np.searchsorted(_SIZES, _HOUR)]
     return {
         "Median trip, in miles": miles,
         "Median trip, in minutes": minutes,

@@ -20,7 +20,7 @@ _BYTES_A_VERTEX = 4.5
 _L1_PENALTY = 2.5  # a person's L1 norm beside their L2 norm
 _MARGIN = {Currency.RHO: 24, Currency.EPSILON: 90}
 """Of a zone's count of people, in deviations of `_blur`. Three cities had medians of 18 to 27, and 68 to 115."""
-_HALF_HIDDEN = 0.6  # zones for each of the crowd that hide half the trips; within 0.2 in 12 orders on three cities
+_HALF_HIDDEN = 0.6  # zones for each of the crowd that hide half the trips; off by up to about 0.2 on three cities
 _LEAST_COVERED = 1 / 7  # of the box; less takes small zones for finer ones, though they may leave most trips outside
 _ZONES_FOR_TRIPS = 20  # times the cube root of the crowd; more gives finer default hexagons, and hides more trips
 _CROWD_A_ZONE = 2  # for its count of people to stand out, where people gather as they do in cities

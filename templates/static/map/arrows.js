@@ -3,7 +3,7 @@
 import { roundedDown } from "./shades.js";
 import { element } from "./text.js";
 
-export const [OUTWARD, INWARD, DOUBTFUL] = ["#0b4f9e", "#00876c", "#6b7688"];
+export const [OUTWARD, INWARD, DOUBTFUL] = ["#0b4f9e", "#00876c", "#97a3b6"];
 const WIDEST = 10; // pixels, on a wide map
 const THINNEST = 1.4;
 const CASING = 0.7;

@@ -107,6 +107,8 @@ def test_places_are_named_as_text_and_never_overlap(sign_in, release):
         assert not page.locator(".map-label").evaluate_all(OVERLAPPING)
         page.get_by_role("button", name="Zoom in").click()
     expect(page.locator("#flows")).to_contain_text(f"near {MARKUP}")
+    names = re.findall(r"near (.+?)\t", page.locator("#flows").inner_text())
+    assert len(names) == len(set(names))
     expect(page.locator("main img")).to_have_count(0)
     page.get_by_label("Name places").uncheck()
     expect(page.locator(".map-label.place")).to_have_count(0)
@@ -157,3 +159,16 @@ def test_zone_counts_show_the_files_figures_for_a_time_and_a_zone(market, sign_i
     expect(page.locator("#flows tbody tr").filter(has_not_text=EAST)).to_have_count(0)
     expect(page.locator("main img")).to_have_count(0)
     look(page, "map-zone-counts")
+
+
+def test_the_table_of_flows_names_hexagons_as_the_files_do(market, sign_in, city):
+    hexagons = market.buy(dataset=city, product="zone-counts", epsilon=1, options={"zones": 5})
+    first = opened(sign_in("buyer"), hexagons).locator("#flows tbody tr").first.inner_text()
+    pairs = {(row["origin"], row["destination"]) for row in rows_of(market, hexagons, "trips.csv")}
+    assert tuple(re.findall(r"\((\w{15})\)", first)) in pairs
+
+
+def test_trips_outside_every_zone_are_told_apart(market, sign_in, city):
+    zones = rectangles(corner=(-74.5, 40.3, -74.2, 40.6))
+    counts = market.buy(dataset=city, product="zone-counts", epsilon=1, options={"zones": zones})
+    expect(opened(sign_in("buyer"), counts).locator("#summary")).to_contain_text("start and end outside every zone")
