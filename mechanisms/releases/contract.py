@@ -1,6 +1,6 @@
 """What a product is. `mechanisms.products.registry` lists them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -91,6 +91,8 @@ class Options(pydantic.BaseModel):
     """The options that only an order's last stage serves. Other values of them pay for that stage alone."""
     attachable: ClassVar[tuple[str, ...]] = ()
     """The options that, given as an object, are a whole file. Records then hold its digest and `file_in_words`."""
+    error_unit: ClassVar[str] = ""
+    """What the product's expected error counts, such as "people", unless it is a share."""
 
     period: PeriodText = None
     """A product need do nothing about it: it is given the period's schema and rows, as if there were no others."""
@@ -116,6 +118,11 @@ class Options(pydantic.BaseModel):
     @classmethod
     def hints(cls, schema: Schema) -> Mapping[str, Hint]:
         return {}
+
+    @classmethod
+    def idle(cls, options: Mapping[str, Any]) -> Collection[str]:
+        """The options that do nothing beside the others, which pages and mail leave out."""
+        return ()
 
     @classmethod
     def entry_in_words(cls, option: str, entry: str) -> str:
@@ -203,7 +210,8 @@ class _Orderable(Generic[O]):
             options = self.options.model_validate(given)
         except pydantic.ValidationError as error:
             known = ", ".join(sorted(self.options.model_fields, key="period".__eq__))
-            raise InputError(f"{explain(error)} The options are {known}.", "options") from None
+            is_misnamed = any(each["type"] == "extra_forbidden" and len(each["loc"]) == 1 for each in error.errors())
+            raise InputError(explain(error) + f" The options are {known}." * is_misnamed, "options") from None
         if options.period:
             try:
                 options = options.model_copy(update={"period": canonical(options.period, schema)})
