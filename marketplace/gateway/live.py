@@ -2,11 +2,12 @@
 
 import json
 import threading
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 from uuid import UUID
 
+import numpy as np
 from django.core.files.storage import default_storage
 
 from marketplace.core.errors import Conflict, NotFound
@@ -14,10 +15,10 @@ from marketplace.datasets.ground import places_of
 from marketplace.gateway.callers import Caller
 from marketplace.gateway.models import Gateway
 from marketplace.gateway.threads import brief_connection
-from marketplace.gateway.waiting import LimitedServer
 from marketplace.jobs.services import log_fault
-from mechanisms.errors import InputError
+from mechanisms.geo.earth import Bounds
 from mechanisms.geo.frame import Box
+from mechanisms.geo.places import Places
 from mechanisms.lbs.anonymizer.service import Anonymizer
 from mechanisms.lbs.ogc import OgcServer
 from mechanisms.lbs.places import LocationServer, TableServer
@@ -73,24 +74,13 @@ class LiveGateways:
     def _update(self, gateway: Gateway) -> _Running:
         """The old one stops first, so that no query is answered by settings that no longer hold."""
         dataset, lstm = gateway.dataset, gateway.lstm
-        table = dataset.places_key if gateway.uses_table else None
+        table = dataset.places_key
         settings = (gateway.k, gateway.service_id, gateway.cache_id, lstm and lstm.pk, dataset.latest_id, table)
         if (running := self._running.get(dataset.pk)) and running.settings == settings:
             return running
         self._stop(dataset.pk)
-        schema = dataset.require_schema()
-        assert schema.mobility
-        modes = schema[schema.mobility.mode].categories if schema.mobility.mode else ()
-        predictor = load_predictor(bytes(lstm.weights)) if lstm else ConstantVelocity()
         with ExitStack() as resources:
-            server = _server(gateway, resources)
-            anonymizer = Anonymizer(server, predictor, Box.of(schema), gateway.k, modes)
-            resources.callback(anonymizer.close)
-            if gateway.cache:
-                FORMAT.check(gateway.cache.manifest.get("format", 1), "The release that warms the cache")
-                # Areas without places have nothing to load.
-                with default_storage.open(gateway.cache.files.get(name=FILE).key) as file, suppress(InputError):
-                    anonymizer.warm(_refilled(json.load(file), server), categories=None)
+            anonymizer = _anonymizer(gateway, resources)
             running = _Running(settings, dataset.provider_id, anonymizer, resources.pop_all())
         self._running[dataset.pk] = running
         return running
@@ -100,16 +90,29 @@ class LiveGateways:
             running.resources.close()
 
 
-def _refilled(cache: dict[str, Any], server: LocationServer) -> dict[str, Any]:
-    """The release's areas with today's places, since the table may have been replaced after it was made."""
-    areas = dict.fromkeys(tuple(feature["bbox"]) for feature in cache["features"])
-    return {"features": [{"bbox": area, "properties": {"places": server.fetch(area, None)}} for area in areas]}
-
-
-def _server(gateway: Gateway, resources: ExitStack) -> LocationServer:
+def _anonymizer(gateway: Gateway, resources: ExitStack) -> Anonymizer:
+    schema, lstm, table = gateway.dataset.require_schema(), gateway.lstm, places_of(gateway.dataset) or Places([])
+    assert schema.mobility
+    modes = schema[schema.mobility.mode].categories if schema.mobility.mode else ()
+    predictor = load_predictor(bytes(lstm.weights)) if lstm else ConstantVelocity()
+    server: LocationServer = TableServer(table)
     if service := gateway.service:
         server = OgcServer(service.url, service.name_property, service.category_property)
-        return LimitedServer(resources.enter_context(closing(server)))
-    places = places_of(gateway.dataset)
-    assert places
-    return TableServer(places)
+        resources.callback(server.close)
+    areas = _released_areas(gateway)
+    landmarks = np.vstack([table.points, np.reshape(areas, (-1, 2, 2)).mean(axis=1)])
+    anonymizer = Anonymizer(server, predictor, Box.of(schema), gateway.k, modes, landmarks)
+    resources.callback(anonymizer.close)
+    if not service:
+        anonymizer.warm(areas, table)
+    anonymizer.start(partial(log_fault, f"Fetching ahead for the gateway of {gateway.dataset_id}"))
+    return anonymizer
+
+
+def _released_areas(gateway: Gateway) -> list[Bounds]:
+    """Without their places, since the table may have been replaced after the release was made."""
+    if not gateway.cache:
+        return []
+    FORMAT.check(gateway.cache.manifest.get("format", 1), "The release that warms the cache")
+    with default_storage.open(gateway.cache.files.get(name=FILE).key) as file:
+        return [*dict.fromkeys(tuple(feature["bbox"]) for feature in json.load(file)["features"])]

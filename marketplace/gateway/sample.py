@@ -15,7 +15,7 @@ from marketplace.gateway.models import Gateway
 from mechanisms.errors import InputError
 from mechanisms.geo.frame import Box
 from mechanisms.geo.places import Place
-from mechanisms.lbs.anonymizer.messages import Query
+from mechanisms.lbs.anonymizer.messages import Query, folded
 
 MOST_CATEGORIES = 300  # a column of free text would otherwise fill the page
 
@@ -65,7 +65,7 @@ def _summary(dataset: Dataset, key: str, box: tuple[float, float, float, float])
     counts = Counter[str]()
     for spelling, count in spellings.most_common():
         if _can_be_asked(spelling):
-            counts[names.setdefault(spelling.casefold(), spelling)] += count
+            counts[names.setdefault(folded(spelling), spelling)] += count
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
     inside = places.within(*box)
     middle = len(inside) // 2  # they run from south to north, and an edge would make a poor example

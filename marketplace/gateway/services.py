@@ -81,11 +81,6 @@ def set_up(
         )
     if cache and not caches_of(dataset).filter(pk=cache).exists():
         raise InputError(f"cache must be an {LBS_CACHE.name} release of this data set.", "cache")
-    if cache and service:
-        raise InputError(
-            "cache holds places from the data set's table, which may not be the service's. Choose one of the two.",
-            "cache",
-        )
     existing = Gateway.objects.filter(dataset=dataset).first()
     gateway = existing or Gateway(dataset=dataset)
     gateway.k, gateway.service_id, gateway.uses_table, gateway.cache_id = k, service, not service, cache

@@ -57,7 +57,7 @@ def collection_url(text: str) -> str:
 
 
 class OgcServer:
-    """Only the box goes out. The standard's core has no filter for several categories, so they are picked here."""
+    """Only the box goes out."""
 
     def __init__(self, url: str, name_property: str = "name", category_property: str = "category") -> None:
         self._items = httpx.URL(f"{url}/items")
@@ -65,7 +65,7 @@ class OgcServer:
         self._client = httpx.Client(**DIRECT)
         self._client.headers["Accept"] = "application/geo+json, application/json"
 
-    def fetch(self, bbox: Bounds, categories: frozenset[str] | None) -> list[Place]:
+    def fetch(self, bbox: Bounds) -> list[Place]:
         try:
             features = self._features(bbox)
         except httpx.TimeoutException:
@@ -78,10 +78,7 @@ class OgcServer:
         return [
             place
             for feature in features
-            if (place := self._place(feature))
-            and west <= place.longitude <= east
-            and south <= place.latitude <= north
-            and (categories is None or place.category in categories)
+            if (place := self._place(feature)) and west <= place.longitude <= east and south <= place.latitude <= north
         ]
 
     def close(self) -> None:

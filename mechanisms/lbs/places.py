@@ -68,13 +68,13 @@ class ServerUnavailable(Exception):
 
 
 class LocationServer(Protocol):
-    def fetch(self, bbox: Bounds, categories: frozenset[str] | None) -> list[Place]:
-        """Every place of those categories (None for all) in the box, edges included, or `ServerUnavailable`."""
+    def fetch(self, bbox: Bounds) -> list[Place]:
+        """Every place in the box, edges included, or `ServerUnavailable`."""
 
 
 class TableServer:
     def __init__(self, places: Places) -> None:
         self._places = places
 
-    def fetch(self, bbox: Bounds, categories: frozenset[str] | None) -> list[Place]:
-        return [place for place in self._places.within(*bbox) if categories is None or place.category in categories]
+    def fetch(self, bbox: Bounds) -> list[Place]:
+        return self._places.within(*bbox)

@@ -1,7 +1,7 @@
 """Where a person will be next. A trained predictor has seen raw data, so it never leaves the platform."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -17,24 +17,23 @@ class Predictor(Protocol):
     known: int
     """How many of a track's last rows it reads."""
 
-    def predict(self, track: np.ndarray, speed: float | None, mode: str | None) -> np.ndarray:
-        """Up to three rows of (east, north), one for each of the person's next reports.
+    def predict(self, tracks: np.ndarray, speeds: np.ndarray, modes: Sequence[str | None]) -> np.ndarray:
+        """By track, each of the person's next `AHEAD` reports, and (east, north).
 
-        `track` has one or more rows of (seconds, east metres, north metres), oldest first, at rising times.
-        Metres are from the south-west corner of the data set's box, and `speed` is in metres a second.
+        `tracks` is by track, `known` rows at rising times, and (seconds, east, north), in metres from the south-west
+        corner of the box. A shorter track starts with NaN. `speeds` are in metres a second, or NaN.
         """
 
 
 class ConstantVelocity:
-    """Repeats the last step. One point gives no heading, and so no prediction."""
+    """Repeats the last step. One point gives no heading, so that person stays."""
 
     known = 2
     modes: tuple[str, ...] = ()
 
-    def predict(self, track: np.ndarray, speed: float | None, mode: str | None) -> np.ndarray:
-        if len(track) < self.known:
-            return np.empty((0, 2))
-        return np.asarray(steady_course(track[None], AHEAD)[0])
+    def predict(self, tracks: np.ndarray, speeds: np.ndarray, modes: Sequence[str | None]) -> np.ndarray:
+        course = steady_course(tracks, AHEAD)
+        return np.where(np.isnan(course), tracks[:, -1:, 1:], course)
 
 
 class Lstm:
@@ -47,14 +46,14 @@ class Lstm:
         self._shortest_step, self._longest_step = arrays["step_seconds"]
         self._reads_speed = bool(arrays["reads_speed"])
 
-    def predict(self, track: np.ndarray, speed: float | None, mode: str | None) -> np.ndarray:
-        track = track[-self.known :]
-        steps = np.diff(track[:, 0])
-        if len(track) < self.known or steps.min() < self._shortest_step or steps.max() > self._longest_step:
-            return ConstantVelocity().predict(track, speed, mode)  # it was trained on nothing like this
-        code = self.modes.index(mode) if mode in self.modes else len(self.modes)
-        speeds = np.array([speed if self._reads_speed and speed is not None else np.nan])
-        return np.asarray(self.predict_many(track[None], speeds, np.array([code]))[0])
+    def predict(self, tracks: np.ndarray, speeds: np.ndarray, modes: Sequence[str | None]) -> np.ndarray:
+        points, steps = ConstantVelocity().predict(tracks, speeds, modes), np.diff(tracks[..., 0])
+        familiar = ((steps >= self._shortest_step) & (steps <= self._longest_step)).all(axis=1)  # from its training
+        if familiar.any():
+            codes = np.array([self.modes.index(mode) if mode in self.modes else len(self.modes) for mode in modes])
+            speeds = speeds if self._reads_speed else np.full(len(speeds), np.nan)
+            points[familiar] = self.predict_many(tracks[familiar], speeds[familiar], codes[familiar])
+        return points
 
     def predict_many(self, tracks: np.ndarray, speeds: np.ndarray, modes: np.ndarray) -> np.ndarray:
         """For tracks of `known` rows. A missing speed is NaN, and a missing mode is one past the last."""

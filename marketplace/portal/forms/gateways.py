@@ -20,7 +20,7 @@ class GatewayForm(forms.Form):
         initial=DEFAULT_K,
         min_value=LEAST_K,
         max_value=MAX_K,
-        help_text="Each query is hidden among this many people. With fewer about, a coarse fixed tile is used.",
+        help_text="A person's tile is always fetched with others, so that there are at least this many.",
     )
     service = forms.TypedChoiceField(
         label="Location server",
@@ -34,7 +34,7 @@ class GatewayForm(forms.Form):
         coerce=UUID,
         empty_value=None,
         required=False,
-        help_text="A location-service cache that was released from this data set. It works with the table of places.",
+        help_text="A location-service cache of this data set. It shows in which tiles people may well be.",
     )
 
     def __init__(self, user: User, dataset: Dataset, gateway: Gateway | None, **bound: Any) -> None:

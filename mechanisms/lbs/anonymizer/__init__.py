@@ -1,1 +1,1 @@
-"""The live anonymizer. Its guarantee is k-anonymity towards the location server, not differential privacy."""
+"""The live anonymizer. It hides each person's tile among k, which is not differential privacy."""

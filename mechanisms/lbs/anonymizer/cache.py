@@ -1,46 +1,44 @@
 """Rectangles in which every place is known. A query is answered only if they cover all that could matter to it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from mechanisms.geo.earth import WORLD, Bounds, metres_between, padded
 from mechanisms.geo.places import Place, Places
-from mechanisms.lbs.anonymizer.messages import Found, Position, Query
+from mechanisms.lbs.anonymizer.messages import Found, Position, Query, folded
 
 _FIRST_REACH = 250.0  # metres: longer takes fewer widenings to find the nearest, and looks at more places
 
 
+@dataclass(frozen=True)
 class Sheet:
-    """Every place of `categories` (None for all) within `bounds`."""
+    """Every place within `bounds`."""
 
-    def __init__(self, bounds: Bounds, categories: frozenset[str] | None, places: list[Place], expires: float) -> None:
-        self.bounds, self.categories, self.expires = bounds, categories, expires
-        self.places = Places(list({place.id: place for place in places}.values()))
-
-    def knows(self, category: str | None) -> bool:
-        return self.categories is None or category in self.categories
-
-    def within(self, bounds: Bounds, category: str | None) -> list[Place]:
-        return [place for place in self.places.within(*bounds) if category is None or place.category == category]
+    bounds: Bounds
+    places: Places
+    expires: float
 
 
 class Cache:
     """Never changed once made, so reading it takes no lock."""
 
     def __init__(self, sheets: Sequence[Sheet] = ()) -> None:
-        self.sheets = tuple(sheets)
+        self.sheets = sheets = sorted(sheets, key=lambda sheet: sheet.expires)
         self._edges = np.array([sheet.bounds for sheet in sheets]).reshape(-1, 4).T.copy()
         self._expires = np.array([sheet.expires for sheet in sheets])
 
     def renewed(self, added: Sequence[Sheet], now: float, most_sheets: int, most_places: int) -> "Cache":
-        """Without what has expired, and then without what expires soonest, until the rest fits."""
-        kept: list[Sheet] = []
+        """Without what has expired or is replaced, and then without what expires soonest, until the rest fits."""
+        kept: dict[Bounds, Sheet] = {}
         for sheet in sorted((*self.sheets, *added), key=lambda sheet: sheet.expires)[::-1]:
-            if sheet.expires > now and len(kept) < most_sheets and len(sheet.places.all) <= most_places:
-                kept.append(sheet)
-                most_places -= len(sheet.places.all)
-        return Cache(kept[::-1])
+            has_room = len(kept) < most_sheets and len(sheet.places) <= most_places
+            if sheet.expires > now and has_room and sheet.bounds not in kept:
+                kept[sheet.bounds] = sheet
+                most_places -= len(sheet.places)
+        return Cache([*kept.values()])
 
     def answer(self, position: Position, query: Query, now: float) -> list[Found] | None:
         """What a direct query would give, or None if that cannot be known."""
@@ -48,7 +46,7 @@ class Cache:
         reach = query.radius or _FIRST_REACH
         while True:
             bounds = padded(spot, reach)
-            places, complete = self._gather(bounds, query.category, now)
+            places, complete = self.within(bounds, query.category, now)
             ranked = _ranked(places, position)
             if query.nearest is None:
                 return _found([pair for pair in ranked if pair[0] <= reach]) if complete else None
@@ -60,25 +58,36 @@ class Cache:
                 return None
             reach = ranked[-1][0] if enough else 2 * reach
 
-    def _gather(self, bounds: Bounds, category: str | None, now: float) -> tuple[list[Place], bool]:
-        """The known places within `bounds`, from the newest sheets, and whether those leave no gap."""
+    def within(self, bounds: Bounds, category: str | None, now: float) -> tuple[list[Place], bool]:
+        """The known places there, from the newest sheets, and whether those leave no gap. `category` is folded."""
+        places = dict[str, Place]()
+        for sheet, part in self._parts(bounds, now):
+            if sheet is None:
+                return list(places.values()), False
+            for place in sheet.places.within(*part):
+                if category is None or folded(place.category) == category:
+                    places.setdefault(place.id, place)
+        return list(places.values()), True
+
+    def covered_until(self, bounds: Bounds, now: float) -> float:
+        return min((sheet.expires if sheet else -math.inf for sheet, _ in self._parts(bounds, now)), default=math.inf)
+
+    def _parts(self, bounds: Bounds, now: float) -> Iterator[tuple[Sheet | None, Bounds]]:
+        """Pieces of `bounds`, each with the newest sheet that holds it. Those that none holds come last."""
         west, south, east, north = self._edges
         touching = (west < bounds[2]) & (south < bounds[3]) & (east > bounds[0]) & (north > bounds[1])
-        gaps, places = [bounds], dict[str, Place]()
+        gaps = [bounds]
         for at in (touching & (self._expires > now)).nonzero()[0][::-1].tolist():
-            sheet = self.sheets[at]
-            if not sheet.knows(category):
-                continue
-            left = []
+            sheet, left = self.sheets[at], []
             for gap in gaps:
                 if overlap := _overlap(gap, sheet.bounds):
-                    places = {place.id: place for place in sheet.within(overlap, category)} | places
+                    yield sheet, overlap
                     left += _around(overlap, gap)
                 else:
                     left.append(gap)
             if not (gaps := left):
-                break
-        return list(places.values()), not gaps
+                return
+        yield from ((None, gap) for gap in gaps)
 
 
 def _overlap(one: Bounds, other: Bounds) -> Bounds | None:

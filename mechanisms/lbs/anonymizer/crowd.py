@@ -6,17 +6,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mechanisms.errors import InputError
+from mechanisms.lbs.anonymizer.needs import Need
 
-REMEMBERED_SECONDS = 120  # longer gives more people to hide among, and holds positions for longer
+REMEMBERED_SECONDS = 120  # longer follows people who ask seldom, and holds positions for longer
 MOST_PEOPLE = 100_000
-
-
-class Need(NamedTuple):
-    """A query, rounded up to a public scale. One of `radius` and `nearest` is 0."""
-
-    category: str | None
-    radius: int
-    nearest: int
+_USUAL_STEP = 15  # seconds until someone who has asked once is expected again
 
 
 class Point(NamedTuple):
@@ -31,8 +25,14 @@ class Person:
     track: tuple[Point, ...]
     speed: float | None
     mode: str | None
-    k: int
     need: Need
+
+    @property
+    def step(self) -> float:
+        return self.track[-1].seconds - self.track[-2].seconds if len(self.track) > 1 else _USUAL_STEP
+
+    def seems_gone(self, now: float) -> bool:
+        return now - self.track[-1].heard > 2 * self.step + _USUAL_STEP
 
 
 class Crowd:
@@ -41,7 +41,7 @@ class Crowd:
         self._people: dict[str, Person] = {}
         self._lock = threading.Lock()
 
-    def report(self, id: str, person: Person) -> Person:
+    def report(self, id: str, person: Person) -> None:
         """Adds the one point of `person` to their track. The same time again replaces a point, so a retry is safe."""
         (point,) = person.track
         with self._lock:
@@ -51,17 +51,13 @@ class Crowd:
             if track and point.seconds < track[-1].seconds:
                 raise InputError("The time is before this person's last one. Send positions in order of time.", "time")
             track = (*(earlier for earlier in track if earlier.seconds < point.seconds), point)
-            self._people[id] = person = replace(person, track=track[-self._track_length :])
-        return person
+            self._people[id] = replace(person, track=track[-self._track_length :])
 
-    def around(self, id: str, person: Person) -> list[Person]:
-        """Everyone, once each, in an order that does not depend on who asks. The asker is where they asked from."""
-        now = self._clock()
+    def everyone(self) -> list[Person]:
         with self._lock:
-            people = dict(self._people)
-        people[id] = person
-        oldest = now - REMEMBERED_SECONDS
-        return [one for _, one in sorted(people.items()) if one is person or one.track[-1].heard > oldest]
+            people = list(self._people.values())
+        oldest = self._clock() - REMEMBERED_SECONDS
+        return [person for person in people if person.track[-1].heard > oldest]
 
     def forget_old(self) -> None:
         now = self._clock()

@@ -1,16 +1,23 @@
 """What a person asks and is answered. No id or position shows in a repr or in an error."""
 
+import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 import pydantic
 
 from mechanisms.geo.places import Place
-from mechanisms.lbs.anonymizer.regions import Region
 
 MAX_RADIUS = 10_000
 MAX_NEAREST = 100
 MAX_K = 100
+
+
+@lru_cache(maxsize=10_000)
+def folded(category: str) -> str:
+    """Categories match in any letter case, however their accents were typed."""
+    return unicodedata.normalize("NFKC", category).casefold().strip()
 
 
 class _Message(pydantic.BaseModel):
@@ -26,6 +33,11 @@ class Query(_Message):
     category: str | None = pydantic.Field(default=None, min_length=1, max_length=200)
     radius: float | None = pydantic.Field(default=None, gt=0, strict=True, description="In metres.")
     nearest: int | None = pydantic.Field(default=None, ge=1, strict=True)
+
+    @pydantic.field_validator("category")
+    @classmethod
+    def _in_any_case(cls, category: str | None) -> str | None:
+        return category and folded(category)
 
     @pydantic.model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
@@ -52,12 +64,7 @@ class Found(Place):
 @dataclass(frozen=True)
 class Answer:
     places: list[Found] = field(repr=False)  # nearest first, then by id
-    region: Region | None = field(repr=False)  # what went upstream for this answer
-
-    @property
-    def from_cache(self) -> bool:
-        return self.region is None
-
-    @property
-    def fallback(self) -> bool:
-        return self.region is not None and self.region.fallback
+    from_cache: bool
+    """Otherwise it waited for the location server."""
+    fallback: bool = False
+    """It waited, and fewer than k people were in the tiles that were fetched."""

@@ -1,30 +1,30 @@
-"""The anonymizer: check, remember, answer from the cache or cloak and fetch, and forget."""
+"""The anonymizer: check, remember, answer from the cache or fetch a bundle, fetch ahead, and forget."""
 
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from functools import cache, partial
 
-import pydantic
+import numpy as np
 
 from mechanisms.errors import InputError
 from mechanisms.geo.earth import Bounds, FlatMap
 from mechanisms.geo.frame import Box
-from mechanisms.geo.places import Place
+from mechanisms.geo.places import Places
 from mechanisms.lbs.anonymizer.cache import Cache, Sheet
-from mechanisms.lbs.anonymizer.crowd import Crowd, Need, Person, Point
-from mechanisms.lbs.anonymizer.messages import MAX_NEAREST, MAX_RADIUS, Answer, Ask, Query
-from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, cloak, rounded_up
-from mechanisms.lbs.anonymizer.upstream import Decoys, fetch
+from mechanisms.lbs.anonymizer.crowd import Crowd, Person, Point
+from mechanisms.lbs.anonymizer.messages import MAX_NEAREST, MAX_RADIUS, Answer, Ask
+from mechanisms.lbs.anonymizer.needs import Need
+from mechanisms.lbs.anonymizer.schedule import TICK_SECONDS, Schedule
+from mechanisms.lbs.anonymizer.tiles import Bundle, Bundles, Tiles
+from mechanisms.lbs.anonymizer.upstream import Upstream
 from mechanisms.lbs.places import LocationServer, ServerUnavailable
 from mechanisms.lbs.predictor import Predictor
 
 CACHE_SECONDS = 300  # longer asks the location server less, and gives staler places
+MOST_WAITING = 128  # queries; more ride out a longer burst of misses, and leave fewer threads for cache hits
 SWEEP_SECONDS = 5.0  # how long a position may outlive its time; shorter wakes the sweeper more often
-MOST_SHEETS, MOST_PLACES = 20_000, 1_000_000  # more answer more queries from the cache, and take more memory
-_LEAST_NEAREST = 8  # larger makes more queries look alike, and fetches more places
-_RELEASED_AREAS = pydantic.TypeAdapter(dict[Bounds, list[Place]])
 
 
 class Anonymizer:
@@ -37,62 +37,62 @@ class Anonymizer:
         box: Box,
         k: int,
         modes: Collection[str],
+        landmarks: np.ndarray,
         clock: Callable[[], float] = time.monotonic,
         cache_seconds: float = CACHE_SECONDS,
+        rng: np.random.Generator | None = None,
     ) -> None:
-        self._server, self._predictor, self._box, self._k, self._modes = server, predictor, box, k, modes
-        self._clock, self._cache_seconds = clock, cache_seconds
+        """`landmarks` has rows of (longitude, latitude) where people may well be. They must be public."""
+        self._box, self._k, self._modes, self._clock = box, k, modes, clock
         self._flat = FlatMap(box)
+        self._tiles = tiles = Tiles(self._flat, landmarks)
+        self._bundles = cache(partial(Bundles, tiles))
         self._crowd = Crowd(predictor.known, clock)
-        self._cache, self._cache_writing = Cache(), threading.Lock()
-        self._decoys = Decoys(server, self._flat, clock)
+        self._upstream = Upstream(server, tiles, clock, cache_seconds)
+        self._schedule = Schedule(self._upstream, tiles, self._bundles, predictor, k, rng or np.random.default_rng())
+        self._room_to_wait = threading.Semaphore(MOST_WAITING)
         self._closed = threading.Event()
-        threading.Thread(target=self._sweep, name="forgetting", daemon=True).start()
+
+    def start(self, on_fault: Callable[[Exception], None]) -> None:
+        """Forgetting has a thread of its own, so that a slow location server keeps no position alive."""
+        for work, seconds in ((self.forget_old, SWEEP_SECONDS), (self.fetch_ahead, TICK_SECONDS)):
+            threading.Thread(target=self._repeat, args=(work, seconds, on_fault), daemon=True).start()
 
     def answer(self, ask: Ask) -> Answer:
         """Raises `InputError` before anything is remembered or sent, or `ServerUnavailable`."""
         self._check(ask)
-        now = self._clock()
+        now, need = self._clock(), Need.of(ask, self._k)
         point = Point(ask.time.timestamp(), *self._flat.metres(ask.position.latitude, ask.position.longitude), now)
-        k = max(self._k, ask.k or 0)
-        person = self._crowd.report(ask.id, Person((point,), ask.speed, ask.mode, k, _need(ask.query)))
-        if (places := self._cache.answer(ask.position, ask.query, now)) is not None:
-            self._decoys.send_one()
-            return Answer(places, None)
-        region = cloak(person, self._crowd.around(ask.id, person), self._predictor, self._flat.size)
-        sheets = fetch(self._server, self._flat.bounds(region.rectangle), region.needs, now + self._cache_seconds)
-        self._decoys.imitate(region)
-        self._keep(sheets)
-        places = Cache(sheets).answer(ask.position, ask.query, now=float("-inf"))
-        if places is None:
-            raise ServerUnavailable("The location server failed before enough places were found. Ask for fewer.")
-        return Answer(places, region)
-
-    def warm(self, cache_geojson: dict[str, Any], categories: Collection[str] | None) -> int:
-        """Loads an `lbs-cache` release, and returns the number of its different rectangles.
-
-        The caller vouches that its places of `categories` (None for all) are those of the location server.
-        """
+        self._crowd.report(ask.id, Person((point,), ask.speed, ask.mode, need))
+        if (places := self._upstream.cache.answer(ask.position, ask.query, now)) is not None:
+            return Answer(places, from_cache=True)
+        bundle = self._bundles(need.k).of(int(self._tiles.at(np.array([point.east, point.north]))))
+        if not self._room_to_wait.acquire(blocking=False):
+            raise ServerUnavailable(f"{MOST_WAITING} queries already wait for the location server. Try again shortly.")
         try:
-            areas = _RELEASED_AREAS.validate_python(
-                {tuple(feature["bbox"]): feature["properties"]["places"] for feature in cache_geojson["features"]}
-            )
-        except (KeyError, TypeError, pydantic.ValidationError):
-            raise InputError("This is not the cache.geojson of an lbs-cache release. Choose that file.") from None
-        if not any(areas.values()):  # its empty lists mean "unknown", and would be served as "nothing here"
-            raise InputError("This release holds no places. Order one from a data set that has a table of places.")
-        complete = None if categories is None else frozenset(categories)
-        # A release says nothing of who is about now, and a new table of places starts a new anonymizer, so
-        # it need not expire.
-        self._keep([Sheet(bounds, complete, places, math.inf) for bounds, places in areas.items()])
-        return len(areas)
+            places = self._upstream.serve(bundle, need, now, until=now).answer(ask.position, ask.query, now)
+        finally:
+            self._room_to_wait.release()
+        if places is None:
+            raise ServerUnavailable("The location server's places changed while they were fetched. Ask again.")
+        return Answer(places, from_cache=False, fallback=self._people_in(bundle) < max(self._k, ask.k or 0))
+
+    def fetch_ahead(self) -> None:
+        """To be called every `TICK_SECONDS`."""
+        self._schedule.tick(self._crowd.everyone(), self._clock())
+
+    def forget_old(self) -> None:
+        self._crowd.forget_old()
+        self._upstream.keep([])
+
+    def warm(self, areas: Iterable[Bounds], table: Places) -> None:
+        """For a location server that is this `table`. It never changes, so these need not expire."""
+        self._upstream.keep([Sheet(area, Places(table.within(*area)), math.inf) for area in areas])
 
     def close(self) -> None:
         self._closed.set()
-        self._decoys.close()
         self._crowd.clear()
-        with self._cache_writing:
-            self._cache = Cache()
+        self._upstream.cache = Cache()
 
     def _check(self, ask: Ask) -> None:
         box, position = self._box, ask.position
@@ -111,19 +111,14 @@ class Anonymizer:
                 f"The number of nearest places is over the limit of {MAX_NEAREST}. Ask for fewer.", "query"
             )
 
-    def _keep(self, sheets: Sequence[Sheet]) -> None:
-        with self._cache_writing:
-            self._cache = self._cache.renewed(sheets, self._clock(), MOST_SHEETS, MOST_PLACES)
+    def _people_in(self, bundle: Bundle) -> int:
+        points = np.array([person.track[-1][1:3] for person in self._crowd.everyone()]).reshape(-1, 2)
+        return int(np.isin(self._tiles.at(points), bundle).sum())
 
-    def _sweep(self) -> None:
-        while not self._closed.wait(SWEEP_SECONDS):
-            self._crowd.forget_old()
-            self._decoys.forget_old()
-            self._keep([])
-
-
-def _need(query: Query) -> Need:
-    """An unusual radius or n would mark its owner from one region to the next."""
-    if query.nearest:
-        return Need(query.category, 0, rounded_up(query.nearest, _LEAST_NEAREST))
-    return Need(query.category, rounded_up(query.radius or 0, LEAST_PADDING), 0)
+    def _repeat(self, work: Callable[[], None], seconds: float, on_fault: Callable[[Exception], None]) -> None:
+        """On the beat, however long the work takes."""
+        while not self._closed.wait(seconds - time.monotonic() % seconds):
+            try:
+                work()
+            except Exception as error:
+                on_fault(error)

@@ -1,115 +1,103 @@
-"""Every call to the location server. This file sees regions, and never a position or a person."""
+"""Every call to the location server. This file sees bundles of tiles, and never a position or a person."""
 
-import contextlib
-import queue
-import random
+import math
 import threading
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
-from mechanisms.geo.earth import WORLD, Bounds, FlatMap, metres_between, padded
-from mechanisms.lbs.anonymizer.cache import Sheet, distances
-from mechanisms.lbs.anonymizer.crowd import REMEMBERED_SECONDS, Need
-from mechanisms.lbs.anonymizer.regions import LEAST_PADDING, Region, grid_of, rounded_up, tile_at
-from mechanisms.lbs.places import LocationServer, ServerUnavailable
+from mechanisms.geo.earth import WORLD, Bounds, metres_between, padded
+from mechanisms.geo.places import Places
+from mechanisms.lbs.anonymizer.cache import Cache, Sheet, distances
+from mechanisms.lbs.anonymizer.needs import Need, rounded_up
+from mechanisms.lbs.anonymizer.tiles import Bundle, Tiles
+from mechanisms.lbs.places import LocationServer
 
-WAITING_DECOYS = 64  # more drops fewer decoys in a burst, and sends them later
-_MODELS = 256  # recent regions that decoys imitate: more makes decoys more varied
-_SHIFT_CELLS = 8  # farther parts a decoy from its model, and puts more of them where nobody is
-
-
-def fetch(server: LocationServer, bounds: Bounds, needs: frozenset[Need], expires: float) -> list[Sheet]:
-    """Sheets that answer every need from every point within `bounds`, wherever the asker stands.
-
-    If the server fails while the box grows for someone's nearest-n, the sheets so far still serve the others.
-    """
-    sheets: list[Sheet] = []
-    padding = max(LEAST_PADDING, *(need.radius for need in needs))
-    while needs:
-        named = frozenset(need.category for need in needs if need.category is not None)
-        categories = None if any(need.category is None for need in needs) else named
-        bbox = padded(bounds, padding)
-        try:
-            sheets.append(sheet := Sheet(bbox, categories, server.fetch(bbox, categories), expires))
-        except ServerUnavailable:
-            if sheets:
-                return sheets
-            raise
-        wanted = {need: _reach(need, bounds, sheet) or 4 * padding for need in needs if need.nearest and bbox != WORLD}
-        needs = frozenset(need for need, reach in wanted.items() if reach > padding)
-        padding = rounded_up(min((wanted[need] for need in needs), default=0), padding)
-    return sheets
+MOST_SHEETS, MOST_PLACES = 20_000, 1_000_000  # more answer more queries from the cache, and take more memory
+_CALLS_AT_ONCE = 16  # for one bundle; fewer spare the location server, and make a large bundle wait twice
+_WORTH_MERGING = 0.7  # of the box round a bundle's calls: if they cover more, one call for that box does
 
 
-def _reach(need: Need, bounds: Bounds, sheet: Sheet) -> float | None:
+class Upstream:
+    """Safe to call from many threads. No lock is held while the location server works."""
+
+    def __init__(self, server: LocationServer, tiles: Tiles, clock: Callable[[], float], cache_seconds: float) -> None:
+        self._server, self._tiles, self._clock, self._cache_seconds = server, tiles, clock, cache_seconds
+        self.cache = Cache()
+        self._under_way: dict[tuple[Bounds, ...], Future[list[Sheet]]] = {}
+        self._lock = threading.Lock()
+
+    def served_until(self, bundle: Bundle, need: Need) -> float:
+        """Until when the cache answers that need from every point of the bundle."""
+        cache, now = self.cache, self._clock()
+        return min(cache.covered_until(box, now) for box in self._boxes(bundle, need, cache, now))
+
+    def serve(self, bundle: Bundle, need: Need, now: float, until: float) -> Cache:
+        """Fetches what is missing or expires by `until`. The cache that it returns serves the bundle at `now`,
+        whatever the shared one has room for. Raises `ServerUnavailable`."""
+        cache = self.cache
+        while True:
+            boxes = self._boxes(bundle, need, cache, now)
+            if all(cache.covered_until(box, now) > until for box in boxes):
+                return cache
+            cache = Cache([*cache.sheets, *(replace(sheet, expires=math.inf) for sheet in self._fetched(boxes))])
+
+    def keep(self, sheets: Sequence[Sheet]) -> None:
+        with self._lock:
+            self.cache = self.cache.renewed(sheets, self._clock(), MOST_SHEETS, MOST_PLACES)
+
+    def _boxes(self, bundle: Bundle, need: Need, cache: Cache, now: float) -> tuple[Bounds, ...]:
+        """All tiles get the padding of the neediest, or the calls would show whose need it was."""
+        tiles, padding = [self._tiles.bounds(tile) for tile in bundle], need.padding
+        while True:
+            boxes = [padded(tile, padding) for tile in tiles]
+            if not need.nearest or {*boxes} == {WORLD} or any(cache.covered_until(box, now) <= now for box in boxes):
+                return _merged(boxes)
+            reach = max(_reach(need, *each, cache, now) or 4 * padding for each in zip(tiles, boxes, strict=True))
+            if reach <= padding:
+                return _merged(boxes)
+            padding = rounded_up(reach, padding)
+
+    def _fetched(self, boxes: tuple[Bounds, ...]) -> list[Sheet]:
+        """Whoever wants the same boxes meanwhile waits for the same calls."""
+        with self._lock:
+            is_first = boxes not in self._under_way
+            outcome = self._under_way.setdefault(boxes, Future())
+        if is_first:
+            try:
+                self.keep(sheets := self._call(boxes))
+                outcome.set_result(sheets)
+            except Exception as error:
+                outcome.set_exception(error)
+            with self._lock:
+                del self._under_way[boxes]
+        return outcome.result()
+
+    def _call(self, boxes: tuple[Bounds, ...]) -> list[Sheet]:
+        """All or nothing, or a server that fails one call would see from the retry whose tile it was."""
+        expires = self._clock() + self._cache_seconds
+        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+            answers = zip(boxes, pool.map(self._server.fetch, boxes), strict=True)
+            return [
+                Sheet(box, Places(list({each.id: each for each in found}.values())), expires) for box, found in answers
+            ]
+
+
+def _reach(need: Need, tile: Bounds, box: Bounds, cache: Cache, now: float) -> float | None:
     """No point's n-th place is farther than the centre's n-th place plus the way to the centre."""
-    places = sheet.within(sheet.bounds, need.category)
+    places = cache.within(box, need.category, now)[0]
     if len(places) < need.nearest:
         return None
-    west, south, east, north = bounds
+    west, south, east, north = tile
     centre = (south + north) / 2, (west + east) / 2
     to_corner = metres_between(*centre, np.array([south, north]), np.array([west, east])).max()
     return float(np.sort(distances(places, *centre))[need.nearest - 1] + to_corner)
 
 
-class Decoys:
-    """A decoy is a recent real region, with its queries, moved along the grid. It owes nothing to the hit itself."""
-
-    def __init__(self, server: LocationServer, flat: FlatMap, clock: Callable[[], float]) -> None:
-        self._server, self._flat, self._clock = server, flat, clock
-        self._models: deque[tuple[float, Region]] = deque(maxlen=_MODELS)
-        self._lock = threading.Lock()
-        self._random = random.SystemRandom()
-        self._waiting: queue.Queue[None] = queue.Queue(WAITING_DECOYS)
-        self._closed = False
-        threading.Thread(target=self._send_all, name="decoys", daemon=True).start()
-
-    def imitate(self, region: Region) -> None:
-        with self._lock:
-            self._models.append((self._clock(), region))
-
-    def send_one(self) -> None:
-        """Never waits: when the server cannot keep up, the decoy is dropped."""
-        with contextlib.suppress(queue.Full):
-            self._waiting.put_nowait(None)
-
-    def forget_old(self) -> None:
-        with self._lock:
-            while self._models and self._models[0][0] <= self._clock() - REMEMBERED_SECONDS:
-                self._models.popleft()
-
-    def close(self) -> None:
-        self._closed = True
-        self.send_one()
-        with self._lock:
-            self._models.clear()
-
-    def _send_all(self) -> None:
-        while True:
-            self._waiting.get()
-            if self._closed:
-                return
-            self._send(self._invent())  # kept in no variable, since it resembles a real region
-
-    def _send(self, decoy: Region) -> None:
-        with contextlib.suppress(Exception):  # were this thread to end, every later call would be a real one
-            fetch(self._server, self._flat.bounds(decoy.rectangle), decoy.needs, expires=0)
-
-    def _invent(self) -> Region:
-        with self._lock:
-            model = self._random.choice(self._models)[1] if self._models else None
-        if model is None or model.fallback:
-            tile = tile_at(*(self._random.uniform(0, side) for side in self._flat.size))
-            return Region(tile, model.needs if model else frozenset({Need(None, LEAST_PADDING, 0)}), fallback=True)
-        west, south, east, north = model.rectangle
-        cell, (width, height) = grid_of(model.rectangle), self._flat.size
-        right, up = self._shift(west, east, width, cell), self._shift(south, north, height, cell)
-        return replace(model, rectangle=(west + right, south + up, east + right, north + up))
-
-    def _shift(self, low: float, high: float, side: float, cell: int) -> int:
-        """Stays in the box, as real regions do."""
-        back, forth = max(0, int(low // cell)), max(0, int((side - high) // cell))
-        return cell * self._random.randint(-min(back, _SHIFT_CELLS), min(forth, _SHIFT_CELLS))
+def _merged(boxes: list[Bounds]) -> tuple[Bounds, ...]:
+    edges = np.array(boxes)
+    (west, south), (east, north) = edges[:, :2].min(axis=0).tolist(), edges[:, 2:].max(axis=0).tolist()
+    covered = (edges[:, 2:] - edges[:, :2]).prod(axis=1).sum() / ((east - west) * (north - south))
+    return ((west, south, east, north),) if covered >= _WORTH_MERGING else tuple(boxes)

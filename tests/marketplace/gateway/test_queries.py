@@ -85,7 +85,7 @@ def test_a_changed_k_and_a_removal_take_effect(call, gateways, town, provider):
     def second_person_falls_back():
         gateways.refresh()
         call(ask())
-        return call(ask(id="ben", query={"category": "bank", "radius": 600})).json()["fallback"]
+        return call(ask(id="ben", query={"category": "bank", "radius": 9_000})).json()["fallback"]
 
     assert not second_person_falls_back()
     services.set_up(provider, town, k=3)

@@ -85,11 +85,11 @@ def test_settings_that_cannot_work_are_refused(provider, buyer, admin):
         ({"service": MAPS["url"]}, "service"),
         ({"service": service, "k": 1}, "k"),
         ({"service": service, "cache": other_release}, "cache"),
-        ({"service": service, "cache": own_release}, "cache"),
     ]:
         assert problem(api.call("PUT", f"datasets/{town.pk}/gateway/", body), 400)["field"] == field
     problem(api.call("PUT", f"datasets/{table.pk}/gateway/", {"service": service}), 409)
-    assert ok(api.call("PUT", f"datasets/{town.pk}/gateway/", {"service": service}))["service"] == service
+    settings = ok(api.call("PUT", f"datasets/{town.pk}/gateway/", {"service": service, "cache": own_release}))
+    assert (settings["service"], settings["cache"]) == (service, own_release)
 
 
 def test_only_an_admin_allows_or_withdraws_a_service(provider, buyer, admin):

@@ -21,9 +21,9 @@ from tests.system.e2e.market import started
 TOWN = (-74.0, 40.7, -73.9, 40.8)
 
 
-def fetch(url, bbox=TOWN, categories=None):
+def fetch(url, bbox=TOWN):
     with closing(ogc.OgcServer(url)) as server:
-        return sorted((place.to_json() for place in server.fetch(bbox, categories)), key=lambda place: int(place["id"]))
+        return sorted((place.to_json() for place in server.fetch(bbox)), key=lambda place: int(place["id"]))
 
 
 @pytest.fixture
@@ -56,8 +56,6 @@ def test_every_page_of_pygeoapi_is_read(pygeoapi, monkeypatch, tmp_path):
     inside = [place for place in PLACES if place["longitude"] <= -73.95 and place["latitude"] <= 40.75]
     assert fetch(pygeoapi, (-74.0, 40.7, -73.95, 40.75)) == inside
     assert "offset=150" in (tmp_path / "pygeoapi.log").read_text()
-    banks = [place for place in inside if place["category"] == "bank"]
-    assert fetch(pygeoapi, (-74.0, 40.7, -73.95, 40.75), frozenset(["bank"])) == banks
     assert fetch(pygeoapi, (0, 0, 1, 1)) == []
 
 

@@ -73,10 +73,15 @@ def trained(ring):
     return training.train(*ring, ignore, seed=0)
 
 
+def ahead(predictor, track, speed=np.nan, mode="car"):
+    padded = np.vstack([np.full((predictor.known, 3), np.nan), track])[-predictor.known :]
+    return predictor.predict(padded[None], np.array([speed]), [mode])[0]
+
+
 def test_constant_velocity_repeats_the_last_step():
     track = np.array([[0.0, 9, 9], [5, 0, 0], [10, 3, 4]])
-    assert ConstantVelocity().predict(track, None, None).tolist() == [[6, 8], [9, 12], [12, 16]]
-    assert ConstantVelocity().predict(track[:1], 3.0, "car").shape == (0, 2)
+    assert ahead(ConstantVelocity(), track).tolist() == [[6, 8], [9, 12], [12, 16]]
+    assert ahead(ConstantVelocity(), track[:1], 3.0).tolist() == [[9, 9]] * 3
 
 
 def test_training_beats_constant_velocity_on_other_people(trained):
@@ -87,27 +92,27 @@ def test_training_beats_constant_velocity_on_other_people(trained):
 def test_loaded_predictor_follows_the_road_on_the_gateways_map(ring, trained):
     predictor, track = load_predictor(trained.weights), on_the_ring(9)
     assert {"bus", "car"} <= set(predictor.modes)
-    assert np.abs(predictor.predict(track[:6], None, "car") - track[6:, 1:]).max() < 25
-    assert np.abs(ConstantVelocity().predict(track[:6], None, "car") - track[6:, 1:]).max() > 50
+    assert np.abs(ahead(predictor, track[:6]) - track[6:, 1:]).max() < 25
+    assert np.abs(ahead(ConstantVelocity(), track[:6]) - track[6:, 1:]).max() > 50
     windows = training.read_windows(*ring, np.random.default_rng(0), ignore)
     assert np.linalg.norm(windows.tracks[..., 1:] - 3_000, axis=2) == pytest.approx(200, abs=0.5)
 
 
 def test_a_speed_is_ignored_by_a_predictor_that_never_saw_one(trained):
-    predict = partial(load_predictor(trained.weights).predict, on_the_ring(4), mode="car")
-    assert np.array_equal(predict(speed=30.0), predict(speed=None))
+    predict = partial(ahead, load_predictor(trained.weights), on_the_ring(4))
+    assert np.array_equal(predict(speed=30.0), predict(speed=np.nan))
 
 
 @pytest.mark.parametrize("seconds", [[0], [0, 5], [0, 5, 10, 10], [0, 5, 10, 900], [0, 0.1, 0.2, 0.3]])
 def test_tracks_unlike_those_in_training_get_constant_velocity(trained, seconds):
     track = np.column_stack([seconds, on_the_ring(len(seconds))[:, 1:]])
-    predicted = load_predictor(trained.weights).predict(track, 1.0, "car")
-    assert np.array_equal(predicted, ConstantVelocity().predict(track, 1.0, "car"))
+    predicted = ahead(load_predictor(trained.weights), track, 1.0)
+    assert np.array_equal(predicted, ahead(ConstantVelocity(), track, 1.0))
 
 
 def test_standing_still_in_an_unknown_mode_gives_finite_points(trained):
     track = np.column_stack([[0, 5, 10, 15], np.zeros((4, 2))])
-    assert np.isfinite(load_predictor(trained.weights).predict(track, 0.0, "kite")).all()
+    assert np.isfinite(ahead(load_predictor(trained.weights), track, 0.0, "kite")).all()
 
 
 def test_numpy_answers_as_pytorch_does(ring):
@@ -121,8 +126,7 @@ def test_numpy_answers_as_pytorch_does(ring):
     motion = Motion.of(windows.tracks, windows.speeds)
     expected = motion.positions(model(*map(torch.from_numpy, (motion.steps, motion.cells, windows.modes))).numpy())
     predictor = load_predictor(network.export(model, windows, modes))
-    asked = zip(windows.tracks, windows.speeds, windows.modes, strict=True)
-    answers = np.array([predictor.predict(track, speed, modes[mode]) for track, speed, mode in asked])
+    answers = predictor.predict(windows.tracks, windows.speeds, [modes[mode] for mode in windows.modes])
     assert answers == pytest.approx(expected, abs=0.01)
 
 
