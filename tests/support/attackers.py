@@ -76,6 +76,7 @@ class RoadMap:
         self._back = self._onward.T.tocsr()
         self._prior = np.bincount(state, minlength=size) / len(state) + 1e-9
         self.points = (cells + 0.5) * CELL
+        self._lines = [np.unique(axis, return_inverse=True) for axis in self.points.T]
         self._metres = cdist(self.points, self.points).astype(np.float32)
         self.middle = self._best(self._prior[None])[0]
 
@@ -101,25 +102,23 @@ class RoadMap:
         boxes, own = calls.boxes[live], calls.waiter[live] == query
         if own.any():
             inward = np.array([1, 1, -1, -1])
-            within, deep = (
-                _holding(boxes[own] + (calls.radius + by) * inward, self.points) for by in (-CELL / 2, CELL / 2)
-            )
+            within, deep = (self._holding(boxes[own] + (calls.radius + by) * inward) for by in (-CELL / 2, CELL / 2))
             if not (calls.are_tight and deep.any()):
                 return within
             edge = within & ~deep
             return edge + deep * min((1 - ON_AN_EDGE) / deep.sum() * max(edge.sum(), 1) / ON_AN_EDGE, 1)
         reach = (calls.radius - CELL / 2) * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
-        return np.all([_holding(boxes, self.points + corner) for corner in reach], axis=0)
+        return np.all([self._holding(boxes - np.tile(corner, 2)) for corner in reach], axis=0)
+
+    def _holding(self, boxes):
+        (x, column), (y, row), (west, south, east, north) = *self._lines, boxes.T
+        across, up = (west <= x[:, None]) & (x[:, None] <= east), (south <= y[:, None]) & (y[:, None] <= north)
+        return (across.astype(np.float32) @ up.T.astype(np.float32))[column, row] > 0
 
     def _best(self, chances):
         """The points with the least expected distance."""
         by_cell = (chances / chances.sum(axis=1, keepdims=True)).reshape(len(chances), -1, HEADINGS).sum(axis=2)
         return self.points[(np.where(by_cell > 1e-12, by_cell, 0).astype(np.float32) @ self._metres).argmin(axis=1)]
-
-
-def _holding(boxes, points):
-    x, y, (west, south, east, north) = *points.T[:, :, None], boxes.T
-    return ((west <= x) & (x <= east) & (south <= y) & (y <= north)).any(axis=1)
 
 
 def _resampled(track):
