@@ -93,8 +93,7 @@ class RoutineModel(MobilityModel):
         return Records(person, local, land.points[points] / self._box.sides(), records_a_row(self.schema) == 2)
 
     def hourly_density(self) -> tuple[np.ndarray, np.ndarray]:
-        is_used = self.places.any(axis=0)
-        return zones.rectangles(self.sites)[is_used], self._hourly[:, is_used]
+        return zones.rectangles(self.sites), self._hourly
 
     def _plans(
         self, people: int, days: range, most_a_day: int, land: Land, rng: np.random.Generator
