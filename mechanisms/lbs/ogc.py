@@ -70,7 +70,7 @@ class OgcServer:
             features = self._features(bbox)
         except httpx.TimeoutException:
             raise _unavailable(f"did not answer within {SECONDS:g} seconds") from None
-        except (httpx.HTTPError, httpx.InvalidURL):
+        except (httpx.HTTPError, httpx.InvalidURL, RuntimeError):  # the last is for a client that was just closed
             raise _unavailable("cannot be reached") from None
         except pydantic.ValidationError:
             raise _unavailable("sent something other than GeoJSON points") from None

@@ -16,11 +16,11 @@ from mechanisms.lbs.anonymizer.messages import MAX_K
 
 class GatewayForm(forms.Form):
     k = IntegerField(
-        label="People in a region (k)",
+        label="Tiles to hide among (k)",
         initial=DEFAULT_K,
         min_value=LEAST_K,
         max_value=MAX_K,
-        help_text="A person's tile is always fetched with others, so that there are at least this many.",
+        help_text="The location server is always asked for at least this many tiles of about 2 km at once.",
     )
     service = forms.TypedChoiceField(
         label="Location server",

@@ -1,8 +1,11 @@
 """Rectangles in which every place is known. A query is answered only if they cover all that could matter to it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from mechanisms.geo.earth import WORLD, Bounds, metres_between, padded
 from mechanisms.geo.places import Place, Places
 from mechanisms.lbs.anonymizer.messages import Found, Position, Query, folded
 
+_NO_PLACES = Places([])
 _FIRST_REACH = 250.0  # metres: longer takes fewer widenings to find the nearest, and looks at more places
 
 
@@ -20,6 +24,16 @@ class Sheet:
     bounds: Bounds
     places: Places
     expires: float
+
+    def of(self, category: str | None) -> Places:
+        return self.places if category is None else self._by_category.get(category, _NO_PLACES)
+
+    @cached_property
+    def _by_category(self) -> dict[str, Places]:
+        groups = defaultdict(list)
+        for place in self.places.all:
+            groups[folded(place.category)].append(place)
+        return {category: Places(places) for category, places in groups.items()}
 
 
 class Cache:
@@ -32,13 +46,18 @@ class Cache:
 
     def renewed(self, added: Sequence[Sheet], now: float, most_sheets: int, most_places: int) -> "Cache":
         """Without what has expired or is replaced, and then without what expires soonest, until the rest fits."""
-        kept: dict[Bounds, Sheet] = {}
-        for sheet in sorted((*self.sheets, *added), key=lambda sheet: sheet.expires)[::-1]:
-            has_room = len(kept) < most_sheets and len(sheet.places) <= most_places
-            if sheet.expires > now and has_room and sheet.bounds not in kept:
-                kept[sheet.bounds] = sheet
+        is_live, (west, south, east, north) = self._expires > now, self._edges
+        for sheet in added:
+            left, bottom, right, top = sheet.bounds
+            is_live &= (
+                (west < left) | (south < bottom) | (east > right) | (north > top) | (self._expires > sheet.expires)
+            )
+        kept: list[Sheet] = []
+        for sheet in sorted((*compress(self.sheets, is_live), *added), key=lambda sheet: sheet.expires)[::-1]:
+            if sheet.expires > now and len(kept) < most_sheets and len(sheet.places) <= most_places:
+                kept.append(sheet)
                 most_places -= len(sheet.places)
-        return Cache([*kept.values()])
+        return Cache(kept)
 
     def answer(self, position: Position, query: Query, now: float) -> list[Found] | None:
         """What a direct query would give, or None if that cannot be known."""
@@ -64,9 +83,8 @@ class Cache:
         for sheet, part in self._parts(bounds, now):
             if sheet is None:
                 return list(places.values()), False
-            for place in sheet.places.within(*part):
-                if category is None or folded(place.category) == category:
-                    places.setdefault(place.id, place)
+            for place in sheet.of(category).within(*part):
+                places.setdefault(place.id, place)
         return list(places.values()), True
 
     def covered_until(self, bounds: Bounds, now: float) -> float:

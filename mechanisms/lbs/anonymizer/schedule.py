@@ -1,7 +1,7 @@
 """Fetching ahead. Turns come at a steady rate, and what is predicted only decides which bundle takes each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
@@ -31,7 +31,7 @@ class Schedule:
         self,
         upstream: Upstream,
         tiles: Tiles,
-        bundles: Callable[[int], Bundles],
+        bundles: Bundles,
         predictor: Predictor,
         k: int,
         rng: np.random.Generator,
@@ -39,51 +39,49 @@ class Schedule:
         self._upstream, self._tiles, self._bundles, self._predictor = upstream, tiles, bundles, predictor
         self._k, self._rng = k, rng
         self._credit = 0.0
-        self._served: dict[Wish, float] = {}
+        self._shelved: dict[Wish, float] = {}
 
     def tick(self, people: Sequence[Person], now: float) -> None:
         """The rate shows only whether there are up to k people, up to twice that, and so on."""
-        self._served = {wish: until for wish, until in self._served.items() if until > now}
+        self._shelved = {wish: until for wish, until in self._shelved.items() if until > now}
         gap = SECONDS_A_TURN / rounded_up(len(people), self._k)
         turns, self._credit = divmod(self._credit + TICK_SECONDS / gap + 1e-9, 1)
         if not (turns and people):
             return
         sample = [people[at] for at in self._rng.permutation(len(people))[:_MOST_FORECAST]]
         gap, turns = max(gap, TICK_SECONDS), min(int(turns), _MOST_TURNS)
-        until = now + gap * _TURNS_AHEAD + TICK_SECONDS
-        wishes = chain(self._predicted(sample, now, gap, until), self._stale(sample[:turns], now + gap + TICK_SECONDS))
+        # One rule for all turns, or a bundle's age at its refresh would show whether anyone is in it.
+        stale_by = now + 2 * gap + TICK_SECONDS
+        wishes = chain(self._predicted(sample, now, gap), self._spare(sample[:turns]))
         chosen = dict[Wish, None]()
-        while len(chosen) < turns and (wish := next(wishes, None)):
-            chosen[wish] = None
+        for wish in wishes:
+            if wish not in self._shelved and self._upstream.served_until(*wish, stale_by) <= stale_by:
+                chosen[wish] = None
+                if len(chosen) == turns:
+                    break
         with ThreadPoolExecutor(_TURNS_AT_ONCE) as pool:  # sorted, so that the order does not show which were predicted
-            list(pool.map(lambda wish: self._fetch(wish, now, until), sorted(chosen, key=lambda wish: wish[0])))
+            list(pool.map(lambda wish: self._fetch(wish, now, stale_by), sorted(chosen, key=lambda wish: wish[0])))
 
-    def _predicted(self, people: Sequence[Person], now: float, gap: float, until: float) -> list[Wish]:
+    def _predicted(self, people: Sequence[Person], now: float, gap: float) -> list[Wish]:
         """What people would have to wait for, the most pressing first."""
-        moments = np.arange(now + TICK_SECONDS / 2, until, TICK_SECONDS / 2)
+        moments = np.arange(now + TICK_SECONDS / 2, now + gap * _TURNS_AHEAD + TICK_SECONDS, TICK_SECONDS / 2)
         urgency: dict[Wish, float] = defaultdict(float)
         people = [person for person in people if not person.seems_gone(now)]
         for person, tiles in zip(people, self._tiles.at(forecast(self._predictor, people, moments)), strict=True):
             for tile in dict.fromkeys(tiles.tolist()):
-                wish = self._bundles(person.need.k).of(tile), person.need
+                wish = self._bundles.of(tile, person.need.k), person.need
                 there = moments[tiles == tile]
-                if len(unserved := there[there >= self._served_until(wish, there[-1])]):
+                if len(unserved := there[there >= self._upstream.served_until(*wish, there[-1])]):
                     urgency[wish] += np.exp((now - unserved[0]) / gap)
         return sorted(urgency, key=urgency.__getitem__, reverse=True)
 
-    def _stale(self, people: Sequence[Person], moment: float) -> Iterator[Wish]:
+    def _spare(self, people: Sequence[Person]) -> Iterator[Wish]:
         """Spare turns go to plausible bundles, whoever is in them. They are kept, and serve newcomers."""
-        for need in dict.fromkeys(person.need for person in people):
-            wishes = ((bundle, need) for bundle in self._bundles(need.k).shuffled(self._rng))
-            yield from (wish for wish in wishes if self._served_until(wish, moment) <= moment)
-
-    def _served_until(self, wish: Wish, moment: float) -> float:
-        if self._served.get(wish, moment) <= moment:
-            self._served[wish] = self._upstream.served_until(*wish)
-        return self._served[wish]
+        for need in dict.fromkeys(Need(person.need.k, person.need.padding) for person in people):
+            yield from ((bundle, need) for bundle in self._bundles.shuffled(self._rng, need.k))
 
     def _fetch(self, wish: Wish, now: float, until: float) -> None:
         try:
             self._upstream.serve(*wish, now, until)
         except ServerUnavailable:  # one that is too large to fetch must not take every turn
-            self._served[wish] = until + REMEMBERED_SECONDS
+            self._shelved[wish] = now + REMEMBERED_SECONDS

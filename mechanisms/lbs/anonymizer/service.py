@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
-from functools import cache, partial
 
 import numpy as np
 
@@ -46,10 +45,11 @@ class Anonymizer:
         self._box, self._k, self._modes, self._clock = box, k, modes, clock
         self._flat = FlatMap(box)
         self._tiles = tiles = Tiles(self._flat, landmarks)
-        self._bundles = cache(partial(Bundles, tiles))
+        self._bundles = Bundles(tiles, k)
         self._crowd = Crowd(predictor.known, clock)
         self._upstream = Upstream(server, tiles, clock, cache_seconds)
         self._schedule = Schedule(self._upstream, tiles, self._bundles, predictor, k, rng or np.random.default_rng())
+        self._released = Cache()
         self._room_to_wait = threading.Semaphore(MOST_WAITING)
         self._closed = threading.Event()
 
@@ -64,9 +64,11 @@ class Anonymizer:
         now, need = self._clock(), Need.of(ask, self._k)
         point = Point(ask.time.timestamp(), *self._flat.metres(ask.position.latitude, ask.position.longitude), now)
         self._crowd.report(ask.id, Person((point,), ask.speed, ask.mode, need))
-        if (places := self._upstream.cache.answer(ask.position, ask.query, now)) is not None:
+        bundle = self._bundles.of(int(self._tiles.at(np.array([point.east, point.north]))), need.k)
+        # Were it the person's own spot that missed, the server could rule out the bundle's tiles that are cached.
+        cache = self._upstream.cache if self._upstream.served_until(bundle, need, now) > now else self._released
+        if (places := cache.answer(ask.position, ask.query, now)) is not None:
             return Answer(places, from_cache=True)
-        bundle = self._bundles(need.k).of(int(self._tiles.at(np.array([point.east, point.north]))))
         if not self._room_to_wait.acquire(blocking=False):
             raise ServerUnavailable(f"{MOST_WAITING} queries already wait for the location server. Try again shortly.")
         try:
@@ -83,11 +85,11 @@ class Anonymizer:
 
     def forget_old(self) -> None:
         self._crowd.forget_old()
-        self._upstream.keep([])
+        self._upstream.forget_old()
 
     def warm(self, areas: Iterable[Bounds], table: Places) -> None:
-        """For a location server that is this `table`. It never changes, so these need not expire."""
-        self._upstream.keep([Sheet(area, Places(table.within(*area)), math.inf) for area in areas])
+        """For a location server that is this `table`, which sees no call and never changes."""
+        self._released = Cache([Sheet(area, Places(table.within(*area)), math.inf) for area in areas])
 
     def close(self) -> None:
         self._closed.set()

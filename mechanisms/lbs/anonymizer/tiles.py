@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -44,27 +45,65 @@ class Bundles:
     """
 
     def __init__(self, tiles: Tiles, k: int) -> None:
-        self._tiles = tiles
+        self._tiles, self._k = tiles, k
         across = min(math.ceil(math.sqrt(k * tiles.columns / tiles.rows)), tiles.columns, k)
         up = min(math.ceil(k / across), tiles.rows)
         self._period = max(tiles.columns // math.ceil(k / up), 1), tiles.rows // up
-        self._plausible = _bundled(tiles.plausible, tiles.columns, k) if len(tiles.plausible) >= k else []
-        landmarks = dict(zip(tiles.plausible.tolist(), tiles.landmarks.tolist(), strict=True))
-        self._weights = np.array([sum(landmarks[tile] for tile in bundle) for bundle in self._plausible])
+        self._listed: dict[int, Bundle] = {}
+        plausible = tiles.plausible.tolist()
+        if len(plausible) >= k:
+            self._plausible = _bundled(tiles.plausible, tiles.columns, k)
+        else:
+            filled = [*dict.fromkeys([*plausible, *(each for tile in plausible for each in self._unlisted(tile))])]
+            self._plausible = [tuple(sorted(filled[:k]))] if filled else []
+        landmarks = dict(zip(plausible, tiles.landmarks.tolist(), strict=True))
+        self._weights = np.array([sum(landmarks.get(tile, 0) for tile in bundle) for bundle in self._plausible])
         self._listed = {tile: bundle for bundle in self._plausible for tile in bundle}
         self._take_in_strays(k)
 
-    def of(self, tile: int) -> Bundle:
-        return self._listed.get(tile) or self._unlisted(tile)
+    def of(self, tile: int, k: int) -> Bundle:
+        """For a higher k it is a union of usual bundles, so that someone who asks both ways is not in their overlap."""
+        bundle = self._listed.get(tile) or self._unlisted(tile)
+        return bundle if k <= self._k else self._widened(bundle, k)
 
-    def shuffled(self, rng: np.random.Generator) -> Iterator[Bundle]:
+    def shuffled(self, rng: np.random.Generator, k: int) -> Iterator[Bundle]:
         """The plausible ones, or all if there are no landmarks. Those with more landmarks tend to come first."""
         if self._plausible:
             order = np.argsort(rng.exponential(1 / self._weights))[:_MOST_DRAWN]
-            return (self._plausible[at] for at in order.tolist())
-        across, up = self._period
-        rows, columns = np.divmod(rng.choice(across * up, min(across * up, _MOST_DRAWN), replace=False), across)
-        return map(self._unlisted, (rows * self._tiles.columns + columns).tolist())
+            return (self.of(self._plausible[at][0], k) for at in order.tolist())
+        count = math.prod(self._period)
+        return (self.of(self._first_of(at), k) for at in rng.choice(count, min(count, _MOST_DRAWN), False).tolist())
+
+    def _widened(self, bundle: Bundle, k: int) -> Bundle:
+        """The row of all bundles is cut after the plausible ones, and then halved while both halves have k tiles."""
+        listed, before = self._row
+        at = listed[bundle] if bundle in listed else len(listed) + self._lattice(bundle[0])
+        low, high, cut = 0, len(before) - 1, max(len(self._plausible), int(np.searchsorted(before, k)))
+        while cut < high and min(before[cut] - before[low], before[high] - before[cut]) >= k:
+            low, high = (low, cut) if at < cut else (cut, high)
+            cut = int(np.searchsorted(before, (before[low] + before[high]) / 2))
+        lattices = range(max(low - len(listed), 0), high - len(listed))
+        bundles = [*listed][low:high] + [self._unlisted(self._first_of(lattice)) for lattice in lattices]
+        return tuple(sorted(tile for each in bundles for tile in each))
+
+    @cached_property
+    def _row(self) -> tuple[dict[Bundle, int], np.ndarray]:
+        """Each listed bundle's place in a row that goes on with the lattices, and the tiles before each place."""
+        listed = dict.fromkeys([*self._plausible, *self._listed.values()])
+        (across, up), tiles = self._period, self._tiles
+        sizes = np.outer(
+            np.bincount(np.arange(tiles.rows) % up), np.bincount(np.arange(tiles.columns) % across)
+        ).ravel()
+        np.subtract.at(sizes, np.array([*map(self._lattice, self._listed)], np.int64), 1)
+        return {bundle: at for at, bundle in enumerate(listed)}, np.cumsum([0, *map(len, listed), *sizes.tolist()])
+
+    def _lattice(self, tile: int) -> int:
+        (across, up), (row, column) = self._period, divmod(tile, self._tiles.columns)
+        return row % up * across + column % across
+
+    def _first_of(self, lattice: int) -> int:
+        row, column = divmod(lattice, self._period[0])
+        return row * self._tiles.columns + column
 
     def _unlisted(self, tile: int) -> Bundle:
         """These are worked out when needed, since a continent has millions."""

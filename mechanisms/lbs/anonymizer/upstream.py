@@ -26,13 +26,17 @@ class Upstream:
     def __init__(self, server: LocationServer, tiles: Tiles, clock: Callable[[], float], cache_seconds: float) -> None:
         self._server, self._tiles, self._clock, self._cache_seconds = server, tiles, clock, cache_seconds
         self.cache = Cache()
+        self._served: dict[tuple[Bundle, Need], float] = {}
         self._under_way: dict[tuple[Bounds, ...], Future[list[Sheet]]] = {}
         self._lock = threading.Lock()
 
-    def served_until(self, bundle: Bundle, need: Need) -> float:
-        """Until when the cache answers that need from every point of the bundle."""
-        cache, now = self.cache, self._clock()
-        return min(cache.covered_until(box, now) for box in self._boxes(bundle, need, cache, now))
+    def served_until(self, bundle: Bundle, need: Need, moment: float) -> float:
+        """Until when the cache serves every point of the bundle. An answer past `moment` may be too early."""
+        if (until := self._served.get((bundle, need), moment)) <= moment:
+            cache, now = self.cache, self._clock()
+            until = min(cache.covered_until(box, now) for box in self._boxes(bundle, need, cache, now))
+            self._served[bundle, need] = until
+        return until
 
     def serve(self, bundle: Bundle, need: Need, now: float, until: float) -> Cache:
         """Fetches what is missing or expires by `until`. The cache that it returns serves the bundle at `now`,
@@ -44,7 +48,12 @@ class Upstream:
                 return cache
             cache = Cache([*cache.sheets, *(replace(sheet, expires=math.inf) for sheet in self._fetched(boxes))])
 
-    def keep(self, sheets: Sequence[Sheet]) -> None:
+    def forget_old(self) -> None:
+        self._keep([])
+        now = self._clock()
+        self._served = {wish: until for wish, until in self._served.copy().items() if until > now}
+
+    def _keep(self, sheets: Sequence[Sheet]) -> None:
         with self._lock:
             self.cache = self.cache.renewed(sheets, self._clock(), MOST_SHEETS, MOST_PLACES)
 
@@ -67,7 +76,7 @@ class Upstream:
             outcome = self._under_way.setdefault(boxes, Future())
         if is_first:
             try:
-                self.keep(sheets := self._call(boxes))
+                self._keep(sheets := self._call(boxes))
                 outcome.set_result(sheets)
             except Exception as error:
                 outcome.set_exception(error)

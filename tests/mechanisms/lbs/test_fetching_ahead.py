@@ -47,7 +47,7 @@ def test_calls_go_out_at_the_same_moments_wherever_people_are_and_however_often_
 
 
 def test_that_check_catches_a_schedule_that_leaves_spare_turns_unused(monkeypatch):
-    monkeypatch.setattr(schedule.Schedule, "_stale", lambda *_: iter(()))
+    monkeypatch.setattr(schedule.Schedule, "_spare", lambda *_: iter(()))
     assert len(moments_of_calls()) > 1
 
 
@@ -57,6 +57,19 @@ def test_a_large_crowd_keeps_the_whole_town_fresh_and_an_empty_one_calls_no_one(
     assert all(here.ask("new", spot).from_cache for spot in np.random.default_rng(0).uniform(0, FLAT.size, (50, 2)))
     here.now += CACHE_SECONDS
     assert not any(here.calls_ahead() for _ in range(20))
+
+
+def test_in_a_large_crowd_a_tile_with_people_is_refreshed_no_sooner_than_an_empty_one():
+    ticks, moments = live(Town(), [lambda _: HUDDLE[0]] * 70, 900, every=10)[1], {}
+    for now, boxes in ticks.items():
+        for box in boxes:
+            moments.setdefault(box, []).append(now)
+    occupied = Town().calls_for(0, HUDDLE[0])
+    ages = [
+        [each[-1] - each[-2] for box, each in moments.items() if (box in occupied) == kind] for kind in (True, False)
+    ]
+    assert len(moments) == 100
+    assert np.median(ages[0]) == np.median(ages[1])
 
 
 def test_the_schedule_outlasts_a_dead_server():
