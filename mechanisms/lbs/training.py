@@ -70,7 +70,7 @@ def split_people(windows: Windows, random: np.random.Generator) -> tuple[Windows
         raise InputError(f"This data set has no dense tracks: nobody has {dense}. Train on GPS traces.")
     if len(people) < FEWEST_PEOPLE:
         raise InputError(
-            f"Training and validating take {FEWEST_PEOPLE} people with {dense}, and this data set has {len(people)} such. "
+            f"Training and validating take {FEWEST_PEOPLE} people with {dense}, and only {len(people)} have them. "
             "Add more people's traces."
         )
     unseen = np.isin(windows.people, random.choice(people, round(len(people) * VALIDATED_SHARE), replace=False))
