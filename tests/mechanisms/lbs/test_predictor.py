@@ -160,7 +160,11 @@ def test_no_window_spans_two_people_a_silence_or_a_jump():
 
 @pytest.mark.parametrize(
     ("moves", "cause"),
-    [(circling(9), "has 9"), (circling(20, seconds=3_600), "no dense tracks"), (circling(1, 2), "no dense tracks")],
+    [
+        (circling(9), "only 9 have"),
+        (circling(20, seconds=3_600), "no dense tracks"),
+        (circling(1, 2), "no dense tracks"),
+    ],
 )
 def test_traces_that_cannot_teach_are_refused(tmp_path, moves, cause):
     with pytest.raises(InputError, match=cause):
