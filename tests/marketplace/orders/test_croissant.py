@@ -147,7 +147,7 @@ def test_a_trial_of_every_product_loads_and_names_only_its_own_files(tmp_path, n
     (tmp_path / "schema.json").write_text(json.dumps(schema.to_dict()))
     out.mkdir()
     (out / "notes.txt").write_text("The provider's own")
-    small = {"rows": 20, "people": 2, "days": 1, "depth": 2}
+    small = {"rows": 20, "people": 300, "days": 1, "depth": 2}
     chosen = product.options.example(schema) | {key: small[key] for key in small.keys() & product.options.model_fields}
     options = [f"--set={key}={','.join(value) if isinstance(value, list) else value}" for key, value in chosen.items()]
     given = [samples.saved(frame, tmp_path / "raw.csv"), "--schema", tmp_path / "schema.json", "--out", out]
