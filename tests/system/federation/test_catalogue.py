@@ -17,7 +17,7 @@ def test_a_shared_listing_reaches_each_peer_outlives_a_dead_link_and_leaves_when
     for node in (b, c):
         copy = node.get("buyer", f"datasets/{node.copy_of(dataset)}/")
         differences = {name for name in original if original[name] != copy[name]} - {"created_at", "harvested_at"}
-        assert differences == {"id", "node", "shared"}
+        assert differences == {"id", "node", "shared", "ground"}
         assert (original["node"], copy["node"]) == (None, "a")
 
     with nodes.links.intercept("listings", drop_request, source="b", target="a", times=None):
