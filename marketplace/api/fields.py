@@ -78,6 +78,19 @@ class Domains(serializers.Field):
         return parse_domains(data) if isinstance(data, str) else data
 
 
+@extend_schema_field({"type": ["array", "string"], "items": {"type": "string"}, "examples": [["health", "survey"]]})
+class Tags(serializers.Field):
+    """A service judges what it holds."""
+
+    def to_internal_value(self, data: object) -> object:
+        return data
+
+
+@extend_schema_field({"type": "object", "examples": [{"age": {"description": "At the interview", "unit": "years"}}]})
+class ColumnNotes(serializers.JSONField):
+    pass
+
+
 @extend_schema_field({"type": "object"})
 class JsonObject(serializers.JSONField):
     pass

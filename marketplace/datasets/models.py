@@ -1,9 +1,10 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from decimal import ROUND_CEILING, Decimal
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 from zlib import crc32
 
@@ -26,6 +27,7 @@ from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import suited_products
 from mechanisms.schema.added_periods import Edition, added_periods
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period, likely_times
 
 MAX_SHEET_NAME = 100
 EVERY_CONCERN = "*"
@@ -52,6 +54,18 @@ class Pace:
         return self.versions - 1
 
 
+class Days(NamedTuple):
+    first: date | None
+    last: date | None
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    description: str
+    unit: str
+
+
 class Dataset(Record):
     """Once it is listed, all of this is public. What only the provider may see is in `Upload`."""
 
@@ -67,6 +81,15 @@ class Dataset(Record):
         MANUAL = "manual"
         AUTOMATIC = "automatic"
 
+    class Frequency(models.TextChoices):
+        DAILY = "daily"
+        WEEKLY = "weekly"
+        MONTHLY = "monthly"
+        QUARTERLY = "quarterly"
+        YEARLY = "yearly"
+        IRREGULAR = "irregular", "At irregular times"
+        NEVER = "never"
+
     EDITABLE = (Status.DRAFT, Status.FAILED)
 
     provider = models.ForeignKey(Organisation, models.PROTECT, related_name="datasets")
@@ -81,6 +104,13 @@ class Dataset(Record):
     base_price_cents = models.PositiveBigIntegerField(default=1_000)
     price_per_epsilon_cents = models.PositiveBigIntegerField(default=10_000)
     shared = models.BooleanField(default=False, help_text="Whether peers may list it and order from it.")
+    public = models.BooleanField(default=False, db_default=False, help_text="Whether visitors may see the listing.")
+    tag_line = models.TextField(blank=True, default="", db_default="", help_text="Each tag between two commas.")
+    update_frequency = models.CharField(max_length=10, choices=Frequency, blank=True, default="", db_default="")
+    first_day = models.DateField(null=True, blank=True, help_text="As the provider states it. See `period`.")
+    last_day = models.DateField(null=True, blank=True)
+    column_notes = models.JSONField(default=dict, db_default={}, blank=True, help_text="Laid over the schema's.")
+    column_words = models.TextField(blank=True, default="", db_default="", help_text="Those notes, for searches.")
     remote_id = models.UUIDField(null=True, blank=True, help_text="For a peer's listing, its id at that peer.")
     join_key = models.CharField(
         max_length=64, blank=True, db_index=True, help_text="Equal for data sets whose latest versions can be joined."
@@ -116,6 +146,27 @@ class Dataset(Record):
         if self.latest is None:
             raise Conflict("This data set is not listed, so it has no public schema.")
         return self.latest.schema
+
+    @property
+    def tags(self) -> list[str]:
+        return self.tag_line.split(",")[1:-1]
+
+    @property
+    def columns(self) -> list[Column]:
+        """In the provider's latest words, or else in the schema's."""
+        fields = schema.fields if (schema := self.schema) else ()
+        notes = ((field, self.column_notes.get(field.name, {})) for field in fields)
+        return [
+            Column(each.name, note.get("description", each.description), note.get("unit", "")) for each, note in notes
+        ]
+
+    @property
+    def period(self) -> Days:
+        """The first and last day that it covers: as the provider states them, or else by the public schema."""
+        if not ((schema := self.schema) and (times := likely_times(schema))):
+            return Days(self.first_day, self.last_day)
+        whole = Period.whole(schema, times[0].name)
+        return Days(self.first_day or whole.first, self.last_day or whole.last)
 
     @property
     def last_file(self) -> "Upload":

@@ -5,6 +5,7 @@ from decimal import Decimal, InvalidOperation
 
 from marketplace.billing.money import parse_credits, to_cents
 from marketplace.core.errors import validate
+from marketplace.datasets import describing
 from marketplace.datasets.models import Dataset
 from mechanisms.errors import InputError
 from mechanisms.privacy.budget import parse_epsilon
@@ -42,6 +43,11 @@ _TERMS: dict[str, tuple[str, Callable[[object, str], object]]] = {
     "max_order_epsilon": ("max_order_epsilon", parse_epsilon),
     "buyer_share": ("buyer_share", parse_share),
     "shared": ("shared", _flag),
+    "public": ("public", _flag),
+    "tags": ("tag_line", describing.parse_tags),
+    "update_frequency": ("update_frequency", describing.parse_frequency),
+    "first_day": ("first_day", describing.parse_day),
+    "last_day": ("last_day", describing.parse_day),
     "base_price": ("base_price_cents", _cents),
     "price_per_epsilon": ("price_per_epsilon_cents", _cents),
 }
@@ -58,6 +64,8 @@ def apply_offer(dataset: Dataset, offer: Mapping[str, object]) -> list[str]:
             setattr(dataset, column, parse(given, name))
             columns.append(column)
     validate(dataset)
+    if days := {"first_day", "last_day"}.intersection(columns):
+        describing.check_period(dataset, max(days))
     return columns
 
 

@@ -26,6 +26,11 @@ def catalogue() -> QuerySet[Dataset]:
     return listings().exclude(STOPPED)
 
 
+def public_catalogue() -> QuerySet[Dataset]:
+    """All that a visitor may know of."""
+    return catalogue().filter(public=True, provider__peer=None)
+
+
 def shared_catalogue() -> QuerySet[Dataset]:
     """All that a peer may know of or ask for."""
     return listings().filter(provider__peer=None, shared=True)

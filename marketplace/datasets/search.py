@@ -8,13 +8,14 @@ from django.db import transaction
 from django.db.models import BooleanField, F, Func, Q, QuerySet
 
 from marketplace.billing.money import to_cents
+from marketplace.datasets.describing import tag_of
 from marketplace.datasets.models import Dataset, Version
 from marketplace.datasets.search_terms import Term, terms_of
 from mechanisms.products.registry import PRODUCTS
 
 MAX_TEXT = 200
 LOCAL = "local"
-_TEXTS = ("title", "description", "provider__name", "latest__words")
+_TEXTS = ("title", "description", "provider__name", "latest__words", "tag_line", "column_words")
 _KINDS = {"table": "table, tabular", "mobility": "mobility, location"}
 _LAST_PART = 100  # a budget's last hundredth buys little but noise
 
@@ -24,6 +25,7 @@ class Search:
     """What is left blank lets everything through."""
 
     q: str = ""
+    tag: str = ""
     kind: str = ""
     product: str = ""
     node: str = ""
@@ -33,6 +35,8 @@ class Search:
 
     def narrow(self, datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
         wanted = [_matches(term) for term in terms_of(self.q)]
+        if self.tag:
+            wanted.append(Q(tag_line__contains=f",{tag_of(self.tag)},"))
         if self.kind:
             wanted.append(Q(latest__kind=self.kind))
         if self.product:

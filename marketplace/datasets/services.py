@@ -10,7 +10,7 @@ from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
 from marketplace.core.errors import Conflict
-from marketplace.datasets import changes, drafts, ground, intake, raw, repeats
+from marketplace.datasets import changes, describing, drafts, ground, intake, raw, repeats
 from marketplace.datasets.models import EVERY_CONCERN, Dataset, Upload, Version
 from marketplace.datasets.offer import apply_offer, terms_of
 from marketplace.datasets.queries import catalogue
@@ -75,12 +75,17 @@ def upload(
     return dataset
 
 
-def update_offer(by: User, dataset: Dataset, **offer: object) -> None:
-    """Orders already placed keep their price and licence."""
+@transaction.atomic
+def update_offer(by: User, dataset: Dataset, columns: object = None, **offer: object) -> None:
+    """Orders already placed keep their price and licence. `columns` has a description and a unit by column's name."""
     require_provider_of(by, dataset.provider_id)
-    before = terms_of(Dataset.objects.get(pk=dataset.pk))
-    dataset.save(update_fields=apply_offer(dataset, offer))
-    if dataset.latest_id:
+    dataset.lock()
+    before = terms_of(dataset)
+    described = [] if columns is None else describing.apply_column_notes(dataset, columns)
+    dataset.save(update_fields=[*apply_offer(dataset, offer), *described])
+    if described:
+        action_log.record(by, "described a listing's columns", dataset)
+    if dataset.latest_id and offer:
         action_log.record(by, "changed a listing's terms", dataset, action_log.changes(before, terms_of(dataset)))
 
 

@@ -3,7 +3,18 @@ from typing import Any, get_args
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from marketplace.api.fields import Credits, Domains, Epsilon, Flag, GivenSchema, Input, JsonObject, Number
+from marketplace.api.fields import (
+    ColumnNotes,
+    Credits,
+    Domains,
+    Epsilon,
+    Flag,
+    GivenSchema,
+    Input,
+    JsonObject,
+    Number,
+    Tags,
+)
 from marketplace.api.serializers.ledgers import PaceSerializer
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
 from marketplace.datasets.queries import first_upload, is_on_sale
@@ -12,6 +23,7 @@ from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.model import Kind
 
 KINDS = get_args(Kind)
+_DAY = "Of the period that the data covers, such as 2025-01-31. Blank leaves it to the public schema."
 _MODES = {"invalid_choice": 'Choose "append" or "replace".'}
 
 
@@ -30,6 +42,26 @@ class OfferSerializer(Input):
     base_price = Credits(required=False, help_text="10.00 at first.")
     price_per_epsilon = Credits(required=False, help_text="100.00 at first.")
     shared = Flag(required=False, help_text="Whether this node's peers list it and sell from it; false at first.")
+    public = Flag(required=False, help_text="Whether visitors who are not signed in see the listing; false at first.")
+    tags = Tags(required=False, help_text="A list, or text with commas. They replace the earlier ones.")
+    update_frequency = serializers.ChoiceField(
+        Dataset.Frequency.values,
+        required=False,
+        allow_blank=True,
+        error_messages={"invalid_choice": f"Choose from {', '.join(Dataset.Frequency.values)}, or leave it blank."},
+    )
+    first_day = serializers.CharField(required=False, allow_blank=True, help_text=_DAY)
+    last_day = serializers.CharField(required=False, allow_blank=True, help_text=_DAY)
+
+
+class OfferChangeSerializer(OfferSerializer):
+    columns = ColumnNotes(required=False, help_text="What is left out stays, and null goes back to the schema's.")
+
+
+class ColumnSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    description = serializers.CharField()
+    unit = serializers.CharField()
 
 
 class OpeningSerializer(Input):
@@ -96,6 +128,11 @@ class DatasetSerializer(serializers.ModelSerializer):
         source="provider.peer.harvested_at", allow_null=True, help_text="When that node's listings were last read."
     )
     schema = JsonObject(source="schema.to_dict", allow_null=True, help_text="Null until it is listed.")
+    columns = ColumnSerializer(many=True)
+    tags = serializers.ListField(child=serializers.CharField())
+    update_frequency = serializers.CharField(help_text="Such as `monthly`. Blank if the provider has not said.")
+    first_day = serializers.DateField(source="period.first", allow_null=True, help_text="Stated, or by the schema.")
+    last_day = serializers.DateField(source="period.last", allow_null=True)
     version = serializers.IntegerField(source="latest.number", allow_null=True)
     delta = serializers.FloatField(source="ledger.delta")
     max_order_epsilon = serializers.FloatField()
@@ -115,6 +152,7 @@ class DatasetSerializer(serializers.ModelSerializer):
             *("people", "people_error", "delta", "licence", "approval", "max_order_epsilon", "buyer_share"),
             *("base_price", "price_per_epsilon", "created_at", "ledger", "notes", "error"),
             *("shared", "harvested_at", "join_key", "on_sale", "pace", "ground"),
+            *("public", "tags", "update_frequency", "first_day", "last_day", "columns"),
         ]
 
     @extend_schema_field(GroundSerializer(allow_null=True))
@@ -235,6 +273,7 @@ class SearchSerializer(serializers.Serializer):
         max_length=MAX_TEXT,
         help_text="Words and quoted phrases. Each must be in the listing's text, or name its kind or a product.",
     )
+    tag = serializers.CharField(required=False, allow_blank=True, max_length=MAX_TEXT, help_text="One whole tag.")
     kind = serializers.ChoiceField(KINDS, required=False)
     product = serializers.ChoiceField([*PRODUCTS], required=False, help_text="Keeps those that it can be made from.")
     node = serializers.CharField(required=False, help_text=f"A peer's name, or `{LOCAL}`.")

@@ -44,11 +44,11 @@ class Datasets(RetrieveModelMixin, DatasetResource):
         _refuse_oversized(request)
         return self.show(services.upload(self.user, **shapes.NewDatasetSerializer.read(request.data)), status=201)
 
-    @extend_schema(request={"application/json": shapes.OfferSerializer})
+    @extend_schema(request={"application/json": shapes.OfferChangeSerializer})
     def partial_update(self, request: Request, pk: str) -> Response:
-        """Change the offer. Orders already placed keep their price and licence."""
+        """Change the offer or its description, at no budget. Orders already placed keep their price and licence."""
         dataset = self.own_dataset()
-        services.update_offer(self.user, dataset, **shapes.OfferSerializer.read(request.data))
+        services.update_offer(self.user, dataset, **shapes.OfferChangeSerializer.read(request.data))
         return self.show(dataset)
 
     def destroy(self, request: Request, pk: str) -> Response:
