@@ -8,6 +8,7 @@ from django.db import Error, connection
 
 from marketplace.accounts.outbox import send_due_mail
 from marketplace.care.availability import reject_orders_of_withdrawn
+from marketplace.care.erasure_dates import erase_due
 from marketplace.core.scratch import delete_abandoned_scratch
 from marketplace.datasets.work import delete_used_files
 from marketplace.federation.joint.owner import close_abandoned
@@ -45,6 +46,7 @@ log = logging.getLogger(__name__)
 
 def sweep() -> None:
     deletions = (
+        erase_due,
         delete_used_files,
         delete_abandoned_files,
         delete_abandoned_partials,

@@ -102,3 +102,8 @@ class ProductName(serializers.CharField):
 
 class ProductOptions(serializers.JSONField):
     """The OpenAPI document lists the registry's option types for it."""
+
+
+class Purpose(serializers.CharField):
+    def __init__(self, help_text: str = "What the release is for. The provider sees it, and may require it.") -> None:
+        super().__init__(required=False, allow_null=True, allow_blank=True, help_text=help_text)

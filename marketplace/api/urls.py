@@ -13,6 +13,7 @@ from marketplace.api.views import (
     orders,
     pacing,
     peers,
+    sign_off,
     subscriptions,
     wallets,
 )
@@ -20,6 +21,7 @@ from marketplace.api.views import (
 router = SimpleRouter(use_regex_path=False)
 router.register("datasets", datasets.Datasets, "dataset")
 router.register("datasets", care.Care, "care")
+router.register("datasets", sign_off.SignOff, "sign-off")
 router.register("datasets", pacing.Pacing, "pacing")
 router.register("datasets", gateways.Gateways, "gateway")
 router.register("location-services", gateways.LocationServices, "location-service")

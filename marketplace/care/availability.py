@@ -28,7 +28,7 @@ def resume(by: User, dataset: Dataset) -> None:
 
 
 @transaction.atomic
-def withdraw(by: User, dataset: Dataset) -> None:
+def withdraw(by: User | None, dataset: Dataset) -> None:
     """For good. Orders that have not begun are rejected, subscriptions end, and buyers keep what they bought."""
     _move(by, dataset, [Status.LISTED, Status.PAUSED], Status.WITHDRAWN, "withdrew a listing")
     pacing.stop(dataset)
@@ -47,8 +47,10 @@ def reject_orders_of_withdrawn() -> None:
 
 
 @transaction.atomic
-def _move(by: User, dataset: Dataset, before: list[Status], after: Status, action: str) -> None:
-    require_provider_of(by, dataset.provider_id)
+def _move(by: User | None, dataset: Dataset, before: list[Status], after: Status, action: str) -> None:
+    """With no user, a rule does it."""
+    if by:
+        require_provider_of(by, dataset.provider_id)
     moved = Dataset.objects.filter(pk=dataset.pk, status__in=before).update(status=after)
     dataset.refresh_from_db()
     if not moved:

@@ -70,7 +70,17 @@ def readmit(by: User, dataset: Dataset, people: Sequence[str] = (), file: File |
 def erase_everything(by: User, dataset: Dataset) -> Erasure:
     """It withdraws the listing. The ledger, the public schema and the releases stay."""
     require_provider_of(by, dataset.provider_id)
-    erasure = Erasure(dataset=dataset, by=by, everything=True)
+    return _erase_everything(Erasure(dataset=dataset, by=by, everything=True), by)
+
+
+@transaction.atomic
+def erase_on_its_date(dataset: Dataset, chosen_by: User) -> Erasure:
+    """The date is the organisation's, so it holds even if whoever chose it has left."""
+    return _erase_everything(Erasure(dataset=dataset, by=chosen_by, everything=True), None)
+
+
+def _erase_everything(erasure: Erasure, by: User | None) -> Erasure:
+    dataset = erasure.dataset
     _queue(erasure)
     if dataset.status != Dataset.Status.WITHDRAWN:
         availability.withdraw(by, dataset)

@@ -1,4 +1,4 @@
-"""Whether a freeze or a suspension stands in an order's way. Providers and peers read these words, so they omit why."""
+"""Whether a freeze, a suspension or a list of buyers bars an order. Others read these words, so they omit why."""
 
 from uuid import UUID
 
@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from marketplace.accounts.models import Organisation, Suspension
 from marketplace.core.errors import Conflict, Forbidden, Refusal
-from marketplace.datasets.models import Dataset, Freeze
+from marketplace.datasets.models import Admission, Dataset, Freeze
 
 STOPPED = Q(pk__in=Freeze.objects.values("dataset")) | Q(provider__in=Suspension.objects.values("buyer"))
 """The data sets that nobody can order from."""
@@ -15,7 +15,25 @@ STOPPED = Q(pk__in=Freeze.objects.values("dataset")) | Q(provider__in=Suspension
 def stop_on(buyer: Organisation, dataset: Dataset) -> Refusal | None:
     if _is_suspended(buyer.pk):
         return Forbidden(f"An admin has suspended {buyer.name}. It can order again once an admin reinstates it.")
-    return stop_on_sales(dataset)
+    return stop_on_sales(dataset) or stop_on_buyer(buyer, dataset)
+
+
+def stop_on_buyer(buyer: Organisation, dataset: Dataset) -> Conflict | None:
+    if Admission.objects.filter(dataset=dataset, is_restricted=True).exclude(buyers=buyer.pk).exists():
+        return Conflict(
+            f'"{dataset.title}" is sold only to organisations that its provider has listed. '
+            f'Ask the provider to add "{entry_for(buyer)}".'
+        )
+    return None
+
+
+def entry_for(buyer: Organisation) -> str:
+    """How a list of buyers names it."""
+    return f"{buyer.name} ({buyer.remote_id}) at {buyer.peer}".strip() if buyer.peer else buyer.name
+
+
+def requires_purpose(dataset: Dataset) -> bool:
+    return Admission.objects.filter(dataset=dataset, requires_purpose=True).exists()
 
 
 def stop_on_sales(dataset: Dataset) -> Conflict | None:

@@ -1,7 +1,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, time
 from decimal import ROUND_CEILING, Decimal
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -448,6 +448,35 @@ class Erasure(Record):
 
     class Meta:
         ordering = ["-created_at"]
+
+
+class ErasureDate(Record):
+    """When all the raw data is erased by itself. See `care.erasure_dates`."""
+
+    dataset = models.OneToOneField(Dataset, models.CASCADE, related_name="+")
+    day = models.DateField(db_index=True, help_text="From its start, in UTC.")
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    notice_ends_at = models.DateTimeField(null=True, help_text="None until the providers are warned.")
+    watched_at = models.DateTimeField(null=True, help_text="When the node last looked at it, since the warning.")
+    erasure = models.OneToOneField(Erasure, models.PROTECT, null=True, related_name="date")
+
+    @property
+    def due_at(self) -> datetime:
+        start = datetime.combine(self.day, time.min, UTC)
+        return max(start, self.notice_ends_at or start)
+
+    @property
+    def is_put_off(self) -> bool:
+        return self.due_at.date() > self.day
+
+
+class Admission(Record):
+    """Who may buy from a data set, and whether they must say why. With no row, anyone may, and need not."""
+
+    dataset = models.OneToOneField(Dataset, models.CASCADE, related_name="+")
+    requires_purpose = models.BooleanField(default=False)
+    is_restricted = models.BooleanField(default=False, help_text="Whether only `buyers` may buy.")
+    buyers = models.ManyToManyField(Organisation, related_name="+", help_text="Only the provider sees them.")
 
 
 class Freeze(Stop):

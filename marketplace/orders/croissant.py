@@ -2,7 +2,6 @@
 
 import hashlib
 
-from marketplace.datasets.models import Dataset
 from marketplace.orders.models import Release, ReleaseFile
 from mechanisms.products.registry import find_product
 from mechanisms.releases import croissant
@@ -11,7 +10,7 @@ from mechanisms.releases.manifest import Manifest
 
 def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:
     """The file's row, which is never saved, and its content."""
-    datasets = _made_from(release)
+    datasets = release.datasets
     publication = croissant.Publication(
         find_product(release.product),
         release.options,
@@ -26,11 +25,3 @@ def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:
     content = croissant.describe(publication, Manifest.model_validate(release.manifest), files)
     checksum = hashlib.sha256(content).hexdigest()
     return ReleaseFile(release=release, name=croissant.FILE, size=len(content), sha256=checksum), content
-
-
-def _made_from(release: Release) -> list[Dataset]:
-    while release.source:
-        release = release.source
-    if release.origin == Release.Origin.JOINT:
-        return list(Dataset.objects.filter(orders__joint__release=release).select_related("provider"))
-    return [release.dataset]

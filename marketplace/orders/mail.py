@@ -28,6 +28,8 @@ def tell_buyer(order: Order) -> None:
 def ask_provider(order: Order) -> None:
     providers = Q(membership__organisation=order.dataset.provider_id, membership__is_provider=True)
     news = f"{order.buyer} has placed an order. Nothing is read or charged unless you approve it."
+    if order.purpose:
+        news += f"\n\nThe buyer states this purpose: {' '.join(order.purpose.split())}"
     _post(order, providers, "Awaiting your approval", news)
 
 

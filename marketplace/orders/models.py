@@ -164,6 +164,15 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
         return narrowed(self.version.schema, self.period)
 
     @property
+    def datasets(self) -> list[Dataset]:
+        """All that it was made from."""
+        if self.source:
+            return self.source.datasets
+        if self.origin == self.Origin.JOINT:
+            return list(Dataset.objects.filter(orders__joint__release=self).select_related("provider"))
+        return [self.dataset]
+
+    @property
     def joint(self) -> JointGuarantee | None:
         """Each data set's guarantee and the composed ones, if it is joint or derived from a joint release."""
         is_joint = self.origin == self.Origin.JOINT or (self.source and self.source.joint)
@@ -235,6 +244,7 @@ class Order(Record, Goods):  # noqa: DJ008
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="orders")
     price_cents = models.PositiveBigIntegerField()
     licence = models.TextField(help_text="The text that `placed_by` accepted by ordering.")
+    purpose = models.TextField(blank=True, default="", db_default="", help_text="As its buyer stated it.")
     source = models.ForeignKey(
         Release, models.PROTECT, null=True, related_name="+", help_text="Resold or derived from."
     )

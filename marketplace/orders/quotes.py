@@ -40,17 +40,19 @@ class OrderRequest:
     max_price: Decimal | None = None
     licence: str | None = None
     """With `max_price`, the terms that the buyer saw. An order is refused if they no longer hold."""
+    purpose: str | None = None
 
     @property
     def goods(self) -> dict[str, Any]:
         """Only what is given, so that a new field changes no earlier request's digest."""
-        terms = ("max_price", "licence")
+        terms = ("max_price", "licence", "purpose")
         given = vars(self) | {"fresh": self.fresh or None}
         return {name: value for name, value in given.items() if value is not None and name not in terms}
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(self.goods, sort_keys=True, default=str).encode()).hexdigest()
+        asked = self.goods | ({"purpose": self.purpose} if self.purpose else {})
+        return hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,13 @@ class Quote:
     """A way to the same thing that costs no budget, if a release differs from it only in size."""
     parts: list["Quote"] = field(default_factory=list)
     """For a joint order, one for each data set."""
+    purpose: str = ""
+    needs_purpose: bool = False
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        """All whose providers have a say in it."""
+        return self.source.datasets if self.source else [each.dataset for each in self.parts or [self]]
 
     @property
     def largest_order_epsilon(self) -> Decimal | None:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_buyer
-from marketplace.datasets.guards import require_unstopped
+from marketplace.datasets.guards import require_unstopped, requires_purpose
+from marketplace.orders import purposes
 from marketplace.orders.kinds.registry import kind_asked_for, kind_of
 from marketplace.orders.quotes import OrderRequest, Quote
 from mechanisms.errors import InputError
@@ -26,5 +27,7 @@ def quote_here(buyer: Organisation, request: OrderRequest) -> Quote:
         if name not in (kind.chosen_by, *kind.takes) and given != {}:
             raise InputError(f"An order with {kind.chosen_by} takes no {name}. Leave it out.", name)
     offered = kind.quote(buyer, request)
-    require_unstopped(buyer, offered.dataset)
-    return offered
+    for dataset in offered.datasets:
+        require_unstopped(buyer, dataset)
+    needs_purpose = any(map(requires_purpose, offered.datasets)) or any(part.needs_purpose for part in offered.parts)
+    return replace(offered, purpose=purposes.parse(request.purpose) or offered.purpose, needs_purpose=needs_purpose)

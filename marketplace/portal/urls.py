@@ -17,6 +17,7 @@ from marketplace.portal.views import (
     peers,
     providing,
     series,
+    sign_off,
     subscriptions,
     versions,
 )
@@ -86,6 +87,8 @@ urlpatterns = [
     path("provide/<uuid:pk>/pace/stop/", pacing.clear, name="stop-pacing"),
     path("provide/<uuid:pk>/erase-people/", care.erase_people, name="erase-people"),
     path("provide/<uuid:pk>/erase-everything/", care.erase_everything, name="erase-everything"),
+    path("provide/<uuid:pk>/buyers/", sign_off.who_may_buy, name="admission"),
+    path("provide/<uuid:pk>/erasure-date/", sign_off.erasure_date, name="erasure-date"),
     path("provide/<uuid:pk>/gateway/", gateways.gateway, name="gateway"),
     path("provide/<uuid:pk>/gateway/settings/", gateways.set_up, name="gateway-settings"),
     path("provide/<uuid:pk>/gateway/train/", gateways.train, name="gateway-train"),

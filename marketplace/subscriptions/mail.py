@@ -23,6 +23,8 @@ def tell_provider(subscription: Subscription) -> None:
     if subscription.status == Status.AWAITING_APPROVAL:
         headline = "Subscription awaiting your approval"
         news = "A buyer asks to subscribe. If you approve, an order is placed for each version, with no more approvals."
+        if subscription.purpose:
+            news += f"\n\nThe buyer states this purpose: {' '.join(subscription.purpose.split())}"
     _tell(providers_of(subscription.dataset.provider), subscription, headline, news)
 
 

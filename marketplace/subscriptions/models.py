@@ -49,6 +49,7 @@ class Subscription(Record):
     after = models.PositiveIntegerField(help_text="Versions with a higher number are new to it.")
     max_price_cents = models.PositiveBigIntegerField(help_text="For one order. The provider never sees it.")
     licence = models.TextField(help_text="The text that `placed_by` accepted.")
+    purpose = models.TextField(blank=True, default="", db_default="", help_text="As its buyer stated it.")
     idempotency_key = models.CharField(max_length=255, blank=True)
     request_digest = models.CharField(max_length=64)
 

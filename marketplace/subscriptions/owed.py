@@ -43,6 +43,7 @@ def request_for(subscription: Subscription, version: Version) -> OrderRequest:
         version=version.number,
         max_price=subscription.max_price,
         licence=subscription.licence,
+        purpose=subscription.purpose,
     )
 
 

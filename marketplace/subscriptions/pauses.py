@@ -7,7 +7,7 @@ from django.utils import timezone
 from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.core.errors import BudgetExceeded, Conflict, InsufficientCredits, Refusal
-from marketplace.datasets.guards import stop_on
+from marketplace.datasets.guards import requires_purpose, stop_on
 from marketplace.datasets.models import Dataset, Version
 from marketplace.orders.models import Order
 from marketplace.subscriptions import mail
@@ -42,6 +42,8 @@ def check_terms(subscription: Subscription) -> None:
         )
     if subscription.licence != subscription.dataset.licence:
         raise Pause(Cause.LICENCE, "The licence has changed. The subscription goes on once the new one is accepted.")
+    if not subscription.purpose and requires_purpose(subscription.dataset):
+        raise Pause(Cause.REFUSED, "The provider now requires a purpose. The subscription goes on once one is stated.")
 
 
 def check_on_sale(subscription: Subscription) -> None:

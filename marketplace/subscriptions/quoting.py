@@ -32,10 +32,11 @@ class SubscriptionRequest:
     max_price: Decimal | None = None
     """For one order. Today's price by default."""
     licence: str | None = None
+    purpose: str | None = None
 
     @property
     def order(self) -> OrderRequest:
-        terms: dict[str, Any] = {"max_price": self.max_price, "licence": self.licence}
+        terms: dict[str, Any] = {"max_price": self.max_price, "licence": self.licence, "purpose": self.purpose}
         return OrderRequest(self.dataset, self.product, self.epsilon, self.options, **terms)
 
     @property

@@ -12,7 +12,7 @@ from marketplace.accounts.roles import require_buyer, require_provider_of
 from marketplace.billing.money import to_cents
 from marketplace.core.errors import Conflict, Forbidden
 from marketplace.datasets.models import Dataset
-from marketplace.orders import alike, attachments
+from marketplace.orders import alike, attachments, purposes
 from marketplace.orders import services as orders
 from marketplace.orders.endings import WITHDRAWN
 from marketplace.subscriptions import mail, owed, pauses, placing
@@ -35,6 +35,7 @@ def subscribe(by: User, request: SubscriptionRequest, idempotency_key: str = "")
     if request.max_price is not None and request.max_price < offered.price:
         raise InputError(f"max_price is below today's price of {offered.price:,} credits. Raise it.", "max_price")
     orders.check_terms(request.order, offered)
+    purposes.require(offered)
     dataset, max_price = offered.dataset, offered.price if request.max_price is None else request.max_price
     subscription = Subscription(
         status=Status.AWAITING_APPROVAL if offered.needs_approval and not dataset.provider.peer else Status.ACTIVE,
@@ -49,6 +50,7 @@ def subscribe(by: User, request: SubscriptionRequest, idempotency_key: str = "")
         after=offered.version.number,
         max_price_cents=to_cents(max_price),
         licence=offered.licence,
+        purpose=offered.purpose,
         idempotency_key=idempotency_key,
         request_digest=request.digest,
     )
@@ -59,7 +61,8 @@ def subscribe(by: User, request: SubscriptionRequest, idempotency_key: str = "")
         _refuse_twin(subscription)
         attachments.keep(subscription.product, subscription.options)
         subscription.save()
-        action_log.record(by, "subscribed", subscription, f"{offered.product} at ε {offered.epsilon.normalize():f}")
+        goods = f"{offered.product} at ε {offered.epsilon.normalize():f}"
+        action_log.record(by, "subscribed", subscription, goods + purposes.clause(offered.purpose))
         if subscription.status == Status.AWAITING_APPROVAL:
             mail.tell_provider(subscription)
     _place_now(subscription)
@@ -107,6 +110,7 @@ def resume(
     licence: str | None = None,
     skip: Sequence[int] = (),
     epsilon: Decimal | None = None,
+    purpose: str | None = None,
 ) -> None:
     """Try again now, in the name of `by` and on any new terms. An active one takes new terms in this way too.
 
@@ -115,6 +119,7 @@ def resume(
     require_its_buyer(by, subscription)
     with transaction.atomic():
         _lock(subscription, Subscription.IN_FORCE, "resumed")
+        _state_purpose(by, subscription, purposes.parse(purpose))
         _agree(by, subscription, max_price, licence, epsilon)
         subscription.placements.filter(pk__in=[each.pk for each in owed.lost(subscription)]).update(stands=False)
         _skip(by, subscription, skip)
@@ -174,6 +179,15 @@ def _agree(
     subscription.save()
     if changes := action_log.changes(before, _agreed(subscription)):
         action_log.record(by, "changed a subscription", subscription, changes)
+
+
+def _state_purpose(by: User, subscription: Subscription, purpose: str) -> None:
+    """For one that was made before its provider required it. The approval was for the purpose that it had."""
+    if purpose and purpose != subscription.purpose:
+        if subscription.purpose:
+            raise InputError("A subscription keeps its purpose. For another, subscribe anew.", "purpose")
+        subscription.purpose = purpose
+        action_log.record(by, "stated the purpose of a subscription", subscription, purpose)
 
 
 def _lower_epsilon(subscription: Subscription, epsilon: Decimal) -> None:

@@ -5,7 +5,7 @@ from django.urls import reverse
 from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 
-from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, Number, ProductName, ProductOptions
+from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, Number, ProductName, ProductOptions, Purpose
 from marketplace.api.serializers.datasets import KINDS
 from marketplace.api.serializers.ledgers import PaceSerializer
 from marketplace.orders.kinds.registry import kind_of
@@ -47,6 +47,7 @@ class NewOrderSerializer(Input):
     licence = serializers.CharField(
         required=False, allow_null=True, trim_whitespace=False, help_text="The order is refused if it has another."
     )
+    purpose = Purpose()
 
 
 class NewQuoteSerializer(NewOrderSerializer):
@@ -92,6 +93,7 @@ class OrderSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "status", "kind", "release", "buyer", "dataset", "datasets", "version", "product", "options"),
             *("epsilon", "fresh", "budget_share", "charge", "price", "licence", "reason", "created_at", "expires_at"),
+            "purpose",
         ]
 
     def get_datasets(self, order: Order) -> list[UUID]:
@@ -222,6 +224,7 @@ class QuoteSerializer(serializers.Serializer):
     price = Credits()
     licence = serializers.CharField(help_text="Ordering accepts it.")
     needs_approval = serializers.BooleanField()
+    needs_purpose = serializers.BooleanField(help_text="Whether an order is refused without a `purpose`.")
     fresh = serializers.BooleanField()
     charge = ChargeSerializer(allow_null=True, help_text="For a new release of one data set.")
     fits = serializers.BooleanField(help_text="Whether the budget and the limits allow this order now.")

@@ -3,7 +3,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions
+from marketplace.api.fields import Credits, Epsilon, Input, JsonObject, ProductName, ProductOptions, Purpose
 from marketplace.api.serializers.orders import OrderSerializer
 from marketplace.subscriptions import queries
 from marketplace.subscriptions.models import Subscription
@@ -22,6 +22,7 @@ class NewSubscriptionSerializer(Input):
     licence = serializers.CharField(
         required=False, allow_null=True, trim_whitespace=False, help_text="It is refused if the data set has another."
     )
+    purpose = Purpose()
 
 
 class SubscriptionFilterSerializer(serializers.Serializer):
@@ -39,6 +40,7 @@ class ResumptionSerializer(Input):
     licence = serializers.CharField(
         required=False, allow_null=True, trim_whitespace=False, help_text="The data set's new licence, to accept it."
     )
+    purpose = Purpose("For one that has none.")
     skip = serializers.ListField(
         child=serializers.IntegerField(), required=False, help_text="Those of `waiting_versions` to do without."
     )
@@ -63,7 +65,7 @@ class SubscriptionSerializer(serializers.ModelSerializer):
         model = Subscription
         fields = [
             *("id", "status", "cause", "message", "buyer", "dataset", "product", "options", "epsilon", "own_period"),
-            *("price", "max_price", "licence", "waiting_versions", "created_at"),
+            *("price", "max_price", "licence", "purpose", "waiting_versions", "created_at"),
         ]
 
     @extend_schema_field(Credits(allow_null=True))

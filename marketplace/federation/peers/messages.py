@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-PROTOCOL = 5
+PROTOCOL = 6
 """Raise it when an earlier node could no longer follow, and say so on each message that needs the new one."""
 MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_ANSWER_BYTES = 32 * 2**20

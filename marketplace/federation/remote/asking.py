@@ -65,4 +65,4 @@ def _call_with_files(peer: Peer, path: str, message: Message, answer: type[A], f
 
 def _wanted(order: Order | Quote, offer: Offer | None) -> Wanted:
     goods = offer.remote_id if offer else Recipe.of(order.version, order.product, order.epsilon, order.options)
-    return Wanted(buyer=order.buyer.pk, goods=goods, fresh=order.fresh)
+    return Wanted(buyer=order.buyer.pk, goods=goods, fresh=order.fresh, purpose=order.purpose)

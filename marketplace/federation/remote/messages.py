@@ -14,6 +14,7 @@ from marketplace.datasets.models import Version
 from marketplace.federation.peers.messages import Message
 from marketplace.orders import attachments
 from marketplace.orders.models import Order
+from marketplace.orders.purposes import MAX_PURPOSE
 from mechanisms.releases.attached import MAX_BYTES
 
 OFFERS_A_PAGE = 200
@@ -55,10 +56,11 @@ class Wanted(Message):
     goods: Recipe | UUID
     """A new release, or the id of one already made."""
     fresh: bool = Field(False, exclude_if=lambda fresh: not fresh)
+    purpose: str = Field("", max_length=MAX_PURPOSE, exclude_if=lambda purpose: not purpose)
     oldest_sender = 4  # an earlier node refuses the keys of `Terms`
 
     def oldest_receiver(self) -> int:
-        return 5 if self.files else 4 if self.fresh else 1
+        return 6 if self.purpose else 5 if self.files else 4 if self.fresh else 1
 
     @property
     def files(self) -> list[str]:
@@ -94,6 +96,7 @@ class Terms(Message):
     room: tuple[Epsilon, Limit] | None
     """For a new release: the largest ε that fits, and the limit that sets it."""
     reuse: Reuse | None = None
+    needs_purpose: bool = Field(False, exclude_if=lambda needs: not needs)
 
 
 class OrderId(Message):

@@ -36,7 +36,8 @@ REVOKED = "The admin of the data set's node revoked the buyer's node."
 def terms(peer: Peer, wanted: Wanted) -> messages.Terms:
     """Stores nothing, not even a buyer that is new here."""
     _require_files(wanted)
-    buyer = peer.organisations.filter(remote_id=wanted.buyer).first() or Organisation(peer=peer)
+    newcomer = Organisation(peer=peer, remote_id=wanted.buyer)
+    buyer = peer.organisations.filter(remote_id=wanted.buyer).first() or newcomer
     offered = _quote(buyer, wanted)
     if offered.fits:  # an ε that does not fit is still priced
         credit.require_room(peer, offered.dataset, offered.price)
@@ -46,6 +47,7 @@ def terms(peer: Peer, wanted: Wanted) -> messages.Terms:
         needs_approval=offered.needs_approval,
         room=offered.room,
         reuse=_reuse(offered),
+        needs_purpose=offered.needs_purpose,
     )
 
 
@@ -168,11 +170,11 @@ def _quote(buyer: Organisation, wanted: Wanted) -> Quote:
     goods = wanted.goods
     if isinstance(goods, Recipe):
         if shared_catalogue().filter(pk=goods.dataset).exists():
-            return quote_here(buyer, OrderRequest(**goods.model_dump(), fresh=wanted.fresh))
+            return quote_here(buyer, OrderRequest(**goods.model_dump(), fresh=wanted.fresh, purpose=wanted.purpose))
     elif _shared_releases().filter(pk=goods).exists():
         if Order.objects.filter(buyer=buyer.pk, release=goods, line=None).exists():  # it would count as bought
             raise Conflict("An earlier order of yours for this release is still being closed. Try again in a minute.")
-        return quote_here(buyer, OrderRequest(release=goods))
+        return quote_here(buyer, OrderRequest(release=goods, purpose=wanted.purpose))
     raise Conflict("This is no longer offered to other nodes.")
 
 

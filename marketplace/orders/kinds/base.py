@@ -13,11 +13,11 @@ from marketplace.accounts.models import Organisation, User
 from marketplace.billing import services as billing
 from marketplace.billing.models import Transfer
 from marketplace.billing.money import to_cents
-from marketplace.datasets.guards import stop_on
+from marketplace.datasets.guards import require_unstopped, stop_on
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from marketplace.ledger.models import Entry
-from marketplace.orders import alike, attachments, endings, mail
+from marketplace.orders import alike, attachments, endings, mail, purposes
 from marketplace.orders.draws import Draw, draw_for
 from marketplace.orders.endings import Status, end_of
 from marketplace.orders.models import Order, Release
@@ -79,14 +79,18 @@ class Kind:
 
     @transaction.atomic
     def open(self, by: User | None, offered: Quote, **more: object) -> Order:
-        quoted = {name: getattr(offered, name) for name in _AS_QUOTED} | more
+        """Every order begins here, whatever its kind and whichever node it comes from."""
+        for dataset in offered.datasets:
+            require_unstopped(offered.buyer, dataset)
+        purposes.require(offered)
+        quoted = {name: getattr(offered, name) for name in (*_AS_QUOTED, "purpose")} | more
         order = Order(placed_by=by, price_cents=to_cents(offered.price), expires_at=self.approval_deadline(), **quoted)
         self.hold(order, offered)
         attachments.keep(order.product, order.options)
         order.save()
         if not order.joint:
             goods = f"{order.product} at ε {order.epsilon.normalize():f} for {order.price:,} credits"
-            action_log.record(by, "placed an order", order, f"{order.buyer}: {goods}")
+            action_log.record(by, "placed an order", order, f"{order.buyer}: {goods}{purposes.clause(order.purpose)}")
         self.submit(order, offered)
         return order
 

@@ -44,6 +44,7 @@ class Derived(Kind):
             needs_approval=False,
             source=source,
             expected_error=forecasts.of_derivation(source, product.name, chosen),
+            purpose=buyer.orders.filter(release=source).latest("created_at").purpose,
         )
 
     def earlier(self, offered: Quote) -> list[Order]:

@@ -19,6 +19,7 @@ from marketplace.portal.forms.conditions import ConditionField
 from marketplace.portal.forms.entries import EntriesField
 from marketplace.portal.forms.number_fields import FloatField, IntegerField, NumberText
 from marketplace.portal.forms.plain import number
+from marketplace.portal.forms.purposes import purpose_field
 from marketplace.portal.pages import errors_on
 from mechanisms.errors import InputError
 from mechanisms.releases.contract import Hint, Options
@@ -151,7 +152,7 @@ class AcceptForm(forms.Form):
         terms = hashlib.sha256(f"{quote.price} {quote.licence}".encode()).hexdigest()
         changed = data is not None and data.get("terms") != terms
         if changed:
-            data = {"key": data.get("key"), "terms": terms}
+            data = {"key": data.get("key"), "terms": terms, "purpose": data.get("purpose")}
         super().__init__(data, initial={"terms": terms})
         if quote.repeats:
             self.fields["again"] = forms.BooleanField(
@@ -163,7 +164,8 @@ class AcceptForm(forms.Form):
                 label="I want to pay for another release, although I can draw this for free",
                 error_messages={"required": "You can draw this from your own release for free. Tick this to pay."},
             )
-        self.order_fields(["again"])
+        self.fields["purpose"] = purpose_field(quote.needs_purpose, quote.purpose)
+        self.order_fields(["purpose", "again"])
         if changed:
             self.add_error(None, "The price or the licence has just changed. Read them again before you order.")
 

@@ -9,8 +9,10 @@ from typing import Any
 from django import forms
 
 from marketplace.billing.money import parse_credits
+from marketplace.datasets.guards import requires_purpose
 from marketplace.orders.quotes import Quote
 from marketplace.portal.forms.plain import number
+from marketplace.portal.forms.purposes import purpose_field
 from marketplace.subscriptions.models import Subscription
 from mechanisms.privacy.budget import parse_epsilon
 from mechanisms.schema.period_spellings import read_days
@@ -44,6 +46,8 @@ class SubscribeForm(_TermsForm):
     def __init__(self, quote: Quote, data: Any = None) -> None:
         has_period = bool(quote.options.get("period"))
         super().__init__(quote.licence, quote.price, data, own_period=True)
+        self.fields["purpose"] = purpose_field(quote.needs_purpose)
+        self.order_fields([*self.field_order, "max_price", "purpose"])
         current = self.fields["include_current"]
         current.label = f"Start with version {quote.version.number}, which is on sale now"
         current.help_text = "It is not ordered again if your organisation already has it."
@@ -76,6 +80,8 @@ class ResumeForm(_TermsForm):
             data,
             epsilon=f"{subscription.epsilon.normalize():f}",
         )
+        if not subscription.purpose:
+            self.fields["purpose"] = purpose_field(requires_purpose(subscription.dataset))
         skip: Any = self.fields["skip"]
         skip.choices = [(each, f"Version {each}") for each in waiting]
         if not waiting:

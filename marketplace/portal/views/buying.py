@@ -131,6 +131,7 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any], p
     if is_accepted:
         with errors_on(accept):
             agreed = replace(wanted, max_price=offered.price, licence=offered.licence)
+            agreed = replace(agreed, purpose=accept.cleaned_data["purpose"])
             order = orders.place(request.user, agreed, str(accept.cleaned_data["key"]))
             fill_if_small_copy(order)
             draw = f"?{request.GET.urlencode()}" if "then" in request.GET else ""

@@ -39,6 +39,7 @@ def subscribe(request: Request, pk: UUID, name: str) -> Response:
             wanted = replace(
                 wanted, include_current=given["include_current"], max_price=form.top_price, licence=offered.licence
             )
+            wanted = replace(wanted, purpose=given["purpose"])
             return redirect("portal:subscription", services.subscribe(request.user, wanted, str(given["key"])).pk)
     context = {"dataset": dataset, "product": product, "quote": offered, "form": form, "quote_page": quote_page}
     return render(request, "portal/subscribe.html", context)
@@ -62,8 +63,8 @@ def resume(request: Request, pk: UUID) -> Response:
     form = ResumeForm(shown, queries.waiting(shown), request.POST)
     if form.is_valid():
         with errors_on(form):
-            skip = form.cleaned_data.get("skip", ())
-            services.resume(request.user, shown, form.top_price, shown.dataset.licence, skip, form.new_epsilon)
+            skip, purpose = form.cleaned_data.get("skip", ()), form.cleaned_data.get("purpose")
+            services.resume(request.user, shown, form.top_price, shown.dataset.licence, skip, form.new_epsilon, purpose)
             if shown.status == Subscription.Status.PAUSED:
                 return done(request, "Your terms are saved, but the subscription is paused.", "portal:subscription", pk)
             return done(request, "The subscription goes on, on these terms.", "portal:subscription", pk)

@@ -29,6 +29,7 @@ P        GET        listed     dataset-draft care-earnings care-erasures
 P        PATCH      listed     dataset-detail
 P        POST       listed     dataset-versions care-erasures care-erase-everything care-pause care-resume care-withdraw
 P        POST       listed     care-widen care-take-off-sale care-put-on-sale care-readmit
+P        GET,PUT    listed     sign-off-admission sign-off-erasure-date
 approved GET        manual     pacing-pace
 P        PUT,DELETE listed     pacing-pace
 P        GET        listed     pacing-preview
@@ -123,6 +124,7 @@ P        POST       app-token  revoke
 P        *          listed     manage offer version withdraw reserve erase-people erase-everything
 P        *          listed     widen readmit same-people pace
 P        POST       listed     pause resume version-sale stop-pacing
+P        *          listed     admission erasure-date
 P        *          held       review-version
 P        POST       held       discard-version
 P        *          manual     manage

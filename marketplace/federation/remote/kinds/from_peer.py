@@ -43,6 +43,7 @@ class FromPeer(Side):
         offered = replace(
             offered, price=price, licence=terms.licence, needs_approval=terms.needs_approval, room=room, fits=fits
         )
+        offered = replace(offered, needs_purpose=terms.needs_purpose)
         return _with_reuse(offered, terms.reuse) if terms.reuse and offered.charge else offered
 
     def approval_deadline(self) -> None:

@@ -1,0 +1,36 @@
+"""What a provider's data-protection officer sets and reads."""
+
+from uuid import UUID
+
+from marketplace.care import admission, erasure_dates
+from marketplace.datasets.services import require_raw_data
+from marketplace.portal.forms.sign_off import AdmissionForm, ErasureDateForm
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
+
+
+@page
+def who_may_buy(request: Request, pk: UUID) -> Response:
+    dataset = own_dataset(request, pk)
+    form = AdmissionForm(admission.admission_of(request.user, dataset), **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            admission.change(request.user, dataset, form.cleaned_data["requires_purpose"], form.buyers)
+            return done(request, "Your choice of buyers is saved.", "portal:manage", pk)
+    lead = "Waiting orders of anyone else are rejected, and their subscriptions pause. They keep what they bought."
+    return form_page(request, form, f"Who may buy from {dataset.title}", "Save", lead)
+
+
+@page
+def erasure_date(request: Request, pk: UUID) -> Response:
+    require_raw_data(dataset := own_dataset(request, pk))
+    planned = erasure_dates.date_of(request.user, dataset)
+    form = ErasureDateForm(initial={"date": planned and planned.day}, **posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            erasure_dates.set_day(request.user, dataset, day := form.cleaned_data["date"])
+            return done(request, f"The erasure date is {'saved' if day else 'cleared'}.", "portal:manage", pk)
+    lead = (
+        "On that day Stoa withdraws the listing and erases its raw data, for good. The ledger and the releases stay. "
+        f"Your organisation's providers are warned {erasure_dates.WARNED_AHEAD.days} days before, by mail and here."
+    )
+    return form_page(request, form, f"Erasure date of {dataset.title}", "Save the date", lead)
