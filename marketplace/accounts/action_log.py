@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Model, Q, QuerySet
+from django.db.models import F, Model, Q, QuerySet
 from django.utils.text import Truncator
 
 from marketplace.accounts.models import Event, User
@@ -37,9 +37,13 @@ def changes(before: Mapping[str, object], after: Mapping[str, object]) -> str:
 
 def events(by: User, search: str = "") -> QuerySet[Event]:
     require_admin(by)
-    fields = ("by__username", "action", "subject_id", "subject_name", "reason") if search else ()
-    matching = Q(*((f"{field}__icontains", search) for field in fields), _connector=Q.OR)
-    return Event.objects.filter(matching).select_related("by")
+    return matching(Event.objects.annotate(actor=F("by__username"), details=F("reason")), search).select_related("by")
+
+
+def matching(rows: QuerySet[Any], search: str) -> QuerySet[Any]:
+    """Each row has the `actor` and the `details` that its reader may see."""
+    fields = ("actor", "action", "subject_id", "subject_name", "details") if search else ()
+    return rows.filter(Q(*((f"{field}__icontains", search) for field in fields), _connector=Q.OR))
 
 
 def _spelled(value: object) -> str:

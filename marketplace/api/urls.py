@@ -32,6 +32,8 @@ router.register("cap-requests", ledgers.CapRequests, "cap-request")
 router.register("products", orders.Products, "product")
 router.register("quotes", orders.Quotes, "quote")
 router.register("orders", orders.Orders, "order")
+router.register("orders", sign_off.SoldFiles, "sold")
+router.register("own-audit", sign_off.OwnEvents, "own-event")
 router.register("releases", orders.Releases, "release")
 router.register("subscriptions", subscriptions.Subscriptions, "subscription")
 router.register("peers", peers.Peers, "peer")
@@ -57,6 +59,8 @@ calls = [
     path("catalogue.jsonld", datasets.Dcat.as_view({"get": "retrieve"}), name="dcat"),
     path("exports/ledger.csv", operations.Exports.as_view({"get": "ledger"}), name="ledger-csv"),
     path("exports/audit.csv", operations.Exports.as_view({"get": "audit_log"}), name="audit-csv"),
+    path("exports/own-audit.csv", sign_off.OwnEvents.as_view({"get": "export"}), name="own-audit-csv"),
+    path("orders/<uuid:pk>/sold/<str:name>", sign_off.SoldFiles.as_view({"get": "file"}), name="sold-file"),
     path("node/", peers.Node.as_view({"get": "retrieve"}), name="node"),
     path("me/", accounts.Me.as_view({"get": "retrieve"}), name="me"),
     path("wallet/", wallets.Wallet.as_view({"get": "retrieve"}), name="wallet"),

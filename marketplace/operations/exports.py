@@ -12,6 +12,7 @@ from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_admin
 from marketplace.core.downloads import ROWS_A_CHUNK, csv_download
 from marketplace.ledger.queries import visible_entries
+from marketplace.operations import own_log
 from mechanisms.releases.output import inert
 
 _LEDGER_COLUMNS = {
@@ -31,8 +32,11 @@ _LEDGER_COLUMNS = {
     "settles": "settles_id",
     "order": "order_pk",
 }
-_AUDIT_COLUMNS = {"time": "created_at", "by": "by__username"} | {
-    name: name for name in ("action", "subject_kind", "subject_id", "subject_name", "reason")
+_AUDIT_COLUMNS = {
+    "time": "created_at",
+    "by": "actor",
+    **{name: name for name in ("action", "subject_kind", "subject_id", "subject_name")},
+    "reason": "details",
 }
 
 
@@ -43,6 +47,10 @@ def ledger(by: User) -> StreamingHttpResponse:
 
 def audit_log(by: User) -> StreamingHttpResponse:
     return _download("audit.csv", action_log.events(by), _AUDIT_COLUMNS)
+
+
+def own_audit_log(by: User) -> StreamingHttpResponse:
+    return _download("audit.csv", own_log.events(by), _AUDIT_COLUMNS)
 
 
 def _download(name: str, rows: QuerySet[Any], columns: dict[str, str]) -> StreamingHttpResponse:

@@ -72,13 +72,18 @@ def require_owner(buyer: Organisation | None, release: Release) -> None:
 
 def files_of(user: User, release: Release) -> list[ReleaseFile]:
     """For an owner: the stored files, and the one that describes them."""
-    return [*release.files.all(), _croissant(user, release)[0]]
+    return [*release.files.all(), croissant_of(release, _licence(user, release))[0]]
 
 
 def open_file(user: User, release: Release, name: str) -> tuple[ReleaseFile, File]:
     require_owner(buyer_of(user), release)
+    return open_under(_licence(user, release) if name == croissant.FILE else "", release, name)
+
+
+def open_under(licence: str, release: Release, name: str) -> tuple[ReleaseFile, File]:
+    """As an order with this licence delivered it. The caller has checked who asks."""
     if name == croissant.FILE:
-        file, content = _croissant(user, release)
+        file, content = croissant_of(release, licence)
         return file, ContentFile(content)
     for file in release.files.all():
         if file.name == name:
@@ -86,9 +91,8 @@ def open_file(user: User, release: Release, name: str) -> tuple[ReleaseFile, Fil
     raise NotFound("This release has no such file.")
 
 
-def _croissant(user: User, release: Release) -> tuple[ReleaseFile, bytes]:
-    order = purchases(user).filter(release=release, status=Order.Status.DELIVERED).latest("created_at")
-    return croissant_of(release, order.licence)
+def _licence(user: User, release: Release) -> str:
+    return purchases(user).filter(release=release, status=Order.Status.DELIVERED).latest("created_at").licence
 
 
 def _sold_by(user: User) -> Q:

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 
 from marketplace.accounts.roles import require_buyer, require_provider
 from marketplace.datasets.guards import stop_on
-from marketplace.orders import queries, services
+from marketplace.orders import queries, services, sold
 from marketplace.orders.earnings import earnings
 from marketplace.orders.fidelity import fidelity_of, is_comparable
 from marketplace.orders.kinds.registry import kind_of
@@ -47,6 +47,7 @@ def order(request: Request, pk: UUID) -> Response:
         "decides": decides,
         "stake": stake_of(shown) if decides else None,
         "compares": provides and shown.release and is_comparable(shown.release),
+        "sold_files": sold.files_of(request.user, shown) if provides and shown.kind != Order.Kind.DERIVED else [],
         "draws_next": "then" in request.GET and shown.product in PRODUCTS[shown.product].derivations,
         "is_buyer": request.user.buys_for(shown.buyer_id),
     }

@@ -2,10 +2,19 @@
 
 from uuid import UUID
 
+from django.http import FileResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+
 from marketplace.care import admission, erasure_dates
 from marketplace.datasets.services import require_raw_data
+from marketplace.operations import exports, own_log
+from marketplace.operations.assessment import assess
+from marketplace.operations.deployment_record import record_of
+from marketplace.orders import sold
+from marketplace.orders.queries import sales
+from marketplace.portal.forms.admin import search_text
 from marketplace.portal.forms.sign_off import AdmissionForm, ErasureDateForm
-from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, posted
+from marketplace.portal.pages import Request, Response, done, errors_on, form_page, own_dataset, page, paged, posted
 
 
 @page
@@ -34,3 +43,33 @@ def erasure_date(request: Request, pk: UUID) -> Response:
         f"Your organisation's providers are warned {erasure_dates.WARNED_AHEAD.days} days before, by mail and here."
     )
     return form_page(request, form, f"Erasure date of {dataset.title}", "Save the date", lead)
+
+
+@page
+def assessment(request: Request, pk: UUID) -> Response:
+    return render(request, "portal/assessment.html", vars(assess(request.user, own_dataset(request, pk))))
+
+
+@page
+def deployment_record(request: Request, pk: UUID) -> Response:
+    record = record_of(request.user, own_dataset(request, pk))
+    headers = {"Content-Disposition": 'attachment; filename="deployment.json"'}
+    return JsonResponse(record, json_dumps_params={"indent": 2, "ensure_ascii": False}, headers=headers)
+
+
+@page
+def audit_log(request: Request) -> Response:
+    search = search_text(request.GET)
+    context = {"rows": paged(request, own_log.events(request.user, search)), "search": search}
+    return render(request, "portal/own_audit.html", context)
+
+
+@page
+def export_audit_log(request: Request) -> Response:
+    return exports.own_audit_log(request.user)
+
+
+@page
+def sold_file(request: Request, pk: UUID, name: str) -> Response:
+    file, content = sold.open_file(request.user, get_object_or_404(sales(request.user), pk=pk), name)
+    return FileResponse(content, as_attachment=True, filename=file.name)

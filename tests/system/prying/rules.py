@@ -30,6 +30,9 @@ P        PATCH      listed     dataset-detail
 P        POST       listed     dataset-versions care-erasures care-erase-everything care-pause care-resume care-withdraw
 P        POST       listed     care-widen care-take-off-sale care-put-on-sale care-readmit
 P        GET,PUT    listed     sign-off-admission sign-off-erasure-date
+P        GET        listed     sign-off-assessment sign-off-deployment-record
+P        GET        delivered  sold-files sold-file
+Pp       GET        -          own-event-list own-audit-csv
 approved GET        manual     pacing-pace
 P        PUT,DELETE listed     pacing-pace
 P        GET        listed     pacing-preview
@@ -124,7 +127,9 @@ P        POST       app-token  revoke
 P        *          listed     manage offer version withdraw reserve erase-people erase-everything
 P        *          listed     widen readmit same-people pace
 P        POST       listed     pause resume version-sale stop-pacing
-P        *          listed     admission erasure-date
+P        *          listed     admission erasure-date assessment deployment-record
+P        *          delivered  sold-file
+Pp       *          -          own-audit own-audit-csv
 P        *          held       review-version
 P        POST       held       discard-version
 P        *          manual     manage
