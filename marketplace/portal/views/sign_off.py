@@ -2,8 +2,9 @@
 
 from uuid import UUID
 
-from django.http import FileResponse, JsonResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from drf_spectacular.renderers import OpenApiYamlRenderer
 
 from marketplace.care import admission, erasure_dates
 from marketplace.datasets.services import require_raw_data
@@ -53,8 +54,8 @@ def assessment(request: Request, pk: UUID) -> Response:
 @page
 def deployment_record(request: Request, pk: UUID) -> Response:
     record = record_of(request.user, own_dataset(request, pk))
-    headers = {"Content-Disposition": 'attachment; filename="deployment.json"'}
-    return JsonResponse(record, json_dumps_params={"indent": 2, "ensure_ascii": False}, headers=headers)
+    headers = {"Content-Disposition": 'attachment; filename="deployment.yaml"'}
+    return HttpResponse(OpenApiYamlRenderer().render(record), content_type="application/yaml", headers=headers)
 
 
 @page

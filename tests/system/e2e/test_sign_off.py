@@ -1,11 +1,11 @@
 """A data-protection officer sets the terms, and takes the paperwork away, in a browser."""
 
 import csv
-import json
 import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import yaml
 from playwright.sync_api import expect
 
 from tests.system.e2e.browser import DESKTOP, PHONE, follow, look, press
@@ -64,8 +64,8 @@ def test_an_officer_sets_the_terms_and_exports_the_paperwork(market, sign_in, tm
         page.goto(manage)
         follow(page, "Read the assessment")
         expect(page.get_by_role("row", name=buyer)).to_contain_text(WHY)
-        record = json.loads(downloaded(page, "button", "Download the registry record"))
-        assert record["deployment"]["privacy_loss"]["privacy_parameters"]["epsilon"] == 4
+        record = yaml.safe_load(downloaded(page, "button", "Download the registry record"))
+        assert record["deployment"]["privacy_loss"]["privacy_parameters"] == {"epsilon": 4, "delta": 1e-9}
         page.locator("#sales th a").click()
         assert downloaded(page, "link", "statistics.csv") == market.download(release, "statistics.csv")
     look(page, "sign-off-order")
