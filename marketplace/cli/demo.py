@@ -16,12 +16,13 @@ from marketplace.demo.peer import running_peer
 @click.command("demo")
 @port_option
 @click.option("--peer", is_flag=True, help="Also run a second, peered node that shares a table.")
+@click.option("--no-history", is_flag=True, help="Make only the first purchase, and no trips or monthly feed.")
 @click.option("--second", is_flag=True, hidden=True, help="Be the node that --peer starts.")
-def command(port: int, peer: bool, second: bool) -> None:
-    """Run a market on loopback with generated data and example accounts, and make one purchase."""
+def command(port: int, peer: bool, no_history: bool, second: bool) -> None:
+    """Run a market on loopback with generated data, example accounts and a history of purchases."""
     os.environ.setdefault("STOA_HARVEST_SECONDS", "3")
     set_up_django()
-    from marketplace.demo import accounts, tour
+    from marketplace.demo import accounts, history, tour
 
     ready = settings.STOA_HOME / "demo.json"
     ready.unlink(missing_ok=True)
@@ -35,7 +36,8 @@ def command(port: int, peer: bool, second: bool) -> None:
             theirs = other.wait()
             click.echo(tour.peer_with(node.url, tokens, theirs["url"], theirs["tokens"]))
             click.echo(f"That node is at {theirs['url']}, and its passwords are in {other.ready_file}.")
-        accounts.give_addresses(passwords)
+        if no_history or second:
+            accounts.give_addresses(passwords)
         draft = ready.with_suffix(".tmp")
         draft.touch(0o600)
         draft.write_text(json.dumps({"url": node.url, "tokens": tokens, "passwords": passwords}, indent=2))
@@ -44,4 +46,8 @@ def command(port: int, peer: bool, second: bool) -> None:
         for username, password in passwords.items():
             click.echo(f"  {username:<9} {password}")
         click.echo(f"API tokens are in {ready}. Press Ctrl+C to stop.")
+        if not (no_history or second):
+            for line in history.make_once(node.url, tokens, settings.STOA_HOME / "demo-has-history"):
+                click.echo(line)
+            accounts.give_addresses(passwords)  # only now, or the history's mail would bury the passwords
         node.watch()

@@ -1,1 +1,1 @@
-"""What `stoa demo` adds to a node: accounts, generated data and a first purchase."""
+"""What `stoa demo` adds to a node: accounts, generated data and a history of purchases."""

@@ -12,6 +12,7 @@ _COMPARING = re.compile(r"^fidelity\.|\.compare_with_raw$")
 MAY_NAME = {
     "mechanisms/products/registry.py": set(PRODUCTS),
     "marketplace/demo/tour.py": {"synthetic-table"},
+    "marketplace/demo/history.py": set(PRODUCTS),  # it buys one of each
     "marketplace/api/serializers/orders.py": {"synthetic-table", "clusters"},  # the API document's examples
     # What is derived from a synthetic table reads its files.
     "mechanisms/products/decision_tree/": {"synthetic-table"},

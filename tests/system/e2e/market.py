@@ -108,10 +108,10 @@ def started(command, log, **popen):
 
 
 @contextmanager
-def running_demo(folder, stoa=STOA, options=(), **settings):
+def running_demo(folder, stoa=STOA, options=(), history=False, **settings):
     home, log = folder / "home", folder / "demo.log"
     (home / "demo.json").unlink(missing_ok=True)
-    command = [stoa, "demo", "--port", "0", *options]
+    command = [stoa, "demo", "--port", "0", *options, *([] if history else ["--no-history"])]
     with started(command, log, cwd=folder, env=environment(home, **settings)) as process:
         wait_for(lambda: (home / "demo.json").exists() or process.poll() is not None, "the demo")
         assert process.poll() is None, log.read_text()
