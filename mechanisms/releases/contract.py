@@ -246,6 +246,10 @@ class Product(_Orderable[O], Generic[O, M]):
     write: Callable[[M, O, np.random.Generator, Path], None]
     expected_error: Callable[[Schema, Budget, int, O], ExpectedError]
     """From the public schema, the budget and the noisy head count."""
+    question: str = ""
+    """What a buyer wants to know, in their own words. A listing leads from it to the product."""
+    error_in_brief: str = "The {measure} is about {value}."
+    """An expected error in one line, to compare offers by. A share reads better as `{percent}`."""
     extend: Callable[[Curator, M, Budget, Budget, O, np.random.Generator], M] | None = None
     """Sharpens an earlier model, given what that has cost so far, and then the budget to spend now.
 
@@ -292,6 +296,10 @@ class Product(_Orderable[O], Generic[O, M]):
     def parse_options(self, given: Mapping[str, Any], schema: Schema) -> O:
         self.check_kind(schema)
         return super().parse_options(given, schema)
+
+    def in_brief(self, error: ExpectedError) -> str:
+        value = np.format_float_positional(error.value, 2, fractional=False, trim="-")
+        return self.error_in_brief.format(measure=error.measure, value=value, percent=percent(error.value))
 
     def loading_for(self, schema: Schema, options: Mapping[str, Any]) -> Loading:
         if self.loading:

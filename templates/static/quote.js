@@ -1,6 +1,7 @@
 // The quote follows the form. The server makes it, so it is the page that a browser without script would get.
 
 import { addFinders, followRows } from "./rows.js";
+import { chooseTiers, followTiers } from "./tiers.js";
 
 const PAUSE_MS = 150;
 const form = document.querySelector("[data-quote]");
@@ -12,6 +13,7 @@ const choosers = [...form.querySelectorAll("[type=file]")];
 let timer, asking;
 
 addFinders(form);
+chooseTiers(form);
 
 // The buyer gives one of the two, so the later one empties the other.
 precision?.addEventListener("input", () => (epsilon.value = ""));
@@ -88,6 +90,7 @@ function show(page) {
   }
   const fresh = page.querySelector("[data-quote]");
   followRows(form, fresh);
+  followTiers(page);
   if (slider) slider.dataset.slider = fresh.querySelector("[data-slider]")?.dataset.slider ?? slider.dataset.slider;
   summary?.replaceChildren(...(fresh.querySelector("output")?.childNodes ?? []));
   for (const error of form.querySelectorAll(".wrong, .error")) error.remove();

@@ -249,9 +249,23 @@ class QuoteSerializer(serializers.Serializer):
         return [each.dataset.pk for each in quote.parts or [quote]]
 
 
+class TierSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    epsilon = serializers.FloatField(help_text="Quote or order with this.")
+    price = Credits()
+    in_brief = serializers.CharField(help_text="The expected error, in one line.")
+    expected_error = ExpectedErrorSerializer()
+    already_measured = serializers.BooleanField(source="is_measured", help_text="If so, it costs no budget.")
+
+
+class TiersSerializer(serializers.Serializer):
+    offers = TierSerializer(many=True, help_text="Up to three, the cheapest first. None if no order fits.")
+
+
 class ProductSerializer(serializers.Serializer):
     name = serializers.CharField()
     title = serializers.CharField()
+    question = serializers.CharField(help_text="What it answers, in a buyer's words.")
     summary = serializers.CharField()
     takes = serializers.ListField(child=serializers.ChoiceField(KINDS))
     options = serializers.SerializerMethodField(help_text="A JSON Schema.")

@@ -18,6 +18,7 @@ from marketplace.orders.models import Order, Release
 from marketplace.orders.precision import quote_for_precision
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
+from marketplace.orders.tiers import tiers_for
 from mechanisms.products.registry import PRODUCTS
 
 IDEMPOTENCY_KEY = OpenApiParameter(
@@ -45,6 +46,13 @@ class Quotes(Resource):
         if precision is None:
             return self.show(quote(self.user, wanted))
         return self.show(quote_for_precision(self.user, wanted, precision))
+
+    @extend_schema(request=shapes.NewOrderSerializer, responses={200: shapes.TiersSerializer})
+    @action(detail=False, methods=["post"])
+    def offers(self, request: Request) -> Response:
+        """A few offers that fit, to choose among by precision and price. Send an order without `epsilon`. Free."""
+        wanted = OrderRequest(**shapes.NewOrderSerializer.read(request.data))
+        return Response(shapes.TiersSerializer({"offers": tiers_for(self.user, wanted)}).data)
 
 
 class Orders(RetrieveModelMixin, Resource):

@@ -106,6 +106,8 @@ class OrderForm(OptionsForm):
     def __init__(self, options: type[Options], schema: Schema, **bound: Any) -> None:
         super().__init__(options, schema, **bound)
         self.fields["precision"] = _precision_field(options.error_unit)
+        for name in ("epsilon", "precision"):  # the question comes first, since the offers follow from it
+            self.fields[name] = self.fields.pop(name)
 
     def clean(self) -> None:
         if self.cleaned_data.get("epsilon") == self.cleaned_data.get("precision") == "":

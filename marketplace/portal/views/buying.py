@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
 from functools import wraps
 from typing import Any
 from uuid import UUID
@@ -24,6 +23,7 @@ from marketplace.orders.precision import quote_for_precision
 from marketplace.orders.queries import owned_releases, purchases
 from marketplace.orders.quotes import OrderRequest
 from marketplace.orders.quoting import quote
+from marketplace.orders.tiers import USUAL_EPSILON, tiers_beside, usual_epsilon
 from marketplace.orders.work import fill_if_small_copy
 from marketplace.portal.forms.attached import choice_for, chooser_of
 from marketplace.portal.forms.orders import AcceptForm, JointOrderForm, OptionsForm, SingleOrderForm
@@ -35,7 +35,6 @@ from mechanisms.products.suitability import require_suited
 from mechanisms.releases.attached import MAX_BYTES, TOO_LARGE, Attached
 from mechanisms.releases.contract import Product
 
-_USUAL_EPSILON = Decimal(1)
 _FOR_A_QUOTE = "for-a-quote"
 
 
@@ -65,7 +64,7 @@ def new(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = on_sale(request, pk), named_product(name)
     room = room_for(request.user, dataset)
     require_suited(product, dataset.require_schema())
-    usual = dataset.pace.order_epsilon if dataset.pace else _USUAL_EPSILON  # so that a subscription to it lasts
+    usual = usual_epsilon(dataset)
     if not request.GET and room.epsilon < usual:
         with suppress(InputError, Refusal):  # more may fit, where it is already measured
             room = quote(request.user, OrderRequest(dataset.pk, name, usual)).room or room
@@ -85,7 +84,7 @@ def new(request: Request, pk: UUID, name: str) -> Response:
 @_order_page
 def joint(request: Request, pk: UUID, name: str) -> Response:
     dataset, product = on_sale(request, pk), named_product(name)
-    form = JointOrderForm(product.options, dataset, data=request.GET or None, initial={"epsilon": _USUAL_EPSILON})
+    form = JointOrderForm(product.options, dataset, data=request.GET or None, initial={"epsilon": USUAL_EPSILON})
     room = room_for(request.user, dataset)
     require_suited(product, dataset.require_schema())
     context = {"dataset": dataset, "product": product, "form": form, "is_joint": True, "room": room}
@@ -139,6 +138,7 @@ def _checkout(request: Request, wanted: OrderRequest, context: dict[str, Any], p
     wallet = wallet_of(require_buyer(request.user))
     owned = set(owned_releases(request.user).filter(dataset=offered.dataset).values_list("pk", flat=True))
     context = context | {"quote": offered, "accept": accept, "wallet": wallet, "owned": owned, "priced": priced}
+    context["tiers"] = tiers_beside(offered, wanted)
     context["room"] = offered.room  # an owner knows better than the copy of its totals
     return render(request, "portal/checkout.html", context)
 

@@ -20,7 +20,7 @@ approved GET        -          dataset-list dcat product-list order-list release
 approved GET        -          cap-request-list me token-list
 approved POST       -          token-list
 members  GET        -          wallet transfers receipts invitation-list
-buyers   POST       -          quote-list order-list invitation-list
+buyers   POST       -          quote-list quote-offers order-list invitation-list
 Pp       POST       -          dataset-list
 PpA      GET        -          location-service-list
 approved GET        listed     dataset-detail dataset-budget dataset-joinable dataset-releases dataset-sample
@@ -194,6 +194,7 @@ def bodies(subjects):
     order = {"dataset": subjects["listed"], "product": "synthetic-table", "epsilon": 0.1}
     return {
         "api:quote-list": order,
+        "api:quote-offers": order | {"epsilon": None},
         "api:order-list": order,
         "api:subscription-list": order,
         "api:invitation-list": {"email": "new@example.org", "buyer": True},
