@@ -2,6 +2,7 @@
 
 import re
 from html import unescape
+from itertools import pairwise
 
 import pytest
 
@@ -45,7 +46,7 @@ def test_each_offer_of_every_product_is_a_quote_that_fits_and_a_dearer_one_is_sh
         quote = ok(Api(buyer).post("quotes/", wanted | {"epsilon": offer["epsilon"]}))
         assert (quote["fits"], quote["price"]) == (True, offer["price"])
         assert quote["expected_error"] == offer["expected_error"]
-    for cheaper, dearer in zip(found, found[1:], strict=False):
+    for cheaper, dearer in pairwise(found):
         assert float(cheaper["price"]) < float(dearer["price"])
         assert cheaper["expected_error"]["value"] > dearer["expected_error"]["value"]
 
