@@ -53,7 +53,7 @@ def approve(by: User, organisation: Organisation) -> None:
     organisation.is_approved = True
     organisation.save(update_fields=["is_approved"])
     action_log.record(by, "approved an organisation", organisation)
-    mail.tell(founder, "Your organisation is approved", "approved", "portal:catalogue", name=organisation.name)
+    mail.tell(founder, "Your organisation is approved", "approved", "portal:home", name=organisation.name)
 
 
 @transaction.atomic

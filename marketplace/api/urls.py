@@ -16,6 +16,7 @@ from marketplace.api.views import (
     sign_off,
     subscriptions,
     wallets,
+    window,
 )
 
 router = SimpleRouter(use_regex_path=False)
@@ -24,6 +25,8 @@ router.register("datasets", care.Care, "care")
 router.register("datasets", sign_off.SignOff, "sign-off")
 router.register("datasets", pacing.Pacing, "pacing")
 router.register("datasets", gateways.Gateways, "gateway")
+router.register("datasets", window.Charts, "exhibit")
+router.register("public-listings", window.PublicListings, "public-listing")
 router.register("location-services", gateways.LocationServices, "location-service")
 router.register("uploads", datasets.Uploads, "upload")
 router.register("budgets", ledgers.Budgets, "budget")
@@ -63,6 +66,7 @@ calls = [
     path("orders/<uuid:pk>/sold/<str:name>", sign_off.SoldFiles.as_view({"get": "file"}), name="sold-file"),
     path("node/", peers.Node.as_view({"get": "retrieve"}), name="node"),
     path("me/", accounts.Me.as_view({"get": "retrieve"}), name="me"),
+    path("me/attention/", window.Attention.as_view({"get": "retrieve"}), name="attention"),
     path("wallet/", wallets.Wallet.as_view({"get": "retrieve"}), name="wallet"),
     path("wallet/transfers/", wallets.Wallet.as_view({"get": "transfers"}), name="transfers"),
     path("wallet/receipts/", wallets.Wallet.as_view({"get": "receipts"}), name="receipts"),

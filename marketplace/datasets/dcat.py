@@ -7,8 +7,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from rest_framework.utils.urls import replace_query_param
 
-from marketplace.datasets.models import Dataset
-from mechanisms.ingest.cells.clocks import local_date
+from marketplace.datasets.models import Column, Dataset
 from mechanisms.releases.free_sample import sample_columns
 from mechanisms.schema.model import Schema
 
@@ -17,6 +16,7 @@ MEDIA_TYPE = "application/ld+json"
 _LINKS = [
     *("dcat:accessService", "dcat:accessURL", "dcat:downloadURL", "dcat:endpointDescription", "dcat:endpointURL"),
     *("dcat:landingPage", "dcat:mediaType", "dct:accessRights", "dct:conformsTo", "dct:source"),
+    "dct:accrualPeriodicity",
     *("hydra:first", "hydra:last", "hydra:next", "hydra:previous"),
 ]
 _CONTEXT = {
@@ -27,6 +27,7 @@ _CONTEXT = {
     "foaf": "http://xmlns.com/foaf/0.1/",
     "geo": "http://www.opengis.net/ont/geosparql#",
     "hydra": "http://www.w3.org/ns/hydra/core#",
+    "schema": "https://schema.org/",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
     **{link: {"@type": "@id"} for link in _LINKS},
     **{day: {"@type": "xsd:date"} for day in ("dct:issued", "dct:modified", "dcat:startDate", "dcat:endDate")},
@@ -34,6 +35,8 @@ _CONTEXT = {
     "csvw:column": {"@container": "@list"},
 }
 _RESTRICTED = "http://publications.europa.eu/resource/authority/access-right/RESTRICTED"
+_FREQUENCY = "http://publications.europa.eu/resource/authority/frequency/"
+_FREQUENCY_CODES = {"yearly": "ANNUAL", "irregular": "IRREG"}  # the others are spelt as here
 _CSV = "https://www.iana.org/assignments/media-types/text/csv"
 
 
@@ -75,6 +78,7 @@ def _dataset(request: HttpRequest, dataset: Dataset, service: str) -> dict[str, 
     assert dataset.latest
     address, schema = _address(request, "api:dataset-detail", dataset.pk), dataset.latest.schema
     sample = _address(request, "api:dataset-sample", dataset.pk)
+    columns = {column.name: column for column in dataset.columns}
     described = {
         "@id": address,
         "@type": "dcat:Dataset",
@@ -90,7 +94,7 @@ def _dataset(request: HttpRequest, dataset: Dataset, service: str) -> dict[str, 
         "dct:modified": dataset.latest.created_at.date().isoformat(),
         "dct:accessRights": _RESTRICTED,
         "dcat:version": str(dataset.latest.number),
-        "dcat:keyword": [schema.kind, "differential privacy"],
+        "dcat:keyword": [*dict.fromkeys([schema.kind, "differential privacy", *dataset.tags])],
         "dcat:landingPage": _address(request, "portal:listing", dataset.pk),
         "dcat:distribution": {
             "@id": f"{address}#releases",
@@ -110,29 +114,37 @@ def _dataset(request: HttpRequest, dataset: Dataset, service: str) -> dict[str, 
             "dcat:mediaType": _CSV,
             "csvw:tableSchema": {
                 "@type": "csvw:Schema",
-                "csvw:column": [{"@type": "csvw:Column", "csvw:title": name} for name in sample_columns(schema)],
+                "csvw:column": [_column(name, columns.get(name)) for name in sample_columns(schema)],
             },
         },
-        **_coverage(schema),
+        **_box(schema),
     }
+    period = zip(("dcat:startDate", "dcat:endDate"), dataset.period, strict=True)
+    if days := {end: str(day) for end, day in period if day}:
+        described["dct:temporal"] = {"@type": "dct:PeriodOfTime", **days}
+    if frequency := dataset.update_frequency:
+        described["dct:accrualPeriodicity"] = _FREQUENCY + _FREQUENCY_CODES.get(frequency, frequency.upper())
     if peer := dataset.provider.peer:
         described["dct:source"] = f"{peer.address.rstrip('/')}{reverse('api:dataset-detail', args=[dataset.remote_id])}"
     return described
 
 
-def _coverage(schema: Schema) -> dict[str, Any]:
-    """The public box and period of mobility data."""
+def _column(name: str, column: Column | None) -> dict[str, str]:
+    notes = {"dct:description": column.description, "schema:unitText": column.unit} if column else {}
+    return {"@type": "csvw:Column", "csvw:title": name} | {term: text for term, text in notes.items() if text}
+
+
+def _box(schema: Schema) -> dict[str, Any]:
+    """Of mobility data."""
     if not (roles := schema.mobility):
         return {}
     (west, east), (south, north) = schema.limits(roles.longitude), schema.limits(roles.latitude)
     corners = ((west, south), (east, south), (east, north), (west, north), (west, south))
-    first, last = (local_date(limit, schema.zone) for limit in schema.limits(roles.time))
     return {
         "dct:spatial": {
             "@type": "dct:Location",
             "dcat:bbox": f"POLYGON(({', '.join(f'{x} {y}' for x, y in corners)}))",
         },
-        "dct:temporal": {"@type": "dct:PeriodOfTime", "dcat:startDate": str(first), "dcat:endDate": str(last)},
     }
 
 

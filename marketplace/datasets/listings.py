@@ -14,7 +14,9 @@ from marketplace.ledger import spending
 from marketplace.ledger.journal import DatabaseJournal
 from marketplace.ledger.models import Entry
 from mechanisms.errors import InputError
+from mechanisms.listing.charts import Chart
 from mechanisms.listing.measuring import Count, Listing, as_declared, count_people, describe, listing_cost
+from mechanisms.listing.replaying import listing_charts
 from mechanisms.privacy.budget import Budget
 
 
@@ -44,6 +46,20 @@ def measure(job: Job, upload: Upload, partitions: Sequence[str]) -> tuple[Count,
             charge = _charge_once(upload, "domains_charge", cost.domains, cost.searches)
         mapper, journal, paid = raw.mapper(schema, partitions, job, charge), DatabaseJournal(charge), charge.budget
     return count, resume(job, journal, lambda: describe(mapper, cost.with_domains(paid), journal))
+
+
+def charts(dataset: Dataset) -> list[Chart]:
+    """Of the answers that `measure` has already paid for. It reads no row."""
+    first, charge = dataset.uploads.filter(mode=Upload.Mode.FIRST).first(), dataset.listing_charge
+    if not (first and first.version and charge and first.schema.undeclared):
+        return []
+    terms = dataset.ledger.terms
+    cost = listing_cost(first.schema, terms, Budget(terms.currency, first.cap_units), dataset.people or 0)
+    if dataset.domains_charge:
+        journal, paid = DatabaseJournal(dataset.domains_charge), dataset.domains_charge.budget
+    else:
+        journal, paid = DatabaseJournal(charge, first_step=1), charge.budget - cost.head_count
+    return listing_charts(first.schema, first.version.schema, cost.with_domains(paid), journal)
 
 
 def _charge_once(

@@ -1,9 +1,10 @@
 import hashlib
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import ROUND_CEILING, Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 from zlib import crc32
@@ -256,6 +257,12 @@ class Dataset(Record):
         return (self.base_price + self.price_per_epsilon * epsilon).quantize(CENT, ROUND_CEILING)
 
 
+@lru_cache(maxsize=16)
+def _public_schema(written: str) -> Schema:
+    """A page or an answer asks for each listing's several times."""
+    return Schema.parse(json.loads(written)).public()
+
+
 class Version(Record):
     """What orders are filled from. Only an erasure changes its partitions, which versions may share."""
 
@@ -302,7 +309,7 @@ class Version(Record):
 
     @property
     def schema(self) -> Schema:
-        return self.reading_schema.public()
+        return _public_schema(json.dumps(self.schema_json))
 
     @property
     def period(self) -> str | None:

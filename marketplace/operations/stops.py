@@ -86,7 +86,7 @@ def _tell_of_freeze(dataset: Dataset, reason: str | None) -> None:
 def _tell_of_suspension(organisation: Organisation, reason: str | None) -> None:
     """With no reason, it is reinstated. Its buyers are stopped too, so every member hears."""
     subject = "Your organisation is suspended" if reason else "Your organisation is reinstated"
-    path = reverse("portal:catalogue")
+    path = reverse("portal:home")
     tell_each(members_of(organisation), subject, "suspended", path, name=organisation.name, reason=reason)
 
 

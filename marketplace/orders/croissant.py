@@ -20,6 +20,8 @@ def croissant_of(release: Release, licence: str) -> tuple[ReleaseFile, bytes]:
         licence=licence,
         version=release.version.number,
         day=release.created_at.date(),
+        keywords=[*dict.fromkeys(tag for dataset in datasets for tag in dataset.tags)],
+        notes={column.name: (column.description, column.unit) for column in release.dataset.columns},
     )
     files = [croissant.File(file.name, file.size, file.sha256) for file in release.files.all()]
     content = croissant.describe(publication, Manifest.model_validate(release.manifest), files)

@@ -199,6 +199,19 @@ class ReleaseFile(AppendOnly):
         constraints = [models.UniqueConstraint(fields=["release", "name"], name="one_file_a_name")]
 
 
+class Exhibit(Record):
+    """Charts that a provider shows on a listing. See `exhibits`."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="exhibits")
+    release = models.ForeignKey(
+        Release, models.PROTECT, null=True, related_name="+", help_text="None for the listing's own answers."
+    )
+    charts = models.JSONField()
+
+    class Meta:
+        ordering = ["created_at"]
+
+
 class Fidelity(Record):
     """A release's exact distance from the raw data, for its provider alone."""
 

@@ -89,7 +89,7 @@ def with_secret(request: Request, template: str, context: dict[str, Any], secret
     return response
 
 
-def paged(request: Request, rows: QuerySet[Any]) -> "Page[Any]":
+def paged(request: HttpRequest, rows: QuerySet[Any]) -> "Page[Any]":
     return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
 
 

@@ -6,7 +6,9 @@ from marketplace.portal.views import (
     buying,
     care,
     catalogue,
+    describing,
     drafts,
+    front,
     gateways,
     ledgers,
     members,
@@ -24,7 +26,8 @@ from marketplace.portal.views import (
 
 app_name = "portal"
 urlpatterns = [
-    path("", catalogue.catalogue, name="catalogue"),
+    path("", front.home, name="home"),
+    path("catalogue/", catalogue.catalogue, name="catalogue"),
     path("catalogue.jsonld", catalogue.download, name="dcat"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("account/", account.account, name="account"),
@@ -71,6 +74,8 @@ urlpatterns = [
     path("provide/<uuid:pk>/review/", drafts.review, name="review"),
     path("provide/<uuid:pk>/discard/", drafts.discard, name="discard"),
     path("provide/<uuid:pk>/terms/", providing.offer, name="offer"),
+    path("provide/<uuid:pk>/describe/", describing.describe, name="describe"),
+    path("provide/<uuid:pk>/charts/", describing.charts, name="charts"),
     path("provide/<uuid:pk>/ground/", providing.change_ground, name="ground"),
     path("provide/<uuid:pk>/version/", versions.add, name="version"),
     path("provide/<uuid:pk>/same-people/", providing.same_people, name="same-people"),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import IO, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pydantic
@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from mechanisms.errors import InputError, explain
 from mechanisms.geo.ground import Ground
+from mechanisms.listing.charts import Chart
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer
 from mechanisms.releases.attached import Attached
@@ -164,6 +165,7 @@ class Options(pydantic.BaseModel):
         return {name: value for name, value in self.model_dump(mode="json", include=set(self.wishes)).items() if value}
 
 
+OpenFile = Callable[[str], IO[bytes]]
 O = TypeVar("O", bound=Options)  # noqa: E741
 M = TypeVar("M")
 
@@ -265,6 +267,8 @@ class Product(_Orderable[O], Generic[O, M]):
     """By default, the lines to paste read its first table, or `release.json` if it has none."""
     compare_with_raw: Callable[[RawData, Path], Report] | None = None
     """Has no noise, so only `mechanisms.products.comparisons` may read it."""
+    charts: Callable[[OpenFile, Schema, Mapping[str, Any]], list[Chart]] | None = None
+    """What a listing shows of a release if its provider chooses so, from the release's files and options."""
     makes_up_cut_rows: bool = False
     """Whether the release replaces the rows that bounding a person scales away."""
     derivations: Mapping[str, Derivation[Any]] = field(default_factory=dict)

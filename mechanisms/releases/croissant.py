@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import PurePath
 from typing import Any
@@ -71,6 +71,9 @@ class Publication:
     licence: str
     version: int
     day: date
+    keywords: Sequence[str] = ()
+    notes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The provider's description and unit, by the name of a data set's column."""
 
 
 def describe(release: Publication, manifest: Manifest, files: Sequence[File]) -> bytes:
@@ -94,13 +97,14 @@ def describe(release: Publication, manifest: Manifest, files: Sequence[File]) ->
         ],
         "creator": [{"@type": "sc:Organization", "name": provider} for provider in release.providers],
         "license": {"@type": "sc:CreativeWork", "name": "Licence", "description": release.licence},
+        **({"keywords": [*release.keywords]} if release.keywords else {}),
         "url": "release.json",
         "version": f"{release.version}.0.0",
         "datePublished": release.day.isoformat(),
         **({"temporalCoverage": manifest.period.rpartition("=")[2]} if manifest.period else {}),
         "citeAs": f"{name}, version {release.version}, {release.day.isoformat()}.",
         "distribution": [_file_object(file) for file in files],
-        "recordSet": [_record_set(file.name, tables[file.name]) for file in files if file.name in tables],
+        "recordSet": [_record_set(file.name, tables[file.name], release) for file in files if file.name in tables],
     }
     return (json.dumps(document, indent=2) + "\n").encode()
 
@@ -117,20 +121,29 @@ def _file_object(file: File) -> dict[str, Any]:
     }
 
 
-def _record_set(file: str, columns: Iterable[Field]) -> dict[str, Any]:
+def _record_set(file: str, columns: Iterable[Field], release: Publication) -> dict[str, Any]:
     name = PurePath(file).stem
     fields = [
         {
             "@type": "cr:Field",
             "@id": f"{name}/{_segment(column.name)}",
             "name": column.name,
-            "description": column.description or column.title or column.name,
+            **_described(column, release),
             "dataType": _DATA_TYPES[column.type],
             "source": {"fileObject": {"@id": file}, "extract": {"column": column.name}},
         }
         for column in columns
     ]
     return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
+
+
+def _described(column: Field, release: Publication) -> dict[str, str]:
+    """A product's own column may share a name with one of the data set's, and has its own description then."""
+    is_theirs = any(
+        (each.name, each.description) == (column.name, column.description) for each in release.schema.fields
+    )
+    description, unit = (is_theirs and release.notes.get(column.name)) or (column.description, "")
+    return {"description": description or column.title or column.name} | ({"unitText": unit} if unit else {})
 
 
 def _segment(name: str) -> str:

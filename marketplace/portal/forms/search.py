@@ -13,13 +13,17 @@ from mechanisms.products.registry import PRODUCTS
 _ANY = ("", "Any")
 
 
-class SearchForm(forms.Form):
+class PublicSearchForm(forms.Form):
     q = forms.CharField(
         label="Search",
         required=False,
         max_length=MAX_TEXT,
         widget=forms.SearchInput({"placeholder": "A topic, provider, column or category"}),
     )
+    tag = forms.CharField(required=False, max_length=MAX_TEXT)
+
+
+class SearchForm(PublicSearchForm):
     kind = forms.ChoiceField(required=False, choices=[_ANY, ("table", "Table"), ("mobility", "Mobility")])
     product = forms.ChoiceField(
         required=False, choices=[_ANY, *((product.name, product.title) for product in PRODUCTS.values())]

@@ -1,5 +1,6 @@
 """How pages spell numbers, domains, products and the services' messages."""
 
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
@@ -7,7 +8,6 @@ from django import template
 
 from marketplace.orders.kinds.registry import kind_of
 from marketplace.portal.wording import for_page
-from mechanisms.ingest.cells.clocks import local_date
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
@@ -58,6 +58,11 @@ def part(schema: Schema, name: str) -> Any:
 
 
 @register.filter
+def at(items: Sequence[object] | None, index: int) -> object:
+    return items[index] if items else None
+
+
+@register.filter
 def start_of(schema: Schema, name: str) -> str:
     """For a column of a trip's end, that of its start."""
     start = schema.bounding(name).name
@@ -79,17 +84,14 @@ def domain(field: Field) -> str:
 
 @register.inclusion_tag("portal/_frame.html")
 def frame(schema: Schema) -> dict[str, Any]:
-    """A listed mobility data set's box, period and zone."""
+    """A listed mobility data set's box and zone."""
     assert schema.mobility
     (south, north), (west, east) = schema.limits(schema.mobility.latitude), schema.limits(schema.mobility.longitude)
-    first, last = (local_date(end, schema.zone) for end in schema.limits(schema.mobility.time))
     return {
         "latitudes": " to ".join(f"{abs(side):g}°{'S' if side < 0 else 'N'}" for side in (south, north)),
         "longitudes": " to ".join(
             f"{abs(side):g}°{'W' if side < 0 else 'E'}" for side in (west, east - 360 * (east > 180))
         ),
-        "first": first,
-        "last": last,
         "zone": schema.zone.key,
     }
 

@@ -1,7 +1,8 @@
 from uuid import UUID
 
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
 
 from marketplace.core.errors import NotFound
 from marketplace.datasets import dcat, queries
@@ -27,8 +28,19 @@ def catalogue(request: Request) -> Response:
     return render(request, "portal/catalogue.html", {"form": form, "rows": rows, "cards": cards})
 
 
+@never_cache
+def listing(request: HttpRequest, pk: UUID) -> Response:
+    """To a visitor, one that is not public looks like one that does not exist."""
+    is_let_in = request.user.is_authenticated and request.user.is_approved
+    if is_let_in or not (dataset := queries.public_catalogue().filter(pk=pk).first()):
+        return _whole_listing(request, pk=pk)
+    schema = dataset.require_schema()
+    products = [each for each in PRODUCTS.values() if schema.kind in each.takes and not why_not(each, schema)]
+    return render(request, "portal/public_listing.html", {"dataset": dataset, "schema": schema, "products": products})
+
+
 @page
-def listing(request: Request, pk: UUID) -> Response:
+def _whole_listing(request: Request, pk: UUID) -> Response:
     dataset = _listed(pk)
     schema = dataset.require_schema()
     context = {

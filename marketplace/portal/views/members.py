@@ -79,7 +79,7 @@ def invitation(request: Request, secret: str) -> Response:
     if form.is_valid():
         with errors_on(form):
             login(request, invitations.accept(invited, **form.cleaned_data))
-            return done(request, f"You are now a member of {invited.organisation}.", "portal:catalogue")
+            return done(request, f"You are now a member of {invited.organisation}.", "portal:home")
     lead = f"{invited.invited_by} has invited {invited.email}. Choose how you will sign in."
     return form_page(request, form, f"Join {invited.organisation}", "Join", lead)
 

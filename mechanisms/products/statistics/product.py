@@ -16,6 +16,7 @@ from mechanisms.products.shared.group_sums import GROUP_SUMS
 from mechanisms.products.shared.questions import write_table
 from mechanisms.products.statistics import fidelity
 from mechanisms.products.statistics.answers import Answers, Line
+from mechanisms.products.statistics.charts import charts
 from mechanisms.products.statistics.files import FILE, TOTALS, headings
 from mechanisms.products.statistics.forecast import expected_error, half_width
 from mechanisms.products.statistics.measuring import Progress, measure
@@ -100,6 +101,7 @@ STATISTICS = Product(
     most_bytes=_most_bytes,
     tables=_tables,
     loading=Loading(FILE, f'table = pandas.read_csv("{FILE}", keep_default_na=False, na_values=[""])'),
+    charts=charts,
     compare_with_raw=fidelity.compare,
     joint_fit=_fit,
     joint_queries=GROUP_SUMS,

@@ -11,6 +11,7 @@ from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.curator import Curator, Measurer
 from mechanisms.products.synthetic_table import fidelity, joint
+from mechanisms.products.synthetic_table.charts import charts
 from mechanisms.products.synthetic_table.column_sets import MAX_IN_A_SET, MAX_SETS, check_sets, read_sets
 from mechanisms.products.synthetic_table.forecast import expected_error
 from mechanisms.products.synthetic_table.model import TableModel
@@ -148,6 +149,7 @@ SYNTHETIC_TABLE = Product(
     joint_queries=joint.RULES,
     write=_write,
     expected_error=lambda schema, budget, people, options: expected_error(schema, budget, people, options.rows),
+    charts=charts,
     compare_with_raw=fidelity.compare,
     tables=lambda schema, options: {"data.parquet": written_fields(schema)},
     makes_up_cut_rows=True,

@@ -14,7 +14,10 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture
 def sign_in(market):
-    """Opens a page for a role. No page may raise an error or call another host, unless it `may_call` that."""
+    """Opens the catalogue for a role, or the front page for None.
+
+    No page may raise an error or call another host, unless it `may_call` that.
+    """
     chromium, faults = need(shutil.which("chromium"), "Chromium on the path"), []
 
     def open_page(role, may_call=()):
@@ -24,7 +27,9 @@ def sign_in(market):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("request", lambda sent: sent.url.startswith(allowed) or faults.append(sent.url))
-        page.goto("/")
+        page.goto("/catalogue/" if role else "/")
+        if not role:
+            return page
         page.get_by_label("Username").fill(role)
         page.get_by_label("Password").fill(market.passwords[role])
         press(page, "Sign in")

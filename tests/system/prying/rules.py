@@ -33,6 +33,13 @@ P        GET,PUT    listed     sign-off-admission sign-off-erasure-date
 P        GET        listed     sign-off-assessment sign-off-deployment-record
 P        GET        delivered  sold-files sold-file
 Pp       GET        -          own-event-list own-audit-csv
+anyone   GET        -          public-listing-list
+anyone   GET        listed     public-listing-detail public-listing-charts
+nobody   GET        manual     public-listing-detail public-listing-charts
+approved GET        -          attention
+approved GET        listed     exhibit-charts
+P        GET        draft      exhibit-charts
+P        PUT        listed     exhibit-charts
 approved GET        manual     pacing-pace
 P        PUT,DELETE listed     pacing-pace
 P        GET        listed     pacing-preview
@@ -94,12 +101,18 @@ _PORTAL = """
 anyone   GET        -          health
 anyone   *          -          invitation
 anyone   POST       -          sign-out
-users    *          -          catalogue account
+anyone   *          -          home
+users    *          -          account
+approved *          -          catalogue
 approved *          -          dcat tokens
 members  *          -          members wallet
 buyers   *          -          purchases
 Pp       *          -          sales datasets upload
-approved *          listed     listing sample
+anyone   *          listed     listing
+approved *          manual     listing
+approved *          listed     sample
+P        *          listed     describe charts
+P        *          draft      describe
 nobody   *          draft      listing sample buy join
 buyers   *          listed     buy join
 buyers   *          release    resale

@@ -17,6 +17,7 @@ from marketplace.federation.peers import services
 from marketplace.gateway import services as gateways
 from marketplace.gateway.models import Gateway
 from marketplace.operations import stops
+from marketplace.orders import exhibits
 from marketplace.orders import services as orders
 from marketplace.orders.fidelity import fidelity_of
 from marketplace.orders.quotes import OrderRequest
@@ -100,6 +101,9 @@ def build(products=("clusters", "decision-tree", "attribute-ranking")):
 
     release = factories.release(buyer, listed, options={"rows": 50})
     derived = finished(orders.place(buyer, OrderRequest(from_release=release.pk, options={"rows": 50}))).release
+    notes = {NUMBER_COLUMN: {"description": LINES, "unit": HOSTILE}}
+    datasets.update_offer(provider, listed, notes, public=True, tags=[HOSTILE])
+    exhibits.choose(provider, listed, releases=[release.pk])
     options = {"clusters": {"k": 2}}
     others = [
         factories.release(buyer, listed, product=name, options=options.get(name, {"label": CATEGORY_COLUMN}))
