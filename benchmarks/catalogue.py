@@ -14,7 +14,7 @@ from marketplace.cli.node import set_up_django
 
 SIZES, REPEATS = (100, 10_000), 15
 SEARCHES = ("", "?page=2", "?q=survey", "?q=nothing", "?kind=table&has_budget=true&max_price=200")
-PATHS = [f"{path}{search}" for path in ("/", "/api/v1/datasets/") for search in SEARCHES]
+PATHS = [f"{path}{search}" for path in ("/catalogue/", "/api/v1/datasets/") for search in SEARCHES]
 
 
 def measure(client: Client, path: str) -> tuple[int, list[float]]:

@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 from marketplace.core.errors import Conflict
 from marketplace.datasets.models import Dataset
 from mechanisms.errors import InputError
+from mechanisms.schema.model import Schema
 from mechanisms.wording import listed, quoted
 
 MAX_TAGS, MAX_TAG = 12, 40
@@ -56,21 +58,30 @@ def check_period(dataset: Dataset, changed: str) -> None:
 
 
 def apply_column_notes(dataset: Dataset, given: object) -> list[str]:
-    """Merge, without saving: what is left out stays, and None goes back to the schema's. Returns what was set."""
+    """Without saving. Returns the names of what was set."""
     if dataset.schema is None:
         raise Conflict("Columns are described once they are listed. Until then, put descriptions in the schema.")
+    values = noted(dataset.schema, dataset.column_notes, given)
+    for name, value in values.items():
+        setattr(dataset, name, value)
+    return [*values]
+
+
+def noted(schema: Schema, earlier: Mapping[str, dict[str, Any]], given: object) -> dict[str, object]:
+    """A data set's values after merging: what is left out stays, and None goes back to the schema's."""
     if not isinstance(given, Mapping) or not all(isinstance(note, Mapping) for note in given.values()):
         raise InputError('Describe each column by its name, as in {"age": {"unit": "years"}}.', "columns")
-    stated = {field.name: {"description": field.description, "unit": ""} for field in dataset.schema.fields}
-    notes = dict(dataset.column_notes)
+    stated = {field.name: {"description": field.description, "unit": ""} for field in schema.fields}
+    notes = dict(earlier)
     for name, note in given.items():
         if name not in stated:
             raise InputError(f"No column is listed as {quoted(name)}. There are {listed([*stated])}.", "columns")
         merged = notes.get(name, {}) | {key: _note(name, key, text) for key, text in note.items()}
         notes[name] = {key: text for key, text in merged.items() if text not in (None, stated[name][key])}
-    dataset.column_notes = {name: note for name, note in notes.items() if note}
-    dataset.column_words = " ".join(text for note in notes.values() for text in note.values())
-    return ["column_notes", "column_words"]
+    return {
+        "column_notes": {name: note for name, note in notes.items() if note},
+        "column_words": " ".join(text for note in notes.values() for text in note.values()),
+    }
 
 
 def _note(column: str, key: str, given: object) -> str | None:

@@ -1,14 +1,17 @@
 """A peer's listing as local rows: a data set, its versions without partitions, and its ledger's totals."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
+from uuid import UUID
 
 from django.db.models import Model
 from pydantic import ValidationError
 
+from marketplace.datasets import describing
 from marketplace.datasets.models import Dataset
-from marketplace.federation.peers.listings import Listing
+from marketplace.federation.peers.listings import Listing, Words
 from marketplace.federation.peers.models import Peer
 from marketplace.federation.peers.services import listings_of, stand_in
 from marketplace.ledger.models import Allowance, Ledger
@@ -27,11 +30,13 @@ class Copy:
     periods: dict[int, str]
     terms: Terms
     cap_units: int
+    words: Words
 
     @classmethod
-    def read(cls, text: str) -> Self:
+    def read(cls, text: str, described: Mapping[UUID, str]) -> Self:
         try:
             listing = Listing.model_validate_json(text)
+            words = Words.model_validate_json(described.get(listing.id, "{}"))
         except ValidationError as error:
             raise InputError(explain(error)) from None
         terms = Terms(listing.totals.delta)
@@ -43,7 +48,7 @@ class Copy:
             for version in listing.versions
             if version.period
         }
-        return cls(listing, schemas, periods, terms, cap_units)
+        return cls(listing, schemas, periods, terms, cap_units, words)
 
     def store(self, peer: Peer) -> None:
         listing = self.listing
@@ -71,7 +76,18 @@ class Copy:
             latest_id=dataset.versions.values_list("pk", flat=True).get(number=newest),
             join_key=join_key(self.schemas[newest], self.terms),
             **dict(listing.offer),
+            **self._description(self.schemas[newest]),
         )
+
+    def _description(self, schema: Schema) -> dict[str, object]:
+        words = self.words
+        return {
+            "tag_line": describing.parse_tags(words.tags, "tags"),
+            "update_frequency": describing.parse_frequency(words.update_frequency, "update_frequency"),
+            "first_day": describing.parse_day(words.first_day, "first_day"),
+            "last_day": describing.parse_day(words.last_day, "last_day"),
+            **describing.noted(schema, {}, words.columns),
+        }
 
     def _store_pace(self, dataset: Dataset) -> None:
         """Only to be shown. What the plan holds back is in the totals."""

@@ -72,7 +72,7 @@ class _Harvest:
     def store(self, page: Page) -> None:
         for text in page.listings:
             try:
-                copy = Copy.read(text)
+                copy = Copy.read(text, page.words)
                 with transaction.atomic():
                     if self._lock():
                         copy.store(self.peer)

@@ -43,7 +43,7 @@ def peer_view(kind: type[M]) -> Callable[[Callable[[Peer, M], BaseModel | FileRe
                 if not seal.speaks(kind.oldest_sender):
                     raise NotAPeer("It runs a later version of Stoa. Upgrade this node to trade with it.")
                 answer = view(peer, _parse(kind, body))
-                response = answer if isinstance(answer, FileResponse) else _json(answer, 200)
+                response = answer if isinstance(answer, FileResponse) else _json(answer, 200, _unknown(answer, seal))
             except (Refusal, InputError) as error:
                 response = _refusal(error)
             content = response.content if isinstance(response, HttpResponse) else None
@@ -94,5 +94,10 @@ def _refusal(error: Refusal | InputError) -> HttpResponse:
     return _json(Problem.of(error), error.status if isinstance(error, Refusal) else 400)
 
 
-def _json(message: BaseModel, status: int) -> HttpResponse:
-    return HttpResponse(message.model_dump_json(), "application/json", status)
+def _unknown(answer: BaseModel, seal: signing.Seal) -> set[str]:
+    later = answer.added_in if isinstance(answer, Message) else {}
+    return {name for name, protocol in later.items() if not seal.speaks(protocol)}
+
+
+def _json(message: BaseModel, status: int, without: set[str] | None = None) -> HttpResponse:
+    return HttpResponse(message.model_dump_json(exclude=without), "application/json", status)

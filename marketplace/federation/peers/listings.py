@@ -98,6 +98,26 @@ class Listing(Message):
         )
 
 
+class Words(Message):
+    """What a provider says about a listing. The reader judges it as it would one of its own providers' words."""
+
+    tags: list[str] = []
+    update_frequency: str = ""
+    first_day: str = ""
+    last_day: str = ""
+    columns: dict[str, dict[str, str]] = {}
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Words":
+        return cls(
+            tags=dataset.tags,
+            update_frequency=dataset.update_frequency,
+            first_day=str(dataset.first_day or ""),
+            last_day=str(dataset.last_day or ""),
+            columns=dataset.column_notes,
+        )
+
+
 class PageWanted(Message):
     oldest_sender = 2  # an earlier node refuses the keys of a listed schema
 
@@ -105,9 +125,13 @@ class PageWanted(Message):
 
 
 class Page(Message):
+    added_in = {"words": 6}
+
     listings: list[str] = Field(max_length=PAGE_LISTINGS)
     """Each as JSON text, to be read apart from the others."""
     next_after: UUID | None
+    words: dict[UUID, str] = Field(default={}, max_length=PAGE_LISTINGS)
+    """`Words` as JSON text, by the listing's id."""
 
 
 @peer_view(PageWanted)
@@ -116,10 +140,11 @@ def page(peer: Peer, wanted: PageWanted) -> Page:
     datasets = offered_to_peers().order_by("pk")
     if wanted.after:
         datasets = datasets.filter(pk__gt=wanted.after)
-    listings, size = [], 0
+    listings, words, size = [], {}, 0
     for dataset in datasets[:PAGE_LISTINGS]:
         listings.append(Listing.of(dataset).model_dump_json(exclude_none=True))  # an earlier node knows no pace
-        size += len(listings[-1].encode())
+        words[dataset.pk] = Words.of(dataset).model_dump_json(exclude_defaults=True)
+        size += len(listings[-1].encode()) + len(words[dataset.pk].encode())
         if size > PAGE_BYTES or len(listings) == PAGE_LISTINGS:
-            return Page(listings=listings, next_after=dataset.pk)
-    return Page(listings=listings, next_after=None)
+            return Page(listings=listings, next_after=dataset.pk, words=words)
+    return Page(listings=listings, next_after=None, words=words)

@@ -15,6 +15,8 @@ class Message(BaseModel):
 
     oldest_sender: ClassVar[int] = 1
     """The earliest protocol whose nodes can read the answer."""
+    added_in: ClassVar[dict[str, int]] = {}
+    """The protocol that brought each later field of an answer. An earlier node would refuse it, and is sent none."""
     most_bytes: ClassVar[int] = MAX_MESSAGE_BYTES
 
     def oldest_receiver(self) -> int:

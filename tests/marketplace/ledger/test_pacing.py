@@ -285,6 +285,6 @@ def test_a_peers_copy_follows_the_plan(provider, feed, wire):
             pacing.set_pace(provider, feed, versions_left)
         else:
             pacing.clear(provider, feed)
-        Copy.read(Listing.of(feed).model_dump_json()).store(wire.owner)
+        Copy.read(Listing.of(feed).model_dump_json(), {}).store(wire.owner)
         copy = type(feed).objects.get(remote_id=feed.pk)
         assert (copy.pace, largest(copy), verify()) == (feed.pace, largest(feed), [])

@@ -115,7 +115,7 @@ def test_the_walk_catches_a_failure_that_tells_its_cause(walker):
 
 @pytest.mark.parametrize("is_filtered", [True, False])
 @pytest.mark.parametrize(
-    ("page", "logger"), [("/api/v1/datasets/", "marketplace.api.error_handling"), ("/", "django.request")]
+    ("page", "logger"), [("/api/v1/datasets/", "marketplace.api.error_handling"), ("/catalogue/", "django.request")]
 )
 def test_a_fault_quotes_nothing_in_its_page_nor_in_the_filtered_log(walker, caplog, page, logger, is_filtered):
     log = logging.getLogger(logger)

@@ -8,6 +8,7 @@ import pytest
 from marketplace.datasets import versions
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import catalogue
+from marketplace.datasets.services import update_offer
 from marketplace.federation.peers import client, harvest, listings, services
 from marketplace.federation.peers.listings import Listing, Page, PageWanted
 from marketplace.federation.peers.refusals import PeerRefusesUs, PeerUnreachable
@@ -209,3 +210,14 @@ def test_adopting_in_the_portal_makes_a_draft_with_the_peers_schema(provider, li
     pages.post(url("upload"), form | {"title": "Ours", "ledger": "new", "file": factories.csv_file(rows=50)})
     draft = Dataset.objects.get(title="Ours")
     assert (draft.status, draft.uploads.get().schema) == ("draft", copy.schema)
+
+
+def test_a_listings_words_reach_a_peer_and_are_kept_from_one_that_would_refuse_them(peer, provider, monkeypatch):
+    dataset = factories.dataset(provider, shared=True, public=True, tags="health", first_day="2020-01-01")
+    update_offer(provider, dataset, {"age": {"unit": "years"}})
+    assert post({**signed(), "Stoa-Protocol": "5"}).json().keys() == {"listings", "next_after"}
+    page = Page.model_validate_json(post(signed()).content)
+    monkeypatch.setattr(client, "call", lambda *_: page)
+    harvest.harvest(peer)
+    copy = services.listings_of(peer).get()
+    assert (copy.tags, copy.period, copy.columns, copy.public) == (["health"], dataset.period, dataset.columns, False)
