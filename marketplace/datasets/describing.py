@@ -60,7 +60,7 @@ def check_period(dataset: Dataset, changed: str) -> None:
 def apply_column_notes(dataset: Dataset, given: object) -> list[str]:
     """Without saving. Returns the names of what was set."""
     if dataset.schema is None:
-        raise Conflict("Columns are described once they are listed. Until then, put descriptions in the schema.")
+        raise Conflict("This data set is not listed yet. List it first, and then describe its columns.")
     values = noted(dataset.schema, dataset.column_notes, given)
     for name, value in values.items():
         setattr(dataset, name, value)

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from marketplace.demo import feed
+from marketplace.demo import feed, window
 from marketplace.demo.calls import all_rows, body_of, client_for, until, uploaded, wait
 from marketplace.demo.examples import subscribers
 from marketplace.demo.trips import taxi_rides
@@ -43,15 +43,24 @@ def make_once(url: str, tokens: dict[str, str], done: Path) -> Iterator[str]:
 def _make(url: str, provider: httpx.Client, buyer: httpx.Client) -> Iterator[str]:
     trips = uploaded(provider, taxi_rides())
     shop = uploaded(provider, feed.sales(1), versions=str(_PLANNED_MONTHS))
-    orders = _order(buyer, wait(provider, uploaded(provider, subscribers()), "listed"), _OF_THE_TABLE)
-    orders += _order(buyer, wait(provider, trips, "listed"), _OF_THE_TRIPS)
-    subscription = _subscribe(buyer, wait(provider, shop, "listed"))
+    table = uploaded(provider, subscribers())
+    orders = _order(buyer, _described(provider, table, window.SUBSCRIBERS), _OF_THE_TABLE)
+    orders += _order(buyer, _described(provider, trips, window.TAXI_RIDES), _OF_THE_TRIPS)
+    subscription = _subscribe(buyer, _described(provider, shop, window.SALES))
     _add_months(provider, shop)
     for path in orders:
         order = wait(buyer, path, "delivered")
+        if order["product"] == "statistics":
+            body_of(provider.put(f"{table}charts/", json={"releases": [order["release"]]}))
         yield f"  {order['product']:<18} {url}/releases/{order['release']}/"
     releases = [wait(buyer, path, "delivered")["release"] for path in _orders_of(buyer, subscription)]
     yield f"  {'a monthly series':<18} {url}/releases/{releases[0]}/series/"
+
+
+def _described(provider: httpx.Client, path: str, words: dict[str, Any]) -> Any:
+    """Once it is listed. After a restart, what someone has changed in the meantime stays."""
+    dataset = wait(provider, path, "listed")
+    return dataset if dataset["tags"] else body_of(provider.patch(path, json=words))
 
 
 def _order(buyer: httpx.Client, dataset: Any, products: dict[str, dict[str, Any]]) -> list[str]:
