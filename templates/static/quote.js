@@ -10,7 +10,7 @@ const slider = form.querySelector("[data-slider]");
 const summary = form.querySelector("output"); // for a phone, where the quote is out of sight
 const { epsilon, precision } = form.elements;
 const choosers = [...form.querySelectorAll("[type=file]")];
-let timer, asking;
+let timer, asking, purpose;
 
 addFinders(form);
 chooseTiers(form);
@@ -83,7 +83,9 @@ function moveToMenu(chooser, page) {
 }
 
 function show(page) {
+  purpose = offer.querySelector("[name=purpose]") ?? purpose; // what was typed outlasts each new quote
   offer.replaceChildren(...page.getElementById("offer").children);
+  for (const field of offer.querySelectorAll("[name=purpose]")) field.value = purpose?.value ?? field.value;
   offer.classList.remove("outdated");
   for (const part of ["#repeat", "[data-room]"]) {
     document.querySelector(part)?.replaceChildren(...page.querySelector(part).childNodes);

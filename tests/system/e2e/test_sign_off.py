@@ -53,6 +53,13 @@ def test_an_officer_sets_the_terms_and_exports_the_paperwork(market, sign_in, tm
     look(page, "sign-off-date")
     press(page, "Save the date")
     expect(page.get_by_text("Change or clear the date")).to_have_count(0)
+    customer = sign_in("buyer")
+    customer.goto(f"/datasets/{dataset}/order/clusters/?epsilon=1")
+    customer.get_by_label("Purpose").fill(WHY)
+    customer.locator("[data-quote] [name=epsilon]").fill("0.5")
+    expect(customer.locator("#quote")).to_contain_text("60.00 credits")
+    expect(customer.get_by_label("Purpose")).to_have_value(WHY)
+    look(customer, "sign-off-checkout")
     release = market.buy(dataset=dataset, product="statistics", epsilon=1, options={"by": ["branch"]}, purpose=WHY)
 
     for size in (PHONE, DESKTOP):
