@@ -23,7 +23,7 @@ def tag_of(typed: str) -> str:
 
 def parse_tags(given: object, name: str) -> str:
     """From a list, or from text with commas. Gives the data set's `tag_line`."""
-    pieces = given if isinstance(given, list | tuple) else [given]
+    pieces: list[Any] = [*given] if isinstance(given, list | tuple) else [given]
     if not all(isinstance(piece, str) for piece in pieces):
         raise InputError('Tags are words, such as ["health", "survey"].', name)
     typed = (tag_of(each) for piece in pieces for each in _one_line(piece, name).split(","))

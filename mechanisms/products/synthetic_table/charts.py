@@ -40,7 +40,7 @@ def _by_category(values: pa.Array) -> list[tuple[str, int]]:
 
 def _by_range(schema: Schema, field: Field, numbers: np.ndarray) -> list[tuple[str, int]]:
     """Equal ranges between the public bounds, and then each code."""
-    (low, high), codes = schema.limits(field.name), schema.code_places(field)
+    (low, high), codes = schema.limits(field.name), sorted(schema.code_places(field))
     step = math.ceil((high - low + 1) / _RANGES) if field.is_whole else (high - low) / _RANGES or 1
     starts = [start for at in range(_RANGES) if (start := low + at * step) <= high]
     places = np.clip((numbers[~np.isin(numbers, codes)] - low) // step, 0, len(starts) - 1).astype(int)

@@ -52,6 +52,14 @@ def test_a_release_is_charted_only_by_choice_and_until_it_is_retired(provider, b
     assert visitor.read(path) == {"sources": [of_table]}
 
 
+def test_a_code_has_a_bar_of_its_own_and_is_in_no_range(provider, buyer):
+    schema = {"fields": [factories.SCHEMA["fields"][0] | {"codes": [999]}]}
+    dataset = factories.dataset(provider, factories.csv_file("age\n" + "20\n999\n" * 500), schema=schema)
+    choice = {"releases": [str(factories.release(buyer, dataset).pk)]}
+    (chart,) = ok(Api(provider).call("PUT", f"datasets/{dataset.pk}/charts/", choice))["sources"][0]["charts"]
+    assert [bar["label"] for bar in chart["bars"] if bar["estimate"] > 30] == ["18 to 25", "999"]
+
+
 def test_what_cannot_be_shown_is_refused_with_its_cause(provider, buyer):
     dataset, others = factories.dataset(provider), factories.release(buyer, factories.dataset(), options={"rows": 20})
     for choice, cause in [({"listing": True}, "declared"), ({"releases": [str(others.pk)]}, "cannot be shown")]:
