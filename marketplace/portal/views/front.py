@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
+from marketplace.accounts.views import SignIn
 from marketplace.datasets import queries
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.search import Search
@@ -22,7 +23,7 @@ _NEWEST = 6
 @never_cache
 def home(request: HttpRequest) -> Response:
     if not request.user.is_authenticated:
-        return _window(request)
+        return SignIn.as_view()(request) if request.method == "POST" else _window(request)
     # Bookmarks of searches and of later pages have this address.
     is_a_search = not request.GET.keys().isdisjoint([*SearchForm.base_fields, "page"])
     return catalogue(request) if is_a_search else _landing(request)

@@ -46,6 +46,12 @@ def test_a_public_listing_names_no_listing_that_is_not(provider, buyer):
     assert hidden.title not in Client().get(url("listing", shown.pk)).text
 
 
+def test_the_front_page_signs_in_with_the_right_password_alone(buyer):
+    for password, is_let_in in (("mistyped", False), (factories.PASSWORD, True)):
+        page = Client().post("/", {"login": buyer.username, "password": password}, follow=True).text
+        assert ("What needs you" in page, "not correct" in page) == (is_let_in, not is_let_in)
+
+
 def test_each_role_lands_on_what_needs_it(provider, buyer, admin):
     spent, manual = factories.dataset(provider), factories.dataset(provider, approval="manual")
     delivered = factories.finished(factories.order(buyer, spent, options={"rows": 20}))
