@@ -5,11 +5,13 @@ from functools import wraps
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Model
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.accounts import submissions
+from marketplace.core.errors import Refusal
 from mechanisms.errors import InputError
 
 KEY = OpenApiParameter(
@@ -42,3 +44,20 @@ def idempotent(call: Callable[..., Response]) -> Callable[..., Response]:
             return response
 
     return once
+
+
+def uploaded_once(request: Request, receive: Callable[[], Model]) -> str:
+    """The id of what `receive` makes, or made for this key before. Storing a file is too long for one transaction."""
+    if not (given := key_of(request)):
+        return str(receive().pk)
+    sizes = {name: file.size for name, file in request.FILES.items()}
+    key, asked = submissions.digest(request.user.pk, given), submissions.digest(request.path, request.data, sizes)
+    if first := submissions.claim(key, asked):
+        return str(first)
+    try:
+        made = str(receive().pk)
+    except (Refusal, InputError):  # any other error may have come after the deed, so the claim stays
+        submissions.release(key)
+        raise
+    submissions.finish(key, made)
+    return made

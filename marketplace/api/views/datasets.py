@@ -3,6 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.parsers import MultiPartParser
@@ -11,6 +12,7 @@ from rest_framework.response import Response
 
 from marketplace.accounts.roles import require_provider
 from marketplace.api.protocol import JsonParser, Pages
+from marketplace.api.resends import KEY, uploaded_once
 from marketplace.api.serializers import datasets as shapes
 from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
 from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
@@ -37,12 +39,14 @@ class Datasets(RetrieveModelMixin, DatasetResource):
         wanted.is_valid(raise_exception=True)
         return self._show_datasets(Search(**wanted.validated_data).narrow(queries.catalogue_and_own(self.user)))
 
-    @extend_schema(request={"multipart/form-data": shapes.NewDatasetSerializer})
+    @extend_schema(request={"multipart/form-data": shapes.NewDatasetSerializer}, parameters=[KEY])
     def create(self, request: Request) -> Response:
         """Upload a file. With a schema it goes on to be listed, and without one it waits as a draft."""
         require_provider(self.user)
         _refuse_oversized(request)
-        return self.show(services.upload(self.user, **shapes.NewDatasetSerializer.read(request.data)), status=201)
+        given = shapes.NewDatasetSerializer.read(request.data)
+        made = uploaded_once(request, lambda: services.upload(self.user, **given))
+        return self.show(get_object_or_404(self.get_queryset(), pk=made), status=201)
 
     @extend_schema(request={"application/json": shapes.OfferChangeSerializer})
     def partial_update(self, request: Request, pk: str) -> Response:
@@ -117,15 +121,18 @@ class Datasets(RetrieveModelMixin, DatasetResource):
         return self.show_page(queries.visible_versions(self.user, self.get_object()), shapes.VersionSerializer)
 
     @extend_schema(
-        request={"multipart/form-data": shapes.NewVersionSerializer}, responses={201: shapes.UploadSerializer}
+        request={"multipart/form-data": shapes.NewVersionSerializer},
+        responses={201: shapes.UploadSerializer},
+        parameters=[KEY],
     )
     @versions.mapping.post
     def add_version(self, request: Request, pk: str) -> Response:
         """Upload a later file, on the same ledger. Poll `uploads/ID/` for the result."""
         dataset = self.own_dataset()
         _refuse_oversized(request)
-        upload = services.add_version(self.user, dataset, **shapes.NewVersionSerializer.read(request.data))
-        return self.show(upload, shapes.UploadSerializer, 201)
+        given = shapes.NewVersionSerializer.read(request.data)
+        made = uploaded_once(request, lambda: services.add_version(self.user, dataset, **given))
+        return self.show(get_object_or_404(dataset.uploads, pk=made), shapes.UploadSerializer, 201)
 
     def _show_datasets(self, datasets: QuerySet[Dataset]) -> Response:
         rows = queries.with_first_uploads(self.user, queries.with_stops(datasets))

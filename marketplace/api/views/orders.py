@@ -1,13 +1,14 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import FileResponse, StreamingHttpResponse
+from django.http import HttpResponseBase, StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import action
 from rest_framework.mixins import RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from marketplace.api import ranges
 from marketplace.api.protocol import OrderParser
 from marketplace.api.serializers import orders as shapes
 from marketplace.api.views.base import Resource, get_action
@@ -146,8 +147,9 @@ class Releases(Resource):
         """The whole series as one table: each release's rows, after its version and its days."""
         return series.download(self.user, self.get_object())
 
-    @extend_schema(responses={(200, "application/octet-stream", "*/*"): bytes})
-    def file(self, request: Request, pk: str, name: str) -> FileResponse:
+    @extend_schema(
+        parameters=[ranges.RANGE], responses={(code, "application/octet-stream", "*/*"): bytes for code in (200, 206)}
+    )
+    def file(self, request: Request, pk: str, name: str) -> HttpResponseBase:
         """One file, for those who bought the release."""
-        stored, content = queries.open_file(self.user, self.get_object(), name)
-        return FileResponse(content, as_attachment=True, filename=stored.name)
+        return ranges.send(request, *queries.open_file(self.user, self.get_object(), name))
