@@ -83,7 +83,7 @@ def test_each_product_is_bought_and_loads_as_a_data_frame_and_into_a_folder(cust
     assert [found.id for found in customer.datasets(q="coded people", kind="table")] == [table.id]
     releases = dict(each_product.buy_each(customer, table, city))
     frames = {name: release.to_pandas() for name, release in releases.items()}
-    assert {name: frame.columns[0] for name, frame in frames.items() if len(frame)}.keys() == PRODUCTS.keys()
+    assert {name for name, frame in frames.items() if len(frame)} == PRODUCTS.keys()
     assert frames["synthetic-table"].shape == (300, 3)
     assert set(CODES) <= set(frames["statistics"]["code"])
     assert set(CODES) <= set(releases["synthetic-table"].to_pandas("data.csv")["code"])
@@ -233,9 +233,9 @@ def test_a_provider_lists_approves_and_adds_a_version_once_each_though_every_ans
             seller.order(waiting.value.pending.id).reject("Not this month.")
             with pytest.raises(stoa.NotDelivered, match=r"rejected.*Not this month"):
                 shop.buy("statistics", **COUNT)
-            order = shop.quote("statistics", **COUNT).order()
+            order = shop.quote("statistics", **COUNT).order(purpose="Planning")
             (asked,) = seller.orders(status="awaiting_approval", dataset=feed)
-            asked.approve()
+            assert asked.approve().data["purpose"] == "Planning"
             assert order.wait().version == 1
             with pytest.raises(stoa.Conflict):
                 asked.approve()
@@ -246,8 +246,9 @@ def test_a_provider_lists_approves_and_adds_a_version_once_each_though_every_ans
             (release,) = wait_for(standing.releases, "the subscription's release")
             assert [each.version for each in release.series()] == [1, 2]
             assert (len(feed.versions()), standing.end().status) == (2, "ended")
-            with pytest.raises(stoa.NotListed, match="left"):
-                feed.add_version(people(3).drop(columns="left"), mode="replace", fresh_budget=True)
+            with pytest.raises(stoa.NotListed, match="code") as held:
+                feed.add_version(people(3).assign(code="new"), mode="replace", fresh_budget=True)
+            assert held.value.failed.resume(domains={"code": {"enum": ["new"]}}).version == 3
     assert {"POST datasets/", "POST datasets/ID/versions/", "POST orders/ID/approve/"} <= proxy.cut
     assert any(each.task == "Sending frame.parquet" and each.share == 1 for each in heard)
 
