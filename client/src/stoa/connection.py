@@ -4,7 +4,7 @@ The token goes to that market alone: every address is built here, and no redirec
 """
 
 import json
-import random
+import secrets
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -30,6 +30,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15.0  # seconds; eight retries then outlast
 _LONGEST_RETRY_AFTER = 300  # a caller would rather be told of a longer one than seem to hang
 _TIMEOUT = httpx.Timeout(120, connect=15)
 _PAGE_SIZE = 200
+_JITTER = secrets.SystemRandom()  # leaves a notebook's own seeded numbers as they were
 
 
 class Connection:
@@ -93,7 +94,7 @@ class Connection:
         """An attempt that has `reached` further than any before it does not count as a retry."""
         failures, furthest, was_resent = 0, reached(), False
         while True:
-            pause = min(_FIRST_PAUSE * 2 ** min(failures, 16), _LONGEST_PAUSE) * random.uniform(0.75, 1)
+            pause = min(_FIRST_PAUSE * 2 ** min(failures, 16), _LONGEST_PAUSE) * _JITTER.uniform(0.75, 1)
             try:
                 return attempt()
             except httpx.RequestError as error:
@@ -120,7 +121,7 @@ class Connection:
         """An idempotency key. If the block breaks off before the outcome is known, the same request gets it again."""
         name = to_json(request)
         try:
-            yield self._open_keys.setdefault(name, str(uuid.uuid4()))
+            yield self._open_keys.setdefault(name, secrets.token_urlsafe())
         except (NotDelivered, NotListed):  # a refusal does not use a key up, and may be of a later call in the block
             self._open_keys.pop(name, None)
             raise

@@ -71,6 +71,7 @@ class Quote(Record):
 
     def _facts(self) -> Mapping[str, object]:
         error, largest = self.expected_error or {}, self.data["largest_order_epsilon"] or 0
+        draw = self.data.get("free_draw") or {}
         earlier = [f"{order['id']} ({order['status']})" for order in self.data["earlier_orders"]]
         return {
             "Price": f"{self.price} credits",
@@ -79,6 +80,7 @@ class Quote(Record):
             "Warning": "It would be mostly noise. Choose a larger ε." if error.get("mostly_noise") else None,
             "Cannot be ordered": None if self.fits else f"The limit {self.data['limit']} allows ε = {largest:g} now.",
             "Approval": "The provider approves each order." if self.needs_approval else None,
+            "Free instead": f"Derive it from your release {draw['from_release']}." if draw.get("owned") else None,
             "Your earlier orders": display.brief(earlier),
             "Licence": self.licence,
         }
