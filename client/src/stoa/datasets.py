@@ -155,16 +155,25 @@ class Dataset(Resource):
         }
 
     def _facts(self) -> Mapping[str, object]:
-        more = {"Version": self.version, "Columns": display.brief(self.columns), "Id": self.id}
+        more = {
+            "Tags": display.brief(self.data.get("tags", ())),
+            "Period": " to ".join(filter(None, map(self.data.get, ("first_day", "last_day")))),
+            "Updated": self.data.get("update_frequency"),
+            "Version": self.version,
+            "Columns": display.brief(self.columns),
+            "Id": self.id,
+        }
         return {"About": self.description, **self._row(), "Title": None, **more}
 
     def _details(self) -> list[Mapping[str, object]]:
+        notes = {column["name"]: column for column in self.data.get("columns", ())}
         return [
             {
                 "Column": field["name"],
                 "Type": field.get("type", "string"),
                 "Values": _domain(field.get("constraints", {})),
-                "About": field.get("description"),
+                "Unit": notes.get(field["name"], {}).get("unit"),
+                "About": notes.get(field["name"], field).get("description"),
             }
             for field in self._fields()
         ]

@@ -43,7 +43,7 @@ class Market:
         product: str | None = None,
         **filters: object,
     ) -> Records[Dataset]:
-        """The catalogue, newest first. Other filters are `node`, `max_price` and `has_budget`."""
+        """The catalogue, newest first. Other filters are `tag`, `node`, `max_price` and `has_budget`."""
         rows = self._connection.pages("datasets/", q=q, kind=kind, product=product, **filters)
         return Dataset._each(self._connection, rows)
 
