@@ -78,6 +78,19 @@ class Domains(serializers.Field):
         return parse_domains(data) if isinstance(data, str) else data
 
 
+@extend_schema_field({"type": ["array", "string"], "items": {"type": "string"}, "examples": [["health", "survey"]]})
+class Tags(serializers.Field):
+    """A service judges what it holds."""
+
+    def to_internal_value(self, data: object) -> object:
+        return data
+
+
+@extend_schema_field({"type": "object", "examples": [{"age": {"description": "At the interview", "unit": "years"}}]})
+class ColumnNotes(serializers.JSONField):
+    pass
+
+
 @extend_schema_field({"type": "object"})
 class JsonObject(serializers.JSONField):
     pass
@@ -89,3 +102,8 @@ class ProductName(serializers.CharField):
 
 class ProductOptions(serializers.JSONField):
     """The OpenAPI document lists the registry's option types for it."""
+
+
+class Purpose(serializers.CharField):
+    def __init__(self, help_text: str = "What the release is for. The provider sees it, and may require it.") -> None:
+        super().__init__(required=False, allow_null=True, allow_blank=True, help_text=help_text)

@@ -1,6 +1,7 @@
 // The quote follows the form. The server makes it, so it is the page that a browser without script would get.
 
 import { addFinders, followRows } from "./rows.js";
+import { chooseTiers, followTiers } from "./tiers.js";
 
 const PAUSE_MS = 150;
 const form = document.querySelector("[data-quote]");
@@ -9,9 +10,10 @@ const slider = form.querySelector("[data-slider]");
 const summary = form.querySelector("output"); // for a phone, where the quote is out of sight
 const { epsilon, precision } = form.elements;
 const choosers = [...form.querySelectorAll("[type=file]")];
-let timer, asking;
+let timer, asking, purpose;
 
 addFinders(form);
+chooseTiers(form);
 
 // The buyer gives one of the two, so the later one empties the other.
 precision?.addEventListener("input", () => (epsilon.value = ""));
@@ -81,13 +83,16 @@ function moveToMenu(chooser, page) {
 }
 
 function show(page) {
+  purpose = offer.querySelector("[name=purpose]") ?? purpose; // what was typed outlasts each new quote
   offer.replaceChildren(...page.getElementById("offer").children);
+  for (const field of offer.querySelectorAll("[name=purpose]")) field.value = purpose?.value ?? field.value;
   offer.classList.remove("outdated");
   for (const part of ["#repeat", "[data-room]"]) {
     document.querySelector(part)?.replaceChildren(...page.querySelector(part).childNodes);
   }
   const fresh = page.querySelector("[data-quote]");
   followRows(form, fresh);
+  followTiers(page);
   if (slider) slider.dataset.slider = fresh.querySelector("[data-slider]")?.dataset.slider ?? slider.dataset.slider;
   summary?.replaceChildren(...(fresh.querySelector("output")?.childNodes ?? []));
   for (const error of form.querySelectorAll(".wrong, .error")) error.remove();

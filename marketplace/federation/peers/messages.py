@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-PROTOCOL = 5
+PROTOCOL = 6
 """Raise it when an earlier node could no longer follow, and say so on each message that needs the new one."""
 MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_ANSWER_BYTES = 32 * 2**20
@@ -15,6 +15,8 @@ class Message(BaseModel):
 
     oldest_sender: ClassVar[int] = 1
     """The earliest protocol whose nodes can read the answer."""
+    added_in: ClassVar[dict[str, int]] = {}
+    """The protocol that brought each later field of an answer. An earlier node would refuse it, and is sent none."""
     most_bytes: ClassVar[int] = MAX_MESSAGE_BYTES
 
     def oldest_receiver(self) -> int:

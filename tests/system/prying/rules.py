@@ -20,7 +20,7 @@ approved GET        -          dataset-list dcat product-list order-list release
 approved GET        -          cap-request-list me token-list
 approved POST       -          token-list
 members  GET        -          wallet transfers receipts invitation-list
-buyers   POST       -          quote-list order-list invitation-list
+buyers   POST       -          quote-list quote-offers order-list invitation-list
 Pp       POST       -          dataset-list
 PpA      GET        -          location-service-list
 approved GET        listed     dataset-detail dataset-budget dataset-joinable dataset-releases dataset-sample
@@ -29,6 +29,17 @@ P        GET        listed     dataset-draft care-earnings care-erasures
 P        PATCH      listed     dataset-detail
 P        POST       listed     dataset-versions care-erasures care-erase-everything care-pause care-resume care-withdraw
 P        POST       listed     care-widen care-take-off-sale care-put-on-sale care-readmit
+P        GET,PUT    listed     sign-off-admission sign-off-erasure-date
+P        GET        listed     sign-off-assessment sign-off-deployment-record
+P        GET        delivered  sold-files sold-file
+Pp       GET        -          own-event-list own-audit-csv
+anyone   GET        -          public-listing-list
+anyone   GET        listed     public-listing-detail public-listing-charts
+nobody   GET        manual     public-listing-detail public-listing-charts
+approved GET        -          attention
+approved GET        listed     exhibit-charts
+P        GET        draft      exhibit-charts
+P        PUT        listed     exhibit-charts
 approved GET        manual     pacing-pace
 P        PUT,DELETE listed     pacing-pace
 P        GET        listed     pacing-preview
@@ -90,12 +101,18 @@ _PORTAL = """
 anyone   GET        -          health
 anyone   *          -          invitation
 anyone   POST       -          sign-out
-users    *          -          catalogue account
+anyone   *          -          home
+users    *          -          account
+approved *          -          catalogue
 approved *          -          dcat tokens
 members  *          -          members wallet
 buyers   *          -          purchases
 Pp       *          -          sales datasets upload
-approved *          listed     listing sample
+anyone   *          listed     listing
+approved *          manual     listing
+approved *          listed     sample
+P        *          listed     describe charts
+P        *          draft      describe
 nobody   *          draft      listing sample buy join
 buyers   *          listed     buy join
 buyers   *          release    resale
@@ -123,6 +140,9 @@ P        POST       app-token  revoke
 P        *          listed     manage offer version withdraw reserve erase-people erase-everything
 P        *          listed     widen readmit same-people pace
 P        POST       listed     pause resume version-sale stop-pacing
+P        *          listed     admission erasure-date assessment deployment-record
+P        *          delivered  sold-file
+Pp       *          -          own-audit own-audit-csv
 P        *          held       review-version
 P        POST       held       discard-version
 P        *          manual     manage
@@ -187,6 +207,7 @@ def bodies(subjects):
     order = {"dataset": subjects["listed"], "product": "synthetic-table", "epsilon": 0.1}
     return {
         "api:quote-list": order,
+        "api:quote-offers": order | {"epsilon": None},
         "api:order-list": order,
         "api:subscription-list": order,
         "api:invitation-list": {"email": "new@example.org", "buyer": True},
