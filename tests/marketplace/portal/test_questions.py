@@ -64,7 +64,7 @@ def test_a_question_survives_checkout_and_reads_as_words_everywhere(
     quoted = client.get(
         url("join" if is_joint else "buy", dataset.pk, product), sent | FILTER | others | {"epsilon": 1}
     )
-    assert "<textarea" not in quoted.text
+    assert re.findall(r'<textarea[^>]* name="([^"]+)"', quoted.text) == ["purpose"]
     action = unescape(re.search(r'action="([^"]+\?[^"]+)"', quoted.text)[1])
     unaccepted = client.post(action, as_shown(quoted.context["accept"]))
     assert unaccepted.context["quote"].options == options | {"where": WHERE}
