@@ -18,7 +18,7 @@ from marketplace.orders.services import withdraw
 from mechanisms.errors import InputError
 
 MAX_BUYERS = 500
-_AT_A_PEER = re.compile(r"(?P<name>.{0,200}?) ?\((?P<id>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})\) at (?P<peer>.+)")
+_AT_A_PEER = re.compile(r"(?P<name>.{0,200}) ?\((?P<id>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})\) at (?P<peer>.+)")
 
 
 def admission_of(user: User, dataset: Dataset) -> dict[str, object]:
@@ -46,12 +46,12 @@ def change(by: User, dataset: Dataset, requires_purpose: bool, allowed_buyers: S
 
 
 def _named(entry: str) -> Organisation:
-    """A peer states its buyers' names, so only an id tells them apart."""
+    """A peer states its buyers' names, so only an id tells them apart: the last, since a name may hold one."""
     if "\0" not in entry:
         if local := Organisation.objects.filter(peer=None, is_approved=True, name=entry).first():
             return local
         if (given := _AT_A_PEER.fullmatch(entry)) and (peer := _peer_named(given["peer"])):
-            name = {"name": given["name"] or "An organisation"}
+            name = {"name": given["name"].strip() or "An organisation"}
             return Organisation.objects.get_or_create(name, peer=peer, remote_id=given["id"])[0]
     raise InputError(
         f'No organisation is called "{entry[:300]}". Check the spelling, or ask the buyer for the entry that '

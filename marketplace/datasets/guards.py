@@ -28,8 +28,10 @@ def stop_on_buyer(buyer: Organisation, dataset: Dataset) -> Conflict | None:
 
 
 def entry_for(buyer: Organisation) -> str:
-    """How a list of buyers names it."""
-    return f"{buyer.name} ({buyer.remote_id}) at {buyer.peer}".strip() if buyer.peer else buyer.name
+    """How a list of buyers names it. A peer chooses its buyers' names, and a line break would begin another entry."""
+    if not buyer.peer:
+        return buyer.name
+    return " ".join([*buyer.name.split(), f"({buyer.remote_id}) at {buyer.peer}"])
 
 
 def requires_purpose(dataset: Dataset) -> bool:

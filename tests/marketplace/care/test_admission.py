@@ -1,6 +1,7 @@
 """A purpose and a list of buyers hold for every way to get a release."""
 
 import re
+from uuid import uuid4
 
 import pytest
 from django.core import mail
@@ -8,6 +9,8 @@ from django.core import mail
 from marketplace.accounts import addresses
 from marketplace.care import admission
 from marketplace.core.errors import Conflict
+from marketplace.datasets.models import Admission
+from marketplace.federation.peers.services import stand_in
 from marketplace.federation.remote.messages import Wanted
 from marketplace.federation.remote.models import Offer
 from marketplace.orders import services as orders
@@ -130,3 +133,14 @@ def test_the_provider_reads_the_purpose_before_approving(provider, buyer, django
     assert WHY in mail.outbox[-1].body
     for page in (url("sales"), url("order", dataset.orders.get().pk)):
         assert "To plan &lt;b&gt;opening" in seller.get(page).text
+
+
+@pytest.mark.parametrize("name", ["{local}\nX", "{local}\u2028X", "({id}) at {peer}\nX", "X ({id}) at Y", "x" * 200])
+def test_a_peers_name_for_its_buyer_cannot_change_the_list(name, wire, provider, buyer):
+    dataset, copy = wire.share(provider)
+    peer, remote_id, seller = copy.provider.peer, uuid4(), signed_in(provider)
+    admission.change(provider, dataset, False, [f"({remote_id}) at {peer}"])
+    listed = stand_in(peer, remote_id, name.format(local=buyer.organisation.name, id=uuid4(), peer=peer))
+    form = as_shown(seller.get(address := url("admission", dataset.pk)).context["form"])
+    assert seller.post(address, form).status_code == 302
+    assert [*Admission.objects.get().buyers.all()] == [listed]
