@@ -16,7 +16,8 @@ from marketplace.datasets.models import Dataset, Erasure, ErasureDate, Upload
 from marketplace.datasets.queries import budget_for, first_upload
 from marketplace.ledger.queries import BudgetSummary
 from marketplace.operations import assurances
-from marketplace.orders.models import Order
+from marketplace.orders import exhibits
+from marketplace.orders.models import Exhibit, Order
 from marketplace.orders.queries import sales
 from marketplace.subscriptions.models import Subscription
 from marketplace.subscriptions.queries import sold
@@ -40,6 +41,7 @@ class Assessment:
     declared_domains: list[str] | None
     """None if it was listed before Stoa recorded them."""
     admission: dict[str, Any]
+    charts: list[Exhibit]
     sales: list[Order]
     subscriptions: list[Subscription]
     erasure_date: ErasureDate | None
@@ -68,6 +70,7 @@ def assess(by: User, dataset: Dataset) -> Assessment:
         uploads=[*dataset.uploads.exclude(version=None).select_related("version").order_by("version__number")],
         declared_domains=None if schema.privacy.declared is None else [*schema.privacy.declared],
         admission=admission_of(by, dataset),
+        charts=[*exhibits.shown(dataset)],
         sales=[*sales(by).filter(_HAS_BEGUN, dataset=dataset).select_related("buyer__peer").order_by("created_at")],
         subscriptions=[*sold(by).filter(dataset=dataset, status__in=Subscription.IN_FORCE)],
         erasure_date=date_of(by, dataset),

@@ -6,6 +6,7 @@ from marketplace.api.serializers.datasets import ErasureSerializer
 from marketplace.api.serializers.operations import EventSerializer
 from marketplace.api.serializers.orders import FileSerializer, OrderSerializer
 from marketplace.api.serializers.subscriptions import SubscriptionSerializer
+from marketplace.api.serializers.window import ExhibitSerializer
 from marketplace.orders.models import ReleaseFile
 
 
@@ -61,6 +62,8 @@ class AssessmentSerializer(serializers.Serializer):
     schema = JsonObject(source="dataset.schema.to_dict")
     declared_domains = serializers.ListField(child=serializers.CharField(), allow_null=True)
     admission = AdmissionSerializer()
+    public = serializers.BooleanField(source="dataset.public", help_text="Whether visitors see the listing.")
+    charts = ExhibitSerializer(many=True, help_text="Whoever sees the listing has these, with no order.")
     sales = OrderSerializer(many=True, help_text="Every order that began to run.")
     subscriptions = SubscriptionSerializer(many=True)
     erasure_date = ErasureDateSerializer(allow_null=True)

@@ -5,7 +5,9 @@ import json
 from decimal import Decimal
 
 from marketplace.care import cap_changes, erasure
+from marketplace.datasets.services import update_offer
 from marketplace.operations import own_log, stops
+from marketplace.orders import exhibits
 from marketplace.orders import services as orders
 from marketplace.orders.quotes import OrderRequest
 from marketplace.subscriptions import services as subscriptions
@@ -46,6 +48,30 @@ def test_the_assessment_has_every_sale_and_the_record_has_no_buyer(provider, buy
     assert record["deployment"]["name"] == "&#91;Gym&#93;(x) &#36;5"
     assert not [word for word in (buyer.organisation.name, "Rotas", "phone") if word in json.dumps(record)]
     problem(api.get(f"datasets/{factories.dataset(provider, schema=None).pk}/assessment/"), 409)
+
+
+def test_the_assessment_says_what_is_shown_without_an_order(provider, buyer):
+    dataset = factories.dataset(provider)
+    release = factories.release(buyer, dataset, options={"rows": 20})
+
+    def assessed():
+        found = Api(provider).read(f"datasets/{dataset.pk}/assessment/")
+        page = signed_in(provider).get(url("assessment", dataset.pk)).text
+        said = [words in page for words in ("It is public", "It shows charts", "At the last visit")]
+        return found["public"], [each["release"] for each in found["charts"]], said
+
+    assert assessed() == (False, [], [False] * 3)
+    update_offer(provider, dataset, {"age": {"description": "At the last visit"}}, public=True)
+    exhibits.choose(provider, dataset, releases=[release.pk])
+    assert assessed() == (True, [str(release.pk)], [True] * 3)
+
+
+def test_the_one_sold_file_that_follows_the_listing_is_named(provider, buyer):
+    order = factories.release(buyer, dataset := factories.dataset(provider), options={"rows": 9}).orders.get()
+    before = Api(provider).rows(f"orders/{order.pk}/sold/")
+    update_offer(provider, dataset, tags=["gym"])
+    (changed,) = [file["name"] for file in Api(provider).rows(f"orders/{order.pk}/sold/") if file not in before]
+    assert f"Only {changed} " in signed_in(provider).get(url("order", order.pk)).text
 
 
 def test_a_provider_gets_the_very_files_that_were_sold_and_none_that_were_derived(provider, buyer):
