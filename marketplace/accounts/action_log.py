@@ -50,6 +50,8 @@ def _spelled(value: object) -> str:
     match value:
         case bool():
             return "yes" if value else "no"
+        case list() | tuple():
+            value = ", ".join(map(str, value))
         case Decimal():
             return f"{value.normalize():,f}"
     return "none" if value in (None, "") else Truncator(str(value)).chars(_LONGEST_VALUE)

@@ -24,7 +24,7 @@ _NOT_COVERED = (
 
 def person(schema: Schema) -> str:
     if not schema.person:
-        return "Each row is one person. The provider has confirmed that no one has two rows."
+        return "No column names the person, so each row counts as one. Anyone with several rows is less protected."
     most = schema.privacy.max_rows_per_person if not schema.mobility else None
     kept = f" Of each person's rows, no more than {most:,} are kept." if most else ""
     return f"All rows with the same value of “{schema.person}” are one person. No release holds these values.{kept}"
@@ -33,7 +33,7 @@ def person(schema: Schema) -> str:
 def guarantee(dataset: Dataset) -> str:
     ledger = dataset.ledger
     return (
-        "Whatever buyers see would have been almost as likely had any one person, with all their rows, been left out. "
+        "Leaving out any one person, with all their rows, would change the odds of what buyers see by a limited factor. "
         "This holds even if all buyers pool everything that they ever buy, of every version. In exact terms it is "
         f"differential privacy with ε = {ledger.highest_epsilon_cap.normalize():f} and δ = {ledger.delta:g}. "
         "A smaller ε protects more. Stoa takes no order that would pass the cap, and raising it needs an admin's "

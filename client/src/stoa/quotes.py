@@ -80,6 +80,7 @@ class Quote(Record):
             "Warning": "It would be mostly noise. Choose a larger ε." if error.get("mostly_noise") else None,
             "Cannot be ordered": None if self.fits else f"The limit {self.data['limit']} allows ε = {largest:g} now.",
             "Approval": "The provider approves each order." if self.needs_approval else None,
+            "Purpose": "The provider requires one, so give purpose=." if self.data.get("needs_purpose") else None,
             "Free instead": f"Derive it from your release {draw['from_release']}." if draw.get("owned") else None,
             "Your earlier orders": display.brief(earlier),
             "Licence": self.licence,

@@ -75,7 +75,7 @@ register.filter(rule_in_words)
 @register.filter
 def domain(field: Field) -> str:
     if field.is_category:
-        return ", ".join(field.categories)
+        return ("; " if any("," in name for name in field.categories) else ", ").join(field.categories)
     low, high = field.constraints.minimum, field.constraints.maximum
     if field.type == "time":
         return f"{low or '00:00:00'} to {high or '23:59:59'}"

@@ -41,7 +41,8 @@ def erasure_date(request: Request, pk: UUID) -> Response:
             return done(request, f"The erasure date is {'saved' if day else 'cleared'}.", "portal:manage", pk)
     lead = (
         "On that day Stoa withdraws the listing and erases its raw data, for good. The ledger and the releases stay. "
-        f"Your organisation's providers are warned {erasure_dates.WARNED_AHEAD.days} days before, by mail and here."
+        f"Your organisation's providers are warned {erasure_dates.WARNED_AHEAD.days} days before, by mail and here, "
+        f"or at once for a nearer date. Nothing is erased until {erasure_dates.NOTICE.days} days after the warning."
     )
     return form_page(request, form, f"Erasure date of {dataset.title}", "Save the date", lead)
 

@@ -157,11 +157,19 @@ def test_with_the_connection_cut_at_each_step_one_purchase_is_made_and_paid_for(
         content = release.read("statistics.csv")
     assert made == [["delivered"], Decimal(20)]
     assert content == market.download(release.id, "statistics.csv")
-    assert proxy.cut == {
-        *("GET datasets/ID/", "POST quotes/", "POST orders/", "GET orders/ID/", "GET releases/ID/"),
+    # An order that is sent again may be delivered by then, so the next test cuts the wait for it.
+    assert proxy.cut - {"GET orders/ID/"} == {
+        *("GET datasets/ID/", "POST quotes/", "POST orders/", "GET releases/ID/"),
         "GET releases/ID/files/statistics.csv",
     }
     assert proxy.calls[-1].headers.get("Range") == (f"bytes={len(content) // 2}-" if moment == "during" else None)
+
+
+@pytest.mark.parametrize("moment", ["before", "after", "during"])
+def test_a_cut_while_it_waits_makes_one_purchase(moment, market, customer, table):
+    with counting_purchases(customer, table) as made, cutting_proxy(market.url, moment, "GET orders/ID/") as proxy:
+        connect(market, "buyer", proxy.url).dataset(table.id).buy("statistics", **COUNT)
+    assert (made, proxy.cut) == ([["delivered"], Decimal(20)], {"GET orders/ID/"})
 
 
 def test_without_its_key_a_cut_order_would_be_bought_twice(market, customer, table):
