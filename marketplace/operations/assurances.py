@@ -33,7 +33,7 @@ def person(schema: Schema) -> str:
 def guarantee(dataset: Dataset) -> str:
     ledger = dataset.ledger
     return (
-        "Leaving out any one person, with all their rows, would change the odds of what buyers see by a limited factor. "
+        "Leaving out any one person, with all their rows, changes the odds of what buyers see by a limited factor. "
         "This holds even if all buyers pool everything that they ever buy, of every version. In exact terms it is "
         f"differential privacy with ε = {ledger.highest_epsilon_cap.normalize():f} and δ = {ledger.delta:g}. "
         "A smaller ε protects more. Stoa takes no order that would pass the cap, and raising it needs an admin's "
