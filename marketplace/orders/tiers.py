@@ -51,7 +51,7 @@ def tiers_for(by: User, request: OrderRequest) -> list[Tier]:
 
 
 def tiers_beside(quoted: Quote, request: OrderRequest) -> list[Tier]:
-    """Those nearest to the usual ε that fit, the cheapest first. No peer is asked again: `quoted` has its limit.
+    """Those nearest to the usual ε that fit, the cheapest first. `quoted` says how large one may be.
 
     Each is sharper than the one before. One that is mostly noise is offered only if it is the best that fits.
     """

@@ -38,7 +38,10 @@ def test_adult_with_no_declared_domains_is_still_useful(market):
 
 
 def test_more_rows_from_the_demos_purchase_cost_no_budget_and_the_records_agree(market):
-    order = market.call("buyer", "GET", "orders/").json()["results"][-1]
+    page = market.call("buyer", "GET", "orders/").json()
+    while page["next"]:
+        page = market.call("buyer", "GET", page["next"]).json()
+    order = page["results"][-1]
     budget = market.call("buyer", "GET", f"datasets/{order['dataset']}/budget/").json()
     more = market.buy(from_release=order["release"], product="synthetic-table", options={"rows": 123})
     assert len(market.download(more, "data.csv").splitlines()) == 124
