@@ -93,6 +93,12 @@ def _files_of_a_module():
 
 
 @pytest.fixture(autouse=True)
+def _django_is_set_up_once(monkeypatch):
+    """A command would set up logging again, and a library's old handler would then close pytest's own stream."""
+    monkeypatch.setattr("django.setup", lambda **_: None)
+
+
+@pytest.fixture(autouse=True)
 def _files_of_a_test():
     with _files_rolled_back():
         yield

@@ -195,8 +195,7 @@ def test_a_table_that_a_gateway_answers_from_cannot_be_removed(provider):
     assert "gateway" in problem(change(provider, dataset, remove_places=True), 409)["detail"]
 
 
-def test_commands_add_and_take_back_each_part(provider, tmp_path, monkeypatch):
-    monkeypatch.setattr("django.setup", lambda: None)  # setting up logging again would close pytest's streams
+def test_commands_add_and_take_back_each_part(provider, tmp_path):
     files = {"file": call_records.records(), "towers": call_records.towers(), "places": places(), "outline": outline()}
     for name, file in (files | {"schema": make.csv_file(json.dumps(call_records.SCHEMA))}).items():
         (tmp_path / name).write_bytes(file.read())

@@ -9,13 +9,13 @@ from click.testing import CliRunner
 
 from marketplace.cli.inspect import command as inspect
 from marketplace.datasets.outlook import _rounded_frame
-from marketplace.portal.templatetags.portal import frame
 from mechanisms.errors import InputError
 from mechanisms.ingest.advice.schema_detection import propose
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.partitioning import check_fit, ingest
 from mechanisms.ingest.profile import profile
 from mechanisms.schema.model import Schema
+from mechanisms.schema.periods import Period
 
 HEADER = "person,time,latitude,longitude\n"
 NOON = datetime(2024, 6, 1, 12, tzinfo=UTC).timestamp()
@@ -202,5 +202,5 @@ def test_nine_extreme_people_do_not_move_the_suggested_box_and_period(save, zone
 def test_a_period_at_the_ends_of_the_calendar_is_shown():
     whole = {"minimum": "0001-01-01T00:00:00Z", "maximum": "9999-12-31T23:59:59Z"}
     fields = [field | {"constraints": whole} if field["name"] == "time" else field for field in SCHEMA["fields"]]
-    shown = frame(Schema.parse(SCHEMA | {"fields": fields}))
-    assert (shown["first"].year, shown["last"].year) == (1, 9999)
+    shown = Period.whole(Schema.parse(SCHEMA | {"fields": fields}), "time")
+    assert (shown.first.year, shown.last.year) == (1, 9999)
