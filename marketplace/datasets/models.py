@@ -483,7 +483,7 @@ class Admission(Record):
     dataset = models.OneToOneField(Dataset, models.CASCADE, related_name="+")
     requires_purpose = models.BooleanField(default=False)
     is_restricted = models.BooleanField(default=False, help_text="Whether only `buyers` may buy.")
-    buyers = models.ManyToManyField(Organisation, related_name="+", help_text="Only the provider sees them.")
+    buyers = models.ManyToManyField(Organisation, related_name="+", help_text="Buyers never see this list.")
 
 
 class Freeze(Stop):

@@ -13,7 +13,7 @@ from django.core.files.storage import default_storage
 from marketplace.core.errors import Conflict, NotFound
 from marketplace.datasets.ground import places_of
 from marketplace.gateway.callers import Caller
-from marketplace.gateway.models import Gateway
+from marketplace.gateway.models import Gateway, Predictor
 from marketplace.gateway.threads import brief_connection
 from marketplace.jobs.services import log_fault
 from mechanisms.geo.earth import Bounds
@@ -80,7 +80,7 @@ class LiveGateways:
             return running
         self._stop(dataset.pk)
         with ExitStack() as resources:
-            anonymizer = _anonymizer(gateway, resources)
+            anonymizer = _anonymizer(gateway, lstm, resources)
             running = _Running(settings, dataset.provider_id, anonymizer, resources.pop_all())
         self._running[dataset.pk] = running
         return running
@@ -90,8 +90,8 @@ class LiveGateways:
             running.resources.close()
 
 
-def _anonymizer(gateway: Gateway, resources: ExitStack) -> Anonymizer:
-    schema, lstm, table = gateway.dataset.require_schema(), gateway.lstm, places_of(gateway.dataset) or Places([])
+def _anonymizer(gateway: Gateway, lstm: Predictor | None, resources: ExitStack) -> Anonymizer:
+    schema, table = gateway.dataset.require_schema(), places_of(gateway.dataset) or Places([])
     assert schema.mobility
     modes = schema[schema.mobility.mode].categories if schema.mobility.mode else ()
     predictor = load_predictor(bytes(lstm.weights)) if lstm else ConstantVelocity()

@@ -25,7 +25,7 @@ class Migration(migrations.Migration):
                 (
                     "buyers",
                     models.ManyToManyField(
-                        help_text="Only the provider sees them.", related_name="+", to="accounts.organisation"
+                        help_text="Buyers never see this list.", related_name="+", to="accounts.organisation"
                     ),
                 ),
                 (

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -60,11 +60,12 @@ class Bundles:
         self._weights = np.array([sum(landmarks.get(tile, 0) for tile in bundle) for bundle in self._plausible])
         self._listed = {tile: bundle for bundle in self._plausible for tile in bundle}
         self._take_in_strays(k)
+        self._wider = lru_cache(_MOST_DRAWN)(self._widened)  # every query with a higher k asks for one
 
     def of(self, tile: int, k: int) -> Bundle:
         """For a higher k it is a union of usual bundles, so that someone who asks both ways is not in their overlap."""
         bundle = self._listed.get(tile) or self._unlisted(tile)
-        return bundle if k <= self._k else self._widened(bundle, k)
+        return bundle if k <= self._k else self._wider(bundle, k)
 
     def shuffled(self, rng: np.random.Generator, k: int) -> Iterator[Bundle]:
         """The plausible ones, or all if there are no landmarks. Those with more landmarks tend to come first."""
