@@ -93,11 +93,12 @@ def test_a_map_is_read_by_keyboard(sign_in, release):
     page.get_by_label("Show the largest flows").focus()
     page.keyboard.press("Tab")
     expect(page.locator(".map-readout")).to_contain_text("a square mile")
-    before = page.locator(".map-position").inner_text()
+    position = page.locator(".map-position")
+    before = position.inner_text().split(",")[0]
     page.keyboard.press("ArrowUp")
-    expect(page.locator(".map-position")).not_to_have_text(before)
-    after = page.locator(".map-position").inner_text()
-    assert float(after.split(",")[0]) > float(before.split(",")[0])
+    # The key is let go before the map has glided, when the longitude may already be rounded another way.
+    expect(position).to_have_text(re.compile(rf"^(?!{re.escape(before)},)\d"))
+    assert float(position.inner_text().split(",")[0]) > float(before)
 
 
 def test_places_are_named_as_text_and_never_overlap(sign_in, release):
