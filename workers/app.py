@@ -3,7 +3,6 @@
 import os
 
 import django
-from celery import Celery
 from celery.signals import task_prerun
 from django.db import close_old_connections
 
@@ -17,9 +16,8 @@ task_prerun.connect(keep_temporary_files_in_reach)
 # Celery does this only in forked processes. A spawned one would keep a connection that a database's restart has cut.
 task_prerun.connect(close_old_connections)
 
-app = Celery("stoa", include=["workers.tasks", "workers.lifecycle"])
+app = broker.celery_app(include=["workers.tasks", "workers.lifecycle"])
 app.conf.update(
-    broker.configuration(),
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     worker_enable_remote_control=False,

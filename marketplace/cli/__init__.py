@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from marketplace.cli.startup import hasten
 from marketplace.core.errors import Refusal
 from mechanisms.errors import InputError
 
@@ -34,6 +35,10 @@ _COMMANDS = {
 
 
 class _Stoa(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        hasten()
+        return super().__call__(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

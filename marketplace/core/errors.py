@@ -1,12 +1,14 @@
 """Refusals. Each message is fit to show to the user who was refused; bad input is `InputError` (HTTP 400)."""
 
 from decimal import Decimal
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
-from django.db.models import Model
 
 from mechanisms.errors import InputError
+
+if TYPE_CHECKING:
+    from django.db.models import Model
 
 Limit = Literal["epsilon_cap", "pace", "max_order_epsilon", "buyer_share", "peer_share", "category_searches"]
 
@@ -54,7 +56,7 @@ class RateLimited(Refusal):
         self.retry_after = retry_after
 
 
-def validate(instance: Model) -> None:
+def validate(instance: "Model") -> None:
     """Raise the first of a model's validation findings as bad input."""
     try:
         instance.full_clean()

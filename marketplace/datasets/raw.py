@@ -45,7 +45,7 @@ from mechanisms.listing.measuring import ListingCost, listing_cost
 from mechanisms.privacy.budget import Budget, Terms
 from mechanisms.privacy.mapping import Mapper, PeriodMapper, RemoteMapper, ThreadMapper, answer_request
 from mechanisms.privacy.queries import HeadCount
-from mechanisms.products.comparisons import COMPARISONS
+from mechanisms.products.comparisons import comparisons
 from mechanisms.releases.fidelity import Figure, Report
 from mechanisms.schema.added_periods import Edition
 from mechanisms.schema.model import Schema
@@ -230,7 +230,7 @@ def train_predictor(schema: Schema, partitions: Sequence[str], progress: Callabl
 
 
 def can_compare(product: str) -> bool:
-    return product in COMPARISONS
+    return product in comparisons()
 
 
 def compare(product: str, version: Version, period: str | None, release: Path) -> dict[str, Any]:
@@ -245,7 +245,7 @@ def compare(product: str, version: Version, period: str | None, release: Path) -
             is_share=False,
         )
         return Report(figures=[nobody]).model_dump(mode="json")
-    return COMPARISONS[product](real, release).model_dump(mode="json")
+    return comparisons()[product](real, release).model_dump(mode="json")
 
 
 def read_people(schema: Schema, texts: Sequence[str], file: File | None) -> list[set[str]]:

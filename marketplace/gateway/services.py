@@ -21,7 +21,8 @@ from mechanisms.errors import InputError
 from mechanisms.geo.frame import Box
 from mechanisms.lbs import pytorch
 from mechanisms.lbs.ogc import collection_url
-from mechanisms.products.lbs_cache.product import LBS_CACHE
+
+_CACHE = "lbs-cache"
 
 
 def allow_service(by: User, name: str, url: str, **properties: str) -> LocationService:
@@ -47,7 +48,7 @@ def allowed_services(user: User) -> QuerySet[LocationService]:
 
 
 def caches_of(dataset: Dataset) -> QuerySet[Release]:
-    return dataset.releases.filter(product=LBS_CACHE.name)
+    return dataset.releases.filter(product=_CACHE)
 
 
 def gateway_of(user: User, dataset: Dataset) -> Gateway:
@@ -80,7 +81,7 @@ def set_up(
             "service",
         )
     if cache and not caches_of(dataset).filter(pk=cache).exists():
-        raise InputError(f"cache must be an {LBS_CACHE.name} release of this data set.", "cache")
+        raise InputError(f"cache must be an {_CACHE} release of this data set.", "cache")
     existing = Gateway.objects.filter(dataset=dataset).first()
     gateway = existing or Gateway(dataset=dataset)
     gateway.k, gateway.service_id, gateway.uses_table, gateway.cache_id = k, service, not service, cache

@@ -5,9 +5,7 @@ from contextlib import closing
 from functools import cache
 from typing import Any
 
-from celery import Celery
 from django.conf import settings
-from kombu.transport.sqlalchemy import Transport
 
 WORK_TASK = "stoa.work"
 MAP_QUEUE = "map"
@@ -15,23 +13,28 @@ MAP_TASK = "stoa.map"
 SPARE_PROCESSES = 2  # beside a worker's slots, for short work and for erasures
 _EMBEDDED = "sqla+sqlite:///"
 
-# As a transport option, this would be passed on to SQLAlchemy, which refuses it.
-Transport.polling_interval = 0.25
-
 
 def is_redis() -> bool:
     return bool(settings.STOA_BROKER_URL.startswith(("redis://", "rediss://", "redis+socket://")))
 
 
-def configuration(**transport_options: Any) -> dict[str, Any]:
-    embedded = settings.STOA_BROKER_URL.startswith(_EMBEDDED)
-    timeouts = {"connect_args": {"timeout": 10}} if embedded else {"socket_connect_timeout": 2, "socket_timeout": 10}
-    return {
+def celery_app(transport_options: dict[str, Any] | None = None, **options: Any) -> Any:
+    """Celery and SQLAlchemy are imported here, since most commands send no message."""
+    from celery import Celery
+
+    timeouts: dict[str, Any] = {"socket_connect_timeout": 2, "socket_timeout": 10}
+    if settings.STOA_BROKER_URL.startswith(_EMBEDDED):
+        from kombu.transport.sqlalchemy import Transport
+
+        Transport.polling_interval = 0.25  # as a transport option, it would be passed to SQLAlchemy, which refuses it
+        timeouts = {"connect_args": {"timeout": 10}}
+    configuration = {
         "broker_url": settings.STOA_BROKER_URL,
-        "broker_transport_options": timeouts | transport_options,
+        "broker_transport_options": timeouts | (transport_options or {}),
         "task_ignore_result": True,
         "task_routes": {MAP_TASK: {"queue": MAP_QUEUE}},
     }
+    return Celery("stoa", config_source=configuration, **options)
 
 
 def send(task: str, *row_ids: str) -> None:
@@ -64,6 +67,6 @@ def prune() -> None:
 
 
 @cache
-def _sender() -> Celery:
+def _sender() -> Any:
     """Gives up at once on a broker that is down, since a request is waiting."""
-    return Celery("stoa", set_as_current=False, config_source=configuration(max_retries=0))
+    return celery_app({"max_retries": 0}, set_as_current=False)

@@ -15,7 +15,10 @@ from mechanisms.schema.rules import declared_rules
 from mechanisms.schema.statements import History
 
 MAX_DATASETS = 16
-JOINT_PRODUCTS = tuple(name for name, product in PRODUCTS.items() if product.joint_fit)
+
+
+def joint_products() -> list[str]:
+    return [name for name, product in PRODUCTS.items() if product.joint_fit]
 
 
 def join_key(schema: Schema, terms: Terms) -> str:
@@ -27,7 +30,7 @@ def check_joinable(product: Product[Any, Any], datasets: Sequence[tuple[str, Sch
     """Each data set comes as its title, its public schema and its ledger's terms."""
     if not product.joint_fit:
         raise InputError(
-            f"{product.name} cannot be made from several data sets. Choose one of {', '.join(JOINT_PRODUCTS)}.",
+            f"{product.name} cannot be made from several data sets. Choose one of {', '.join(joint_products())}.",
             "product",
         )
     if not 2 <= len(datasets) <= MAX_DATASETS:

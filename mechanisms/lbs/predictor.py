@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from mechanisms.format_versions import Format
 from mechanisms.lbs.motion import AHEAD, Motion, steady_course
@@ -63,8 +63,8 @@ class Lstm:
         for step in inputs.swapaxes(0, 1):
             gates = step + hidden @ weights["lstm.weight_hh_l0"].T
             admit, keep, news, show = gates.reshape(len(tracks), 4, -1).swapaxes(0, 1)
-            memory = expit(keep) * memory + expit(admit) * np.tanh(news)
-            hidden = expit(show) * np.tanh(memory)
+            memory = scipy.special.expit(keep) * memory + scipy.special.expit(admit) * np.tanh(news)
+            hidden = scipy.special.expit(show) * np.tanh(memory)
         roads = weights["roads.weight"][motion.cells].sum(axis=2).reshape(len(tracks), -1)
         values = np.hstack([hidden, roads, weights["mode.weight"][modes]])
         for layer in ("first", "second"):

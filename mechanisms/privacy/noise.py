@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import gammaincc, ndtri
+import scipy
 
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.queries import ONE_PERSON, Sensitivity
@@ -50,7 +50,7 @@ class Noise:
     def exceeded(self, chance: float) -> float:
         """The value that the continuous form of this noise passes with probability `chance`."""
         if self.currency is Currency.RHO:
-            return -self.scale * math.sqrt(self.draws) * float(ndtri(chance))
+            return -self.scale * math.sqrt(self.draws) * float(scipy.special.ndtri(chance))
         return self.scale * (_passed_by_laplace_sum(chance, self.draws) if self.draws > 1 else -math.log(2 * chance))
 
 
@@ -63,7 +63,8 @@ def share_needed(budget: Budget, deviation: float) -> float:
 def _passed_by_laplace_sum(chance: float, draws: int) -> float:
     """The sum is the difference of two gamma variables, so its tail is a mixture of gamma tails."""
     values = np.arange(0, 100 + 4 * draws, 1 / 16)
-    tail = sum(math.comb(draws + k - 1, k) / 2 ** (draws + k) * gammaincc(draws - k, values) for k in range(draws))
+    weights = (math.comb(draws + k - 1, k) / 2 ** (draws + k) for k in range(draws))
+    tail = sum(weight * scipy.special.gammaincc(draws - k, values) for k, weight in enumerate(weights))
     return float(values[np.count_nonzero(tail > chance)])
 
 

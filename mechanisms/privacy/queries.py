@@ -1,6 +1,7 @@
 """What a product may ask: sums over people of bounded integer contributions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any
@@ -23,6 +24,8 @@ class Sensitivity:
 ONE_PERSON = Sensitivity(l1=1, l2=1)  # of counts to which a person adds one, in one cell
 
 _NAMES: dict[type, str] = {}
+DEFINERS: list[Callable[[], object]] = []
+"""Each imports more kinds of query. They are called before a name is refused."""
 
 
 class Query(ABC):
@@ -63,6 +66,9 @@ class Query(ABC):
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> "Query":
+        if data["kind"] not in _NAMES.values():
+            for define in DEFINERS:
+                define()
         known = {name: kind for kind, name in _NAMES.items()}
         if data["kind"] not in known:
             raise ValueError(f"{data['kind']} does not name a kind of query.")

@@ -1,12 +1,10 @@
 """Class counts under a tree. Nodes are numbered as in a heap: the root is 1, and n has the children 2n and 2n + 1."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import intrinsic
 
+from mechanisms.compiling import compiled, ones
 from mechanisms.privacy.bounding import WHOLE, Bound, RowCounts
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.queries import Query, Sensitivity
@@ -136,7 +134,7 @@ def _count(bits: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
             _count(bits, rows & passing, cells)
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _count_pairs(bits: np.ndarray, out: np.ndarray) -> None:
     for first in range(len(bits)):
         for second in range(first + 1):
@@ -144,9 +142,3 @@ def _count_pairs(bits: np.ndarray, out: np.ndarray) -> None:
             for word in range(bits.shape[1]):
                 total += ones(bits[first, word] & bits[second, word])
             out[first, second] = out[second, first] = total
-
-
-@intrinsic
-def ones(typing: Any, word: Any) -> Any:
-    """In compiled code, the number of bits that are set in a word."""
-    return numba.int64(numba.uint64), lambda context, builder, signature, words: builder.ctpop(words[0])

@@ -1,23 +1,39 @@
 """The products, one line each, in the order in which buyers see them. All the rest of Stoa learns of them here."""
 
-# ruff: noqa: F401, I001
-
+from collections import UserDict
+from collections.abc import MutableMapping
+from pkgutil import resolve_name
 from typing import Any
 
 from mechanisms.errors import InputError
+from mechanisms.privacy.queries import DEFINERS
 from mechanisms.releases.contract import Product
 
-from mechanisms.products.synthetic_table.product import SYNTHETIC_TABLE
-from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY
-from mechanisms.products.zone_counts.product import ZONE_COUNTS
-from mechanisms.products.statistics.product import STATISTICS
-from mechanisms.products.regression.product import REGRESSION
-from mechanisms.products.clusters.product import CLUSTERS
-from mechanisms.products.decision_tree.product import DECISION_TREE
-from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
-from mechanisms.products.lbs_cache.product import LBS_CACHE
+_NAMES = [
+    "synthetic-table",
+    "synthetic-mobility",
+    "zone-counts",
+    "statistics",
+    "regression",
+    "clusters",
+    "decision-tree",
+    "attribute-ranking",
+    "lbs-cache",
+]
 
-PRODUCTS: dict[str, Product[Any, Any]] = {each.name: each for each in globals().values() if isinstance(each, Product)}
+
+class _Products(UserDict[str, Any]):
+    """A product is imported, with the libraries that it needs, only when it is looked up."""
+
+    def __getitem__(self, name: str) -> Product[Any, Any]:
+        if self.data[name] is None:
+            folder = name.replace("-", "_")
+            self.data[name] = resolve_name(f"mechanisms.products.{folder}.product:{folder.upper()}")
+        return self.data[name]
+
+
+PRODUCTS: MutableMapping[str, Product[Any, Any]] = _Products(dict.fromkeys(_NAMES))
+DEFINERS.append(lambda: list(PRODUCTS.values()))
 
 
 def find_product(name: str) -> Product[Any, Any]:

@@ -12,7 +12,7 @@ from marketplace.datasets.search import Search
 from marketplace.orders.queries import already_made, owned_releases
 from marketplace.portal.forms.search import SearchForm
 from marketplace.portal.pages import PAGE_SIZE, Request, Response, page, paged
-from mechanisms.joint.schemas import JOINT_PRODUCTS
+from mechanisms.joint.schemas import joint_products
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.products.suitability import why_not
 from mechanisms.releases.free_sample import sample_columns, sample_csv
@@ -54,7 +54,7 @@ def _whole_listing(request: Request, pk: UUID) -> Response:
         "measured": set(already_made(dataset).order_by().values_list("product", flat=True).distinct()),
         "owned": set(owned_releases(request.user).filter(dataset=dataset).values_list("pk", flat=True)),
         "joinable": queries.joinable_with(dataset)[:PAGE_SIZE],
-        "joint_products": JOINT_PRODUCTS,
+        "joint_products": joint_products(),
         "may_order": request.user.is_buyer and not stop_on(request.user.membership.organisation, dataset),
         "is_own": request.user.provides_for(dataset.provider_id),
     }

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import bdtrc, rel_entr
+import scipy
 
 from mechanisms.ingest.likeness.marks import Marks
 
@@ -16,7 +16,7 @@ def excess(hits: int, tries: int, chance: float) -> float:
     if hits <= chance * tries:
         return 0.0
     rate = hits / tries
-    surprise = tries * (rel_entr(rate, chance) + rel_entr(1 - rate, 1 - chance))
+    surprise = tries * (scipy.special.rel_entr(rate, chance) + scipy.special.rel_entr(1 - rate, 1 - chance))
     return (rate - chance) / (1 - chance) if surprise >= SURPRISE else 0.0
 
 
@@ -41,7 +41,7 @@ def surprise_of_containing(larger: Marks, smaller: Marks) -> float:
     if (held < needed).any():
         return 0.0
     both, share = held + needed, len(larger) / (len(larger) + len(smaller))
-    chances = bdtrc((both - 1) // 2, both, share)
+    chances = scipy.special.bdtrc((both - 1) // 2, both, share)
     if len(larger) == len(smaller):
-        chances -= bdtrc(both // 2, both, share)
+        chances -= scipy.special.bdtrc(both // 2, both, share)
     return float(-np.log(chances).sum())

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from mechanisms.compiling import compiled
 from mechanisms.privacy.queries import Query, Sensitivity
 from mechanisms.products.clusters.space import WEIGHT, weighted_points
 from mechanisms.schema.model import Schema
@@ -49,7 +49,7 @@ class Offsets(Query, name="mechanisms.clusters.offsets.Offsets"):
         return np.asarray(sums)
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _sums(
     points: np.ndarray, weights: np.ndarray, centres: np.ndarray, radii: np.ndarray, euclidean: bool
 ) -> np.ndarray:
@@ -79,7 +79,7 @@ def _sums(
     return sums
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _nearest(block: np.ndarray, centres: np.ndarray) -> np.ndarray:
     size = block.shape[1]
     best, least = np.zeros(size, dtype=np.int32), np.full(size, np.inf, dtype=np.float32)

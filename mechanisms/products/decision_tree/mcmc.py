@@ -4,10 +4,10 @@ It aims at the weight that `privacy/tree_draw.py` draws from exactly: prior × e
 choice for every node of the block. Those below a stop score nothing and follow the prior, so the target is unchanged.
 """
 
-import numba
 import numpy as np
 
-from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves, ones, packed
+from mechanisms.compiling import compiled, ones
+from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves, packed
 from mechanisms.storage.partition import Partition
 
 _WORK = 3_000_000_000  # about the most words of 64 rows that one search reads
@@ -75,7 +75,7 @@ def walk(
     return tuple(sorted(below(1, root)))
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _run(
     bits: np.ndarray,
     ends: np.ndarray,
@@ -101,7 +101,7 @@ def _run(
             choices[top], choices[node] = at_top, at_node
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _descend(bits: np.ndarray, choices: np.ndarray, masks: np.ndarray, node: int) -> int:
     """The node's level, with its rows left in `masks` at that level; or -1 if it lies below a stop."""
     level = 0
@@ -114,7 +114,7 @@ def _descend(bits: np.ndarray, choices: np.ndarray, masks: np.ndarray, node: int
     return level
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _narrow(bits: np.ndarray, choices: np.ndarray, masks: np.ndarray, node: int, level: int) -> None:
     left, above, here = bits[choices[node // 2]], masks[level - 1], masks[level]
     flip = ~np.uint64(0) if node % 2 else np.uint64(0)
@@ -122,7 +122,7 @@ def _narrow(bits: np.ndarray, choices: np.ndarray, masks: np.ndarray, node: int,
         here[word] = above[word] & (left[word] ^ flip)
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _score(bits: np.ndarray, ends: np.ndarray, choices: np.ndarray, masks: np.ndarray, top: int, level: int) -> int:
     """The sum of the majority counts of the leaves under `top`, depth first."""
     node, total = top, 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from mechanisms.privacy.contributions import PeopleByRows
 from mechanisms.privacy.marginals import cuts_passed
@@ -95,10 +95,10 @@ class GroupSums(PersonSums, name="group sums"):
             return
         # A product adds a person's rows in their own order, which merging duplicates would let other people change.
         each = np.arange(len(cells) + 1)
-        owners = csr_array(
+        owners = scipy.sparse.csr_array(
             (np.ones(len(cells)), partition.person[rows], each), (len(cells), len(partition.rows_of_person))
         )
-        pairs = owners.T.tocsr() @ csr_array((added, cells, each), (len(cells), size))
+        pairs = owners.T.tocsr() @ scipy.sparse.csr_array((added, cells, each), (len(cells), size))
         person = np.repeat(np.arange(pairs.shape[0]), np.diff(pairs.indptr))
         yield Sparse(np.ones(pairs.nnz) if self.adds == "people" else pairs.data, person, pairs.indices, size)
 

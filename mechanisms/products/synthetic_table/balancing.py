@@ -8,9 +8,9 @@ Each component keeps such a tally too, since a row that strays from its componen
 from collections.abc import Sequence
 from itertools import combinations
 
-import numba
 import numpy as np
 
+from mechanisms.compiling import compiled
 from mechanisms.products.synthetic_table.mixture import marginal
 
 MOST_VALUES = 2_000_000  # in a copy that is worth balancing; a larger one has little sampling error, and takes long
@@ -42,7 +42,7 @@ def balanced(factors: Sequence[np.ndarray], count: int, rng: np.random.Generator
     return cells[:, :nothing].T
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _draw(
     cells: np.ndarray,
     column: int,

@@ -5,7 +5,7 @@ import pytest
 from marketplace.portal.templatetags.fidelity import reading
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.products.comparisons import COMPARISONS
+from mechanisms.products.comparisons import comparisons
 from mechanisms.products.registry import PRODUCTS
 from tests.mechanisms.products.synthetic_mobility import samples as mobility
 from tests.mechanisms.products.synthetic_table import samples as tables
@@ -39,7 +39,7 @@ CASES = {
 
 
 def test_every_product_has_a_comparison():
-    assert COMPARISONS.keys() == PRODUCTS.keys()
+    assert comparisons().keys() == PRODUCTS.keys()
 
 
 @pytest.mark.parametrize("product", CASES)
@@ -51,7 +51,7 @@ def test_a_release_is_close_to_its_own_data_and_not_to_other_data(tmp_path, shor
 
     def figure(file):
         real = ThreadMapper.over_files(schema, ingest(file, schema, tmp_path / file.stem).partitions)
-        report = COMPARISONS[product](real, release)
+        report = comparisons()[product](real, release)
         return next(each.value for each in report.figures if each.name == name)
 
     assert low <= figure(files[0]) <= high

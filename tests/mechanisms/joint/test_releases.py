@@ -8,7 +8,7 @@ import pytest
 from mechanisms.joint import steps
 from mechanisms.joint.curator import BadAnswerError, JointCurator
 from mechanisms.joint.running import joint_budget
-from mechanisms.joint.schemas import JOINT_PRODUCTS
+from mechanisms.joint.schemas import joint_products
 from mechanisms.joint.steps import StepAnswer
 from mechanisms.privacy.audit import AuditError, replay_audit
 from mechanisms.privacy.marginals import Axis, Marginal
@@ -156,7 +156,7 @@ def test_the_manifest_states_each_guarantee_and_the_composed_ones(parts, tmp_pat
     assert [each.epsilon for each in joint.composed] == pytest.approx(composed, abs=0.02)
 
 
-@pytest.mark.parametrize("name", JOINT_PRODUCTS)
+@pytest.mark.parametrize("name", joint_products())
 def test_a_quote_expects_more_error_from_more_owners_of_the_same_people(name):
     product, paid = PRODUCTS[name], guarantee(1).budget
     schema = samples.schema() if "table" in product.takes else traces.schema()

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from mechanisms.errors import InputError
-from mechanisms.joint.schemas import JOINT_PRODUCTS, check_joinable, join_key, joint_schema
+from mechanisms.joint.schemas import check_joinable, join_key, joint_products, joint_schema
 from mechanisms.privacy.budget import Terms
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.schema.model import Schema
@@ -57,7 +57,7 @@ def test_a_joint_release_states_only_the_rules_and_history_that_every_member_dec
 
 
 def test_a_product_that_needs_private_selection_cannot_be_joint():
-    assert set(JOINT_PRODUCTS) == {
+    assert set(joint_products()) == {
         "clusters",
         "regression",
         "statistics",

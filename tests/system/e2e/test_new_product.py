@@ -14,7 +14,6 @@ from tests.system.e2e.browser import look, press
 from tests.system.e2e.market import STOA, environment, running_demo
 
 HERE = Path(__file__).parent
-LINE = "from mechanisms.products.tally.product import TALLY\n"
 SCHEMA = {"fields": [{"name": "town", "constraints": {"enum": ["Ely", "<i>Rye"]}}]}
 ORDER = {"product": "tally", "epsilon": 1, "options": {"by": "town"}}
 
@@ -26,7 +25,7 @@ def folder(tmp_path_factory):
         shutil.copytree(CHECKOUT / package, folder / "source" / package)
     shutil.copytree(HERE / "tally", folder / "source/mechanisms/products/tally")
     registry = folder / "source/mechanisms/products/registry.py"
-    registry.write_text(registry.read_text().replace("\nPRODUCTS", f"{LINE}\nPRODUCTS", 1))
+    registry.write_text(registry.read_text().replace('"lbs-cache",', '"lbs-cache", "tally",', 1))
     (folder / "towns.csv").write_text("town\n" + "Ely\n" * 600 + "<i>Rye\n" * 300)
     (folder / "schema.json").write_text(json.dumps(SCHEMA))
     return folder

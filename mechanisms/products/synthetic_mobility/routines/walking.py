@@ -8,9 +8,9 @@ and more closely than independent draws would meet them.
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-import numba
 import numpy as np
 
+from mechanisms.compiling import compiled
 from mechanisms.products.synthetic_mobility.routines.queries import ELSEWHERE, HOME, ROLES, WORK
 
 WARM_UP = 30_000  # records that are drawn and thrown away, by which the favours settle
@@ -81,7 +81,7 @@ class Plans(NamedTuple):
     """-1 for a person's first record."""
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def walk(plans: Plans, land: Land, tables: Tables, rng: np.random.Generator) -> np.ndarray:
     """Each record's point."""
     chosen = np.empty(len(plans.hour), np.int64)

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, field
 
 from mechanisms.geo.frame import Box, polygon
-from mechanisms.joint.schemas import JOINT_PRODUCTS
+from mechanisms.joint.schemas import joint_products
 from mechanisms.products.shared.labels import has_classes
 from mechanisms.schema.model import Schema
 from tests.mechanisms.products.extremes.questions import draw_regression, draw_statistics
@@ -138,7 +138,7 @@ def draw_case(kind, seed, large=False):
         epsilon=rng.choice(["0.001", "0.001", "1", "1000", "1000"]),
         delta=rng.choice([0, 1e-30, 1e-9, 1e-2]),
         luck=rng.choice([0, 0, -8, 8]),
-        owners=rng.choice([1, 1, 3]) if product in JOINT_PRODUCTS else 1,
+        owners=rng.choice([1, 1, 3]) if product in joint_products() else 1,
         derived=[(name, _options(rng, name, parsed, large)) for name in DERIVED.get(product, ())],
         seed=seed,
     )

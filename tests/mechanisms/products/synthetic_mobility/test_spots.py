@@ -11,7 +11,7 @@ import shapely
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.products.comparisons import COMPARISONS
+from mechanisms.products.comparisons import comparisons
 from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY, SizeOptions
 from mechanisms.releases.deriving import derive_release
 from mechanisms.schema.model import Schema
@@ -55,7 +55,7 @@ def test_the_provider_is_told_how_many_records_an_outline_leaves_out(tmp_path, m
     positions(tmp_path, method, outline=(outline := AROUND_HOME.buffer(0.05)))
     file, schema = tmp_path / "t.csv", samples.schema()
     real, rows = ThreadMapper.over_files(schema, ingest(file, schema, tmp_path / "raw").partitions), pd.read_csv(file)
-    told = {each.name: each.value for each in COMPARISONS["synthetic-mobility"](real, tmp_path / "out").figures}
+    told = {each.name: each.value for each in comparisons()["synthetic-mobility"](real, tmp_path / "out").figures}
     outside = 1 - shapely.intersects_xy(outline, rows.longitude, rows.latitude).mean()
     assert told["Records outside the outline"] == pytest.approx(outside, abs=0.01)
     assert outside > 0.1

@@ -13,7 +13,7 @@ from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.audit import replay_audit
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.mapping import ThreadMapper
-from mechanisms.products.comparisons import COMPARISONS
+from mechanisms.products.comparisons import comparisons
 from mechanisms.products.synthetic_mobility.product import SYNTHETIC_MOBILITY, load_model
 from mechanisms.products.synthetic_mobility.routines import calendar, queries
 from mechanisms.products.synthetic_mobility.routines.clock import Clock
@@ -90,7 +90,7 @@ def test_riders_keep_to_their_side_of_town_where_distance_alone_would_send_half_
 
 def test_the_providers_report_sets_the_trips_side_by_side(rides, tmp_path):
     real = ThreadMapper.over_files(TRIPS, ingest(rides.parent / "rides.csv", TRIPS, tmp_path).partitions)
-    miles, minutes, long, rate = COMPARISONS["synthetic-mobility"](real, rides).trips
+    miles, minutes, long, rate = comparisons()["synthetic-mobility"](real, rides).trips
     assert (miles.real, minutes.real) == pytest.approx((2.765, 20), rel=0.02)
     assert (miles.made_up, minutes.made_up) == pytest.approx((2.765, 20), rel=0.2)
     assert (long.real, long.is_share, rate.real, rate.made_up) == (0, True, 50, 50)
