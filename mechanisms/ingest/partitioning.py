@@ -47,7 +47,7 @@ class Later:
 
 def check_fit(source: File, schema: Schema, towers: Path | None = None) -> bool:
     """Refuse what the header alone, or the table of towers, shows to be wrong. False if that would take long."""
-    if any(is_slow_to_open(as_source(file).path) for file in (source, towers) if file):
+    if any(is_slow_to_open(as_source(file)) for file in (source, towers) if file):
         return False
     if schema.mobility:
         Locations(source, schema, towers)

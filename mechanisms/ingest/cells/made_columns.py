@@ -81,6 +81,9 @@ class MadeColumns(TextTable):
     def is_typed(self, name: str) -> bool:
         return name_key(name) not in self._made and self._table.is_typed(name)
 
+    def where(self, line: int) -> str:
+        return self._table.where(line)
+
     def notes(self) -> list[str]:
         return self._table.notes()
 

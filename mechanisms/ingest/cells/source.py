@@ -2,8 +2,9 @@
 
 import codecs
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from mechanisms.errors import InputError
@@ -46,6 +47,15 @@ def unwatched(share: float) -> None:
 
 
 @dataclass(frozen=True)
+class FolderFile:
+    name: str
+    """Its path within the folder."""
+    size: int
+    opened: Callable[[], AbstractContextManager[Path]]
+    """It may have to be fetched, so it is on this machine only while it is open."""
+
+
+@dataclass(frozen=True)
 class Source:
     path: Path
     encoding: str = UTF_8
@@ -58,6 +68,14 @@ class Source:
     """If it was unpacked from an archive, the size of that, by which any further unpacking is limited."""
     member: str = ""
     """Its name in the zip that it came from."""
+    files: tuple[FolderFile, ...] = ()
+    """Of a folder. They are read one after another as one table, in place of `path`."""
+    is_local: bool = False
+    """Whether it came from whoever runs this machine, so that only the disk limits its size."""
+
+    @cached_property
+    def size(self) -> int:
+        return sum(file.size for file in self.files) if self.files else self.path.stat().st_size
 
 
 File = Source | Path

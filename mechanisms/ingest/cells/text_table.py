@@ -1,5 +1,6 @@
 """What every kind of source file becomes: named columns of text, read in batches."""
 
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -109,6 +110,10 @@ class TextTable:
         """Whether the file stores numbers or times in this column, whose text is then in the standard spelling."""
         return False
 
+    def where(self, line: int) -> str:
+        """In words, for a line that the last reading has come to."""
+        return f"{self.place} {line}"
+
     def notes(self) -> list[str]:
         """What the last reading left out."""
         return []
@@ -117,11 +122,13 @@ class TextTable:
         """Refuse the file if the last reading lost the rows of many people, beside the `people` that it kept."""
 
 
+def size_limit(source: Source) -> float:
+    return math.inf if source.is_local else MAX_FILE_BYTES
+
+
 def unpacked_limit(packed: Source) -> int:
     """The most bytes that a gzip or zip file may unpack to."""
-    return min(
-        MAX_FILE_BYTES, FREE_UNPACKED_BYTES + MAX_EXPANSION * (packed.packed_bytes or packed.path.stat().st_size)
-    )
+    return int(min(size_limit(packed), FREE_UNPACKED_BYTES + MAX_EXPANSION * (packed.packed_bytes or packed.size)))
 
 
 def name_key(name: str) -> str:

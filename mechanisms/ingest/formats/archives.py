@@ -20,7 +20,7 @@ ZIP_DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeErro
 _TABLE = re.compile(
     r".*\.(csv|tsv|psv|tab|txt|dat|data|xls[xmb]?|ods|parquet|pq|json|jsonl|ndjson|dta|z?sav|por|sas7bdat|xpt)(\.gz)?"
 )
-_ABOUT_THE_TABLE = re.compile(
+ABOUT_THE_TABLE = re.compile(
     r"(.*[\W_])?(read[ _-]?me|liesmich|lisezmoi|code[ _-]?book|data[ _-]?dictionary)([\W_].*)?"
     r"|(licen[cs]e|copying|citation|changelog|manifest|metadata)(\.(txt|md|json))?|notes?\.txt"
     r"|(.*[\W_])?(schema|datapackage|metadata)\.json|thumbs\.db|desktop\.ini"
@@ -46,7 +46,7 @@ def is_visible_file(member: ZipInfo) -> bool:
 
 def tables_among(members: list[ZipInfo]) -> list[ZipInfo]:
     files = filter(is_visible_file, members)
-    others = [file for file in files if not _ABOUT_THE_TABLE.fullmatch(member_path(file).name.lower())]
+    others = [file for file in files if not ABOUT_THE_TABLE.fullmatch(member_path(file).name.lower())]
     return [file for file in others if _TABLE.fullmatch(member_path(file).name.lower())] or others
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.source import Progress
+from mechanisms.ingest.cells.source import Source
 from mechanisms.ingest.cells.text_table import MAX_FILE_BYTES, TextBatch
 from mechanisms.ingest.formats.parquet_batches import open_parquet, read_batches
 from mechanisms.ingest.formats.typed_table import MAX_TYPED_ROWS, Conversion, TypedTable
@@ -17,13 +16,13 @@ from mechanisms.wording import quoted
 
 
 class ParquetTable(TypedTable):
-    def __init__(self, source: Path, schema: Schema | None, progress: Progress) -> None:
-        self._source, self._progress = source, progress
-        with _refusing_damage(), source.open("rb") as file:
+    def __init__(self, source: Source, schema: Schema | None) -> None:
+        self._source, self._progress = source.path, source.progress
+        with _refusing_damage(), source.path.open("rb") as file:
             parquet = pq.ParquetFile(file)
             self._stored, metadata = parquet.schema_arrow, parquet.metadata
         unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-        if metadata.num_rows > MAX_TYPED_ROWS or unpacked > MAX_FILE_BYTES:
+        if not source.is_local and (metadata.num_rows > MAX_TYPED_ROWS or unpacked > MAX_FILE_BYTES):
             raise InputError(
                 f"The file unpacks to more than the limit of {MAX_TYPED_ROWS:,} rows or "
                 f"{MAX_FILE_BYTES / 1e9:.0f} GB. Upload it in parts.",

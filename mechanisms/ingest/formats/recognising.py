@@ -4,6 +4,7 @@ import re
 import shutil
 import weakref
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
@@ -11,10 +12,11 @@ from tempfile import mkdtemp
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.made_columns import MadeColumns, columns_of
 from mechanisms.ingest.cells.source import UTF_8, File, Source, as_source
-from mechanisms.ingest.cells.text_table import MAX_FILE_BYTES, TextTable
+from mechanisms.ingest.cells.text_table import MAX_FILE_BYTES, TextTable, size_limit
 from mechanisms.ingest.formats import refused
 from mechanisms.ingest.formats.archives import list_members, pick_table, unpack_gzip, unpack_member
 from mechanisms.ingest.formats.csv_table import CsvTable
+from mechanisms.ingest.formats.folder_table import FolderTable
 from mechanisms.ingest.formats.json_table import JsonTable
 from mechanisms.ingest.formats.parquet_table import ParquetTable
 from mechanisms.ingest.formats.sheet_table import SheetTable, is_workbook
@@ -46,16 +48,18 @@ def open_columns(source: File, names: list[str], schema: Schema | None = None) -
 
 def open_by_header(source: Source, names: list[str], schema: Schema | None) -> TextTable:
     """The header is the row that comes nearest to `names`, or with none, a guess. Of text, no more is read."""
+    if source.files:
+        return FolderTable(source, lambda file: open_by_header(file, names, schema), schema)
     try:
         size, start = source.path.stat().st_size, first_bytes(source.path, _START_BYTES)
     except OSError as error:
         raise InputError(f"The file cannot be opened: {error.strerror}.", "file") from None
-    if size > MAX_FILE_BYTES:
+    if size > size_limit(source):
         raise InputError(f"The file is larger than {MAX_FILE_BYTES / 1e9:.0f} GB. Upload it in parts.", "file")
     if _must_be_unpacked(source.path, start):
         return _open_unpacked(source, lambda into: unpack_gzip(source, into), names, schema)
     if start.startswith(_PARQUET):
-        return ParquetTable(source.path, schema, source.progress)
+        return ParquetTable(source, schema)
     if start.startswith(ZIP):
         return _open_zip(source, names, schema)
     if start.startswith(OFFICE):
@@ -72,8 +76,13 @@ def open_by_header(source: Source, names: list[str], schema: Schema | None) -> T
     return CsvTable(source, names, schema)
 
 
-def is_slow_to_open(path: Path) -> bool:
+def is_slow_to_open(source: Source) -> bool:
     """Whether much must be unpacked or read before the header: all of a sheet, a zip's table or a file of records."""
+    with source.files[0].opened() if source.files else nullcontext(source.path) as path:
+        return _is_slow_to_open(path)
+
+
+def _is_slow_to_open(path: Path) -> bool:
     start = first_bytes(path, _START_BYTES)
     if start.startswith(ZIP) and not is_gzip(path):
         members = list_members(path)

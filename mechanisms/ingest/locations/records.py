@@ -28,7 +28,14 @@ from mechanisms.ingest.formats.recognising import open_columns, open_table
 from mechanisms.ingest.locations.fates import Fate, check_fates, decide, decide_trips, describe_fates
 from mechanisms.ingest.locations.towers import Towers
 from mechanisms.ingest.tables.spill import Spill
-from mechanisms.ingest.tables.staging import Staged, check_column, check_rows, describe_reading, unreadable_values
+from mechanisms.ingest.tables.staging import (
+    Staged,
+    check_column,
+    check_rows,
+    describe_nameless,
+    describe_reading,
+    unreadable_values,
+)
 from mechanisms.ingest.workspace import in_threads, scratch_space
 from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, partition_name
@@ -216,7 +223,8 @@ class Locations:
         schema, counts, noun = self._schema, self._counts, self._noun
         check_rows(self.table, schema, counts["read"], counts["read_people"], counts["nameless"])
         first_nameless = min(self._nameless_lines, default=0)
-        notes = describe_reading(self.table, self._columns.values(), counts["read"], counts["nameless"], first_nameless)
+        lost = [*self.table.notes(), *describe_nameless(counts["nameless"], f"{self.table.place} {first_nameless}")]
+        notes = describe_reading(self.table, self._columns.values(), counts["read"] + counts["nameless"], lost)
         unreadable = dict.fromkeys(self._names.values(), 0)
         for role, mark in self._marks.items():
             field = schema[self._names[role]]

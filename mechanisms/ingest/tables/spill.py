@@ -11,7 +11,20 @@ import pyarrow as pa
 from mechanisms.ingest.workspace import Scratch
 from mechanisms.storage.layout import BYTES_A_PARTITION, ROWS_A_PARTITION
 
-_BUCKETS = 4_096  # the most partitions; more makes them more even, and lengthens each batch's index
+BUCKETS = 4_096  # the most partitions; more makes them more even, and lengthens each batch's index
+
+
+def buckets_of(ids: pa.Array, scratch: Scratch) -> np.ndarray:
+    with scratch.db.cursor() as db:
+        numbered = db.from_arrow(pa.table({"id": ids, "place": np.arange(len(ids))}))
+        hashed = numbered.project(f"place, hash(id) % {BUCKETS} AS bucket").fetchnumpy()
+    buckets = np.empty(len(ids), np.uint16)
+    buckets[np.asarray(hashed["place"])] = hashed["bucket"]
+    return buckets
+
+
+def partitions_for(rows: int, size: int) -> int:
+    return min(BUCKETS, math.ceil(max(rows / ROWS_A_PARTITION, size / BYTES_A_PARTITION)))
 
 
 class Spill:
@@ -24,25 +37,20 @@ class Spill:
 
     def add(self, people: pa.DictionaryArray, columns: dict[str, pa.Array]) -> None:
         """Save the columns, beside one named `person`."""
-        with self._scratch.db.cursor() as db:
-            ids = db.from_arrow(pa.table({"id": people.dictionary, "place": np.arange(len(people.dictionary))}))
-            hashed = ids.project(f"place, hash(id) % {_BUCKETS} AS bucket").fetchnumpy()
-        of_person = np.empty(len(people.dictionary), np.uint16)
-        of_person[np.asarray(hashed["place"])] = hashed["bucket"]
-        buckets = of_person[np.asarray(people.indices)]
+        buckets = buckets_of(people.dictionary, self._scratch)[np.asarray(people.indices)]
         order = pa.array(np.argsort(buckets, kind="stable"))
         rows = pa.record_batch(columns).take(order).append_column("person", people.take(order).dictionary_decode())
         path = self._folder / secrets.token_hex()
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
             writer.write_batch(rows)
         self._sizes.append(rows.nbytes)
-        self._batches.append((path, np.append(0, np.bincount(buckets, minlength=_BUCKETS).cumsum())))
+        self._batches.append((path, np.append(0, np.bincount(buckets, minlength=BUCKETS).cumsum())))
 
     def shares(self) -> list[range]:
         """Ranges of buckets that each fill a partition."""
         rows = sum(starts[-1] for _, starts in self._batches)
-        count = min(_BUCKETS, math.ceil(max(rows / ROWS_A_PARTITION, sum(self._sizes) / BYTES_A_PARTITION)))
-        return [range(number * _BUCKETS // count, (number + 1) * _BUCKETS // count) for number in range(count)]
+        count = partitions_for(rows, sum(self._sizes))
+        return [range(number * BUCKETS // count, (number + 1) * BUCKETS // count) for number in range(count)]
 
     def read(self, buckets: range, rows_each: float = math.inf) -> Iterator[pa.RecordBatch]:
         """Whole, or in pieces of about so many rows, since one person may have any number."""

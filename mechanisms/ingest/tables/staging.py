@@ -72,11 +72,12 @@ def stage(table: TextTable, schema: Schema, scratch: Scratch, size: TableSize, i
     rows, people = count_staged(schema, scratch)
     check_rows(table, schema, rows, people, nameless)
     (first_nameless,) = scratch.row("SELECT min(line) FROM nameless")
-    notes = describe_reading(table, [field.name for field in schema.fields], rows, nameless, first_nameless)
+    lost = [*table.notes(), *describe_nameless(nameless, table.where(first_nameless) if nameless else "")]
+    notes = describe_reading(table, [field.name for field in schema.fields], rows + nameless, lost)
     unreadable = {}
     with_findings = {position for (position,) in scratch.rows("SELECT DISTINCT field FROM findings")}
     for position, field in enumerate(schema.fields):
-        tallies = _tallies(position, schema, scratch, table.place) if position in with_findings else {}
+        tallies = _tallies(position, schema, scratch, table) if position in with_findings else {}
         check_column(field, tallies, is_later)
         notes += describe_findings(field, tallies) + _describe_clamping(field, schema, scratch)
         unreadable[field.name] = unreadable_values(tallies)
@@ -96,10 +97,12 @@ def check_rows(table: TextTable, schema: Schema, rows: int, people: int, nameles
         raise InputError(NO_ROWS, "file")
 
 
-def describe_reading(table: TextTable, used: Iterable[str], rows: int, nameless: int, first_nameless: int) -> list[str]:
-    notes = [f"Read {counted(rows + nameless, 'row')}.", *table.notes()]
-    if nameless:
-        notes.append(f"Dropped {counted(nameless, 'row')} with no person, first at {table.place} {first_nameless}.")
+def describe_nameless(rows: int, first: str) -> list[str]:
+    return [f"Dropped {counted(rows, 'row')} with no person, first at {first}."] if rows else []
+
+
+def describe_reading(table: TextTable, used: Iterable[str], rows: int, lost: list[str]) -> list[str]:
+    notes = [f"Read {counted(rows, 'row')}.", *lost]
     wanted = {name_key(name) for name in used}
     if unused := [name for name in table.names if name_key(name) not in wanted and name not in table.unnamed]:
         notes.append(f"Dropped {counted(len(unused), 'column')} that the schema leaves out: {listed(unused)}.")
@@ -186,7 +189,7 @@ def _worth_keeping(findings: np.ndarray, owners: pa.ChunkedArray) -> np.ndarray:
     return np.flatnonzero(findings)
 
 
-def _tallies(position: int, schema: Schema, scratch: Scratch, place: str) -> dict[Finding, Tally]:
+def _tallies(position: int, schema: Schema, scratch: Scratch, table: TextTable) -> dict[Finding, Tally]:
     owner = sql_owner(schema)
     query = f"""
         WITH found AS (FROM findings WHERE field = {position}),
@@ -200,7 +203,7 @@ def _tallies(position: int, schema: Schema, scratch: Scratch, place: str) -> dic
         FROM found JOIN weights USING (owner) GROUP BY finding ORDER BY finding
     """
     return {
-        Finding(finding): Tally(values, people, share, f"{quoted(text)} at {place} {line}")
+        Finding(finding): Tally(values, people, share, f"{quoted(text)} at {table.where(line)}")
         for finding, values, people, share, line, text in scratch.rows(query, [int(lost) for lost in _LOST])
     }
 
