@@ -3,7 +3,7 @@
 import errno
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ import duckdb
 from mechanisms.errors import InputError
 
 T = TypeVar("T")
+Made = TypeVar("Made")
 MEMORY_LIMIT = "1GB"
 _THREADS = 2  # more are faster on more cores, and each holds its own rows in memory
 _MEMORY_AT_REST = "200MB"
@@ -82,12 +83,16 @@ def _in_plain_words() -> Iterator[None]:
 
 
 def in_threads(work: Callable[[T], None], items: Iterable[T], threads: int = _THREADS) -> None:
-    """Takes the next item only when a thread is about to be free, so that few are in memory."""
+    deque(worked_ahead(work, items, threads), maxlen=0)
+
+
+def worked_ahead(work: Callable[[T], Made], items: Iterable[T], threads: int = _THREADS) -> Generator[Made, None, None]:
+    """As `map`. It takes the next item only when a thread is about to be free, so that few are in memory."""
     with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[None]] = deque()
+        running: deque[Future[Made]] = deque()
         for item in items:
             running.append(pool.submit(work, item))
             if len(running) > threads:
-                running.popleft().result()
-        for future in running:
-            future.result()
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

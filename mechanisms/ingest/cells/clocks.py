@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mechanisms.ingest.cells.many_texts import only
+
 _DAY = r"(19|20)\d\d-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 _CLOCK = r"[T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
 _OFFSET = r"(Z|[+-](0\d|1[0-4])(:?[0-5]\d)?)"
@@ -35,15 +37,21 @@ def local_date(seconds: float, zone: ZoneInfo) -> date:
 def iso_seconds(texts: pa.Array, zone: ZoneInfo) -> np.ndarray:
     """NaN for all but the common spellings of ISO 8601."""
     seconds = np.full(len(texts), np.nan)
-    for ending, kind in ((_OFFSET, pa.timestamp("ns", "UTC")), ("", pa.timestamp("ns"))):
-        spelt = pc.match_substring_regex(texts, f"^{_DAY}{_CLOCK}{ending}$")
-        seconds[np.asarray(spelt)] = timestamp_seconds(texts.filter(spelt).cast(kind), zone)
+    spellings = [(f"^{_DAY}{_CLOCK}$", None), (f"^{_DAY}{_CLOCK}{_OFFSET}$", "UTC")]
+    if len(texts) and re.match(spellings[1][0], texts[0].as_py()):
+        spellings.reverse()  # few files have both, so the second is seldom tried
+    left = np.arange(len(texts))
+    for spelling, written_in in spellings:
+        spelt = np.asarray(pc.match_substring_regex(texts, spelling))
+        moments = (texts if spelt.all() else texts.filter(spelt)).cast(pa.timestamp("ns", written_in))
+        seconds[left[spelt]] = timestamp_seconds(moments, zone)
+        texts, left = texts.filter(~spelt), left[~spelt]
     return seconds
 
 
 def iso_days(texts: pa.Array) -> pa.Array:
     """Days since 1970. Null for all but the spelling 2024-03-04."""
-    spelt = pc.if_else(pc.match_substring_regex(texts, f"^{_DAY}$"), texts, None)
+    spelt = only(texts, np.asarray(pc.match_substring_regex(texts, f"^{_DAY}$")))
     return spelt.cast(pa.date32()).cast(pa.int32()).cast(pa.float64())
 
 
@@ -91,7 +99,7 @@ def timestamp_seconds(moments: pa.Array, zone: ZoneInfo) -> np.ndarray:
     whole = ticks // _TICKS_A_SECOND[moments.type.unit]
     near = (whole > -_FARTHEST_SECOND) & (whole < _FARTHEST_SECOND) & np.asarray(moments.is_valid())
     seconds = np.where(near, whole, np.nan)
-    if moments.type.tz is None:
+    if moments.type.tz is None and zone.key != "UTC":
         hours = pa.array(whole * near // _HOUR).dictionary_encode()
         seconds -= np.array([_offset(zone, hour) for hour in hours.dictionary.to_pylist()])[np.asarray(hours.indices)]
     return seconds

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.many_texts import Shapes, changed, letters_of
 from mechanisms.ingest.cells.source import Source
 from mechanisms.wording import counted, listed
 
@@ -157,15 +158,25 @@ def as_text(column: pa.Array) -> pa.Array:
         column = column.storage
     if pa.types.is_fixed_size_binary(column.type):  # such as a UUID
         column = pa.array([value and value.hex() for value in column.to_pylist()], pa.string())
-    return tidied(column.cast(pa.large_string()))
+    return tidied(column if column.type == pa.string() else column.cast(pa.large_string()))
 
 
 def tidied(texts: pa.Array) -> pa.Array:
     """Trimmed, and cut just past the longest value that is read, so that huge text costs no more memory."""
-    trimmed = pc.utf8_trim(texts.fill_null(""), _PADDING)
+    trimmed = texts.fill_null("") if texts.null_count else texts
+    if _may_be_padded(trimmed):
+        trimmed = pc.utf8_trim(trimmed, _PADDING)
     if pc.any(pc.greater(pc.binary_length(trimmed), MAX_VALUE_LENGTH)).as_py():
         trimmed = pc.utf8_slice_codeunits(trimmed, 0, MAX_VALUE_LENGTH + 1)
     return trimmed.cast(pa.string())
+
+
+def _may_be_padded(texts: pa.Array) -> bool:
+    letters, offsets = letters_of(texts)
+    signed = letters.view(np.int8)  # so that all but ASCII lies below the space too
+    if signed.min(initial=127) > ord(" "):
+        return False
+    return any(signed.take(ends, mode="clip").min() <= ord(" ") for ends in (offsets[:-1], offsets[1:] - 1))
 
 
 def plain_ids(ids: pa.Array) -> pa.Array:
@@ -173,8 +184,16 @@ def plain_ids(ids: pa.Array) -> pa.Array:
 
     007 is 7, P007 is p7, and 1,234 is 1234. A second pass changes nothing.
     """
-    plain = pc.replace_substring_regex(pc.utf8_lower(ids), _PADDED, r"\1\2\3", max_replacements=1)
-    is_grouped = pc.match_substring_regex(plain, _GROUPED)
-    if not pc.any(is_grouped).as_py():
-        return plain
-    return pc.if_else(is_grouped, pc.replace_substring_regex(plain, _THOUSANDS_MARK, ""), plain)
+    if isinstance(ids, pa.ChunkedArray):
+        return pa.chunked_array(map(plain_ids, ids.chunks), ids.type)
+    is_ascii = letters_of(ids)[0].max(initial=0) < 128
+    plain = pc.ascii_lower(ids) if is_ascii else pc.utf8_lower(ids)
+    shapes = Shapes(plain)
+    if (is_padded := shapes.match(_PADDED)).any():
+        plain = changed(plain, is_padded, _unpadded)
+        shapes = Shapes(plain)
+    return changed(plain, shapes.match(_GROUPED), lambda some: pc.replace_substring_regex(some, _THOUSANDS_MARK, ""))
+
+
+def _unpadded(ids: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(ids, _PADDED, r"\1\2\3", max_replacements=1)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from mechanisms.ingest.cells import clocks, spellings
 from mechanisms.ingest.cells.findings import Tally, check_findings
+from mechanisms.ingest.cells.many_texts import Shapes, changed, coded_if_repeating, decoded, only
 from mechanisms.ingest.cells.spellings import SHORTENED_ID, Finding, read_number
 from mechanisms.ingest.cells.text_table import MAX_VALUE_LENGTH, TOTALS, as_text, name_key, plain_ids
 from mechanisms.schema.fields import Field
@@ -40,10 +41,11 @@ _MONEY = {
 }
 _LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _EPOCH_TIME = {"%s": "^[0-9]{1,10}$", "%Q": "^[0-9]{1,13}$"}
-_DEGREES = r"^-?[0-9]{1,3}(\.[0-9]{1,30})?$"
+_DEGREES = r"^-?[0-9]{1,3}([.,][0-9]{1,30})?$"
 _WHOLE_AS_FLOAT = r"-?[0-9]+\.0+|-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}"
 _UNITS = re.compile(r"^[^\d.,(+−-]+|[^\d)]+$")
-_UUID = r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"
+_UUID = r"^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}$"
+_UUID_DIGITS = 32
 
 Reading = tuple[float | str | None, Finding]
 Key = TypeVar("Key", bound=Hashable)
@@ -73,21 +75,32 @@ class ColumnReader:
         self._by_number = _unambiguous((read_number(name, ".", False)[0], name) for name in declared)
         truths = {"true": TRUE_WORDS, "false": FALSE_WORDS}, {"true": field.true_values, "false": field.false_values}
         self._truths = {name_key(word): truth for table in truths for truth, words in table.items() for word in words}
+        never_plain = self._missing | ALWAYS_MISSING | (_NO_ONE if self._is_person else set())
+        self._never_plain = pa.array(never_plain, pa.string())
         self._read_cached = lru_cache(maxsize=4_096)(self._read_one)
 
     def read(self, column: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
         """The stored values, and a `Finding` for each. A typed column gives what its text would."""
+        values, findings = self.read_coded(column)
+        return decoded(values), findings
+
+    def read_coded(self, column: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
+        """As `read`, but text that repeats may come as a dictionary."""
+        if column.type == pa.string():
+            column = coded_if_repeating(column)
         if column.type == pa.string():
             return self._read_texts(column)
         if pa.types.is_integer(column.type) and self._is_person:
-            return self.read_ids(column).dictionary_decode(), np.zeros(len(column), np.int8)
+            ids = column.cast(pa.string())
+            return only(ids, ~np.asarray(pc.is_in(ids, pa.array(self._missing)))), np.zeros(len(column), np.int8)
         if pa.types.is_dictionary(column.type):
             values, findings = self.read(column.dictionary)
-            return values.take(column.indices), findings[np.asarray(column.indices)]
+            findings = findings[np.asarray(column.indices)] if findings.any() else np.zeros(len(column), np.int8)
+            return (values.dictionary_encode() if self.type == pa.string() else values).take(column.indices), findings
         numbers = self._plain_numbers(column)
         if numbers is None:
             encoded = column.dictionary_encode(null_encoding="encode")
-            return self.read(pa.DictionaryArray.from_arrays(encoded.indices, as_text(encoded.dictionary)))
+            return self.read_coded(pa.DictionaryArray.from_arrays(encoded.indices, as_text(encoded.dictionary)))
         findings = np.zeros(len(column), np.int8)
         if len(odd := np.flatnonzero(np.isnan(numbers))):
             values, findings[odd] = self._read_texts(as_text(column.take(odd)))
@@ -97,16 +110,14 @@ class ColumnReader:
     def read_ids(self, column: pa.Array) -> pa.DictionaryArray:
         """The person column, with each id read once. An id may stand in the dictionary twice."""
         encoded = column.dictionary_encode()
-        if pa.types.is_integer(column.type):
-            ids = encoded.dictionary.cast(pa.string())
-            ids = pc.if_else(pc.is_in(ids, pa.array(self._missing)), None, ids)
-        else:
-            ids, findings = self.read(encoded.dictionary)
-            shortened = findings == Finding.SHORTENED
-            if shortened.any() and (rows := pc.sum(pa.array(shortened).take(encoded.indices)).as_py()):
-                example = quoted(as_text(encoded.dictionary)[int(shortened.argmax())].as_py())
-                tally = Tally(rows, int(shortened.sum()), rows / len(encoded), example)
-                check_findings(self._field, {Finding.SHORTENED: tally})
+        ids, findings = self.read(encoded.dictionary)
+        shortened = findings == Finding.SHORTENED
+        if shortened.any() and (rows := pc.sum(pa.array(shortened).take(encoded.indices)).as_py()):
+            example = quoted(as_text(encoded.dictionary)[int(shortened.argmax())].as_py())
+            tally = Tally(rows, int(shortened.sum()), rows / len(encoded), example)
+            check_findings(self._field, {Finding.SHORTENED: tally})
+        if not ids.null_count:
+            return pa.DictionaryArray.from_arrays(encoded.indices, ids, safe=False)
         indices = pc.if_else(ids.is_valid().take(encoded.indices), encoded.indices, None)
         return pa.DictionaryArray.from_arrays(indices, ids.fill_null(""))
 
@@ -129,53 +140,62 @@ class ColumnReader:
         return None
 
     def _read_texts(self, texts: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
-        encoded = texts.dictionary_encode()
-        distinct = encoded.dictionary
-        quick, findings = self._quickly(distinct), self._quick_findings(distinct)
-        plain = pc.and_not(quick.is_valid(), pc.is_in(distinct, pa.array(self._missing | ALWAYS_MISSING, pa.string())))
-        readings = [self._read_cached(text) for text in distinct.filter(pc.invert(plain)).to_pylist()]
-        values = pc.replace_with_mask(quick, pc.invert(plain), pa.array([value for value, _ in readings], self.type))
+        findings = np.zeros(len(texts), np.int8)
+        values = self._quickly(texts, findings)
+        odd = np.asarray(pc.or_(values.is_null(), pc.is_in(texts, self._never_plain)))
+        if odd.any():
+            encoded = texts.filter(odd).dictionary_encode()
+            read, found = zip(*map(self._read_cached, encoded.dictionary.to_pylist()), strict=True)
+            values = pc.replace_with_mask(values, odd, pa.array(read, self.type).take(encoded.indices))
+            findings[odd] = np.array(found, np.int8)[np.asarray(encoded.indices)]
         if self.type == pa.float64():
             values = pc.add(values, 0.0)  # so that -0 is 0
         elif self._is_person:
-            values = plain_ids(values)
-        findings[~plain.to_numpy(zero_copy_only=False)] = [finding for _, finding in readings]
+            values = plain_ids(_without_uuid_dashes(values))
         if self._field.prefix_groups:  # a code is stored whole, so that a wider domain can still name it
             findings[(findings == Finding.UNDECLARED) & (self._field.indices_of(values) >= 0)] = Finding.NONE
-        return values.take(encoded.indices), findings[encoded.indices.to_numpy()]
+        return values, findings
 
-    def _quickly(self, texts: pa.Array) -> pa.Array:
-        """What `_read_one` would give for the commonest spellings, many times faster. Null for the others."""
+    def _quickly(self, texts: pa.Array, findings: NDArray[np.int8]) -> pa.Array:
+        """What `_read_one` would give for the commonest spellings, many times faster. Null for the others.
+
+        It sets the `findings` that go with them.
+        """
         if self._is_free_text:
-            plain = pc.match_substring_regex(texts, "^[ -~]{1,200}$")
-            plain = pc.and_not(plain, pc.match_substring_regex(texts, f"^({SHORTENED_ID})$"))
-            if self._is_person:
-                respelt = pc.match_substring_regex(texts, f"^({_WHOLE_AS_FLOAT}|{_UUID})$")
-                plain = pc.and_not(plain, pc.or_(respelt, pc.is_in(texts, pa.array(_NO_ONE))))
-        elif self._field.type == "time" and self._pattern in (None, "%H:%M", "%H:%M:%S", "%I:%M %p"):
+            return self._quick_texts(texts)
+        if self._field.type == "time" and self._pattern in (None, "%H:%M", "%H:%M:%S", "%I:%M %p"):
             return pa.array(clocks.clock_seconds(texts), from_pandas=True)
-        elif self._field.type == "date" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
+        if self._field.type == "date" and (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d"):
             return clocks.iso_days(texts)
-        elif self._field.type == "datetime" and self._pattern in EPOCH_TICKS:
-            ticks = pc.if_else(pc.match_substring_regex(texts, _EPOCH_TIME[self._pattern]), texts, None)
+        if self._field.type == "datetime" and self._pattern in EPOCH_TICKS:
+            ticks = only(texts, Shapes(texts).match(_EPOCH_TIME[self._pattern]))
             return pc.divide(ticks.cast(pa.int64()), EPOCH_TICKS[self._pattern]).cast(self.type)
-        elif self._field.type == "datetime":
+        if self._field.type == "datetime":
             return pa.array(self._quick_seconds(texts), from_pandas=True)
-        elif not self._field.is_number:
-            return pa.nulls(len(texts), self.type)
-        elif self._is_degrees:
-            texts = pc.replace_substring(texts, ",", ".")
-            plain = pc.match_substring_regex(texts, _DEGREES)
+        return self._quick_numbers(texts, findings) if self._field.is_number else pa.nulls(len(texts), self.type)
+
+    def _quick_texts(self, texts: pa.Array) -> pa.Array:
+        shapes = Shapes(texts)
+        plain = shapes.match("^[ -~]{1,200}$")
+        if shapes.match(r"\+").any():
+            plain &= ~np.asarray(pc.match_substring_regex(texts, f"^({SHORTENED_ID})$"))
+        return only(texts, plain & ~shapes.match(f"^({_WHOLE_AS_FLOAT})$") if self._is_person else plain)
+
+    def _quick_numbers(self, texts: pa.Array, findings: NDArray[np.int8]) -> pa.Array:
+        shapes, mark = Shapes(texts), self._mark or "."
+        if self._is_degrees:
+            plain = shapes.match(_DEGREES)
         elif self._field.is_whole:
-            plain = pc.match_substring_regex(texts, _WHOLE)
+            plain = shapes.match(_WHOLE)
         else:
-            mark = self._mark or "."
-            plain = pc.match_substring_regex(texts, _FRACTION.replace("MARK", mark))
-            if not pc.all(plain).as_py():
-                plain = pc.or_(plain, pc.match_substring_regex(texts, _MONEY[mark]))
-                texts = pc.replace_substring_regex(texts, f"[^-0-9{mark}]", "")
-            texts = pc.replace_substring(texts, ",", ".") if self._mark == "," else texts
-        return pc.if_else(plain, texts, None).cast(self.type)
+            plain = shapes.match(_FRACTION.replace("MARK", mark))
+            money = shapes.match(_MONEY[mark]) & ~plain
+            texts = changed(texts, money, lambda some: pc.replace_substring_regex(some, f"[^-0-9{mark}]", ""))
+            plain |= money
+            findings[shapes.match(_LIKE_THOUSANDS)] = Finding.BY_MARK
+        if (shapes.match(",") & plain).any():
+            texts = pc.replace_substring(texts, ",", ".")
+        return only(texts, plain).cast(self.type)
 
     def _quick_seconds(self, texts: pa.Array) -> np.ndarray:
         is_iso = (self._pattern or "%Y-%m-%d").startswith("%Y-%m-%d")
@@ -187,13 +207,6 @@ class ColumnReader:
                 lambda day: spellings.read_day(day, self._pattern, self._field.latest_year)[0],
             )
         return seconds
-
-    def _quick_findings(self, texts: pa.Array) -> NDArray[np.int8]:
-        """The findings that go with the values of `_quickly`."""
-        if self.type == pa.string() or self._field.is_whole or self._is_degrees:
-            return np.zeros(len(texts), np.int8)
-        by_mark = np.asarray(pc.match_substring_regex(texts, _LIKE_THOUSANDS))
-        return np.where(by_mark, Finding.BY_MARK, Finding.NONE).astype(np.int8)
 
     def _read_one(self, text: str) -> Reading:
         if text in self._declared:
@@ -216,8 +229,6 @@ class ColumnReader:
         """Exports spell one id in several ways, and a person who is taken for two loses twice the privacy."""
         if re.fullmatch(_WHOLE_AS_FLOAT, text):
             return f"{Decimal(text).normalize(Context(prec=MAX_VALUE_LENGTH)):f}"
-        if re.fullmatch(_UUID, text):
-            return text.replace("-", "")
         return "" if text in _NO_ONE else text
 
     def _read_typed(self, text: str) -> Reading:
@@ -267,6 +278,13 @@ class ColumnReader:
         if kind == "datetime" and not _FIRST_DAY <= place // SECONDS_A_DAY <= _LAST_DAY:
             return None, Finding.UNREADABLE
         return place, finding
+
+
+def _without_uuid_dashes(ids: pa.Array) -> pa.Array:
+    if (pc.max(pc.binary_length(ids)).as_py() or 0) <= _UUID_DIGITS:
+        return ids
+    are_uuids = np.asarray(pc.match_substring_regex(ids, _UUID).fill_null(False))
+    return changed(ids, are_uuids, lambda uuids: pc.replace_substring(uuids, "-", ""))
 
 
 def _unambiguous(pairs: Iterable[tuple[Key | None, str]]) -> dict[Key, str]:

@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.many_texts import coded_if_repeating, decoded, joined, which
 from mechanisms.ingest.cells.source import ENCODINGS, UTF_8, Source
 from mechanisms.ingest.cells.text_table import CELLS_A_BATCH, TextBatch, tidied
 from mechanisms.ingest.formats.header import read_records, text_header
+from mechanisms.ingest.formats.plain_quotes import has_plain_quotes
 from mechanisms.ingest.formats.row_names import FEWEST_PEOPLE, FULL_SHARE, unclear_layout, with_row_names
 from mechanisms.ingest.formats.row_table import Row, RowTable
 from mechanisms.ingest.formats.text_lines import Lines, check_encoding, check_packing
@@ -27,12 +29,24 @@ _MOST_TRAILING = 100  # lines with more separators at their end are read the slo
 _ROW_NAMES = "Took each row's first field for a row name, as R writes them, since the header has one field fewer."
 
 
+@dataclass(frozen=True)
+class _PlainRows:
+    """A block in which each line is a whole row that the rules for rows would keep, unless it is one of totals."""
+
+    columns: dict[int, pa.Array]
+    has_exact_width: bool
+    may_hold_totals: bool
+
+
 class CsvTable(RowTable):
     def __init__(self, source: Source, names: Sequence[str], schema: Schema | None) -> None:
         super().__init__(with_row_names(text_header(source, names), source, schema), schema)
         self._source = source
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        return (TextBatch(batch.lines, list(map(decoded, batch.columns))) for batch in self.stored_batches(names))
+
+    def stored_batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
         if not self._header.has_row_names:
             yield from self._batches(names)
             return
@@ -40,7 +54,7 @@ class CsvTable(RowTable):
         at = self.position(self._person) if self._person and self.has(self._person) else None
         either = [] if at is None else [self._all_names[at], self._all_names[at - 1]]
         for batch in self._batches([*names, self._all_names[-1], *either]):
-            last, *ids = batch.columns[len(names) :]
+            last, *ids = map(decoded, batch.columns[len(names) :])
             for owners, (everyone, full) in zip(ids or [batch.lines], self._owners, strict=False):
                 if len(everyone) < CELLS_A_BATCH:
                     everyone.update(owners.unique().to_pylist())
@@ -81,8 +95,11 @@ class CsvTable(RowTable):
     def _batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
         self._start_reading()
         lines = self._lines_below_header()
-        while block := lines.block():
-            if batch := self._plain_batch(block, lines, names):
+        wanted = [self.position(name) for name in names]
+        positions = {0, *wanted, *self._totals.positions}
+        for block, plain in lines.prepared_blocks(lambda block: self._plain_rows(block, positions)):
+            if plain:
+                batch = self._plain_batch(plain, lines, wanted)
                 yield from [batch] if len(batch.lines) else []
             else:
                 lines.put_back(block)
@@ -95,22 +112,16 @@ class CsvTable(RowTable):
         list(islice(lines, self._header.last_line))
         return lines
 
-    def _plain_batch(self, block: str, lines: Lines, names: Sequence[str]) -> TextBatch | None:
-        """What the rules for rows would give, many times faster, if each line is a whole row that they would keep."""
-        wanted = [self.position(name) for name in names]
-        leading = self._totals.positions if may_hold_label(block) else []
-        if not (columns := self._plain_columns(block, {0, *wanted, *leading})):
-            return None
-        first, lines.taken = lines.taken + 1, lines.taken + len(columns[0])
-        batch = TextBatch(pa.array(np.arange(first, lines.taken + 1)), [columns[at] for at in wanted])
-        if leading:
-            return batch.where(self._totals.sift(batch.lines, [columns[at] for at in leading]))
-        self._totals.skip(batch.lines)
-        return batch
+    def _plain_batch(self, plain: _PlainRows, lines: Lines, wanted: list[int]) -> TextBatch:
+        first, lines.taken = lines.taken + 1, lines.taken + len(plain.columns[0])
+        batch = TextBatch(pa.array(np.arange(first, lines.taken + 1)), [plain.columns[at] for at in wanted])
+        self._exact += len(batch.lines) * plain.has_exact_width
+        leading = [plain.columns[at] for at in self._totals.positions if plain.may_hold_totals]
+        return batch.where(self._totals.sift(batch.lines, leading))
 
-    def _plain_columns(self, block: str, positions: set[int]) -> dict[int, pa.Array] | None:
+    def _plain_rows(self, block: str, positions: set[int]) -> _PlainRows | None:
+        """Many times faster than `_records`. It runs on several threads, ahead of the reading."""
         separator = self._header.separator
-        cell = rf'(?:[^"\r\n{separator}]*|"(?:[^"\r\n]|"")*")'
         first_line = re.match(r"[^\r\n]*", block)
         width = len(next(read_records([first_line[0] if first_line else ""], separator)))
         if not self._named_width <= width <= self._width + _MOST_TRAILING:
@@ -119,25 +130,30 @@ class CsvTable(RowTable):
         used = [keys[at] for at in {*positions, *trailing} if at < width]
         try:
             content = block.encode()
-            if b"\0" in content or (b'"' in content and not _matches(block, rf"^(?:{cell}[\r\n{separator}])*{cell}$")):
+            if b"\0" in content or not has_plain_quotes(content, separator):
                 return None
             table = arrow_csv.read_csv(
                 pa.py_buffer(content),
                 arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(content) + 1),
                 arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(used, pa.string()), include_columns=used),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(used, pa.string()), include_columns=used, check_utf8=False
+                ),
             )
         except (UnicodeEncodeError, pa.ArrowInvalid):
             return None
-        columns = {int(key): tidied(table[key].combine_chunks()) for key in used}
-        if self._width == 1:
-            columns[0] = tidied(pc.utf8_rtrim(table[keys[0]].combine_chunks(), _OTHER_SEPARATORS))
-        blank = reduce(pc.and_, (pc.equal(column, "") for column in columns.values()))
-        is_odd = pc.or_(blank, pc.is_in(columns[0], tidied(pa.array(self._header.cells[:1]))))
-        if pc.any(is_odd).as_py() or any(pc.any(pc.not_equal(table[keys[at]], "")).as_py() for at in trailing):
+        cells = {int(key): joined(table[key]) for key in used}
+        if any(pc.any(pc.not_equal(cells[at], "")).as_py() for at in trailing):
             return None
-        self._exact += len(table) * (width == self._width)
-        return {at: columns[at] if at < width else pa.repeat("", len(table)) for at in positions}
+        if self._width == 1:
+            cells[0] = pc.utf8_rtrim(cells[0], _OTHER_SEPARATORS)
+        columns = {at: _tidied(cells[at]) if at < width else pa.repeat("", len(table)) for at in positions}
+        first_name = tidied(pa.array(self._header.cells[:1]))[0]
+        if which(columns[0], lambda texts: pc.equal(texts, first_name)).any() or _has_blank_row(columns.values()):
+            return None
+        return _PlainRows(
+            columns, width == self._width, any(may_hold_label(columns[at]) for at in self._totals.positions)
+        )
 
     def _records(self, lines: Lines) -> Iterator[Row]:
         """Until one ends where a block does."""
@@ -181,8 +197,20 @@ class CsvTable(RowTable):
         return min(first, last) >= self._width and self._width in (*between, last)
 
 
-def _matches(text: str, pattern: str) -> bool:
-    return bool(pc.match_substring_regex(pa.scalar(text), pattern).as_py())
+def _tidied(texts: pa.Array) -> pa.Array:
+    coded = coded_if_repeating(texts)
+    if coded is texts:
+        return tidied(texts)
+    return pa.DictionaryArray.from_arrays(coded.indices, tidied(coded.dictionary), safe=False)
+
+
+def _has_blank_row(columns: Iterable[pa.Array]) -> bool:
+    blank: np.ndarray | bool = True
+    for column in columns:
+        blank &= which(column, lambda texts: pc.equal(texts, ""))
+        if not np.any(blank):
+            return False
+    return True
 
 
 def _open_quote(line: int) -> InputError:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.text_table import CELLS_A_BATCH, Skipped, TextBatch, TextTable, tidied
 from mechanisms.ingest.formats.header import Header
-from mechanisms.ingest.formats.totals import Totals, may_hold_label
+from mechanisms.ingest.formats.totals import Totals
 from mechanisms.schema.model import Schema
 from mechanisms.wording import counted
 
@@ -110,11 +110,8 @@ class RowTable(TextTable):
         """Without the rows that the rules drop."""
         for starts, cells in _gathered(self._sifted(rows)):
             batch = self._batch(starts, cells, names)
-            if may_hold_label("\n".join(cells)):
-                leading = [pa.array(cells[at :: self._width], pa.string()) for at in self._totals.positions]
-                batch = batch.where(self._totals.sift(batch.lines, leading))
-            else:
-                self._totals.skip(batch.lines)
+            leading = [pa.array(cells[at :: self._width], pa.string()) for at in self._totals.positions]
+            batch = batch.where(self._totals.sift(batch.lines, leading))
             if len(batch.lines):
                 yield batch
 

@@ -6,19 +6,28 @@ import os
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple, TypeVar
 
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import ENCODINGS, UTF_8, Source, where_to_pick
 from mechanisms.ingest.cells.text_table import unpacked_limit
+from mechanisms.ingest.workspace import worked_ahead
 
+T = TypeVar("T")
 MAX_LINE_LENGTH = 32_000_000  # a line is held whole in memory
 HEAD_LINES = 200  # more find a header below a longer preamble, and delay every opening
 HEAD_LENGTH = 500_000  # bounds the head's memory where lines are long
 
 _GZIP_DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error)
+
+
+class _Block(NamedTuple):
+    text: str
+    share_read: float
+    is_before_long_line: bool = False
 
 
 class Lines:
@@ -44,29 +53,48 @@ class Lines:
 
     def block(self) -> str:
         """The next whole lines, which the caller adds to `taken` or puts back. Empty at the file's end."""
-        rest = "".join(self._waiting)
-        self._waiting.clear()
-        return rest or next(self._blocks, "")
+        return self._rest() or self._accepted(next(self._blocks, _Block("", self.share_read)))
+
+    def prepared_blocks(self, prepare: Callable[[str], T]) -> Iterator[tuple[str, T]]:
+        """Each further `block`, with what threads made of it meanwhile. One that is put back must be taken whole."""
+        blocks = chain([_Block(rest, self.share_read)] if (rest := self._rest()) else [], self._blocks)
+        with closing(worked_ahead(lambda block: (block, prepare(block.text)), blocks)) as prepared:
+            self._blocks = (block for block, _ in prepared)  # for a record that runs into the next block
+            for block, made in prepared:
+                yield self._accepted(block), made
 
     def put_back(self, block: str) -> bool:
         self._waiting.extend(io.StringIO(block, newline=""))
         return bool(block)
 
-    def _read(self, source: Source, length: int) -> Iterator[str]:
+    def _rest(self) -> str:
+        rest = "".join(self._waiting)
+        self._waiting.clear()
+        return rest
+
+    def _accepted(self, block: _Block) -> str:
+        if block.is_before_long_line:
+            number = self.taken + len(io.StringIO(block.text, newline="").readlines()) + 1
+            raise InputError(
+                f"Line {number:,} is longer than the limit of {MAX_LINE_LENGTH:,} characters. "
+                "Shorten it, and check that the file has one row a line.",
+                "file",
+            )
+        self.share_read = block.share_read
+        return block.text
+
+    def _read(self, source: Source, length: int) -> Iterator[_Block]:
         with open_text(source, "surrogateescape", lambda: self.taken) as file:
-            while block := file.read(length):
+            while text := file.read(length):
                 rest = file.readline(MAX_LINE_LENGTH + 1)
-                start = max(block.rfind("\n"), block.rfind("\r")) + 1
-                if len(block) - start + len(rest) > MAX_LINE_LENGTH:
-                    number = self.taken + len(io.StringIO(block[:start], newline="").readlines()) + 1
-                    raise InputError(
-                        f"Line {number:,} is longer than the limit of {MAX_LINE_LENGTH:,} characters. "
-                        "Shorten it, and check that the file has one row a line.",
-                        "file",
-                    )
                 # By the bytes on disk, since a gzip file does not state its unpacked size.
-                self.share_read = os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size
-                yield block + rest
+                share = os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size
+                if len(text) + len(rest) > MAX_LINE_LENGTH:
+                    start = max(text.rfind("\n"), text.rfind("\r")) + 1
+                    if len(text) - start + len(rest) > MAX_LINE_LENGTH:
+                        yield _Block(text[:start], share, is_before_long_line=True)
+                        return
+                yield _Block(text + rest, share)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.many_texts import letters_of
 from mechanisms.ingest.cells.text_table import Skipped, as_text, name_key
 from mechanisms.schema.model import Schema
 from mechanisms.wording import counted, quoted
@@ -41,10 +42,13 @@ _AMOUNT = r"(?i)^(?:\pL{1,3}[ =]+)?[^\pL]*\d[^\pL]*(?:e[+-]?\d+| \pL+\.?)?$"
 _MOMENT = r"\d[-/]\d+[-/]\d|\d\.\d+\.\d{4}|\d:\d\d"
 
 
-def may_hold_label(text: str) -> bool:
-    """A quick look at many rows at once."""
-    content = pa.scalar(text.encode(errors="replace"), pa.large_binary()).cast(pa.large_string())
-    return bool(pc.match_substring_regex(content, _PART_OF_LABEL).as_py())
+def may_hold_label(column: pa.Array) -> bool:
+    """A quick look at all of a column's texts, run together."""
+    letters, _ = letters_of(column.dictionary if pa.types.is_dictionary(column.type) else column)
+    if letters.max(initial=0) < ord("A"):
+        return False
+    whole = pa.LargeStringArray.from_buffers(1, pa.py_buffer(np.array([0, len(letters)])), pa.py_buffer(letters))
+    return bool(_match(whole, _PART_OF_LABEL)[0])
 
 
 class Totals:
@@ -72,11 +76,6 @@ class Totals:
         self._like_people: Counter[tuple[int, str]] = Counter()
         self._kept_label = (0, "")
 
-    def skip(self, lines: pa.Array) -> None:
-        """Count rows in which `may_hold_label` found none."""
-        self.rows += len(lines)
-        self._last_line = lines[-1].as_py() if len(lines) else self._last_line
-
     def takes(self, line: int, row: list[str]) -> bool:
         """Whether a row that has too few cells to be read is one of totals."""
         first = next((cell.strip() for cell in row if cell.strip()), "")
@@ -85,8 +84,9 @@ class Totals:
         return bool(found)
 
     def sift(self, lines: pa.Array, columns: Sequence[pa.Array]) -> np.ndarray:
-        """Which rows to keep."""
-        self.skip(lines)
+        """Which rows to keep. It needs no `columns` if none of them `may_hold_label`."""
+        self.rows += len(lines)
+        self._last_line = lines[-1].as_py() if len(lines) else self._last_line
         keep = np.ones(len(lines), bool)
         labelled = np.array([_labels(column) for column in columns])
         if len(rows := np.flatnonzero(labelled.any(axis=0))):
@@ -164,12 +164,10 @@ def _match(texts: pa.Array, pattern: str) -> np.ndarray:
 
 
 def _labels(column: pa.Array) -> np.ndarray:
-    if not _is_text(column.type):
+    if not (_is_text(column.type) and may_hold_label(column)):
         return np.zeros(len(column), bool)
     encoded = column.dictionary_encode()
     found = _match(encoded.dictionary, _PART_OF_LABEL).copy()
-    if not found.any():
-        return np.zeros(len(column), bool)
     found[found] = _match(as_text(encoded.dictionary.filter(found)), _LABEL)
     return np.asarray(pa.array(found).take(encoded.indices).fill_null(False))
 
