@@ -14,10 +14,10 @@ from mechanisms.ingest.people.person_check import check_person
 from mechanisms.ingest.people.travellers import doubt_traveller
 from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
+from mechanisms.ingest.tables.rows import staged_rows
 from mechanisms.ingest.tables.staging import open_plain_table, stage
 from mechanisms.ingest.tables.storing import add_stored, delete_held, write_partitions
 from mechanisms.ingest.tables.table_size import TableSize
-from mechanisms.ingest.workspace import scratch_space
 from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import partition_name
 from mechanisms.wording import counted
@@ -69,26 +69,27 @@ def ingest(
         return _ingest_locations(source, schema, into, previous, towers, later)
     size = TableSize(source)
     table = open_plain_table(size.source, schema, towers)
-    with scratch_space() as scratch:
-        staged = stage(table, schema, scratch, size, later is not None)
+    with staged_rows(schema) as rows:
+        staged = stage(table, rows, size, later is not None)
         notes = list(staged.notes)
         if later:
             with TemporaryDirectory(prefix="stoa-") as folder:
-                own_notes = notes + describe_breaches(schema, scratch)
-                later.screen(IngestReport(write_partitions(schema, scratch, Path(folder)), own_notes, staged.dropped))
+                own = write_partitions(rows, Path(folder))
+                later.screen(IngestReport(own, notes + describe_breaches(schema, own), staged.dropped))
         if later and later.only_new:
-            held = delete_held(previous, schema, scratch)
+            held = delete_held(previous, rows)
             notes.append(f"Left out {counted(held, 'row')} that the data set already held.")
         if previous:
-            notes.append(f"Added them to the last version's {counted(add_stored(previous, schema, scratch), 'row')}.")
+            notes.append(f"Added them to the last version's {counted(add_stored(previous, rows), 'row')}.")
         try:
-            check_person(table, schema, scratch)
+            check_person(table, rows)
         except InputError as refusal:
             if not later:
                 raise
             later.doubt_person(str(refusal))
-        notes += cap_rows(schema, scratch) + describe_breaches(schema, scratch)
-        return IngestReport(write_partitions(schema, scratch, into, previous), notes, staged.dropped)
+        notes += cap_rows(rows)
+        partitions = write_partitions(rows, into, previous)
+    return IngestReport(partitions, notes + describe_breaches(schema, partitions), staged.dropped)
 
 
 def _ingest_locations(

@@ -1,10 +1,14 @@
 """What ingest would store, summed up for the provider alone: all of it is exact, and none of it is private."""
 
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pydantic
 
 from mechanisms.ingest.advice.place_advice import POINTS_SHOWN
@@ -15,7 +19,8 @@ from mechanisms.ingest.people.travellers import doubt_traveller
 from mechanisms.ingest.tables import staging
 from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
-from mechanisms.ingest.tables.storing import add_stored
+from mechanisms.ingest.tables.rows import Share, StagedRows, sql_name, sql_names, staged_rows
+from mechanisms.ingest.tables.storing import write_partitions
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.fields import Field
@@ -23,6 +28,7 @@ from mechanisms.schema.model import Schema, is_text
 from mechanisms.schema.number_line import FieldType
 from mechanisms.schema.prefixes import LEVELS, groups_at, is_code
 
+Cell = str | float | None
 FIRST_ROWS = 10
 TOP_CATEGORIES = 200
 HANDFUL = 10  # no suggestion rests on fewer people
@@ -76,18 +82,23 @@ class Profile(pydantic.BaseModel):
 
 
 def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile:
-    with scratch_space() as scratch:
+    with TemporaryDirectory(prefix="stoa-") as folder, scratch_space() as scratch:
         if schema.mobility:
             locations = Locations(source, schema, towers)
-            staged = _stage_locations(locations, schema, scratch)
+            partitions, staged = locations.store(Path(folder))
             notes, doubt = staged.notes, doubt_traveller(locations.table, schema, *locations.kept)
+            (rows, people), first_rows = locations.kept, _first_stored(partitions)
         else:
             size = TableSize(source)
             table = staging.open_plain_table(size.source, schema, towers)
-            staged = staging.stage(table, schema, scratch, size)
-            doubt = doubt_person(table, schema, scratch)
-            notes = staged.notes + cap_rows(schema, scratch)
-        rows, people = staging.count_staged(schema, scratch)
+            with staged_rows(schema) as held:
+                staged = staging.stage(table, held, size)
+                doubt = doubt_person(table, held)
+                notes = staged.notes + cap_rows(held)
+                (rows, people), first_rows = held.count(), _first_read(held)
+                partitions = write_partitions(held, Path(folder))
+        scratch.db.read_parquet(list(map(str, partitions)), hive_partitioning=False).create_view("stored")
+        scratch.db.execute(f"CREATE VIEW staged AS FROM stored AS renamed({', '.join(sql_names(schema))})")
         return Profile(
             rows=rows,
             people=people,
@@ -95,33 +106,46 @@ def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile
             columns=_columns(schema, scratch, rows, staged.unreadable),
             first_rows=[
                 [_spelt(value, field, schema) for value, field in zip(row, schema.fields, strict=True)]
-                for row in scratch.rows(f"SELECT * EXCLUDE line FROM staged ORDER BY line LIMIT {FIRST_ROWS}")
+                for row in first_rows
             ],
             repeating_ids=doubt.columns if doubt and not schema.person else [],
             person_doubt=doubt.message if doubt else "",
             points=_points(schema, scratch),
-            breaches=describe_breaches(schema, scratch),
+            breaches=describe_breaches(schema, partitions),
         )
 
 
 def _points(schema: Schema, scratch: Scratch) -> list[tuple[float, float]]:
     if not (roles := schema.mobility):
         return []
-    time = staging.sql_name(schema, roles.time)
+    time = sql_name(schema, roles.time)
     ends = list(zip(*map(schema.sharing_bounds, (roles.latitude, roles.longitude)), strict=True))
     points = []
     for axes in ends:
-        place, most = ", ".join(staging.sql_name(schema, name) for name in axes), POINTS_SHOWN // len(ends)
+        place, most = ", ".join(sql_name(schema, name) for name in axes), POINTS_SHOWN // len(ends)
         points += scratch.rows(f"SELECT {place} FROM staged ORDER BY hash({time}, {place}) LIMIT {most}")
     return points
 
 
-def _stage_locations(locations: Locations, schema: Schema, scratch: Scratch) -> staging.Staged:
-    with TemporaryDirectory(prefix="stoa-") as folder:
-        partitions, staged = locations.store(Path(folder))
-        staging.create_staged(schema, scratch)
-        add_stored(partitions, schema, scratch)
-    return staged
+def _first_stored(partitions: list[Path]) -> list[list[Cell]]:
+    found: list[list[Cell]] = []
+    for partition in partitions[:FIRST_ROWS]:
+        with pq.ParquetFile(partition) as file:
+            found += [list(row.values()) for row in next(file.iter_batches(FIRST_ROWS)).to_pylist()]
+    return found[:FIRST_ROWS]
+
+
+def _first_read(rows: StagedRows) -> list[list[Cell]]:
+    def firsts(share: Share) -> list[dict[str, Any]]:
+        """The slices follow the file, though each is in an order of its own."""
+        found: list[dict[str, Any]] = []
+        for each in share.slices:
+            if len(found) < FIRST_ROWS:
+                found += each.take(np.argsort(each["line"])[:FIRST_ROWS]).to_pylist()
+        return found
+
+    first = sorted(chain.from_iterable(rows.each_share(firsts)), key=lambda row: row["line"])[:FIRST_ROWS]
+    return [[row[name] for name in sql_names(rows.schema)] for row in first]
 
 
 def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, int]) -> list[ColumnProfile]:
@@ -134,7 +158,7 @@ def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, 
             "count(DISTINCT hash(value)), NULL, NULL" if as_text else "count(DISTINCT value), min(value), max(value)"
         )
         for start in range(0, len(fields), together):
-            group = {staging.sql_name(schema, field.name): field for field in fields[start : start + together]}
+            group = {sql_name(schema, field.name): field for field in fields[start : start + together]}
             cells = _cells(list(group), schema)
             people = "count(DISTINCT owner)" if schema.person else "count(*)"
             counts = scratch.rows(f"SELECT key, count(*), {people}, {summary} FROM {cells} GROUP BY key")
@@ -168,7 +192,7 @@ def _with_prefixes(column: ColumnProfile, schema: Schema, scratch: Scratch) -> C
     people = "count(DISTINCT owner)" if schema.person else "count(*)"
     rows = scratch.rows(f"""
         SELECT value, {people} AS people, sum(people) OVER ()
-        FROM {_cells([staging.sql_name(schema, column.name)], schema)}
+        FROM {_cells([sql_name(schema, column.name)], schema)}
         GROUP BY value ORDER BY people DESC, hash(value) LIMIT {_MOST_CODES}
     """)
     values, counts, pairs = zip(*rows, strict=True)
@@ -184,7 +208,7 @@ def _with_prefixes(column: ColumnProfile, schema: Schema, scratch: Scratch) -> C
 
 def _cells(keys: list[str], schema: Schema) -> str:
     """The SQL for a row (owner, key, value) for each value in the columns `keys`."""
-    owner, columns = staging.sql_owner(schema), ", ".join(keys)
+    owner, columns = sql_name(schema, schema.person) if schema.person else "NULL", ", ".join(keys)
     return f"(FROM (SELECT {owner} AS owner, {columns} FROM staged) UNPIVOT (value FOR key IN ({columns})))"
 
 
@@ -208,5 +232,5 @@ def _shared_ranges(cells: str, schema: Schema, scratch: Scratch) -> dict[str, tu
     return {key: (low, high) for key, low, high in ranges if low <= high}  # they cross where there are few people
 
 
-def _spelt(value: str | float | None, field: Field, schema: Schema) -> str:
+def _spelt(value: Cell, field: Field, schema: Schema) -> str:
     return str(schema.spell(field.name, value)) if isinstance(value, float) else value or ""

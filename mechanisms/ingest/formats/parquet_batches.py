@@ -10,7 +10,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mechanisms.ingest.cells.pieces import BYTES_A_PIECE, decoded_bytes, pieces
+from mechanisms.ingest.cells.pieces import BYTES_A_PIECE, slices_of
 
 _COLUMNS_A_BAND = 50  # Arrow holds up to 3 MB of pages for each column that it is reading
 _BYTES_READ_ACROSS = 200 * 2**20  # a larger row group is read in bands, which is slower but takes less memory
@@ -38,7 +38,7 @@ def read_batches(parquet: pq.ParquetFile, columns: list[str], most_rows: int) ->
         else:
             batches = parquet.iter_batches(size, list(numbers), columns)
         for batch in batches:
-            yield from (batch[rows] for rows in pieces(decoded_bytes(batch.columns, len(batch))))
+            yield from (batch[rows] for rows in slices_of(batch.columns, len(batch)))
 
 
 def _in_bands(parquet: pq.ParquetFile, group: int, columns: list[str], size: int) -> Iterator[pa.RecordBatch]:

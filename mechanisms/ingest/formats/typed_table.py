@@ -13,6 +13,8 @@ MAX_TYPED_ROWS = 500_000_000
 _TEXT_ROWS_A_BATCH = 100_000  # more spreads each batch's overhead, and takes more memory
 _STORED_ROWS_A_BATCH = 500_000  # larger, since values that keep their types take less memory than text
 
+_KEPT_KINDS = (pa.types.is_integer, pa.types.is_float64, pa.types.is_timestamp, pa.types.is_date32, pa.types.is_boolean)
+
 Conversion = Callable[[pa.Array], pa.Array]
 
 
@@ -64,7 +66,4 @@ def _readable(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         texts = pa.concat_arrays([as_text(column.dictionary), pa.array([""])])
         return pa.DictionaryArray.from_arrays(column.indices.cast(pa.int32()).fill_null(len(texts) - 1), texts)
-    is_plain = (
-        pa.types.is_integer(column.type) or pa.types.is_float64(column.type) or pa.types.is_timestamp(column.type)
-    )
-    return column if is_plain else as_text(column)
+    return column if any(is_kind(column.type) for is_kind in _KEPT_KINDS) else as_text(column)

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.many_texts import decoded
 from mechanisms.ingest.cells.text_table import CELLS_A_BATCH, TextBatch, TextTable, as_text, name_key
 from mechanisms.ingest.formats.samples import sample
 from mechanisms.ingest.names.hints import Noun, meaning
 from mechanisms.ingest.people.id_standing import could_be_an_id
 from mechanisms.ingest.people.person_search import Verdict, search
-from mechanisms.ingest.tables.staging import count_staged, sql_name
-from mechanisms.ingest.workspace import Scratch
+from mechanisms.ingest.tables.rows import StagedRows, sql_name
 from mechanisms.schema.model import Schema
 from mechanisms.wording import quoted
 
@@ -25,11 +28,11 @@ class Doubt:
     refuses: bool = True
 
 
-def check_person(table: TextTable, schema: Schema, scratch: Scratch) -> None:
-    """`staged` holds the rows of `table` and of earlier versions, with none capped yet."""
-    if schema.privacy.each_row_is_a_person or (schema.person and not _may_number_rows(schema, scratch)):
+def check_person(table: TextTable, rows: StagedRows) -> None:
+    """`rows` are those of `table` and of earlier versions, with none capped yet."""
+    if rows.schema.privacy.each_row_is_a_person or (rows.schema.person and not _may_number_rows(rows)):
         return
-    if (doubt := doubt_person(table, schema, scratch)) and doubt.refuses:
+    if (doubt := doubt_person(table, rows)) and doubt.refuses:
         raise InputError(doubt.message, "schema")
 
 
@@ -38,11 +41,11 @@ def taken_at_its_word(schema: Schema) -> Schema:
     return schema.with_privacy(each_row_is_a_person=not schema.person)
 
 
-def doubt_person(table: TextTable, schema: Schema, scratch: Scratch) -> Doubt | None:
+def doubt_person(table: TextTable, rows: StagedRows) -> Doubt | None:
     """What speaks against the schema's choice of person, in any column of the file."""
     verdict = search(table, sample(table))
-    if schema.person:
-        return _doubt_choice(verdict, schema.person, _may_number_rows(schema, scratch))
+    if person := rows.schema.person:
+        return _doubt_choice(verdict, person, _may_number_rows(rows))
     if verdict.repeating:
         return _doubt_rows(verdict, "")
     if verdict.trail:
@@ -51,14 +54,14 @@ def doubt_person(table: TextTable, schema: Schema, scratch: Scratch) -> Doubt | 
             f"The rows follow one trail, in the order of {quoted(verdict.trail)}, but no person is named. Add a column "
             f"that says whose each is, and name it in privacy.person. If each row is a different person, {_CONFIRM}.",
         )
-    return _doubt_versions(verdict, schema, scratch)
+    return _doubt_versions(verdict, rows)
 
 
-def _may_number_rows(schema: Schema, scratch: Scratch) -> bool:
-    if meaning(schema.person or "").noun is Noun.PERSON:
+def _may_number_rows(rows: StagedRows) -> bool:
+    if meaning(rows.schema.person or "").noun is Noun.PERSON:
         return False
-    rows, people = count_staged(schema, scratch)
-    return rows == people
+    count, people = rows.count()
+    return count == people
 
 
 def _doubt_rows(verdict: Verdict, where: str) -> Doubt:
@@ -90,35 +93,38 @@ def _doubt_choice(verdict: Verdict, chosen: str, numbers_rows: bool) -> Doubt | 
     )
 
 
-def _doubt_versions(verdict: Verdict, schema: Schema, scratch: Scratch) -> Doubt | None:
+def _doubt_versions(verdict: Verdict, rows: StagedRows) -> Doubt | None:
     """An id may be in each file once, and still repeat in the data set."""
     once = {
         name_key(name) for name, look in verdict.columns.items() if could_be_an_id(look) and look.rows == look.values
     }
     once -= {name_key(name) for name, found in verdict.ids.items() if found.repeated}
-    stored = {field.name: sql_name(schema, field.name) for field in schema.fields if name_key(field.name) in once}
-    again = [
-        name
-        for name, column in stored.items()
-        if scratch.row(f"SELECT count({column}) > count(DISTINCT lower({column}::VARCHAR)) FROM staged")[0]
-    ]
+    again = [field.name for field in rows.schema.fields if name_key(field.name) in once and _repeats(field.name, rows)]
     if not again:
         return None
-    table = _StagedTable(schema, scratch)
+    table = _StagedTable(rows)
     verdict = search(table, sample(table))
     is_doubted = any(found.column.name in again for found in verdict.repeating)
     return _doubt_rows(verdict, " across versions") if is_doubted else None
 
 
+def _repeats(name: str, rows: StagedRows) -> bool:
+    key, layout = sql_name(rows.schema, name), pa.schema({"text": pa.string()})
+    batches = (pa.record_batch([decoded(batch[key]).cast(pa.string())], layout) for batch in rows.batches())
+    texts = rows.scratch.db.from_arrow(pa.RecordBatchReader.from_batches(layout, batches))
+    return bool(texts.aggregate("count(text) > count(DISTINCT lower(text))").fetchall()[0][0])
+
+
 class _StagedTable(TextTable):
-    def __init__(self, schema: Schema, scratch: Scratch) -> None:
-        super().__init__([field.name for field in schema.fields])
-        self._schema, self._scratch = schema, scratch
+    def __init__(self, rows: StagedRows) -> None:
+        super().__init__([field.name for field in rows.schema.fields])
+        self._rows = rows
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
-        fields = [self._schema.fields[self.position(name)] for name in names]
-        # Half a day keeps a date from passing for a whole number.
-        columns = ", ".join(sql_name(self._schema, field.name) + " + 0.5" * field.is_time for field in fields)
-        rows = self._scratch.db.sql(f"SELECT line, {columns} FROM staged")
-        for lines, *cells in (batch.columns for batch in rows.to_arrow_reader(CELLS_A_BATCH // len(names))):
-            yield TextBatch(lines, list(map(as_text, cells)))
+        schema, size = self._rows.schema, CELLS_A_BATCH // len(names)
+        fields = {sql_name(schema, field.name): field for field in (schema.fields[self.position(n)] for n in names)}
+        for batch in self._rows.batches():
+            for rows in (batch[start : start + size] for start in range(0, len(batch), size)):
+                # Half a day keeps a date from passing for a whole number.
+                cells = (pc.add(rows[key], 0.5) if field.is_time else rows[key] for key, field in fields.items())
+                yield TextBatch(rows["line"], list(map(as_text, cells)))

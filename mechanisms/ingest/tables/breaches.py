@@ -1,13 +1,13 @@
 """How far the real rows bear out a schema's rules and fixed columns. It is exact, and for the provider alone."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from mechanisms.ingest.tables.staging import sql_name, sql_owner
-from mechanisms.ingest.tables.storing import staged_pieces
-from mechanisms.ingest.workspace import Scratch
+from mechanisms.ingest.likeness.marks import stored_column, stored_people
 from mechanisms.schema.model import Schema
 from mechanisms.schema.rules import Ordered, Rule, declared_rules, with_named_categories
 from mechanisms.schema.words import rule_in_words
@@ -15,12 +15,12 @@ from mechanisms.storage.partition import Partition
 from mechanisms.wording import counted, quoted
 
 
-def describe_breaches(schema: Schema, scratch: Scratch) -> list[str]:
-    """A sentence for each rule and each fixed column, from the rows in `staged`."""
-    counts = zip(schema.rules, _count_by_rule(schema, scratch), strict=True)
+def describe_breaches(schema: Schema, partitions: Sequence[Path]) -> list[str]:
+    """A sentence for each rule and each fixed column."""
+    counts = zip(schema.rules, _count_by_rule(schema, partitions), strict=True)
     notes = [f"Rule {at} ({rule_in_words(rule)}): {_verdict(*rows)}" for at, (rule, rows) in enumerate(counts, 1)]
     for name in schema.history.fixed or ():
-        people = _people_who_vary(name, schema, scratch)
+        people = sum(_people_who_vary(name, schema, partition) for partition in partitions)
         found = (
             f"but it varies for {counted(people, 'person')}. Each made-up person will have only one value"
             if people
@@ -37,14 +37,15 @@ def _verdict(concerned: int, broken: int) -> str:
     return f"{breaks} it, of the {concerned:,} to which it applies."
 
 
-def _count_by_rule(schema: Schema, scratch: Scratch) -> list[list[int]]:
+def _count_by_rule(schema: Schema, partitions: Sequence[Path]) -> list[list[int]]:
     """The rows to which each rule applies, and those that break it."""
     if not schema.rules:
         return []
     named, rules = with_named_categories(schema), [_with_every_code(rule, schema) for rule in declared_rules(schema)]
     counts = np.zeros((len(rules), 2), np.int64)
-    for piece in staged_pieces(schema, scratch):
-        places = {name: _places(name, named, piece) for name in {name for rule in rules for name in rule.columns}}
+    names = {name for rule in rules for name in rule.columns}
+    for partition in partitions:
+        places = {name: _places(name, named, stored_column(partition, name)) for name in names}
         counts += [(rule.applies(places).sum(), rule.broken(places).sum()) for rule in rules]
     return list(counts.tolist())
 
@@ -58,18 +59,16 @@ def _with_every_code(rule: Rule, schema: Schema) -> Rule:
     return replace(rule, codes=(codes[0], codes[1]))
 
 
-def _places(name: str, schema: Schema, piece: pa.RecordBatch) -> np.ndarray:
-    field, column = schema[name], piece[sql_name(schema, name)]
+def _places(name: str, schema: Schema, column: pa.Array) -> np.ndarray:
+    field = schema[name]
     if not field.is_category:
         return np.asarray(column.to_numpy(zero_copy_only=False))
-    codes = Partition(schema, len(piece), lambda _: column.dictionary_encode()).codes(name)
+    codes = Partition(schema, len(column), lambda _: column).codes(name)
     return np.where(codes < len(field.categories), codes, np.nan)
 
 
-def _people_who_vary(name: str, schema: Schema, scratch: Scratch) -> int:
-    column = sql_name(schema, name)
-    people = f"""
-        SELECT 1 FROM staged WHERE {column} IS NOT NULL
-        GROUP BY {sql_owner(schema)} HAVING min(hash({column})) <> max(hash({column}))
-    """
-    return int(scratch.row(f"SELECT count(*) FROM ({people})")[0])
+def _people_who_vary(name: str, schema: Schema, partition: Path) -> int:
+    """Each person's rows are stored together."""
+    codes = stored_column(partition, name).dictionary_encode().indices
+    people, values = stored_people(partition, schema)[np.asarray(codes.is_valid())], np.asarray(codes.drop_null())
+    return len(np.unique(people[1:][(np.diff(people) == 0) & (np.diff(values) != 0)]))

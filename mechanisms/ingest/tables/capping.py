@@ -1,67 +1,57 @@
 """Keeping at most `max_rows` rows of each person."""
 
-import math
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mechanisms.ingest.tables.staging import count_staged, sql_name, sql_names
-from mechanisms.ingest.workspace import Scratch
-from mechanisms.schema.model import Schema
+from mechanisms.ingest.cells.many_texts import decoded
+from mechanisms.ingest.tables.rows import Share, StagedRows, sql_names
 from mechanisms.storage.partition import mix
 from mechanisms.wording import counted
 
-_ROWS_A_ROUND = 2_000_000  # more takes fewer passes over the table, and more memory
 
-
-def cap_rows(schema: Schema, scratch: Scratch) -> list[str]:
-    """Delete each person's surplus from `staged`, and tell what was done.
+def cap_rows(rows: StagedRows) -> list[str]:
+    """Leave out each person's surplus, and tell what was done. No rows may be added or deleted afterwards.
 
     The rows with the lowest hashes stay. A hash depends on the row alone, and on how often the person has that row
     already, so the choice is an even sample that owes nothing to other people or to the order of the file. Copies
     of a row are counted by line, since the place of the one that stays must owe nothing to other people either.
     """
-    notes = []
-    if schema.person:
-        person = sql_name(schema, schema.person)
-        scratch.db.execute(f"""
-            CREATE TABLE heavy AS
-            SELECT {person}, count(*) AS size FROM staged GROUP BY ALL HAVING size > {schema.max_rows}
-        """)
-        heavy, their_rows = scratch.row("SELECT count(*), coalesce(sum(size), 0) FROM heavy")
-        rounds = math.ceil(their_rows / _ROWS_A_ROUND)
-        for number in range(rounds):
-            people = f"(SELECT rowid AS owner, {person} FROM heavy WHERE hash({person}) % {rounds} = {number})"
-            _delete_surplus(schema, scratch, person, people)
-        surplus = their_rows - heavy * schema.max_rows
-        if surplus:
-            way_out = " Raise or remove privacy.maxRowsPerPerson to keep them."
-            notes.append(
-                f"Dropped {counted(surplus, 'row')} of {counted(heavy, 'person')} with more than "
-                f"{counted(schema.max_rows, 'row')}.{way_out if schema.privacy.max_rows_per_person else ''}"
-            )
-    rows, owners = count_staged(schema, scratch)
-    whose = f" of {counted(owners, 'person')}" if schema.person else ", each taken to be a different person"
-    return [*notes, f"Kept {counted(rows, 'row')}{whose}."]
+    schema = rows.schema
+    if not schema.person:
+        return [f"Kept {counted(len(rows), 'row')}, each taken to be a different person."]
+    people, heavy, surplus = np.sum(list(rows.each_share(lambda share: _cap(share, rows))), axis=0).tolist()
+    kept = f"Kept {counted(len(rows) - surplus, 'row')} of {counted(people, 'person')}."
+    if not surplus:
+        return [kept]
+    way_out = " Raise or remove privacy.maxRowsPerPerson to keep them." if schema.privacy.max_rows_per_person else ""
+    dropped = f"Dropped {counted(surplus, 'row')} of {counted(heavy, 'person')}"
+    return [f"{dropped} with more than {counted(schema.max_rows, 'row')}.{way_out}", kept]
 
 
-def _delete_surplus(schema: Schema, scratch: Scratch, person: str, people: str) -> None:
-    """Ranked in NumPy, since DuckDB's windows all but stop once they near the memory limit."""
-    rows = scratch.db.sql(f"""
-        SELECT staged.rowid AS id, line, owner,
-            CAST(md5_number(CAST(row({", ".join(sql_names(schema))}) AS VARCHAR)) >> 64 AS UBIGINT) AS digest
-        FROM staged JOIN {people} USING ({person})
-    """).to_arrow_table()
-    ids, lines, owners, digests = (column.to_numpy() for column in rows.columns)
-    copies = _ranks(digests, np.lexsort((lines, digests)))
+def _cap(share: Share, rows: StagedRows) -> tuple[int, int, int]:
+    """Counts its people, those who have too many rows, and the rows that they lose."""
+    is_heavy = np.bincount(share.people) > rows.schema.max_rows
+    if not is_heavy.any():
+        return len(is_heavy), 0, 0
+    theirs = is_heavy[share.people]
+    owners = share.people[theirs]
+    digests = np.concatenate([_digests(each.filter(mask), rows) for each, mask in share.masked(theirs) if mask.any()])
+    copies = _ranks(digests, np.argsort(digests, kind="stable"))
     draws = mix(digests + mix(copies))
-    kept = ids[_ranks(owners, np.lexsort((draws, owners))) < schema.max_rows]
-    scratch.db.execute("CREATE OR REPLACE TABLE kept (id BIGINT)")
-    scratch.append("kept", pa.table({"id": kept}))
-    scratch.db.execute(
-        f"DELETE FROM staged WHERE {person} IN (SELECT {person} FROM {people}) AND rowid NOT IN (FROM kept)"
-    )
+    kept = ~theirs
+    kept[theirs] = _ranks(owners, np.lexsort((draws, owners))) < rows.schema.max_rows
+    share.keep(kept)
+    return len(is_heavy), int(is_heavy.sum()), int((~kept).sum())
+
+
+def _digests(batch: pa.RecordBatch, rows: StagedRows) -> NDArray[np.uint64]:
+    names = sql_names(rows.schema)
+    numbered = pa.table({"place": np.arange(len(batch))} | {name: decoded(batch[name]) for name in names})
+    digest = f"CAST(md5_number(CAST(row({', '.join(names)}) AS VARCHAR)) >> 64 AS UBIGINT)"
+    with rows.scratch.db.cursor() as db:
+        hashed = db.from_arrow(numbered).project(f"place, {digest} AS digest").fetchnumpy()
+    return np.asarray(hashed["digest"])[np.argsort(hashed["place"], kind="stable")]
 
 
 def _ranks(groups: NDArray[np.integer], order: NDArray[np.intp]) -> NDArray[np.uint64]:

@@ -1,37 +1,28 @@
-"""Reading a whole file into a scratch database, and judging whether the schema fits it.
+"""Reading a whole file into staged rows, and judging whether the schema fits it."""
 
-The table `staged` has `line` and a column for each field, named by position (c0, c1, ...), so that no user's text
-is ever part of a query.
-"""
-
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.findings import Tally, check_findings, describe_findings
-from mechanisms.ingest.cells.pieces import decoded_bytes, pieces_of
+from mechanisms.ingest.cells.pieces import pieces_of, total_bytes
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.cells.spellings import Finding
 from mechanisms.ingest.cells.text_table import NO_ROWS, TextBatch, TextTable, as_text, name_key
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.formats.recognising import open_table
+from mechanisms.ingest.tables.rows import Share, StagedRows, sql_name, sql_names
 from mechanisms.ingest.tables.table_size import TableSize
-from mechanisms.ingest.workspace import Scratch, in_threads
+from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema, is_text
 from mechanisms.wording import counted, listed, quoted
 
 _LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)
-_BYTES_AN_APPEND = 50_000_000  # more lets DuckDB pack better, and holds more rows in memory
-_ROWS_WORTH_PACKING = 100_000  # DuckDB packs about so many together, and packs fewer again with each append
-
-_Part = dict[str, pa.Table]
-"""Rows for each of the tables."""
 
 
 @dataclass(frozen=True)
@@ -43,22 +34,18 @@ class Staged:
     """The shares of the rows that were `unusable` for want of a person, time or place, or outside `box` or `period`."""
 
 
-def sql_name(schema: Schema, name: str) -> str:
-    return f"c{[field.name for field in schema.fields].index(name)}"
+@dataclass(frozen=True)
+class _Seen:
+    """Odd values of one kind, and the first of them."""
+
+    count: int
+    line: int
+    example: str
 
 
-def sql_names(schema: Schema) -> list[str]:
-    return [f"c{position}" for position in range(len(schema.fields))]
-
-
-def sql_owner(schema: Schema) -> str:
-    return sql_name(schema, schema.person) if schema.person else "line"
-
-
-def count_staged(schema: Schema, scratch: Scratch) -> tuple[int, int]:
-    """Its rows and its people."""
-    people = f"DISTINCT {sql_owner(schema)}" if schema.person else "*"
-    return scratch.row(f"SELECT count(*), count({people}) FROM staged")
+_Kind = tuple[str, Finding | str]
+"""A field's name, and a finding or one of the words below."""
+_NAMELESS, _CLAMPED = "nameless", "clamped"
 
 
 def open_plain_table(source: File, schema: Schema, towers: Path | None) -> TextTable:
@@ -67,21 +54,26 @@ def open_plain_table(source: File, schema: Schema, towers: Path | None) -> TextT
     return open_table(source, schema)
 
 
-def stage(table: TextTable, schema: Schema, scratch: Scratch, size: TableSize, is_later: bool = False) -> Staged:
-    nameless = _load(table, schema, scratch, size)
-    rows, people = count_staged(schema, scratch)
-    check_rows(table, schema, rows, people, nameless)
-    (first_nameless,) = scratch.row("SELECT min(line) FROM nameless")
-    lost = [*table.notes(), *describe_nameless(nameless, table.where(first_nameless) if nameless else "")]
-    notes = describe_reading(table, [field.name for field in schema.fields], rows + nameless, lost)
-    unreadable = {}
-    with_findings = {position for (position,) in scratch.rows("SELECT DISTINCT field FROM findings")}
-    for position, field in enumerate(schema.fields):
-        tallies = _tallies(position, schema, scratch, table) if position in with_findings else {}
+def stage(table: TextTable, rows: StagedRows, size: TableSize, is_later: bool = False) -> Staged:
+    schema, seen = rows.schema, dict[_Kind, _Seen]()
+    rows.add(_read(table, schema, size, seen))
+    unowned = seen.get((schema.person or "", _NAMELESS), _Seen(0, 0, ""))
+    count, people = rows.count()
+    check_rows(table, schema, count, people, nameless := unowned.count)
+    lost = [*table.notes(), *describe_nameless(nameless, table.where(unowned.line) if nameless else "")]
+    notes = describe_reading(table, [field.name for field in schema.fields], count + nameless, lost)
+    unreadable, weighed = {}, _tallies(rows, seen, table)
+    for field in schema.fields:
+        tallies = weighed.get(field.name, {})
         check_column(field, tallies, is_later)
-        notes += describe_findings(field, tallies) + _describe_clamping(field, schema, scratch)
+        notes += describe_findings(field, tallies)
+        if clamped := seen.get((field.name, _CLAMPED)):
+            notes.append(
+                f"Column {quoted(field.name)}: {counted(clamped.count, 'value')} outside the bounds, "
+                f"such as {clamped.example}, will be clamped to them."
+            )
         unreadable[field.name] = unreadable_values(tallies)
-    return Staged(notes, unreadable, {"unusable": nameless / (rows + nameless)})
+    return Staged(notes, unreadable, {"unusable": nameless / (count + nameless)})
 
 
 def check_column(field: Field, tallies: dict[Finding, Tally], is_later: bool) -> None:
@@ -113,112 +105,83 @@ def unreadable_values(tallies: dict[Finding, Tally]) -> int:
     return sum(tally.values for finding, tally in tallies.items() if finding in _LOST)
 
 
-def create_staged(schema: Schema, scratch: Scratch) -> None:
-    types = ("VARCHAR" if is_text(field, schema) else "DOUBLE" for field in schema.fields)
-    columns = ", ".join(f"{name} {kind}" for name, kind in zip(sql_names(schema), types, strict=True))
-    scratch.db.execute(f"CREATE TABLE staged (line BIGINT, {columns})")
-
-
-def _load(table: TextTable, schema: Schema, scratch: Scratch, size: TableSize) -> int:
-    """Fill the tables, and count the rows that have no person."""
-    create_staged(schema, scratch)
-    owner_type = "VARCHAR" if schema.person else "BIGINT"
-    scratch.db.execute(f"""
-        CREATE TABLE nameless (line BIGINT);
-        CREATE TABLE findings (field INTEGER, finding TINYINT, owner {owner_type}, line BIGINT, text VARCHAR)
-    """)
+def _read(table: TextTable, schema: Schema, size: TableSize, seen: dict[_Kind, _Seen]) -> Iterator[pa.RecordBatch]:
+    """It adds to `seen` as it goes."""
     readers = [ColumnReader(field, schema, table.is_typed(field.name)) for field in schema.fields]
     batches = _within_limit(table.stored_batches([field.name for field in schema.fields]), size)
-    appends = _gathered(_read_batch(batch, readers, schema) for batch in batches)
-    in_threads(lambda parts: _append(parts, scratch), appends, threads=1)
-    return int(scratch.row("SELECT count(*) FROM nameless")[0])
+    for rows, odd in worked_ahead(lambda batch: _read_batch(batch, readers, schema), batches):
+        for kind, new in odd.items():
+            seen[kind] = replace(seen[kind], count=seen[kind].count + new.count) if kind in seen else new
+        yield rows
 
 
 def _within_limit(batches: Iterable[TextBatch], size: TableSize) -> Iterator[TextBatch]:
     for batch in batches:
-        size.add(int(decoded_bytes(batch.columns, len(batch.lines)).sum()))
+        size.add(total_bytes(batch.columns))
         yield from pieces_of(batch)
 
 
-def _gathered(parts: Iterable[_Part]) -> Iterator[list[_Part]]:
-    """DuckDB takes a few large appends four times faster than many small ones."""
-    held: list[_Part] = []
-    size = 0
-    for part in parts:
-        held.append(part)
-        size += sum(rows.nbytes for rows in part.values())
-        if size >= _BYTES_AN_APPEND:
-            yield held
-            held, size = [], 0
-    if held:
-        yield held
+def _read_batch(
+    batch: TextBatch, readers: list[ColumnReader], schema: Schema
+) -> tuple[pa.RecordBatch, dict[_Kind, _Seen]]:
+    """The rows that have a person, with a column for the findings of each field that has any."""
+    readings = [reader.read_coded(texts) for reader, texts in zip(readers, batch.columns, strict=True)]
+    columns = {"line": batch.lines} | dict(zip(sql_names(schema), (values for values, _ in readings), strict=True))
+    owned = np.asarray(columns[sql_name(schema, schema.person) if schema.person else "line"].is_valid())
+    seen = {}
+
+    def note(kind: _Kind, where: np.ndarray, example: Callable[[int], object]) -> None:
+        if count := np.count_nonzero(where):
+            first = int(where.argmax())
+            seen[kind] = _Seen(int(count), batch.lines[first].as_py(), str(example(first)))
+
+    def look_at(field: Field, texts: pa.Array, values: pa.Array, findings: np.ndarray) -> None:
+        if findings.any():
+            columns[_findings_of(field.name)] = findings
+            for finding in list(Finding)[1:]:
+                note((field.name, finding), owned & (findings == finding), lambda at: as_text(texts.take([at]))[0])
+        if not is_text(field, schema):
+            numbers, (low, high) = values.to_numpy(zero_copy_only=False), schema.limits(field.name)
+            outside = owned & ((numbers < low) | (numbers > high))
+            note((field.name, _CLAMPED), outside, lambda at: schema.spell(field.name, float(numbers[at])))
+
+    note((schema.person or "", _NAMELESS), ~owned, str)
+    for field, texts, reading in zip(schema.fields, batch.columns, readings, strict=True):
+        look_at(field, texts, *reading)
+    rows = pa.record_batch(columns)
+    return rows if owned.all() else rows.filter(owned), seen
 
 
-def _append(parts: list[_Part], scratch: Scratch) -> None:
-    for name in parts[0]:
-        scratch.append(name, pa.concat_tables(part[name] for part in parts))
-    if len(parts) > 1 and sum(len(part["staged"]) for part in parts) >= _ROWS_WORTH_PACKING:
-        scratch.pack()
+def _findings_of(name: str) -> str:
+    return f"findings of {name}"
 
 
-def _read_batch(batch: TextBatch, readers: list[ColumnReader], schema: Schema) -> _Part:
-    readings = [reader.read(texts) for reader, texts in zip(readers, batch.columns, strict=True)]
-    rows = pa.table([batch.lines, *(values for values, _ in readings)], ["line", *sql_names(schema)])
-    owners = rows[sql_owner(schema)]
-    owned = owners.is_valid().to_numpy()
-    found = []
-    for position, (texts, (_, findings)) in enumerate(zip(batch.columns, readings, strict=True)):
-        at = _worth_keeping(findings * owned, owners)
-        shown = as_text(texts.take(at)) if len(at) else pa.array([], pa.string())
-        columns = [np.full(len(at), position), findings[at], owners.take(at), batch.lines.take(at), shown]
-        found.append(pa.table(columns, ["field", "finding", "owner", "line", "text"]))
-    return {
-        "staged": rows if owned.all() else rows.filter(owned),
-        "nameless": rows.select(["line"]).filter(~owned),
-        "findings": pa.concat_tables(found),
-    }
+def _tallies(rows: StagedRows, seen: dict[_Kind, _Seen], table: TextTable) -> dict[str, dict[Finding, Tally]]:
+    found: dict[str, list[Finding]] = {}
+    for name, finding in seen:
+        # A column may be all BY_MARK, which matters only beside the other mark.
+        if isinstance(finding, Finding) and (finding is not Finding.BY_MARK or (name, Finding.AGAINST_MARK) in seen):
+            found[name] = sorted([*found.get(name, []), finding])
+    if not found:
+        return {}
+    shares = rows.each_share(lambda share: [_weigh(share, name, found[name], rows.schema) for name in found])
+    tallies: dict[str, dict[Finding, Tally]] = {name: {} for name in found}
+    for name, sums in zip(found, zip(*shares, strict=True), strict=True):
+        for finding, (people, weight, everyone) in zip(found[name], np.sum(sums, axis=0).tolist(), strict=True):
+            first = seen[name, finding]
+            example = f"{quoted(first.example)} at {table.where(first.line)}"
+            tallies[name][finding] = Tally(first.count, int(people), weight / everyone, example)
+    return tallies
 
 
-def _worth_keeping(findings: np.ndarray, owners: pa.ChunkedArray) -> np.ndarray:
-    """The rows with findings. A column may be all BY_MARK, of which it matters only whether two people have it."""
-    by_mark = np.flatnonzero(findings == Finding.BY_MARK)
-    if len(by_mark) > 2:
-        theirs = owners.take(by_mark)
-        another = int(np.argmax(pc.not_equal(theirs, theirs[0]).to_numpy()))
-        findings[np.delete(by_mark, [0, another])] = Finding.NONE
-    return np.flatnonzero(findings)
-
-
-def _tallies(position: int, schema: Schema, scratch: Scratch, table: TextTable) -> dict[Finding, Tally]:
-    owner = sql_owner(schema)
-    query = f"""
-        WITH found AS (FROM findings WHERE field = {position}),
-        texts AS (
-            SELECT {owner} AS owner FROM staged WHERE c{position} IS NOT NULL
-            UNION ALL SELECT owner FROM found WHERE list_contains(?, finding)
-        ),
-        weights AS (SELECT owner, 1 / count(*) AS weight FROM texts GROUP BY owner)
-        SELECT finding, count(*), count(DISTINCT owner), sum(weight) / (SELECT count(*) FROM weights),
-            min(line), arg_min(text, line)
-        FROM found JOIN weights USING (owner) GROUP BY finding ORDER BY finding
-    """
-    return {
-        Finding(finding): Tally(values, people, share, f"{quoted(text)} at {table.where(line)}")
-        for finding, values, people, share, line, text in scratch.rows(query, [int(lost) for lost in _LOST])
-    }
-
-
-def _describe_clamping(field: Field, schema: Schema, scratch: Scratch) -> list[str]:
-    if is_text(field, schema):
-        return []
-    column = sql_name(schema, field.name)
-    outside, example = scratch.row(
-        f"SELECT count(*), arg_min({column}, line) FROM staged WHERE {column} NOT BETWEEN ? AND ?",
-        *schema.limits(field.name),
-    )
-    if not outside:
-        return []
-    return [
-        f"Column {quoted(field.name)}: {counted(outside, 'value')} outside the bounds, "
-        f"such as {schema.spell(field.name, example)}, will be clamped to them."
-    ]
+def _weigh(share: Share, name: str, kinds: list[Finding], schema: Schema) -> list[tuple[int, float, int]]:
+    """For each kind: the people who have it, the sum of its shares of their values, and all who have any value."""
+    findings = np.asarray(share.column(_findings_of(name)))
+    is_filled = np.concatenate([each[sql_name(schema, name)].is_valid() for each in share.slices])
+    values = np.bincount(share.people[is_filled | np.isin(findings, _LOST)])
+    sums = []
+    for kind in kinds:
+        found = np.bincount(share.people[findings == kind])
+        theirs = np.flatnonzero(found)
+        sums.append((len(theirs), float((found[theirs] / values[theirs]).sum()), int(np.count_nonzero(values))))
+    return sums

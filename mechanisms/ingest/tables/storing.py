@@ -1,91 +1,96 @@
-"""Between the table `staged` and stored partitions."""
+"""Between staged rows and stored partitions."""
 
+import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.pieces import BYTES_A_PIECE, decoded_bytes, pieces
+from mechanisms.ingest.cells.many_texts import repeats
+from mechanisms.ingest.cells.pieces import BYTES_A_PIECE
 from mechanisms.ingest.cells.text_table import plain_ids
 from mechanisms.ingest.likeness.held_rows import are_held
-from mechanisms.ingest.likeness.marks import marks_of, row_marks, stored_marks
-from mechanisms.ingest.tables.spill import Spill
-from mechanisms.ingest.tables.staging import sql_name, sql_names, sql_owner
-from mechanisms.ingest.workspace import Scratch
+from mechanisms.ingest.likeness.marks import Marks, marks_of, row_marks, stored_marks
+from mechanisms.ingest.tables.rows import Share, StagedRows, sql_names
 from mechanisms.schema.model import Schema, is_text
 from mechanisms.storage.layout import FORMAT_METADATA, IN_FILE_ORDER, ROWS_A_GROUP, partition_name
 
-_FEWEST_ROWS_A_PIECE = 512  # so that one huge row does not cut a whole table into crumbs
-_PAST_ANY_LINE = 2**40  # stored rows follow the file's, in an order that DuckDB's threads cannot change
+_PAST_ANY_LINE = 2**40  # stored rows follow the file's
 
 
-def delete_held(previous: Sequence[Path], schema: Schema, scratch: Scratch) -> int:
-    """Take out of `staged` the rows that `previous` holds, and count them."""
-
-    def staged(column: str) -> pa.Array:
-        return scratch.db.sql(f"SELECT {column} FROM staged ORDER BY line").to_arrow_table()[0].combine_chunks()
-
+def delete_held(previous: Sequence[Path], rows: StagedRows) -> int:
+    """Take out the rows that `previous` holds, and count them."""
+    schema, scratch = rows.schema, rows.scratch
     fields = [(field, field.name == schema.person) for field in schema.fields]
-    new = row_marks(marks_of(staged(sql_name(schema, field.name)), field, scratch, is_id) for field, is_id in fields)
+
+    def marks(batch: pa.RecordBatch) -> Marks:
+        columns = zip(batch.select(sql_names(schema)).columns, fields, strict=True)
+        return row_marks(marks_of(column, field, scratch, is_id) for column, (field, is_id) in columns)
+
+    # Copies of a row are one person's, so they stand in the order of the file.
+    new = np.concatenate(list(map(marks, rows.batches())))
     held = are_held(new, row_marks(stored_marks(previous, field, scratch, is_id) for field, is_id in fields))
     if held.all():
         raise InputError("The data set already holds every row of this file, so there is nothing to add.", "file")
-    scratch.db.execute("CREATE TABLE held (id BIGINT)")
-    scratch.append("held", pa.table({"id": staged("rowid").filter(held)}))
-    scratch.db.execute("DELETE FROM staged WHERE rowid IN (FROM held)")
+    rows.delete(held)
     return int(held.sum())
 
 
-def add_stored(partitions: Sequence[Path], schema: Schema, scratch: Scratch) -> int:
-    names = [field.name for field in schema.fields]
-    added = 0
+def add_stored(partitions: Sequence[Path], rows: StagedRows) -> int:
+    before = len(rows)
+    rows.add(_stored_batches(partitions, rows.schema))
+    return len(rows) - before
+
+
+def _stored_batches(partitions: Sequence[Path], schema: Schema) -> Iterator[pa.RecordBatch]:
+    coded = [field.name for field in schema.columns if is_text(field, schema)]
     for partition in partitions:
-        with pq.ParquetFile(partition) as file:
+        with pq.ParquetFile(partition, read_dictionary=coded) as file:
             for batch in file.iter_batches(ROWS_A_GROUP):
-                stored = (plain_ids(batch[name]) if name == schema.person else batch[name] for name in names)
-                columns = [_PAST_ANY_LINE + np.arange(added, added + batch.num_rows), *stored]
-                scratch.append("staged", pa.table(columns, ["line", *sql_names(schema)]))
-                added += batch.num_rows
-    return added
+                stored = (plain_ids(batch[f.name]) if f.name == schema.person else batch[f.name] for f in schema.fields)
+                yield pa.record_batch([np.full(len(batch), _PAST_ANY_LINE), *stored], ["line", *sql_names(schema)])
 
 
-def write_partitions(schema: Schema, scratch: Scratch, into: Path, previous: Sequence[Path] = ()) -> list[Path]:
-    """Grouped on disk and sorted by Arrow, since DuckDB cannot sort a wide table within its memory.
-
-    `previous` are the partitions whose rows were added. An order that was lost in them stays lost.
-    """
+def write_partitions(rows: StagedRows, into: Path, previous: Sequence[Path] = ()) -> list[Path]:
+    """`previous` are the partitions whose rows were added. An order that was lost in them stays lost."""
     is_in_order = all(IN_FILE_ORDER.encode() in (pq.read_metadata(path).metadata or {}) for path in previous)
-    owner, paths = sql_owner(schema), list[Path]()
-    with TemporaryDirectory(prefix="stoa-") as folder:
-        spill = Spill(Path(folder), scratch)
-        for rows in staged_pieces(schema, scratch):
-            spill.add(rows[owner].dictionary_encode(), dict(zip(rows.column_names, rows.columns, strict=True)))
-        scratch.free_memory()
-        into.mkdir(parents=True, exist_ok=True)
-        for share in spill.shares():
-            if len(rows := next(spill.read(share))):
-                paths.append(into / partition_name(len(paths)))
-                _write_partition(rows, schema, paths[-1], is_in_order)
-            del rows
-    return paths
+    metadata = {**FORMAT_METADATA, IN_FILE_ORDER: "true"} if is_in_order else FORMAT_METADATA
+    rows_a_group = max(1, min(ROWS_A_GROUP, BYTES_A_PIECE * len(rows) // rows.size))
+    into.mkdir(parents=True, exist_ok=True)
+
+    def write(share: Share) -> Path:
+        table, path = _in_order(share, rows.schema), into / secrets.token_hex()
+        coded = [name for name, column in zip(table.column_names, table.columns, strict=True) if _is_coded(column)]
+        # Without Arrow's own schema, a dictionary is read back as plain text.
+        settings = {"compression": "zstd", "use_dictionary": coded, "write_statistics": False, "store_schema": False}
+        with pq.ParquetWriter(path, table.schema, **settings) as writer:
+            writer.write_batch(table, rows_a_group)
+            writer.add_key_value_metadata(metadata)
+        return path
+
+    return [path.replace(into / partition_name(number)) for number, path in enumerate(rows.each_share(write))]
 
 
-def staged_pieces(schema: Schema, scratch: Scratch) -> Iterator[pa.RecordBatch]:
-    widths = [f"8 + coalesce(strlen({sql_name(schema, f.name)}), 0)" for f in schema.fields if is_text(f, schema)]
-    (text,) = scratch.row(f"SELECT max(list_sum([0, {', '.join(widths)}])) FROM staged")
-    rows = BYTES_A_PIECE // (8 * len(schema.fields) + (text or 0))
-    yield from scratch.db.sql("FROM staged").to_arrow_reader(max(rows, _FEWEST_ROWS_A_PIECE))
+def _in_order(share: Share, schema: Schema) -> pa.RecordBatch:
+    """By person, and then by line."""
+    columns = (share.column(name) for name in sql_names(schema))
+    if schema.person:
+        keys = share.people.astype(np.int64) << 32 | np.arange(share.rows)
+        order = pa.array(np.sort(keys).astype(np.uint32))  # many times faster than a stable argsort
+        columns = (column.take(order) for column in columns)
+    return pa.record_batch(list(map(_with_own_texts_alone, columns)), [field.name for field in schema.fields])
 
 
-def _write_partition(rows: pa.RecordBatch, schema: Schema, path: Path, is_in_order: bool) -> None:
-    order = np.lexsort((rows["line"], pc.rank(rows["person"], tiebreaker="dense")))
-    stored = rows.select(sql_names(schema)).rename_columns([field.name for field in schema.fields])
-    layout = stored.schema.with_metadata({**FORMAT_METADATA, IN_FILE_ORDER: "true"} if is_in_order else FORMAT_METADATA)
-    with pq.ParquetWriter(path, layout, compression="zstd") as writer:
-        for piece in pieces(decoded_bytes(stored.columns, len(stored))[order]):
-            writer.write_batch(stored.take(order[piece]), ROWS_A_GROUP)
+def _with_own_texts_alone(column: pa.Array) -> pa.Array:
+    """A dictionary is written whole. It must hold nothing of other partitions' people, who may be erased one day."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    used = column.indices.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary), safe=False)
+
+
+def _is_coded(column: pa.Array) -> bool:
+    return pa.types.is_dictionary(column.type) or repeats(column)

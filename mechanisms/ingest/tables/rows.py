@@ -1,0 +1,190 @@
+"""A table's rows while it is ingested: on disk, grouped by person, and worked on a partition at a time.
+
+They have the column `line`, and one for each field, named by position (c0, c1, ...), so that no user's text is ever
+part of a query. Text may be a dictionary. Any other column holds small codes, and a batch leaves it out if all are 0.
+"""
+
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mechanisms.ingest.cells.many_texts import decoded
+from mechanisms.ingest.cells.pieces import total_bytes
+from mechanisms.ingest.tables.spill import BUCKETS, buckets_of, partitions_for
+from mechanisms.ingest.workspace import Scratch, scratch_space, worked_ahead
+from mechanisms.schema.model import Schema
+
+T = TypeVar("T")
+_BYTES_A_RUN = 32 * 2**20  # more makes fewer slices of each partition, and holds more rows in memory
+_ROWS_AN_ENTRY = 32  # of a dictionary, at least; each partition goes through all its entries, however few rows it takes
+
+
+def sql_name(schema: Schema, name: str) -> str:
+    return f"c{[field.name for field in schema.fields].index(name)}"
+
+
+def sql_names(schema: Schema) -> list[str]:
+    return [f"c{position}" for position in range(len(schema.fields))]
+
+
+@dataclass(frozen=True)
+class _Run:
+    """A file of rows in order of their people's buckets, so that a partition is a slice of it."""
+
+    path: Path
+    starts: np.ndarray
+    size: int
+
+    def rows(self) -> pa.RecordBatch:
+        with pa.memory_map(str(self.path)) as file:
+            return pa.ipc.open_file(file).get_batch(0)
+
+
+class Share:
+    """The rows of one partition. Each person's stand in the order in which they were added."""
+
+    def __init__(self, slices: list[pa.RecordBatch], person: str | None, memo: Path) -> None:
+        self.slices, self._person, self._memo = slices, person, memo
+        self.rows = sum(map(len, slices))
+
+    def column(self, name: str) -> pa.Array:
+        return _column(self.slices, name)
+
+    @cached_property
+    def people(self) -> NDArray[np.int32]:
+        """Each row's person, as a number from 0 that sorts as the ids do. It is saved for later passes."""
+        if not self._person:
+            return np.arange(self.rows, dtype=np.int32)
+        if self._memo.exists():
+            return np.fromfile(self._memo, np.int32)
+        ids = pa.chunked_array([each[self._person] for each in self.slices]).dictionary_encode()
+        ranks = np.asarray(pc.rank(ids.chunks[-1].dictionary)).astype(np.int32) - 1
+        people = ranks[np.concatenate([chunk.indices for chunk in ids.chunks])]
+        self._memo.write_bytes(people.tobytes())
+        return people
+
+    def masked(self, mask: np.ndarray) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+        """Each slice with its part of a mask."""
+        return zip(self.slices, np.split(mask, np.cumsum([len(each) for each in self.slices[:-1]])), strict=True)
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        """Later passes leave out the others. Every person must keep a row."""
+        self._memo.write_bytes(self.people[kept].tobytes())
+        self._memo.with_suffix(".kept").write_bytes(kept.tobytes())
+
+
+class StagedRows:
+    def __init__(self, schema: Schema, scratch: Scratch, folder: Path) -> None:
+        self.schema, self.scratch, self._folder = schema, scratch, folder
+        self._person = sql_name(schema, schema.person) if schema.person else None
+        self._runs: list[_Run] = []
+        self._edition = 0
+
+    def __len__(self) -> int:
+        """All that were added, whatever the shares `keep`."""
+        return sum(int(run.starts[-1]) for run in self._runs)
+
+    @property
+    def size(self) -> int:
+        """In bytes, with all text spelt out."""
+        return sum(run.size for run in self._runs)
+
+    def add(self, batches: Iterable[pa.RecordBatch]) -> None:
+        self._runs += worked_ahead(self._grouped, _gathered(batches), threads=1)
+        self._edition += 1
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """In the order of the file, if each row is a person."""
+        return (run.rows() for run in self._runs)
+
+    def delete(self, unwanted: NDArray[np.bool_]) -> None:
+        """By a mask over the rows of `batches`."""
+        ends = np.cumsum([run.starts[-1] for run in self._runs])
+        for at, kept in enumerate(np.split(~unwanted, ends[:-1])):
+            if not kept.all():
+                run = self._runs[at]
+                self._runs[at] = self._saved(run.rows().filter(kept), np.append(0, kept.cumsum())[run.starts])
+                run.path.unlink()
+        self._edition += 1
+
+    def each_share(self, work: Callable[[Share], T]) -> Iterator[T]:
+        """On threads, and in order. Some are empty where people are few, and those are passed over."""
+        count = partitions_for(len(self), self.size)
+        ends = pairwise(number * BUCKETS // max(count, 1) for number in range(count + 1))
+        filled = [(start, stop) for start, stop in ends if any(r.starts[stop] > r.starts[start] for r in self._runs)]
+        return worked_ahead(lambda buckets: work(self._share(*buckets)), filled)
+
+    def count(self) -> tuple[int, int]:
+        """The rows and the people."""
+        if not self._person:
+            return len(self), len(self)
+        counts = list(self.each_share(lambda share: (share.rows, int(share.people.max()) + 1)))
+        return sum(rows for rows, _ in counts), sum(people for _, people in counts)
+
+    def _share(self, start: int, stop: int) -> Share:
+        slices = (run.rows()[run.starts[start] : run.starts[stop]] for run in self._runs)
+        memo = self._folder / f"{self._edition}-{start}"
+        share = Share([each for each in slices if len(each)], self._person, memo)
+        if not (kept := memo.with_suffix(".kept")).exists():
+            return share
+        return Share([each.filter(mask) for each, mask in share.masked(np.fromfile(kept, bool))], self._person, memo)
+
+    def _grouped(self, batches: list[pa.RecordBatch]) -> _Run:
+        names = dict.fromkeys(name for batch in batches for name in batch.column_names)
+        rows = pa.record_batch({name: self._as_saved(name, _column(batches, name)) for name in names})
+        batches.clear()
+        if not self._person:  # each partition then takes a stretch of every run
+            return self._saved(rows, -(-np.arange(BUCKETS + 1) * len(rows) // BUCKETS))
+        buckets = buckets_of(rows[self._person], self.scratch)
+        starts = np.append(0, np.bincount(buckets, minlength=BUCKETS).cumsum())
+        return self._saved(rows.take(np.argsort(buckets, kind="stable")), starts)
+
+    def _as_saved(self, name: str, column: pa.Array) -> pa.Array:
+        is_coded = pa.types.is_dictionary(column.type) and name != self._person
+        return column if is_coded and len(column.dictionary) * _ROWS_AN_ENTRY <= len(column) else decoded(column)
+
+    def _saved(self, rows: pa.RecordBatch, starts: np.ndarray) -> _Run:
+        path = self._folder / secrets.token_hex()
+        with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
+            writer.write_batch(rows)
+        return _Run(path, starts, total_bytes(rows.select(sql_names(self.schema)).columns))
+
+
+@contextmanager
+def staged_rows(schema: Schema) -> Iterator[StagedRows]:
+    with scratch_space() as scratch, TemporaryDirectory(prefix="stoa-") as folder:
+        yield StagedRows(schema, scratch, Path(folder))
+
+
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    held: list[pa.RecordBatch] = []
+    size = 0
+    for batch in filter(len, batches):
+        held.append(batch)
+        size += total_bytes(batch.columns)
+        if size >= _BYTES_A_RUN:
+            yield held
+            held, size = [], 0
+    if held:
+        yield held
+
+
+def _column(batches: Sequence[pa.RecordBatch], name: str) -> pa.Array:
+    parts = [
+        batch[name] if batch.schema.get_field_index(name) >= 0 else pa.array(np.zeros(len(batch), np.int8))
+        for batch in batches
+    ]
+    if len({part.type for part in parts}) > 1:
+        parts = list(map(decoded, parts))
+    return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
