@@ -1,25 +1,31 @@
-"""Time and memory to ingest a generated table of 15 columns: python -m benchmarks.ingest_scale [ROWS]."""
+"""Ingest of a generated table of 15 columns, beside DuckDB copying it to Parquet: python -m benchmarks.ingest_scale"""
 
+import argparse
 import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
+from benchmarks.processes import Cost
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.schema.model import Schema
 
 ROWS_A_BATCH = 250_000
 TYPES = {"person": "string", "day": "date", "price": "number", "weight": "number"}
 TYPES |= {f"count {n}": "integer" for n in range(4)} | {f"kind {n}": "string" for n in range(7)}
-SCHEMA = {"fields": [{"name": name, "type": kind} for name, kind in TYPES.items()], "privacy": {"person": "person"}}
+FIELDS = [{"name": name, "type": kind} for name, kind in TYPES.items()]
+SCHEMAS = {
+    "yes": {"fields": FIELDS, "privacy": {"person": "person"}},
+    "no": {"fields": FIELDS[1:], "privacy": {"eachRowIsAPerson": True}},
+}
 
 
 def batch(draw: np.random.Generator, people: int) -> pa.Table:
@@ -35,14 +41,26 @@ def batch(draw: np.random.Generator, people: int) -> pa.Table:
     return pa.table(columns, list(TYPES))
 
 
-def measure(file: Path) -> str:
-    start = time.perf_counter()
-    report = ingest(file, Schema.parse(SCHEMA), file.with_suffix(".parts"))
-    used = resource.getrusage(resource.RUSAGE_SELF)
-    return (
-        f"{file.suffix}: {time.perf_counter() - start:.0f} s, {used.ru_utime + used.ru_stime:.0f} s of CPU, "
-        f"{used.ru_maxrss / 1e6:.2f} GB. {report.notes[-1]}"
-    )
+def copy(file: Path, into: Path) -> None:
+    duckdb.execute(f"SET enable_progress_bar = false; COPY (FROM '{file}') TO '{into}/copy.parquet'")
+
+
+def store(file: Path, schema: dict, into: Path) -> None:
+    ingest(file, Schema.parse(schema), into)
+
+
+def timed(work, *given) -> Cost:
+    with TemporaryDirectory() as folder:
+        start, cpu = time.perf_counter(), time.process_time()
+        work(*given, Path(folder))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        return Cost(time.perf_counter() - start, time.process_time() - cpu, peak)
+
+
+def apart(work, *given):
+    """In a process of its own, for its peak memory."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *given).result()
 
 
 def generate(rows: int, files: list[Path]) -> None:
@@ -55,10 +73,26 @@ def generate(rows: int, files: list[Path]) -> None:
             parquet.write_table(made)
 
 
-if __name__ == "__main__":
+def show(file: Path, method: str, person: str, cost: Cost, floor: Cost) -> None:
+    print(
+        f"| {file.suffix[1:]}, {file.stat().st_size / 1e9:.2f} GB | {method} | {person} | {cost.seconds:.1f} "
+        f"| {cost.seconds / floor.seconds:.1f} | {cost.cpu_seconds:.1f} | {cost.megabytes:,.0f} |",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=int, nargs="?", default=10_000_000)
+    print("| File | Method | Person column | Seconds | Times DuckDB | CPU seconds | Peak MB |\n" + "|---" * 7 + "|")
     with TemporaryDirectory() as folder:
         files = [Path(folder, "table.csv"), Path(folder, "table.parquet")]
-        generate(int(sys.argv[1]) if sys.argv[1:] else 10_000_000, files)
+        apart(generate, parser.parse_args().rows, files)
         for file in files:
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                print(pool.submit(measure, file).result(), flush=True)
+            show(file, "DuckDB", "", floor := apart(timed, copy, file), floor)
+            for person, schema in SCHEMAS.items():
+                show(file, "Stoa", person, apart(timed, store, file, schema), floor)
+
+
+if __name__ == "__main__":
+    main()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from datetime import date
 from decimal import Context, Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
@@ -75,8 +75,6 @@ class ColumnReader:
         self._by_number = _unambiguous((read_number(name, ".", False)[0], name) for name in declared)
         truths = {"true": TRUE_WORDS, "false": FALSE_WORDS}, {"true": field.true_values, "false": field.false_values}
         self._truths = {name_key(word): truth for table in truths for truth, words in table.items() for word in words}
-        never_plain = self._missing | ALWAYS_MISSING | (_NO_ONE if self._is_person else set())
-        self._never_plain = pa.array(never_plain, pa.string())
         self._read_cached = lru_cache(maxsize=4_096)(self._read_one)
 
     def read(self, column: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
@@ -142,7 +140,9 @@ class ColumnReader:
     def _read_texts(self, texts: pa.Array) -> tuple[pa.Array, NDArray[np.int8]]:
         findings = np.zeros(len(texts), np.int8)
         values = self._quickly(texts, findings)
-        odd = np.asarray(pc.or_(values.is_null(), pc.is_in(texts, self._never_plain)))
+        odd = np.asarray(values.is_null())
+        if not odd.all() and len(self._only_seem_plain):
+            odd = odd | np.asarray(pc.is_in(texts, self._only_seem_plain))
         if odd.any():
             encoded = texts.filter(odd).dictionary_encode()
             read, found = zip(*map(self._read_cached, encoded.dictionary.to_pylist()), strict=True)
@@ -155,6 +155,12 @@ class ColumnReader:
         if self._field.prefix_groups:  # a code is stored whole, so that a wider domain can still name it
             findings[(findings == Finding.UNDECLARED) & (self._field.indices_of(values) >= 0)] = Finding.NONE
         return values, findings
+
+    @cached_property
+    def _only_seem_plain(self) -> pa.Array:
+        """Texts that `_quickly` would read, though they may stand for no value, such as a code of -9."""
+        texts = pa.array(self._missing | ALWAYS_MISSING | (_NO_ONE if self._is_person else set()), pa.string())
+        return texts.filter(self._quickly(texts, np.zeros(len(texts), np.int8)).is_valid())
 
     def _quickly(self, texts: pa.Array, findings: NDArray[np.int8]) -> pa.Array:
         """What `_read_one` would give for the commonest spellings, many times faster. Null for the others.

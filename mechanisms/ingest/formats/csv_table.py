@@ -24,6 +24,7 @@ from mechanisms.ingest.formats.totals import may_hold_label
 from mechanisms.schema.model import Schema
 
 _LETTERS_A_CELL = 6  # a guess, which only sizes a batch
+_STORED_BATCHES = 2  # in one, where the whole file is read; more spreads overhead, and one odd row slows more rows
 _OTHER_SEPARATORS = ",;|"  # which may trail the values of a lone column
 _MOST_TRAILING = 100  # lines with more separators at their end are read the slow way
 _ROW_NAMES = "Took each row's first field for a row name, as R writes them, since the header has one field fewer."
@@ -44,16 +45,21 @@ class CsvTable(RowTable):
         self._source = source
 
     def batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
-        return (TextBatch(batch.lines, list(map(decoded, batch.columns))) for batch in self.stored_batches(names))
+        return (
+            TextBatch(batch.lines, list(map(decoded, batch.columns))) for batch in self._coded(names, CELLS_A_BATCH)
+        )
 
     def stored_batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+        return self._coded(names, _STORED_BATCHES * CELLS_A_BATCH)
+
+    def _coded(self, names: Sequence[str], cells: int) -> Iterator[TextBatch]:
         if not self._header.has_row_names:
-            yield from self._batches(names)
+            yield from self._batches(names, cells)
             return
         # Were there no row names, the person would be in the column before.
         at = self.position(self._person) if self._person and self.has(self._person) else None
         either = [] if at is None else [self._all_names[at], self._all_names[at - 1]]
-        for batch in self._batches([*names, self._all_names[-1], *either]):
+        for batch in self._batches([*names, self._all_names[-1], *either], cells):
             last, *ids = map(decoded, batch.columns[len(names) :])
             for owners, (everyone, full) in zip(ids or [batch.lines], self._owners, strict=False):
                 if len(everyone) < CELLS_A_BATCH:
@@ -63,7 +69,7 @@ class CsvTable(RowTable):
             yield TextBatch(batch.lines, batch.columns[: len(names)])
 
     def rows(self) -> Iterator[Row]:
-        lines = self._lines_below_header()
+        lines = self._lines_below_header(CELLS_A_BATCH)
         while lines.put_back(lines.block()):
             yield from self._records(lines)
 
@@ -92,9 +98,9 @@ class CsvTable(RowTable):
         self._exact = self._surplus = 0
         """Rows with just the header's fields, and rows with a value in one more."""
 
-    def _batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
+    def _batches(self, names: Sequence[str], cells: int) -> Iterator[TextBatch]:
         self._start_reading()
-        lines = self._lines_below_header()
+        lines = self._lines_below_header(cells)
         wanted = [self.position(name) for name in names]
         positions = {0, *wanted, *self._totals.positions}
         for block, plain in lines.prepared_blocks(lambda block: self._plain_rows(block, positions)):
@@ -106,9 +112,9 @@ class CsvTable(RowTable):
                 yield from self._batched(self._records(lines), names)
             self._source.progress(lines.share_read)
 
-    def _lines_below_header(self) -> Lines:
+    def _lines_below_header(self, cells: int) -> Lines:
         check_packing(self._source)
-        lines = Lines(self._source, _LETTERS_A_CELL * CELLS_A_BATCH)
+        lines = Lines(self._source, _LETTERS_A_CELL * cells)
         list(islice(lines, self._header.last_line))
         return lines
 

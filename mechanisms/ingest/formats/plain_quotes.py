@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Mask = NDArray[np.uint64]
+_BYTES_AT_ONCE = 2**19  # so that their comparison stays in the processor's cache
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 
 
@@ -23,8 +24,9 @@ def has_plain_quotes(content: bytes, separator: str) -> bool:
 
 def _mask(letters: NDArray[np.uint8], letter: str) -> Mask:
     words = np.zeros(len(letters) // 64 + 1, "<u8")
-    packed = np.packbits(letters == ord(letter), bitorder="little")
-    words.view(np.uint8)[: len(packed)] = packed
+    for start in range(0, len(letters), _BYTES_AT_ONCE):
+        packed = np.packbits(letters[start : start + _BYTES_AT_ONCE] == ord(letter), bitorder="little")
+        words.view(np.uint8)[start // 8 :][: len(packed)] = packed
     return words
 
 

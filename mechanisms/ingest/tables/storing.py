@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mechanisms.errors import InputError
@@ -18,6 +19,7 @@ from mechanisms.ingest.tables.rows import Share, StagedRows, sql_names
 from mechanisms.schema.model import Schema, is_text
 from mechanisms.storage.layout import FORMAT_METADATA, IN_FILE_ORDER, ROWS_A_GROUP, partition_name
 
+_ROWS_GLANCED_AT = 20_000  # most columns show all their categories in so many
 _PAST_ANY_LINE = 2**40  # stored rows follow the file's
 
 
@@ -87,6 +89,8 @@ def _in_order(share: Share, schema: Schema) -> pa.RecordBatch:
 def _with_own_texts_alone(column: pa.Array) -> pa.Array:
     """A dictionary is written whole. It must hold nothing of other partitions' people, who may be erased one day."""
     if not pa.types.is_dictionary(column.type):
+        return column
+    if pc.count_distinct(column.indices[:_ROWS_GLANCED_AT]).as_py() == len(column.dictionary):
         return column
     used = column.indices.dictionary_encode()
     return pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary), safe=False)
