@@ -93,7 +93,7 @@ class Partition:
     @cached_property
     def rows_of_person(self) -> np.ndarray:
         """How many rows each person has, by their number."""
-        return np.bincount(self.person)
+        return np.bincount(self.person) if self.schema.person else np.ones(self.rows, np.intp)
 
     @cached_property
     def lots(self) -> np.ndarray:

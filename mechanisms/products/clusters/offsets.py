@@ -20,7 +20,7 @@ class Offsets(Query, name="mechanisms.clusters.offsets.Offsets"):
     """For each centre: the sum of offsets in each column, the sum of weights, and the sum of offsets' lengths.
 
     A point of weight w adds an offset that is cut to its centre's radius and scaled to at most w × OFFSET_UNITS, in the
-    L2 norm if `euclidean` and else in L1. Rounding is toward zero, and the norm is checked again in integers. It adds
+    L2 norm if `euclidean` and else in L1. Rounding is toward zero, and the whole steps' norm is checked again. It adds
     w × `count_units` to the count, and at most w × `length_units` to the lengths. A person's weights sum to at most
     WEIGHT, so the norm of all that they add is at most WEIGHT times that of one point. A missing value has no offset.
     """
@@ -53,46 +53,83 @@ class Offsets(Query, name="mechanisms.clusters.offsets.Offsets"):
 def _sums(
     points: np.ndarray, weights: np.ndarray, centres: np.ndarray, radii: np.ndarray, euclidean: bool
 ) -> np.ndarray:
-    """Plain loops, not BLAS, whose rounding for one point can depend on how many others there are."""
+    """Plain loops, not BLAS, whose rounding for one point can depend on how many others there are.
+
+    The inner loops run along a whole block, so that the processor takes many points at once. The last block's spare
+    places are worked on too, and never added.
+    """
     width, count = points.shape
     sums = np.zeros((len(centres), width + 2), dtype=np.int64)
-    offset, whole = np.empty(width), np.empty(width, dtype=np.int64)
+    block, steps = np.zeros((width, _BLOCK), dtype=np.float32), np.empty((width + 2, _BLOCK), dtype=np.int64)
+    weight = np.zeros(_BLOCK)
     for start in range(0, count, _BLOCK):
-        block = np.ascontiguousarray(points[:, start : start + _BLOCK])
-        for at, centre in enumerate(_nearest(block, centres)):
-            length, radius = 0.0, radii[centre]
-            for column in range(width):
-                gap = block[column, at] - centres[centre, column]
-                offset[column] = gap = gap if gap == gap else 0.0
-                length += gap * gap if euclidean else abs(gap)
-            length = np.sqrt(length) if euclidean else length
-            scale, norm = OFFSET_UNITS / max(length, radius), 0
-            for column in range(width):
-                whole[column] = step = int(offset[column] * scale)
-                norm += step * step if euclidean else abs(step)
-            weight = weights[start + at]
-            if norm <= (OFFSET_UNITS * OFFSET_UNITS if euclidean else OFFSET_UNITS):
-                for column in range(width):
-                    sums[centre, column] += weight * whole[column]
-            sums[centre, width] += weight
-            sums[centre, width + 1] += weight * int(min(length / (2 * radius), 1.0) * LENGTH_STEPS)
+        size = min(_BLOCK, count - start)
+        for column in range(width):
+            _copy(points[column][start : start + size], block[column])
+        _copy(weights[start : start + size], weight)
+        nearest = _nearest(block, centres)
+        _make_offsets(block, centres, nearest)
+        _cut(block, radii[nearest], weight, euclidean, steps)
+        for at in range(size):
+            centre = nearest[at]
+            for column in range(width + 2):
+                sums[centre, column] += steps[column, at]
     return sums
 
 
 @compiled
+def _copy(values: np.ndarray, into: np.ndarray) -> None:
+    """Numba's own assignment to a slice is several times slower."""
+    for at in range(len(values)):
+        into[at] = values[at]
+
+
+@compiled
 def _nearest(block: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    size = block.shape[1]
-    best, least = np.zeros(size, dtype=np.int32), np.full(size, np.inf, dtype=np.float32)
-    distance = np.empty(size, dtype=np.float32)
+    best, least = np.zeros(_BLOCK, dtype=np.uint32), np.full(_BLOCK, np.inf, dtype=np.float32)
+    distance = np.zeros(_BLOCK, dtype=np.float32)
     for centre in range(len(centres)):
-        distance[:] = 0
-        for column in range(block.shape[0]):
-            values, middle = block[column], centres[centre, column]
-            for at in range(size):
-                square = (values[at] - middle) * (values[at] - middle)
-                distance[at] += square if square == square else np.float32(0)
-        for at in range(size):
-            closer = distance[at] < least[at]
-            best[at] = np.int32(centre) if closer else best[at]
-            least[at] = distance[at] if closer else least[at]
+        for column in range(len(block)):
+            middle = centres[centre, column]
+            for at in range(_BLOCK):
+                square = (block[column, at] - middle) * (block[column, at] - middle)
+                distance[at] += square if square > 0 else np.float32(0)  # NaN is not
+        for at in range(_BLOCK):
+            best[at] = np.uint32(centre) if distance[at] < least[at] else best[at]
+            least[at], distance[at] = min(distance[at], least[at]), 0
     return best
+
+
+@compiled
+def _make_offsets(block: np.ndarray, centres: np.ndarray, nearest: np.ndarray) -> None:
+    """In place of the points."""
+    middles = np.empty(_BLOCK, dtype=np.float32)
+    for column in range(len(block)):
+        for at in range(_BLOCK):
+            middles[at] = centres[nearest[at], column]
+        for at in range(_BLOCK):
+            gap = block[column, at] - middles[at]
+            block[column, at] = gap if gap == gap else np.float32(0)
+
+
+@compiled(error_model="numpy")
+def _cut(offsets: np.ndarray, radii: np.ndarray, weights: np.ndarray, euclidean: bool, steps: np.ndarray) -> None:
+    """Fills `steps` with what each point adds. Whole numbers of this size are exact in floats."""
+    width, lengths, scales, norms = len(offsets), np.zeros(_BLOCK), np.empty(_BLOCK), np.zeros(_BLOCK)
+    for column in range(width):
+        for at in range(_BLOCK):
+            gap = np.float64(offsets[column, at])
+            lengths[at] += gap * gap if euclidean else abs(gap)
+    for at in range(_BLOCK):
+        length = np.sqrt(lengths[at]) if euclidean else lengths[at]
+        scales[at] = OFFSET_UNITS / max(length, radii[at])
+        steps[width, at] = weights[at]
+        steps[width + 1, at] = weights[at] * np.trunc(min(length / (2 * radii[at]), 1.0) * LENGTH_STEPS)
+    for column in range(width):
+        for at in range(_BLOCK):
+            step = np.trunc(offsets[column, at] * scales[at])
+            steps[column, at] = weights[at] * step
+            norms[at] += step * step if euclidean else abs(step)
+    for at in range(_BLOCK):
+        if not norms[at] <= (OFFSET_UNITS * OFFSET_UNITS if euclidean else OFFSET_UNITS):
+            steps[:width, at] = 0

@@ -45,7 +45,9 @@ def weighted_points(partition: Partition, columns: tuple[str, ...]) -> tuple[np.
         return positions.astype(np.float32), traces.weights * (WEIGHT // _TRACE_WEIGHT)
     points = np.empty((len(columns), partition.rows), dtype=np.float32)
     for at, name in enumerate(columns):
-        points[at] = (partition.numbers(name) - space.low[at]) / (space.span[at] or 1)
+        values = partition.numbers(name)
+        values -= space.low[at]
+        np.divide(values, space.span[at] or 1, out=points[at], casting="same_kind")
         if codes := partition.schema.codes(name):  # they measure nothing
             points[at, np.isin(partition.unclamped(name), codes)] = np.nan
     return points, Bound(1).weights(partition, WEIGHT)
