@@ -48,7 +48,9 @@ class Bound:
 
     def weights(self, partition: Partition, unit: int) -> np.ndarray:
         """Each row's k by the L1 bound alone."""
-        return np.asarray(np.minimum(unit, self.rows * unit // np.maximum(partition.rows_of_person, 1))[partition.person])
+        return np.asarray(
+            np.minimum(unit, self.rows * unit // np.maximum(partition.rows_of_person, 1))[partition.person]
+        )
 
     def tally(self, partition: Partition, cells: np.ndarray, size: int) -> np.ndarray:
         """The scaled rows in each of `size` cells, in units."""

@@ -17,7 +17,7 @@ from mechanisms.ingest.likeness.held_rows import are_held
 from mechanisms.ingest.likeness.marks import Marks, marks_of, row_marks, stored_marks
 from mechanisms.ingest.tables.rows import Share, StagedRows, sql_names
 from mechanisms.schema.model import Schema, is_text
-from mechanisms.storage.layout import FORMAT_METADATA, IN_FILE_ORDER, ROWS_A_GROUP, partition_name
+from mechanisms.storage.layout import COMPRESSION, FORMAT_METADATA, IN_FILE_ORDER, ROWS_A_GROUP, partition_name
 
 _ROWS_GLANCED_AT = 20_000  # most columns show all their categories in so many
 _PAST_ANY_LINE = 2**40  # stored rows follow the file's

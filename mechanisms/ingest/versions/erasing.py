@@ -20,7 +20,7 @@ from mechanisms.ingest.likeness.marks import among, digests, stored_column, stor
 from mechanisms.ingest.versions.concerns import KeptOut
 from mechanisms.ingest.workspace import scratch_space
 from mechanisms.schema.model import Schema
-from mechanisms.storage.layout import ROWS_A_GROUP
+from mechanisms.storage.layout import COMPRESSION, ROWS_A_GROUP
 from mechanisms.wording import counted, quoted
 
 MAX_PEOPLE = 100_000
@@ -64,7 +64,7 @@ def copy_without(partition: Path, person: str, ids: set[str], copy: Path) -> tup
         theirs = people.filter(pc.is_in(people, wanted))
         left = len(people) - len(theirs)
         if len(theirs) and left:
-            with pq.ParquetWriter(copy, file.schema_arrow, compression="zstd") as writer:
+            with pq.ParquetWriter(copy, file.schema_arrow, compression=COMPRESSION) as writer:
                 for batch in file.iter_batches(ROWS_A_GROUP):
                     writer.write_batch(batch.filter(pc.invert(pc.is_in(plain_ids(batch.column(at)), wanted))))
     return set(theirs.unique().to_pylist()), left

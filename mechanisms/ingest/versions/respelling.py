@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.schema.model import Schema
+from mechanisms.storage.layout import COMPRESSION
 
 
 def copy_respelt(partition: Path, before: Schema, after: Schema, copy: Path) -> bool:
@@ -24,5 +25,5 @@ def copy_respelt(partition: Path, before: Schema, after: Schema, copy: Path) -> 
         if not texts.equals(column.dictionary):
             table = table.set_column(table.schema.get_field_index(field.name), field.name, texts.take(column.indices))
     if table is not stored:
-        pq.write_table(table, copy, compression="zstd")
+        pq.write_table(table, copy, compression=COMPRESSION)
     return table is not stored
