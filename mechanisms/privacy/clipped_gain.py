@@ -59,12 +59,13 @@ class ClippedGain:
 
 def _best_score(counts: np.ndarray, shares: np.ndarray, clip: float) -> float:
     """The best q is counts/λ, clipped, at the λ where it sums to 1. The Lagrangian there is flat in λ."""
+    counts = np.ascontiguousarray(counts[counts.any(axis=1)].T)  # a value with no rows scores nothing
     with np.errstate(divide="ignore"):
-        leanings = np.log(counts / shares)
-    low, high = np.full((len(counts), 1), -45.0), np.maximum(leanings.max(axis=1, keepdims=True), 0) + clip
+        leanings = np.log(counts / shares[:, None])
+    low, high = np.full(counts.shape[1], -45.0), leanings.max(axis=0, initial=0) + clip
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
         ratios = np.clip(leanings - middle, -clip, clip)
-        excess = (shares * np.expm1(ratios)).sum(axis=1, keepdims=True)
+        excess = shares @ np.expm1(ratios)
         low, high = np.where(excess > 0, middle, low), np.where(excess > 0, high, middle)
-    return math.fsum((counts * ratios).sum(axis=1) - (np.exp(middle) * excess)[:, 0])
+    return math.fsum((counts * ratios).sum(axis=0) - np.exp(middle) * excess)

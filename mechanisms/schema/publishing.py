@@ -140,7 +140,8 @@ def _write_categories(field: Field, keys: dict[str, Any], other: str | None) -> 
         keys.setdefault("missingValues", [""])
     elif other and constraints.pop("required", False):  # a validator takes "other" for missing
         keys["neverBlank"] = True
-    if escaped := [spelt for spelt in map(inert, names) if spelt not in names and numbers is None]:
+    known = set(names)
+    if escaped := [spelt for spelt in map(inert, names) if spelt not in known and numbers is None]:
         constraints["enum"], keys["escapedCategories"] = values + escaped, escaped
 
 

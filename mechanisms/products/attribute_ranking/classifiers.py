@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtr
+from scipy.optimize import brentq, minimize
+from scipy.special import expit, log_expit, ndtr
 
 from mechanisms.products.attribute_ranking.options import RankingOptions
 
@@ -105,14 +105,21 @@ def _train(features: np.ndarray, answers: np.ndarray) -> np.ndarray:
 
 def _regress(features: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """Examples of normal errors in the first feature decide the slope where the simulations all agree."""
-    from sklearn.linear_model import LogisticRegression
-
     gaps = np.linspace(-3, 3, 24)
     normal = np.outer(gaps, np.eye(features.shape[-1])[0])
     rows = np.vstack([features.reshape(-1, features.shape[-1]), normal, normal])
     labels = np.concatenate([answers.ravel(), np.repeat([True, False], len(gaps))])
     weights = np.concatenate([np.ones(answers.size), 8 * ndtr(gaps), 8 * ndtr(-gaps)])
-    return np.asarray(LogisticRegression(fit_intercept=False, max_iter=500).fit(rows, labels, weights).coef_[0])
+    signed, total = rows * np.where(labels, 1, -1)[:, None], weights.sum()
+
+    def loss(slopes: np.ndarray) -> tuple[float, np.ndarray]:
+        """With a ridge, and its gradient. Loading scikit-learn for this would take longer than all the rest."""
+        scores = signed @ slopes
+        value = slopes @ slopes / 2 - weights @ log_expit(scores)
+        return value / total, (slopes - (weights * expit(-scores)) @ signed) / total
+
+    start, close = np.zeros(rows.shape[1]), {"gtol": 1e-4, "ftol": 1e-14}
+    return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B", options=close).x)
 
 
 def _save(weights: np.ndarray, path: Path) -> None:

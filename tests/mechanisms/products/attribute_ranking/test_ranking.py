@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy.special import ndtr
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 
 from marketplace.cli import stoa
 from mechanisms.errors import InputError
+from mechanisms.products.attribute_ranking.classifiers import _regress
 from mechanisms.products.attribute_ranking.gains import strength
 from mechanisms.products.attribute_ranking.options import RankingOptions
 from mechanisms.products.attribute_ranking.product import ATTRIBUTE_RANKING
@@ -173,3 +176,13 @@ def test_bad_options_are_refused_from_the_schema(options):
 
 def test_calibration_error_is_the_gap_between_confidence_and_right_claims():
     assert calibration_error([(0.9, True), (0.1, True)]) == pytest.approx(0.4)
+
+
+def test_the_classifiers_regression_is_scikit_learns():
+    rng, gaps = np.random.default_rng(0), np.linspace(-3, 3, 24)
+    features = rng.normal(size=(3_000, 3)) * [3, 0.05, 0]
+    answers = features @ [1.5, 9, 0] + rng.logistic(size=len(features)) > 0
+    rows = np.vstack([features, *[np.outer(gaps, [1, 0, 0])] * 2])
+    weights = np.r_[np.ones(len(answers)), 8 * ndtr(gaps), 8 * ndtr(-gaps)]
+    peer = LogisticRegression(fit_intercept=False).fit(rows, np.r_[answers, np.repeat([True, False], 24)], weights)
+    assert _regress(features, answers) == pytest.approx(peer.coef_[0], rel=1e-3)
