@@ -20,10 +20,11 @@ from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query, Sensitivity
 from mechanisms.schema.fields import MAX_ROWS_PER_PERSON
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, starts_of
 
 _UNIT = 2**14  # finer scales more exactly; this is the most at which squares·unit² fits 64 bits
 ROWS_A_BLOCK = 65_536  # fits the processor's cache
+_ROWS_A_SORT = 2_048  # fewer sort faster, and spread the overhead of a call less
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Bound:
 
     def _by_squares(self, partition: Partition, cells: np.ndarray, size: int, unit: int) -> np.ndarray:
         """Each person's k by the L2 bound alone."""
-        room, heavy = self.squares * unit**2, partition.rows_of_person[partition.person] ** 2 > self.squares
+        room, heavy = self.squares * unit**2, (partition.rows_of_person**2 > self.squares)[partition.person]
         squares = np.maximum(squared_counts(partition, cells, size, heavy), 1)
         weights = np.minimum(np.sqrt(room / squares).astype(np.int64) + 1, unit)
         for _ in range(2):  # the float root is off by less than one, and integers have the last word
@@ -80,13 +81,17 @@ class Bound:
 
     def _evenly_spaced(self, partition: Partition) -> np.ndarray:
         """Of r rows in the order of their lots, those at which ⌊place·rows/r⌋ rises, which is min(r, rows) of them."""
-        sizes = partition.rows_of_person
-        order = np.lexsort((partition.lots, partition.person))
-        person = partition.person[order]
-        place = np.arange(partition.rows) - (np.cumsum(sizes) - sizes)[person]
-        kept = np.empty(partition.rows, bool)
-        kept[order] = (place + 1) * self.rows // sizes[person] > place * self.rows // sizes[person]
-        return kept
+        sizes, every = partition.rows_of_person, np.arange(partition.rows)
+        kept = (sizes <= self.rows)[partition.person]
+        for block in partition.blocks(_ROWS_A_SORT):
+            if len(rows := every[block][~kept[block]]):
+                person = partition.person[rows]
+                starts = starts_of(person)
+                counts = np.diff(starts)
+                place, size = np.arange(len(rows)) - np.repeat(starts[:-1], counts), sizes[person]
+                order = rows[np.lexsort((partition.lots[rows], person))]
+                kept[order] = (place + 1) * self.rows // size > place * self.rows // size
+        return np.asarray(kept)
 
 
 WHOLE = Bound()  # every stored row counts in full

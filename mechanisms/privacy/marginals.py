@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mechanisms.privacy.bounding import ROWS_A_BLOCK, RowCounts
+from mechanisms.privacy.bounding import RowCounts
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
-_BUCKETS = 16_384  # more spare more values a search, and take more of the processor's cache
+_VALUES_A_BLOCK = 16_384  # its several arrays fit the processor's cache together
+_BUCKETS, _SLOTS_A_CUT = 16_384, 4  # more spare more values a search, and take more of the processor's cache
 
 
 @dataclass(frozen=True)
@@ -74,24 +75,36 @@ class Marginal(RowCounts, name="mechanisms.privacy.marginals.Marginal"):
 def cuts_passed(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
     """As `np.searchsorted(cuts, values, "right")` but for NaN, and several times faster.
 
-    Buckets keep the order of values, so a value need only be compared with the cuts in its own bucket.
+    Slots keep the order of values, so a value need only be compared with the cuts in its own slot. The span of the cuts
+    is divided into even buckets, and a bucket that holds several cuts into even slots.
     """
     if len(cuts) < 2 or not 1e-300 < cuts[-1] - cuts[0] < np.inf:
         return np.searchsorted(cuts, values, side="right")
 
-    def bucket(positions: np.ndarray) -> np.ndarray:
+    def place(positions: np.ndarray) -> np.ndarray:
         within = np.fmin(np.fmax(positions, cuts[0]), cuts[-1])
-        return np.asarray((within - cuts[0]) * (_BUCKETS / (cuts[-1] - cuts[0])), np.intp)
+        return np.asarray((within - cuts[0]) * (_BUCKETS / (cuts[-1] - cuts[0])))
 
-    held = np.bincount(bucket(cuts))
-    before = np.cumsum(held) - held
+    in_bucket = np.bincount(place(cuts).astype(np.intp))
+    widths = np.where(in_bucket > 1, _SLOTS_A_CUT * in_bucket, 1)
+    firsts, is_divided = np.cumsum(widths) - widths, in_bucket.max() > 1
+
+    def slot(positions: np.ndarray) -> np.ndarray:
+        places = place(positions)
+        buckets = places.astype(np.intp)
+        if not is_divided:
+            return buckets
+        return np.asarray(firsts.take(buckets) + ((places - buckets) * widths.take(buckets)).astype(np.intp))
+
+    held = np.bincount(slot(cuts))
+    before, is_crowded = np.cumsum(held) - held, held > 1
     passed = np.empty(len(values), np.intp)
-    for start in range(0, len(values), ROWS_A_BLOCK):
-        block = values[start : start + ROWS_A_BLOCK]
-        buckets = bucket(block)
-        found = before.take(buckets)
+    for start in range(0, len(values), _VALUES_A_BLOCK):
+        block = values[start : start + _VALUES_A_BLOCK]
+        slots = slot(block)
+        found = before.take(slots)
         found += block >= cuts.take(found)
-        crowded = np.flatnonzero(held.take(buckets) > 1)
+        crowded = np.flatnonzero(is_crowded.take(slots))
         found[crowded] = np.searchsorted(cuts, block[crowded], side="right")
-        passed[start : start + ROWS_A_BLOCK] = found
+        passed[start : start + _VALUES_A_BLOCK] = found
     return passed

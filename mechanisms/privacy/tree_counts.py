@@ -1,6 +1,8 @@
 """Class counts under a tree. Nodes are numbered as in a heap: the root is 1, and n has the children 2n and 2n + 1."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from mechanisms.storage.partition import Partition
 
 Shape = tuple[tuple[int, int], ...]
 """Each inner node with the index of its split, in order of node."""
+_WORD, _ALL = 64, np.uint64(2**64 - 1)
 
 
 @dataclass(frozen=True)
@@ -31,24 +34,46 @@ class TreeSpace:
     label: Axis
     classes: int
 
-    def goes_left(self, partition: Partition) -> np.ndarray:
-        """For each split, whether each row goes left."""
+    def rows_in_leaves(
+        self, partition: Partition, shape: Shape, among: np.ndarray | None = None
+    ) -> dict[int, np.ndarray]:
+        """Of the rows that have a class, and are `among` those marked. A row reaches one, so leaves never overlap.
 
-        def sides() -> np.ndarray:
-            found = np.empty((len(self.splits), partition.rows), bool)
-            for side, split in zip(found, self.splits, strict=True):
-                axis = self.axes[split.axis]
-                side[:] = np.isin(np.arange(axis.size(partition.schema)), split.left).take(axis.cells(partition))
-            return found
-
-        return partition.remember(self, sides)
-
-    def nodes(self, partition: Partition, shape: Shape) -> np.ndarray:
-        """The leaf that each row reaches. A row reaches one, so leaves never overlap."""
-        node, sides = np.ones(partition.rows, dtype=np.int32), self.goes_left(partition)
+        A leaf's rows are in order of class.
+        """
+        labels, cells = self.label.cells(partition), self._cells(partition)
+        rows = np.flatnonzero(labels < self.classes if among is None else (labels < self.classes) & among)
+        reached = {1: rows[np.argsort(labels[rows], kind="stable")]}
         for inner, split in shape:
-            node = np.where(node == inner, 2 * inner + 1 - sides[split], node)
-        return node
+            axis, rows = self.splits[split].axis, reached.pop(inner)
+            is_left = np.zeros(self.axes[axis].size(partition.schema), bool)
+            is_left[list(self.splits[split].left)] = True
+            goes_left = is_left.take(cells[axis].take(rows))
+            reached[2 * inner], reached[2 * inner + 1] = rows.compress(goes_left), rows.compress(~goes_left)
+        return reached
+
+    def packed(self, partition: Partition, leaves: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each leaf's rows, a bit a row for whether it goes left at each split, under a first split that all pass.
+
+        Each class has whole words of its own. With the bits come the words at which classes start and end.
+        """
+        labels, cells = self.label.cells(partition), self._cells(partition)
+        sizes = {axis: self.axes[axis].size(partition.schema) for axis in cells}
+        lefts: dict[int, list[tuple[int, int]]] = {axis: [] for axis in cells}
+        for number, split in enumerate(self.splits, 1):
+            lefts[split.axis] += [(number, cell) for cell in split.left if 0 <= cell < sizes[split.axis]]
+        pairs = {axis: np.array(each, np.intp).reshape(-1, 2) for axis, each in lefts.items()}
+        for rows in leaves:
+            bounds, ends = _words(np.bincount(labels.take(rows), minlength=self.classes))
+            bits = np.zeros((len(self.splits) + 1, ends[-1]), np.uint64)
+            bits[0] = _ALL >> (_WORD - np.diff(bounds)).astype(np.uint64)
+            for axis, of_rows in cells.items():
+                _pack(of_rows.take(rows), sizes[axis], bounds, pairs[axis], bits)
+            yield bits, ends
+
+    def _cells(self, partition: Partition) -> dict[int, np.ndarray]:
+        """Of the axes that have a split."""
+        return {axis: self.axes[axis].cells(partition) for axis in {split.axis for split in self.splits}}
 
 
 def leaves(shape: Shape) -> list[int]:
@@ -68,9 +93,12 @@ class LeafCounts(RowCounts, name="mechanisms.privacy.tree_counts.LeafCounts"):
         return (len(leaves(self.tree)), self.space.classes)
 
     def cells(self, partition: Partition) -> np.ndarray:
-        ends, classes, labels = leaves(self.tree), self.space.classes, self.space.label.cells(partition)
-        cells = np.searchsorted(ends, self.space.nodes(partition, self.tree)) * classes + labels
-        return np.where(labels < classes, cells, len(ends) * classes)
+        classes, labels = self.space.classes, self.space.label.cells(partition)
+        reached = self.space.rows_in_leaves(partition, self.tree)
+        cells = np.full(partition.rows, len(reached) * classes)
+        for at, leaf in enumerate(leaves(self.tree)):
+            cells[reached[leaf]] = labels.take(reached[leaf]).astype(np.intp) + at * classes
+        return cells
 
 
 @dataclass(frozen=True)
@@ -104,24 +132,37 @@ class Conjunctions(Query, name="mechanisms.privacy.tree_counts.Conjunctions"):
         return Sensitivity(l1=self.most_rows(schema) * cells, l2=self.most_rows(schema) * cells**0.5)
 
     def answer(self, partition: Partition) -> np.ndarray:
-        nodes = self.space.nodes(partition, self.tree) * self.bound.sample(partition)  # no node is numbered 0
-        labels = self.space.label.cells(partition)
+        reached = self.space.rows_in_leaves(partition, self.tree, self.bound.sample(partition))
         counts = np.zeros(self.shape(partition.schema), dtype=np.int32)
-        for block, root in zip(counts, self.roots, strict=True):
-            for label, cells in enumerate(block):
-                sides = self.space.goes_left(partition).compress((nodes == root) & (labels == label), axis=1)
-                if sides.size:
-                    bits = packed(sides)
-                    _count(bits, bits[0], cells)
+        packed = self.space.packed(partition, (reached[root] for root in self.roots))
+        for block, (bits, ends) in zip(counts, packed, strict=True):
+            for cells, (start, stop) in zip(block, pairwise(ends.tolist()), strict=True):
+                if stop > start:
+                    of_class = np.ascontiguousarray(bits[:, start:stop])
+                    _count(of_class, of_class[0], cells)
         return counts
 
 
-def packed(sides: np.ndarray) -> np.ndarray:
-    """A bit for each row, under a first split that every row passes."""
-    rows = sides.shape[1]
-    bits = np.zeros((len(sides) + 1, -(-rows // 64) * 8), dtype=np.uint8)
-    bits[0, : -(-rows // 8)], bits[1:, : -(-rows // 8)] = np.packbits(np.ones(rows, bool)), np.packbits(sides, axis=1)
-    return bits.view(np.uint64)
+def _words(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For classes of so many rows: the rows at which words start and end, and the words at which classes do."""
+    words = -(-sizes // _WORD)
+    ends, firsts = np.append(0, words.cumsum()), sizes.cumsum() - sizes
+    starts = np.repeat(firsts - _WORD * ends[:-1], words) + _WORD * np.arange(ends[-1])
+    return np.append(starts, sizes.sum()), ends
+
+
+@compiled
+def _pack(cells: np.ndarray, size: int, bounds: np.ndarray, lefts: np.ndarray, bits: np.ndarray) -> None:
+    """`lefts` pairs each split of one axis with each of its cells that go left. Rows are visited once for them all."""
+    in_cell = np.zeros(size, np.uint64)
+    for word in range(len(bounds) - 1):
+        rows = cells[bounds[word] : bounds[word + 1]]
+        for at in range(len(rows)):
+            in_cell[rows[at]] |= np.uint64(1) << np.uint64(at)
+        for pair in range(len(lefts)):
+            bits[lefts[pair, 0], word] |= in_cell[lefts[pair, 1]]
+        for at in range(len(rows)):
+            in_cell[rows[at]] = 0
 
 
 def _count(bits: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
@@ -131,7 +172,8 @@ def _count(bits: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
         _count_pairs(bits & rows, out)
     else:
         for passing, cells in zip(bits, out, strict=True):
-            _count(bits, rows & passing, cells)
+            if (left := rows & passing).any():
+                _count(bits, left, cells)
 
 
 @compiled

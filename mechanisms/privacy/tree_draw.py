@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from mechanisms.compiling import compiled
+
 Pick = Callable[[np.ndarray], int]
 """Draws an index by its log-weight."""
-_CELLS_AT_ONCE = 500_000  # more takes fewer steps, and more memory
+_CELLS_AT_ONCE = 100_000  # more takes fewer steps, until they no longer fit the processor's cache
 
 
 def draw_subtree(counts: np.ndarray, log_prior: np.ndarray, scale: float, root: int, pick: Pick) -> list[list[int]]:
@@ -32,6 +34,8 @@ def draw_subtree(counts: np.ndarray, log_prior: np.ndarray, scale: float, root: 
 
 def log_weights(counts: np.ndarray, height: int, log_prior: np.ndarray, scale: float) -> np.ndarray:
     """Of stopping and of each split, on the last axis. `counts` has classes, any nodes, then `height` splits."""
+    if height == 1:
+        return np.asarray(_last_scores(_by_node(counts)).reshape(counts.shape[1:]) / scale + log_prior)
 
     def at_splits(first: int, stop: int) -> np.ndarray:
         index: tuple[Any, ...] = (..., slice(first, stop), *[slice(None)] * (height - 1))
@@ -47,9 +51,30 @@ def log_weights(counts: np.ndarray, height: int, log_prior: np.ndarray, scale: f
 
 
 def _log_normaliser(counts: np.ndarray, height: int, log_prior: np.ndarray, scale: float) -> np.ndarray:
-    if not height:
-        return np.asarray(counts.max(axis=0) / scale)
     weights = log_weights(counts, height, log_prior, scale)
     top = weights.max(axis=-1, keepdims=True)
+    weights -= top
     # Terms under e⁻⁶⁰ of the largest are below rounding; holding them there avoids slow subnormal floats.
-    return np.asarray(np.log(np.exp(np.maximum(weights - top, -60)).sum(axis=-1)) + top[..., 0])
+    np.exp(np.maximum(weights, -60, out=weights), out=weights)
+    return np.asarray(np.log(weights @ np.ones(len(log_prior))) + top[..., 0])
+
+
+def _by_node(counts: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(counts, np.int64).reshape(len(counts), -1, counts.shape[-1])
+
+
+@compiled
+def _last_scores(counts: np.ndarray) -> np.ndarray:
+    """For each node and split, the majority counts of two leaves. Stopping is the split at which all rows go left."""
+    classes, nodes, splits = counts.shape
+    scores, right = np.zeros((nodes, splits), np.int64), np.zeros(splits, np.int64)
+    for node in range(nodes):
+        for label in range(classes):
+            whole = counts[label, node, 0]
+            for split in range(splits if whole else 0):
+                scores[node, split] = max(scores[node, split], counts[label, node, split])
+                right[split] = max(right[split], whole - counts[label, node, split])
+        for split in range(splits):
+            scores[node, split] += right[split]
+            right[split] = 0
+    return scores

@@ -1,8 +1,9 @@
 """One partition's rows, as a query sees them. All of a person's rows lie in one partition."""
 
 import zlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property, wraps
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from mechanisms.schema.fields import OTHER
 from mechanisms.schema.model import Schema
 
 T = TypeVar("T")
-_CACHED = ("_people", "rows_of_person", "lots", "sequence")
+_CACHED = ("_people", "rows_of_person", "_by_person", "lots", "sequence")
 _TEXTS_AT_ONCE = 50_000  # more is a little faster, and holds more Python strings in memory
 
 
@@ -95,6 +96,22 @@ class Partition:
         """How many rows each person has, by their number."""
         return np.bincount(self.person) if self.schema.person else np.ones(self.rows, np.intp)
 
+    def blocks(self, size: int) -> Iterator[slice | np.ndarray]:
+        """The rows of a few whole people at a time: about `size` of them, by person, and each person's as stored."""
+        starts, order = np.arange(0, self.rows, size), self._by_person
+        if self.schema.person:
+            person = self.person if order is None else self.person[order]
+            starts = np.unique(np.searchsorted(person, person[starts]))
+        for start, stop in pairwise([*starts.tolist(), self.rows]):
+            yield slice(start, stop) if order is None else order[start:stop]
+
+    @cached_property
+    def _by_person(self) -> np.ndarray | None:
+        """The order that sorts the rows by person, or None if they are stored in it, as ingest leaves them."""
+        if not self.schema.person or (self.person[:-1] <= self.person[1:]).all():
+            return None
+        return np.argsort(self.person, kind="stable")
+
     @cached_property
     def lots(self) -> np.ndarray:
         """A hash of each row's person and values, by which a choice of rows owes nothing to order or other people."""
@@ -174,10 +191,18 @@ def remembered(compute: Callable[..., T]) -> Callable[..., T]:
     return recall
 
 
+def starts_of(person: np.ndarray) -> np.ndarray:
+    """Where each person's rows start, among some that are sorted by person, and then where the last one's end."""
+    return np.flatnonzero(np.r_[True, person[1:] != person[:-1], True]).astype(np.int32)
+
+
 def checksums(texts: pa.Array) -> np.ndarray:
-    encoded = texts.cast(pa.binary())
-    slices = (encoded[start : start + _TEXTS_AT_ONCE].to_pylist() for start in range(0, len(texts), _TEXTS_AT_ONCE))
-    return np.fromiter((zlib.crc32(text) << 32 | zlib.adler32(text) for each in slices for text in each), np.uint64)
+    encoded, found = texts.cast(pa.binary()), np.empty(len(texts), np.uint64)
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        some = encoded[start : start + _TEXTS_AT_ONCE].to_numpy(zero_copy_only=False).tolist()
+        high, low = (np.fromiter(map(checksum, some), np.uint64, len(some)) for checksum in (zlib.crc32, zlib.adler32))
+        found[start : start + len(some)] = high << np.uint64(32) | low
+    return found
 
 
 def mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -25,7 +25,7 @@ from mechanisms.schema.model import Schema
 FEWEST_SPLITS = 12  # with fewer to choose from, a taller block is no gain
 _MOST_COUNTS, _MOST_WORK, _MOST_SPLITS = 30_000_000, 400_000_000, 100  # bound a draw's memory and time
 _MOST_SPLITS_IN_PAIRS = 500  # blocks of one or two levels are cheap, so they can choose among more
-_MOST_SIDES = 100_000_000  # rows times splits, each a byte of memory
+_MOST_SIDES = 100_000_000  # rows times splits; more gives a large table more splits, and takes longer to count
 _WIDE = 2.5  # lower gives up tall blocks sooner; pairs were better at 4.2 times their room, and worse at 1.8
 _MOST_ROW_WORK = 30_000_000_000_000  # more gives a large table more splits, and takes longer to count
 _MOST_CELLS_A_TABLE, _MOST_SURVEYED = 5_000, 30  # more surveys more columns, each with more noise

@@ -7,7 +7,7 @@ choice for every node of the block. Those below a stop score nothing and follow 
 import numpy as np
 
 from mechanisms.compiling import compiled, ones
-from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves, packed
+from mechanisms.privacy.tree_counts import Shape, TreeSpace, leaves
 from mechanisms.storage.partition import Partition
 
 _WORK = 3_000_000_000  # about the most words of 64 rows that one search reads
@@ -27,25 +27,16 @@ def search(
     """Stacks blocks of `embedding` levels down to `depth`, with one chain for each block."""
     if not space.splits:
         return ()
-    sides, labels = space.goes_left(partition), space.label.cells(partition)
     shape: Shape = ()
     for top in range(0, depth, embedding):
-        height, nodes = min(embedding, depth - top), space.nodes(partition, shape)
+        height, reached = min(embedding, depth - top), space.rows_in_leaves(partition, tuple(sorted(shape)))
         roots = [leaf for leaf in leaves(shape) if leaf >> top == 1]
         words = partition.rows / 64 + len(roots) * (space.classes + _WORDS_A_VISIT)
         affordable = _WORK * height / depth / (words * 4 * height)
         steps = int(min(affordable, _STEPS_A_CHOICE * len(log_prior) * (2**height - 1)))
-        for root in roots:
-            here = np.flatnonzero(nodes == root)
-            bits, ends = pack(sides, [here[labels[here] == label] for label in range(space.classes)])
+        for root, (bits, ends) in zip(roots, space.packed(partition, map(reached.__getitem__, roots)), strict=True):
             shape += walk(bits, ends, log_prior, scale, root, height, steps, rng)
     return tuple(sorted(shape))
-
-
-def pack(sides: np.ndarray, by_class: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's rows as bits, side by side, and the words at which classes start and end."""
-    parts = [packed(sides.take(rows, axis=1)) for rows in by_class]
-    return np.hstack(parts), np.cumsum([0, *(part.shape[1] for part in parts)])
 
 
 def walk(

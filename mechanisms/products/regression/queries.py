@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from mechanisms.privacy.vectors import Dense, Outer, PersonSums, Vectors
@@ -14,7 +16,7 @@ from mechanisms.products.shared.group_sums import check_bounding, check_where
 from mechanisms.releases.query_rules import Rule, Rules, check_columns, need, within
 from mechanisms.schema.conditions import FAR, Clause
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, starts_of
 
 MAX_COLUMNS = 2 * MAX_TERMS
 """Each feature may gain a term for its other values."""
@@ -39,8 +41,11 @@ class Column:
     def read(self, partition: Partition) -> np.ndarray:
         """The scaled number, or the level's index. NaN for a row that has neither."""
         if not self.levels:
-            scaled = np.clip((quantities(partition, self.name) - self.centre) / self.scale, -_FARTHEST, _FARTHEST)
-            return np.asarray(np.rint(scaled * _GRID) / _GRID, np.float32)
+            scaled = quantities(partition, self.name) - self.centre
+            scaled /= self.scale
+            np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
+            scaled *= _GRID
+            return np.asarray(np.rint(scaled, out=scaled).astype(np.float32) / _GRID)
         found, values = np.full(partition.rows, np.nan, np.float32), places(partition, self.name)
         for index, level in enumerate(self.levels):
             found[values == level] = index
@@ -72,25 +77,24 @@ class Design:
         return self.label.scale * matrix, np.r_[self.label.centre, np.zeros(len(scales))]
 
     def blocks(self, partition: Partition) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
-        """Terms, labels and people of the complete rows that meet the filter, a few whole people at a time."""
-        columns, person = partition.remember(self, lambda: self._complete_rows(partition))
-        starts = np.arange(0, columns.shape[1], _VALUES_A_BLOCK // self.terms)
-        if person is not None:
-            starts = np.unique(np.searchsorted(person, person[starts]))
-        for start, stop in zip(starts, [*starts[1:], columns.shape[1]], strict=False):
-            terms = [np.ones(stop - start)]
-            for feature, values in zip(self.features, columns[1:, start:stop], strict=True):
-                terms += [values == level for level in range(1, len(feature.levels))] if feature.levels else [values]
-            people = None if person is None else person[start:stop] - person[start]
-            yield np.array(terms).T, columns[0, start:stop].astype(float), people
+        """Of the complete rows that meet the filter, a few whole people at a time.
 
-    def _complete_rows(self, partition: Partition) -> tuple[np.ndarray, np.ndarray | None]:
-        columns = np.array([column.read(partition) for column in (self.label, *self.features)])
-        rows = np.flatnonzero(meeting(partition, self.where) & ~np.isnan(columns).any(axis=0))
-        if partition.schema.person is None:
-            return columns[:, rows], None
-        rows = rows[np.argsort(partition.person[rows], kind="stable")]
-        return columns[:, rows], np.cumsum(np.diff(partition.person[rows], prepend=-1) != 0) - 1
+        Each block has the terms by row, the labels, and where each person's rows start if people can have several.
+        """
+        columns = [partition.remember(each, partial(each.read, partition)) for each in (self.label, *self.features)]
+        is_complete = partition.remember(self, lambda: meeting(partition, self.where) & ~np.isnan(sum(columns)))
+        for rows in partition.blocks(_VALUES_A_BLOCK // self.terms):
+            kept = slice(None) if is_complete[rows].all() else np.flatnonzero(is_complete[rows])
+            labels = columns[0][rows][kept].astype(float)
+            if not len(labels):
+                continue
+            terms, at = np.empty((self.terms, len(labels))), 1
+            terms[0] = 1
+            for feature, column in zip(self.features, columns[1:], strict=True):
+                values, levels = column[rows][kept], np.arange(1, len(feature.levels), dtype=np.float32)
+                terms[at : at + feature.terms] = values == levels[:, None] if feature.levels else values
+                at += feature.terms
+            yield terms.T, labels, starts_of(partition.person[rows][kept]) if partition.schema.person else None
 
 
 @dataclass(frozen=True)
@@ -115,18 +119,23 @@ class Derivatives(PersonSums, name="regression derivatives"):
 
     def vectors(self, partition: Partition) -> Iterator[Vectors]:
         coefficients, basis = shortened(np.array(self.coefficients)), shortened(np.array(self.basis))
-        for terms, labels, person in self.design.blocks(partition):
-            fitted, along = terms @ coefficients, (basis @ terms.T).T
+        for terms, labels, starts in self.design.blocks(partition):
+            fitted = terms @ coefficients
             if self.design.label.levels:
                 fitted = expit(fitted)
             if self.asks == "curvature":
-                yield Outer(
-                    along * np.sqrt(fitted * (1 - fitted))[:, None] if self.design.label.levels else along, person
-                )
+                along = (basis @ terms.T).T
+                if self.design.label.levels:
+                    along *= np.sqrt(fitted * (1 - fitted))[:, None]
+                yield Outer(along, None if starts is None else np.repeat(np.arange(len(starts) - 1), np.diff(starts)))
                 continue
-            pulls = along * (labels - fitted)[:, None]
-            if person is not None:
-                pulls = np.array([np.bincount(person, each) for each in pulls.T]).T
+            if starts is None:
+                pulls = (basis @ terms.T).T
+                pulls *= (labels - fitted)[:, None]
+            else:  # a sparse product adds each person's rows in their own order
+                pulls = np.asfortranarray(
+                    csr_array((labels - fitted, np.arange(len(labels)), starts)) @ (terms @ basis.T)
+                )
             yield Dense(pulls) if self.asks == "gradient" else Outer(pulls, None)
 
 

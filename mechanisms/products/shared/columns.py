@@ -114,7 +114,7 @@ def ladder(schema: Schema, column: str) -> np.ndarray:
 def rungs_of(partition: Partition, column: str) -> np.ndarray:
     """Each row's first rung that is not below its value. A value beyond the ladder is on the last."""
     rungs = ladder(partition.schema, column)
-    return cuts_passed(np.nextafter(rungs[:-1], np.inf), quantities(partition, column))
+    return cuts_passed(np.nextafter(rungs[:-1], np.inf), quantities(partition, column)).astype(np.int32)
 
 
 def _widened(schema: Schema, column: str, spans: tuple[float, float]) -> tuple[float, float]:

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import scipy
 
+from mechanisms.privacy.bounding import ROWS_A_BLOCK
 from mechanisms.privacy.contributions import PeopleByRows
 from mechanisms.privacy.marginals import cuts_passed
 from mechanisms.privacy.vectors import PersonSums, Sparse
@@ -16,7 +17,7 @@ from mechanisms.releases.query_rules import Rule, Rules, check_columns, check_cu
 from mechanisms.schema.conditions import FAR, MAX_CLAUSES, Clause
 from mechanisms.schema.fields import MAX_CATEGORIES
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, starts_of
 
 MAX_GROUPINGS = 4
 MAX_GROUPS = 10_000
@@ -82,25 +83,28 @@ class GroupSums(PersonSums, name="group sums"):
 
     def vectors(self, partition: Partition) -> Iterator[Sparse]:
         # Only the groups are remembered, since a partition may outlast many rounds of cuts.
-        cells = partition.remember((GroupSums, self.by, self.where), lambda: self.groups_of(partition))
+        groups = partition.remember((GroupSums, self.by, self.where), lambda: self.groups_of(partition))
         values = quantities(partition, self.column) if self.column else np.zeros(partition.rows)
-        counted = (cells >= 0) & ~np.isnan(values)
-        rows = slice(None) if counted.all() else np.flatnonzero(counted)
-        cells, size = cells[rows], self.size(partition.schema)
+        cells, size = groups, self.size(partition.schema)
         if self.cuts and self.column:
-            cells = self._split(cells, rungs_of(partition, self.column)[rows])
-        added = values[rows] - self.centre if self.adds == "values" else np.ones(len(cells))
-        if partition.schema.person is None or partition.rows_of_person.max(initial=1) == 1:
-            yield Sparse(added, None, cells, size)
-            return
-        # A product adds a person's rows in their own order, which merging duplicates would let other people change.
-        each = np.arange(len(cells) + 1)
-        owners = scipy.sparse.csr_array(
-            (np.ones(len(cells)), partition.person[rows], each), (len(cells), len(partition.rows_of_person))
-        )
-        pairs = owners.T.tocsr() @ scipy.sparse.csr_array((added, cells, each), (len(cells), size))
-        person = np.repeat(np.arange(pairs.shape[0]), np.diff(pairs.indptr))
-        yield Sparse(np.ones(pairs.nnz) if self.adds == "people" else pairs.data, person, pairs.indices, size)
+            cells = self._split(np.maximum(groups, 0), rungs_of(partition, self.column))
+        is_one_each = partition.schema.person is None or partition.rows_of_person.max(initial=1) == 1
+        for rows in partition.blocks(max(ROWS_A_BLOCK, 4 * size)):  # each block also takes a pass over the cells
+            counted = (groups[rows] >= 0) & ~np.isnan(values[rows])
+            if not counted.any():
+                continue
+            kept = slice(None) if counted.all() else np.flatnonzero(counted)
+            here = cells[rows][kept]
+            added = values[rows][kept] - self.centre if self.adds == "values" else np.ones(len(here))
+            if is_one_each:
+                yield Sparse(added, None, here, size)
+                continue
+            starts = starts_of(partition.person[rows][kept])
+            # A product adds a person's rows in their own order. Merging duplicates would let other people change that.
+            each = scipy.sparse.csr_array((added, here, starts), (len(starts) - 1, size))
+            pairs = each @ scipy.sparse.eye_array(size, format="csr")
+            person = np.repeat(np.arange(pairs.shape[0]), np.diff(pairs.indptr))
+            yield Sparse(np.ones(pairs.nnz) if self.adds == "people" else pairs.data, person, pairs.indices, size)
 
     def groups_of(self, partition: Partition) -> np.ndarray:
         """Each row's group, or -1."""
@@ -112,13 +116,18 @@ class GroupSums(PersonSums, name="group sums"):
         return groups
 
     def _split(self, groups: np.ndarray, rungs: np.ndarray) -> np.ndarray:
-        cuts = np.array(self.cuts)
-        if len(cuts) == 1:
-            return np.asarray(np.searchsorted(np.sort(cuts[0]), np.arange(rungs.max(initial=0) + 1))[rungs])
-        cells = groups * (cuts.shape[1] + 1)
-        for cut in cuts.T:
-            cells += rungs > cut[groups]
-        return np.asarray(cells)
+        """Where rows outnumber the pairs of a group and a rung, each pair's cell is worked out once."""
+        cuts, height = np.array(self.cuts), int(rungs.max(initial=0)) + 1
+
+        def cells_of(groups: np.ndarray, rungs: np.ndarray) -> np.ndarray:
+            cells = groups * (cuts.shape[1] + 1)
+            for cut in cuts.T:
+                cells += rungs > cut[groups]
+            return np.asarray(cells, np.int32)
+
+        if len(cuts) * height >= len(groups):
+            return cells_of(groups, rungs)
+        return cells_of(*np.divmod(np.arange(len(cuts) * height), height)).take(groups * np.int32(height) + rungs)
 
 
 def check_bounding(query: PersonSums) -> None:

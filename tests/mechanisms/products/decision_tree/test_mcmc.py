@@ -2,16 +2,20 @@ import json
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy.stats import chisquare
 
 from mechanisms.ingest.buyer_rows import RowReader
+from mechanisms.privacy.marginals import Axis
+from mechanisms.privacy.tree_counts import Split, TreeSpace
 from mechanisms.products.decision_tree import mcmc
 from mechanisms.products.decision_tree.model import Tree
 from mechanisms.products.registry import PRODUCTS
 from mechanisms.releases.deriving import derive_release
 from mechanisms.releases.output import write_rows
 from mechanisms.schema.model import Schema
+from mechanisms.storage.partition import Partition
 
 PRIOR, SCALE, CHAINS = np.array([0.3, 0.45, 0.25]), 4.0, 3_000
 SIDES = np.random.default_rng(0).random((2, 40)) < 0.5
@@ -31,9 +35,17 @@ def weights(node, rows, height):
     return found
 
 
+def packed_root():
+    columns = {"a": SIDES[0], "b": SIDES[1], "label": LABELS}
+    schema = Schema.parse({"fields": [{"name": name, "constraints": {"enum": list("012")}} for name in columns]})
+    rows = Partition(schema, 40, lambda name: pa.array(columns[name].astype(int).astype(str)).dictionary_encode())
+    space = TreeSpace((Axis("a"), Axis("b")), (Split(0, (1,)), Split(1, (1,))), Axis("label"), 3)
+    return next(space.packed(rows, space.rows_in_leaves(rows, ()).values()))
+
+
 def fit_to_exact(scale):
     exact, rng = weights(1, np.ones(40, dtype=bool), 2), np.random.default_rng(1)
-    bits, ends = mcmc.pack(SIDES, [np.flatnonzero(label == LABELS) for label in range(3)])
+    bits, ends = packed_root()
     seen = Counter(mcmc.walk(bits, ends, np.log(PRIOR), scale, 1, 2, 400, rng) for _ in range(CHAINS))
     expected = np.array(list(exact.values()))
     return chisquare([seen[shape] for shape in exact], CHAINS * expected / expected.sum()).pvalue

@@ -50,8 +50,8 @@ def test_a_persons_rows_are_one_cluster():
 
 
 def test_rows_taken_for_people_would_give_too_narrow_intervals(monkeypatch):
-    whole = Design._complete_rows
-    monkeypatch.setattr(Design, "_complete_rows", lambda self, partition: (whole(self, partition)[0], None))
+    blocks = Design.blocks
+    monkeypatch.setattr(Design, "blocks", lambda *given: ((terms, y, None) for terms, y, _ in blocks(*given)))
     assert max(width_beside_clustered_errors()) < 0.5
 
 
