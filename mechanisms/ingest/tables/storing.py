@@ -67,7 +67,12 @@ def write_partitions(rows: StagedRows, into: Path, previous: Sequence[Path] = ()
         table, path = _in_order(share, rows.schema), into / secrets.token_hex()
         coded = [name for name, column in zip(table.column_names, table.columns, strict=True) if _is_coded(column)]
         # Without Arrow's own schema, a dictionary is read back as plain text.
-        settings = {"compression": "zstd", "use_dictionary": coded, "write_statistics": False, "store_schema": False}
+        settings = {
+            "compression": COMPRESSION,
+            "use_dictionary": coded,
+            "write_statistics": False,
+            "store_schema": False,
+        }
         with pq.ParquetWriter(path, table.schema, **settings) as writer:
             writer.write_batch(table, rows_a_group)
             writer.add_key_value_metadata(metadata)
