@@ -2,7 +2,7 @@
 
 python -m benchmarks.clusters_scale [--millions 50]
 
-It needs `redis-server`, and runs a node of its own in a temporary folder. Memory is read from Linux's /proc.
+It needs `redis-server`, and runs a node of its own in a temporary folder. It reads its costs from Linux's /proc.
 """
 
 import argparse
@@ -30,21 +30,22 @@ from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.products.registry import find_product
 from mechanisms.releases.running import Guarantee, make_release
 from mechanisms.schema.model import Schema
-from mechanisms.storage.layout import FORMAT_METADATA, ROWS_A_PARTITION, partition_name
+from mechanisms.storage.layout import COMPRESSION, FORMAT_METADATA, ROWS_A_GROUP, ROWS_A_PARTITION, partition_name
 
 K, EPSILON, TERMS = 10, Decimal(1), Terms(0)
 COLUMNS = [f"x{number}" for number in range(10)]
 SCHEMA = Schema.parse(
     {"fields": [{"name": name, "type": "number", "constraints": {"minimum": -15, "maximum": 15}} for name in COLUMNS]}
 )
-MOST_GB, LEAST_SPEED_UP = 2, 1.6
+MOST_GB, LEAST_SPEED_UP = 2, 1.8
 
 
 def write_blobs(path: Path, number: int) -> None:
     centres = np.random.default_rng(0).uniform(-10, 10, (K, len(COLUMNS)))
     rng = np.random.default_rng([1, number])
     points = centres[rng.integers(K, size=ROWS_A_PARTITION)] + rng.normal(size=(ROWS_A_PARTITION, len(COLUMNS)))
-    pq.write_table(pa.table(list(points.T), COLUMNS, metadata=FORMAT_METADATA), path, 100_000, compression="zstd")
+    table = pa.table(list(points.T), COLUMNS, metadata=FORMAT_METADATA)
+    pq.write_table(table, path, ROWS_A_GROUP, compression=COMPRESSION, use_dictionary=False)  # as ingest would
 
 
 def timed_release(partitions: list[str], out: Path) -> tuple[float, int]:
@@ -73,6 +74,11 @@ def timed_release(partitions: list[str], out: Path) -> tuple[float, int]:
 
 def peak_gb(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def cpu_seconds(pids: list[int]) -> np.ndarray:
+    ticks = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13] for pid in pids]
+    return np.array(ticks, int).sum(axis=1) / os.sysconf("SC_CLK_TCK")
 
 
 def wait_for_workers(redis: Redis, count: int) -> None:
@@ -108,16 +114,19 @@ def main() -> None:
         with ProcessPoolExecutor(2, get_context("spawn")) as writers:
             list(writers.map(write_blobs, [files / name for name in partitions], range(count)))
 
-        print("| Rows | Map workers | Steps | Seconds | Peak memory, workers and reducer (GB) |\n|---|---|---|---|---|")
+        print("| Rows | Map workers | Steps | Seconds | Workers' CPU seconds | Reducer's | Peak memory of all (GB) |")
+        print("|---" * 7 + "|")
         program, pids, times = worker_program("map", 1), [os.getpid()], []
         for workers in (1, 2):
             pids.append(start(program.command, env=program.environment))
             wait_for_workers(Redis(host="127.0.0.1", port=port), workers)
             timed_release(partitions[:2], Path(folder) / "out")  # loads the compiled loops
+            before = cpu_seconds(pids)
             seconds, steps = timed_release(partitions, Path(folder) / "out")
+            reducer, *mappers = cpu_seconds(pids) - before
             times.append(seconds)
-            peak = sum(map(peak_gb, pids))
-            print(f"| {count * ROWS_A_PARTITION:,} | {workers} | {steps} | {seconds:.1f} | {peak:.2f} |", flush=True)
+            costs = f"{seconds:.1f} | {sum(mappers):.1f} | {reducer:.1f} | {sum(map(peak_gb, pids)):.2f}"
+            print(f"| {count * ROWS_A_PARTITION:,} | {workers} | {steps} | {costs} |", flush=True)
     print(f"\nTwo workers were {times[0] / times[1]:.2f} times as fast as one.")
     print(f"Targets at 50 million: {LEAST_SPEED_UP} times, and {MOST_GB} GB.")
 
