@@ -10,6 +10,7 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import File, as_source
 from mechanisms.ingest.formats.recognising import is_slow_to_open
 from mechanisms.ingest.locations.records import Locations
+from mechanisms.ingest.locations.steps import Crew
 from mechanisms.ingest.people.person_check import check_person
 from mechanisms.ingest.people.travellers import doubt_traveller
 from mechanisms.ingest.tables.breaches import describe_breaches
@@ -63,10 +64,11 @@ def ingest(
     previous: Sequence[Path] = (),
     towers: Path | None = None,
     later: Later | None = None,
+    crew: Crew | None = None,
 ) -> IngestReport:
     """Store the file's rows, together with those of the `previous` partitions. A refusal writes nothing."""
     if schema.mobility:
-        return _ingest_locations(source, schema, into, previous, towers, later)
+        return _ingest_locations(source, schema, into, previous, towers, later, crew)
     size = TableSize(source)
     table = open_plain_table(size.source, schema, towers)
     with staged_rows(schema) as rows:
@@ -93,17 +95,23 @@ def ingest(
 
 
 def _ingest_locations(
-    source: File, schema: Schema, into: Path, previous: Sequence[Path], towers: Path | None, later: Later | None
+    source: File,
+    schema: Schema,
+    into: Path,
+    previous: Sequence[Path],
+    towers: Path | None,
+    later: Later | None,
+    crew: Crew | None,
 ) -> IngestReport:
     if later:
         with TemporaryDirectory(prefix="stoa-") as folder:
             # With no bounds, since the review must see the records that those would drop.
             unbounded = schema.with_fields([field.constrained(minimum=None, maximum=None) for field in schema.fields])
-            written, staged = Locations(source, unbounded, towers, is_later=True).store(Path(folder))
+            written, staged = Locations(source, unbounded, towers, is_later=True).store(Path(folder), crew=crew)
             later.screen(IngestReport(written, staged.notes[:-1], staged.dropped))
     with TemporaryDirectory(prefix="stoa-") as folder:
         locations = Locations(source, schema, towers, later is not None)
-        written, staged = locations.store(Path(folder), previous)
+        written, staged = locations.store(Path(folder), previous, crew)
         doubt = None if later else doubt_traveller(locations.table, schema, *locations.kept)
         if doubt and doubt.refuses:
             raise InputError(doubt.message, "schema")

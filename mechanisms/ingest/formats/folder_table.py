@@ -110,9 +110,7 @@ class FolderTable(TextTable):
         with file.opened() as path, _blaming(file):
             table = self._open_file(replace(self._source, path=path, files=(), progress=progress))
             if isinstance(table, TrackTable):
-                raise InputError(
-                    "Tracks are told apart by their paths in a zip. Zip the folder, and give that.", "file"
-                )
+                raise InputError("Tracks are read from a zip. Zip the folder, and give that.", "file")
             yield table
 
 

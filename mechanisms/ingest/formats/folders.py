@@ -20,9 +20,7 @@ _ENDINGS = re.compile(r"(\.(csv|tsv|txt|parquet|pq|xlsx|json|jsonl|snappy|gz|zip
 def folder_files(folder: Path, but: Collection[Path] = ()) -> tuple[FolderFile, ...]:
     """Those of its subfolders too, by name. A file of an unknown kind is taken, and so refused, not silently lost."""
     if (folder / "_delta_log").is_dir():
-        raise InputError(
-            "The folder is a Delta table, whose files hold deleted rows too. Export it as Parquet.", "file"
-        )
+        raise InputError("This is a Delta table, whose files hold deleted rows too. Export it as Parquet.", "file")
     seen, found = {path.resolve() for path in (folder, *but)}, dict[str, FolderFile]()
     try:
         for path in _tables_in(folder, seen):

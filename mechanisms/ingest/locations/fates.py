@@ -23,11 +23,9 @@ class Fate(enum.IntEnum):
     IMPOSSIBLE = 6
     OUTSIDE_BOX = 7
     OUTSIDE_PERIOD = 8
-    STORED = 9
-    """Kept by an earlier version."""
-    NO_END = 10
-    END_OUTSIDE_BOX = 11
-    BACKWARDS = 12
+    NO_END = 9
+    END_OUTSIDE_BOX = 10
+    BACKWARDS = 11
 
 
 _REASONS = {

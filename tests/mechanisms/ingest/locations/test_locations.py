@@ -173,7 +173,9 @@ def test_only_a_column_that_names_a_person_is_suggested(save, name, is_person):
 
 
 def test_a_person_keeps_their_earliest_records_across_versions(stored, monkeypatch):
-    monkeypatch.setattr("mechanisms.ingest.locations.records.MAX_RECORDS_A_PERSON", 5)
+    monkeypatch.setattr("mechanisms.ingest.locations.sorting.MAX_RECORDS_A_PERSON", 5)
+    monkeypatch.setattr("mechanisms.ingest.locations.judging.MAX_RECORDS_A_PERSON", 5)
+    monkeypatch.setattr("mechanisms.ingest.locations.reading.BYTES_A_PIECE", 200)
     monkeypatch.setattr("mechanisms.ingest.formats.csv_table.CELLS_A_BATCH", 16)
     lines = [f"a,2024-06-01T12:00:{second:02}Z,41,-74\n" for second in range(40)]
     random.Random(0).shuffle(lines)
