@@ -19,3 +19,7 @@ def listed(names: list[str], most: int = 8) -> str:
 def counted(count: int, noun: str) -> str:
     plural = "people" if noun == "person" else f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def in_bytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"

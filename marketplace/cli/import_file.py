@@ -11,22 +11,25 @@ import click
 from marketplace.cli.node import member_named, provided_by, set_up_django
 from marketplace.cli.opening import (
     FILE,
+    FILE_OR_FOLDER,
     encoding_option,
     outline_option,
     places_option,
     public_towers_option,
     sheet_option,
+    source_at,
     towers_option,
 )
 from marketplace.core.storage import NodeFile
 from mechanisms.ingest.versions.widening import parse_domains
 from mechanisms.schema.model import Schema
+from mechanisms.wording import counted, in_bytes
 
 _FOR_A_VERSION = {"mode", "period_end", "domains", "only_new", "accept"}
 
 
 @click.command("import")
-@click.argument("file", type=FILE)
+@click.argument("file", type=FILE_OR_FOLDER)
 @click.option("--provider", required=True, metavar="USERNAME", help="The member in whose name it is uploaded.")
 @encoding_option
 @sheet_option
@@ -55,35 +58,47 @@ _FOR_A_VERSION = {"mode", "period_end", "domains", "only_new", "accept"}
 @click.option("--domains", type=FILE, help="For a version: more categories or wider bounds, as JSON.")
 @click.option("--only-new", is_flag=True, default=None, help="For an append: leave out the rows already held.")
 @click.option("--accept", is_flag=True, default=None, help="For a version: put it on sale whatever its review finds.")
-def command(file: Path, provider: str, dataset: UUID | None, **options: Any) -> None:
-    """Take in a FILE that is already on this node, as an upload would. The original is left as it is."""
+@click.option("--wait", is_flag=True, help="Show the workers' progress, and end when they do.")
+def command(file: Path, provider: str, dataset: UUID | None, wait: bool, **options: Any) -> None:
+    """Take in a FILE, or a folder of files, that is already on this node. The original is left as it is."""
     given = {name: value for name, value in options.items() if value is not None}
     _check_options(
         given.keys() - {"encoding", "sheet", "fresh_budget", "towers", "public_towers"}, is_version=dataset is not None
     )
     set_up_django()
+    from marketplace.cli import following
     from marketplace.datasets import services
+    from marketplace.datasets.sources import NodeFolder
 
+    others = [path for path in given.values() if isinstance(path, Path)]
     if "schema" in given:
         given["schema"] = Schema.parse(given["schema"].read_bytes())
     if "domains" in given:
         given["domains"] = parse_domains(given["domains"].read_bytes().removeprefix(codecs.BOM_UTF8))
     by = member_named(provider)
+    found = source_at(file, given.get("encoding"), given.get("sheet"), *others)
+    added_to = provided_by(by, dataset) if dataset else None
+    disk = services.check_disk(found, given.get("schema"), added_to, given.get("mode", ""))
     with ExitStack() as opened:
-        source = opened.enter_context(NodeFile(file))
+        source = NodeFolder(found) if found.files else opened.enter_context(NodeFile(file))
         given |= {name: opened.enter_context(NodeFile(path)) for name, path in given.items() if isinstance(path, Path)}
-        if dataset:
-            services.add_version(by, provided_by(by, dataset), source, **given)
+        if added_to:
+            upload = services.add_version(by, added_to, source, **given)
         else:
-            dataset = services.upload(by, source, **given).pk
-    click.echo(dataset)
+            upload = services.upload(by, source, **given).uploads.get()
+    click.echo(upload.dataset_id)
     first_step = "list it" if "schema" in given else "propose its columns"
     step = "add the version, unless its review finds it wrong" if "mode" in given else first_step
-    click.echo(
-        f"The file is queued. The workers of `stoa serve` will {step}: now if it is running, or else when it starts.\n"
-        f"{provider} can follow it in the portal at /provide/{dataset}/. Do not write to the file until it is listed.",
-        err=True,
-    )
+    what = f"folder of {counted(len(found.files), 'file')}" if found.files else "file"
+    lines = [
+        f"The {what} is queued. The workers of `stoa serve` will {step}: now if it is running, or else when it starts.",
+        f"Its {in_bytes(found.size)} will take about {in_bytes(disk)} more disk space to read." if disk else "",
+        f"{provider} can follow it in the portal at /provide/{upload.dataset_id}/.",
+        "Do not write to the original until it is listed.",
+    ]
+    click.echo("\n".join(filter(None, lines)), err=True)
+    if wait:
+        following.follow(upload)
 
 
 def _check_options(given: set[str], is_version: bool) -> None:

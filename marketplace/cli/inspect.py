@@ -6,10 +6,9 @@ from pathlib import Path
 import click
 
 from marketplace.cli.advice import choices, questions, sections
-from marketplace.cli.opening import FILE, encoding_option, sheet_option, towers_option
+from marketplace.cli.opening import FILE, FILE_OR_FOLDER, encoding_option, sheet_option, source_at, towers_option
 from mechanisms.errors import InputError
 from mechanisms.ingest.advice.schema_detection import propose
-from mechanisms.ingest.cells.source import UTF_8, Source
 from mechanisms.ingest.profile import ColumnProfile, Profile, profile
 from mechanisms.ingest.proposal import Proposal
 from mechanisms.schema.model import Schema
@@ -17,7 +16,7 @@ from mechanisms.wording import listed, printable
 
 
 @click.command("inspect")
-@click.argument("file", type=FILE)
+@click.argument("file", type=FILE_OR_FOLDER)
 @click.option("--schema", "schema_file", type=FILE, help="The schema to read it by. Without one, Stoa proposes one.")
 @click.option(
     "--save-schema", type=click.Path(dir_okay=False, path_type=Path), help="A new file for the proposed schema."
@@ -33,13 +32,13 @@ def command(
     encoding: str | None,
     sheet: str | None,
 ) -> None:
-    """Show how a file would be listed: the person, types, counts, ranges, first rows and what is dropped.
+    """Show how a file or folder would be listed: the person, types, counts, ranges, first rows and what is dropped.
 
     The output is exact, so it is for the provider's eyes only.
     """
     if schema_file and save_schema:
         raise click.UsageError("--save-schema saves the proposal, so it does not go with --schema.")
-    source = Source(file, encoding or UTF_8, sheet or "")
+    source = source_at(file, encoding, sheet, schema_file, towers)
     if schema_file:
         schema, chosen, asked = Schema.parse(schema_file.read_bytes()), [], []
     else:
@@ -85,7 +84,9 @@ def _columns(found: Profile, schema: Schema) -> list[str]:
     for column in found.columns:
         counts = (column.people, column.missing, column.unreadable, column.distinct)
         kind = "person" if column.name == schema.person else column.type
-        rows.append([column.name, kind, *(f"{count:,}" for count in counts), _values(column, schema)])
+        rows.append(
+            [column.name, kind, *("" if count is None else f"{count:,}" for count in counts), _values(column, schema)]
+        )
     return _aligned(rows)
 
 

@@ -6,10 +6,19 @@ from typing import Any
 import click
 
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.source import known_encoding
+from mechanisms.ingest.cells.source import UTF_8, Source, known_encoding
 from mechanisms.releases.attached import MAX_BYTES, read_json
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
+
+
+def source_at(path: Path, encoding: str | None, sheet: str | None, *others: Path | None) -> Source:
+    """`others` are the files that the options name, which a folder may hold beside its tables."""
+    from mechanisms.ingest.formats.folders import folder_files
+
+    files = folder_files(path, [each for each in others if each]) if path.is_dir() else ()
+    return Source(path, encoding or UTF_8, sheet or "", files=files, is_local=True)
 
 
 def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:

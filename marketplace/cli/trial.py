@@ -14,17 +14,19 @@ import click
 from marketplace.cli.advice import choices, questions, sections
 from marketplace.cli.opening import (
     FILE,
+    FILE_OR_FOLDER,
     encoding_option,
     outline_option,
     places_option,
     public_towers_option,
     set_option,
     sheet_option,
+    source_at,
     towers_option,
 )
 from mechanisms.errors import InputError
 from mechanisms.ingest.advice.schema_detection import propose
-from mechanisms.ingest.cells.source import UTF_8, Source
+from mechanisms.ingest.cells.source import Source
 from mechanisms.privacy.budget import DEFAULT_DELTA, Terms, parse_epsilon
 from mechanisms.products.registry import find_product
 from mechanisms.releases import croissant
@@ -78,7 +80,7 @@ def _with_a_way_out(proposed: bool) -> Iterator[None]:
 
 @click.command("try")
 @click.argument("product")
-@click.argument("file", type=FILE)
+@click.argument("file", type=FILE_OR_FOLDER)
 @click.option("--schema", type=FILE, help="The schema, as JSON. Without one, Stoa uses its own proposal.")
 @encoding_option
 @sheet_option
@@ -103,13 +105,15 @@ def command(
     out: Path,
     **ground: Any,
 ) -> None:
-    """Make PRODUCT from your own FILE, with no server and no ledger."""
-    if out.resolve() == file.resolve().parent:
+    """Make PRODUCT from your own FILE, or folder of files, with no server and no ledger."""
+    if file.is_dir() and out.resolve().is_relative_to(file.resolve()):
+        raise click.BadParameter("choose a folder outside FILE, whose files are all read.", param_hint="--out")
+    if out.resolve() == file.resolve().parent and not file.is_dir():
         raise click.BadParameter(
             "choose a folder that does not hold FILE, which could be overwritten.", param_hint="--out"
         )
     wanted, budget = find_product(product), parse_epsilon(epsilon)
-    source = Source(file, encoding or UTF_8, sheet or "")
+    source = source_at(file, encoding, sheet, schema, towers, ground["places"], ground["outline"])
     parsed = Schema.parse(schema.read_bytes()) if schema else _proposed(source, towers)
     with TemporaryDirectory() as folder:  # so that files already in `out` are not described as the release's
         made = Path(folder)

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
+from django.conf import settings
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -33,14 +34,42 @@ def save(key: str, content: File) -> str:
 
 
 def keep(file: File, key: str) -> str:
-    """A node's file gets a second name in place of a copy, where it shares a file system with the storage."""
-    if isinstance(file, NodeFile) and (link := _path(key)):
-        with suppress(OSError):
-            link.parent.mkdir(0o700, parents=True, exist_ok=True)
-            os.link(file.path, link)
-            _flush(key)
-            return key
-    return save(key, file)
+    if not isinstance(file, NodeFile):
+        return save(key, file)
+    keep_all({key: file.path})
+    return key
+
+
+def keep_all(paths: dict[str, Path]) -> None:
+    """Files of this machine, under new keys. Each gets a second name in place of a copy, where it can."""
+    for key, path in paths.items():
+        if not _linked(path, _path(key)):
+            with path.open("rb") as content:
+                default_storage.save(key, File(content))
+    _flush(*paths)
+
+
+def adopt(paths: dict[str, Path]) -> None:
+    """As `keep_all`, for files of Stoa's own that will not be written to again."""
+    for path in paths.values():
+        path.chmod(settings.FILE_UPLOAD_PERMISSIONS)
+    keep_all(paths)
+
+
+def bring(key: str, path: Path) -> None:
+    """As `fetch`, for reading only."""
+    if not _linked(_path(key), path):
+        fetch(key, path)
+
+
+def local_folders() -> list[Path]:
+    """Where on this machine files are stored, if they are."""
+    return [next(each for each in (path, *path.parents) if each.exists())] if (path := _path("")) else []
+
+
+def can_link(path: Path) -> bool:
+    """False where `keep` is sure to copy it to this machine's storage."""
+    return all(folder.stat().st_dev == path.stat().st_dev for folder in local_folders())
 
 
 @contextmanager
@@ -130,11 +159,23 @@ def folders_in(folder: str) -> list[str]:
         return []
 
 
-def _flush(key: str) -> None:
-    """The file, and the folders that lead to it, which may be new."""
-    if path := _path(key):
-        for each in (path, *path.parents[: len(Path(key).parts)]):
-            _sync(each)
+def _linked(path: Path | None, link: Path | None) -> bool:
+    if path and link:
+        with suppress(OSError):
+            for folder in reversed(link.parents):
+                if not folder.exists():
+                    folder.mkdir(settings.FILE_UPLOAD_DIRECTORY_PERMISSIONS, exist_ok=True)
+            os.link(path.resolve(), link)
+            return True
+    return False
+
+
+def _flush(*keys: str) -> None:
+    """The files, and the folders that lead to them, which may be new."""
+    paths = {key: path for key in keys if (path := _path(key))}
+    above = {folder for key, path in paths.items() for folder in path.parents[: len(Path(key).parts)]}
+    for each in (*paths.values(), *sorted(above, reverse=True)):
+        _sync(each)
 
 
 def _sync(path: Path) -> None:

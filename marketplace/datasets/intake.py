@@ -24,7 +24,7 @@ class Held(Exception):
 
 def first_file(job: Job, upload: Upload, progress: Progress) -> tuple[list[str], list[str]]:
     """The keys of the new partitions, and notes for the provider."""
-    with raw.ingested(upload, upload.schema, progress) as file:
+    with raw.ingested(job, upload, upload.schema, progress) as file:
         try:
             ledgers = same_people.claim(job, upload, upload.schema, file.partitions)
         except same_people.SamePeople as refusal:
@@ -74,7 +74,7 @@ def _later_file(
 ) -> tuple[list[str], list[str]]:
     screening = _Screening(job, upload, base, schema)
     later = raw.Later(screening.screen, screening.doubt_person, upload.only_new)
-    with raw.ingested(upload, schema, progress, base, later) as file:
+    with raw.ingested(job, upload, schema, progress, base, later) as file:
         return _store(job, upload, schema, file, screening.ledgers)
 
 

@@ -335,10 +335,16 @@ class Upload(Record):
         LISTED = "listed"
         FAILED = "failed"
 
+    class Origin(models.TextChoices):
+        UPLOAD = "upload"
+        FILE = "file", "A file on the node"
+        FOLDER = "folder", "A folder on the node"
+
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="uploads")
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
     mode = models.CharField(max_length=10, choices=Mode)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.UPLOAD, db_default=Origin.UPLOAD)
     file_name = models.CharField(max_length=255)
     file_key = models.CharField(max_length=400, blank=True, help_text="Blank once the file is deleted.")
     towers_key = models.CharField(max_length=400, blank=True, help_text="Blank if no towers came with the file.")

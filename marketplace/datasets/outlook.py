@@ -116,7 +116,7 @@ def _category_risk(field: Field, column: ColumnProfile, keys: Foreseen) -> Risk 
         may_be_left_out=not (named or grouped),
         share_unnamed=max(0.0, 1 - named - grouped),
         suggestion=Constraints(enum=tuple(common) or None),
-        withheld=column.distinct - len(common),
+        withheld=(column.distinct or 0) - len(common),
         share_grouped=min(grouped, 1 - named),
         groups=tuple(sorted(keys.groups, key=keys.groups.__getitem__, reverse=True)),
     )

@@ -1,10 +1,9 @@
-"""The only module that touches stored raw data: uploads, and the partitions made from them."""
+"""The one way to stored raw data: uploads, and the partitions made from them."""
 
-import hmac
+import hashlib
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,23 +11,23 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
-from django.conf import settings
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from marketplace.core import storage
 from marketplace.core.scratch import scratch
+from marketplace.datasets import crew, sources
 from marketplace.datasets.models import Dataset, Erasure, Upload, Version
-from marketplace.jobs import broker, mapreduce
+from marketplace.jobs import broker, mapreduce, milestones
 from marketplace.jobs.models import Job
 from marketplace.ledger import receipts
 from marketplace.ledger.models import Entry
 from mechanisms.errors import InputError
+from mechanisms.ingest import room
 from mechanisms.ingest.advice.schema_detection import propose
-from mechanisms.ingest.cells.source import Progress, Source, unwatched
+from mechanisms.ingest.cells.source import Progress, Source
 from mechanisms.ingest.formats.sheet_choices import sheet_choices
-from mechanisms.ingest.formats.text_lines import first_bytes
 from mechanisms.ingest.likeness.people_sample import Sample, enough_partitions, sample_of
 from mechanisms.ingest.likeness.sketches import People
 from mechanisms.ingest.locations.towers import tower_points
@@ -51,7 +50,6 @@ from mechanisms.schema.added_periods import Edition
 from mechanisms.schema.model import Schema
 from mechanisms.schema.periods import Period
 
-_FINGERPRINT_BYTES = 32 * 2**20
 _MAX_LIST_BYTES = 20 * 10**6
 _ROOTS = ("uploads", "towers", "raw")
 
@@ -77,11 +75,12 @@ def attempt_folder(job: Job) -> str:
 
 
 def receive(upload: Upload, file: File, towers: File | None) -> None:
-    upload.file_name, folders = _checked_name(file, "file"), folders_of(upload.pk)
+    folders = folders_of(upload.pk)
+    sources.checked_name(file, "file")
     if towers is not None:
         # Always a copy, since later versions rely on it long after the original may have changed.
-        upload.towers_key = storage.save(f"{folders.towers}/{_checked_name(towers, 'towers')}", towers)
-    upload.file_key = storage.keep(file, f"{folders.file}/{upload.file_name}")
+        upload.towers_key = storage.save(f"{folders.towers}/{sources.checked_name(towers, 'towers')}", towers)
+    sources.receive(upload, file, folders.file)
 
 
 def public_towers(dataset: Dataset) -> np.ndarray | None:
@@ -92,35 +91,38 @@ def public_towers(dataset: Dataset) -> np.ndarray | None:
         return tower_points(path, dataset.latest.reading_schema)
 
 
-def fingerprint(upload: Upload) -> str:
-    """Of how the file begins, without any gzip. Files that agree so far are about the same people."""
-    with storage.readable(upload.file_key) as path:
-        return hmac.digest(upload.dataset.provider_id.bytes, first_bytes(path, _FINGERPRINT_BYTES), "sha256").hex()
-
-
 def check_upload(upload: Upload, schema: Schema) -> bool:
     """False if the check is left to the worker that reads the file."""
-    with _local(upload) as (source, towers):
+    with sources.opened(upload) as (source, towers):
         return check_fit(source, schema, towers=towers)
 
 
 def sheets_of(upload: Upload, picked: str = "") -> list[str]:
-    with _local(upload) as (source, _):
+    with sources.opened(upload) as (source, _):
         return sheet_choices(replace(source, sheet=picked or source.sheet))
 
 
 def propose_schema(upload: Upload) -> dict[str, Any]:
-    with _local(upload) as (source, towers):
+    with sources.opened(upload) as (source, towers):
         return propose(source, towers).model_dump(mode="json")
 
 
-def profile_upload(upload: Upload, progress: Progress) -> dict[str, Any]:
-    with _local(upload, progress) as (source, towers):
-        return profile(source, upload.schema, towers=towers).model_dump(mode="json")
+def check_disk(source: Source, schema: Schema | None, base: Version | None, mode: str) -> int:
+    needed = _room_needed(source, schema, base, mode) if schema else 0
+    needed += 0 if storage.can_link(source.path) else source.size
+    room.check_room(needed, storage.local_folders())
+    return needed
+
+
+def profile_upload(job: Job, upload: Upload, progress: Progress) -> dict[str, Any]:
+    with sources.opened(upload, progress) as (source, towers):
+        _check_room(job, upload, source, upload.schema)
+        return profile(source, upload.schema, towers, _crew(job, upload)).model_dump(mode="json")
 
 
 @contextmanager
 def ingested(
+    job: Job,
     upload: Upload,
     schema: Schema,
     progress: Progress,
@@ -128,17 +130,24 @@ def ingested(
     later: Later | None = None,
 ) -> Iterator[IngestReport]:
     """Partitions on this machine, for `store`. A later version has a `base`."""
-    with _local(upload, progress) as (source, towers), scratch() as into:
+    with sources.opened(upload, progress) as (source, towers), scratch() as into:
+        _check_room(job, upload, source, schema, base)
         with _respelt(base if upload.mode == Upload.Mode.APPEND else None, schema) as previous:
-            report = ingest(source, schema, into, previous, towers=towers, later=later)
+            report = ingest(source, schema, into, previous, towers, later, _crew(job, upload, base))
         yield report
+
+
+def take_step(job: Job, request: bytes, number: int) -> bytes:
+    """Of another worker's ingest."""
+    return crew.answer(job, _steps_folder(job), request, number)
 
 
 def store(file: IngestReport, schema: Schema, folder: str, erased: set[int], key: str) -> tuple[list[str], list[str]]:
     """Without the people whose ids have the `erased` digests. Gives the partitions' keys, and the notes."""
     with scratch() as into:
         partitions, notes = erasing.without_erased(file.partitions, schema, erased, key, into)
-        return [storage.put(partition, folder) for partition in partitions], file.notes + notes
+        storage.adopt(stored := {f"{folder}/{partition.name}": partition for partition in partitions})
+        return list(stored), file.notes + notes
 
 
 def find_erased(file: IngestReport, schema: Schema, erased: set[int], key: str) -> KeptOut | None:
@@ -294,6 +303,33 @@ def delete_unused_partitions(owner: UUID, in_use: set[str]) -> None:
         default_storage.delete(key)
 
 
+def _crew(job: Job, upload: Upload, base: Version | None = None) -> crew.Workers:
+    context = hashlib.sha256(repr((upload.encoding, upload.towers_in_force, base and base.partitions)).encode())
+    return crew.Workers(job, _steps_folder(job), upload.sheet, context.hexdigest())
+
+
+def _steps_folder(job: Job) -> str:
+    return f"{folders_of(job.subject).file}/steps-{job.pk}"
+
+
+def _check_room(job: Job, upload: Upload, source: Source, schema: Schema, base: Version | None = None) -> None:
+    """Before the first step, since later the work itself has taken some of the room."""
+    folders = storage.local_folders()
+    is_in_doubt = room.may_lack_room(source, _bytes_added_to(base, upload.mode), folders)
+    # A disk that is quite full is the node's fault, and is waited out.
+    if is_in_doubt and not milestones.reached(job) and storage.is_writable():
+        room.check_room(_room_needed(source, schema, base, upload.mode), folders)
+
+
+def _room_needed(source: Source, schema: Schema, base: Version | None, mode: str) -> int:
+    own = room.room_needed(source, schema)
+    return room.room_for_version(own, _bytes_added_to(base, mode)) if base else own
+
+
+def _bytes_added_to(base: Version | None, mode: str) -> int:
+    return sum(map(default_storage.size, base.partitions)) if base and mode == Upload.Mode.APPEND else 0
+
+
 def _sample(keys: Sequence[str], schema: Schema, out_of: int) -> Sample | None:
     """None if there are no rows, or no longer."""
     with suppress(FileNotFoundError), ExitStack() as opened:
@@ -331,19 +367,3 @@ def _in_threads(schema: Schema, partitions: Sequence[str]) -> ThreadMapper:
 
 def _open(key: str) -> Any:
     return default_storage.open(key)
-
-
-def _checked_name(file: File, field: str) -> str:
-    what = "table of towers" if field == "towers" else "file"
-    if not file.size:
-        raise InputError(f"The {what} is empty. Upload one with a header and rows.", field)
-    if file.size > settings.STOA_MAX_UPLOAD_BYTES and not isinstance(file, storage.NodeFile):
-        raise InputError(f"The {what} is larger than the limit of {settings.STOA_MAX_UPLOAD_BYTES:,} bytes.", field)
-    return re.sub(r"[^\w .-]", "_", Path(file.name or "").name)[-60:].strip(". ") or "upload"
-
-
-@contextmanager
-def _local(upload: Upload, progress: Progress = unwatched) -> Iterator[tuple[Source, Path | None]]:
-    key = upload.towers_in_force
-    with storage.readable(upload.file_key) as path, storage.readable(key) if key else nullcontext() as towers:
-        yield Source(path, upload.encoding, upload.sheet, progress=progress), towers

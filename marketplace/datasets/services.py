@@ -10,7 +10,7 @@ from marketplace.accounts import action_log
 from marketplace.accounts.models import User
 from marketplace.accounts.roles import require_provider, require_provider_of
 from marketplace.core.errors import Conflict
-from marketplace.datasets import changes, describing, drafts, ground, intake, raw, repeats
+from marketplace.datasets import changes, describing, drafts, ground, intake, raw, repeats, sources
 from marketplace.datasets.models import EVERY_CONCERN, Dataset, Upload, Version
 from marketplace.datasets.offer import apply_offer, terms_of
 from marketplace.datasets.queries import catalogue
@@ -18,7 +18,9 @@ from marketplace.jobs import tentative
 from marketplace.ledger import allowances, caps
 from marketplace.ledger.models import Ledger
 from mechanisms.errors import InputError
+from mechanisms.ingest.cells.source import Source
 from mechanisms.ingest.versions.widening import Domains
+from mechanisms.schema.model import Schema
 
 
 def upload(
@@ -58,7 +60,7 @@ def upload(
         ground.receive(first, places, outline, public_towers, confirmed)
         if confirmed:
             intake.check_first(first, confirmed, review_first)
-        digest = raw.fingerprint(first)
+        digest = sources.fingerprint(first)
         with transaction.atomic():
             keep()
             dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
@@ -117,7 +119,7 @@ def add_version(
         raw.receive(later, file, towers)
         later.public_towers = public_towers and bool(ground.require_towers(later))
         intake.check_later(later, schema)
-        digest = raw.fingerprint(later)
+        digest = sources.fingerprint(later)
         with transaction.atomic():
             keep()
             if not fresh_budget:
@@ -128,6 +130,12 @@ def add_version(
             repeats.remember(later, digest)
             changes.start_next(dataset)
     return later
+
+
+def check_disk(source: Source, schema: Schema | None, dataset: Dataset | None, mode: str = "") -> int:
+    """Refuse a file on the node that there is no room for, before it is copied. Gives the bytes that it needs."""
+    base = to_build_on(dataset) if dataset else None
+    return raw.check_disk(source, base.reading_schema if base else schema, base, mode)
 
 
 def sheets_of(by: User, upload: Upload, picked: str = "") -> list[str]:

@@ -8,7 +8,7 @@ from marketplace.accounts import action_log
 from marketplace.core import storage
 from marketplace.datasets import changes, ground, intake, listings, pacing, raw, repeats
 from marketplace.datasets.models import Dataset, Upload, Version
-from marketplace.jobs import mapreduce, tentative
+from marketplace.jobs import mapreduce, milestones, tentative
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job
 from mechanisms.ingest.cells.source import Progress
@@ -24,7 +24,7 @@ def propose(job: Job) -> None:
 
 
 def profile(job: Job) -> None:
-    found = raw.profile_upload(_upload(job), _reporter(job))
+    found = raw.profile_upload(job, _upload(job), _reporter(job))
     with jobs.finishing(job):
         _update(job, profile=found)
 
@@ -94,11 +94,12 @@ def fail_version(job: Job, cause: str) -> None:
 
 
 def map_partition(task_id: str) -> None:
-    mapreduce.run(task_id, raw.map_partition)
+    mapreduce.run(task_id, raw.map_partition, raw.take_step)
 
 
 def delete_used_files() -> None:
     """Only an unlisted first upload or a held version can be tried again. The sweeper calls this too, after a crash."""
+    milestones.delete_those_of_ended_jobs()
     failed_first = Q(status=Upload.Status.FAILED, mode=Upload.Mode.FIRST)
     kept = Q(status=Upload.Status.PENDING) | failed_first | Q(review__isnull=False)
     for upload in Upload.objects.exclude(kept).exclude(file_key=""):

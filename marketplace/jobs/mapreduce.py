@@ -4,16 +4,18 @@ A `MapTask` row stands for each partition. The request and the exact partial ans
 a partial only once it is whole, and only the first, so the reducer reads exactly one from each partition.
 """
 
+import functools
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from itertools import islice
 from uuid import UUID, uuid4
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from marketplace.core import storage
@@ -29,7 +31,9 @@ RESEND_SECONDS = 3
 STAND_IN_SECONDS = 60
 _POLL_SECONDS = (0.01, 0.25)
 _ROOT = "partials"
+_STEPS_QUEUED = 4  # each takes seconds, and orders wait behind them; fewer may leave a worker idle
 Answer = Callable[[bytes, int], bytes]
+TakeStep = Callable[[Job, bytes, int], bytes]
 
 log = logging.getLogger(__name__)
 
@@ -40,33 +44,32 @@ class RoundFailed(Exception):
 
 def gather(job: Job, charge: Entry, request: bytes, partitions: int, answer: Answer) -> Iterator[bytes]:
     """Each partition's answer to `request`, in order."""
-    folder = f"{_ROOT}/{_attempt_name(job.subject, job.attempt)}/{uuid4()}"
-    tasks = MapTask.objects.filter(folder=folder)
-    try:
-        default_storage.save(f"{folder}/request.json", ContentFile(request))
-        MapTask.objects.bulk_create(
-            MapTask(job=job.pk, attempt=job.attempt, charge=charge, folder=folder, partition=number)
-            for number in range(partitions)
-        )
-        _wait(job, tasks, answer)
+    with _round(job, charge, request, partitions) as tasks:
+        _wait(job, tasks, lambda task_id: run(task_id, answer=answer))
         keys = dict(tasks.values_list("partition", "partial"))
         if len(keys) != partitions:
             raise jobs.LeaseLost
         for number in range(partitions):
             yield storage.read(keys[number])
-    finally:
-        tasks.delete()
-        _discard(folder)
 
 
-def run(task_id: str, answer: Answer) -> None:
-    """Answer for one partition, unless it is answered, a mapper holds it, or no live charge covers it."""
-    task = MapTask.objects.filter(pk=task_id, charge__kind=Entry.Kind.CHARGE).first()
-    if not (task and Job.objects.filter(in_force(), pk=task.job, attempt=task.attempt).exists() and claim(task)):
+def share(job: Job, request: bytes, steps: int, take: TakeStep, on_done: Callable[[int], None]) -> None:
+    """Have the steps of an ingest taken. They answer no query, so they need no charge."""
+    with _round(job, None, request, steps) as tasks:
+        _wait(job, tasks, lambda task_id: run(task_id, take=take), _STEPS_QUEUED, lambda left: on_done(steps - left))
+
+
+def run(task_id: str, answer: Answer | None = None, take: TakeStep | None = None) -> None:
+    """Do one task, unless it is done, a mapper holds it, its job has ended, or it is a query that no charge covers."""
+    task = MapTask.objects.filter(Q(charge__kind=Entry.Kind.CHARGE) | Q(charge=None), pk=task_id).first()
+    if not (task and (job := Job.objects.filter(in_force(), pk=task.job, attempt=task.attempt).first())):
+        return
+    work = answer if task.charge_id else take and functools.partial(take, job)
+    if not (work and claim(task)):
         return
     try:
         with LEASE.keeping(MapTask.objects.filter(pk=task.pk)):
-            partial = answer(storage.read(f"{task.folder}/request.json"), task.partition)
+            partial = work(storage.read(f"{task.folder}/request.json"), task.partition)
             key = default_storage.save(f"{task.folder}/{task.partition}-{uuid4()}", ContentFile(partial))
     except Exception as error:
         jobs.log_fault(f"{broker.MAP_TASK} {task.pk}", error)
@@ -96,7 +99,29 @@ def delete_abandoned_partials() -> None:
         _discard(f"{_ROOT}/{name}")
 
 
-def _wait(job: Job, tasks: QuerySet[MapTask], answer: Answer) -> None:
+@contextmanager
+def _round(job: Job, charge: Entry | None, request: bytes, count: int) -> Iterator[QuerySet[MapTask]]:
+    folder = f"{_ROOT}/{_attempt_name(job.subject, job.attempt)}/{uuid4()}"
+    tasks = MapTask.objects.filter(folder=folder)
+    try:
+        default_storage.save(f"{folder}/request.json", ContentFile(request))
+        MapTask.objects.bulk_create(
+            MapTask(job=job.pk, attempt=job.attempt, charge=charge, folder=folder, partition=number)
+            for number in range(count)
+        )
+        yield tasks
+    finally:
+        tasks.delete()
+        _discard(folder)
+
+
+def _wait(
+    job: Job,
+    tasks: QuerySet[MapTask],
+    stand_in: Callable[[str], None],
+    most_queued: int | None = None,
+    on_left: Callable[[int], None] = lambda left: None,
+) -> None:
     sent: dict[UUID, tuple[float, int]] = {}  # when, and after how many tries
     began = progressed = time.monotonic()
     left = 0
@@ -104,17 +129,18 @@ def _wait(job: Job, tasks: QuerySet[MapTask], answer: Answer) -> None:
         now = time.monotonic()
         if len(missing) != left:
             left, progressed = len(missing), now
+            on_left(left)
         if not Job.objects.filter(pk=job.pk, attempt=job.attempt).exists():
             raise jobs.LeaseLost
         unheld = {pk: tries for pk, tries, until in missing if until is None or until < timezone.now()}
         if any(tries >= MAX_TRIES for tries in unheld.values()):
             raise RoundFailed
-        _send_due(unheld, sent)
+        _send_due(dict(islice(unheld.items(), most_queued)), sent)
         if unheld and now - progressed > STAND_IN_SECONDS:
             # Failing here would waste the charge, and tell the buyer that the data passed one partition.
             log.warning("No map worker answers, so this worker maps. Run: stoa worker --pool map")
             for pk in unheld:
-                run(str(pk), answer)
+                stand_in(str(pk))
         time.sleep(min(max((now - began) / 50, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
 
 

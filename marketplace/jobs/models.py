@@ -61,7 +61,9 @@ class MapTask(Record):
 
     job = models.UUIDField()
     attempt = models.PositiveIntegerField()
-    charge = models.ForeignKey(Entry, models.PROTECT, related_name="+")
+    charge = models.ForeignKey(
+        Entry, models.PROTECT, null=True, related_name="+", help_text="Null for a step of ingest."
+    )
     folder = models.CharField(max_length=200, db_index=True, help_text="The round's place in storage.")
     partition = models.PositiveIntegerField()
     tries = models.PositiveSmallIntegerField(default=0)
@@ -70,6 +72,17 @@ class MapTask(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["folder", "partition"], name="one_task_a_partition")]
+
+
+class Milestone(Record):
+    """A folder in storage that an attempt of a job has finished."""
+
+    job = models.UUIDField()
+    name = models.CharField(max_length=64)
+    folder = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "name"], name="one_folder_a_milestone")]
 
 
 class TentativeFiles(Record):

@@ -14,6 +14,7 @@ import pydantic
 from mechanisms.ingest.advice.place_advice import POINTS_SHOWN
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.locations.records import Locations
+from mechanisms.ingest.locations.steps import Crew
 from mechanisms.ingest.people.person_check import doubt_person
 from mechanisms.ingest.people.travellers import doubt_traveller
 from mechanisms.ingest.tables import staging
@@ -31,6 +32,7 @@ from mechanisms.schema.prefixes import LEVELS, groups_at, is_code
 Cell = str | float | None
 FIRST_ROWS = 10
 TOP_CATEGORIES = 200
+MOST_TOLD_APART = 20_000_000  # rows; more would fill the disk to count their different numbers
 HANDFUL = 10  # no suggestion rests on fewer people
 _CELLS_A_QUERY = 1_000_000  # more takes fewer queries, and more of DuckDB's memory
 _MOST_CODES = 200_000  # that are summed into groups; more foresees the groups of more postcodes, in more memory
@@ -49,7 +51,8 @@ class ColumnProfile(pydantic.BaseModel):
     """Kept rows with no value, for whatever reason."""
     unreadable: int
     """Values in the file that were read as missing."""
-    distinct: int
+    distinct: int | None
+    """Numbers are not told apart in more than `MOST_TOLD_APART` rows."""
     minimum: float | None
     maximum: float | None
     shared_range: tuple[float, float] | None = None
@@ -81,11 +84,11 @@ class Profile(pydantic.BaseModel):
     """How many rows break each rule, and how many people vary in each fixed column."""
 
 
-def profile(source: File, schema: Schema, towers: Path | None = None) -> Profile:
+def profile(source: File, schema: Schema, towers: Path | None = None, crew: Crew | None = None) -> Profile:
     with TemporaryDirectory(prefix="stoa-") as folder, scratch_space() as scratch:
         if schema.mobility:
             locations = Locations(source, schema, towers)
-            partitions, staged = locations.store(Path(folder))
+            partitions, staged = locations.store(Path(folder), crew=crew)
             notes, doubt = staged.notes, doubt_traveller(locations.table, schema, *locations.kept)
             (rows, people), first_rows = locations.kept, _first_stored(partitions)
         else:
@@ -154,9 +157,8 @@ def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, 
     together = max(1, _CELLS_A_QUERY // max(rows, 1))
     for as_text in (True, False):
         fields = [field for field in schema.fields if is_text(field, schema) == as_text]
-        summary = (
-            "count(DISTINCT hash(value)), NULL, NULL" if as_text else "count(DISTINCT value), min(value), max(value)"
-        )
+        numbers = "count(DISTINCT value)" if rows <= MOST_TOLD_APART else "NULL"
+        summary = "count(DISTINCT hash(value)), NULL, NULL" if as_text else f"{numbers}, min(value), max(value)"
         for start in range(0, len(fields), together):
             group = {sql_name(schema, field.name): field for field in fields[start : start + together]}
             cells = _cells(list(group), schema)

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.source import File
+from mechanisms.ingest import room
+from mechanisms.ingest.cells.source import File, as_source
 from mechanisms.ingest.locations.towers import tower_points
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.lbs.places import read_places
@@ -55,6 +56,8 @@ def run_trial(
         return listing_cost(for_a_trial(schema, budget, people), terms, budget, people)
 
     for_count = cost_for(0).head_count
+    if room.may_lack_room(as_source(file)):
+        room.check_room(room.room_needed(as_source(file), schema))
     with TemporaryDirectory() as folder:
         stored = ingest(file, schema, Path(folder), towers=towers)
         data = ThreadMapper.over_files(schema, stored.partitions)

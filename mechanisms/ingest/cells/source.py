@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -76,6 +76,10 @@ class Source:
     @cached_property
     def size(self) -> int:
         return sum(file.size for file in self.files) if self.files else self.path.stat().st_size
+
+    def first(self) -> AbstractContextManager[Path]:
+        """The file, or a folder's first."""
+        return self.files[0].opened() if self.files else nullcontext(self.path)
 
 
 File = Source | Path

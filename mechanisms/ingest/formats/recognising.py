@@ -4,7 +4,6 @@ import re
 import shutil
 import weakref
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
@@ -78,7 +77,7 @@ def open_by_header(source: Source, names: list[str], schema: Schema | None) -> T
 
 def is_slow_to_open(source: Source) -> bool:
     """Whether much must be unpacked or read before the header: all of a sheet, a zip's table or a file of records."""
-    with source.files[0].opened() if source.files else nullcontext(source.path) as path:
+    with source.first() as path:
         return _is_slow_to_open(path)
 
 

@@ -24,7 +24,7 @@ _WORKBOOK = re.compile(r".*\.(xls[xmb]?|ods)(\.gz)?", re.IGNORECASE)
 def sheet_choices(source: Source) -> list[str]:
     """A workbook's sheets or a zip's tables. It reads no cell, and has none for a file that cannot be opened."""
     if source.files:
-        with source.files[0].opened() as path:
+        with source.first() as path:
             return sheet_choices(replace(source, path=path, files=()))
     with suppress(InputError):
         start = first_bytes(source.path, 8)

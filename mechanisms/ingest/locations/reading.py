@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.pieces import BYTES_A_PIECE, decoded_bytes, pieces_of
+from mechanisms.ingest.cells.pieces import BYTES_A_PIECE, pieces_of, total_bytes
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.cells.text_table import TextBatch, as_text, plain_ids
 from mechanisms.ingest.cells.values import ColumnReader
@@ -20,7 +21,7 @@ from mechanisms.ingest.locations.fates import Fate, decide, decide_trips
 from mechanisms.ingest.locations.piles import Piles, Rows, people_in, piling
 from mechanisms.ingest.locations.roles import AXES, END, names_by_role, sides_of
 from mechanisms.ingest.locations.towers import Towers
-from mechanisms.ingest.workspace import in_threads
+from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.schema.model import Schema
 from mechanisms.wording import quoted
 
@@ -47,11 +48,9 @@ class RecordReader:
         }
 
     def read(self, piles: int, into: Path, threads: int) -> Account:
-        accounts: dict[int, Account] = {}
         with piling(into, piles) as piled:
-            runs = enumerate(_runs(self.table.stored_batches(list(self.columns.values()))))
-            in_threads(lambda run: accounts.update({run[0]: self._read(_joined(run[1]), piled)}), runs, threads)
-        account = added(accounts[number] for number in sorted(accounts))
+            runs = _runs(self.table.stored_batches(list(self.columns.values())))
+            account = added(worked_ahead(lambda run: self._read(_joined(run), piled), runs, threads))
         account.notes = self.table.notes()
         # Whatever is lost is noted, so people need counting only then.
         if account.notes and (account.counts["read"] or not account.counts["nameless"]):
@@ -103,44 +102,33 @@ class RecordReader:
 
 def pile_stored(partitions: Sequence[Path], schema: Schema, piles: int, into: Path, threads: int) -> Account:
     """The records of an earlier version."""
-    accounts = []
 
-    def add(partition: Path) -> None:
+    def add(partition: Path) -> Account:
         with pq.ParquetFile(partition, read_dictionary=[schema.person]) as file:
             stored = file.read()
         values = {role: stored[name].combine_chunks() for role, name in names_by_role(schema).items()}
         ids = values.pop("person").dictionary_encode()
         people = pa.DictionaryArray.from_arrays(ids.indices, plain_ids(ids.dictionary))
         size = piled.add(Rows(people, values, np.arange(len(stored)), are_new=False))
-        accounts.append(Account(counts=Counter(stored=len(stored), piled=len(stored), bytes=size)))
+        return Account(counts=Counter(stored=len(stored), piled=len(stored), bytes=size))
 
     with piling(into, piles) as piled:
-        in_threads(add, partitions, threads)
-    return added(accounts)
+        return added(worked_ahead(add, partitions, threads))
 
 
 def _runs(batches: Iterable[TextBatch]) -> Iterator[list[TextBatch]]:
     """As many batches as fill a piece, since each run reads each of its people's ids anew."""
     run: list[TextBatch] = []
     size = 0
-    for batch in batches:
-        weight = _weight(batch)
+    for batch in chain.from_iterable(map(pieces_of, batches)):
+        weight = total_bytes(batch.columns)
         if run and (size + weight > BYTES_A_PIECE or _types(batch) != _types(run[0])):
             yield run
             run, size = [], 0
-        if weight > BYTES_A_PIECE:
-            yield from ([piece] for piece in pieces_of(batch))
-        else:
-            run.append(batch)
-            size += weight
+        run.append(batch)
+        size += weight
     if run:
         yield run
-
-
-def _weight(batch: TextBatch) -> int:
-    coded = [column for column in batch.columns if pa.types.is_dictionary(column.type)]
-    plain = sum(column.nbytes for column in batch.columns if not pa.types.is_dictionary(column.type))
-    return int(plain + (decoded_bytes(coded, len(batch.lines)).sum() if coded else 0))
 
 
 def _types(batch: TextBatch) -> list[pa.DataType]:

@@ -40,7 +40,8 @@ class Locations:
     def store(self, into: Path, previous: Sequence[Path] = (), crew: Crew | None = None) -> tuple[list[Path], Staged]:
         """Write partitions into a folder. A refusal writes none."""
         with TemporaryDirectory(prefix="stoa-") as folder:
-            crew = crew or Alone(Path(folder))
+            if crew is None or self._piles(previous) == 1:  # too little work to be worth keeping
+                crew = Alone(Path(folder))
             account, made = self._work(crew, Materials(self._source, self._towers, crew.opened, previous, self._reader))
             staged = judge(account, self._reader, self._schema, self._is_later)
             self.kept = account.counts["kept"], account.counts["people"]
@@ -52,7 +53,7 @@ class Locations:
     def _work(self, crew: Crew, materials: Materials) -> tuple[Account, list[str]]:
         """Gives the partitions in order of their buckets."""
         stored = [path.stat().st_size for path in materials.previous]
-        piles = min(max(math.ceil((self._source.size + sum(stored)) / BYTES_A_PART), 1), _MOST_PILES)
+        piles = self._piles(materials.previous)
         common: dict[str, Any] = {"rules": self._schema.to_dict(), "piles": piles}
 
         def do(steps: list[Step], start: float, end: float) -> list[Done]:
@@ -69,6 +70,10 @@ class Locations:
         self._progress(1)
         partitions = [each.files[name] for each in made for name in sorted(each.files)]
         return added(each.account for each in piled + made), partitions
+
+    def _piles(self, previous: Sequence[Path]) -> int:
+        size = self._source.size + sum(path.stat().st_size for path in previous)
+        return min(max(math.ceil(size / BYTES_A_PART), 1), _MOST_PILES)
 
     def _between(self, start: float, end: float) -> Progress:
         return lambda share: self._progress(start + share * (end - start))

@@ -13,7 +13,7 @@ from mechanisms.ingest.locations.account import FATE, Account, added, mark_of
 from mechanisms.ingest.locations.fates import Fate
 from mechanisms.ingest.locations.piles import Rows, entries_of, in_pieces, shares_of, sizes_of
 from mechanisms.ingest.locations.roles import axes_of, names_by_role
-from mechanisms.ingest.workspace import in_threads
+from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, partition_name
 
@@ -21,16 +21,11 @@ _READ = -1  # beside the marks, for all rows
 
 
 def sort_pile(files: Sequence[Path], buckets: range, count: int, schema: Schema, into: Path, threads: int) -> Account:
-    shares, accounts = shares_of(files, buckets, count), []
+    def write(number: int) -> Account:
+        return _write(in_pieces(shares[number], MAX_RECORDS_A_PERSON), schema, into / partition_name(number))
 
-    def write(number: int) -> None:
-        if shares[number]:
-            accounts.append(
-                _write(in_pieces(shares[number], MAX_RECORDS_A_PERSON), schema, into / partition_name(number))
-            )
-
-    in_threads(write, range(len(shares)), threads)
-    return added(accounts)
+    shares = list(filter(None, shares_of(files, buckets, count)))
+    return added(worked_ahead(write, range(len(shares)), threads))
 
 
 def _write(pieces: Iterator[pa.RecordBatch], schema: Schema, path: Path) -> Account:

@@ -4,12 +4,12 @@ A step writes files into a folder of its own, and gives an account. It depends o
 """
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar
 
 import pydantic
 
@@ -18,9 +18,10 @@ from mechanisms.ingest.locations.account import Account
 from mechanisms.ingest.locations.piles import buckets_in
 from mechanisms.ingest.locations.reading import RecordReader, pile_stored
 from mechanisms.ingest.locations.sorting import sort_pile
-from mechanisms.ingest.workspace import in_threads
+from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.schema.model import Schema
 
+T = TypeVar("T")
 THREADS = 2
 
 
@@ -102,18 +103,12 @@ class Alone:
         shutil.move(key, path)
 
 
-def side_by_side(
-    take: Callable[[Step, int], Done], steps: Sequence[Step], on_done: Callable[[int], None]
-) -> list[Done]:
+def side_by_side(take: Callable[[Step, int], T], steps: Sequence[Step], on_done: Callable[[int], None]) -> list[T]:
     """A lone step has all the threads. Several have one each, so that one works while another waits for the disk."""
     if len(steps) == 1:
         return [take(steps[0], THREADS)]
-    done: dict[int, Done] = {}
-
-    def numbers() -> Iterator[int]:
-        for number in range(len(steps)):
-            on_done(len(done))
-            yield number
-
-    in_threads(lambda number: done.update({number: take(steps[number], 1)}), numbers(), THREADS)
-    return [done[number] for number in range(len(steps))]
+    done = []
+    for each in worked_ahead(lambda step: take(step, 1), steps, THREADS):
+        done.append(each)
+        on_done(len(done))
+    return done

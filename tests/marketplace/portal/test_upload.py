@@ -63,7 +63,7 @@ def test_a_second_budget_is_offered_only_once_the_file_is_refused_one(provider):
 
 
 def test_a_large_upload_is_never_held_in_memory(provider, tmp_path, monkeypatch):
-    monkeypatch.setattr(raw, "_FINGERPRINT_BYTES", 1000)
+    monkeypatch.setattr("marketplace.datasets.sources._FINGERPRINT_BYTES", 1000)
     content = b"age,plan\n" + b"40,basic\n" * 3_000_000
     (body := tmp_path / "body").write_bytes(encode_multipart(BOUNDARY, form(file=SimpleUploadedFile("a.csv", content))))
     with body.open("rb") as stream:
