@@ -59,7 +59,8 @@ def test_files_of_any_kind_and_order_of_columns_are_one_table(tmp_path):
         **dict.fromkeys(["_SUCCESS", ".part-0.crc", "README.md", "schema.json", "_temporary/c.csv"], "id,amount\nz,9"),
         "nothing.csv": "",
     }
-    report = ingest(source(folder_of(tmp_path, files)), TABLE, tmp_path / "out")
+    schema = TABLE.with_fields([TABLE["id"], TABLE["amount"].model_copy(update={"decimal_char": "."})])
+    report = ingest(source(folder_of(tmp_path, files)), schema, tmp_path / "out")
     assert stored(report) == [[("7", 1.5), ("7", 3), ("7", 4.25), ("b", 2)]]
 
 
