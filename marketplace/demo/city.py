@@ -1,5 +1,6 @@
 """A simulated city, for the demo and the benchmarks. Nobody in it is real."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -92,19 +93,24 @@ def residents(people: int, seed: int = 0) -> Residents:
 
 
 def write_city(path: Path, people: int, days: int, seed: int = 0) -> Schema:
-    """Write Parquet in batches, each in order of time, as an operator's export would be."""
-    schema, everyone, rng = city_schema(days), residents(people, seed), np.random.default_rng([seed, 1])
     with pq.ParquetWriter(path, _COLUMNS, use_dictionary=False) as writer:
-        for day in period_days(schema):
-            clock = utc_seconds(schema, day * SECONDS_A_DAY + np.arange(0, SECONDS_A_DAY, SECONDS_AN_HOUR))
-            for first in range(0, people, _BATCH_PEOPLE):
-                batch = np.arange(first, min(first + _BATCH_PEOPLE, people))
-                person, second, position = _one_day(everyone, batch, bool(is_weekend(np.array(day))), rng)
-                time = clock[second // SECONDS_AN_HOUR] + second % SECONDS_AN_HOUR
-                order = np.argsort(time)
-                columns = (person, time, BOX.latitude(position[:, 1]), BOX.longitude(position[:, 0]))
-                writer.write_table(pa.table([column[order] for column in columns], schema=_COLUMNS))
-    return schema
+        for batch in city_records(people, days, seed):
+            writer.write_table(batch)
+    return city_schema(days)
+
+
+def city_records(people: int, days: int, seed: int = 0) -> Iterator[pa.Table]:
+    """Day by day, in batches that are each in order of time, as an operator's export would be."""
+    schema, everyone, rng = city_schema(days), residents(people, seed), np.random.default_rng([seed, 1])
+    for day in period_days(schema):
+        clock = utc_seconds(schema, day * SECONDS_A_DAY + np.arange(0, SECONDS_A_DAY, SECONDS_AN_HOUR))
+        for first in range(0, people, _BATCH_PEOPLE):
+            batch = np.arange(first, min(first + _BATCH_PEOPLE, people))
+            person, second, position = _one_day(everyone, batch, bool(is_weekend(np.array(day))), rng)
+            time = clock[second // SECONDS_AN_HOUR] + second % SECONDS_AN_HOUR
+            order = np.argsort(time)
+            columns = (person, time, BOX.latitude(position[:, 1]), BOX.longitude(position[:, 0]))
+            yield pa.table([column[order] for column in columns], schema=_COLUMNS)
 
 
 def _one_day(
