@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
@@ -43,7 +43,6 @@ class ThreadMapper:
         self.schema = schema
         self._openers = openers
         self._kept: dict[int, Partition] = {}
-        self._digests: dict[int, dict[Hashable, np.ndarray]] = {}
 
     @classmethod
     def over_files(cls, schema: Schema, partitions: Sequence[Path]) -> Self:
@@ -61,16 +60,16 @@ class ThreadMapper:
             yield from pool.map(partial(self._run, work), range(len(self._openers)))
 
     def _run(self, work: Callable[[Partition], T], number: int) -> T:
-        partition = self._kept.pop(number, None) or open_partition(self.schema, self._openers[number])
-        partition.digests |= self._digests.pop(number, {})
+        reopen = partial(open_partition, self.schema, self._openers[number])
+        partition = self._kept.pop(number, None) or reopen()
         result, room = work(partition), _BYTES_KEPT / len(self._openers)
         is_small = len(self._openers) <= _ALWAYS_KEPT
         if not is_small and partition.nbytes > room:
             partition.forget()
         if is_small or partition.nbytes <= room:
             self._kept[number] = partition
-        elif sum(each.nbytes for each in partition.digests.values()) <= room:
-            self._digests[number] = partition.digests
+        elif partition.digest_bytes <= room:
+            self._kept[number] = partition.set_aside(reopen)
         return result
 
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -32,7 +32,7 @@ class Partition:
         self.rows, self.in_file_order = rows, in_file_order
         self._read_column, self._stored_bytes = read_column, stored_bytes
         self._remembered: dict[Hashable, Any] = {}
-        self.digests: dict[Hashable, np.ndarray] = {}
+        self._digests: dict[Hashable, Any] = {}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Let queries share work, such as binning a column."""
@@ -41,11 +41,21 @@ class Partition:
         value: T = self._remembered[key]
         return value
 
-    def digest(self, key: Hashable, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    def digest(self, key: Hashable, compute: Callable[[], T]) -> T:
         """As `remember`, for what is far smaller than the rows. A mapper may keep it where it has no room for them."""
-        if key not in self.digests:
-            self.digests[key] = compute()
-        return self.digests[key]
+        if key not in self._digests:
+            self._digests[key] = compute()
+        value: T = self._digests[key]
+        return value
+
+    def set_aside(self, reopen: Callable[[], "Partition"]) -> "Partition":
+        """One that holds the digests alone, and is reopened only if a query needs more."""
+        whole = cache(reopen)
+        light = Partition(
+            self.schema, self.rows, lambda name: whole().column(name), self._stored_bytes, self.in_file_order
+        )
+        light._digests = self._digests
+        return light
 
     def forget(self) -> None:
         self._remembered.clear()
@@ -53,8 +63,12 @@ class Partition:
     @property
     def nbytes(self) -> int:
         """About how much it holds for later queries."""
-        held = (*self._remembered.values(), *self.digests.values(), *map(vars(self).get, _CACHED))
-        return self._stored_bytes + sum(map(_bytes_of, held))
+        held = (*self._remembered.values(), *map(vars(self).get, _CACHED))
+        return self._stored_bytes + self.digest_bytes + sum(map(_bytes_of, held))
+
+    @property
+    def digest_bytes(self) -> int:
+        return sum(map(_bytes_of, self._digests.values()))
 
     def column(self, name: str) -> pa.Array:
         """As it is stored, whatever the domain names."""
@@ -194,6 +208,16 @@ def remembered(compute: Callable[..., T]) -> Callable[..., T]:
 def starts_of(person: np.ndarray) -> np.ndarray:
     """Where each person's rows start, among some that are sorted by person, and then where the last one's end."""
     return np.flatnonzero(np.r_[True, person[1:] != person[:-1], True]).astype(np.int32)
+
+
+def digested(compute: Callable[..., T]) -> Callable[..., T]:
+    """As `remembered`, for a digest."""
+
+    @wraps(compute)
+    def recall(partition: Partition, *given: Hashable) -> T:
+        return partition.digest((compute, *given), lambda: compute(partition, *given))
+
+    return recall
 
 
 def checksums(texts: pa.Array) -> np.ndarray:
