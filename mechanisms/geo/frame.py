@@ -90,7 +90,11 @@ def polygon(west: float, south: float, east: float, north: float) -> dict[str, A
 
 def local_seconds(schema: Schema, utc_seconds: np.ndarray) -> np.ndarray:
     """What the local clock shows, as seconds since it showed 1970."""
-    moments = pa.array(utc_seconds.astype(np.int64), pa.timestamp("s", schema.zone.key))
+    return clock_in(schema.zone.key, utc_seconds)
+
+
+def clock_in(zone: str, utc_seconds: np.ndarray) -> np.ndarray:
+    moments = pa.array(utc_seconds.astype(np.int64), pa.timestamp("s", zone))
     return np.asarray(pc.local_timestamp(moments).cast(pa.int64()))
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mechanisms.geo.frame import SECONDS_AN_HOUR, Box, local_seconds
+from mechanisms.geo.frame import Box
+from mechanisms.geo.local_clock import HOUR_AT, days_and_minutes
+from mechanisms.geo.tallies import owners
 from mechanisms.privacy.queries import Sensitivity
-from mechanisms.schema.number_line import SECONDS_A_DAY
 from mechanisms.storage.partition import Partition
 
 WEIGHT = 1_024  # what one person counts for, however many records they have
@@ -36,8 +37,9 @@ def records_inside(partition: Partition) -> Records:
     inside = np.ones(partition.rows, dtype=bool)
     for name in (each for start in names for each in schema.sharing_bounds(start)):
         low, high = schema.limits(name)
-        inside &= (low <= columns[name]) & (columns[name] <= high)
-    if len(run_starts(partition.person)) != np.count_nonzero(partition.rows_of_person):
+        inside &= low <= columns[name]
+        inside &= columns[name] <= high
+    if np.bincount(partition.person[run_starts(partition.person)]).max(initial=0) > 1:
         raise ValueError("A person's stored records are not together.")
     if not roles.end_time:
         kept = slice(None) if inside.all() else inside
@@ -68,11 +70,13 @@ class Traces:
         self.box = Box.of(self.schema)
         self.inside, self.time, latitude, longitude, self.of_trips = records_inside(partition)
         self.records_a_row = 1 if self.of_trips is None else 2
-        self.x, self.y = (np.minimum(axis, _BELOW_ONE) for axis in self.box.position(latitude, longitude))
-        self.starts = run_starts(partition.person[self.inside])
-        """Each person's first record."""
-        self.counts = np.diff(self.starts, append=len(self.time))
-        self.people = len(self.starts)
+        self.x, self.y = (np.minimum(axis, _BELOW_ONE, out=axis) for axis in self.box.position(latitude, longitude))
+        self.bounds = np.r_[run_starts(partition.person[self.inside]), len(self.time)]
+        """Each person's first record, and then the number of records."""
+        self.counts = np.diff(self.bounds)
+        self.people = len(self.counts)
+        self.day, self.minute = days_and_minutes(self.schema, self.time)
+        """The minute is of the local week, for looking up in tables such as `HOUR_AT`."""
 
     @staticmethod
     def of(partition: Partition) -> "Traces":
@@ -81,24 +85,18 @@ class Traces:
     @cached_property
     def person(self) -> np.ndarray:
         """Each record's person, numbered from 0 in order."""
-        return np.repeat(np.arange(self.people), self.counts)
-
-    @cached_property
-    def local(self) -> np.ndarray:
-        return local_seconds(self.schema, self.time)
-
-    @cached_property
-    def day(self) -> np.ndarray:
-        return self.local // SECONDS_A_DAY
+        return owners(self.bounds)
 
     @cached_property
     def hour(self) -> np.ndarray:
-        return (self.local - self.day * SECONDS_A_DAY) // SECONDS_AN_HOUR
+        return HOUR_AT.take(self.minute)
 
     @cached_property
     def day_starts(self) -> np.ndarray:
         """The first record of each person's each local day."""
-        return run_starts(self.person, self.day)
+        changes = _changes(self.day)
+        changes[self.bounds[:-1]] = True
+        return np.flatnonzero(changes)
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -108,11 +106,15 @@ class Traces:
 
 def run_starts(*keys: np.ndarray) -> np.ndarray:
     """Where any of the keys changes."""
+    return np.flatnonzero(_changes(*keys))
+
+
+def _changes(*keys: np.ndarray) -> np.ndarray:
     changes = np.zeros(len(keys[0]), dtype=bool)
     changes[:1] = True
     for key in keys:
         changes[1:] |= key[1:] != key[:-1]
-    return np.flatnonzero(changes)
+    return changes
 
 
 def share_out(person: np.ndarray, total: int = WEIGHT) -> np.ndarray:
@@ -124,8 +126,3 @@ def share_out(person: np.ndarray, total: int = WEIGHT) -> np.ndarray:
     shares = np.diff(reached, prepend=0)
     shares[starts] = reached[starts]
     return shares
-
-
-def tally(cells: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
-    """Integer weights summed by cell. Sums this far below 2**53 are exact in floats."""
-    return np.bincount(cells, weights, minlength=size).astype(np.int64)

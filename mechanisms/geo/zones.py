@@ -4,27 +4,52 @@ A position's code is its path through those halvings, so a zone is a run of code
 is the sorted list of their first codes. Zones that are near in that order are near on the map.
 """
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from mechanisms.compiling import compiled
 from mechanisms.geo.traces import Traces
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, remembered
 
-_BITS = 16  # halvings along each side: more allows smaller zones, and doubles the table `_SPACED`
+_BITS = 16  # halvings along each side: more allows smaller zones, whose codes would pass 32 bits
 CODES = 4**_BITS
-_TABLE_STEP = CODES // 4**9  # a finer table spares more records a search, and takes longer to build
-_SPACED = sum((np.arange(2**_BITS) >> bit & 1) << 2 * bit for bit in range(_BITS))
-"""Each number's bits, with a zero after each."""
+_TABLE_BITS = 20  # a finer table spares more records a search, and takes longer to build
+_STEP_BITS = 2 * _BITS - _TABLE_BITS
+_SPACING = ((8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555))
 
 
-def zone_of_records(partition: Partition, starts: Sequence[int]) -> np.ndarray:
-    traces, zones = Traces.of(partition), np.asarray(starts)
-    positions = partition.remember("zone codes", lambda: codes(traces.x, traces.y))
-    # A table answers for most records at once. Only those in the smallest zones need a search.
-    found = containing(zones, np.arange(0, CODES, _TABLE_STEP))[positions // _TABLE_STEP]
-    finer = np.flatnonzero((lengths(zones) < _TABLE_STEP)[found])
-    found[finer] = containing(zones, positions[finer])
+@remembered
+def codes_of_records(partition: Partition) -> np.ndarray:
+    traces = Traces.of(partition)
+    return codes(traces.x, traces.y)
+
+
+def zone_of_codes(positions: np.ndarray, starts: tuple[int, ...]) -> np.ndarray:
+    """As `containing`, for many positions. A table narrows each search, most often to one zone."""
+    return _searched(positions.astype(np.int64, copy=False), *_table(starts))
+
+
+@lru_cache(maxsize=8)
+def _table(starts: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The zones, and the one in which each step of codes begins."""
+    zones = np.array(starts, np.int64)
+    steps = np.diff(-(-zones >> _STEP_BITS), append=2**_TABLE_BITS + 1)
+    return zones, np.repeat(np.arange(len(zones), dtype=np.int32), steps)
+
+
+@compiled
+def _searched(positions: np.ndarray, starts: np.ndarray, table: np.ndarray) -> np.ndarray:
+    found = np.empty(len(positions), np.int64)
+    for at, position in enumerate(positions):
+        step = np.uint32(position >> _STEP_BITS)
+        low, high = table[step], table[step + np.uint32(1)]
+        if low < high and position < starts[low + 1]:
+            high = low
+        while low < high:
+            middle = (low + high + 1) >> 1
+            low, high = (middle, high) if starts[middle] <= position else (low, middle - 1)
+        found[at] = low
     return found
 
 
@@ -34,8 +59,18 @@ def zone_of_points(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 
 def codes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    spaced = np.asarray(_SPACED)
-    return np.asarray(spaced[(x * 2**_BITS).astype(np.intp)] << 1 | spaced[(y * 2**_BITS).astype(np.intp)])
+    return _interleaved(np.ascontiguousarray(x), np.ascontiguousarray(y))
+
+
+@compiled
+def _interleaved(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    found = np.empty(len(x), np.int64)
+    for at in range(len(x)):
+        across, up = int(x[at] * 2**_BITS), int(y[at] * 2**_BITS)
+        for shift, mask in _SPACING:  # until there is a zero after each bit
+            across, up = (across | across << shift) & mask, (up | up << shift) & mask
+        found[at] = across << 1 | up
+    return found
 
 
 def containing(starts: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -8,8 +8,10 @@ import numpy as np
 from mechanisms.geo import zones
 from mechanisms.geo.frame import HOURS, Box
 from mechanisms.geo.ground import NO_GROUND
+from mechanisms.geo.local_clock import HOUR_AT
 from mechanisms.geo.places import Places
-from mechanisms.geo.traces import WEIGHT, Traces, share_out, tally
+from mechanisms.geo.tallies import Tallies, tally
+from mechanisms.geo.traces import WEIGHT, Traces, share_out
 from mechanisms.privacy.budget import Budget, Currency
 from mechanisms.privacy.curator import Curator, Measurement
 from mechanisms.privacy.noise import Noise
@@ -18,7 +20,7 @@ from mechanisms.products.shared.layouts import Answers, PlanningCount
 from mechanisms.products.synthetic_mobility.routines.density import Density, measure_density
 from mechanisms.products.synthetic_mobility.routines.weighing import Weighing
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition
+from mechanisms.storage.partition import Partition, remembered
 
 MOST_MILES = 2.0  # larger finds enough people in thinner areas, and each has more places to cache
 _HEAD_COUNT_SHARE = 0.03  # more plans the slots better, and leaves less for the map
@@ -51,10 +53,13 @@ class SlotDemand(Query, name="mechanisms.lbs.demand.SlotDemand"):
         return Sensitivity(l1=WEIGHT * self.slots, l2=WEIGHT * self.slots**0.5)
 
     def answer(self, partition: Partition) -> np.ndarray:
-        traces, cell = Traces.of(partition), np.array(self.cells)[zones.zone_of_records(partition, self.zones)]
-        slot, size = traces.hour * self.slots // HOURS, max(self.cells) + 1
+        traces, size = Traces.of(partition), max(self.cells) + 1
+        cell, slot = (
+            _cells_of_records(partition, self.zones, self.cells),
+            (HOUR_AT * self.slots // HOURS).astype(np.int8).take(traces.minute),
+        )
         within = (np.flatnonzero(slot == number) for number in range(self.slots))
-        return np.array([tally(cell[rows], share_out(traces.person[rows]), size) for rows in within])
+        return np.array([tally(cell.take(rows), share_out(traces.person.take(rows)), size) for rows in within])
 
 
 @dataclass(frozen=True)
@@ -76,12 +81,15 @@ class CellDemand(Query, name="mechanisms.lbs.demand.CellDemand"):
         return Sensitivity(l1=WEIGHT * (self.shape(schema)[0] ** 0.5 if self.euclidean else 1), l2=WEIGHT)
 
     def answer(self, partition: Partition) -> np.ndarray:
-        traces, size = Traces.of(partition), max(self.cells) + 1
-        cell = np.array(self.cells)[zones.zone_of_records(partition, self.zones)]
-        pairs, visits = np.unique(traces.person * size + cell, return_counts=True)
-        person, power = pairs // size, 2 if self.euclidean else 1
+        found = Tallies.of(Traces.of(partition).bounds, _cells_of_records(partition, self.zones, self.cells))
+        person, visits, power = found.person, found.counts, 2 if self.euclidean else 1
         norms = np.ceil(np.bincount(person, visits**power) ** (1 / power) * 64).astype(np.int64) + self.euclidean
-        return tally(pairs % size, visits * WEIGHT * 64 // norms[person], size)
+        return tally(found.keys, visits * WEIGHT * 64 // norms[person], max(self.cells) + 1)
+
+
+@remembered
+def _cells_of_records(partition: Partition, starts: tuple[int, ...], cells: tuple[int, ...]) -> np.ndarray:
+    return np.array(cells).take(zones.zone_of_codes(zones.codes_of_records(partition), starts))
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mechanisms.geo.frame import is_weekend
+from mechanisms.compiling import compiled
+from mechanisms.geo.local_clock import HOUR_AT, IS_WEEKEND_AT
+from mechanisms.geo.tallies import Tallies
 from mechanisms.geo.traces import Traces, run_starts
-from mechanisms.storage.partition import Partition, remembered
+from mechanisms.storage.partition import Partition, digested
 
 PLACE_MILES = 0.4  # records this close together count as one place
 _CELL_BITS = 16
@@ -29,31 +31,51 @@ def is_office_hour(hour: np.ndarray) -> np.ndarray:
     return (hour >= 9) & (hour < 17)
 
 
-@remembered
+@digested
 def anchors(partition: Partition) -> Anchors:
     """Home is the place with most records at night. Work is the other place with most in office hours on weekdays,
     if it has at least two records and a fifth of those in these hours."""
     traces = Traces.of(partition)
     if not traces.people:
         return Anchors(np.empty((0, 2)), np.empty((0, 2)), np.empty(0, dtype=bool))
-    keys, place = np.unique(cells_of(traces, np.array(traces.box.miles) / PLACE_MILES), return_inverse=True)
-    owner, visits = keys >> 2 * _CELL_BITS, np.bincount(place)
-    centre = np.c_[np.bincount(place, traces.x), np.bincount(place, traces.y)] / visits[:, None]
+    places, place = Tallies.with_entries(
+        traces.bounds, cells_of(traces.x, traces.y, *np.divide(traces.box.miles, PLACE_MILES))
+    )
+    marks = np.c_[is_night(HOUR_AT), is_office_hour(HOUR_AT) & ~IS_WEEKEND_AT]
+    sums, owner = _sums_by_place(place, len(places.keys), traces.x, traces.y, traces.minute, marks), places.person
+    order = np.argsort(owner << 2 * _CELL_BITS | places.keys)  # so that a tie goes to the first cell
+    visits, sums = places.counts[order], sums[order]
+    centre, nights, shifts = sums[:, :2] / visits[:, None], sums[:, 2], sums[:, 3]
 
-    nights = np.bincount(place, is_night(traces.hour))
     home = _best(owner, nights + visits / traces.counts[owner] / 2)
-    shifts = np.bincount(place, is_office_hour(traces.hour) & ~is_weekend(traces.day))
     away = shifts * (traces.box.distance(*(centre - centre[home][owner]).T) > PLACE_MILES)
     work = _best(owner, away)
     has_work = away[work] >= np.maximum(2, _WORK_SHARE * np.bincount(owner, shifts))
     return Anchors(centre[home], centre[np.where(has_work, work, home)], has_work)
 
 
-def cells_of(traces: Traces, cells_a_side: np.ndarray) -> np.ndarray:
-    """A number for each record's person and cell, which sorts by the person first."""
-    across, up = np.minimum(cells_a_side, 2**_CELL_BITS)
-    cell = (traces.y * up).astype(np.int64) << _CELL_BITS | (traces.x * across).astype(np.int64)
-    return np.asarray(traces.person << 2 * _CELL_BITS | cell)
+@compiled
+def cells_of(x: np.ndarray, y: np.ndarray, columns: float, rows: float) -> np.ndarray:
+    """A number for each position's cell."""
+    across, up, cells = min(columns, 2**_CELL_BITS), min(rows, 2**_CELL_BITS), np.empty(len(x), np.int64)
+    for at in range(len(x)):
+        cells[at] = int(y[at] * up) << _CELL_BITS | int(x[at] * across)
+    return cells
+
+
+@compiled
+def _sums_by_place(
+    place: np.ndarray, places: int, x: np.ndarray, y: np.ndarray, minute: np.ndarray, marks: np.ndarray
+) -> np.ndarray:
+    """Of x, of y, and of the two marks of each record's minute."""
+    sums = np.zeros((places, 4))
+    for at in range(len(place)):
+        row, when = place[at], np.uint16(minute[at])
+        sums[row, 0] += x[at]
+        sums[row, 1] += y[at]
+        sums[row, 2] += marks[when, 0]
+        sums[row, 3] += marks[when, 1]
+    return sums
 
 
 def _best(owner: np.ndarray, scores: np.ndarray) -> np.ndarray:

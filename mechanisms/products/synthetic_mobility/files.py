@@ -11,7 +11,8 @@ import pyarrow.csv
 
 from mechanisms.geo.frame import Box, polygon, utc_seconds
 from mechanisms.geo.trips import is_trip
-from mechanisms.products.synthetic_mobility.model import MobilityModel
+from mechanisms.ingest.workspace import worked_ahead
+from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
 from mechanisms.releases.output import Columns, record_layout, write_csv, write_rows
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
@@ -19,6 +20,8 @@ from mechanisms.schema.model import Schema
 MAX_RECORDS = 100_000_000
 _PERSON_DAYS_A_BATCH = 100_000  # more is a little faster, and takes more memory
 _RECORDS_A_BATCH = 2_000_000  # some 400 MB; more would let more people even out each other's luck
+_THREADS = 2  # each holds a batch in memory
+_SECONDS_BITS = 39  # hold the years 1 to 9999
 _FLOW_ZONES = 16  # a side: more gives finer flows, each from fewer draws
 _FLOW_DRAWS = 200_000  # more steady the smaller flows, and cost only time
 _MOST_FLOWS, _FEWEST_PEOPLE = 500, 5  # a thinner flow is pooled with its neighbours
@@ -97,22 +100,30 @@ def _pooled(zones: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
 def _batches(
     model: MobilityModel, people: int, days: range, rng: np.random.Generator
 ) -> Iterator[tuple[Columns, Columns]]:
-    """Records, and the trips among them."""
-    box, most_a_day = Box.of(model.schema), MAX_RECORDS // (people * len(days))
+    """Records, and the trips among them. Each batch has its own generator, so threads change nothing in it."""
+    most_a_day = MAX_RECORDS // (people * len(days))
     person_days = min(_PERSON_DAYS_A_BATCH, int(_RECORDS_A_BATCH / min(model.records_a_day, most_a_day)))
-    step = max(1, person_days // len(days))
-    for first in range(0, people, step):
-        made = model.records(min(step, people - first), days, most_a_day, rng)
-        time = utc_seconds(model.schema, made.local)
-        order = np.lexsort((time, made.person))
-        person, time, (x, y) = first + 1 + made.person[order], time[order].astype(float), made.position[order].T
-        records = {"person": person, "time": time, "latitude": box.latitude(y), "longitude": box.longitude(x)}
-        metres = box.metres(np.diff(x), np.diff(y))
-        if made.are_trips:
-            start = np.arange(0, len(person), 2)
-        else:
-            start = np.flatnonzero(is_trip(metres, np.diff(time)) & (np.diff(person) == 0))
-        trips = {
-            f"{end}_{name}": records[name][start + at] for at, end in enumerate(_ENDS) for name in ("time", *_AXES)
-        }
-        yield records, trips | {"person": person[start], "metres": metres[start].round()}
+    count = min(people, -(-people * len(days) // max(person_days, 1)))
+    firsts, generators = [people * at // count for at in range(count + 1)], rng.spawn(count)
+
+    def batch(at: int) -> tuple[Columns, Columns]:
+        made = model.records(firsts[at + 1] - firsts[at], days, most_a_day, generators[at])
+        return _as_columns(model.schema, made, firsts[at] + 1)
+
+    return worked_ahead(batch, range(count), _THREADS)
+
+
+def _as_columns(schema: Schema, made: Records, first_person: int) -> tuple[Columns, Columns]:
+    box, time = Box.of(schema), utc_seconds(schema, made.local)
+    # A stable sort takes little time over records that are in order already, as nearly all are.
+    order = np.argsort((made.person << _SECONDS_BITS) + time, kind="stable")
+    person, time = first_person + made.person[order], time[order].astype(float)
+    x, y = made.position.T.take(order, axis=1)
+    records = {"person": person, "time": time, "latitude": box.latitude(y), "longitude": box.longitude(x)}
+    metres = box.metres(np.diff(x), np.diff(y))
+    if made.are_trips:
+        start = np.arange(0, len(person), 2)
+    else:
+        start = np.flatnonzero(is_trip(metres, np.diff(time)) & (np.diff(person) == 0))
+    trips = {f"{end}_{name}": records[name][start + at] for at, end in enumerate(_ENDS) for name in ("time", *_AXES)}
+    return records, trips | {"person": person[start], "metres": metres[start].round()}

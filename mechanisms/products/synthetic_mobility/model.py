@@ -44,7 +44,7 @@ class MobilityModel(ABC):
 
     @abstractmethod
     def records(self, people: int, days: range, most_a_day: int, rng: np.random.Generator) -> Records:
-        """The records of new people on local `days`, in any order."""
+        """The records of new people on local `days`, in any order, though by person and time is quickest to write."""
 
     @abstractmethod
     def hourly_density(self) -> tuple[np.ndarray, np.ndarray]:

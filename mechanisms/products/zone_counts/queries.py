@@ -123,8 +123,7 @@ def _zones_of_records(partition: Partition, zones: Zones) -> np.ndarray:
 
 @remembered
 def _slots_of_records(partition: Partition, starts: tuple[int, ...]) -> np.ndarray:
-    week = slots_of_week(starts)
-    return np.asarray(week[Traces.of(partition).local // 60 % len(week)])
+    return slots_of_week(starts).take(Traces.of(partition).minute)
 
 
 @lru_cache(maxsize=4)

@@ -6,9 +6,11 @@ A day of n records in rising slots t₁…tₙ has a chance in proportion to Π 
 import numpy as np
 from scipy.optimize import minimize
 
+from mechanisms.compiling import compiled
 from mechanisms.geo.frame import HOURS
+from mechanisms.geo.tallies import ranks_within
 from mechanisms.products.shared.sampling import invert, quantiles
-from mechanisms.products.synthetic_mobility.routines.diary import SLOTS_AN_HOUR, ranks_within
+from mechanisms.products.synthetic_mobility.routines.diary import SLOTS_AN_HOUR
 
 SLOTS = HOURS * SLOTS_AN_HOUR
 _HOUR = np.arange(SLOTS) // SLOTS_AN_HOUR
@@ -43,15 +45,14 @@ class Clock:
     def slots(self, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Those of each day in turn. They are drawn from a day's last record back to its first."""
         starts, slots = np.cumsum(sizes) - sizes, np.empty(sizes.sum(), np.int64)
+        longest_first, longer = starts[np.argsort(-sizes, kind="stable")], len(sizes) - np.cumsum(np.bincount(sizes))
         for at in range(sizes.max(initial=0) - 1, -1, -1):
-            last, earlier = starts[sizes == at + 1] + at, starts[sizes > at + 1] + at
+            earlier, last = np.split(longest_first[: longer[at]] + at, [longer[at + 1]])
             slots[last] = invert(self._forward[at], rng.permutation(quantiles(len(last), rng)))
-            reached = np.cumsum(self._kernels[at % 2].T * self._forward[at], axis=1)
-            # One search serves every row, since each row's bounds run from its own number to the next.
-            bounds = (np.arange(SLOTS)[:, None] + reached / np.maximum(reached[:, -1:], 1e-300)).ravel()
-            later = slots[earlier + 1]
-            slots[earlier] = np.minimum(np.searchsorted(bounds, later + rng.random(len(later))) - later * SLOTS, later)
-        return _dealt(slots.clip(0), sizes, rng)
+            slots[earlier] = _before(
+                slots[earlier + 1], self._forward[at], self._kernels[at % 2], rng.random(len(earlier))
+            )
+        return _dealt(slots, sizes, rng)
 
     def _weighed(self, logs: np.ndarray) -> tuple[float, np.ndarray]:
         """The mean logarithm of the sum over all days, and the mean records in each hour and steps in each gap."""
@@ -74,6 +75,24 @@ class Clock:
         steps = [before[turn::2].T @ after[turn::2] * self._kernels[turn] for turn in range(2)]
         gaps = [np.bincount(self._bins[_GAP].ravel(), each.ravel()) for each in steps]
         return float(self._sizes @ np.cumsum(np.log(growth))), np.concatenate([np.bincount(_HOUR, hours), *gaps])
+
+
+@compiled
+def _before(later: np.ndarray, forward: np.ndarray, kernel: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """For each of the `later` slots, that of the record before it."""
+    reached, is_summed = np.empty((SLOTS, SLOTS)), np.zeros(SLOTS, np.bool_)
+    slots = np.empty(len(later), np.int64)
+    for at, last in enumerate(later):
+        if not is_summed[last]:
+            total, is_summed[last] = 0.0, True
+            for slot in range(last + 1):
+                reached[last, slot] = total = total + forward[slot] * kernel[slot, last]
+        slot, span, target = 0, last + 1, draws[at] * reached[last, last]
+        while span > 1:
+            slot += span // 2 * (reached[last, slot + span // 2 - 1] <= target)
+            span -= span // 2
+        slots[at] = slot
+    return slots
 
 
 def _dealt(slots: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

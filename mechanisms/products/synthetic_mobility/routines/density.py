@@ -11,6 +11,7 @@ from mechanisms.privacy.curator import Measurer
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
 from mechanisms.products.synthetic_mobility.routines.crowding import SPREAD, Round, likeliest
+from mechanisms.products.synthetic_mobility.routines.haunts import halvings_left
 from mechanisms.products.synthetic_mobility.routines.queries import Presence
 from mechanisms.products.synthetic_mobility.routines.weighing import Weighing
 
@@ -22,7 +23,6 @@ _CRAMPED = 0.7  # of all people in one first zone, which calls for a middle roun
 _DEVIATIONS_A_ZONE = 1.6  # fewer gives a finer map, with more noise in each zone
 _MOST_ZONES = 1_200  # more gives a finer map, and the model's work grows with their square
 _SITES = 500  # more smooth a coarse map better, and the work grows likewise
-_FINEST_MILES = 0.05  # zones are halved no further, however crowded
 _SPREADS = (0.05, 0.15, 1.0)  # of the usual one, tried where public places show much of the map by themselves
 
 
@@ -56,7 +56,7 @@ def measure_density(curator: Measurer, budget: Budget, weighing: Weighing, earli
         else:
             times = np.clip(wanted - 2 * (name == "middle"), 0, _MOST_HALVINGS[name])
         before, bound = earlier.rounds.get(name) if earlier else None, _LOWEST_BOUNDS[name]
-        starts = zones.halved(starts, np.minimum(times, _halvings_left(box, starts)))
+        starts = zones.halved(starts, np.minimum(times, halvings_left(box, starts)))
         starts = np.union1d(starts, before.starts) if before else starts
         measured = curator.measure(Presence(tuple(starts.tolist()), **weighing.of_records(bound)), share)
         total = weighing.total(bound)
@@ -74,14 +74,9 @@ def measure_density(curator: Measurer, budget: Budget, weighing: Weighing, earli
         last += middle
     starts, masses = count("last", last, starts, masses)
     times = np.maximum(_halvings(masses, 1 / _SITES), 2 if len(starts) < _SITES / 2 else 0)
-    sites = zones.halved(starts, np.minimum(times, _halvings_left(box, starts)))
+    sites = zones.halved(starts, np.minimum(times, halvings_left(box, starts)))
     return Density(sites, likeliest([*rounds.values()], sites, zones.lengths(sites))[0], rounds)
 
 
 def _halvings(masses: np.ndarray, least: float | np.ndarray) -> np.ndarray:
     return np.asarray(np.floor(np.log2(np.maximum(masses / least, 1))))
-
-
-def _halvings_left(box: Box, starts: np.ndarray) -> np.ndarray:
-    """How often each zone can be halved before it is smaller than a city block."""
-    return _halvings(zones.lengths(starts) / zones.CODES * np.prod(box.miles), _FINEST_MILES**2)

@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from mechanisms.compiling import compiled
 from mechanisms.geo.frame import SECONDS_AN_HOUR
+from mechanisms.geo.tallies import ranks_within
 from mechanisms.geo.traces import Traces, run_starts
-from mechanisms.geo.trips import LONGEST_SECONDS
+from mechanisms.geo.trips import LONGEST_SECONDS, SHORTEST_METRES
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition, remembered
 
@@ -36,26 +38,39 @@ class Diary:
         return np.diff(self.day_starts, append=len(self.records))
 
     @cached_property
-    def day_owners(self) -> np.ndarray:
-        return np.asarray(self.traces.person[self.records[self.day_starts]])
+    def day_bounds(self) -> np.ndarray:
+        """Each person's first day, and then the number of days."""
+        return np.searchsorted(self.records[self.day_starts], self.traces.bounds)
 
     @cached_property
+    def bounds(self) -> np.ndarray:
+        """Each person's first index in `records`, and then their number."""
+        return np.append(self.day_starts, len(self.records))[self.day_bounds]
+
+    @property
     def days_seen(self) -> np.ndarray:
-        return np.bincount(self.day_owners, minlength=self.traces.people)
+        return np.diff(self.day_bounds)
 
 
 @dataclass(frozen=True)
 class Steps:
     """From each record to the next on the same day."""
 
-    person: np.ndarray
-    origin: np.ndarray
-    destination: np.ndarray
+    bounds: np.ndarray
     turn: np.ndarray
     """0 for a day's first step, its third and so on. Where both ends of trips are recorded, those are the rides."""
     gap: np.ndarray
     """In slots."""
+    is_move: np.ndarray
+    moves: np.ndarray
+    """The indices of the steps that move. What follows is of those alone."""
+    origin: np.ndarray
+    destination: np.ndarray
     metres: np.ndarray
+
+    @cached_property
+    def move_bounds(self) -> np.ndarray:
+        return np.searchsorted(self.moves, self.bounds)
 
 
 @remembered
@@ -77,15 +92,35 @@ def diary_of(partition: Partition) -> Diary:
 @remembered
 def steps_of(partition: Partition) -> Steps:
     diary = diary_of(partition)
-    traces, place = diary.traces, ranks_within(diary.day_starts, len(diary.records))
-    later = np.flatnonzero(place)
-    origin, destination = diary.records[later - 1], diary.records[later]
-    slots = traces.time.astype(np.int64) // SLOT_SECONDS
-    metres = traces.box.metres(traces.x[destination] - traces.x[origin], traces.y[destination] - traces.y[origin])
-    gap = np.maximum(slots[destination] - slots[origin], 0)
-    return Steps(traces.person[origin], origin, destination, (place[later] - 1) & 1, gap, metres)
+    traces, days = diary.traces, np.append(diary.day_starts, len(diary.records))
+    found = _steps(diary.records, days, traces.time, traces.x, traces.y, *traces.box.sides(), SHORTEST_METRES)
+    return Steps(diary.bounds - diary.day_bounds, *found)
 
 
-def ranks_within(starts: np.ndarray, count: int) -> np.ndarray:
-    """Each item's place in its run, from 0."""
-    return np.asarray(np.arange(count) - np.repeat(starts, np.diff(starts, append=count)))
+@compiled
+def _steps(
+    records: np.ndarray,
+    days: np.ndarray,
+    time: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    width: float,
+    height: float,
+    shortest: int,
+) -> tuple[np.ndarray, ...]:
+    count, step, move = len(records) - (len(days) - 1), 0, 0
+    turn, gap, is_move = np.empty(count, np.int8), np.empty(count), np.empty(count, np.bool_)
+    moves, origin, destination = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
+    metres = np.empty(count)
+    for day in range(len(days) - 1):
+        for at in range(days[day] + 1, days[day + 1]):
+            left, reached = np.uint64(records[at - 1]), np.uint64(records[at])
+            turn[step] = (at - 1 - days[day]) & 1
+            gap[step] = max(int(time[reached]) // SLOT_SECONDS - int(time[left]) // SLOT_SECONDS, 0)
+            # Every step is written as a move, and the next overwrites it if it stays. That spares a branch.
+            metres[move] = np.sqrt(((x[reached] - x[left]) * width) ** 2 + ((y[reached] - y[left]) * height) ** 2)
+            moves[move], origin[move], destination[move] = step, left, reached
+            is_move[step] = metres[move] > shortest
+            move += is_move[step]
+            step += 1
+    return turn, gap, is_move, moves[:move], origin[:move], destination[:move], metres[:move]

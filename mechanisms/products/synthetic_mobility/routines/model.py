@@ -8,6 +8,7 @@ import numpy as np
 
 from mechanisms.geo import zones
 from mechanisms.geo.frame import HOURS, METRES_A_MILE, SECONDS_AN_HOUR, Box, is_weekend, period_days
+from mechanisms.geo.tallies import ranks_within
 from mechanisms.geo.traces import run_starts
 from mechanisms.products.shared.sampling import invert, invert_within, quantiles, spread_within
 from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES
@@ -15,7 +16,7 @@ from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
 from mechanisms.products.synthetic_mobility.routines import calendar
 from mechanisms.products.synthetic_mobility.routines.clock import Clock
 from mechanisms.products.synthetic_mobility.routines.coupling import coupled, metres_apart, pairs_of
-from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, SLOT_SECONDS, ranks_within, records_a_row
+from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, SLOT_SECONDS, records_a_row
 from mechanisms.products.synthetic_mobility.routines.queries import ELSEWHERE, HOME, ROLES, WORK, bins_of
 from mechanisms.products.synthetic_mobility.routines.walking import WARM_UP, Land, Plans, Tables, walk
 from mechanisms.schema.number_line import SECONDS_A_DAY
@@ -148,7 +149,6 @@ class RoutineModel(MobilityModel):
             first_point=np.searchsorted(site[order], np.arange(len(self.sites) + 1)),
             onward=self._onward,
             areas=np.column_stack([zones.containing(each, self.sites) for each in (*groups, self.trip_areas)]),
-            area_counts=np.array([len(each) for each in (*groups, self.trip_areas)]),
             squared_cuts=self.step_edges[:-1].astype(float) ** 2,
             squared_reach=(PLACE_MILES * METRES_A_MILE) ** 2,
         )

@@ -3,18 +3,21 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from mechanisms.geo.frame import HOURS, is_weekend
+from mechanisms.compiling import compiled
+from mechanisms.geo.frame import HOURS, Box
+from mechanisms.geo.local_clock import HOUR_AT, IS_WEEKEND_AT
+from mechanisms.geo.tallies import Tallies, ranks_within
 from mechanisms.geo.traces import Traces
 from mechanisms.geo.trips import SHORTEST_METRES
-from mechanisms.geo.zones import zone_of_points, zone_of_records
+from mechanisms.geo.zones import codes_of_records, zone_of_codes, zone_of_points
 from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
-from mechanisms.privacy.vectors import PersonSums, Sparse
+from mechanisms.privacy.vectors import Order, PersonSums, Sparse
 from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES, anchors, cells_of
-from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, diary_of, ranks_within, steps_of
+from mechanisms.products.synthetic_mobility.routines.diary import LONG_GAP, diary_of, steps_of
+from mechanisms.products.synthetic_mobility.routines.haunts import haunts_of
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition, remembered
 
@@ -27,7 +30,22 @@ Cuts = tuple[float, ...]
 
 
 def bins_of(values: np.ndarray, cuts: Cuts | np.ndarray) -> np.ndarray:
-    return np.searchsorted(cuts, values, side="right")
+    padded = np.full(1 << len(cuts).bit_length(), np.inf)
+    padded[: len(cuts)] = cuts
+    return _cuts_passed(np.asarray(values, float).ravel(), padded).reshape(values.shape)
+
+
+@compiled
+def _cuts_passed(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """A binary search of a power of two of cuts. Many values take each step together, so none waits on a branch."""
+    bins = np.zeros(len(values), np.int64)
+    for first in range(0, len(values), 1_024):
+        some, found, step = values[first : first + 1_024], bins[first : first + 1_024], len(cuts) // 2
+        while step:
+            for at in range(len(some)):
+                found[at] += step * (cuts[np.uint64(found[at] + step - 1)] <= some[at])
+            step //= 2
+    return bins
 
 
 class _Census(Query):
@@ -52,7 +70,7 @@ class DaysSeen(_Census, name="routines.DaysSeen"):
         return (len(self.cuts) + 1,)
 
     def cells(self, partition: Partition) -> np.ndarray:
-        return bins_of(diary_of(partition).days_seen, self.cuts)
+        return bins_of(haunts_of(partition).days_seen, self.cuts)
 
 
 @dataclass(frozen=True)
@@ -64,7 +82,7 @@ class RecordsMade(_Census, name="routines.RecordsMade"):
         return (len(self.cuts) + 1,)
 
     def cells(self, partition: Partition) -> np.ndarray:
-        return bins_of(Traces.of(partition).counts, self.cuts)
+        return bins_of(haunts_of(partition).records, self.cuts)
 
 
 @dataclass(frozen=True)
@@ -79,7 +97,7 @@ class Commutes(_Census, name="routines.Commutes"):
 
     def cells(self, partition: Partition) -> np.ndarray:
         found = anchors(partition)
-        bins = bins_of(Traces.of(partition).box.distance(*(found.work - found.home).T), self.cuts)
+        bins = bins_of(Box.of(partition.schema).distance(*(found.work - found.home).T), self.cuts)
         return np.where(found.has_work, bins, len(self.cuts) + 1)
 
 
@@ -99,12 +117,18 @@ class HomeToWork(_Census, name="routines.HomeToWork"):
         return np.asarray(home * len(zones) + work)
 
 
-class Items(NamedTuple):
-    """Such as records or days."""
+class _Repeated(Sparse):
+    """Each value is added `repeats` times, once it is rounded."""
 
-    person: np.ndarray
-    cell: np.ndarray
-    weight: np.ndarray | None = None
+    def __init__(self, values: np.ndarray, person: np.ndarray, items: Tallies, size: int) -> None:
+        super().__init__(values, person, items.keys, size)
+        self._repeats = items.counts.astype(float)
+
+    def norms(self, values: np.ndarray, order: Order) -> np.ndarray:
+        return super().norms(values * self._repeats, order)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return super().total(values * self._repeats)
 
 
 @dataclass(frozen=True)
@@ -118,17 +142,21 @@ class Shares(PersonSums):
     full: float = field(default=1.0, kw_only=True)
 
     @abstractmethod
-    def items(self, partition: Partition) -> Items: ...
+    def items(self, partition: Partition) -> Tallies:
+        """Such as records or days, by person and cell."""
+
+    def weights(self, cells: np.ndarray) -> np.ndarray | float:
+        """What an item in each of these cells counts for."""
+        return 1.0
 
     def vectors(self, partition: Partition) -> Iterator[Sparse]:
-        (person, cell, weight), size = self.items(partition), self.size(partition.schema)
-        shares = (1 / np.maximum(np.bincount(person, weight), self.full))[person]
-        shares = shares if weight is None else shares * weight
-        if self.order == 2:  # an L1 norm is the same whether or not a person's items in one cell are added first
-            pairs, pair = np.unique(person * size + cell, return_inverse=True)
-            shares, (person, cell) = np.bincount(pair, shares), np.divmod(pairs, size)
-        if len(person):
-            yield Sparse(shares, person, cell, size)
+        items, size = self.items(partition), self.size(partition.schema)
+        person, weights = items.person, self.weights(items.keys)
+        shares = (1 / np.maximum(np.bincount(person, items.counts * weights), self.full))[person] * weights
+        if len(person) and self.order == 2:
+            yield Sparse(shares * items.counts, person, items.keys, size)
+        elif len(person):
+            yield _Repeated(shares, person, items, size)
 
 
 @dataclass(frozen=True)
@@ -141,8 +169,9 @@ class Presence(Shares, name="routines.Presence"):
     def size(self, schema: Schema) -> int:
         return len(self.zones)
 
-    def items(self, partition: Partition) -> Items:
-        return Items(Traces.of(partition).person, zone_of_records(partition, self.zones))
+    def items(self, partition: Partition) -> Tallies:
+        blocks = haunts_of(partition, self.zones).blocks
+        return Tallies.of(blocks.bounds, zone_of_codes(blocks.keys, self.zones), blocks.counts)
 
 
 @dataclass(frozen=True)
@@ -157,9 +186,10 @@ class RolesByArea(Shares, name="routines.RolesByArea"):
     def size(self, schema: Schema) -> int:
         return (max(self.areas) + 1) * ROLES
 
-    def items(self, partition: Partition) -> Items:
-        area = np.array(self.areas)[zone_of_records(partition, self.zones)]
-        return Items(Traces.of(partition).person, area * ROLES + _roles(partition))
+    def items(self, partition: Partition) -> Tallies:
+        cells = (np.array(self.areas) * ROLES).take(zone_of_codes(codes_of_records(partition), self.zones))
+        cells += _roles(partition)
+        return Tallies.of(Traces.of(partition).bounds, cells)
 
 
 @dataclass(frozen=True)
@@ -174,9 +204,13 @@ class HoursByArea(Shares, name="routines.HoursByArea"):
     def size(self, schema: Schema) -> int:
         return (max(self.areas) + 1) * HOURS
 
-    def items(self, partition: Partition) -> Items:
-        traces, area = Traces.of(partition), np.array(self.areas)[zone_of_records(partition, self.zones)]
-        return Items(traces.person, area * HOURS + traces.hour, self.hour_weights[traces.hour])
+    def items(self, partition: Partition) -> Tallies:
+        cells = (np.array(self.areas) * HOURS).take(zone_of_codes(codes_of_records(partition), self.zones))
+        cells += Traces.of(partition).hour
+        return Tallies.of(Traces.of(partition).bounds, cells)
+
+    def weights(self, cells: np.ndarray) -> np.ndarray:
+        return np.tile(self.hour_weights, max(self.areas) + 1).take(cells)
 
     @property
     def hour_weights(self) -> np.ndarray:
@@ -192,9 +226,11 @@ class Rhythm(Shares, name="routines.Rhythm"):
     def size(self, schema: Schema) -> int:
         return 2 * HOURS * ROLES
 
-    def items(self, partition: Partition) -> Items:
+    def items(self, partition: Partition) -> Tallies:
         traces = Traces.of(partition)
-        return Items(traces.person, (is_weekend(traces.day) * HOURS + traces.hour) * ROLES + _roles(partition))
+        cells = ((IS_WEEKEND_AT * HOURS + HOUR_AT) * ROLES).take(traces.minute)
+        cells += _roles(partition)
+        return Tallies.of(traces.bounds, cells)
 
 
 @dataclass(frozen=True)
@@ -208,10 +244,10 @@ class DailyCounts(Shares, name="routines.DailyCounts"):
     def size(self, schema: Schema) -> int:
         return (len(self.days_cuts) + 1) * (len(self.cuts) + 1)
 
-    def items(self, partition: Partition) -> Items:
+    def items(self, partition: Partition) -> Tallies:
         diary = diary_of(partition)
-        level = bins_of(diary.days_seen, self.days_cuts)[diary.day_owners]
-        return Items(diary.day_owners, level * (len(self.cuts) + 1) + bins_of(diary.day_sizes, self.cuts))
+        level = np.repeat(bins_of(diary.days_seen, self.days_cuts), diary.days_seen)
+        return Tallies.of(diary.day_bounds, level * (len(self.cuts) + 1) + bins_of(diary.day_sizes, self.cuts))
 
 
 @dataclass(frozen=True)
@@ -226,10 +262,14 @@ class Pauses(Shares, name="routines.Pauses"):
     def size(self, schema: Schema) -> int:
         return self.turns * (len(self.gap_cuts) + 1) * 2
 
-    def items(self, partition: Partition) -> Items:
+    def items(self, partition: Partition) -> Tallies:
         steps = steps_of(partition)
-        pause = steps.turn % self.turns * (len(self.gap_cuts) + 1) + bins_of(steps.gap, self.gap_cuts)
-        return Items(steps.person, pause * 2 + (steps.metres > SHORTEST_METRES))
+        cells = bins_of(steps.gap, self.gap_cuts)
+        if self.turns > 1:
+            cells += steps.turn * np.int32(len(self.gap_cuts) + 1)
+        cells *= 2
+        cells += steps.is_move
+        return Tallies.of(steps.bounds, cells)
 
 
 @dataclass(frozen=True)
@@ -243,11 +283,10 @@ class Moves(Shares, name="routines.Moves"):
     def size(self, schema: Schema) -> int:
         return (len(self.gap_cuts) + 1) * (len(self.cuts) + 1)
 
-    def items(self, partition: Partition) -> Items:
+    def items(self, partition: Partition) -> Tallies:
         steps = steps_of(partition)
-        moves = steps.metres > SHORTEST_METRES
-        gap, length = bins_of(steps.gap[moves], self.gap_cuts), bins_of(steps.metres[moves], self.cuts)
-        return Items(steps.person[moves], gap * (len(self.cuts) + 1) + length)
+        gap, length = bins_of(steps.gap.take(steps.moves), self.gap_cuts), bins_of(steps.metres, self.cuts)
+        return Tallies.of(steps.move_bounds, gap * (len(self.cuts) + 1) + length)
 
 
 @dataclass(frozen=True)
@@ -261,12 +300,12 @@ class Flows(Shares, name="routines.Flows"):
     def size(self, schema: Schema) -> int:
         return (len(self.hour_cuts) + 1) * len(self.zones) ** 2
 
-    def items(self, partition: Partition) -> Items:
-        steps, zone, count = steps_of(partition), zone_of_records(partition, self.zones), len(self.zones)
-        trips = (steps.metres > SHORTEST_METRES) & (steps.gap < LONG_GAP)
-        origin, destination = steps.origin[trips], steps.destination[trips]
-        part = bins_of(Traces.of(partition).hour[origin], self.hour_cuts)
-        return Items(steps.person[trips], (part * count + zone[origin]) * count + zone[destination])
+    def items(self, partition: Partition) -> Tallies:
+        (bounds, minute, *ends), count = _trips(partition), len(self.zones)
+        origin, destination = (zone_of_codes(each, self.zones) for each in ends)
+        return Tallies.of(
+            bounds, (bins_of(HOUR_AT, self.hour_cuts).take(minute) * count + origin) * count + destination
+        )
 
 
 @dataclass(frozen=True)
@@ -279,23 +318,53 @@ class NewPlaces(Shares, name="routines.NewPlaces"):
     def size(self, schema: Schema) -> int:
         return (len(self.cuts) + 1) * 2
 
-    def items(self, partition: Partition) -> Items:
+    def items(self, partition: Partition) -> Tallies:
         diary = diary_of(partition)
-        person = diary.traces.person[diary.records]
-        before = ranks_within(np.flatnonzero(np.diff(person, prepend=-1)), len(person))
-        early = before < FIRST_RECORDS
-        places = cells_of(diary.traces, np.array(diary.traces.box.sides()) / SHORTEST_METRES)[diary.records[early]]
-        person, before = person[early], before[early]
-        is_new = np.zeros(len(places), bool)
-        is_new[np.unique(places, return_index=True)[1]] = True
-        return Items(person[before > 0], (bins_of(before, self.cuts) * 2 + is_new)[before > 0])
+        traces, sizes = diary.traces, np.minimum(np.diff(diary.bounds), FIRST_RECORDS)
+        bounds = np.r_[0, np.cumsum(sizes)]
+        before = ranks_within(bounds[:-1], bounds[-1])
+        early = diary.records.take(np.repeat(diary.bounds[:-1], sizes) + before)
+        places = cells_of(traces.x.take(early), traces.y.take(early), *np.divide(traces.box.sides(), SHORTEST_METRES))
+        _, place = Tallies.with_entries(bounds, places)
+        cells = (bins_of(np.arange(FIRST_RECORDS), self.cuts) * 2).take(before)
+        cells[1:] += place[1:] > np.maximum.accumulate(place)[:-1]  # entries are numbered as they are first met
+        return Tallies.of(bounds - np.arange(len(bounds)), cells[before > 0])
+
+
+@remembered
+def _trips(partition: Partition) -> tuple[np.ndarray, ...]:
+    """The bounds of people's trips, each one's minute of departure, and the codes of its two ends."""
+    steps, codes = steps_of(partition), codes_of_records(partition)
+    trips = np.flatnonzero(steps.gap.take(steps.moves) < LONG_GAP)
+    origin, destination = steps.origin.take(trips), steps.destination.take(trips)
+    minute = Traces.of(partition).minute.take(origin)
+    return np.searchsorted(trips, steps.move_bounds), minute, codes.take(origin), codes.take(destination)
 
 
 @remembered
 def _roles(partition: Partition) -> np.ndarray:
     traces, found = Traces.of(partition), anchors(partition)
-    at_home, at_work = (
-        traces.box.distance(traces.x - places[traces.person, 0], traces.y - places[traces.person, 1]) <= PLACE_MILES
-        for places in (found.home, found.work)
-    )
-    return np.where(at_home, HOME, np.where(at_work, WORK, ELSEWHERE))
+    return _roles_near(traces.bounds, traces.x, traces.y, found.home, found.work, *traces.box.miles, PLACE_MILES)
+
+
+@compiled
+def _roles_near(
+    bounds: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    homes: np.ndarray,
+    works: np.ndarray,
+    width: float,
+    height: float,
+    reach: float,
+) -> np.ndarray:
+    roles = np.full(len(x), ELSEWHERE, np.int8)
+    for person in range(len(homes)):
+        own = slice(bounds[person], bounds[person + 1])
+        own_x, own_y, own_roles = x[own], y[own], roles[own]
+        for role, places in ((WORK, works), (HOME, homes)):  # a record near both is at home
+            east, north = places[person]
+            for at in range(len(own_x)):
+                miles = np.sqrt(((own_x[at] - east) * width) ** 2 + ((own_y[at] - north) * height) ** 2)
+                own_roles[at] = role if miles <= reach else own_roles[at]
+    return roles

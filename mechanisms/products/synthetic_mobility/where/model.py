@@ -56,13 +56,20 @@ class WhereModel(MobilityModel):
         homes = self._homes(people, rng)
         works = self._workplaces(homes, spread_within(self._commute_rows(homes), self.commute_bands, rng), rng)
         counts = np.minimum(self._daily_counts(people, len(days), rng), min(most_a_day, HOURS * MAX_RECORDS_AN_HOUR))
-        person, day = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(days))
-        hour = spread_within(spread(self.class_sizes, people, rng)[person], self.class_hours, rng)
-        at_home, at_work = (self.hourly[hour, self.groups.cell(*each.T)[person]] + _TINY for each in (homes, works))
-        stays_home = rng.random(len(person)) * (at_home + at_work) < at_home
-        second = hour * SECONDS_AN_HOUR + rng.integers(SECONDS_AN_HOUR, size=len(person))
-        position = np.where(stays_home[:, None], self._on_spots(homes)[person], self._on_spots(works)[person])
-        return Records(person, (days.start + day) * SECONDS_A_DAY + second, position)
+        sizes, hours = counts.sum(axis=1), np.arange(HOURS)
+        person, hour = (
+            np.repeat(np.arange(people), sizes),
+            spread_within(np.repeat(spread(self.class_sizes, people, rng), sizes), self.class_hours, rng),
+        )
+        seconds = np.repeat(np.arange(counts.size) * SECONDS_A_DAY, counts.ravel())  # with people's days end to end
+        seconds += hour * SECONDS_AN_HOUR + rng.integers(SECONDS_AN_HOUR, size=len(person))
+        seconds.sort()
+        at_home, at_work = (self.hourly[hours, self.groups.cell(*each.T)[:, None]] + _TINY for each in (homes, works))
+        hour = seconds // SECONDS_AN_HOUR % HOURS
+        is_at_work = rng.random(len(person)) >= (at_home / (at_home + at_work)).take(person * HOURS + hour)
+        places = np.stack([self._on_spots(homes), self._on_spots(works)], axis=1).reshape(-1, 2)
+        local = seconds + (days.start - person * len(days)) * SECONDS_A_DAY
+        return Records(person, local, places.take(2 * person + is_at_work, axis=0))
 
     def hourly_density(self) -> tuple[np.ndarray, np.ndarray]:
         cells = np.arange(self.groups.size)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, period_days
+from mechanisms.geo.frame import HOURS, SECONDS_AN_HOUR, Box, period_days
 from mechanisms.geo.grid import Grid
-from mechanisms.geo.traces import ONE_WEIGHT, WEIGHT, Traces, run_starts, tally
+from mechanisms.geo.tallies import owners, tally
+from mechanisms.geo.traces import ONE_WEIGHT, WEIGHT, Traces
 from mechanisms.privacy.queries import ONE_PERSON, HeadCount, Query, Sensitivity
 from mechanisms.products.synthetic_mobility.anchors import anchors
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition, remembered
+from mechanisms.storage.partition import Partition, digested
 
 MAX_RECORDS_AN_HOUR = 120
 HOUR_WEIGHT = 2**20
@@ -80,7 +81,7 @@ class Commutes(_CountsPeople, name="mechanisms.mobility.where.queries.Commutes")
 
     def answer(self, partition: Partition) -> np.ndarray:
         places, (cells, bands) = anchors(partition), self.shape(partition.schema)
-        miles = Traces.of(partition).box.distance(*(places.work - places.home).T)
+        miles = Box.of(partition.schema).distance(*(places.work - places.home).T)
         band = (1 + np.searchsorted(self.cuts, miles)) * places.has_work
         return tally(self.grid.cell(*places.home.T) * bands + band, _kept(partition), cells * bands)
 
@@ -96,10 +97,9 @@ class Activity(_CountsPeople, name="mechanisms.mobility.where.queries.Activity")
         return (len(self.cuts) + 1,) * 2
 
     def answer(self, partition: Partition) -> np.ndarray:
-        traces, days, bands = Traces.of(partition), len(period_days(partition.schema)), len(self.cuts) + 1
-        daily = np.diff(traces.day_starts, append=len(traces.time))
-        mean = traces.counts / days
-        variance = tally(traces.person[traces.day_starts], daily**2, traces.people) / days - mean**2
+        habits, days, bands = _habits(partition), len(period_days(partition.schema)), len(self.cuts) + 1
+        mean = habits.by_hour.sum(axis=1) / days
+        variance = habits.daily_squares / days - mean**2
         row, column = np.searchsorted(self.cuts, [mean, np.sqrt(np.maximum(variance, 0))])
         return tally(row * bands + column, _kept(partition), bands**2)
 
@@ -122,7 +122,7 @@ class ProfileSums(Query, name="mechanisms.mobility.where.queries.ProfileSums"):
         return ONE_WEIGHT
 
     def answer(self, partition: Partition) -> np.ndarray:
-        reached = _records_by_hour(partition)[_kept(partition)].cumsum(axis=1)
+        reached = _habits(partition).by_hour[_kept(partition)].cumsum(axis=1, dtype=np.int64)
         profiles = np.diff(reached * WEIGHT // reached[:, -1:], axis=1, prepend=0)
         nearest = np.argmin([np.square(profiles - centre).sum(axis=1) for centre in self.centres], axis=0)
         return np.array([profiles[nearest == index].sum(axis=0) for index in range(len(self.centres))])
@@ -155,21 +155,50 @@ class HourlyPlaces(Query, name="mechanisms.mobility.where.queries.HourlyPlaces")
 
     def _every_hour(self, partition: Partition) -> np.ndarray:
         traces = Traces.of(partition)
-        shares = HOUR_WEIGHT // np.maximum(_records_by_hour(partition), 1) * _kept(partition)[:, None]
-        cells = traces.hour * self.grid.size + self.grid.cell(traces.x, traces.y)
-        return tally(cells, shares[traces.person, traces.hour], HOURS * self.grid.size).reshape(HOURS, -1)
+        shares = HOUR_WEIGHT // np.maximum(_habits(partition).by_hour, 1) * _kept(partition)[:, None]
+        cells = self.grid.cell(traces.x, traces.y)
+        cells += traces.hour * self.grid.size
+        return tally(cells, shares.astype(float).take(_person_hours(traces)), HOURS * self.grid.size).reshape(HOURS, -1)
 
 
-@remembered
+@dataclass(frozen=True)
+class _Habits:
+    """Each has a row for each person."""
+
+    is_kept: np.ndarray
+    by_hour: np.ndarray
+    daily_squares: np.ndarray
+    """The sum of the squares of their records a day."""
+
+
 def _kept(partition: Partition) -> np.ndarray:
-    traces = Traces.of(partition)
-    starts = run_starts(traces.person, traces.time.astype(np.int64) // SECONDS_AN_HOUR)
-    crowded = starts[np.diff(starts, append=len(traces.time)) > MAX_RECORDS_AN_HOUR]
-    return np.asarray(np.bincount(traces.person[crowded], minlength=traces.people) == 0)
+    return _habits(partition).is_kept
 
 
-@remembered
-def _records_by_hour(partition: Partition) -> np.ndarray:
-    """A row for each person."""
+@digested
+def _habits(partition: Partition) -> _Habits:
     traces = Traces.of(partition)
-    return np.bincount(traces.person * HOURS + traces.hour, minlength=traces.people * HOURS).reshape(-1, HOURS)
+    by_hour = np.bincount(_person_hours(traces), minlength=traces.people * HOURS).reshape(-1, HOURS)
+    daily, day_bounds = (
+        np.diff(traces.day_starts, append=len(traces.time)),
+        traces.day_starts.searchsorted(traces.bounds),
+    )
+    return _Habits(
+        _is_under_the_limit(traces), by_hour.astype(np.int32), tally(owners(day_bounds), daily**2, traces.people)
+    )
+
+
+def _person_hours(traces: Traces) -> np.ndarray:
+    cells = np.repeat(np.arange(traces.people) * HOURS, traces.counts)
+    cells += traces.hour
+    return cells
+
+
+def _is_under_the_limit(traces: Traces) -> np.ndarray:
+    """Records are in order of time, so an hour has too many if one shares it with the one so many places on."""
+    hours = traces.time.astype(np.int64)
+    hours //= SECONDS_AN_HOUR
+    first = np.flatnonzero(hours[MAX_RECORDS_AN_HOUR:] == hours[:-MAX_RECORDS_AN_HOUR])
+    person = np.searchsorted(traces.bounds, first, side="right") - 1
+    crowded = person[first + MAX_RECORDS_AN_HOUR < traces.bounds[person + 1]]
+    return np.asarray(np.bincount(crowded, minlength=traces.people) == 0)

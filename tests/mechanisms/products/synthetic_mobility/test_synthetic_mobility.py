@@ -95,7 +95,7 @@ def test_more_people_come_from_the_saved_model(release, tmp_path):
 
 def test_dense_gps_works(tmp_path):
     fixes = samples.commuters(300, records=400, span=pd.Timedelta(hours=2))
-    records = pd.read_parquet(made(tmp_path, fixes, epsilon=5) / "data.parquet")
+    records = pd.read_parquet(made(tmp_path, fixes, epsilon=5, people=2_000) / "data.parquet")
     assert near(records, samples.HOME).mean() > 0.9
     assert (records.time.dt.hour < 2).mean() > 0.8
 
