@@ -15,7 +15,7 @@ from mechanisms.schema.model import Schema
 from tests.support.table_measures import BINS, auc, binned, k_way_error, read_real, read_synthetic, split
 
 LABELS = {"adult": "income", "bank": "y"}
-PARTS = ["speed", "quality", "aim"]
+PARTS = ["speed", "long", "quality", "aim"]
 DELTA = 1e-9
 SCORED_ROWS, SCORED_COLUMNS = 500_000, 20
 
@@ -62,26 +62,30 @@ class Table:
         show(self.name, epsilon, method, np.mean(figures, axis=0))
 
 
-def try_stoa(folder, schema, epsilon):
+def try_stoa(folder, schema, epsilon, checkout=None):
+    stoa = ["env", f"PYTHONPATH={checkout}", STOA] if checkout else [STOA]
     (folder / "schema.json").write_text(json.dumps(schema.to_dict()))
     with TemporaryDirectory(dir=folder) as name:
         out = Path(name, "out")
         given = [folder / "train.csv", "--schema", folder / "schema.json", "--epsilon", epsilon, "--delta", DELTA]
-        cost = measured([STOA, "try", "synthetic-table", *given, "--out", out])
+        cost = measured([*stoa, "try", "synthetic-table", *given, "--out", out])
         (folder / "out").mkdir(exist_ok=True)
         (out / "data.csv").replace(folder / "out/data.csv")
     return cost
 
 
-def ten_million_rows(adult):
+def ten_million_rows(adult, beside):
     """Adult's rows, drawn with replacement."""
+    header, *lines = adult.train.to_csv(index=False).splitlines(keepends=True)
     with (adult.folder / "train.csv").open("w") as file:
+        file.write(header)
         for part in range(20):
-            adult.train.sample(500_000, replace=True, random_state=part).to_csv(file, index=False, header=not part)
-    cost = try_stoa(adult.folder, adult.schema, 1)
-    copy = binned(read_synthetic(adult.folder / "out/data.csv", SCORED_ROWS), adult.schema)
-    errors = [k_way_error(adult.real, copy, k) for k in (2, 3)]
-    show("adult, 10 million rows", 1, "Stoa", [*errors, np.nan, np.nan, *astuple(cost)])
+            file.writelines(pd.Series(lines).sample(500_000, replace=True, random_state=part).tolist())
+    for checkout in (None, *beside):
+        cost = try_stoa(adult.folder, adult.schema, 1, checkout)
+        copy = binned(read_synthetic(adult.folder / "out/data.csv", SCORED_ROWS), adult.schema)
+        errors = [k_way_error(adult.real, copy, k) for k in (2, 3)]
+        show("adult, 10 million rows", 1, checkout or "Stoa", [*errors, np.nan, np.nan, *astuple(cost)])
 
 
 def hundred_columns(adult):
@@ -112,6 +116,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peer-runs", type=int, default=1, help="0 leaves the peers out, which saves an hour")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--beside", nargs="+", default=[], help="other checkouts of Stoa to run on the long table")
     given = parser.parse_args()
 
     def compare(table, epsilon):
@@ -126,8 +131,9 @@ def main():
         adult, bank, acs = (Table(name, Path(folder)) for name in ("adult", "bank", "acs"))
         if "speed" in given.parts:
             compare(adult, 1)
-            ten_million_rows(adult)
             hundred_columns(adult)
+        if {"speed", "long"} & set(given.parts):
+            ten_million_rows(adult, given.beside)
         if "quality" in given.parts:
             for table, epsilon in [(bank, 1), (acs, 1), (adult, 0.1), (adult, 10)]:
                 compare(table, epsilon)

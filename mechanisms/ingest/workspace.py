@@ -3,8 +3,7 @@
 import errno
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
@@ -13,11 +12,10 @@ from typing import Any, TypeVar
 import duckdb
 
 from mechanisms.errors import InputError
+from mechanisms.threads import THREADS, worked_ahead
 
 T = TypeVar("T")
-Made = TypeVar("Made")
 MEMORY_LIMIT = "1GB"
-_THREADS = 2  # more are faster on more cores, and each holds its own rows in memory
 _MEMORY_AT_REST = "200MB"
 _SIGNS_OF_NO_MEMORY = ("Out of Memory Error", "failed to pin block", "could not allocate block")
 _TOO_LARGE = (
@@ -82,17 +80,5 @@ def _in_plain_words() -> Iterator[None]:
         raise
 
 
-def in_threads(work: Callable[[T], None], items: Iterable[T], threads: int = _THREADS) -> None:
+def in_threads(work: Callable[[T], None], items: Iterable[T], threads: int = THREADS) -> None:
     deque(worked_ahead(work, items, threads), maxlen=0)
-
-
-def worked_ahead(work: Callable[[T], Made], items: Iterable[T], threads: int = _THREADS) -> Generator[Made, None, None]:
-    """As `map`. It takes the next item only when a thread is about to be free, so that few are in memory."""
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Made]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()

@@ -1,7 +1,7 @@
 """Cross-tabulations of a table."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,16 +38,17 @@ class Axis:
 
     def _locate(self, partition: Partition) -> np.ndarray:
         schema = partition.schema
-        size = self.size(schema)
-        merged = np.array(self.merged or range(size), np.min_scalar_type(size))
+        kind = np.min_scalar_type(size := self.size(schema))
+        if self.merged:  # a column is merged in many ways, and decoded once
+            return np.array(self.merged, kind).take(replace(self, merged=()).cells(partition))
         if schema[self.column].is_category:
-            return merged.take(partition.codes(self.column))
+            return partition.codes(self.column).astype(kind)
         values = partition.numbers(self.column)
         cells = cuts_passed(np.array(self.cuts), values)
         for cell, code in enumerate(self.codes, len(self.cuts) + 1):
             cells[partition.unclamped(self.column) == code] = cell
-        cells[np.isnan(values)] = len(merged) - 1
-        return merged.take(cells)
+        cells[np.isnan(values)] = size - 1
+        return cells.astype(kind)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Writes made-up rows in a schema's columns and types."""
 
+import base64
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta, timezone
@@ -38,7 +39,7 @@ def write_rows(schema: Schema, batches: Iterable[Columns], out: Path) -> None:
                 writing.result()
             # The text is the slow part, so it is written while the next piece is made.
             writing = pool.submit(_write_text, writers, piece, text, header=parquet is None)
-            parquet = parquet or pq.ParquetWriter(out / "data.parquet", table.schema, compression="zstd")
+            parquet = parquet or _parquet_writer(out / "data.parquet", table.schema)
             parquet.write_table(table)
         assert parquet
         assert writing
@@ -107,7 +108,11 @@ class _ColumnWriter:
         if self._is_person:
             return pa.array(values).cast(pa.int64() if self._field.type == "integer" else pa.string())
         if self._field.is_category:
-            return self._typed_categories.take(values)
+            names = self._typed_categories
+            if names.type != pa.string():
+                return names.take(values)
+            codes = pa.array(values.astype(np.int32), mask=values == len(names) - 1)
+            return pa.DictionaryArray.from_arrays(codes, names[:-1], safe=False)
         return typed_numbers(self._schema, self._field, pa.array(values, from_pandas=True))
 
     def spelled(self, values: np.ndarray) -> pa.Array:
@@ -163,6 +168,14 @@ def _in_pieces(writers: Sequence[_ColumnWriter], batches: Iterable[Columns]) -> 
         none = np.zeros(len(batch[writers[0].name]), np.int64)
         for rows in pieces(sum((each.widths(batch[each.name]) for each in writers), none)):
             yield {name: values[rows] for name, values in batch.items()}
+
+
+def _parquet_writer(path: Path, layout: pa.Schema) -> pq.ParquetWriter:
+    """Categories are written far faster from their codes, but readers are told that they are plain text."""
+    plain = pa.schema(each.with_type(pa.string()) if pa.types.is_dictionary(each.type) else each for each in layout)
+    writer = pq.ParquetWriter(path, layout, compression="zstd", store_schema=False, write_statistics=False)
+    writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(plain.serialize())})
+    return writer
 
 
 def _write_text(writers: Sequence[_ColumnWriter], batch: Columns, file: BinaryIO, header: bool) -> None:

@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -115,7 +114,7 @@ class CsvTable(RowTable):
     def _lines_below_header(self, cells: int) -> Lines:
         check_packing(self._source)
         lines = Lines(self._source, _LETTERS_A_CELL * cells)
-        list(islice(lines, self._header.last_line))
+        lines.skip(self._header.last_line)
         return lines
 
     def _plain_batch(self, plain: _PlainRows, lines: Lines, wanted: list[int]) -> TextBatch:

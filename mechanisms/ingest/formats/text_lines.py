@@ -3,24 +3,26 @@
 import gzip
 import io
 import os
+import re
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple, TypeVar
 
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import ENCODINGS, UTF_8, Source, where_to_pick
 from mechanisms.ingest.cells.text_table import unpacked_limit
-from mechanisms.ingest.workspace import worked_ahead
+from mechanisms.threads import worked_ahead
 
 T = TypeVar("T")
 MAX_LINE_LENGTH = 32_000_000  # a line is held whole in memory
 HEAD_LINES = 200  # more find a header below a longer preamble, and delay every opening
 HEAD_LENGTH = 500_000  # bounds the head's memory where lines are long
 
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _GZIP_DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
@@ -40,7 +42,7 @@ class Lines:
         self.taken = 0
         self.share_read = 0.0
         self._waiting: deque[str] = deque()
-        self._blocks = self._read(source, block_length)
+        self._blocks: Iterator[_Block] = self._read(source, block_length)
 
     def __iter__(self) -> Iterator[str]:
         while self._waiting or self.put_back(self.block()):
@@ -53,12 +55,22 @@ class Lines:
 
     def block(self) -> str:
         """The next whole lines, which the caller adds to `taken` or puts back. Empty at the file's end."""
-        return self._rest() or self._accepted(next(self._blocks, _Block("", self.share_read)))
+        rest = "".join(self._waiting)
+        self._waiting.clear()
+        return rest or self._accepted(next(self._blocks, _Block("", self.share_read)))
+
+    def skip(self, count: int) -> None:
+        """It spares splitting all the rest of a block into lines."""
+        while count and (block := self.block()):
+            ends = [line.end() for line in islice(_LINE.finditer(block), count)]
+            self.taken, count = self.taken + len(ends), count - len(ends)
+            if rest := block[ends[-1] :]:
+                self._blocks = chain([_Block(rest, self.share_read)], self._blocks)
 
     def prepared_blocks(self, prepare: Callable[[str], T]) -> Iterator[tuple[str, T]]:
         """Each further `block`, with what threads made of it meanwhile. One that is put back must be taken whole."""
-        blocks = chain([_Block(rest, self.share_read)] if (rest := self._rest()) else [], self._blocks)
-        with closing(worked_ahead(lambda block: (block, prepare(block.text)), blocks)) as prepared:
+        assert self.is_between_blocks
+        with closing(worked_ahead(lambda block: (block, prepare(block.text)), self._blocks)) as prepared:
             self._blocks = (block for block, _ in prepared)  # for a record that runs into the next block
             for block, made in prepared:
                 yield self._accepted(block), made
@@ -66,11 +78,6 @@ class Lines:
     def put_back(self, block: str) -> bool:
         self._waiting.extend(io.StringIO(block, newline=""))
         return bool(block)
-
-    def _rest(self) -> str:
-        rest = "".join(self._waiting)
-        self._waiting.clear()
-        return rest
 
     def _accepted(self, block: _Block) -> str:
         if block.is_before_long_line:

@@ -22,8 +22,9 @@ from numpy.typing import NDArray
 from mechanisms.ingest.cells.many_texts import decoded
 from mechanisms.ingest.cells.pieces import total_bytes
 from mechanisms.ingest.tables.spill import BUCKETS, buckets_of, partitions_for
-from mechanisms.ingest.workspace import Scratch, scratch_space, worked_ahead
+from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.model import Schema
+from mechanisms.threads import worked_ahead
 
 T = TypeVar("T")
 _BYTES_A_RUN = 32 * 2**20  # more makes fewer slices of each partition, and holds more rows in memory

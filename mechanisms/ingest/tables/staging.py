@@ -17,9 +17,9 @@ from mechanisms.ingest.cells.values import ColumnReader
 from mechanisms.ingest.formats.recognising import open_table
 from mechanisms.ingest.tables.rows import Share, StagedRows, sql_name, sql_names
 from mechanisms.ingest.tables.table_size import TableSize
-from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema, is_text
+from mechanisms.threads import worked_ahead
 from mechanisms.wording import counted, listed, quoted
 
 _LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)

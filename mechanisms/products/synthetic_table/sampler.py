@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import numpy as np
@@ -15,8 +14,9 @@ from mechanisms.products.synthetic_table.mending import mend
 from mechanisms.products.synthetic_table.model import TableModel
 from mechanisms.releases.output import Columns
 from mechanisms.schema.rules import declared_rules
+from mechanisms.threads import worked_ahead
 
-_CELLS_A_BATCH, _THREADS = 5_000_000, 2  # more is a little faster, and takes more memory
+_CELLS_A_BATCH = 5_000_000  # more is a little faster, and takes more memory
 
 
 def sample(model: TableModel, rows: int, rng: np.random.Generator) -> Iterator[Columns]:
@@ -25,14 +25,13 @@ def sample(model: TableModel, rows: int, rng: np.random.Generator) -> Iterator[C
     counts = np.diff(np.arange(batches + 1) * rows // batches).tolist()
     work = list(zip(counts, rng.spawn(batches), strict=True))
     # Threads of BLAS's own would only fight with those of the batches.
-    with ThreadPoolExecutor(_THREADS) as pool, threadpool_limits(1, "blas") if batches > 1 else nullcontext():
-        for start in range(0, batches, _THREADS):
-            for sizes, columns in pool.map(lambda each: _batch(model, *each), work[start : start + _THREADS]):
-                if schema.person:
-                    count = len(columns[schema.columns[0].name])
-                    columns[schema.person] = people + 1 + np.repeat(np.arange(len(sizes)), sizes)[:count]
-                    people = int(columns[schema.person][-1])
-                yield {field.name: columns[field.name] for field in schema.fields}
+    with threadpool_limits(1, "blas") if batches > 1 else nullcontext():
+        for sizes, columns in worked_ahead(lambda each: _batch(model, *each), work):
+            if schema.person:
+                count = len(columns[schema.columns[0].name])
+                columns[schema.person] = people + 1 + np.repeat(np.arange(len(sizes)), sizes)[:count]
+                people = int(columns[schema.person][-1])
+            yield {field.name: columns[field.name] for field in schema.fields}
 
 
 def _batch(model: TableModel, count: int, rng: np.random.Generator) -> tuple[np.ndarray, Rows]:
