@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mechanisms.privacy.budget import Budget
+from mechanisms.privacy.cell_counts import counted_by_cell
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import Query, Sensitivity
 from mechanisms.schema.fields import MAX_ROWS_PER_PERSON
@@ -23,7 +24,6 @@ from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition, starts_of
 
 _UNIT = 2**14  # finer scales more exactly; this is the most at which squares·unit² fits 64 bits
-ROWS_A_BLOCK = 65_536  # fits the processor's cache
 _ROWS_A_SORT = 2_048  # fewer sort faster, and spread the overhead of a call less
 
 
@@ -58,7 +58,7 @@ class Bound:
         unit = self.unit(partition.schema)
         most = 1 if unit == 1 else int(partition.rows_of_person.max(initial=0))
         if most <= self.rows and most**2 <= self.squares:
-            return _counted(cells, size) * unit
+            return counted_by_cell(cells, size) * unit
         weights = partition.remember((Bound, self.rows), lambda: self.weights(partition, unit).astype(float))
         if self.squares < self.rows**2:
             weights = np.minimum(weights, self._by_squares(partition, cells, size, unit)[partition.person])
@@ -123,10 +123,3 @@ def squared_counts(partition: Partition, cells: np.ndarray, size: int, among: np
     """For each person, ‖v‖₂² of their rows that are `among` those marked."""
     pairs, counts = np.unique(partition.person[among].astype(np.int64) * size + cells[among], return_counts=True)
     return np.bincount(pairs // size, counts**2, len(partition.rows_of_person)).astype(np.int64)
-
-
-def _counted(cells: np.ndarray, size: int) -> np.ndarray:
-    counts = np.zeros(size, np.int64)
-    for start in range(0, len(cells), ROWS_A_BLOCK):
-        counts += np.bincount(cells[start : start + ROWS_A_BLOCK], minlength=size)
-    return counts

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mechanisms.privacy.bounding import RowCounts
+from mechanisms.privacy.cell_counts import looked_up
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition
 
@@ -40,7 +41,7 @@ class Axis:
         schema = partition.schema
         kind = np.min_scalar_type(size := self.size(schema))
         if self.merged:  # a column is merged in many ways, and decoded once
-            return np.array(self.merged, kind).take(replace(self, merged=()).cells(partition))
+            return looked_up(np.array(self.merged, kind), replace(self, merged=()).cells(partition))
         if schema[self.column].is_category:
             return partition.codes(self.column).astype(kind)
         values = partition.numbers(self.column)

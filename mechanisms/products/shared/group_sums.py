@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from mechanisms.privacy.bounding import ROWS_A_BLOCK
+from mechanisms.privacy.cell_counts import ROWS_A_BLOCK
 from mechanisms.privacy.contributions import PeopleByRows
 from mechanisms.privacy.marginals import cuts_passed
 from mechanisms.privacy.vectors import PersonSums, Sparse

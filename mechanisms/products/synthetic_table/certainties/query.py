@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from mechanisms.privacy.bounding import Bound
+from mechanisms.privacy.cell_counts import looked_up
 from mechanisms.privacy.marginals import Axis
 from mechanisms.privacy.queries import Query, Sensitivity
 from mechanisms.schema.model import Schema
@@ -57,7 +58,7 @@ class RowsInBlocks(Query, name="mechanisms.tables.certainties.RowsInBlocks"):
         cells = [axis.cells(partition) for axis in self.axes]
         norms = np.zeros(partition.rows, np.int64)
         for numbers, first, second, crossed in self._crossed(partition.schema, cells):
-            norms += ((first.T * weights[numbers] ** self.order) @ second).take(crossed)
+            norms += looked_up((first.T * weights[numbers] ** self.order) @ second, crossed)
         inside = np.flatnonzero(norms)
         # A float's root is rounded correctly, so its ceiling is exact for integers this small.
         norms = norms[inside] if self.order == 1 else np.ceil(np.sqrt(norms[inside])).astype(np.int64)
