@@ -43,11 +43,15 @@ def _changes(zone: str, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
 @compiled
 def _read(times: np.ndarray, moments: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     days, minutes = np.empty(len(times), np.int32), np.empty(len(times), np.int16)
-    start = stop = offset = 0
-    for at in range(len(times)):
-        time = int(times[at])
-        if not start <= time < stop:
-            span = np.searchsorted(moments[1:-1], time, side="right")
-            start, stop, offset = moments[span], moments[span + 1], offsets[span]
-        days[at], minutes[at] = (time + offset) // SECONDS_A_DAY, (time + offset) // 60 % _MINUTES_A_WEEK
+    first = 0
+    while first < len(times):
+        span, stop = np.searchsorted(moments[1:-1], int(times[first]), side="right"), first + 1
+        while stop < len(times) and moments[span] <= int(times[np.uint64(stop)]) < moments[span + 1]:
+            stop += 1
+        # Floats divide many at a time. Adding a half keeps each quotient far from a whole number, so its floor is exact.
+        for at in range(np.uint64(first), np.uint64(stop)):
+            minute = np.floor((np.trunc(times[at]) + offsets[span] + 0.5) * (1 / 60))
+            days[at] = np.floor((minute + 0.5) * (60 / SECONDS_A_DAY))
+            minutes[at] = minute - np.floor((minute + 0.5) * (1 / _MINUTES_A_WEEK)) * _MINUTES_A_WEEK
+        first = stop
     return days, minutes

@@ -25,9 +25,18 @@ def codes_of_records(partition: Partition) -> np.ndarray:
     return codes(traces.x, traces.y)
 
 
+def zone_of_records(partition: Partition, starts: tuple[int, ...]) -> np.ndarray:
+    """Only the last answer is remembered, since an order asks about one map after another."""
+    last: dict[tuple[int, ...], np.ndarray] = partition.remember(zone_of_records, dict)
+    if starts not in last:
+        last.clear()
+        last[starts] = zone_of_codes(codes_of_records(partition), starts)
+    return last[starts]
+
+
 def zone_of_codes(positions: np.ndarray, starts: tuple[int, ...]) -> np.ndarray:
     """As `containing`, for many positions. A table narrows each search, most often to one zone."""
-    return _searched(positions.astype(np.int64, copy=False), *_table(starts))
+    return _searched(positions.astype(np.uint32, copy=False), *_table(starts))
 
 
 @lru_cache(maxsize=8)
@@ -40,7 +49,7 @@ def _table(starts: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
 
 @compiled
 def _searched(positions: np.ndarray, starts: np.ndarray, table: np.ndarray) -> np.ndarray:
-    found = np.empty(len(positions), np.int64)
+    found = np.empty(len(positions), np.int32)
     for at, position in enumerate(positions):
         step = np.uint32(position >> _STEP_BITS)
         low, high = table[step], table[step + np.uint32(1)]
@@ -64,7 +73,7 @@ def codes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 @compiled
 def _interleaved(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    found = np.empty(len(x), np.int64)
+    found = np.empty(len(x), np.uint32)
     for at in range(len(x)):
         across, up = int(x[at] * 2**_BITS), int(y[at] * 2**_BITS)
         for shift, mask in _SPACING:  # until there is a zero after each bit

@@ -27,7 +27,8 @@ def open_partition(schema: Schema, opener: Opener) -> Partition:
 
     def read_column(name: str) -> pa.Array:
         # By position, since Parquet reads a dot in a name as nesting.
-        return parquet.reader.read_column(positions[name]).combine_chunks()
+        column = parquet.reader.read_column(positions[name])
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which would copy even one
 
     return Partition(schema, parquet.metadata.num_rows, read_column, content.size(), IN_FILE_ORDER.encode() in metadata)
 

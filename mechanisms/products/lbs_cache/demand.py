@@ -20,7 +20,7 @@ from mechanisms.products.shared.layouts import Answers, PlanningCount
 from mechanisms.products.synthetic_mobility.routines.density import Density, measure_density
 from mechanisms.products.synthetic_mobility.routines.weighing import Weighing
 from mechanisms.schema.model import Schema
-from mechanisms.storage.partition import Partition, remembered
+from mechanisms.storage.partition import Partition
 
 MOST_MILES = 2.0  # larger finds enough people in thinner areas, and each has more places to cache
 _HEAD_COUNT_SHARE = 0.03  # more plans the slots better, and leaves less for the map
@@ -55,7 +55,7 @@ class SlotDemand(Query, name="mechanisms.lbs.demand.SlotDemand"):
     def answer(self, partition: Partition) -> np.ndarray:
         traces, size = Traces.of(partition), max(self.cells) + 1
         cell, slot = (
-            _cells_of_records(partition, self.zones, self.cells),
+            np.array(self.cells, np.int32).take(zones.zone_of_records(partition, self.zones)),
             (HOUR_AT * self.slots // HOURS).astype(np.int8).take(traces.minute),
         )
         within = (np.flatnonzero(slot == number) for number in range(self.slots))
@@ -81,15 +81,13 @@ class CellDemand(Query, name="mechanisms.lbs.demand.CellDemand"):
         return Sensitivity(l1=WEIGHT * (self.shape(schema)[0] ** 0.5 if self.euclidean else 1), l2=WEIGHT)
 
     def answer(self, partition: Partition) -> np.ndarray:
-        found = Tallies.of(Traces.of(partition).bounds, _cells_of_records(partition, self.zones, self.cells))
+        found = Tallies.of(
+            Traces.of(partition).bounds,
+            np.array(self.cells, np.int32).take(zones.zone_of_records(partition, self.zones)),
+        )
         person, visits, power = found.person, found.counts, 2 if self.euclidean else 1
         norms = np.ceil(np.bincount(person, visits**power) ** (1 / power) * 64).astype(np.int64) + self.euclidean
         return tally(found.keys, visits * WEIGHT * 64 // norms[person], max(self.cells) + 1)
-
-
-@remembered
-def _cells_of_records(partition: Partition, starts: tuple[int, ...], cells: tuple[int, ...]) -> np.ndarray:
-    return np.array(cells).take(zones.zone_of_codes(zones.codes_of_records(partition), starts))
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def anchors(partition: Partition) -> Anchors:
 @compiled
 def cells_of(x: np.ndarray, y: np.ndarray, columns: float, rows: float) -> np.ndarray:
     """A number for each position's cell."""
-    across, up, cells = min(columns, 2**_CELL_BITS), min(rows, 2**_CELL_BITS), np.empty(len(x), np.int64)
+    across, up, cells = min(columns, 2**_CELL_BITS), min(rows, 2**_CELL_BITS), np.empty(len(x), np.uint32)
     for at in range(len(x)):
         cells[at] = int(y[at] * up) << _CELL_BITS | int(x[at] * across)
     return cells

@@ -24,7 +24,16 @@ def as_lists(tallies):
 
 def test_each_person_is_tallied_alone_and_in_the_order_of_their_own_items():
     rng = np.random.default_rng(0)
-    people = [[], [7], [7, -1, 7], [], rng.integers(9_000, size=20_000) << 40, [0, 7], rng.integers(50, size=3_000), []]
+    people = [
+        [],
+        [7],
+        [7, 2**32 - 1, 7],
+        [],
+        rng.integers(9_000, size=20_000) << 18,
+        [0, 7],
+        rng.integers(50, size=3_000),
+        [],
+    ]
     bounds, keys = np.cumsum([0, *map(len, people)]), np.concatenate([np.array(each, np.int64) for each in people])
     tallies, entry = Tallies.with_entries(bounds, keys)
     assert as_lists(tallies) == [list(Counter(each).items()) for each in people]

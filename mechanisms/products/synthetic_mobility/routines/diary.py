@@ -70,7 +70,7 @@ class Steps:
 
     @cached_property
     def move_bounds(self) -> np.ndarray:
-        return np.searchsorted(self.moves, self.bounds)
+        return np.searchsorted(self.moves, self.bounds.astype(np.int32))
 
 
 @remembered
@@ -78,10 +78,14 @@ def diary_of(partition: Partition) -> Diary:
     """A day of over `MOST_A_DAY` records is thinned evenly."""
     traces = Traces.of(partition)
     if traces.of_trips is None:
-        diary = Diary(traces, np.arange(len(traces.time)), traces.day_starts)
+        diary = Diary(traces, np.arange(len(traces.time), dtype=np.int32), traces.day_starts)
     else:
         origins = traces.of_trips[:, 0]
-        diary = Diary(traces, traces.of_trips.ravel(), 2 * run_starts(traces.person[origins], traces.day[origins]))
+        diary = Diary(
+            traces,
+            traces.of_trips.astype(np.int32).ravel(),
+            2 * run_starts(traces.person[origins], traces.day[origins]),
+        )
     if diary.day_sizes.max(initial=0) <= MOST_A_DAY:
         return diary
     place = ranks_within(diary.day_starts, len(diary.records))
@@ -108,19 +112,19 @@ def _steps(
     height: float,
     shortest: int,
 ) -> tuple[np.ndarray, ...]:
-    count, step, move = len(records) - (len(days) - 1), 0, 0
-    turn, gap, is_move = np.empty(count, np.int8), np.empty(count), np.empty(count, np.bool_)
-    moves, origin, destination = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
+    count, step, move = len(records) - (len(days) - 1), np.uint64(0), np.uint64(0)
+    turn, gap, is_move = np.empty(count, np.int8), np.empty(count, np.int32), np.empty(count, np.bool_)
+    moves, origin, destination = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
     metres = np.empty(count)
     for day in range(len(days) - 1):
-        for at in range(days[day] + 1, days[day + 1]):
-            left, reached = np.uint64(records[at - 1]), np.uint64(records[at])
-            turn[step] = (at - 1 - days[day]) & 1
-            gap[step] = max(int(time[reached]) // SLOT_SECONDS - int(time[left]) // SLOT_SECONDS, 0)
+        reached = np.uint32(records[days[day]])
+        slot = int(time[reached]) // SLOT_SECONDS
+        for at in range(days[day + 1] - days[day] - 1):
+            left, reached = reached, np.uint32(records[np.uint64(days[day] + at + 1)])
+            earlier, slot = slot, int(time[reached]) // SLOT_SECONDS
+            length = np.sqrt(((x[reached] - x[left]) * width) ** 2 + ((y[reached] - y[left]) * height) ** 2)
+            turn[step], gap[step], is_move[step] = at & 1, max(slot - earlier, 0), length > shortest
             # Every step is written as a move, and the next overwrites it if it stays. That spares a branch.
-            metres[move] = np.sqrt(((x[reached] - x[left]) * width) ** 2 + ((y[reached] - y[left]) * height) ** 2)
-            moves[move], origin[move], destination[move] = step, left, reached
-            is_move[step] = metres[move] > shortest
-            move += is_move[step]
-            step += 1
+            moves[move], origin[move], destination[move], metres[move] = step, left, reached, length
+            step, move = step + np.uint64(1), move + np.uint64(length > shortest)
     return turn, gap, is_move, moves[:move], origin[:move], destination[:move], metres[:move]

@@ -40,5 +40,5 @@ def haunts_of(partition: Partition, starts: Sequence[int] = ()) -> Haunts:
 @digested
 def _haunts(partition: Partition, block: int) -> Haunts:
     traces = Traces.of(partition)
-    blocks = Tallies.of(traces.bounds, zones.codes_of_records(partition) & -block)
+    blocks = Tallies.of(traces.bounds, zones.codes_of_records(partition) & np.uint32(zones.CODES - block))
     return Haunts(traces.counts, diary_of(partition).days_seen, blocks.packed())

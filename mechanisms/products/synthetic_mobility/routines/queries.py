@@ -9,10 +9,10 @@ import numpy as np
 from mechanisms.compiling import compiled
 from mechanisms.geo.frame import HOURS, Box
 from mechanisms.geo.local_clock import HOUR_AT, IS_WEEKEND_AT
-from mechanisms.geo.tallies import Tallies, ranks_within
+from mechanisms.geo.tallies import Tallies, cells_by
 from mechanisms.geo.traces import Traces
 from mechanisms.geo.trips import SHORTEST_METRES
-from mechanisms.geo.zones import codes_of_records, zone_of_codes, zone_of_points
+from mechanisms.geo.zones import codes_of_records, zone_of_codes, zone_of_points, zone_of_records
 from mechanisms.privacy.queries import ONE_PERSON, Query, Sensitivity
 from mechanisms.privacy.vectors import Order, PersonSums, Sparse
 from mechanisms.products.synthetic_mobility.anchors import PLACE_MILES, anchors, cells_of
@@ -32,13 +32,14 @@ Cuts = tuple[float, ...]
 def bins_of(values: np.ndarray, cuts: Cuts | np.ndarray) -> np.ndarray:
     padded = np.full(1 << len(cuts).bit_length(), np.inf)
     padded[: len(cuts)] = cuts
-    return _cuts_passed(np.asarray(values, float).ravel(), padded).reshape(values.shape)
+    numbers = values if values.dtype == np.int32 else values.astype(float, copy=False)
+    return _cuts_passed(numbers.ravel(), padded).reshape(values.shape)
 
 
 @compiled
 def _cuts_passed(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     """A binary search of a power of two of cuts. Many values take each step together, so none waits on a branch."""
-    bins = np.zeros(len(values), np.int64)
+    bins = np.zeros(len(values), np.int32)
     for first in range(0, len(values), 1_024):
         some, found, step = values[first : first + 1_024], bins[first : first + 1_024], len(cuts) // 2
         while step:
@@ -187,8 +188,8 @@ class RolesByArea(Shares, name="routines.RolesByArea"):
         return (max(self.areas) + 1) * ROLES
 
     def items(self, partition: Partition) -> Tallies:
-        cells = (np.array(self.areas) * ROLES).take(zone_of_codes(codes_of_records(partition), self.zones))
-        cells += _roles(partition)
+        zone = zone_of_records(partition, self.zones)
+        cells = cells_by(np.array(self.areas) * ROLES, zone, np.arange(ROLES), _roles(partition))
         return Tallies.of(Traces.of(partition).bounds, cells)
 
 
@@ -205,9 +206,8 @@ class HoursByArea(Shares, name="routines.HoursByArea"):
         return (max(self.areas) + 1) * HOURS
 
     def items(self, partition: Partition) -> Tallies:
-        cells = (np.array(self.areas) * HOURS).take(zone_of_codes(codes_of_records(partition), self.zones))
-        cells += Traces.of(partition).hour
-        return Tallies.of(Traces.of(partition).bounds, cells)
+        traces, zone = Traces.of(partition), zone_of_records(partition, self.zones)
+        return Tallies.of(traces.bounds, cells_by(np.array(self.areas) * HOURS, zone, HOUR_AT, traces.minute))
 
     def weights(self, cells: np.ndarray) -> np.ndarray:
         return np.tile(self.hour_weights, max(self.areas) + 1).take(cells)
@@ -227,10 +227,8 @@ class Rhythm(Shares, name="routines.Rhythm"):
         return 2 * HOURS * ROLES
 
     def items(self, partition: Partition) -> Tallies:
-        traces = Traces.of(partition)
-        cells = ((IS_WEEKEND_AT * HOURS + HOUR_AT) * ROLES).take(traces.minute)
-        cells += _roles(partition)
-        return Tallies.of(traces.bounds, cells)
+        traces, rows = Traces.of(partition), (IS_WEEKEND_AT * HOURS + HOUR_AT) * ROLES
+        return Tallies.of(traces.bounds, cells_by(rows, traces.minute, np.arange(ROLES), _roles(partition)))
 
 
 @dataclass(frozen=True)
@@ -320,15 +318,36 @@ class NewPlaces(Shares, name="routines.NewPlaces"):
 
     def items(self, partition: Partition) -> Tallies:
         diary = diary_of(partition)
-        traces, sizes = diary.traces, np.minimum(np.diff(diary.bounds), FIRST_RECORDS)
-        bounds = np.r_[0, np.cumsum(sizes)]
-        before = ranks_within(bounds[:-1], bounds[-1])
-        early = diary.records.take(np.repeat(diary.bounds[:-1], sizes) + before)
-        places = cells_of(traces.x.take(early), traces.y.take(early), *np.divide(traces.box.sides(), SHORTEST_METRES))
-        _, place = Tallies.with_entries(bounds, places)
-        cells = (bins_of(np.arange(FIRST_RECORDS), self.cuts) * 2).take(before)
-        cells[1:] += place[1:] > np.maximum.accumulate(place)[:-1]  # entries are numbered as they are first met
-        return Tallies.of(bounds - np.arange(len(bounds)), cells[before > 0])
+        traces, bounds = diary.traces, np.r_[0, np.cumsum(np.minimum(np.diff(diary.bounds), FIRST_RECORDS))]
+        x, y = _first_positions(bounds, diary.bounds, diary.records, traces.x, traces.y)
+        _, place = Tallies.with_entries(bounds, cells_of(x, y, *np.divide(traces.box.sides(), SHORTEST_METRES)))
+        cells = _novelties(bounds, place, bins_of(np.arange(FIRST_RECORDS), self.cuts))
+        return Tallies.of(bounds - np.arange(len(bounds)), cells)
+
+
+@compiled
+def _first_positions(
+    bounds: np.ndarray, firsts: np.ndarray, records: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of as many of each person's `records` as `bounds` has room for."""
+    first_x, first_y = np.empty(bounds[-1]), np.empty(bounds[-1])
+    for person in range(len(bounds) - 1):
+        for at in range(bounds[person], bounds[person + 1]):
+            record = records[firsts[person] + at - bounds[person]]
+            first_x[at], first_y[at] = x[record], y[record]
+    return first_x, first_y
+
+
+@compiled
+def _novelties(bounds: np.ndarray, place: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    """The cells of `NewPlaces`. Places are numbered as they are first met, so a new one has the highest number yet."""
+    cells = np.empty(len(place) - (len(bounds) - 1), np.uint32)
+    for person in range(len(bounds) - 1):
+        latest = place[bounds[person]]
+        for at in range(bounds[person] + 1, bounds[person + 1]):
+            cells[at - person - 1] = bins[at - bounds[person]] * 2 + (place[at] > latest)
+            latest = max(latest, place[at])
+    return cells
 
 
 @remembered
