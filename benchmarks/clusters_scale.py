@@ -24,7 +24,7 @@ import pyarrow.parquet as pq
 from redis import Redis, RedisError
 
 from marketplace.cli.node import set_up_django
-from marketplace.cli.programs import worker_program
+from marketplace.cli.programs import map_program
 from mechanisms.privacy.budget import Terms
 from mechanisms.privacy.journal import MemoryJournal
 from mechanisms.products.registry import find_product
@@ -116,7 +116,7 @@ def main() -> None:
 
         print("| Rows | Map workers | Steps | Seconds | Workers' CPU seconds | Reducer's | Peak memory of all (GB) |")
         print("|---" * 7 + "|")
-        program, pids, times = worker_program("map", 1), [os.getpid()], []
+        program, pids, times = map_program(1), [os.getpid()], []
         for workers in (1, 2):
             pids.append(start(program.command, env=program.environment))
             wait_for_workers(Redis(host="127.0.0.1", port=port), workers)

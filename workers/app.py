@@ -1,9 +1,10 @@
-"""The Celery app, which `stoa worker` runs. Every worker also sweeps, so there is no beat process."""
+"""The Celery app. Every worker also sweeps, so there is no beat process."""
 
 import os
 
 import django
 from celery.signals import task_prerun
+from django.apps import apps
 from django.db import close_old_connections
 
 from marketplace.core.scratch import keep_temporary_files_in_reach
@@ -11,12 +12,13 @@ from marketplace.jobs import broker
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load the whole web site into each worker
-django.setup()
+if not apps.models_ready:
+    django.setup()
 task_prerun.connect(keep_temporary_files_in_reach)
 # Celery does this only in forked processes. A spawned one would keep a connection that a database's restart has cut.
 task_prerun.connect(close_old_connections)
 
-app = broker.celery_app(include=["workers.tasks", "workers.lifecycle"])
+app = broker.celery_app(include=["workers.tasks"])
 app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,

@@ -1,6 +1,7 @@
 """The sweeper. It runs on a thread of each worker, since as a task it could be lost, or wait behind long jobs."""
 
 import logging
+import threading
 import time
 from contextlib import suppress
 
@@ -19,7 +20,7 @@ from marketplace.federation.peers.inbound import forget_old_nonces
 from marketplace.federation.remote.home import follow_orders
 from marketplace.federation.remote.offers import follow_offers
 from marketplace.federation.remote.owner import expire_forsaken, reject_revoked
-from marketplace.jobs import broker, presence
+from marketplace.jobs import broker, deaths, presence
 from marketplace.jobs.mapreduce import delete_abandoned_partials
 from marketplace.jobs.models import Worker
 from marketplace.jobs.tentative import delete_abandoned_files
@@ -63,11 +64,17 @@ def sweep() -> None:
             log.exception("The sweeper could not %s.", chore.__name__)
 
 
-def sweep_forever(pool: Worker.Pool, slots: int) -> None:
+def start(pool: Worker.Pool, slots: int) -> None:
+    threading.Thread(target=_sweep_forever, args=(pool, slots), name="sweeper", daemon=True).start()
+    threading.Thread(target=schedule.run_forever, args=(PEER_CHORES,), name="peers", daemon=True).start()
+
+
+def _sweep_forever(pool: Worker.Pool, slots: int) -> None:
     while True:
         with suppress(Error):  # the chores log a database that is down
             presence.beat(presence.own_name(), pool, slots)
             if pool == Worker.Pool.JOBS:
+                deaths.free_jobs_of_the_dead()
                 call_another_process()
         sweep()
         connection.close()

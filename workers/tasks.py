@@ -15,6 +15,7 @@ from marketplace.jobs.models import Job
 from marketplace.orders import fidelity
 from marketplace.orders import work as orders
 from marketplace.subscriptions import placing
+from workers import bell
 from workers.app import app
 from workers.giving_way import run_until_it_gives_way
 
@@ -33,17 +34,24 @@ WORK: dict[str, tuple[Callable[[Job], None], Callable[[Job, str], None]]] = {
 
 
 @app.task(name=broker.WORK_TASK)
-def work() -> None:
-    while job := turns.take(presence.own_name()):
-        call_another_process()
-        run_until_it_gives_way(job, do)
-        keep_temporary_files_in_reach()
-        close_old_connections()
+def wake() -> None:
+    bell.ring()
 
 
 @app.task(name=broker.MAP_TASK)
 def map_partition(task_id: str) -> None:
     datasets.map_partition(task_id)
+
+
+def work() -> None:
+    """Do jobs for as long as one is waiting and this worker has room for it."""
+    while True:
+        keep_temporary_files_in_reach()
+        close_old_connections()
+        if not (job := turns.take(presence.own_name())):
+            return
+        call_another_process()
+        run_until_it_gives_way(job, do)
 
 
 def do(job: Job) -> None:
@@ -55,4 +63,4 @@ def do(job: Job) -> None:
 def call_another_process() -> None:
     """If this worker has room for a job that is waiting, whose message may have been lost or long since used."""
     if turns.next_for(presence.own_name()):
-        jobs.call_workers()
+        bell.ring()

@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
+from marketplace.cli.refusals import explaining_refusals
 from marketplace.cli.startup import hasten
-from marketplace.core.errors import Refusal
-from mechanisms.errors import InputError
 
 _COMMANDS = {
     "serve": "running:serve",
@@ -46,10 +45,8 @@ class _Stoa(click.Group):
         return resolve_name(f"{__name__}.{_COMMANDS[cmd_name]}") if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with explaining_refusals():
             return super().invoke(ctx)
-        except (InputError, Refusal) as error:
-            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=_Stoa)

@@ -12,6 +12,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from marketplace.core.first_tables import create_if_empty
 from marketplace.core.outages import outage_behind
 from mechanisms.errors import InputError
 
@@ -23,18 +24,23 @@ if TYPE_CHECKING:
 def set_up_django(migrate: bool = True) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
     if command := click.get_current_context(silent=True):
-        command.with_resource(_explaining_outages())
+        command.with_resource(explaining_outages())
     django.setup()
     if migrate:
-        require_known_tables()
-        call_command("migrate", verbosity=0, skip_checks=True)
-        from marketplace.datasets.search import refresh_index
-        from marketplace.operations import restoring
+        bring_up_to_date()
 
-        refresh_index()
-        restoring.complete_receipts()
-        for problem in restoring.problems():
-            click.echo(problem, err=True)
+
+def bring_up_to_date() -> None:
+    from marketplace.datasets.search import refresh_index
+    from marketplace.operations import restoring
+
+    create_if_empty()
+    require_known_tables()
+    call_command("migrate", verbosity=0, skip_checks=True)
+    refresh_index()
+    restoring.complete_receipts()
+    for problem in restoring.problems():
+        click.echo(problem, err=True)
 
 
 def require_known_tables() -> None:
@@ -45,7 +51,7 @@ def require_known_tables() -> None:
 
 
 @contextmanager
-def _explaining_outages() -> Iterator[None]:
+def explaining_outages() -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -4,22 +4,44 @@ import os
 import socket
 import sys
 from dataclasses import dataclass
-from pathlib import Path
+from pkgutil import resolve_name
 
 import click
 from django.conf import settings
 
+from marketplace.core.supervision import end_with_parent
 from marketplace.jobs import broker
 
+WEB_APP, JOB_POOL = "marketplace.wsgi", "workers.job_pool"
 # Arrow follows OpenMP's limit.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "ARROW_IO_THREADS")
 
 
+def run_web(listener: socket.socket) -> None:
+    longest = "--limit-request-line=8190"  # gunicorn's greatest; a quote's address holds every box that is ticked
+    options = ("--workers=2", "--threads=8", "--preload", "--log-level=warning", longest, WEB_APP)
+    _go_home()
+    os.register_at_fork(after_in_child=end_with_parent)
+    sys.argv = list(_gunicorn(listener, options))
+    resolve_name("gunicorn.app.wsgiapp:run")()
+
+
+def run_jobs(slots: int) -> None:
+    _go_home()
+    resolve_name(f"{JOB_POOL}:run")(slots)
+
+
+def _go_home() -> None:
+    """Celery and gunicorn import from where they start, so that must be a folder that holds no code."""
+    os.environ["STOA_HOME"] = str(settings.STOA_HOME)
+    os.chdir(settings.STOA_HOME)
+
+
 @dataclass(frozen=True)
 class Program:
-    name: str
+    """One whose libraries keep to one thread. They read that limit as they load, so it needs a new interpreter."""
+
     module_and_arguments: tuple[str, ...]
-    one_thread: bool = False
     listener: socket.socket | None = None
 
     @property
@@ -28,50 +50,34 @@ class Program:
         return [sys.executable, "-Wignore:semaphore_tracker", "-m", *self.module_and_arguments]
 
     @property
-    def folder(self) -> Path:
-        """Celery and gunicorn import from where they start, so that must be a folder that holds no code."""
-        return Path(settings.STOA_HOME)
-
-    @property
     def environment(self) -> dict[str, str]:
-        limits = dict.fromkeys(_THREAD_LIMITS if self.one_thread else (), "1")
-        return {**os.environ, "STOA_HOME": str(self.folder), **limits}
-
-
-def web_program(listener: socket.socket) -> Program:
-    longest = "--limit-request-line=8190"  # gunicorn's greatest; a quote's address holds every box that is ticked
-    options = ("--workers=2", "--threads=8", "--preload", "--log-level=warning", longest, "marketplace.wsgi")
-    return Program("The web server", _gunicorn(listener, options), listener=listener)
+        return {**os.environ, "STOA_HOME": str(settings.STOA_HOME), **dict.fromkeys(_THREAD_LIMITS, "1")}
 
 
 def gateway_program(listener: socket.socket) -> Program:
     """One process holds everyone's positions. Gunicorn's warnings and errors quote requests, so they are off."""
     threads = "--threads=512"  # started as needed; far more than may wait for a location server, so that hits never do
     options = ("--workers=1", threads, "--log-level=critical", "marketplace.gateway.wsgi")
-    return Program("The gateway", _gunicorn(listener, options), one_thread=True, listener=listener)
+    return Program(_gunicorn(listener, options), listener)
 
 
 def _gunicorn(listener: socket.socket, options: tuple[str, ...]) -> tuple[str, ...]:
     return ("gunicorn", f"--bind=fd://{listener.fileno()}", "--no-control-socket", *options)
 
 
-def worker_program(pool: str, concurrency: int) -> Program:
-    """A map worker's process uses one core, so that a pool's size says how many it takes."""
-    maps = pool == "map"
-    processes = concurrency if maps else concurrency + broker.SPARE_PROCESSES
-    options = [f"--concurrency={processes}", f"--hostname={pool}@%h", "--loglevel=warning"]
-    if maps:
-        options += [f"--queues={broker.MAP_QUEUE}", f"--pool={'solo' if concurrency == 1 else 'prefork'}"]
-    return Program(f"The {pool} pool", ("celery", "--app=workers.app", "--quiet", "worker", *options), maps)
+def map_program(concurrency: int) -> Program:
+    """Each process uses one core, so that a pool's size says how many it takes."""
+    options = [f"--concurrency={concurrency}", f"--pool={'solo' if concurrency == 1 else 'prefork'}"]
+    options += [f"--queues={broker.MAP_QUEUE}", "--include=workers.map_pool", "--hostname=map@%h", "--loglevel=warning"]
+    return Program(("celery", "--app=workers.app", "--quiet", "worker", *options))
 
 
 def become(program: Program) -> None:
     """Replace this process, so that signals reach the program itself."""
     if program.listener:
         program.listener.set_inheritable(True)
-    environment = program.environment
-    os.chdir(program.folder)
-    os.execve(sys.executable, program.command, environment)
+    _go_home()
+    os.execve(sys.executable, program.command, program.environment)
 
 
 def listen(host: str, port: int, option: str = "--port") -> socket.socket:
@@ -84,6 +90,11 @@ def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     # Gunicorn leaves this off on a socket that it is handed, and a small answer then waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{host}:{port}"
 
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")

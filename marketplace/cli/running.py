@@ -6,7 +6,7 @@ from django.contrib.auth import get_user_model
 
 from marketplace.cli import programs
 from marketplace.cli.node import set_up_django
-from marketplace.cli.supervisor import running_node
+from marketplace.cli.supervisor import run_node
 from marketplace.jobs import broker
 
 
@@ -15,12 +15,13 @@ from marketplace.jobs import broker
 @programs.host_option
 def serve(port: int, host: str) -> None:
     """Migrate, then run the web server, the workers, and the gateway once one is set up."""
-    set_up_django()
-    with running_node(host, port) as node:
-        click.echo(f"Stoa is at {node.url}. Press Ctrl+C to stop.")
-        if not get_user_model().objects.filter(is_superuser=True).exists():
-            click.echo("There is no admin yet. Make the first, with the same settings: stoa create-admin USERNAME")
-        node.watch()
+    run_node(host, port, _greet)
+
+
+def _greet(url: str) -> None:
+    click.echo(f"Stoa is at {url}. Press Ctrl+C to stop.")
+    if not get_user_model().objects.filter(is_superuser=True).exists():
+        click.echo("There is no admin yet. Make the first, with the same settings: stoa create-admin USERNAME")
 
 
 @click.command()
@@ -31,7 +32,7 @@ def web(port: int, host: str) -> None:
     set_up_django(migrate=False)
     listener = programs.listen(host, port)
     click.echo(f"Stoa is at http://{host}:{listener.getsockname()[1]}. Press Ctrl+C to stop.")
-    programs.become(programs.web_program(listener))
+    programs.run_web(listener)
 
 
 @click.command()
@@ -46,9 +47,12 @@ def web(port: int, host: str) -> None:
 def worker(pool: str, concurrency: int) -> None:
     """Run one pool of workers."""
     set_up_django(migrate=False)
-    if pool == "map" and not broker.is_redis():
+    if pool == "jobs":
+        programs.run_jobs(concurrency)
+    elif broker.is_redis():
+        programs.become(programs.map_program(concurrency))
+    else:
         raise click.ClickException("Map workers need Redis. Set STOA_BROKER_URL to a redis:// address.")
-    programs.become(programs.worker_program(pool, concurrency))
 
 
 @click.command()

@@ -1,84 +1,110 @@
 """A whole node on one machine, with its programs as child processes."""
 
+import os
 import signal
 import socket
-import subprocess
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 
 import click
-from celery.platforms import set_pdeathsig
 from django.apps import apps
 from django.conf import settings
 from django.db import DatabaseError, connection
 
-from marketplace.cli.programs import Program, gateway_program, listen, web_program, worker_program
+from marketplace.cli import programs
+from marketplace.cli.node import bring_up_to_date, explaining_outages, set_up_django
+from marketplace.cli.refusals import explaining_refusals
+from marketplace.core.scratch import delete_abandoned_scratch
+from marketplace.core.supervision import REQUESTS_TO_STOP, Child, Supervisor, fork
 from marketplace.jobs import broker
 
-_STOP_SECONDS = 10
+_CONCURRENCY = 2
+_PATIENCE_SECONDS = 10  # for what takes a moment, unless the machine or the database is overwhelmed
+
+
+def run_node(host: str, port: int, meanwhile: Callable[[str], None]) -> None:
+    """Until a signal stops it. `meanwhile` is given the node's address, in a process of its own."""
+    set_up_django(migrate=False)
+    _prepare()
+    listener = programs.listen(host, port)
+    url = programs.address_of(listener)
+    if "STOA_URL" not in os.environ:
+        os.environ["STOA_URL"] = settings.STOA_URL = url
+
+    def without_the_port(run: Callable[[], object]) -> Callable[[], object]:
+        return lambda: (listener.close(), run())
+
+    jobs, command = partial(programs.run_jobs, _CONCURRENCY), _as_a_command(partial(meanwhile, url))
+    supervisor = Supervisor()
+    try:
+        supervisor.start(
+            Child("stoa-web", partial(programs.run_web, listener), signal.SIGTERM),
+            Child("stoa-jobs", without_the_port(jobs), signal.SIGTERM, _PATIENCE_SECONDS),
+            Child("stoa", without_the_port(command), signal.SIGTERM, _PATIENCE_SECONDS, runs_once=True),
+        )
+        if broker.is_redis():
+            mappers = partial(programs.become, programs.map_program(_CONCURRENCY))
+            supervisor.start(Child("stoa-map", mappers, signal.SIGQUIT))
+        supervisor.watch(_Gateway(supervisor, host).start_if_set_up)
+    finally:
+        supervisor.stop()
+        delete_abandoned_scratch()
+
+
+def _prepare() -> None:
+    """A child migrates, while this process loads the code that its children will share."""
+    migrating = fork(Child("stoa-migrate", _as_a_command(lambda: (bring_up_to_date(), broker.prepare()))))
+    for module in (programs.WEB_APP, programs.JOB_POOL):
+        import_module(module)
+    broker.load()
+    migrating.join()
+    if migrating.exitcode:
+        sys.exit(1)
+
+
+def _as_a_command(work: Callable[[], object]) -> Callable[[], None]:
+    def leave(*_: object) -> None:
+        for request in REQUESTS_TO_STOP:  # a second one would cut its tidying short
+            signal.signal(request, signal.SIG_IGN)
+        sys.exit(1)
+
+    def run() -> None:
+        for request in REQUESTS_TO_STOP:
+            signal.signal(request, leave)
+        try:
+            with explaining_refusals(), explaining_outages():
+                work()
+        except click.ClickException as error:
+            error.show()
+            sys.exit(error.exit_code)
+
+    return run
 
 
 @dataclass
-class Node:
-    listener: socket.socket
-    _children: dict[Program, subprocess.Popen[bytes]] = field(default_factory=dict)
-    _has_gateway: bool = False
-    _gateway_error: str = ""
+class _Gateway:
+    supervisor: Supervisor
+    host: str
+    _listener: socket.socket | None = None
+    _error: str = ""
 
-    @property
-    def url(self) -> str:
-        host, port = self.listener.getsockname()[:2]
-        return f"http://{host}:{port}"
-
-    def start(self, program: Program) -> None:
-        sockets = [program.listener.fileno()] if program.listener else []
-        environment = {"STOA_URL": self.url} | program.environment
-        # If this process is killed outright, children that lived on would keep the port from its next start.
-        end_with_us = partial(set_pdeathsig, "SIGKILL")
-        self._children[program] = subprocess.Popen(
-            program.command, cwd=program.folder, env=environment, pass_fds=sockets, preexec_fn=end_with_us
-        )
-
-    def watch(self) -> None:
-        """Run until interrupted, restarting any child that ends."""
-        while True:
-            if not self._has_gateway and _is_gateway_set_up():
-                self._start_gateway()
-            time.sleep(1)
-            for program, child in list(self._children.items()):
-                if child.poll() is not None:
-                    click.echo(f"{program.name} ended with status {child.returncode}, and is restarting.", err=True)
-                    self.start(program)
-
-    def _start_gateway(self) -> None:
+    def start_if_set_up(self) -> None:
         """The market runs on while the port is taken."""
-        host = self.listener.getsockname()[0]
+        if self._listener or not _is_gateway_set_up():
+            return
         try:
-            listener = listen(host, settings.STOA_GATEWAY_PORT, "STOA_GATEWAY_PORT")
+            self._listener = programs.listen(self.host, settings.STOA_GATEWAY_PORT, "STOA_GATEWAY_PORT")
         except click.ClickException as error:
-            if error.message != self._gateway_error:
+            if error.message != self._error:
                 click.echo(f"The gateway is not running. {error.message}", err=True)
-            self._gateway_error = error.message
+            self._error = error.message
         else:
-            self.start(gateway_program(listener))
-            self._has_gateway = True
-            click.echo(f"The gateway is at http://{host}:{listener.getsockname()[1]}.")
-
-    def stop(self) -> None:
-        """A job that is cut short goes on at the next start."""
-        for interruption in (signal.SIGINT, signal.SIGTERM):  # a second one would leave children behind
-            signal.signal(interruption, signal.SIG_IGN)
-        for child in self._children.values():
-            child.send_signal(signal.SIGQUIT)
-        deadline = time.monotonic() + _STOP_SECONDS
-        for child in self._children.values():
-            try:
-                child.wait(deadline - time.monotonic())
-            except subprocess.TimeoutExpired:
-                child.kill()
+            gateway = partial(programs.become, programs.gateway_program(self._listener))
+            self.supervisor.start(Child("stoa-gateway", gateway, signal.SIGQUIT))
+            click.echo(f"The gateway is at {programs.address_of(self._listener)}.")
 
 
 def _is_gateway_set_up() -> bool:
@@ -87,20 +113,3 @@ def _is_gateway_set_up() -> bool:
     except DatabaseError:
         connection.close()
         return False
-
-
-@contextmanager
-def running_node(host: str, port: int) -> Iterator[Node]:
-    node = Node(listen(host, port))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        broker.prepare()
-        node.start(web_program(node.listener))
-        node.start(worker_program("jobs", 2))
-        if broker.is_redis():
-            node.start(worker_program("map", 2))
-        yield node
-    except KeyboardInterrupt:
-        pass
-    finally:
-        node.stop()

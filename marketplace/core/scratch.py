@@ -1,15 +1,17 @@
 """Temporary files, which often hold raw rows. Each process has a folder of them, which goes once it has died."""
 
-import fcntl
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from uuid import uuid4
 
 from django.conf import settings
+
+from marketplace.core import locks
 
 
 @contextmanager
@@ -28,11 +30,8 @@ def keep_temporary_files_in_reach(**_: object) -> None:
 
 
 def delete_abandoned_scratch() -> None:
-    for folder in _root().glob("process-*"):
-        with suppress(OSError), ExitStack() as stack:
-            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(folder)
+    for folder in locks.abandoned(_root(), "process-*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _own_folder() -> str:
@@ -43,12 +42,10 @@ def _own_folder() -> str:
 
 @cache
 def _folder_of(process: int) -> str:
-    """It is locked for as long as the process lives, and gets the name that is swept only once it is."""
     delete_abandoned_scratch()  # a machine with no worker has no sweeper
-    _root().mkdir(exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=f"{process}-", dir=_root()))
-    fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
-    return str(folder.rename(folder.with_name(f"process-{folder.name}")))
+    folder = _root() / f"process-{process}-{uuid4().hex[:8]}"
+    locks.make_locked(folder)
+    return str(folder)
 
 
 def _root() -> Path:

@@ -18,14 +18,15 @@ _CREDITS = 100_000
 def set_up() -> tuple[dict[str, str], dict[str, str]]:
     """Passwords and tokens by username. Each start issues new ones, since only their hashes are kept."""
     passwords = {username: secrets.token_urlsafe(12) for username in ("provider", "buyer", "admin")}
-    if not User.objects.exists():
+    if is_new := not User.objects.exists():
         _create(passwords)
     elif not Organisation.objects.filter(name=_PROVIDER, memberships__user__username="provider").exists():
         raise InputError("This node has real accounts. Set STOA_HOME to an empty folder for the demo.")
     tokens = {}
     for user in User.objects.filter(username__in=passwords):
-        user.set_password(passwords[user.username])
-        user.save()
+        if not is_new:
+            user.set_password(passwords[user.username])
+            user.save()
         for earlier in user.tokens.filter(name="demo"):
             services.revoke_token(user, earlier)
         tokens[user.username] = services.issue_token(user, "demo")[1]

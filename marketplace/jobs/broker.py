@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -10,7 +11,6 @@ from django.conf import settings
 WORK_TASK = "stoa.work"
 MAP_QUEUE = "map"
 MAP_TASK = "stoa.map"
-SPARE_PROCESSES = 2  # beside a worker's slots, for short work and for erasures
 _EMBEDDED = "sqla+sqlite:///"
 
 
@@ -51,6 +51,14 @@ def prepare() -> None:
     """Two processes that both create the embedded queue clash, and a worker dies of it."""
     if settings.STOA_BROKER_URL.startswith(_EMBEDDED):
         ping()
+
+
+def load() -> None:
+    """Import what sending takes, and connect to nothing."""
+    _sender()
+    import_module("celery.result")
+    if settings.STOA_BROKER_URL.startswith(_EMBEDDED):
+        import_module("sqlalchemy.dialects.sqlite")
 
 
 def map_queue_is_empty() -> bool:

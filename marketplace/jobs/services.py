@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from marketplace.accounts.models import Organisation
 from marketplace.core import storage
-from marketplace.jobs import broker
+from marketplace.jobs import broker, deaths
 from marketplace.jobs.leases import Lease, in_force
 from marketplace.jobs.models import Job
 from mechanisms.errors import InputError
@@ -72,7 +72,7 @@ def call_workers() -> None:
 def attempt(job: Job, work: Callable[[Job], None], fail: Callable[[Job, str], None]) -> None:
     """Do a job that was claimed. `work` and `fail` both end with `finishing`."""
     cause, pause = None, POSTPONED_FOR
-    with LEASE.keeping(held(job)), suppress(LeaseLost):
+    with deaths.showing_life(job), LEASE.keeping(held(job)), suppress(LeaseLost):
         if job.tries > MAX_ATTEMPTS:
             fail(job, FAULT)
             return

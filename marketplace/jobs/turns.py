@@ -17,6 +17,7 @@ from marketplace.jobs import services as jobs
 from marketplace.jobs.leases import in_force
 from marketplace.jobs.models import Job, Turn, Worker
 
+SPARE_PROCESSES = 2
 SHORT = timedelta(seconds=20)  # three times an ordinary order on a busy machine; others may wait this long for the room
 _ERASURES = Q(task=Job.Task.ERASE)
 

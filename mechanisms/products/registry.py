@@ -33,7 +33,13 @@ class _Products(UserDict[str, Any]):
 
 
 PRODUCTS: MutableMapping[str, Product[Any, Any]] = _Products(dict.fromkeys(_NAMES))
-DEFINERS.append(lambda: list(PRODUCTS.values()))
+
+
+def load_products() -> None:
+    list(PRODUCTS.values())
+
+
+DEFINERS.append(load_products)
 
 
 def find_product(name: str) -> Product[Any, Any]:

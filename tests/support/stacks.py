@@ -114,11 +114,12 @@ class Stack:
         self.market = Market(self.home, url, tokens, passwords)
 
     def program(self, word):
-        """The processes of the node's child whose command has `word`."""
+        """The processes of the node's child whose name or command has `word`."""
 
         def find():
             with suppress(psutil.NoSuchProcess):
-                return next((each for each in self.node.process.children() if word in " ".join(each.cmdline())), None)
+                children = self.node.process.children()
+                return next((each for each in children if word in " ".join([each.name(), *each.cmdline()])), None)
 
         return family_of(wait_for(find, word))
 

@@ -1,6 +1,10 @@
+import os
+import subprocess
+import sys
 from contextlib import suppress
 from datetime import timedelta
 from errno import ENOSPC
+from subprocess import PIPE
 from unittest.mock import Mock
 
 import pytest
@@ -10,7 +14,7 @@ from django.utils import timezone
 
 from marketplace.billing import services as billing
 from marketplace.datasets import listings as dataset_listings
-from marketplace.jobs import broker, presence, turns
+from marketplace.jobs import broker, deaths, presence, turns
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job, Worker
 from marketplace.ledger.journal import DatabaseJournal
@@ -21,7 +25,7 @@ from marketplace.orders.kinds import new as new_kind
 from marketplace.orders.models import Release
 from mechanisms.privacy import journal
 from tests.support import factories as make
-from workers import tasks
+from workers import bell, tasks
 
 
 def outlive_leases():
@@ -97,6 +101,39 @@ def test_a_worker_that_was_taken_over_cannot_publish(buyer, monkeypatch):
     assert (make.finished(order).status, Release.objects.count(), verify()) == ("delivered", 1, [])
 
 
+def test_a_job_is_free_as_soon_as_its_process_dies_and_not_before(buyer):
+    make.order(buyer, make.dataset())
+    job, freed = jobs.claim(Job.objects.get().pk), []
+    script = f"""
+import django, types; django.setup()
+from marketplace.jobs.deaths import showing_life
+with showing_life(types.SimpleNamespace(pk="{job.pk}", attempt={job.attempt})):
+    input("working\\n")
+"""
+    settings = os.environ | {"DJANGO_SETTINGS_MODULE": "marketplace.settings"}
+    with subprocess.Popen([sys.executable, "-c", script], stdin=PIPE, stdout=PIPE, env=settings) as process:
+        assert process.stdout.readline() == b"working\n"
+        for _ in ("alive", "dead"):
+            deaths.free_jobs_of_the_dead()
+            freed.append(jobs.due().exists())
+            process.kill()
+            process.wait()
+    assert freed == [False, True]
+    with pytest.raises(jobs.LeaseLost):  # had it been alive after all
+        work.fill(job)
+    assert jobs.claim(job.pk).tries == 2
+
+
+def test_an_earlier_attempts_death_takes_nothing_from_the_next(buyer, settings):
+    make.order(buyer, make.dataset())
+    first = jobs.claim(Job.objects.get().pk)
+    outlive_leases()
+    second = jobs.claim(first.pk)
+    (folder := settings.STOA_HOME / "attempts" / f"{first.pk}_{first.attempt}").mkdir()
+    deaths.free_jobs_of_the_dead()
+    assert (folder.exists(), jobs.renew(second)) == (False, True)
+
+
 def test_a_job_that_keeps_killing_its_worker_is_given_up(buyer):
     order = make.order(buyer, make.dataset())
     job_id = Job.objects.get().pk
@@ -109,15 +146,17 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(buyer):
 
 def test_a_broker_that_is_down_fails_no_request(buyer, monkeypatch, django_capture_on_commit_callbacks):
     dataset = make.dataset()
-    monkeypatch.setattr(broker, "send", send := Mock(side_effect=[ConnectionError, None]))
+    monkeypatch.setattr(broker, "send", send := Mock(side_effect=ConnectionError))
     with django_capture_on_commit_callbacks(execute=True):
         make.order(buyer, dataset)
     monkeypatch.setenv("STOA_WORKER_NAME", "one")
     presence.beat("one", Worker.Pool.JOBS, slots=1)
+    send.assert_called_once_with("stoa.work")
     tasks.call_another_process()
+    assert bell.answer(within=0)
     turns.take("one")
     tasks.call_another_process()
-    assert [call.args for call in send.call_args_list] == [("stoa.work",)] * 2
+    assert not bell.answer(within=0)
 
 
 @pytest.mark.parametrize(

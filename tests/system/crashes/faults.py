@@ -18,12 +18,12 @@ OUTAGE_SECONDS = 2
 
 
 def web(trial):
-    kill(trial.stack.program("gunicorn"))
+    kill(trial.stack.program("stoa-web"))
 
 
 def worker(trial):
     """The one process at the step, as when memory runs out, or else its whole pool."""
-    pool = trial.stack.program("--hostname=map" if trial.step.startswith("stoa.map") else "--hostname=jobs")
+    pool = trial.stack.program("--hostname=map" if trial.step.startswith("stoa.map") else "stoa-jobs")
     kill([trial.process] if trial.process in pool and trial.chance.random() < 0.5 else pool)
 
 

@@ -55,17 +55,20 @@ def _begin_task(task, **_):
 
 def _name_steps_after_their_jobs():
     from marketplace.jobs import services as jobs
+    from workers import tasks
 
-    real = jobs.attempt
+    def named(real, name):
+        def call(*arguments):
+            outer, _thread.work = getattr(_thread, "work", None), name(*arguments)
+            try:
+                real(*arguments)
+            finally:
+                _thread.work = outer
 
-    def attempt(job, *rest):
-        outer, _thread.work = _thread.work, job.task
-        try:
-            real(job, *rest)
-        finally:
-            _thread.work = outer
+        return call
 
-    jobs.attempt = attempt
+    jobs.attempt = named(jobs.attempt, lambda job, *_: job.task)
+    tasks.work = named(tasks.work, lambda: "stoa.work")
 
 
 def _end(**_):

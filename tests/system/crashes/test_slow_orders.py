@@ -80,6 +80,18 @@ def test_a_kill_unlike_a_stop_uses_an_attempt(rig):
     wait_for(lambda: running(rig) == [(2, 2)], "a second attempt")
 
 
+def test_no_process_is_forked_from_one_that_could_have_drawn_noise(rig):
+    """Or two could share the state of the samplers' generator."""
+
+    def has_samplers(process):
+        with suppress(psutil.NoSuchProcess):
+            return any("/opendp/" in mapped.path for mapped in process.memory_maps())
+
+    listed(rig, "forks")
+    family = family_of(rig.stack.node.process)
+    assert {process.name() for process in family if has_samplers(process)} == {"stoa-job"}
+
+
 def test_one_buyers_slow_orders_block_no_upload_order_or_erasure(rig):
     market, busy = rig.stack.market, listed(rig, "busy")
     slow = [order_slowly(rig, busy) for _ in range(4)]

@@ -5,15 +5,14 @@ import sys
 
 from tests.system.e2e.market import environment
 
-QUEUES_AS_EACH_PROGRAM_STARTS = """
-import sqlite3
-from marketplace.cli.node import set_up_django
-set_up_django(migrate=False)
+QUEUES_AS_THE_PROGRAMS_START = """
+import sqlite3, sys
 from marketplace.cli import supervisor
-queues = lambda *_: print(*sqlite3.connect("broker.sqlite3").execute("SELECT name FROM kombu_queue").fetchone())
-supervisor.Node.start = queues
-with supervisor.running_node("127.0.0.1", 0):
-    pass
+def queues(*_):
+    print(*sqlite3.connect("broker.sqlite3").execute("SELECT name FROM kombu_queue").fetchone())
+    sys.exit()
+supervisor.Supervisor.start = queues
+supervisor.run_node("127.0.0.1", 0, print)
 """
 
 
@@ -23,6 +22,6 @@ def test_the_embedded_queue_exists_before_two_programs_can_race_to_create_it(tmp
         command = [sys.executable, "-c", script]
         return subprocess.run(command, cwd=home, env=environment(home), capture_output=True, text=True, check=False)
 
-    assert start(tmp_path / "node", QUEUES_AS_EACH_PROGRAM_STARTS).stdout.split() == ["celery", "celery"]
-    unprepared = QUEUES_AS_EACH_PROGRAM_STARTS.replace("\nwith ", "\nsupervisor.broker.prepare = lambda: None\nwith ")
+    assert start(tmp_path / "node", QUEUES_AS_THE_PROGRAMS_START).stdout.split() == ["celery"]
+    unprepared = QUEUES_AS_THE_PROGRAMS_START.replace("\ndef ", "\nsupervisor.broker.prepare = lambda: None\ndef ")
     assert "no such table: kombu_queue" in start(tmp_path / "twin", unprepared).stderr
