@@ -12,7 +12,7 @@ from marketplace.jobs import broker
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "marketplace.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load the whole web site into each worker
-if not apps.models_ready:
+if not apps.ready:
     django.setup()
 task_prerun.connect(keep_temporary_files_in_reach)
 # Celery does this only in forked processes. A spawned one would keep a connection that a database's restart has cut.

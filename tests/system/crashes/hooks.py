@@ -55,20 +55,20 @@ def _begin_task(task, **_):
 
 def _name_steps_after_their_jobs():
     from marketplace.jobs import services as jobs
-    from workers import tasks
+    from marketplace.jobs import turns
 
     def named(real, name):
         def call(*arguments):
             outer, _thread.work = getattr(_thread, "work", None), name(*arguments)
             try:
-                real(*arguments)
+                return real(*arguments)
             finally:
                 _thread.work = outer
 
         return call
 
     jobs.attempt = named(jobs.attempt, lambda job, *_: job.task)
-    tasks.work = named(tasks.work, lambda: "stoa.work")
+    turns.take = named(turns.take, lambda _: "stoa.work")
 
 
 def _end(**_):

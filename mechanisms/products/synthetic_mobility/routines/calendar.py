@@ -1,7 +1,7 @@
 """On which days made-up people are seen, and how often on each."""
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import gammaln
 
 from mechanisms.geo.frame import is_weekend
 from mechanisms.products.shared.sampling import spread
@@ -13,9 +13,18 @@ def days_seen(typical: np.ndarray, period: int, window: int, people: int, rng: n
         in_period = typical[spread(np.ones(len(typical)), people, rng)]
         return np.c_[in_period, (in_period * window / period + rng.random(people)).astype(np.int64).clip(1, window)]
     values, repeats = np.unique(typical, return_counts=True)
-    chances = np.exp(hypergeom.logpmf(np.arange(1, window + 1), period, values[:, None], window)) * repeats[:, None]
+    chances = _hypergeometric(np.arange(1, window + 1), period, values[:, None], window) * repeats[:, None]
     value, count = np.divmod(spread(chances.ravel(), people, rng), window)
     return np.c_[values[value], count + 1]
+
+
+def _hypergeometric(hits: np.ndarray, days: int, seen: np.ndarray, drawn: int) -> np.ndarray:
+    """As in `scipy.stats`, which is slow to load and large."""
+
+    def log_ways(among: np.ndarray | int, chosen: np.ndarray | int) -> np.ndarray:
+        return gammaln(among + 1) - gammaln(chosen + 1) - gammaln(among - chosen + 1)
+
+    return np.exp(log_ways(seen, hits) + log_ways(days - seen, drawn - hits) - log_ways(days, drawn))
 
 
 def dates(counts: np.ndarray, days: range, bustle: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
