@@ -1,4 +1,7 @@
-"""Every fault at every step of an upload and an order, on both stacks: python -m benchmarks.crashes"""
+"""Every fault at every step of an upload and an order, on both stacks: python -m benchmarks.crashes
+
+Each journey also runs once with a planted fault, which the checks must catch.
+"""
 
 import argparse
 import random
@@ -14,6 +17,7 @@ from pathlib import Path
 
 from tests.support.stacks import STACKS
 from tests.system.crashes.faults import KILLS, MISHAPS, full_disk
+from tests.system.crashes.purchases import JOURNEYS
 from tests.system.crashes.trials import running_rig
 
 TRIES = 3
@@ -25,8 +29,8 @@ interrupted = threading.Event()
 class Run:
     """One stack's trials, which its nodes take from one list."""
 
-    def __init__(self, name, seed, only):
-        self.name, self.seed = name, seed
+    def __init__(self, name, seed, only, journeys, most):
+        self.name, self.seed, self.journeys, self.most = name, seed, journeys, most
         self.faults = [fault for fault in KILLS[name] + MISHAPS[name] if not only or fault.__name__ in only]
         self.outcomes, self.unreached, self.broken = defaultdict(list), [], []
         self._waiting, self._lock = None, threading.Lock()
@@ -60,17 +64,36 @@ class Run:
             if self._waiting is None:
                 chance = random.Random(self.seed)
                 faults = [fault for fault in self.faults if fault is not full_disk or rig.can_fill_disk]
-                self._waiting = [(fault, step, chance.random()) for fault in faults for step in sorted(rig.visits)]
-                chance.shuffle(self._waiting)
-                print(f"{self.name}: {len(rig.visits)} steps", flush=True)
+                waiting = []
+                for journey in self.journeys:
+                    steps = sorted(rig.visits(JOURNEYS[journey]))
+                    trials = [(journey, fault, step, chance.random()) for fault in faults for step in steps]
+                    waiting += chance.sample(trials, min(self.most or len(trials), len(trials)))
+                    waiting.append((journey, None, "its twin", 0))
+                    print(f"{self.name}, {journey}: {len(steps)} steps", flush=True)
+                chance.shuffle(waiting)
+                self._waiting = waiting
             return self._waiting and self._waiting.pop()
 
-    def _try(self, rig, fault, step, seed):
+    def _try(self, rig, journey, fault, step, seed):
+        kind = JOURNEYS[journey]
+        if not fault:
+            assert rig.catches_the_twin_of(kind), f"the planted fault of {journey} was missed"
+            return
         outcome = "broke a rule"
         try:
-            outcome = next(filter(None, (rig.run(fault, step, seed) for _ in range(TRIES))), None)
+            outcome = next(filter(None, (rig.run(fault, step, seed, kind) for _ in range(TRIES))), None)
         finally:
-            print(f"{self.name}, {fault.__name__}, {step}: {outcome or 'not reached'}", file=sys.stderr, flush=True)
+            print(
+                self.name,
+                journey,
+                fault.__name__,
+                step,
+                outcome or "not reached",
+                sep=", ",
+                file=sys.stderr,
+                flush=True,
+            )
         if outcome:
             self.outcomes[fault].append(outcome)
             assert outcome.seconds <= 60, "the order took over a minute"
@@ -82,9 +105,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stacks", nargs="+", choices=STACKS, default=STACKS)
     parser.add_argument("--faults", nargs="+", help="all by default")
+    parser.add_argument("--journeys", nargs="+", choices=JOURNEYS, default=list(JOURNEYS))
+    parser.add_argument("--most", type=int, help="tries only a seeded sample of so many, for each journey and stack")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    runs = [Run(name, given.seed, given.faults) for name in given.stacks]
+    runs = [Run(name, given.seed, given.faults, given.journeys, given.most) for name in given.stacks]
     with ThreadPoolExecutor(sum(NODES.values())) as nodes:
         try:
             list(nodes.map(Run.work, [run for run in runs for _ in range(NODES[run.name])]))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sys
 import threading
 import time
@@ -15,7 +16,7 @@ from django.core.signals import request_finished, request_started
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
-from tests.system.crashes.steps import SLOW_ROWS, Steps
+from tests.system.crashes.steps import CHARGED_AFRESH, PLACED_TWICE, SECOND_CHARGE, SECOND_DRAW, SLOW_ROWS, Steps
 
 steps = Steps(Path(os.environ["STOA_TEST_STEPS"]))
 _thread = threading.local()
@@ -38,15 +39,19 @@ class Hooks(AppConfig):
         _step_before(FileSystemStorage, "delete", "delete")
         _step_before(broker, "send", "send")
         _name_steps_after_their_jobs()
+        _plant_a_second_draw()
         _note_answers()
         _plant_a_second_charge()
+        _plant_a_fresh_charge()
+        _plant_a_second_order()
         _hold_slow_orders()
         if os.environ.get("STOA_TEST_HASTE"):
             _shorten_waits()
 
 
 def _begin_request(environ, **_):
-    _thread.work = environ["REQUEST_METHOD"] == "POST" and f"POST {environ['PATH_INFO']}"
+    path = re.sub("[0-9a-f-]{36}", "ID", environ["PATH_INFO"])
+    _thread.work = environ["REQUEST_METHOD"] == "POST" and f"POST {path}"
 
 
 def _begin_task(task, **_):
@@ -121,11 +126,47 @@ def _plant_a_second_charge():
     real = listings._charge_once
 
     def charge(upload, *rest):
-        if steps.planted_fault.exists():
+        if steps.is_planted(SECOND_CHARGE):
             listings.Dataset.objects.filter(pk=upload.dataset_id).update(listing_charge=None)
         return real(upload, *rest)
 
     listings._charge_once = charge
+
+
+def _plant_a_second_draw():
+    """An order that is tried again ignores the answers in its journal."""
+    from marketplace.ledger.journal import DatabaseJournal
+
+    read, write = DatabaseJournal.read, DatabaseJournal.write
+
+    def forgetful_write(journal, step, entry):
+        standing = write(journal, step, entry)
+        return entry if steps.is_planted(SECOND_DRAW) else standing
+
+    DatabaseJournal.read = lambda journal, step: None if steps.is_planted(SECOND_DRAW) else read(journal, step)
+    DatabaseJournal.write = forgetful_write
+
+
+def _plant_a_fresh_charge():
+    """An order overlooks the stages that it could rest on."""
+    from marketplace.orders.reuse import planning
+
+    real = planning.plan
+    planning.plan = lambda runs, *rest: real(() if steps.is_planted(CHARGED_AFRESH) else runs, *rest)
+
+
+def _plant_a_second_order():
+    """A subscription places an order of which it keeps no record, and then the one that it owes."""
+    from marketplace.orders import services as orders
+
+    real = orders.place
+
+    def place(by, request, *rest, **named):
+        if named.get("standing") and steps.is_planted(PLACED_TWICE):
+            real(by, request)
+        return real(by, request, *rest, **named)
+
+    orders.place = place
 
 
 def _hold_slow_orders():

@@ -12,6 +12,7 @@ from uuid import UUID, uuid4
 import httpx
 
 from tests.support.machine import CHECKOUT
+from tests.system.crashes.steps import PLACED_TWICE, SECOND_CHARGE, SECOND_DRAW
 from tests.system.e2e.market import wait_for
 
 ROWS = 400
@@ -19,27 +20,39 @@ SCHEMA = {"fields": [{"name": name, "type": "number", "constraints": {"minimum":
 
 
 class Journey:
+    """The other journeys, in `purchases`, change what is uploaded and how it comes to be ordered."""
+
+    schema, rows, terms = SCHEMA, ROWS, {}
+    wanted = {"product": "clusters", "epsilon": 1, "options": {"k": 2}}
+    earlier_orders = 0
+    plant = SECOND_DRAW
+    """The fault of its twin."""
+
     def __init__(self, stack):
         self.stack, self.title = stack, str(uuid4())
+        self.draw = random.Random(self.title)
+        self.prepare()
         self.wallets = self._wallets()
 
+    def prepare(self):
+        """What happens before any fault."""
+
+    def row(self, number):
+        return f"{self.draw.random():.4f},{self.draw.random():.4f}"
+
     def run(self):
-        self.dataset = self._settled("provider", f"datasets/{wait_for(self._upload, 'the upload')}/")
-        assert self.dataset["status"] == "listed", self.dataset
-        wanted = {"dataset": self.dataset["id"], "product": "clusters", "epsilon": 1, "options": {"k": 2}}
-        placed = self._insist("buyer", "POST", "orders/", json=wanted, headers={"Idempotency-Key": self.title})
-        self.order = self._settled("buyer", f"orders/{placed.json()['id']}/")
+        self._list()
+        self.order = self._buy(self.wanted)
 
     def check(self):
-        is_delivered = self.order["status"] == "delivered"
+        is_delivered, earlier = self.order["status"] == "delivered", self.earlier_orders
         assert is_delivered or self.order["status"] == "failed"
         assert len(self._listed()) == 1, "listed twice"
-        dataset, ledger = (UUID(self.dataset[name]).hex for name in ("id", "ledger"))
-        assert self._count(f"orders_order WHERE dataset_id = '{dataset}'") == 1, "ordered twice"
-        assert self._count(f"orders_release WHERE dataset_id = '{dataset}'") == is_delivered, "not published once"
-        charges = f"ledger_entry WHERE ledger_id = '{ledger}' AND kind = 'charge' AND buyer_id"
-        assert self._count(f"{charges} IS NULL") == 1, "the listing was not charged once"
-        assert is_delivered <= self._count(f"{charges} IS NOT NULL") <= 1, "the order was not charged once"
+        of_the_data = f"dataset_id = '{UUID(self.dataset['id']).hex}'"
+        assert self._count(f"orders_order WHERE {of_the_data}") == earlier + 1, PLACED_TWICE
+        assert self._count(f"orders_release WHERE {of_the_data}") == earlier + is_delivered, "not published once"
+        assert len(self._charges("IS NULL")) == 1, SECOND_CHARGE
+        assert is_delivered <= len(self._charges("IS NOT NULL")) - earlier <= 1, "the order was not charged once"
         assert self._count("ledger_ledger WHERE held_units > 0") == 0, "budget is still held"
         paid = Decimal(self.order["price"]) * is_delivered
         available, held, earned = self.wallets
@@ -50,14 +63,32 @@ class Journey:
                 content = self._insist("buyer", "GET", f"{release}files/{file['name']}").content
                 assert hashlib.sha256(content).hexdigest() == file["sha256"]
 
+    def _list(self):
+        self.dataset = self._settled("provider", f"datasets/{wait_for(self._upload, 'the upload')}/")
+        assert self.dataset["status"] == "listed", self.dataset
+
+    def _buy(self, wanted):
+        placed = self._post("buyer", "orders/", wanted["epsilon"], json=wanted | {"dataset": self.dataset["id"]})
+        return self._settled("buyer", f"orders/{placed['id']}/")
+
+    def _post(self, role, path, key="", **request):
+        return self._insist(role, "POST", path, headers={"Idempotency-Key": f"{self.title}/{key}"}, **request).json()
+
+    def _file(self):
+        header = ",".join(field["name"] for field in self.schema["fields"])
+        return {"file": ("rows.csv", "\n".join([header, *map(self.row, range(self.rows))]))}
+
+    def _charges(self, buyer):
+        ledger = UUID(self.dataset["ledger"]).hex
+        query = f"SELECT units FROM ledger_entry WHERE ledger_id = '{ledger}' AND kind = 'charge' AND buyer_id {buyer}"
+        return [units for (units,) in self.stack.rows(query)]
+
     def _upload(self):
         """An answer can be lost, so the provider looks for the data set before sending it again."""
         if listed := self._listed():
             return listed[0]["id"]
-        draw = random.Random(self.title)
-        rows = "x,y\n" + "".join(f"{draw.random():.4f},{draw.random():.4f}\n" for _ in range(ROWS))
-        form = {"title": self.title, "schema": json.dumps(SCHEMA), "epsilon_cap": 4, "approval": "automatic"}
-        made = self._try("provider", "POST", "datasets/", data=form, files={"file": ("points.csv", rows)})
+        form = {"title": self.title, "schema": json.dumps(self.schema), "epsilon_cap": 4, "approval": "automatic"}
+        made = self._try("provider", "POST", "datasets/", data=form | self.terms, files=self._file())
         return made and made.json()["id"]
 
     def _listed(self):

@@ -8,16 +8,21 @@ import json
 import os
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 SLOW_ROWS = 777
+# The faults that can be planted, each named by the words of the check that must catch it.
+SECOND_CHARGE = "the listing was not charged once"
+SECOND_DRAW = "noise was drawn twice"
+CHARGED_AFRESH = "more than the difference was charged"
+PLACED_TWICE = "ordered twice"
 
 
 class Steps:
     def __init__(self, folder):
         self._trace, self._wanted, self._stopped = (folder / name for name in ("trace", "wanted", "stopped"))
         self._answers = folder / "answers"
-        self.planted_fault = folder / "planted-fault"
+        self._planted = folder / "planted-fault"
         self.slow_orders_end = folder / "slow-orders-end"
 
     def begin(self, stop_at=None, visit=1):
@@ -47,6 +52,19 @@ class Steps:
 
     def go_on(self):
         self._stopped.unlink(missing_ok=True)
+
+    @contextmanager
+    def planting(self, fault):
+        self._planted.write_text(fault)
+        try:
+            yield
+        finally:
+            self._planted.unlink()
+            self._answers.write_text("")
+
+    def is_planted(self, fault):
+        with suppress(FileNotFoundError):
+            return self._planted.read_text() == fault
 
     def note_answer(self, charge, step, digest):
         with self._answers.open("a") as answers:

@@ -11,9 +11,9 @@ import psutil
 
 from tests.support.machine import CHECKOUT
 from tests.support.stacks import running_stack
-from tests.system.crashes.faults import node, small_disk
+from tests.system.crashes.faults import node, small_disk, worker
 from tests.system.crashes.journey import ROWS, Journey, leftovers
-from tests.system.crashes.steps import Steps
+from tests.system.crashes.steps import SECOND_DRAW, Steps
 from tests.system.e2e.market import wait_for
 
 _SURE_VISITS = 2
@@ -31,16 +31,32 @@ class Outcome:
 class Rig:
     def __init__(self, stack, steps, lease_seconds, can_fill_disk):
         self.stack, self.steps, self.lease_seconds, self.can_fill_disk = stack, steps, lease_seconds, can_fill_disk
+        self._visits = {}
         steps.begin()
-        Journey(stack).run()
-        self._wait_until_tidy()
-        self.visits = steps.visits()
 
-    def run(self, fault, step, seed=0):
+    def visits(self, kind):
+        """How often a journey passes each step, from one that meets no fault."""
+        if kind not in self._visits:
+            self._visits[kind] = self._run_calmly(kind)
+        return self._visits[kind]
+
+    def catches_the_twin_of(self, kind):
+        """Whether the checks find the journey's planted fault. A second draw needs a crash after the first."""
+        step = next(step for step in self.visits(kind) if step.startswith("stoa.release: store in orders"))
+        with self.steps.planting(kind.plant):
+            try:
+                self.run(worker, step, kind=kind) if kind.plant == SECOND_DRAW else self._run_calmly(kind)
+            except AssertionError as caught:
+                if kind.plant not in str(caught):
+                    raise
+                return True
+        return False
+
+    def run(self, fault, step, seed=0, kind=Journey):
         """None if the journey did not pass the step, as when the sweeper was quicker to do it."""
-        trial = Trial(self, step, random.Random(seed))
-        self.steps.begin(step, trial.chance.randint(1, min(self.visits[step] or 1, _SURE_VISITS)))
-        journey = Journey(self.stack)
+        trial, visits = Trial(self, step, random.Random(seed)), self.visits(kind)[step]
+        journey = self._prepared(kind)
+        self.steps.begin(step, trial.chance.randint(1, min(visits or 1, _SURE_VISITS)))
         with ThreadPoolExecutor(1) as client, ExitStack() as turn:
             if fault is node:
                 turn.enter_context(_ONE_RESTART)
@@ -58,10 +74,26 @@ class Rig:
             trial.restart()
             turn.close()
             seconds = trial.journey.result() - mended_at
+        self._check(journey)
+        return Outcome(journey.order["status"], max(seconds, 0))
+
+    def _prepared(self, kind):
+        self.steps.begin()
+        journey = kind(self.stack)
+        self._wait_until_tidy()
+        return journey
+
+    def _run_calmly(self, kind):
+        journey = self._prepared(kind)
+        self.steps.begin()
+        journey.run()
+        self._check(journey)
+        return self.steps.visits()
+
+    def _check(self, journey):
         self._wait_until_tidy()
         journey.check()
-        assert not self.steps.drawn_twice()
-        return Outcome(journey.order["status"], max(seconds, 0))
+        assert not self.steps.drawn_twice(), SECOND_DRAW
 
     def _wait_until_tidy(self):
         try:
