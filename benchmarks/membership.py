@@ -1,4 +1,4 @@
-"""A membership attack on each product, and the lower bound on ε that it proves: python -m benchmarks.membership
+"""A membership attack on each product and path, and the bound on ε that it proves: python -m benchmarks.membership
 
 Exits with 1 if an honest bound passes the claim, or if the bound for a tenth of the noise does not.
 """

@@ -1,13 +1,16 @@
 """A membership attack on a product, and the lower bound on ε that it proves.
 
-The attacker knows everyone else's rows and the target's, and sees every noisy answer in an order's journal. The
+The attacker knows everyone else's rows and the target's, and sees every noisy answer of one or several orders. The
 statistic is the log-likelihood ratio of those answers.
 """
 
 import math
 from collections import deque
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import lru_cache, partial, partialmethod
+from itertools import count
+from unittest.mock import patch
 
 import numpy as np
 from scipy.stats import beta
@@ -16,18 +19,49 @@ from mechanisms.ingest.partitioning import ingest
 from mechanisms.privacy.budget import Currency, Terms
 from mechanisms.privacy.curator import Curator
 from mechanisms.privacy.journal import MemoryJournal
-from mechanisms.privacy.mapping import ThreadMapper
+from mechanisms.privacy.mapping import PeriodMapper, ThreadMapper
 from mechanisms.privacy.noise import NoiseSource
 from mechanisms.products.registry import PRODUCTS
+from mechanisms.releases.running import fit_stages
+from mechanisms.schema.periods import Period
 from mechanisms.trials.examples import write_example
 from mechanisms.trials.neighbours import Neighbours
 from tests.support.noise_sources import NoNoise
+from tests.support.sharing import Shelf
+from tests.support.table_orders import LINEAR, LOGISTIC
 
+HALF = Decimal("0.5")
+
+
+@dataclass(frozen=True)
+class Case:
+    product: str
+    kind: str = "table"
+    options: dict = field(default_factory=dict)
+    orders: tuple = ((1, {}),)
+    """Each order's share of the claim, and its further options. The ledger is charged the claim for them all."""
+    rows: int = 60
+    asks: str = ""
+    """A step that every run must take, or else the case would miss the path that it is named for."""
+
+
+RISING = ((HALF, {}), (1, {}))
+"""The second reads the first's answers back, and is charged only the difference."""
+WEEKLY = tuple((HALF, {"period": days}) for days in ("2024-03-04/2024-03-10", "2024-03-11/2024-03-17"))
+"""What a subscription with `own_period` orders of two versions that have the same people."""
 CASES = {
-    **{f"{name}/{kind}": (name, kind, {}) for name, product in PRODUCTS.items() for kind in product.takes},
-    "dp-where/mobility": ("synthetic-mobility", "mobility", {"method": "dp-where"}),
+    **{f"{name}/{kind}": Case(name, kind) for name, product in PRODUCTS.items() for kind in product.takes},
+    "dp-where/mobility": Case("synthetic-mobility", "mobility", {"method": "dp-where"}),
+    "regression/linear": Case("regression", options=LINEAR),
+    "regression/logistic": Case("regression", options=LOGISTIC),
+    "synthetic-table/histories": Case("synthetic-table", rows=3_000, asks="of the first row, by person"),
+    **{
+        f"{name}/continued": Case(name, product.takes[0], orders=RISING)
+        for name, product in PRODUCTS.items()
+        if product.extend
+    },
+    "zone-counts/subscription": Case("zone-counts", "mobility", orders=WEEKLY),
 }
-ROWS = 60
 TAIL = 0.025  # for each of the two rates
 
 
@@ -70,29 +104,26 @@ class Likelihood(NoiseSource):
 
 
 class Watched(Curator):
-    """Puts each question to the neighbouring data set too, to learn how likely the same answer would be there."""
+    """Puts each question that draws noise to the neighbouring data set too, to learn how likely the answer is there."""
 
-    def __init__(self, mapper, other, budget, source):
-        outcomes = deque()
-        self.here, self.there = Likelihood(outcomes, source), Likelihood(outcomes)
-        super().__init__(mapper, budget, MemoryJournal(), source=self.here)
-        self.shadow = Curator(other, budget, MemoryJournal(), source=self.there)
+    def __init__(self, other, there, mapper, paid, journal, source):
+        super().__init__(mapper, paid, journal, source=source)
+        self.shadow, self._drawn = Curator(other, paid, MemoryJournal(), source=there), there.outcomes
 
-    def measure_each(self, *question):
-        super().measure_each(*question)
-        return self.shadow.measure_each(*question)
+    def begin_stage(self, paid, journal):
+        super().begin_stage(paid, journal)
+        self.shadow.begin_stage(paid, MemoryJournal())
 
-    def measure_gains(self, *question):
-        super().measure_gains(*question)
-        return self.shadow.measure_gains(*question)
+    def _ask_both(self, method, *question, **more):
+        answer = getattr(super(), method)(*question, **more)
+        if self._drawn:
+            getattr(self.shadow, method)(*question, **more)
+        return answer
 
-    def choose(self, *question, **more):
-        super().choose(*question, **more)
-        return self.shadow.choose(*question, **more)
-
-    def choose_tree(self, *question):
-        super().choose_tree(*question)
-        return self.shadow.choose_tree(*question)
+    measure_each = partialmethod(_ask_both, "measure_each")
+    measure_gains = partialmethod(_ask_both, "measure_gains")
+    choose = partialmethod(_ask_both, "choose")
+    choose_tree = partialmethod(_ask_both, "choose_tree")
 
 
 class Remembering(ThreadMapper):
@@ -110,15 +141,17 @@ class Remembering(ThreadMapper):
 
 
 class Game:
-    """One product, on tiny data with and without the extreme person who moves its answers most."""
+    """One case, on tiny data with and without the extreme person who moves its answers most."""
 
-    def __init__(self, case, epsilon, delta, folder, people=None):
-        name, kind, given = CASES[case]
-        example = folder / "example.csv"
-        neighbours = Neighbours(example, write_example(kind, example, declared=True, rows=ROWS), folder)
-        self.product, self.schema, self.delta = PRODUCTS[name], neighbours.schema, delta
-        self.options = self.product.parse_options(neighbours.options(self.product, given), self.schema)
-        self.budget, self.rng = Terms(delta).cost(epsilon), np.random.default_rng(0)
+    def __init__(self, name, epsilon, delta, folder, people=None):
+        case, example = CASES[name], folder / "example.csv"
+        neighbours = Neighbours(example, write_example(case.kind, example, declared=True, rows=case.rows), folder)
+        self.product, self.schema, self.delta, self._asks = PRODUCTS[case.product], neighbours.schema, delta, case.asks
+        options = neighbours.options(self.product, case.options)
+        self.orders = [
+            (share * epsilon, self.product.parse_options(options | more, self.schema)) for share, more in case.orders
+        ]
+        self.claim, self._seeds = Terms(delta).cost(epsilon), count()
         self.without = self._stored(neighbours.without, folder / "without")
         added = {
             each: self._stored(neighbours.with_person(each), folder / each) for each in people or neighbours.people
@@ -132,16 +165,28 @@ class Game:
         inside, outside = self._play(source, runs // 2)
         return max(0.0, float(proven(*((inside, outside) if sign > 0 else (-outside, -inside)), threshold, self.delta)))
 
+    def evidence(self, source):
+        """From one run with the person."""
+        return self._evidence(self.with_person, self.without, source)
+
     def _play(self, source, runs):
         """The log-likelihood ratios for "the person is in", from runs with them and from runs without."""
-        inside = [self._evidence(self.with_person, self.without, source) for _ in range(runs)]
+        inside = [self.evidence(source) for _ in range(runs)]
         outside = [-self._evidence(self.without, self.with_person, source) for _ in range(runs)]
         return np.array(inside), np.array(outside)
 
     def _evidence(self, mapper, other, source):
-        curator = Watched(mapper, other, self.budget, source)
-        self.product.fit(curator, self.schema, self.budget, self.options, self.rng)
-        return curator.here.log - curator.there.log
+        outcomes, shelf = deque(), Shelf(mapper, self.delta, next(self._seeds))
+        here, there = Likelihood(outcomes, source), Likelihood(outcomes)
+        for epsilon, options in self.orders:
+            seen = PeriodMapper(other, Period.read(options.period, self.schema)) if options.period else other
+            _, stages = shelf.staged(self.product, epsilon, options)
+            with patch("mechanisms.releases.running.Curator", partial(Watched, seen, there)):
+                run = fit_stages(self.product, options, mapper, stages, source=here)
+            assert any(self._asks in spend.label for spend in run.curator.spends), f"no step has {self._asks!r}"
+        assert not outcomes, "the attacker missed an answer"
+        assert shelf.charged <= self.claim.units, "the ledger was charged more than the claim"
+        return here.log - there.log
 
     def _stored(self, file, folder):
         return Remembering.over_files(self.schema, ingest(file, self.schema, folder).partitions)
