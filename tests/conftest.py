@@ -1,6 +1,7 @@
 """Django for the tests: a throwaway STOA_HOME, and SQLite unless STOA_TEST_DATABASE_URL names another database."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -29,6 +30,7 @@ if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     settings.DATABASES["default"].setdefault("TEST", {})["NAME"] = f"{HOME}/test.sqlite3"
     settings.DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 os.fsync = lambda descriptor: None  # no test cuts the power, and waiting for the disk took a fifth of each listing
+gc.set_threshold(50_000)  # at 700, much of a test's time goes to searching for garbage
 django.setup()
 
 # Longest first. The files of each of these share servers, which should start once.
@@ -54,6 +56,10 @@ def pytest_collection_modifyitems(items):
     yield
     ranks = {group: rank for rank, group in enumerate(SHARED_SERVERS, -len(SHARED_SERVERS))} | {FILLER: 1}
     items.sort(key=lambda item: ranks.get(groups[item], 0))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests themselves never become garbage
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,6 +7,8 @@ differs from the first.
 import hashlib
 import secrets
 
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
+
 from marketplace.settings import *  # noqa: F403
 from marketplace.settings import STOA_HOME
 from mechanisms.privacy.samplers import ExactNoise
@@ -26,3 +28,4 @@ def _noise_for(values, scale):
 ExactNoise.add = lambda self, exact, noise: _noise_for(exact, noise.scale).add(exact, noise)
 ExactNoise.select = lambda self, scores, selection: _noise_for(scores, selection.scale).select(scores, selection)
 secrets.randbits = lambda bits: 0
+PBKDF2PasswordHasher.iterations = 1

@@ -18,7 +18,7 @@ import psutil
 import psycopg
 import redis
 
-from tests.system.e2e.market import STOA, Market, environment, free_port, wait_for
+from tests.system.e2e.market import STOA, Market, environment, free_port, give_database, wait_for
 
 STACKS = ("embedded", "production")
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
@@ -26,6 +26,8 @@ CAN_RUN_PRODUCTION = bool(POSTGRES and shutil.which("redis-server"))
 ACCOUNTS = """
 import django, json
 django.setup()
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
+PBKDF2PasswordHasher.iterations = 1  # any node takes such a hash, and makes a real one at the first sign-in
 from marketplace.demo.accounts import set_up
 print(json.dumps(set_up()))
 """
@@ -100,6 +102,10 @@ class Stack:
             self.database, self.database_url = _postgres(folder, running)
             self.broker, broker_url = _redis(folder, running)
             settings |= {"STOA_DATABASE_URL": self.database_url, "STOA_BROKER_URL": broker_url}
+        elif stoa == STOA:
+            give_database(self.home)
+        if stoa != STOA:  # another version of numba would overwrite the compiled loops that other tests are using
+            settings["NUMBA_CACHE_DIR"] = str(stoa.parents[1] / "numba")
         self.environment = environment(self.home, **{"DJANGO_SETTINGS_MODULE": "marketplace.settings"} | settings)
         url = f"http://127.0.0.1:{(port := free_port())}"
         self.node = Server(

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.machine import CHECKOUT, need
+from tests.support.machine import CHECKOUT
+from tests.system.e2e.browser import launch
 
 DOCS = CHECKOUT / "docs"
 WORDS_A_MINUTE = 220
@@ -45,10 +46,10 @@ def test_the_menu_has_every_page_once():
 
 
 def test_the_site_loads_nothing_from_another_host(tmp_path):
-    chromium, asked = need(shutil.which("chromium"), "Chromium on the path"), []
+    asked = []
     build(tmp_path)
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        page = launch(playwright).new_page(offline=True)
         page.on("request", lambda sent: asked.append(sent.url))
         for source in DOCS.rglob("*.md"):
             page.goto((tmp_path / "site" / source.relative_to(DOCS)).with_suffix(".html").as_uri(), timeout=240_000)

@@ -1,11 +1,18 @@
 """Steps that a user takes in the portal."""
 
 import os
+import shutil
 from pathlib import Path
 
 from tests.support.machine import need
 
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 812}
+
+
+def launch(playwright):
+    """The shell is Chromium's engine alone, which takes a third less CPU time than the browser."""
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    return playwright.chromium.launch(executable_path=need(program, "Chromium on the path"))
 
 
 def look(page, name):
@@ -26,7 +33,7 @@ def look(page, name):
 
 
 def serious_faults(page):
-    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    found = page.evaluate("axe.run({resultTypes: ['violations']}).then(results => results.violations)")
     return {
         each["id"]: [node["html"] for node in each["nodes"][:3]]
         for each in found

@@ -1,10 +1,7 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.machine import need
-from tests.system.e2e.browser import press
+from tests.system.e2e.browser import launch, press
 from tests.system.e2e.market import SEEDED, running_demo
 from tests.system.e2e.tile_server import running_tile_server
 
@@ -18,7 +15,7 @@ def sign_in(market):
 
     No page may raise an error or call another host, unless it `may_call` that.
     """
-    chromium, faults = need(shutil.which("chromium"), "Chromium on the path"), []
+    faults = []
 
     def open_page(role, may_call=()):
         allowed = (market.url, "data:", *may_call)
@@ -36,7 +33,7 @@ def sign_in(market):
         return page
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = launch(playwright)
         yield open_page
     assert not faults
 

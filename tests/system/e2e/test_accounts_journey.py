@@ -1,13 +1,10 @@
 """Joining the market. The server runs in this process, so that its mail can be read."""
 
-import shutil
-
 from playwright.sync_api import expect, sync_playwright
 
 from tests.marketplace.accounts.steps import mailed_path
 from tests.support.factories import PASSWORD
-from tests.support.machine import need
-from tests.system.e2e.browser import follow, look, press
+from tests.system.e2e.browser import follow, launch, look, press
 
 
 def fill(page, **values):
@@ -16,7 +13,7 @@ def fill(page, **values):
 
 
 def test_an_organisation_signs_up_is_approved_and_invites_a_colleague(live_server, admin):
-    chromium, faults = need(shutil.which("chromium"), "Chromium on the path"), []
+    faults = []
 
     def visit(path):
         page = browser.new_context(base_url=live_server.url).new_page()
@@ -27,7 +24,7 @@ def test_an_organisation_signs_up_is_approved_and_invites_a_colleague(live_serve
         return page
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = launch(playwright)
         founder = visit("/")
         follow(founder, "Sign up your organisation")
         fill(founder, Organisation="Acme", Username="ann", mail="ann@acme.example", Password="password")

@@ -1,17 +1,18 @@
 """Sixteen processes race for what has room for five."""
 
 import json
-import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
+from subprocess import PIPE
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 
 from tests.support.machine import CHECKOUT, postgres_database
-from tests.system.e2e.market import STOA, environment
+from tests.system.e2e.market import STOA, environment, give_database
 
 REFUSED_BY = {
     "one_budget": "epsilon_cap",
@@ -23,28 +24,19 @@ REFUSED_BY = {
 RESENDS_END_AS = {"one_form": {"granted": 16}, "one_key": {"granted": 16}, "no_key": {"granted": 1, "conflict": 15}}
 
 
-def migrate(home, url):
-    subprocess.run([STOA, "migrate"], env=environment(home, STOA_DATABASE_URL=url), check=True)
-
-
-@pytest.fixture(scope="module")
-def migrated_sqlite(tmp_path_factory):
-    """Migrating takes longer than a race, so each race gets a copy."""
-    home = tmp_path_factory.mktemp("migrated")
-    migrate(home, f"sqlite:///{home / 'race.sqlite3'}")
-    return home
-
-
 @pytest.fixture(scope="module")
 def migrated_postgres(tmp_path_factory):
+    """Migrating takes longer than a race, so each race gets a copy."""
     with postgres_database() as (name, url):
-        migrate(tmp_path_factory.mktemp("migrated"), url)
+        settings = environment(tmp_path_factory.mktemp("migrated"), STOA_DATABASE_URL=url)
+        subprocess.run([STOA, "migrate"], env=settings, check=True)
         yield name
 
 
 @pytest.fixture
-def sqlite(tmp_path, migrated_sqlite):
-    return f"sqlite:///{shutil.copytree(migrated_sqlite, tmp_path / 'copy') / 'race.sqlite3'}"
+def sqlite(tmp_path):
+    give_database(tmp_path / "home")
+    return f"sqlite:///{tmp_path / 'home/stoa.sqlite3'}"
 
 
 @pytest.fixture
@@ -53,20 +45,27 @@ def postgres(migrated_postgres):
         yield url
 
 
-@pytest.fixture
-def race(tmp_path):
-    def run(scenario, database_url, guard="guarded"):
-        settings = {"STOA_DATABASE_URL": database_url, "DJANGO_SETTINGS_MODULE": "marketplace.settings"}
-        driver = subprocess.run(
-            [sys.executable, "-m", "tests.system.races.driver", scenario, guard],
-            cwd=CHECKOUT,
-            env=environment(tmp_path / "home", **settings),
-            stdout=subprocess.PIPE,
-            check=True,
-        )
-        return json.loads(driver.stdout)
+@pytest.fixture(scope="module")
+def race(tmp_path_factory):
+    """One driver serves all the races on one kind of database."""
 
-    return run
+    def run(scenario, url, guard="guarded"):
+        kind, database = urlsplit(url).scheme, urlsplit(url).path.removeprefix("/")
+        if kind not in drivers:
+            settings = {"STOA_DATABASE_URL": url, "DJANGO_SETTINGS_MODULE": "marketplace.settings"}
+            place = {"cwd": CHECKOUT, "env": environment(tmp_path_factory.mktemp(kind), **settings)}
+            command = [sys.executable, "-m", "tests.system.races.driver"]
+            drivers[kind] = running.enter_context(
+                subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, **place)
+            )
+        print(json.dumps([scenario, guard, database]), file=drivers[kind].stdin, flush=True)
+        outcome = json.loads(drivers[kind].stdout.readline())
+        assert outcome, "the race ended in an error"
+        return outcome
+
+    drivers = {}
+    with ExitStack() as running:
+        yield run
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
