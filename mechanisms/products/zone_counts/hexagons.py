@@ -1,7 +1,7 @@
 """The H3 cells of one resolution that touch the box, as zones."""
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import repeat
 
 import h3.api.basic_int as h3
@@ -11,11 +11,13 @@ from scipy.ndimage import maximum_filter, minimum_filter
 
 from mechanisms.geo.frame import Box
 from mechanisms.geo.grid import Grid
+from mechanisms.products.zone_counts.honeycomb import Honeycomb
 from mechanisms.products.zone_counts.zoning import BORDER, Zoning
 
 RESOLUTIONS = range(16)
 MAX_HEXAGONS = 20_000
 _CELLS_A_HEXAGON, _MOST_CELLS = 4_000, 1_000_000  # of the raster; more leaves fewer records near a border
+_GUESSES_A_HEXAGON = 4  # more start a search nearer its end, and each is a call to H3
 _MOST_COUNTED = 1_000  # hexagons; more makes a quote exact for finer ones, and slower
 _BULGE = 0.1  # of a hexagon's edge, by which it may stray from a straight line on the map
 
@@ -31,6 +33,27 @@ class Hexagons(Zoning):
         return [h3.int_to_str(cell) for cell in self._cells.tolist()]
 
     def look_up(self, longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
+        (grid, guesses), frame, latitude = self._guesses, self.frame, latitude.clip(-90, 90)
+        x, y = (
+            (longitude - frame.west) / (frame.east - frame.west),
+            (latitude - frame.south) / (frame.north - frame.south),
+        )
+        zones = self._honeycomb.find(longitude, latitude, guesses[grid.cell(x, y)])
+        unsure = np.flatnonzero(zones == BORDER)
+        zones[unsure] = self._ask_h3(longitude[unsure], latitude[unsure])
+        return zones
+
+    @cached_property
+    def _honeycomb(self) -> Honeycomb:
+        return Honeycomb([h3.cell_to_boundary(cell) for cell in self._cells.tolist()], self._ask_h3)
+
+    @cached_property
+    def _guesses(self) -> tuple[Grid, np.ndarray]:
+        grid = Grid.of_about(self.frame, _GUESSES_A_HEXAGON * self.count)
+        rows, columns = np.divmod(np.arange(grid.size), grid.columns)
+        return grid, self._ask_h3(*self.middles(columns, rows, (grid.rows, grid.columns)))
+
+    def _ask_h3(self, longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
         found = map(h3.latlng_to_cell, latitude.clip(-90, 90).tolist(), longitude.tolist(), repeat(self._resolution))
         cells = np.fromiter(found, np.int64, len(latitude))
         zones = np.searchsorted(self._cells, cells).clip(max=self.count - 1)

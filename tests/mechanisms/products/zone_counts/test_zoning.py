@@ -89,6 +89,44 @@ def test_a_point_is_in_the_hexagon_that_h3_gives(box, resolution):
     assert (zoning.raster == BORDER).mean() < 0.15
 
 
+def around_corners(cell):
+    """A box around the cell, and points ever nearer to the corners and the edges in it."""
+    rng, resolution, (latitude, longitude) = np.random.default_rng(0), h3.get_resolution(cell), h3.cell_to_latlng(cell)
+    reach = 4 * h3.average_hexagon_edge_length(resolution) / 111
+    box = Box(latitude - reach, latitude + reach, longitude - reach, longitude + reach)
+    rings = [np.array(h3.cell_to_boundary(each))[:, ::-1] for each in h3.grid_disk(cell, 1)]
+    marks = np.concatenate([*rings, *((ring + np.roll(ring, 1, axis=0)) / 2 for ring in rings)])
+    points = rng.normal(marks, np.geomspace(1e-9, 0.1, 60)[:, None, None] * reach).reshape(-1, 2)
+    return box, np.r_[marks, points, scattered(box, rng)[:2_000]]
+
+
+def misplaced_near_edges(cell):
+    (box, points), resolution = around_corners(cell), h3.get_resolution(cell)
+    zoning, exact = Hexagons(box, resolution), [h3.latlng_to_cell(y, x, resolution) for x, y in points]
+    named = np.array([*zoning.names, "none"])[zoning.look_up(*points.T)]
+    return np.count_nonzero(named != np.where(np.isin(exact, zoning.names), exact, "none"))
+
+
+@pytest.mark.parametrize("resolution", [2, 3, 6, 9, 14, 15])
+def test_a_point_by_an_edge_is_where_h3_puts_it_even_by_a_pentagon(resolution):
+    cells = [*h3.get_pentagons(resolution)[2:5], h3.latlng_to_cell(40.7, -74, resolution)]
+    assert [misplaced_near_edges(cell) for cell in cells] == [0] * len(cells)
+
+
+def test_with_no_margin_a_point_on_an_edge_would_be_misplaced(monkeypatch):
+    for name in ("_CLEAR", "_LEAST_CLEAR"):
+        monkeypatch.setattr(f"mechanisms.products.zone_counts.honeycomb.{name}", 0.0)
+    assert misplaced_near_edges(h3.latlng_to_cell(40.7, -74, 9))
+
+
+def test_h3_is_asked_about_few_of_the_points(monkeypatch):
+    zoning, points, asked = Hexagons(CITY, 7), scattered(CITY, np.random.default_rng(0)), []
+    found(zoning, *points.T)
+    monkeypatch.setattr("h3.api.basic_int.latlng_to_cell", lambda *point: asked.append(point) or 0)
+    found(zoning, *points.T)
+    assert 0 < len(asked) < len(points) / 100
+
+
 def test_the_work_for_a_point_counts_only_the_zones_around_it():
     apart = [shapely.box(at, 0, at + 0.5, 1) for at in range(50)]
     comb = shapely.union_all([shapely.box(70, 0, 90, 0.1), *(shapely.box(at, 0, at + 0.5, 1) for at in range(70, 90))])
