@@ -21,7 +21,7 @@ def metres_apart(box: Box, starts: np.ndarray) -> np.ndarray:
 
 def coupled(rows: np.ndarray, columns: np.ndarray, *tables: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """The most even flows with these margins. Each table gives every flow a bin, and the bins their shares."""
-    flows, tables = np.outer(rows, columns), tuple((bins.astype(np.intp), shares) for bins, shares in tables)
+    flows = np.outer(rows, columns)
     for _ in range(_ROUNDS):
         for bins, shares in tables:
             if len(shares) > 1:

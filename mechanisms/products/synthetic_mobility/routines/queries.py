@@ -32,21 +32,21 @@ Cuts = tuple[float, ...]
 def bins_of(values: np.ndarray, cuts: Cuts | np.ndarray) -> np.ndarray:
     padded = np.full(1 << len(cuts).bit_length(), np.inf)
     padded[: len(cuts)] = cuts
-    numbers = values if values.dtype == np.int32 else values.astype(float, copy=False)
-    return _cuts_passed(numbers.ravel(), padded).reshape(values.shape)
+    is_narrow = values.dtype == np.int32  # as what is kept for each record is, and then its bins are too
+    bins = np.zeros(values.shape, np.int32 if is_narrow else np.int64)
+    _count_cuts_passed((values if is_narrow else values.astype(float, copy=False)).ravel(), padded, bins.ravel())
+    return bins
 
 
 @compiled
-def _cuts_passed(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+def _count_cuts_passed(values: np.ndarray, cuts: np.ndarray, bins: np.ndarray) -> None:
     """A binary search of a power of two of cuts. Many values take each step together, so none waits on a branch."""
-    bins = np.zeros(len(values), np.int32)
     for first in range(0, len(values), 1_024):
         some, found, step = values[first : first + 1_024], bins[first : first + 1_024], len(cuts) // 2
         while step:
             for at in range(len(some)):
                 found[at] += step * (cuts[np.uint64(found[at] + step - 1)] <= some[at])
             step //= 2
-    return bins
 
 
 class _Census(Query):
