@@ -29,7 +29,7 @@ LEASE = Lease(timedelta(seconds=4), timedelta(seconds=1))  # short, since a roun
 MAX_TRIES = 5
 RESEND_SECONDS = 3
 STAND_IN_SECONDS = 60
-_POLL_SECONDS = (0.01, 0.25)
+_POLL_SECONDS = (0.005, 0.25)
 _ROOT = "partials"
 _STEPS_QUEUED = 4  # each takes seconds, and orders wait behind them; fewer may leave a worker idle
 Answer = Callable[[bytes, int], bytes]
@@ -141,7 +141,13 @@ def _wait(
             log.warning("No map worker answers, so this worker maps. Run: stoa worker --pool map")
             for pk in unheld:
                 stand_in(str(pk))
-        time.sleep(min(max((now - began) / 50, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
+        time.sleep(_pause(now - began, len(sent.keys() - {pk for pk, _, _ in missing}), left))
+
+
+def _pause(elapsed: float, done: int, left: int) -> float:
+    """A look takes CPU time from the mappers, and a late one leaves them idle. So looks quicken toward the end."""
+    pause = elapsed * left / done / 4 if done else elapsed / 8
+    return min(max(pause, _POLL_SECONDS[0]), _POLL_SECONDS[1])
 
 
 def _send_due(unheld: dict[UUID, int], sent: dict[UUID, tuple[float, int]]) -> None:

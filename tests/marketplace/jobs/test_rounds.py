@@ -116,3 +116,12 @@ def test_the_sweeper_deletes_what_a_crash_leaves_and_spares_a_live_round(head_co
     Job.objects.all().delete()
     mapreduce.delete_abandoned_partials()
     assert stored() == []
+
+
+@pytest.mark.parametrize(("partitions", "each"), [(8, 0.05), (50, 0.05), (50, 0.5)])
+def test_a_reducer_looks_seldom_and_still_sees_the_end_soon(partitions, each):
+    now, looks = 0, 0
+    while left := partitions - min(int(now / each), partitions):
+        now, looks = now + mapreduce._pause(now, partitions - left, left), looks + 1
+    assert now - partitions * each < each / 3
+    assert looks < 40 + 4 * now
