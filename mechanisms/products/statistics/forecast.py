@@ -8,7 +8,7 @@ from statistics import median
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.noise import Noise
 from mechanisms.privacy.queries import ONE_PERSON
-from mechanisms.products.shared.columns import reach
+from mechanisms.products.shared.columns import is_found, reach
 from mechanisms.products.shared.questions import share_selected
 from mechanisms.products.statistics.answers import Line
 from mechanisms.products.statistics.hints import measure_in_words
@@ -19,6 +19,7 @@ from mechanisms.schema.model import Schema
 # Each kind's margin beside that of a count of one-row people, with one row a person and with several.
 _MARGINS = {"rows": (1, 5), "people": (1, 2), "sum": (12, 14), "mean": (10, 10), "quantile": (10, 10)}
 _SPREAD = 5  # the quote cannot see how uneven groups and values are
+_SKEW_POWER = 1.5  # higher suits incomes and balances, and overstates the error of durations
 _USELESS = 0.5
 
 
@@ -33,7 +34,7 @@ def expected_error(schema: Schema, budget: Budget, people: int, options: Statist
     explanation = (
         f"In a group of average size, about {group:,.0f} people, the 95% interval of the "
         f"{measure_in_words(widest.name)} will be near ±{percent(margin)}% of its estimate. "
-        "Smaller groups and more skewed values get wider ones."
+        "Smaller groups, missing values and more skewed values get wider ones."
     )
     spread = (float(f"{margin / _SPREAD:.2g}"), float(f"{margin * _SPREAD:.2g}"))
     return ExpectedError("interval half-width", float(f"{margin:.3g}"), explanation, margin >= _USELESS, spread)
@@ -55,4 +56,15 @@ def _factor(measure: Measure, schema: Schema) -> float:
     # Values that lie close together, far from zero, are easier to sum and far easier to average.
     low, high = reach(schema, measure.column)
     spread = (high - low) / max(abs(low), abs(high)) if high > low else 1
+    if measure.kind != "quantile" and schema.max_rows == 1 and is_found(schema, measure.column):
+        factor *= _skew(*schema.limits(measure.column))
     return max(factor * min(spread, 1) ** 2, _MARGINS["rows"][schema.max_rows > 1] if measure.kind == "sum" else spread)
+
+
+def _skew(low: float, high: float) -> float:
+    """Values that the listing found over many powers of ten are mostly small, and the few large ones set the noise.
+
+    The margins for people of several rows already allow for a few who add much.
+    """
+    nearest, farthest = max(low, -high, 1), max(-low, high, 1)
+    return float(max(math.log10(farthest / nearest) - 1, 1) ** _SKEW_POWER)

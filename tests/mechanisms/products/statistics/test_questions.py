@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -9,6 +10,7 @@ from mechanisms.errors import InputError
 from mechanisms.privacy.budget import Terms
 from mechanisms.products.shared.columns import ladder
 from mechanisms.products.statistics.product import STATISTICS
+from mechanisms.schema.model import Schema
 from tests.support.questions import FIELDS, bought, mapper_of, purchases, schema_of
 
 MORE = [
@@ -127,6 +129,24 @@ def test_the_quote_gives_a_counts_margin():
     )
     lines = bought(STATISTICS, mapper_of(purchases(), schema), options)["statistics"]
     assert ((lines.high - lines.low) / 2 / lines.estimate).median() == pytest.approx(quote.value, rel=0.1)
+
+
+def test_the_quote_allows_for_a_column_that_was_found_to_span_many_powers_of_ten():
+    rng, options = np.random.default_rng(0), {"by": ["town"], "measures": ["mean:pay"]}
+    pay = np.where(rng.random(20_000) < 0.4, np.nan, rng.lognormal(9, 1.2, 20_000))
+    fields = [
+        {"name": "town", "constraints": {"enum": list("abcde")}},
+        {"name": "pay", "type": "number", "constraints": {"minimum": 100, "maximum": 220_000}},
+    ]
+    found = Schema.parse({"fields": fields}).declaring(["town"])
+    rows = mapper_of(pd.DataFrame({"town": rng.choice(list("abcde"), len(pay)), "pay": pay}), found)
+    lines = bought(STATISTICS, rows, options)["statistics"]
+    reached = ((lines.high - lines.low) / 2 / lines.estimate).median()
+    with_skew, without = (
+        STATISTICS.expected_error(schema, Terms().cost(Decimal(1)), len(pay), STATISTICS.parse_options(options, schema))
+        for schema in (found, found.declaring(["pay"]))
+    )
+    assert 0.5 < reached / with_skew.value < 2 < reached / without.value
 
 
 def test_a_measures_padding_and_a_carriage_return_split_no_line():
