@@ -1,4 +1,7 @@
-"""`clusters` beside diffprivlib and plain MapReduce DP k-means, at δ=0: python -m benchmarks.clusters"""
+"""`clusters` beside diffprivlib, plain MapReduce DP k-means and scikit-learn, at δ=0: python -m benchmarks.clusters
+
+With `--speed`, it runs only Stoa and scikit-learn, on the million rows.
+"""
 
 import argparse
 import os
@@ -53,7 +56,15 @@ def plain(stored, points, k, epsilon):
     return centres
 
 
-def compare(name, frame, schema, k, epsilons, runs):
+def scikit_learn(stored, points, k, epsilon):
+    """With no privacy, one start, and the points already in memory."""
+    return KMeans(k, n_init=1).fit(points).cluster_centers_
+
+
+METHODS = {"Stoa": stoa, "diffprivlib": diffprivlib, "Plain form": plain, "scikit-learn": scikit_learn}
+
+
+def compare(name, frame, schema, k, epsilons, runs, methods):
     points = scaled(frame, schema)
     reference = KMeans(k, n_init=10, random_state=0).fit(points)
     with TemporaryDirectory() as folder:
@@ -62,12 +73,12 @@ def compare(name, frame, schema, k, epsilons, runs):
         stoa(stored, points, k, 1)  # loads the sampler and the compiled loops, as a running worker has
         for epsilon in epsilons:
             cells = []
-            for method in (stoa, diffprivlib, plain):
+            for method in methods.values():
                 results = []
                 for _ in range(runs):
-                    start = time.perf_counter()
+                    start = time.process_time()
                     centres = method(stored, points, k, epsilon)
-                    seconds = time.perf_counter() - start
+                    seconds = time.process_time() - start
                     results.append([*inertia_ratio_and_f(points, centres, reference), seconds])
                 cells.append("{:.3f}, {:.2f}, {:.2f} s".format(*np.mean(results, axis=0)))
             print(f"| {name}, k={k} | {epsilon} | {' | '.join(cells)} |", flush=True)
@@ -77,15 +88,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--blob-runs", type=int, default=3)
+    parser.add_argument("--speed", action="store_true")
     given, folder = parser.parse_args(), Path(os.environ["STOA_DATA_DIR"]) / "tables"
     warnings.simplefilter("ignore")
-    print("| Data | ε | Stoa: ratio, F, time | diffprivlib | Plain form |\n|---|---|---|---|---|")
-    for name, k in (("blood", 2), ("magic", 2), ("magic", 5)):
+    methods = {name: METHODS[name] for name in (("Stoa", "scikit-learn") if given.speed else METHODS)}
+    print("Each cell has the ratio, F and the CPU time.\n")
+    print(f"| Data | ε | {' | '.join(methods)} |\n|---|---|{'---|' * len(methods)}")
+    for name, k in () if given.speed else (("blood", 2), ("magic", 2), ("magic", 5)):
         schema = Schema.parse((folder / f"{name}.schema.json").read_bytes())
-        compare(name, pd.read_csv(next(folder.glob(f"{name}.csv*"))), schema, k, ("0.1", "1"), given.runs)
+        compare(name, pd.read_csv(next(folder.glob(f"{name}.csv*"))), schema, k, ("0.1", "1"), given.runs, methods)
     blobs = pd.DataFrame(make_blobs(1_000_000, 10, centers=10, random_state=0)[0]).add_prefix("x").clip(-15, 15)
     fields = [{"name": name, "type": "number", "constraints": {"minimum": -15, "maximum": 15}} for name in blobs]
-    compare("a million blob rows", blobs, Schema.parse({"fields": fields}), 10, ("1",), given.blob_runs)
+    compare("a million blob rows", blobs, Schema.parse({"fields": fields}), 10, ("1",), given.blob_runs, methods)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from mechanisms.storage.partition import Partition
 
 OFFSET_UNITS = 4_096  # what an offset of a full radius counts for, at a weight of one
 LENGTH_STEPS = 64  # `length_units` is a multiple of this
-_BLOCK = 256  # points: more spreads the loop's overhead, until they no longer fit the processor's cache
+_BLOCK = 528  # points: more overflow the processor's cache, and at a power of two the columns compete for its lines
 
 
 @dataclass(frozen=True)
@@ -86,18 +86,30 @@ def _copy(values: np.ndarray, into: np.ndarray) -> None:
 
 @compiled
 def _nearest(block: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Columns go in pairs, which halves how often a distance is stored."""
     best, least = np.zeros(_BLOCK, dtype=np.uint32), np.full(_BLOCK, np.inf, dtype=np.float32)
-    distance = np.zeros(_BLOCK, dtype=np.float32)
-    for centre in range(len(centres)):
-        for column in range(len(block)):
-            middle = centres[centre, column]
-            for at in range(_BLOCK):
-                square = (block[column, at] - middle) * (block[column, at] - middle)
-                distance[at] += square if square > 0 else np.float32(0)  # NaN is not
+    distance, width, missing = np.zeros(_BLOCK, dtype=np.float32), len(block), False
+    for column in range(width):
         for at in range(_BLOCK):
-            best[at] = np.uint32(centre) if distance[at] < least[at] else best[at]
-            least[at], distance[at] = min(distance[at], least[at]), 0
+            missing |= block[column, at] != block[column, at]
+    for centre in range(len(centres)):
+        for column in range(0, width - 1, 2):
+            first, second = centres[centre, column], centres[centre, column + 1]
+            for at in range(_BLOCK):
+                so_far = distance[at] + _square(block[column, at] - first, missing)
+                distance[at] = so_far + _square(block[column + 1, at] - second, missing)
+        last = centres[centre, width - 1]
+        for at in range(_BLOCK):
+            whole = distance[at] + _square(block[width - 1, at] - last, missing) if width % 2 else distance[at]
+            best[at] = np.uint32(centre) if whole < least[at] else best[at]
+            least[at], distance[at] = min(whole, least[at]), 0
     return best
+
+
+@compiled
+def _square(gap: float, may_be_missing: bool) -> float:
+    square = gap * gap
+    return square if not may_be_missing or square > 0 else np.float32(0)
 
 
 @compiled

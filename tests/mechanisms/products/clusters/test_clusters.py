@@ -64,7 +64,7 @@ def test_there_are_always_k_centres_in_range(tmp_path, rows, k, epsilon):
 
 
 @settings(deadline=None, max_examples=30)
-@given(st.integers(0, 99), st.integers(1, 600), st.floats(1e-3, 3), st.booleans())
+@given(st.integers(0, 99), st.integers(1, 1_200), st.floats(1e-3, 3), st.booleans())
 def test_the_compiled_sums_match_brute_force_and_keep_their_bound(seed, rows, radius, euclidean):
     rng = np.random.default_rng(seed)
     points, centres = rng.random((rows, 4), dtype=np.float32), rng.random((3, 4), dtype=np.float32)
@@ -109,3 +109,13 @@ def test_empty_clusters_do_not_swell_the_number_of_people(tmp_path):
     # The sum of 100 sizes has a deviation of 5 such errors, and cutting them off at zero would add 20.
     assert found["size"].sum() == pytest.approx(6000, abs=10.0 * errors["size"][0])
     assert found["size"].min() == 0
+
+
+@pytest.mark.parametrize("euclidean", [False, True])
+def test_what_a_point_adds_owes_nothing_to_its_place_among_the_others(euclidean):
+    rng = np.random.default_rng(0)
+    points, centres = rng.random((5, 1_100), dtype=np.float32), rng.random((3, 5), dtype=np.float32)
+    points[rng.random(points.shape) < 0.3] = np.nan
+    weights, radii = rng.integers(2**17, size=1_100), np.array([1e-6, 0.3, 5])
+    alone = sum(_sums(points[:, [at]].copy(), weights[[at]], centres, radii, euclidean) for at in range(1_100))
+    assert _sums(points, weights, centres, radii, euclidean).tolist() == alone.tolist()
