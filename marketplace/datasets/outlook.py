@@ -12,7 +12,8 @@ from marketplace.datasets.presets import Room, room
 from marketplace.ledger import allowances
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.clocks import local_date
-from mechanisms.ingest.profile import HANDFUL, ColumnProfile, Profile
+from mechanisms.ingest.profile import ColumnProfile, Profile
+from mechanisms.ingest.tables.summing_up import HANDFUL
 from mechanisms.ingest.versions.widening import above, below, degree_step, number_step
 from mechanisms.listing.foreseen_keys import Foreseen, foresee_keys
 from mechanisms.listing.measuring import ListingCost

@@ -22,6 +22,7 @@ from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
 from mechanisms.ingest.tables.rows import Share, StagedRows, sql_name, sql_names, staged_rows
 from mechanisms.ingest.tables.storing import write_partitions
+from mechanisms.ingest.tables.summing_up import sum_up
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.fields import Field
@@ -33,7 +34,6 @@ Cell = str | float | None
 FIRST_ROWS = 10
 TOP_CATEGORIES = 200
 MOST_TOLD_APART = 20_000_000  # rows; more would fill the disk to count their different numbers
-HANDFUL = 10  # no suggestion rests on fewer people
 _CELLS_A_QUERY = 1_000_000  # more takes fewer queries, and more of DuckDB's memory
 _MOST_CODES = 200_000  # that are summed into groups; more foresees the groups of more postcodes, in more memory
 _ONE_PERSON = (
@@ -106,7 +106,7 @@ def profile(source: File, schema: Schema, towers: Path | None = None, crew: Crew
             rows=rows,
             people=people,
             notes=[*notes, _ONE_PERSON] if schema.person and people == 1 else notes,
-            columns=_columns(schema, scratch, rows, staged.unreadable),
+            columns=_columns(schema, partitions, scratch, rows, staged.unreadable),
             first_rows=[
                 [_spelt(value, field, schema) for value, field in zip(row, schema.fields, strict=True)]
                 for row in first_rows
@@ -151,51 +151,54 @@ def _first_read(rows: StagedRows) -> list[list[Cell]]:
     return [[row[name] for name in sql_names(rows.schema)] for row in first]
 
 
-def _columns(schema: Schema, scratch: Scratch, rows: int, unreadable: dict[str, int]) -> list[ColumnProfile]:
-    """Columns of one kind are summed up together, since in a wide table the time goes to starting queries."""
-    found = {}
-    together = max(1, _CELLS_A_QUERY // max(rows, 1))
-    for as_text in (True, False):
-        fields = [field for field in schema.fields if is_text(field, schema) == as_text]
-        numbers = "count(DISTINCT value)" if rows <= MOST_TOLD_APART else "NULL"
-        summary = "count(DISTINCT hash(value)), NULL, NULL" if as_text else f"{numbers}, min(value), max(value)"
-        for start in range(0, len(fields), together):
-            group = {sql_name(schema, field.name): field for field in fields[start : start + together]}
-            cells = _cells(list(group), schema)
-            people = "count(DISTINCT owner)" if schema.person else "count(*)"
-            counts = scratch.rows(f"SELECT key, count(*), {people}, {summary} FROM {cells} GROUP BY key")
-            sums = {key: rest for key, *rest in counts}
-            tops = _tops(cells, people, scratch) if as_text else {}
-            ranges = {} if as_text else _shared_ranges(cells, schema, scratch)
-            for key, field in group.items():
-                values, with_value, distinct, minimum, maximum = sums.get(key, (0, 0, 0, None, None))
-                found[field.name] = ColumnProfile(
-                    name=field.name,
-                    type=field.type,
-                    people=with_value,
-                    missing=rows - values,
-                    unreadable=unreadable[field.name],
-                    distinct=distinct,
-                    minimum=minimum,
-                    maximum=maximum,
-                    shared_range=ranges.get(key),
-                    top=[] if field.name == schema.person else tops.get(key, []),
-                )
+def _columns(
+    schema: Schema, partitions: list[Path], scratch: Scratch, rows: int, unreadable: dict[str, int]
+) -> list[ColumnProfile]:
+    summed = sum_up(partitions, schema, scratch)
+    query = f"SELECT position, count(*), arg_min((value, people), (-people, value), {TOP_CATEGORIES}) FROM texts"
+    texts = {position: rest for position, *rest in scratch.rows(f"{query} GROUP BY position")}
+    numbers, found = _distinct_numbers(schema, scratch, rows), {}
+    for position, (field, sums) in enumerate(zip(schema.fields, summed, strict=True)):
+        distinct, top = texts.get(position, (numbers.get(sql_name(schema, field.name), 0), []))
+        found[field.name] = ColumnProfile(
+            name=field.name,
+            type=field.type,
+            people=sums.people,
+            missing=rows - sums.values,
+            unreadable=unreadable[field.name],
+            distinct=sums.people if field.name == schema.person else distinct,
+            minimum=min(sums.lows, default=None),
+            maximum=max(sums.highs, default=None),
+            shared_range=sums.shared_range,
+            top=top,
+        )
     for field in schema.columns:
         if ends := [end for name in schema.sharing_bounds(field.name) for end in found[name].shared_range or ()]:
             found[field.name] = found[field.name].model_copy(update={"shared_range": (min(ends), max(ends))})
     for field in schema.undeclared:
         if is_code(pa.array([name for name, _ in found[field.name].top], pa.string())).any():
-            found[field.name] = _with_prefixes(found[field.name], schema, scratch)
+            found[field.name] = _with_prefixes(found[field.name], schema.fields.index(field), scratch)
     return [found[field.name] for field in schema.fields]
 
 
-def _with_prefixes(column: ColumnProfile, schema: Schema, scratch: Scratch) -> ColumnProfile:
-    people = "count(DISTINCT owner)" if schema.person else "count(*)"
+def _distinct_numbers(schema: Schema, scratch: Scratch, rows: int) -> dict[str, int]:
+    """Short columns are counted together, since in a wide table the time goes to starting queries."""
+    keys = [key for key, field in zip(sql_names(schema), schema.fields, strict=True) if not is_text(field, schema)]
+    together, found = max(1, _CELLS_A_QUERY // max(rows, 1)), {}
+    for start in range(0, len(keys), together):
+        columns = ", ".join(keys[start : start + together])
+        cells = f"(FROM (SELECT {columns} FROM staged) UNPIVOT (value FOR key IN ({columns})))"
+        query = f"SELECT key, count(DISTINCT value) FROM {cells} GROUP BY key"
+        found |= dict(
+            scratch.rows(query if together > 1 else f"SELECT '{columns}', count(DISTINCT {columns}) FROM staged")
+        )
+    return found
+
+
+def _with_prefixes(column: ColumnProfile, position: int, scratch: Scratch) -> ColumnProfile:
     rows = scratch.rows(f"""
-        SELECT value, {people} AS people, sum(people) OVER ()
-        FROM {_cells([sql_name(schema, column.name)], schema)}
-        GROUP BY value ORDER BY people DESC, hash(value) LIMIT {_MOST_CODES}
+        SELECT value, people, sum(people) OVER () FROM texts WHERE position = {position}
+        ORDER BY people DESC, hash(value) LIMIT {_MOST_CODES}
     """)
     values, counts, pairs = zip(*rows, strict=True)
     texts, prefixes = pa.array(values, pa.string()), []
@@ -206,32 +209,6 @@ def _with_prefixes(column: ColumnProfile, schema: Schema, scratch: Scratch) -> C
         prefixes.append([(group, count) for group, count in groups.most_common(TOP_CATEGORIES) if group])
     of_codes = sum(count for count, coded in zip(counts, is_code(texts), strict=True) if coded)
     return column.model_copy(update={"pairs": pairs[0], "pairs_of_codes": of_codes, "prefixes": prefixes})
-
-
-def _cells(keys: list[str], schema: Schema) -> str:
-    """The SQL for a row (owner, key, value) for each value in the columns `keys`."""
-    owner, columns = sql_name(schema, schema.person) if schema.person else "NULL", ", ".join(keys)
-    return f"(FROM (SELECT {owner} AS owner, {columns} FROM staged) UNPIVOT (value FOR key IN ({columns})))"
-
-
-def _tops(cells: str, people: str, scratch: Scratch) -> dict[str, list[tuple[str, int]]]:
-    return dict(
-        scratch.rows(f"""
-            SELECT key, arg_min((value, people), (-people, value), {TOP_CATEGORIES})
-            FROM (SELECT key, value, {people} AS people FROM {cells} GROUP BY key, value) GROUP BY key
-        """)
-    )
-
-
-def _shared_ranges(cells: str, schema: Schema, scratch: Scratch) -> dict[str, tuple[float, float]]:
-    ends = f"SELECT key, value AS low, value AS high FROM {cells}"
-    if schema.person:
-        ends = f"SELECT key, min(value) AS low, max(value) AS high FROM {cells} GROUP BY key, owner"
-    ranges = scratch.rows(f"""
-        SELECT key, min(low, {HANDFUL})[-1], max(high, {HANDFUL})[-1] FROM ({ends})
-        GROUP BY key HAVING count(*) >= {HANDFUL}
-    """)
-    return {key: (low, high) for key, low, high in ranges if low <= high}  # they cross where there are few people
 
 
 def _spelt(value: Cell, field: Field, schema: Schema) -> str:

@@ -21,7 +21,8 @@ from marketplace.portal.templatetags.portal import percent
 from marketplace.portal.wording import for_page
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import asks_for_a_pick
-from mechanisms.ingest.profile import HANDFUL, TOP_CATEGORIES, Profile
+from mechanisms.ingest.profile import TOP_CATEGORIES, Profile
+from mechanisms.ingest.tables.summing_up import HANDFUL
 from mechanisms.listing.measuring import SHARE_FOR_A_DOMAIN, listing_share
 
 

@@ -12,7 +12,7 @@ from marketplace.portal.forms.plain import OpeningForm, VersionChoiceForm, Versi
 from marketplace.portal.forms.versions import VersionReviewForm, WideningForm
 from marketplace.portal.pages import Request, Response, done, errors_on, own_dataset, page, posted
 from mechanisms.errors import InputError
-from mechanisms.ingest.profile import HANDFUL
+from mechanisms.ingest.tables.summing_up import HANDFUL
 
 
 @page

@@ -16,6 +16,7 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import Source
 from mechanisms.ingest.formats.text_lines import MAX_LINE_LENGTH, Lines, check_encoding, check_packing, open_text
 from mechanisms.ingest.workspace import scratch_space
+from mechanisms.threads import THREADS, worked_ahead
 
 MAX_DEPTH = 4  # deeper makes columns of more nested keys, at more work for each record
 _BLOCK_LENGTH = 8_000_000  # characters: more spreads each query's overhead, and takes more memory
@@ -35,15 +36,25 @@ class Records:
     values: pa.Array
 
 
-def read_records(source: Source, is_array: bool) -> Iterator[Records]:
+def read_records(source: Source, is_array: bool, threads: int = THREADS) -> Iterator[Records]:
+    """With no `threads`, no more is parsed than is taken."""
     check_packing(source)
     with scratch_space() as scratch:
         scratch.db.execute("SET preserve_insertion_order = true")
-        blocks = _elements(source, scratch.db.cursor()) if is_array else _lines(source)
-        start = 1
-        for texts in blocks:
-            yield _parsed(texts, start, scratch.db)
-            start += len(texts)
+        blocks = _numbered(_elements(source, scratch.db.cursor()) if is_array else _lines(source))
+
+        def parsed(block: tuple[pa.Array, int]) -> Records:
+            with scratch.db.cursor() as db:
+                return _parsed(*block, db)
+
+        yield from worked_ahead(parsed, blocks, threads) if threads else map(parsed, blocks)
+
+
+def _numbered(blocks: Iterator[pa.Array]) -> Iterator[tuple[pa.Array, int]]:
+    start = 1
+    for texts in blocks:
+        yield texts, start
+        start += len(texts)
 
 
 def _lines(source: Source) -> Iterator[pa.Array]:

@@ -80,7 +80,7 @@ class JsonTable(TextTable):
         """The common keys of the first records, and those that were asked for if any record has them."""
         found: dict[str, str] = {}
         absent = {name_key(name): name for name in self._asked}
-        for records in read_records(replace(self._source, progress=unwatched), self._is_array):
+        for records in read_records(replace(self._source, progress=unwatched), self._is_array, threads=0):
             if not found and len(records.lines):
                 if 2 * len(records.lines) < len(records.broken) or _wraps_a_list(records):
                     break

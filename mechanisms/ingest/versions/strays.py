@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from mechanisms.ingest.likeness.marks import stored_column, stored_people
-from mechanisms.ingest.profile import HANDFUL, TOP_CATEGORIES
+from mechanisms.ingest.profile import TOP_CATEGORIES
+from mechanisms.ingest.tables.summing_up import HANDFUL
 from mechanisms.ingest.versions.concerns import Concern, Kind
 from mechanisms.ingest.versions.widening import day_of, last_of_month, round_bound
 from mechanisms.schema.fields import OTHER, Field

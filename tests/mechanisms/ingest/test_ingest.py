@@ -222,3 +222,39 @@ def test_real_tables_are_read_whole(tmp_path, name, rows):
     report = ingest(source, Schema.parse(schema.read_text()), tmp_path)
     assert pq.read_metadata(report.partitions[0]).num_rows == rows
     assert not [note for note in report.notes if note.startswith("Column")]
+
+
+def test_a_partition_holds_no_text_of_another_partitions_people(tmp_path, monkeypatch):
+    """An erasure rewrites only the partition that has the person."""
+    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 500)
+    schema = Schema.parse({"fields": [{"name": "id"}, {"name": "illness"}], "privacy": {"person": "id"}})
+    file = tmp_path / "table.csv"
+    file.write_text("id,illness\n" + "".join(f"p{n},{'cold' if n else 'rare'}\n" for n in range(2_000)))
+
+    def holders(folder):
+        paths = ingest(file, schema, tmp_path / folder).partitions
+        columns = [pq.read_table(path, read_dictionary=["illness"])["illness"].chunk(0) for path in paths]
+        return sum("rare" in column.dictionary.to_pylist() for column in columns)
+
+    assert holders("own") == 1
+    monkeypatch.setattr("mechanisms.ingest.tables.storing._with_own_texts_alone", lambda column: column)
+    assert holders("careless") == 4
+
+
+@pytest.mark.parametrize("person", ["id", None])
+def test_rows_staged_in_many_runs_are_stored_as_from_one(person, tmp_path, monkeypatch):
+    fields = [{"name": "id"}] * bool(person) + [{"name": "n", "type": "integer"}, {"name": "kind"}]
+    privacy = {"person": person, "maxRowsPerPerson": 20} if person else {"eachRowIsAPerson": True}
+    schema, file = Schema.parse({"fields": fields, "privacy": privacy}), tmp_path / "table.csv"
+    rows = (f"p{n * n % 97},{'x' if n % 500 == 499 else n},{n % 3 if n < 1_000 else n}\n" for n in range(2_000))
+    file.write_text("id,n,kind\n" + "".join(rows))
+
+    def stored_from(folder):
+        first = ingest(file, schema, tmp_path / folder / "1")
+        report = ingest(file, schema, tmp_path / folder / "2", first.partitions)
+        return report.notes, [pq.read_table(path) for path in report.partitions]
+
+    whole = stored_from("whole")
+    monkeypatch.setattr("mechanisms.ingest.formats.csv_table.CELLS_A_BATCH", 200)
+    monkeypatch.setattr("mechanisms.ingest.tables.rows._BYTES_A_RUN", 10_000)
+    assert stored_from("runs") == whole
