@@ -142,9 +142,10 @@ def _first_read(rows: StagedRows) -> list[list[Cell]]:
     def firsts(share: Share) -> list[dict[str, Any]]:
         """The slices follow the file, though each is in an order of its own."""
         found: list[dict[str, Any]] = []
-        for each in share.slices:
-            if len(found) < FIRST_ROWS:
-                found += each.take(np.argsort(each["line"])[:FIRST_ROWS]).to_pylist()
+        for each in share.slices():
+            found += each.take(np.argsort(each["line"])[:FIRST_ROWS]).to_pylist()
+            if len(found) >= FIRST_ROWS:
+                break
         return found
 
     first = sorted(chain.from_iterable(rows.each_share(firsts)), key=lambda row: row["line"])[:FIRST_ROWS]

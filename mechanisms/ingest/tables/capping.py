@@ -5,7 +5,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mechanisms.ingest.cells.many_texts import decoded
-from mechanisms.ingest.tables.rows import Share, StagedRows, sql_names
+from mechanisms.ingest.tables.rows import Share, StagedRows, filtered, sql_names
 from mechanisms.storage.partition import mix
 from mechanisms.wording import counted
 
@@ -36,7 +36,7 @@ def _cap(share: Share, rows: StagedRows) -> tuple[int, int, int]:
         return len(is_heavy), 0, 0
     theirs = is_heavy[share.people]
     owners = share.people[theirs]
-    digests = np.concatenate([_digests(each.filter(mask), rows) for each, mask in share.masked(theirs) if mask.any()])
+    digests = np.concatenate([_digests(each, rows) for each in filtered(share.slices(), theirs)])
     copies = _ranks(digests, np.argsort(digests, kind="stable"))
     draws = mix(digests + mix(copies))
     kept = ~theirs

@@ -55,34 +55,44 @@ class _Run:
 class Share:
     """The rows of one partition. Each person's stand in the order in which they were added."""
 
-    def __init__(self, slices: list[pa.RecordBatch], person: str | None, memo: Path) -> None:
-        self.slices, self._person, self._memo = slices, person, memo
-        self.rows = sum(map(len, slices))
+    def __init__(self, runs: list[_Run], buckets: range, person: str | None, memo: Path) -> None:
+        stretches = ((run, slice(run.starts[buckets.start], run.starts[buckets.stop])) for run in runs)
+        self._stretches = [(run, rows) for run, rows in stretches if rows.stop > rows.start]
+        self._person, self._saved_people, self._saved_kept = person, memo, memo.with_suffix(".kept")
+        self.rows = sum(int(rows.stop - rows.start) for _, rows in self._stretches)
+        self._kept = np.fromfile(self._saved_kept, bool) if self._saved_kept.exists() else None
+        if self._kept is not None:
+            self.rows = int(self._kept.sum())
 
-    def column(self, name: str) -> pa.Array:
-        return _column(self.slices, name)
+    def slices(self) -> Iterator[pa.RecordBatch]:
+        """Each maps its whole run, which counts as memory until it is let go."""
+        whole = (run.rows()[rows] for run, rows in self._stretches)
+        return whole if self._kept is None else filtered(whole, self._kept)
+
+    def columns(self, names: Sequence[str]) -> Iterator[pa.Array]:
+        parts: dict[str, list[pa.Array]] = {name: [] for name in names}
+        for each in self.slices():
+            for name in names:
+                parts[name].append(_copied(_column_of(each, name)))
+        return (_joined(parts.pop(name)) for name in names)
 
     @cached_property
     def people(self) -> NDArray[np.int32]:
         """Each row's person, as a number from 0 that sorts as the ids do. It is saved for later passes."""
         if not self._person:
             return np.arange(self.rows, dtype=np.int32)
-        if self._memo.exists():
-            return np.fromfile(self._memo, np.int32)
-        ids = pa.chunked_array([each[self._person] for each in self.slices]).dictionary_encode()
-        ranks = np.asarray(pc.rank(ids.chunks[-1].dictionary)).astype(np.int32) - 1
-        people = ranks[np.concatenate([chunk.indices for chunk in ids.chunks])]
-        self._memo.write_bytes(people.tobytes())
+        if self._saved_people.exists():
+            return np.fromfile(self._saved_people, np.int32)
+        ids = _joined([each[self._person].dictionary_encode() for each in self.slices()])
+        ranks = np.asarray(pc.rank(ids.dictionary)).astype(np.int32) - 1
+        people = ranks[np.asarray(ids.indices)]
+        self._saved_people.write_bytes(people.tobytes())
         return people
-
-    def masked(self, mask: np.ndarray) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
-        """Each slice with its part of a mask."""
-        return zip(self.slices, np.split(mask, np.cumsum([len(each) for each in self.slices[:-1]])), strict=True)
 
     def keep(self, kept: NDArray[np.bool_]) -> None:
         """Later passes leave out the others. Every person must keep a row."""
-        self._memo.write_bytes(self.people[kept].tobytes())
-        self._memo.with_suffix(".kept").write_bytes(kept.tobytes())
+        self._saved_people.write_bytes(self.people[kept].tobytes())
+        self._saved_kept.write_bytes(kept.tobytes())
 
 
 class StagedRows:
@@ -123,8 +133,11 @@ class StagedRows:
         """On threads, and in order. Some are empty where people are few, and those are passed over."""
         count = partitions_for(len(self), self.size)
         ends = pairwise(number * BUCKETS // max(count, 1) for number in range(count + 1))
-        filled = [(start, stop) for start, stop in ends if any(r.starts[stop] > r.starts[start] for r in self._runs)]
-        return worked_ahead(lambda buckets: work(self._share(*buckets)), filled)
+        shares = (
+            Share(self._runs, range(start, stop), self._person, self._folder / f"{self._edition}-{start}")
+            for start, stop in ends
+        )
+        return worked_ahead(work, (share for share in shares if share.rows))
 
     def count(self) -> tuple[int, int]:
         """The rows and the people."""
@@ -133,17 +146,10 @@ class StagedRows:
         counts = list(self.each_share(lambda share: (share.rows, int(share.people.max()) + 1)))
         return sum(rows for rows, _ in counts), sum(people for _, people in counts)
 
-    def _share(self, start: int, stop: int) -> Share:
-        slices = (run.rows()[run.starts[start] : run.starts[stop]] for run in self._runs)
-        memo = self._folder / f"{self._edition}-{start}"
-        share = Share([each for each in slices if len(each)], self._person, memo)
-        if not (kept := memo.with_suffix(".kept")).exists():
-            return share
-        return Share([each.filter(mask) for each, mask in share.masked(np.fromfile(kept, bool))], self._person, memo)
-
     def _grouped(self, batches: list[pa.RecordBatch]) -> _Run:
         names = dict.fromkeys(name for batch in batches for name in batch.column_names)
-        rows = pa.record_batch({name: self._as_saved(name, _column(batches, name)) for name in names})
+        columns = {name: _joined([_column_of(batch, name) for batch in batches]) for name in names}
+        rows = pa.record_batch({name: self._as_saved(name, column) for name, column in columns.items()})
         batches.clear()
         if not self._person:  # each partition then takes a stretch of every run
             return self._saved(rows, -(-np.arange(BUCKETS + 1) * len(rows) // BUCKETS))
@@ -168,6 +174,14 @@ def staged_rows(schema: Schema) -> Iterator[StagedRows]:
         yield StagedRows(schema, scratch, Path(folder))
 
 
+def filtered(batches: Iterable[pa.RecordBatch], mask: np.ndarray) -> Iterator[pa.RecordBatch]:
+    """By one mask over them all. None is empty."""
+    for batch in batches:
+        own, mask = np.split(mask, [len(batch)])
+        if own.any():
+            yield batch.filter(own)
+
+
 def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
     held: list[pa.RecordBatch] = []
     size = 0
@@ -181,11 +195,17 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch
         yield held
 
 
-def _column(batches: Sequence[pa.RecordBatch], name: str) -> pa.Array:
-    parts = [
-        batch[name] if batch.schema.get_field_index(name) >= 0 else pa.array(np.zeros(len(batch), np.int8))
-        for batch in batches
-    ]
+def _column_of(batch: pa.RecordBatch, name: str) -> pa.Array:
+    return batch[name] if batch.schema.get_field_index(name) >= 0 else pa.array(np.zeros(len(batch), np.int8))
+
+
+def _copied(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return pa.DictionaryArray.from_arrays(_copied(column.indices), _copied(column.dictionary), safe=False)
+    return pa.concat_arrays([column])
+
+
+def _joined(parts: list[pa.Array]) -> pa.Array:
     if len({part.type for part in parts}) > 1:
         parts = list(map(decoded, parts))
     return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)

@@ -164,7 +164,7 @@ def _tallies(rows: StagedRows, seen: dict[_Kind, _Seen], table: TextTable) -> di
             found[name] = sorted([*found.get(name, []), finding])
     if not found:
         return {}
-    shares = rows.each_share(lambda share: [_weigh(share, name, found[name], rows.schema) for name in found])
+    shares = rows.each_share(lambda share: list(_weigh(share, found, rows.schema)))
     tallies: dict[str, dict[Finding, Tally]] = {name: {} for name in found}
     for name, sums in zip(found, zip(*shares, strict=True), strict=True):
         for finding, (people, weight, everyone) in zip(found[name], np.sum(sums, axis=0).tolist(), strict=True):
@@ -174,14 +174,17 @@ def _tallies(rows: StagedRows, seen: dict[_Kind, _Seen], table: TextTable) -> di
     return tallies
 
 
-def _weigh(share: Share, name: str, kinds: list[Finding], schema: Schema) -> list[tuple[int, float, int]]:
-    """For each kind: the people who have it, the sum of its shares of their values, and all who have any value."""
-    findings = np.asarray(share.column(_findings_of(name)))
-    is_filled = np.concatenate([each[sql_name(schema, name)].is_valid() for each in share.slices])
-    values = np.bincount(share.people[is_filled | np.isin(findings, _LOST)])
-    sums = []
-    for kind in kinds:
-        found = np.bincount(share.people[findings == kind])
-        theirs = np.flatnonzero(found)
-        sums.append((len(theirs), float((found[theirs] / values[theirs]).sum()), int(np.count_nonzero(values))))
-    return sums
+def _weigh(share: Share, found: dict[str, list[Finding]], schema: Schema) -> Iterator[list[tuple[int, float, int]]]:
+    """For each finding: the people who have it, the sum of its shares of their values, and all who have any value."""
+    keys = [sql_name(schema, name) for name in found]
+    filled = zip(*([np.asarray(each[key].is_valid()) for key in keys] for each in share.slices()), strict=True)
+    for kinds, codes, is_filled in zip(
+        found.values(), share.columns(list(map(_findings_of, found))), filled, strict=True
+    ):
+        findings, sums = np.asarray(codes), []
+        values = np.bincount(share.people[np.concatenate(is_filled) | np.isin(findings, _LOST)])
+        for kind in kinds:
+            counts = np.bincount(share.people[findings == kind])
+            theirs = np.flatnonzero(counts)
+            sums.append((len(theirs), float((counts[theirs] / values[theirs]).sum()), int(np.count_nonzero(values))))
+        yield sums

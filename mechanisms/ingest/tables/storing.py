@@ -83,7 +83,7 @@ def write_partitions(rows: StagedRows, into: Path, previous: Sequence[Path] = ()
 
 def _in_order(share: Share, schema: Schema) -> pa.RecordBatch:
     """By person, and then by line."""
-    columns = (share.column(name) for name in sql_names(schema))
+    columns = share.columns(sql_names(schema))
     if schema.person:
         keys = share.people.astype(np.int64) << 32 | np.arange(share.rows)
         order = pa.array(np.sort(keys).astype(np.uint32))  # many times faster than a stable argsort
