@@ -21,8 +21,8 @@ from mechanisms.ingest.locations.fates import Fate, decide, decide_trips
 from mechanisms.ingest.locations.piles import Piles, Rows, people_in, piling
 from mechanisms.ingest.locations.roles import AXES, END, names_by_role, sides_of
 from mechanisms.ingest.locations.towers import Towers
-from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.schema.model import Schema
+from mechanisms.threads import worked_ahead
 from mechanisms.wording import quoted
 
 

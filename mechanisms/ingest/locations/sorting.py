@@ -13,9 +13,9 @@ from mechanisms.ingest.locations.account import FATE, Account, added, mark_of
 from mechanisms.ingest.locations.fates import Fate
 from mechanisms.ingest.locations.piles import Rows, entries_of, in_pieces, shares_of, sizes_of
 from mechanisms.ingest.locations.roles import axes_of, names_by_role
-from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, partition_name
+from mechanisms.threads import worked_ahead
 
 _READ = -1  # beside the marks, for all rows
 

@@ -18,8 +18,8 @@ from mechanisms.ingest.locations.account import Account
 from mechanisms.ingest.locations.piles import buckets_in
 from mechanisms.ingest.locations.reading import RecordReader, pile_stored
 from mechanisms.ingest.locations.sorting import sort_pile
-from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.schema.model import Schema
+from mechanisms.threads import worked_ahead
 
 T = TypeVar("T")
 THREADS = 2

@@ -11,11 +11,11 @@ import pyarrow.csv
 
 from mechanisms.geo.frame import Box, polygon, utc_seconds
 from mechanisms.geo.trips import is_trip
-from mechanisms.ingest.workspace import worked_ahead
 from mechanisms.products.synthetic_mobility.model import MobilityModel, Records
 from mechanisms.releases.output import Columns, record_layout, write_csv, write_rows
 from mechanisms.schema.fields import Field
 from mechanisms.schema.model import Schema
+from mechanisms.threads import worked_ahead
 
 MAX_RECORDS = 100_000_000
 _PERSON_DAYS_A_BATCH = 100_000  # more is a little faster, and takes more memory
