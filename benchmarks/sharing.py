@@ -50,11 +50,8 @@ def run(stack, rounds):
         waits.append(seconds_to_start(stack, [order, erasure.json()["id"]], since))
         assert market.settled("second", f"orders/{order}/")["status"] == "delivered"
         wait_for(lambda: not stack.rows("SELECT 1 FROM jobs_job WHERE task = 'stoa.erase'"), "the erasure")
-    since = time.monotonic()
-    stack.node.process.terminate()
-    stack.node.process.wait()
     cells = [f"{statistics.median(each):.1f}, {max(each):.1f}" for each in zip(*waits, strict=True)]
-    print(f"| {stack.name} | {' | '.join(cells)} | {time.monotonic() - since:.1f} |", flush=True)
+    print(f"| {stack.name} | {' | '.join(cells)} |", flush=True)
 
 
 def main():
@@ -62,7 +59,7 @@ def main():
     parser.add_argument("--stacks", nargs="+", choices=STACKS, default=STACKS)
     parser.add_argument("--rounds", type=int, default=8)
     given = parser.parse_args()
-    print("| Stack | A small order starts: median, most | An erasure starts | The node stops |\n" + "|---" * 4 + "|")
+    print("| Stack | A small order starts: median, most | An erasure starts |\n" + "|---" * 3 + "|")
     for name in given.stacks:
         with tempfile.TemporaryDirectory() as folder, running_stack(Path(folder), name) as stack:
             run(stack, given.rounds)

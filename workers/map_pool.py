@@ -8,9 +8,12 @@ from typing import Any
 import billiard
 from celery.signals import celeryd_init, worker_ready, worker_shutdown
 
+from marketplace.cli.startup import hasten
 from marketplace.jobs import presence
 from marketplace.jobs.models import Worker
 from workers import sweeper
+
+hasten()
 
 
 @celeryd_init.connect

@@ -1,5 +1,6 @@
 """The two tasks. A message only says that jobs are waiting, or gives the id of a partition to map."""
 
+import gc
 from collections.abc import Callable
 
 from django.db import close_old_connections
@@ -52,6 +53,7 @@ def work() -> None:
             return
         call_another_process()
         run_until_it_gives_way(job, do)
+        gc.collect(1)  # collections are rare, and the job's garbage may hold large arrays
 
 
 def do(job: Job) -> None:

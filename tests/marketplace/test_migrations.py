@@ -34,7 +34,7 @@ from django.db import connection
 from marketplace.core.first_tables import create_if_empty
 if sys.argv[1] == "at once":
     create_if_empty()
-    assert not django.db.migrations.executor.MigrationExecutor(connection).migration_plan([("jobs", "0008_turns")])
+    call_command("migrate", check_unapplied=True, verbosity=0, skip_checks=True)
 call_command("migrate", verbosity=0, skip_checks=True)
 look, cursor = connection.introspection, connection.cursor()
 for table in look.table_names(include_views=True):
