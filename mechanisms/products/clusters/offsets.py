@@ -107,7 +107,7 @@ def _nearest(block: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _square(gap: float, may_be_missing: bool) -> float:
+def _square(gap: np.float32, may_be_missing: bool) -> np.float32:
     square = gap * gap
     return square if not may_be_missing or square > 0 else np.float32(0)
 

@@ -50,7 +50,7 @@ def half_width(lines: Iterable[Line]) -> float | None:
 
 
 def _factor(measure: Measure, schema: Schema) -> float:
-    factor = _MARGINS[measure.kind][schema.max_rows > 1]
+    factor: float = _MARGINS[measure.kind][schema.max_rows > 1]
     if measure.kind in ("rows", "people"):
         return factor
     # Values that lie close together, far from zero, are easier to sum and far easier to average.
