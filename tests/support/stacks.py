@@ -18,7 +18,7 @@ import psutil
 import psycopg
 import redis
 
-from tests.system.e2e.market import STOA, Market, environment, free_port, give_database, wait_for
+from tests.system.e2e.market import STOA, Market, environment, free_port, wait_for
 
 STACKS = ("embedded", "production")
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
@@ -102,8 +102,6 @@ class Stack:
             self.database, self.database_url = _postgres(folder, running)
             self.broker, broker_url = _redis(folder, running)
             settings |= {"STOA_DATABASE_URL": self.database_url, "STOA_BROKER_URL": broker_url}
-        elif stoa == STOA:
-            give_database(self.home)
         if stoa != STOA:  # another version of numba would overwrite the compiled loops that other tests are using
             settings["NUMBA_CACHE_DIR"] = str(stoa.parents[1] / "numba")
         self.environment = environment(self.home, **{"DJANGO_SETTINGS_MODULE": "marketplace.settings"} | settings)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -10,9 +9,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import httpx
 
@@ -49,20 +46,6 @@ def free_port():
 def environment(home, **settings):
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("STOA_", "DJANGO_"))}
     return inherited | {"STOA_HOME": str(home)} | settings
-
-
-def give_database(home):
-    """Saves a new node its migrations. The install tests still begin with nothing."""
-    if not (home / "stoa.sqlite3").exists():
-        home.mkdir(mode=0o700, exist_ok=True)
-        shutil.copytree(_migrated_home().name, home, ignore=shutil.ignore_patterns("secret-key"), dirs_exist_ok=True)
-
-
-@cache
-def _migrated_home():
-    home = TemporaryDirectory(prefix="stoa-migrated-")
-    subprocess.run([STOA, "migrate"], check=True, capture_output=True, env=environment(home.name))
-    return home
 
 
 @dataclass
@@ -127,8 +110,6 @@ def started(command, log, **popen):
 @contextmanager
 def running_demo(folder, stoa=STOA, options=(), history=False, **settings):
     home, log = folder / "home", folder / "demo.log"
-    if stoa == STOA:
-        give_database(home)
     (home / "demo.json").unlink(missing_ok=True)
     command = [stoa, "demo", "--port", "0", *options, *([] if history else ["--no-history"])]
     with started(command, log, cwd=folder, env=environment(home, **settings)) as process:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import sqlite3
@@ -16,7 +17,7 @@ from uuid import UUID
 import httpx
 
 from tests.support.stacks import ACCOUNTS
-from tests.system.e2e.market import SEEDED, STOA, Market, environment, free_port, give_database, wait_for
+from tests.system.e2e.market import SEEDED, STOA, Market, environment, free_port, wait_for
 from tests.system.federation.links import Links
 
 NAMES = ("a", "b", "c")
@@ -136,10 +137,12 @@ def running_federation(folder):
 
 
 def new_nodes(folder, names=NAMES, kind=Node):
+    """They start from copies of one empty database, which saves two runs of the migrations."""
+    subprocess.run([STOA, "migrate"], check=True, capture_output=True, env=environment(folder / "empty"))
     nodes = []
     for name in names:
         port = free_port()
-        give_database(folder / name)
+        shutil.copytree(folder / "empty", folder / name, ignore=shutil.ignore_patterns("secret-key"))
         nodes.append(kind(folder / name, f"http://127.0.0.1:{port}", {}, {}, name, port))
     return nodes
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import contextmanager
 
 from tests.marketplace.gateway import town
-from tests.system.e2e.market import STOA, Market, environment, give_database, started, wait_for
+from tests.system.e2e.market import STOA, Market, environment, started, wait_for
 
 _MAKE_PROVIDER = """
 from marketplace.cli.node import set_up_django
@@ -67,7 +67,6 @@ class Node:
 @contextmanager
 def served(folder, **settings):
     log, env = folder / "serve.log", environment(folder / "home", STOA_GATEWAY_PORT="0", **settings)
-    give_database(folder / "home")
     token = _run(_MAKE_PROVIDER, env)
     with started([STOA, "serve", "--port", "0"], log, env=env):
         yield Node(log, token)

@@ -1,6 +1,7 @@
 """Sixteen processes race for what has room for five."""
 
 import json
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import psycopg
 import pytest
 
 from tests.support.machine import CHECKOUT, postgres_database
-from tests.system.e2e.market import STOA, environment, give_database
+from tests.system.e2e.market import STOA, environment
 
 REFUSED_BY = {
     "one_budget": "epsilon_cap",
@@ -24,19 +25,28 @@ REFUSED_BY = {
 RESENDS_END_AS = {"one_form": {"granted": 16}, "one_key": {"granted": 16}, "no_key": {"granted": 1, "conflict": 15}}
 
 
+def migrate(home, url):
+    subprocess.run([STOA, "migrate"], env=environment(home, STOA_DATABASE_URL=url), check=True)
+
+
+@pytest.fixture(scope="module")
+def migrated_sqlite(tmp_path_factory):
+    """Migrating takes as long as a race, so each race gets a copy."""
+    home = tmp_path_factory.mktemp("migrated")
+    migrate(home, f"sqlite:///{home / 'race.sqlite3'}")
+    return home
+
+
 @pytest.fixture(scope="module")
 def migrated_postgres(tmp_path_factory):
-    """Migrating takes longer than a race, so each race gets a copy."""
     with postgres_database() as (name, url):
-        settings = environment(tmp_path_factory.mktemp("migrated"), STOA_DATABASE_URL=url)
-        subprocess.run([STOA, "migrate"], env=settings, check=True)
+        migrate(tmp_path_factory.mktemp("migrated"), url)
         yield name
 
 
 @pytest.fixture
-def sqlite(tmp_path):
-    give_database(tmp_path / "home")
-    return f"sqlite:///{tmp_path / 'home/stoa.sqlite3'}"
+def sqlite(tmp_path, migrated_sqlite):
+    return f"sqlite:///{shutil.copytree(migrated_sqlite, tmp_path / 'copy') / 'race.sqlite3'}"
 
 
 @pytest.fixture
