@@ -19,7 +19,7 @@ from mechanisms.threads import worked_ahead
 
 MAX_RECORDS = 100_000_000
 _PERSON_DAYS_A_BATCH = 100_000  # more is a little faster, and takes more memory
-_RECORDS_A_BATCH = 2_000_000  # some 400 MB; more would let more people even out each other's luck
+_RECORDS_A_BATCH = 1_000_000  # some 200 MB; more would let more people even out each other's luck
 _THREADS = 2  # each holds a batch in memory
 _SECONDS_BITS = 39  # hold the years 1 to 9999
 _FLOW_ZONES = 16  # a side: more gives finer flows, each from fewer draws
@@ -118,7 +118,7 @@ def _as_columns(schema: Schema, made: Records, first_person: int) -> tuple[Colum
     # A stable sort takes little time over records that are in order already, as nearly all are.
     order = np.argsort((made.person << _SECONDS_BITS) + time, kind="stable")
     person, time = first_person + made.person[order], time[order].astype(float)
-    x, y = made.position.T.take(order, axis=1)
+    x, y = (axis[order] for axis in made.position.T)
     records = {"person": person, "time": time, "latitude": box.latitude(y), "longitude": box.longitude(x)}
     metres = box.metres(np.diff(x), np.diff(y))
     if made.are_trips:

@@ -57,7 +57,7 @@ class Clock:
     def _weighed(self, logs: np.ndarray) -> tuple[float, np.ndarray]:
         """The mean logarithm of the sum over all days, and the mean records in each hour and steps in each gap."""
         hour, gap = np.exp(logs[:HOURS])[_HOUR], np.exp(logs[HOURS:]).reshape(2, -1)[:, self._bins]
-        self._kernels = gap[:, _GAP] * (_GAP >= 0) * hour
+        self._kernels = gap.take(_GAP, axis=1) * (_GAP >= 0) * hour  # indexing would lay them out too loosely for BLAS
         most = len(self._sizes)
         self._forward, growth = np.empty((most, SLOTS)), np.empty(most)
         for at in range(most):
