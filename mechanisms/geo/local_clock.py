@@ -48,7 +48,7 @@ def _read(times: np.ndarray, moments: np.ndarray, offsets: np.ndarray) -> tuple[
         span, stop = np.searchsorted(moments[1:-1], int(times[first]), side="right"), first + 1
         while stop < len(times) and moments[span] <= int(times[np.uint64(stop)]) < moments[span + 1]:
             stop += 1
-        # Floats divide many at a time. Adding a half keeps each quotient far from a whole number, so its floor is exact.
+        # Floats divide many at a time. The half keeps each quotient far from a whole number, so its floor is exact.
         for at in range(np.uint64(first), np.uint64(stop)):
             minute = np.floor((np.trunc(times[at]) + offsets[span] + 0.5) * (1 / 60))
             days[at] = np.floor((minute + 0.5) * (60 / SECONDS_A_DAY))

@@ -40,7 +40,7 @@ class Diary:
     @cached_property
     def day_bounds(self) -> np.ndarray:
         """Each person's first day, and then the number of days."""
-        return np.searchsorted(self.records[self.day_starts], self.traces.bounds)
+        return np.asarray(np.searchsorted(self.records[self.day_starts], self.traces.bounds))
 
     @cached_property
     def bounds(self) -> np.ndarray:

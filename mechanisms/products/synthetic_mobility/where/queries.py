@@ -179,13 +179,10 @@ def _kept(partition: Partition) -> np.ndarray:
 def _habits(partition: Partition) -> _Habits:
     traces = Traces.of(partition)
     by_hour = np.bincount(_person_hours(traces), minlength=traces.people * HOURS).reshape(-1, HOURS)
-    daily, day_bounds = (
-        np.diff(traces.day_starts, append=len(traces.time)),
-        traces.day_starts.searchsorted(traces.bounds),
-    )
-    return _Habits(
-        _is_under_the_limit(traces), by_hour.astype(np.int32), tally(owners(day_bounds), daily**2, traces.people)
-    )
+    daily = np.diff(traces.day_starts, append=len(traces.time))
+    day_bounds = np.asarray(np.searchsorted(traces.day_starts, traces.bounds))
+    squares = tally(owners(day_bounds), daily**2, traces.people)
+    return _Habits(_is_under_the_limit(traces), by_hour.astype(np.int32), squares)
 
 
 def _person_hours(traces: Traces) -> np.ndarray:
