@@ -56,12 +56,14 @@ class RowsInBlocks(Query, name="mechanisms.tables.certainties.RowsInBlocks"):
     def answer(self, partition: Partition) -> np.ndarray:
         weights = np.array([weight for _, _, weight in self.blocks], np.int64)
         cells = [axis.cells(partition) for axis in self.axes]
-        norms = np.zeros(partition.rows, np.int64)
+        powers = weights**self.order
+        norms = np.zeros(partition.rows, np.min_scalar_type(powers.sum()))  # narrow ones stay in the cache
         for numbers, first, second, crossed in self._crossed(partition.schema, cells):
-            norms += looked_up((first.T * weights[numbers] ** self.order) @ second, crossed)
+            norms += looked_up(((first.T * powers[numbers]) @ second).astype(norms.dtype), crossed)
         inside = np.flatnonzero(norms)
+        norms = norms[inside].astype(np.int64)
         # A float's root is rounded correctly, so its ceiling is exact for integers this small.
-        norms = norms[inside] if self.order == 1 else np.ceil(np.sqrt(norms[inside])).astype(np.int64)
+        norms = norms if self.order == 1 else np.ceil(np.sqrt(norms)).astype(np.int64)
         parts = (Bound(1).weights(partition, _UNIT)[inside] // norms).astype(float)
         sums = np.zeros(len(self.blocks), np.int64)
         for numbers, first, second, crossed in self._crossed(partition.schema, [each[inside] for each in cells]):
