@@ -9,6 +9,8 @@ from django.db import connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
+from marketplace.core.write_queue import queue_writes
+
 PLAIN_TEXT = [ProhibitNullCharactersValidator()]
 
 
@@ -62,4 +64,5 @@ def limit_idle_transactions(connection: BaseDatabaseWrapper, **_: Any) -> None:
 
 
 connection_created.connect(limit_idle_transactions)
+connection_created.connect(queue_writes)
 models.signals.post_migrate.connect(install_append_only_triggers)
