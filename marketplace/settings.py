@@ -121,7 +121,8 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
 elif _database["ENGINE"] == "django.db.backends.postgresql":
     # Without these, a request waits minutes for a server that has dropped off the network. The URL can set others.
     _patience = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
-    _database["OPTIONS"] = _patience | _database.get("OPTIONS", {})
+    _plans = {"prepare_threshold": 1}  # for `core.prepared`
+    _database["OPTIONS"] = _patience | _plans | _database.get("OPTIONS", {})
 DATABASES = {"default": {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True} | _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
