@@ -6,7 +6,7 @@ import time
 from statistics import median
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
@@ -41,8 +41,7 @@ def compare() -> None:
     client.force_login(provider)
     found: list[dict[str, Any]] = []
     for before, size in zip((0, *SIZES), SIZES, strict=False):
-        with transaction.atomic():
-            bulk_listings(size - before, provider, peer)
+        bulk_listings(size - before, provider, peer)
         found.append({path: measure(client, path) for path in PATHS})
     print(f"| Call | Queries | ms with {SIZES[0]:,} | ms with {SIZES[1]:,} | Ratio |\n|---|---|---|---|---|")
     for path in PATHS:

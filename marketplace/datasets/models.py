@@ -257,10 +257,16 @@ class Dataset(Record):
         return (self.base_price + self.price_per_epsilon * epsilon).quantize(CENT, ROUND_CEILING)
 
 
-@lru_cache(maxsize=16)
-def _public_schema(written: str) -> Schema:
-    """A page or an answer asks for each listing's several times."""
-    return Schema.parse(json.loads(written)).public()
+class _Published:
+    def __init__(self, stored: str) -> None:
+        self.schema = Schema.parse(json.loads(stored)).public()
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        return self.schema.to_dict()
+
+
+_published = lru_cache(maxsize=128)(_Published)  # a page has 50 listings; a large schema takes megabytes
 
 
 class Version(Record):
@@ -279,6 +285,8 @@ class Version(Record):
     words = models.TextField(default="", help_text="The public schema's, for searches.")
     products = models.TextField(default="", help_text="The names of those that can be made of it, for searches.")
     indexed_by = models.CharField(max_length=8, default="", help_text="The rules that filled the three above.")
+
+    _last_read: tuple[object, _Published] | None = None
 
     class Meta:
         ordering = ["-number"]
@@ -309,7 +317,17 @@ class Version(Record):
 
     @property
     def schema(self) -> Schema:
-        return _public_schema(json.dumps(self.schema_json))
+        return self._public().schema
+
+    @property
+    def schema_document(self) -> dict[str, Any]:
+        """The public schema as it is written. Others share it, so it must not be changed."""
+        return self._public().document
+
+    def _public(self) -> _Published:
+        if self._last_read is None or self._last_read[0] is not self.schema_json:
+            self._last_read = self.schema_json, _published(json.dumps(self.schema_json))
+        return self._last_read[1]
 
     @property
     def period(self) -> str | None:
@@ -318,6 +336,17 @@ class Version(Record):
             return self.period_at_owner
         periods = self.dataset.periods_up_to(self.dataset.latest_id or self.pk)
         return (periods if self.pk in periods else self.dataset.periods_up_to(self.pk)).get(self.pk)
+
+
+class Passage(models.Model):
+    """A data set's texts, or a stretch of them if they are very long, for `search_index`."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="passages")
+    text = models.TextField()
+    endings = models.TextField(help_text="The keys by which the full-text index finds it.")
+
+    def __str__(self) -> str:
+        return f"A passage of {self.dataset_id}"
 
 
 class Upload(Record):

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 from django.db import transaction
-from django.db.models import BooleanField, F, Func, Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from marketplace.billing.money import to_cents
+from marketplace.datasets import search_index
 from marketplace.datasets.describing import tag_of
 from marketplace.datasets.models import Dataset, Version
 from marketplace.datasets.search_terms import Term, terms_of
@@ -15,7 +15,6 @@ from mechanisms.products.registry import PRODUCTS
 
 MAX_TEXT = 200
 LOCAL = "local"
-_TEXTS = ("title", "description", "provider__name", "latest__words", "tag_line", "column_words")
 _KINDS = {"table": "table, tabular", "mobility": "mobility, location"}
 _LAST_PART = 100  # a budget's last hundredth buys little but noise
 
@@ -52,29 +51,13 @@ class Search:
         return datasets.filter(*wanted)
 
 
-class _BeyondAscii(Func):
-    template = "OCTET_LENGTH(%(expressions)s) > LENGTH(%(expressions)s)"
-    output_field = BooleanField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        template = "LENGTH(CAST(%(expressions)s AS BLOB)) > LENGTH(%(expressions)s)"
-        return self.as_sql(compiler, connection, template=template, **context)
-
-
 def _matches(term: Term) -> Q:
     products = [name for name, product in PRODUCTS.items() if term.names(name) or term.names(product.title)]
     return _any(
         Q(latest__kind__in=[kind for kind, names in _KINDS.items() if term.names(names)]),
         *(_offers(name) for name in products),
-        *(_mentions(text, term) for text in _TEXTS),
+        search_index.mentions(term),
     )
-
-
-def _mentions(text: str, term: Term) -> Q:
-    """LIKE is quick, but knows only ASCII and no phrase. The slow pattern sees only what LIKE cannot decide."""
-    has_words = Q(*(_any(*(Q(**{f"{text}__icontains": form}) for form in forms)) for forms in term.words))
-    fits, beyond_ascii = Q(**{f"{text}__iregex": term.pattern}), Q(_BeyondAscii(text))
-    return has_words | (beyond_ascii & fits) if len(term.words) == 1 else (has_words | beyond_ascii) & fits
 
 
 def _any(*conditions: Q) -> Q:
@@ -94,3 +77,4 @@ def refresh_index() -> None:
             version.save(update_fields=["kind", "words", "products", "indexed_by"])
             if version.dataset.latest_id == pk:
                 version.dataset.make_latest(version)
+    search_index.index_missing()

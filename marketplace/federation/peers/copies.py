@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import Model
 from pydantic import ValidationError
 
-from marketplace.datasets import describing
+from marketplace.datasets import describing, search_index
 from marketplace.datasets.models import Dataset
 from marketplace.federation.peers.listings import Listing, Words
 from marketplace.federation.peers.models import Peer
@@ -78,6 +78,7 @@ class Copy:
             **dict(listing.offer),
             **self._description(self.schemas[newest]),
         )
+        search_index.index([dataset.pk])
 
     def _description(self, schema: Schema) -> dict[str, object]:
         words = self.words

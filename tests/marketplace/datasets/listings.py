@@ -1,13 +1,17 @@
 """Many listings at once, with no data behind them."""
 
+from django.db import transaction
+
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Dataset, Upload, Version
+from marketplace.datasets.search_index import index_missing
 from marketplace.ledger.models import Ledger
 from mechanisms.products.suitability import suited_products
 from mechanisms.schema.model import Schema
 from tests.support.factories import SCHEMA
 
 
+@transaction.atomic
 def bulk_listings(count, provider, peer):
     """In turn the provider's own, another's, and a peer's. All can be joined, which is the most to count."""
     number = Organisation.objects.count()
@@ -29,6 +33,7 @@ def bulk_listings(count, provider, peer):
         dataset.latest = Version(dataset_id=dataset.pk, number=1, partitions=[], **schema)
     Version.objects.bulk_create(dataset.latest for dataset in datasets)
     Dataset.objects.bulk_create(datasets)
+    index_missing()
     Upload.objects.bulk_create(
         Upload(dataset=dataset, by=provider, mode=Upload.Mode.FIRST, status=Upload.Status.LISTED, notes=["A note"])
         for dataset in datasets
