@@ -4,6 +4,7 @@ Celery's own pool would either load the code again in each process, or fork from
 """
 
 import logging
+import os
 import signal
 import socket
 from functools import partial
@@ -24,6 +25,7 @@ IDLE_SECONDS = 30
 """A process that has worked ends after this long without a job, and a fresh one takes its place. Only that returns all
 of its memory. Longer would keep that memory, and spare more orders the half second that numba takes to load."""
 _HESITATION_SECONDS = 0.01  # lets a process that is already warm take the job
+_NICENESS = 10  # someone waits for each request, so it gets the cores first; more would starve jobs on a busy node
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,7 @@ def _listen(slots: int) -> None:
 def _take_jobs() -> None:
     for request in REQUESTS_TO_STOP:  # Ctrl+C reaches every process, and the jobs must be handed back first
         signal.signal(request, signal.SIG_IGN)
+    os.nice(_NICENESS)
     is_called = bell.answer(hesitation=_HESITATION_SECONDS)
     while is_called:
         try:

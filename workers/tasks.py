@@ -64,5 +64,5 @@ def do(job: Job) -> None:
 
 def call_another_process() -> None:
     """If this worker has room for a job that is waiting, whose message may have been lost or long since used."""
-    if turns.next_for(presence.own_name()):
+    if turns.has_work(presence.own_name()):
         bell.ring()

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +17,7 @@ from django.utils import timezone
 
 from marketplace.accounts.models import Organisation
 from marketplace.core import storage
+from marketplace.core.prepared import prepared
 from marketplace.jobs import broker, deaths
 from marketplace.jobs.leases import Lease, in_force
 from marketplace.jobs.models import Job
@@ -26,6 +28,7 @@ POSTPONED_FOR = timedelta(seconds=20)
 RETRY_AFTER = timedelta(seconds=2)
 MAX_ATTEMPTS = 3
 WAIT_FOR_THE_NODE = timedelta(days=1)
+_LONG_QUEUE = 16  # jobs; fewer saves more messages, and leaves more idle machines to hear of them from their sweeper
 FAULT = "The server could not finish this. Try again, and tell the operator if it happens again."
 
 log = logging.getLogger(__name__)
@@ -49,7 +52,18 @@ class Interrupted(BaseException):
 def enqueue(task: Job.Task, subject: UUID, organisation: Organisation) -> None:
     """All the buyers of a peer have one share, since it can name as many as it likes."""
     Job.objects.create(task=task, subject=subject, party=organisation.peer_id or organisation.pk)
-    transaction.on_commit(call_workers)
+    transaction.on_commit(partial(_announce, task))
+
+
+def _announce(task: Job.Task) -> None:
+    """Behind a long queue, a message would only cost time: the workers are busy, and go on until none is left."""
+    if task == Job.Task.ERASE or not _never_begun()[_LONG_QUEUE : _LONG_QUEUE + 1]:
+        call_workers()
+
+
+@prepared
+def _never_begun() -> QuerySet[Job, Any]:
+    return Job.objects.filter(attempt=0, due_at=None).order_by().values_list("attempt")
 
 
 def withdraw(subject: UUID) -> None:

@@ -24,7 +24,7 @@ _ERASURES = Q(task=Job.Task.ERASE)
 
 def take(worker: str) -> Job | None:
     """Claim the job whose turn it is, if this worker has room for it."""
-    while next_for(worker):
+    while has_work(worker):
         with transaction.atomic():
             # The guard of a worker's room: its processes choose one at a time.
             if not Worker.objects.select_for_update().filter(name=worker).exists():
@@ -35,20 +35,29 @@ def take(worker: str) -> Job | None:
     return None
 
 
+def has_work(worker: str) -> bool:
+    """Whether a job is waiting that this worker has room for."""
+    return _open_to(worker).exists()
+
+
 def next_for(worker: str) -> Job | None:
+    return _in_turn(_open_to(worker)).first()
+
+
+def _open_to(worker: str) -> QuerySet[Job]:
     room = Worker.objects.filter(name=worker).first()
     if room is None or not jobs.due().exists():
-        return None
+        return Job.objects.none()
     running = _running().filter(worker=worker)
     erasing, working = running.filter(_ERASURES).count(), running.exclude(_ERASURES).count()
     working += max(erasing - 1, 0)
-    if (working < room.slots or not erasing) and (erasure := _in_turn(jobs.due().filter(_ERASURES)).first()):
-        return erasure
+    if (working < room.slots or not erasing) and (erasures := jobs.due().filter(_ERASURES)).exists():
+        return erasures
     if working > room.slots:
-        return None
+        return Job.objects.none()
     # Slow jobs are counted by themselves, or a stream of short ones would keep them out for ever.
     slow = running.exclude(_ERASURES).filter(Q(is_slow=True) | Q(started_at__lt=timezone.now() - SHORT))
-    return (_in_turn(jobs.due().exclude(_ERASURES)) if slow.count() < room.slots else _short_work()).first()
+    return jobs.due().exclude(_ERASURES) if slow.count() < room.slots else _short_work()
 
 
 def give_way(job: Job) -> bool:
@@ -62,7 +71,7 @@ def give_way(job: Job) -> bool:
     if max(running, key=lambda each: (shares[each.party], shares[each.party] == 1 and not each.is_slow)) != job:
         return False
     assert running[0].started_at
-    waiting, is_blocked = _short_work().first(), running[0].started_at < timezone.now() - SHORT
+    waiting, is_blocked = _in_turn(_short_work()).first(), running[0].started_at < timezone.now() - SHORT
     if is_blocked and (waiting or shares[job.party] > room.slots):
         return jobs.hand_back(jobs.held(job), is_slow=True)
     is_unfair = waiting and running[0] == job and shares[job.party] > shares[waiting.party] + 1
@@ -70,7 +79,7 @@ def give_way(job: Job) -> bool:
 
 
 def _short_work() -> QuerySet[Job]:
-    return _in_turn(jobs.due().exclude(_ERASURES).filter(is_slow=False))
+    return jobs.due().exclude(_ERASURES).filter(is_slow=False)
 
 
 def _in_turn(waiting: QuerySet[Job]) -> QuerySet[Job]:

@@ -187,3 +187,21 @@ def test_of_two_draws_at_one_step_both_workers_get_the_first(db):
     charge = make.dataset().listing_charge
     given = [DatabaseJournal(charge).write(99, journal.Entry("query", [draw])).answer for draw in (1, 2)]
     assert given == [[1], [1]]
+
+
+def test_a_long_queue_needs_no_more_messages_but_an_erasure_does(
+    buyer, monkeypatch, django_capture_on_commit_callbacks
+):
+    monkeypatch.setattr(broker, "send", send := Mock())
+    monkeypatch.setattr(jobs, "_LONG_QUEUE", 2)
+
+    def is_announced(task):
+        send.reset_mock()
+        with django_capture_on_commit_callbacks(execute=True):
+            jobs.enqueue(task, buyer.pk, buyer.organisation)
+        return send.called
+
+    assert [is_announced(Job.Task.RELEASE) for _ in range(3)] == [True, True, False]
+    assert is_announced(Job.Task.ERASE)
+    Job.objects.update(attempt=1)
+    assert is_announced(Job.Task.RELEASE)
