@@ -9,12 +9,14 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 import numpy as np
+import psutil
 
-from tests.support.stacks import STACKS, running_stack
+from tests.support.stacks import STACKS, family_of, running_stack
 from tests.system.e2e.market import wait_for
 
 ROWS, ROOMY_DATASETS, EPSILON = 2_000, 7, 0.01
@@ -47,6 +49,22 @@ def shop(market, role, datasets, until, calls):
             call("order", "POST", "orders/", json=wanted | {"fresh": True}, headers={"Idempotency-Key": str(uuid4())})
 
 
+def cpu_seconds(processes):
+    """With that of their children that have ended."""
+    seconds = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
+
+
+def spent(stack):
+    """By the web server, by the rest of the node, and by the database and the broker if they are servers."""
+    web, node = cpu_seconds(stack.program("stoa-web")), cpu_seconds(family_of(stack.node.process))
+    servers = [each for server in (stack.database, stack.broker) if server for each in family_of(server.process)]
+    return np.array([web, node - web, cpu_seconds(servers)])
+
+
 def run(stack, clients, seconds):
     market, file = stack.market, stack.folder / "points.csv"
     file.write_text("x,y\n" + "".join(f"{random.random():.4f},{random.random():.4f}\n" for _ in range(ROWS)))
@@ -60,19 +78,21 @@ def run(stack, clients, seconds):
     def orders():
         return Counter(dict(stack.rows("SELECT status, count(*) FROM orders_order GROUP BY status")))
 
-    before, calls, start = orders(), [], time.monotonic()
+    before, calls, idle, start = orders(), [], spent(stack), time.monotonic()
     with ThreadPoolExecutor(clients) as buyers:
         list(buyers.map(lambda role: shop(market, role, datasets, start + seconds, calls), range(clients)))
     took = time.monotonic() - start
     wait_for(lambda: not {"queued", "running"} & orders().keys(), "the last delivery", seconds=900)
     drained, ended = time.monotonic() - start, orders() - before
+    web, workers, servers = 1000 * (spent(stack) - idle)
 
     times, statuses = defaultdict(list), Counter(status for _, status, _ in calls)
     for kind, _, milliseconds in calls:
         times[kind].append(milliseconds)
     slowest = " | ".join(f"{np.percentile(times[kind], 95):,.0f}" for kind in ("browse", "quote", "order"))
     rates = f"{len(calls) / took:.0f} | {statuses[201] / took:.1f} | {ended['delivered'] / drained:.1f}"
-    print(f"| {stack.name} | {rates} | {slowest} | {statuses[201]} | {statuses[409]} |", flush=True)
+    cpu = f"{web / len(calls):.1f} | {workers / ended['delivered']:.0f} | {(web + workers + servers) / len(calls):.1f}"
+    print(f"| {stack.name} | {rates} | {slowest} | {cpu} | {statuses[201]} | {statuses[409]} |", flush=True)
 
     assert statuses.keys() <= {200, 201, 409}, statuses
     assert ended == {"delivered": statuses[201]}, ended
@@ -88,8 +108,9 @@ def main():
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--seconds", type=int, default=60)
     given = parser.parse_args()
-    rates, slowest = "Calls/s | Orders/s | Deliveries/s", "Browse | Quote | Order"
-    print(f"| Stack | {rates} | {slowest} | Placed | Refused |\n" + "|---" * 9 + "|")
+    rates, slowest = "Calls/s | Orders/s | Deliveries/s", "95th percentile, ms: browse | quote | order"
+    cpu = "CPU ms: web a call | workers a delivery | all a call"
+    print(f"| Stack | {rates} | {slowest} | {cpu} | Placed | Refused |\n" + "|---" * 12 + "|")
     for name in given.stacks:
         with tempfile.TemporaryDirectory() as folder, running_stack(Path(folder), name) as stack:
             run(stack, given.clients, given.seconds)

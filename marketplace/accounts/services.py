@@ -15,6 +15,7 @@ from marketplace.accounts import action_log, addresses
 from marketplace.accounts.models import Membership, Organisation, Token, User
 from marketplace.accounts.roles import describe, provided_by, require_a_role, require_admin
 from marketplace.core.errors import Conflict, Forbidden, validate
+from marketplace.core.prepared import prepared
 from mechanisms.errors import InputError
 
 
@@ -143,13 +144,22 @@ def _record(by: User, verb: str, token: Token) -> None:
 
 
 def live_tokens(digests: Collection[str]) -> list[Token]:
-    tokens = Token.objects.select_related("user__membership__organisation", "gateway").filter(digest__in=digests)
-    return [token for token in tokens if token.is_live]
+    return [token for token in _with_holders().select_related("gateway").filter(digest__in=digests) if token.is_live]
 
 
 def user_for_token(secret: str) -> User | None:
+    token = _own_token(digest_of(secret)).first()
+    return token.user if token and token.is_live else None
+
+
+@prepared
+def _own_token(digest: str) -> QuerySet[Token]:
     """A gateway's token acts as nobody."""
-    return next((token.user for token in live_tokens([digest_of(secret)]) if token.gateway_id is None), None)
+    return _with_holders().filter(digest=digest, gateway=None).order_by()
+
+
+def _with_holders() -> QuerySet[Token]:
+    return Token.objects.select_related("user__membership__organisation")
 
 
 def create_user(user: User, password: str) -> User:

@@ -9,6 +9,7 @@ from django.http import QueryDict
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from marketplace.api import reuse
 from marketplace.billing.money import parse_credits
 from marketplace.datasets.drafts import read_uploaded_schema
 from mechanisms.errors import InputError
@@ -24,14 +25,13 @@ class Input(serializers.Serializer):
     def read(cls, given: object) -> dict[str, Any]:
         if not isinstance(given, Mapping):
             raise InputError("The body must be a JSON object.")
-        body = cls(data=given)
+        body = reuse.serializer(cls)
         for name in given:
             if name not in body.fields:
                 raise InputError(f'This call takes no "{name}". Its fields are {", ".join(body.fields)}.', name)
             if isinstance(given, QueryDict) and len(given.getlist(name)) > 1:
                 raise InputError(f"{name} is given more than once. Send one.", name)
-        body.is_valid(raise_exception=True)
-        return dict(body.validated_data)
+        return dict(body.run_validation(given))
 
 
 @extend_schema_field({"type": ["number", "string"], "examples": [1]})

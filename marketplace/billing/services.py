@@ -14,6 +14,7 @@ from marketplace.accounts.roles import require_admin
 from marketplace.billing.models import Account, Transfer, Wallet
 from marketplace.billing.money import from_cents, parse_credits, to_cents
 from marketplace.core.errors import Conflict, InsufficientCredits, validate
+from marketplace.core.prepared import Change, prepared, prepared_update
 from mechanisms.errors import InputError
 
 RESEND_MINUTES = 10  # longer catches a later retry, and refuses more top-ups that were meant
@@ -29,7 +30,12 @@ class RepeatedTopUp(Conflict):
 
 
 def wallet_of(organisation: Organisation) -> Wallet:
-    return Wallet.objects.get_or_create(organisation=organisation)[0]
+    return _wallet(organisation.pk).first() or Wallet.objects.get_or_create(organisation=organisation)[0]
+
+
+@prepared
+def _wallet(organisation: UUID) -> QuerySet[Wallet]:
+    return Wallet.objects.filter(organisation=organisation)
 
 
 def lock_wallet(organisation: Organisation) -> Wallet:
@@ -105,12 +111,22 @@ def hold(buyer: Organisation, price: Decimal, memo: str) -> Transfer:
 
 def reserve_credits(wallet: Wallet, cents: int) -> bool:
     """The guard of a wallet: the check and the write are one statement."""
-    enough = Wallet.objects.filter(pk=wallet.pk, available_cents__gte=cents)
-    return bool(enough.update(available_cents=F("available_cents") - cents, held_cents=F("held_cents") + cents))
+    return bool(_reserve(wallet.pk, cents))
+
+
+@prepared_update
+def _reserve(wallet: UUID, cents: int) -> Change:
+    enough = Wallet.objects.filter(pk=wallet, available_cents__gte=cents)
+    return enough, {"available_cents": F("available_cents") - cents, "held_cents": F("held_cents") + cents}
 
 
 def is_settled(held: Transfer) -> bool:
-    return Transfer.objects.filter(settles=held).exists()
+    return _settlement(held.pk).exists()
+
+
+@prepared
+def _settlement(held: UUID) -> QuerySet[Transfer]:
+    return Transfer.objects.filter(settles=held)
 
 
 def free(held: Transfer) -> Transfer:
@@ -128,13 +144,10 @@ def pay(held: Transfer, provider: Organisation) -> Transfer:
 
 @transaction.atomic
 def _settle(held: Transfer, kind: Transfer.Kind, target: Organisation, account: Account) -> Transfer:
-    returned = held.cents if account == Account.AVAILABLE else 0
-    Wallet.objects.filter(organisation=held.source).update(
-        held_cents=F("held_cents") - held.cents, available_cents=F("available_cents") + returned
-    )
+    _release(held.source_id, held.cents, held.cents if account == Account.AVAILABLE else 0)
     return Transfer.objects.create(
         kind=kind,
-        source=held.source,
+        source_id=held.source_id,
         source_account=Account.HELD,
         target=target,
         target_account=account,
@@ -142,6 +155,12 @@ def _settle(held: Transfer, kind: Transfer.Kind, target: Organisation, account: 
         memo=held.memo,
         settles=held,
     )
+
+
+@prepared_update
+def _release(organisation: UUID, cents: int, returned: int) -> Change:
+    balances = {"held_cents": F("held_cents") - cents, "available_cents": F("available_cents") + returned}
+    return Wallet.objects.filter(organisation=organisation), balances
 
 
 @transaction.atomic

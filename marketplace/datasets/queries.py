@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Count, Prefetch, Q, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet, prefetch_related_objects
 
 from marketplace.accounts.models import Organisation, User
-from marketplace.accounts.roles import provided_by, require_provider_of
+from marketplace.accounts.roles import NOTHING, provided_by, require_provider_of
+from marketplace.core.prepared import Rows, prepared
 from marketplace.datasets.guards import STOPPED
 from marketplace.datasets.models import Dataset, Upload, Version
 from marketplace.ledger.queries import BudgetSummary, Stop, summarise
@@ -19,6 +21,11 @@ from marketplace.ledger.spending import largest_order
 def listings() -> QuerySet[Dataset]:
     """With those that an admin has stopped, so that their pages and orders can say so."""
     return _datasets().filter(status=Dataset.Status.LISTED)
+
+
+@prepared
+def listing(pk: UUID) -> QuerySet[Dataset]:
+    return listings().filter(pk=pk).order_by()
 
 
 def catalogue() -> QuerySet[Dataset]:
@@ -56,12 +63,15 @@ def own_datasets(user: User) -> QuerySet[Dataset]:
 
 def visible_datasets(user: User) -> QuerySet[Dataset]:
     """The listings and the user's own. An admin sees no one's drafts or failures."""
-    # Given this as an OR, SQLite gathers every listing and sorts them all for each page.
-    return _datasets().exclude(~Q(status=Dataset.Status.LISTED) & ~provided_by(user, "provider"))
+    return _visible_to(_provider_of(user))
 
 
-def catalogue_and_own(user: User) -> QuerySet[Dataset]:
-    return visible_datasets(user).exclude(STOPPED & ~provided_by(user, "provider"))
+def visible_dataset(user: User, pk: UUID) -> Dataset | None:
+    return _one_visible_to(_provider_of(user), pk).first()
+
+
+def catalogue_and_own(user: User) -> Rows[Dataset]:
+    return _on_sale_or_of(_provider_of(user))
 
 
 def is_on_sale(dataset: Dataset) -> bool:
@@ -92,10 +102,11 @@ def visible_uploads(user: User) -> QuerySet[Upload]:
     return Upload.objects.filter(provided_by(user, "dataset__provider")).select_related("dataset", "version")
 
 
-def with_first_uploads(user: User, datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
+def load_first_uploads(user: User, datasets: Iterable[Dataset]) -> None:
     """For a list, so that `first_upload` needs no query for each row."""
-    uploads = Upload.objects.filter(provided_by(user, "dataset__provider"), mode=Upload.Mode.FIRST)
-    return datasets.prefetch_related(Prefetch("uploads", uploads.defer("proposal", "profile", "schema_json")))
+    if own := [dataset for dataset in datasets if user.provides_for(dataset.provider_id)]:
+        uploads = Upload.objects.filter(mode=Upload.Mode.FIRST).defer("proposal", "profile", "schema_json")
+        prefetch_related_objects(own, Prefetch("uploads", uploads))
 
 
 def first_upload(user: User, dataset: Dataset) -> Upload:
@@ -130,3 +141,26 @@ def budget_of(user: User, dataset: Dataset) -> dict[str, Any]:
 
 def _datasets() -> QuerySet[Dataset]:
     return Dataset.objects.select_related("provider__peer", "ledger", "latest", "allowance")
+
+
+def _provider_of(user: User) -> UUID | None:
+    return user.membership.organisation_id if user.is_provider else None
+
+
+def _of(provider: UUID | None) -> Q:
+    return NOTHING if provider is None else Q(provider=provider)
+
+
+def _visible_to(provider: UUID | None) -> QuerySet[Dataset]:
+    # Given this as an OR, SQLite gathers every listing and sorts them all for each page.
+    return _datasets().exclude(~Q(status=Dataset.Status.LISTED) & ~_of(provider))
+
+
+@prepared
+def _one_visible_to(provider: UUID | None, pk: UUID) -> QuerySet[Dataset]:
+    return with_stops(_visible_to(provider)).filter(pk=pk).order_by()
+
+
+@prepared
+def _on_sale_or_of(provider: UUID | None) -> QuerySet[Dataset]:
+    return with_stops(_visible_to(provider)).exclude(STOPPED & ~_of(provider))

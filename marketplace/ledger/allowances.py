@@ -7,8 +7,6 @@ version. What it leaves is anyone's once the next version comes. Whoever changes
 from decimal import ROUND_FLOOR, Decimal
 from uuid import UUID
 
-from django.db.models import Q
-
 from marketplace.accounts import action_log
 from marketplace.core.errors import Conflict
 from marketplace.ledger.models import Allowance, Ledger
@@ -96,7 +94,7 @@ def _left_of(allowance: Allowance) -> int:
 
 
 def _taken_of(allowance: Allowance) -> int:
-    return allowance.ledger.units_taken(Q(allowance=allowance))
+    return allowance.ledger.units_taken(allowance=allowance.pk)
 
 
 def _rounded(epsilon: Decimal) -> Decimal:

@@ -1,11 +1,14 @@
 """The curator's journal, kept in the database."""
 
 import json
+from uuid import UUID
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import QuerySet
 
 from marketplace.core import storage
+from marketplace.core.prepared import prepared
 from marketplace.ledger import receipts
 from marketplace.ledger.models import Answer, Entry, Fork
 from mechanisms.errors import InputError
@@ -30,12 +33,12 @@ class DatabaseJournal:
         self._charge = charge
         self._is_complete = is_complete
         self._first_step = first_step
-        self._forks = list(charge.forks.all())
+        self._forks = list(_forks_of(charge.pk))
 
     def read(self, step: int) -> journal.Entry | None:
         place = self._place(step)
         was_drawn = self._is_complete or default_storage.exists(self._mark(**place))  # first, since it is written last
-        if answer := self._charge.answers.filter(**place).first():
+        if answer := _answer(self._charge.pk, place["branch"], place["step"]).first():
             return self._marked(answer)
         if was_drawn:
             raise InputError(_LOST)
@@ -44,9 +47,11 @@ class DatabaseJournal:
     def write(self, step: int, entry: journal.Entry) -> journal.Entry:
         for fork in self._forks:
             receipts.keep_fork(fork)
-        values = {"request": entry.request, "json": json.dumps(entry.answer)}
+        place = self._place(step)
+        drawn = Answer(charge=self._charge, request=entry.request, json=json.dumps(entry.answer), **place)
         with transaction.atomic(durable=True):
-            answer, _ = self._charge.answers.get_or_create(**self._place(step), defaults=values)
+            Answer.objects.bulk_create([drawn], ignore_conflicts=True)  # of two workers' answers, the first stands
+        answer = _answer(self._charge.pk, place["branch"], place["step"]).get()
         return self._marked(answer)
 
     def set_aside_from(self, step: int) -> None:
@@ -79,3 +84,13 @@ class DatabaseJournal:
     @property
     def _folder(self) -> str:
         return f"receipts/steps/{self._charge.pk}"
+
+
+@prepared
+def _forks_of(charge: UUID) -> QuerySet[Fork]:
+    return Fork.objects.filter(charge=charge)
+
+
+@prepared
+def _answer(charge: UUID, branch: int, step: int) -> QuerySet[Answer]:
+    return Answer.objects.filter(charge=charge, branch=branch, step=step)

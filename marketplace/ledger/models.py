@@ -1,10 +1,12 @@
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 from django.db.models.functions import Cast
 
 from marketplace.accounts.models import Organisation, User
+from marketplace.core.prepared import prepared, total
 from marketplace.core.records import PLAIN_TEXT, AppendOnly, Record
 from mechanisms.privacy.budget import Budget, Terms
 
@@ -66,10 +68,9 @@ class Ledger(Record):
     def units_held_by_hand(self) -> int:
         return self.reserved_units - self.paced_units
 
-    def units_taken(self, whose: models.Q) -> int:
-        """By holds that stand or were charged."""
-        taken = self.entries.filter(whose, kind=Entry.Kind.HOLD).exclude(settlement__kind=Entry.Kind.FREE)
-        return int(taken.aggregate(units=models.Sum("units", default=0))["units"])
+    def units_taken(self, buyer: UUID | None = None, peer: UUID | None = None, allowance: UUID | None = None) -> int:
+        """By the holds that stand or were charged, of a buyer or a peer's buyers, and on one allowance."""
+        return int(_units_taken(self.pk, buyer, peer, allowance).get()[0])
 
     def lock(self) -> None:
         """Read it afresh, and keep others from changing it until the commit."""
@@ -128,10 +129,21 @@ class Entry(AppendOnly):
 
     class Meta:
         ordering = ["-created_at"]
+        indexes = [models.Index(fields=["ledger", "kind", "buyer"], name="entries_by_kind")]
 
     @property
     def budget(self) -> Budget:
         return Budget(self.ledger.terms.currency, self.units)
+
+
+@prepared
+def _units_taken(
+    ledger: UUID, buyer: UUID | None, peer: UUID | None, allowance: UUID | None
+) -> "models.QuerySet[Entry, Any]":
+    whose = {"buyer": buyer, "buyer__peer": peer, "allowance": allowance}
+    holds = Entry.objects.filter(ledger=ledger, kind=Entry.Kind.HOLD).exclude(settlement__kind=Entry.Kind.FREE)
+    taken = holds.filter(**{name: key for name, key in whose.items() if key is not None})
+    return total(taken, models.Sum("units", default=0))
 
 
 class CapRequest(Record):

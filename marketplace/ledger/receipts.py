@@ -7,14 +7,16 @@ always means that the database went back in time, never that a process crashed o
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from pathlib import PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 import pydantic
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from marketplace.core import storage
 from marketplace.core.errors import Conflict
+from marketplace.core.prepared import prepared
 from marketplace.ledger.models import Entry, Fork, Ledger
 from mechanisms.format_versions import Format
 
@@ -104,19 +106,17 @@ def ledgers() -> list[UUID]:
 
 
 def keys(ledger: UUID) -> dict[UUID, str]:
-    """By the receipt's id. Where two processes wrote one at once, a bucket adds a suffix to the second's name."""
-    found = {}
-    for key in storage.files_in(f"{_ROOT}/{ledger}"):
-        with suppress(ValueError):  # a draft that a crash left
-            found[UUID(PurePosixPath(key).name[:36])] = key
-    return found
+    """By the receipt's id."""
+    return _by_id(_stored(ledger))
 
 
 def lost(ledger: UUID) -> list[Receipt]:
     """Those that the database does not know, the oldest first."""
-    stored = keys(ledger)
-    entries = Entry.objects.filter(ledger=ledger, kind__in=KINDS_OF_ENTRY).order_by().values_list("pk", flat=True)
-    unknown = stored.keys() - set(entries)
+    # Each order asks this under the ledger's lock, so the many that are known are matched as text.
+    names = _stored(ledger)
+    known = {pk.replace("-", "") for (pk,) in _ids_of_entries(ledger)}
+    stored = _by_id({name: key for name, key in names.items() if name not in known})
+    unknown = set(stored)
     if not unknown:
         return []
     unknown -= set(Fork.objects.filter(charge__ledger=ledger).values_list("pk", flat=True))
@@ -126,6 +126,24 @@ def lost(ledger: UUID) -> list[Receipt]:
     # An erasure or a retirement needs no putting back where the database has lost its whole data set.
     datasets = {None, *(dataset for dataset, _ in erasures)}
     return sorted((receipt for receipt in found if receipt.dataset in datasets), key=lambda receipt: receipt.at)
+
+
+def _stored(ledger: UUID) -> dict[str, str]:
+    """By the digits of the id. Where two processes wrote one at once, a bucket adds a suffix to the second's name."""
+    return {key.rpartition("/")[2][:36].replace("-", ""): key for key in storage.files_in(f"{_ROOT}/{ledger}")}
+
+
+def _by_id(stored: dict[str, str]) -> dict[UUID, str]:
+    found = {}
+    for digits, key in stored.items():
+        with suppress(ValueError):  # a draft that a crash left
+            found[UUID(digits)] = key
+    return found
+
+
+@prepared
+def _ids_of_entries(ledger: UUID) -> QuerySet[Entry, Any]:
+    return Entry.objects.filter(ledger=ledger, kind__in=KINDS_OF_ENTRY).order_by().values_list(Cast("pk", TextField()))
 
 
 def _read(key: str) -> Receipt:

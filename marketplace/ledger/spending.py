@@ -5,10 +5,11 @@ from decimal import Decimal
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, QuerySet
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.core.errors import BudgetExceeded, Limit
+from marketplace.core.prepared import Change, fetch, lock_row, prepared, prepared_update
 from marketplace.ledger import allowances, receipts
 from marketplace.ledger.models import Entry, Ledger
 from marketplace.ledger.room import Room
@@ -46,7 +47,7 @@ def room_with(ledger: Ledger, limits: Limits, units: int, limit: Limit) -> Room:
 
 def lock(ledger: UUID) -> None:
     """Keep others from holding, freeing or charging on it until the commit."""
-    Ledger.objects.select_for_update(no_key=True).get(pk=ledger)
+    lock_row(Ledger, ledger)
 
 
 @transaction.atomic
@@ -86,7 +87,8 @@ def _record_hold(
     by: User | None, ledger: Ledger, buyer: Organisation, units: int, limits: Limits, purpose: str
 ) -> Entry:
     epsilon = ledger.terms.epsilon_spent(units)
-    return ledger.entries.create(
+    return Entry.objects.create(
+        ledger=ledger,
         kind=Entry.Kind.HOLD,
         units=units,
         epsilon=epsilon,
@@ -145,23 +147,28 @@ def _no_room_for_listing(ledger: Ledger, budget: Budget, searches: int) -> Budge
 
 def reserve_budget(ledger: Ledger, units: int, searches: int = 0) -> bool:
     """The guard of the cap: the check and the write are one statement. It locks the ledger until the commit."""
+    return bool(_reserve(ledger.pk, units, searches))
+
+
+@prepared_update
+def _reserve(ledger: UUID, units: int, searches: int) -> Change:
     room = Ledger.objects.filter(
-        pk=ledger.pk,
+        pk=ledger,
         cap_units__gte=F("spent_units") + F("held_units") + F("reserved_units") + units,
         searches__lte=CATEGORY_SEARCHES - searches,
     )
-    return bool(room.update(held_units=F("held_units") + units, searches=F("searches") + searches))
+    return room, {"held_units": F("held_units") + units, "searches": F("searches") + searches}
 
 
 def spares_allowances(ledger: Ledger, own: UUID | None) -> bool:
     """The guard of what newest versions can still have. It reads under the lock that `reserve_budget` took."""
-    locked = Ledger.objects.get(pk=ledger.pk)
+    locked = fetch(Ledger, ledger.pk)
     return not locked.is_paced or allowances.open_units(locked, own) >= 0
 
 
 def within_share(ledger: Ledger, limits: Limits, buyer: Organisation, units: int) -> bool:
     """The guard of a buyer's share and of their node's. It reads under the lock that `reserve_budget` took."""
-    return all(units <= left for left, _ in _shares_left(Ledger.objects.get(pk=ledger.pk), limits, buyer))
+    return all(units <= left for left, _ in _shares_left(fetch(Ledger, ledger.pk), limits, buyer))
 
 
 @transaction.atomic
@@ -176,10 +183,13 @@ def free(hold: Entry) -> Entry:
 def charge(hold: Entry) -> Entry | None:
     """Spend a hold for good. None if the cap has since been lowered too far for it; the hold then stands."""
     receipts.require_up_to_date(hold.ledger_id)
-    room = Ledger.objects.filter(pk=hold.ledger_id, cap_units__gte=F("spent_units") + hold.units)
-    if room.update(held_units=F("held_units") - hold.units, spent_units=F("spent_units") + hold.units):
-        return _settle(hold, Entry.Kind.CHARGE)
-    return None
+    return _settle(hold, Entry.Kind.CHARGE) if _spend(hold.ledger_id, hold.units) else None
+
+
+@prepared_update
+def _spend(ledger: UUID, units: int) -> Change:
+    room = Ledger.objects.filter(pk=ledger, cap_units__gte=F("spent_units") + units)
+    return room, {"held_units": F("held_units") - units, "spent_units": F("spent_units") + units}
 
 
 def recharge(ledger: Ledger, receipt: receipts.Receipt) -> None:
@@ -200,7 +210,12 @@ def recharge(ledger: Ledger, receipt: receipts.Receipt) -> None:
 
 
 def settlement_of(hold: Entry) -> Entry | None:
-    return Entry.objects.filter(settles=hold).first()
+    return _settlement(hold.pk).first()
+
+
+@prepared
+def _settlement(hold: UUID) -> QuerySet[Entry]:
+    return Entry.objects.filter(settles=hold)
 
 
 def _settle(hold: Entry, kind: Entry.Kind) -> Entry:
@@ -210,16 +225,15 @@ def _settle(hold: Entry, kind: Entry.Kind) -> Entry:
 
 def _shares_left(ledger: Ledger, limits: Limits, buyer: Organisation | None) -> list[tuple[int, Limit]]:
     """A peer names its own buyers, so only its share binds a peer that invents them."""
-    whose = Q(buyer=buyer) if buyer else Q(pk__in=[])
-    own = _left(ledger, limits.buyer_share, whose)
+
+    def taken(allowance: UUID | None = None) -> int:
+        return ledger.units_taken(buyer.pk, allowance=allowance) if buyer else 0
+
+    own = int(ledger.cap_units * limits.buyer_share) - taken()
     if limits.allowance and limits.passes_share:
         epsilon = min(ledger.allowances.get(pk=limits.allowance).epsilon, limits.max_order_epsilon)
-        own = max(own, ledger.terms.cost(epsilon).units - ledger.units_taken(whose & Q(allowance=limits.allowance)))
+        own = max(own, ledger.terms.cost(epsilon).units - taken(limits.allowance))
     shares: list[tuple[int, Limit]] = [(own, "buyer_share")]
     if buyer and buyer.peer:
-        shares.append((_left(ledger, buyer.peer.share, Q(buyer__peer=buyer.peer)), "peer_share"))
+        shares.append((int(ledger.cap_units * buyer.peer.share) - ledger.units_taken(peer=buyer.peer.pk), "peer_share"))
     return shares
-
-
-def _left(ledger: Ledger, share: Decimal, whose: Q) -> int:
-    return int(ledger.cap_units * share) - ledger.units_taken(whose)

@@ -1,48 +1,93 @@
 """Releases and orders that are already what a buyer asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
 
 from marketplace.accounts.models import Organisation
+from marketplace.core.prepared import Rows, prepared
+from marketplace.datasets.guards import stop_on_sales
 from marketplace.datasets.models import Version
+from marketplace.orders import offers
 from marketplace.orders.models import Goods, Order
 from marketplace.orders.offers import is_resale_of
-from marketplace.orders.queries import already_made
 from mechanisms.products.registry import find_product
+from mechanisms.releases.contract import Options
 
 MAX_SHOWN = 10
+
+_Goods = TypeVar("_Goods", bound=Goods)
 
 
 def same_options(product: str, one: dict[str, Any], other: dict[str, Any]) -> bool:
     """A default is a choice like any other. What was stored before an option existed has its default."""
-    defaults = find_product(product).options.model_construct().model_dump(mode="json")
+    defaults = _defaults(find_product(product).options)
     return defaults | one == defaults | other
 
 
 def releases_that_would_do(version: Version, product: str, options: dict[str, Any], epsilon: Decimal) -> list[Goods]:
     """With no more noise, and the cheapest first."""
-    made = already_made(version.dataset).filter(version__in=_with_its_days(version, options))
-    made = made.filter(product=product, epsilon__gte=epsilon)
-    alike = (release for release in made.order_by("epsilon") if same_options(product, release.options, options))
-    return list(islice((release for release in alike if release.has_current_ground), MAX_SHOWN))
+    dataset = version.dataset
+    if stop_on_sales(dataset):
+        return []
+    versions = _with_its_days(version, options)
+    made = _sharp_enough(offers.source_of(dataset), versions, product, epsilon, dataset.ground_edition)
+    return _beside(with_options(made, product, options), [version])
 
 
 def orders_for(buyer: Organisation, versions: Sequence[Version], product: str, options: dict[str, Any]) -> list[Order]:
     """The buyer's, at any ε, for a release of these versions together."""
-    return with_options(orders_of(buyer, versions), product, options)
+    orders = _orders_of_product(buyer.pk, [version.pk for version in versions], product)
+    found = _beside(with_options(orders, product, options), versions)
+    for order in found:
+        order.buyer = buyer
+    return found
 
 
 def orders_of_earlier_versions(
     buyer: Organisation, version: Version, product: str, options: dict[str, Any]
 ) -> list[Order]:
     """The buyer's for the same period."""
-    earlier = standing(buyer).filter(version__in=_with_its_days(version, options)[1:], joint=None, parts=None)
-    return with_options(earlier.exclude(kind=Order.Kind.DERIVED), product, options)
+    if not (earlier := _with_its_days(version, options)[1:]):
+        return []
+    return with_options(_single_orders(buyer.pk, earlier).filter(product=product), product, options)
+
+
+def orders_of(buyer: UUID, versions: Sequence[UUID]) -> QuerySet[Order]:
+    """The buyer's open and delivered ones for any release of these versions together, but for what is derived."""
+    if len(versions) == 1:
+        return _single_orders(buyer, versions)
+    others = Order.objects.filter(buyer=buyer, joint__isnull=False).exclude(version__id__in=versions)
+    orders = standing(buyer).exclude(pk__in=others.values("joint"))
+    return orders.annotate(joined=Count("parts")).filter(joined=len(versions)).order_by("-created_at")
+
+
+def purchases_of(buyer: Organisation, release: Goods) -> list[Order]:
+    return list(standing(buyer.pk).filter(is_resale_of(release) | Q(release=release.pk))[:MAX_SHOWN])
+
+
+def standing(buyer: UUID) -> QuerySet[Order]:
+    return Order.objects.filter(buyer=buyer, status__in=[*Order.OPEN, Order.Status.DELIVERED])
+
+
+def with_options(rows: QuerySet[Any, _Goods] | Rows[_Goods], product: str, options: dict[str, Any]) -> list[_Goods]:
+    """The first few. The rest are read only if some of those at the head differ."""
+
+    def alike(among: Iterable[_Goods]) -> list[_Goods]:
+        return list(islice((each for each in among if same_options(product, each.options, options)), MAX_SHOWN))
+
+    found = alike(head := list(rows[:MAX_SHOWN]))
+    return alike(rows) if len(found) < len(head) == MAX_SHOWN else found
+
+
+@cache
+def _defaults(options: type[Options]) -> dict[str, Any]:
+    return options.model_construct().model_dump(mode="json")
 
 
 def _with_its_days(version: Version, options: dict[str, Any]) -> list[UUID]:
@@ -50,23 +95,30 @@ def _with_its_days(version: Version, options: dict[str, Any]) -> list[UUID]:
     return version.lineage() if options.get("period") else [version.pk]
 
 
-def orders_of(buyer: Organisation, versions: Sequence[Version]) -> QuerySet[Order]:
-    """The buyer's open and delivered ones for any release of these versions together, but for what is derived."""
-    if len(versions) == 1:
-        return standing(buyer).filter(version=versions[0], joint=None, parts=None).exclude(kind=Order.Kind.DERIVED)
-    others = Order.objects.filter(buyer=buyer, joint__isnull=False).exclude(version__in=versions)
-    orders = standing(buyer).exclude(pk__in=others.values("joint"))
-    return orders.annotate(joined=Count("parts")).filter(joined=len(versions)).order_by("-created_at")
+def _beside(found: list[_Goods], versions: Sequence[Version]) -> list[_Goods]:
+    """They get the versions and data sets that are at hand, so that showing them reads none again."""
+    for each, version in ((each, version) for each in found for version in versions):
+        if each.dataset_id == version.dataset_id:
+            each.dataset = version.dataset
+        if each.version_id == version.pk:
+            each.version = version
+    return found
 
 
-def purchases_of(buyer: Organisation, release: Goods) -> list[Order]:
-    return list(standing(buyer).filter(is_resale_of(release) | Q(release=release.pk))[:MAX_SHOWN])
+def _single_orders(buyer: UUID, versions: Sequence[UUID]) -> QuerySet[Order]:
+    return standing(buyer).filter(version__id__in=versions, joint=None, parts=None).exclude(kind=Order.Kind.DERIVED)
 
 
-def standing(buyer: Organisation) -> QuerySet[Order]:
-    return Order.objects.filter(buyer=buyer, status__in=[*Order.OPEN, Order.Status.DELIVERED])
+@prepared
+def _orders_of_product(buyer: UUID, versions: Sequence[UUID], product: str) -> QuerySet[Order]:
+    return orders_of(buyer, versions).filter(product=product).select_related("budget_hold", "stage")
 
 
-def with_options(orders: QuerySet[Order], product: str, options: dict[str, Any]) -> list[Order]:
-    alike = (order for order in orders.filter(product=product) if same_options(product, order.options, options))
-    return list(islice(alike, MAX_SHOWN))
+@prepared
+def _sharp_enough(
+    source: offers.Source, versions: Sequence[UUID], product: str, epsilon: Decimal, ground: str
+) -> QuerySet[Any, Goods]:
+    made = source.listed().filter(
+        source.on_ground(ground), version__id__in=versions, product=product, epsilon__gte=epsilon
+    )
+    return made.select_related(None).order_by("epsilon", "created_at")

@@ -45,7 +45,9 @@ def draw_for(
         return not same_options(product, release.options, options)
 
     sharp_enough = {"product": product, "epsilon__gte": epsilon}
-    delivered = orders_of(buyer, versions).filter(status=Order.Status.DELIVERED, **sharp_enough)
+    delivered = orders_of(buyer.pk, [each.pk for each in versions]).filter(
+        status=Order.Status.DELIVERED, **sharp_enough
+    )
     if owned := drawable(order.release for order in delivered.select_related("release")):
         best = min(owned, key=lambda each: (differs(each), -each.epsilon))
     elif len(versions) == 1 and (

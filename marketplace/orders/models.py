@@ -6,12 +6,16 @@ from typing import Any
 from uuid import UUID
 
 from django.db import models
+from django.db.models.fields.json import KeyTextTransform, KeyTransform
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from marketplace.accounts.models import Organisation, User
 from marketplace.billing.models import Transfer
 from marketplace.billing.money import from_cents
 from marketplace.core.errors import Conflict
+from marketplace.core.prepared import fetch, prepared
 from marketplace.core.records import AppendOnly, Record
 from marketplace.datasets.models import Dataset, Version
 from marketplace.ledger.models import Entry
@@ -22,7 +26,15 @@ from mechanisms.releases.manifest import JointGuarantee, Manifest
 from mechanisms.schema.model import Schema
 from mechanisms.schema.periods import narrowed
 
+_NEEDED_BY_AN_ORDER = ("buyer", "dataset__provider", "dataset__ledger", "version", "stage", "budget_hold", "money_hold")
+
 new_seed = partial(secrets.randbits, 63)
+
+
+def ground_in(manifest: models.F) -> Coalesce:
+    """The edition of the ground that a release was written with, or an empty text."""
+    edition = KeyTextTransform("edition", KeyTransform("ground", manifest))
+    return Coalesce(edition, models.Value(""), output_field=models.TextField())
 
 
 class Goods(models.Model):
@@ -89,7 +101,7 @@ class Stage(Record):
     is_outdated = models.BooleanField(default=False, help_text="Whether an upgrade has changed those questions.")
 
     class Meta:
-        indexes = [models.Index(fields=["version", "topic"], name="stages_by_topic")]
+        indexes = [models.Index(fields=["version", "topic", "units", "created_at"], name="stages_by_topic_and_size")]
 
     @property
     def can_continue(self) -> bool:
@@ -98,9 +110,9 @@ class Stage(Record):
     @property
     def run(self) -> list["Stage"]:
         """Its forerunners and then itself, read afresh."""
-        stages = [Stage.objects.get(pk=self.pk)]
-        while parent := stages[0].parent:
-            stages.insert(0, parent)
+        stages = [fetch(Stage, self.pk)]
+        while parent := stages[0].parent_id:
+            stages.insert(0, fetch(Stage, parent))
         return stages
 
 
@@ -131,23 +143,24 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
                 name="charged_or_derived",
             )
         ]
+        indexes = [models.Index(fields=["version", "product", "epsilon", "created_at"], name="releases_by_price")]
 
     @property
     def is_retired(self) -> bool:
         return Release.objects.filter(self.IS_RETIRED, pk=self.pk).exists()
 
     @staticmethod
+    def on_ground(edition: str) -> models.Q:
+        return models.Q(Exact(ground_in(models.F("manifest")), edition))
+
+    @staticmethod
     def on_ground_of(dataset: UUID) -> models.Q:
         """Those that were written with what is public about its land today."""
-        if edition := Dataset.objects.get(pk=dataset).ground_edition:
-            return models.Q(manifest__ground__edition=edition)
-        return ~models.Q(manifest__has_key="ground")
+        return Release.on_ground(_current_ground(dataset))
 
     @property
     def has_current_ground(self) -> bool:
-        if self.origin != self.Origin.LOCAL:
-            return True
-        return Release.objects.filter(self.on_ground_of(self.dataset_id), pk=self.pk).exists()
+        return self.origin != self.Origin.LOCAL or _if_on_ground(self.pk, _current_ground(self.dataset_id)).exists()
 
     @cached_property
     def stated(self) -> Manifest:
@@ -177,6 +190,15 @@ class Release(AppendOnly, Goods):  # noqa: DJ008
         """Each data set's guarantee and the composed ones, if it is joint or derived from a joint release."""
         is_joint = self.origin == self.Origin.JOINT or (self.source and self.source.joint)
         return self.stated.joint if is_joint else None
+
+
+def _current_ground(dataset: UUID) -> str:
+    return fetch(Dataset, dataset).ground_edition
+
+
+@prepared
+def _if_on_ground(release: UUID, edition: str) -> "models.QuerySet[Release]":
+    return Release.objects.filter(Release.on_ground(edition), pk=release)
 
 
 class Retirement(AppendOnly):
@@ -285,6 +307,7 @@ class Order(Record, Goods):  # noqa: DJ008
                 fields=["buyer", "idempotency_key"], condition=~models.Q(idempotency_key=""), name="one_order_a_key"
             )
         ]
+        indexes = [models.Index(fields=["buyer", "version", "product", "created_at"], name="orders_of_a_buyer")]
 
     @property
     def price(self) -> Decimal:
@@ -335,9 +358,21 @@ class Order(Record, Goods):  # noqa: DJ008
         """Read it afresh, and keep others from changing it until the commit."""
         self.refresh_from_db(from_queryset=Order.objects.select_for_update(no_key=True))
 
+    @classmethod
+    def whole(cls, pk: UUID) -> "Order":
+        """With the rows that each step of its life needs."""
+        order = fetch(cls, pk, *_NEEDED_BY_AN_ORDER)
+        order.version.dataset = order.dataset
+        return order
+
+    def reread(self) -> None:
+        """As `refresh_from_db`, but it becomes `whole`."""
+        fresh = vars(self.whole(self.pk))
+        vars(self).update(fresh, _prefetched_objects_cache={})
+
     def advance(self, before: Sequence[Status], after: Status, **values: Any) -> None:
         """The guard of an order: one conditional update, so that of two who race for it one is refused."""
         moved = Order.objects.filter(pk=self.pk, status__in=before).update(status=after, expires_at=None, **values)
-        self.refresh_from_db()
+        self.reread()
         if not moved:
             raise Conflict(f"This order's status is {self.status}, so it cannot become {after.value}.")

@@ -4,16 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
-from django.db.models.fields.json import KeyTextTransform, KeyTransform
-from django.db.models.functions import Coalesce
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import Exact
 
 from marketplace.datasets.models import Dataset
-from marketplace.orders.models import Goods, Order, Release
+from marketplace.orders.models import Goods, Order, Release, ground_in
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     rows: QuerySet[Any]
     """Each is `Goods`."""
@@ -23,6 +21,8 @@ class Source:
 
     repeats: Q = field(default_factory=Q)
     """Those that can be bought, but that lists leave out."""
+    on_ground: Callable[[str], Q] = lambda edition: Q()
+    """Those that have this edition of their data set's ground, as far as this node can tell."""
 
     def listed(self) -> QuerySet[Any]:
         return self.on_sale().exclude(self.repeats)
@@ -32,12 +32,8 @@ class Source:
         return rows.select_related("dataset__provider", "dataset__ledger", "version")
 
 
-def _ground(manifest: F) -> Coalesce:
-    return Coalesce(KeyTextTransform("edition", KeyTransform("ground", manifest)), Value(""), output_field=TextField())
-
-
 _SAME_BEFORE = Release.objects.filter(
-    Exact(_ground(F("manifest")), _ground(OuterRef("manifest"))),
+    Exact(ground_in(F("manifest")), ground_in(OuterRef("manifest"))),
     created_at__lt=OuterRef("created_at"),
     **{name: OuterRef(name) for name in ("stage", "epsilon", "options")},
 )
@@ -46,6 +42,7 @@ OWN = Source(
     lambda each: not each.provider.peer,
     "source",
     Q(Exists(_SAME_BEFORE)),
+    Release.on_ground,
 )
 SOURCES = [OWN]
 
@@ -54,8 +51,12 @@ def everything() -> list[QuerySet[Any]]:
     return [source.on_sale() for source in SOURCES]
 
 
+def source_of(dataset: Dataset) -> Source:
+    return next(source for source in SOURCES if source.covers(dataset))
+
+
 def of(dataset: Dataset) -> QuerySet[Any]:
-    return next(source for source in SOURCES if source.covers(dataset)).listed().filter(dataset=dataset)
+    return source_of(dataset).listed().filter(dataset=dataset)
 
 
 def is_resale_of(release: Goods) -> Q:

@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
@@ -13,6 +13,7 @@ from django.db.models import Model, QuerySet
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Dataset, Version
+from marketplace.datasets.queries import listing
 from marketplace.ledger.room import Charge, Room
 from marketplace.orders.draws import Draw
 from marketplace.orders.models import Goods, Order, Release
@@ -119,4 +120,14 @@ def find(field: str, *places: QuerySet[_Row], **lookup: object) -> _Row:
     for rows in places:
         with suppress(ObjectDoesNotExist, ValidationError, ValueError):
             return rows.get(**lookup)
-    raise InputError(f"{field} names nothing that is on offer. Check it against the catalogue.", field)
+    raise _not_on_offer(field)
+
+
+def find_listing(field: str, pk: UUID | str) -> Dataset:
+    with suppress(ObjectDoesNotExist, ValidationError):
+        return listing(cast(UUID, pk)).get()
+    raise _not_on_offer(field)
+
+
+def _not_on_offer(field: str) -> InputError:
+    return InputError(f"{field} names nothing that is on offer. Check it against the catalogue.", field)

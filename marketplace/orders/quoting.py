@@ -13,9 +13,15 @@ from mechanisms.errors import InputError
 
 def quote(by: User, request: OrderRequest) -> Quote:
     """Holds nothing. An ε that does not fit is still priced, beside the largest that does."""
-    offered = quote_here(require_buyer(by), request)
+    offered = terms(by, request)
     kind = kind_of(offered)
-    return replace(kind.confirm(offered), earlier=kind.earlier(offered), draw=kind.draw(offered))
+    return replace(offered, existing=kind.existing(offered), earlier=kind.earlier(offered), draw=kind.draw(offered))
+
+
+def terms(by: User, request: OrderRequest) -> Quote:
+    """All that an order needs of a quote, which leaves out the other ways to get the same."""
+    offered = quote_here(require_buyer(by), request)
+    return kind_of(offered).confirm(offered)
 
 
 def quote_here(buyer: Organisation, request: OrderRequest) -> Quote:

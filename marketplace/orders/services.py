@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -12,6 +13,7 @@ from marketplace.accounts import action_log
 from marketplace.accounts.models import Organisation, User
 from marketplace.accounts.roles import require_buyer, require_provider_of
 from marketplace.core.errors import Conflict, Forbidden
+from marketplace.core.prepared import lock_row, prepared
 from marketplace.datasets.guards import require_unstopped
 from marketplace.datasets.models import Dataset
 from marketplace.ledger.models import Ledger
@@ -20,7 +22,7 @@ from marketplace.orders.kinds.registry import kind_of
 from marketplace.orders.models import Order
 from marketplace.orders.outgrown import outgrown
 from marketplace.orders.quotes import OrderRequest, Quote
-from marketplace.orders.quoting import quote
+from marketplace.orders.quoting import terms
 from marketplace.orders.reuse import footing
 from mechanisms.errors import InputError
 
@@ -40,7 +42,7 @@ def place(
         raise InputError("Idempotency-Key must be at most 255 printable characters.", "Idempotency-Key")
     if earlier := _placed_before(buyer, request, idempotency_key):
         return earlier
-    offered = quote(by, request)  # before the transaction, since it may ask a peer
+    offered = terms(by, request)  # before the transaction, since it may ask a peer
     if not standing:
         _let_standing_orders_go_first(offered)
     kind = kind_of(offered)
@@ -66,10 +68,16 @@ def _let_standing_orders_go_first(offered: Quote) -> None:
 
 
 def _placed_before(buyer: Organisation, request: OrderRequest, key: str) -> Order | None:
-    earlier = buyer.orders.filter(idempotency_key=key).first() if key else None
+    earlier = _with_key(buyer.pk, key).first() if key else None
     if earlier and earlier.request_digest != request.digest:
         raise Conflict("This Idempotency-Key was used for a different order. Send a new key.")
     return earlier
+
+
+@prepared
+def _with_key(buyer: UUID, key: str) -> QuerySet[Order]:
+    """Said to be not blank, or the database would not use the index that leaves blank keys out."""
+    return Order.objects.filter(buyer=buyer, idempotency_key=key).exclude(idempotency_key="").order_by()
 
 
 def check_terms(request: OrderRequest, offered: Quote) -> None:
@@ -81,7 +89,7 @@ def check_terms(request: OrderRequest, offered: Quote) -> None:
 
 def lock_buyer(buyer: Organisation) -> None:
     """The guard of idempotency keys and the rate limit: one buyer's orders are placed one at a time."""
-    Organisation.objects.select_for_update(no_key=True).get(pk=buyer.pk)
+    lock_row(Organisation, buyer.pk)
 
 
 @transaction.atomic

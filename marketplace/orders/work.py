@@ -14,10 +14,10 @@ from mechanisms.releases.manifest import Manifest, read_manifest
 
 
 def fill(job: Job) -> None:
-    if queued := Order.objects.filter(pk=job.subject, status=Status.QUEUED).first():
+    if (queued := Order.whole(job.subject)).status == Status.QUEUED:
         kind_of(queued).prepare(queued)
     with jobs.holding(job):
-        order = Order.objects.get(pk=job.subject)
+        order = Order.whole(job.subject)
         if order.status == Status.QUEUED:
             kind_of(order).begin(order)
         if order.status != Status.RUNNING:
@@ -46,6 +46,7 @@ def publish(job: Job, order: Order) -> None:
         source=order.source,
         **order.recipe,
     )
+    release.dataset, release.version = order.dataset, order.version
 
     def write(out: Path) -> Manifest:
         kind.make(job, order, release, out)

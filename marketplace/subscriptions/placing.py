@@ -127,7 +127,7 @@ def _place_version(version: Version, subscriptions: list[Subscription]) -> None:
 
 
 def _share_used(subscription: Subscription) -> int:
-    return subscription.dataset.ledger.units_taken(Q(buyer=subscription.buyer))
+    return subscription.dataset.ledger.units_taken(subscription.buyer_id)
 
 
 def _try(subscription: Subscription, version: Version) -> Pause | None:

@@ -60,23 +60,22 @@ def plan(runs: Iterable[Sequence[S]], budget: Budget, own_share: float, wishes: 
     Each run is a stage of the same topic, after all its forerunners. The last `own_share` of a budget is a stage apart,
     so that an order with `wishes` can take all that comes before it.
     """
-    fresh = _following((), budget, own_share, wishes)
+    own = budget.share(own_share).units
+    fresh = _following((), budget, own, wishes)
     assert fresh
     plans: list[Plan[S]] = [Plan((), fresh, budget)]
     for run in runs:
-        if (new := _following(run, budget, own_share, wishes)) is not None:
+        if (new := _following(run, budget, own, wishes)) is not None:
             worth = _pooled([*run, *new], budget) / _pooled(fresh, budget)
             if not new or (worth >= _LEAST_WORTH and len(run) + len(new) <= _MOST_STAGES):
                 plans.append(Plan(run, new, replace(budget, units=min(budget.units, round(budget.units * worth)))))
     return min(plans, key=lambda each: (each.new_units, -each.worth.units))
 
 
-def _following(
-    run: Sequence[Measured], budget: Budget, own_share: float, wishes: Mapping[str, Any]
-) -> list[NewStage] | None:
+def _following(run: Sequence[Measured], budget: Budget, own: int, wishes: Mapping[str, Any]) -> list[NewStage] | None:
     """What an order must add to `run`, or None if it cannot rest on it."""
     spent, least = sum(stage.units for stage in run), _LEAST_STAGE * budget.units
-    left, common = budget.units - spent, budget.units - budget.share(own_share).units - spent
+    left, common = budget.units - spent, budget.units - own - spent
     if left < 0:
         return None
     if run and left < least and run[-1].wishes == wishes:

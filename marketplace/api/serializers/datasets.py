@@ -127,7 +127,7 @@ class DatasetSerializer(serializers.ModelSerializer):
     harvested_at = serializers.DateTimeField(
         source="provider.peer.harvested_at", allow_null=True, help_text="When that node's listings were last read."
     )
-    schema = JsonObject(source="schema.to_dict", allow_null=True, help_text="Null until it is listed.")
+    schema = JsonObject(source="latest.schema_document", allow_null=True, help_text="Null until it is listed.")
     columns = ColumnSerializer(many=True)
     tags = serializers.ListField(child=serializers.CharField())
     update_frequency = serializers.CharField(help_text="Such as `monthly`. Blank if the provider has not said.")
@@ -230,7 +230,7 @@ class VersionChoiceSerializer(Input):
 
 
 class VersionSerializer(serializers.ModelSerializer):
-    schema = JsonObject(source="schema.to_dict")
+    schema = JsonObject(source="schema_document")
     period = serializers.CharField(
         allow_null=True, help_text="The days that it added, as an order's `period` takes them, if the data has a time."
     )

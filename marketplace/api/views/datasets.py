@@ -1,10 +1,11 @@
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -16,7 +17,8 @@ from marketplace.api.resends import KEY, uploaded_once
 from marketplace.api.serializers import datasets as shapes
 from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
 from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
-from marketplace.api.views.base import DatasetResource, Resource, get_action, post_action
+from marketplace.api.views.base import DatasetResource, Resource, get_action, post_action, read_query
+from marketplace.core.prepared import Rows
 from marketplace.datasets import dcat, drafts, ground, queries, services, versions
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.search import Search
@@ -25,19 +27,21 @@ from mechanisms.errors import InputError
 from mechanisms.releases.free_sample import sample_csv
 
 
-@extend_schema_view(
-    retrieve=extend_schema(description="One data set. After an upload, poll until `status` is `listed` or `failed`."),
-)
-class Datasets(RetrieveModelMixin, DatasetResource):
+class Datasets(DatasetResource):
     serializer_class = shapes.DatasetSerializer
     parser_classes = [MultiPartParser, JsonParser]
 
     @extend_schema(parameters=[shapes.SearchSerializer])
     def list(self, request: Request) -> Response:
         """The catalogue, and the caller's own data sets that are not in it, newest first."""
-        wanted = shapes.SearchSerializer(data=request.query_params)
-        wanted.is_valid(raise_exception=True)
-        return self._show_datasets(Search(**wanted.validated_data).narrow(queries.catalogue_and_own(self.user)))
+        search, datasets = Search(**read_query(shapes.SearchSerializer, request)), queries.catalogue_and_own(self.user)
+        return self._show_datasets(datasets if search == Search() else search.narrow(datasets.queryset))
+
+    def retrieve(self, request: Request, pk: UUID) -> Response:
+        """One data set. After an upload, poll until `status` is `listed` or `failed`."""
+        if not (dataset := queries.visible_dataset(self.user, pk)):
+            raise Http404
+        return self.show(dataset)
 
     @extend_schema(request={"multipart/form-data": shapes.NewDatasetSerializer}, parameters=[KEY])
     def create(self, request: Request) -> Response:
@@ -113,7 +117,7 @@ class Datasets(RetrieveModelMixin, DatasetResource):
     @get_action(shapes.DatasetSerializer(many=True))
     def joinable(self, request: Request, pk: str) -> Response:
         """The listings, here and at peers, that can go into one joint release with this one."""
-        return self._show_datasets(queries.joinable_with(self.get_object()))
+        return self._show_datasets(queries.with_stops(queries.joinable_with(self.get_object())))
 
     @get_action(shapes.VersionSerializer(many=True))
     def versions(self, request: Request, pk: str) -> Response:
@@ -134,9 +138,10 @@ class Datasets(RetrieveModelMixin, DatasetResource):
         made = uploaded_once(request, lambda: services.add_version(self.user, dataset, **given))
         return self.show(get_object_or_404(dataset.uploads, pk=made), shapes.UploadSerializer, 201)
 
-    def _show_datasets(self, datasets: QuerySet[Dataset]) -> Response:
-        rows = queries.with_first_uploads(self.user, queries.with_stops(datasets))
-        return self.show_page(rows, shapes.DatasetSerializer)
+    def _show_datasets(self, datasets: QuerySet[Dataset] | Rows[Dataset]) -> Response:
+        page = self.page_of(datasets)
+        queries.load_first_uploads(self.user, page)
+        return self.show_as_page(page, shapes.DatasetSerializer)
 
 
 class Uploads(ListModelMixin, RetrieveModelMixin, Resource):

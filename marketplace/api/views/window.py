@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.api.serializers import window as shapes
-from marketplace.api.views.base import DatasetResource, Resource, get_action
+from marketplace.api.views.base import DatasetResource, Resource, get_action, read_query
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.queries import public_catalogue
 from marketplace.datasets.search import Search
@@ -27,9 +27,8 @@ class PublicListings(RetrieveModelMixin, Resource):
     @extend_schema(parameters=[shapes.PublicSearchSerializer])
     def list(self, request: Request) -> Response:
         """The listings that their providers made public, newest first. It needs no token."""
-        wanted = shapes.PublicSearchSerializer(data=request.query_params)
-        wanted.is_valid(raise_exception=True)
-        return self.show_page(Search(**wanted.validated_data).narrow(public_catalogue()), self.serializer_class)
+        search = Search(**read_query(shapes.PublicSearchSerializer, request))
+        return self.show_page(search.narrow(public_catalogue()), self.serializer_class)
 
     @get_action(shapes.ExhibitsSerializer)
     def charts(self, request: Request, pk: str) -> Response:

@@ -20,7 +20,7 @@ from marketplace.ledger.models import Entry
 from marketplace.orders import alike, attachments, endings, mail, purposes
 from marketplace.orders.draws import Draw, draw_for
 from marketplace.orders.endings import Status, end_of
-from marketplace.orders.models import Order, Release
+from marketplace.orders.models import Goods, Order, Release
 from marketplace.orders.quotes import OrderRequest, Quote
 
 _AS_QUOTED = ("kind", "buyer", "dataset", "version", "product", "options", "epsilon", "licence", "source", "fresh")
@@ -64,6 +64,9 @@ class Kind:
     def confirm(self, offered: Quote) -> Quote:
         """On the terms of whoever fills it. Never called in a transaction, since it may ask another node."""
         return offered
+
+    def existing(self, offered: Quote) -> list[Goods]:
+        return []
 
     def earlier(self, offered: Quote) -> list[Order]:
         return alike.orders_for(offered.buyer, offered.versions, offered.product, offered.options)

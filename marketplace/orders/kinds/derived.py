@@ -48,7 +48,9 @@ class Derived(Kind):
         )
 
     def earlier(self, offered: Quote) -> list[Order]:
-        derived = alike.standing(offered.buyer).filter(kind=self.name, source=offered.source)
+        derived = alike.standing(offered.buyer.pk).filter(
+            kind=self.name, source=offered.source, product=offered.product
+        )
         return alike.with_options(derived, offered.product, offered.options)
 
     def draw(self, offered: Quote) -> None:

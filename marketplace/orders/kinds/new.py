@@ -5,8 +5,7 @@ from pathlib import Path
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets import ground, raw
-from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import listings
+from marketplace.datasets.models import Dataset, Version
 from marketplace.jobs import tentative
 from marketplace.jobs.models import Job
 from marketplace.jobs.resuming import resume
@@ -19,9 +18,9 @@ from marketplace.orders.files import fetched, identity_of
 from marketplace.orders.free_work import limit_free_work
 from marketplace.orders.kinds.base import Kind
 from marketplace.orders.kinds.registry import register
-from marketplace.orders.models import Order, Release
+from marketplace.orders.models import Goods, Order, Release
 from marketplace.orders.outgrown import unpaid
-from marketplace.orders.quotes import OrderRequest, Quote, find
+from marketplace.orders.quotes import OrderRequest, Quote, find, find_listing
 from marketplace.orders.reuse import footing, holding, replaying
 from marketplace.orders.reuse.planning import Question
 from mechanisms.errors import InputError
@@ -49,9 +48,8 @@ class New(Kind):
         if request.dataset is None:
             cause = "Give a dataset to order from, a release to buy, or a from_release to derive from."
             raise InputError(cause, "dataset")
-        dataset = find("dataset", listings(), pk=request.dataset)
-        which = {"pk": dataset.latest_id} if request.version is None else {"number": request.version}
-        version = find("version", dataset.versions.filter(on_sale=True), **which)
+        dataset = find_listing("dataset", request.dataset)
+        version = _version_on_sale(dataset, request.version)
         product = find_product(request.product or "")
         epsilon = parse_epsilon(request.epsilon)
         schema, budget, people = forecasts.public_facts([version], epsilon)
@@ -77,8 +75,10 @@ class New(Kind):
             worth_units=outlook.worth.units,
             fits=outlook.fits,
             fresh=fresh,
-            existing=alike.releases_that_would_do(version, product.name, chosen, epsilon),
         )
+
+    def existing(self, offered: Quote) -> list[Goods]:
+        return alike.releases_that_would_do(offered.version, offered.product, offered.options, offered.epsilon)
 
     def earlier(self, offered: Quote) -> list[Order]:
         of_its_days = alike.orders_of_earlier_versions(offered.buyer, offered.version, offered.product, offered.options)
@@ -108,7 +108,7 @@ class New(Kind):
 
     def begin(self, order: Order) -> None:
         holding.lock_ledger(order)
-        order.refresh_from_db()
+        order.reread()
         if order.status == Order.Status.QUEUED and not footing.why_lost(order):
             footing.await_turn(order)
         super().begin(order)
@@ -146,6 +146,13 @@ class New(Kind):
         if order.stage and order.budget_hold:
             holding.keep(order, replaying.code_digest())
             footing.wake_followers(order)
+
+
+def _version_on_sale(dataset: Dataset, number: int | None) -> Version:
+    if number is None and dataset.latest and dataset.latest.on_sale:
+        dataset.latest.dataset = dataset
+        return dataset.latest
+    return find("version", dataset.versions.filter(on_sale=True), number=number)
 
 
 def _was_published(order: Order) -> bool:

@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from marketplace.core.prepared import prepared
 from marketplace.jobs import services as jobs
 from marketplace.orders.models import Order, Stage
 from marketplace.orders.reuse import holding
@@ -22,7 +24,7 @@ _ASK_AGAIN_AFTER = timedelta(seconds=5)  # in case the call to wake it comes bef
 
 def why_lost(order: Order) -> str:
     """Empty if the order can still be filled."""
-    if Order.objects.filter(_RESTS_ON_RETIRED, pk=order.pk).exists():
+    if _if_retired(order.pk).exists():
         return RETIRED
     run = order.run
     if any(stage.status == Stage.Status.DROPPED for stage in run):
@@ -46,7 +48,7 @@ def await_turn(order: Order) -> None:
     With no room to take a hold over, it waits for an approved holder of its first open stage, so no two wait in a ring.
     """
     first = next((stage for stage in order.run if stage.status != Stage.Status.KEPT), None)
-    holder = first and Order.objects.filter(budget_hold=first.hold_id).exclude(pk=order.pk).first()
+    holder = first and _other_holder(first.hold_id, order.pk).first()
     if not holder:
         return
     if holder.status == Order.Status.RUNNING or (holder.status == Order.Status.QUEUED and not holding.take_over(order)):
@@ -54,5 +56,21 @@ def await_turn(order: Order) -> None:
 
 
 def wake_followers(order: Order) -> None:
-    waiting = holding.waiting_on(Stage.objects.filter(hold=order.budget_hold_id))
-    transaction.on_commit(lambda: jobs.wake(waiting.values("pk")), robust=True)
+    if order.stage and _others_of_its_family(order.pk, order.stage.root_id).exists():
+        waiting = holding.waiting_on(Stage.objects.filter(hold=order.budget_hold_id))
+        transaction.on_commit(lambda: jobs.wake(waiting.values("pk")), robust=True)
+
+
+@prepared
+def _if_retired(order: UUID) -> QuerySet[Order]:
+    return Order.objects.filter(_RESTS_ON_RETIRED, pk=order)
+
+
+@prepared
+def _other_holder(hold: UUID, order: UUID) -> QuerySet[Order]:
+    return Order.objects.filter(budget_hold=hold).exclude(pk=order)
+
+
+@prepared
+def _others_of_its_family(order: UUID, root: UUID) -> QuerySet[Order]:
+    return Order.objects.filter(stage__root=root).exclude(pk=order)

@@ -10,6 +10,7 @@ from uuid import UUID, uuid4
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from marketplace.core.prepared import Change, prepared_update
 from marketplace.ledger import receipts, spending
 from marketplace.ledger.models import Entry
 from marketplace.orders.models import Order, Stage
@@ -48,8 +49,9 @@ def hold(order: Order) -> None:
 def _add_stage(order: Order, topic: str, new: NewStage, seed: int) -> Stage:
     pk, parent = uuid4(), order.stage
     assert order.budget_hold
-    return order.version.stages.create(
+    return Stage.objects.create(
         pk=pk,
+        version=order.version,
         product=order.product,
         topic=topic,
         wishes=new.wishes,
@@ -71,13 +73,13 @@ def charge(order: Order) -> bool:
     """False if the cap has been lowered too far."""
     if order.budget_hold and not spending.charge(order.budget_hold):
         return False
-    _of_its_hold(order, Status.HELD).update(status=Status.MEASURING)
+    _begin_stages(order.budget_hold_id)
     return True
 
 
 def keep(order: Order, code: str) -> None:
     """With its release: what it measured may have been seen from now on, and others can rest on it."""
-    _of_its_hold(order, Status.MEASURING).update(status=Status.KEPT, replayed_by=code)
+    _keep_stages(order.budget_hold_id, code)
 
 
 def pass_on(order: Order) -> None:
@@ -108,6 +110,16 @@ def with_followers(stages: QuerySet[Stage]) -> set[UUID]:
 
 def _of_its_hold(order: Order, *statuses: Stage.Status) -> QuerySet[Stage]:
     return Stage.objects.filter(hold=order.budget_hold_id, status__in=statuses)
+
+
+@prepared_update
+def _begin_stages(hold: UUID | None) -> Change:
+    return Stage.objects.filter(hold=hold, status=Status.HELD), {"status": Status.MEASURING}
+
+
+@prepared_update
+def _keep_stages(hold: UUID | None, code: str) -> Change:
+    return Stage.objects.filter(hold=hold, status=Status.MEASURING), {"status": Status.KEPT, "replayed_by": code}
 
 
 def _move(stages: list[Stage], heir: Order) -> bool:

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from marketplace.accounts.models import Organisation
+from marketplace.core.prepared import prepared
 from marketplace.datasets.models import Version
 from marketplace.ledger import spending
 from marketplace.ledger.room import Charge, Room, SharedRoom
@@ -58,10 +62,7 @@ class Question:
         if self.fresh:
             return []
         wished, runs = self.options.wished(), dict[Any, list[Stage]]({None: []})
-        stages = self.version.stages.filter(topic=self.topic, root__retirement=None).exclude(
-            status=Stage.Status.DROPPED
-        )
-        for stage in stages.order_by("total_units"):
+        for stage in _usable_stages(self.version.pk, self.topic):
             if stage.parent_id in runs and stage.wishes in ({}, wished):
                 runs[stage.pk] = [*runs[stage.parent_id], stage]
         usable = [run for run in runs.values() if run and (can_replay(run) or self.release_to_reissue(run[-1]))]
@@ -100,3 +101,18 @@ class Question:
 
 def can_replay(run: list[Stage]) -> bool:
     return not any(stage.is_outdated for stage in run)
+
+
+@prepared
+def _usable_stages(version: UUID, topic: str) -> QuerySet[Stage]:
+    """Of plans that are equal the oldest wins, so a lone stage is left out if an older one is just like it.
+
+    Each fresh order leaves one, and they would soon take most of a quote's time.
+    """
+    usable = Stage.objects.filter(version=version, topic=topic, root__retirement=None).exclude(
+        status=Stage.Status.DROPPED
+    )
+    alike = usable.filter(parent=None, is_outdated=False, units=OuterRef("units"), wishes=OuterRef("wishes"))
+    is_lone = Q(parent=None) & ~Exists(Stage.objects.filter(parent=OuterRef("pk")))
+    is_a_repeat = Exists(alike.filter(created_at__lt=OuterRef("created_at")))
+    return usable.exclude(is_lone & is_a_repeat).order_by("total_units")

@@ -1,13 +1,20 @@
 """A quote offers only what would do, and hides no noise."""
 
+from dataclasses import replace
+from decimal import Decimal
+
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils.html import escape
 
 from marketplace.datasets.models import Dataset
 from marketplace.federation.remote.models import Offer
 from marketplace.orders import services as orders
 from marketplace.orders.alike import same_options
+from marketplace.orders.models import Stage
 from marketplace.orders.quotes import OrderRequest
+from marketplace.orders.reuse import planning
 from tests.marketplace.api.calls import Api, ok, problem
 from tests.marketplace.federation.joint.test_joint import place
 from tests.marketplace.portal.pages import signed_in, url
@@ -127,3 +134,35 @@ def test_a_derivation_that_cannot_be_made_is_refused_by_its_quote(buyer, monkeyp
     monkeypatch.setattr("mechanisms.products.synthetic_table.product.MAX_BYTES", 10_000)
     page = signed_in(buyer).get(url("derive", release.pk, "synthetic-table"), {"rows": 100_000})
     assert list(page.context["form"].errors) == ["rows"]
+
+
+def test_a_quote_makes_no_more_queries_for_many_earlier_orders_than_for_one(buyer):
+    dataset, api = factories.dataset(), Api(buyer)
+
+    def after(orders):
+        for _ in range(orders):
+            factories.release(buyer, dataset, "0.1", product="clusters", fresh=True)
+        with CaptureQueriesContext(connection) as queries:
+            quote = ok(api.order(dataset, "quotes/", product="clusters", epsilon="0.1", options={}))
+        return len(queries), len(quote["existing_releases"]), len(quote["earlier_orders"])
+
+    assert (after(1), after(11)) == ((9, 1, 1), (9, 10, 10))
+
+
+def test_leaving_out_repeated_stages_changes_no_plan(buyer, monkeypatch):
+    dataset = factories.dataset(epsilon_cap=10, buyer_share=1)
+    for epsilon, fresh in [("0.2", True)] * 3 + [("0.5", False), ("0.5", True), ("0.5", True), ("0.2", True)]:
+        order = factories.order(buyer, dataset, epsilon, product="clusters", fresh=fresh)
+    question, stages = replace(planning.Question.of(order), fresh=False), Stage.objects.order_by("created_at")
+    oldest = stages.filter(pk=stages[0].pk)
+
+    def plans():
+        return [question.plan(Decimal(epsilon), question.runs()) for epsilon in ("0.1", "0.2", "0.3", "0.5", "1")]
+
+    for change in ({"is_outdated": False}, {"is_outdated": True}, {"status": Stage.Status.DROPPED}):
+        oldest.update(**change)
+        looked_at, planned = len(question.runs()), plans()
+        with monkeypatch.context() as patch:
+            every = stages.exclude(status=Stage.Status.DROPPED).order_by("total_units")
+            patch.setattr(planning, "_usable_stages", lambda *_, every=every: every)
+            assert (plans(), len(question.runs()) > looked_at) == (planned, True)

@@ -10,7 +10,6 @@ from marketplace.billing import services as billing
 from marketplace.core.errors import BudgetExceeded, InsufficientCredits
 from marketplace.datasets import ground
 from marketplace.datasets.models import Dataset
-from marketplace.datasets.queries import listings
 from marketplace.federation.joint import asking, services
 from marketplace.federation.joint.changed_steps import make_way_for
 from marketplace.jobs.models import Job
@@ -20,7 +19,7 @@ from marketplace.orders.files import identity_of
 from marketplace.orders.kinds.base import Kind
 from marketplace.orders.kinds.registry import kind_of, register
 from marketplace.orders.models import Order, Release
-from marketplace.orders.quotes import FREE, OrderRequest, Quote, find
+from marketplace.orders.quotes import FREE, OrderRequest, Quote, find_listing
 from marketplace.orders.quoting import quote_here
 from mechanisms.errors import InputError
 from mechanisms.joint.running import Owner, make_joint_release
@@ -49,7 +48,7 @@ class Joint(Kind):
             raise InputError(f"datasets must name 2 to {MAX_DATASETS} data sets. For one, give dataset.", "datasets")
         if len(set(ids)) < len(ids):
             raise InputError("datasets names a data set twice. Name each once.", "datasets")
-        datasets, product = [find("datasets", listings(), pk=pk) for pk in ids], find_product(request.product or "")
+        datasets, product = [find_listing("datasets", pk) for pk in ids], find_product(request.product or "")
         check_joinable(product, [(each.title, each.require_schema(), each.ledger.terms) for each in datasets])
         epsilon, schema = parse_epsilon(request.epsilon), datasets[0].require_schema()
         options = attachments.parse(product, request.options or {}, schema)
@@ -68,7 +67,6 @@ class Joint(Kind):
             room=min(part.room for part in parts if part.room),
             charge=None,
             fits=all(part.fits for part in parts),
-            existing=[],
             parts=parts,
         )
 
