@@ -34,16 +34,17 @@ def run_node(host: str, port: int, meanwhile: Callable[[str], None]) -> None:
     if "STOA_URL" not in os.environ:
         os.environ["STOA_URL"] = settings.STOA_URL = url
 
-    def without_the_port(run: Callable[[], object]) -> Callable[[], object]:
-        return lambda: (listener.close(), run())
+    def without_the_port(run: Callable[[], object]) -> None:
+        listener.close()
+        run()
 
     jobs, command = partial(programs.run_jobs, _CONCURRENCY), _as_a_command(partial(meanwhile, url))
     supervisor = Supervisor()
     try:
         supervisor.start(
             Child("stoa-web", partial(programs.run_web, listener), signal.SIGTERM),
-            Child("stoa-jobs", without_the_port(jobs), signal.SIGTERM, _PATIENCE_SECONDS),
-            Child("stoa", without_the_port(command), signal.SIGTERM, _PATIENCE_SECONDS, runs_once=True),
+            Child("stoa-jobs", partial(without_the_port, jobs), signal.SIGTERM, _PATIENCE_SECONDS),
+            Child("stoa", partial(without_the_port, command), signal.SIGTERM, _PATIENCE_SECONDS, runs_once=True),
         )
         if broker.is_redis():
             mappers = partial(programs.become, programs.map_program(_CONCURRENCY))
@@ -56,13 +57,18 @@ def run_node(host: str, port: int, meanwhile: Callable[[str], None]) -> None:
 
 def _prepare() -> None:
     """A child migrates, while this process loads the code that its children will share."""
-    migrating = fork(Child("stoa-migrate", _as_a_command(lambda: (bring_up_to_date(), broker.prepare()))))
+    migrating = fork(Child("stoa-migrate", _as_a_command(_migrate)))
     for module in (programs.WEB_APP, programs.JOB_POOL):
         import_module(module)
     broker.load()
     migrating.join()
     if migrating.exitcode:
         sys.exit(1)
+
+
+def _migrate() -> None:
+    bring_up_to_date()
+    broker.prepare()
 
 
 def _as_a_command(work: Callable[[], object]) -> Callable[[], None]:

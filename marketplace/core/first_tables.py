@@ -25,7 +25,7 @@ def create_if_empty() -> None:
         for migration in plan:
             for operation in _beyond_the_models(migration):
                 operation.database_forwards(migration.app_label, editor, state, state)
-            executor.record_migration(migration)
+            executor.recorder.record_applied(migration.app_label, migration.name)
 
 
 def _beyond_the_models(migration: Migration) -> list[Operation]:
