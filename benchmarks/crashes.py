@@ -1,4 +1,4 @@
-"""Every fault at every step of an upload and an order, on both stacks: python -m benchmarks.crashes
+"""Every fault at every step of each way to a release, on both stacks: python -m benchmarks.crashes
 
 Each journey also runs once with a planted fault, which the checks must catch.
 """

@@ -20,7 +20,7 @@ def main():
     parser.add_argument("--epsilon", type=Decimal, default=Decimal(2))
     parser.add_argument("--delta", type=float, default=0)
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--planted-runs", type=int, default=400)
+    parser.add_argument("--planted-runs", type=int, default=600)
     given = parser.parse_args()
     print(f"Claim: ε = {given.epsilon}, δ = {given.delta:g}. {given.runs} honest runs, {given.planted_runs} planted.")
     print("| Product | Target | Lower bound | With a tenth of the noise | CPU seconds |\n|---|---|---|---|---|")
