@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from marketplace.accounts import action_log
@@ -76,8 +77,9 @@ def _placed_before(buyer: Organisation, request: OrderRequest, key: str) -> Orde
 
 @prepared
 def _with_key(buyer: UUID, key: str) -> QuerySet[Order]:
-    """Said to be not blank, or the database would not use the index that leaves blank keys out."""
-    return Order.objects.filter(buyer=buyer, idempotency_key=key).exclude(idempotency_key="").order_by()
+    """The index leaves blank keys out, so the database uses it only if the SQL itself does."""
+    blank = RawSQL("''", ())
+    return Order.objects.filter(buyer=buyer, idempotency_key=key).exclude(idempotency_key=blank).order_by()
 
 
 def check_terms(request: OrderRequest, offered: Quote) -> None:

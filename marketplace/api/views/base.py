@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from django.db.models import QuerySet
@@ -56,7 +56,7 @@ class Resource(GenericViewSet):
     def page_of(self, rows: Any) -> list[Any]:
         return [*(self.paginate_queryset(rows) or ())]
 
-    def show_as_page(self, page: list[Any], serializer: type[BaseSerializer]) -> Response:
+    def show_as_page(self, page: Sequence[Any], serializer: type[BaseSerializer]) -> Response:
         return self.get_paginated_response(self._represented(page, serializer))
 
     def show_matching(self, filters: type[BaseSerializer]) -> Response:
@@ -64,7 +64,7 @@ class Resource(GenericViewSet):
         wanted = read_query(filters, self.request)
         return self.show_page(self.get_queryset().filter(**wanted), self.get_serializer_class())
 
-    def _represented(self, values: list[Any], serializer: type[BaseSerializer]) -> list[Any]:
+    def _represented(self, values: Sequence[Any], serializer: type[BaseSerializer]) -> list[Any]:
         with reuse.in_context(serializer, self.get_serializer_context()) as ready:
             return [ready.to_representation(value) for value in values]
 

@@ -1,8 +1,8 @@
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -18,7 +18,6 @@ from marketplace.api.serializers import datasets as shapes
 from marketplace.api.serializers.ledgers import DatasetBudgetSerializer
 from marketplace.api.serializers.orders import ReleaseOnSaleSerializer
 from marketplace.api.views.base import DatasetResource, Resource, get_action, post_action, read_query
-from marketplace.core.prepared import Rows
 from marketplace.datasets import dcat, drafts, ground, queries, services, versions
 from marketplace.datasets.models import Dataset
 from marketplace.datasets.search import Search
@@ -35,7 +34,11 @@ class Datasets(DatasetResource):
     def list(self, request: Request) -> Response:
         """The catalogue, and the caller's own data sets that are not in it, newest first."""
         search, datasets = Search(**read_query(shapes.SearchSerializer, request)), queries.catalogue_and_own(self.user)
-        return self._show_datasets(datasets if search == Search() else search.narrow(datasets.queryset))
+        if search == Search():
+            return self._show_datasets(self.page_of(datasets))
+        # Ids first, or SQLite would read the whole row of each match in order to sort it.
+        ids = self.page_of(search.narrow(datasets.queryset).values_list("pk", flat=True))
+        return self._show_datasets([*datasets.queryset.filter(pk__in=ids)])
 
     def retrieve(self, request: Request, pk: UUID) -> Response:
         """One data set. After an upload, poll until `status` is `listed` or `failed`."""
@@ -117,7 +120,7 @@ class Datasets(DatasetResource):
     @get_action(shapes.DatasetSerializer(many=True))
     def joinable(self, request: Request, pk: str) -> Response:
         """The listings, here and at peers, that can go into one joint release with this one."""
-        return self._show_datasets(queries.with_stops(queries.joinable_with(self.get_object())))
+        return self._show_datasets(self.page_of(queries.with_stops(queries.joinable_with(self.get_object()))))
 
     @get_action(shapes.VersionSerializer(many=True))
     def versions(self, request: Request, pk: str) -> Response:
@@ -138,8 +141,7 @@ class Datasets(DatasetResource):
         made = uploaded_once(request, lambda: services.add_version(self.user, dataset, **given))
         return self.show(get_object_or_404(dataset.uploads, pk=made), shapes.UploadSerializer, 201)
 
-    def _show_datasets(self, datasets: QuerySet[Dataset] | Rows[Dataset]) -> Response:
-        page = self.page_of(datasets)
+    def _show_datasets(self, page: Sequence[Dataset]) -> Response:
         queries.load_first_uploads(self.user, page)
         return self.show_as_page(page, shapes.DatasetSerializer)
 
