@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from rest_framework.serializers import BaseSerializer
 
@@ -28,8 +28,9 @@ def serializer(kind: type[_Serializer]) -> _Serializer:
 @contextmanager
 def in_context(kind: type[_Serializer], context: Mapping[str, Any]) -> Iterator[_Serializer]:
     ready = serializer(kind)
-    ready.context.update(context)
+    shared = cast(dict[str, Any], ready.context)  # its nested serializers read this one too
+    shared.update(context)
     try:
         yield ready
     finally:
-        ready.context.clear()
+        shared.clear()

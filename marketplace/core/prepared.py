@@ -18,7 +18,7 @@ from uuid import UUID
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.models import Count, Expression, Model, QuerySet
-from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import ModelIterable, get_related_populators
 from django.db.models.sql import Query, UpdateQuery
 
 _P = ParamSpec("_P")
@@ -44,7 +44,7 @@ class _Placeholder(Expression):
         super().__init__(output_field)
         self.place = place
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
         return "%s", [self]
 
 
@@ -103,7 +103,8 @@ class _Statement:
     def _layout(self) -> tuple[type[Model], list[str], list[Any]]:
         info, select = self._compiler.klass_info, self._compiler.select
         names = [select[place][0].target.attname for place in info["select_fields"]]
-        return info["model"], names, get_related_populators(info, select, DEFAULT_DB_ALIAS)
+        populators = get_related_populators(info, select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+        return info["model"], names, populators
 
 
 def _plan_once(cursor: Any) -> None:
@@ -186,7 +187,7 @@ def lock_row(model: type[Model], pk: UUID) -> None:
 
 
 @prepared
-def _by_key(model: type[Model], pk: UUID, related: tuple[Hashable, ...]) -> QuerySet[Any]:
+def _by_key(model: type[Model], pk: UUID, related: tuple[Any, ...]) -> QuerySet[Any]:
     row = model._default_manager.filter(pk=pk).order_by()
     return row.select_related(*related) if related else row
 

@@ -17,7 +17,6 @@ from marketplace.orders import offers
 from marketplace.orders.models import Goods, Order
 from marketplace.orders.offers import is_resale_of
 from mechanisms.products.registry import find_product
-from mechanisms.releases.contract import Options
 
 MAX_SHOWN = 10
 
@@ -26,7 +25,7 @@ _Goods = TypeVar("_Goods", bound=Goods)
 
 def same_options(product: str, one: dict[str, Any], other: dict[str, Any]) -> bool:
     """A default is a choice like any other. What was stored before an option existed has its default."""
-    defaults = _defaults(find_product(product).options)
+    defaults = _defaults(product)
     return defaults | one == defaults | other
 
 
@@ -86,8 +85,8 @@ def with_options(rows: QuerySet[Any, _Goods] | Rows[_Goods], product: str, optio
 
 
 @cache
-def _defaults(options: type[Options]) -> dict[str, Any]:
-    return options.model_construct().model_dump(mode="json")
+def _defaults(product: str) -> dict[str, Any]:
+    return find_product(product).options.model_construct().model_dump(mode="json")
 
 
 def _with_its_days(version: Version, options: dict[str, Any]) -> list[UUID]:
