@@ -159,5 +159,5 @@ def test_a_fault_is_a_problem_that_hides_its_cause(buyer, monkeypatch):
     def fail(user):
         raise RuntimeError("a private value")
 
-    monkeypatch.setattr(queries, "visible_datasets", fail)
+    monkeypatch.setattr(queries, "catalogue_and_own", fail)
     assert "private" not in str(problem(Api(buyer).get("datasets/"), 500))
