@@ -21,7 +21,8 @@ from marketplace.datasets.models import Upload
 from marketplace.jobs import broker, mapreduce, milestones, presence
 from marketplace.jobs.models import Job, Worker
 from mechanisms.errors import InputError
-from mechanisms.ingest.locations.steps import Done, Materials, Step, side_by_side
+from mechanisms.ingest.partitioning import take_step
+from mechanisms.ingest.steps import Done, Step, Work, side_by_side
 
 _DONE, _REFUSAL = "done.json", "refusal"
 
@@ -42,7 +43,7 @@ class Workers:
         """`context` stands for all that the steps' results depend on, beside the job's file and themselves."""
         self._job, self._folder, self._sheet, self._context = job, folder, sheet, context
 
-    def do(self, steps: Sequence[Step], materials: Materials, on_done: Callable[[int], None]) -> list[Done]:
+    def do(self, steps: Sequence[Step], work: Work, on_done: Callable[[int], None]) -> list[Done]:
         reached = milestones.reached(self._job)
         left = [step for step in steps if self._name(step) not in reached]
 
@@ -53,7 +54,7 @@ class Workers:
         if len(left) > 1 and left[0].work != "add stored" and _has_map_workers():
             self._share(left, tell)
         else:
-            self._take_here(left, materials, tell)
+            self._take_here(left, work, tell)
         reached = milestones.reached(self._job)
         with self._starting_afresh_if_lost():
             keys = (f"{reached.get(self._name(step))}/{_DONE}" for step in steps)
@@ -66,10 +67,10 @@ class Workers:
         with self._starting_afresh_if_lost():
             storage.bring(key, path)
 
-    def take(self, step: Step, materials: Materials, threads: int) -> None:
+    def take(self, step: Step, work: Work, threads: int) -> None:
         def write(folder: str) -> None:
             with scratch() as into:
-                account = materials.do(step, into, threads)
+                account = work(step, into, threads).model_dump(mode="json")
                 files = {path.name: f"{folder}/{path.name}" for path in into.iterdir()}
                 storage.adopt({key: into / name for name, key in files.items()})
             storage.save(
@@ -93,7 +94,7 @@ class Workers:
         try:
             if not milestones.folder_of(self._job, name):
                 with sources.opened(upload) as (source, towers):
-                    self.take(step, Materials(source, towers, self.opened), 1)
+                    self.take(step, lambda _, into, threads: take_step(step, source, towers, self.opened, into), 1)
         except InputError as error:
             content = ContentFile(_Refusal(cause=str(error), field=error.field).model_dump_json().encode())
             milestones.reach(self._job, name, self._folder, lambda folder: storage.save(f"{folder}/{_DONE}", content))
@@ -108,10 +109,10 @@ class Workers:
     def _answer(self, job: Job, request: bytes, number: int) -> bytes:
         return answer(job, self._folder, request, number)
 
-    def _take_here(self, steps: list[Step], materials: Materials, on_done: Callable[[int], None]) -> None:
+    def _take_here(self, steps: list[Step], work: Work, on_done: Callable[[int], None]) -> None:
         def take(step: Step, threads: int) -> None:
             try:
-                self.take(step, materials, threads)
+                self.take(step, work, threads)
             finally:
                 if threading.get_ident() != own_thread:
                     connection.close()

@@ -6,17 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pydantic
+
 from mechanisms.errors import InputError
-from mechanisms.ingest.cells.source import File, as_source
+from mechanisms.ingest.cells.source import File, Source, as_source
 from mechanisms.ingest.formats.recognising import is_slow_to_open
+from mechanisms.ingest.locations import records
 from mechanisms.ingest.locations.records import Locations
-from mechanisms.ingest.locations.steps import Crew
 from mechanisms.ingest.people.person_check import check_person
 from mechanisms.ingest.people.travellers import doubt_traveller
+from mechanisms.ingest.steps import Crew, Opener, Step
+from mechanisms.ingest.tables import parts
 from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
 from mechanisms.ingest.tables.rows import staged_rows
-from mechanisms.ingest.tables.staging import open_plain_table, stage
+from mechanisms.ingest.tables.staging import open_plain_table
 from mechanisms.ingest.tables.storing import add_stored, delete_held, write_partitions
 from mechanisms.ingest.tables.table_size import TableSize
 from mechanisms.schema.model import Schema
@@ -72,7 +76,7 @@ def ingest(
     size = TableSize(source)
     table = open_plain_table(size.source, schema, towers)
     with staged_rows(schema) as rows:
-        staged = stage(table, rows, size, later is not None)
+        staged = parts.stage(table, rows, size, later is not None, crew)
         notes = list(staged.notes)
         if later:
             with TemporaryDirectory(prefix="stoa-") as folder:
@@ -92,6 +96,13 @@ def ingest(
         notes += cap_rows(rows)
         partitions = write_partitions(rows, into, previous)
     return IngestReport(partitions, notes + describe_breaches(schema, partitions), staged.dropped)
+
+
+def take_step(step: Step, source: Source, towers: Path | None, opened: Opener, into: Path) -> pydantic.BaseModel:
+    """Of an ingest that another worker leads."""
+    if Schema.parse(step.rules).mobility:
+        return records.take_step(step, source, towers, opened, into, 1)
+    return parts.take_step(source, step, into, 1)
 
 
 def _ingest_locations(

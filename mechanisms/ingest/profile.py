@@ -14,10 +14,10 @@ import pydantic
 from mechanisms.ingest.advice.place_advice import POINTS_SHOWN
 from mechanisms.ingest.cells.source import File
 from mechanisms.ingest.locations.records import Locations
-from mechanisms.ingest.locations.steps import Crew
 from mechanisms.ingest.people.person_check import doubt_person
 from mechanisms.ingest.people.travellers import doubt_traveller
-from mechanisms.ingest.tables import staging
+from mechanisms.ingest.steps import Crew
+from mechanisms.ingest.tables import parts, staging
 from mechanisms.ingest.tables.breaches import describe_breaches
 from mechanisms.ingest.tables.capping import cap_rows
 from mechanisms.ingest.tables.rows import Share, StagedRows, sql_name, sql_names, staged_rows
@@ -95,7 +95,7 @@ def profile(source: File, schema: Schema, towers: Path | None = None, crew: Crew
             size = TableSize(source)
             table = staging.open_plain_table(size.source, schema, towers)
             with staged_rows(schema) as held:
-                staged = staging.stage(table, held, size)
+                staged = parts.stage(table, held, size, crew=crew)
                 doubt = doubt_person(table, held)
                 notes = staged.notes + cap_rows(held)
                 (rows, people), first_rows = held.count(), _first_read(held)

@@ -13,9 +13,7 @@ from mechanisms.ingest.cells.spellings import decimal_mark
 from mechanisms.ingest.cells.text_table import TextBatch, TextTable, name_key
 from mechanisms.ingest.formats.track_table import TrackTable
 from mechanisms.schema.model import Schema
-from mechanisms.wording import counted, quoted
-
-_FILES_NOTED = 10
+from mechanisms.wording import quoted
 
 Read = Callable[[TextTable], Iterator[TextBatch]]
 
@@ -63,13 +61,10 @@ class FolderTable(TextTable):
         for file, table in self._noted:
             for note in table.notes():
                 files_by_note.setdefault(note, []).append(file.name)
-        notes = [
+        return [
             f"In {quoted(first)}{f' and {len(others):,} more' if others else ''}: {note}"
             for note, (first, *others) in files_by_note.items()
         ]
-        if rest := notes[_FILES_NOTED:]:
-            notes[_FILES_NOTED:] = [f"Later files have {counted(len(rest), 'more such note')}."]
-        return notes
 
     def check_losses(self, people: int) -> None:
         for file, table in self._noted:

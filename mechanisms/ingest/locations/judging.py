@@ -19,7 +19,6 @@ _DROPPED = {
     **dict.fromkeys((Fate.OUTSIDE_BOX, Fate.END_OUTSIDE_BOX, Fate.SWAPPED), "box"),
     Fate.OUTSIDE_PERIOD: "period",
 }
-_MOST_NOTES = 20  # of what a folder's files lost
 
 
 def judge(account: Account, reader: RecordReader, schema: Schema, is_later: bool) -> staging.Staged:
@@ -27,7 +26,7 @@ def judge(account: Account, reader: RecordReader, schema: Schema, is_later: bool
     counts, noun, names = account.counts, schema.mobility.row_noun, names_by_role(schema)
     staging.check_rows(reader.table, schema, counts["read"], counts["read_people"], counts["nameless"])
     read = counts["read"] + counts["nameless"]
-    lost = [*account.notes[:_MOST_NOTES], *staging.describe_nameless(counts["nameless"], account.first_nameless)]
+    lost = staging.describe_losses(account.notes, counts["nameless"], account.first_nameless)
     notes = staging.describe_reading(reader.table, reader.columns.values(), read, lost)
     unreadable = dict.fromkeys(names.values(), 0)
     for role in (role for role in names if role != "person"):

@@ -5,6 +5,7 @@ part of a query. Text may be a dictionary. Any other column holds small codes, a
 """
 
 import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pydantic
 from numpy.typing import NDArray
 
 from mechanisms.ingest.cells.many_texts import decoded
@@ -50,6 +52,12 @@ class _Run:
     def rows(self) -> pa.RecordBatch:
         with pa.memory_map(str(self.path)) as file:
             return pa.ipc.open_file(file).get_batch(0)
+
+
+class SavedRun(pydantic.BaseModel):
+    name: str
+    starts: list[int]
+    size: int
 
 
 class Share:
@@ -113,6 +121,18 @@ class StagedRows:
 
     def add(self, batches: Iterable[pa.RecordBatch]) -> None:
         self._runs += worked_ahead(self._grouped, _gathered(batches), threads=1)
+        self._edition += 1
+
+    def hand_over(self, into: Path) -> list[SavedRun]:
+        """Move the files, for `take_over` in another process."""
+        return [
+            SavedRun(name=Path(shutil.move(run.path, into)).name, starts=run.starts.tolist(), size=run.size)
+            for run in self._runs
+        ]
+
+    def take_over(self, saved: SavedRun, bring: Callable[[Path], None]) -> None:
+        bring(path := self._folder / secrets.token_hex())
+        self._runs.append(_Run(path, np.array(saved.starts), saved.size))
         self._edition += 1
 
     def batches(self) -> Iterator[pa.RecordBatch]:

@@ -1,11 +1,14 @@
 """Reading a whole file into staged rows, and judging whether the schema fits it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Final, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pydantic
 
 from mechanisms.errors import InputError
 from mechanisms.ingest.cells.findings import Tally, check_findings, describe_findings
@@ -22,6 +25,7 @@ from mechanisms.schema.model import Schema, is_text
 from mechanisms.threads import worked_ahead
 from mechanisms.wording import counted, listed, quoted
 
+_MOST_NOTES = 12
 _LOST = (Finding.UNREADABLE, Finding.AMBIGUOUS)
 
 
@@ -39,13 +43,22 @@ class _Seen:
     """Odd values of one kind, and the first of them."""
 
     count: int
-    line: int
+    where: str
     example: str
 
 
-_Kind = tuple[str, Finding | str]
-"""A field's name, and a finding or one of the words below."""
-_NAMELESS, _CLAMPED = "nameless", "clamped"
+_Kind = tuple[str, Finding | Literal["nameless", "clamped"]]
+"""A field's name, and what is odd about the value."""
+_NAMELESS: Final = "nameless"
+_CLAMPED: Final = "clamped"
+
+
+class Reading(pydantic.BaseModel):
+    """What some of a table's files held beside their rows."""
+
+    seen: list[tuple[_Kind, _Seen]]
+    """In the order of the rows. A kind may come more than once."""
+    notes: list[str]
 
 
 def open_plain_table(source: File, schema: Schema, towers: Path | None) -> TextTable:
@@ -54,15 +67,29 @@ def open_plain_table(source: File, schema: Schema, towers: Path | None) -> TextT
     return open_table(source, schema)
 
 
-def stage(table: TextTable, rows: StagedRows, size: TableSize, is_later: bool = False) -> Staged:
+def read(table: TextTable, rows: StagedRows, size: TableSize, first_line: int = 0) -> Reading:
     schema, seen = rows.schema, dict[_Kind, _Seen]()
-    rows.add(_read(table, schema, size, seen))
-    unowned = seen.get((schema.person or "", _NAMELESS), _Seen(0, 0, ""))
+
+    def read_batches() -> Iterator[pa.RecordBatch]:
+        readers = [ColumnReader(field, schema, table.is_typed(field.name)) for field in schema.fields]
+        batches = _within_limit(table.stored_batches([field.name for field in schema.fields]), size)
+        for batch, odd in worked_ahead(lambda each: _read_batch(each, readers, schema, table, first_line), batches):
+            _add(seen, odd.items())
+            yield batch
+
+    rows.add(read_batches())
+    return Reading(seen=list(seen.items()), notes=table.notes())
+
+
+def judge(table: TextTable, rows: StagedRows, readings: Sequence[Reading], is_later: bool = False) -> Staged:
+    schema, seen = rows.schema, dict[_Kind, _Seen]()
+    _add(seen, (each for reading in readings for each in reading.seen))
+    unowned = seen.get((schema.person or "", _NAMELESS), _Seen(0, "", ""))
     count, people = rows.count()
     check_rows(table, schema, count, people, nameless := unowned.count)
-    lost = [*table.notes(), *describe_nameless(nameless, table.where(unowned.line) if nameless else "")]
+    lost = describe_losses([note for reading in readings for note in reading.notes], nameless, unowned.where)
     notes = describe_reading(table, [field.name for field in schema.fields], count + nameless, lost)
-    unreadable, weighed = {}, _tallies(rows, seen, table)
+    unreadable, weighed = {}, _tallies(rows, seen)
     for field in schema.fields:
         tallies = weighed.get(field.name, {})
         check_column(field, tallies, is_later)
@@ -89,8 +116,11 @@ def check_rows(table: TextTable, schema: Schema, rows: int, people: int, nameles
         raise InputError(NO_ROWS, "file")
 
 
-def describe_nameless(rows: int, first: str) -> list[str]:
-    return [f"Dropped {counted(rows, 'row')} with no person, first at {first}."] if rows else []
+def describe_losses(notes: list[str], nameless: int, first_nameless: str) -> list[str]:
+    """`notes` are those of all the parts of a folder."""
+    rest = [f"Later files have {counted(len(notes) - _MOST_NOTES, 'more such note')}."] * (len(notes) > _MOST_NOTES)
+    unowned = f"Dropped {counted(nameless, 'row')} with no person, first at {first_nameless}."
+    return notes[:_MOST_NOTES] + rest + [unowned] * bool(nameless)
 
 
 def describe_reading(table: TextTable, used: Iterable[str], rows: int, lost: list[str]) -> list[str]:
@@ -105,14 +135,9 @@ def unreadable_values(tallies: dict[Finding, Tally]) -> int:
     return sum(tally.values for finding, tally in tallies.items() if finding in _LOST)
 
 
-def _read(table: TextTable, schema: Schema, size: TableSize, seen: dict[_Kind, _Seen]) -> Iterator[pa.RecordBatch]:
-    """It adds to `seen` as it goes."""
-    readers = [ColumnReader(field, schema, table.is_typed(field.name)) for field in schema.fields]
-    batches = _within_limit(table.stored_batches([field.name for field in schema.fields]), size)
-    for rows, odd in worked_ahead(lambda batch: _read_batch(batch, readers, schema), batches):
-        for kind, new in odd.items():
-            seen[kind] = replace(seen[kind], count=seen[kind].count + new.count) if kind in seen else new
-        yield rows
+def _add(seen: dict[_Kind, _Seen], later: Iterable[tuple[_Kind, _Seen]]) -> None:
+    for kind, new in later:
+        seen[kind] = replace(seen[kind], count=seen[kind].count + new.count) if kind in seen else new
 
 
 def _within_limit(batches: Iterable[TextBatch], size: TableSize) -> Iterator[TextBatch]:
@@ -122,18 +147,20 @@ def _within_limit(batches: Iterable[TextBatch], size: TableSize) -> Iterator[Tex
 
 
 def _read_batch(
-    batch: TextBatch, readers: list[ColumnReader], schema: Schema
+    batch: TextBatch, readers: list[ColumnReader], schema: Schema, table: TextTable, first_line: int
 ) -> tuple[pa.RecordBatch, dict[_Kind, _Seen]]:
     """The rows that have a person, with a column for the findings of each field that has any."""
     readings = [reader.read_coded(texts) for reader, texts in zip(readers, batch.columns, strict=True)]
-    columns = {"line": batch.lines} | dict(zip(sql_names(schema), (values for values, _ in readings), strict=True))
+    columns = {"line": pc.add(batch.lines, first_line)} | dict(
+        zip(sql_names(schema), (values for values, _ in readings), strict=True)
+    )
     owned = np.asarray(columns[sql_name(schema, schema.person) if schema.person else "line"].is_valid())
     seen = {}
 
     def note(kind: _Kind, where: np.ndarray, example: Callable[[int], object]) -> None:
         if count := np.count_nonzero(where):
             first = int(where.argmax())
-            seen[kind] = _Seen(int(count), batch.lines[first].as_py(), str(example(first)))
+            seen[kind] = _Seen(int(count), table.where(batch.lines[first].as_py()), str(example(first)))
 
     def look_at(field: Field, texts: pa.Array, values: pa.Array, findings: np.ndarray) -> None:
         if findings.any():
@@ -156,7 +183,7 @@ def _findings_of(name: str) -> str:
     return f"findings of {name}"
 
 
-def _tallies(rows: StagedRows, seen: dict[_Kind, _Seen], table: TextTable) -> dict[str, dict[Finding, Tally]]:
+def _tallies(rows: StagedRows, seen: dict[_Kind, _Seen]) -> dict[str, dict[Finding, Tally]]:
     found: dict[str, list[Finding]] = {}
     for name, finding in seen:
         # A column may be all BY_MARK, which matters only beside the other mark.
@@ -169,7 +196,7 @@ def _tallies(rows: StagedRows, seen: dict[_Kind, _Seen], table: TextTable) -> di
     for name, sums in zip(found, zip(*shares, strict=True), strict=True):
         for finding, (people, weight, everyone) in zip(found[name], np.sum(sums, axis=0).tolist(), strict=True):
             first = seen[name, finding]
-            example = f"{quoted(first.example)} at {table.where(first.line)}"
+            example = f"{quoted(first.example)} at {first.where}"
             tallies[name][finding] = Tally(first.count, int(people), weight / everyone, example)
     return tallies
 

@@ -20,7 +20,7 @@ from mechanisms.schema.model import Schema, is_text
 from mechanisms.storage.layout import COMPRESSION, FORMAT_METADATA, IN_FILE_ORDER, ROWS_A_GROUP, partition_name
 
 _ROWS_GLANCED_AT = 20_000  # most columns show all their categories in so many
-_PAST_ANY_LINE = 2**40  # stored rows follow the file's
+_PAST_ANY_LINE = 2**62  # stored rows follow the file's
 
 
 def delete_held(previous: Sequence[Path], rows: StagedRows) -> int:

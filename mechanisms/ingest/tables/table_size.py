@@ -13,8 +13,9 @@ _DOUBT = 1.25  # the first rows may be longer than the rest
 class TableSize:
     """Refuses a table as soon as the share of it that has been read shows it to be too large."""
 
-    def __init__(self, file: File) -> None:
-        self._given = as_source(file)
+    def __init__(self, file: File, of_whole: float = 1) -> None:
+        """A part of a folder foresees the size of the whole."""
+        self._given, self._of_whole = as_source(file), of_whole
         self._bytes, self._share = 0, 0.0
 
     @property
@@ -24,8 +25,8 @@ class TableSize:
 
     def add(self, size: int) -> None:
         """A reader reports a batch's progress only once it is asked for the next."""
-        is_telling = self._share and self._bytes >= _ENOUGH_TO_FORESEE * MAX_TABLE_BYTES
-        foreseen = self._bytes / self._share if is_telling else 0
+        is_telling = self._share and self._bytes >= _ENOUGH_TO_FORESEE * MAX_TABLE_BYTES * self._of_whole
+        foreseen = self._bytes / self._share / self._of_whole if is_telling else 0
         self._bytes += size
         if max(self._bytes, foreseen / _DOUBT) > MAX_TABLE_BYTES:
             raise InputError(

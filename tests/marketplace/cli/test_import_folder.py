@@ -11,12 +11,15 @@ from click.testing import CliRunner
 from django.core.files.storage import default_storage
 
 from marketplace.cli import stoa
+from marketplace.cli.opening import source_at
 from marketplace.datasets import raw, work
+from marketplace.datasets.crew import Workers
 from marketplace.datasets.models import Dataset, Upload
 from marketplace.jobs import broker, mapreduce, milestones, presence
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job, MapTask, Milestone, Worker
-from mechanisms.ingest.locations.steps import Materials
+from mechanisms.ingest.partitioning import ingest
+from mechanisms.schema.model import Schema
 from tests.support import factories
 from tests.support.call_folders import CALLS, calls, write_calls
 
@@ -32,7 +35,7 @@ class Crash(BaseException):
 def folder(tmp_path, monkeypatch, settings):
     settings.MEDIA_ROOT = tmp_path / "media"
     monkeypatch.setattr("marketplace.cli.import_file.set_up_django", lambda: None)
-    monkeypatch.setattr("mechanisms.ingest.locations.records.BYTES_A_PART", 6_000)
+    monkeypatch.setattr("mechanisms.ingest.steps.BYTES_A_PART", 6_000)
     folder = write_calls(tmp_path / "calls", calls(RECORDS), FILES)
     (folder / "calls.json").write_text(json.dumps(CALLS.to_dict()))
     return folder
@@ -41,16 +44,19 @@ def folder(tmp_path, monkeypatch, settings):
 @pytest.fixture
 def taken(monkeypatch):
     """The steps that were finished. One for which `fault` is true crashes."""
-    do, seen = Materials.do, SimpleNamespace(steps=[], fault=lambda step: False)
+    take, seen = Workers.take, SimpleNamespace(steps=[], fault=lambda step: False)
 
-    def watched(materials, step, into, threads):
-        account = do(materials, step, into, threads)
-        if seen.fault(step):
-            raise Crash
-        seen.steps.append((step.work, step.first))
-        return account
+    def take_watched(crew, step, work, threads):
+        def watched(*given):
+            account = work(*given)
+            if seen.fault(step):
+                raise Crash
+            seen.steps.append((step.work, step.first))
+            return account
 
-    monkeypatch.setattr(Materials, "do", watched)
+        take(crew, step, watched, threads)
+
+    monkeypatch.setattr(Workers, "take", take_watched)
     return seen
 
 
@@ -129,6 +135,31 @@ def test_after_a_crash_no_finished_step_is_taken_again(folder, provider, taken, 
     factories.run_jobs()
     assert 3 <= before < len(taken.steps) == len(set(taken.steps))
     assert (records_listed(), left_over()) == (RECORDS, [])
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_table_in_steps_is_stored_and_told_of_as_if_read_at_once(folder, provider, taken, request, tmp_path, shared):
+    table = {key: value for key, value in CALLS.to_dict().items() if key != "mobility"}
+    table["privacy"] |= {"maxRowsPerPerson": 12}
+    (folder / "calls.json").write_text(json.dumps(table))
+    for name, misshapen in {"calls-02.csv": "2,3\n", "calls-04.csv": ""}.items():
+        with (folder / name).open("a") as file:
+            file.write("1,never,43,-74\n,2024-04-01T00:00Z,41,-74\n" + misshapen)
+    at_once = ingest(source_at(folder, None, None, folder / "calls.json"), Schema.parse(table), tmp_path / "out")
+    run(folder, provider)
+    if shared:
+        request.getfixturevalue("map_workers")
+    else:
+        taken.fault = lambda step: step.first == 4
+        crash()
+        taken.fault = lambda step: False
+    factories.run_jobs()
+    assert sorted(taken.steps) == [("read", number) for number in range(FILES)]
+    [stored] = Dataset.objects.get().latest.partitions
+    assert pq.read_table(default_storage.path(stored)) == pq.read_table(*at_once.partitions)
+    assert Upload.objects.get().notes == at_once.notes
+    assert any('"never" at line 102 of "calls-02.csv"' in note for note in at_once.notes)
+    assert left_over() == []
 
 
 def test_without_milestones_a_crash_would_repeat_steps(folder, provider, taken):

@@ -13,6 +13,7 @@ from mechanisms.ingest import room
 from mechanisms.ingest.advice.schema_detection import propose
 from mechanisms.ingest.cells.source import Source
 from mechanisms.ingest.formats.folders import folder_files
+from mechanisms.ingest.locations.reading import RecordReader
 from mechanisms.ingest.partitioning import ingest
 from mechanisms.ingest.profile import profile
 from mechanisms.schema.model import Schema
@@ -45,7 +46,7 @@ def flat(report):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr("mechanisms.ingest.locations.records.BYTES_A_PART", 6_000)
+    monkeypatch.setattr("mechanisms.ingest.steps.BYTES_A_PART", 6_000)
     monkeypatch.setattr("mechanisms.ingest.locations.reading.BYTES_A_PIECE", 3_000)
     monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 60)
 
@@ -139,7 +140,7 @@ def test_a_folder_is_proposed_and_profiled_whole(tmp_path):
     assert (found.rows, found.people) == (600, 40)
 
 
-def test_the_room_that_is_foreseen_covers_what_is_stored_and_is_not_far_above(tmp_path, monkeypatch):
+def test_the_room_that_is_foreseen_covers_the_piles_and_is_not_far_above(tmp_path, monkeypatch):
     monkeypatch.setattr(room, "_ROWS_SEEN", 5_000)
     draw, moment = random.Random(0), datetime(2024, 4, 1, 12, tzinfo=UTC).timestamp()
     day = {
@@ -152,7 +153,9 @@ def test_the_room_that_is_foreseen_covers_what_is_stored_and_is_not_far_above(tm
         for n in range(8)
     }
     folder = source(folder_of(tmp_path, files))
-    size = sum(path.stat().st_size for path in ingest(folder, CALLS, tmp_path / "out").partitions)
+    (piles := tmp_path / "piles").mkdir()
+    RecordReader(folder, CALLS, None).read(1, piles, 1)
+    size = sum(path.stat().st_size for path in piles.iterdir())
     assert size < room.room_needed(folder, CALLS) < 2 * size
 
 

@@ -1,11 +1,11 @@
-"""Ingest of location records in steps, each of which another worker can take and a later attempt can keep.
+"""A large ingest in steps, each of which another worker can take and a later attempt can keep.
 
-A step writes files into a folder of its own, and gives an account. It depends on the source alone.
+A step writes files into a folder of its own, and gives an account. Both depend on the step and the source alone.
 """
 
 import shutil
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
@@ -14,15 +14,12 @@ from typing import Any, Literal, Protocol, TypeVar
 import pydantic
 
 from mechanisms.ingest.cells.source import Source
-from mechanisms.ingest.locations.account import Account
-from mechanisms.ingest.locations.piles import buckets_in
-from mechanisms.ingest.locations.reading import RecordReader, pile_stored
-from mechanisms.ingest.locations.sorting import sort_pile
-from mechanisms.schema.model import Schema
+from mechanisms.storage.layout import ROWS_A_PARTITION
 from mechanisms.threads import worked_ahead
 
 T = TypeVar("T")
-THREADS = 2
+BYTES_A_PART = 256 * ROWS_A_PARTITION  # some seconds of work, which a crash loses; smaller parts make more files
+_THREADS = 2
 
 
 class Step(pydantic.BaseModel):
@@ -31,48 +28,34 @@ class Step(pydantic.BaseModel):
     work: Literal["read", "add stored", "sort"]
     rules: dict[str, Any]
     """The schema."""
-    piles: int
     first: int
     """The first of the files or stored partitions to read, or the pile to sort."""
     count: int
     """How many of those to read, or the partitions to make."""
+    piles: int = 0
     inputs: list[str] = []
     """The files of the pile."""
+
+    def part_of(self, source: Source) -> Source:
+        return replace(source, files=source.files[self.first : self.first + self.count])
 
 
 class Done(pydantic.BaseModel):
     files: dict[str, str]
     """Where each is kept, by its name."""
-    account: Account
+    account: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Materials:
-    source: Source
-    towers: Path | None
-    opened: Callable[[str], AbstractContextManager[Path]]
-    """Gives a file that an earlier step made."""
-    previous: Sequence[Path] = ()
-    reader: RecordReader | None = None
-    """Of the whole source, if it is open already."""
-
-    def do(self, step: Step, into: Path, threads: int) -> Account:
-        schema, wanted = Schema.parse(step.rules), slice(step.first, step.first + step.count)
-        if step.work == "add stored":
-            return pile_stored(self.previous[wanted], schema, step.piles, into, threads)
-        if step.work == "read":
-            part = replace(self.source, files=self.source.files[wanted])
-            reader = self.reader if part == self.source else None
-            return (reader or RecordReader(part, schema, self.towers)).read(step.piles, into, threads)
-        with ExitStack() as stack:
-            files = [stack.enter_context(self.opened(key)) for key in step.inputs]
-            return sort_pile(files, buckets_in(step.first, step.piles), step.count, schema, into, threads)
+Opener = Callable[[str], AbstractContextManager[Path]]
+"""Gives a file that an earlier step made."""
+Work = Callable[[Step, Path, int], pydantic.BaseModel]
+"""Takes a step, into a folder and on so many threads."""
 
 
 class Crew(Protocol):
     """Who takes the steps, and where their files are kept."""
 
-    def do(self, steps: Sequence[Step], materials: Materials, on_done: Callable[[int], None]) -> list[Done]:
+    def do(self, steps: Sequence[Step], work: Work, on_done: Callable[[int], None]) -> list[Done]:
         """`on_done` is told, on the caller's thread, how many are done. A step's inputs go once it is."""
 
     def opened(self, key: str) -> AbstractContextManager[Path]: ...
@@ -86,10 +69,10 @@ class Alone:
 
     folder: Path
 
-    def do(self, steps: Sequence[Step], materials: Materials, on_done: Callable[[int], None]) -> list[Done]:
+    def do(self, steps: Sequence[Step], work: Work, on_done: Callable[[int], None]) -> list[Done]:
         def take(step: Step, threads: int) -> Done:
             into = Path(mkdtemp(dir=self.folder))
-            account = materials.do(step, into, threads)
+            account = work(step, into, threads).model_dump(mode="json")
             for key in step.inputs:
                 Path(key).unlink()
             return Done(files={path.name: str(path) for path in into.iterdir()}, account=account)
@@ -106,9 +89,25 @@ class Alone:
 def side_by_side(take: Callable[[Step, int], T], steps: Sequence[Step], on_done: Callable[[int], None]) -> list[T]:
     """A lone step has all the threads. Several have one each, so that one works while another waits for the disk."""
     if len(steps) == 1:
-        return [take(steps[0], THREADS)]
+        return [take(steps[0], _THREADS)]
     done = []
-    for each in worked_ahead(lambda step: take(step, 1), steps, THREADS):
+    for each in worked_ahead(lambda step: take(step, 1), steps, _THREADS):
         done.append(each)
         on_done(len(done))
     return done
+
+
+def parts_of(sizes: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """Of files with these sizes: the first of each part, and how many it has."""
+    first = count = held = 0
+    for size in sizes:
+        if count and held + size > BYTES_A_PART:
+            yield first, count
+            first, count, held = first + count, 0, 0
+        count, held = count + 1, held + size
+    if count:
+        yield first, count
+
+
+def parts_in(size: int) -> int:
+    return max(-(-size // BYTES_A_PART), 1)
