@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import billiard
-from celery.signals import celeryd_init, worker_ready, worker_shutdown
+from celery.signals import worker_ready, worker_shutdown
 
 from marketplace.cli.startup import hasten
 from marketplace.jobs import presence
@@ -16,13 +16,9 @@ from workers import sweeper
 hasten()
 
 
-@celeryd_init.connect
-def choose_name(**_: Any) -> None:
-    presence.choose_name(Worker.Pool.MAP)
-
-
 @worker_ready.connect
 def start(**_: Any) -> None:
+    presence.choose_name(Worker.Pool.MAP)
     signal.signal(signal.SIGQUIT, _stop_at_once)
     sweeper.start(Worker.Pool.MAP, slots=0)
 

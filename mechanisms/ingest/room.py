@@ -74,4 +74,4 @@ def _bytes_of_rows(source: Source, schema: Schema) -> float:
 
 
 def _free(folders: Sequence[Path]) -> int:
-    return min(shutil.disk_usage(folder).free for folder in (gettempdir(), *folders))
+    return min(shutil.disk_usage(folder).free for folder in (Path(gettempdir()), *folders))

@@ -24,7 +24,9 @@ def folder_files(folder: Path, but: Collection[Path] = ()) -> tuple[FolderFile, 
     seen, found = {path.resolve() for path in (folder, *but)}, dict[str, FolderFile]()
     try:
         for path in _tables_in(folder, seen):
-            file = FolderFile(path.relative_to(folder).as_posix(), path.stat().st_size, partial(nullcontext, path))
+            file = FolderFile(
+                path.relative_to(folder).as_posix(), path.stat().st_size, partial(nullcontext[Path], path)
+            )
             if file.size and (twin := found.setdefault(_ENDINGS.sub("", file.name), file)) is not file:
                 raise InputError(
                     f"The folder has both {quoted(twin.name)} and {quoted(file.name)}, which may hold the same rows. "

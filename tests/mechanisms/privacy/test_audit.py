@@ -77,7 +77,8 @@ def test_every_mobility_product_passes_the_audit(tmp_path, name, options, person
 def test_audit_catches_records_that_are_not_weighted_by_person(tmp_path, monkeypatch):
     def unbounded(query, partition):
         each = query.unit(partition.schema) // 12
-        return np.bincount(query.items(partition).cell, minlength=query.size(partition.schema)) * each
+        items = query.items(partition)
+        return np.bincount(items.keys, items.counts, query.size(partition.schema)).astype(np.int64) * each
 
     monkeypatch.setattr(Shares, "answer", unbounded)
     frame, extra = traces.commuters(300, records=12), traces.EXTREME_PEOPLE["dense fixes"]
