@@ -1,9 +1,8 @@
 """Finding the tables in a provider's folder."""
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import nullcontext
-from functools import partial
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from mechanisms.errors import InputError
@@ -24,9 +23,7 @@ def folder_files(folder: Path, but: Collection[Path] = ()) -> tuple[FolderFile, 
     seen, found = {path.resolve() for path in (folder, *but)}, dict[str, FolderFile]()
     try:
         for path in _tables_in(folder, seen):
-            file = FolderFile(
-                path.relative_to(folder).as_posix(), path.stat().st_size, partial(nullcontext[Path], path)
-            )
+            file = FolderFile(path.relative_to(folder).as_posix(), path.stat().st_size, _opener(path))
             if file.size and (twin := found.setdefault(_ENDINGS.sub("", file.name), file)) is not file:
                 raise InputError(
                     f"The folder has both {quoted(twin.name)} and {quoted(file.name)}, which may hold the same rows. "
@@ -40,6 +37,10 @@ def folder_files(folder: Path, but: Collection[Path] = ()) -> tuple[FolderFile, 
     if not found:
         raise InputError("The folder has no table. Name the one that holds the Parquet or CSV files.", "file")
     return tuple(found.values())
+
+
+def _opener(path: Path) -> Callable[[], AbstractContextManager[Path]]:
+    return lambda: nullcontext(path)
 
 
 def _tables_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
