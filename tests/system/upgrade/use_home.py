@@ -27,9 +27,9 @@ from tests.support import (
 settings.ALLOWED_HOSTS = ["testserver"]
 tokens = json.loads((settings.STOA_HOME / "tokens.json").read_text())
 provider, buyer, admin = (Api(token=tokens[role]) for role in ("provider", "buyer", "admin"))
-browser = signed_in(user_for_token(tokens["buyer"]))
 assert verify() == []
 assert user_for_token(tokens["buyer"]).check_password(factories.PASSWORD)
+browser = signed_in(user_for_token(tokens["buyer"]))  # after that check, which may hash the password anew
 assert all(budget["epsilon_spent"] > 1 for budget in admin.rows("budgets/"))
 
 releases = buyer.rows("releases/")
