@@ -182,10 +182,12 @@ def _columns(
     return [found[field.name] for field in schema.fields]
 
 
-def _distinct_numbers(schema: Schema, scratch: Scratch, rows: int) -> dict[str, int]:
+def _distinct_numbers(schema: Schema, scratch: Scratch, rows: int) -> dict[str, int | None]:
     """Short columns are counted together, since in a wide table the time goes to starting queries."""
     keys = [key for key, field in zip(sql_names(schema), schema.fields, strict=True) if not is_text(field, schema)]
-    together, found = max(1, _CELLS_A_QUERY // max(rows, 1)), dict[str, int]()
+    if rows > MOST_TOLD_APART:
+        return dict.fromkeys(keys)
+    together, found = max(1, _CELLS_A_QUERY // max(rows, 1)), dict[str, int | None]()
     for start in range(0, len(keys), together):
         columns = ", ".join(keys[start : start + together])
         cells = f"(FROM (SELECT {columns} FROM staged) UNPIVOT (value FOR key IN ({columns})))"

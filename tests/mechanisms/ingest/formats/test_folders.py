@@ -165,3 +165,10 @@ def test_only_a_local_file_may_pass_the_limit(tmp_path, monkeypatch):
     assert flat(ingest(Source(file, is_local=True), TABLE, tmp_path / "out")) == [("1", 2)]
     with pytest.raises(InputError, match="larger than"):
         ingest(Source(file), TABLE, tmp_path / "refused")
+
+
+@pytest.mark.parametrize(("most", "distinct"), [(3, 2), (2, None)])
+def test_the_numbers_of_a_vast_table_are_not_told_apart(tmp_path, monkeypatch, most, distinct):
+    monkeypatch.setattr("mechanisms.ingest.profile.MOST_TOLD_APART", most)
+    found = profile(source(folder_of(tmp_path, {"a.csv": "id,amount\na,1\nb,2\nc,2\n"})), TABLE)
+    assert [column.distinct for column in found.columns] == [3, distinct]
