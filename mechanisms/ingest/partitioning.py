@@ -23,9 +23,14 @@ from mechanisms.ingest.tables.rows import staged_rows
 from mechanisms.ingest.tables.staging import open_plain_table
 from mechanisms.ingest.tables.storing import add_stored, delete_held, write_partitions
 from mechanisms.ingest.tables.table_size import TableSize
+from mechanisms.ingest.workspace import hash_edition
 from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import partition_name
 from mechanisms.wording import counted
+
+
+class AnotherReleaseOfDuckDB(Exception):
+    """The worker that leads an ingest has one, so this worker must take none of its steps."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,8 @@ def ingest(
 
 def take_step(step: Step, source: Source, towers: Path | None, opened: Opener, into: Path) -> pydantic.BaseModel:
     """Of an ingest that another worker leads."""
+    if step.hashed_by != hash_edition():
+        raise AnotherReleaseOfDuckDB
     if Schema.parse(step.rules).mobility:
         return records.take_step(step, source, towers, opened, into, 1)
     return parts.take_step(source, step, into, 1)

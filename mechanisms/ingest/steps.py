@@ -14,6 +14,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import pydantic
 
 from mechanisms.ingest.cells.source import Source
+from mechanisms.ingest.workspace import hash_edition
 from mechanisms.storage.layout import ROWS_A_PARTITION
 from mechanisms.threads import worked_ahead
 
@@ -25,6 +26,8 @@ _THREADS = 2
 class Step(pydantic.BaseModel):
     version: Literal[1] = 1
     """Of what steps write. It rises with any change to that, so that none is kept across such an upgrade."""
+    hashed_by: str = pydantic.Field(default_factory=hash_edition)
+    """Steps that hashed ids differently would put one person in two partitions."""
     work: Literal["read", "add stored", "sort"]
     rules: dict[str, Any]
     """The schema."""

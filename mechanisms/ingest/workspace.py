@@ -35,6 +35,11 @@ class Scratch:
         self.db.from_arrow(rows).insert_into(table)
 
 
+def hash_edition() -> str:
+    """DuckDB's `hash` may change with any of its releases."""
+    return duckdb.__version__
+
+
 @contextmanager
 def scratch_space() -> Iterator[Scratch]:
     with _in_plain_words(), TemporaryDirectory(prefix="stoa-") as folder:

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import duckdb
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
@@ -18,7 +19,10 @@ from marketplace.datasets.models import Dataset, Upload
 from marketplace.jobs import broker, mapreduce, milestones, presence
 from marketplace.jobs import services as jobs
 from marketplace.jobs.models import Job, MapTask, Milestone, Worker
-from mechanisms.ingest.partitioning import ingest
+from mechanisms.ingest.locations import piles
+from mechanisms.ingest.partitioning import AnotherReleaseOfDuckDB, ingest, take_step
+from mechanisms.ingest.steps import Step
+from mechanisms.ingest.tables.spill import BUCKETS, buckets_of
 from mechanisms.schema.model import Schema
 from tests.support import factories
 from tests.support.call_folders import CALLS, calls, write_calls
@@ -170,6 +174,28 @@ def test_without_milestones_a_crash_would_repeat_steps(folder, provider, taken):
     taken.fault = lambda step: False
     factories.run_jobs()
     assert len(taken.steps) > len(set(taken.steps))
+
+
+@pytest.mark.parametrize("is_noticed", [True, False])
+def test_an_upgrade_that_changes_the_hash_splits_nobody_if_noticed(folder, provider, taken, monkeypatch, is_noticed):
+    run(folder, provider)
+    taken.fault = lambda step: (step.work, step.first) == ("read", 4)
+    crash()
+    taken.fault = lambda step: False
+    monkeypatch.setattr(piles, "buckets_of", lambda *given: BUCKETS - 1 - buckets_of(*given))
+    if is_noticed:
+        monkeypatch.setattr(duckdb, "__version__", "99")
+    factories.run_jobs()
+    assert records_listed() == RECORDS
+    stored = (pq.read_table(default_storage.path(key)) for key in Dataset.objects.get().latest.partitions)
+    people = [person for table in stored for person in table["phone"].unique().to_pylist()]
+    assert (len(people) == len(set(people))) is is_noticed
+
+
+def test_a_map_worker_with_another_duckdb_takes_no_step(folder, tmp_path):
+    step = Step(work="read", rules=CALLS.to_dict(), first=0, count=1, piles=2, hashed_by="99")
+    with pytest.raises(AnotherReleaseOfDuckDB):
+        take_step(step, source_at(folder, None, None, folder / "calls.json"), None, open, tmp_path)
 
 
 def test_steps_whose_files_a_restore_has_lost_are_taken_again(folder, provider, taken):
