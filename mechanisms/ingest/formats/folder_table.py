@@ -11,6 +11,7 @@ from mechanisms.errors import InputError
 from mechanisms.ingest.cells.source import FolderFile, Progress, Source, unwatched
 from mechanisms.ingest.cells.spellings import decimal_mark
 from mechanisms.ingest.cells.text_table import TextBatch, TextTable, name_key
+from mechanisms.ingest.formats.row_table import RowTable
 from mechanisms.ingest.formats.track_table import TrackTable
 from mechanisms.schema.model import Schema
 from mechanisms.wording import quoted
@@ -62,7 +63,7 @@ class FolderTable(TextTable):
             for note in table.notes():
                 files_by_note.setdefault(note, []).append(file.name)
         return [
-            f"In {quoted(first)}{f' and {len(others):,} more' if others else ''}: {note}"
+            f"In {quoted(first)}{f' and in each of {len(others):,} more' if others else ''}: {note}"
             for note, (first, *others) in files_by_note.items()
         ]
 
@@ -70,6 +71,11 @@ class FolderTable(TextTable):
         for file, table in self._noted:
             with _blaming(file):
                 table.check_losses(people)
+        # Each of many small files may lose few people beside the whole folder's, and all of them together most.
+        lossy = {file: table for file, table in self._noted if isinstance(table, RowTable) and table.has_lost_people}
+        if first := next(iter(lossy), None):
+            with _blaming(first):
+                lossy[first].check_misshapen(people, list(lossy.values()))
 
     def _joined(self, names: Sequence[str], read: Read) -> Iterator[TextBatch]:
         self._starts, self._noted = [], []

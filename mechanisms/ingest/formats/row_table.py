@@ -42,9 +42,18 @@ class RowTable(TextTable):
             *self._spanning.note("Read {} with a line break inside quotes", self.place),
         ]
 
+    @property
+    def has_lost_people(self) -> bool:
+        return bool(self._misshapen_owners[0])
+
     def check_losses(self, people: int) -> None:
         self._totals.check()
-        lost = min(len(owners) for owners in self._misshapen_owners)
+        self.check_misshapen(people, [self])
+
+    def check_misshapen(self, people: int, files: Sequence["RowTable"]) -> None:
+        """It counts the people whom any of the `files` lost, and gives this one as the example."""
+        ends = zip(*(file._misshapen_owners for file in files), strict=True)
+        lost = min(len(set[int]().union(*owners)) if self._person else sum(map(len, owners)) for owners in ends)
         if (self._misshapen.count and not people) or (lost > 1 and lost >= MISSHAPEN_SHARE * (people + lost)):
             raise InputError(
                 f"The header has {counted(self._written_width, 'field')}, "

@@ -172,3 +172,17 @@ def test_the_numbers_of_a_vast_table_are_not_told_apart(tmp_path, monkeypatch, m
     monkeypatch.setattr("mechanisms.ingest.profile.MOST_TOLD_APART", most)
     found = profile(source(folder_of(tmp_path, {"a.csv": "id,amount\na,1\nb,2\nc,2\n"})), TABLE)
     assert [column.distinct for column in found.columns] == [3, distinct]
+
+
+@pytest.mark.parametrize("schema", [TABLE, TABLE.with_privacy(person=None, each_row_is_a_person=True)])
+def test_people_whom_many_small_files_lose_are_counted_together(tmp_path, schema):
+    files = {f"{n:02}.csv": f"id,amount\na{n},1\n" + f"b{n},1,2,3\n" * (n > 0) for n in range(20)}
+    with pytest.raises(InputError, match=r'In "01\.csv": The header has 2 fields'):
+        ingest(source(folder_of(tmp_path, files)), schema, tmp_path / "out")
+
+
+def test_one_person_who_is_lost_in_every_file_refuses_nothing(tmp_path):
+    files = {f"{n:02}.csv": f"id,amount\na{n},1\nb,1,2,3\n" for n in range(20)}
+    report = ingest(source(folder_of(tmp_path, files)), TABLE, tmp_path / "out")
+    assert len(flat(report)) == 20
+    assert 'In "00.csv" and in each of 19 more: Dropped 1 row' in " ".join(report.notes)
