@@ -40,11 +40,6 @@ def quantiles(count: int, rng: np.random.Generator) -> np.ndarray:
     return np.asarray((rng.random() + step * np.arange(count)) % 1)
 
 
-def quantiles_within(runs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Uniform values in random order, evenly spread within each run of equal values in the sorted `runs`."""
-    return np.asarray(quantiles(len(runs), rng)[np.argsort(runs + rng.random(len(runs)))])
-
-
 def _rows_by_group(groups: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     order = np.argsort(groups, kind="stable")
     present, starts = np.unique(groups[order], return_index=True)
