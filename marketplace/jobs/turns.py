@@ -9,8 +9,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
 from marketplace.jobs import services as jobs
@@ -24,46 +23,44 @@ _ERASURES = Q(task=Job.Task.ERASE)
 
 def take(worker: str) -> Job | None:
     """Claim the job whose turn it is, if this worker has room for it."""
-    while has_work(worker):
+    while chosen := _first_in_turn(_open_to(worker, running := _running_on(worker))):
         with transaction.atomic():
-            # The guard of a worker's room: its processes choose one at a time.
+            # The guard of a worker's room: a choice holds only if none of its processes has started a job since.
             if not Worker.objects.select_for_update().filter(name=worker).exists():
                 return None
-            if (chosen := next_for(worker)) and (job := jobs.claim(chosen.pk, worker, timezone.now())):
-                Turn.objects.update_or_create(party=job.party, defaults={"taken_at": timezone.now()})
+            if set(_running_on(worker)) <= set(running) and (job := jobs.claim(chosen.pk, worker, timezone.now())):
+                turn = Turn(party=job.party, taken_at=timezone.now())
+                Turn.objects.bulk_create(
+                    [turn], update_conflicts=True, update_fields=["taken_at"], unique_fields=["party"]
+                )
                 return job
     return None
 
 
 def has_work(worker: str) -> bool:
     """Whether a job is waiting that this worker has room for."""
-    return _open_to(worker).exists()
+    return _open_to(worker, _running_on(worker)).exists()
 
 
-def next_for(worker: str) -> Job | None:
-    return _in_turn(_open_to(worker)).first()
-
-
-def _open_to(worker: str) -> QuerySet[Job]:
-    room = Worker.objects.filter(name=worker).first()
-    if room is None or not jobs.due().exists():
+def _open_to(worker: str, running: list[Job]) -> QuerySet[Job]:
+    if (room := Worker.objects.filter(name=worker).first()) is None:
         return Job.objects.none()
-    running = _running().filter(worker=worker)
-    erasing, working = running.filter(_ERASURES).count(), running.exclude(_ERASURES).count()
-    working += max(erasing - 1, 0)
+    others = [job for job in running if job.task != Job.Task.ERASE]
+    erasing = len(running) - len(others)
+    working = len(others) + max(erasing - 1, 0)
     if (working < room.slots or not erasing) and (erasures := jobs.due().filter(_ERASURES)).exists():
         return erasures
     if working > room.slots:
         return Job.objects.none()
     # Slow jobs are counted by themselves, or a stream of short ones would keep them out for ever.
-    slow = running.exclude(_ERASURES).filter(Q(is_slow=True) | Q(started_at__lt=timezone.now() - SHORT))
-    return jobs.due().exclude(_ERASURES) if slow.count() < room.slots else _short_work()
+    slow = [job for job in others if job.is_slow or (job.started_at and job.started_at < timezone.now() - SHORT)]
+    return jobs.due().exclude(_ERASURES) if len(slow) < room.slots else _short_work()
 
 
 def give_way(job: Job) -> bool:
     """Hand the job back, if it is the one that must make room. The party with most jobs here gives up its newest."""
     room = Worker.objects.filter(name=job.worker).first()
-    running = list(_running().filter(worker=job.worker).exclude(_ERASURES).order_by("-started_at"))
+    running = [each for each in _running_on(job.worker) if each.task != Job.Task.ERASE]
     if room is None or len(running) <= room.slots:
         return False
     shares = Counter[UUID](each.party for each in running)
@@ -71,7 +68,7 @@ def give_way(job: Job) -> bool:
     if max(running, key=lambda each: (shares[each.party], shares[each.party] == 1 and not each.is_slow)) != job:
         return False
     assert running[0].started_at
-    waiting, is_blocked = _in_turn(_short_work()).first(), running[0].started_at < timezone.now() - SHORT
+    waiting, is_blocked = _first_in_turn(_short_work()), running[0].started_at < timezone.now() - SHORT
     if is_blocked and (waiting or shares[job.party] > room.slots):
         return jobs.hand_back(jobs.held(job), is_slow=True)
     is_unfair = waiting and running[0] == job and shares[job.party] > shares[waiting.party] + 1
@@ -82,13 +79,20 @@ def _short_work() -> QuerySet[Job]:
     return jobs.due().exclude(_ERASURES).filter(is_slow=False)
 
 
-def _in_turn(waiting: QuerySet[Job]) -> QuerySet[Job]:
+def _first_in_turn(waiting: QuerySet[Job]) -> Job | None:
     """First the parties with the fewest jobs running, and of those the one that has gone longest without a turn."""
-    running = _running().filter(party=OuterRef("party")).order_by().values("party").annotate(jobs=Count("pk"))
-    last_turn = Turn.objects.filter(party=OuterRef("party")).values("taken_at")
-    return waiting.order_by(
-        Coalesce(Subquery(running.values("jobs")), 0), Subquery(last_turn).asc(nulls_first=True), "created_at"
-    )
+    oldest = dict(waiting.order_by().values_list("party").annotate(Min("created_at")))
+    if len(oldest) > 1:
+        running = Counter(_running().values_list("party", flat=True))
+        turns = dict(Turn.objects.filter(party__in=waiting.values("party")).values_list("party", "taken_at"))
+        first = min(oldest, key=lambda party: (running[party], party in turns, turns.get(party, oldest[party])))
+        return waiting.filter(party=first).first() or _first_in_turn(waiting)
+    return waiting.first() if oldest else None
+
+
+def _running_on(worker: str) -> list[Job]:
+    """The newest first."""
+    return list(_running().filter(worker=worker).order_by("-started_at"))
 
 
 def _running() -> QuerySet[Job]:
