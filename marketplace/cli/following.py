@@ -1,5 +1,6 @@
 """Following an import in the terminal."""
 
+import re
 import sys
 import time
 
@@ -9,6 +10,7 @@ from marketplace.datasets.models import Upload
 from marketplace.jobs.models import Job
 
 _LOOK_EVERY = 0.5  # seconds
+_FIELD = re.compile(r"\b(period_end|only_new|fresh_budget|(?:domains|mode)(?==))(=true|=|\b)")
 
 
 def follow(upload: Upload) -> None:
@@ -27,9 +29,15 @@ def follow(upload: Upload) -> None:
         click.echo(err=True)
     upload.refresh_from_db()
     if upload.error:
-        raise click.ClickException(upload.error)
+        raise click.ClickException(with_flags(upload.error))
     ending = "It is listed." if upload.status == Upload.Status.LISTED else "Its proposed columns wait in the portal."
     click.echo("\n".join([*upload.notes, ending]), err=True)
+
+
+def with_flags(message: str) -> str:
+    """A service names the API's fields, and here each is an option."""
+    message = re.sub(r"Send a remedy or accept=true to \S+", "Import it again with a remedy or with --accept,", message)
+    return _FIELD.sub(lambda found: f"--{found[1].replace('_', '-')}{' ' if found[2] == '=' else ''}", message)
 
 
 def _state(progress: float | None, step: int) -> str:

@@ -50,6 +50,8 @@ class Workers:
         def tell(done: int) -> None:
             on_done(len(steps) - len(left) + done)
 
+        if steps:
+            tell(0)
         # Only this worker has the earlier version's partitions as the new schema spells them.
         if len(left) > 1 and left[0].work != "add stored" and _has_map_workers():
             self._share(left, tell)

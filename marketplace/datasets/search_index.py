@@ -15,7 +15,7 @@ from django.db.models import BooleanField, F, Func, Q
 
 from marketplace.accounts.models import Organisation
 from marketplace.datasets.models import Dataset, Passage
-from marketplace.datasets.search_terms import Term, plain
+from marketplace.datasets.search_terms import Term, compounds, plain
 
 _TEXTS = ("title", "description", "provider__name", "latest__words", "tag_line", "column_words")
 _KEY_BYTES = 8  # more makes the index larger, and leaves fewer passages to be read in vain
@@ -119,7 +119,7 @@ def _passages_of(datasets: Collection[UUID]) -> dict[UUID, list[str]]:
     """Each text has a line of its own, so that no phrase runs from one into the next."""
     found = {}
     for pk, *texts in Dataset.objects.filter(pk__in=datasets).values_list("pk", *_TEXTS):
-        whole = "\n".join(plain(text or "") for text in texts)
+        whole = "\n".join(line for text in texts for line in (plain(text or ""), *compounds(text or "")))
         found[pk] = [whole[start : start + _PASSAGE] for start in range(0, len(whole), _PASSAGE - _OVERLAP)]
     return found
 

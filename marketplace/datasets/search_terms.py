@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 _QUOTES = '"“”„«»'
-_BETWEEN_WORDS = rf"[\s.,;:!?¿¡…、。()\[\]/_'‘’–—{_QUOTES}-]+"
+_BETWEEN_WORDS = rf"[\s.,;:!?¿¡…、。()\[\]/_*'‘’–—{_QUOTES}-]+"
 _ACCENTS = "[\u0300-\u036f]+"
 # Unicode cannot take these apart.
 _PLAIN = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"})
@@ -16,6 +16,11 @@ def plain(text: str) -> str:
     apart = unicodedata.normalize("NFD", text.casefold())
     folded = unicodedata.normalize("NFC", re.sub(_ACCENTS, "", apart)).translate(_PLAIN)
     return re.sub(_BETWEEN_WORDS, " ", re.sub(r"['’]s\b", "", folded)).strip()
+
+
+def compounds(text: str) -> list[str]:
+    """Such as "e-commerce" and "O'Brien", as they are also typed: in one piece."""
+    return sorted({plain(word).replace(" ", "") for word in text.split() if re.search(r"\w[-'’.]\w", word)})
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,7 @@ def _update(job: Job, **values: Any) -> None:
 
 def _reporter(job: Job) -> Progress:
     """Records each whole per cent. A job that was withdrawn stops reading there."""
-    recorded = -1
+    recorded = round(100 * (_upload(job).progress or 0)) if milestones.reached(job) else -1
 
     def report(share: float) -> None:
         nonlocal recorded

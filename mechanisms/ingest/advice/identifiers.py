@@ -40,7 +40,9 @@ def reason_to_drop(field: Field, look: Look, values: Counter[str]) -> str | None
         return reason
     rows = values.total()
     if field.type == "integer":
-        return "It only numbers the rows." if look.noun is not Noun.MEASURE and _counts_up(values) else None
+        is_index = field.name == "column 1"  # pandas and R leave its name blank, and it has gaps after a filter
+        counts_up = look.noun is not Noun.MEASURE and _counts_up(values)
+        return "It only numbers the rows." if is_index or counts_up else None
     if len(values) > rows / 2 and sum(len(text.split()) for text in values) >= 5 * len(values):
         return "It holds free text."
     if len(values) >= 0.9 * rows and (rows >= 20 or look.meaning.says_id):

@@ -14,7 +14,9 @@ from mechanisms.ingest.cells.text_table import TextBatch, TextTable, name_key
 from mechanisms.ingest.formats.row_table import RowTable
 from mechanisms.ingest.formats.track_table import TrackTable
 from mechanisms.schema.model import Schema
-from mechanisms.wording import quoted
+from mechanisms.wording import listed, quoted
+
+_FILES_SEEN = 10
 
 Read = Callable[[TextTable], Iterator[TextBatch]]
 
@@ -33,13 +35,15 @@ class FolderTable(TextTable):
         with self._opened(source.files[0]) as first:
             self._first = first
         self.names, self.unnamed, self.place = first.names, first.unnamed, first.place
+        if schema is None:
+            self._check_columns()
 
     def has(self, name: str) -> bool:
         return self._first.has(name)
 
     def require(self, names: Sequence[str]) -> None:
         with _blaming(self._source.files[0]):
-            self._first.require(names)
+            _require(self._first, names)
 
     def is_typed(self, name: str) -> bool:
         return self._first.is_typed(name)
@@ -82,7 +86,7 @@ class FolderTable(TextTable):
         before = bytes_read = 0
         for file in self._source.files:
             with self._opened(file, self._progress_of(file, bytes_read)) as table:
-                table.require(names)
+                _require(table, names)
                 self._check_types(table, names)
                 self._starts.append((before, file.name, table.place))
                 last = 0
@@ -95,6 +99,18 @@ class FolderTable(TextTable):
 
     def _progress_of(self, file: FolderFile, bytes_before: int) -> Progress:
         return lambda share: self._source.progress((bytes_before + share * file.size) / self._source.size)
+
+    def _check_columns(self) -> None:
+        """The first file's are proposed, so some of the others are looked at for any that would be lost."""
+        files = self._source.files
+        for at in sorted({(len(files) - 1) * number // _FILES_SEEN for number in range(_FILES_SEEN + 1)} - {0}):
+            with self._opened(files[at]) as table:
+                if more := [name for name in table.names if not self.has(name) and name not in table.unnamed]:
+                    raise InputError(
+                        f"It has the column {listed(more)}, which {quoted(files[0].name)} lacks. Give all files the "
+                        "same columns, or give a schema that names those to keep.",
+                        "file",
+                    )
 
     def _check_types(self, table: TextTable, names: Sequence[str]) -> None:
         """A column is read by one rule, and stored numbers have a point whatever the mark of written ones."""
@@ -113,6 +129,13 @@ class FolderTable(TextTable):
             if isinstance(table, TrackTable):
                 raise InputError("Tracks are read from a zip. Zip the folder, and give that.", "file")
             yield table
+
+
+def _require(table: TextTable, names: Sequence[str]) -> None:
+    try:
+        table.require(names)
+    except InputError as error:
+        raise InputError(f"{error} If the file does not belong, take it out of the folder.", error.field) from None
 
 
 @contextmanager

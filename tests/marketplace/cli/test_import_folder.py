@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 from django.core.files.storage import default_storage
 
-from marketplace.cli import stoa
+from marketplace.cli import following, stoa
 from marketplace.cli.opening import source_at
 from marketplace.datasets import raw, work
 from marketplace.datasets.crew import Workers
@@ -278,3 +278,14 @@ def test_wait_ends_as_the_workers_do(folder, provider, monkeypatch, year, code, 
     assert result.exit_code == code
     assert "Waiting for a worker" in result.stderr
     assert said in result.stderr
+
+
+def test_a_remedy_is_given_as_the_command_s_options():
+    said = (
+        "Extend the period with period_end=2025-01-31. Add the others with only_new=true, or use mode=replace. "
+        "Send a remedy or accept=true to uploads/1/resume/, or use the portal."
+    )
+    assert following.with_flags(said) == (
+        "Extend the period with --period-end 2025-01-31. Add the others with --only-new, or use --mode replace. "
+        "Import it again with a remedy or with --accept, or use the portal."
+    )

@@ -61,6 +61,13 @@ def test_a_search_minds_no_punctuation_accent_or_plural_and_knows_kinds_and_prod
     assert len(found('"" ,')) == 4
 
 
+def test_a_word_with_a_hyphen_or_an_apostrophe_is_found_in_one_piece_too(provider):
+    factories.dataset(title="O’Brien’s", description="E-commerce over Wi-Fi, during COVID-19")
+    for typed in ("obrien", "o'brien", "ecommerce", "wifi covid19", "wi fi", "comm*"):
+        assert found(typed) == {"O’Brien’s"}, typed
+    assert not found("overwifi")
+
+
 def test_no_text_breaks_a_search(provider):
     factories.dataset(title="Ünï " + "* " * 90)
     draw, letters = random.Random(0), "\"'\\^$*+?.()[]{}|%_-&~ \n\tasseßİﬁǰ́😀é"

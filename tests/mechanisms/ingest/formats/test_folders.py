@@ -58,11 +58,28 @@ def test_files_of_any_kind_and_order_of_columns_are_one_table(tmp_path):
         "2025/part-0": {"amount": [4.25], "id": [7]},
         "2025/empty.csv": "id,amount\n",
         **dict.fromkeys(["_SUCCESS", ".part-0.crc", "README.md", "schema.json", "_temporary/c.csv"], "id,amount\nz,9"),
-        "nothing.csv": "",
+        "0-nothing.csv": "",
+        "0-holiday.csv": "id,amount\n",
+        "0-pandas.csv": '""\r\n',
+        "0-pandas.csv.gz": gzip.compress(b"\n"),
+        "0-pandas.parquet": {},
+        "MD5SUMS": "0f a.csv\n1f b.csv\n",
     }
     schema = TABLE.with_fields([TABLE["id"], TABLE["amount"].model_copy(update={"decimal_char": "."})])
     report = ingest(source(folder_of(tmp_path, files)), schema, tmp_path / "out")
     assert stored(report) == [[("7", 1.5), ("7", 3), ("7", 4.25), ("b", 2)]]
+    assert source(tmp_path / "in").files[0].name == "2024/a.csv"  # by which the folder is known again
+
+
+def test_a_column_that_the_first_file_lacks_is_not_silently_left_out_of_a_proposal(tmp_path):
+    folder = folder_of(tmp_path, {"a.csv": "id,age\n1,2\n", "b.csv": "id,age,amount\n2,3,4\n"})
+    with pytest.raises(InputError, match=r'In "b.csv": It has the column "amount", which "a.csv" lacks'):
+        propose(source(folder))
+
+
+def test_the_index_that_pandas_saves_in_each_file_is_not_proposed(tmp_path):
+    files = {f"{day}.csv": ",age\n" + "".join(f"{n * n + day},{n % 7}\n" for n in range(40)) for day in range(3)}
+    assert [field.name for field in propose(source(folder_of(tmp_path, files))).advised().fields] == ["age"]
 
 
 def test_notes_name_the_file_and_its_own_line(tmp_path):
@@ -82,6 +99,7 @@ def test_notes_name_the_file_and_its_own_line(tmp_path):
         ({"a.csv": "id,amount\n1,2\n", "b.parquet": b"PAR1\x15 cut"}, 'In "b.parquet": The Parquet file is cut'),
         ({"a.csv": "id,amount\n1,2\n", "a.parquet": {"id": [1], "amount": [2]}}, "may hold the same rows"),
         ({"a.csv": "id,amount\n1,2\n", "b.parquet": {"id": [1], "amount": [2.5]}}, "Save all files alike"),
+        (dict.fromkeys(["a.csv", "a (1).csv"], "id,amount\n1,2\n"), "which are the same"),
         ({"README.md": "Soon."}, "has no table"),
         ({"a.csv": "id,amount\n"}, "no rows"),
         ({"a.parquet": {"id": [1], "amount": [2]}, "_delta_log/0.json": "{}"}, "Delta table"),
