@@ -26,7 +26,8 @@ def set_up() -> tuple[dict[str, str], dict[str, str]]:
     for user in User.objects.filter(username__in=passwords):
         if not is_new:
             user.set_password(passwords[user.username])
-            user.save()
+        user.is_password_given = False  # whoever runs the demo plays every role
+        user.save()
         for earlier in user.tokens.filter(name="demo"):
             services.revoke_token(user, earlier)
         tokens[user.username] = services.issue_token(user, "demo")[1]

@@ -76,6 +76,7 @@ _VALUES = [
         "Choose its “Decimal mark”.",
         "Write them in the file as 1234 or 1234.50.",
     ),
+    Phrase(', or set its decimalChar to "."', ", or choose the point as its “Decimal mark”", ""),
     Phrase("has the same decimalChar and groupChar", "has its “Decimal mark” as its thousands mark too"),
     Phrase("Set latestYear in the schema to {} is 1926.", f"Set {_LAST_YEAR} to {{}} is 1926.", _WHOLE_DATES),
     Phrase("change the latest year (latestYear)", f"change {_LAST_YEAR}"),

@@ -95,13 +95,13 @@ def test_a_fault_in_one_subscription_holds_up_no_other(owing):
 
 
 def test_an_order_that_was_being_quoted_when_its_subscription_ended_is_undone(owing):
-    quote = orders.quote
+    quote = orders.terms
 
     def end_meanwhile(by, request):
         services.end(by, by.organisation.subscriptions.get())
         return quote(by, request)
 
-    with patch.object(orders, "quote", end_meanwhile):
+    with patch.object(orders, "terms", end_meanwhile):
         sweep()
     assert ([state(each) for each in owing], Order.objects.count(), verify()) == (["ended"] * 2, 0, [])
 

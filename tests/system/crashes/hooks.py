@@ -6,6 +6,7 @@ import re
 import sys
 import threading
 import time
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -163,7 +164,7 @@ def _plant_a_second_order():
 
     def place(by, request, *rest, **named):
         if named.get("standing") and steps.is_planted(PLACED_TWICE):
-            real(by, request)
+            real(by, replace(request, epsilon=request.epsilon / 2))  # or a quick worker's release would fill the next
         return real(by, request, *rest, **named)
 
     orders.place = place

@@ -123,7 +123,7 @@ def test_a_fault_quotes_nothing_in_its_page_nor_in_the_filtered_log(walker, capl
         patch("marketplace.datasets.search.Search.narrow", side_effect=ValueError(*PLANTED)),
         patch.object(log, "filters", log.filters if is_filtered else []),
     ):
-        answer = walker.ask("B", "GET", page)
+        answer = walker.ask("B", "GET", f"{page}?q=a")
     assert answer.status == 500
     assert not planted_in([answer])
     assert "ValueError" in caplog.text
