@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
 Made = TypeVar("Made")
@@ -20,3 +20,16 @@ def worked_ahead(work: Callable[[T], Made], items: Iterable[T], threads: int = T
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+class cached_unshared(Generic[Made]):
+    """A `cached_property` of what only one thread holds. In Python 3.11, that has one lock for a whole class."""
+
+    def __init__(self, compute: Callable[[Any], Made]) -> None:
+        self._compute = compute
+
+    def __get__(self, holder: Any, kind: type | None = None) -> Made:
+        if holder is None:
+            return cast(Made, self)
+        made = vars(holder)[self._compute.__name__] = self._compute(holder)
+        return made

@@ -1,6 +1,5 @@
 """A partition's location records, as queries see them. Each value depends on its own person's records alone."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from mechanisms.geo.local_clock import HOUR_AT, days_and_minutes
 from mechanisms.geo.tallies import owners
 from mechanisms.privacy.queries import Sensitivity
 from mechanisms.storage.partition import Partition
+from mechanisms.threads import cached_unshared
 
 WEIGHT = 1_024  # what one person counts for, however many records they have
 ONE_WEIGHT = Sensitivity(l1=WEIGHT, l2=WEIGHT)
@@ -82,23 +82,23 @@ class Traces:
     def of(partition: Partition) -> "Traces":
         return partition.remember(Traces, lambda: Traces(partition))
 
-    @cached_property
+    @cached_unshared
     def person(self) -> np.ndarray:
         """Each record's person, numbered from 0 in order."""
         return owners(self.bounds)
 
-    @cached_property
+    @cached_unshared
     def hour(self) -> np.ndarray:
         return HOUR_AT.take(self.minute)
 
-    @cached_property
+    @cached_unshared
     def day_starts(self) -> np.ndarray:
         """The first record of each person's each local day."""
         changes = _changes(self.day)
         changes[self.bounds[:-1]] = True
         return np.flatnonzero(changes)
 
-    @cached_property
+    @cached_unshared
     def weights(self) -> np.ndarray:
         """Each record's share of its person's `WEIGHT`."""
         return share_out(self.person)

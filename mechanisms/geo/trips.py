@@ -1,13 +1,13 @@
 """A partition's trips, as queries see them. Each depends on its own person's records alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from mechanisms.geo.frame import SECONDS_AN_HOUR
 from mechanisms.geo.traces import Traces
 from mechanisms.storage.partition import Partition, remembered
+from mechanisms.threads import cached_unshared
 
 SHORTEST_METRES = 200
 LONGEST_SECONDS = 3 * SECONDS_AN_HOUR
@@ -21,17 +21,17 @@ class Trips:
     origin: np.ndarray
     destination: np.ndarray
 
-    @cached_property
+    @cached_unshared
     def person(self) -> np.ndarray:
         return np.asarray(self.traces.person[self.origin])
 
-    @cached_property
+    @cached_unshared
     def metres(self) -> np.ndarray:
         """In a straight line."""
         x, y = self.traces.x, self.traces.y
         return self.traces.box.metres(x[self.destination] - x[self.origin], y[self.destination] - y[self.origin])
 
-    @cached_property
+    @cached_unshared
     def seconds(self) -> np.ndarray:
         """Within the period, which cuts short a trip that outlasts it."""
         return np.asarray(self.traces.time[self.destination] - self.traces.time[self.origin])

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Hashable, Iterator
-from functools import cache, cached_property, wraps
+from functools import cache, wraps
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from mechanisms.schema.fields import OTHER
 from mechanisms.schema.model import Schema
+from mechanisms.threads import cached_unshared
 
 T = TypeVar("T")
 _CACHED = ("_people", "rows_of_person", "_by_person", "lots", "sequence")
@@ -100,12 +101,12 @@ class Partition:
         values, (low, high) = self.unclamped(name), self.schema.limits(name)
         return np.asarray(((values < low) | (values > high)) & ~np.isin(values, self.schema.codes(name)))
 
-    @cached_property
+    @cached_unshared
     def person(self) -> np.ndarray:
         """Each row's person, as a number from 0 that means nothing outside this partition."""
         return np.asarray(self._people.indices) if self.schema.person else np.arange(self.rows)
 
-    @cached_property
+    @cached_unshared
     def rows_of_person(self) -> np.ndarray:
         """How many rows each person has, by their number."""
         return np.bincount(self.person) if self.schema.person else np.ones(self.rows, np.intp)
@@ -119,14 +120,14 @@ class Partition:
         for start, stop in pairwise([*starts.tolist(), self.rows]):
             yield slice(start, stop) if order is None else order[start:stop]
 
-    @cached_property
+    @cached_unshared
     def _by_person(self) -> np.ndarray | None:
         """The order that sorts the rows by person, or None if they are stored in it, as ingest leaves them."""
         if not self.schema.person or (self.person[:-1] <= self.person[1:]).all():
             return None
         return np.argsort(self.person, kind="stable")
 
-    @cached_property
+    @cached_unshared
     def lots(self) -> np.ndarray:
         """A hash of each row's person and values, by which a choice of rows owes nothing to order or other people."""
         lots = np.zeros(self.rows, np.uint64)
@@ -134,7 +135,7 @@ class Partition:
             lots = mix(lots ^ self._marks(field.name))
         return lots
 
-    @cached_property
+    @cached_unshared
     def sequence(self) -> np.ndarray:
         """The rows' indices, so that each person's come in an order that nobody else can sway.
 
@@ -171,7 +172,7 @@ class Partition:
             return np.nan_to_num(self.unclamped(name) + 0.0, nan=np.inf).view(np.uint64)  # -0.0 and 0.0 must be alike
         return np.append(checksums(column.dictionary), np.uint64(0))[np.asarray(column.indices.fill_null(-1))]
 
-    @cached_property
+    @cached_unshared
     def _people(self) -> pa.DictionaryArray:
         assert self.schema.person
         return self._read_column(self.schema.person)

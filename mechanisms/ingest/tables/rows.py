@@ -9,7 +9,6 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,7 +25,7 @@ from mechanisms.ingest.cells.pieces import total_bytes
 from mechanisms.ingest.tables.spill import BUCKETS, buckets_of, partitions_for
 from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.model import Schema
-from mechanisms.threads import worked_ahead
+from mechanisms.threads import cached_unshared, worked_ahead
 
 T = TypeVar("T")
 _BYTES_A_RUN = 32 * 2**20  # more makes fewer slices of each partition, and holds more rows in memory
@@ -84,7 +83,7 @@ class Share:
                 parts[name].append(_copied(_column_of(each, name)))
         return (_joined(parts.pop(name)) for name in names)
 
-    @cached_property
+    @cached_unshared
     def people(self) -> NDArray[np.int32]:
         """Each row's person, as a number from 0 that sorts as the ids do. It is saved for later passes."""
         if not self._person:

@@ -31,6 +31,7 @@ _SHARE_FOR_A_WISH, _SHARE_FOR_ALL_WISHES = 0.2, 0.6  # more serves the buyer's s
 _NEARLY_ALL = 0.9  # of a stage; the rest would buy only a marginal that is mostly noise, so the sets get it too
 _MAX_ROUNDS, _FEWEST_ROUNDS = 20, 3  # more choose with a better model, and each is a pass over the data
 _ROWS_IN_ALL_ROUNDS, _COLUMNS_IN_ALL_ROUNDS = 20_000_000, 1_000  # so large tables get fewer rounds
+_ROUNDS_IF_LONG = 7  # on ten million rows, three took a tenth less time, and left a fifth more error
 _STEPS_A_ROUND, _FINAL_STEPS, _STEPS_WITH_BLOCKS = 20, 120, 60  # more fit closer, and take longer
 _STEPS_TO_TAKE_OVER = 80  # the same
 _MAX_PAIRS, _MAX_TRIPLES, _ROWS_IN_ALL_TRIPLES = 1_500, 500, 1e9  # more candidates take longer to score
@@ -225,7 +226,7 @@ class Relations:
     def _buy_in_rounds(self, curator: Chooser, budget: Budget, part: float, planned: int, wishes: Wishes) -> None:
         """`budget` pays for that `part` of the `planned` marginals, in that part of the rounds."""
         # Each round reads all rows and refits all columns, so a large table gets fewer.
-        quick = min(_ROWS_IN_ALL_ROUNDS / self._stored, _COLUMNS_IN_ALL_ROUNDS / len(self._axes))
+        quick = min(max(_ROWS_IN_ALL_ROUNDS / self._stored, _ROUNDS_IF_LONG), _COLUMNS_IN_ALL_ROUNDS / len(self._axes))
         marginals = max(round(part * planned), 1)
         rounds = int(np.clip(round(part * int(np.clip(quick, _FEWEST_ROUNDS, _MAX_ROUNDS))), 1, marginals))
         counts = [len(each) for each in np.array_split(range(marginals), rounds)][::-1]

@@ -1,7 +1,6 @@
 """Each person's days, as records in order and the steps between them. It rests on their own records alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from mechanisms.geo.traces import Traces, run_starts
 from mechanisms.geo.trips import LONGEST_SECONDS, SHORTEST_METRES
 from mechanisms.schema.model import Schema
 from mechanisms.storage.partition import Partition, remembered
+from mechanisms.threads import cached_unshared
 
 MOST_A_DAY = 96
 SLOT_SECONDS = 300  # the clock's tick: a finer one times short trips better, and its work grows with the square
@@ -33,16 +33,16 @@ class Diary:
     day_starts: np.ndarray
     """Indices in `records`."""
 
-    @cached_property
+    @cached_unshared
     def day_sizes(self) -> np.ndarray:
         return np.diff(self.day_starts, append=len(self.records))
 
-    @cached_property
+    @cached_unshared
     def day_bounds(self) -> np.ndarray:
         """Each person's first day, and then the number of days."""
         return np.asarray(np.searchsorted(self.records[self.day_starts], self.traces.bounds))
 
-    @cached_property
+    @cached_unshared
     def bounds(self) -> np.ndarray:
         """Each person's first index in `records`, and then their number."""
         return np.append(self.day_starts, len(self.records))[self.day_bounds]
@@ -68,7 +68,7 @@ class Steps:
     destination: np.ndarray
     metres: np.ndarray
 
-    @cached_property
+    @cached_unshared
     def move_bounds(self) -> np.ndarray:
         return np.searchsorted(self.moves, self.bounds.astype(np.int32))
 
