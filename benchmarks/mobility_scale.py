@@ -26,7 +26,7 @@ from mechanisms.trials.local_sale import run_trial
 
 DAYS = 50
 RECORDS_A_DAY = 8
-MOST_GB, MOST_TIMES_DUCKDB, MOST_GROWTH = 2, 4, 1.2
+MOST_GB, MOST_TIMES_DUCKDB, MOST_GROWTH = 2, 2, 1.2
 
 Step = Callable[[Path, Schema, Path], None]
 
