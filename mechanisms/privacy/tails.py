@@ -20,6 +20,7 @@ _DRAWS = 200  # more steadies the percentiles, and takes longer
 _PEOPLE = np.r_[0, 2 ** np.arange(0, 33, 0.5)]
 _FALSE_PEAK = 1e-5  # lower needs more people to see anything; higher may take noise for the commonest norm
 _CLEAR = 5  # deviations, above which a count is taken as it stands
+_FALSE_STRAYS = 1e-6  # as `_FALSE_PEAK`, for people beyond an octave that is not clear
 _FALLS = (-4, -2)  # of the people from one hidden octave to the next, in powers of two; gentler widens intervals
 _STEEPENING = 0.5
 _GENTLEST, _STEEPER = -0.6, 0.45  # a faint peak hides the tail's shape; each doubling of it allows a steeper fall
@@ -75,6 +76,9 @@ class Tail:
         is_laplace = noise.currency is Currency.EPSILON
         people[:, peak:] = _chain(counts[peak:], deviation, is_laplace, ends[peak:] / 2 >= most, rng)
         clear = counts > _CLEAR * deviation
+        # Laplace noise passes that bar in one of 2,000 empty octaves, and a bound that reached it would drown the sums.
+        is_apart = np.r_[np.zeros(peak + 1, bool), np.logical_or.accumulate(~clear[peak:-1])]
+        clear &= ~is_apart | (counts > noise.exceeded(_FALSE_STRAYS))
         people[:, clear] = counts[clear]
         return cls(people, norms, ends, peak)
 

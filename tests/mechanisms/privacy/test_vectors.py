@@ -67,3 +67,11 @@ def test_the_bound_falls_as_noise_grows_but_cuts_nobody_of_a_crowd_that_is_alike
 
 def test_a_far_cluster_that_stands_out_is_not_cut_off():
     assert best_bound(tail_of(np.r_[np.ones(20_000), np.full(250, 1_000)], 0), 40, 0.08) > 600
+
+
+@pytest.mark.parametrize(("deviations", "is_believed"), [(6, False), (12, True)])
+def test_a_far_octave_must_stand_out_of_laplace_noise_before_a_bound_reaches_it(deviations, is_believed):
+    noise, counts, middle = Noise(Currency.EPSILON, 20, ONE_PERSON), np.zeros(len(OCTAVES)), -OCTAVES[0]
+    counts[middle : middle + 3], counts[middle + 10] = (9_000, 4_000, 500), deviations * noise.deviation
+    tail = Tail.drawn(counts, noise, 1, np.inf, 3, np.random.default_rng(0))
+    assert (tail.best_bound(100, 0.5, {}, 0)[0] > 100) == is_believed
