@@ -29,7 +29,7 @@ def leave(**_: Any) -> None:
 
 
 def _stop_at_once(*_: object) -> None:
-    """Celery takes seconds over it. A partition that is cut short is sent again."""
+    """Celery takes seconds over it. A task that is cut short is sent again."""
     try:
         leave()
     finally:

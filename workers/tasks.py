@@ -1,4 +1,4 @@
-"""The two tasks. A message only says that jobs are waiting, or gives the id of a partition to map."""
+"""The two tasks. A message only says that jobs are waiting, or gives the id of a `MapTask`."""
 
 import gc
 from collections.abc import Callable

@@ -46,7 +46,7 @@ class Program:
 
     @property
     def command(self) -> list[str]:
-        # A worker stops at once, and leaves its semaphores to the process that tracks them.
+        # A map worker stops at once, and leaves its semaphores to the process that tracks them.
         return [sys.executable, "-Wignore:semaphore_tracker", "-m", *self.module_and_arguments]
 
     @property

@@ -1,4 +1,4 @@
-"""The one way to stored raw data: uploads, and the partitions made from them."""
+"""Stored raw data: uploads, and the partitions made from them. `sources` and `crew` do part of the work."""
 
 import hashlib
 import json

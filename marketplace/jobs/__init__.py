@@ -1,1 +1,1 @@
-"""Work for the workers. Job rows are the truth; a broker message only says to look at one."""
+"""Work for the workers. Job rows are the truth; a broker message only says to look for some."""

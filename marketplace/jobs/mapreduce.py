@@ -1,4 +1,4 @@
-"""One round of a job's map step, spread over the map workers.
+"""One round of a job's map step, or of the steps of its ingest, spread over the map workers.
 
 A `MapTask` row stands for each partition. The request and the exact partial answers lie in private storage. A row names
 a partial only once it is whole, and only the first, so the reducer reads exactly one from each partition.

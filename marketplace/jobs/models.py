@@ -57,7 +57,7 @@ class Turn(models.Model):
 
 
 class MapTask(Record):
-    """One partition's part in one round of a job's map step. The row is deleted when the round ends."""
+    """One partition of a query, or one step of an ingest, in one round of a job. The row goes when the round ends."""
 
     job = models.UUIDField()
     attempt = models.PositiveIntegerField()
