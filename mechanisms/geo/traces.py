@@ -117,12 +117,12 @@ def _changes(*keys: np.ndarray) -> np.ndarray:
     return changes
 
 
-def share_out(person: np.ndarray, total: int = WEIGHT) -> np.ndarray:
-    """Integers, as even as can be, that sum to exactly `total` over each run of one person."""
+def share_out(person: np.ndarray) -> np.ndarray:
+    """Integers, as even as can be, that sum to exactly `WEIGHT` over each run of one person."""
     starts = run_starts(person)
     counts = np.diff(starts, append=len(person))
     rank = np.arange(1, len(person) + 1) - np.repeat(starts, counts)
-    reached = rank * total // np.repeat(counts, counts)
+    reached = rank * WEIGHT // np.repeat(counts, counts)
     shares = np.diff(reached, prepend=0)
     shares[starts] = reached[starts]
     return shares

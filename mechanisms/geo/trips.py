@@ -22,10 +22,6 @@ class Trips:
     destination: np.ndarray
 
     @cached_unshared
-    def person(self) -> np.ndarray:
-        return np.asarray(self.traces.person[self.origin])
-
-    @cached_unshared
     def metres(self) -> np.ndarray:
         """In a straight line."""
         x, y = self.traces.x, self.traces.y

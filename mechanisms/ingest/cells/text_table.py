@@ -100,7 +100,7 @@ class TextTable:
         raise NotImplementedError
 
     def stored_batches(self, names: Sequence[str]) -> Iterator[TextBatch]:
-        """As `batches`, but a column may keep the file's own type, which `ColumnReader` reads faster than text."""
+        """As `batches`, but a column may be a dictionary or keep its own type, which `ColumnReader` reads faster."""
         return self.batches(names)
 
     def every_row(self, names: Sequence[str]) -> Iterator[TextBatch]:

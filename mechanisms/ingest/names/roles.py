@@ -21,9 +21,7 @@ Coordinates = Mapping[str, Sequence[float | None]]
 """The same rows of some columns."""
 
 
-def suggest_mobility(
-    fields: Sequence[Field], with_towers: bool, coordinates: Coordinates | None = None
-) -> dict[str, str] | None:
+def suggest_mobility(fields: Sequence[Field], with_towers: bool, coordinates: Coordinates) -> dict[str, str] | None:
     """Of records, which take a time, and exactly one latitude and one longitude."""
     times = [field.name for field in fields if field.type == "datetime"]
     if not times or not (axes := axes_of(fields)):
@@ -31,7 +29,7 @@ def suggest_mobility(
     roles = {
         "mode": _the_one(fields, "mode", "string"),
         "tower": _the_one(fields, "tower", "string", "integer") if with_towers else None,
-        "timezone": zone_of(fields, coordinates or {}),
+        "timezone": zone_of(fields, coordinates),
     }
     return {"time": times[0], **axes, **{role: name for role, name in roles.items() if name}}
 
