@@ -14,11 +14,11 @@ from marketplace.jobs.models import Worker
 from workers import sweeper
 
 hasten()
+presence.choose_name(Worker.Pool.MAP)  # Celery loads this module after its first signals
 
 
 @worker_ready.connect
 def start(**_: Any) -> None:
-    presence.choose_name(Worker.Pool.MAP)
     signal.signal(signal.SIGQUIT, _stop_at_once)
     sweeper.start(Worker.Pool.MAP, slots=0)
 

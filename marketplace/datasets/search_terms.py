@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 _QUOTES = '"“”„«»'
-_BETWEEN_WORDS = rf"[\s.,;:!?¿¡…、。()\[\]/_*'‘’–—{_QUOTES}-]+"
+_BETWEEN_WORDS = rf"[\s.,;:!?¿¡…、。()\[\]/_'‘’–—{_QUOTES}-]+"
 _ACCENTS = "[\u0300-\u036f]+"
 # Unicode cannot take these apart.
 _PLAIN = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"})
@@ -42,6 +42,7 @@ class Term:
 def terms_of(typed: str) -> list[Term]:
     """Every second piece between quotation marks is a phrase."""
     terms: list[Term] = []
+    typed = re.sub(r"(?<=\w)\*+(?=\s|$)", "", typed)  # a word is found inside longer ones without a star
     for place, piece in enumerate(re.split(f"[{_QUOTES}]", typed)):
         words = tuple(map(_forms, plain(piece).split()))
         terms += [Term(words)] if place % 2 and words else [Term((word,)) for word in words]

@@ -80,7 +80,9 @@ def call_workers() -> None:
     try:
         broker.send(broker.WORK_TASK)
     except Exception as error:
-        log.warning("The broker did not take a message (%s). The sweeper will send another.", type(error).__name__)
+        log.warning(
+            "The broker did not take a message (%s). Workers will find the job within seconds.", type(error).__name__
+        )
 
 
 def attempt(job: Job, work: Callable[[Job], None], fail: Callable[[Job, str], None]) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.ingest.tables.spill import BUCKETS, buckets_of
+from mechanisms.ingest.tables.buckets import BUCKETS, buckets_of
 from mechanisms.ingest.workspace import Scratch, scratch_space
 
 _NONE = np.empty(0, np.int64)

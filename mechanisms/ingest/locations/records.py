@@ -15,7 +15,7 @@ from mechanisms.ingest.locations.piles import buckets_in, pile_name
 from mechanisms.ingest.locations.reading import RecordReader, pile_stored
 from mechanisms.ingest.locations.sorting import sort_pile
 from mechanisms.ingest.steps import Alone, Crew, Done, Opener, Step, parts_in, parts_of
-from mechanisms.ingest.tables.spill import partitions_for
+from mechanisms.ingest.tables.buckets import partitions_for
 from mechanisms.ingest.tables.staging import Staged
 from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import partition_name

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from mechanisms.ingest.cells.many_texts import decoded
 from mechanisms.ingest.cells.pieces import total_bytes
-from mechanisms.ingest.tables.spill import BUCKETS, buckets_of, partitions_for
+from mechanisms.ingest.tables.buckets import BUCKETS, buckets_of, partitions_for
 from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.model import Schema
 from mechanisms.threads import cached_unshared, worked_ahead

@@ -22,7 +22,7 @@ from marketplace.jobs.models import Job, MapTask, Milestone, Worker
 from mechanisms.ingest.locations import piles
 from mechanisms.ingest.partitioning import AnotherReleaseOfDuckDB, ingest, take_step
 from mechanisms.ingest.steps import Step
-from mechanisms.ingest.tables.spill import BUCKETS, buckets_of
+from mechanisms.ingest.tables.buckets import BUCKETS, buckets_of
 from mechanisms.schema.model import Schema
 from tests.support import factories
 from tests.support.call_folders import CALLS, calls, write_calls

@@ -82,7 +82,7 @@ def test_only_distinctive_ids_are_evidence_by_themselves(provider, spell, is_dis
 
 
 def test_many_partitions_and_empty_ones_and_empty_columns_change_nothing(provider, monkeypatch):
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 100)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.ROWS_A_PARTITION", 100)
     monkeypatch.setattr("mechanisms.ingest.likeness.people_sample._ROWS_READ", 300)
     listed(provider, sales(shop=""))
     assert is_asked(provider, saved(sales(people=range(100, 400))))

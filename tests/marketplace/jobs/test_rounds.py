@@ -24,7 +24,7 @@ PEOPLE, PARTITIONS = 300, 3
 def head_count(db, monkeypatch, settings, tmp_path):
     """Counts people exactly, with `deliver` in the broker's place."""
     settings.MEDIA_ROOT = tmp_path
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", PEOPLE // PARTITIONS)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.ROWS_A_PARTITION", PEOPLE // PARTITIONS)
     dataset = make.dataset()
     job = jobs.claim(Job.objects.create(task=Job.Task.RELEASE, subject=dataset.pk, party=dataset.provider_id).pk)
     monkeypatch.setattr(broker, "is_redis", lambda: True)

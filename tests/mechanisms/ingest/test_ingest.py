@@ -188,7 +188,7 @@ def test_a_person_is_capped_across_appended_files(stored):
 
 
 def test_a_person_lies_in_one_partition(stored, monkeypatch):
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 50)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.ROWS_A_PARTITION", 50)
     rows, report = stored(many("Paris,,1", 100) + many("Paris,,2", 100).removeprefix(HEADER), SCHEMA)
     files = [pq.ParquetFile(path) for path in report.partitions]
     assert (len(rows), len(files)) == (200, 4)
@@ -226,7 +226,7 @@ def test_real_tables_are_read_whole(tmp_path, name, rows):
 
 def test_a_partition_holds_no_text_of_another_partitions_people(tmp_path, monkeypatch):
     """An erasure rewrites only the partition that has the person."""
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 500)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.ROWS_A_PARTITION", 500)
     schema = Schema.parse({"fields": [{"name": "id"}, {"name": "illness"}], "privacy": {"person": "id"}})
     file = tmp_path / "table.csv"
     file.write_text("id,illness\n" + "".join(f"p{n},{'cold' if n else 'rare'}\n" for n in range(2_000)))

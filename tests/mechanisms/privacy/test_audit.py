@@ -119,7 +119,7 @@ def test_audit_catches_an_exact_head_count_in_the_listing(tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("name", ["synthetic-table", "statistics", "regression"])
 def test_the_audit_passes_over_many_partitions(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 100)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.ROWS_A_PARTITION", 100)
     assert audit(tmp_path, PRODUCTS[name], "very many rows", declared=False) is None
 
 

@@ -54,7 +54,7 @@ def pool(settings, monkeypatch):
     server = need(os.environ.get("STOA_TEST_REDIS_URL"), "Redis at STOA_TEST_REDIS_URL")
     number = 15 - int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     pool = Pool(urlsplit(server)._replace(path=str(number)).geturl(), settings)
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 100)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.ROWS_A_PARTITION", 100)
     monkeypatch.setattr("mechanisms.privacy.curator.ExactNoise", SeededNoise)
     monkeypatch.setattr("marketplace.datasets.raw.map_partition", None)  # the reducer must not stand in
     yield pool

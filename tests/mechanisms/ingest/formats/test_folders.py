@@ -48,7 +48,7 @@ def flat(report):
 def small_parts(monkeypatch):
     monkeypatch.setattr("mechanisms.ingest.steps.BYTES_A_PART", 6_000)
     monkeypatch.setattr("mechanisms.ingest.locations.reading.BYTES_A_PIECE", 3_000)
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 60)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.ROWS_A_PARTITION", 60)
 
 
 def test_files_of_any_kind_and_order_of_columns_are_one_table(tmp_path):

@@ -44,7 +44,7 @@ def test_each_odd_record_is_dropped_and_counted(stored):
 
 
 def test_people_stay_whole_and_in_order_across_partitions_and_versions(stored, monkeypatch):
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.ROWS_A_PARTITION", 50)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.ROWS_A_PARTITION", 50)
     monkeypatch.setattr("mechanisms.ingest.formats.csv_table.CELLS_A_BATCH", 200)
     records = [(str(who), NOON + at, y, -74) for who in range(20) for at in range(10) for y in (40.5, 41)]
     random.Random(0).shuffle(records)

@@ -50,7 +50,7 @@ def test_long_rows_make_more_partitions_of_whole_people_in_order(file, tmp_path,
     (whole,) = ingest(file, SCHEMA, tmp_path / "whole").partitions
     monkeypatch.setattr("mechanisms.ingest.cells.pieces.BYTES_A_PIECE", 100_000)
     monkeypatch.setattr("mechanisms.ingest.tables.storing.BYTES_A_PIECE", 100_000)
-    monkeypatch.setattr("mechanisms.ingest.tables.spill.BYTES_A_PARTITION", 400_000)
+    monkeypatch.setattr("mechanisms.ingest.tables.buckets.BYTES_A_PARTITION", 400_000)
     parts = [pq.read_table(path) for path in ingest(file, SCHEMA, tmp_path / "parts").partitions]
     order = [("id", "ascending"), ("n", "ascending")]
     assert len(parts) == 4
