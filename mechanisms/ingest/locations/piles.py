@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mechanisms.ingest.tables.buckets import BUCKETS, buckets_of
+from mechanisms.ingest.tables.buckets import BUCKETS, buckets_of, edges
 from mechanisms.ingest.workspace import Scratch, scratch_space
 
 _NONE = np.empty(0, np.int64)
@@ -35,12 +35,6 @@ class Rows:
 
 def pile_name(pile: int) -> str:
     return f"pile-{pile}"
-
-
-def edges(buckets: range, count: int) -> list[int]:
-    """Cuts them into about so many equal ranges."""
-    count = min(max(count, 1), len(buckets))
-    return [buckets.start + number * len(buckets) // count for number in range(count + 1)]
 
 
 def buckets_in(pile: int, piles: int) -> range:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from mechanisms.ingest.locations.account import FATE, Account, added, mark_of
 from mechanisms.ingest.locations.fates import Fate
 from mechanisms.ingest.locations.piles import Rows, entries_of, in_pieces, shares_of, sizes_of
 from mechanisms.ingest.locations.roles import axes_of, names_by_role
+from mechanisms.ingest.tables.storing import partition_writer
 from mechanisms.schema.model import Schema
 from mechanisms.storage.layout import FORMAT_METADATA, MAX_RECORDS_A_PERSON, partition_name
 from mechanisms.threads import worked_ahead
@@ -134,10 +134,8 @@ def _save(kept: Rows, schema: Schema, path: Path) -> None:
     }
     table = pa.table({field.name: columns[field.name] for field in schema.fields})
     texts = [field.name for field in table.schema if field.type != pa.float64()]
-    # Without Arrow's own schema, the people are read back as plain text.
-    options = {"compression": "lz4", "use_dictionary": texts, "write_statistics": False, "store_schema": False}
     # Split into their bytes, the numbers take a third less room, and times decode three times as fast.
-    options["use_byte_stream_split"] = [name for name in table.column_names if name not in texts]
-    with pq.ParquetWriter(path, table.schema, write_batch_size=2**16, **options) as writer:
+    numbers = [name for name in table.column_names if name not in texts]
+    settings = {"use_byte_stream_split": numbers, "write_batch_size": 2**16}
+    with partition_writer(path, table.schema, texts, FORMAT_METADATA, **settings) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata(FORMAT_METADATA)

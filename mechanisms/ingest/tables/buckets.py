@@ -20,5 +20,11 @@ def buckets_of(ids: pa.Array, scratch: Scratch) -> np.ndarray:
     return buckets
 
 
+def edges(buckets: range, count: int) -> list[int]:
+    """Cuts them into about so many equal ranges."""
+    count = min(max(count, 1), len(buckets))
+    return [buckets.start + number * len(buckets) // count for number in range(count + 1)]
+
+
 def partitions_for(rows: int, size: int) -> int:
     return min(BUCKETS, math.ceil(max(rows / ROWS_A_PARTITION, size / BYTES_A_PARTITION)))

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from mechanisms.ingest.cells.many_texts import decoded
 from mechanisms.ingest.cells.pieces import total_bytes
-from mechanisms.ingest.tables.buckets import BUCKETS, buckets_of, partitions_for
+from mechanisms.ingest.tables.buckets import BUCKETS, buckets_of, edges, partitions_for
 from mechanisms.ingest.workspace import Scratch, scratch_space
 from mechanisms.schema.model import Schema
 from mechanisms.threads import cached_unshared, worked_ahead
@@ -150,8 +150,7 @@ class StagedRows:
 
     def each_share(self, work: Callable[[Share], T]) -> Iterator[T]:
         """On threads, and in order. Some are empty where people are few, and those are passed over."""
-        count = partitions_for(len(self), self.size)
-        ends = pairwise(number * BUCKETS // max(count, 1) for number in range(count + 1))
+        ends = pairwise(edges(range(BUCKETS), partitions_for(len(self), self.size)))
         shares = (
             Share(self._runs, range(start, stop), self._person, self._folder / f"{self._edition}-{start}")
             for start, stop in ends

@@ -2,7 +2,9 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -66,19 +68,22 @@ def write_partitions(rows: StagedRows, into: Path, previous: Sequence[Path] = ()
     def write(share: Share) -> Path:
         table, path = _in_order(share, rows.schema), into / secrets.token_hex()
         coded = [name for name, column in zip(table.column_names, table.columns, strict=True) if _is_coded(column)]
-        # Without Arrow's own schema, a dictionary is read back as plain text.
-        settings = {
-            "compression": COMPRESSION,
-            "use_dictionary": coded,
-            "write_statistics": False,
-            "store_schema": False,
-        }
-        with pq.ParquetWriter(path, table.schema, **settings) as writer:
+        with partition_writer(path, table.schema, coded, metadata) as writer:
             writer.write_batch(table, rows_a_group)
-            writer.add_key_value_metadata(metadata)
         return path
 
     return [path.replace(into / partition_name(number)) for number, path in enumerate(rows.each_share(write))]
+
+
+@contextmanager
+def partition_writer(
+    path: Path, layout: pa.Schema, coded: list[str], metadata: dict[str, str], **more: Any
+) -> Iterator[pq.ParquetWriter]:
+    # Without Arrow's own schema, a dictionary is read back as plain text.
+    settings = {"compression": COMPRESSION, "use_dictionary": coded, "write_statistics": False, "store_schema": False}
+    with pq.ParquetWriter(path, layout, **settings, **more) as writer:
+        yield writer
+        writer.add_key_value_metadata(metadata)
 
 
 def _in_order(share: Share, schema: Schema) -> pa.RecordBatch:
