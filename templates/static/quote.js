@@ -10,13 +10,14 @@ const slider = form.querySelector("[data-slider]");
 const summary = form.querySelector("output"); // for a phone, where the quote is out of sight
 const { epsilon, precision } = form.elements;
 const choosers = [...form.querySelectorAll("[type=file]")];
+const changedEarly = changedControls();
 let timer, asking, purpose;
 
 addFinders(form);
 chooseTiers(form);
 
 // The buyer gives one of the two, so the later one empties the other.
-precision?.addEventListener("input", () => (epsilon.value = ""));
+precision?.addEventListener("input", () => precision.value && (epsilon.value = ""));
 for (const control of [epsilon, slider]) control?.addEventListener("input", () => (precision.value = ""));
 
 if (slider) {
@@ -55,6 +56,16 @@ form.addEventListener("input", () => {
   clearTimeout(timer);
   timer = setTimeout(refresh, PAUSE_MS);
 });
+
+// What the buyer chose, or the browser restored, before this script arrived is not in the quote yet.
+for (const control of changedEarly) control.dispatchEvent(new Event("input", { bubbles: true }));
+
+function changedControls() {
+  const drawn = form.cloneNode(true);
+  drawn.reset();
+  const differs = (control, twin) => control.value !== twin.value || control.checked !== twin.checked;
+  return [...form.elements].filter((control, at) => control.name && differs(control, drawn.elements[at]));
+}
 
 async function refresh() {
   const chosen = choosers.filter((chooser) => chooser.files.length);

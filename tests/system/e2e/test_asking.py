@@ -63,6 +63,49 @@ def test_the_form_grows_with_each_choice_and_the_quote_follows(address, sign_in)
     expect(page.locator("main")).to_contain_text(words)
 
 
+def before_the_script(page, address, choose, edit=lambda script: script):
+    """Opens the page as a slow line would, where there is time to `choose` before the script comes."""
+    held = []
+    page.route("**/quote*.js", lambda route: held.append(route))
+    page.goto(address, wait_until="commit")
+    page.wait_for_function("document.readyState === 'interactive'")
+    choose(page)
+    (route,) = held
+    route.fulfill(response=(sent := route.fetch()), body=edit(sent.text()))
+    page.wait_for_load_state()
+
+
+def group_by_town(page):
+    row(page, "Group by 1").get_by_label("Column").select_option("town")
+
+
+def ask_for_a_precision(page):
+    page.get_by_label("precision that you need").fill("90%")
+
+
+@pytest.mark.parametrize(
+    ("choose", "words"), [(group_by_town, "by: town"), (ask_for_a_precision, "the least that gives your precision")]
+)
+def test_the_quote_follows_a_choice_made_before_the_script_came(address, sign_in, choose, words):
+    before_the_script(page := sign_in("buyer"), address, choose)
+    expect(page.locator("#quote")).to_contain_text(words)
+
+
+def test_twin_a_script_that_only_listens_offers_the_old_order(address, sign_in):
+    def only_listening(script):
+        return script.replace("of changedEarly", "of []")
+
+    before_the_script(page := sign_in("buyer"), address, group_by_town, only_listening)
+    assert page.get_by_role("button", name="Place the order").is_enabled()
+    assert "town" not in page.locator("#quote").inner_text()
+
+
+def test_an_untouched_form_keeps_its_quote(address, sign_in):
+    before_the_script(page := sign_in("buyer"), address, lambda page: page.get_by_label("I accept the licence").check())
+    assert page.get_by_role("button", name="Place the order").is_enabled()
+    assert page.get_by_label("I accept the licence").is_checked()
+
+
 def test_the_form_needs_no_script(address, market, sign_in):
     signed_in = sign_in("buyer").context
     without = {"base_url": market.url, "storage_state": signed_in.storage_state(), "java_script_enabled": False}
