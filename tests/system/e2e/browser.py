@@ -20,6 +20,7 @@ def look(page, name):
 
     STOA_TEST_SCREENSHOTS keeps pictures.
     """
+    page.wait_for_load_state()  # a click returns before the next page has its styles
     page.evaluate(Path(need(os.environ.get("STOA_TEST_AXE"), "axe.min.js at STOA_TEST_AXE")).read_text())
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme, reduced_motion="reduce")  # or axe would measure colours as they fade
