@@ -1,5 +1,6 @@
 """Which columns never change within a person, and which one orders their rows: as declared, or found with noise."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from mechanisms.ingest.names.hints import words
 from mechanisms.privacy.budget import Budget
 from mechanisms.privacy.contributions import Contributions
 from mechanisms.privacy.curator import Measurer
-from mechanisms.privacy.made_columns import ALONE, CONSTANT, COUNTING, VARYING, Course
+from mechanisms.privacy.made_columns import CONSTANT, COUNTING, VARYING, Course
 from mechanisms.privacy.marginals import Axis, Marginal
 from mechanisms.privacy.noise import share_needed
 from mechanisms.privacy.views import View, Viewed
@@ -64,18 +65,24 @@ def find_roles(curator: Measurer, people: Contributions, budget: Budget) -> Role
     ]
     answers = curator.measure_each(queries, budget.share(share).split(*[1] * len(queries)))
     counts = np.array([answer.values[: VARYING + 1] for answer in answers])
-    several = max(float(np.delete(counts, ALONE, axis=1).sum(axis=1).mean()), 1)
-    noise = answers[0].noise.deviation / several
-    counting = dict(zip(courses, counts[:, COUNTING] / several, strict=True))
-    varying = {
-        name: others / several + (counting[name] if counting[name] > 2 * noise else 0)
-        for name, others in zip(courses, counts[:, VARYING], strict=True)
-    }
+    of_counters, of_varying, noise = _shares(counts, answers[0].noise.deviation)
+    counting, varying = (dict(zip(courses, each, strict=True)) for each in (of_counters, of_varying))
     steady = {name: share for name, share in varying.items() if share < np.clip(3 * noise, _SLIPS, _NEVER_FIXED)}
     moving = [each for each in open_fields if each.name not in steady and _can_order(each)]
     counters = {name for name, share in counting.items() if share > _MOSTLY}
     order = declared.order or _order(moving, counters)
     return Roles(order, tuple(steady), steady, noise) if declared.fixed is None else Roles(order, declared.fixed)
+
+
+def _shares(counts: np.ndarray, deviation: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """Of the people with several rows: those whose rows each column counts, those in whom it varies, and their noise.
+
+    All columns count the same people, so a column's surplus over the others is noise, of which each cell has a third.
+    """
+    totals = counts[:, [CONSTANT, COUNTING, VARYING]].sum(axis=1)
+    several, counts = max(float(totals.mean()), 1), counts - (totals - totals.mean())[:, None] / 3
+    noise = deviation * math.sqrt(2 / 3 + 4 / 3 / len(counts)) / several
+    return counts[:, COUNTING] / several, (counts[:, COUNTING] + counts[:, VARYING]) / several, noise
 
 
 def names_a_moment(name: str) -> bool:
