@@ -10,7 +10,9 @@ import time
 from datetime import timedelta
 from typing import Any
 
+from django.core.files.uploadedfile import UploadedFile
 from django.utils import timezone
+from django.utils.datastructures import MultiValueDict
 
 from marketplace.accounts.models import Submission
 from marketplace.core.errors import Conflict
@@ -21,6 +23,19 @@ _POLL_SECONDS = 0.05
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def contents(files: "MultiValueDict[str, UploadedFile]") -> dict[str, list[str]]:
+    """A corrected file often keeps its name and its size."""
+    return {field: [_checksum(file) for file in each] for field, each in files.lists()}
+
+
+def _checksum(file: UploadedFile) -> str:
+    checksum = hashlib.sha256()
+    for chunk in file.chunks():
+        checksum.update(chunk)
+    file.seek(0)
+    return checksum.hexdigest()
 
 
 def claim(key: str, request: str) -> Any:

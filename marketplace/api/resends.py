@@ -50,8 +50,8 @@ def uploaded_once(request: Request, receive: Callable[[], Model]) -> str:
     """The id of what `receive` makes, or made for this key before. Storing a file is too long for one transaction."""
     if not (given := key_of(request)):
         return str(receive().pk)
-    sizes = {name: [file.size for file in files] for name, files in request.FILES.lists()}
-    key, asked = submissions.digest(request.user.pk, given), submissions.digest(request.path, request.data, sizes)
+    files = submissions.contents(request.FILES)
+    key, asked = submissions.digest(request.user.pk, given), submissions.digest(request.path, request.data, files)
     if first := submissions.claim(key, asked):
         return str(first)
     try:

@@ -17,7 +17,7 @@ def once(request: HttpRequest, view: Callable[[], HttpResponseBase]) -> HttpResp
     """
     if "csrfmiddlewaretoken" not in request.POST:
         return view()
-    files = [(name, file.name, file.size) for name, each in request.FILES.lists() for file in each]
+    files = submissions.contents(request.FILES)
     key = submissions.digest(request.user.pk, request.get_full_path(), dict(request.POST.lists()), files)
     if result := submissions.claim(key, key):
         messages.warning(request, "That form was already sent, so nothing was done a second time.")

@@ -47,6 +47,16 @@ def test_an_upload_that_is_sent_again_with_its_key_makes_one_data_set(provider):
     assert Dataset.objects.count() == 2
 
 
+def test_a_corrected_file_of_the_same_name_and_size_is_not_taken_for_a_resend(provider):
+    def add(first_age):
+        file = factories.csv_file(f"age,plan\n{first_age},basic\n" + "40,plus\n" * 300)
+        return send(api, f"datasets/{listed.pk}/versions/", "a", file=file, mode="replace")
+
+    api, listed = Api(provider), factories.dataset(provider)
+    ok(add(81), 201)
+    assert "different request" in problem(add(18), 409)["detail"]
+
+
 def test_a_version_that_is_sent_again_with_its_key_is_added_once(provider):
     def add(key):
         return ok(
