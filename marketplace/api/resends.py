@@ -51,7 +51,8 @@ def uploaded_once(request: Request, receive: Callable[[], Model]) -> str:
     if not (given := key_of(request)):
         return str(receive().pk)
     files = submissions.contents(request.FILES)
-    key, asked = submissions.digest(request.user.pk, given), submissions.digest(request.path, request.data, files)
+    key = submissions.digest(request.user.pk, given)
+    asked = submissions.digest(given, request.path, request.data, files)  # salted, since it outlives the file
     if first := submissions.claim(key, asked):
         return str(first)
     try:
