@@ -18,7 +18,7 @@ chooseTiers(form);
 
 // The buyer gives one of the two, so the later one empties the other.
 precision?.addEventListener("input", () => precision.value && (epsilon.value = ""));
-for (const control of [epsilon, slider]) control?.addEventListener("input", () => (precision.value = ""));
+for (const control of [epsilon, slider]) control?.addEventListener("input", () => control.value && (precision.value = ""));
 
 if (slider) {
   // Each step is the same factor, from a hundredth of the largest order up to all of it.
@@ -57,7 +57,7 @@ form.addEventListener("input", () => {
   timer = setTimeout(refresh, PAUSE_MS);
 });
 
-// What the buyer chose, or the browser restored, before this script arrived is not in the quote yet.
+// What the buyer chose before this script arrived is not in the quote yet.
 for (const control of changedEarly) control.dispatchEvent(new Event("input", { bubbles: true }));
 
 function changedControls() {

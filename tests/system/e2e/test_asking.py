@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.marketplace.portal.pages import small_table
 from tests.system.e2e.browser import look, press
+from tests.system.e2e.market import wait_for
 
 SCHEMA = {
     "fields": [
@@ -70,6 +71,7 @@ def before_the_script(page, address, choose, edit=lambda script: script):
     page.goto(address, wait_until="commit")
     page.wait_for_function("document.readyState === 'interactive'")
     choose(page)
+    wait_for(lambda: page.title() and held, "the script to be asked for")  # routes are handled only during a call
     (route,) = held
     route.fulfill(response=(sent := route.fetch()), body=edit(sent.text()))
     page.wait_for_load_state()
@@ -80,6 +82,7 @@ def group_by_town(page):
 
 
 def ask_for_a_precision(page):
+    page.get_by_label("Privacy budget").fill("")
     page.get_by_label("precision that you need").fill("90%")
 
 
@@ -104,6 +107,18 @@ def test_an_untouched_form_keeps_its_quote(address, sign_in):
     before_the_script(page := sign_in("buyer"), address, lambda page: page.get_by_label("I accept the licence").check())
     assert page.get_by_role("button", name="Place the order").is_enabled()
     assert page.get_by_label("I accept the licence").is_checked()
+
+
+def test_going_back_shows_a_form_and_a_quote_that_agree(address, sign_in):
+    page = sign_in("buyer")
+    page.goto(address)
+    page.route("**/order/**", lambda route: route.request.resource_type == "fetch" or route.continue_())  # unanswered
+    group_by_town(page)
+    press(page, "Update the quote")
+    expect(page.locator("#quote")).to_contain_text("by: town")
+    page.go_back()
+    assert "by: town" not in page.locator("#quote").inner_text()
+    assert row(page, "Group by 1").get_by_label("Column").input_value() == ""
 
 
 def test_the_form_needs_no_script(address, market, sign_in):
