@@ -56,6 +56,10 @@ def claim(key: str, request: str) -> Any:
         time.sleep(_POLL_SECONDS)
 
 
+def is_claimed(key: str) -> bool:
+    return Submission.objects.filter(key=key).exists()
+
+
 def finish(key: str, outcome: object) -> None:
     Submission.objects.filter(key=key).update(outcome=outcome)
 

@@ -1,6 +1,7 @@
 """A call that is sent again with its Idempotency-Key gets the first answer, and does nothing more."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -11,7 +12,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from marketplace.accounts import submissions
-from marketplace.core.errors import Refusal
 from mechanisms.errors import InputError
 
 KEY = OpenApiParameter(
@@ -46,19 +46,27 @@ def idempotent(call: Callable[..., Response]) -> Callable[..., Response]:
     return once
 
 
-def uploaded_once(request: Request, receive: Callable[[], Model]) -> str:
-    """The id of what `receive` makes, or made for this key before. Storing a file is too long for one transaction."""
+class _Overtaken(Exception):
+    """Rolls an upload back."""
+
+
+def uploaded_once(request: Request, receive: Callable[[Callable[[Model], None] | None], Model]) -> str:
+    """The id of what `receive` makes, or made for this key before.
+
+    Storing a file is too long for one transaction, so `receive` takes the key in the one that records the file.
+    """
     if not (given := key_of(request)):
-        return str(receive().pk)
+        return str(receive(None).pk)
     files = submissions.contents(request.FILES)
     key = submissions.digest(request.user.pk, given)
     asked = submissions.digest(given, request.path, request.data, files)  # salted, since it outlives the file
-    if first := submissions.claim(key, asked):
-        return str(first)
-    try:
-        made = str(receive().pk)
-    except (Refusal, InputError):  # any other error may have come after the deed, so the claim stays
-        submissions.release(key)
-        raise
-    submissions.finish(key, made)
-    return made
+
+    def take_key(made: Model) -> None:
+        if submissions.claim(key, asked):
+            raise _Overtaken
+        submissions.finish(key, str(made.pk))
+
+    if not submissions.is_claimed(key):
+        with suppress(_Overtaken):
+            return str(receive(take_key).pk)
+    return str(submissions.claim(key, asked))

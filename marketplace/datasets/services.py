@@ -1,5 +1,6 @@
 """Taking in a provider's files, as a new data set or a later version, and changing its offer."""
 
+from collections.abc import Callable
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
@@ -42,9 +43,13 @@ def upload(
     fresh_budget: bool = False,
     review_first: bool = False,
     versions: int | None = None,
+    along: Callable[[Dataset], None] | None = None,
     **offer: object,
 ) -> Dataset:
-    """With a schema, the data set goes on to be listed. Without one, or with `review_first`, it waits as a draft."""
+    """With a schema, the data set goes on to be listed. Without one, or with `review_first`, it waits as a draft.
+
+    What `along` writes commits with the data set, or not at all.
+    """
     dataset = Dataset(provider=require_provider(by))
     apply_offer(dataset, {"title": title, **offer})
     confirmed = None if schema is None else drafts.as_schema(schema)
@@ -62,6 +67,8 @@ def upload(
             intake.check_first(first, confirmed, review_first)
         digest = sources.fingerprint(first)
         with transaction.atomic():
+            if along:
+                along(dataset)
             keep()
             dataset.ledger = _ledger_for(by, ledger, epsilon_cap, delta)
             if versions is not None:
@@ -106,6 +113,7 @@ def add_version(
     accept: bool = False,
     review_first: bool = False,
     public_towers: bool = False,
+    along: Callable[[Upload], None] | None = None,
 ) -> Upload:
     """Uploads become versions one at a time, in the order in which they came. One that would be wrong is held."""
     require_provider_of(by, dataset.provider_id)
@@ -121,6 +129,8 @@ def add_version(
         intake.check_later(later, schema)
         digest = sources.fingerprint(later)
         with transaction.atomic():
+            if along:
+                along(later)
             keep()
             if not fresh_budget:
                 repeats.refuse_second_budget(later, digest)

@@ -52,7 +52,7 @@ class Datasets(DatasetResource):
         require_provider(self.user)
         _refuse_oversized(request)
         given = shapes.NewDatasetSerializer.read(request.data)
-        made = uploaded_once(request, lambda: services.upload(self.user, **given))
+        made = uploaded_once(request, lambda take_key: services.upload(self.user, along=take_key, **given))
         return self.show(get_object_or_404(self.get_queryset(), pk=made), status=201)
 
     @extend_schema(request={"application/json": shapes.OfferChangeSerializer})
@@ -138,7 +138,9 @@ class Datasets(DatasetResource):
         dataset = self.own_dataset()
         _refuse_oversized(request)
         given = shapes.NewVersionSerializer.read(request.data)
-        made = uploaded_once(request, lambda: services.add_version(self.user, dataset, **given))
+        made = uploaded_once(
+            request, lambda take_key: services.add_version(self.user, dataset, along=take_key, **given)
+        )
         return self.show(get_object_or_404(dataset.uploads, pk=made), shapes.UploadSerializer, 201)
 
     def _show_datasets(self, page: Sequence[Dataset]) -> Response:

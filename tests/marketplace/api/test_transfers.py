@@ -2,7 +2,11 @@
 
 import json
 
-from marketplace.datasets.models import Dataset
+import pytest
+
+from marketplace.core import storage
+from marketplace.datasets import raw, sources
+from marketplace.datasets.models import Dataset, Upload
 from tests.marketplace.api.calls import Api, ok, problem
 from tests.support import factories
 
@@ -66,3 +70,50 @@ def test_a_version_that_is_sent_again_with_its_key_is_added_once(provider):
     api, listed = Api(provider), factories.dataset(provider)
     assert add("a")["id"] == add("a")["id"] != add("")["id"]
     assert listed.uploads.count() == 3
+
+
+@pytest.fixture(params=["data set", "version"])
+def upload(request, provider):
+    api, listed = Api(provider), factories.dataset(provider)
+    path, fields = {
+        "data set": ("datasets/", {"title": "Customers", "epsilon_cap": 4}),
+        "version": (f"datasets/{listed.pk}/versions/", {"mode": "replace"}),
+    }[request.param]
+    return lambda key: send(api, path, key, file=factories.csv_file(seed=1), fresh_budget=True, **fields)
+
+
+def once_the_file_is_stored(monkeypatch, happen):
+    """Only in the next upload, which has then committed nothing."""
+    fingerprint = sources.fingerprint
+
+    def interrupted(upload):
+        monkeypatch.setattr(sources, "fingerprint", fingerprint)
+        happen(upload)
+        return fingerprint(upload)
+
+    monkeypatch.setattr(sources, "fingerprint", interrupted)
+
+
+def test_an_upload_that_broke_off_can_be_sent_again_with_its_key(upload, monkeypatch):
+    class Killed(BaseException):
+        pass
+
+    def die(_):
+        raise Killed
+
+    before = Upload.objects.count()
+    once_the_file_is_stored(monkeypatch, die)
+    with pytest.raises(Killed):
+        upload("a")
+    assert ok(upload("a"), 201)["id"] == ok(upload("a"), 201)["id"]
+    assert Upload.objects.count() == before + 1
+
+
+@pytest.mark.parametrize(("key", "made"), [("a", 1), ("", 2)], ids=["with a key", "twin with none"])
+def test_a_resend_that_overtakes_its_upload_leaves_one_file(upload, monkeypatch, key, made):
+    before, overtaken = Upload.objects.count(), {}
+    once_the_file_is_stored(monkeypatch, lambda first: overtaken.update(pk=first.pk, by=ok(upload(key), 201)))
+    assert len({ok(upload(key), 201)["id"], overtaken["by"]["id"]}) == made
+    assert Upload.objects.count() == before + made
+    left = [file for folder in raw.folders_of(overtaken["pk"]) for file in storage.files_in(folder)]
+    assert len(left) == made - 1

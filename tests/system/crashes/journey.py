@@ -64,7 +64,9 @@ class Journey:
                 assert hashlib.sha256(content).hexdigest() == file["sha256"]
 
     def _list(self):
-        self.dataset = self._settled("provider", f"datasets/{wait_for(self._upload, 'the upload')}/")
+        form = {"title": self.title, "schema": json.dumps(self.schema), "epsilon_cap": 4, "approval": "automatic"}
+        made = self._post("provider", "datasets/", "upload", data=form | self.terms, files=self._file())
+        self.dataset = self._settled("provider", f"datasets/{made['id']}/")
         assert self.dataset["status"] == "listed", self.dataset
 
     def _buy(self, wanted):
@@ -82,14 +84,6 @@ class Journey:
         ledger = UUID(self.dataset["ledger"]).hex
         query = f"SELECT units FROM ledger_entry WHERE ledger_id = '{ledger}' AND kind = 'charge' AND buyer_id {buyer}"
         return [units for (units,) in self.stack.rows(query)]
-
-    def _upload(self):
-        """An answer can be lost, so the provider looks for the data set before sending it again."""
-        if listed := self._listed():
-            return listed[0]["id"]
-        form = {"title": self.title, "schema": json.dumps(self.schema), "epsilon_cap": 4, "approval": "automatic"}
-        made = self._try("provider", "POST", "datasets/", data=form | self.terms, files=self._file())
-        return made and made.json()["id"]
 
     def _listed(self):
         return self._insist("provider", "GET", "datasets/", params={"q": self.title}).json()["results"]
