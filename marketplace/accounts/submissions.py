@@ -31,11 +31,10 @@ def contents(files: "MultiValueDict[str, UploadedFile]") -> dict[str, list[str]]
 
 
 def _checksum(file: UploadedFile) -> str:
-    checksum = hashlib.sha256()
-    for chunk in file.chunks():
-        checksum.update(chunk)
     file.seek(0)
-    return checksum.hexdigest()
+    checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    file.seek(0)
+    return checksum
 
 
 def claim(key: str, request: str) -> Any:
